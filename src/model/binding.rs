@@ -1,0 +1,99 @@
+//! The tie between a chat and a session.
+
+use super::ids::{JobId, ProfileName, SessionRef};
+use super::job::Surface;
+use super::session::Handoff;
+use super::time::Time;
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Trigger {
+    #[default]
+    Channel,
+    Cron,
+    Webhook,
+}
+
+impl Trigger {
+    pub fn of(platform: &str) -> Self {
+        match platform {
+            "cron" => Self::Cron,
+            "webhook" => Self::Webhook,
+            _ => Self::Channel,
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Channel => "channel",
+            Self::Cron => "cron",
+            Self::Webhook => "webhook",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Binding {
+    pub profile: ProfileName,
+    #[serde(skip)]
+    pub store: ProfileName,
+    pub session_key: Option<String>,
+    pub session_id: Option<String>,
+    pub platform: String,
+    pub chat_type: Option<String>,
+    pub chat_id: Option<String>,
+    pub thread_id: Option<String>,
+    pub guild_id: Option<String>,
+    pub parent_chat_id: Option<String>,
+    pub user_id: Option<String>,
+    pub name: Option<String>,
+    pub current: bool,
+    pub trigger: Trigger,
+    pub job_id: Option<JobId>,
+    pub started_at: Option<Time>,
+    pub last_activity_at: Option<Time>,
+    pub ended_at: Option<Time>,
+    pub end_reason: Option<String>,
+    pub handoff: Option<Handoff>,
+    /// An orchestrator's slot, and the worker that keeps the transcript.
+    pub slot: Option<String>,
+    pub worker_harness: Option<String>,
+    pub worker_locator: Option<String>,
+}
+
+impl Binding {
+    pub fn session(&self) -> Option<SessionRef> {
+        self.session_id.clone().map(|id| SessionRef { store: self.store.clone(), id })
+    }
+
+    pub fn surface(&self) -> Option<Surface> {
+        let chat_id = self.chat_id.clone().filter(|_| self.trigger != Trigger::Cron)?;
+        Some(Surface { platform: self.platform.clone(), chat_id, thread_id: self.thread_id.clone() })
+    }
+}
+
+/// The parts of `agent:<profile>:<platform>:<chat_type>…` that can be trusted. What follows them
+/// is ambiguous, so chat and thread always come from columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SessionKey<'a> {
+    /// `None` for `main`, which says nothing about the owner.
+    pub profile: Option<&'a str>,
+    pub platform: &'a str,
+    pub chat_type: Option<&'a str>,
+    /// Everything after the profile, which is the same whoever serves the chat.
+    pub surface: &'a str,
+}
+
+impl<'a> SessionKey<'a> {
+    pub fn parse(key: &'a str) -> Option<Self> {
+        let (profile, surface) = key.strip_prefix("agent:")?.split_once(':')?;
+        let mut parts = surface.split(':');
+        Some(Self {
+            profile: (profile != "main").then_some(profile),
+            platform: parts.next()?,
+            chat_type: parts.next(),
+            surface,
+        })
+    }
+}

@@ -1,0 +1,187 @@
+//! One run of a job, with everything linked to it and the evidence for each link.
+
+use super::ids::{JobRef, ProfileName};
+use super::job::Surface;
+use super::obligation::Obligation;
+use super::session::Usage;
+use super::time::Time;
+use serde::Serialize;
+use std::sync::Arc;
+
+/// The ledger's status word. Words that we do not know are kept.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Status {
+    Claimed,
+    Running,
+    Completed,
+    Failed,
+    Unknown,
+    Other(Arc<str>),
+}
+
+impl Status {
+    pub fn parse(word: &str) -> Self {
+        let known = [Self::Completed, Self::Failed, Self::Running, Self::Claimed, Self::Unknown];
+        known.into_iter().find(|status| status.word() == word).unwrap_or_else(|| Self::Other(word.into()))
+    }
+
+    pub fn word(&self) -> &str {
+        match self {
+            Self::Claimed => "claimed",
+            Self::Running => "running",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+            Self::Unknown => "unknown",
+            Self::Other(word) => word,
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        matches!(self, Self::Claimed | Self::Running)
+    }
+}
+
+/// The process that claimed a fire.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Process {
+    pub pid: i64,
+    /// Field 22 of `/proc/<pid>/stat`.
+    pub started: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    Alive,
+    Gone,
+    /// Its pid cannot be checked from here, as outside its container.
+    Unseen,
+}
+
+/// A row of the fire ledger.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub id: Box<str>,
+    pub status: Status,
+    pub claimed: Time,
+    pub finished: Option<Time>,
+    /// The offsets written on the two stamps: the home's zone at the time.
+    pub offsets: [i32; 2],
+    pub rare: Option<Box<Rare>>,
+}
+
+/// What most ledger rows lack, boxed so that a hundred thousand of them stay small.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Rare {
+    /// Unless it is `builtin`.
+    pub source: Option<String>,
+    pub error: Option<String>,
+    pub delivery_outcome: Option<String>,
+    /// Kept for open fires only.
+    pub process: Option<Process>,
+    /// An orchestrator's links.
+    pub chain: Vec<String>,
+    pub obligation_id: Option<String>,
+    /// An export made this row for a fire that had no id.
+    pub rebuilt: bool,
+}
+
+impl Run {
+    pub fn rare(&self) -> &Rare {
+        static NOTHING: std::sync::LazyLock<Rare> = std::sync::LazyLock::new(Rare::default);
+        self.rare.as_deref().unwrap_or(&NOTHING)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SessionLink {
+    /// The store names it.
+    Exact,
+    /// Its id names the job and it started within the fire.
+    Window,
+    /// Another fire with the same wall-clock second opened it.
+    Shared,
+    /// The fire was rebuilt from it.
+    Rebuilt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Link {
+    Exact,
+    Inferred,
+    Nearby,
+}
+
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// Relative to the root home.
+    pub path: String,
+    pub written: Time,
+    pub said: Said,
+}
+
+/// What an output file says about its run.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Said {
+    Answer,
+    Silent(&'static str),
+    Failed(String),
+    #[default]
+    Unreadable,
+}
+
+#[derive(Clone, Debug)]
+pub struct Incident {
+    pub id: String,
+    pub state: String,
+    pub failure_type: Option<String>,
+    pub first_seen: Option<Time>,
+    pub last_seen: Option<Time>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fire {
+    pub job: JobRef,
+    /// `None` when the job has left `jobs.json`.
+    pub job_name: Option<String>,
+    /// `None` when rebuilt from a session or an output.
+    pub id: Option<String>,
+    pub status: Status,
+    pub source: Option<String>,
+    pub claimed_at: Time,
+    pub finished_at: Option<Time>,
+    pub error: Option<String>,
+    pub owner: Option<Owner>,
+    /// The profile whose database holds the chain.
+    pub store: ProfileName,
+    pub chain: Vec<String>,
+    pub session_link: Option<SessionLink>,
+    pub session_started: Option<Time>,
+    pub usage: Usage,
+    pub output: Option<Output>,
+    pub obligations: Vec<(Link, Arc<Obligation>)>,
+    /// The ledger's `delivery_outcome`.
+    pub delivery_outcome: Option<String>,
+    /// The job's `last_delivery_error`, when this is the run that it describes.
+    pub delivery_error: Option<String>,
+    /// Where the job delivers today; `None` when the job is gone or its targets do not resolve.
+    pub targets: Option<Vec<Surface>>,
+    pub incident: Option<Incident>,
+}
+
+impl Fire {
+    pub fn label(&self) -> &str {
+        self.job_name.as_deref().unwrap_or(&self.job.id)
+    }
+
+    pub fn duration(&self) -> Option<i64> {
+        self.finished_at.filter(|_| self.status != Status::Unknown).map(|end| end.since(self.claimed_at).max(0))
+    }
+
+    /// The obligations that count as its delivery.
+    pub fn deliveries(&self) -> impl Iterator<Item = &Obligation> {
+        self.obligations.iter().filter(|(link, _)| *link != Link::Nearby).map(|(_, obligation)| &**obligation)
+    }
+}

@@ -1,0 +1,91 @@
+//! Names and ids. A cloned profile repeats its job ids, so a reference always carries both.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::sync::Arc;
+
+macro_rules! text_id {
+    ($name:ident) => {
+        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(Arc<str>);
+
+        impl From<&str> for $name {
+            fn from(text: &str) -> Self {
+                Self(text.into())
+            }
+        }
+
+        impl std::ops::Deref for $name {
+            type Target = str;
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl std::borrow::Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(out)
+            }
+        }
+    };
+}
+
+text_id!(ProfileName);
+text_id!(JobId);
+
+impl ProfileName {
+    pub fn root() -> Self {
+        "default".into()
+    }
+
+    pub fn is_root(&self) -> bool {
+        &**self == "default"
+    }
+}
+
+impl JobId {
+    /// The id as one path component, or `None` where it would lead somewhere else.
+    pub fn as_folder(&self) -> Option<&str> {
+        let plain = !matches!(&**self, "" | "." | "..") && !self.contains(['/', '\\', '\0']) && self.trim() == &**self;
+        plain.then_some(self)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct JobRef {
+    pub profile: ProfileName,
+    pub id: JobId,
+}
+
+impl JobRef {
+    pub fn new(profile: &ProfileName, id: &JobId) -> Self {
+        Self { profile: profile.clone(), id: id.clone() }
+    }
+}
+
+/// A session, and the profile whose database holds it (which need not be its owner).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SessionRef {
+    pub store: ProfileName,
+    pub id: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_that_would_leave_the_output_folder_is_no_folder() {
+        for id in ["", ".", "..", "../x", "a/b", "a\\b", " a"] {
+            assert_eq!(JobId::from(id).as_folder(), None, "{id:?}");
+        }
+        assert_eq!(JobId::from("-p").as_folder(), Some("-p"));
+    }
+}

@@ -1,0 +1,48 @@
+//! A job's notepad entries, and the caps that Hermes puts on them.
+
+use super::time::Time;
+use serde::{Deserialize, Serialize};
+
+pub const KEY_CHARS: usize = 128;
+pub const VALUE_BYTES: usize = 16_384;
+pub const JOB_BYTES: usize = 65_536;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Note {
+    pub key: String,
+    pub value: String,
+    pub updated_at: Option<Time>,
+}
+
+/// Bytes that the entries other than `key` use.
+pub fn bytes_besides(notes: &[Note], key: &str) -> usize {
+    notes.iter().filter(|note| note.key != key).map(|note| note.key.len() + note.value.len()).sum()
+}
+
+pub fn check_caps(key: &str, value: &str, other_bytes: usize) -> Result<(), String> {
+    let (letters, total) = (key.chars().count(), other_bytes + key.len() + value.len());
+    if !(1..=KEY_CHARS).contains(&letters) {
+        Err(format!("a key has 1 to {KEY_CHARS} characters, and this has {letters}"))
+    } else if value.len() > VALUE_BYTES {
+        Err(format!("the value has {} bytes and the cap is {VALUE_BYTES}: shorten it", value.len()))
+    } else if total > JOB_BYTES {
+        Err(format!("the notepad would hold {total} bytes and the cap is {JOB_BYTES}: delete other entries first"))
+    } else {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_are_capped_in_characters_and_values_in_bytes() {
+        assert!(check_caps(&"é".repeat(128), &"x".repeat(VALUE_BYTES), 0).is_ok());
+        assert!(check_caps(&"k".repeat(129), "", 0).is_err());
+        assert!(check_caps("", "v", 0).is_err());
+        assert!(check_caps("k", &"é".repeat(VALUE_BYTES / 2 + 1), 0).is_err());
+        assert!(check_caps("k", "v", JOB_BYTES - 2).is_ok());
+        assert!(check_caps("k", "vv", JOB_BYTES - 2).is_err());
+    }
+}

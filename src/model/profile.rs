@@ -1,0 +1,174 @@
+//! A profile's settings as they may be shown: a secret is only a name and whether it is set.
+
+use super::ids::ProfileName;
+use super::job::Surface;
+use super::time::Time;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Flavor {
+    #[default]
+    Hermes,
+    Orchestrator,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Profile {
+    pub name: ProfileName,
+    pub flavor: Flavor,
+    /// Relative to the root home.
+    pub path: String,
+    pub persona: Option<Persona>,
+    pub model: Option<String>,
+    pub provider: Option<String>,
+    /// As configured; `None` means the host's.
+    pub timezone: Option<String>,
+    pub worker: Option<Worker>,
+    pub channels: Vec<Channel>,
+    pub multiplex: bool,
+    pub routes: Vec<Route>,
+    pub expiry: Expiry,
+    pub home_channels: Vec<Surface>,
+    pub subscriptions: Vec<Subscription>,
+    pub access: BTreeMap<String, Access>,
+    pub secrets: Vec<SecretName>,
+    pub other_config_keys: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Persona {
+    pub file: &'static str,
+    pub sha256: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Worker {
+    pub harness: String,
+    pub model: Option<String>,
+    pub cwd: Option<String>,
+    pub env: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Channel {
+    pub platform: String,
+    pub enabled: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Route {
+    pub name: Option<String>,
+    pub platform: String,
+    pub profile: String,
+    pub guild_id: Option<String>,
+    pub chat_id: Option<String>,
+    pub thread_id: Option<String>,
+    pub enabled: bool,
+    /// An id is written as a number, which Hermes never matches.
+    pub unquoted_id: bool,
+}
+
+impl Route {
+    pub fn label(&self) -> String {
+        self.name.clone().unwrap_or_else(|| format!("{} to {}", self.platform, self.profile))
+    }
+
+    /// The ids that it asks for, each with its weight in the route's score.
+    pub fn conditions(&self) -> impl Iterator<Item = (&'static str, &str, u8)> {
+        let ids = [("thread", &self.thread_id, 8), ("chat", &self.chat_id, 4), ("guild", &self.guild_id, 2)];
+        ids.into_iter().filter_map(|(kind, id, score)| Some((kind, id.as_deref()?, score)))
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Expiry {
+    /// `none`, `idle`, `daily` or `both`.
+    pub mode: String,
+    pub idle_minutes: u64,
+    pub at_hour: Option<u64>,
+    pub scope: Option<String>,
+}
+
+impl Expiry {
+    pub fn on_idle(&self) -> bool {
+        matches!(self.mode.as_str(), "idle" | "both")
+    }
+
+    pub fn daily_hour(&self) -> Option<u64> {
+        self.at_hour.filter(|_| matches!(self.mode.as_str(), "daily" | "both"))
+    }
+
+    pub fn in_words(&self) -> String {
+        let idle = self.on_idle().then(|| format!("after {} idle minutes", self.idle_minutes));
+        let daily = self.daily_hour().map(|hour| format!("daily at {hour:02}:00"));
+        let rules: Vec<_> = [idle, daily, self.scope.clone()].into_iter().flatten().collect();
+        if rules.is_empty() { "never".into() } else { rules.join(", ") }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Subscription {
+    pub name: String,
+    pub description: Option<String>,
+    pub events: Vec<String>,
+    pub deliver: String,
+    pub chat_id: Option<String>,
+    pub secret_set: bool,
+}
+
+/// Who may talk to the agent on one platform; `gateway` stands for all of them.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Access {
+    pub open: bool,
+    pub allowed: Vec<String>,
+    pub admins: Vec<String>,
+    pub paired: Vec<Pairing>,
+    pub pending: Vec<Pairing>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Pairing {
+    pub user_id: String,
+    pub user_name: Option<String>,
+    pub at: Option<Time>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SecretName {
+    pub name: String,
+    pub file: &'static str,
+    pub set: bool,
+}
+
+/// What a profile's files say of its gateway and its scheduler.
+#[derive(Clone, Debug, Default)]
+pub struct Vitals {
+    pub gateway_pid: Option<i64>,
+    /// The recorded process exists here.
+    pub gateway_process_alive: bool,
+    pub gateway_state: Option<String>,
+    pub gateway_heartbeat: Option<Time>,
+    pub served_profiles: Vec<String>,
+    pub platform_states: BTreeMap<String, String>,
+    pub last_tick: Option<Time>,
+    pub last_good_tick: Option<Time>,
+    pub tick_error: Option<String>,
+}
+
+impl Vitals {
+    /// Hermes beats every 30 or 60 seconds, and calls this long stale.
+    pub const STALE: i64 = 200;
+
+    pub fn gateway_alive(&self, now: Time) -> bool {
+        let stopped = matches!(self.gateway_state.as_deref(), Some("stopped" | "startup_failed"));
+        self.gateway_process_alive
+            || !stopped && self.gateway_heartbeat.is_some_and(|at| now.since(at).abs() <= Self::STALE)
+    }
+
+    pub fn ticking(&self, now: Time) -> bool {
+        self.last_tick.is_some_and(|at| now.since(at) <= Self::STALE)
+    }
+}

@@ -1,0 +1,341 @@
+//! A job's schedule: as stored, as typed, in words, and as a series of runs.
+
+use super::cron::{Cron, WEEKDAYS};
+use super::loose;
+use super::time::{MINUTE, Stamp, Time};
+use jiff::tz::TimeZone;
+use serde_json::{Value, json};
+
+/// Ten years: beyond it Python's own date arithmetic is the next limit.
+pub const LONGEST_INTERVAL: u64 = 10 * 366 * 1_440;
+const FORMS: &str = "write \"every 30m\", a cron expression such as \"0 9 * * 1\", \"in 2h\" or an ISO time";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Schedule {
+    Interval {
+        minutes: f64,
+    },
+    /// `zone` is an orchestrator's per-job `tz`.
+    Cron {
+        expr: String,
+        zone: Option<String>,
+    },
+    Once {
+        at: Stamp,
+    },
+    /// Stored, but Hermes cannot fire it.
+    Unusable {
+        shown: String,
+        why: String,
+    },
+}
+
+impl Schedule {
+    pub fn from_stored(stored: &Value) -> Self {
+        let usable = match stored["kind"].as_str() {
+            _ if stored.is_string() => Err("it is plain text, not a schedule record".to_owned()),
+            Some("interval") => stored["minutes"]
+                .as_f64()
+                .filter(|minutes| *minutes >= 0.0)
+                .map(|minutes| Self::Interval { minutes })
+                .ok_or("its minutes are not a number".into()),
+            Some("cron") => {
+                let expr = super::text::one_line(stored["expr"].as_str().unwrap_or_default());
+                let checked = if Cron::is_exotic(&expr) { Ok(()) } else { Cron::parse(&expr).map(drop) };
+                checked.map(|()| Self::Cron { expr, zone: loose::text(&stored["tz"]) })
+            }
+            Some("once") => (stored["run_at"].as_str().and_then(Stamp::parse))
+                .map(|at| Self::Once { at })
+                .ok_or("its run_at is not a time".into()),
+            Some(other) => Err(format!("its kind \"{other}\" is unknown")),
+            None => Err("it has no kind".into()),
+        };
+        usable.unwrap_or_else(|why| Self::Unusable { shown: loose::show(stored), why })
+    }
+
+    /// Reads what people type to Hermes. A bare `30m` runs once, as it does there; it is fixed to
+    /// a time here because later releases read it as an interval.
+    pub fn from_typed(typed: &str, now: Time, zone: &TimeZone) -> Result<Self, String> {
+        let text = super::text::one_line(typed);
+        let lowered = text.to_lowercase();
+        let cron = |expr: String| Cron::parse(&expr).map(|_| Self::Cron { expr, zone: None });
+        if let Some(minutes) = lowered.strip_prefix("every ").and_then(duration) {
+            return Self::every(minutes);
+        }
+        if let Some(minutes) = duration(lowered.strip_prefix("in ").unwrap_or(&lowered)) {
+            Self::every(minutes)?;
+            return Ok(Self::once(now.floor(MINUTE).plus((minutes as i64 + 1) * MINUTE), zone));
+        }
+        if let Some(expr) = calendar_phrase(&lowered) {
+            return cron(expr);
+        }
+        if let Some(stamp) = Stamp::parse(&text) {
+            return Ok(if stamp.offset.is_some() {
+                Self::Once { at: stamp }
+            } else {
+                Self::once(stamp.at(zone), zone)
+            });
+        }
+        if text.split(' ').count() >= 5 {
+            return cron(numeric_cron(&lowered));
+        }
+        Err(format!("\"{text}\" is not a schedule: {FORMS}"))
+    }
+
+    pub fn every(minutes: u64) -> Result<Self, String> {
+        match minutes {
+            1..=LONGEST_INTERVAL => Ok(Self::Interval { minutes: minutes as f64 }),
+            _ => Err("the time between runs must be from 1 minute to 10 years".into()),
+        }
+    }
+
+    pub fn once(at: Time, zone: &TimeZone) -> Self {
+        let offset = at.offset_in(zone);
+        Self::Once { at: Stamp { wall: at.plus(offset.into()), offset: Some(offset) } }
+    }
+
+    pub fn is_once(&self) -> bool {
+        matches!(self, Self::Once { .. })
+    }
+
+    /// One spelling for equal schedules, which Hermes's parser also accepts.
+    pub fn canonical(&self, zone: &TimeZone) -> String {
+        match self {
+            Self::Once { at } => at.at(zone).iso(&TimeZone::UTC),
+            other => other.to_string(),
+        }
+    }
+
+    pub fn from_canonical(text: &str) -> Result<Self, String> {
+        Self::from_typed(text, Time::default(), &TimeZone::UTC)
+    }
+
+    /// The record that Hermes stores for it.
+    pub fn to_stored(&self) -> Value {
+        match self {
+            Self::Interval { minutes } => {
+                json!({"kind": "interval", "minutes": *minutes as u64, "display": self.to_string()})
+            }
+            Self::Cron { expr, .. } => json!({"kind": "cron", "expr": expr, "display": expr}),
+            Self::Once { at } => {
+                let display = at.wall.format(&TimeZone::UTC, "once at %Y-%m-%d %H:%M");
+                json!({"kind": "once", "run_at": at.to_string(), "display": display})
+            }
+            Self::Unusable { .. } => json!({}),
+        }
+    }
+
+    /// The runs after `after`, in the profile's `zone`. Intervals ignore how long each run takes.
+    pub fn runs_after(&self, after: Time, zone: &TimeZone) -> Box<dyn Iterator<Item = Time>> {
+        let series = |next: Box<dyn Fn(Time) -> Option<Time>>| {
+            Box::new(std::iter::successors(Some(after), move |last| next(*last).filter(|at| at > last)).skip(1))
+        };
+        match self {
+            Self::Interval { minutes } => {
+                let seconds = ((minutes * 60.0) as i64).max(MINUTE);
+                series(Box::new(move |last| Some(last.plus(seconds))))
+            }
+            Self::Cron { expr, zone: own } => {
+                let zone = own.as_deref().and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(|| zone.clone());
+                let cron = Cron::parse(expr).ok();
+                series(Box::new(move |last| cron.as_ref()?.next(last, &zone)))
+            }
+            Self::Once { at } => Box::new(Some(at.at(zone)).filter(|at| *at > after).into_iter()),
+            Self::Unusable { .. } => Box::new(std::iter::empty()),
+        }
+    }
+
+    pub fn in_words(&self) -> String {
+        match self {
+            Self::Interval { minutes } => match *minutes as u64 {
+                whole if minutes.fract() != 0.0 || whole == 0 => format!("every {minutes} minutes"),
+                whole if whole % 1_440 == 0 => every(whole / 1_440, "day"),
+                whole if whole % 60 == 0 => every(whole / 60, "hour"),
+                whole => every(whole, "minute"),
+            },
+            Self::Cron { expr, zone } => {
+                let words =
+                    Cron::parse(expr).map_or_else(|_| format!("by the expression {expr}"), |cron| cron_words(&cron));
+                zone.as_ref().map_or(words.clone(), |zone| format!("{words} ({zone})"))
+            }
+            Self::Once { at } => at.wall.format(&TimeZone::UTC, "once, on %a %d %b %Y at %H:%M"),
+            Self::Unusable { why, .. } => format!("never: {why}"),
+        }
+    }
+}
+
+impl std::fmt::Display for Schedule {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Interval { minutes } => write!(out, "every {minutes}m"),
+            Self::Cron { expr: shown, .. } | Self::Unusable { shown, .. } => out.write_str(shown),
+            Self::Once { at } => Stamp { wall: at.wall.floor(1), ..*at }.fmt(out),
+        }
+    }
+}
+
+fn duration(text: &str) -> Option<u64> {
+    let (count, unit) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit())?);
+    let minutes = match unit.trim() {
+        "m" | "min" | "mins" | "minute" | "minutes" => 1,
+        "h" | "hr" | "hrs" | "hour" | "hours" => 60,
+        "d" | "day" | "days" => 1_440,
+        _ => return None,
+    };
+    count.parse::<u64>().ok().map(|count| count.saturating_mul(minutes))
+}
+
+/// `@daily`, `every hour`, `every monday 9am`, `weekdays at 17:30`.
+fn calendar_phrase(text: &str) -> Option<String> {
+    let phrase = text.trim_start_matches('@').trim_start_matches("every ");
+    let fixed = match phrase {
+        "hourly" | "hour" => "0 * * * *",
+        "daily" | "midnight" => "0 0 * * *",
+        "weekly" => "0 0 * * 0",
+        "monthly" => "0 0 1 * *",
+        "yearly" | "annually" => "0 0 1 1 *",
+        _ => "",
+    };
+    if !fixed.is_empty() {
+        return Some(fixed.into());
+    }
+    let (day, time) = phrase.split_once(' ')?;
+    let days = match day.trim_end_matches('s') {
+        "day" | "daily" => "*".into(),
+        "weekday" => "1-5".into(),
+        "weekend" => "0,6".into(),
+        name => {
+            const NAMES: [&str; 7] = ["sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"];
+            NAMES.iter().position(|full| name.len() >= 3 && full.starts_with(name))?.to_string()
+        }
+    };
+    let time = time.trim_start_matches("at ").replace(' ', "");
+    let digits = time.trim_end_matches(['a', 'p', 'm']);
+    let (hour, minute) = digits.split_once(':').unwrap_or((digits, "0"));
+    let (hour, minute) = (hour.parse::<u8>().ok()?, minute.parse::<u8>().ok()?);
+    let hour = match &time[digits.len()..] {
+        "" => hour,
+        "am" if (1..=12).contains(&hour) => hour % 12,
+        "pm" if (1..=12).contains(&hour) => hour % 12 + 12,
+        _ => return None,
+    };
+    Some(format!("{minute} {hour} * * {days}"))
+}
+
+/// Spells month and weekday names as numbers, which is all that Hermes's parser takes.
+pub fn numeric_cron(expr: &str) -> String {
+    let months = "jan feb mar apr may jun jul aug sep oct nov dec".split(' ').map(str::to_owned).zip(1..);
+    let weekdays = WEEKDAYS.iter().map(|name| name.to_lowercase()).zip(0..);
+    let (months, weekdays): (Vec<_>, Vec<_>) = (months.collect(), weekdays.collect());
+    let fields = expr.split_whitespace().enumerate().map(|(index, field)| {
+        let names: &[(String, u8)] = [&[][..], &[], &[], &months, &weekdays].get(index).copied().unwrap_or_default();
+        names.iter().fold(field.to_lowercase().replace('?', "*"), |field, (name, number)| {
+            field.replace(name, &number.to_string())
+        })
+    });
+    fields.collect::<Vec<_>>().join(" ")
+}
+
+fn every(count: u64, unit: &str) -> String {
+    if count == 1 { format!("every {unit}") } else { format!("every {count} {unit}s") }
+}
+
+/// The step of values that run from zero to the end of a cycle.
+fn even_step(values: &[i16], cycle: i16) -> Option<u64> {
+    let step = *values.get(1)?;
+    (cycle % step == 0 && values.iter().copied().eq((0..cycle).step_by(step as usize))).then_some(step as u64)
+}
+
+fn listed(values: &[i16], name: impl Fn(i16) -> String) -> String {
+    let runs = values.chunk_by(|a, b| a + 1 == *b).flat_map(|run| match run {
+        [first, _, .., last] => vec![format!("{}-{}", name(*first), name(*last))],
+        short => short.iter().map(|value| name(*value)).collect(),
+    });
+    runs.collect::<Vec<_>>().join(", ")
+}
+
+fn cron_words(cron: &Cron) -> String {
+    let number = |value: i16| value.to_string();
+    let at_minutes = format!("at minute {}", listed(&cron.minutes, number));
+    let clock_times = cron.hours.len() * cron.minutes.len() <= 4;
+    let mut words = match (even_step(&cron.minutes, 60), even_step(&cron.hours, 24)) {
+        _ if clock_times => {
+            let times = cron
+                .hours
+                .iter()
+                .flat_map(|hour| cron.minutes.iter().map(move |minute| format!("{hour:02}:{minute:02}")));
+            format!("at {}", times.collect::<Vec<_>>().join(", "))
+        }
+        (Some(step), Some(1)) => every(step, "minute"),
+        (Some(step), _) => format!("{} in hours {}", every(step, "minute"), listed(&cron.hours, number)),
+        (None, Some(step)) => format!("{} {at_minutes}", every(step, "hour")),
+        (None, None) => format!("{at_minutes} of hours {}", listed(&cron.hours, number)),
+    };
+    let by_day = Some(listed(&cron.days, number))
+        .filter(|days| !days.is_empty())
+        .map(|days| format!("on day {days} of the month"));
+    let weekdays = listed(&cron.weekdays, |day| WEEKDAYS[day as usize % 7].into());
+    let days: Vec<_> = by_day.into_iter().chain((!weekdays.is_empty()).then(|| format!("on {weekdays}"))).collect();
+    match days.join(" and ") {
+        days if days.is_empty() && clock_times => words += " every day",
+        days if days.is_empty() => {}
+        days => words += &format!(" {days}"),
+    }
+    let month = |month: i16| jiff::civil::date(2000, month as i8, 1).strftime("%b").to_string();
+    if cron.months.len() < 12 {
+        words += &format!(" in {}", listed(&cron.months, month));
+    }
+    if cron.seconds != [0] {
+        words += &format!(", at second {}", listed(&cron.seconds, number));
+    }
+    if (1..130).contains(&cron.years.len()) {
+        words += &format!(", in {}", listed(&cron.years, number));
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn typed(text: &str) -> Result<Schedule, String> {
+        let now = Stamp::parse("2026-06-15T12:00:20Z").unwrap().at(&TimeZone::UTC);
+        Schedule::from_typed(text, now, &TimeZone::get("Europe/Berlin").unwrap())
+    }
+
+    #[test]
+    fn schedules_are_accepted_as_people_type_them() {
+        for (text, meant) in [
+            ("Every 2 hours", "every 120m"),
+            ("30m", "2026-06-15T14:31:00+02:00"),
+            ("in 1d", "2026-06-16T14:01:00+02:00"),
+            ("2026-07-01 09:00", "2026-07-01T09:00:00+02:00"),
+            ("0  9 * jan MON-FRI", "0 9 * 1 1-5"),
+            ("every monday 9am", "0 9 * * 1"),
+            ("weekdays at 5:30 pm", "30 17 * * 1-5"),
+            ("@daily", "0 0 * * *"),
+        ] {
+            assert_eq!(typed(text).unwrap().to_string(), meant, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_bad_schedule_is_told_what_is_wrong() {
+        assert!(typed("every 0m").unwrap_err().contains("from 1 minute"));
+        assert!(typed("61 * * * *").unwrap_err().contains("minute \"61\" is not in 0-59"));
+        assert!(typed("soon").unwrap_err().contains("every 30m"));
+    }
+
+    #[test]
+    fn schedules_are_said_in_words() {
+        for (text, words) in [
+            ("0 7 * * *", "at 07:00 every day"),
+            ("*/15 9-17 * * 1-5", "every 15 minutes in hours 9-17 on Mon-Fri"),
+            ("5 */6 1 * 0", "at 00:05, 06:05, 12:05, 18:05 on day 1 of the month and on Sun"),
+            ("10 * * 12 *", "every hour at minute 10 in Dec"),
+            ("every 1d", "every day"),
+        ] {
+            assert_eq!(typed(text).unwrap().in_words(), words);
+        }
+    }
+}

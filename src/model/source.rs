@@ -1,0 +1,63 @@
+//! The three states of a store. Unreadable is never treated as empty.
+
+use super::ids::ProfileName;
+use serde::Serialize;
+
+/// A store that could not be read in full. `path` is relative to the root home.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Problem {
+    pub profile: ProfileName,
+    pub path: String,
+    pub message: String,
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}: {}", self.path, self.message)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Source<T> {
+    Present(T),
+    #[default]
+    Absent,
+    Unreadable(Problem),
+}
+
+impl<T> Source<T> {
+    pub fn present(&self) -> Option<&T> {
+        match self {
+            Self::Present(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn into_present(self) -> Option<T> {
+        self.known().ok().flatten()
+    }
+
+    pub fn problem(&self) -> Option<&Problem> {
+        match self {
+            Self::Unreadable(problem) => Some(problem),
+            _ => None,
+        }
+    }
+
+    /// `Ok(None)` only when the store is truly absent.
+    pub fn known(self) -> Result<Option<T>, Problem> {
+        match self {
+            Self::Present(value) => Ok(Some(value)),
+            Self::Absent => Ok(None),
+            Self::Unreadable(problem) => Err(problem),
+        }
+    }
+
+    pub fn and_then<U>(self, next: impl FnOnce(T) -> Source<U>) -> Source<U> {
+        match self {
+            Self::Present(value) => next(value),
+            Self::Absent => Source::Absent,
+            Self::Unreadable(problem) => Source::Unreadable(problem),
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Instants, and timestamps as Hermes writes them: with an offset or without.
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::{Offset, TimeZone};
+use serde::{Deserialize, Serialize};
+
+pub const MINUTE: i64 = 60;
+pub const HOUR: i64 = 3_600;
+pub const DAY: i64 = 86_400;
+const MICROS: i64 = 1_000_000;
+
+/// Microseconds since the epoch. Arithmetic saturates, because the values come from stores.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(i64);
+
+impl Time {
+    pub const MAX: Self = Self(i64::MAX);
+
+    pub fn now() -> Self {
+        Timestamp::now().into()
+    }
+
+    pub fn from_epoch(seconds: f64) -> Self {
+        Self((seconds * MICROS as f64).round() as i64)
+    }
+
+    pub fn epoch(self) -> f64 {
+        self.0 as f64 / MICROS as f64
+    }
+
+    pub fn plus(self, seconds: i64) -> Self {
+        Self(self.0.saturating_add(seconds.saturating_mul(MICROS)))
+    }
+
+    /// Whole seconds from `earlier` to this instant; negative when it is the later one.
+    pub fn since(self, earlier: Self) -> i64 {
+        self.0.saturating_sub(earlier.0) / MICROS
+    }
+
+    pub fn floor(self, seconds: i64) -> Self {
+        Self(self.0.saturating_sub(self.0.rem_euclid(seconds * MICROS)))
+    }
+
+    pub fn timestamp(self) -> Timestamp {
+        Timestamp::from_microsecond(self.0).unwrap_or(if self.0 < 0 { Timestamp::MIN } else { Timestamp::MAX })
+    }
+
+    pub fn offset_in(self, zone: &TimeZone) -> i32 {
+        zone.to_offset(self.timestamp()).seconds()
+    }
+
+    pub fn format(self, zone: &TimeZone, pattern: &str) -> String {
+        self.timestamp().to_zoned_datetime(zone.clone()).strftime(pattern).to_string()
+    }
+
+    /// RFC 3339 with a numeric offset, which every Python reads.
+    pub fn iso(self, zone: &TimeZone) -> String {
+        Stamp { wall: self.plus(self.offset_in(zone).into()), offset: Some(self.offset_in(zone)) }.to_string()
+    }
+}
+
+impl From<Timestamp> for Time {
+    fn from(at: Timestamp) -> Self {
+        Self(at.as_microsecond())
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(&self.timestamp())
+    }
+}
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        String::deserialize(input)?.parse::<Timestamp>().map(Self::from).map_err(serde::de::Error::custom)
+    }
+}
+
+/// A wall-clock reading, and its offset from UTC in seconds where one was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    /// The reading, counted as if it were UTC.
+    pub wall: Time,
+    pub offset: Option<i32>,
+}
+
+impl Stamp {
+    pub fn parse(text: &str) -> Option<Self> {
+        let pieces = Pieces::parse(text.trim()).ok()?;
+        let civil = pieces.date().to_datetime(pieces.time().unwrap_or_default());
+        let offset = pieces.offset().map(|offset| offset.to_numeric_offset().seconds());
+        Some(Self { offset, ..Self::from_civil(civil)? })
+    }
+
+    pub fn from_civil(civil: DateTime) -> Option<Self> {
+        Some(Self { wall: Offset::UTC.to_timestamp(civil).ok()?.into(), offset: None })
+    }
+
+    /// Reads the first fourteen digits of a session id's stamp or an output file's name.
+    pub fn from_digits(text: &str) -> Option<Self> {
+        let mut digits = text.bytes().filter(|byte| !matches!(byte, b'-' | b'_' | b'T'));
+        let mut two = || -> Option<i8> {
+            let (high, low) = (digits.next()?, digits.next()?);
+            (high.is_ascii_digit() && low.is_ascii_digit()).then(|| ((high - b'0') * 10 + low - b'0') as i8)
+        };
+        let year = i16::from(two()?) * 100 + i16::from(two()?);
+        Self::from_civil(DateTime::new(year, two()?, two()?, two()?, two()?, two()?, 0).ok()?)
+    }
+
+    /// The instant, reading a stamp that has no offset in `zone`.
+    pub fn at(self, zone: &TimeZone) -> Time {
+        match self.offset {
+            Some(offset) => self.wall.plus(-i64::from(offset)),
+            None => zone.to_timestamp(Offset::UTC.to_datetime(self.wall.timestamp())).map_or(self.wall, Time::from),
+        }
+    }
+}
+
+impl std::fmt::Display for Stamp {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let civil = Offset::UTC.to_datetime(self.wall.timestamp());
+        if civil.subsec_nanosecond() == 0 { write!(out, "{civil}") } else { write!(out, "{civil:.6}") }?;
+        let Some(offset) = self.offset else { return Ok(()) };
+        let minutes = offset.abs() / 60;
+        write!(out, "{}{:02}:{:02}", if offset < 0 { '-' } else { '+' }, minutes / 60, minutes % 60)
+    }
+}
+
+/// The present, and the operator's zone.
+#[derive(Clone, Debug)]
+pub struct Clock {
+    pub now: Time,
+    pub zone: TimeZone,
+}
+
+impl Clock {
+    /// `12m`, `3h` or `9d` before or after now. It moves once a minute at most, so an idle screen stays still.
+    pub fn distance(&self, at: Time) -> String {
+        match self.now.floor(MINUTE).since(at.floor(MINUTE)).abs() {
+            0 => "<1m".into(),
+            seconds => span(seconds),
+        }
+    }
+
+    pub fn relative(&self, at: Time) -> String {
+        if at <= self.now { format!("{} ago", self.distance(at)) } else { format!("in {}", self.distance(at)) }
+    }
+
+    pub fn full(&self, at: Time) -> String {
+        at.format(&self.zone, "%Y-%m-%d %H:%M:%S %Z")
+    }
+
+    pub fn both(&self, at: Time) -> String {
+        format!("{} ({})", self.full(at), self.relative(at))
+    }
+
+    pub fn short(&self, at: Time) -> String {
+        at.format(&self.zone, "%b %d %H:%M")
+    }
+
+    pub fn series(&self, times: &[Time]) -> String {
+        let listed: Vec<_> = times.iter().map(|at| at.format(&self.zone, "%a %b %d %H:%M")).collect();
+        format!("{} {}", listed.join(", "), times.last().unwrap_or(&self.now).format(&self.zone, "%Z"))
+    }
+
+    pub fn time_of_day(&self, at: Time) -> String {
+        at.format(&self.zone, "%H:%M:%S")
+    }
+}
+
+/// A length of time in its largest useful unit.
+pub fn span(seconds: i64) -> String {
+    match seconds.saturating_abs() {
+        seconds @ ..MINUTE => format!("{seconds}s"),
+        seconds @ ..HOUR => format!("{}m", seconds / MINUTE),
+        seconds if seconds < 2 * DAY => format!("{}h", seconds / HOUR),
+        seconds => format!("{}d", seconds / DAY),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_instant_agree() {
+        let kolkata = TimeZone::get("Asia/Kolkata").unwrap();
+        for text in ["2026-06-15T12:00:00Z", "2026-06-15 14:00:00+02:00", "2026-06-15T17:30", "20260615T070000-0500"] {
+            assert_eq!(Stamp::parse(text).unwrap().at(&kolkata).epoch(), 1_781_524_800.0, "{text}");
+        }
+    }
+
+    #[test]
+    fn file_names_and_session_ids_give_the_same_reading() {
+        assert_eq!(Stamp::from_digits("2026-06-15_12-00-07.md"), Stamp::parse("2026-06-15T12:00:07"));
+        assert_eq!(Stamp::from_digits("20260615_120007"), Stamp::parse("2026-06-15T12:00:07"));
+        assert_eq!(Stamp::from_digits("notes.md"), None);
+    }
+}

@@ -1,0 +1,129 @@
+//! `.env` files as python-dotenv reads them: a line that does not parse is skipped alone.
+
+use crate::model::secret::Secret;
+
+#[derive(Clone, Debug, Default)]
+pub struct Env {
+    /// In file order, each name once, with its last value.
+    pub entries: Vec<(String, Secret)>,
+}
+
+impl Env {
+    pub fn parse(bytes: &[u8]) -> Self {
+        // Hermes falls back to Latin-1.
+        let text = super::from_editor(bytes).unwrap_or_else(|_| bytes.iter().map(|byte| char::from(*byte)).collect());
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let (mut env, mut rest) = (Self::default(), text.trim_start());
+        let mut positions = std::collections::HashMap::<String, usize>::new();
+        while !rest.is_empty() {
+            if let Some((name, value)) = assignment(&mut rest) {
+                let value =
+                    Secret::new(expand(&value, |name| positions.get(name).map(|at| env.entries[*at].1.expose()), true));
+                let at = *positions.entry(name.clone()).or_insert(env.entries.len());
+                match env.entries.get_mut(at) {
+                    Some(entry) => entry.1 = value,
+                    None => env.entries.push((name, value)),
+                }
+            }
+            rest = rest.split_once('\n').map_or("", |(_, next)| next).trim_start();
+        }
+        env
+    }
+
+    /// The value of a variable that is set and not empty.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.entries
+            .iter()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.expose())
+            .filter(|value| !value.is_empty())
+    }
+
+    /// Fills in `${NAME}` as Hermes does in its config, leaving unknown names as they are.
+    pub fn expand(&self, text: &str) -> String {
+        expand(text, |name| self.get(name), false)
+    }
+}
+
+/// A line that reads back as exactly this value.
+pub fn line(name: &str, value: &str) -> String {
+    format!(
+        "{name}=\"{}\"\n",
+        value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r")
+    )
+}
+
+fn blank(text: &str) -> &str {
+    text.trim_start_matches(|letter: char| letter.is_whitespace() && letter != '\n')
+}
+
+/// Reads one assignment, leaving `rest` somewhere on its last line.
+fn assignment(rest: &mut &str) -> Option<(String, String)> {
+    let mut text = rest.strip_prefix("export").filter(|after| blank(after).len() < after.len()).map_or(*rest, blank);
+    let name;
+    (name, text) = match text.strip_prefix('\'') {
+        Some(quoted) => quoted.split_once('\'')?,
+        None => text.split_at(text.find(|letter: char| letter.is_whitespace() || "=#".contains(letter))?),
+    };
+    *rest = text;
+    text = blank(blank(text).strip_prefix('=').filter(|_| !name.is_empty())?);
+    let Some(quote) = text.chars().next().filter(|letter| matches!(letter, '"' | '\'')) else {
+        let line = text.split('\n').next().unwrap_or_default();
+        let comment = line.match_indices('#').find(|(at, _)| line[..*at].ends_with(char::is_whitespace));
+        return Some((name.into(), line[..comment.map_or(line.len(), |(at, _)| at)].trim_end().into()));
+    };
+    let body = &text[1..];
+    let mut quotes = body.match_indices(quote).map(|(at, _)| at);
+    let end = quotes.clone().find(|at| !body[..*at].ends_with('\\')).or_else(|| quotes.next_back())?;
+    *rest = blank(&body[end + 1..]);
+    (rest.is_empty() || rest.starts_with(['#', '\n'])).then(|| (name.into(), unescape(&body[..end], quote)))
+}
+
+fn unescape(text: &str, quote: char) -> String {
+    let (mut value, mut letters) = (String::new(), text.chars().peekable());
+    while let Some(letter) = letters.next() {
+        let escaped = letters.peek().filter(|_| letter == '\\').and_then(|next| match (next, quote) {
+            ('\\' | '\'', _) | ('"', '"') => Some(*next),
+            (_, '"') => "abfnrtv".find(*next).map(|at| char::from(b"\x07\x08\x0c\n\r\t\x0b"[at])),
+            _ => None,
+        });
+        value.push(escaped.inspect(|_| _ = letters.next()).unwrap_or(letter));
+    }
+    value
+}
+
+fn expand<'a>(text: &str, lookup: impl Fn(&str) -> Option<&'a str>, blank_unknown: bool) -> String {
+    /// Each line could double the one before it.
+    const LONGEST: usize = 64 << 10;
+    let (mut expanded, mut rest) = (String::new(), text);
+    while let Some((before, (inside, after))) = rest
+        .split_once("${")
+        .and_then(|(before, open)| Some((before, open.split_once('}')?)))
+        .filter(|_| expanded.len() < LONGEST)
+    {
+        let (name, default) = inside.split_once(":-").unwrap_or((inside, ""));
+        expanded += before;
+        match lookup(name) {
+            Some(value) => expanded += value,
+            None if blank_unknown => expanded += default,
+            None => expanded += &format!("${{{inside}}}"),
+        }
+        rest = after;
+    }
+    expanded + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_read_as_python_dotenv_reads_them() {
+        let env = Env::parse(
+            "\u{feff}export A=ab$cd\r\nB = two words # note\n# C=no\nD=\"x\\ny\" # c\nE='a\nb'\nF=\"open\" junk\nG=${A}#1\nB=last\nH\n"
+                .as_bytes(),
+        );
+        let entries: Vec<_> = env.entries.iter().map(|(name, value)| (name.as_str(), value.expose())).collect();
+        assert_eq!(entries, [("A", "ab$cd"), ("B", "last"), ("D", "x\ny"), ("E", "a\nb"), ("G", "ab$cd#1")]);
+    }
+}

@@ -1,0 +1,266 @@
+//! YAML 1.1 as PyYAML's safe loader reads it.
+//!
+//! It is built on parser events because the type of `off` or `22:30` depends on whether it was
+//! quoted, which serde_yaml does not tell, and because the last of two equal keys must win.
+
+use super::{Document, KeyPath, MAX_DEPTH, MAX_VALUES, SyntaxError};
+use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
+use serde_json::{Map, Value};
+use std::collections::{HashMap, HashSet};
+
+/// How much text aliases may add, since one alias can stand for a long string.
+const MAX_ALIASED_BYTES: usize = 16 << 20;
+
+pub fn parse(text: &str) -> Result<Document, SyntaxError> {
+    // PyYAML rejects these outright, where our parser would stop early at a NUL.
+    if let Some(at) = text.find(|letter: char| letter.is_control() && !"\t\n\r\u{85}".contains(letter)) {
+        return Err(SyntaxError::new(
+            1 + text[..at].matches('\n').count(),
+            "a control character is not allowed in YAML",
+        ));
+    }
+    let mut loader = Loader { events: Parser::new_from_str(text), line: 1, state: State::default() };
+    let mut root = None;
+    loop {
+        match loader.next()? {
+            Event::StreamEnd => return Ok(Document { value: root.unwrap_or_default(), ..loader.state.found }),
+            Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing => {}
+            _ if root.is_some() => return Err(loader.error("a second YAML document starts here; remove the '---'")),
+            event => root = Some(loader.node(event)?),
+        }
+    }
+}
+
+struct Loader<'a> {
+    events: Parser<'a, StrInput<'a>>,
+    line: usize,
+    state: State,
+}
+
+#[derive(Default)]
+struct State {
+    path: KeyPath,
+    anchors: HashMap<usize, Value>,
+    values: usize,
+    aliased_bytes: usize,
+    found: Document,
+}
+
+impl<'a> Loader<'a> {
+    fn error(&self, message: impl Into<String>) -> SyntaxError {
+        SyntaxError::new(self.line, message)
+    }
+
+    fn next(&mut self) -> Result<Event<'a>, SyntaxError> {
+        match self.events.next() {
+            Some(Ok((event, span))) => {
+                self.line = span.start.line();
+                Ok(event)
+            }
+            Some(Err(error)) => Err(SyntaxError::new(error.marker().line(), error.info())),
+            None => Ok(Event::StreamEnd),
+        }
+    }
+
+    /// Counts a value that is about to be copied, so that aliases cannot multiply without bound.
+    fn copy(&mut self, value: &Value, depth: usize) -> Result<(), SyntaxError> {
+        self.admit(depth)?;
+        match value {
+            Value::String(text) => self.state.aliased_bytes += text.len(),
+            Value::Array(items) => items.iter().try_for_each(|item| self.copy(item, depth + 1))?,
+            Value::Object(map) => map.iter().try_for_each(|(key, item)| {
+                self.state.aliased_bytes += key.len();
+                self.copy(item, depth + 1)
+            })?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn admit(&mut self, depth: usize) -> Result<(), SyntaxError> {
+        self.state.values += 1;
+        if depth > MAX_DEPTH {
+            Err(self.error(format!("values nest more than {MAX_DEPTH} deep, which is Steward's limit")))
+        } else if self.state.values > MAX_VALUES / 10 || self.state.aliased_bytes > MAX_ALIASED_BYTES {
+            Err(self.error(format!(
+                "with its aliases the file passes Steward's limit of {} values or 16 MiB",
+                MAX_VALUES / 10
+            )))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn node(&mut self, event: Event<'a>) -> Result<Value, SyntaxError> {
+        let depth = self.state.path.len();
+        self.admit(depth)?;
+        let (value, anchor) = match event {
+            Event::Alias(anchor) => {
+                let value =
+                    self.state.anchors.get(&anchor).cloned().ok_or_else(|| self.error("an alias refers to itself"))?;
+                self.copy(&value, depth)?;
+                (value, 0)
+            }
+            Event::Scalar(text, style, anchor, tag) => (self.scalar(&text, style, tag.as_deref())?, anchor),
+            Event::SequenceStart(anchor, tag) => {
+                (self.known_tag(tag.as_deref()).and_then(|_| self.sequence())?, anchor)
+            }
+            Event::MappingStart(anchor, tag) => (self.known_tag(tag.as_deref()).and_then(|_| self.mapping())?, anchor),
+            _ => return Err(self.error("the file ends in the middle of a value")),
+        };
+        if anchor > 0 {
+            self.copy(&value, depth)?;
+            self.state.anchors.insert(anchor, value.clone());
+        }
+        Ok(value)
+    }
+
+    fn known_tag<'t>(&self, tag: Option<&'t Tag>) -> Result<Option<&'t str>, SyntaxError> {
+        let Some(tag) = tag else { return Ok(None) };
+        let core = tag.handle.starts_with("tag:yaml.org") && !tag.suffix.starts_with("python");
+        core.then_some(Some(tag.suffix.as_str()))
+            .ok_or_else(|| self.error("a '!' tag is not allowed here; quote the value"))
+    }
+
+    fn scalar(&mut self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, SyntaxError> {
+        let typed = match self.known_tag(tag)? {
+            Some(tag) => matches!(tag, "int" | "float" | "bool" | "null"),
+            None => style == ScalarStyle::Plain,
+        };
+        if !typed {
+            return Ok(text.into());
+        }
+        let value = resolve(text);
+        let as_written = match &value {
+            Value::Bool(flag) => text.eq_ignore_ascii_case(&flag.to_string()),
+            Value::Number(number) => text.parse::<f64>().ok() == number.as_f64() && !is_zero_led(text),
+            _ => true,
+        };
+        if !as_written {
+            self.state.found.ambiguous.push((self.state.path.clone(), text.into()));
+        }
+        Ok(value)
+    }
+
+    fn child(&mut self, key: String, line: usize, event: Event<'a>) -> Result<Value, SyntaxError> {
+        self.state.path.push(key);
+        self.state.found.lines.insert(self.state.path.clone(), line);
+        let value = self.node(event);
+        self.state.path.pop();
+        value
+    }
+
+    fn sequence(&mut self) -> Result<Value, SyntaxError> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                Event::SequenceEnd => return Ok(items.into()),
+                event => items.push(self.child(items.len().to_string(), self.line, event)?),
+            }
+        }
+    }
+
+    fn mapping(&mut self) -> Result<Value, SyntaxError> {
+        let (mut map, mut written) = (Map::new(), HashSet::new());
+        loop {
+            let (key, merge) = match self.next()? {
+                Event::MappingEnd => return Ok(map.into()),
+                Event::Scalar(text, style, ..) => (text.to_string(), text == "<<" && style == ScalarStyle::Plain),
+                alias @ Event::Alias(_) => (crate::model::loose::show(&self.node(alias)?), false),
+                _ => return Err(self.error("a key must be plain text; a value that starts with '{{' needs quotes")),
+            };
+            let (line, event) = (self.line, self.next()?);
+            let value = self.child(key.clone(), line, event)?;
+            if merge {
+                for source in value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice) {
+                    for (key, value) in source.as_object().ok_or_else(|| self.error("'<<' can merge only mappings"))? {
+                        map.entry(key).or_insert_with(|| value.clone());
+                    }
+                }
+                continue;
+            }
+            if !written.insert(key.clone()) {
+                let path = self.state.path.iter().cloned().chain([key.clone()]).collect();
+                self.state.found.duplicates.push((path, line));
+            }
+            map.insert(key, value);
+        }
+    }
+}
+
+fn is_zero_led(text: &str) -> bool {
+    matches!(text.trim_start_matches(['+', '-']).as_bytes(), [b'0', b'0'..=b'9', ..])
+}
+
+/// The value of an unquoted scalar.
+pub fn resolve(text: &str) -> Value {
+    match text {
+        "" | "~" | "null" | "Null" | "NULL" => Value::Null,
+        "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => true.into(),
+        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => false.into(),
+        _ => number(text).unwrap_or_else(|| text.into()),
+    }
+}
+
+fn number(text: &str) -> Option<Value> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    if !unsigned.starts_with(|letter: char| letter.is_ascii_digit()) && !text.starts_with('.')
+        || unsigned[1..].starts_with(['+', '-'])
+    {
+        return None;
+    }
+    let (digits, sign) = (unsigned.replace('_', ""), if text.starts_with('-') { -1 } else { 1 });
+    if digits.contains('.') {
+        // PyYAML wants a sign on an exponent.
+        let exponent_signed = digits.split_once(['e', 'E']).is_none_or(|(_, power)| power.starts_with(['+', '-']));
+        return digits
+            .parse::<f64>()
+            .ok()
+            .filter(|float| exponent_signed && float.is_finite())
+            .map(|float| (float * sign as f64).into());
+    }
+    let radix =
+        |digits: &str, radix| i128::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with(['+', '-']));
+    let whole = match (digits.strip_prefix("0x"), digits.strip_prefix("0b")) {
+        (Some(hex), _) => radix(hex, 16)?,
+        (_, Some(binary)) => radix(binary, 2)?,
+        _ if digits.starts_with('0') => radix(&digits, 8)?,
+        _ => {
+            let mut parts = digits.split(':');
+            let first = radix(parts.next()?, 10)?;
+            parts.try_fold(first, |sum, part| {
+                sum.checked_mul(60)?
+                    .checked_add(radix(part, 10).filter(|sixtieths| *sixtieths < 60 && part.len() <= 2)?)
+            })?
+        }
+    };
+    serde_json::Number::from_i128(whole * sign).map(Value::Number)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn bare_words_take_their_yaml_1_1_types() {
+        let document = parse("[off, 'off', 010, 12:30, 1_000, 0x1f, 1e3, 1.5, 09, ~, !!str no, y]").unwrap();
+        assert_eq!(document.value, json!([false, "off", 8, 750, 1000, 31, "1e3", 1.5, "09", null, "no", "y"]));
+        assert_eq!(document.ambiguous.len(), 5);
+    }
+
+    #[test]
+    fn merges_yield_to_own_keys_and_the_last_duplicate_wins() {
+        let document = parse("a: &a {x: 1, y: 2}\r\nb:\r\n  y: 3\r\n  <<: *a\r\na: 4\r\n").unwrap();
+        assert_eq!(document.value, json!({"a": 4, "b": {"x": 1, "y": 3}}));
+        assert_eq!(document.duplicates, [(vec!["a".to_owned()], 5)]);
+    }
+
+    #[test]
+    fn an_alias_bomb_is_refused() {
+        let levels =
+            (1..12).map(|level| format!("l{level}: &l{level} [{}]\n", vec![format!("*l{}", level - 1); 9].join(",")));
+        let bomb = format!("l0: &l0 x\n{}", levels.collect::<String>());
+        assert!(parse(&bomb).unwrap_err().message.contains("limit"));
+    }
+}

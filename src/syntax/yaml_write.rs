@@ -1,0 +1,164 @@
+//! Writes YAML that means the same to every YAML version: any string that could be misread is quoted.
+
+use super::yaml;
+use crate::model::loose;
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+/// A whole document in block style.
+pub fn document(value: &Value) -> String {
+    let mut text = String::new();
+    block(value, 0, &mut text);
+    text
+}
+
+fn is_block(value: &Value) -> bool {
+    value.as_array().is_some_and(|items| !items.is_empty()) || value.as_object().is_some_and(|map| !map.is_empty())
+}
+
+fn block(value: &Value, indent: usize, out: &mut String) {
+    let margin = " ".repeat(indent);
+    match value {
+        Value::Object(map) if is_block(value) => {
+            for (key, child) in map {
+                *out += &format!("{margin}{}:", string(key));
+                if is_block(child) {
+                    out.push('\n');
+                    block(child, indent + 2, out);
+                } else {
+                    *out += &format!(" {}\n", flow(child));
+                }
+            }
+        }
+        Value::Array(items) if is_block(value) => {
+            for item in items {
+                let start = out.len();
+                block(item, indent + 2, out);
+                out.replace_range(start + indent..start + indent + 1, "-");
+            }
+        }
+        scalar => *out += &format!("{margin}{}\n", flow(scalar)),
+    }
+}
+
+fn flow(value: &Value) -> String {
+    match value {
+        Value::String(text) => string(text),
+        Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        Value::Object(map) => {
+            let members: Vec<_> = map.iter().map(|(key, child)| format!("{}: {}", string(key), flow(child))).collect();
+            format!("{{{}}}", members.join(", "))
+        }
+        // YAML 1.1 wants a dot in a float and a sign on its exponent.
+        Value::Number(number) if number.is_f64() => match number.to_string().split_once('e') {
+            Some((digits, power)) => {
+                let dot = if digits.contains('.') { "" } else { ".0" };
+                format!("{digits}{dot}e{}{power}", if power.starts_with(['+', '-']) { "" } else { "+" })
+            }
+            None => number.to_string(),
+        },
+        other => other.to_string(),
+    }
+}
+
+fn string(text: &str) -> String {
+    let word = text.starts_with(|letter: char| letter.is_ascii_alphabetic())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte));
+    if word && yaml::resolve(text).is_string() && !matches!(text, "y" | "Y" | "n" | "N") {
+        return text.into();
+    }
+    let escaped = |letter: char| match letter {
+        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            format!("\\u{:04x}", letter as u32)
+        }
+        _ => letter.into(),
+    };
+    Value::from(text).to_string().chars().map(escaped).collect()
+}
+
+/// Sets dotted keys in place (null removes one), keeping comments and layout. The result is read
+/// again, and refused unless exactly those keys changed.
+pub fn edit(text: &str, changes: &BTreeMap<String, Value>) -> Result<String, String> {
+    let read = |text: &str| yaml::parse(text).map(|document| document.value).map_err(|error| error.to_string());
+    let mut expected = read(text)?;
+    let was_empty = expected.is_null();
+    for (path, value) in changes {
+        loose::put(&mut expected, path, Some(value.clone()).filter(|value| !value.is_null()));
+    }
+    let edited = if was_empty {
+        format!("{text}{}{}", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" }, document(&expected))
+    } else {
+        splice(&text.replace("\r\n", "\n"), changes, &expected)?
+    };
+    if read(&edited).ok().map(without_empty_maps) != Some(without_empty_maps(expected)) {
+        return Err(
+            "editing it in place would change other settings too (anchors can cause this); edit it by hand".into()
+        );
+    }
+    Ok(if text.contains("\r\n") { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited })
+}
+
+/// A section that has lost its last key reads as null or as an empty map, and means the same.
+fn without_empty_maps(value: Value) -> Value {
+    match value {
+        Value::Object(map) if map.is_empty() => Value::Null,
+        Value::Object(map) => map.into_iter().map(|(key, child)| (key, without_empty_maps(child))).collect(),
+        other => other,
+    }
+}
+
+fn splice(text: &str, changes: &BTreeMap<String, Value>, expected: &Value) -> Result<String, String> {
+    let file = yaml_edit::YamlFile::from_str(text).map_err(|_| "its YAML cannot be edited in place")?;
+    let root = file.document().and_then(|document| document.as_mapping()).ok_or("it is not a mapping")?;
+    for path in changes.keys() {
+        let (mut mapping, mut wanted) = (root.clone(), expected);
+        let mut keys = path.split('.').peekable();
+        while let Some(key) = keys.next() {
+            wanted = &wanted[key];
+            match mapping.get_mapping(key).filter(|_| keys.peek().is_some()) {
+                Some(inner) => mapping = inner,
+                None => {
+                    put(&mapping, key, wanted)?;
+                    break;
+                }
+            }
+        }
+    }
+    Ok(file.to_string())
+}
+
+fn put(mapping: &yaml_edit::Mapping, key: &str, value: &Value) -> Result<(), String> {
+    if value.is_null() {
+        mapping.remove(key);
+        return Ok(());
+    }
+    let holder = yaml_edit::Document::from_str(&format!("value: {}", flow(value))).ok();
+    let node =
+        holder.and_then(|holder| holder.as_mapping()?.get("value")).ok_or("the value cannot be written as YAML")?;
+    mapping.set(key, node);
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn edited(text: &str, changes: Value) -> Result<String, String> {
+        edit(text, &serde_json::from_value(changes).unwrap())
+    }
+
+    #[test]
+    fn an_edit_keeps_comments_and_quotes_what_yaml_would_misread() {
+        let text = "# top\nmodel:\n  default: a # why\n  base_url: x\n# about display\ndisplay:\n";
+        let result =
+            edited(text, json!({"model.default": "b", "model.base_url": null, "display.mode": "off"})).unwrap();
+        assert_eq!(result, "# top\nmodel:\n  default: b # why\n# about display\ndisplay: {mode: \"off\"}\n");
+    }
+
+    #[test]
+    fn an_edit_that_would_reach_through_an_anchor_is_refused() {
+        assert!(edited("a: &a\n  x: 1\nb: *a\n", json!({"a.x": 2})).unwrap_err().contains("other settings"));
+    }
+}
