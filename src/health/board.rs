@@ -1,0 +1,49 @@
+//! The list of jobs as both front ends show it: problems first.
+
+use super::finding::Finding;
+use super::record::condition;
+use crate::home::Reader;
+use crate::model::job::Job;
+use crate::model::time::Clock;
+use std::collections::HashMap;
+
+/// Valid for as long as the reader has not been polled.
+pub struct Entry {
+    store: usize,
+    position: usize,
+    pub condition: String,
+    /// The leading one first.
+    pub findings: Vec<Finding>,
+}
+
+impl Entry {
+    pub fn job<'a>(&self, reader: &'a Reader) -> &'a Job {
+        &reader.stores[self.store].jobs().jobs[self.position]
+    }
+}
+
+pub fn board(reader: &Reader, findings: &[Finding], clock: &Clock) -> Vec<Entry> {
+    let mut by_job = HashMap::<_, Vec<Finding>>::new();
+    for (position, finding) in findings.iter().filter_map(|finding| Some((finding.job_position?, finding))) {
+        by_job.entry((&finding.profile, position)).or_default().push(finding.clone());
+    }
+    let mut entries = Vec::new();
+    for (index, store) in reader.stores.iter().enumerate().filter(|(_, store)| reader.in_scope(&store.dir.name)) {
+        for (position, job) in store.jobs().jobs.iter().enumerate() {
+            let mut findings = by_job.remove(&(&job.profile, position)).unwrap_or_default();
+            findings.sort_by_key(|finding| (finding.severity, finding.code));
+            let runs = store.runs().of(job.id.as_deref().unwrap_or_default());
+            entries.push(Entry {
+                store: index,
+                position,
+                condition: condition(job, runs, findings.first(), clock),
+                findings,
+            });
+        }
+    }
+    entries.sort_by_cached_key(|entry| {
+        let (job, worst) = (entry.job(reader), entry.findings.first().map(|finding| (finding.severity, finding.code)));
+        (worst.is_none(), worst, !job.enabled, entry.store, job.name.to_lowercase())
+    });
+    entries
+}

@@ -1,0 +1,238 @@
+//! Things described as labelled lines, for the detail panes and for the commands that show one thing.
+
+use super::lookup::Chat;
+use super::record::Record;
+use crate::home::{Reader, Store};
+use crate::model::job::Job;
+use crate::model::loose::{self, members};
+use crate::model::profile::{Access, Flavor, Pairing, Vitals};
+use crate::model::session::Session;
+use crate::model::text::plural;
+use crate::model::time::{Clock, HOUR, Time, span};
+
+pub type Facts = Vec<(String, String)>;
+
+/// Drops the labels that have nothing to say.
+pub fn facts<const N: usize>(lines: [(&str, Option<String>); N]) -> Facts {
+    lines
+        .into_iter()
+        .filter_map(|(label, value)| Some((label.into(), value.filter(|value| !value.is_empty())?)))
+        .collect()
+}
+
+fn joined(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> Option<String> {
+    Some(items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator))
+}
+
+pub fn last_and_next(job: &Job, clock: &Clock) -> (String, String) {
+    let next = match job.next_run.filter(|_| job.is_active()) {
+        None => "-".into(),
+        Some(at) if at > clock.now => clock.distance(at),
+        Some(at) => if clock.now.since(at) > 120 { "late" } else { "due" }.into(),
+    };
+    (job.last_run.map_or("-".into(), |at| clock.distance(at)), next)
+}
+
+pub fn of_record(record: &Record) -> Facts {
+    let mut lines: Facts =
+        record.periods.iter().map(|period| (format!("{} days", period.days), period.words())).collect();
+    lines.extend(
+        record.sparkline().map(|(bars, longest)| ("duration".into(), format!("{bars}  up to {}", span(longest)))),
+    );
+    lines
+}
+
+/// Every field that is set: first those that we interpret, then the rest by Hermes's names.
+pub fn of_job(reader: &Reader, job: &Job, clock: &Clock) -> Facts {
+    const INTERPRETED: [&str; 9] =
+        ["id", "name", "schedule", "schedule_display", "next_run_at", "last_run_at", "deliver", "repeat", "skill"];
+    let targets = reader.targets(job);
+    let resolved = joined(&targets.chats, ", ").filter(|chats| !chats.is_empty() && *chats != job.deliver);
+    let runs = job.repeat_limit.map_or(job.completed.to_string(), |limit| format!("{} of {limit}", job.completed));
+    let mut lines = facts([
+        ("schedule", Some(format!("{} ({})", job.schedule.in_words(), job.schedule))),
+        ("next run", job.next_run.filter(|_| job.enabled).map(|at| clock.both(at))),
+        ("last run", job.last_run.map(|at| clock.both(at))),
+        ("deliver", Some(resolved.map_or(job.deliver.clone(), |chats| format!("{} ({chats})", job.deliver)))),
+        ("runs", Some(runs)),
+        ("id", job.id.as_ref().map(|id| format!("{id} in {}", job.profile))),
+    ]);
+    let record = job.shown_record();
+    let rest = members(&record)
+        .filter(|(key, value)| !INTERPRETED.contains(&key.as_str()) && (loose::truthy(value) || *key == "enabled"));
+    lines.extend(rest.map(|(key, value)| (key.clone(), loose::show(value))));
+    lines
+}
+
+pub fn of_session(session: &Session, clock: &Clock) -> Facts {
+    let ended = session
+        .ended_at
+        .map(|at| format!("{} ({})", clock.full(at), session.end_reason.as_deref().unwrap_or("no reason given")));
+    let used = format!("{}, {}", plural(session.usage.messages as usize, "message"), session.usage.words());
+    facts([
+        ("session", Some(format!("{} in {}", session.id, session.profile))),
+        ("title", session.title.clone()),
+        (
+            "started",
+            Some(session.started_at.map_or("unknown: these messages have no session row".into(), |at| clock.both(at))),
+        ),
+        ("ended", ended),
+        ("model", session.started_at.and(joined(session.model.iter().chain([&used]), ", "))),
+        ("folder", session.cwd.clone()),
+        ("branch", session.git_branch.clone()),
+        ("handoff", session.handoff.as_ref().map(ToString::to_string)),
+    ])
+}
+
+pub fn of_chat(chat: &Chat, clock: &Clock) -> Facts {
+    let owed = chat.undelivered.iter().map(|it| {
+        format!("{} {}: {}", it.state, clock.relative(it.created_at), it.last_error.as_deref().unwrap_or(&it.id))
+    });
+    let none = |lines: Option<String>| lines.filter(|lines| !lines.is_empty()).or(Some("none".into()));
+    facts([
+        ("profile", Some(format!("{}: {}", chat.profile, chat.why))),
+        ("other routes", joined(&chat.other_routes, "\n")),
+        ("undelivered", none(joined(owed, "\n"))),
+        ("jobs here", none(joined(chat.jobs.iter().map(|job| format!("{}/{}", job.profile, job.name)), ", "))),
+    ])
+}
+
+/// The profile whose gateway serves this one: the root's, where that says so.
+pub fn gateway_of<'a>(reader: &'a Reader, store: &'a Store) -> &'a Store {
+    let shared = store.dir.flavor == Flavor::Orchestrator
+        || reader.root().vitals().served_profiles.iter().any(|name| **name == *store.dir.name);
+    if shared && !store.vitals().gateway_process_alive { reader.root() } else { store }
+}
+
+pub fn gateway_words(reader: &Reader, store: &Store, clock: &Clock) -> String {
+    let vitals = gateway_of(reader, store).vitals();
+    match vitals.gateway_pid {
+        _ if vitals.gateway_process_alive => "alive",
+        _ if vitals.gateway_alive(clock.now) => "alive (by heartbeat)",
+        None if vitals.gateway_state.is_none() => "none recorded",
+        _ => "DOWN",
+    }
+    .into()
+}
+
+pub fn scheduler_words(store: &Store, clock: &Clock) -> String {
+    let vitals = store.vitals();
+    match (store.settings().outside_scheduler(), vitals.last_tick) {
+        (Some(provider), _) => format!("outside ({provider})"),
+        (None, None) => "no heartbeat".into(),
+        (None, Some(tick)) if !vitals.ticking(clock.now) => format!("STALLED {}", clock.distance(tick)),
+        _ if vitals.last_good_tick.is_some_and(|good| clock.now.since(good) > Vitals::STALE) => "FAILING".into(),
+        _ => "ticking".into(),
+    }
+}
+
+pub const PROFILE_HEADERS: [&str; 7] = ["PROFILE", "GATEWAY", "SCHEDULER", "JOBS", "MODEL", "TIMEZONE", "CHANNELS"];
+
+pub fn profile_row(reader: &Reader, store: &Store, clock: &Clock) -> [String; 7] {
+    let profile = store.profile();
+    let channels = profile.channels.iter().filter(|channel| channel.enabled).map(|channel| &channel.platform);
+    [
+        profile.name.to_string(),
+        gateway_words(reader, store, clock),
+        scheduler_words(store, clock),
+        store.jobs_source().problem().map_or(store.jobs().jobs.len().to_string(), |_| "?".into()),
+        profile.model.clone().unwrap_or("-".into()),
+        profile.timezone.clone().unwrap_or("the host's".into()),
+        joined(channels, ", ").unwrap_or_default(),
+    ]
+}
+
+fn access_words(platform: &str, access: &Access, now: Time) -> String {
+    let person = |pairing: &Pairing| {
+        pairing.user_name.as_ref().map_or(pairing.user_id.clone(), |name| format!("{} ({name})", pairing.user_id))
+    };
+    let waiting = access.pending.iter().map(|pairing| {
+        person(pairing) + if pairing.at.is_some_and(|at| now.since(at) > HOUR) { ", expired" } else { "" }
+    });
+    let parts = facts([
+        ("open to", access.open.then(|| "everyone".into())),
+        ("allows", joined(&access.allowed, ", ")),
+        ("admins", joined(&access.admins, ", ")),
+        ("paired", joined(access.paired.iter().map(person), ", ")),
+        ("pending", joined(waiting, ", ")),
+    ]);
+    format!(
+        "{platform}: {}",
+        joined(parts.iter().map(|(label, value)| format!("{label} {value}")), "; ").unwrap_or_default()
+    )
+}
+
+pub fn of_profile(reader: &Reader, store: &Store, clock: &Clock) -> Facts {
+    let (profile, vitals) = (store.profile(), gateway_of(reader, store).vitals());
+    let state = |platform: &str| {
+        vitals
+            .platform_states
+            .get(platform)
+            .filter(|_| vitals.gateway_alive(clock.now))
+            .map_or(String::new(), |state| format!(" ({state})"))
+    };
+    let channels = profile
+        .channels
+        .iter()
+        .map(|it| format!("{}{}", it.platform, if it.enabled { state(&it.platform) } else { " (off)".into() }));
+    let routes = profile.routes.iter().map(|route| {
+        let ids: String = route.conditions().map(|(kind, id, _)| format!(" {kind} {id}")).collect();
+        format!(
+            "{}: {}{ids} goes to {}{}",
+            route.label(),
+            route.platform,
+            route.profile,
+            if route.enabled && profile.multiplex { "" } else { " (off)" }
+        )
+    });
+    let hooks = profile.subscriptions.iter().map(|it| {
+        let events = if it.events.is_empty() { "all events".into() } else { it.events.join(", ") };
+        format!(
+            "{}: {events}, to {}{}",
+            it.name,
+            it.deliver,
+            it.chat_id.as_ref().map_or(String::new(), |chat| format!(":{chat}"))
+        )
+    });
+    let secrets = profile
+        .secrets
+        .iter()
+        .map(|it| format!("{} ({}, {})", it.name, it.file, if it.set { "set" } else { "NOT SET" }));
+    facts([
+        ("profile", Some(format!("{} ({})", profile.name, store.dir.dir.display()))),
+        (
+            "gateway",
+            Some(
+                gateway_words(reader, store, clock)
+                    + &vitals.gateway_pid.map_or(String::new(), |pid| format!(", pid {pid}")),
+            ),
+        ),
+        ("scheduler", Some(scheduler_words(store, clock))),
+        ("model", joined(profile.model.iter().chain(&profile.provider), ", from ")),
+        (
+            "worker",
+            profile.worker.as_ref().and_then(|it| {
+                joined(
+                    [Some(&it.harness), it.model.as_ref(), it.cwd.as_ref()].into_iter().flatten().chain(&it.env),
+                    ", ",
+                )
+            }),
+        ),
+        ("timezone", Some(profile.timezone.clone().unwrap_or("the host's".into()))),
+        ("channels", joined(channels, ", ")),
+        ("home", joined(&profile.home_channels, "\n")),
+        ("routes", joined(routes, "\n")),
+        ("expiry", Some(profile.expiry.in_words())),
+        (
+            "access",
+            joined(profile.access.iter().map(|(platform, access)| access_words(platform, access, clock.now)), "\n"),
+        ),
+        ("webhooks", joined(hooks, "\n")),
+        ("secrets", joined(secrets, "\n")),
+        ("other config", joined(&profile.other_config_keys, ", ")),
+        (
+            "persona",
+            profile.persona.as_ref().map(|it| format!("{}, SHA-256 {}\n{}", it.file, it.sha256, it.text.trim_end())),
+        ),
+    ])
+}

@@ -1,0 +1,285 @@
+//! The list of bindings: current chats, then the sessions that chats have had, then cron jobs' own.
+//!
+//! The list holds a few bytes for each past session, read from indexes; a page is filled in on request.
+
+use super::routing::from_origin;
+use super::sessions::{SessionStub, Sessions, owner};
+use super::{Reader, Store};
+use crate::model::binding::{Binding, Trigger};
+use crate::model::ids::ProfileName;
+use crate::model::query::Query;
+use crate::model::session::{Session, job_of, split_cron_id};
+use crate::model::time::Time;
+use rusqlite::Result;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+#[derive(Clone, Copy)]
+struct Past {
+    started: Time,
+    row: i64,
+    group: u32,
+}
+
+/// The sessions of one chat, or of one job.
+struct Group {
+    store: u32,
+    profile: ProfileName,
+    /// A session key or a job id.
+    key: Box<str>,
+    is_cron: bool,
+}
+
+#[derive(Default)]
+pub struct BindingList {
+    /// Those that a store lists outright.
+    listed: Vec<Arc<Binding>>,
+    past: Vec<Past>,
+    groups: Vec<Group>,
+}
+
+impl BindingList {
+    pub fn len(&self) -> usize {
+        self.listed.len() + self.past.len()
+    }
+
+    /// Something that names the entry at a position and stays the same across refreshes.
+    pub fn key(&self, at: usize) -> u64 {
+        use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        match at.checked_sub(self.listed.len()).map(|at| self.past[at]) {
+            Some(past) => (past.row as u64) << 16 | u64::from(self.groups[past.group as usize].store),
+            None => {
+                hasher.hash_one((&self.listed[at].store, &self.listed[at].session_key, &self.listed[at].session_id))
+            }
+        }
+    }
+}
+
+impl Reader {
+    pub fn binding_list(&self) -> BindingList {
+        let mut list = BindingList::default();
+        for (index, store) in self.stores_holding_scope() {
+            let Some((past, groups)) = store.sessions(|sessions| self.past_sessions(sessions, store, index as u32))
+            else {
+                continue;
+            };
+            let first = list.groups.len() as u32;
+            let kept = past.into_iter().filter(|past| self.in_scope(&groups[past.group as usize].profile));
+            list.past.extend(kept.map(|past| Past { group: past.group + first, ..past }));
+            list.groups.extend(groups);
+        }
+        let listed = self.stores_holding_scope().flat_map(|(_, store)| store.routing());
+        list.listed = listed.filter(|binding| self.in_scope(&binding.profile)).cloned().collect();
+        list.listed.sort_by_key(|binding| {
+            (
+                binding.trigger == Trigger::Cron,
+                !binding.current,
+                Reverse(binding.last_activity_at.max(binding.started_at)),
+            )
+        });
+        let groups = &list.groups;
+        list.past.sort_unstable_by_key(|past| (groups[past.group as usize].is_cron, Reverse((past.started, past.row))));
+        list.past.shrink_to_fit();
+        list
+    }
+
+    fn past_sessions(&self, sessions: &Sessions<'_>, store: &Store, index: u32) -> Result<(Vec<Past>, Vec<Group>)> {
+        let (db, name) = (sessions.db, &store.dir.name);
+        let rows_from = |sources: &str| {
+            db.rows(&format!("SELECT rowid FROM sessions WHERE source IN ({sources})"), [], |row| {
+                row.int(0).unwrap_or(0)
+            })
+        };
+        let mut left_out: HashSet<i64> = rows_from("'tool', 'subagent'")?.into_iter().collect();
+        for id in store.routing().iter().filter_map(|binding| binding.session_id.as_ref()) {
+            left_out.extend(db.row("SELECT rowid FROM sessions WHERE id = ?", [id], |row| row.int(0).unwrap_or(0))?);
+        }
+        let (mut past, mut groups) = (Vec::new(), Vec::<Group>::new());
+        let mut group_of = |key: &str, is_cron: bool| {
+            if groups.last().is_none_or(|group| &*group.key != key || group.is_cron != is_cron) {
+                groups.push(Group { store: index, profile: owner(name, None, Some(key)), key: key.into(), is_cron });
+            }
+            groups.len() as u32 - 1
+        };
+        if sessions.table.has("session_key") {
+            db.each(
+                "SELECT rowid, started_at, session_key FROM sessions WHERE session_key > '' ORDER BY session_key",
+                [],
+                |cells| {
+                    if let Some(row) = cells.int(0).filter(|row| !left_out.contains(row)) {
+                        past.push(Past {
+                            started: cells.time(1).unwrap_or_default(),
+                            row,
+                            group: group_of(&cells.str(2), false),
+                        });
+                    }
+                },
+            )?;
+        }
+        let mut cron = HashMap::new();
+        sessions.with_prefix("cron_", |row, id| {
+            cron.extend(split_cron_id(id).map(|(job, _)| (row, group_of(job, true))))
+        })?;
+        let continuations = group_of("", true);
+        rows_from("'cron'")?.into_iter().for_each(|row| _ = cron.entry(row).or_insert(continuations));
+        past.iter().map(|past| &past.row).chain(&left_out).for_each(|row| _ = cron.remove(row));
+        sessions
+            .starts(|row, started| past.extend(cron.get(&row).map(|group| Past { started, row, group: *group })))?;
+        if self.home.scope.is_some() && name.is_root() {
+            // A row can name its profile where its key does not.
+            let mut asked = HashSet::new();
+            for past in past.iter().filter(|past| past.group != continuations && asked.insert(past.group)) {
+                groups[past.group as usize].profile =
+                    sessions.at_row(past.row)?.map_or_else(|| name.clone(), |session| session.profile);
+            }
+        }
+        Ok((past, groups))
+    }
+
+    /// The positions of the bindings that match by chat name, job name or any id.
+    pub fn filter_bindings(&self, list: &BindingList, typed: &str) -> Vec<u32> {
+        let query = Query::new(typed);
+        let mut matched_keys = HashSet::new();
+        let mut positions = Vec::new();
+        for (at, binding) in list.listed.iter().enumerate() {
+            let job = binding.job_id.as_ref().and_then(|id| self.store(&binding.profile)?.jobs().get(id));
+            let surface = binding.surface().map(|surface| surface.to_string());
+            let ids = [&binding.session_key, &binding.session_id, &surface, &binding.user_id, &binding.slot];
+            let ids = ids.map(|id| id.as_deref().unwrap_or_default());
+            let name = binding.name.as_deref().or(job.map(|job| job.name.as_str())).unwrap_or_default();
+            if query.matches(&[name], &[&ids[..], &[&binding.profile]].concat()) {
+                positions.push(at as u32);
+                let by_session_alone =
+                    ids[1].contains(typed.trim()) && !query.matches(&[name], &[ids[0], ids[2], &binding.profile]);
+                matched_keys.extend(binding.session_key.as_deref().filter(|_| !by_session_alone));
+            }
+        }
+        let matches = |group: &Group| {
+            let job =
+                self.store(&group.profile).filter(|_| group.is_cron).and_then(|store| store.jobs().get(&group.key));
+            matched_keys.contains(&*group.key)
+                || query.matches(&[job.map_or("", |job| &job.name)], &[&group.key, &group.profile])
+        };
+        let groups: Vec<bool> = list.groups.iter().map(matches).collect();
+        let by_id = self.rows_with_id_prefix(typed.trim());
+        let wanted = |past: &Past| {
+            groups[past.group as usize]
+                || !by_id.is_empty() && by_id.contains(&(list.groups[past.group as usize].store, past.row))
+        };
+        positions.extend(
+            list.past
+                .iter()
+                .enumerate()
+                .filter(|(_, past)| wanted(past))
+                .map(|(at, _)| (list.listed.len() + at) as u32),
+        );
+        positions
+    }
+
+    /// The store and row of each session whose id starts with the text, if it could be the start of one.
+    pub fn rows_with_id_prefix(&self, text: &str) -> HashSet<(u32, i64)> {
+        let mut rows = HashSet::new();
+        for (index, store) in self.stores_holding_scope().filter(|_| text.len() > 8 && text.contains('_')) {
+            let found = store.sessions(|sessions| {
+                let mut found = Vec::new();
+                sessions.with_prefix(text, |row, _| found.push((index as u32, row))).map(|()| found)
+            });
+            rows.extend(found.into_iter().flatten());
+        }
+        rows
+    }
+
+    /// The bindings at these ascending positions, each with its position.
+    pub fn bindings_at(&self, list: &BindingList, positions: &[u32]) -> Vec<(u32, Binding)> {
+        let (listed, past) = positions.split_at(positions.partition_point(|at| (*at as usize) < list.listed.len()));
+        let mut page: Vec<_> = listed.iter().map(|at| (*at, (*list.listed[*at as usize]).clone())).collect();
+        for store in &self.stores {
+            let mut own: Vec<_> =
+                page.iter_mut().map(|(_, binding)| binding).filter(|binding| binding.store == store.dir.name).collect();
+            let ids: Vec<_> = own.iter().map(|binding| binding.session_id.clone().unwrap_or_default()).collect();
+            let read = |sessions: &Sessions<'_>| ids.iter().map(|id| sessions.get(id)).collect::<Result<Vec<_>>>();
+            let sessions = if ids.is_empty() { None } else { store.sessions(read) };
+            for (binding, session) in own.iter_mut().zip(sessions.unwrap_or_default()) {
+                let Some(session) = session.filter(|_| binding.slot.is_none()) else { continue };
+                binding.profile =
+                    Some(session.profile).filter(|named| !named.is_root()).unwrap_or(binding.profile.clone());
+                (binding.handoff, binding.started_at) = (session.handoff, session.started_at.or(binding.started_at));
+            }
+        }
+        let stub = |at: &u32| {
+            let past = list.past[*at as usize - list.listed.len()];
+            SessionStub { started: past.started, row: past.row, store: list.groups[past.group as usize].store }
+        };
+        let stubs: Vec<_> = past.iter().map(stub).collect();
+        let position: HashMap<_, _> = stubs
+            .iter()
+            .zip(past)
+            .map(|(stub, at)| ((&self.stores[stub.store as usize].dir.name, stub.row), *at))
+            .collect();
+        let read =
+            self.read_stubs(&stubs, |sessions, row| Ok(self.of_session(sessions, row)?.map(|binding| (row, binding))));
+        page.extend(
+            read.into_iter().filter_map(|(row, binding)| Some((*position.get(&(&binding.store, row))?, binding))),
+        );
+        page
+    }
+
+    fn of_session(&self, sessions: &Sessions<'_>, row: i64) -> Result<Option<Binding>> {
+        let Some(session) = sessions.at_row(row)? else { return Ok(None) };
+        let chat = match &session.session_key {
+            Some(key) => chat_of(sessions, row, &session, key)?,
+            None => self.job_binding(sessions, &session)?,
+        };
+        Ok(Some(Binding {
+            profile: session.profile,
+            store: session.store,
+            session_id: Some(session.id),
+            started_at: session.started_at,
+            last_activity_at: session.ended_at,
+            ended_at: session.ended_at,
+            end_reason: session.end_reason,
+            handoff: session.handoff,
+            ..chat
+        }))
+    }
+
+    fn job_binding(&self, sessions: &Sessions<'_>, session: &Session) -> Result<Binding> {
+        let job_id = match job_of(&session.id) {
+            None => sessions.chain_around(&session.id)?.first().and_then(|first| job_of(&first.id)),
+            known => known,
+        };
+        let store = self.store(&session.profile).zip(job_id.as_ref());
+        let last_run = store.and_then(|(store, job)| store.runs().of(job).last());
+        Ok(Binding {
+            platform: "cron".into(),
+            trigger: Trigger::Cron,
+            name: store.and_then(|(store, job)| store.jobs().get(job)).map(|job| job.name.clone()),
+            // A null `ended_at` proves nothing, so the job's open fire must vouch for it.
+            current: session.ended_at.is_none()
+                && last_run.is_some_and(|run| run.status.is_open() && Some(run.claimed) <= session.started_at),
+            job_id,
+            ..Binding::default()
+        })
+    }
+}
+
+fn chat_of(sessions: &Sessions<'_>, row: i64, session: &Session, key: &str) -> Result<Binding> {
+    let sql = format!(
+        "{} WHERE rowid = ?",
+        sessions.table.select("origin_json chat_id chat_type thread_id user_id display_name")
+    );
+    let chat = sessions.db.row(&sql, [row], |row| {
+        let origin = from_origin(&session.store, key, &row.json(0));
+        Binding {
+            chat_id: row.text(1).or(origin.chat_id),
+            chat_type: row.text(2).or(origin.chat_type),
+            thread_id: row.text(3).or(origin.thread_id),
+            user_id: row.text(4).or(origin.user_id),
+            name: row.text(5).or(origin.name),
+            ..origin
+        }
+    })?;
+    Ok(chat.unwrap_or_default())
+}

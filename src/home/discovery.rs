@@ -1,0 +1,117 @@
+//! Finds a home, its flavour and its profiles.
+
+use super::{ACCESS, CONFIG, ProfileDir, STATE};
+use crate::model::error::{Context, Error, Result};
+use crate::model::ids::ProfileName;
+use crate::model::profile::Flavor;
+use crate::model::text::suggestion;
+use std::path::{Path, PathBuf};
+
+/// Marks a home that `steward demo` wrote.
+pub const DEMO_MARKER: &str = ".steward-demo";
+const TRY_THE_DEMO: &str = "Name a home with --home DIR or HERMES_HOME, or look around with `steward demo`.";
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    /// Canonical.
+    pub root: PathBuf,
+    pub flavor: Flavor,
+    /// The one profile asked for, if any.
+    pub scope: Option<ProfileName>,
+}
+
+impl Home {
+    pub fn discover(given: Option<&Path>, profile: Option<&str>, flavor: Option<Flavor>) -> Result<Self> {
+        let named = given.map(Path::to_owned).unwrap_or_else(|| default_location(flavor));
+        let named = std::path::absolute(expand_tilde(&named)).cannot("find", &named)?;
+        if !named.is_dir() {
+            let denied = named.metadata().is_err_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied);
+            return Err(match denied {
+                true => Error::failed(format!("you may not read {}", named.display()))
+                    .hint("Run Steward as the home's owner."),
+                false => Error::failed(format!("there is no Hermes home at {}", named.display())).hint(TRY_THE_DEMO),
+            });
+        }
+        // The path as named comes first, because a profile may be a link to a folder elsewhere.
+        let resolved = named.canonicalize().cannot("find", &named)?;
+        let (root, own) =
+            climb(&named).or_else(|| climb(&resolved)).map_or((resolved, None), |(root, name)| (root, Some(name)));
+        let root = root.canonicalize().cannot("find", &root)?;
+        std::fs::read_dir(&root)
+            .cannot("read", &root)
+            .map_err(|error| error.hint("Run Steward as the home's owner."))?;
+        let signs = [CONFIG, STATE, "cron", "profiles", "SOUL.md", ".env", "sessions", "AGENTS.md", ACCESS];
+        if !signs.iter().any(|sign| root.join(sign).exists()) {
+            return Err(Error::failed(format!(
+                "{} is not a Hermes home: it has no config.yaml, cron or state.db",
+                root.display()
+            ))
+            .hint(TRY_THE_DEMO));
+        }
+        let mut home = Self { root, flavor: flavor.unwrap_or_default(), scope: None };
+        home.flavor = flavor.unwrap_or_else(|| home.detect_flavor());
+        home.scope = profile.or(own.as_deref()).map(|name| home.profile(name).map(|dir| dir.name)).transpose()?;
+        Ok(home)
+    }
+
+    fn detect_flavor(&self) -> Flavor {
+        let marked = [ACCESS, "agents.json", "orchestrator.lock"].iter().any(|name| self.root.join(name).is_file());
+        let has_bindings =
+            || self.root_profile().db(STATE, |db| db.table("bindings")).present().is_some_and(Option::is_some);
+        if marked || has_bindings() { Flavor::Orchestrator } else { Flavor::Hermes }
+    }
+
+    pub fn is_demo(&self) -> bool {
+        self.root.join(DEMO_MARKER).is_file()
+    }
+
+    pub fn root_profile(&self) -> ProfileDir {
+        ProfileDir { name: ProfileName::root(), dir: self.root.clone(), prefix: String::new(), flavor: self.flavor }
+    }
+
+    /// The root first, then the others by name.
+    pub fn profiles(&self) -> Vec<ProfileDir> {
+        let folder = self.root.join("profiles");
+        let mut names = super::files::names_in(&folder);
+        names.retain(|name| {
+            !name.starts_with('.')
+                && !matches!(name.as_str(), "default" | "node_modules")
+                && folder.join(name).is_dir()
+                && !folder.join(".deleted").join(name).exists()
+        });
+        let others = names.into_iter().map(|name| ProfileDir {
+            dir: folder.join(&name),
+            prefix: format!("profiles/{name}/"),
+            name: name.as_str().into(),
+            flavor: self.flavor,
+        });
+        [self.root_profile()].into_iter().chain(others).collect()
+    }
+
+    pub fn profile(&self, name: &str) -> Result<ProfileDir> {
+        let profiles = self.profiles();
+        profiles.iter().find(|dir| &*dir.name == name).cloned().ok_or_else(|| {
+            let names: Vec<&str> = profiles.iter().map(|dir| &*dir.name).collect();
+            Error::usage(format!("this home has no profile \"{name}\"{}", suggestion(name, names.iter().copied())))
+                .hint(format!("Its profiles are: {}.", names.join(", ")))
+        })
+    }
+}
+
+fn default_location(flavor: Option<Flavor>) -> PathBuf {
+    let (variable, usual) = match flavor {
+        Some(Flavor::Orchestrator) => ("SUPERCODE_ORCHESTRATOR_HOME", "~/.supercode/orchestrator"),
+        _ => ("HERMES_HOME", "~/.hermes"),
+    };
+    std::env::var_os(variable).filter(|value| !value.is_empty()).map_or(usual.into(), PathBuf::from)
+}
+
+fn expand_tilde(path: &Path) -> PathBuf {
+    path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or_else(|| path.into())
+}
+
+/// The root and the profile's name, when `dir` is `<root>/profiles/<name>`.
+fn climb(dir: &Path) -> Option<(PathBuf, String)> {
+    let profiles = dir.parent().filter(|parent| parent.ends_with("profiles"))?;
+    Some((profiles.parent()?.into(), dir.file_name()?.to_str()?.into()))
+}
