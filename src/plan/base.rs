@@ -1,0 +1,133 @@
+//! The base: what the setup owns, as it was last declared and last read back. Ownership is by id.
+//!
+//! These types are stored in the ledger, so a field may be added with a default but never renamed.
+
+use super::settings::Sealed;
+use crate::model::fields::Fields;
+use crate::model::ids::{JobId, ProfileName};
+use crate::model::time::Time;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Slot {
+    Provisioned,
+    Job(String),
+    Unit(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Provisioned,
+    Job(Box<Owned>),
+    Unit(Sealed),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Owned {
+    pub id: JobId,
+    pub declared: Fields,
+    pub live: Fields,
+    /// As last declared. A live pause does not change it.
+    pub enabled: bool,
+    pub pin: Option<Pin>,
+    /// The job ran its course and is gone; this keeps it from being created again.
+    pub tombstone: bool,
+    /// Runs made by the time that Hermes last marked one, to tell later whether it finished.
+    pub completed: u64,
+    pub last_run: Option<Time>,
+}
+
+/// An adopted job's own model, which is kept until the declared one changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pin {
+    /// The declared model and provider when it was adopted; `None` until a setup has been seen.
+    pub declared: Option<[Value; 2]>,
+}
+
+/// Puts an entry in a slot, or empties it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    pub slot: Slot,
+    pub entry: Option<Entry>,
+}
+
+impl Edit {
+    pub fn own(key: &str, owned: Owned) -> Self {
+        Self { slot: Slot::Job(key.into()), entry: Some(Entry::Job(Box::new(owned))) }
+    }
+
+    pub fn forget(slot: Slot) -> Self {
+        Self { slot, entry: None }
+    }
+
+    pub fn provision() -> Self {
+        Self { slot: Slot::Provisioned, entry: Some(Entry::Provisioned) }
+    }
+
+    pub fn bind(&mut self, ids: &NewIds) {
+        if let Some(Entry::Job(owned)) = &mut self.entry {
+            owned.id = ids.get(&*owned.id).unwrap_or(&owned.id).clone();
+            for fields in [&mut owned.declared, &mut owned.live] {
+                *fields = fields.patched(&super::write::bound(fields.as_patch(), ids));
+            }
+        }
+    }
+}
+
+/// The ids that Hermes gave to the jobs made so far, by their stand-ins.
+pub type NewIds = BTreeMap<JobId, JobId>;
+
+/// Stands for the id of a declared job until it has been created.
+pub fn stand_in(profile: &ProfileName, key: &str) -> JobId {
+    format!("<new {profile}/{key}>").as_str().into()
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Base(pub BTreeMap<ProfileName, BTreeMap<Slot, Entry>>);
+
+impl Base {
+    pub fn get(&self, profile: &ProfileName, slot: &Slot) -> Option<&Entry> {
+        self.0.get(profile)?.get(slot)
+    }
+
+    pub fn put(&mut self, profile: &ProfileName, edit: Edit) {
+        let slots = self.0.entry(profile.clone()).or_default();
+        match edit.entry {
+            Some(entry) => slots.insert(edit.slot, entry),
+            None => slots.remove(&edit.slot),
+        };
+    }
+
+    pub fn job(&self, profile: &ProfileName, key: &str) -> Option<&Owned> {
+        match self.get(profile, &Slot::Job(key.into()))? {
+            Entry::Job(owned) => Some(owned),
+            _ => None,
+        }
+    }
+
+    pub fn unit(&self, profile: &ProfileName, name: &str) -> Option<&Sealed> {
+        match self.get(profile, &Slot::Unit(name.into()))? {
+            Entry::Unit(values) => Some(values),
+            _ => None,
+        }
+    }
+
+    pub fn slots(&self, profile: &ProfileName) -> impl Iterator<Item = (&Slot, &Entry)> + use<'_> {
+        self.0.get(profile).into_iter().flatten()
+    }
+
+    pub fn jobs(&self, profile: &ProfileName) -> impl Iterator<Item = (&str, &Owned)> + use<'_> {
+        self.slots(profile).filter_map(|entry| match entry {
+            (Slot::Job(key), Entry::Job(owned)) => Some((key.as_str(), &**owned)),
+            _ => None,
+        })
+    }
+
+    pub fn owner_of(&self, profile: &ProfileName, id: &str) -> Option<(&str, &Owned)> {
+        self.jobs(profile).find(|(_, owned)| &*owned.id == id)
+    }
+}

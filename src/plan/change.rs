@@ -1,0 +1,144 @@
+//! What an operator asks for. A change carries the value that the operator saw.
+//!
+//! These types are stored in the ledger, so a field may be added with a default but never renamed.
+
+use super::base::{Edit, Entry};
+use super::settings::Sealed;
+use crate::model::fields::{Fields, Patch};
+use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::note::Note;
+use crate::model::time::Time;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "do", rename_all = "snake_case")]
+pub enum Change {
+    Pause {
+        job: JobRef,
+    },
+    Resume {
+        job: JobRef,
+    },
+    Trigger {
+        job: JobRef,
+    },
+    Delete {
+        job: JobRef,
+    },
+    Add {
+        profile: ProfileName,
+        fields: Fields,
+        paused: bool,
+    },
+    Edit {
+        job: JobRef,
+        seen: Patch,
+        patch: Patch,
+        enable: Option<bool>,
+    },
+    /// Sets an entry, or deletes it when `value` is `None`.
+    Note {
+        job: JobRef,
+        key: String,
+        seen: Option<String>,
+        value: Option<String>,
+    },
+    Restore {
+        job: JobRef,
+        capture: String,
+    },
+    Purge {
+        job: JobRef,
+        capture: String,
+    },
+    Provision {
+        profile: ProfileName,
+    },
+    Adopt {
+        profile: ProfileName,
+        key: String,
+        id: Option<JobId>,
+    },
+    Resolve {
+        profile: ProfileName,
+        key: String,
+    },
+    /// Puts the keys in `seen` back as a captured `config.yaml` had them.
+    RevertConfig {
+        profile: ProfileName,
+        unit: String,
+        capture: String,
+        seen: Sealed,
+    },
+    /// Takes back one applied row: its write, and each base edit whose slot still holds what the row left.
+    Undo {
+        profile: ProfileName,
+        key: String,
+        inverse: Option<Box<Change>>,
+        base: Vec<(Edit, Option<Entry>)>,
+    },
+}
+
+impl Change {
+    pub fn profile(&self) -> &ProfileName {
+        match self {
+            Self::Pause { job } | Self::Resume { job } | Self::Trigger { job } | Self::Delete { job } => &job.profile,
+            Self::Edit { job, .. } | Self::Note { job, .. } | Self::Restore { job, .. } | Self::Purge { job, .. } => {
+                &job.profile
+            }
+            Self::Add { profile, .. }
+            | Self::Provision { profile }
+            | Self::Adopt { profile, .. }
+            | Self::Resolve { profile, .. } => profile,
+            Self::RevertConfig { profile, .. } | Self::Undo { profile, .. } => profile,
+        }
+    }
+
+    /// Names the change, so that staging it again replaces it.
+    pub fn id(&self) -> String {
+        let (kind, what) = match self {
+            Self::Pause { job } | Self::Resume { job } => ("switch", job.id.to_string()),
+            Self::Trigger { job } => ("trigger", job.id.to_string()),
+            Self::Delete { job } => ("delete", job.id.to_string()),
+            Self::Edit { job, .. } => ("edit", job.id.to_string()),
+            Self::Add { fields, .. } => ("add", crate::model::digest::of_json(serde_json::json!(fields))),
+            Self::Note { job, key, .. } => ("note", format!("{:?}/{key}", &*job.id)),
+            Self::Restore { capture, .. } | Self::Purge { capture, .. } => ("trash", capture.clone()),
+            Self::Provision { .. } => ("provision", String::new()),
+            Self::Adopt { key, .. } | Self::Resolve { key, .. } => ("own", key.clone()),
+            Self::RevertConfig { unit, .. } => ("config", unit.clone()),
+            Self::Undo { .. } => ("undo", crate::model::digest::of_json(serde_json::json!(self))),
+        };
+        format!("{kind}/{}/{what}", self.profile())
+    }
+}
+
+/// A deleted job. Its output files lie in the capture of the same name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trashed {
+    pub capture: String,
+    pub job: JobRef,
+    pub name: String,
+    pub deleted_at: Time,
+    pub deleted_by: String,
+    pub record: Value,
+    pub notes: Vec<Note>,
+    pub outputs: Vec<CapturedFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CapturedFile {
+    /// Relative to the job's output folder.
+    pub path: String,
+    pub bytes: u64,
+    pub sha256: String,
+    pub mode: u32,
+    pub modified: Time,
+}
+
+impl Trashed {
+    pub fn bytes(&self) -> u64 {
+        self.outputs.iter().map(|file| file.bytes).sum()
+    }
+}

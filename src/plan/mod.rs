@@ -1,0 +1,124 @@
+//! Turns staged changes and a setup into one ordered, hashed list of rows. It writes nothing.
+
+pub mod abilities;
+pub mod base;
+pub mod change;
+mod declared;
+mod guards;
+mod ownership;
+mod planner;
+mod recovery;
+pub mod row;
+pub mod settings;
+mod staged;
+pub mod typed;
+mod units;
+pub mod write;
+
+pub use guards::refuse_while_running;
+pub use planner::{Inputs, plan};
+pub use recovery::Intent;
+
+use row::{Row, Step};
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub rows: Vec<Row>,
+    /// SHA-256 of the home, the door, the base, the setup and the rows with their before-values.
+    pub hash: String,
+}
+
+/// A plan that the operator agreed to. Apply takes nothing else.
+pub struct Confirmed(Plan);
+
+impl Confirmed {
+    pub fn plan(&self) -> &Plan {
+        &self.0
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Consent<'a> {
+    /// `y`, or `--yes`.
+    Yes,
+    /// What was typed at the prompt for a plan that destroys something.
+    Typed(&'a str),
+    Hash {
+        hash: &'a str,
+        reviewed: bool,
+    },
+}
+
+impl Plan {
+    /// The shortest start of a hash that may stand for it.
+    pub const SHORT_HASH: usize = 6;
+
+    pub fn short_hash(&self) -> &str {
+        &self.hash[..Self::SHORT_HASH]
+    }
+
+    pub fn has_hash(&self, given: &str) -> bool {
+        Self::stands_for(given, &self.hash)
+    }
+
+    pub fn stands_for(given: &str, hash: &str) -> bool {
+        given.len() >= Self::SHORT_HASH && hash.starts_with(&given.to_lowercase())
+    }
+
+    /// The rows that apply would carry out.
+    pub fn work(&self) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(|row| row.included && matches!(row.step, Step::Write(_) | Step::Base))
+    }
+
+    pub fn losses(&self) -> impl Iterator<Item = (&Row, &row::Loss)> {
+        self.work().filter_map(|row| Some((row, row.loss.as_ref()?)))
+    }
+
+    /// What must be typed, when the plan deletes anything.
+    pub fn consent_phrase(&self) -> Option<String> {
+        Some(self.losses().count()).filter(|count| *count > 0).map(|count| format!("delete {count}"))
+    }
+
+    pub fn confirm(&self, consent: Consent<'_>) -> Option<Confirmed> {
+        let agreed = match (consent, self.consent_phrase()) {
+            (Consent::Hash { hash, reviewed }, phrase) => self.has_hash(hash) && (reviewed || phrase.is_none()),
+            (Consent::Typed(typed), Some(phrase)) => typed.trim() == phrase,
+            (Consent::Yes, None) => true,
+            _ => false,
+        };
+        agreed.then(|| Confirmed(self.clone()))
+    }
+
+    /// One line on what would happen.
+    pub fn summary(&self) -> String {
+        let count = |fits: fn(&Row) -> bool| self.rows.iter().filter(|row| fits(row)).count();
+        let parts = [
+            (self.work().count() - self.losses().count(), "to change"),
+            (self.losses().count(), "to DELETE"),
+            (count(|row| row.included && matches!(row.step, Step::Blocked)), "blocked"),
+            (count(|row| !row.included), "left out"),
+            (count(|row| row.included && matches!(row.step, Step::Converged)), "unchanged"),
+        ];
+        let said: Vec<_> =
+            parts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+        if said.is_empty() { "nothing to do".into() } else { said.join(", ") }
+    }
+
+    /// What differs in a newer plan, row by row.
+    pub fn moved_in(&self, newer: &Self) -> Vec<String> {
+        let find = |plan: &Self, row: &Row| plan.rows.iter().position(|other| other.id == row.id);
+        let gone = self
+            .rows
+            .iter()
+            .filter(|row| find(newer, row).is_none())
+            .map(|row| format!("{}: no longer in the plan", row.label()));
+        let changed = newer.rows.iter().filter_map(|row| match find(self, row).map(|at| &self.rows[at]) {
+            None => Some(format!("{}: new, {}", row.label(), row.detail)),
+            Some(old) if old.hashed() != row.hashed() => {
+                Some(format!("{}: changed, now {} ({})", row.label(), row.action.word(), row.detail))
+            }
+            Some(_) => None,
+        });
+        gone.chain(changed).collect()
+    }
+}

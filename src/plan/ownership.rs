@@ -1,0 +1,148 @@
+//! Provision, adopt and resolve: rows that change only what the setup owns.
+
+use super::base::{Edit, Entry, Owned, Pin, Slot};
+use super::declared::{model_of, settled};
+use super::planner::Planner;
+use super::row::{Action, Diff, Origin, Row};
+use super::settings::{self, Values};
+use super::write::{live_fields, live_job, readable_jobs};
+use crate::home::Store;
+use crate::model::fields::Field;
+use crate::model::ids::JobId;
+use crate::model::job::Job;
+use crate::setup::DeclaredJob;
+use serde_json::json;
+
+impl<'a> Planner<'a> {
+    pub(super) fn provision(&self, row: Row) -> Row {
+        match self.base.get(&row.profile, &Slot::Provisioned) {
+            Some(_) => row.converged("it is already provisioned"),
+            None => row.rebases(Action::Provision, vec![Edit::provision()], "let a setup create jobs in this profile"),
+        }
+    }
+
+    fn declared(&self, row: &Row) -> Option<&'a DeclaredJob> {
+        self.package(&row.profile)?.jobs.get(&row.key)?.as_ref().ok()
+    }
+
+    /// The live jobs of this name that no key owns.
+    pub(super) fn namesakes(&self, store: &'a Store, name: &str) -> Vec<&'a Job> {
+        let named = store.jobs().jobs.iter().filter(|job| job.name == name);
+        named
+            .filter(|job| job.id.as_ref().is_some_and(|id| self.base.owner_of(&store.dir.name, id).is_none()))
+            .collect()
+    }
+
+    /// The one job that a key clearly means.
+    fn clear_match(&self, row: &Row, store: &'a Store) -> Result<&'a Job, String> {
+        let name = self.declared(row).and_then(|declared| declared.fields.text(Field::Name)).unwrap_or(&row.key);
+        let jobs = self.namesakes(store, name);
+        // `init` ends a key with the job's id where the name alone would not do.
+        let by_id = jobs.iter().find(|job| job.id.as_deref().is_some_and(|id| row.key.ends_with(&format!("-{id}"))));
+        match (by_id, &jobs[..]) {
+            (Some(job), _) | (None, [job]) => Ok(job),
+            (None, []) => {
+                Err(format!("no unowned job is named \"{name}\"; pick one with `steward adopt {}=ID`", row.key))
+            }
+            (None, several) => {
+                let ids: Vec<&str> = several.iter().filter_map(|job| job.id.as_deref()).collect();
+                Err(format!(
+                    "several jobs are named \"{name}\" ({}); pick one with `steward adopt {}=ID`",
+                    ids.join(", "),
+                    row.key
+                ))
+            }
+        }
+    }
+
+    pub(super) fn adopt(&self, row: Row, store: &'a Store, picked: Option<&JobId>) -> Result<Row, String> {
+        readable_jobs(store)?;
+        if let Some(owned) = self.base.job(&row.profile, &row.key).filter(|owned| !owned.tombstone) {
+            let recovered = self.rows.iter().any(|other| {
+                matches!(other.origin, Origin::Recovery { .. })
+                    && other.job_id.as_ref() == picked
+                    && other.key == row.key
+            });
+            if recovered {
+                return Ok(row.converged("the recovery makes it owned"));
+            }
+            return Err(format!(
+                "\"{}\" already owns {}; if that job is gone, resolve the key first",
+                row.key, owned.id
+            ));
+        }
+        let job = picked.map_or_else(|| self.clear_match(&row, store), |id| live_job(store, id))?;
+        let id = job.id.clone().unwrap_or_default();
+        if let Some((key, _)) = self.base.owner_of(&row.profile, &id) {
+            return Err(format!("{id} is already owned as \"{key}\"; use \"moved\" to rename a key"));
+        }
+        let (live, declared) = (live_fields(job), self.declared(&row));
+        let pinned = live.has(Field::Model) || live.has(Field::Provider);
+        let wished = declared.map(|declared| model_of(&declared.fields));
+        let pin = (pinned && wished.as_ref() != Some(&model_of(&live))).then_some(Pin { declared: wished });
+        let kept = if pin.is_some() { "; its own model is kept until the declared one changes" } else { "" };
+        // A pause that is there already is an overlay, unless the setup declares it too.
+        let enabled = job.enabled || declared.is_none_or(|declared| declared.enabled);
+        let mut base = vec![Edit::own(&row.key, Owned { pin, ..settled(&id, &live, enabled, Some(job)) })];
+        base.extend(self.base.get(&row.profile, &Slot::Provisioned).is_none().then(Edit::provision));
+        Ok(Row { job_id: Some(id.clone()), before: json!(live), ..row }.rebases(
+            Action::Adopt,
+            base,
+            format!("own {id} as it is now{kept}"),
+        ))
+    }
+
+    pub(super) fn resolve(&self, row: Row, store: &Store) -> Result<Row, String> {
+        let Some(owned) = self.base.job(&row.profile, &row.key) else { return self.resolve_unit(row, store) };
+        let release = |row: Row, detail: &str| {
+            let slot = Slot::Job(row.key.clone());
+            Ok(row.rebases(Action::Resolve, vec![Edit::forget(slot)], detail))
+        };
+        let Some(job) = readable_jobs(store)?.get(&owned.id) else {
+            return release(row, "release the key; if it is still declared, the next apply creates it anew");
+        };
+        let live = live_fields(job);
+        let row = Row { job_id: Some(owned.id.clone()), before: json!(live), ..row };
+        let dropped = self.package(&row.profile).map(|package| !package.jobs.contains_key(&row.key));
+        // Without a setup, a key that has not drifted can only be here to be released.
+        if dropped.unwrap_or(live == owned.live) {
+            return release(row, "release the key; the job stays, and is no longer owned");
+        }
+        if live == owned.live {
+            return Ok(row.converged("it has not drifted"));
+        }
+        let diffs = Diff::of_patch(&owned.live, &owned.live.changes_to(&live));
+        let edit = Edit::own(&row.key, Owned { live, ..owned.clone() });
+        Ok(Row { diffs, ..row }.rebases(Action::Resolve, vec![edit], RESOLVED))
+    }
+
+    fn resolve_unit(&self, row: Row, store: &Store) -> Result<Row, String> {
+        let (slot, held) = (Slot::Unit(row.key.clone()), self.base.unit(&row.profile, &row.key));
+        let declared = self.package(&row.profile).map(|package| package.units.get(&row.key));
+        let unit = declared.flatten().and_then(|unit| unit.as_ref().ok());
+        let exposed = unit.and_then(|unit| super::units::exposed_credential(store, unit, held));
+        if held.is_none() && exposed.is_none() {
+            return Err(format!("the setup owns nothing called \"{}\" in {}", row.key, row.profile));
+        }
+        let live = Values::live(store, held.into_iter().flat_map(|held| held.keys()).chain(&exposed))?;
+        let row = Row { before: json!(live), ..row };
+        if declared.map_or(Some(&live) == held, |unit| unit.is_none()) {
+            return Ok(row.rebases(
+                Action::Resolve,
+                vec![Edit::forget(slot)],
+                "release the setting; it stays, and is no longer owned",
+            ));
+        }
+        if Some(&live) == held {
+            return Ok(row.converged("it has not drifted"));
+        }
+        let was = |path: &String| held.and_then(|held| held.get(path)).unwrap_or(&serde_json::Value::Null);
+        let changed = live.iter().filter(|(path, value)| was(path) != *value);
+        let diffs =
+            changed.map(|(path, value)| Diff::new(path, settings::show(was(path)), settings::show(value))).collect();
+        Ok(Row { diffs, ..row }.rebases(Action::Resolve, vec![Edit { slot, entry: Some(Entry::Unit(live)) }], RESOLVED))
+    }
+}
+
+const RESOLVED: &str =
+    "take the live value as the base: copy this change into the setup to keep it, or the next apply undoes it";

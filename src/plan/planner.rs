@@ -1,0 +1,144 @@
+//! Gathers the rows of a plan, orders them and hashes them.
+
+use super::Plan;
+use super::abilities::{Abilities, DoorKind};
+use super::base::{Base, Slot};
+use super::change::{Change, Trashed};
+use super::recovery::Intent;
+use super::row::{Origin, Row, Step};
+use crate::home::{Reader, Store};
+use crate::model::digest;
+use crate::model::ids::ProfileName;
+use crate::model::time::Clock;
+use crate::setup::{Package, Setup};
+use serde_json::{Value, json};
+use std::collections::{BTreeSet, HashMap};
+
+pub struct Inputs<'a> {
+    pub reader: &'a Reader,
+    pub clock: &'a Clock,
+    pub door: DoorKind,
+    /// What the door can do, or why there is none.
+    pub abilities: &'a Result<Abilities, String>,
+    pub base: &'a Base,
+    pub intents: &'a [Intent],
+    pub trash: &'a [Trashed],
+    pub captured_config: &'a dyn Fn(&str) -> Result<Value, String>,
+    pub changes: &'a [Change],
+    pub setup: Option<&'a Setup>,
+    /// False when the setup is only there for adopt and resolve to consult.
+    pub declare: bool,
+    /// The ids of rows that the operator left out.
+    pub left_out: &'a BTreeSet<String>,
+}
+
+pub(super) struct Planner<'a> {
+    pub inputs: &'a Inputs<'a>,
+    /// The base as it will be once the rows so far have taken effect.
+    pub base: Base,
+    pub rows: Vec<Row>,
+    /// The last row to edit each slot.
+    pub edited_by: HashMap<(ProfileName, Slot), String>,
+    /// Slots whose declared row must wait for the next plan.
+    pub withheld: BTreeSet<(ProfileName, Slot)>,
+}
+
+pub fn plan(inputs: &Inputs<'_>) -> Plan {
+    let mut planner = Planner {
+        inputs,
+        base: inputs.base.clone(),
+        rows: Vec::new(),
+        edited_by: HashMap::new(),
+        withheld: BTreeSet::new(),
+    };
+    let already_made = planner.recover();
+    for change in inputs.changes {
+        planner.stage(change, already_made.contains(change));
+    }
+    for (profile, package) in inputs.setup.filter(|_| inputs.declare).into_iter().flat_map(|setup| &setup.profiles) {
+        planner.declare(profile, package);
+    }
+    let mut rows = planner.rows;
+    rows.sort_by_key(|row| row.phase);
+    block_collisions(&mut rows);
+    block_dependants(&mut rows);
+    let base: Vec<_> =
+        inputs.base.0.iter().map(|(profile, slots)| (profile, slots.iter().collect::<Vec<_>>())).collect();
+    let hashed_rows: Vec<_> = rows.iter().map(Row::hashed).collect();
+    let hash = digest::of_json(json!([
+        inputs.reader.home.root.to_string_lossy(),
+        inputs.door,
+        base,
+        inputs.setup,
+        hashed_rows
+    ]));
+    Plan { rows, hash }
+}
+
+impl<'a> Planner<'a> {
+    pub fn store(&self, profile: &ProfileName) -> Result<&'a Store, String> {
+        self.inputs
+            .reader
+            .store(profile)
+            .ok_or_else(|| format!("this home has no profile \"{profile}\"; make it with `hermes profile create`"))
+    }
+
+    pub fn package(&self, profile: &ProfileName) -> Option<&'a Package> {
+        self.inputs.setup?.profiles.get(profile)
+    }
+
+    /// Makes the row wait for whichever earlier row edits this slot.
+    pub fn depend(&self, row: &mut Row, slot: &Slot) {
+        row.needs.extend(self.edited_by.get(&(row.profile.clone(), slot.clone())).cloned());
+    }
+
+    /// Guards the row and adds it. Later rows are planned on the base that it leaves.
+    pub fn push(&mut self, mut row: Row) {
+        row.included = !self.inputs.left_out.contains(&row.id);
+        if let Some(write) = row.write().cloned()
+            && let Err(why) = self.store(&row.profile).and_then(|store| self.guard(&mut row, &write, store))
+        {
+            row = row.refused(why);
+        }
+        for edit in row.base.clone() {
+            self.depend(&mut row, &edit.slot);
+            self.edited_by.insert((row.profile.clone(), edit.slot.clone()), row.id.clone());
+            self.base.put(&row.profile, edit);
+        }
+        self.rows.push(row);
+    }
+}
+
+fn block_collisions(rows: &mut [Row]) {
+    let target = |row: &Row| {
+        let write = row.write().filter(|_| row.included && !matches!(row.origin, Origin::Recovery { .. }))?;
+        Some(format!("{} {}", row.profile, write.target()))
+    };
+    let mut by_target = HashMap::<String, Vec<usize>>::new();
+    for (at, target) in rows.iter().enumerate().filter_map(|(at, row)| Some((at, target(row)?))) {
+        by_target.entry(target).or_default().push(at);
+    }
+    for sharing in by_target.into_values().filter(|sharing| sharing.len() > 1) {
+        let actions: Vec<_> = sharing.iter().map(|at| rows[*at].action.plain().to_lowercase()).collect();
+        for at in sharing {
+            rows[at] = rows[at].clone().refused(format!(
+                "this plan would both {} it; unstage or leave out all but one",
+                actions.join(" and ")
+            ));
+        }
+    }
+}
+
+fn block_dependants(rows: &mut [Row]) {
+    let mut stopped = HashMap::<String, String>::new();
+    for row in rows {
+        if let Some(needed) =
+            row.needs.iter().find_map(|id| stopped.get(id)).filter(|_| matches!(row.step, Step::Write(_) | Step::Base))
+        {
+            *row = row.clone().refused(format!("it needs the row for {needed}, which is blocked or left out"));
+        }
+        if !row.included || row.step == Step::Blocked {
+            stopped.insert(row.id.clone(), row.key.clone());
+        }
+    }
+}

@@ -1,0 +1,283 @@
+//! One row of a plan: what was seen, and what would be done about it.
+
+use super::base::Edit;
+use super::change::Change;
+use super::write::Write;
+use crate::model::fields::{Fields, Patch};
+use crate::model::ids::{JobId, ProfileName};
+use crate::model::loose;
+use crate::model::text::{plural, size};
+use crate::model::time::{Clock, Time};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Stamp,
+    Act,
+    Conflict,
+    Create,
+    PlanOnly,
+    Unowned,
+    HarnessError,
+    Forget,
+    Deleted,
+    #[serde(rename = "remove:forget")]
+    RemoveForget,
+    #[serde(rename = "remove:pause")]
+    RemovePause,
+    #[serde(rename = "remove:delete")]
+    RemoveDelete,
+    StillLive,
+    Moved,
+    Refused,
+    Pause,
+    Resume,
+    Trigger,
+    Delete,
+    NoteSet,
+    NoteDelete,
+    Restore,
+    Purge,
+    Provision,
+    Adopt,
+    Resolve,
+    Recover,
+    Undo,
+}
+
+impl Action {
+    /// As in JSON.
+    pub fn word(self) -> String {
+        loose::show(&json!(self))
+    }
+
+    /// As on screen.
+    pub fn plain(self) -> String {
+        match self {
+            Self::Stamp => "unchanged",
+            Self::Act => "change",
+            Self::Conflict => "CONFLICT",
+            Self::PlanOnly => "would create",
+            Self::Unowned => "not owned",
+            Self::HarnessError => "HERMES ERROR",
+            Self::Deleted => "GONE",
+            Self::RemoveForget => "forget",
+            Self::RemovePause => "pause, forget",
+            Self::RemoveDelete | Self::Delete => "DELETE",
+            Self::Purge => "ERASE",
+            Self::StillLive => "still live",
+            Self::Moved => "move",
+            Self::Refused => "REFUSED",
+            Self::NoteSet => "set note",
+            Self::NoteDelete => "delete note",
+            other => return other.word(),
+        }
+        .into()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Step {
+    /// Writes the home, and then the row's base edits.
+    Write(Write),
+    /// Changes only our own ledger.
+    Base,
+    Converged,
+    Blocked,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    Recovery,
+    Ownership,
+    Moves,
+    Config,
+    Jobs,
+    Notes,
+    Deletes,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Origin {
+    Staged(Box<Change>),
+    Declared,
+    /// Closes an intent. `landed` says whether its write was found in the home.
+    Recovery {
+        intent: i64,
+        landed: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diff {
+    pub field: String,
+    /// Only in a conflict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<Option<String>>,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+impl Diff {
+    pub fn new(field: &str, before: Option<String>, after: Option<String>) -> Self {
+        Self { field: field.into(), base: None, before, after }
+    }
+
+    pub fn shown(value: &Value) -> Option<String> {
+        match value {
+            Value::Null => None,
+            Value::Array(_) => Some(loose::texts(value).join(", ")),
+            other => Some(loose::show(other)),
+        }
+    }
+
+    pub fn of_patch(live: &Fields, patch: &Patch) -> Vec<Self> {
+        let changed = patch.iter().filter(|(field, value)| live.get(**field) != *value);
+        changed
+            .map(|(field, value)| Self::new(field.key(), Self::shown(live.get(*field)), Self::shown(value)))
+            .collect()
+    }
+}
+
+/// What a delete takes away, as shown when consent is asked.
+#[derive(Clone, Debug, Serialize)]
+pub struct Loss {
+    pub id: JobId,
+    pub last_run: Option<Time>,
+    pub outputs: usize,
+    pub bytes: u64,
+    pub notes: usize,
+}
+
+impl Loss {
+    pub fn words(&self, clock: &Clock) -> String {
+        let ran = self.last_run.map_or(String::new(), |at| format!("last ran {}; ", clock.relative(at)));
+        format!(
+            "{ran}{} ({}) and {} go with it",
+            plural(self.outputs, "output"),
+            size(self.bytes),
+            plural(self.notes, "note")
+        )
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub id: String,
+    pub origin: Origin,
+    pub phase: Phase,
+    pub profile: ProfileName,
+    pub key: String,
+    /// The live job that it concerns.
+    pub job_id: Option<JobId>,
+    pub action: Action,
+    pub detail: String,
+    pub warnings: Vec<String>,
+    pub diffs: Vec<Diff>,
+    pub loss: Option<Loss>,
+    /// The first runs of a schedule that the row sets.
+    pub preview: Vec<Time>,
+    pub before: Value,
+    pub step: Step,
+    pub base: Vec<Edit>,
+    /// Rows that must take effect first.
+    pub needs: Vec<String>,
+    pub included: bool,
+}
+
+impl Row {
+    pub fn new(id: String, origin: Origin, phase: Phase, profile: &ProfileName, key: &str) -> Self {
+        Self {
+            id,
+            origin,
+            phase,
+            profile: profile.clone(),
+            key: key.into(),
+            job_id: None,
+            action: Action::Stamp,
+            detail: String::new(),
+            warnings: Vec::new(),
+            diffs: Vec::new(),
+            loss: None,
+            preview: Vec::new(),
+            before: Value::Null,
+            step: Step::Converged,
+            base: Vec::new(),
+            needs: Vec::new(),
+            included: true,
+        }
+    }
+
+    fn does(self, step: Step, action: Action, detail: impl Into<String>) -> Self {
+        Self { step, action, detail: detail.into(), ..self }
+    }
+
+    pub fn writes(self, action: Action, write: Write, detail: impl Into<String>) -> Self {
+        self.does(Step::Write(write), action, detail)
+    }
+
+    pub fn rebases(self, action: Action, base: Vec<Edit>, detail: impl Into<String>) -> Self {
+        Self { base, ..self.does(Step::Base, action, detail) }
+    }
+
+    pub fn converged(self, detail: impl Into<String>) -> Self {
+        self.does(Step::Converged, Action::Stamp, detail)
+    }
+
+    /// `detail` must name the way out.
+    pub fn blocked(self, action: Action, detail: impl Into<String>) -> Self {
+        Self { base: Vec::new(), loss: None, ..self.does(Step::Blocked, action, detail) }
+    }
+
+    pub fn refused(self, why: impl Into<String>) -> Self {
+        self.blocked(Action::Refused, why)
+    }
+
+    pub fn write(&self) -> Option<&Write> {
+        match &self.step {
+            Step::Write(write) => Some(write),
+            _ => None,
+        }
+    }
+
+    pub fn change(&self) -> Option<&Change> {
+        match &self.origin {
+            Origin::Staged(change) => Some(change),
+            _ => None,
+        }
+    }
+
+    pub fn next_runs(&self, clock: &Clock) -> Option<String> {
+        (!self.preview.is_empty()).then(|| clock.series(&self.preview))
+    }
+
+    pub fn label(&self) -> String {
+        format!("{}/{}", self.profile, self.key)
+    }
+
+    /// What the plan's hash covers. Run counts and wording stay out, so that a tick does not change it.
+    pub fn hashed(&self) -> Value {
+        let slots: Vec<_> = self.base.iter().map(|edit| (&edit.slot, edit.entry.is_some())).collect();
+        json!([self.id, self.action, self.job_id, self.before, self.step, slots, self.included])
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Applied,
+    /// The store holds something else.
+    NotApplied,
+    Refused,
+    /// A row that it needs failed, or apply was stopped.
+    Skipped,
+    Unknown,
+}
+
+impl Outcome {
+    pub fn word(self) -> String {
+        loose::show(&json!(self))
+    }
+}

@@ -1,0 +1,299 @@
+//! Rows for the changes that an operator asked for.
+
+use super::base::{Edit, Entry, stand_in};
+use super::change::{Change, Trashed};
+use super::guards::resolve_workdir;
+use super::planner::Planner;
+use super::row::{Action, Diff, Loss, Origin, Phase, Row, Step};
+use super::settings::{self, Sealed, Values};
+use super::write::{Write, is_switched, live_fields, live_job, live_note, live_notes, readable_jobs};
+use crate::home::Store;
+use crate::model::fields::{Field, Fields, Patch};
+use crate::model::ids::{JobId, JobRef};
+use crate::model::job::{self, Job};
+use crate::model::text::plural;
+
+type Planned = Result<Row, String>;
+
+impl Planner<'_> {
+    pub(super) fn stage(&mut self, change: &Change, already_made: bool) {
+        let row = self.describe(
+            Row::new(change.id(), Origin::Staged(Box::new(change.clone())), Phase::Jobs, change.profile(), ""),
+            change,
+        );
+        let row = match already_made {
+            true => row.converged("an interrupted apply already did this"),
+            false => self.row_for(row.clone(), change).unwrap_or_else(|why| row.refused(why)),
+        };
+        if matches!(change, Change::Adopt { .. } | Change::Resolve { .. }) && row.step == Step::Base {
+            // What follows from a new base is reviewed in the next plan.
+            self.withheld.extend(row.base.iter().map(|edit| (row.profile.clone(), edit.slot.clone())));
+        }
+        self.push(row);
+    }
+
+    /// Gives the row its key, job and place in the order, which hold even if it is refused.
+    fn describe(&self, row: Row, change: &Change) -> Row {
+        let name = |job: &JobRef| {
+            let trashed =
+                || self.inputs.trash.iter().find(|trashed| trashed.job == *job).map(|trashed| trashed.name.clone());
+            self.inputs
+                .reader
+                .job(job)
+                .map(|job| job.name.clone())
+                .or_else(trashed)
+                .unwrap_or_else(|| job.id.to_string())
+        };
+        let (phase, key, job) = match change {
+            Change::Pause { job }
+            | Change::Resume { job }
+            | Change::Trigger { job }
+            | Change::Edit { job, .. }
+            | Change::Restore { job, .. } => (Phase::Jobs, name(job), Some(job)),
+            Change::Delete { job } | Change::Purge { job, .. } => (Phase::Deletes, name(job), Some(job)),
+            Change::Note { job, key, .. } => (Phase::Notes, format!("{}/{key}", name(job)), Some(job)),
+            Change::Add { fields, .. } => (Phase::Jobs, job::name_of(&serde_json::json!(fields)), None),
+            Change::Provision { profile } => (Phase::Ownership, profile.to_string(), None),
+            Change::Adopt { key, .. } | Change::Resolve { key, .. } => (Phase::Ownership, key.clone(), None),
+            Change::RevertConfig { unit, .. } => (Phase::Config, unit.clone(), None),
+            Change::Undo { inverse: Some(inverse), .. } => return self.describe(row, inverse),
+            // Last, so that ownership is given back only after the writes that it covered.
+            Change::Undo { key, .. } => (Phase::Deletes, key.clone(), None),
+        };
+        Row { phase, key, job_id: job.map(|job| job.id.clone()), ..row }
+    }
+
+    fn row_for(&self, row: Row, change: &Change) -> Planned {
+        let store = self.store(change.profile())?;
+        match change {
+            Change::Pause { job } => Ok(switch(row, live_job(store, &job.id)?, &job.id, false)),
+            Change::Resume { job } => Ok(switch(row, live_job(store, &job.id)?, &job.id, true)),
+            Change::Trigger { job } => {
+                Ok(row.writes(Action::Trigger, Write::Trigger { id: job.id.clone() }, "make it due at the next tick"))
+            }
+            Change::Delete { job } => self.delete(row, store, &job.id),
+            Change::Add { fields, paused, .. } => add(row, store, fields, *paused),
+            Change::Edit { job, seen, patch, enable } => self.edit(row, store, &job.id, seen, patch, *enable),
+            Change::Note { job, key, seen, value } => self.note(row, store, &job.id, key, seen, value),
+            Change::Restore { capture, .. } => self.restore(row, store, self.trashed(capture)?),
+            Change::Purge { capture, .. } => Ok(purge(row, self.trashed(capture)?)),
+            Change::Provision { .. } => Ok(self.provision(row)),
+            Change::Adopt { id, .. } => self.adopt(row, store, id.as_ref()),
+            Change::Resolve { .. } => self.resolve(row, store),
+            Change::RevertConfig { capture, seen, .. } => self.revert_config(row, store, capture, seen),
+            Change::Undo { inverse, base, .. } => self.undo(row, inverse.as_deref(), base),
+        }
+    }
+
+    fn delete(&self, mut row: Row, store: &Store, id: &JobId) -> Planned {
+        if readable_jobs(store)?.get(id).is_none() {
+            return Ok(row.converged("it is already gone"));
+        }
+        let owner = self.base.owner_of(&row.profile, id).filter(|_| !is_undo(&row));
+        row.warnings
+            .extend(owner.map(|(key, _)| format!("the setup owns it as \"{key}\", and will report it as gone")));
+        Ok(row.writes(Action::Delete, Write::Delete { id: id.clone() }, "copy it to Trash, then delete it"))
+    }
+
+    fn edit(
+        &self,
+        mut row: Row,
+        store: &Store,
+        id: &JobId,
+        seen: &Patch,
+        patch: &Patch,
+        enable: Option<bool>,
+    ) -> Planned {
+        let job = live_job(store, id)?;
+        let live = live_fields(job);
+        let mut wanted = live.patched(patch);
+        resolve_workdir(&mut wanted, Some(&live));
+        let changes = live.changes_to(&wanted);
+        row.diffs = Diff::of_patch(&live, &changes);
+        if changes.keys().any(|field| seen.get(field).is_some_and(|seen| seen != live.get(*field))) {
+            row.diffs
+                .iter_mut()
+                .zip(changes.keys())
+                .for_each(|(diff, field)| diff.base = seen.get(field).map(Diff::shown));
+            row.before = serde_json::json!(live);
+            return Ok(row.blocked(
+                Action::Conflict,
+                "the job changed after you saw it; stage the edit again to write over that",
+            ));
+        }
+        let enable = enable.filter(|on| !is_switched(job, *on));
+        if changes.is_empty() {
+            return Ok(
+                enable.map_or(row.clone().converged("it already has these values"), |on| switch(row, job, id, on))
+            );
+        }
+        wanted
+            .schedule()
+            .map(drop)
+            .or_else(|why| if changes.contains_key(&Field::Schedule) { Err(why) } else { Ok(()) })?;
+        known_sources(store, &changes)?;
+        let owner = self.base.owner_of(&row.profile, id).filter(|_| !is_undo(&row));
+        row.warnings
+            .extend(owner.map(|(key, _)| format!("the setup declares it as \"{key}\", so this edit will be drift")));
+        let fields: Vec<_> = changes.keys().map(|field| field.key()).collect();
+        Ok(row.writes(Action::Act, Write::update(id, &live, &wanted, enable), format!("change {}", fields.join(", "))))
+    }
+
+    fn note(
+        &self,
+        mut row: Row,
+        store: &Store,
+        id: &JobId,
+        key: &str,
+        seen: &Option<String>,
+        value: &Option<String>,
+    ) -> Planned {
+        row.diffs = vec![Diff::new(key, seen.clone(), value.clone())];
+        if let Some(why) = self.inputs.abilities.as_ref().ok().and_then(|abilities| abilities.no_notepad()) {
+            return Ok(row.refused(why));
+        }
+        live_job(store, id)?;
+        let live = live_note(store, id, key)?;
+        let write = Write::Note { id: id.clone(), key: key.into(), value: value.clone() };
+        Ok(match value {
+            _ if live == *value => Row { diffs: Vec::new(), ..row }.converged(if value.is_some() {
+                "it already has this value"
+            } else {
+                "there is no such entry"
+            }),
+            _ if live != *seen => {
+                let diffs = vec![Diff { base: Some(seen.clone()), ..Diff::new(key, live.clone(), value.clone()) }];
+                Row { diffs, before: live.into(), ..row }.blocked(
+                    Action::Conflict,
+                    "the agent changed it after you saw it; your text is kept: resolve to write over it",
+                )
+            }
+            Some(value) => row.writes(Action::NoteSet, write, format!("set it ({})", plural(value.len(), "byte"))),
+            None => row.writes(Action::NoteDelete, write, "delete the entry"),
+        })
+    }
+
+    fn trashed(&self, capture: &str) -> Result<&Trashed, String> {
+        self.inputs
+            .trash
+            .iter()
+            .find(|trashed| trashed.capture == capture)
+            .ok_or_else(|| "it is no longer in Trash".into())
+    }
+
+    fn restore(&self, row: Row, store: &Store, trashed: &Trashed) -> Planned {
+        let id = &trashed.job.id;
+        if readable_jobs(store)?.get(id).is_some() {
+            return Err(format!("a live job already has the id {id}; delete it first"));
+        }
+        let live = live_notes(store, id)?;
+        if trashed
+            .notes
+            .iter()
+            .any(|note| !live.iter().any(|kept| (&kept.key, &kept.value) == (&note.key, &note.value)))
+        {
+            self.inputs
+                .abilities
+                .as_ref()
+                .ok()
+                .and_then(|abilities| abilities.no_notepad())
+                .map_or(Ok(()), |why| Err(format!("it has notes, and {why}")))?;
+        }
+        let detail = format!(
+            "bring it back paused, with {} and {}",
+            plural(trashed.notes.len(), "note"),
+            plural(trashed.outputs.len(), "output")
+        );
+        Ok(row.writes(Action::Restore, Write::Restore { id: id.clone(), capture: trashed.capture.clone() }, detail))
+    }
+
+    fn revert_config(&self, mut row: Row, store: &Store, capture: &str, seen: &Sealed) -> Planned {
+        let (values, live) =
+            (Values::at(&(self.inputs.captured_config)(capture)?, seen.keys()), Values::live(store, seen.keys())?);
+        let wanted = values.sealed();
+        let changed = live.iter().filter(|(path, value)| wanted[*path] != **value);
+        row.diffs = changed
+            .map(|(path, value)| Diff::new(path, settings::show(value), settings::show(&wanted[path])))
+            .collect();
+        Ok(if live == wanted {
+            row.converged("it already has its earlier values")
+        } else if live != *seen {
+            row.diffs.iter_mut().for_each(|diff| diff.base = Some(settings::show(&seen[&diff.field])));
+            row.blocked(Action::Conflict, "it changed again after that apply; edit config.yaml by hand")
+        } else {
+            let unit = row.key.clone();
+            row.writes(Action::Act, Write::Config { unit, values }, "put its earlier values back")
+        })
+    }
+
+    fn undo(&self, row: Row, inverse: Option<&Change>, base: &[(Edit, Option<Entry>)]) -> Planned {
+        let intact = base.iter().filter(|(edit, left)| self.base.get(&row.profile, &edit.slot) == left.as_ref());
+        let edits: Vec<_> = intact.map(|(edit, _)| edit.clone()).collect();
+        let row = match inverse {
+            Some(inverse) => self.row_for(row, inverse)?,
+            None if edits.is_empty() => row.converged("its ownership has changed since, and is left alone"),
+            None => row,
+        };
+        Ok(match row.step {
+            Step::Write(_) => Row { base: edits, ..row },
+            Step::Converged if !edits.is_empty() => {
+                row.rebases(Action::Undo, edits, "put its ownership back as it was")
+            }
+            _ => row,
+        })
+    }
+}
+
+fn is_undo(row: &Row) -> bool {
+    matches!(row.change(), Some(Change::Undo { .. }))
+}
+
+fn switch(row: Row, job: &Job, id: &JobId, on: bool) -> Row {
+    let (action, state, detail) = if on {
+        (Action::Resume, "scheduled", "let it fire again")
+    } else {
+        (Action::Pause, "paused", "stop it from firing")
+    };
+    if is_switched(job, on) || !on && job.is_completed() && !job.enabled {
+        return row.converged(format!("it is already {}", job.state));
+    }
+    Row { diffs: vec![Diff::new("state", Some(job.state.clone()), Some(state.into()))], ..row }.writes(
+        action,
+        Write::switch(job, id, on),
+        detail,
+    )
+}
+
+fn known_sources(store: &Store, sent: &Patch) -> Result<(), String> {
+    let sources = sent.get(&Field::ContextFrom).map(crate::model::loose::texts).unwrap_or_default();
+    sources.iter().filter(|source| *source != "self").try_for_each(|source| live_job(store, source).map(drop))
+}
+
+fn add(mut row: Row, store: &Store, fields: &Fields, paused: bool) -> Planned {
+    let mut fields = fields.clone().settled();
+    fields.set(Field::Name, &row.key.as_str().into());
+    resolve_workdir(&mut fields, None);
+    known_sources(store, fields.as_patch())?;
+    let detail = format!("create it{}: {}", if paused { " paused" } else { "" }, fields.schedule()?.in_words());
+    row.diffs = Diff::of_patch(&Fields::default(), fields.as_patch());
+    row.warnings.extend(
+        store.jobs().jobs.iter().any(|job| job.name == row.key).then(|| "another job already has this name".into()),
+    );
+    let stand_in = stand_in(&row.profile, &row.id);
+    Ok(row.writes(Action::Create, Write::Create { fields, paused, stand_in }, detail))
+}
+
+fn purge(row: Row, trashed: &Trashed) -> Row {
+    let loss = Loss {
+        id: trashed.job.id.clone(),
+        last_run: None,
+        outputs: trashed.outputs.len(),
+        bytes: trashed.bytes(),
+        notes: trashed.notes.len(),
+    };
+    Row { loss: Some(loss), ..row }.writes(
+        Action::Purge,
+        Write::Purge { capture: trashed.capture.clone() },
+        "erase it from Trash, for good",
+    )
+}

@@ -1,0 +1,82 @@
+//! Job fields as an operator types them, in the form or as flags, turned into a change.
+
+use super::change::Change;
+use super::row::Diff;
+use super::write::{live_fields, live_job};
+use crate::home::{Reader, Store};
+use crate::model::fields::{Field, Fields, Patch};
+use crate::model::ids::{JobRef, ProfileName};
+use crate::model::schedule::Schedule;
+use crate::model::time::Time;
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+/// Empty text clears a field.
+pub type Typed = BTreeMap<Field, String>;
+
+/// A field's value as it would be typed.
+pub fn spell(fields: &Fields, field: Field) -> String {
+    Diff::shown(fields.get(field)).unwrap_or_default()
+}
+
+fn value(store: &Store, field: Field, text: &str, now: Time) -> Result<Value, String> {
+    let (text, zone) = (text.trim(), store.zone().0);
+    let items = || text.split(',').map(str::trim).filter(|item| !item.is_empty());
+    Ok(match field {
+        Field::Schedule => Schedule::from_typed(text, now, zone)?.canonical(zone).into(),
+        Field::Name if text.is_empty() => return Err("a job's name cannot be empty".into()),
+        _ if text.is_empty() => Value::Null,
+        Field::Repeat if matches!(text, "forever" | "0") => Value::Null,
+        Field::Repeat => text
+            .parse::<u32>()
+            .map_err(|_| format!("repeat is a number of runs or \"forever\", not \"{text}\""))?
+            .into(),
+        Field::NoAgent | Field::AttachToSession => match text.to_lowercase().as_str() {
+            "true" | "yes" | "y" | "on" => true.into(),
+            "false" | "no" | "n" | "off" => false.into(),
+            _ => return Err(format!("{} is yes or no, not \"{text}\"", field.key())),
+        },
+        Field::ContextFrom => items().map(|source| source_id(store, source)).collect::<Result<_, _>>()?,
+        _ if field.is_list() => items().collect(),
+        _ => text.into(),
+    })
+}
+
+fn source_id(store: &Store, typed: &str) -> Result<Value, String> {
+    let named: Vec<_> = store.jobs().jobs.iter().filter(|job| job.name == typed).collect();
+    match named[..] {
+        _ if typed == "self" || store.jobs().get(typed).is_some() => Ok(typed.into()),
+        [job] => Ok(job.id.as_deref().into()),
+        [] => Err(format!("context_from: the profile {} has no job \"{typed}\"", store.dir.name)),
+        _ => Err(format!("context_from: several jobs are named \"{typed}\"; give an id")),
+    }
+}
+
+fn patch(store: &Store, typed: &Typed, now: Time) -> Result<Patch, String> {
+    typed.iter().map(|(field, text)| Ok((*field, value(store, *field, text, now)?))).collect()
+}
+
+fn store<'a>(reader: &'a Reader, profile: &ProfileName) -> Result<&'a Store, String> {
+    reader.store(profile).ok_or_else(|| format!("this home has no profile \"{profile}\""))
+}
+
+pub fn add(reader: &Reader, profile: &ProfileName, typed: &Typed, paused: bool, now: Time) -> Result<Change, String> {
+    let given: Typed =
+        typed.iter().filter(|(_, text)| !text.trim().is_empty()).map(|(field, text)| (*field, text.clone())).collect();
+    if !given.contains_key(&Field::Schedule) {
+        return Err("a job needs a schedule, such as \"every 30m\" or \"0 9 * * 1\"".into());
+    }
+    Ok(Change::Add {
+        profile: profile.clone(),
+        fields: Fields::default().patched(&patch(store(reader, profile)?, &given, now)?),
+        paused,
+    })
+}
+
+/// `seen` is the job as the operator saw it, if that was earlier than now.
+pub fn edit(reader: &Reader, job: &JobRef, seen: Option<&Fields>, typed: &Typed, now: Time) -> Result<Change, String> {
+    let store = store(reader, &job.profile)?;
+    let seen = seen.cloned().map_or_else(|| live_job(store, &job.id).map(live_fields), Ok)?;
+    let patch = patch(store, typed, now)?;
+    Ok(Change::Edit { job: job.clone(), seen: seen.under(&patch), patch, enable: None })
+}

@@ -1,0 +1,123 @@
+//! Rows for a setup's config units.
+
+use super::base::{Edit, Entry, Slot};
+use super::declared::declared_row;
+use super::planner::Planner;
+use super::row::{Action, Diff, Phase, Row};
+use super::settings::{Sealed, Values, show};
+use super::write::Write;
+use crate::home::Store;
+use crate::model::ids::ProfileName;
+use crate::model::loose;
+use crate::setup::Package;
+use crate::setup::units::{DEFAULT, UNATTENDED, Unit};
+use serde_json::{Value, json};
+
+const API_KEY: &str = "model.api_key";
+const BASE_URL: &str = "model.base_url";
+
+/// The key of a hand-set credential that applying the unit would send to another host.
+pub fn exposed_credential(store: &Store, unit: &Unit, held: Option<&Sealed>) -> Option<String> {
+    let settings = store.settings();
+    let managed = |path: &str| unit.contains_key(path) || held.is_some_and(|held| held.contains_key(path));
+    let now = |path: &str| loose::text(settings.get(path));
+    let after = |path: &str| if managed(path) { unit.get(path).and_then(loose::text) } else { now(path) };
+    let endpoint = |value: &dyn Fn(&str) -> Option<String>| {
+        value(BASE_URL).or(value("model.provider")).map(|to| to.trim_end_matches('/').to_owned())
+    };
+    (unit.contains_key("model.default")
+        && !managed(API_KEY)
+        && now(API_KEY).is_some()
+        && endpoint(&now) != endpoint(&after))
+    .then(|| API_KEY.into())
+}
+
+impl Planner<'_> {
+    pub(super) fn declare_units(&mut self, profile: &ProfileName, package: &Package) {
+        let owned = self
+            .base
+            .slots(profile)
+            .filter_map(|(slot, _)| if let Slot::Unit(name) = slot { Some(name.clone()) } else { None });
+        let dropped: Vec<_> = owned.filter(|name| !package.units.contains_key(name)).collect();
+        for name in package.units.keys().chain(&dropped) {
+            let slot = Slot::Unit(name.clone());
+            if self.withheld.contains(&(profile.clone(), slot.clone())) {
+                continue;
+            }
+            let mut row = declared_row(profile, Phase::Config, "unit", name);
+            self.depend(&mut row, &slot);
+            let planned = self.store(profile).and_then(|store| match package.units.get(name) {
+                Some(unit) => self.unit(row.clone(), store, unit.as_ref().map_err(Clone::clone)?),
+                None => self.dropped_unit(row.clone(), store),
+            });
+            self.push(planned.unwrap_or_else(|why| row.refused(why)));
+        }
+    }
+
+    fn unit(&self, mut row: Row, store: &Store, unit: &Unit) -> Result<Row, String> {
+        let declared = Values(unit.clone());
+        let abilities = self.inputs.abilities.as_ref().ok();
+        abilities
+            .and_then(|abilities| abilities.refusal(&Write::Config { unit: row.key.clone(), values: declared.clone() }))
+            .map_or(Ok(()), Err)?;
+        if self.inputs.reader.redactor().finds(&json!(declared).to_string()) {
+            return Err("it holds one of this home's secrets; put that in .env and write \"${NAME}\" here".into());
+        }
+        let held = self.base.unit(&row.profile, &row.key);
+        // Keys that the base holds and the unit no longer has are cleared.
+        let cleared = held.into_iter().flat_map(|held| held.keys()).map(|path| (path.clone(), Value::Null));
+        let values = Values(cleared.chain(unit.clone()).collect());
+        let (wanted, live) = (values.sealed(), Values::live(store, values.0.keys())?);
+        let differing: Vec<&String> = wanted.keys().filter(|path| live[*path] != wanted[*path]).collect();
+        let was = |path: &String| held.and_then(|held| held.get(path));
+        row.before = json!(live);
+        row.diffs = differing.iter().map(|path| Diff::new(path, show(&live[*path]), show(&values.0[*path]))).collect();
+        let resolve = format!("`steward resolve {} --setup FILE`", row.key);
+        if differing.iter().any(|path| was(path).is_some_and(|was| *was != live[*path])) {
+            row.diffs.iter_mut().for_each(|diff| diff.base = Some(was(&diff.field).and_then(show)));
+            return Ok(row.blocked(Action::Conflict, format!("it was changed outside the setup; copy the live value into the setup, or {resolve} to write over it")));
+        }
+        if let Some(path) = exposed_credential(store, unit, held) {
+            return Ok(row.blocked(Action::Conflict, format!("the hand-set {path} would go to a new endpoint; declare a credential, or {resolve} to have it cleared")));
+        }
+        if let Some(abilities) = abilities.filter(|abilities| row.key == UNATTENDED && !abilities.cron_model) {
+            row.warnings.push(format!("{} ignores cron.model; it takes effect from 0.19.1", abilities.name));
+        }
+        if row.key == DEFAULT
+            && !differing.is_empty()
+            && !wanted.contains_key(BASE_URL)
+            && loose::text(store.settings().get(BASE_URL)).is_some()
+        {
+            row.warnings.push(format!("the hand-set {BASE_URL} stays, so requests still go there"));
+        }
+        let base = vec![Edit { slot: Slot::Unit(row.key.clone()), entry: Some(Entry::Unit(declared.sealed())) }];
+        let overwrites = differing.iter().any(|path| was(path).is_none() && !live[*path].is_null());
+        let keys = differing.iter().map(|path| path.as_str()).collect::<Vec<_>>().join(", ");
+        let write = Write::Config { unit: row.key.clone(), values };
+        Ok(match differing.is_empty() {
+            true if held == Some(&declared.sealed()) => row.converged("as declared"),
+            true => row.rebases(Action::Stamp, base, "as declared; record that"),
+            false if overwrites => {
+                Row { base, ..row }.writes(Action::Act, write, format!("overwrite what was set by hand: {keys}"))
+            }
+            false => Row { base, ..row }.writes(Action::Act, write, format!("set {keys}")),
+        })
+    }
+
+    fn dropped_unit(&self, row: Row, store: &Store) -> Result<Row, String> {
+        let live =
+            Values::live(store, self.base.unit(&row.profile, &row.key).into_iter().flat_map(|held| held.keys()))?;
+        let key = row.key.clone();
+        Ok(match live.values().all(Value::is_null) {
+            true => row.rebases(
+                Action::Forget,
+                vec![Edit::forget(Slot::Unit(key))],
+                "it is neither declared nor set; forget it",
+            ),
+            false => row.blocked(
+                Action::StillLive,
+                format!("it is no longer declared but still set; `steward resolve {key}` releases it"),
+            ),
+        })
+    }
+}
