@@ -1,0 +1,113 @@
+//! Job records as Hermes would leave them, for the file door. The contract tests hold the two equal.
+
+use crate::home::Store;
+use crate::model::digest::sha256;
+use crate::model::profile::Flavor;
+use crate::model::schedule::Schedule;
+use crate::model::time::Time;
+use jiff::tz::TimeZone;
+use serde_json::{Map, Value, json};
+
+/// How far in the past a one-shot may still be armed.
+const GRACE: i64 = 120;
+
+pub fn create(store: &Store, arguments: &Map<String, Value>, paused: bool, now: Time) -> Result<Value, String> {
+    let id = &sha256(format!("{now:?}{}{arguments:?}", std::process::id()))[..12];
+    let mut record = json!({
+        "id": id, "name": null, "prompt": "", "skills": [], "skill": null, "model": null, "provider": null,
+        "provider_snapshot": null, "model_snapshot": null, "base_url": null, "script": null, "no_agent": false,
+        "context_from": null, "schedule": null, "schedule_display": null, "repeat": {"times": null, "completed": 0},
+        "enabled": true, "state": "scheduled", "paused_at": null, "paused_reason": null,
+        "created_at": now.iso(store.zone().0), "next_run_at": null, "last_run_at": null, "last_status": null,
+        "last_error": null, "last_delivery_error": null, "deliver": "local", "origin": null, "enabled_toolsets": null,
+        "workdir": null,
+    });
+    update(store, &mut record, arguments, paused.then_some(false), now)?;
+    snapshot_defaults(store, &mut record);
+    Ok(record)
+}
+
+pub fn update(
+    store: &Store,
+    record: &mut Value,
+    updates: &Map<String, Value>,
+    enable: Option<bool>,
+    now: Time,
+) -> Result<(), String> {
+    let zone = store.zone().0;
+    for (key, value) in updates {
+        match key.as_str() {
+            "schedule" => set_schedule(store, record, value.as_str().unwrap_or_default())?,
+            "repeat" => {
+                record["repeat"] =
+                    json!({"times": value, "completed": record["repeat"]["completed"].as_u64().unwrap_or(0)})
+            }
+            _ => record[key] = value.clone(),
+        }
+    }
+    if let Some(skills) = updates.get("skills") {
+        record["skill"] = skills[0].clone();
+    }
+    if ["model", "provider", "no_agent"].iter().any(|key| updates.contains_key(*key)) {
+        snapshot_defaults(store, record);
+    }
+    let unarmed = record["enabled"] != false && record["next_run_at"].is_null() && !updates.is_empty();
+    if record["state"] != "paused" && (updates.contains_key("schedule") || unarmed) {
+        record["next_run_at"] = next_run(store, record, now)?.into();
+    }
+    match enable {
+        Some(true) => switch_on(record, next_run(store, record, now)?),
+        Some(false) => merge(
+            record,
+            json!({"enabled": false, "state": "paused", "paused_at": now.iso(zone), "paused_reason": null}),
+        ),
+        None => {}
+    }
+    Ok(())
+}
+
+pub fn switch_on(record: &mut Value, next_run: Option<String>) {
+    merge(
+        record,
+        json!({"enabled": true, "state": "scheduled", "paused_at": null, "paused_reason": null, "next_run_at": next_run}),
+    );
+}
+
+fn merge(record: &mut Value, members: Value) {
+    crate::model::loose::members(&members).for_each(|(key, value)| record[key] = value.clone());
+}
+
+fn set_schedule(store: &Store, record: &mut Value, text: &str) -> Result<(), String> {
+    let mut schedule = Schedule::from_canonical(text)?.to_stored();
+    // An orchestrator's job keeps its own zone, and the early generation knows no other.
+    let own = record["schedule"]["tz"].as_str().map(str::to_owned);
+    let profiles = store
+        .settings()
+        .zone_name()
+        .filter(|_| store.dir.flavor == Flavor::Orchestrator && record["schedule"]["kind"] != "cron");
+    if let Some(zone) = own.or(profiles).filter(|_| schedule["kind"] == "cron") {
+        schedule["tz"] = zone.into();
+    }
+    record["schedule_display"] = schedule["display"].clone();
+    record["schedule"] = schedule;
+    Ok(())
+}
+
+fn next_run(store: &Store, record: &Value, now: Time) -> Result<Option<String>, String> {
+    let zone =
+        if store.dir.flavor == Flavor::Orchestrator && !store.zone().1 { &TimeZone::UTC } else { store.zone().0 };
+    match Schedule::from_stored(&record["schedule"]) {
+        Schedule::Once { at } if now.since(at.at(zone)) > GRACE => Err(format!("its one run, at {at}, is in the past")),
+        Schedule::Once { at } => Ok(Some(at.to_string())),
+        schedule => Ok(schedule.runs_after(now, zone).next().map(|at| at.iso(zone))),
+    }
+}
+
+/// Hermes remembers the defaults that an unpinned job was made under.
+fn snapshot_defaults(store: &Store, record: &mut Value) {
+    let settings = store.settings();
+    for (key, default) in [("provider", settings.resolved_provider()), ("model", settings.default_model())] {
+        let unpinned = record[key].is_null() && record["no_agent"] != true && store.dir.flavor == Flavor::Hermes;
+        record[format!("{key}_snapshot")] = default.filter(|_| unpinned).into();
+    }
+}

@@ -1,0 +1,211 @@
+//! What both front ends call: plan, stage, apply and watch.
+
+mod apply;
+pub mod fleet;
+mod perform;
+pub mod watch;
+
+pub use apply::{Event, Report, RowOutcome};
+
+use crate::door::files;
+use crate::door::hermes::Hermes;
+use crate::door::owner::Owner;
+use crate::health::finding::Finding;
+use crate::home::files::{MAX_TEXT_BYTES, is_missing};
+use crate::home::sqlite::host_zone;
+use crate::home::{Home, Reader};
+use crate::ledger::{Ledger, State};
+use crate::model::error::{Context, Error, Result};
+use crate::model::profile::Flavor;
+use crate::model::time::{Clock, Time};
+use crate::plan::abilities::{Abilities, DoorKind};
+use crate::plan::change::Change;
+use crate::plan::{self, Inputs, Plan};
+use crate::setup::{self, Setup};
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub read_only: bool,
+    pub door: Option<DoorKind>,
+    pub hermes: Option<PathBuf>,
+    pub state_dir: Option<PathBuf>,
+    pub now: Option<Time>,
+}
+
+/// What to plan.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub changes: Vec<Change>,
+    /// Add the rows staged in the ledger.
+    pub staged: bool,
+    pub setup: Option<Arc<Setup>>,
+    /// Plan the setup's own rows, rather than only consult it.
+    pub declare: bool,
+    pub left_out: BTreeSet<String>,
+}
+
+impl Request {
+    pub fn of(changes: Vec<Change>) -> Self {
+        Self { changes, ..Self::default() }
+    }
+}
+
+pub struct Engine {
+    pub home: Home,
+    pub ledger: Ledger,
+    pub door: DoorKind,
+    options: Options,
+    state_dir: PathBuf,
+    hermes: OnceLock<std::result::Result<Hermes, String>>,
+}
+
+impl Engine {
+    pub fn new(home: Home, options: Options) -> Result<Self> {
+        let usual = || {
+            let dirs = directories::ProjectDirs::from("", "", "steward")?;
+            Some(dirs.state_dir().unwrap_or(dirs.data_local_dir()).to_owned())
+        };
+        let state_dir = options
+            .state_dir
+            .clone()
+            .or_else(usual)
+            .ok_or_else(|| Error::usage("you have no state directory").hint("Name one with --state-dir DIR."))?;
+        let state_dir = resolve(&state_dir).cannot("find", &state_dir)?;
+        let by_files = home.flavor == Flavor::Orchestrator || home.is_demo();
+        let door = options.door.unwrap_or(if by_files { DoorKind::Files } else { DoorKind::Hermes });
+        Ok(Self {
+            ledger: Ledger::new(&state_dir, &home.root),
+            home,
+            door,
+            options,
+            state_dir,
+            hermes: OnceLock::new(),
+        })
+    }
+
+    pub fn clock(&self) -> Clock {
+        Clock { now: self.options.now.unwrap_or_else(Time::now), zone: host_zone().clone() }
+    }
+
+    pub fn reader(&self) -> Reader {
+        Reader::new(&self.home)
+    }
+
+    pub fn findings(&self, reader: &Reader) -> Vec<Finding> {
+        crate::health::findings(reader, &self.clock(), &self.ledger.trashed_jobs().unwrap_or_default())
+    }
+
+    fn ledger_is_in_home(&self) -> bool {
+        self.state_dir.starts_with(&self.home.root)
+    }
+
+    fn hermes(&self, owner: &Owner) -> std::result::Result<&Hermes, String> {
+        let cache = Some(self.state_dir.join("hermes")).filter(|_| !self.ledger_is_in_home());
+        self.hermes
+            .get_or_init(|| Hermes::find(self.options.hermes.as_deref(), &self.home.root, owner, cache.as_deref()))
+            .as_ref()
+            .map_err(Clone::clone)
+    }
+
+    /// What the door can do, or why there is none. The first call may have to start Hermes.
+    pub fn abilities(&self, reader: &Reader) -> std::result::Result<Abilities, String> {
+        let owner = Owner::of(&self.home.root)?;
+        match (self.door, self.home.flavor) {
+            (DoorKind::Files, flavor) => {
+                files::occupied(reader).map_or(Ok(Abilities::of_files(flavor == Flavor::Orchestrator)), Err)
+            }
+            (DoorKind::Hermes, Flavor::Orchestrator) => {
+                Err("Hermes cannot write an orchestrator folder; use --door files".into())
+            }
+            (DoorKind::Hermes, Flavor::Hermes) => self.hermes(&owner).map(|hermes| hermes.abilities.clone()),
+        }
+    }
+
+    /// `host:/path`, to say where a plan would be applied.
+    pub fn place(&self) -> String {
+        format!("{}:{}", nix::unistd::gethostname().unwrap_or_default().to_string_lossy(), self.home.root.display())
+    }
+
+    pub fn refuse_if_read_only(&self) -> Result<()> {
+        if self.options.read_only { Err(Error::needs_operator("Steward was started with --read-only")) } else { Ok(()) }
+    }
+
+    /// Refuses whatever would write, to the home or to the ledger, when that is not allowed.
+    pub fn require_writable(&self) -> Result<()> {
+        self.refuse_if_read_only()?;
+        if self.ledger_is_in_home() {
+            Err(Error::needs_operator(format!("the state directory {} is inside the home", self.state_dir.display()))
+                .hint("Name another with --state-dir DIR."))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn load_setup(&self, path: &Path, parameters: &[(String, String)]) -> Result<Arc<Setup>> {
+        let mut bytes = Vec::new();
+        // Not only regular files, so that a setup can come through a pipe.
+        let read = std::fs::File::open(path).and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes));
+        let missing = read.as_ref().is_err_and(is_missing);
+        read.cannot("read", path).map_err(|error| {
+            if missing { error.hint("`steward init > FILE` writes a setup from the live home.") } else { error }
+        })?;
+        if bytes.len() as u64 > MAX_TEXT_BYTES {
+            return Err(format!("it is over Steward's limit of {} MiB", MAX_TEXT_BYTES >> 20)).cannot("read", path);
+        }
+        Setup::parse(
+            &bytes,
+            &setup::Options { file: &path.to_string_lossy(), parameters, scope: self.home.scope.as_ref() },
+        )
+        .map(Arc::new)
+    }
+
+    pub fn plan(&self, reader: &Reader, request: &Request) -> Result<Plan> {
+        Ok(self.plan_on(reader, request, &self.ledger.state()?))
+    }
+
+    fn plan_on(&self, reader: &Reader, request: &Request, state: &State) -> Plan {
+        let staged = state.staged.iter().filter(|change| request.staged && reader.in_scope(change.profile()));
+        let changes: Vec<_> = staged.chain(&request.changes).cloned().collect();
+        // Rows that change only the ledger need no door, so Hermes is not started for them.
+        let ledger_only = |change: &Change| {
+            matches!(
+                change,
+                Change::Provision { .. } | Change::Adopt { .. } | Change::Resolve { .. } | Change::Purge { .. }
+            )
+        };
+        let needs_door = request.declare || !state.intents.is_empty() || !changes.iter().all(ledger_only);
+        plan::plan(&Inputs {
+            reader,
+            clock: &self.clock(),
+            door: self.door,
+            abilities: &if needs_door { self.abilities(reader) } else { Err("no door was opened".into()) },
+            base: &state.base,
+            intents: &state.intents,
+            trash: &state.trash,
+            captured_config: &|capture| self.ledger.captured_config(capture).map_err(|error| error.message),
+            changes: &changes,
+            setup: request.setup.as_deref(),
+            declare: request.declare,
+            left_out: &request.left_out,
+        })
+    }
+
+    /// Unstages rows by id and stages changes. They are kept in the ledger, so they outlive this process.
+    pub fn restage(&self, reader: &Reader, remove: &[String], add: &[Change]) -> Result<()> {
+        self.require_writable()?;
+        self.ledger.writer(reader.redactor())?.restage(remove, add)
+    }
+}
+
+/// The absolute path with the links in its existing part resolved.
+pub fn resolve(path: &Path) -> std::io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let found = path.ancestors().find_map(|existing| {
+        Some(existing.canonicalize().ok()?.components().chain(path.strip_prefix(existing).ok()?.components()).collect())
+    });
+    Ok(found.unwrap_or(path))
+}

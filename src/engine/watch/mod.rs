@@ -1,0 +1,100 @@
+//! The event stream: what changed in every profile's databases, behind the cursor too.
+//!
+//! Hermes updates and deletes message rows, so a row-id watermark is not enough. The cursor keeps
+//! a digest of every row. A change is served at once from the newest rows, and a paced sweep then
+//! compares the rest. Events are flushed before the cursor is saved, so a kill can repeat but not lose.
+
+mod cursor;
+mod follow;
+
+use crate::home::files::Sign;
+use crate::home::{DELIVERIES, EXECUTIONS, Reader, STATE};
+use crate::model::error::Result;
+use crate::model::ids::ProfileName;
+use cursor::Cursor;
+use follow::{Follower, Sweep};
+use serde_json::Value;
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+const PAUSE: Duration = Duration::from_millis(200);
+
+pub struct Options<'a> {
+    pub from_start: bool,
+    pub once: bool,
+    pub cursor_file: Option<&'a Path>,
+}
+
+pub trait Sink {
+    fn event(&mut self, event: Value) -> Result<()>;
+    fn flush(&mut self) -> Result<()>;
+    /// Something for the operator that is not an event.
+    fn notice(&mut self, text: &str);
+    /// Waits, and fails if nobody is listening any more.
+    fn idle(&mut self, pause: Duration) -> Result<()>;
+}
+
+#[derive(Default)]
+struct Progress {
+    sign: Option<u64>,
+    sweep: Option<Sweep>,
+    /// Something changed after the sweep under way began.
+    sweep_again: bool,
+    problem: Option<String>,
+}
+
+/// Streams events until `stop` is set or, with `once`, until caught up. Returns whether every store could be read.
+pub fn watch(mut reader: Reader, options: &Options<'_>, sink: &mut dyn Sink, stop: &AtomicBool) -> Result<bool> {
+    let cursor = Cursor::open(options.cursor_file, &reader.home)?;
+    if cursor.is_new && !options.from_start {
+        for (_, store) in reader.stores_holding_scope() {
+            Follower::new(&reader, store, &cursor, sink, stop)?.start_now()?;
+        }
+    }
+    cursor.save()?;
+    let mut progress = HashMap::<ProfileName, Progress>::new();
+    while !stop.load(Ordering::Relaxed) {
+        reader.poll();
+        for (_, store) in reader.stores_holding_scope() {
+            let own = progress.entry(store.dir.name.clone()).or_default();
+            let sign = Sign::of_all(
+                &store.dir.dir,
+                &[STATE, "state.db-wal", EXECUTIONS, "cron/executions.db-wal", DELIVERIES, "cron/deliveries.db-wal"],
+            );
+            let (first, changed) = (own.sign.is_none(), own.sign.replace(sign) != Some(sign));
+            if !changed && own.sweep.is_none() {
+                continue;
+            }
+            let mut follower = Follower::new(&reader, store, &cursor, sink, stop)?;
+            if follower.was_replaced()? || first {
+                follower.catch_up()?;
+                (own.sweep, own.sweep_again) = (None, false);
+            } else {
+                if changed {
+                    follower.newest()?;
+                    own.sweep_again = own.sweep.is_some();
+                }
+                own.sweep = follower.sweep(own.sweep.take().unwrap_or_default())?;
+                if own.sweep.is_none() && std::mem::take(&mut own.sweep_again) {
+                    own.sweep = Some(Sweep::default());
+                }
+            }
+            let problem = follower.finish()?;
+            if problem.is_some() {
+                // Try again, since a lock can lift without any file changing.
+                own.sign = Some(!sign);
+            }
+            if let Some(new) = problem.as_ref().filter(|_| problem != own.problem) {
+                sink.notice(new);
+            }
+            own.problem = problem;
+        }
+        if options.once {
+            break;
+        }
+        sink.idle(PAUSE)?;
+    }
+    Ok(progress.values().all(|own| own.problem.is_none()))
+}

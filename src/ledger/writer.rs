@@ -1,0 +1,147 @@
+//! Changes to the ledger. Each is one durable transaction.
+
+use super::journal::{Applied, Journalled};
+use super::{Ledger, SCHEMA};
+use crate::durable;
+use crate::model::digest::sha256;
+use crate::model::error::Result;
+use crate::model::secret::Redactor;
+use crate::plan::Intent;
+use crate::plan::base::Edit;
+use crate::plan::change::{Change, Trashed};
+use crate::plan::row::Outcome;
+use rusqlite::{Connection, Transaction, TransactionBehavior};
+use serde::Serialize;
+use std::os::unix::fs::OpenOptionsExt;
+
+type Attempt<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+pub struct Writer<'a> {
+    ledger: &'a Ledger,
+    redactor: &'a Redactor,
+    connection: Connection,
+    /// This apply's row, once it has one.
+    apply: Option<i64>,
+}
+
+/// All that follows from one row's outcome.
+pub struct Commit<'a> {
+    pub apply: &'a Applied,
+    pub entry: &'a Journalled,
+    pub base: &'a [Edit],
+    pub close_intents: Vec<i64>,
+    pub unstage: Option<String>,
+    /// A capture that is no longer wanted in Trash.
+    pub untrash: Option<&'a str>,
+}
+
+impl Ledger {
+    pub fn writer<'a>(&'a self, redactor: &'a Redactor) -> Result<Writer<'a>> {
+        let create = || {
+            std::fs::OpenOptions::new().write(true).create_new(true).mode(durable::PRIVATE).open(self.path()).map(drop)
+        };
+        let created =
+            durable::private_dir(&self.dir).and_then(|()| create()).and_then(|()| durable::sync_dir(&self.dir));
+        created.or_else(|error| if self.path().is_file() { Ok(()) } else { Err(self.fault(error)) })?;
+        let (connection, _) = self.connect()?;
+        // A rollback journal leaves no side files that a reader would have to create.
+        connection
+            .execute_batch("PRAGMA journal_mode=TRUNCATE; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON")
+            .map_err(|error| self.fault(error))?;
+        let writer = Writer { ledger: self, redactor, connection, apply: None };
+        writer.transact(|db| match db.query_row("PRAGMA user_version", [], |row| row.get(0))? {
+            0 => Ok(db.execute_batch(SCHEMA)?),
+            _ => Ok(()),
+        })?;
+        Ok(writer)
+    }
+}
+
+impl Writer<'_> {
+    fn transact<T>(&self, change: impl FnOnce(&Connection) -> Attempt<T>) -> Result<T> {
+        let attempt = || -> Attempt<T> {
+            let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+            let value = change(&transaction)?;
+            transaction.commit()?;
+            Ok(value)
+        };
+        attempt().map_err(|error| self.ledger.fault(error))
+    }
+
+    /// A body that must hold a secret, such as a note's earlier value, goes to a private file.
+    fn encode(&self, value: &impl Serialize) -> Attempt<String> {
+        let json = serde_json::to_string(value)?;
+        if matches!(self.redactor.mask_prose(&json), std::borrow::Cow::Borrowed(_)) {
+            return Ok(json);
+        }
+        let name = sha256(&json);
+        let path = self.ledger.sealed_path(&name);
+        path.parent().map(durable::private_dir).transpose()?;
+        durable::replace(&path, json.as_bytes(), durable::PRIVATE)?;
+        Ok(format!("@{name}"))
+    }
+
+    pub fn restage(&self, remove: &[String], add: &[Change]) -> Result<()> {
+        self.transact(|db| {
+            for id in remove {
+                db.execute("DELETE FROM staged WHERE id = ?", [sha256(id)])?;
+            }
+            for change in add {
+                db.execute("INSERT OR REPLACE INTO staged VALUES (?, ?)", [sha256(change.id()), self.encode(change)?])?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Records the intent, and the Trash entry of a delete, before anything is written.
+    pub fn intend(&self, intent: &Intent, trashed: Option<&Trashed>) -> Result<i64> {
+        self.transact(|db| {
+            if let Some(trashed) = trashed {
+                db.execute(
+                    "INSERT INTO trash VALUES (?, ?, ?)",
+                    [&*trashed.capture, &trashed.job.profile, &trashed.job.id],
+                )?;
+            }
+            db.execute("INSERT INTO intents (body) VALUES (?)", [self.encode(intent)?])?;
+            Ok(db.last_insert_rowid())
+        })
+    }
+
+    pub fn commit(&mut self, commit: &Commit<'_>) -> Result<()> {
+        let apply = self.transact(|db| {
+            let apply = match self.apply {
+                Some(apply) => apply,
+                None => db
+                    .execute("INSERT INTO applies (body) VALUES (?)", [self.encode(commit.apply)?])
+                    .map(|_| db.last_insert_rowid())?,
+            };
+            db.execute("INSERT INTO journal VALUES (?, ?)", (apply, self.encode(commit.entry)?))?;
+            if commit.entry.outcome == Outcome::Applied {
+                let next = "(SELECT coalesce(max(generation), 0) + 1 FROM applies)";
+                db.execute(
+                    &format!("UPDATE applies SET generation = {next} WHERE id = ? AND generation IS NULL"),
+                    [apply],
+                )?;
+            }
+            for edit in commit.base {
+                let (profile, slot) = (&*commit.entry.profile, serde_json::to_string(&edit.slot)?);
+                match edit.entry {
+                    Some(_) => db.execute(
+                        "INSERT OR REPLACE INTO base VALUES (?, ?, ?)",
+                        [profile, &slot, &self.encode(edit)?],
+                    )?,
+                    None => db.execute("DELETE FROM base WHERE profile = ? AND slot = ?", [profile, &slot])?,
+                };
+            }
+            commit
+                .close_intents
+                .iter()
+                .try_for_each(|id| db.execute("DELETE FROM intents WHERE id = ?", [id]).map(drop))?;
+            db.execute("DELETE FROM staged WHERE id = ?", [commit.unstage.as_ref().map(sha256)])?;
+            db.execute("DELETE FROM trash WHERE capture = ?", [commit.untrash])?;
+            Ok(apply)
+        })?;
+        self.apply = Some(apply);
+        commit.untrash.map_or(Ok(()), |capture| self.ledger.erase(capture))
+    }
+}
