@@ -1,0 +1,116 @@
+//! `check`, for people and for monitoring.
+
+use crate::cli::args::CheckFormat;
+use crate::cli::consent::unless_closed;
+use crate::cli::{Context, Exit};
+use crate::health::facts::gateway_of;
+use crate::health::finding::{Finding, Severity};
+use crate::home::Reader;
+use crate::model::error::Result;
+use crate::model::text::{pad, plural, visible};
+use crate::model::time::Time;
+use serde_json::json;
+use std::collections::BTreeMap;
+
+pub fn run(context: &mut Context<'_>, format: CheckFormat) -> Result<Exit> {
+    let findings = context.engine.findings(&context.reader);
+    context.out.json = format == CheckFormat::Json || context.out.json && format == CheckFormat::Table;
+    // The exit code is the answer, whether or not anyone reads the rest.
+    unless_closed(match format {
+        _ if context.out.json => context
+            .out
+            .list("findings", &findings)
+            .and_then(|()| context.out.close(json!({}), &context.reader.problems())),
+        CheckFormat::Prometheus => context.out.raw(&metrics(&context.reader, &findings, context.engine.clock().now)),
+        _ => table(context, &findings),
+    })?;
+    Ok(if findings.iter().any(Finding::needs_attention) { Exit::NeedsOperator } else { Exit::Done })
+}
+
+fn table(context: &mut Context<'_>, findings: &[Finding]) -> Result<()> {
+    let profiles = findings.iter().map(|finding| finding.profile.len()).fold("PROFILE".len(), usize::max) + 2;
+    let row = |severity: &str, profile: &str, code: &str, message: &str| {
+        format!("{}{}{}{message}", pad(severity, 10), pad(profile, profiles), pad(code, 24))
+    };
+    if !findings.is_empty() {
+        context.out.line(&row("SEVERITY", "PROFILE", "CODE", "FINDING"))?;
+    }
+    for finding in findings {
+        let severity = if finding.caused_by.is_some() { "  follows" } else { finding.severity.word() };
+        context.out.line(&row(severity, &finding.profile, &finding.code.word(), &finding.message))?;
+        finding
+            .caused_by
+            .map_or_else(|| context.out.line(&row("", "", "", &format!("Next: {}", finding.hint))), |_| Ok(()))?;
+    }
+    let count = |severity: Severity| {
+        plural(findings.iter().filter(|finding| finding.severity == severity).count(), severity.word())
+    };
+    let checked = format!(
+        "{} and {}",
+        plural(context.reader.in_scope_stores().count(), "profile"),
+        plural(context.reader.jobs().count(), "job")
+    );
+    context.out.line(&match findings.iter().any(Finding::needs_attention) {
+        true => format!("{} and {} in {checked}.", count(Severity::Error), count(Severity::Warning)),
+        false => format!("Nothing is wrong in {checked}."),
+    })
+}
+
+const GAUGES: [(&str, &str); 8] = [
+    ("steward_findings", "Findings of each severity."),
+    ("steward_finding", "Findings of one code about one job or profile."),
+    ("steward_gateway_up", "Whether the gateway that serves the profile is alive."),
+    ("steward_scheduler_up", "Whether the profile's scheduler has ticked lately."),
+    ("steward_scheduler_last_tick_timestamp_seconds", "When the profile's scheduler last ticked."),
+    ("steward_job_enabled", "Whether the job is enabled."),
+    ("steward_job_last_run_timestamp_seconds", "When the job last ran."),
+    ("steward_job_next_run_timestamp_seconds", "When the job is next due."),
+];
+
+fn metrics(reader: &Reader, findings: &[Finding], now: Time) -> String {
+    let labels = |pairs: &[(&str, &str)]| {
+        let escape = |value: &str| {
+            let lines: Vec<_> = reader
+                .redactor()
+                .mask(value)
+                .split('\n')
+                .map(|line| visible(line).replace('\\', "\\\\").replace('"', "\\\""))
+                .collect();
+            lines.join("\\n")
+        };
+        pairs.iter().map(|(name, value)| format!("{name}=\"{}\"", escape(value))).collect::<Vec<_>>().join(",")
+    };
+    // Keyed by labels, because a series may appear only once.
+    let mut series: [BTreeMap<String, f64>; GAUGES.len()] = Default::default();
+    let [by_severity, by_code, gateway, scheduler, last_tick, enabled, last_run, next_run] = &mut series;
+    for store in reader.in_scope_stores() {
+        let (profile, vitals) = (("profile", &*store.dir.name), store.vitals());
+        by_severity.extend(Severity::ALL.map(|severity| (labels(&[profile, ("severity", severity.word())]), 0.0)));
+        gateway.insert(labels(&[profile]), gateway_of(reader, store).vitals().gateway_alive(now).into());
+        scheduler.extend(vitals.last_tick.map(|_| (labels(&[profile]), vitals.ticking(now).into())));
+        last_tick.extend(vitals.last_tick.map(|at| (labels(&[profile]), at.epoch())));
+        for job in &store.jobs().jobs {
+            let own = labels(&[profile, ("job_id", job.id.as_deref().unwrap_or_default()), ("name", &job.name)]);
+            last_run.extend(job.last_run.map(|at| (own.clone(), at.epoch())));
+            next_run.extend(job.next_run.filter(|_| job.enabled).map(|at| (own.clone(), at.epoch())));
+            enabled.insert(own, job.enabled.into());
+        }
+    }
+    for finding in findings {
+        let (profile, severity) = (("profile", &*finding.profile), ("severity", finding.severity.word()));
+        *by_severity.entry(labels(&[profile, severity])).or_default() += 1.0;
+        *by_code
+            .entry(labels(&[
+                profile,
+                ("job_id", finding.job_id.as_deref().unwrap_or_default()),
+                ("code", &finding.code.word()),
+                severity,
+            ]))
+            .or_default() += 1.0;
+    }
+    let family = |((name, help), samples): (&(&str, &str), &BTreeMap<String, f64>)| {
+        let samples: String = samples.iter().map(|(labels, value)| format!("{name}{{{labels}}} {value}\n")).collect();
+        format!("# HELP {name} {help}\n# TYPE {name} gauge\n{samples}")
+    };
+    GAUGES.iter().zip(&series).filter(|(_, samples)| !samples.is_empty()).map(family).collect()
+}

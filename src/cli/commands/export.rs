@@ -1,0 +1,63 @@
+//! `export`.
+
+use crate::cli::args::ConsentFlags;
+use crate::cli::consent::{ask, is_yes, stale, tell, unless_closed, withheld};
+use crate::cli::output::Progress;
+use crate::cli::{Context, Exit, error_json};
+use crate::export::Export;
+use crate::model::error::{Context as _, Result};
+use crate::model::loose::show;
+use crate::model::text::pad;
+use crate::plan::Plan;
+use serde_json::json;
+use std::path::Path;
+use std::sync::atomic::Ordering;
+
+pub fn run(context: &mut Context<'_>, dir: &Path, flags: &ConsentFlags) -> Result<Exit> {
+    let mut export = Export::preview(&context.reader, &crate::engine::resolve(dir).cannot("find", dir)?)?;
+    export.report.sort_by_key(|line| line.action);
+    let lines = export.report.iter().map(|line| {
+        format!("\n  {} {}: {}: {}", pad(&show(&json!(line.action)), 11), line.profile, line.key, line.detail)
+    });
+    tell(
+        context.out,
+        &format!(
+            "Plan {} to export {} to {}{}",
+            export.hash,
+            context.engine.place(),
+            export.target.display(),
+            lines.collect::<String>()
+        ),
+    )?;
+    let written = write(context, &export, flags);
+    if context.out.json {
+        let rows = export.report.iter().map(|line| {
+            let mut row = json!(line);
+            written.iter().for_each(|()| row["outcome"] = "applied".into());
+            row
+        });
+        let mut beside = json!({"hash": export.hash});
+        written.as_ref().err().into_iter().for_each(|error| beside["error"] = error_json(error));
+        unless_closed(
+            context.out.list("rows", rows).and_then(|()| context.out.close(beside, &context.reader.problems())),
+        )?;
+    }
+    written?;
+    tell(context.out, &format!("Exported to {}.", export.target.display())).map(|()| Exit::Done)
+}
+
+fn write(context: &Context<'_>, export: &Export, flags: &ConsentFlags) -> Result<()> {
+    context.engine.refuse_if_read_only()?;
+    match &flags.plan_hash {
+        Some(given) if !Plan::stands_for(given, &export.hash) => return Err(stale(given, &export.hash)),
+        None if !flags.yes && !ask("Export? [y/N] ").is_some_and(|answer| is_yes(&answer)) => {
+            return Err(withheld(&format!("--yes or --plan-hash {}", export.hash)));
+        }
+        _ => {}
+    }
+    let (progress, stop) = (Progress::new(), crate::signals::stop_flag());
+    export.write(&context.reader, context.engine.clock().now, &|done, total| {
+        progress.show(|| format!("exporting, {done} of {total} files"));
+        !stop.load(Ordering::Relaxed)
+    })
+}

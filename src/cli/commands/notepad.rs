@@ -1,0 +1,92 @@
+//! `notepad`.
+
+use super::jobs::addressable;
+use super::lists::{job_or_remains, or_dash};
+use crate::cli::args::{NoteAction, Notepad};
+use crate::cli::{Context, Exit};
+use crate::engine::Request;
+use crate::home::notes;
+use crate::model::error::{Context as _, Error, Result};
+use crate::model::note::JOB_BYTES;
+use crate::model::profile::Flavor;
+use crate::model::text::{suggestion, visible_lines};
+use crate::plan::change::Change;
+use crate::plan::write::live_note;
+use serde_json::json;
+use std::io::Read;
+use std::path::Path;
+
+pub fn run(context: &mut Context<'_>, arguments: Notepad) -> Result<Exit> {
+    let has_value = arguments.value.is_some() || arguments.value_file.is_some();
+    let value = match (arguments.action, &arguments.key, has_value) {
+        (NoteAction::List, None, false) | (NoteAction::Get, Some(_), false) => return read(context, &arguments),
+        (NoteAction::Set, Some(_), true) => {
+            arguments.value_file.as_deref().map(value_from).transpose()?.or(arguments.value)
+        }
+        (NoteAction::Delete, Some(_), false) => None,
+        _ => {
+            return Err(Error::usage("write: notepad JOB [list | get KEY | set KEY VALUE | delete KEY]")
+                .hint("--value-file FILE may stand for VALUE."));
+        }
+    };
+    let (job, key) = (addressable(context.reader.find_job(&arguments.job)?)?, arguments.key.unwrap_or_default());
+    // If the notepad cannot be read, the plan says so on the row.
+    let seen = context.reader.store(&job.profile).and_then(|store| live_note(store, &job.id, &key).ok()).flatten();
+    context.write(&Request::of(vec![Change::Note { job, key, seen, value }]), &arguments.consent)
+}
+
+fn value_from(file: &Path) -> Result<String> {
+    let source: Box<dyn Read> = if file == "-" {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(std::fs::File::open(file).cannot("read", file)?)
+    };
+    let mut bytes = Vec::new();
+    source.take(16 * JOB_BYTES as u64).read_to_end(&mut bytes).cannot("read", file)?;
+    crate::syntax::from_editor(&bytes).cannot("read", file)
+}
+
+fn read(context: &mut Context<'_>, arguments: &Notepad) -> Result<Exit> {
+    context.reveal(arguments.reveal);
+    if context.reader.home.flavor == Flavor::Orchestrator {
+        return Err(Error::needs_operator("an orchestrator folder has no notepad"));
+    }
+    let (job, clock) = (job_or_remains(&context.reader, &arguments.job)?, context.engine.clock());
+    let mut entries = context
+        .reader
+        .store(&job.profile)
+        .and_then(|store| store.report(notes::of(&store.dir, &job.id)))
+        .unwrap_or_default();
+    let readable = context.reader.problems().iter().all(|problem| !problem.path.ends_with(crate::home::NOTEPAD));
+    if let Some(key) = &arguments.key {
+        let guess = suggestion(key, entries.iter().map(|entry| entry.key.as_str()));
+        entries.retain(|entry| entry.key == *key);
+        if entries.is_empty() && readable {
+            return Err(Error::failed(format!("the notepad of {} has no key \"{key}\"{guess}", arguments.job)));
+        }
+    }
+    match (context.out.json, &entries[..]) {
+        (true, _) => context.out.list("entries", &entries)?,
+        (false, [entry]) if arguments.key.is_some() => {
+            // Tabs are kept, so that the value can be piped; `--json` gives it exactly.
+            let lines: Vec<_> = context.out.redactor.mask(&entry.value).split('\t').map(visible_lines).collect();
+            context.out.raw(&(lines.join("\t") + "\n"))?;
+        }
+        _ => {
+            let rows = entries.iter().map(|it| {
+                [
+                    it.key.clone(),
+                    it.value.len().to_string(),
+                    or_dash(it.updated_at.map(|at| clock.short(at))),
+                    it.value.clone(),
+                ]
+            });
+            context.out.table(
+                ["KEY", "BYTES", "UPDATED", "VALUE"],
+                rows,
+                if readable { "The notepad is empty." } else { "The notepad cannot be read." },
+            )?;
+        }
+    }
+    context.finish(json!({}))
+}

@@ -1,0 +1,61 @@
+//! A plan and its outcomes, as text and as JSON.
+
+use crate::engine::Report;
+use crate::model::secret::Redactor;
+use crate::model::text::pad;
+use crate::model::time::Clock;
+use crate::plan::Plan;
+use crate::plan::row::{Action, Diff, Origin, Outcome, Row, Step};
+use serde_json::{Value, json};
+
+pub fn diff_text(diff: &Diff, redactor: &Redactor) -> String {
+    let shown = |sign: &str, value: &Option<String>| {
+        let value = value.as_ref().map_or("(not set)".into(), |value| redactor.mask(value));
+        format!(
+            "      {sign} {}: {}\n",
+            diff.field,
+            value.replace('\n', &format!("\n      {} ", " ".repeat(sign.len())))
+        )
+    };
+    match &diff.base {
+        Some(base) => shown("base  ", base) + &shown("wanted", &diff.after) + &shown("live  ", &diff.before),
+        None => [("-", &diff.before), ("+", &diff.after)]
+            .into_iter()
+            .filter(|(_, value)| value.is_some())
+            .map(|(sign, value)| shown(sign, value))
+            .collect(),
+    }
+}
+
+pub fn plan_text(plan: &Plan, place: &str, clock: &Clock, redactor: &Redactor) -> String {
+    let mut text = format!("Plan {} for {place}\n", plan.hash);
+    let is_quiet = |row: &Row| row.step == Step::Converged && row.origin == Origin::Declared && row.warnings.is_empty();
+    for row in plan.rows.iter().filter(|row| !is_quiet(row)) {
+        let id = row.job_id.as_ref().map_or(String::new(), |id| format!(" ({id})"));
+        text += &format!("  {} {}{id}: {}\n", pad(&row.action.plain(), 9), row.label(), row.detail);
+        text.extend(row.diffs.iter().map(|diff| diff_text(diff, redactor)));
+        text.extend(row.next_runs(clock).map(|runs| format!("      next runs: {runs}\n")));
+        text.extend(row.loss.iter().map(|loss| format!("      {}\n", loss.words(clock))));
+        text.extend(row.warnings.iter().map(|warning| format!("      ! {warning}\n")));
+    }
+    let summary = plan.summary();
+    text + &summary[..1].to_uppercase() + &summary[1..] + "."
+}
+
+pub fn row_json(row: &Row, report: Option<&Report>) -> Value {
+    let mut value = json!({
+        "profile": row.profile, "key": row.key, "action": row.action, "detail": row.detail, "job_id": row.job_id,
+        "blocked": row.step == Step::Blocked, "warnings": row.warnings, "changes": row.diffs, "loss": row.loss,
+        "next_runs": row.preview,
+    });
+    if let Some(done) = report.and_then(|report| report.outcomes.get(&row.id)) {
+        (value["outcome"], value["reason"]) = (json!(done.outcome), json!(done.reason));
+        value["job_id"] = json!(done.job_id.as_ref().or(row.job_id.as_ref()));
+        if let Some(reason) = &done.reason {
+            value["detail"] = format!("{}: {reason}", row.detail).into();
+        }
+    } else if report.is_some() && row.action == Action::Refused {
+        value["outcome"] = json!(Outcome::Refused);
+    }
+    value
+}

@@ -1,0 +1,167 @@
+//! Stands in for Hermes while the small demo is open: it beats, and fires what is due.
+
+use super::scribe::{Scribe, SessionRow, Turn, Written, heartbeat};
+use super::script::{self, Ending, JobScript};
+use super::small::DELIVERY_ERROR;
+use crate::door::files::{edit_jobs, find};
+use crate::home::{Home, Reader, Store};
+use crate::model::fire::Status;
+use crate::model::ids::JobRef;
+use crate::model::job::Job;
+use crate::model::time::Time;
+use serde_json::Value;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+const TICK: Duration = Duration::from_secs(1);
+const BEAT: i64 = 60;
+
+/// Stops when dropped.
+pub struct Scheduler(Option<(mpsc::Sender<()>, JoinHandle<()>)>);
+
+struct Firing {
+    job: JobRef,
+    script: JobScript,
+    claimed: Time,
+    /// One turn is written at each tick, so that the transcript can be watched.
+    turns_written: usize,
+}
+
+impl Scheduler {
+    pub fn start(home: &Home) -> Self {
+        let (stop, stopped) = mpsc::channel();
+        let mut reader = Reader::new(home);
+        let thread = std::thread::spawn(move || {
+            let mut firing = Vec::new();
+            while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                // A tick that fails is tried again; if none succeeds, the interface reports a stalled scheduler.
+                let _ = tick(&mut reader, &mut firing, Time::now());
+            }
+        });
+        Self(Some((stop, thread)))
+    }
+}
+
+impl Drop for Scheduler {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.0.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
+    }
+}
+
+fn tick(reader: &mut Reader, firing: &mut Vec<Firing>, now: Time) -> Written {
+    reader.poll();
+    for job in reader.jobs().filter(|job| job.is_active() && job.next_run.is_some_and(|due| due <= now)) {
+        if let Some(reference) = job
+            .reference()
+            .filter(|reference| reference.id.as_folder().is_some() && firing.iter().all(|run| run.job != *reference))
+        {
+            firing.push(Firing { job: reference, script: script_for(job)?, claimed: now, turns_written: 0 });
+        }
+    }
+    for mut run in std::mem::take(firing) {
+        if reader.store(&run.job.profile).map(|store| advance(store, &mut run, now)).transpose()? == Some(false) {
+            firing.push(run);
+        }
+    }
+    let due = reader.stores.iter().filter(|store| store.vitals().last_tick.is_none_or(|last| now.since(last) >= BEAT));
+    Ok(due.map(|store| &store.dir.dir).try_for_each(|dir| heartbeat(dir, now))?)
+}
+
+fn script_for(job: &Job) -> Written<JobScript> {
+    let scripted =
+        script::profiles()?.into_iter().flat_map(|profile| profile.jobs).find(|script| script.name == job.name);
+    let plain = || JobScript {
+        command: "date".into(),
+        result: "ok".into(),
+        answer: "Done. (No model runs in the demo.)".into(),
+        ..JobScript::default()
+    };
+    let prompt = crate::model::loose::text(&job.record()["prompt"]).unwrap_or_default();
+    let script = job.scripts.first().filter(|_| job.no_agent).cloned();
+    Ok(JobScript {
+        name: job.name.clone(),
+        deliver: job.deliver.clone(),
+        prompt,
+        script,
+        ..scripted.unwrap_or_else(plain)
+    })
+}
+
+/// Takes a run one step on, and says whether it has ended.
+fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
+    let (scribe, job, id) = (Scribe::open(&store.dir.dir, store.zone().0.clone())?, &run.script, &run.job.id);
+    let turns = Turn::exchange(job);
+    run.turns_written += 1;
+    let ended = job.script.is_some() || run.turns_written == turns.len();
+    if job.script.is_none() {
+        let (id, ended) = (scribe.cron_session_id(id, run.claimed), ended.then_some((now, "cron_complete")));
+        let row = SessionRow {
+            id,
+            source: "cron",
+            started: run.claimed,
+            ended,
+            tokens: 2_400 * run.turns_written as i64,
+            priced: true,
+            ..SessionRow::default()
+        };
+        scribe.session(&row, run.turns_written)?;
+        scribe.message(&row.id, now, &turns[run.turns_written - 1])?;
+    }
+    let error = (ended && job.ending == Ending::Failing).then_some(job.result.as_str());
+    let status = if error.is_some() {
+        Status::Failed
+    } else if ended {
+        Status::Completed
+    } else {
+        Status::Running
+    };
+    let fire = scribe.fire(id, run.claimed, &status, ended.then_some(now), error)?;
+    if ended {
+        scribe.output(id, job, now, error)?;
+        (job.ending == Ending::Receipt).then(|| scribe.receipt(&fire, job, now)).transpose()?;
+    }
+    scribe.commit()?;
+    let close = |record: &mut Value| {
+        scribe.mark(record, now, error, (job.ending == Ending::Undelivered).then_some(DELIVERY_ERROR));
+        let after = Job::from_record(&run.job.profile, record, &scribe.zone);
+        let runs_left = after.repeat_limit.is_none_or(|limit| after.completed < limit);
+        let next = after.schedule.runs_after(now, &scribe.zone).next().filter(|_| runs_left);
+        record["next_run_at"] = next.map(|at| at.iso(&scribe.zone)).into();
+        if next.is_none() {
+            (record["enabled"], record["state"]) = (false.into(), "completed".into());
+        }
+    };
+    ended
+        .then(|| edit_jobs(&store.dir, &scribe.zone, |jobs| find(jobs, id).map(close)))
+        .transpose()
+        .map_err(|fault| fault.to_string())?;
+    Ok(ended)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::time::{Clock, DAY};
+
+    #[test]
+    fn the_demo_tells_the_same_story_days_later() {
+        let (dir, start) = (tempfile::tempdir().unwrap(), Time::now());
+        super::super::small::write(dir.path(), start).unwrap();
+        let home = Home::discover(Some(dir.path()), None, None).unwrap();
+        let codes = |now| {
+            let findings =
+                crate::health::findings(&Reader::new(&home), &Clock { now, zone: jiff::tz::TimeZone::UTC }, &[]);
+            findings.iter().map(|finding| finding.code.word()).collect::<Vec<_>>()
+        };
+        let (fires, mut reader, mut firing) = (Reader::new(&home).fire_list().len(), Reader::new(&home), Vec::new());
+        assert_eq!(codes(start), ["delivery-failed", "job-failing", "obligation-undelivered"]);
+        let later = start.plus(3 * DAY).floor(3_600).plus(90);
+        (0..6).for_each(|second| tick(&mut reader, &mut firing, later.plus(second)).unwrap());
+        assert_eq!(codes(later.plus(6)), ["delivery-failed", "job-failing", "obligation-undelivered"]);
+        assert_eq!(Reader::new(&home).fire_list().len(), fires + reader.jobs().filter(|job| job.enabled).count());
+    }
+}

@@ -1,0 +1,69 @@
+//! The shape of `assets/demo/home.yaml`: what the demo's jobs and chats say and do.
+
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+#[derive(Deserialize)]
+pub struct ProfileScript {
+    pub name: String,
+    pub persona: String,
+    pub env: String,
+    pub config: String,
+    pub jobs: Vec<JobScript>,
+    #[serde(default)]
+    pub chats: Vec<ChatScript>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct JobScript {
+    pub name: String,
+    pub schedule: String,
+    pub prompt: String,
+    pub script: Option<String>,
+    pub deliver: String,
+    pub reads: Option<String>,
+    pub paused: bool,
+    pub ending: Ending,
+    pub command: String,
+    /// The tool's result, or a failing script's error.
+    pub result: String,
+    pub answer: String,
+    pub notes: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    #[default]
+    Fine,
+    /// Its latest runs fail.
+    Failing,
+    /// Its latest run is not delivered, and someone chats in its channel meanwhile.
+    Undelivered,
+    /// Each run has a delivery record of its own.
+    Receipt,
+    /// Each run is a chain of three sessions.
+    Compressed,
+    OnceAbandoned,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ChatScript {
+    pub platform: String,
+    pub kind: String,
+    pub chat: String,
+    pub name: String,
+    pub profile: Option<String>,
+    pub hours_ago: i64,
+    pub ended: bool,
+    pub rewound: Option<String>,
+    pub ask: String,
+    pub answer: String,
+    pub state: String,
+}
+
+pub fn profiles() -> Result<Vec<ProfileScript>, serde_yaml::Error> {
+    serde_yaml::from_str(include_str!("../../assets/demo/home.yaml"))
+}

@@ -1,0 +1,6 @@
+//! Tests that drive the real binary. They form one program, so that it is linked once.
+
+mod reading;
+mod support;
+mod terminal;
+mod writing;

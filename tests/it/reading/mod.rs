@@ -1,0 +1,1 @@
+//! Reading homes: links, findings, conversations, orchestrator folders and limits.

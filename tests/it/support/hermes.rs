@@ -1,0 +1,49 @@
+//! The real Hermes for tests: 0.19.0 in a virtual environment under `target/`, and any others that are named.
+
+use super::cannot_run;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+const REQUIREMENT: &str = "hermes-agent==0.19.0";
+
+fn install() -> Result<PathBuf, String> {
+    let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("hermes-0.19.0");
+    let (python, ready) = (dir.join("bin/python"), dir.join("ready"));
+    // Other test processes wait here while one installs.
+    let lock = std::fs::File::create(dir.with_extension("lock")).unwrap();
+    lock.lock().unwrap();
+    if ready.exists() && python.exists() {
+        return Ok(python);
+    }
+    let run = |command: &mut Command| match command.output() {
+        Ok(output) if output.status.success() => Ok(()),
+        Ok(output) => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
+        Err(error) => Err(error.to_string()),
+    };
+    let suits = |name: &&str| {
+        run(Command::new(name).args(["-c", "import sys, ensurepip; assert (3, 11) <= sys.version_info < (3, 14)"]))
+            .is_ok()
+    };
+    let base = ["python3", "python3.13", "python3.12", "python3.11"]
+        .into_iter()
+        .find(suits)
+        .ok_or("there is no Python 3.11 to 3.13 with venv")?;
+    run(Command::new(base).args(["-m", "venv", "--clear"]).arg(&dir))?;
+    run(Command::new(&python).args(["-m", "pip", "install", "--quiet", REQUIREMENT]))
+        .map_err(|why| format!("pip cannot install {REQUIREMENT}: {why}"))?;
+    std::fs::write(ready, "").unwrap();
+    Ok(python)
+}
+
+/// The interpreter of Hermes 0.19.0; `None`, loudly, where it cannot be had.
+pub fn released() -> Option<PathBuf> {
+    static PYTHON: OnceLock<Result<PathBuf, String>> = OnceLock::new();
+    PYTHON.get_or_init(install).clone().inspect_err(|why| cannot_run(why)).ok()
+}
+
+/// That one, and each interpreter in `STEWARD_TEST_HERMES`, separated by colons.
+pub fn all() -> Vec<PathBuf> {
+    let named = std::env::var_os("STEWARD_TEST_HERMES").unwrap_or_default();
+    released().into_iter().chain(std::env::split_paths(&named).filter(|path| !path.as_os_str().is_empty())).collect()
+}

@@ -1,0 +1,1 @@
+//! The interface, in a pseudo-terminal and through real SSH.

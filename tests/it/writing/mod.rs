@@ -1,0 +1,1 @@
+//! Writing: both doors, setups, undo and faults.
