@@ -30,6 +30,8 @@ pub struct Cursor {
     db: Connection,
     name: String,
     pub is_new: bool,
+    /// It is a file that a later run can resume from.
+    pub is_kept: bool,
     position: std::cell::Cell<i64>,
 }
 
@@ -87,7 +89,7 @@ impl Cursor {
                 if made_for.is_empty() { "all profiles".into() } else { format!("only the profile {made_for}") }
             )));
         }
-        Ok(Self { db, name, is_new, position: std::cell::Cell::new(position) })
+        Ok(Self { db, name, is_new, is_kept: file.is_some(), position: std::cell::Cell::new(position) })
     }
 
     fn fault(&self, error: rusqlite::Error) -> Error {

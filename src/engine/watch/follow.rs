@@ -10,12 +10,16 @@ use crate::model::error::Result;
 use crate::model::session::{Message, Session};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// How much one request reads, which bounds memory and how long a snapshot is held.
 const BLOCKS_A_STEP: i64 = 16;
 const SESSIONS_A_STEP: usize = 1_000;
+/// These stand in for a row's digest while its event is on its way out.
+const MAYBE_UNTOLD: [u8; 8] = [0; 8];
+const MAYBE_CHANGED: [u8; 8] = [1; 8];
 
 /// How far a comparison of the whole database has got.
 pub enum Sweep {
@@ -345,7 +349,19 @@ impl<'a> Follower<'a> {
         }
         // An id that now belongs to another session is another message.
         let same_message = |id: &i64| known.get(id).zip(live.get(id)).is_some_and(|(earlier, now)| earlier.1 == now.1);
-        for (id, (_, session)) in known.iter().filter(|(id, _)| !same_message(id)) {
+        let was_told = |id: &i64| same_message(id) && known[id].0 != MAYBE_UNTOLD;
+        let removed = || known.iter().filter(|(id, _)| !same_message(id));
+        let mut remembered = Cow::Borrowed(&known);
+        if self.cursor.is_kept && (removed().next().is_some() || !differing.is_empty()) {
+            // After a kill these rows may have changed again, and nothing else would show that they were told.
+            for id in removed().map(|(id, _)| id).chain(differing.keys()) {
+                let doubt = remembered.to_mut().entry(*id).or_insert_with(|| live[id].clone());
+                doubt.0 = if was_told(id) { MAYBE_CHANGED } else { MAYBE_UNTOLD };
+            }
+            self.cursor.remember(self.name, first, last, &remembered)?;
+            self.save()?;
+        }
+        for (id, (_, session)) in removed() {
             let owner = self.introduce(session, 0)?;
             self.emit("message_removed", &owner, json!({"session_id": session, "message_id": id}))?;
         }
@@ -354,9 +370,9 @@ impl<'a> Follower<'a> {
             if !owners.contains_key(&message.session_id) {
                 owners.insert(message.session_id.clone(), self.introduce(&message.session_id, id)?);
             }
-            self.tell_message(&owners[&message.session_id].clone(), message, same_message(&id))?;
+            self.tell_message(&owners[&message.session_id].clone(), message, was_told(&id))?;
         }
-        if live != known {
+        if live != *remembered {
             self.cursor.remember(self.name, first, last, &live)?;
         }
         Ok(Some(last + 1))
