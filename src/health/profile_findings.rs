@@ -125,6 +125,10 @@ fn irregularities(store: &Store) -> Vec<Finding> {
         let message = format!("{prefix}{JOBS} has a raw control character in a string on line {line}; Hermes rewrites the file when it next reads it");
         finding(message, "Write line breaks and tabs as \\n and \\t.")
     }));
+    findings.extend(store.settings().config.present().and_then(|config| config.bare_tab_line).map(|line| {
+        let message = format!("{prefix}{CONFIG} has a tab on line {line}; Hermes's commands accept it, but its gateway and scheduler may ignore the whole file");
+        finding(message, "Remove the tab, or use spaces.")
+    }));
     let duplicates = store.settings().config.present().into_iter().flat_map(|config| &config.duplicates);
     let keys: Vec<_> = duplicates.map(|(path, line)| format!("{} (line {line})", path.join("."))).collect();
     if !keys.is_empty() {

@@ -149,6 +149,10 @@ impl Cron {
     /// The first run after `after`. Around a clock change this is an estimate: a skipped time
     /// runs when the clocks have moved, and a repeated one runs once.
     pub fn next(&self, after: Time, zone: &TimeZone) -> Option<Time> {
+        const LONGEST_MONTHS: [i16; 12] = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+        // croniter gives up on a day that never comes, even where the weekday would match.
+        let comes = |day: &i16| self.months.iter().any(|month| *day <= LONGEST_MONTHS[*month as usize - 1]);
+        self.days.first().is_none_or(comes).then_some(())?;
         let start = zone.to_datetime(after.timestamp());
         let dates = std::iter::successors(Some(start.date()), |date| date.tomorrow().ok());
         let mut dates =

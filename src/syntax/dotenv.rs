@@ -15,10 +15,18 @@ impl Env {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let (mut env, mut rest) = (Self::default(), text.trim_start());
         let mut positions = std::collections::HashMap::<String, usize>::new();
+        // References can multiply a file's size; past this much they are left as written.
+        let mut room: usize = 16 << 20;
         while !rest.is_empty() {
-            if let Some((name, value)) = assignment(&mut rest) {
-                let value =
-                    Secret::new(expand(&value, |name| positions.get(name).map(|at| env.entries[*at].1.expose()), true));
+            // A bare name unsets a variable. One that was never set may be a pasted secret, so it is not listed.
+            let read = assignment(&mut rest).filter(|(name, value)| value.is_some() || positions.contains_key(name));
+            if let Some((name, value)) = read {
+                let mut value = value.unwrap_or_default();
+                if room > 0 {
+                    value = expand(&value, |name| positions.get(name).map(|at| env.entries[*at].1.expose()), true);
+                }
+                room = room.saturating_sub(value.len());
+                let value = Secret::new(value);
                 let at = *positions.entry(name.clone()).or_insert(env.entries.len());
                 match env.entries.get_mut(at) {
                     Some(entry) => entry.1 = value,
@@ -58,25 +66,29 @@ fn blank(text: &str) -> &str {
 }
 
 /// Reads one assignment, leaving `rest` somewhere on its last line.
-fn assignment(rest: &mut &str) -> Option<(String, String)> {
+fn assignment(rest: &mut &str) -> Option<(String, Option<String>)> {
     let mut text = rest.strip_prefix("export").filter(|after| blank(after).len() < after.len()).map_or(*rest, blank);
     let name;
     (name, text) = match text.strip_prefix('\'') {
         Some(quoted) => quoted.split_once('\'')?,
-        None => text.split_at(text.find(|letter: char| letter.is_whitespace() || "=#".contains(letter))?),
+        None => text
+            .split_at(text.find(|letter: char| letter.is_whitespace() || "=#".contains(letter)).unwrap_or(text.len())),
     };
     *rest = text;
+    if blank(text).is_empty() || blank(text).starts_with(['#', '\n']) {
+        return Some((name.into(), None));
+    }
     text = blank(blank(text).strip_prefix('=').filter(|_| !name.is_empty())?);
     let Some(quote) = text.chars().next().filter(|letter| matches!(letter, '"' | '\'')) else {
         let line = text.split('\n').next().unwrap_or_default();
         let comment = line.match_indices('#').find(|(at, _)| line[..*at].ends_with(char::is_whitespace));
-        return Some((name.into(), line[..comment.map_or(line.len(), |(at, _)| at)].trim_end().into()));
+        return Some((name.into(), Some(line[..comment.map_or(line.len(), |(at, _)| at)].trim_end().into())));
     };
     let body = &text[1..];
     let mut quotes = body.match_indices(quote).map(|(at, _)| at);
     let end = quotes.clone().find(|at| !body[..*at].ends_with('\\')).or_else(|| quotes.next_back())?;
     *rest = blank(&body[end + 1..]);
-    (rest.is_empty() || rest.starts_with(['#', '\n'])).then(|| (name.into(), unescape(&body[..end], quote)))
+    (rest.is_empty() || rest.starts_with(['#', '\n'])).then(|| (name.into(), Some(unescape(&body[..end], quote))))
 }
 
 fn unescape(text: &str, quote: char) -> String {

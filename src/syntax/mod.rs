@@ -5,6 +5,7 @@ pub mod json;
 #[cfg(test)]
 mod properties;
 pub mod yaml;
+mod yaml_layout;
 pub mod yaml_write;
 
 use serde_json::Value;
@@ -40,6 +41,8 @@ pub struct Document {
     pub duplicates: Vec<(KeyPath, usize)>,
     /// The first line with a raw control character inside a JSON string.
     pub raw_control_line: Option<usize>,
+    /// The first line with a tab that libyaml accepts and PyYAML's own scanner does not.
+    pub bare_tab_line: Option<usize>,
     /// It holds a value that we can show but could not write back unchanged.
     pub lossy: bool,
     /// Bare YAML words whose type depends on the YAML version, such as `off` and `22:30`.

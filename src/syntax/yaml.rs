@@ -3,6 +3,7 @@
 //! It is built on parser events because the type of `off` or `22:30` depends on whether it was
 //! quoted, which serde_yaml does not tell, and because the last of two equal keys must win.
 
+use super::yaml_layout::Layout;
 use super::{Document, KeyPath, MAX_DEPTH, MAX_VALUES, SyntaxError};
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 use serde_json::{Map, Value};
@@ -12,6 +13,24 @@ use std::collections::{HashMap, HashSet};
 const MAX_ALIASED_BYTES: usize = 16 << 20;
 
 pub fn parse(text: &str) -> Result<Document, SyntaxError> {
+    let Layout { indented, bare_tab, repeated_anchor, .. } = Layout::of(text);
+    let document = load(text).or_else(|error| {
+        if indented == text {
+            return Err(error);
+        }
+        let document = load(&indented).map_err(|later| if later.line > error.line { later } else { error.clone() })?;
+        // serde_yaml shares PyYAML's grammar, so it can vouch that the spaces changed nothing.
+        let meaning = |text: &str| serde_yaml::from_str::<serde_yaml::Value>(text).ok();
+        let valid = serde_yaml::from_str::<serde::de::IgnoredAny>(text).is_ok();
+        if valid && meaning(text) == meaning(&indented) { Ok(document) } else { Err(error) }
+    })?;
+    match repeated_anchor {
+        Some(line) => Err(SyntaxError::new(line, "this anchor's name is already in use; rename it")),
+        None => Ok(Document { bare_tab_line: bare_tab, ..document }),
+    }
+}
+
+fn load(text: &str) -> Result<Document, SyntaxError> {
     // PyYAML rejects these outright, where our parser would stop early at a NUL.
     if let Some(at) = text.find(|letter: char| letter.is_control() && !"\t\n\r\u{85}".contains(letter)) {
         return Err(SyntaxError::new(
@@ -130,6 +149,9 @@ impl<'a> Loader<'a> {
         if !typed {
             return Ok(text.into());
         }
+        if text == "=" {
+            return Err(self.error("a bare '=' is not allowed as a value; quote it"));
+        }
         let value = resolve(text);
         let as_written = match &value {
             Value::Bool(flag) => text.eq_ignore_ascii_case(&flag.to_string()),
@@ -210,6 +232,13 @@ fn number(text: &str) -> Option<Value> {
         return None;
     }
     let (digits, sign) = (unsigned.replace('_', ""), if text.starts_with('-') { -1 } else { 1 });
+    if let Some((whole, fraction)) = digits.split_once('.').filter(|(whole, _)| whole.contains(':')) {
+        // Base 60, where a float may start with a zero and an integer may not.
+        let whole = number(&format!("1{whole}"))
+            .and(whole.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?)))?;
+        let fraction: f64 = format!("0.{fraction}").parse().ok().filter(|_| !fraction.contains(['e', 'E']))?;
+        return Some(((whole + fraction) * sign as f64).into());
+    }
     if digits.contains('.') {
         // PyYAML wants a sign on an exponent.
         let exponent_signed = digits.split_once(['e', 'E']).is_none_or(|(_, power)| power.starts_with(['+', '-']));
