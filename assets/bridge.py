@@ -211,9 +211,9 @@ def put(config: Json, dotted: str, value: Any) -> None:
 
 
 def meaning(value: Any) -> Any:
-    """A section that has lost its last key reads as null or as an empty map, and means the same."""
+    """A section that has lost its last key may be absent, null or an empty map, and means the same."""
     if isinstance(value, dict):
-        return {key: meaning(child) for key, child in value.items()} or None
+        return {key: kept for key, child in value.items() if (kept := meaning(child)) is not None} or None
     return value
 
 
@@ -221,6 +221,9 @@ def quoted(value: Any) -> Any:
     """Left bare, `off` or `22:30` would not be a string to Hermes."""
     if isinstance(value, str):
         return find("ruamel.yaml.scalarstring", "DoubleQuotedScalarString")(value)
+    if isinstance(value, float):
+        # Read from YAML 1.1's spelling, a number keeps it; `1e-07` would be a string to Hermes.
+        return find("ruamel.yaml", "YAML")().load(importlib.import_module("yaml").safe_dump(value))
     if isinstance(value, list):
         return [quoted(item) for item in value]
     if isinstance(value, dict):
@@ -243,12 +246,25 @@ def remove_key(draft: Path, dotted: str) -> None:
         if not found:
             return
         name, node = found[0]
+    if len(members) == 1 and "." in dotted:
+        # Left behind as null, the section would hide Hermes's defaults for it.
+        remove_key(draft, dotted.rpartition(".")[0])
+        return
     if parent.flow_style:
-        raise Refused(f"{dotted} is inside a one-line mapping in config.yaml; remove it by hand")
+        at = members.index(found[0])
+        start, end = name.start_mark.index, node.end_mark.index
+        if at + 1 < len(members):
+            end = members[at + 1][0].start_mark.index
+        elif at > 0:
+            start = members[at - 1][1].end_mark.index
+        draft.write_text(text[:start] + text[end:], encoding="utf-8")
+        return
     lines = text.splitlines(keepends=True)
     first = name.start_mark.line
     last = max(first, node.end_mark.line - (not lines_before(lines, node.end_mark).strip()))
     kept = [line for line in lines[first + 1 : last + 1] if line.lstrip().startswith("#") or not line.strip()]
+    if remark := re.fullmatch(r"\s*:\s+(#.*)", lines[first][name.end_mark.column :], re.DOTALL):
+        kept.insert(0, " " * name.start_mark.column + remark[1])
     draft.write_text("".join(lines[:first] + kept + lines[last + 1 :]), encoding="utf-8")
 
 
@@ -292,7 +308,8 @@ def config(request: Json) -> None:
 
 
 OPERATIONS: dict[str, Callable[[Json], Json | None]] = {
-    operation.__name__: operation for operation in (hello, create, update, trigger, delete, append, note, output, config)
+    operation.__name__: operation
+    for operation in (hello, create, update, trigger, delete, append, note, output, config)
 }
 
 

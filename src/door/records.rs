@@ -23,6 +23,9 @@ pub fn create(store: &Store, arguments: &Map<String, Value>, paused: bool, now: 
         "workdir": null,
     });
     update(store, &mut record, arguments, paused.then_some(false), now)?;
+    if record["schedule"]["kind"] == "once" && record["repeat"]["times"].is_null() {
+        record["repeat"]["times"] = 1.into();
+    }
     snapshot_defaults(store, &mut record);
     Ok(record)
 }

@@ -274,7 +274,18 @@ impl Performer<'_> {
                 };
                 made.retain(|job| claimed.is_none() || job.id == claimed);
                 match made[..] {
-                    [] => (false, None),
+                    [] => match claimed.filter(|id| store.jobs().get(id).is_some()) {
+                        Some(id) => {
+                            let why = format!(
+                                "it was created as {id}, but holds other values than were sent; adopt, edit or delete it"
+                            );
+                            return (
+                                RowOutcome { job_id: Some(id), ..RowOutcome::new(Outcome::NotApplied, why) },
+                                true,
+                            );
+                        }
+                        None => (false, None),
+                    },
                     [job] if !paused || is_switched(job, false) => (true, job.id.clone()),
                     [_] => return unknown("it was created but not paused".into()),
                     _ => return unknown("several new jobs fit it".into()),

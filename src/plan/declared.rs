@@ -70,8 +70,10 @@ impl<'a> Planner<'a> {
             }
             let mut row = declared_row(profile, Phase::Jobs, "job", key);
             self.depend(&mut row, &slot);
-            let planned = self.store(profile).and_then(|store| readable_jobs(store).map(|_| store)).and_then(|store| {
-                match package.jobs.get(key) {
+            let planned =
+                self.store(profile).and_then(|store| readable_jobs(store).map(|_| store)).and_then(
+                    |store| {
+                        match package.jobs.get(key) {
                     Some(_) if cyclic.contains(&key) => Err(
                         "its context_from leads round in a cycle; break the cycle (a job reads itself with \"self\")"
                             .into(),
@@ -81,7 +83,8 @@ impl<'a> Planner<'a> {
                     }
                     None => Ok(self.dropped_job(row.clone(), store, package.removed.get(key).copied())),
                 }
-            });
+                    },
+                );
             planned.unwrap_or_else(|why| Some(row.refused(why))).into_iter().for_each(|row| self.push(row));
         }
     }

@@ -6,7 +6,7 @@ use super::planner::Planner;
 use super::row::{Action, Diff, Phase, Row};
 use super::settings::{Sealed, Values, show};
 use super::write::Write;
-use crate::home::Store;
+use crate::home::{CONFIG, Store};
 use crate::model::ids::ProfileName;
 use crate::model::loose;
 use crate::setup::Package;
@@ -30,6 +30,18 @@ pub fn exposed_credential(store: &Store, unit: &Unit, held: Option<&Sealed>) -> 
         && now(API_KEY).is_some()
         && endpoint(&now) != endpoint(&after))
     .then(|| API_KEY.into())
+}
+
+/// A list or scalar that a write would turn into a section without the plan showing it.
+fn buried_value<'a>(store: &Store, values: &'a Values) -> Option<&'a str> {
+    let set = values.0.iter().filter(|(_, value)| !value.is_null());
+    let mut sections = set.flat_map(|(path, _)| path.match_indices('.').map(|(at, _)| &path[..at]));
+    sections.find(|section| match store.settings().get(section) {
+        Value::Null | Value::Object(_) => false,
+        // A bare model name is shown as `model.default`.
+        Value::String(_) if *section == "model" => false,
+        _ => !values.0.contains_key(*section),
+    })
 }
 
 impl Planner<'_> {
@@ -64,9 +76,16 @@ impl Planner<'_> {
             return Err("it holds one of this home's secrets; put that in .env and write \"${NAME}\" here".into());
         }
         let held = self.base.unit(&row.profile, &row.key);
-        // Keys that the base holds and the unit no longer has are cleared.
-        let cleared = held.into_iter().flat_map(|held| held.keys()).map(|path| (path.clone(), Value::Null));
-        let values = Values(cleared.chain(unit.clone()).collect());
+        // Keys that the base holds and the unit no longer has are cleared, unless one of its keys overlaps them.
+        let mut nested = json!({});
+        unit.iter().for_each(|(path, value)| loose::put(&mut nested, path, Some(value.clone())));
+        let mut values = Values::at(&nested, held.into_iter().flat_map(|held| held.keys()));
+        values.0.extend(unit.clone());
+        if let Some(path) = buried_value(store, &values) {
+            return Err(format!(
+                "{path} is not a map in {CONFIG}, and a key inside it would replace it; declare {path} whole"
+            ));
+        }
         let (wanted, live) = (values.sealed(), Values::live(store, values.0.keys())?);
         let differing: Vec<&String> = wanted.keys().filter(|path| live[*path] != wanted[*path]).collect();
         let was = |path: &String| held.and_then(|held| held.get(path));

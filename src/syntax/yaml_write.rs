@@ -89,7 +89,10 @@ pub fn edit(text: &str, changes: &BTreeMap<String, Value>) -> Result<String, Str
     let edited = if was_empty {
         format!("{text}{}{}", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" }, document(&expected))
     } else {
-        splice(&text.replace("\r\n", "\n"), changes, &expected)?
+        // A section goes with its last key, unless a comment would go too.
+        let spliced = |prune| splice(&text.replace("\r\n", "\n"), changes, &expected, prune);
+        let (pruned, plain) = (spliced(true)?, spliced(false)?);
+        if pruned.matches('#').count() < plain.matches('#').count() { plain } else { pruned }
     };
     if read(&edited).ok().map(without_empty_maps) != Some(without_empty_maps(expected)) {
         return Err(
@@ -99,25 +102,33 @@ pub fn edit(text: &str, changes: &BTreeMap<String, Value>) -> Result<String, Str
     Ok(if text.contains("\r\n") { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited })
 }
 
-/// A section that has lost its last key reads as null or as an empty map, and means the same.
+/// A section that has lost its last key may be absent, null or an empty map, and means the same.
 fn without_empty_maps(value: Value) -> Value {
-    match value {
-        Value::Object(map) if map.is_empty() => Value::Null,
-        Value::Object(map) => map.into_iter().map(|(key, child)| (key, without_empty_maps(child))).collect(),
-        other => other,
-    }
+    let Value::Object(map) = value else { return value };
+    let members = map.into_iter().map(|(key, child)| (key, without_empty_maps(child)));
+    let kept: serde_json::Map<_, _> = members.filter(|(_, child)| !child.is_null()).collect();
+    if kept.is_empty() { Value::Null } else { kept.into() }
 }
 
-fn splice(text: &str, changes: &BTreeMap<String, Value>, expected: &Value) -> Result<String, String> {
+fn is_hollow(value: &Value) -> bool {
+    value.as_object().is_some_and(|map| map.values().all(is_hollow))
+}
+
+fn splice(text: &str, changes: &BTreeMap<String, Value>, expected: &Value, prune: bool) -> Result<String, String> {
     let file = yaml_edit::YamlFile::from_str(text).map_err(|_| "its YAML cannot be edited in place")?;
     let root = file.document().and_then(|document| document.as_mapping()).ok_or("it is not a mapping")?;
-    for path in changes.keys() {
+    for (path, value) in changes {
         let (mut mapping, mut wanted) = (root.clone(), expected);
         let mut keys = path.split('.').peekable();
         while let Some(key) = keys.next() {
             wanted = &wanted[key];
             match mapping.get_mapping(key).filter(|_| keys.peek().is_some()) {
+                Some(_) if prune && value.is_null() && is_hollow(wanted) => {
+                    put(&mapping, key, value)?;
+                    break;
+                }
                 Some(inner) => mapping = inner,
+                None if value.is_null() && keys.peek().is_some() => break,
                 None => {
                     put(&mapping, key, wanted)?;
                     break;
