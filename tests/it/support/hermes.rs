@@ -1,6 +1,6 @@
 //! The real Hermes for tests: 0.19.0 in a virtual environment under `target/`, and any others that are named.
 
-use super::cannot_run;
+use super::{cannot_run, fixture, tree};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
@@ -46,4 +46,23 @@ pub fn released() -> Option<PathBuf> {
 pub fn all() -> Vec<PathBuf> {
     let named = std::env::var_os("STEWARD_TEST_HERMES").unwrap_or_default();
     released().into_iter().chain(std::env::split_paths(&named).filter(|path| !path.as_os_str().is_empty())).collect()
+}
+
+/// Installs the test double in `dir`, laid out as a checkout, and returns its interpreter.
+pub fn double(dir: &Path) -> Option<PathBuf> {
+    // The system's own comes first, because every user can run it.
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let mut pythons = [PathBuf::from("/usr/bin")].into_iter().chain(std::env::split_paths(&path));
+    let Some(system) = pythons.find_map(|folder| Some(folder.join("python3")).filter(|file| file.is_file())) else {
+        cannot_run("there is no python3 for the test double");
+        return None;
+    };
+    let python = dir.join("venv/bin/python");
+    std::fs::create_dir_all(dir.join("venv/bin")).unwrap();
+    std::os::unix::fs::symlink(system, &python).unwrap();
+    for (path, bytes) in tree(&fixture("doubles/hermes_double")) {
+        let path = dir.join(path);
+        bytes.map_or_else(|| std::fs::create_dir(&path), |bytes| std::fs::write(&path, bytes)).unwrap();
+    }
+    Some(python)
 }
