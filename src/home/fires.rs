@@ -47,6 +47,10 @@ impl FireStub {
             .map(|(session, _)| &*session.id))
     }
 
+    pub fn output_name(&self) -> Option<&str> {
+        self.linked.output.as_ref().map(|(name, _)| &**name)
+    }
+
     /// Names it among its job's fires, also when it has no id.
     pub fn key(&self) -> &str {
         let output = || self.linked.output.as_ref().map(|(name, _)| &**name);

@@ -1,11 +1,36 @@
-//! The interface.
+//! The interface. `update` and `view` touch no disk, process or clock; two threads do that for them.
 
-use crate::engine::{Engine, fleet::Fleet};
-use crate::model::error::{Error, Result};
+mod clipboard;
+mod config;
+mod doc;
+mod editors;
+mod keymap;
+mod model;
+mod page;
+mod place;
+mod run;
+mod screens;
+mod tasks;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod theme;
+mod update;
+mod view;
+mod worker;
+
+use crate::engine::Engine;
+use crate::engine::fleet::Fleet;
+use crate::model::error::Result;
+use model::Model;
+use place::Place;
 use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::Arc;
 
+#[derive(Clone, Debug)]
 pub struct SetupFile {
-    pub path: std::path::PathBuf,
+    pub path: PathBuf,
     pub parameters: Vec<(String, String)>,
 }
 
@@ -13,10 +38,20 @@ pub fn has_terminal() -> bool {
     std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
 }
 
-pub fn open(_engine: Engine, _setup: Option<SetupFile>) -> Result<()> {
-    Err(Error::failed("the interface is not built yet"))
+pub fn open(engine: Engine, setup: Option<SetupFile>) -> Result<()> {
+    let (engine, config) = (Arc::new(engine), config::load()?);
+    let title = if engine.home.is_demo() { "demo".into() } else { engine.place() };
+    let model = Model::new(Place::Jobs, title, engine.home.scope.clone(), engine.clock(), config);
+    let watched = setup.iter().map(|setup| setup.path.clone()).collect();
+    run::run(model, screens::Screens::new(engine.clone(), watched), Some(tasks::Tasks::new(engine, setup)), None)
 }
 
-pub fn open_fleet(_fleet: Fleet) -> Result<()> {
-    Err(Error::failed("the interface is not built yet"))
+pub fn open_fleet(fleet: Fleet) -> Result<()> {
+    let clock = crate::model::time::Clock {
+        now: crate::model::time::Time::now(),
+        zone: crate::home::sqlite::host_zone().clone(),
+    };
+    let model =
+        Model::new(Place::Fleet, crate::model::text::plural(fleet.hosts.len(), "host"), None, clock, config::load()?);
+    run::run(model, screens::fleet::Hosts::new(fleet.clone()), None, Some(fleet))
 }

@@ -1,0 +1,208 @@
+//! The interface's whole state, the messages that change it and the effects that it asks for.
+
+use super::config::Config;
+use super::doc::{Line, Tone};
+use super::editors::{JobForm, NoteEditor};
+use super::page::{Ask, Found, Page, Shared};
+use super::place::{Destination, Place};
+use super::tasks::Task;
+use crate::engine::{Event as Progress, Report, Request};
+use crate::model::error::Result;
+use crate::model::ids::{JobRef, ProfileName};
+use crate::model::secret::Redactor;
+use crate::model::time::Clock;
+use crate::plan::Plan;
+use crossterm::event::Event;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+pub enum Msg {
+    Input(Event),
+    Page(Box<Page>),
+    /// Something that the plan rests on has changed.
+    Replan,
+    Planned(Box<Planned>),
+    Progress(Progress),
+    Applied(Result<Report>),
+    Found(String, Found),
+    /// The text from `$EDITOR`.
+    Edited(std::result::Result<String, String>),
+    Say(Tone, String),
+    /// A signal, or the loss of the terminal.
+    Stop,
+}
+
+/// The answer to every task but an apply.
+pub struct Planned {
+    /// The door's name, or why the home is read-only.
+    pub door: std::result::Result<String, String>,
+    pub redactor: Redactor,
+    pub plan: std::result::Result<(Arc<Plan>, Request), String>,
+    /// How staging went, if that was the task.
+    pub staged: Option<std::result::Result<String, String>>,
+    /// The plan of the staged row alone, to be offered at once.
+    pub offer: Option<(Arc<Plan>, Request)>,
+}
+
+pub enum Effect {
+    Read(Box<Ask>),
+    Run(Box<Task>),
+    StopApply,
+    /// Starts a search, or only cancels the last one.
+    Search(Option<String>, Option<ProfileName>),
+    Copy(String),
+    ExternalEditor(String),
+    OpenHost(String),
+}
+
+/// One step of the way that `esc` retraces.
+pub struct View {
+    pub place: Place,
+    pub filter: String,
+    /// The filter that it was opened with.
+    pub preset: String,
+    pub problems_only: bool,
+    pub unfolded: bool,
+    pub selected: usize,
+    pub key: Option<u64>,
+    pub top: usize,
+    /// The first line shown of the detail or the text.
+    pub scroll: usize,
+    pub on_detail: bool,
+    /// Stay at the end of a live text.
+    pub following: bool,
+    /// Go to the first hit when the next page arrives.
+    pub seeking: bool,
+    /// They only grow, so that columns do not jump while scrolling.
+    pub widths: Vec<usize>,
+    pub page: Option<Page>,
+}
+
+impl From<Destination> for View {
+    fn from(Destination { place, filter, row }: Destination) -> Self {
+        Self {
+            place,
+            preset: filter.clone(),
+            filter,
+            problems_only: false,
+            unfolded: false,
+            selected: 0,
+            key: row,
+            top: 0,
+            scroll: 0,
+            on_detail: false,
+            following: false,
+            seeking: false,
+            widths: Vec::new(),
+            page: None,
+        }
+    }
+}
+
+pub enum Mode {
+    Browse,
+    Filter,
+    Palette { typed: String, choice: usize },
+    Help { scroll: usize },
+    CopyField { choice: usize },
+    Note(Box<NoteEditor>),
+    Form(Box<JobForm>),
+    Review(Box<Review>),
+}
+
+/// A plan on screen for consent, and then while it is applied.
+pub struct Review {
+    pub plan: Arc<Plan>,
+    pub request: Request,
+    pub typed: String,
+    pub scroll: usize,
+    pub stage: Stage,
+    /// What each row is doing, or how it ended.
+    pub progress: BTreeMap<String, Progress>,
+}
+
+pub enum Stage {
+    Asking,
+    Applying,
+    Done(Result<Report>),
+}
+
+pub struct Model {
+    pub config: Config,
+    pub title: String,
+    pub clock: Clock,
+    pub size: (u16, u16),
+    pub view: View,
+    pub trail: Vec<View>,
+    pub mode: Mode,
+    pub shared: Arc<Shared>,
+    pub door: Option<std::result::Result<String, String>>,
+    pub redactor: Redactor,
+    pub request: Request,
+    pub left_out: BTreeSet<String>,
+    /// Marked jobs, and whether each is enabled.
+    pub marks: BTreeMap<JobRef, bool>,
+    pub flash: Option<Line>,
+    /// `esc` was pressed once in an editor with unsaved text.
+    pub discarding: bool,
+    /// An editor's text is on its way to the ledger.
+    pub saving: bool,
+    pub ticket: u64,
+    pub tasks_running: usize,
+    /// Input that must wait for an answer, so that typing ahead on a slow link acts on what it meant.
+    pub waiting: VecDeque<Event>,
+    pub stopping: bool,
+}
+
+impl Model {
+    pub fn new(place: Place, title: String, scope: Option<ProfileName>, clock: Clock, config: Config) -> Self {
+        Self {
+            config,
+            title,
+            clock,
+            size: (80, 24),
+            view: Destination::from(place).into(),
+            trail: Vec::new(),
+            mode: Mode::Browse,
+            shared: Arc::new(Shared { scope, ..Shared::default() }),
+            door: None,
+            redactor: Redactor::default(),
+            request: Request::default(),
+            left_out: BTreeSet::new(),
+            marks: BTreeMap::new(),
+            flash: None,
+            discarding: false,
+            saving: false,
+            ticket: 0,
+            tasks_running: 0,
+            waiting: VecDeque::new(),
+            stopping: false,
+        }
+    }
+
+    pub fn plan(&self) -> Option<&Arc<Plan>> {
+        self.shared.plan.as_ref()?.as_ref().ok()
+    }
+
+    pub fn is_fleet(&self) -> bool {
+        self.view.place == Place::Fleet
+    }
+
+    /// The page on screen answers the latest request.
+    pub fn is_current(&self) -> bool {
+        self.view.page.as_ref().is_some_and(|page| page.ticket == self.ticket)
+    }
+
+    pub fn is_applying(&self) -> bool {
+        matches!(&self.mode, Mode::Review(review) if matches!(review.stage, Stage::Applying))
+    }
+
+    /// An apply finishes its row before the program ends.
+    pub fn is_finished(&self) -> bool {
+        self.stopping && !self.is_applying()
+    }
+
+    pub fn say(&mut self, tone: Tone, text: impl AsRef<str>) {
+        self.flash = Some(vec![(tone, crate::model::text::visible(&self.redactor.mask(text.as_ref())).into_owned())]);
+    }
+}

@@ -1,0 +1,165 @@
+//! What the interface asks the reader thread for, and what it gets back.
+
+use super::doc::{Line, Tone};
+use super::editors::{JobDraft, NoteDraft};
+use super::keymap::Action;
+use super::place::{Destination, Place};
+use crate::engine::RowOutcome;
+use crate::home::search::Hit;
+use crate::model::ids::{JobRef, ProfileName};
+use crate::model::time::Time;
+use crate::plan::Plan;
+use crate::plan::change::Change;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub struct Ask {
+    pub ticket: u64,
+    pub place: Place,
+    pub filter: String,
+    pub problems_only: bool,
+    pub unfolded: bool,
+    /// The selected row: by its key where that is known and still there, else by its place.
+    pub key: Option<u64>,
+    pub index: usize,
+    pub height: usize,
+    pub width: usize,
+    pub text_width: usize,
+    pub shared: Arc<Shared>,
+}
+
+/// What the interface knows and the screens need. A new value makes them start afresh.
+#[derive(Clone, Debug, Default)]
+pub struct Shared {
+    pub scope: Option<ProfileName>,
+    pub reveal: bool,
+    /// `None` until the first plan has been made.
+    pub plan: Option<Result<Arc<Plan>, String>>,
+    /// How the rows of the last apply went.
+    pub outcomes: BTreeMap<String, RowOutcome>,
+    pub search: Option<Found>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Found {
+    Searching(String),
+    Hits(Arc<Vec<Hit>>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Page {
+    pub ticket: u64,
+    pub now: Time,
+    /// This step of the breadcrumbs.
+    pub title: String,
+    /// Lines above the list: what is wrong, or a timeline.
+    pub banner: Vec<Line>,
+    pub table: Option<Table>,
+    /// The selected row's detail, or the whole of a text page.
+    pub text: Vec<Line>,
+    /// The lines on which search hits start, and the line to open at.
+    pub hits: Vec<usize>,
+    pub start: Option<usize>,
+    /// New lines may arrive at the end.
+    pub live: bool,
+    pub links: Links,
+    pub profiles: Vec<ProfileName>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    pub columns: &'static [Column],
+    /// After the filter, and before it.
+    pub total: usize,
+    pub unfiltered: usize,
+    /// A window of the rows, and where it starts.
+    pub first: usize,
+    pub rows: Vec<Arc<Row>>,
+    pub selected: usize,
+    /// What to say when there are no rows.
+    pub empty: (Tone, String),
+}
+
+impl Table {
+    pub fn row(&self, index: usize) -> Option<&Row> {
+        self.rows.get(index.checked_sub(self.first)?).map(|row| &**row)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Column {
+    pub title: &'static str,
+    /// Columns are kept in this order when there is not room for all.
+    pub rank: u8,
+    /// How narrow it may be cut; `None` means never.
+    pub narrowest: Option<usize>,
+}
+
+pub const fn rigid(title: &'static str, rank: u8) -> Column {
+    Column { title, rank, narrowest: None }
+}
+
+pub const fn elastic(title: &'static str, rank: u8, narrowest: usize) -> Column {
+    Column { title, rank, narrowest: Some(narrowest) }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Row {
+    pub key: u64,
+    pub cells: Vec<Line>,
+    /// The job that marking this row marks, and whether it is enabled.
+    pub job: Option<(JobRef, bool)>,
+}
+
+/// What the keys do here.
+#[derive(Clone, Debug, Default)]
+pub struct Links {
+    pub offers: Vec<Offer>,
+    /// Labelled values; `c` copies the first.
+    pub copy: Vec<(&'static str, String)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Offer {
+    pub action: Action,
+    pub hint: &'static str,
+    pub does: Does,
+}
+
+#[derive(Clone, Debug)]
+pub enum Does {
+    Go(Destination),
+    Stage(Vec<Change>),
+    Unstage(Vec<String>),
+    /// Includes the plan row with this id, or leaves it out.
+    Toggle(String),
+    EditNote(Box<NoteDraft>),
+    EditJob(Box<JobDraft>),
+    OpenHost(String),
+    /// The key cannot work here, for this reason.
+    Explain(String),
+}
+
+impl Does {
+    pub fn writes(&self) -> bool {
+        matches!(self, Self::Stage(_) | Self::EditNote(_) | Self::EditJob(_))
+    }
+}
+
+impl Links {
+    /// The first offer for an action stands.
+    pub fn offer(&mut self, action: Action, hint: &'static str, does: Does) {
+        if self.offers.iter().all(|offer| offer.action != action) {
+            self.offers.push(Offer { action, hint, does });
+        }
+    }
+
+    pub fn go(&mut self, action: Action, hint: &'static str, to: Option<impl Into<Destination>>) {
+        to.into_iter().for_each(|to| self.offer(action, hint, Does::Go(to.into())));
+    }
+
+    pub fn copyable(&mut self, label: &'static str, value: Option<impl ToString>) {
+        self.copy.extend(value.map(|value| (label, value.to_string())));
+    }
+}

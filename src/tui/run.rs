@@ -1,0 +1,190 @@
+//! The loop: take every waiting message, carry out the effects, draw once. Nothing runs while nothing happens.
+
+use super::clipboard::Clipboard;
+use super::doc::Tone;
+use super::model::{Effect, Model, Msg};
+use super::page::Ask;
+use super::tasks::{self, Task, Tasks};
+use super::worker::{self, Source};
+use super::{terminal, update, view};
+use crate::engine::fleet::Fleet;
+use crate::model::error::{Error, Result};
+use crossterm::event::Event;
+use ratatui::Terminal;
+use ratatui::backend::CrosstermBackend;
+use signal_hook::consts::{SIGINT, SIGQUIT};
+use std::io::{BufWriter, Stdout};
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+/// How long a key waits for its data, so that it costs one frame rather than two.
+const FRAME_PATIENCE: Duration = Duration::from_millis(12);
+
+/// While another program has the terminal, its keys are not ours.
+#[derive(Default)]
+struct Keyboard {
+    lent: AtomicBool,
+    reading: Mutex<()>,
+}
+
+struct Runtime {
+    /// Never dropped: its destructor prints, which fails on a terminal that has hung up.
+    terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
+    mouse: bool,
+    inbox: Sender<Msg>,
+    asks: Sender<Ask>,
+    tasks: Option<(Arc<Tasks>, Sender<Task>)>,
+    fleet: Option<Fleet>,
+    keyboard: Arc<Keyboard>,
+    search_cancelled: Arc<AtomicBool>,
+    clipboard: Clipboard,
+}
+
+pub fn run(mut model: Model, source: impl Source, tasks: Option<Tasks>, fleet: Option<Fleet>) -> Result<()> {
+    let unusable = |error: std::io::Error| Error::failed(format!("cannot use the terminal: {error}"));
+    let ((inbox, messages), (asks, asked)) = (mpsc::channel(), mpsc::channel());
+    let out = inbox.clone();
+    std::thread::spawn(move || worker::serve(source, &asked, &out));
+    let keyboard = Arc::new(Keyboard::default());
+    watch_signals(inbox.clone(), keyboard.clone()).map_err(unusable)?;
+    let terminal = Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(64 << 10, std::io::stdout())))
+        .map_err(unusable)?;
+    model.size = crossterm::terminal::size().map_err(unusable)?;
+    terminal::restore_on_panic();
+    terminal::enter(model.config.mouse).inspect_err(|_| terminal::leave()).map_err(unusable)?;
+    watch_keyboard(inbox.clone(), keyboard.clone());
+    let (tasks, task_thread) = tasks.map(|tasks| start_tasks(tasks, inbox.clone())).unzip();
+    let (terminal, mouse) = (ManuallyDrop::new(terminal), model.config.mouse);
+    let mut runtime = Runtime {
+        terminal,
+        mouse,
+        inbox,
+        asks,
+        tasks,
+        fleet,
+        keyboard,
+        search_cancelled: Arc::default(),
+        clipboard: Clipboard::default(),
+    };
+
+    update::start(&mut model).into_iter().for_each(|effect| runtime.carry_out(effect));
+    let mut draw_by = Some(Instant::now() + FRAME_PATIENCE);
+    while !model.is_finished() {
+        let message = match draw_by {
+            None => messages.recv().ok(),
+            Some(_) if model.is_current() => messages.try_recv().ok(),
+            Some(deadline) => messages.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
+        };
+        let overdue = draw_by.is_some_and(|deadline| Instant::now() > deadline + FRAME_PATIENCE);
+        let idle = message.is_none();
+        message
+            .into_iter()
+            .flat_map(|message| update::update(&mut model, message))
+            .for_each(|effect| runtime.carry_out(effect));
+        draw_by.get_or_insert_with(|| Instant::now() + FRAME_PATIENCE);
+        if idle || overdue {
+            draw_by = None;
+            if runtime.terminal.draw(|frame| view::view(&model, frame)).is_err() && !model.stopping {
+                let _ = runtime.inbox.send(Msg::Stop);
+            }
+        }
+    }
+    terminal::leave();
+    // A row that was staged just before quitting must reach the ledger.
+    runtime.tasks.take();
+    let deadline = Instant::now() + Duration::from_secs(1);
+    while task_thread.as_ref().is_some_and(|thread| !thread.is_finished()) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    Ok(())
+}
+
+fn start_tasks(tasks: Tasks, out: Sender<Msg>) -> ((Arc<Tasks>, Sender<Task>), std::thread::JoinHandle<()>) {
+    let (tasks, (queue, queued)) = (Arc::new(tasks), mpsc::channel());
+    let own = tasks.clone();
+    (
+        (tasks, queue),
+        std::thread::spawn(move || queued.iter().for_each(|task| own.run(task, &|message| _ = out.send(message)))),
+    )
+}
+
+fn watch_signals(out: Sender<Msg>, keyboard: Arc<Keyboard>) -> std::io::Result<()> {
+    let mut signals = signal_hook::iterator::Signals::new(crate::signals::ENDING)?;
+    let meant_for_us =
+        move |signal: &i32| !(matches!(*signal, SIGINT | SIGQUIT) && keyboard.lent.load(Ordering::SeqCst));
+    std::thread::spawn(move || signals.forever().filter(meant_for_us).try_for_each(|_| out.send(Msg::Stop)));
+    Ok(())
+}
+
+fn watch_keyboard(out: Sender<Msg>, keyboard: Arc<Keyboard>) {
+    const PAUSE: Duration = Duration::from_millis(200);
+    let next = move || -> std::io::Result<Option<Event>> {
+        while keyboard.lent.load(Ordering::SeqCst) {
+            std::thread::sleep(PAUSE / 10);
+        }
+        let _reading = keyboard.reading.lock();
+        crossterm::event::poll(PAUSE)?.then(crossterm::event::read).transpose()
+    };
+    std::thread::spawn(move || {
+        while let Ok(event) = next() {
+            event.map(|event| out.send(Msg::Input(event))).transpose().ok()?;
+        }
+        out.send(Msg::Stop).ok()
+    });
+}
+
+impl Runtime {
+    fn carry_out(&mut self, effect: Effect) {
+        let inbox = self.inbox.clone();
+        let send = move |message| _ = inbox.send(message);
+        match (effect, &self.tasks) {
+            (Effect::Read(ask), _) => _ = self.asks.send(*ask),
+            (Effect::Run(task), Some((tasks, queue))) => {
+                tasks.stop.fetch_and(!matches!(*task, Task::Apply(..)), Ordering::Relaxed);
+                let _ = queue.send(*task);
+            }
+            (Effect::StopApply, Some((tasks, _))) => tasks.stop.store(true, Ordering::Relaxed),
+            (Effect::Search(text, scope), Some((tasks, _))) => {
+                std::mem::take(&mut self.search_cancelled).store(true, Ordering::Relaxed);
+                let (home, cancelled) = (tasks.engine.home.clone(), self.search_cancelled.clone());
+                text.map(|text| std::thread::spawn(move || tasks::search(&home, scope, &text, &cancelled, &send)));
+            }
+            (Effect::Copy(text), _) => {
+                send(Msg::Say(Tone::Good, format!("{} to the clipboard: {text}", self.clipboard.copy(&text))))
+            }
+            (Effect::ExternalEditor(text), _) => {
+                send(Msg::Edited(self.lend(|| terminal::edit(&text)).map_err(|error| error.sentence())))
+            }
+            (Effect::OpenHost(host), _) => {
+                match self.fleet.as_ref().map(|fleet| fleet.open(&host)).map(|mut ssh| self.lend(|| ssh.status())) {
+                    Some(Ok(status)) if !status.success() => {
+                        send(Msg::Say(Tone::Bad, format!("ssh to {host} ended with {status}")))
+                    }
+                    Some(Err(error)) => send(Msg::Say(Tone::Bad, format!("cannot run ssh: {error}"))),
+                    _ => {}
+                }
+            }
+            (Effect::Run(_) | Effect::StopApply | Effect::Search(..), None) => {}
+        }
+    }
+
+    /// Gives the terminal to another program, and takes it back.
+    fn lend<T>(&mut self, program: impl FnOnce() -> T) -> T {
+        self.keyboard.lent.store(true, Ordering::SeqCst);
+        let reading = self.keyboard.reading.lock();
+        terminal::leave();
+        let result = program();
+        let size = terminal::enter(self.mouse).and_then(|()| crossterm::terminal::size());
+        // Resizing forgets what was on screen, so the next frame is drawn whole.
+        let redrawn = size.and_then(|(columns, rows)| {
+            self.terminal.resize(ratatui::layout::Rect::new(0, 0, columns, rows)).map(|()| Event::Resize(columns, rows))
+        });
+        let _ = self.inbox.send(redrawn.map_or(Msg::Stop, Msg::Input));
+        drop(reading);
+        self.keyboard.lent.store(false, Ordering::SeqCst);
+        result
+    }
+}

@@ -1,0 +1,232 @@
+//! What fires next, on a timeline that shows collisions.
+
+use super::listing::{List, passing, picked, row};
+use super::{Context, Detail, jobs, key_of};
+use crate::health::agenda::{runs_of, upcoming};
+use crate::health::facts::facts;
+use crate::model::job::Job;
+use crate::model::text::{pad, plural, truncate, visible};
+use crate::model::time::{DAY, HOUR, MINUTE, Time};
+use crate::tui::doc::{Doc, Line, Tone};
+use crate::tui::keymap::Action;
+use crate::tui::page::{Column, Row, elastic, rigid};
+use crate::tui::place::Place;
+use std::collections::HashMap;
+
+const COLUMNS: [Column; 7] = [
+    rigid("WHEN", 0),
+    rigid("IN", 1),
+    rigid("THERE", 3),
+    elastic("PROFILE", 2, 8),
+    elastic("JOB", 0, 14),
+    rigid("WITH", 1),
+    elastic("SCHEDULE", 4, 14),
+];
+const LANE_NAMES: usize = 15;
+
+struct Run {
+    /// The store, and the job's place in it.
+    job: (u32, u32),
+    at: Time,
+    estimated: bool,
+    collisions: u32,
+}
+
+/// Every run of the next day, then the first run of each job that has none in it.
+struct Agenda(Vec<Run>);
+
+pub fn list(context: &Context<'_>) -> Box<dyn List> {
+    let (reader, now) = (context.reader, context.clock.now);
+    let places = (0..).zip(&reader.stores).flat_map(|(store, own)| {
+        (0..).zip(&own.jobs().jobs).map(move |(at, job)| (std::ptr::from_ref(job), (store, at)))
+    });
+    let places: HashMap<_, _> = places.collect();
+    let run = |job: &Job, at, estimated, collisions: usize| Run {
+        job: places[&std::ptr::from_ref(job)],
+        at,
+        estimated,
+        collisions: collisions as u32,
+    };
+    let mut runs: Vec<_> = upcoming(reader, now, now.plus(DAY))
+        .map(|slot| run(slot.job, slot.at, slot.estimated, slot.collisions))
+        .collect();
+    let firsts = reader
+        .jobs()
+        .filter_map(|job| runs_of(reader, job, now).next().map(|(at, estimated)| run(job, at, estimated, 0)));
+    let mut later: Vec<_> = firsts.filter(|run| run.at > now.plus(DAY)).collect();
+    later.sort_by_key(|run| run.at);
+    runs.extend(later);
+    Box::new(Agenda(runs))
+}
+
+impl Run {
+    fn job<'a>(&self, context: &Context<'a>) -> &'a Job {
+        &context.reader.stores[self.job.0 as usize].jobs().jobs[self.job.1 as usize]
+    }
+
+    fn there(&self, context: &Context<'_>, pattern: &str) -> String {
+        self.at.format(context.reader.stores[self.job.0 as usize].zone().0, pattern)
+    }
+}
+
+/// The next day, as a row of cells.
+struct Timeline {
+    start: Time,
+    cells: usize,
+}
+
+impl Timeline {
+    fn cell(&self, at: Time) -> usize {
+        (at.since(self.start).max(0) as u128 * self.cells as u128 / DAY as u128) as usize
+    }
+
+    fn axis(&self, context: &Context<'_>) -> Line {
+        let mut labels = "now".to_owned();
+        for at in
+            (1..24).map(|hours| self.start.floor(HOUR).plus(hours * HOUR)).filter(|at| self.cell(*at) + 5 <= self.cells)
+        {
+            if self.cell(at) >= labels.len() + 3 {
+                labels = pad(&labels, self.cell(at)) + &at.format(&context.clock.zone, "%H:%M");
+            }
+        }
+        vec![(Tone::Dim, " ".repeat(LANE_NAMES) + &labels)]
+    }
+
+    fn lane<'a>(&self, name: &str, runs: impl Iterator<Item = &'a Run>) -> Line {
+        let mut cells = vec![(Tone::Dim, "·"); self.cells];
+        for run in runs {
+            if let Some(cell) = cells.get_mut(self.cell(run.at)).filter(|cell| cell.0 != Tone::Warn) {
+                *cell = if run.collisions > 0 { (Tone::Warn, "◆") } else { (Tone::Good, "●") };
+            }
+        }
+        [(Tone::Plain, pad(&truncate(&visible(name), LANE_NAMES - 1), LANE_NAMES))]
+            .into_iter()
+            .chain(cells.into_iter().map(|(tone, sign)| (tone, sign.into())))
+            .collect()
+    }
+}
+
+impl List for Agenda {
+    fn columns(&self) -> &'static [Column] {
+        &COLUMNS
+    }
+
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    fn key(&self, context: &Context<'_>, at: usize) -> u64 {
+        let job = self.0[at].job(context);
+        key_of((&job.profile, &job.id, self.0[at].at))
+    }
+
+    fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
+        let mut by_job = HashMap::new();
+        passing(&self.0, filter, |run, query| {
+            let job = run.job(context);
+            (!problems_only || run.collisions > 0 || run.at < context.clock.now)
+                && *by_job.entry(run.job).or_insert_with(|| {
+                    query.matches(&[&job.name], &[job.id.as_deref().unwrap_or_default(), &job.profile])
+                })
+        })
+    }
+
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+        let clock = &context.clock;
+        let to_row = |run: &Run| {
+            let (job, pattern) =
+                (run.job(context), if run.at.since(clock.now).abs() > 6 * DAY { "%b %d %H:%M" } else { "%a %H:%M" });
+            let there =
+                Some(run.there(context, "%H:%M %Z")).filter(|there| *there != run.at.format(&clock.zone, "%H:%M %Z"));
+            row([
+                context.plain(format!(
+                    "{}{}",
+                    if run.estimated { "~" } else { " " },
+                    run.at.format(&clock.zone, pattern)
+                )),
+                if run.at < clock.now {
+                    context.cell(Tone::Warn, "due")
+                } else {
+                    context.cell(
+                        if run.at.since(clock.now) <= HOUR { Tone::Accent } else { Tone::Plain },
+                        clock.distance(run.at),
+                    )
+                },
+                context.dim(there.unwrap_or_default()),
+                context.profile(&job.profile),
+                context.plain(&job.name),
+                context.cell(
+                    Tone::Warn,
+                    if run.collisions > 0 { format!("◆ +{}", run.collisions) } else { String::new() },
+                ),
+                context.dim(job.schedule.in_words()),
+            ])
+        };
+        picked(&self.0, positions).map(to_row).collect()
+    }
+
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+        const LANES: usize = 8;
+        let (run, job) = (&self.0[at], self.0[at].job(context));
+        doc.rule(&format!("{}  {}", job.name, job.schedule.in_words()));
+        let minute = run.at.floor(MINUTE);
+        let same_minute = self.0[self.0.partition_point(|other| other.at < minute)..]
+            .iter()
+            .take_while(|other| other.at < minute.plus(MINUTE));
+        let mut lanes = vec![run];
+        same_minute.for_each(|other| {
+            lanes.extend((lanes.len() < LANES && lanes.iter().all(|known| known.job != other.job)).then_some(other))
+        });
+        let timeline = Timeline { start: context.clock.now, cells: doc.width.saturating_sub(LANE_NAMES) };
+        doc.lines.push(timeline.axis(context));
+        doc.lines.extend(lanes.iter().map(|lane| {
+            timeline.lane(
+                &context.reader.redactor().mask(&lane.job(context).name),
+                self.0.iter().filter(|other| other.job == lane.job),
+            )
+        }));
+        doc.facts(&facts([
+            ("yours", Some(context.clock.both(run.at))),
+            ("profile's", Some(run.there(context, "%Y-%m-%d %H:%M:%S %Z"))),
+            (
+                "collides",
+                (run.collisions > 0)
+                    .then(|| format!("with {} in the same minute (◆)", plural(run.collisions as usize, "other job"))),
+            ),
+            (
+                "source",
+                Some(
+                    if run.estimated { "an estimate from the schedule" } else { "the next run that Hermes has stored" }
+                        .into(),
+                ),
+            ),
+        ]));
+        links.copyable("job id", job.id.as_ref());
+        links.go(Action::Open, "job", job.reference().map(|job| Place::Jobs.at_row(jobs::key(&job))));
+        jobs::changes(context, job, links);
+        job.reference().into_iter().for_each(|job| jobs::related(context, &job, links));
+    }
+
+    fn empty(&self) -> (Tone, String) {
+        (Tone::Dim, "Nothing is scheduled.".into())
+    }
+
+    fn stores(&self) -> &'static [&'static str] {
+        &[crate::home::JOBS]
+    }
+
+    fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {
+        let timeline = Timeline { start: context.clock.now, cells: banner.width.saturating_sub(LANE_NAMES) };
+        let next_hour = self.0.partition_point(|run| run.at <= context.clock.now.plus(HOUR));
+        let mut axis = timeline.axis(context);
+        axis[0].1.replace_range(
+            ..LANE_NAMES,
+            &pad(&truncate(&format!("{next_hour} in the hour"), LANE_NAMES - 1), LANE_NAMES),
+        );
+        // One run stands for each minute, which is all that a cell can show.
+        let minutes = self.0.chunk_by(|a, b| a.at.floor(MINUTE) == b.at.floor(MINUTE)).map(|runs| &runs[0]);
+        banner
+            .lines
+            .extend([axis, timeline.lane("all; ◆ collide", minutes)].into_iter().filter(|_| !self.0.is_empty()));
+    }
+}

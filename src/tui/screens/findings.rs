@@ -1,0 +1,107 @@
+//! Every finding, with its next step.
+
+use super::listing::{List, passing, picked, row};
+use super::{Context, Detail, jobs, key_of};
+use crate::health::facts::facts;
+use crate::health::finding::{Code, Finding, Severity};
+use crate::model::ids::JobRef;
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::keymap::Action;
+use crate::tui::page::{Column, Row, elastic, rigid};
+use crate::tui::place::Place;
+
+const COLUMNS: [Column; 4] =
+    [rigid("SEVERITY", 0), elastic("PROFILE", 1, 8), rigid("CODE", 2), elastic("FINDING", 0, 24)];
+
+struct Findings(Vec<Finding>);
+
+pub fn list(context: &Context<'_>) -> Box<dyn List> {
+    Box::new(Findings(context.engine.findings(context.reader)))
+}
+
+pub fn tone(finding: &Finding) -> Tone {
+    match finding.severity {
+        Severity::Error => Tone::Bad,
+        Severity::Warning => Tone::Warn,
+        Severity::Info => Tone::Dim,
+    }
+}
+
+/// The worst few on a line each, above another list.
+pub fn banner(findings: &[Finding], banner: &mut Doc<'_>) {
+    const SHOWN: usize = 3;
+    for (at, finding) in findings.iter().enumerate().take(SHOWN) {
+        let more = if at + 1 == SHOWN && findings.len() > SHOWN {
+            format!("  +{} in findings", findings.len() - SHOWN)
+        } else {
+            String::new()
+        };
+        banner.clipped(tone(finding), &format!("! {}: {}", finding.profile, finding.message), (Tone::Accent, more));
+    }
+}
+
+impl List for Findings {
+    fn columns(&self) -> &'static [Column] {
+        &COLUMNS
+    }
+
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    fn key(&self, _: &Context<'_>, at: usize) -> u64 {
+        let it = &self.0[at];
+        key_of((
+            &it.profile,
+            it.code,
+            &it.job_id,
+            self.0[..at].iter().rev().take_while(|other| other.job_id.is_none() && other.code == it.code).count(),
+        ))
+    }
+
+    fn matching(&self, _: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
+        passing(&self.0, filter, |it, query| {
+            (!problems_only || it.needs_attention())
+                && query
+                    .matches(&[&it.code.word()], &[&it.profile, &it.message, it.job_id.as_deref().unwrap_or_default()])
+        })
+    }
+
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+        let severity = |it: &Finding| {
+            if it.caused_by.is_some() { context.dim("  follows") } else { context.cell(tone(it), it.severity.word()) }
+        };
+        picked(&self.0, positions)
+            .map(|it| {
+                row([
+                    severity(it),
+                    context.profile(&it.profile),
+                    context.dim(it.code.word()),
+                    context.plain(&it.message),
+                ])
+            })
+            .collect()
+    }
+
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+        let it = &self.0[at];
+        doc.rule(&format!("{}  {}", it.code.word(), it.profile));
+        doc.text(tone(it), &it.message);
+        doc.facts(&facts([("next step", Some(it.hint.clone())), ("follows from", it.caused_by.map(Code::word))]));
+        links.copyable("finding", Some(&it.message));
+        match it.job_id.as_ref().map(|id| JobRef::new(&it.profile, id)) {
+            _ if it.code == Code::ObligationUndelivered => {
+                links.go(Action::Open, "obligations", Some(Place::Obligations))
+            }
+            Some(job) => {
+                links.go(Action::Open, "fires", Some(Place::Fires(Some(job.clone()))));
+                jobs::related(context, &job, links);
+            }
+            None => links.go(Action::Open, "profile", Some(Place::Profiles.at_row(key_of(&it.profile)))),
+        }
+    }
+
+    fn empty(&self) -> (Tone, String) {
+        (Tone::Good, "Nothing is wrong.".into())
+    }
+}

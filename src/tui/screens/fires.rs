@@ -1,0 +1,311 @@
+//! Fires, and one fire as a story.
+
+use super::listing::{List, picked, row};
+use super::{Context, Detail, jobs, key_of, obligations, transcript};
+use crate::health::verdict::{Mark, Verdict, judge, steps};
+use crate::home::fires::FireStub;
+use crate::home::{EXECUTIONS, STATE, outputs};
+use crate::model::fire::{Fire, Status};
+use crate::model::ids::{JobRef, SessionRef};
+use crate::model::query::Query;
+use crate::model::text::{pad, quantity};
+use crate::model::time::span;
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::keymap::Action;
+use crate::tui::page::{Column, Links, Row, elastic, rigid};
+use crate::tui::place::Place;
+use serde_json::json;
+use std::sync::Arc;
+
+const COLUMNS: [Column; 8] = [
+    rigid("FIRED", 0),
+    rigid("VERDICT", 0),
+    elastic("PROFILE", 2, 8),
+    elastic("JOB", 1, 14),
+    rigid("TOOK", 3),
+    rigid("TOKENS", 4),
+    rigid("NOTE", 3),
+    elastic("ID", 5, 9),
+];
+
+struct Fires {
+    stubs: Vec<Arc<FireStub>>,
+    /// They are all one job's.
+    job: Option<JobRef>,
+}
+
+pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
+    Box::new(Fires {
+        stubs: job.map_or_else(|| context.reader.fire_list(), |job| context.reader.fires_of(job)),
+        job: job.cloned(),
+    })
+}
+
+pub fn sign(verdict: Verdict) -> (Tone, &'static str) {
+    match verdict {
+        Verdict::Failed | Verdict::Abandoned => (Tone::Bad, "✗"),
+        Verdict::NotDelivered => (Tone::Warn, "◐"),
+        Verdict::Running | Verdict::Queued => (Tone::Accent, "○"),
+        _ => (Tone::Good, "●"),
+    }
+}
+
+fn tone(verdict: Verdict) -> Tone {
+    match verdict {
+        Verdict::NotRecorded | Verdict::Silent => Tone::Plain,
+        Verdict::NotDelivered => Tone::Bad,
+        other => sign(other).0,
+    }
+}
+
+/// A fire is found again by any of its names.
+pub fn place_of(fire: &Fire) -> Place {
+    let output = fire.output.as_ref().and_then(|output| output.path.rsplit('/').next());
+    Place::Fire(
+        fire.job.clone(),
+        fire.id.as_deref().or(fire.chain.first().map(String::as_str)).or(output).unwrap_or_default().into(),
+    )
+}
+
+/// The job's fire with this id, first session or output name.
+pub fn find(context: &Context<'_>, job: &JobRef, name: &str) -> Option<Fire> {
+    let stubs = context.reader.fires_of(job);
+    let stub = stubs
+        .iter()
+        .find(|stub| stub.key() == name)
+        .or_else(|| stubs.iter().find(|stub| [stub.session_id(), stub.output_name()].contains(&Some(name))))?;
+    context.reader.fires(std::slice::from_ref(stub), context.clock.now).pop()
+}
+
+fn session_of(fire: &Fire) -> Option<SessionRef> {
+    fire.chain.last().map(|id| SessionRef { store: fire.store.clone(), id: id.clone() })
+}
+
+/// The ways to a fire's session, output and obligations.
+pub fn parts(fire: &Fire, links: &mut Links) {
+    links.go(Action::Session, "session", session_of(fire).map(|session| Place::Transcript(session, None)));
+    links.go(Action::Output, "output", fire.output.as_ref().map(|output| Place::Output(output.path.clone())));
+    links.go(
+        Action::Obligations,
+        "obligation",
+        fire.obligations.first().map(|(_, obligation)| Place::Obligations.at_row(obligations::key(obligation))),
+    );
+}
+
+fn story(context: &Context<'_>, fire: &Fire, doc: &mut Doc<'_>) {
+    let judged = judge(fire);
+    doc.hanging(
+        &[],
+        &[
+            (tone(judged.verdict), &format!("{}: ", judged.verdict.words().to_uppercase())),
+            (Tone::Plain, &judged.sentence),
+        ],
+    );
+    doc.blank();
+    for step in steps(fire) {
+        let (tone, mark) = match step.mark {
+            Mark::Ok => (Tone::Good, "ok"),
+            Mark::Fail => (Tone::Bad, "FAIL"),
+            Mark::Open => (Tone::Accent, "open"),
+            Mark::None => (Tone::Dim, ""),
+        };
+        let at = step.at.map(|at| context.clock.time_of_day(at)).unwrap_or_default();
+        doc.prose(
+            &[(tone, &pad(mark, 5)), (Tone::Strong, &pad(step.name, 10)), (Tone::Dim, &pad(&at, 10))],
+            Tone::Plain,
+            &step.text,
+        );
+    }
+}
+
+fn offers(context: &Context<'_>, fire: &Fire, links: &mut Links) {
+    parts(fire, links);
+    jobs::related(context, &fire.job, links);
+    let chat = fire.targets.iter().flatten().next().map(|chat| chat.chat_id.as_str());
+    links.go(
+        Action::Binding,
+        "binding",
+        chat.or(fire.chain.first().map(String::as_str)).map(|text| Place::Bindings.filtered(text)),
+    );
+    let output = fire.output.as_ref().map(|output| context.reader.home.root.join(&output.path).display().to_string());
+    links.copyable("fire id", fire.id.as_ref());
+    links.copyable("session id", fire.chain.last());
+    links.copyable("job id", Some(&fire.job.id));
+    links.copyable("output file", output.as_ref());
+    links.copyable("error", fire.error.as_ref().or(fire.delivery_error.as_ref()));
+    let record = json!({
+        "id": fire.id, "job_id": fire.job.id, "source": fire.source, "status": fire.status.word(), "claimed_at": fire.claimed_at,
+        "finished_at": fire.finished_at, "error": fire.error, "delivery_outcome": fire.delivery_outcome, "session_chain": fire.chain, "output_file": output,
+    });
+    context.offer_raw(links, "fire", record);
+}
+
+pub fn page(context: &Context<'_>, job: &JobRef, name: &str, unfolded: bool, Detail { doc, links }: &mut Detail<'_>) {
+    let Some(fire) = find(context, job, name) else {
+        jobs::related(context, job, links);
+        return doc.text(Tone::Dim, "This home no longer keeps that fire.");
+    };
+    doc.rule(&format!("{} fired {}", context.job_label(job), context.clock.both(fire.claimed_at)));
+    story(context, &fire, doc);
+    let session = session_of(&fire);
+    links.go(
+        Action::Open,
+        "",
+        session
+            .clone()
+            .map(|session| Place::Transcript(session, None))
+            .or(fire.output.as_ref().map(|output| Place::Output(output.path.clone()))),
+    );
+    offers(context, &fire, links);
+    match (session.and_then(|session| context.reader.transcript(&session, true).ok()), &fire.output) {
+        (Some(mut found), _) => {
+            doc.rule("what the agent did");
+            found.messages.retain(|message| matches!(message.role.as_str(), "assistant" | "tool"));
+            transcript::turns(context, &found.messages, unfolded, doc);
+        }
+        (None, Some(output)) => {
+            doc.rule("what it wrote");
+            match outputs::text(&context.reader.home.root.join(&output.path)) {
+                Ok(text) => doc.prose(&[], Tone::Plain, outputs::answer(&text)),
+                Err(error) => doc.text(Tone::Bad, &format!("cannot read {}: {error}", output.path)),
+            }
+        }
+        (None, None) => {}
+    }
+}
+
+/// Whether a fire may have gone wrong, judged without reading its session or output.
+fn is_suspect(context: &Context<'_>, stub: &FireStub) -> bool {
+    let Some(store) = context.reader.store(&stub.job.profile) else { return false };
+    let last_failed =
+        || stub.is_last_run() && store.jobs().get(&stub.job.id).is_some_and(|job| job.last_delivery_error.is_some());
+    match stub.run() {
+        None => stub.output_name().is_some() || stub.is_last_run(),
+        Some(run) => {
+            let has_record = || run.rare.is_some() || store.open_obligations().by_fire.contains_key(&*run.id);
+            run.status != Status::Completed
+                || last_failed()
+                || has_record()
+                || store.dir.flavor == crate::model::profile::Flavor::Orchestrator
+        }
+    }
+}
+
+/// The first sessions of the chains that hold a session with this id, since a fire is linked by its first.
+fn chain_starts(context: &Context<'_>, id: &str) -> Vec<String> {
+    let found = if id.len() > "YYYYMMDD_HHMMSS".len() && !id.starts_with("cron_") {
+        context.reader.find_sessions(id)
+    } else {
+        Vec::new()
+    };
+    let first = |session: &SessionRef| {
+        context
+            .reader
+            .store(&session.store)?
+            .sessions(|sessions| sessions.chain_around(&session.id))?
+            .into_iter()
+            .next()
+    };
+    found.iter().filter_map(first).map(|session| session.id).collect()
+}
+
+impl List for Fires {
+    fn columns(&self) -> &'static [Column] {
+        &COLUMNS
+    }
+
+    fn len(&self) -> usize {
+        self.stubs.len()
+    }
+
+    fn key(&self, _: &Context<'_>, at: usize) -> u64 {
+        key_of((&self.stubs[at].job, self.stubs[at].key()))
+    }
+
+    fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
+        /// Shorter text occurs by chance in most ids.
+        const SHORTEST_ID: usize = 4;
+        let (query, typed) = (Query::new(filter), filter.to_lowercase());
+        let could_be_id =
+            typed.len() >= SHORTEST_ID && (typed.contains('_') || typed.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        // The stubs of one job share its id's allocation, so each job is matched once.
+        let mut by_job = std::collections::HashMap::new();
+        let mut job_matches = |job: &JobRef| {
+            let name = || context.reader.job(job).map_or("", |job| &job.name);
+            *by_job.entry(job.id.as_ptr()).or_insert_with(|| query.matches(&[name()], &[&job.id, &job.profile]))
+        };
+        let continued = chain_starts(context, filter);
+        let has_id = |stub: &FireStub| {
+            stub.key().contains(&typed)
+                || stub.session_id().is_some_and(|id| id.contains(filter) || continued.iter().any(|first| first == id))
+        };
+        let mut passes = |stub: &FireStub| {
+            job_matches(&stub.job)
+                || could_be_id && has_id(stub)
+                || stub.run().is_some_and(|run| run.status.word() == typed)
+        };
+        let positions: Vec<u32> = (0..)
+            .zip(&self.stubs)
+            .filter(|(_, stub)| passes(stub) && (!problems_only || is_suspect(context, stub)))
+            .map(|(at, _)| at)
+            .collect();
+        if !problems_only {
+            return positions;
+        }
+        let is_bad = |at: &u32| {
+            let stub = &self.stubs[*at as usize];
+            let plainly = stub.run().is_some_and(|run| matches!(run.status, Status::Failed | Status::Unknown));
+            plainly
+                || context
+                    .reader
+                    .fires(std::slice::from_ref(stub), context.clock.now)
+                    .iter()
+                    .any(|fire| judge(fire).verdict.is_bad())
+        };
+        positions.into_iter().filter(is_bad).collect()
+    }
+
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+        let stubs: Vec<_> = picked(&self.stubs, positions).cloned().collect();
+        let to_row = |fire: Fire| {
+            let verdict = judge(&fire).verdict;
+            let notes = [
+                (fire.id.is_none(), "rebuilt"),
+                (fire.chain.len() > 1, "chain"),
+                (fire.job_name.is_none(), "job gone"),
+            ];
+            row([
+                context.plain(context.clock.short(fire.claimed_at)),
+                context.cell(tone(verdict), verdict.words()),
+                if self.job.is_some() { Vec::new() } else { context.profile(&fire.job.profile) },
+                context.plain(if self.job.is_some() { "" } else { fire.label() }),
+                context.plain(fire.duration().map_or("-".into(), span)),
+                context.plain(Some(fire.usage.tokens).filter(|tokens| *tokens > 0).map(quantity).unwrap_or_default()),
+                context.dim(notes.into_iter().find(|(holds, _)| *holds).map_or("", |(_, note)| note)),
+                context.dim(fire.id.unwrap_or_default()),
+            ])
+        };
+        context.reader.fires(&stubs, context.clock.now).into_iter().map(to_row).collect()
+    }
+
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+        for fire in context.reader.fires(&self.stubs[at..=at], context.clock.now) {
+            doc.rule(&format!("{}  {}", fire.label(), context.clock.full(fire.claimed_at)));
+            story(context, &fire, doc);
+            links.go(Action::Open, "story", Some(Place::Fire(fire.job.clone(), self.stubs[at].key().into())));
+            offers(context, &fire, links);
+        }
+    }
+
+    fn empty(&self) -> (Tone, String) {
+        (Tone::Dim, if self.job.is_some() { "This job has not fired yet." } else { "Nothing has fired yet." }.into())
+    }
+
+    fn stores(&self) -> &'static [&'static str] {
+        &[EXECUTIONS, STATE]
+    }
+
+    fn around(&self, context: &Context<'_>, _: Option<&str>, detail: &mut Detail<'_>) {
+        self.job.iter().for_each(|job| jobs::related(context, job, &mut detail.links));
+    }
+}

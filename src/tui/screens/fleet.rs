@@ -1,0 +1,137 @@
+//! The fleet's one screen: a row for each host, worst first, checked again every minute.
+
+use super::key_of;
+use crate::engine::fleet::{Fleet, Host, Status, worst_first};
+use crate::model::query::Query;
+use crate::model::secret::Redactor;
+use crate::model::text::visible;
+use crate::model::time::{MINUTE, Time};
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::keymap::Action;
+use crate::tui::page::{Ask, Column, Does, Page, Row, Table, elastic, rigid};
+use crate::tui::worker::{Source, Stale};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, TryRecvError};
+
+const COLUMNS: [Column; 5] = [
+    rigid("STATUS", 0),
+    elastic("HOST", 0, 14),
+    rigid("ERRORS", 2),
+    rigid("WARNINGS", 3),
+    elastic("FIRST FINDING", 1, 20),
+];
+
+pub struct Hosts {
+    fleet: Fleet,
+    hosts: Vec<Host>,
+    /// The answers of the round under way.
+    round: Option<Receiver<Host>>,
+    checked: Time,
+    redactor: Redactor,
+}
+
+impl Hosts {
+    pub fn new(fleet: Fleet) -> Self {
+        Self { fleet, hosts: Vec::new(), round: None, checked: Time::default(), redactor: Redactor::default() }
+    }
+
+    fn row(&self, host: &Host) -> Arc<Row> {
+        let (tone, word) = match host.status {
+            Status::Ok => (Tone::Good, host.status.word()),
+            Status::Warning => (Tone::Warn, host.status.word()),
+            _ => (Tone::Bad, host.status.word().to_uppercase()),
+        };
+        let cells = [
+            (tone, word),
+            (Tone::Plain, host.host.clone()),
+            (Tone::Plain, host.errors.to_string()),
+            (Tone::Plain, host.warnings.to_string()),
+            (Tone::Dim, host.message.clone()),
+        ];
+        Arc::new(Row {
+            key: key_of(&host.host),
+            cells: cells.map(|(tone, text)| vec![(tone, visible(&self.redactor.mask(&text)).into_owned())]).into(),
+            job: None,
+        })
+    }
+}
+
+impl Source for Hosts {
+    fn poll(&mut self) -> Stale {
+        if self.round.is_none() && Time::now().since(self.checked) >= MINUTE {
+            let (fleet, (send, answers)) = (self.fleet.clone(), mpsc::channel());
+            std::thread::spawn(move || fleet.check(&|host| _ = send.send(host)));
+            self.round = Some(answers);
+        }
+        let mut stale = Stale::default();
+        while let Some(answer) =
+            self.round.as_ref().map(Receiver::try_recv).filter(|answer| !matches!(answer, Err(TryRecvError::Empty)))
+        {
+            stale.page = true;
+            match answer {
+                Ok(host) => {
+                    self.hosts.retain(|known| known.host != host.host);
+                    self.hosts.push(host);
+                }
+                Err(_) => (self.round, self.checked) = (None, Time::now()),
+            }
+        }
+        worst_first(&mut self.hosts);
+        stale
+    }
+
+    fn answer(&mut self, ask: &Ask) -> Page {
+        let query = Query::new(&ask.filter);
+        let shown: Vec<_> = self
+            .hosts
+            .iter()
+            .filter(|it| {
+                query.matches(&[&it.host], &[&it.status.word()]) && !(ask.problems_only && it.status == Status::Ok)
+            })
+            .collect();
+        // Until the operator moves, the selection stays on the worst host as answers arrive.
+        let by_key = shown.iter().position(|it| Some(key_of(&it.host)) == ask.key).filter(|_| ask.index > 0);
+        let selected = by_key.unwrap_or(ask.index.min(shown.len().saturating_sub(1)));
+        let (mut page, mut doc) = (
+            Page { ticket: ask.ticket, now: Time::now(), ..Page::default() },
+            Doc::new(ask.text_width, &self.redactor),
+        );
+        if let Some(host) = shown.get(selected) {
+            doc.rule(&host.host);
+            host.findings.is_empty().then(|| doc.text(Tone::Plain, &host.message));
+            for [severity, profile, message] in host
+                .findings
+                .iter()
+                .map(|finding| ["severity", "profile", "message"].map(|key| finding[key].as_str().unwrap_or_default()))
+            {
+                doc.hanging(
+                    &[(if severity == "error" { Tone::Bad } else { Tone::Warn }, &format!("{severity:<8}"))],
+                    &[(Tone::Plain, &format!("{profile}: {message}"))],
+                );
+            }
+            page.links.offer(Action::Open, "open its Steward", Does::OpenHost(host.host.clone()));
+            page.links.copyable("host", Some(&host.host));
+        }
+        let waiting = self.fleet.hosts.len() - self.hosts.len();
+        page.banner.extend(
+            (waiting > 0)
+                .then(|| vec![(Tone::Accent, format!("Waiting for {waiting} of {} hosts…", self.fleet.hosts.len()))]),
+        );
+        let empty = (
+            Tone::Dim,
+            if self.hosts.is_empty() { "No host has answered yet." } else { "Nothing matches. esc clears the filter." }
+                .into(),
+        );
+        let rows = shown.iter().map(|host| self.row(host)).collect();
+        page.table = Some(Table {
+            columns: &COLUMNS,
+            total: shown.len(),
+            unfiltered: self.hosts.len(),
+            first: 0,
+            rows,
+            selected,
+            empty,
+        });
+        Page { text: doc.lines, ..page }
+    }
+}

@@ -1,0 +1,217 @@
+//! History and Trash.
+
+use super::listing::{List, passing, picked, row};
+use super::{Context, Detail, key_of};
+use crate::health::facts::facts;
+use crate::ledger::journal::Applied;
+use crate::model::error::Result;
+use crate::model::text::{plural, size};
+use crate::plan::change::{Change, Trashed};
+use crate::plan::row::Outcome;
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::keymap::Action;
+use crate::tui::page::{Column, Does, Row, elastic, rigid};
+use crate::tui::place::Place;
+
+const APPLY_COLUMNS: [Column; 5] =
+    [rigid("GEN", 0), rigid("WHEN", 0), elastic("WHO", 2, 10), rigid("RESULT", 1), elastic("WHAT", 0, 20)];
+const TRASH_COLUMNS: [Column; 6] = [
+    rigid("DELETED", 0),
+    elastic("PROFILE", 1, 8),
+    elastic("JOB", 0, 14),
+    rigid("ID", 2),
+    rigid("OUTPUTS", 3),
+    rigid("NOTES", 3),
+];
+
+/// The items, or nothing and why.
+fn split<T>(read: Result<Vec<T>>, when_empty: &str) -> (Vec<T>, (Tone, String)) {
+    read.map_or_else(
+        |error| (Vec::new(), (Tone::Bad, error.sentence())),
+        |items| (items, (Tone::Dim, when_empty.into())),
+    )
+}
+
+struct Applies {
+    applies: Vec<Applied>,
+    empty: (Tone, String),
+    in_trash: usize,
+}
+
+pub fn applies(context: &Context<'_>) -> Box<dyn List> {
+    let (mut applies, empty) =
+        split(context.engine.ledger.history(usize::MAX), "Nothing has been applied to this home yet.");
+    applies.retain(|apply| apply.rows.iter().any(|row| context.reader.in_scope(&row.profile)));
+    Box::new(Applies { applies, empty, in_trash: context.engine.ledger.trashed_jobs().map_or(0, |jobs| jobs.len()) })
+}
+
+impl List for Applies {
+    fn columns(&self) -> &'static [Column] {
+        &APPLY_COLUMNS
+    }
+
+    fn len(&self) -> usize {
+        self.applies.len()
+    }
+
+    fn key(&self, _: &Context<'_>, at: usize) -> u64 {
+        key_of(self.applies[at].at)
+    }
+
+    fn matching(&self, _: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
+        passing(&self.applies, filter, |apply, query| {
+            let mut rows = apply.rows.iter();
+            (!problems_only || apply.failures() > 0)
+                && rows.any(|row| {
+                    query.matches(&[&row.key], &[&apply.by, &apply.hash, row.job_id.as_deref().unwrap_or_default()])
+                })
+        })
+    }
+
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+        let to_row = |it: &Applied| {
+            let result = if it.failures() == 0 {
+                context.cell(Tone::Good, "applied")
+            } else {
+                context.cell(Tone::Bad, format!("{} FAILED", it.failures()))
+            };
+            row([
+                context.plain(it.generation.map_or("-".into(), |number| number.to_string())),
+                context.plain(context.clock.short(it.at)),
+                context.dim(&it.by),
+                result,
+                context.plain(it.summary()),
+            ])
+        };
+        picked(&self.applies, positions).map(to_row).collect()
+    }
+
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+        let it = &self.applies[at];
+        doc.rule(&format!("{}, via {}", context.clock.full(it.at), it.door));
+        for row in &it.rows {
+            let tone = if row.outcome == Outcome::Applied { Tone::Good } else { Tone::Bad };
+            let what = format!("{} {}/{}", row.action.plain().to_lowercase(), row.profile, row.key);
+            doc.hanging(
+                &[(tone, &format!("{} ", row.outcome.word()))],
+                &[(Tone::Strong, &what), (Tone::Plain, &format!(": {}", row.reason.as_ref().unwrap_or(&row.detail)))],
+            );
+            row.diffs.iter().for_each(|diff| doc.diff(diff, ["base", "wanted", "live"]));
+        }
+        doc.facts(&facts([("by", Some(it.by.clone())), ("plan", Some(it.hash.clone()))]));
+        let undo = Some(it.undo())
+            .filter(|changes| !changes.is_empty())
+            .map_or(Does::Explain("Nothing in this apply can be taken back.".into()), Does::Stage);
+        links.offer(Action::Unstage, "undo", undo);
+        links.copyable("plan hash", Some(&it.hash));
+        // One deleted job can be brought back from here without a visit to Trash.
+        let restores = it
+            .undo()
+            .into_iter()
+            .filter_map(|undo| if let Change::Undo { inverse, .. } = undo { inverse } else { None });
+        match &restores.filter(|inverse| matches!(**inverse, Change::Restore { .. })).collect::<Vec<_>>()[..] {
+            [] => {}
+            [restore] => links.offer(Action::Resolve, "restore", Does::Stage(vec![(**restore).clone()])),
+            _ => links.go(Action::Resolve, "restore one", Some(Place::Trash)),
+        }
+    }
+
+    fn empty(&self) -> (Tone, String) {
+        self.empty.clone()
+    }
+
+    fn banner(&self, _: &Context<'_>, banner: &mut Doc<'_>) {
+        banner.hanging(
+            &[(Tone::Strong, "Trash: ")],
+            &[(Tone::Plain, &if self.in_trash == 0 { "empty".into() } else { plural(self.in_trash, "job") })],
+        );
+    }
+
+    fn around(&self, _: &Context<'_>, _: Option<&str>, detail: &mut Detail<'_>) {
+        detail.links.go(Action::Trash, "Trash", Some(Place::Trash));
+        detail.links.go(Action::Open, "", Some(Place::Trash));
+    }
+}
+
+struct Trash {
+    jobs: Vec<Trashed>,
+    empty: (Tone, String),
+    damaged: Vec<String>,
+}
+
+pub fn trash(context: &Context<'_>) -> Box<dyn List> {
+    let state = context.engine.ledger.state();
+    let damaged = state.iter().flat_map(|state| state.damaged_trash.clone()).collect();
+    let (mut jobs, empty) = split(state.map(|state| state.trash), "Trash is empty.");
+    jobs.retain(|trashed| context.reader.in_scope(&trashed.job.profile));
+    Box::new(Trash { jobs, empty, damaged })
+}
+
+impl List for Trash {
+    fn columns(&self) -> &'static [Column] {
+        &TRASH_COLUMNS
+    }
+
+    fn len(&self) -> usize {
+        self.jobs.len()
+    }
+
+    fn key(&self, _: &Context<'_>, at: usize) -> u64 {
+        key_of(&self.jobs[at].capture)
+    }
+
+    fn matching(&self, _: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
+        passing(&self.jobs, filter, |it, query| {
+            !problems_only && query.matches(&[&it.name], &[&it.job.id, &it.job.profile])
+        })
+    }
+
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+        let to_row = |it: &Trashed| {
+            let outputs = format!("{} ({})", it.outputs.len(), size(it.bytes()));
+            row([
+                context.plain(context.clock.short(it.deleted_at)),
+                context.profile(&it.job.profile),
+                context.plain(&it.name),
+                context.dim(&*it.job.id),
+                context.plain(outputs),
+                context.plain(it.notes.len().to_string()),
+            ])
+        };
+        picked(&self.jobs, positions).map(to_row).collect()
+    }
+
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+        let it = &self.jobs[at];
+        doc.rule(&format!("{}  {}", it.name, it.job.id));
+        doc.text(Tone::Plain, "Restoring brings it back paused, with its own id, notes and outputs.");
+        doc.facts(&facts([
+            ("deleted", Some(format!("{} by {}", context.clock.both(it.deleted_at), it.deleted_by))),
+            ("schedule", Some(crate::model::schedule::Schedule::from_stored(&it.record["schedule"]).in_words())),
+            ("prompt", crate::model::loose::text(&it.record["prompt"])),
+            ("notes", Some(it.notes.iter().map(|note| note.key.as_str()).collect::<Vec<_>>().join(", "))),
+        ]));
+        let (job, capture) = (it.job.clone(), it.capture.clone());
+        links.offer(
+            Action::Resolve,
+            "restore",
+            Does::Stage(vec![Change::Restore { job: job.clone(), capture: capture.clone() }]),
+        );
+        links.offer(Action::Delete, "erase", Does::Stage(vec![Change::Purge { job: job.clone(), capture }]));
+        let all = self.jobs.iter().map(|it| Change::Purge { job: it.job.clone(), capture: it.capture.clone() });
+        links.offer(Action::Edit, "empty Trash", Does::Stage(all.collect()));
+        links.go(Action::Fire, "fires", Some(Place::Fires(Some(job))));
+        let mut record = it.record.clone();
+        crate::model::secret::mask_named(&mut record);
+        context.offer_raw(links, &it.name, record);
+        links.copyable("id", Some(&it.job.id));
+    }
+
+    fn empty(&self) -> (Tone, String) {
+        self.empty.clone()
+    }
+
+    fn banner(&self, _: &Context<'_>, banner: &mut Doc<'_>) {
+        self.damaged.iter().for_each(|why| banner.text(Tone::Bad, &format!("! {why}")));
+    }
+}

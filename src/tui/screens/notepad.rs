@@ -1,0 +1,171 @@
+//! One job's notepad.
+
+use super::listing::{List, passing, picked, row};
+use super::{Context, Detail, jobs, key_of, plan};
+use crate::home::notes;
+use crate::model::ids::JobRef;
+use crate::model::note::{JOB_BYTES, Note, bytes_besides};
+use crate::model::profile::Flavor;
+use crate::plan::change::Change;
+use crate::plan::row::Row as PlanRow;
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::editors::NoteDraft;
+use crate::tui::keymap::Action;
+use crate::tui::page::{Column, Does, Row, elastic, rigid};
+
+const COLUMNS: [Column; 5] =
+    [elastic("KEY", 0, 14), rigid("STAGED", 1), rigid("BYTES", 3), rigid("UPDATED", 2), elastic("VALUE", 0, 20)];
+
+struct Notepad {
+    job: JobRef,
+    stored: Vec<Note>,
+    /// The stored keys, and those that are only staged so far.
+    keys: Vec<String>,
+    /// Why it can hold no notes.
+    missing: Option<String>,
+}
+
+fn stored(context: &Context<'_>, job: &JobRef) -> Vec<Note> {
+    context
+        .reader
+        .store(&job.profile)
+        .and_then(|store| store.report(notes::of(&store.dir, &job.id)))
+        .unwrap_or_default()
+}
+
+fn staged<'a>(context: &'a Context<'_>, job: &'a JobRef) -> impl Iterator<Item = (&'a String, &'a PlanRow)> {
+    context
+        .planned(job)
+        .filter_map(|row| if let Some(Change::Note { key, .. }) = row.change() { Some((key, row)) } else { None })
+}
+
+pub fn list(context: &Context<'_>, job: &JobRef) -> Box<dyn List> {
+    let stored = stored(context, job);
+    let keys: std::collections::BTreeSet<_> =
+        stored.iter().map(|note| &note.key).chain(staged(context, job).map(|(key, _)| key)).cloned().collect();
+    // The door is known once there is a plan, so asking for it then starts no process.
+    let by_door =
+        || context.shared.plan.as_ref().and_then(|_| context.engine.abilities(context.reader).ok()?.no_notepad());
+    let missing = (context.reader.home.flavor == Flavor::Orchestrator)
+        .then(|| "an orchestrator folder has no notepad".into())
+        .or_else(by_door);
+    Box::new(Notepad { job: job.clone(), stored, keys: keys.into_iter().collect(), missing })
+}
+
+/// Opens an entry, with any text that is already staged for it, or a new one.
+pub fn editor(context: &Context<'_>, job: &JobRef, key: Option<&String>) -> Does {
+    let (notes, redactor) = (stored(context, job), context.reader.redactor());
+    let seen = notes.iter().find(|note| Some(&note.key) == key).map(|note| note.value.clone());
+    let kept = staged(context, job).find(|(own, _)| Some(*own) == key).and_then(|(_, row)| match row.change()? {
+        Change::Note { value, .. } => value.clone(),
+        _ => None,
+    });
+    let mut text = kept.or(seen.clone()).unwrap_or_default();
+    if redactor.revealing().finds(&text) {
+        // One of the home's own secrets is never shown, so the entry can only be replaced.
+        text.clear();
+    } else if redactor.finds(&text) {
+        return Does::Explain("Part of this value looks like a credential. Reveal it first, then edit.".into());
+    }
+    Does::EditNote(Box::new(NoteDraft {
+        job: job.clone(),
+        job_name: context.reader.job(job).map_or(job.id.to_string(), |job| job.name.clone()),
+        key: key.cloned(),
+        seen,
+        text,
+        other_keys: notes.iter().map(|note| note.key.clone()).filter(|own| Some(own) != key).collect(),
+        other_bytes: bytes_besides(&notes, key.map_or("", String::as_str)),
+    }))
+}
+
+impl Notepad {
+    fn note(&self, key: &str) -> Option<&Note> {
+        self.stored.iter().find(|note| note.key == key)
+    }
+
+    fn unless_missing(&self, does: impl FnOnce() -> Does) -> Does {
+        self.missing.clone().map_or_else(does, Does::Explain)
+    }
+}
+
+impl List for Notepad {
+    fn columns(&self) -> &'static [Column] {
+        &COLUMNS
+    }
+
+    fn len(&self) -> usize {
+        self.keys.len()
+    }
+
+    fn key(&self, _: &Context<'_>, at: usize) -> u64 {
+        key_of(&self.keys[at])
+    }
+
+    fn matching(&self, _: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
+        passing(&self.keys, filter, |key, query| !problems_only && query.matches(&[key], &[]))
+    }
+
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+        let to_row = |key: &String| {
+            let (note, change) = (self.note(key), staged(context, &self.job).find(|(own, _)| *own == key));
+            row([
+                context.plain(key),
+                change.map(|(_, row)| context.cell(plan::tone(row), row.action.plain())).unwrap_or_default(),
+                context.dim(note.map_or("-".into(), |note| note.value.len().to_string())),
+                context.dim(note.and_then(|note| note.updated_at).map_or("-".into(), |at| context.clock.relative(at))),
+                context.plain(note.map_or("", |note| &note.value)),
+            ])
+        };
+        picked(&self.keys, positions).map(to_row).collect()
+    }
+
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+        let (key, note) = (&self.keys[at], self.note(&self.keys[at]));
+        doc.rule(key);
+        note.iter().for_each(|note| doc.text(Tone::Plain, &note.value));
+        let edit = self.unless_missing(|| editor(context, &self.job, Some(key)));
+        links.offer(Action::Edit, "edit", edit.clone());
+        links.offer(Action::Open, "", edit);
+        for (_, row) in staged(context, &self.job).filter(|(own, _)| *own == key) {
+            doc.rule(&format!("staged: {}", row.action.plain()));
+            plan::explain(doc, row, &context.clock);
+            doc.text(plan::tone(row), &row.detail);
+            plan::way_out(row, links);
+            links.offer(Action::Unstage, "unstage", Does::Unstage(vec![row.id.clone()]));
+        }
+        let delete = Change::Note {
+            job: self.job.clone(),
+            key: key.clone(),
+            seen: note.map(|note| note.value.clone()),
+            value: None,
+        };
+        links.offer(Action::Delete, "delete", self.unless_missing(|| Does::Stage(vec![delete])));
+        links.copyable("value", note.map(|note| &note.value));
+        links.copyable("key", Some(key));
+    }
+
+    fn empty(&self) -> (Tone, String) {
+        (Tone::Dim, self.missing.as_ref().map_or("The notepad is empty.".into(), |why| format!("No notes: {why}.")))
+    }
+
+    fn stores(&self) -> &'static [&'static str] {
+        &[crate::home::NOTEPAD]
+    }
+
+    fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {
+        let running = context
+            .reader
+            .store(&self.job.profile)
+            .zip(context.reader.job(&self.job))
+            .is_some_and(|(store, job)| store.may_be_running(job, context.clock.now));
+        running.then(|| banner.text(Tone::Warn, "! The job is running, and the agent may change these notes."));
+        (!self.stored.is_empty())
+            .then(|| banner.text(Tone::Dim, &format!("{} of {JOB_BYTES} bytes used", bytes_besides(&self.stored, ""))));
+    }
+
+    fn around(&self, context: &Context<'_>, _: Option<&str>, Detail { links, .. }: &mut Detail<'_>) {
+        links.offer(Action::Add, "add", self.unless_missing(|| editor(context, &self.job, None)));
+        links.go(Action::Notepad, "", Some(crate::tui::place::Place::Notepad(self.job.clone())));
+        jobs::related(context, &self.job, links);
+    }
+}

@@ -1,0 +1,161 @@
+//! Delivery obligations, in every state.
+
+use super::listing::{List, passing, picked, row};
+use super::{Context, Detail, jobs, key_of};
+use crate::health::facts::facts;
+use crate::model::fire::Link;
+use crate::model::ids::JobRef;
+use crate::model::obligation::{Author, Obligation, Progress};
+use crate::model::time::HOUR;
+use crate::tui::doc::Tone;
+use crate::tui::keymap::Action;
+use crate::tui::page::{Column, Row, elastic, rigid};
+use crate::tui::place::Place;
+use std::sync::Arc;
+
+const COLUMNS: [Column; 6] = [
+    rigid("STATE", 0),
+    rigid("CREATED", 1),
+    elastic("PROFILE", 2, 8),
+    elastic("CHAT", 0, 16),
+    rigid("FROM", 4),
+    elastic("ERROR OR TEXT", 3, 16),
+];
+
+struct Obligations(Vec<Arc<Obligation>>);
+
+pub fn list(context: &Context<'_>) -> Box<dyn List> {
+    Box::new(Obligations(context.reader.obligation_list()))
+}
+
+pub fn key(obligation: &Obligation) -> u64 {
+    key_of((&obligation.store, &obligation.id))
+}
+
+fn state(context: &Context<'_>, it: &Obligation) -> (Tone, String) {
+    match it.progress() {
+        _ if it.is_undelivered(context.clock.now) => (Tone::Bad, it.state.to_uppercase()),
+        Progress::Delivered => (Tone::Good, it.state.clone()),
+        _ => (Tone::Accent, it.state.clone()),
+    }
+}
+
+fn author(it: &Obligation) -> &'static str {
+    match it.author {
+        Author::Turn => "reply",
+        Author::Fire => "fire",
+        Author::Webhook => "webhook",
+        Author::Unstated => "unknown",
+    }
+}
+
+/// The fire that this belongs to or was written during, by its job and id.
+fn fire_of(context: &Context<'_>, it: &Obligation) -> Option<(JobRef, String, Link)> {
+    let store = context.reader.store(&it.profile)?;
+    store.runs().by_job.iter().find_map(|(job, runs)| {
+        let by_then = runs[..runs.partition_point(|run| run.claimed <= it.created_at.plus(1))].last();
+        let during = by_then.filter(|run| it.created_at <= run.finished.unwrap_or(run.claimed.plus(HOUR)).plus(2));
+        let run = it.fire_id.as_ref().map_or(during, |id| runs.iter().rfind(|run| *run.id == **id))?;
+        let job = JobRef::new(&it.profile, job);
+        let link = super::fires::find(context, &job, &run.id)?.obligations.iter().find(|(_, own)| own.id == it.id)?.0;
+        Some((job, run.id.to_string(), link))
+    })
+}
+
+impl List for Obligations {
+    fn columns(&self) -> &'static [Column] {
+        &COLUMNS
+    }
+
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    fn key(&self, _: &Context<'_>, at: usize) -> u64 {
+        key(&self.0[at])
+    }
+
+    fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
+        passing(&self.0, filter, |it, query| {
+            let ids = [&it.surface.chat_id, &it.id, &it.state, &*it.profile, &it.surface.platform];
+            (!problems_only || it.is_undelivered(context.clock.now))
+                && (query.matches(&[], &ids) || filter.contains(':') && query.matches(&[], &[&it.surface.to_string()]))
+        })
+    }
+
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+        let page: Vec<_> = picked(&self.0, positions).cloned().collect();
+        let to_row = |(it, text): (&Arc<Obligation>, String)| {
+            let (tone, word) = state(context, it);
+            let text = context.reader.redactor().mask_prose(it.last_error.as_ref().unwrap_or(&text));
+            row([
+                context.cell(tone, word),
+                context.plain(context.clock.short(it.created_at)),
+                context.profile(&it.profile),
+                context.plain(it.surface.to_string()),
+                context.dim(author(it)),
+                context.dim(text),
+            ])
+        };
+        page.iter().zip(context.reader.obligation_texts(&page)).map(to_row).collect()
+    }
+
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+        let (it, one, clock) = (&self.0[at], &self.0[at..=at], &context.clock);
+        let (text, session, fire) = (
+            context.reader.obligation_texts(one).concat(),
+            context.reader.obligation_sessions(one).pop().flatten(),
+            fire_of(context, it),
+        );
+        let (tone, word) = state(context, it);
+        doc.rule(&format!("{} to {}", author(it), it.surface));
+        doc.prose(&[(tone, &format!("{word} "))], Tone::Plain, it.last_error.as_deref().unwrap_or_default());
+        doc.prose(
+            &[],
+            if text.is_empty() { Tone::Dim } else { Tone::Plain },
+            if text.is_empty() { "Its text is no longer kept." } else { &text },
+        );
+        let relation = |link: &Link| match link {
+            Link::Exact => "its own delivery",
+            Link::Inferred => "its delivery, inferred from chat and time",
+            Link::Nearby => "only nearby, not its delivery",
+        };
+        doc.facts(&facts([
+            ("id", Some(it.id.clone())),
+            ("created", Some(clock.both(it.created_at))),
+            ("updated", it.updated_at.filter(|at| at.since(it.created_at) != 0).map(|at| clock.both(at))),
+            ("retries", (it.attempts > 0).then(|| it.attempts.to_string())),
+            (
+                "session",
+                session
+                    .as_ref()
+                    .map(|session| format!("{} in {} (inferred from chat and time)", session.id, it.profile)),
+            ),
+            (
+                "fire",
+                fire.as_ref().map(|(job, id, link)| format!("{id} of {}: {}", context.job_label(job), relation(link))),
+            ),
+        ]));
+        let (transcript, story) = (
+            session.map(|session| Place::Transcript(session, None)),
+            fire.clone().map(|(job, id, _)| Place::Fire(job, id)),
+        );
+        links.go(Action::Open, "open", transcript.clone().or(story.clone()));
+        links.go(Action::Session, "session", transcript);
+        links.go(Action::Binding, "binding", Some(Place::Bindings.filtered(&it.surface.chat_id)));
+        links.go(Action::Fire, "fire", story);
+        fire.iter().for_each(|(job, ..)| jobs::related(context, job, links));
+        links.copyable("id", Some(&it.id));
+        links.copyable("text", Some(context.reader.redactor().mask_prose(&text)).filter(|text| !text.is_empty()));
+        links.copyable("chat id", Some(&it.surface.chat_id));
+        context.offer_raw(links, "obligation", serde_json::json!(it));
+    }
+
+    fn empty(&self) -> (Tone, String) {
+        (Tone::Dim, "No obligations. Hermes keeps them for chat replies, from 0.19 on, for a week.".into())
+    }
+
+    fn stores(&self) -> &'static [&'static str] {
+        &[crate::home::STATE, crate::home::DELIVERIES]
+    }
+}

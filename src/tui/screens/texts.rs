@@ -1,0 +1,63 @@
+//! The places that are a page of text.
+
+use super::{Context, Detail, fires, jobs, transcript};
+use crate::home::files::other_files;
+use crate::home::outputs;
+use crate::model::ids::{JobRef, ProfileName};
+use crate::tui::doc::Tone;
+use crate::tui::keymap::Action;
+use crate::tui::page::{Ask, Page};
+use crate::tui::place::Place;
+
+const MOST_FILES: usize = 10_000;
+
+pub fn write(context: &Context<'_>, ask: &Ask, detail: &mut Detail<'_>, page: &mut Page) {
+    match &ask.place {
+        Place::Fire(job, name) => fires::page(context, job, name, ask.unfolded || !ask.filter.is_empty(), detail),
+        Place::Transcript(session, message) => transcript::page(context, ask, session, *message, detail, page),
+        Place::Output(path) => output(context, path, detail),
+        Place::Raw(_, text) => {
+            detail.doc.text(Tone::Plain, text.trim_end());
+            detail.links.copyable("record", Some(text));
+        }
+        Place::Files(profile) => {
+            let files =
+                context.reader.store(profile).map(|store| other_files(&store.dir, MOST_FILES)).unwrap_or_default();
+            files.iter().for_each(|file| detail.doc.text(Tone::Plain, file));
+            match files.len() {
+                0 => detail.doc.text(Tone::Dim, "It has no other files."),
+                MOST_FILES => detail.doc.text(Tone::Dim, &format!("Only the first {MOST_FILES} are listed.")),
+                _ => {}
+            }
+        }
+        _ => {}
+    }
+}
+
+fn output(context: &Context<'_>, path: &str, Detail { doc, links }: &mut Detail<'_>) {
+    let file = context.reader.home.root.join(path);
+    links.copyable("path", Some(file.display()));
+    match outputs::text(&file) {
+        Ok(text) => {
+            let masked = context.reader.redactor().mask_prose(&text);
+            masked
+                .lines()
+                .for_each(|line| doc.text(if line.starts_with('#') { Tone::Accent } else { Tone::Plain }, line));
+            links.copyable("answer", Some(outputs::answer(&masked)));
+        }
+        Err(error) => doc.text(Tone::Bad, &format!("cannot read {path}: {error}")),
+    }
+    let profile = path
+        .strip_prefix("profiles/")
+        .and_then(|rest| rest.split('/').next())
+        .map_or_else(ProfileName::root, Into::into);
+    let mut parts = path.rsplit('/');
+    if let (Some(name), Some(id)) = (parts.next(), parts.next()) {
+        let job = JobRef::new(&profile, &id.into());
+        let fire = fires::find(context, &job, name);
+        links.go(Action::Fire, "fire", fire.as_ref().map(fires::place_of));
+        links.go(Action::Output, "", Some(Place::Output(path.into())));
+        fire.iter().for_each(|fire| fires::parts(fire, links));
+        jobs::related(context, &job, links);
+    }
+}

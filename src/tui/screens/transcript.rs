@@ -1,0 +1,168 @@
+//! A conversation through its whole compression chain, each tool call with its result.
+
+use super::{Context, Detail, fires, jobs};
+use crate::health::facts;
+use crate::model::ids::{JobRef, SessionRef};
+use crate::model::loose;
+use crate::model::session::{Message, Standing, ToolCall, job_of};
+use crate::model::text::pad;
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::keymap::Action;
+use crate::tui::page::{Ask, Does, Page};
+use crate::tui::place::Place;
+use std::collections::{HashMap, HashSet};
+
+const RESULT_LINES: usize = 6;
+const TEXT_LINES: usize = 40;
+
+/// A call's arguments without their JSON, where there is only one.
+fn arguments(call: &ToolCall) -> String {
+    let parsed = crate::syntax::json::value_or_null(Some(&call.arguments));
+    let only = parsed.as_object().filter(|map| map.len() == 1).and_then(|map| map.iter().next());
+    only.filter(|(name, _)| !crate::model::secret::is_secret_name(name))
+        .map_or(call.arguments.clone(), |(_, value)| loose::show(value))
+}
+
+/// Writes a text of at most `limit` lines, and says how many are folded away.
+fn folded(doc: &mut Doc<'_>, lead: &[(Tone, &str)], tone: Tone, text: &str, limit: usize) {
+    let start = doc.lines.len();
+    // More than this cannot be among the first lines, so it is not laid out.
+    let enough = text.floor_char_boundary(limit.saturating_mul(doc.width * 4).saturating_add(8_192));
+    doc.prose(lead, tone, text[..enough].trim_end());
+    if let Some(hidden) = (doc.lines.len() - start).checked_sub(limit).filter(|hidden| *hidden > 1) {
+        doc.lines.truncate(start + limit);
+        doc.text(
+            Tone::Accent,
+            &format!("  … {hidden}{} more lines folded", if enough < text.len() { "+" } else { "" }),
+        );
+    }
+}
+
+/// Writes the messages, and returns the line on which each starts.
+pub fn turns(context: &Context<'_>, messages: &[Message], unfolded: bool, doc: &mut Doc<'_>) -> HashMap<i64, usize> {
+    let limit = |lines: usize| if unfolded { usize::MAX } else { lines };
+    let (mut starts, mut paired) = (HashMap::new(), HashSet::new());
+    let standing = |message: &Message| match message.standing {
+        Standing::Active => (Tone::Plain, ""),
+        Standing::Compacted => (Tone::Dim, "[compacted] "),
+        Standing::Rewound => (Tone::Dim, "[rewound] "),
+    };
+    for (at, message) in messages.iter().enumerate() {
+        if paired.contains(&message.id) {
+            continue;
+        }
+        starts.insert(message.id, doc.lines.len());
+        let ((tone, mark), time) =
+            (standing(message), pad(&message.timestamp.map(|at| context.clock.time_of_day(at)).unwrap_or_default(), 9));
+        if !message.text.trim().is_empty() || message.tool_calls.is_empty() {
+            let (who, lines) = message
+                .tool_name
+                .as_deref()
+                .filter(|_| message.role == "tool")
+                .map_or((&*message.role, TEXT_LINES), |tool| (tool, RESULT_LINES));
+            let who_tone = if message.role == "user" { Tone::Accent } else { Tone::Strong };
+            folded(
+                doc,
+                &[(Tone::Dim, &time), (who_tone, &pad(&format!("{who} "), 10))],
+                tone,
+                &format!("{mark}{}", message.text),
+                limit(lines),
+            );
+        }
+        for call in &message.tool_calls {
+            folded(
+                doc,
+                &[(Tone::Dim, &time), (Tone::Good, &pad(&format!("{} ", call.name), 10))],
+                tone,
+                &format!("{mark}{}", arguments(call)),
+                limit(RESULT_LINES),
+            );
+            // Some providers reuse call ids, so a result is looked for only up to the next turn.
+            let mut results = messages[at + 1..]
+                .iter()
+                .take_while(|later| later.role == "tool")
+                .filter(|later| !paired.contains(&later.id));
+            let Some(result) = results
+                .find(|later| call.id.is_none() || later.tool_call_id.is_none() || later.tool_call_id == call.id)
+            else {
+                continue;
+            };
+            paired.insert(result.id);
+            starts.insert(result.id, doc.lines.len());
+            folded(
+                doc,
+                &[(Tone::Dim, &format!("{:>18} ", "└"))],
+                Tone::Dim,
+                &format!("{}{}", standing(result).1, result.text),
+                limit(RESULT_LINES),
+            );
+        }
+    }
+    starts
+}
+
+pub fn page(
+    context: &Context<'_>,
+    ask: &Ask,
+    session: &SessionRef,
+    message: Option<i64>,
+    Detail { doc, links }: &mut Detail<'_>,
+    page: &mut Page,
+) {
+    links.copyable("session id", Some(&session.id));
+    let transcript = match context.reader.transcript(session, true) {
+        Ok(transcript) => transcript,
+        Err(why) => return doc.text(Tone::Warn, &format!("The transcript cannot be shown: {why}.")),
+    };
+    // A search must see what is folded.
+    let unfolded = ask.unfolded != message.is_some() || !ask.filter.is_empty();
+    let mut rest = &transcript.messages[..];
+    for (index, link) in transcript.chain.iter().enumerate() {
+        doc.rule(&match transcript.chain.len() {
+            1 => link.id.clone(),
+            links => format!("{} of {links}{}", index + 1, if index > 0 { ", after compression" } else { "" }),
+        });
+        doc.facts(&facts::of_session(link, &context.clock));
+        doc.blank();
+        let own;
+        (own, rest) = rest.split_at(rest.iter().take_while(|message| message.session_id == link.id).count());
+        let starts = turns(context, own, unfolded, doc);
+        own.is_empty().then(|| doc.text(Tone::Dim, "No messages."));
+        page.start = page.start.or(message.and_then(|id| starts.get(&id).copied()));
+    }
+    let (Some(first), Some(last)) = (transcript.chain.first(), transcript.chain.last()) else { return };
+    // A null end proves nothing, so only a session that has spoken lately is followed from its end.
+    let spoke = transcript.messages.last().and_then(|message| message.timestamp).or(last.started_at);
+    page.live =
+        last.ended_at.is_none() && spoke.is_some_and(|at| context.clock.now.since(at) < crate::model::time::HOUR);
+    links.offer(Action::Fold, if unfolded { "fold" } else { "unfold" }, Does::Go(ask.place.clone().into()));
+    let bound = || {
+        context
+            .reader
+            .store(&session.store)?
+            .routing()
+            .iter()
+            .find(|binding| binding.session_id.as_ref() == Some(&first.id))?
+            .job_id
+            .clone()
+    };
+    if let Some(job) = job_of(&first.id).or_else(bound).map(|id| JobRef::new(&first.profile, &id)) {
+        let fire = fires::find(context, &job, &first.id);
+        links.go(Action::Fire, "fire", fire.as_ref().map(fires::place_of));
+        links.go(Action::Session, "", Some(ask.place.clone()));
+        fire.iter().for_each(|fire| fires::parts(fire, links));
+        jobs::related(context, &job, links);
+    }
+    links.go(Action::Binding, "binding", Some(Place::Bindings.filtered(&last.id)));
+    let chat = context.reader.store(&session.store).and_then(|store| {
+        store.routing().iter().find(|binding| binding.session_key.is_some() && binding.session_key == last.session_key)
+    });
+    links.go(
+        Action::Obligations,
+        "obligations",
+        chat.and_then(|chat| chat.chat_id.as_ref()).map(|chat| Place::Obligations.filtered(chat)),
+    );
+    let answer = transcript.messages.iter().rfind(|message| message.role == "assistant" && !message.text.is_empty());
+    links.copyable("last answer", answer.map(|message| context.reader.redactor().mask_prose(&message.text)));
+    context.offer_raw(links, "session", serde_json::json!(transcript.chain));
+}

@@ -1,0 +1,133 @@
+//! The thread that stages, plans and applies, one task at a time.
+
+use super::SetupFile;
+use super::editors::JobDraft;
+use super::model::{Msg, Planned};
+use super::page::Found;
+use crate::engine::{Engine, Request};
+use crate::home::search::Search;
+use crate::home::{Home, Reader};
+use crate::model::ids::ProfileName;
+use crate::model::text::plural;
+use crate::model::time::Time;
+use crate::plan::Confirmed;
+use crate::plan::change::Change;
+use crate::plan::typed::{self, Typed};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+/// A search shows this many hits from each database, and says so.
+pub const HITS_EACH: usize = 1_000;
+
+pub enum Task {
+    Plan { first: Option<Staging>, left_out: BTreeSet<String> },
+    Apply(Confirmed, Request),
+}
+
+pub enum Staging {
+    Add(Vec<Change>),
+    Remove(Vec<String>),
+    /// From an editor: stage it, and offer to apply it at once.
+    Note(Change),
+    Job(JobDraft, Typed),
+}
+
+pub struct Tasks {
+    pub engine: Arc<Engine>,
+    setup: Option<SetupFile>,
+    pub stop: Arc<AtomicBool>,
+}
+
+impl Tasks {
+    pub fn new(engine: Arc<Engine>, setup: Option<SetupFile>) -> Self {
+        Self { engine, setup, stop: Arc::default() }
+    }
+
+    pub fn run(&self, task: Task, send: &dyn Fn(Msg)) {
+        match task {
+            Task::Plan { first, left_out } => send(Msg::Planned(Box::new(self.plan(first, left_out)))),
+            Task::Apply(confirmed, request) => send(Msg::Applied(self.engine.apply(
+                &confirmed,
+                &request,
+                &|event| send(Msg::Progress(event)),
+                &self.stop,
+            ))),
+        }
+    }
+
+    fn plan(&self, staging: Option<Staging>, left_out: BTreeSet<String>) -> Planned {
+        let (engine, reader) = (&self.engine, self.engine.reader());
+        let staged = staging.map(|staging| self.stage(&reader, staging));
+        let plan_for = |request: Request| engine.plan(&reader, &request).map(|plan| (Arc::new(plan), request));
+        let setup = self.setup.as_ref().map(|file| engine.load_setup(&file.path, &file.parameters)).transpose();
+        let plan = setup.and_then(|setup| {
+            plan_for(Request { staged: true, declare: setup.is_some(), setup, left_out, changes: Vec::new() })
+        });
+        let offer = staged.iter().flatten().find_map(|(_, alone)| {
+            let (alone, others) = (alone.as_ref()?, engine.ledger.state().ok()?.staged);
+            plan_for(Request {
+                staged: true,
+                left_out: others.iter().map(Change::id).filter(|id| id != alone).collect(),
+                ..Request::default()
+            })
+            .ok()
+        });
+        let door = engine
+            .require_writable()
+            .map_err(|error| error.sentence())
+            .and_then(|()| engine.abilities(&reader))
+            .map(|abilities| abilities.name);
+        Planned {
+            door: door
+                .map(|name| if engine.door == crate::plan::abilities::DoorKind::Files { "files".into() } else { name }),
+            redactor: reader.redactor().clone(),
+            plan: plan.map_err(|error| error.sentence()),
+            staged: staged.map(|staged| staged.map(|(said, _)| said)),
+            offer,
+        }
+    }
+
+    /// What to tell the operator, and the id of a row to offer alone.
+    fn stage(&self, reader: &Reader, staging: Staging) -> Result<(String, Option<String>), String> {
+        let (remove, add, alone) = match staging {
+            Staging::Add(changes) => (Vec::new(), changes, false),
+            Staging::Remove(ids) => (ids, Vec::new(), false),
+            Staging::Note(change) => (Vec::new(), vec![change], true),
+            Staging::Job(draft, fields) => {
+                let change = match &draft.editing {
+                    Some((job, seen)) => typed::edit(reader, job, Some(seen), &fields, Time::now()),
+                    None => typed::add(reader, &draft.profile, &fields, false, Time::now()),
+                };
+                (Vec::new(), vec![change?], true)
+            }
+        };
+        self.engine.restage(reader, &remove, &add).map_err(|error| error.sentence())?;
+        let said = if add.is_empty() {
+            format!("Unstaged {}", plural(remove.len(), "row"))
+        } else {
+            format!("Staged {}", plural(add.len(), "row"))
+        };
+        Ok((said, add.first().filter(|_| alone).map(Change::id)))
+    }
+}
+
+/// Searches every message, until it is done or `cancelled`.
+pub fn search(home: &Home, scope: Option<ProfileName>, text: &str, cancelled: &AtomicBool, send: &dyn Fn(Msg)) {
+    let told = std::cell::Cell::new(Instant::now());
+    let progress = |profile: &ProfileName, done: f64| {
+        if told.get().elapsed().as_millis() > 250 {
+            told.set(Instant::now());
+            send(Msg::Found(text.into(), Found::Searching(format!("{profile}, {:.0}%", done * 100.0))));
+        }
+        !cancelled.load(Ordering::Relaxed)
+    };
+    let hits = Reader::new(&Home { scope, ..home.clone() }).search(&Search {
+        text,
+        limit: HITS_EACH,
+        ignore_index: false,
+        progress: &progress,
+    });
+    hits.into_iter().for_each(|hits| send(Msg::Found(text.into(), Found::Hits(Arc::new(hits)))));
+}

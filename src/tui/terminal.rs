@@ -1,0 +1,64 @@
+//! Takes the terminal over and gives it back: on quit, on panic, and around another program.
+
+use crate::model::error::{Error, Result};
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
+use crossterm::{cursor, execute, style::Print};
+use std::io::{self, Write};
+use std::process::Command;
+
+/// In this mode the terminal turns the wheel into arrow keys itself, so text can still be selected.
+const WHEEL_AS_ARROWS: [&str; 2] = ["\x1b[?1007h", "\x1b[?1007l"];
+/// Button presses only: reporting every move would be noise on a slow link.
+const MOUSE_BUTTONS: [&str; 2] = ["\x1b[?1000h\x1b[?1006h", "\x1b[?1006l\x1b[?1000l"];
+
+pub fn enter(mouse: bool) -> io::Result<()> {
+    enable_raw_mode()?;
+    let wheel = if mouse { MOUSE_BUTTONS[0] } else { WHEEL_AS_ARROWS[0] };
+    execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, Print(wheel), cursor::Hide)
+}
+
+/// After a hang-up there is nothing left to restore, so failures are ignored.
+pub fn leave() {
+    let _ = execute!(
+        io::stdout(),
+        Print(MOUSE_BUTTONS[1]),
+        Print(WHEEL_AS_ARROWS[1]),
+        DisableBracketedPaste,
+        LeaveAlternateScreen,
+        cursor::Show
+    );
+    let _ = disable_raw_mode();
+}
+
+/// A panic on any thread ends the program, with its message on a usable terminal.
+pub fn restore_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |info| {
+        leave();
+        report(info);
+        std::process::exit(101);
+    }));
+}
+
+/// Lets the operator edit a text in their own editor, through a private file.
+pub fn edit(text: &str) -> Result<String> {
+    let failed = |error: io::Error| Error::failed(format!("cannot hand the text to your editor: {error}"));
+    let editor = ["VISUAL", "EDITOR"]
+        .into_iter()
+        .filter_map(|name| std::env::var(name).ok())
+        .find(|command| !command.trim().is_empty())
+        .unwrap_or("vi".into());
+    let mut file = tempfile::Builder::new().prefix("steward-").suffix(".txt").tempfile().map_err(failed)?;
+    file.write_all(text.as_bytes()).map_err(failed)?;
+    // Through the shell, because $EDITOR may carry its own arguments.
+    let status =
+        Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path()).status().map_err(failed)?;
+    if !status.success() {
+        return Err(Error::failed(format!("{editor} ended with {status}; your text here is unchanged")));
+    }
+    let edited = crate::syntax::from_editor(&std::fs::read(file.path()).map_err(failed)?)
+        .map_err(|error| Error::failed(error.to_string()))?;
+    // Editors end a file with a line break that was not part of the value.
+    Ok(edited.strip_suffix('\n').filter(|_| !text.ends_with('\n')).unwrap_or(&edited).into())
+}

@@ -1,0 +1,1 @@
+//! Screens at both sizes, and the rules of the interface, without a terminal.

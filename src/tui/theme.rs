@@ -1,0 +1,58 @@
+//! Colours and glyphs. Only the terminal's own sixteen colours are used, on its own background,
+//! so the interface suits light and dark themes alike.
+
+use super::doc::Tone;
+use crate::model::text::{is_control, width};
+use ratatui::buffer::Buffer;
+use ratatui::style::{Color, Modifier, Style};
+use std::collections::HashMap;
+
+#[derive(Clone, Debug, Default)]
+pub struct Theme {
+    pub colours: HashMap<Tone, Color>,
+    pub no_colour: bool,
+    pub ascii: bool,
+}
+
+impl Theme {
+    pub fn style(&self, tone: Tone) -> Style {
+        let (colour, modifier) = match tone {
+            Tone::Plain => (None, Modifier::empty()),
+            Tone::Dim => (None, Modifier::DIM),
+            Tone::Strong => (None, Modifier::BOLD),
+            Tone::Accent => (Some(Color::Cyan), Modifier::BOLD),
+            Tone::Good => (Some(Color::Green), Modifier::empty()),
+            // Yellow is unreadable on most light themes.
+            Tone::Warn => (Some(Color::Magenta), Modifier::BOLD),
+            Tone::Bad => (Some(Color::Red), Modifier::BOLD),
+            Tone::Added => (Some(Color::Green), Modifier::BOLD | Modifier::UNDERLINED),
+            Tone::Removed => (Some(Color::Red), Modifier::BOLD | Modifier::UNDERLINED),
+            Tone::Hit => (None, Modifier::REVERSED | Modifier::BOLD),
+        };
+        let colour = self.colours.get(&tone).copied().or(colour).filter(|_| !self.no_colour);
+        Style { fg: colour, ..Style::new().add_modifier(modifier) }
+    }
+
+    /// The last step of every frame: no control character leaves, nor any byte that the locale cannot show.
+    pub fn finish(&self, buffer: &mut Buffer) {
+        let mut covered = 0;
+        for cell in &mut buffer.content {
+            let symbol = cell.symbol();
+            if covered > 0 {
+                covered -= 1;
+                cell.set_char('?');
+            } else if symbol.contains(is_control) {
+                cell.set_char('?');
+            } else if self.ascii && !symbol.is_ascii() {
+                covered = width(symbol).saturating_sub(1);
+                cell.set_char(plain_glyph(symbol));
+            }
+        }
+    }
+}
+
+fn plain_glyph(symbol: &str) -> char {
+    let fancy = "─│┌┐└┘●◐✗○…·◆▁▂▃▄▅▆▇█›";
+    let position = fancy.chars().position(|glyph| symbol.starts_with(glyph));
+    position.and_then(|at| "-|++++o!x.~.#_.:-=+*#>".chars().nth(at)).unwrap_or('?')
+}

@@ -1,0 +1,301 @@
+//! Keys while browsing: moving, following links and staging.
+
+use super::Update;
+use crate::plan::change::Change;
+use crate::plan::row::Step;
+use crate::tui::doc::Tone;
+use crate::tui::editors::{JobForm, NoteEditor};
+use crate::tui::keymap::Action;
+use crate::tui::model::{Effect, Mode, View};
+use crate::tui::page::{Does, Found};
+use crate::tui::place::{Destination, Place};
+use crate::tui::tasks::Staging;
+use crate::tui::view::layout::Layout;
+use crossterm::event::{Event, KeyEvent};
+
+const LONGEST_TRAIL: usize = 50;
+
+/// Where a movement key leads among `last + 1` positions, with `page` of them on screen.
+pub fn moved(action: Action, at: usize, last: usize, page: usize) -> Option<usize> {
+    let to = match action {
+        Action::Down => at + 1,
+        Action::Up => at.saturating_sub(1),
+        Action::PageDown => at + page.max(1),
+        Action::PageUp => at.saturating_sub(page.max(1)),
+        Action::First => 0,
+        Action::Last => last,
+        _ => return None,
+    };
+    Some(to.min(last))
+}
+
+impl Update<'_> {
+    /// A key that acts on a row or on the plan waits until that is known.
+    pub(super) fn must_wait(&self, event: &Event) -> bool {
+        let model = &*self.model;
+        let (Mode::Browse, Event::Key(key)) = (&model.mode, event) else {
+            return matches!(model.mode, Mode::Note(_) | Mode::Form(_)) && model.saving;
+        };
+        let planning = !model.is_fleet() && (model.tasks_running > 0 || model.door.is_none());
+        match model.config.keymap.action(*key) {
+            None
+            | Some(
+                Action::Quit
+                | Action::Back
+                | Action::Tab(_)
+                | Action::Filter
+                | Action::Palette
+                | Action::Help
+                | Action::Search,
+            ) => false,
+            Some(
+                Action::Pause
+                | Action::Trigger
+                | Action::Edit
+                | Action::Add
+                | Action::Delete
+                | Action::Unstage
+                | Action::Resolve
+                | Action::Apply,
+            ) => planning || !model.is_current(),
+            // Moving on is safe as long as the rows are those of the present filter.
+            Some(action) if moved(action, 0, 0, 0).is_some() => {
+                model.view.page.is_none() || model.view.key.is_none() && !model.is_current()
+            }
+            Some(_) => !model.is_current() || planning && model.view.place == Place::Plan,
+        }
+    }
+
+    pub(super) fn browse(&mut self, key: KeyEvent) {
+        let Some(action) = self.model.config.keymap.action(key) else { return };
+        let (fleet, view) = (self.model.is_fleet(), &mut self.model.view);
+        let searching = view.page.as_ref().is_some_and(|page| !page.hits.is_empty());
+        match action {
+            Action::Quit => self.stop(),
+            Action::Help => self.model.mode = Mode::Help { scroll: 0 },
+            Action::Back => self.back(),
+            Action::Filter => self.model.mode = Mode::Filter,
+            Action::Pane => view.on_detail = !view.on_detail && !view.place.is_text(),
+            Action::Problems if !view.place.is_text() => {
+                view.problems_only = !view.problems_only;
+                self.refilter();
+            }
+            Action::Fold => {
+                view.unfolded = !view.unfolded;
+                self.ask();
+            }
+            Action::NextHit | Action::PreviousHit => self.hit(action == Action::NextHit),
+            // As in a pager, while there are hits to go through.
+            Action::Notepad if searching => self.hit(true),
+            Action::Copy | Action::CopyField => self.copy(action),
+            Action::Tab(_) | Action::Palette | Action::Search | Action::Findings | Action::Trash | Action::Apply
+                if fleet => {}
+            Action::Tab(tab) => self.jump(Place::TABS[tab].1.clone()),
+            Action::Findings => self.go(Place::Findings.into()),
+            Action::Trash => self.go(Place::Trash.into()),
+            Action::Palette => self.model.mode = Mode::Palette { typed: String::new(), choice: 0 },
+            Action::Search => self.model.mode = Mode::Palette { typed: "search ".into(), choice: 0 },
+            Action::Reveal => {
+                self.share(|shared| shared.reveal = !shared.reveal);
+                let said = if self.model.shared.reveal {
+                    "Showing text that looks like a credential, on this screen."
+                } else {
+                    "Masked again."
+                };
+                self.model.say(Tone::Warn, said);
+            }
+            Action::Apply => self.review(),
+            Action::Pause | Action::Trigger | Action::Delete
+                if !self.model.marks.is_empty() && view.place == Place::Jobs =>
+            {
+                self.stage_marked(action)
+            }
+            _ if moved(action, 0, 0, 0).is_some() => self.step(action),
+            _ => self.take_offer(action),
+        }
+    }
+
+    fn step(&mut self, action: Action) {
+        let (layout, view) = (Layout::of(self.model), &mut self.model.view);
+        let Some(page) = &view.page else { return };
+        let Some(table) = page.table.as_ref().filter(|_| !view.on_detail) else {
+            let height = usize::from(layout.text.height);
+            let end = page.text.len().saturating_sub(height);
+            view.scroll = moved(action, view.scroll, end, height.saturating_sub(1)).unwrap_or(0);
+            view.following = page.live && view.scroll == end;
+            return;
+        };
+        let to = moved(
+            action,
+            view.selected,
+            table.total.saturating_sub(1),
+            usize::from(layout.list.height).saturating_sub(1),
+        )
+        .unwrap_or(0);
+        if to != view.selected {
+            (view.selected, view.key, view.scroll) = (to, table.row(to).map(|row| row.key), 0);
+            self.ask();
+        }
+    }
+
+    fn hit(&mut self, forward: bool) {
+        let (height, view) = (usize::from(Layout::of(self.model).text.height), &mut self.model.view);
+        let Some(page) = &view.page else { return };
+        let at_end = view.scroll + height >= page.text.len();
+        let next = if forward {
+            page.hits.iter().find(|hit| **hit > view.scroll && !at_end).or(page.hits.first())
+        } else {
+            page.hits.iter().rfind(|hit| **hit < view.scroll).or(page.hits.last())
+        };
+        next.into_iter().for_each(|hit| (view.scroll, view.following) = (*hit, false));
+    }
+
+    fn copy(&mut self, action: Action) {
+        match self.model.view.page.as_ref().and_then(|page| page.links.copy.first()) {
+            None => self.model.say(Tone::Dim, "There is nothing to copy here."),
+            Some((_, value)) if action == Action::Copy => self.effects.push(Effect::Copy(value.clone())),
+            Some(_) => self.model.mode = Mode::CopyField { choice: 0 },
+        }
+    }
+
+    pub(super) fn refilter(&mut self) {
+        let view = &mut self.model.view;
+        (view.selected, view.key, view.top, view.seeking) = (0, None, 0, true);
+        self.ask();
+    }
+
+    /// Shows a view, and returns the one that it replaces. What was revealed stays on its own screen.
+    fn switch_to(&mut self, view: View) -> View {
+        let left = std::mem::replace(&mut self.model.view, view);
+        if self.model.shared.reveal {
+            self.share(|shared| shared.reveal = false)
+        } else {
+            self.ask()
+        }
+        left
+    }
+
+    pub(super) fn go(&mut self, to: Destination) {
+        if to.place == self.model.view.place && to.filter == self.model.view.filter {
+            return;
+        }
+        let revealed = self.model.shared.reveal;
+        let mut left = self.switch_to(to.into());
+        left.page.iter_mut().filter(|_| revealed).for_each(|page| (page.text, page.table) = (Vec::new(), None));
+        self.model.trail.push(left);
+        if self.model.trail.len() > LONGEST_TRAIL {
+            self.model.trail.remove(1);
+        }
+    }
+
+    pub(super) fn jump(&mut self, place: Place) {
+        self.effects.push(Effect::Search(None, None));
+        self.model.trail.clear();
+        self.switch_to(Destination::from(place).into());
+    }
+
+    pub(super) fn search(&mut self, text: &str) {
+        self.go(Place::Search(text.into()).into());
+        self.found(Found::Searching(String::new()));
+        self.effects.push(Effect::Search(Some(text.into()), self.model.shared.scope.clone()));
+    }
+
+    fn back(&mut self) {
+        let view = &mut self.model.view;
+        if view.on_detail {
+            view.on_detail = false;
+        } else if view.filter != view.preset || view.problems_only {
+            (view.filter, view.problems_only) = (view.preset.clone(), false);
+            self.ask();
+        } else if let Some(earlier) = self.model.trail.pop() {
+            if matches!(self.switch_to(earlier).place, Place::Search(_)) {
+                self.effects.push(Effect::Search(None, None));
+            }
+        } else {
+            self.model.marks.clear();
+        }
+    }
+
+    fn take_offer(&mut self, action: Action) {
+        let (view, keymap) = (&self.model.view, &self.model.config.keymap);
+        let Some(page) = &view.page else { return };
+        let Some(does) = page.links.offers.iter().find(|offer| offer.action == action).map(|offer| offer.does.clone())
+        else {
+            let marked = page
+                .table
+                .as_ref()
+                .and_then(|table| table.row(view.selected)?.job.clone())
+                .filter(|_| action == Action::Mark);
+            return match marked {
+                Some((job, enabled)) => {
+                    if self.model.marks.remove(&job).is_none() {
+                        self.model.marks.insert(job, enabled);
+                    }
+                }
+                None => self.model.say(
+                    Tone::Dim,
+                    format!(
+                        "{} does nothing here; {} lists the keys.",
+                        keymap.label(action),
+                        keymap.label(Action::Help)
+                    ),
+                ),
+            };
+        };
+        match does {
+            _ if does.writes() && self.refuse_if_read_only() => {}
+            Does::Go(to) => self.go(to),
+            Does::Stage(changes) => self.plan(Some(Staging::Add(changes))),
+            Does::Unstage(ids) => {
+                self.model.left_out.retain(|id| !ids.contains(id));
+                self.plan(Some(Staging::Remove(ids)));
+            }
+            Does::Toggle(id) => {
+                if !self.model.left_out.remove(&id) {
+                    self.model.left_out.insert(id);
+                }
+                self.plan(None);
+            }
+            Does::EditNote(draft) => self.model.mode = Mode::Note(Box::new(NoteEditor::new(*draft))),
+            Does::EditJob(draft) => self.model.mode = Mode::Form(Box::new(JobForm::new(*draft))),
+            Does::OpenHost(host) => self.effects.push(Effect::OpenHost(host)),
+            Does::Explain(why) => self.model.say(Tone::Warn, why),
+        }
+    }
+
+    fn refuse_if_read_only(&mut self) -> bool {
+        let why = self.model.door.clone().and_then(Result::err);
+        why.iter().for_each(|why| self.model.say(Tone::Warn, format!("Read-only: {why}")));
+        why.is_some()
+    }
+
+    fn stage_marked(&mut self, action: Action) {
+        if self.refuse_if_read_only() {
+            return;
+        }
+        let marks = std::mem::take(&mut self.model.marks);
+        let any_enabled = marks.values().any(|enabled| *enabled);
+        let change = |job| match action {
+            Action::Delete => Change::Delete { job },
+            Action::Trigger => Change::Trigger { job },
+            _ if any_enabled => Change::Pause { job },
+            _ => Change::Resume { job },
+        };
+        self.plan(Some(Staging::Add(marks.into_keys().map(change).collect())));
+    }
+
+    /// Says what was staged, and at once if any staged row cannot be applied.
+    pub(super) fn announce(&mut self, said: &str) {
+        let blocked = self
+            .model
+            .plan()
+            .and_then(|plan| plan.rows.iter().rfind(|row| row.change().is_some() && row.step == Step::Blocked));
+        let apply = self.model.config.keymap.label(Action::Apply);
+        match blocked.map(|row| format!("{said}, but {} is blocked: {}", row.key, row.detail)) {
+            Some(warning) => self.model.say(Tone::Warn, warning),
+            None => self
+                .model
+                .say(Tone::Good, format!("{said}. Nothing is written until you review and apply with {apply}.")),
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! Turns a message into a new state and the effects that it needs.
+
+mod browse;
+mod editing;
+mod prompts;
+mod review;
+
+pub use prompts::palette_choices;
+
+use super::doc::Tone;
+use super::model::{Effect, Mode, Model, Msg, Planned, Stage};
+use super::page::{Ask, Found, Page, Shared};
+use super::place::Place;
+use super::tasks::{Staging, Task};
+use super::view::layout::Layout;
+use crate::engine::Event as Progress;
+use crate::model::text::width;
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
+use std::sync::Arc;
+
+struct Update<'a> {
+    model: &'a mut Model,
+    effects: Vec<Effect>,
+}
+
+pub fn start(model: &mut Model) -> Vec<Effect> {
+    let mut update = Update { model, effects: Vec::new() };
+    update.ask();
+    update.effects
+}
+
+pub fn update(model: &mut Model, message: Msg) -> Vec<Effect> {
+    let mut update = Update { model, effects: Vec::new() };
+    update.receive(message);
+    while let Some(event) = update.model.waiting.front().filter(|event| !update.must_wait(event)).cloned() {
+        update.model.waiting.pop_front();
+        update.input(event);
+    }
+    update.keep_in_view();
+    update.effects
+}
+
+fn is_control(key: KeyEvent, letter: char) -> bool {
+    key.code == KeyCode::Char(letter) && key.modifiers.contains(KeyModifiers::CONTROL)
+}
+
+/// The character that a key types, if it types one.
+fn typed(key: KeyEvent) -> Option<char> {
+    key.code.as_char().filter(|_| !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT))
+}
+
+impl Update<'_> {
+    fn receive(&mut self, message: Msg) {
+        match message {
+            Msg::Input(Event::Resize(columns, rows)) => {
+                self.model.size = (columns, rows);
+                self.ask();
+            }
+            Msg::Input(Event::Key(key)) if key.kind == KeyEventKind::Release => {}
+            // The way out never waits behind a slow read.
+            Msg::Input(Event::Key(key)) if is_control(key, 'c') && !self.model.waiting.is_empty() => self.stop(),
+            Msg::Input(Event::Mouse(mouse)) => {
+                let arrow = [(MouseEventKind::ScrollDown, KeyCode::Down), (MouseEventKind::ScrollUp, KeyCode::Up)]
+                    .into_iter()
+                    .find(|(kind, _)| *kind == mouse.kind);
+                self.model.waiting.extend(arrow.into_iter().flat_map(|(_, code)| vec![Event::Key(code.into()); 3]));
+            }
+            Msg::Input(event) => self.model.waiting.push_back(event),
+            Msg::Page(page) if page.ticket == self.model.ticket => self.show(*page),
+            Msg::Page(_) => {}
+            // One plan at the end of a burst is enough.
+            Msg::Replan if self.model.tasks_running < 2 && !self.model.is_applying() => self.plan(None),
+            Msg::Replan => {}
+            Msg::Planned(planned) => self.planned(*planned),
+            Msg::Progress(event) => {
+                if let (Mode::Review(review), Progress::Working { row, .. } | Progress::Finished { row, .. }) =
+                    (&mut self.model.mode, &event)
+                {
+                    review.progress.insert(row.clone(), event);
+                }
+            }
+            Msg::Applied(result) => {
+                self.share(|shared| {
+                    shared.outcomes = result.as_ref().map(|report| report.outcomes.clone()).unwrap_or_default()
+                });
+                if let Mode::Review(review) = &mut self.model.mode {
+                    (review.stage, review.scroll) = (Stage::Done(result), 0);
+                }
+                self.plan(None);
+            }
+            Msg::Found(text, found) if self.model.view.place == Place::Search(text.clone()) => self.found(found),
+            Msg::Found(..) => {}
+            Msg::Edited(text) => self.edited(text),
+            Msg::Say(tone, text) => self.model.say(tone, text),
+            Msg::Stop => self.stop(),
+        }
+    }
+
+    fn input(&mut self, event: Event) {
+        (self.model.flash, self.model.discarding) =
+            (None, self.model.discarding && event == Event::Key(KeyCode::Esc.into()));
+        match (&self.model.mode, event) {
+            (Mode::Browse, Event::Key(key)) => self.browse(key),
+            (Mode::Review(_), Event::Key(key)) => self.review_key(key),
+            (Mode::Review(_), Event::Paste(_)) => self.model.say(Tone::Warn, "Consent must be typed, not pasted."),
+            (Mode::Note(_) | Mode::Form(_), event) => self.edit(event),
+            (_, event) => self.prompt(&event),
+        }
+    }
+
+    fn stop(&mut self) {
+        self.model.stopping = true;
+        self.effects.push(Effect::StopApply);
+    }
+
+    fn ask(&mut self) {
+        let (layout, model) = (Layout::of(self.model), &mut *self.model);
+        model.ticket += 1;
+        let view = &model.view;
+        self.effects.push(Effect::Read(Box::new(Ask {
+            ticket: model.ticket,
+            place: view.place.clone(),
+            filter: view.filter.clone(),
+            problems_only: view.problems_only,
+            unfolded: view.unfolded,
+            key: view.key,
+            index: view.selected,
+            height: model.size.1.into(),
+            width: model.size.0.into(),
+            text_width: layout.text.width.into(),
+            shared: model.shared.clone(),
+        })));
+    }
+
+    fn share(&mut self, change: impl FnOnce(&mut Shared)) {
+        let mut shared = (*self.model.shared).clone();
+        change(&mut shared);
+        self.model.shared = Arc::new(shared);
+        self.ask();
+    }
+
+    fn found(&mut self, found: Found) {
+        self.share(|shared| shared.search = Some(found));
+    }
+
+    fn plan(&mut self, first: Option<Staging>) {
+        if !self.model.is_fleet() {
+            self.model.tasks_running += 1;
+            self.effects.push(Effect::Run(Box::new(Task::Plan { first, left_out: self.model.left_out.clone() })));
+        }
+    }
+
+    fn planned(&mut self, Planned { door, redactor, plan, staged, offer }: Planned) {
+        self.model.tasks_running = self.model.tasks_running.saturating_sub(1);
+        (self.model.door, self.model.redactor) = (Some(door), redactor);
+        let plan = plan.map(|(plan, request)| {
+            self.model.request = request;
+            plan
+        });
+        // An unchanged, empty plan must not make the screens start afresh.
+        let is_empty = |plan: Option<&Arc<crate::plan::Plan>>| plan.is_some_and(|plan| plan.rows.is_empty());
+        if !(is_empty(self.model.plan()) && is_empty(plan.as_ref().ok())) {
+            self.share(|shared| shared.plan = Some(plan));
+        }
+        let saved = staged.is_some() && std::mem::take(&mut self.model.saving);
+        match staged {
+            Some(Err(why)) => self.model.say(Tone::Bad, why),
+            Some(Ok(said)) => {
+                if saved {
+                    self.model.mode = Mode::Browse;
+                }
+                match offer {
+                    Some((plan, request)) => self.open_review(plan, request),
+                    None => self.announce(&said),
+                }
+            }
+            None => {}
+        }
+    }
+
+    fn show(&mut self, page: Page) {
+        // The first plan waits for the first screen, because it may have to start Hermes.
+        if self.model.door.is_none() && self.model.tasks_running == 0 {
+            self.plan(None);
+        }
+        self.model.clock.now = page.now;
+        let view = &mut self.model.view;
+        if let Some(table) = &page.table {
+            // The row keeps its place on screen when others arrive above it.
+            if view.top > 0 {
+                view.top = (view.top + table.selected).saturating_sub(view.selected);
+            }
+            (view.selected, view.key) = (table.selected, table.row(table.selected).map(|row| row.key));
+            view.widths.resize(table.columns.len(), 0);
+            for (at, known) in view.widths.iter_mut().enumerate() {
+                let cells = table
+                    .rows
+                    .iter()
+                    .filter_map(|row| row.cells.get(at))
+                    .map(|cell| cell.iter().map(|(_, text)| width(text)).sum());
+                *known = cells.fold(*known, usize::max);
+            }
+        }
+        if view.page.is_none() {
+            (view.scroll, view.following) = (page.start.unwrap_or(0), page.live && page.start.is_none());
+        }
+        if let Some(hit) = page
+            .hits
+            .iter()
+            .find(|hit| **hit >= view.scroll)
+            .or(page.hits.first())
+            .filter(|_| std::mem::take(&mut view.seeking))
+        {
+            (view.scroll, view.following) = (*hit, false);
+        }
+        view.page = Some(page);
+    }
+
+    /// Keeps the selection on screen and every scroll within its text.
+    fn keep_in_view(&mut self) {
+        let layout = Layout::of(self.model);
+        let view = &mut self.model.view;
+        let Some(page) = &view.page else { return };
+        let rows = usize::from(layout.list.height).saturating_sub(1).max(1);
+        let total = page.table.as_ref().map_or(0, |table| table.total);
+        view.top =
+            view.top.clamp((view.selected + 1).saturating_sub(rows), view.selected).min(total.saturating_sub(rows));
+        let end = page.text.len().saturating_sub(layout.text.height.into());
+        view.scroll = if view.following { end } else { view.scroll.min(end) };
+    }
+}

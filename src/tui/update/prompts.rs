@@ -1,0 +1,132 @@
+//! Keys in the filter, the palette, the help screen and the copy menu.
+
+use super::browse::moved;
+use super::{Update, is_control, typed};
+use crate::model::query::Query;
+use crate::tui::doc::Tone;
+use crate::tui::keymap::Action;
+use crate::tui::model::{Effect, Mode, Model};
+use crate::tui::place::Place;
+use crate::tui::view::help;
+use crossterm::event::{Event, KeyCode, KeyEvent};
+
+/// The palette's commands that fit what was typed, best first.
+pub fn palette_choices(model: &Model, typed: &str) -> Vec<String> {
+    if typed.starts_with("search ") {
+        return vec![typed.into()];
+    }
+    let views = Place::TABS.into_iter().chain(Place::OTHERS).map(|(name, _)| name.to_lowercase());
+    let profiles = model.view.page.iter().flat_map(|page| &page.profiles).map(|name| format!("profile {name}"));
+    let query = Query::new(typed);
+    let all = views
+        .chain(["search TEXT", "profile all"].map(Into::into))
+        .chain(profiles)
+        .chain(["help", "quit"].map(Into::into));
+    let mut choices: Vec<String> = all.filter(|choice| query.matches(&[choice], &[])).collect();
+    choices
+        .sort_by_cached_key(|choice| (choice != typed.trim(), !choice.starts_with(typed.trim()), -query.score(choice)));
+    choices
+}
+
+/// Applies a key or a paste to a one-line text, and says whether it changed.
+fn type_into(text: &mut String, event: &Event) -> bool {
+    let before = text.len();
+    match event {
+        Event::Paste(pasted) => *text += &crate::model::text::one_line(pasted),
+        Event::Key(key) if key.code == KeyCode::Backspace || is_control(*key, 'h') => _ = text.pop(),
+        Event::Key(key) if is_control(*key, 'u') => text.clear(),
+        Event::Key(key) if is_control(*key, 'w') => {
+            text.truncate(text.trim_end().rfind(' ').map_or(0, |space| space + 1))
+        }
+        Event::Key(key) => text.extend(typed(*key)),
+        _ => {}
+    }
+    text.len() != before
+}
+
+impl Update<'_> {
+    pub(super) fn prompt(&mut self, event: &Event) {
+        let key = event.as_key_event().unwrap_or(KeyEvent::from(KeyCode::Null));
+        let (action, cancels) =
+            (self.model.config.keymap.action(key), key.code == KeyCode::Esc || is_control(key, 'c'));
+        let arrow = action.filter(|_| typed(key).is_none());
+        let mut mode = std::mem::replace(&mut self.model.mode, Mode::Browse);
+        let stays = match &mut mode {
+            Mode::Filter if cancels => {
+                self.model.view.filter.clear();
+                self.model.view.preset.clear();
+                self.ask();
+                false
+            }
+            _ if cancels => false,
+            Mode::Filter if type_into(&mut self.model.view.filter, event) => {
+                self.refilter();
+                true
+            }
+            Mode::Filter => {
+                if matches!(key.code, KeyCode::Up | KeyCode::Down) {
+                    self.browse(key);
+                }
+                key.code != KeyCode::Enter
+            }
+            Mode::Palette { typed, choice } if key.code == KeyCode::Enter => {
+                match palette_choices(self.model, typed).get(*choice) {
+                    Some(command) => self.run_command(command),
+                    None => self.model.say(Tone::Warn, format!("There is no command \"{typed}\".")),
+                }
+                false
+            }
+            Mode::Palette { typed, choice } => {
+                let last = palette_choices(self.model, typed).len().saturating_sub(1);
+                *choice = if type_into(typed, event) {
+                    0
+                } else {
+                    arrow.and_then(|action| moved(action, *choice, last, 5)).unwrap_or(*choice)
+                };
+                true
+            }
+            Mode::Help { scroll } => {
+                let page = usize::from(self.model.size.1).saturating_sub(3);
+                let to = action.and_then(|action| {
+                    moved(action, *scroll, help::lines(self.model).len().saturating_sub(page), page)
+                });
+                *scroll = to.unwrap_or(0);
+                to.is_some()
+            }
+            Mode::CopyField { choice } => {
+                let fields = self.model.view.page.as_ref().map_or(&[][..], |page| &page.links.copy);
+                let by_number = typed(key).and_then(|digit| digit.to_digit(10)?.checked_sub(1)).map(|at| at as usize);
+                let chosen =
+                    by_number.or((key.code == KeyCode::Enter).then_some(*choice)).and_then(|at| fields.get(at));
+                self.effects.extend(chosen.map(|(_, value)| Effect::Copy(value.clone())));
+                *choice = action
+                    .and_then(|action| moved(action, *choice, fields.len().saturating_sub(1), 5))
+                    .unwrap_or(*choice);
+                chosen.is_none() && action != Some(Action::Quit)
+            }
+            _ => true,
+        };
+        if stays {
+            self.model.mode = mode;
+        }
+    }
+
+    fn run_command(&mut self, command: &str) {
+        match command.split_once(' ').map_or((command, ""), |(verb, rest)| (verb, rest.trim())) {
+            ("quit", _) => self.stop(),
+            ("help", _) => self.model.mode = Mode::Help { scroll: 0 },
+            ("search", "" | "TEXT") => self.model.mode = Mode::Palette { typed: "search ".into(), choice: 0 },
+            ("search", text) => self.search(text),
+            ("profile", name) => {
+                self.share(|shared| shared.scope = (name != "all").then(|| name.into()));
+                self.model.marks.clear();
+                self.jump(self.model.trail.first().unwrap_or(&self.model.view).place.clone());
+            }
+            (view, _) => Place::TABS
+                .into_iter()
+                .chain(Place::OTHERS)
+                .filter(|(name, _)| name.eq_ignore_ascii_case(view))
+                .for_each(|(_, place)| self.jump(place)),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Keys while a plan is reviewed and applied. This is the only place where the interface gives consent.
+
+use super::browse::moved;
+use super::{Update, is_control, typed};
+use crate::engine::Request;
+use crate::plan::{Consent, Plan};
+use crate::tui::doc::Tone;
+use crate::tui::keymap::Action;
+use crate::tui::model::{Effect, Mode, Review, Stage};
+use crate::tui::tasks::Task;
+use crate::tui::view::review;
+use crossterm::event::{KeyCode, KeyEvent};
+use std::sync::Arc;
+
+impl Update<'_> {
+    pub(super) fn review(&mut self) {
+        match (self.model.shared.plan.clone(), self.model.door.clone()) {
+            (_, Some(Err(why))) => self.model.say(Tone::Warn, format!("Read-only: {why}")),
+            (Some(Err(why)), _) => self.model.say(Tone::Bad, why),
+            (Some(Ok(plan)), _) if plan.rows.iter().any(review::is_shown) => {
+                self.open_review(plan, self.model.request.clone())
+            }
+            _ => self.model.say(Tone::Dim, "There is nothing to apply. Stage a change first."),
+        }
+    }
+
+    pub(super) fn open_review(&mut self, plan: Arc<Plan>, request: Request) {
+        self.model.mode = Mode::Review(Box::new(Review {
+            plan,
+            request,
+            typed: String::new(),
+            scroll: 0,
+            stage: Stage::Asking,
+            progress: Default::default(),
+        }));
+    }
+
+    pub(super) fn review_key(&mut self, key: KeyEvent) {
+        let Mode::Review(shown) = &self.model.mode else { return };
+        let (last, page) = review::scroll_range(self.model, shown);
+        let needs_phrase = matches!(shown.stage, Stage::Asking) && shown.plan.consent_phrase().is_some();
+        let action = self.model.config.keymap.action(key).filter(|_| !needs_phrase || typed(key).is_none());
+        let Mode::Review(review) = &mut self.model.mode else { return };
+        if let Some(to) = action.and_then(|action| moved(action, review.scroll, last, page)) {
+            review.scroll = to;
+            return;
+        }
+        let cancels = key.code == KeyCode::Esc || is_control(key, 'c');
+        let consent = match &review.stage {
+            Stage::Applying if cancels => {
+                self.effects.push(Effect::StopApply);
+                return self.model.say(Tone::Warn, "Stopping after this row.");
+            }
+            Stage::Applying => return,
+            Stage::Done(_) => {
+                self.model.mode = Mode::Browse;
+                // Any other key goes on to do what it does.
+                return if cancels || key.code == KeyCode::Enter {
+                    ()
+                } else {
+                    self.model.waiting.push_front(crossterm::event::Event::Key(key))
+                };
+            }
+            Stage::Asking if cancels || !needs_phrase && (typed(key) == Some('n') || action == Some(Action::Quit)) => {
+                self.model.mode = Mode::Browse;
+                return self.model.say(Tone::Dim, "Nothing was written. Staged rows stay in Plan.");
+            }
+            Stage::Asking if review.plan.work().next().is_none() => return,
+            Stage::Asking if !needs_phrase => matches!(typed(key), Some('y' | 'Y')).then_some(Consent::Yes),
+            Stage::Asking if key.code == KeyCode::Enter => Some(Consent::Typed(&review.typed)),
+            Stage::Asking => {
+                if key.code == KeyCode::Backspace || is_control(key, 'h') {
+                    review.typed.pop();
+                } else if is_control(key, 'u') {
+                    review.typed.clear();
+                }
+                review.typed.extend(typed(key).filter(|_| review.typed.len() < 24));
+                None
+            }
+        };
+        match consent.map(|consent| review.plan.confirm(consent)) {
+            Some(Some(confirmed)) => {
+                (review.stage, review.scroll) = (Stage::Applying, 0);
+                self.effects.push(Effect::Run(Box::new(Task::Apply(confirmed, review.request.clone()))));
+            }
+            Some(None) => {
+                review.typed.clear();
+                self.model.say(Tone::Warn, "That is not the phrase. Nothing was written.");
+            }
+            None => {}
+        }
+    }
+}

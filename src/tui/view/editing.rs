@@ -1,0 +1,125 @@
+//! The note editor and the job form.
+
+use super::layout::{take_bottom, take_top};
+use super::{Canvas, piece};
+use crate::model::fields::Field;
+use crate::model::note::{JOB_BYTES, VALUE_BYTES};
+use crate::model::schedule::Schedule;
+use crate::model::text::visible;
+use crate::model::time::Clock;
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::editors::{self, FORM, JobForm, NoteEditor};
+use crate::tui::model::Model;
+use ratatui::layout::Rect;
+use ratatui::widgets::Widget;
+use ratatui_textarea::TextArea;
+
+const LABELS: u16 = 14;
+
+/// A label and its text, which is a live editor only while it has the focus.
+fn field(
+    canvas: &mut Canvas<'_>,
+    model: &Model,
+    area: Rect,
+    (label, hint): (&str, &str),
+    text: &TextArea<'_>,
+    focused: bool,
+) {
+    canvas.line(
+        area,
+        0,
+        &vec![if focused { piece(Tone::Accent, format!("> {label}")) } else { piece(Tone::Dim, format!("  {label}")) }],
+    );
+    let value = Rect { x: area.x.saturating_add(LABELS), ..area }.intersection(area).intersection(canvas.buffer.area);
+    if focused && !value.is_empty() {
+        text.render(value, canvas.buffer);
+    } else {
+        let mut doc = Doc::new(value.width.into(), &model.redactor);
+        doc.text(Tone::Plain, &editors::text(text));
+        canvas.lines(value, &doc.lines, 0);
+    }
+    if text.is_empty() {
+        canvas.line(
+            Rect { x: value.x.saturating_add(focused.into()), ..value }.intersection(value),
+            0,
+            &vec![piece(Tone::Dim, hint)],
+        );
+    }
+}
+
+fn title(canvas: &mut Canvas<'_>, model: &Model, area: &mut Rect, title: &str) {
+    let mut doc = Doc::new(area.width.into(), &model.redactor);
+    doc.rule(title);
+    canvas.lines(take_top(area, 1), &doc.lines, 0);
+}
+
+pub fn note(canvas: &mut Canvas<'_>, model: &Model, editor: &NoteEditor, mut area: Rect) {
+    let draft = &editor.draft;
+    title(
+        canvas,
+        model,
+        &mut area,
+        &format!(
+            "{} of {}/{}",
+            if draft.key.is_some() { "Edit a note" } else { "Add a note" },
+            draft.job.profile,
+            draft.job_name
+        ),
+    );
+    let bytes = editors::text(&editor.value).len();
+    let total = draft.other_bytes + editors::text(&editor.key).len() + bytes;
+    let tone = if bytes > VALUE_BYTES || total > JOB_BYTES { Tone::Bad } else { Tone::Dim };
+    let over = if tone == Tone::Bad { "  TOO LONG" } else { "" };
+    canvas.line(
+        take_bottom(&mut area, 1),
+        0,
+        &vec![piece(tone, format!("{bytes} of {VALUE_BYTES} bytes; the notepad {total} of {JOB_BYTES}{over}"))],
+    );
+    field(canvas, model, take_top(&mut area, 1), ("key", "a name for the entry"), &editor.key, editor.on_key);
+    field(canvas, model, area, ("value", ""), &editor.value, !editor.on_key);
+}
+
+pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Rect) {
+    let draft = &form.draft;
+    title(
+        canvas,
+        model,
+        &mut area,
+        &draft
+            .editing
+            .as_ref()
+            .map_or(format!("Add a job to {}", draft.profile), |(job, _)| format!("Edit {}/{}", job.profile, job.id)),
+    );
+    let mut preview = Doc::new(area.width.into(), &model.redactor);
+    preview.rule("Next runs");
+    let clock = Clock { now: model.clock.now, zone: draft.zone.clone() };
+    match Some(form.text(Field::Schedule))
+        .filter(|typed| !typed.trim().is_empty())
+        .map(|typed| Schedule::from_typed(&typed, clock.now, &clock.zone))
+    {
+        None => preview.text(Tone::Dim, "Type a schedule to see them."),
+        Some(Err(why)) => preview.text(Tone::Warn, &visible(&why)),
+        Some(Ok(schedule)) => {
+            let runs: Vec<_> = schedule.runs_after(clock.now, &clock.zone).take(3).collect();
+            preview.text(Tone::Good, &schedule.in_words());
+            preview.text(
+                Tone::Plain,
+                &if runs.is_empty() { "none: that time has passed".into() } else { clock.series(&runs) },
+            );
+        }
+    }
+    canvas.lines(take_bottom(&mut area, 3), &preview.lines, 0);
+    let prompt_rows = usize::from(area.height).saturating_sub(FORM.len() - 1).clamp(1, 12);
+    // On a short screen the form scrolls with the focus.
+    let first = (form.focus + 1).saturating_sub(area.height.into());
+    for (at, ((kind, label, hint), text)) in FORM.iter().zip(&form.areas).enumerate().skip(first) {
+        field(
+            canvas,
+            model,
+            take_top(&mut area, if *kind == Field::Prompt { prompt_rows } else { 1 }),
+            (label, hint),
+            text,
+            at == form.focus,
+        );
+    }
+}

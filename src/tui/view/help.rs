@@ -1,0 +1,46 @@
+//! The help screen, from the key table.
+
+use super::{line_width, piece};
+use crate::model::text::pad;
+use crate::tui::doc::{Line, Tone};
+use crate::tui::keymap::GROUPS;
+use crate::tui::model::Model;
+
+const COLUMN: usize = 40;
+const LEGEND: [(Tone, &str, &str); 5] = [
+    (Tone::Good, "●", "a run that finished"),
+    (Tone::Warn, "◐", "finished, not delivered"),
+    (Tone::Bad, "✗", "failed or abandoned"),
+    (Tone::Accent, "○", "still running"),
+    (Tone::Plain, "~", "an estimate"),
+];
+
+pub fn lines(model: &Model) -> Vec<Line> {
+    let entry =
+        |tone, keys: &str, does: &str| vec![piece(tone, pad(&format!(" {keys}"), 13)), piece(Tone::Plain, does)];
+    let keys = GROUPS.iter().map(|(group, bindings)| {
+        let rows = bindings.iter().map(|(action, _, _, does)| {
+            entry(Tone::Accent, &model.config.keymap.spellings(*action).collect::<Vec<_>>().join(" "), does)
+        });
+        (*group, rows.collect::<Vec<_>>())
+    });
+    let blocks: Vec<_> =
+        keys.chain([("Signs", LEGEND.map(|(tone, sign, means)| entry(tone, sign, means)).into())]).collect();
+    let mut lines = Vec::new();
+    for side_by_side in blocks.chunks((usize::from(model.size.0) / COLUMN).clamp(1, 3)) {
+        for row in 0..side_by_side.iter().map(|(_, rows)| rows.len() + 2).max().unwrap_or(0) {
+            let mut line = Line::new();
+            for (column, (title, rows)) in side_by_side.iter().enumerate() {
+                line.push(piece(Tone::Plain, " ".repeat((column * COLUMN).saturating_sub(line_width(&line)))));
+                line.extend(if row == 0 {
+                    vec![piece(Tone::Strong, *title)]
+                } else {
+                    rows.get(row - 1).cloned().unwrap_or_default()
+                });
+            }
+            lines.push(line);
+        }
+    }
+    lines.pop();
+    lines
+}

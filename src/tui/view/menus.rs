@@ -1,0 +1,44 @@
+//! The palette's and the copy menu's choices, above the footer.
+
+use super::layout::{Layout, take_bottom, take_top};
+use super::{Canvas, piece};
+use crate::model::text::{pad, visible};
+use crate::tui::doc::{Doc, Line, Tone};
+use crate::tui::model::{Mode, Model};
+use crate::tui::update::palette_choices;
+
+pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
+    let (title, choices, chosen): (_, Vec<Line>, _) = match &model.mode {
+        Mode::Palette { typed, choice } => (
+            "Go to",
+            palette_choices(model, typed)
+                .iter()
+                .map(|command| vec![piece(Tone::Plain, format!("  {}", visible(command)))])
+                .collect(),
+            *choice,
+        ),
+        Mode::CopyField { choice } => {
+            let fields = model.view.page.iter().flat_map(|page| &page.links.copy).zip(1..);
+            let line = |((label, value), number): (&(&str, String), u8)| {
+                vec![
+                    piece(Tone::Accent, format!("  {number} ")),
+                    piece(Tone::Dim, pad(label, 13)),
+                    piece(Tone::Plain, visible(value)),
+                ]
+            };
+            ("Copy", fields.map(line).collect(), *choice)
+        }
+        _ => return,
+    };
+    let mut area = take_bottom(&mut layout.dialog.clone(), choices.len().clamp(1, 16) + 1);
+    canvas.clear(area);
+    let mut rule = Doc::new(area.width.into(), &model.redactor);
+    rule.rule(title);
+    canvas.lines(take_top(&mut area, 1), &rule.lines, 0);
+    let scroll = (chosen + 1).saturating_sub(area.height.into());
+    canvas.lines(area, &choices, scroll);
+    if !choices.is_empty() {
+        canvas.line(area, chosen - scroll.min(chosen), &vec![piece(Tone::Plain, ">")]);
+        canvas.select(area, chosen - scroll.min(chosen));
+    }
+}

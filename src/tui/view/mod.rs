@@ -1,0 +1,106 @@
+//! Draws the model. It reads nothing else.
+
+mod chrome;
+mod editing;
+pub mod help;
+pub mod layout;
+mod list;
+mod menus;
+pub mod review;
+
+use super::doc::{Line, Tone};
+use super::model::{Mode, Model};
+use super::theme::Theme;
+use crate::model::text::{truncate, width};
+use layout::Layout;
+use ratatui::Frame;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+/// A buffer and the theme to paint it in. Nothing is ever drawn outside the buffer.
+pub struct Canvas<'a> {
+    buffer: &'a mut Buffer,
+    theme: &'a Theme,
+}
+
+pub fn piece(tone: Tone, text: impl Into<String>) -> (Tone, String) {
+    (tone, text.into())
+}
+
+pub fn line_width(line: &Line) -> usize {
+    line.iter().map(|(_, text)| width(text)).sum()
+}
+
+impl Canvas<'_> {
+    /// Draws a line on the area's `row`, ending it with `…` if it is too long.
+    fn line(&mut self, area: Rect, row: usize, line: &Line) {
+        let area = area.intersection(self.buffer.area);
+        let Some(y) = u16::try_from(row).ok().filter(|row| *row < area.height).map(|row| area.y + row) else { return };
+        let mut x = area.x;
+        for (tone, text) in line {
+            let room = usize::from(area.right() - x);
+            x = if room == 0 {
+                return;
+            } else {
+                self.buffer.set_stringn(x, y, truncate(text, room), room, self.theme.style(*tone)).0
+            };
+        }
+    }
+
+    fn lines(&mut self, area: Rect, lines: &[Line], scroll: usize) {
+        lines
+            .iter()
+            .skip(scroll)
+            .take(area.height.into())
+            .enumerate()
+            .for_each(|(row, line)| self.line(area, row, line));
+    }
+
+    /// Draws a line against the area's right edge.
+    fn right(&mut self, area: Rect, row: usize, line: &Line) {
+        let cells = u16::try_from(line_width(line)).unwrap_or(u16::MAX).min(area.width);
+        self.line(Rect { x: area.right() - cells, width: cells, ..area }, row, line);
+    }
+
+    /// Says, on the area's last row, that its text goes on.
+    fn more(&mut self, area: Rect, lines: usize, scroll: usize, how: &str) {
+        if let Some(more) = lines.checked_sub(scroll + usize::from(area.height)).filter(|more| *more > 0) {
+            self.right(
+                area,
+                usize::from(area.height).saturating_sub(1),
+                &vec![piece(Tone::Accent, format!("  {more} more{how}"))],
+            );
+        }
+    }
+
+    fn clear(&mut self, area: Rect) {
+        ratatui::widgets::Widget::render(ratatui::widgets::Clear, area.intersection(self.buffer.area), self.buffer);
+    }
+
+    fn select(&mut self, area: Rect, row: usize) {
+        let row = Rect { y: area.y.saturating_add(row as u16), height: 1, ..area }.intersection(area);
+        // One plain bar, because reversed colours are garish.
+        self.buffer.set_style(row, Style::reset().reversed());
+    }
+}
+
+pub fn view(model: &Model, frame: &mut Frame<'_>) {
+    let (layout, theme) = (Layout::of(model), &model.config.theme);
+    let canvas = &mut Canvas { buffer: frame.buffer_mut(), theme };
+    chrome::header(canvas, model, &layout);
+    match &model.mode {
+        Mode::Review(shown) => review::draw(canvas, model, shown, layout.dialog),
+        Mode::Note(editor) => editing::note(canvas, model, editor, layout.dialog),
+        Mode::Form(form) => editing::form(canvas, model, form, layout.dialog),
+        Mode::Help { scroll } => {
+            let lines = help::lines(model);
+            canvas.lines(layout.dialog, &lines, *scroll);
+            canvas.more(layout.dialog, lines.len(), *scroll, "");
+        }
+        _ => list::body(canvas, model, &layout),
+    }
+    menus::draw(canvas, model, &layout);
+    chrome::footer(canvas, model, &layout);
+    theme.finish(canvas.buffer);
+}

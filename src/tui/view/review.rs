@@ -1,0 +1,159 @@
+//! A plan shown for consent, and then its progress and outcomes.
+
+use super::Canvas;
+use super::layout::{Layout, take_bottom};
+use crate::engine::Event;
+use crate::model::text::{pad, plural, size, width};
+use crate::plan::row::{Action, Origin, Outcome, Row, Step};
+use crate::tui::doc::{Doc, Line, Tone};
+use crate::tui::model::{Model, Review, Stage};
+use crate::tui::screens::plan::{explain, tone};
+use ratatui::layout::Rect;
+
+pub fn is_shown(row: &Row) -> bool {
+    row.included && (row.step != Step::Converged || row.origin != Origin::Declared)
+}
+
+fn heading(doc: &mut Doc<'_>, tone: Tone, word: &str, row: &Row, after: &str) {
+    doc.hanging(
+        &[(tone, &pad(&format!(" {word} "), 13))],
+        &[(Tone::Strong, &row.label()), (Tone::Plain, &format!(": {after}"))],
+    );
+}
+
+fn losses(doc: &mut Doc<'_>, model: &Model, review: &Review) {
+    let rows: Vec<_> = review.plan.losses().collect();
+    if rows.is_empty() {
+        return;
+    }
+    doc.text(Tone::Bad, &format!(" {} will be DELETED:", plural(rows.len(), "job")));
+    let cells = rows.iter().map(|(row, loss)| {
+        let last = loss.last_run.map_or(if row.action == Action::Purge { "in Trash" } else { "never" }.into(), |at| {
+            model.clock.relative(at)
+        });
+        [
+            row.profile.to_string(),
+            row.key.clone(),
+            loss.id.to_string(),
+            last,
+            format!("{} ({})", loss.outputs, size(loss.bytes)),
+            loss.notes.to_string(),
+        ]
+    });
+    let table: Vec<_> =
+        [["PROFILE", "JOB", "ID", "LAST RUN", "OUTPUTS", "NOTES"].map(String::from)].into_iter().chain(cells).collect();
+    for (at, cells) in table.iter().enumerate() {
+        let padded = cells
+            .iter()
+            .enumerate()
+            .map(|(column, cell)| pad(cell, table.iter().map(|row| width(&row[column])).max().unwrap_or(0)));
+        doc.hanging(
+            &[(Tone::Plain, "   ")],
+            &[(if at == 0 { Tone::Dim } else { Tone::Plain }, padded.collect::<Vec<_>>().join("  ").trim_end())],
+        );
+    }
+    rows.iter()
+        .flat_map(|(row, _)| &row.warnings)
+        .for_each(|warning| doc.hanging(&[(Tone::Warn, " ! ")], &[(Tone::Plain, warning)]));
+    let erases = rows.iter().any(|(row, _)| row.action == Action::Purge);
+    doc.text(
+        Tone::Plain,
+        if erases {
+            " What is erased from Trash cannot be brought back."
+        } else {
+            " Each job is copied to Trash first. No copy, no delete."
+        },
+    );
+}
+
+/// The part that scrolls, and the lines that stay under it.
+fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
+    let (mut doc, mut foot) =
+        (Doc::new(model.size.0.into(), &model.redactor), Doc::new(model.size.0.into(), &model.redactor));
+    let plan = &review.plan;
+    doc.rule(&format!("Apply plan {} to {}", plan.short_hash(), model.title));
+    if let Stage::Asking = review.stage {
+        losses(&mut doc, model, review);
+        for row in plan
+            .work()
+            .filter(|row| row.loss.is_none())
+            .chain(plan.rows.iter().filter(|row| is_shown(row) && matches!(row.step, Step::Blocked | Step::Converged)))
+        {
+            heading(&mut doc, tone(row), &row.action.plain(), row, &row.detail);
+            let mut inner = Doc::new(doc.width.saturating_sub(3), &model.redactor);
+            explain(&mut inner, row, &model.clock);
+            doc.lines.extend(inner.lines.into_iter().map(|line| [vec![(Tone::Plain, "   ".into())], line].concat()));
+        }
+        foot.text(Tone::Strong, &format!(" In all: {}.", plan.summary()));
+        match plan.consent_phrase() {
+            _ if plan.work().next().is_none() => foot.text(Tone::Warn, " Nothing here can be applied."),
+            Some(phrase) => foot.hanging(
+                &[],
+                &[
+                    (Tone::Bad, &format!(" Type \"{phrase}\" to apply: ")),
+                    (Tone::Plain, &review.typed),
+                    (Tone::Hit, "_"),
+                ],
+            ),
+            None => foot.text(Tone::Accent, " Apply? [y/n]"),
+        }
+        return (doc.lines, foot.lines);
+    }
+    let mut rows: Vec<_> = plan
+        .work()
+        .filter(|_| !matches!(review.stage, Stage::Done(Err(_))))
+        .map(|row| (row, review.progress.get(&row.id)))
+        .collect();
+    // What needs a look comes first.
+    rows.sort_by_key(
+        |(_, event)| matches!(event, Some(Event::Finished { outcome, .. }) if outcome.outcome == Outcome::Applied),
+    );
+    for (row, event) in rows {
+        match event {
+            None => heading(&mut doc, Tone::Dim, "waiting", row, &row.detail),
+            Some(Event::Working { doing, .. }) => heading(&mut doc, Tone::Accent, "working", row, doing),
+            Some(Event::Finished { outcome, .. }) if outcome.outcome == Outcome::Applied => {
+                heading(&mut doc, Tone::Good, "applied", row, outcome.reason.as_ref().unwrap_or(&row.detail));
+            }
+            Some(Event::Finished { outcome, .. }) => heading(
+                &mut doc,
+                Tone::Bad,
+                &outcome.outcome.word(),
+                row,
+                outcome.reason.as_deref().unwrap_or_default(),
+            ),
+        }
+    }
+    match &review.stage {
+        Stage::Done(Err(error)) => doc.text(
+            Tone::Bad,
+            &[Some(&error.message), error.hint.as_ref()].into_iter().flatten().cloned().collect::<Vec<_>>().join("\n"),
+        ),
+        Stage::Done(Ok(report)) => {
+            let whole = report.count(Outcome::Applied) == report.outcomes.len();
+            foot.text(
+                if whole { Tone::Good } else { Tone::Bad },
+                &format!(" Done: {}, as read back.", report.summary()),
+            );
+            report.stopped.iter().for_each(|error| foot.text(Tone::Bad, &format!(" {}", error.sentence())));
+        }
+        _ => foot.text(Tone::Accent, " Applying…"),
+    }
+    (doc.lines, foot.lines)
+}
+
+/// The furthest that it can scroll, and how many lines a page has.
+pub fn scroll_range(model: &Model, review: &Review) -> (usize, usize) {
+    let (body, foot) = lines(model, review);
+    let page = usize::from(Layout::of(model).dialog.height).saturating_sub(foot.len() + 1);
+    (body.len().saturating_sub(page), page)
+}
+
+pub fn draw(canvas: &mut Canvas<'_>, model: &Model, review: &Review, mut area: Rect) {
+    let (body, foot) = lines(model, review);
+    area.height = area.height.min(u16::try_from(body.len() + foot.len() + 1).unwrap_or(u16::MAX));
+    canvas.lines(take_bottom(&mut area, foot.len()), &foot, 0);
+    let gap = take_bottom(&mut area, 1);
+    canvas.lines(area, &body, review.scroll);
+    canvas.more(gap, body.len() + 1, review.scroll + usize::from(area.height), " below");
+}

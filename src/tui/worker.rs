@@ -1,0 +1,50 @@
+//! The reader thread. The newest request wins; between requests it looks for changes.
+
+use super::model::Msg;
+use super::page::{Ask, Page};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+const POLL: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, Default)]
+pub struct Stale {
+    pub page: bool,
+    pub plan: bool,
+}
+
+/// A home's screens, or a fleet's.
+pub trait Source: Send + 'static {
+    fn poll(&mut self) -> Stale;
+    fn answer(&mut self, ask: &Ask) -> Page;
+}
+
+pub fn serve(mut source: impl Source, asks: &Receiver<Ask>, out: &Sender<Msg>) -> Option<()> {
+    source.poll();
+    let (mut last, mut polled) = (None::<Ask>, Instant::now());
+    loop {
+        let mut wanted = match asks.recv_timeout(POLL.saturating_sub(polled.elapsed())) {
+            Ok(ask) => {
+                last = asks.try_iter().last().or(Some(ask));
+                true
+            }
+            Err(RecvTimeoutError::Timeout) => false,
+            Err(RecvTimeoutError::Disconnected) => return None,
+        };
+        // A key is answered first, unless keys have kept us from looking for a while.
+        if polled.elapsed() >= if wanted { 2 * POLL } else { POLL } {
+            let stale = source.poll();
+            polled = Instant::now();
+            wanted |= stale.page;
+            stale.plan.then(|| out.send(Msg::Replan)).transpose().ok()?;
+        }
+        if let Some(ask) = last.as_mut().filter(|_| wanted) {
+            crate::failpoint::reach("read-page");
+            let page = source.answer(ask);
+            if let Some(table) = &page.table {
+                (ask.index, ask.key) = (table.selected, table.row(table.selected).map(|row| row.key));
+            }
+            out.send(Msg::Page(Box::new(page))).ok()?;
+        }
+    }
+}
