@@ -114,11 +114,18 @@ impl<'a> Follower<'a> {
             None => Ok(None),
         };
         let (message, session) = self.read(|db| Ok((last(db, "messages")?, last(db, "sessions")?))).unwrap_or_default();
+        // For a database that cannot be read yet, now is when it first can.
+        let unknown = if self.problem.is_some() { i64::MAX } else { 0 };
         self.cursor.run(
             "UPDATE stores SET quiet_message = ?, quiet_session = ? WHERE store = ?",
-            (message.unwrap_or(0), session.unwrap_or(0), self.name),
+            (message.unwrap_or(unknown), session.unwrap_or(unknown), self.name),
         )?;
         self.states(true)
+    }
+
+    /// What existed at the start has not all been taken in.
+    pub fn is_starting(&self) -> bool {
+        self.quiet.is_some()
     }
 
     pub fn was_replaced(&mut self) -> Result<bool> {
@@ -327,15 +334,14 @@ impl<'a> Follower<'a> {
             return Ok(None);
         };
         let last = first + BLOCKS_A_STEP - 1;
-        let (known, quiet) =
-            (self.cursor.seen(self.name, first, last)?, self.quiet.map_or(i64::MIN, |(message, _)| message));
+        let (known, quiet) = (self.cursor.seen(self.name, first, last)?, self.quiet.map(|(message, _)| message));
         let compare = |db: &Db| {
             let (mut live, mut differing) = (Seen::new(), BTreeMap::new());
             let Some(table) = db.table("messages")? else { return Ok((live, differing)) };
             let ids = (first << BLOCK_BITS, last.saturating_mul(1 << BLOCK_BITS) | 0xff);
             db.each(&format!("{} WHERE id BETWEEN ? AND ?", messages::select(&table)), ids, |row| {
                 let (id, digest) = (row.int(0).unwrap_or(0), digest(row));
-                if known.get(&id).map_or(id > quiet, |(earlier, _)| *earlier != digest) {
+                if known.get(&id).map_or(Some(id) > quiet, |(earlier, _)| *earlier != digest) {
                     differing.insert(id, messages::message(row));
                 }
                 live.insert(id, (digest, row.str(1).into()));

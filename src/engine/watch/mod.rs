@@ -68,7 +68,7 @@ pub fn watch(mut reader: Reader, options: &Options<'_>, sink: &mut dyn Sink, sto
                 continue;
             }
             let mut follower = Follower::new(&reader, store, &cursor, sink, stop)?;
-            if follower.was_replaced()? || first {
+            if follower.was_replaced()? || first || follower.is_starting() {
                 follower.catch_up()?;
                 (own.sweep, own.sweep_again) = (None, false);
             } else {

@@ -194,7 +194,11 @@ fn it_starts_now_and_then_tells_of_old_rows_fires_and_obligations_that_change() 
     let kinds =
         || column(&events(&sandbox.run(&["watch", "--once", "--cursor-file", "cursor"]).exits(0).stdout), "type");
     assert_eq!(kinds(), json!([]));
-    sandbox.execute("state.db", "UPDATE messages SET active = 0; UPDATE sessions SET ended_at = 2; UPDATE delivery_obligations SET state = 'failed'");
+    sandbox.execute(
+        "state.db",
+        "UPDATE messages SET active = 0; UPDATE sessions SET ended_at = 2; \
+        UPDATE delivery_obligations SET state = 'failed'",
+    );
     sandbox.execute("cron/executions.db", "UPDATE executions SET status = 'completed'");
     assert_eq!(kinds(), json!(["message_changed", "session_ended", "fire_changed", "obligation_changed"]));
 }
@@ -272,12 +276,14 @@ fn it_follows_the_real_hermes_through_appends_compaction_and_deletes() {
         let running = Running::start(&sandbox);
         hermes(
             "for s in 'ab': db.create_session(s, 'cli'); db.append_message(s, 'user', 'question ' + s)\n\
-             db.append_message('a', 'assistant', None, tool_calls=[{'id': 'c', 'function': {'name': 'ls', 'arguments': '{}'}}])\n\
+             db.append_message('a', 'assistant', None, tool_calls=[{'id': 'c', 'function': {'name': 'ls', \
+             'arguments': '{}'}}])\n\
              db.append_message('a', 'tool', 'files', tool_call_id='c', tool_name='ls')",
         );
         running.wait_for(json!({"type": "tool_result", "tool_name": "ls"}));
         hermes(
-            "db.archive_and_compact('a', [{'role': 'user', 'content': 'summary'}]); db.delete_session('b'); db.end_session('a', 'cli_close')",
+            "db.archive_and_compact('a', [{'role': 'user', 'content': 'summary'}]); db.delete_session('b'); \
+             db.end_session('a', 'cli_close')",
         );
         running.wait_for(json!({"type": "session_ended", "session_id": "a"}));
         running.wait_for(json!({"type": "session_ended", "session_id": "b"}));
@@ -285,4 +291,18 @@ fn it_follows_the_real_hermes_through_appends_compaction_and_deletes() {
         let told = [running.stop(), catch_up(&sandbox)].concat();
         assert_eq!(replay(&told), stored(&sandbox.writer("state.db")));
     }
+}
+
+#[test]
+fn starting_now_on_an_unreadable_database_does_not_replay_its_history_later() {
+    let sandbox = Sandbox::new();
+    sandbox.add_message("s", "old", json!({}));
+    let (whole, watch) =
+        (std::fs::read(sandbox.home.join("state.db")).unwrap(), ["watch", "--once", "--cursor-file", "cursor"]);
+    sandbox.write("state.db", [0; 8_192]);
+    sandbox.run(&watch).exits(3);
+    sandbox.write("state.db", whole);
+    assert_eq!(sandbox.run(&watch).exits(0).stdout, "");
+    sandbox.add_message("s", "new", json!({}));
+    assert_eq!(column(&events(&sandbox.run(&watch).exits(0).stdout), "text"), json!(["new"]));
 }
