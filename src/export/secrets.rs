@@ -48,7 +48,7 @@ impl<'a> Vault<'a> {
 
     pub fn take_from_config(&mut self, config: &mut Value, redactor: &Redactor) {
         for (platform, block) in config.get_mut("platforms").and_then(Value::as_object_mut).into_iter().flatten() {
-            self.take_references(block, &[platform.clone()], redactor);
+            self.take_references(block, std::slice::from_ref(platform), redactor);
             block
                 .get_mut("extra")
                 .into_iter()

@@ -8,7 +8,7 @@ use crate::model::error::{Context, Result};
 use crate::model::profile::Flavor;
 use crate::model::text::{plural, size};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 const PERSONA: &str = "AGENTS.md";
 const INCLUDE: (&str, &[u8]) = ("CLAUDE.md", b"@AGENTS.md\n");
@@ -102,6 +102,13 @@ fn left_behind(path: &str) -> Option<&'static str> {
     })
 }
 
+/// Where a link in a profile's `folder` should point once exported. One that climbs out of the profile would dangle.
+fn link_target(link: &Path, folder: &Path) -> std::io::Result<PathBuf> {
+    let target = link.read_link()?;
+    let climbs = target.components().filter(|part| *part == Component::ParentDir).count();
+    Ok(if climbs > folder.components().count() { link.canonicalize().unwrap_or(target) } else { target })
+}
+
 impl Survey<'_> {
     pub fn add(&mut self, file: &str, content: Content) {
         // A profile exported alone becomes the root.
@@ -187,7 +194,10 @@ impl Survey<'_> {
                 if self.handled.contains(&text) || text == "profiles" {
                     continue;
                 }
-                let found = source.symlink_metadata().cannot("read", &source)?;
+                // The export writes stores of its own in `cron`, so that cannot stay a link.
+                let found =
+                    if text == "cron" && source.is_dir() { source.metadata() } else { source.symlink_metadata() };
+                let found = found.cannot("read", &source)?;
                 let special =
                     (!found.is_file() && !found.is_dir() && !found.is_symlink()).then_some("not a regular file");
                 if let Some(why) =
@@ -198,7 +208,7 @@ impl Survey<'_> {
                     folders.push(path);
                 } else {
                     let content = if found.is_symlink() {
-                        Content::Link(source.read_link().cannot("read", &source)?)
+                        Content::Link(link_target(&source, &folder).cannot("read", &source)?)
                     } else {
                         Content::Copy(source)
                     };

@@ -3,7 +3,7 @@
 use super::kit::*;
 use crate::support::{CONFIG, Ran, Sandbox, tree};
 use serde_json::json;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
 /// Exports, and opens the export.
@@ -141,4 +141,22 @@ fn a_kill_leaves_no_half_export_and_the_next_try_succeeds() {
     assert_eq!(killed.code, None);
     assert!(!source.beside("out").exists());
     source.run(&["export", "out", "--yes"]).exits(0);
+}
+
+#[test]
+fn linked_folders_still_lead_to_their_files() {
+    let source = home_with(&[job("a", json!({}))]);
+    source.write("cron/output/a/2026-06-15_11-00-00.md", "answer");
+    source.write("scripts/run.sh", "true");
+    source.write("skills/a.md", "skill");
+    for folder in ["cron", "scripts"] {
+        std::fs::rename(source.home.join(folder), source.beside(folder)).unwrap();
+        symlink(format!("../{folder}"), source.home.join(folder)).unwrap();
+    }
+    symlink("a.md", source.home.join("skills/b.md")).unwrap();
+    let export = exported(&source);
+    assert_eq!(export.listed(&["fires"])[0]["output_file"], "cron/output/a/2026-06-15_11-00-00.md");
+    assert!(!export.home.join("cron").is_symlink(), "the export has stores of its own");
+    assert_eq!(std::fs::read(export.home.join("scripts/run.sh")).unwrap(), b"true");
+    assert_eq!(export.home.join("skills/b.md").read_link().unwrap(), Path::new("a.md"));
 }
