@@ -16,7 +16,13 @@ fn a_transcript_marks_what_left_the_context_and_reads_every_kind_of_row() {
         json!({"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "ls", "arguments": "{}"}}]}),
     );
     let parts = json!([{"type": "text", "text": "See:"}, {"type": "image_url", "image_url": {"url": "data:AAAA"}}]);
-    sandbox.execute("state.db", &format!("INSERT INTO messages (session_id, role, content, timestamp) VALUES ('orphan', 'user', char(0) || 'json:{parts}', 1)"));
+    sandbox.execute(
+        "state.db",
+        &format!(
+            "INSERT INTO messages (session_id, role, content, timestamp) VALUES \
+        ('orphan', 'user', char(0) || 'json:{parts}', 1)"
+        ),
+    );
     let messages = sandbox.listed(&["transcript", "orphan"]);
     assert_eq!(column(&messages, "text"), json!(["null", "old", "undone", "", "See:\n[image]"]));
     assert_eq!(column(&messages, "active"), json!([true, false, false, true, true]));

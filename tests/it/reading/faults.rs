@@ -37,7 +37,8 @@ fn a_transcript_is_never_torn_by_checkpoints_or_a_replaced_file() {
         sandbox.execute(
             "state.db",
             "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200)
-             INSERT INTO messages (session_id, role, content, api_content, timestamp) SELECT 's', 'user', 0, zeroblob(2000), 1 FROM n",
+             INSERT INTO messages (session_id, role, content, api_content, timestamp) SELECT 's', 'user', 0, \
+             zeroblob(2000), 1 FROM n",
         );
         let path = sandbox.home.join("state.db");
         let answers: Vec<_> = std::thread::scope(|threads| {
@@ -74,7 +75,8 @@ fn a_reader_whose_output_is_blocked_does_not_stop_a_checkpoint() {
     let writer = sandbox.writer("state.db");
     let rows = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 6000)
                 INSERT INTO sessions (id, source, started_at) SELECT i, 'cli', i FROM n;
-                INSERT INTO messages (session_id, role, content, timestamp) SELECT id, 'user', 'hello', 1 FROM sessions";
+                INSERT INTO messages (session_id, role, content, timestamp) SELECT id, 'user', 'hello', 1 FROM \
+                sessions";
     writer.execute_batch(rows).unwrap();
     for command in [&["sessions", "--all", "--json"][..], &["watch", "--from-start"], &["search", "hello", "--all"]] {
         let mut reader = sandbox.command(command).stdout(std::process::Stdio::piped()).spawn().unwrap();
@@ -179,5 +181,50 @@ fn random_damage_to_any_store_never_crashes_a_command() {
             }
             sandbox.write(path, original);
         }
+    }
+}
+
+#[test]
+fn extreme_numbers_times_and_cycles_never_crash_or_hang_a_command() {
+    let extremes = [
+        json!(0),
+        json!(-1),
+        json!(1e-9),
+        json!(1e300),
+        json!(i64::MAX),
+        json!(i64::MIN),
+        json!("9999-12-31T23:59:59-23:59"),
+        json!("0000-01-01T00:00:00+23:59"),
+    ];
+    for value in extremes {
+        let sandbox = home_with(&[
+            job("a", json!({"next_run_at": value, "last_run_at": value, "paused_at": value, "failure_streak": value})),
+            job("b", json!({"schedule": {"kind": "interval", "minutes": value}})),
+            job(
+                "c",
+                json!({"schedule": {"kind": "once", "run_at": value}, "repeat": {"times": value, "completed": value}}),
+            ),
+            job("d", json!({"schedule": {"kind": "cron", "expr": "0 9 * * *"}, "next_run_at": value})),
+        ]);
+        let (first, id) = ("cron_a_99991231_235959", value.as_i64().unwrap_or(1));
+        sandbox.write("cron/ticker_heartbeat", value.to_string());
+        sandbox.write("cron/output/a/9999-12-31_23-59-59.md", "");
+        sandbox.add_fire("a", json!({"claimed_at": value, "pid": value, "status": "running"}));
+        sandbox.add_fire("b", json!({"finished_at": value}));
+        let session = json!({
+            "source": "cron", "started_at": value, "ended_at": value, "end_reason": "compression", "input_tokens": value,
+            "output_tokens": value, "cache_read_tokens": value, "estimated_cost_usd": value, "message_count": value,
+        });
+        sandbox.add_session(first, with(session.clone(), json!({"parent_session_id": "loop"})));
+        sandbox.add_session("loop", with(session, json!({"parent_session_id": first})));
+        sandbox.add_message("loop", "needle", json!({"id": id, "timestamp": value}));
+        sandbox.add_reply("r", json!({"state": "pending", "created_at": value, "attempts": value}));
+        let commands = "check,check --format prometheus,jobs,jobs a,jobs b,jobs c,agenda --hours 1,fires,sessions,\
+                        bindings,obligations,profiles,transcript loop --chain,export out --yes";
+        for command in commands.split(',') {
+            let ran = sandbox.run(&command.split(' ').collect::<Vec<_>>());
+            assert!(matches!(ran.code, Some(0 | 3)), "{value}, {command}: {}", ran.said());
+        }
+        sandbox.run(&["watch", "--once", "--from-start"]).exits(0).says("needle");
     }
 }

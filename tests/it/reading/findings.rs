@@ -131,7 +131,11 @@ fn an_unknown_zone_is_suspect() {
 #[test]
 fn orphan_notes_are_only_information() {
     let sandbox = home_with(&[]);
-    sandbox.execute("cron/notepad.db", "CREATE TABLE cron_notepad (job_id, key, value, updated_at); INSERT INTO cron_notepad VALUES ('gone', 'k', 'v', '')");
+    sandbox.execute(
+        "cron/notepad.db",
+        "CREATE TABLE cron_notepad (job_id, key, value, updated_at); \
+        INSERT INTO cron_notepad VALUES ('gone', 'k', 'v', '')",
+    );
     assert_eq!(sorted(&findings(&sandbox), "code severity job_id"), [r#"["notepad-orphan","info","gone"]"#]);
     sandbox.run(&["check"]).exits(0);
 }

@@ -50,7 +50,10 @@ fn the_current_generations_bindings_are_read_from_routing_entries() {
         ("live", json!({})),
         ("over", json!({"ended_at": NOW, "end_reason": "transfer", "recurrence": {"job_id": "a"}})),
     ] {
-        let binding = json!({"key": {"platform": "slack", "kind": "channel", "chat_id": "C1"}, "worker": {"harness": "codex", "session_id": session}});
+        let binding = json!({
+            "key": {"platform": "slack", "kind": "channel", "chat_id": "C1"}, "worker": {"harness": "codex",
+            "session_id": session},
+        });
         let entry = json!({"metadata": {"supercode": {"slot": session, "binding": with(binding, changes)}}});
         sandbox.add_row(
             "state.db",

@@ -76,8 +76,9 @@ def answer(expr):
 /// An export writes out what was read, so PyYAML must find the same value in both files.
 #[test]
 fn yaml_is_accepted_refused_and_understood_as_pyyaml_does() {
-    let scalars = "off Off oFF no y n yes ~ null NULL 22:30 1:2:3.5 08:30 0o17 017 019 0x1F 0b11 1_000 +1 -0 1e3 1.e3 1.5e+3 .5 -.5 1. \
-                   '1' \"\\x41\\u00e9\" a#b 2026-06-15x -1001234567890 ${A} a:b @a `a %a *absent [a,b] {a:1} [a, 'it''s'";
+    let scalars = "off Off oFF no y n yes ~ null NULL 22:30 1:2:3.5 08:30 0o17 017 019 0x1F 0b11 1_000 +1 -0 1e3 \
+        1.e3 1.5e+3 .5 -.5 1. '1' \"\\x41\\u00e9\" a#b 2026-06-15x -1001234567890 ${A} a:b @a `a %a *absent [a,b] \
+        {a:1} [a, 'it''s'";
     let blocks = [
         "",
         "!!str 1",

@@ -8,8 +8,9 @@ use std::process::Command;
 
 const READS: &str = "profiles --files,jobs,jobs inbox-triage,agenda,check,fires,sessions,bindings,obligations,\
                      notepad inbox-triage,transcript late,search words,watch --once --from-start,export out";
-const LATE: &str = "PRAGMA journal_mode=WAL; INSERT INTO sessions (id, source, started_at) VALUES ('late', 'cli', 1798113000);
-                    INSERT INTO messages (session_id, role, content, timestamp) VALUES ('late', 'user', 'last words', 1798113000)";
+const LATE: &str = "PRAGMA journal_mode=WAL;
+    INSERT INTO sessions (id, source, started_at) VALUES ('late', 'cli', 1798113000);
+    INSERT INTO messages (session_id, role, content, timestamp) VALUES ('late', 'user', 'last words', 1798113000)";
 
 /// Copies in another process, because closing a file here would drop this process's locks on it.
 fn copy_home(sandbox: &Sandbox, name: &str) -> std::path::PathBuf {

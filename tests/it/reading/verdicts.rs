@@ -70,7 +70,10 @@ fn a_delivery_record_is_exact_and_a_chat_reply_is_only_nearby() {
         sandbox.add_reply("reply", json!({}));
         sandbox.add_reply("elsewhere", json!({"chat_id": "8"}));
         sandbox.execute("cron/deliveries.db", "CREATE TABLE deliveries (execution_id, job_json, status, created_at)");
-        let record = json!({"execution_id": "fire-a", "job_json": {"deliver": "telegram:7"}, "status": status, "created_at": "2026-06-15T11:00:29Z"});
+        let record = json!({
+            "execution_id": "fire-a", "job_json": {"deliver": "telegram:7"}, "status": status,
+            "created_at": "2026-06-15T11:00:29Z",
+        });
         sandbox.add_row("cron/deliveries.db", "deliveries", record);
         let fire = &sandbox.listed(&["fires"])[0];
         assert_eq!(fire["verdict"], expected);
@@ -98,7 +101,8 @@ fn an_incident_explains_a_failure_that_kept_no_error() {
     sandbox.execute(
         "cron/executions.db",
         "CREATE TABLE cron_incidents (id, job_id, state, first_seen_at, last_seen_at, error);
-         INSERT INTO cron_incidents VALUES ('old', 'a', 'closed', '2026-06-01T00:00:00Z', '2026-06-02T00:00:00Z', 'other'),
+         INSERT INTO cron_incidents VALUES
+             ('old', 'a', 'closed', '2026-06-01T00:00:00Z', '2026-06-02T00:00:00Z', 'other'),
              ('i', 'a', 'alerted', '2026-06-15T09:00:00Z', '2026-06-15T11:00:30Z', 'quota spent')",
     );
     assert_eq!(sandbox.listed(&["fires"])[0]["sentence"], "It failed: quota spent");
@@ -110,7 +114,13 @@ fn cost_is_summed_over_whole_chains_and_unknown_is_not_zero() {
     let usage =
         |period: usize| pick(&sandbox.json(&["jobs", "a"])["periods"][period]["usage"], "tokens cost_usd unpriced");
     sandbox.add_fire("a", json!({}));
-    sandbox.add_session(first, json!({"source": "cron", "input_tokens": 100, "output_tokens": 10, "estimated_cost_usd": 0, "cost_status": "unknown", "ended_at": NOW_EPOCH - 3_590, "end_reason": "compression"}));
+    sandbox.add_session(
+        first,
+        json!({
+            "source": "cron", "input_tokens": 100, "output_tokens": 10, "estimated_cost_usd": 0,
+            "cost_status": "unknown", "ended_at": NOW_EPOCH - 3_590, "end_reason": "compression",
+        }),
+    );
     assert_eq!(usage(0), json!([110, null, 1]));
     assert!(!sandbox.run(&["jobs", "a"]).says("cost unknown").said().contains("$0"));
     sandbox.execute(
