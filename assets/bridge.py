@@ -318,7 +318,7 @@ def answer(request: Json) -> Json:
         return {"done": OPERATIONS[request["op"]](request) or {}}
     except (Refused, ValueError) as error:
         return {"refused": str(error)}
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit) as error:  # noqa: BLE001 (whatever Hermes raises is the reply)
         return {"failed": f"{type(error).__name__}: {error}"}
 
 

@@ -7,7 +7,7 @@ use crate::door::files::FileDoor;
 use crate::door::owner::Owner;
 use crate::failpoint;
 use crate::ledger::journal::{Applied, Journalled};
-use crate::ledger::{Commit, State, whoami};
+use crate::ledger::{Commit, Lock, State, whoami};
 use crate::model::error::{Error, Result};
 use crate::model::ids::JobId;
 use crate::model::secret::Redactor;
@@ -82,7 +82,7 @@ impl Engine {
     ) -> Result<Report> {
         self.require_writable()?;
         let owner = Owner::of(&self.home.root).map_err(Error::needs_operator)?;
-        let lock = self.ledger.lock()?;
+        let Lock(lock) = self.ledger.lock()?;
         failpoint::reach("locked");
         let (reader, mut state) = (self.reader(), self.ledger.state()?);
         let plan = self.plan_on(&reader, request, &state);
@@ -101,7 +101,7 @@ impl Engine {
             .transpose()
             .map_err(Error::failed)?;
         let mut door: Box<dyn Door> = match hermes {
-            Some(hermes) => Box::new(hermes.open(&owner, &lock.0)),
+            Some(hermes) => Box::new(hermes.open(&owner, &lock)),
             None => Box::new(FileDoor { owner: &owner }),
         };
         let via = hermes.map_or(if uses_door { "files" } else { "the ledger only" }, |hermes| &hermes.abilities.name);

@@ -120,6 +120,10 @@ fn packages<'a>(
     if let Some((path, _)) = document.duplicates.first() {
         return Err(path.iter().fold(root.clone(), |node, key| node.get(key)).fault("is given twice; keep one"));
     }
+    // NaN reads as null, which would silently clear a setting.
+    if document.lossy {
+        return Err(root.fault("it holds NaN, Infinity, a huge number or half a character; mend that value"));
+    }
     if !root.value.is_object() {
         return Err(root.fault("a setup is a map with \"schema_version\" or \"profiles\", and this is not"));
     }

@@ -152,13 +152,15 @@ fn still_live_when_merely_dropped_and_forget_when_gone_too() {
 
 #[test]
 fn moved_renames_the_key_first_and_keeps_the_job() {
-    let bench = owned();
-    let id = bench.job("a")["id"].clone();
-    bench.declare(json!({"jobs": {"z": hourly("One.")}, "moved": [{"from": "a", "to": "z"}]}));
-    let report = bench.done(APPLY);
-    assert_eq!(rows(&report).iter().map(|row| text(&row["action"])).collect::<Vec<_>>(), ["moved", "act"]);
-    assert_eq!((&bench.job("z")["id"], bench.jobs().len()), (&id, 1));
-    bench.assert_converged();
+    each_door(|bench| {
+        let bench = bench.owning(one_job());
+        let id = bench.job("a")["id"].clone();
+        bench.declare(json!({"jobs": {"z": hourly("One.")}, "moved": [{"from": "a", "to": "z"}]}));
+        let report = bench.done(APPLY);
+        assert_eq!(rows(&report).iter().map(|row| text(&row["action"])).collect::<Vec<_>>(), ["moved", "act"]);
+        assert_eq!((&bench.job("z")["id"], bench.jobs().len()), (&id, 1));
+        bench.assert_converged();
+    });
 }
 
 #[test]
@@ -183,17 +185,19 @@ fn refused_alone_when_this_hermes_cannot_express_it() {
 
 #[test]
 fn a_live_pause_is_an_overlay_and_only_a_change_of_enabled_switches() {
-    let bench = owned();
-    bench.done(&["job", "pause", "a"]);
-    bench.assert_converged();
-    for (declared, enabled) in [(true, false), (false, false), (true, true), (false, false)] {
-        declare_a(&bench, json!({"prompt": "Two.", "enabled": declared}));
+    each_door(|bench| {
+        let bench = bench.owning(one_job());
+        bench.done(&["job", "pause", "a"]);
+        bench.assert_converged();
+        for (declared, enabled) in [(true, false), (false, false), (true, true), (false, false)] {
+            declare_a(&bench, json!({"prompt": "Two.", "enabled": declared}));
+            bench.done(APPLY);
+            assert_eq!(bench.job("a")["enabled"], enabled);
+        }
+        bench.done(&["job", "resume", "a"]);
         bench.done(APPLY);
-        assert_eq!(bench.job("a")["enabled"], enabled);
-    }
-    bench.done(&["job", "resume", "a"]);
-    bench.done(APPLY);
-    assert_eq!(bench.job("a")["enabled"], true);
+        assert_eq!(bench.job("a")["enabled"], true);
+    });
 }
 
 #[test]
@@ -219,21 +223,23 @@ fn adopt_needs_one_clear_unowned_match_or_an_id() {
 
 #[test]
 fn an_adopted_model_pin_is_kept_and_reported_until_the_declared_model_changes() {
-    let bench = Bench::files().seeded();
-    bench.tamper("a", json!({"model": "pinned", "provider": "custom"}));
-    let declare = |model: &str| {
-        let job = with(hourly("One."), json!({"model": "m"}));
-        bench.declare(
-            json!({"inference": {"models": {"m": {"provider": "custom", "model": model}}}, "jobs": {"a": job}}),
-        )
-    };
-    declare("first");
-    bench.done(&["adopt", "a"]);
-    bench.agreed(APPLY).exits(0).says("model pin (pinned) is kept");
-    assert_eq!(bench.job("a")["model"], "pinned");
-    declare("second");
-    bench.done(APPLY);
-    assert_eq!(bench.job("a")["model"], "second");
+    each_door(|bench| {
+        let bench = bench.seeded();
+        bench.tamper("a", json!({"model": "pinned", "provider": "custom"}));
+        let declare = |model: &str| {
+            let job = with(hourly("One."), json!({"model": "m"}));
+            bench.declare(
+                json!({"inference": {"models": {"m": {"provider": "custom", "model": model}}}, "jobs": {"a": job}}),
+            )
+        };
+        declare("first");
+        bench.done(&["adopt", "a"]);
+        bench.agreed(APPLY).exits(0).says("model pin (pinned) is kept");
+        assert_eq!(bench.job("a")["model"], "pinned");
+        declare("second");
+        bench.done(APPLY);
+        assert_eq!(bench.job("a")["model"], "second");
+    });
 }
 
 #[test]

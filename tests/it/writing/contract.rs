@@ -102,7 +102,7 @@ fn comparable(bench: &Bench) -> Value {
             job[key] = job[key].is_string().into();
         }
         // Releases differ in which unset fields they spell out.
-        job.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+        job.as_object_mut().unwrap().retain(|_, value| !value.is_null() && *value != 0);
         (text(&job["name"]).to_owned(), job)
     };
     serde_json::from_str::<Vec<Value>>(&all).unwrap().into_iter().map(tidy).collect()
@@ -288,4 +288,34 @@ fn an_orchestrator_folder_keeps_its_form_and_refuses_notes_and_inference_by_name
         bench.declare(json!({"inference": {"models": {"m": {"model": "m"}}, "default": "m"}}));
         expect(&bench.blocked(APPLY), "inference.default", "refused", "orchestrator folder");
     }
+}
+
+#[test]
+fn a_newer_field_is_either_refused_when_planning_or_really_stored() {
+    each_door(|bench| {
+        bench.write("scripts/m.sh", "echo same\n");
+        let fields = [
+            ("monitor_script", json!("m.sh")),
+            ("monitor_url", json!("http://127.0.0.1:18080/feed")),
+            ("context_from", json!(["self"])),
+            ("failure_deliver", json!("slack:C1")),
+            ("reasoning_effort", json!("low")),
+        ];
+        let jobs = |set: bool| {
+            let job = |key: &str, value: &Value| with(hourly("One."), json!({key: set.then_some(value)}));
+            json!({"jobs": fields.iter().map(|(key, value)| (*key, job(key, value))).collect::<Value>()})
+        };
+        bench.done(&["provision"]);
+        // Created with each field, cleared of it, and given it again by an update.
+        for set in [true, false, true] {
+            bench.declare(jobs(set));
+            let report = bench.agreed(APPLY).json();
+            for (key, value) in &fields {
+                match text(&row(&report, key)["action"]) {
+                    "refused" if set && bench.python.is_some() => expect(&report, key, "refused", "upgrade Hermes"),
+                    _ => assert_eq!(bench.job(key)[key], json!(set.then_some(value)), "{report:#}"),
+                }
+            }
+        }
+    });
 }

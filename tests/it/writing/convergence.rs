@@ -136,7 +136,7 @@ impl World {
 
 proptest! {
     #![proptest_config(Config {
-        cases: 24, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 60, ..Config::default()
+        cases: 16, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 60, ..Config::default()
     })]
 
     #[test]

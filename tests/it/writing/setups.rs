@@ -90,6 +90,7 @@ fn a_fault_in_the_file_names_the_file_the_line_and_the_field() {
         ),
         ("s.yaml", "schema_version: 1\nnotepad: {}\n", "s.yaml:2: notepad: unknown field"),
         ("s.yaml", "profiles:\n  other: {schema_version: 1}\n", "needs an entry \"default\""),
+        ("s.json", r#"{"schema_version": 1, "extensions": {"hermes": {"config": {"x": NaN}}}}"#, "it holds NaN"),
         ("s.yaml", "", "a setup is a map"),
     ] {
         let ran = plan_of(&bench, file, content).exits(1);
