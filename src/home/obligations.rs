@@ -213,7 +213,9 @@ impl Reader {
                         .filter(|binding| binding.started_at.is_some_and(|started| started <= obligation.created_at));
                     by_then.max_by_key(|binding| (binding.current, binding.started_at))?.session()
                 };
-                found[at] = sessions.next().flatten().map(|session| session.reference()).or_else(bound);
+                // A fire's delivery goes to a chat, but no session of that chat wrote it.
+                let by_chat = || if obligation.author == Author::Fire { None } else { bound() };
+                found[at] = sessions.next().flatten().map(|session| session.reference()).or_else(by_chat);
             }
         }
         found

@@ -261,8 +261,9 @@ impl<'a> Cells<'a, '_> {
 }
 
 pub fn host_zone() -> &'static TimeZone {
+    // Snapshots must not depend on the machine. The tests of the binary set `TZ` instead.
     static ZONE: std::sync::LazyLock<TimeZone> =
-        std::sync::LazyLock::new(|| TimeZone::try_system().unwrap_or(TimeZone::UTC));
+        std::sync::LazyLock::new(|| TimeZone::try_system().ok().filter(|_| !cfg!(test)).unwrap_or(TimeZone::UTC));
     &ZONE
 }
 

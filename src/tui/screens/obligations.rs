@@ -140,7 +140,8 @@ impl List for Obligations {
             session.map(|session| Place::Transcript(session, None)),
             fire.clone().map(|(job, id, _)| Place::Fire(job, id)),
         );
-        links.go(Action::Open, "open", transcript.clone().or(story.clone()));
+        let own_story = story.clone().filter(|_| it.author == Author::Fire);
+        links.go(Action::Open, "open", own_story.or(transcript.clone()).or(story.clone()));
         links.go(Action::Session, "session", transcript);
         links.go(Action::Binding, "binding", Some(Place::Bindings.filtered(&it.surface.chat_id)));
         links.go(Action::Fire, "fire", story);

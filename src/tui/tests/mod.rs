@@ -1,0 +1,123 @@
+//! The interface without a terminal or a thread: each effect is carried out at once.
+
+mod screens;
+mod work;
+
+use super::model::{Effect, Model, Msg};
+use super::place::Place;
+use super::screens::Screens;
+use super::tasks::{self, Tasks};
+use super::worker::Source;
+use super::{SetupFile, config, keymap, update, view};
+use crate::demo::{self, Size};
+use crate::engine::{Engine, Options};
+use crate::home::Home;
+use crate::model::time::{Clock, Stamp, Time};
+use crate::plan::abilities::DoorKind;
+use crossterm::event::Event;
+use jiff::tz::TimeZone;
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+
+struct Operator {
+    model: Model,
+    screens: Screens,
+    tasks: Tasks,
+    _scratch: tempfile::TempDir,
+}
+
+fn time(text: &str) -> Time {
+    Stamp::parse(text).unwrap().at(&TimeZone::UTC)
+}
+
+impl Operator {
+    fn on(home: &Path, now: Time, scratch: tempfile::TempDir, rehearse: bool) -> Self {
+        let options = Options {
+            door: Some(DoorKind::Files),
+            state_dir: Some(scratch.path().join("state")),
+            now: Some(now),
+            ..Options::default()
+        };
+        let engine = Arc::new(Engine::new(Home::discover(Some(home), None, None).unwrap(), options).unwrap());
+        let setup = rehearse
+            .then(|| SetupFile { path: demo::rehearse(&engine, scratch.path()).unwrap(), parameters: Vec::new() });
+        let config = config::parse(b"", Default::default()).unwrap();
+        let model =
+            Model::new(Place::Jobs, "prod-1:~/.hermes".into(), None, Clock { now, zone: TimeZone::UTC }, config);
+        let mut operator = Self {
+            model,
+            screens: Screens::new(engine.clone(), Vec::new()),
+            tasks: Tasks::new(engine, setup),
+            _scratch: scratch,
+        };
+        operator.screens.poll();
+        let effects = update::start(&mut operator.model);
+        operator.settle(effects);
+        operator
+    }
+
+    fn demo(size: Size) -> Self {
+        let (scratch, now) = (tempfile::tempdir().unwrap(), time("2026-06-15T07:12:00Z"));
+        let home = scratch.path().join("home");
+        demo::write(&home, size, now, &|_, _| true).unwrap();
+        Self::on(&home, now, scratch, size == Size::Small)
+    }
+
+    fn settle(&mut self, effects: Vec<Effect>) {
+        let (mut effects, inbox) = (VecDeque::from(effects), RefCell::new(Vec::new()));
+        let send = |message| inbox.borrow_mut().push(message);
+        while let Some(effect) = effects.pop_front() {
+            match effect {
+                Effect::Read(ask) => send(Msg::Page(Box::new(self.screens.answer(&ask)))),
+                Effect::Run(task) => self.tasks.run(*task, &send),
+                Effect::Search(Some(text), scope) => {
+                    tasks::search(&self.tasks.engine.home, scope, &text, &Default::default(), &send)
+                }
+                _ => {}
+            }
+            effects.extend(inbox.take().into_iter().flat_map(|message| update::update(&mut self.model, message)));
+        }
+    }
+
+    fn send(&mut self, event: Event) {
+        let effects = update::update(&mut self.model, Msg::Input(event));
+        self.settle(effects);
+    }
+
+    /// Presses keys by name; a word in quotes is typed letter by letter.
+    fn press(&mut self, keys: &str) -> &mut Self {
+        for word in keys.split_whitespace() {
+            let letters = word.strip_prefix('"').map(|text| {
+                text.trim_end_matches('"')
+                    .chars()
+                    .map(|letter| if letter == '_' { "space".into() } else { letter.to_string() })
+                    .collect()
+            });
+            letters
+                .unwrap_or(vec![word.to_owned()])
+                .iter()
+                .for_each(|key| self.send(Event::Key(keymap::key(key).unwrap())));
+        }
+        self
+    }
+
+    fn screen_at(&mut self, columns: u16, rows: u16) -> String {
+        self.send(Event::Resize(columns, rows));
+        let mut terminal = Terminal::new(TestBackend::new(columns, rows)).unwrap();
+        let buffer = terminal.draw(|frame| view::view(&self.model, frame)).unwrap().buffer.clone();
+        let line = |cells: &[ratatui::buffer::Cell]| {
+            let mut text = String::new();
+            // The cell after a wide character is covered by it.
+            cells
+                .iter()
+                .enumerate()
+                .for_each(|(at, cell)| text += if crate::model::text::width(&text) > at { "" } else { cell.symbol() });
+            format!("{}\n", text.trim_end())
+        };
+        buffer.content.chunks(usize::from(columns).max(1)).map(line).collect()
+    }
+}

@@ -1,0 +1,52 @@
+//! Guards the speed by counting work: SQLite's steps, and the cells that a key redraws.
+
+use super::Operator;
+use crate::demo::Size;
+use crate::home::sqlite::work::steps;
+use crate::tui::worker::Source;
+
+/// The `usual` home. Walking its sessions takes at least three steps a row, and so does its ledger.
+const SESSIONS: u64 = 5_000;
+const FIRES: u64 = 2_000;
+
+#[test]
+fn work_follows_what_is_on_screen_and_not_the_size_of_the_home() {
+    let mut operator = Operator::demo(Size::Usual);
+    let mut cost = |keys: &str| steps(|| _ = operator.press(keys));
+    for (start, key) in [
+        ("1", "j"),
+        ("1", "enter"),
+        ("1", "s"),
+        ("2", "j"),
+        ("2", "pgdn"),
+        ("2", "G"),
+        ("4", "j"),
+        ("4", "G"),
+        ("5", "j"),
+    ] {
+        cost(start);
+        let spent = cost(key);
+        assert!(spent < 3 * SESSIONS, "{key} on screen {start} took {spent} steps");
+    }
+    assert!(cost("4 G") > 0, "the counter must see the reads");
+    assert_eq!(steps(|| assert!(!operator.screens.poll().page)), 0, "an idle home is not read");
+
+    let engine = operator.tasks.engine.clone();
+    let first_screen = steps(|| _ = engine.findings(&engine.reader()));
+    assert!(first_screen < 30 * FIRES, "findings took {first_screen} steps");
+    let reader = engine.reader();
+    let every_link = steps(|| assert_eq!(reader.fires(&reader.fire_list(), engine.clock().now).len() as u64, FIRES));
+    assert!(every_link < 150 * FIRES, "linking every fire took {every_link} steps");
+}
+
+#[test]
+fn moving_the_selection_leaves_the_other_rows_alone() {
+    let mut operator = Operator::demo(Size::Small);
+    let (before, after) = (operator.press("2").screen_at(80, 24), operator.press("j").screen_at(80, 24));
+    let changed = before
+        .lines()
+        .zip(after.lines())
+        .take_while(|(line, _)| !line.starts_with("──"))
+        .filter(|(before, after)| before != after);
+    assert_eq!(changed.count(), 2);
+}

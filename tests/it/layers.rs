@@ -1,0 +1,70 @@
+//! Imports point one way, and only the doors write a home.
+
+use crate::support::tree;
+use std::path::Path;
+
+/// A module may use those in the layers before its own.
+const LAYERS: [&[&str]; 12] = [
+    &["model", "durable", "failpoint", "signals"],
+    &["syntax"],
+    &["home"],
+    &["setup", "health"],
+    &["plan"],
+    &["door", "ledger", "export"],
+    &["engine"],
+    &["demo"],
+    &["tui"],
+    &["cli"],
+    &["lib"],
+    &["main"],
+];
+
+/// Each source file's top module, its path, and its code without its tests.
+fn sources() -> Vec<(String, String, String)> {
+    let files = tree(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")).into_iter();
+    let source = |(path, bytes): (std::path::PathBuf, Option<Vec<u8>>)| {
+        let (path, text) = (path.to_str()?.to_owned(), String::from_utf8(bytes?).ok()?);
+        let code = text.split("#[cfg(test)]\nmod tests {").next()?.to_owned();
+        (path.ends_with(".rs") && !path.contains("/tests/"))
+            .then(|| (path.split(['/', '.']).next().unwrap().into(), path, code))
+    };
+    files.filter_map(source).collect()
+}
+
+#[test]
+fn imports_point_one_way() {
+    let layer = |module: &str| {
+        LAYERS.iter().position(|layer| layer.contains(&module)).unwrap_or_else(|| panic!("{module} is in no layer"))
+    };
+    for (own, path, code) in sources() {
+        for used in code
+            .split("crate::")
+            .skip(1)
+            .map(|rest| rest.split(|letter: char| !letter.is_alphanumeric()).next().unwrap())
+        {
+            assert!(used == own || layer(used) < layer(&own), "{path} uses {used}");
+        }
+    }
+}
+
+#[test]
+fn the_modules_that_read_and_plan_hold_no_write() {
+    let readers = sources()
+        .into_iter()
+        .filter(|(module, ..)| ["model", "syntax", "home", "setup", "health", "plan"].contains(&module.as_str()));
+    for (_, path, code) in readers {
+        for call in [
+            "durable::",
+            "fs::write",
+            "File::create",
+            "create_dir",
+            "remove_file",
+            "remove_dir",
+            "fs::rename",
+            "Command::new",
+            ".write(true)",
+        ] {
+            assert!(!code.contains(call), "{path} calls {call}");
+        }
+    }
+}
