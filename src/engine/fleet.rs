@@ -103,8 +103,12 @@ impl Fleet {
             message,
             findings: Vec::new(),
         };
+        // If Steward ends first, nobody is left to stop an ssh that waits on a dead host.
+        let [connect, alive] =
+            ["ConnectTimeout", "ServerAliveInterval"].map(|name| format!("-o{name}={}", self.timeout.as_secs() + 5));
         let (code, stdout, stderr) =
-            match run(self.ssh(&["-T", "-o", "BatchMode=yes"], host, &["check", "--json"]), self.timeout) {
+            match run(self.ssh(&["-T", "-oBatchMode=yes", &connect, &alive], host, &["check", "--json"]), self.timeout)
+            {
                 Ok(Some(answer)) => answer,
                 Ok(None) => return row(Status::Timeout, format!("no answer in {} s", self.timeout.as_secs())),
                 Err(error) => return row(Status::Unreachable, format!("cannot run ssh: {error}")),

@@ -143,7 +143,7 @@ pub struct Model {
     /// Marked jobs, and whether each is enabled.
     pub marks: BTreeMap<JobRef, bool>,
     pub flash: Option<Line>,
-    /// `esc` was pressed once in an editor with unsaved text.
+    /// `esc` or `ctrl-c` was pressed once in an editor with unsaved text.
     pub discarding: bool,
     /// An editor's text is on its way to the ledger.
     pub saving: bool,

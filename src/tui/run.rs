@@ -13,7 +13,6 @@ use crossterm::event::Event;
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use signal_hook::consts::{SIGINT, SIGQUIT};
-use std::io::{BufWriter, Stdout};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Sender};
@@ -32,7 +31,7 @@ struct Keyboard {
 
 struct Runtime {
     /// Never dropped: its destructor prints, which fails on a terminal that has hung up.
-    terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
+    terminal: ManuallyDrop<Terminal<CrosstermBackend<terminal::Frames>>>,
     mouse: bool,
     inbox: Sender<Msg>,
     asks: Sender<Ask>,
@@ -50,8 +49,7 @@ pub fn run(mut model: Model, source: impl Source, tasks: Option<Tasks>, fleet: O
     std::thread::spawn(move || worker::serve(source, &asked, &out));
     let keyboard = Arc::new(Keyboard::default());
     watch_signals(inbox.clone(), keyboard.clone()).map_err(unusable)?;
-    let terminal = Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(64 << 10, std::io::stdout())))
-        .map_err(unusable)?;
+    let terminal = Terminal::new(CrosstermBackend::new(terminal::Frames::default())).map_err(unusable)?;
     model.size = crossterm::terminal::size().map_err(unusable)?;
     terminal::restore_on_panic();
     terminal::enter(model.config.mouse).inspect_err(|_| terminal::leave()).map_err(unusable)?;

@@ -12,6 +12,36 @@ const WHEEL_AS_ARROWS: [&str; 2] = ["\x1b[?1007h", "\x1b[?1007l"];
 /// Button presses only: reporting every move would be noise on a slow link.
 const MOUSE_BUTTONS: [&str; 2] = ["\x1b[?1000h\x1b[?1006h", "\x1b[?1006l\x1b[?1000l"];
 
+/// Standard output, a whole frame at a time.
+#[derive(Default)]
+pub struct Frames(Vec<u8>);
+
+impl Write for Frames {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let frame = with_basic_colours(&String::from_utf8_lossy(&std::mem::take(&mut self.0)));
+        io::stdout().write_all(frame.as_bytes()).and_then(|()| io::stdout().flush())
+    }
+}
+
+/// Crossterm names even the first sixteen colours in the 256-colour form, which a 16-colour terminal misreads.
+fn with_basic_colours(frame: &str) -> String {
+    const INDEXED: &str = "\x1b[38;5;";
+    let mut parts = frame.split(INDEXED);
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |text, part| {
+        let (index, rest) = part.split_at(part.find([';', 'm']).unwrap_or(0));
+        text + &match index.parse::<u8>() {
+            Ok(index @ 0..8) => format!("\x1b[3{index}"),
+            Ok(index @ 8..16) => format!("\x1b[9{}", index - 8),
+            _ => format!("{INDEXED}{index}"),
+        } + rest
+    })
+}
+
 pub fn enter(mouse: bool) -> io::Result<()> {
     enable_raw_mode()?;
     let wheel = if mouse { MOUSE_BUTTONS[0] } else { WHEEL_AS_ARROWS[0] };

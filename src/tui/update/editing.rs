@@ -1,13 +1,13 @@
 //! Keys in the note editor and the job form.
 
-use super::{Update, is_control};
+use super::{Update, cancels, is_control};
 use crate::model::fields::Field;
 use crate::model::text::one_line;
 use crate::tui::doc::Tone;
 use crate::tui::editors::{self, FORM};
 use crate::tui::model::{Effect, Mode};
 use crate::tui::tasks::Staging;
-use crossterm::event::{Event, KeyCode, KeyEvent};
+use crossterm::event::{Event, KeyCode};
 use ratatui_textarea::TextArea;
 
 /// The text area with the focus, and whether it takes several lines.
@@ -40,7 +40,7 @@ impl Update<'_> {
             _ if is_control(key, 'e') => self.effects.push(Effect::ExternalEditor(editors::text(area))),
             _ if is_control(key, 'u') => _ = area.delete_line_by_head(),
             _ if is_control(key, 'z') => _ = area.undo(),
-            _ if key.code == KeyCode::Esc || is_control(key, 'c') => self.cancel_editing(key),
+            _ if cancels(key) => self.cancel_editing(),
             KeyCode::Tab => self.refocus(1),
             KeyCode::BackTab => self.refocus(-1),
             KeyCode::Enter if !multi_line => self.refocus(1),
@@ -80,13 +80,16 @@ impl Update<'_> {
         }
     }
 
-    fn cancel_editing(&mut self, key: KeyEvent) {
+    fn cancel_editing(&mut self) {
         let unsaved = match &self.model.mode {
-            Mode::Note(editor) => editors::text(&editor.value) != editor.draft.text,
+            Mode::Note(editor) => {
+                editors::text(&editor.value) != editor.draft.text
+                    || editor.draft.key.is_none() && !editor.key.is_empty()
+            }
             Mode::Form(form) => !form.changed().is_empty(),
             _ => false,
         };
-        if unsaved && key.code == KeyCode::Esc && !std::mem::replace(&mut self.model.discarding, true) {
+        if unsaved && !std::mem::replace(&mut self.model.discarding, true) {
             self.model.say(Tone::Warn, "Your text is not saved. esc again discards it; ctrl-s saves it.");
         } else {
             (self.model.mode, self.model.discarding) = (Mode::Browse, false);

@@ -44,6 +44,10 @@ fn is_control(key: KeyEvent, letter: char) -> bool {
     key.code == KeyCode::Char(letter) && key.modifiers.contains(KeyModifiers::CONTROL)
 }
 
+fn cancels(key: KeyEvent) -> bool {
+    key.code == KeyCode::Esc || is_control(key, 'c')
+}
+
 /// The character that a key types, if it types one.
 fn typed(key: KeyEvent) -> Option<char> {
     key.code.as_char().filter(|_| !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT))
@@ -97,8 +101,8 @@ impl Update<'_> {
     }
 
     fn input(&mut self, event: Event) {
-        (self.model.flash, self.model.discarding) =
-            (None, self.model.discarding && event == Event::Key(KeyCode::Esc.into()));
+        self.model.flash = None;
+        self.model.discarding &= event.as_key_event().is_some_and(cancels);
         match (&self.model.mode, event) {
             (Mode::Browse, Event::Key(key)) => self.browse(key),
             (Mode::Review(_), Event::Key(key)) => self.review_key(key),

@@ -47,8 +47,7 @@ fn type_into(text: &mut String, event: &Event) -> bool {
 impl Update<'_> {
     pub(super) fn prompt(&mut self, event: &Event) {
         let key = event.as_key_event().unwrap_or(KeyEvent::from(KeyCode::Null));
-        let (action, cancels) =
-            (self.model.config.keymap.action(key), key.code == KeyCode::Esc || is_control(key, 'c'));
+        let (action, cancels) = (self.model.config.keymap.action(key), super::cancels(key));
         let arrow = action.filter(|_| typed(key).is_none());
         let mut mode = std::mem::replace(&mut self.model.mode, Mode::Browse);
         let stays = match &mut mode {

@@ -45,7 +45,7 @@ impl Update<'_> {
             review.scroll = to;
             return;
         }
-        let cancels = key.code == KeyCode::Esc || is_control(key, 'c');
+        let cancels = super::cancels(key);
         let consent = match &review.stage {
             Stage::Applying if cancels => {
                 self.effects.push(Effect::StopApply);

@@ -146,7 +146,10 @@ fn browse_hints(model: &Model, room: usize) -> Line {
     while !own.is_empty() && own.iter().chain(&always).map(line_width).sum::<usize>() > room + 2 {
         own.pop();
     }
-    own.into_iter().chain(always).flatten().collect()
+    let mut line: Line = own.into_iter().chain(always).flatten().collect();
+    // The gap after the last hint was not counted, so it must not be drawn.
+    line.last_mut().into_iter().for_each(|(_, text)| text.truncate(text.trim_end().len()));
+    line
 }
 
 /// The filter, the marks and the place in the list.
