@@ -27,8 +27,8 @@ STEWARD = str(TOP / "target/release/steward")
 PEERS = WORK / "peers/bin"
 NOW = "2026-01-15T12:00:00Z"
 WATCHED_SECONDS = 20
-# hermesd draws this once its first reading is done.
-HERMESD_READY = "HERMESD_MARK"
+# hermesd draws nothing, this title included, until its first reading is done.
+HERMESD_READY = "Sessions"
 ENV = {
     "PATH": os.environ["PATH"],
     "HOME": str(WORK / "user"),

@@ -146,7 +146,7 @@ pub enum Command {
     Notepad(Notepad),
     /// Pause, resume, trigger, delete, add or edit jobs
     #[command(subcommand)]
-    Job(JobCommand),
+    Job(Box<JobCommand>),
     /// Show what applying a setup would do
     Plan {
         #[command(flatten)]

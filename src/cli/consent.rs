@@ -105,7 +105,7 @@ impl Context<'_> {
             return Err(stale(given, &plan.hash));
         }
         if plan.work().next().is_none() {
-            return Ok(Report { plan: plan.clone(), outcomes: Default::default(), stopped: None });
+            return Ok(Report { outcomes: Default::default(), stopped: None });
         }
         self.engine.require_writable()?;
         let confirmed = confirm(plan, flags)?;

@@ -104,7 +104,8 @@ fn dispatch(Cli { interface: outer, global, command }: Cli, out: &mut Out) -> Re
     let engine = engine(&global)?;
     let reader = engine.reader();
     out.redactor = reader.redactor().clone();
-    let context = &mut Context { engine, reader, out };
+    // The process ends next, so freeing what was read would only be a delay.
+    let context = &mut *std::mem::ManuallyDrop::new(Context { engine, reader, out });
     // `--setup` and `--param` may also come before the command.
     let merged = |own: args::OptionalSetup| args::OptionalSetup {
         setup: own.setup.or(outer.setup.clone()),
@@ -126,7 +127,7 @@ fn dispatch(Cli { interface: outer, global, command }: Cli, out: &mut Out) -> Re
             talk::watch(context, from_start, once, cursor_file.as_deref(), reveal)
         }
         Command::Notepad(arguments) => notepad::run(context, arguments),
-        Command::Job(command) => jobs::change(context, command),
+        Command::Job(command) => jobs::change(context, *command),
         Command::Plan { setup, exit_code } => declared::plan(context, &named(setup), exit_code),
         Command::Apply { setup, consent } => declared::apply(context, &named(setup), &consent),
         Command::Provision { setup, consent } => declared::provision(context, &merged(setup), &consent),

@@ -23,17 +23,17 @@ pub struct Out {
 
 /// One line of JSON that is safe on a terminal: serde leaves DEL, C1 and bidi controls raw.
 pub fn inert_json(line: String) -> String {
-    if line.bytes().all(|byte| byte < 0x7f) {
+    if line.is_ascii() && !line.contains('\x7f') {
         return line;
     }
-    line.chars().fold(String::with_capacity(line.len()), |mut safe, letter| {
-        if is_control(letter) && letter != '\n' {
-            safe += &format!("\\u{:04x}", letter as u32)
-        } else {
-            safe.push(letter)
-        }
-        safe
-    })
+    let needs_escape = |letter: char| is_control(letter) && letter != '\n';
+    let (mut safe, mut done) = (String::with_capacity(line.len()), 0);
+    for (at, letter) in line.match_indices(needs_escape) {
+        safe += &line[done..at];
+        safe.extend(letter.chars().map(|letter| format!("\\u{:04x}", letter as u32)));
+        done = at + letter.len();
+    }
+    safe + &line[done..]
 }
 
 impl Out {

@@ -17,7 +17,7 @@ use crate::plan::base::{Edit, NewIds};
 use crate::plan::change::Change;
 use crate::plan::row::{Diff, Origin, Outcome, Row, Step};
 use crate::plan::write::Write;
-use crate::plan::{Confirmed, Intent, Plan};
+use crate::plan::{Confirmed, Intent};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -49,7 +49,6 @@ pub enum Event {
 
 #[derive(Clone, Debug)]
 pub struct Report {
-    pub plan: Plan,
     /// By row id, for each row that apply took up.
     pub outcomes: BTreeMap<String, RowOutcome>,
     /// Why apply ended before its last row.
@@ -120,7 +119,7 @@ impl Engine {
             .filter(|row| request.staged && row.included && row.step == Step::Converged && row.change().is_some());
         writer.restage(&settled.map(|row| row.id.clone()).collect::<Vec<_>>(), &[])?;
 
-        let mut report = Report { plan: plan.clone(), outcomes: BTreeMap::new(), stopped: None };
+        let mut report = Report { outcomes: BTreeMap::new(), stopped: None };
         let (mut new_ids, mut written) = (NewIds::new(), BTreeSet::new());
         for row in plan.work() {
             if stop.load(Ordering::Relaxed) {

@@ -4,7 +4,7 @@ use super::profile_findings::inert;
 use crate::home::Reader;
 use crate::model::binding::Binding;
 use crate::model::ids::{JobId, ProfileName};
-use crate::model::job::Surface;
+use crate::model::job::{Job, Surface};
 use crate::model::obligation::Obligation;
 use crate::model::profile::Route;
 use crate::model::query::Query;
@@ -79,7 +79,14 @@ pub fn chat(reader: &Reader, binding: &Binding, now: Time) -> Option<Chat> {
     let same_chat = |other: &Surface| (&other.platform, &other.chat_id) == (&surface.platform, &surface.chat_id);
     let owed = reader.stores.iter().flat_map(|store| &store.open_obligations().all);
     let all_jobs = reader.stores.iter().flat_map(|store| &store.jobs().jobs);
-    let senders = all_jobs.filter(|job| job.deliver != "local" && reader.targets(job).chats.iter().any(same_chat));
+    // Resolving thousands of jobs for each key is slow, and most spell out another chat's id.
+    let names_another = |job: &Job| {
+        let explicit = |part: &str| {
+            part.split(':').nth(1).is_some_and(|chat| chat.parse::<i64>().is_ok() && chat != surface.chat_id)
+        };
+        job.deliver.split(',').all(|part| part == "local" || explicit(part))
+    };
+    let senders = all_jobs.filter(|job| !names_another(job) && reader.targets(job).chats.iter().any(same_chat));
     Some(Chat {
         name: binding.name.clone(),
         profile: winner

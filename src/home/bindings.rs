@@ -37,6 +37,23 @@ pub struct BindingList {
     listed: Vec<Arc<Binding>>,
     past: Vec<Past>,
     groups: Vec<Group>,
+    /// One for each listed binding and then each group, so that a keystroke in the filter looks nothing up.
+    labels: Vec<Label>,
+}
+
+/// What a filter is matched against.
+#[derive(Clone)]
+struct Label {
+    name: Arc<str>,
+    /// Lowercased, one a line.
+    ids: Arc<str>,
+}
+
+impl Label {
+    fn new(name: Option<&str>, ids: &[Option<&str>]) -> Self {
+        let ids: Vec<_> = ids.iter().flatten().copied().collect();
+        Self { name: name.unwrap_or_default().into(), ids: ids.join("\n").to_lowercase().into() }
+    }
 }
 
 impl BindingList {
@@ -82,7 +99,31 @@ impl Reader {
         let groups = &list.groups;
         list.past.sort_unstable_by_key(|past| (groups[past.group as usize].is_cron, Reverse((past.started, past.row))));
         list.past.shrink_to_fit();
+        list.labels = self.labels(&list);
         list
+    }
+
+    fn labels(&self, list: &BindingList) -> Vec<Label> {
+        let job_name = |profile: &str, job: &str| Some(&*self.store(profile)?.jobs().get(job)?.name);
+        let of_listed = |it: &Arc<Binding>| {
+            let name = it.name.as_deref().or_else(|| job_name(&it.profile, it.job_id.as_deref()?));
+            let surface = it.surface().map(|surface| surface.to_string());
+            let ids = [&it.session_key, &surface, &it.user_id, &it.slot].map(Option::as_deref);
+            Label::new(name, &[&ids[..], &[Some(&it.profile)]].concat())
+        };
+        let listed: Vec<_> = list.listed.iter().map(of_listed).collect();
+        // A chat's past sessions go by its present name.
+        let by_key: HashMap<_, _> = list
+            .listed
+            .iter()
+            .zip(&listed)
+            .filter_map(|(it, label)| Some(((&it.profile, it.session_key.as_deref()?), label)))
+            .collect();
+        let of_group = |group: &Group| {
+            let own = || Label::new(job_name(&group.profile, &group.key), &[Some(&group.key), Some(&group.profile)]);
+            by_key.get(&(&group.profile, &*group.key)).map_or_else(own, |label| (*label).clone())
+        };
+        listed.iter().cloned().chain(list.groups.iter().map(of_group)).collect()
     }
 
     fn past_sessions(&self, sessions: &Sessions<'_>, store: &Store, index: u32) -> Result<(Vec<Past>, Vec<Group>)> {
@@ -141,28 +182,16 @@ impl Reader {
     /// The positions of the bindings that match by chat name, job name or any id.
     pub fn filter_bindings(&self, list: &BindingList, typed: &str) -> Vec<u32> {
         let query = Query::new(typed);
-        let mut matched_keys = HashSet::new();
-        let mut positions = Vec::new();
-        for (at, binding) in list.listed.iter().enumerate() {
-            let job = binding.job_id.as_ref().and_then(|id| self.store(&binding.profile)?.jobs().get(id));
-            let surface = binding.surface().map(|surface| surface.to_string());
-            let ids = [&binding.session_key, &binding.session_id, &surface, &binding.user_id, &binding.slot];
-            let ids = ids.map(|id| id.as_deref().unwrap_or_default());
-            let name = binding.name.as_deref().or(job.map(|job| job.name.as_str())).unwrap_or_default();
-            if query.matches(&[name], &[&ids[..], &[&binding.profile]].concat()) {
-                positions.push(at as u32);
-                let by_session_alone =
-                    ids[1].contains(typed.trim()) && !query.matches(&[name], &[ids[0], ids[2], &binding.profile]);
-                matched_keys.extend(binding.session_key.as_deref().filter(|_| !by_session_alone));
-            }
-        }
-        let matches = |group: &Group| {
-            let job =
-                self.store(&group.profile).filter(|_| group.is_cron).and_then(|store| store.jobs().get(&group.key));
-            matched_keys.contains(&*group.key)
-                || query.matches(&[job.map_or("", |job| &job.name)], &[&group.key, &group.profile])
-        };
-        let groups: Vec<bool> = list.groups.iter().map(matches).collect();
+        let matched: Vec<_> = list.labels.iter().map(|label| query.matches_lowered(&label.name, &label.ids)).collect();
+        let (listed, groups) = matched.split_at(list.listed.len());
+        let could_be_session = typed.contains(|letter: char| letter.is_ascii_digit()) && typed.trim().len() >= 6;
+        let by_session =
+            |it: &Binding| could_be_session && it.session_id.as_ref().is_some_and(|id| id.contains(typed.trim()));
+        let mut positions: Vec<u32> = (0..)
+            .zip(&list.listed)
+            .filter(|(at, it)| listed[*at as usize] || by_session(it))
+            .map(|(at, _)| at)
+            .collect();
         let by_id = self.rows_with_id_prefix(typed.trim());
         let wanted = |past: &Past| {
             groups[past.group as usize]

@@ -113,18 +113,20 @@ impl Sign {
         Some(Self { inode: found.ino(), length: found.len(), modified, access: (found.uid(), found.mode()) })
     }
 
+    /// Whether the last write is long enough ago that another would change the sign, and that its commit shows.
+    pub fn has_settled(self) -> bool {
+        const SECONDS: f64 = 0.7;
+        crate::model::time::Time::now().epoch() - self.modified.0 as f64 - self.modified.1 as f64 / 1e9 >= SECONDS
+    }
+
     /// One number for several files. A commit becomes visible a moment after its log is written,
     /// so the number changes once more when a fresh log has settled.
     pub fn of_all(dir: &Path, files: &[&str]) -> u64 {
         use std::hash::{Hash, Hasher};
-        const SETTLE_SECONDS: f64 = 0.7;
         let mut hasher = std::hash::DefaultHasher::new();
         for file in files {
             let sign = Self::of(&dir.join(file));
-            let age = |sign: Self| {
-                crate::model::time::Time::now().epoch() - sign.modified.0 as f64 - sign.modified.1 as f64 / 1e9
-            };
-            (sign, file.ends_with("-wal") && sign.is_some_and(|sign| age(sign) < SETTLE_SECONDS)).hash(&mut hasher);
+            (sign, file.ends_with("-wal") && sign.is_some_and(Self::has_settled)).hash(&mut hasher);
         }
         hasher.finish()
     }

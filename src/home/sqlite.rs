@@ -32,6 +32,7 @@ enum Way {
 
 pub struct Db {
     connection: Connection,
+    tables: std::cell::RefCell<Vec<Table>>,
 }
 
 /// `Ok(None)` when there is no such file.
@@ -54,7 +55,9 @@ pub fn read<T>(path: &Path, query: impl Fn(&Db) -> Result<T>) -> std::result::Re
         };
         // An idle database is left free at first, so that a passing writer can tidy up after itself.
         let held = (way != Way::Rollback && (way != Way::Idle || attempt > 2)).then_some(file);
-        let result = Db::open(&path, way).and_then(|db| query(&db));
+        let reusable = before.0.filter(|sign| way == Way::Idle && path.ends_with(super::STATE) && sign.has_settled());
+        let db = idle::take(&path, reusable).map_or_else(|| Db::open(&path, way), Ok);
+        let result = db.and_then(|db| query(&db).inspect(|_| idle::keep(&path, reusable, db)));
         let steady = match way {
             Way::SharedLog => true,
             Way::OrphanLog => before == (Sign::of(&path), Sign::of(&log)),
@@ -72,6 +75,30 @@ pub fn read<T>(path: &Path, query: impl Fn(&Db) -> Result<T>) -> std::result::Re
         }
     }
     Err("it kept changing while it was read; try again".into())
+}
+
+/// Connections to idle databases, kept because parsing the schema costs more than most requests.
+/// They hold no lock, and one is reused only while its file is unchanged.
+mod idle {
+    use super::{Db, Path, PathBuf, Sign};
+    use std::sync::{Mutex, PoisonError};
+
+    const MOST: usize = 40;
+    static KEPT: Mutex<Vec<(PathBuf, Sign, Db)>> = Mutex::new(Vec::new());
+
+    pub fn take(path: &Path, sign: Option<Sign>) -> Option<Db> {
+        let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+        let at = kept.iter().position(|(own, ..)| own.as_os_str() == path.as_os_str())?;
+        let (_, then, db) = kept.swap_remove(at);
+        (Some(then) == sign).then_some(db)
+    }
+
+    pub fn keep(path: &Path, sign: Option<Sign>, db: Db) {
+        let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(sign) = sign.filter(|_| kept.len() < MOST) {
+            kept.push((path.into(), sign, db));
+        }
+    }
 }
 
 fn side_file(path: &Path, suffix: &str) -> PathBuf {
@@ -143,14 +170,19 @@ impl Db {
         #[cfg(test)]
         let connection = work::counted(connection)?;
         // One snapshot for the whole request, and a small cache because most pages are read once.
-        connection.execute_batch("PRAGMA cache_size=-256; BEGIN")?;
-        Ok(Self { connection })
+        connection.execute_batch("PRAGMA cache_size=-96; BEGIN")?;
+        Ok(Self { connection, tables: Default::default() })
     }
 
     /// The columns of a table, or `None` when this release has no such table.
     pub fn table(&self, name: &'static str) -> Result<Option<Table>> {
+        if let Some(known) = self.tables.borrow().iter().find(|table| table.name == name) {
+            return Ok(Some(known.clone()));
+        }
         let columns = self.rows(&format!("PRAGMA table_info({name})"), [], |row| row.text(1).unwrap_or_default())?;
-        Ok((!columns.is_empty()).then_some(Table { name, columns }))
+        let table = (!columns.is_empty()).then(|| Table { name, columns: columns.into() });
+        self.tables.borrow_mut().extend(table.clone());
+        Ok(table)
     }
 
     pub fn each(&self, sql: &str, values: impl Params, mut visit: impl FnMut(Cells<'_, '_>)) -> Result<()> {
@@ -187,9 +219,10 @@ impl Db {
     }
 }
 
+#[derive(Clone)]
 pub struct Table {
     name: &'static str,
-    columns: Vec<String>,
+    columns: std::sync::Arc<[String]>,
 }
 
 impl Table {

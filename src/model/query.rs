@@ -26,6 +26,11 @@ impl Query {
             .all(|word| ids.iter().any(|id| contains(id, word)) || names.iter().any(|name| spells(name, word)))
     }
 
+    /// The same, for one name and for ids that are already in lower case.
+    pub fn matches_lowered(&self, name: &str, ids: &str) -> bool {
+        self.words.iter().all(|word| ids.contains(word) || spells(name, word))
+    }
+
     /// Higher for closer names, to put the best of the matches first.
     pub fn score(&self, name: &str) -> i64 {
         self.words.iter().map(|word| self.matcher.fuzzy_match(name, word).unwrap_or(0)).sum()
@@ -39,6 +44,10 @@ pub fn contains(text: &str, lowered: &str) -> bool {
 }
 
 fn spells(name: &str, lowered: &str) -> bool {
+    if name.is_ascii() {
+        let mut bytes = name.bytes();
+        return lowered.bytes().all(|wanted| bytes.any(|byte| byte.to_ascii_lowercase() == wanted));
+    }
     let mut letters = name.chars().flat_map(char::to_lowercase);
     lowered.chars().all(|wanted| letters.any(|letter| letter == wanted))
 }

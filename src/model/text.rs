@@ -69,6 +69,12 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// A word as it must be typed in a shell.
+pub fn shell_word(word: &str) -> Cow<'_, str> {
+    let plain = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(&byte));
+    if plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")).into() }
+}
+
 pub fn plural(count: usize, noun: &str) -> String {
     match (count, noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e']))) {
         (1, _) => format!("1 {noun}"),

@@ -10,7 +10,7 @@ use crate::home::Store;
 use crate::model::fields::{Field, Fields};
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::job::Job;
-use crate::model::text::suggestion;
+use crate::model::text::{shell_word, suggestion};
 use crate::setup::{DeclaredJob, Package, Removal};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -188,7 +188,8 @@ impl<'a> Planner<'a> {
         } else {
             let detail = format!(
                 "{} was deleted outside the setup; restore it, or `steward resolve {}` to have it created anew",
-                owned.id, row.key
+                owned.id,
+                shell_word(&row.key)
             );
             row.blocked(Action::Deleted, detail)
         })
@@ -200,8 +201,11 @@ impl<'a> Planner<'a> {
         if !namesakes.is_empty() {
             let ids: Vec<&str> = namesakes.iter().filter_map(|job| job.id.as_deref()).collect();
             let pick = if ids.len() > 1 { "=ID" } else { "" };
-            let detail =
-                format!("a live job has this name ({}); own it with `steward adopt {}{pick}`", ids.join(", "), row.key);
+            let detail = format!(
+                "a live job has this name ({}); own it with `steward adopt {}{pick}`",
+                ids.join(", "),
+                shell_word(&row.key)
+            );
             return Ok(Row { job_id: namesakes[0].id.clone().filter(|_| ids.len() == 1), before: json!(ids), ..row }
                 .blocked(Action::Unowned, detail));
         }
@@ -266,7 +270,7 @@ impl<'a> Planner<'a> {
                 .for_each(|(diff, field)| diff.base = Some(Diff::shown(owned.live.get(*field))));
             let detail = format!(
                 "it was changed outside the setup; copy the live value into the setup, or `steward resolve {}` to write over it",
-                row.key
+                shell_word(&row.key)
             );
             return Ok(row.blocked(Action::Conflict, detail));
         }
@@ -308,7 +312,7 @@ impl<'a> Planner<'a> {
             (None, Some(_)) => {
                 let detail = format!(
                     "it is no longer declared but still live; list it in \"removed\", or `steward resolve {}` to release it",
-                    row.key
+                    shell_word(&row.key)
                 );
                 row.blocked(Action::StillLive, detail)
             }

@@ -10,6 +10,7 @@ use crate::home::Store;
 use crate::model::fields::Field;
 use crate::model::ids::JobId;
 use crate::model::job::Job;
+use crate::model::text::shell_word;
 use crate::setup::DeclaredJob;
 use serde_json::json;
 
@@ -41,15 +42,16 @@ impl<'a> Planner<'a> {
         let by_id = jobs.iter().find(|job| job.id.as_deref().is_some_and(|id| row.key.ends_with(&format!("-{id}"))));
         match (by_id, &jobs[..]) {
             (Some(job), _) | (None, [job]) => Ok(job),
-            (None, []) => {
-                Err(format!("no unowned job is named \"{name}\"; pick one with `steward adopt {}=ID`", row.key))
-            }
+            (None, []) => Err(format!(
+                "no unowned job is named \"{name}\"; pick one with `steward adopt {}=ID`",
+                shell_word(&row.key)
+            )),
             (None, several) => {
                 let ids: Vec<&str> = several.iter().filter_map(|job| job.id.as_deref()).collect();
                 Err(format!(
                     "several jobs are named \"{name}\" ({}); pick one with `steward adopt {}=ID`",
                     ids.join(", "),
-                    row.key
+                    shell_word(&row.key)
                 ))
             }
         }

@@ -6,6 +6,7 @@ use super::planner::Planner;
 use super::row::{Action, Diff, Origin, Phase, Row};
 use super::write::{Write, is_switched};
 use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::text::shell_word;
 use crate::model::time::Time;
 use serde::{Deserialize, Serialize};
 
@@ -91,7 +92,11 @@ impl Planner<'_> {
             [] => return Ok(dropped()),
             [job] => (job, JobId::from(ids[0])),
             _ if declared => {
-                return Err(format!("{} all fit; pick one with `steward adopt {}=ID`", ids.join(", "), intent.key));
+                return Err(format!(
+                    "{} all fit; pick one with `steward adopt {}=ID`",
+                    ids.join(", "),
+                    shell_word(&intent.key)
+                ));
             }
             _ => return Err(format!("{} all fit; delete or edit all but one", ids.join(", "))),
         };

@@ -9,6 +9,7 @@ use super::write::Write;
 use crate::home::{CONFIG, Store};
 use crate::model::ids::ProfileName;
 use crate::model::loose;
+use crate::model::text::shell_word;
 use crate::setup::Package;
 use crate::setup::units::{DEFAULT, UNATTENDED, Unit};
 use serde_json::{Value, json};
@@ -91,7 +92,7 @@ impl Planner<'_> {
         let was = |path: &String| held.and_then(|held| held.get(path));
         row.before = json!(live);
         row.diffs = differing.iter().map(|path| Diff::new(path, show(&live[*path]), show(&values.0[*path]))).collect();
-        let resolve = format!("`steward resolve {} --setup FILE`", row.key);
+        let resolve = format!("`steward resolve {} --setup FILE`", shell_word(&row.key));
         if differing.iter().any(|path| was(path).is_some_and(|was| *was != live[*path])) {
             row.diffs.iter_mut().for_each(|diff| diff.base = Some(was(&diff.field).and_then(show)));
             return Ok(row.blocked(Action::Conflict, format!("it was changed outside the setup; copy the live value into the setup, or {resolve} to write over it")));
@@ -135,7 +136,7 @@ impl Planner<'_> {
             ),
             false => row.blocked(
                 Action::StillLive,
-                format!("it is no longer declared but still set; `steward resolve {key}` releases it"),
+                format!("it is no longer declared but still set; `steward resolve {}` releases it", shell_word(&key)),
             ),
         })
     }

@@ -72,7 +72,8 @@ impl<'a> Node<'a> {
         let Some((path, word)) = self.document.ambiguous.iter().find(|(path, _)| path.starts_with(&self.path)) else {
             return Ok(());
         };
-        let read_as = crate::syntax::yaml::resolve(word);
+        let read_as = Some(crate::syntax::yaml::resolve(word)).filter(|value| !value.is_string());
+        let read_as = read_as.map_or("a finite number".into(), |value| value.to_string());
         let node = Self { path: path.clone(), ..self.clone() };
         Err(node
             .fault(&format!("a bare {word} is ambiguous: write \"{word}\" for the text, or {read_as} for the value")))

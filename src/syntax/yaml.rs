@@ -156,7 +156,12 @@ impl<'a> Loader<'a> {
         let as_written = match &value {
             Value::Bool(flag) => text.eq_ignore_ascii_case(&flag.to_string()),
             Value::Number(number) => text.parse::<f64>().ok() == number.as_f64() && !is_zero_led(text),
-            _ => true,
+            // JSON, which we hold values in, has no infinity and no integer this long.
+            _ => {
+                let digits = text.trim_start_matches(['+', '-']).to_lowercase();
+                let too_long = digits.len() > 19 && digits.bytes().all(|byte| byte.is_ascii_digit());
+                !too_long && digits != ".inf" && digits != ".nan"
+            }
         };
         if !as_written {
             self.state.found.ambiguous.push((self.state.path.clone(), text.into()));

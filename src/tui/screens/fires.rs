@@ -32,13 +32,23 @@ struct Fires {
     stubs: Vec<Arc<FireStub>>,
     /// They are all one job's.
     job: Option<JobRef>,
+    /// Each job with its name, and each fire's place among them, so that a filter matches a job only once.
+    jobs: Vec<(JobRef, String)>,
+    job_of: Vec<u32>,
 }
 
 pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
-    Box::new(Fires {
-        stubs: job.map_or_else(|| context.reader.fire_list(), |job| context.reader.fires_of(job)),
-        job: job.cloned(),
-    })
+    let stubs = job.map_or_else(|| context.reader.fire_list(), |job| context.reader.fires_of(job));
+    let (mut jobs, mut places) = (Vec::new(), std::collections::HashMap::new());
+    let mut place = |job: &JobRef| {
+        // The fires of one job share its id's allocation.
+        *places.entry((job.profile.as_ptr(), job.id.as_ptr())).or_insert_with(|| {
+            jobs.push((job.clone(), context.reader.job(job).map_or(String::new(), |job| job.name.clone())));
+            jobs.len() as u32 - 1
+        })
+    };
+    let job_of = stubs.iter().map(|stub| place(&stub.job)).collect();
+    Box::new(Fires { stubs, job: job.cloned(), jobs, job_of })
 }
 
 pub fn sign(verdict: Verdict) -> (Tone, &'static str) {
@@ -228,27 +238,21 @@ impl List for Fires {
         let (query, typed) = (Query::new(filter), filter.to_lowercase());
         let could_be_id =
             typed.len() >= SHORTEST_ID && (typed.contains('_') || typed.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        // The stubs of one job share its id's allocation, so each job is matched once.
-        let mut by_job = std::collections::HashMap::new();
-        let mut job_matches = |job: &JobRef| {
-            let name = || context.reader.job(job).map_or("", |job| &job.name);
-            *by_job.entry(job.id.as_ptr()).or_insert_with(|| query.matches(&[name()], &[&job.id, &job.profile]))
-        };
+        let jobs: Vec<_> =
+            self.jobs.iter().map(|(job, name)| query.matches(&[name], &[&job.id, &job.profile])).collect();
+        let status = Some(Status::parse(&typed)).filter(|status| !matches!(status, Status::Other(_)));
         let continued = chain_starts(context, filter);
         let has_id = |stub: &FireStub| {
             stub.key().contains(&typed)
                 || stub.session_id().is_some_and(|id| id.contains(filter) || continued.iter().any(|first| first == id))
         };
-        let mut passes = |stub: &FireStub| {
-            job_matches(&stub.job)
-                || could_be_id && has_id(stub)
-                || stub.run().is_some_and(|run| run.status.word() == typed)
+        let has_status = |stub: &FireStub| status.is_some() && stub.run().map(|run| &run.status) == status.as_ref();
+        let passes = |at: &u32| {
+            let stub = &self.stubs[*at as usize];
+            (jobs[self.job_of[*at as usize] as usize] || could_be_id && has_id(stub) || has_status(stub))
+                && (!problems_only || is_suspect(context, stub))
         };
-        let positions: Vec<u32> = (0..)
-            .zip(&self.stubs)
-            .filter(|(_, stub)| passes(stub) && (!problems_only || is_suspect(context, stub)))
-            .map(|(at, _)| at)
-            .collect();
+        let positions: Vec<u32> = (0..self.stubs.len() as u32).filter(passes).collect();
         if !problems_only {
             return positions;
         }

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 /// Rows are filled in by blocks, so that scrolling seldom has to open a database.
-const BLOCK: usize = 32;
+const BLOCK: usize = 8;
 const ROWS_KEPT: usize = 2_000;
 
 /// A whole list, held in as little memory as will do. Items are named by their positions in it.
@@ -54,11 +54,13 @@ pub struct Listing {
     /// The last filter and what passed it; `None` while everything does.
     filtered: Option<((String, bool), Vec<u32>)>,
     rows: HashMap<u32, Arc<Row>>,
+    /// The position that was last selected, where the selection is looked for when a filter is cleared.
+    selected: usize,
 }
 
 impl Listing {
     pub fn new(list: Box<dyn List>) -> Self {
-        Self { list, filtered: None, rows: HashMap::new() }
+        Self { list, filtered: None, rows: HashMap::new(), selected: 0 }
     }
 
     pub fn forget_rows(&mut self) {
@@ -76,7 +78,8 @@ impl Listing {
         let position = |index: usize| positions.map_or(index as u32, |positions| positions[index]);
         let near = ask.index.min(total.saturating_sub(1));
         let has_key = |index: &usize| Some(list.key(context, position(*index) as usize)) == ask.key;
-        let selected = ask.key.and_then(|_| (near..total).take(1).chain(0..total).find(has_key)).unwrap_or(near);
+        let likely = [near, self.selected].into_iter().filter(|index| *index < total);
+        let selected = ask.key.and_then(|_| likely.chain(0..total).find(has_key)).unwrap_or(near);
 
         let first = selected.saturating_sub(ask.height) / BLOCK * BLOCK;
         let window: Vec<_> =
@@ -90,7 +93,8 @@ impl Listing {
             self.rows.extend(missing.iter().zip(list.rows(context, &missing)).map(keyed));
         }
         if total > 0 {
-            list.detail(context, position(selected) as usize, detail);
+            self.selected = position(selected) as usize;
+            list.detail(context, self.selected, detail);
         }
         list.around(context, (total == 0).then_some(&wanted.0), detail);
         list.banner(context, banner);

@@ -55,11 +55,10 @@ impl Update<'_> {
             Stage::Done(_) => {
                 self.model.mode = Mode::Browse;
                 // Any other key goes on to do what it does.
-                return if cancels || key.code == KeyCode::Enter {
-                    ()
-                } else {
-                    self.model.waiting.push_front(crossterm::event::Event::Key(key))
-                };
+                if !cancels && key.code != KeyCode::Enter {
+                    self.model.waiting.push_front(crossterm::event::Event::Key(key));
+                }
+                return;
             }
             Stage::Asking if cancels || !needs_phrase && (typed(key) == Some('n') || action == Some(Action::Quit)) => {
                 self.model.mode = Mode::Browse;

@@ -62,7 +62,7 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
 pub fn cannot_run(why: &str) {
     assert!(std::env::var_os("STEWARD_TEST_REQUIRE_ALL").is_none(), "this test cannot run: {why}");
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    writeln!(std::io::stderr(), "\n!!! NOT RUN: {test}: {why}").unwrap();
+    std::io::stderr().write_all(format!("\n!!! NOT RUN: {test}: {why}\n").as_bytes()).unwrap();
 }
 
 impl Sandbox {
