@@ -12,7 +12,7 @@ use crate::model::error::{Error, Result};
 use crossterm::event::Event;
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
-use signal_hook::consts::{SIGINT, SIGQUIT};
+use signal_hook::consts::{SIGINT, SIGQUIT, SIGWINCH};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Sender};
@@ -110,10 +110,14 @@ fn start_tasks(tasks: Tasks, out: Sender<Msg>) -> ((Arc<Tasks>, Sender<Task>), s
 }
 
 fn watch_signals(out: Sender<Msg>, keyboard: Arc<Keyboard>) -> std::io::Result<()> {
-    let mut signals = signal_hook::iterator::Signals::new(crate::signals::ENDING)?;
-    let meant_for_us =
-        move |signal: &i32| !(matches!(*signal, SIGINT | SIGQUIT) && keyboard.lent.load(Ordering::SeqCst));
-    std::thread::spawn(move || signals.forever().filter(meant_for_us).try_for_each(|_| out.send(Msg::Stop)));
+    let mut signals = signal_hook::iterator::Signals::new(crate::signals::ENDING.into_iter().chain([SIGWINCH]))?;
+    let meaning = move |signal| match signal {
+        // Crossterm loses a resize that comes together with a key.
+        SIGWINCH => crossterm::terminal::size().ok().map(|(columns, rows)| Msg::Input(Event::Resize(columns, rows))),
+        SIGINT | SIGQUIT if keyboard.lent.load(Ordering::SeqCst) => None,
+        _ => Some(Msg::Stop),
+    };
+    std::thread::spawn(move || signals.forever().filter_map(meaning).try_for_each(|message| out.send(message).ok()));
     Ok(())
 }
 
@@ -128,7 +132,9 @@ fn watch_keyboard(out: Sender<Msg>, keyboard: Arc<Keyboard>) {
     };
     std::thread::spawn(move || {
         while let Ok(event) = next() {
-            event.map(|event| out.send(Msg::Input(event))).transpose().ok()?;
+            if let Some(event) = event.filter(|event| !event.is_resize()) {
+                out.send(Msg::Input(event)).ok()?;
+            }
         }
         out.send(Msg::Stop).ok()
     });

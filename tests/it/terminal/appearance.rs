@@ -94,8 +94,7 @@ fn the_footer_never_cuts_its_last_hint() {
     let mut terminal = open(&home);
     terminal.press("\r\r").sees("what the agent did");
     for columns in 60..80 {
-        let drawn = terminal.bytes().len();
-        terminal.resize(columns, 24).until("a redraw", |it| it.bytes()[drawn..].contains("quit"));
+        terminal.resize(columns, 24);
         terminal.until("a whole last hint", |it| it.text().trim_end().ends_with("q quit"));
     }
 }

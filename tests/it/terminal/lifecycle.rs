@@ -87,10 +87,20 @@ fn every_mode_survives_shrinking_to_one_cell_and_back() {
     for (keys, words) in modes {
         terminal.press(keys).sees(words);
         for (columns, rows) in [(40, 10), (13, 5), (200, 2), (2, 60), (1, 1), (80, 24)] {
-            let drawn = terminal.bytes().matches("\x1b[2J").count();
-            terminal.resize(columns, rows).until("a redraw", |it| it.bytes().matches("\x1b[2J").count() > drawn);
+            terminal.resize(columns, rows);
         }
         terminal.sees(words).press(ESC).loses(words);
     }
     terminal.quit().assert_restored();
+}
+
+#[test]
+fn a_resize_that_comes_with_a_key_is_not_lost() {
+    let home = demo();
+    let mut terminal = open(&home);
+    for columns in 100..110 {
+        // Stopped, it finds both waiting when it goes on.
+        terminal.signal(Signal::SIGSTOP).press("g").set_size(columns, 24).signal(Signal::SIGCONT);
+        terminal.until("the clock at the edge", |it| it.screen().cell(0, columns - 1).unwrap().contents() == "C");
+    }
 }

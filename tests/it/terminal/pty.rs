@@ -144,7 +144,14 @@ impl Terminal {
         self.sees(&format!("Type \"delete {rows}\"")).press(&format!("delete {rows}\r")).applies(rows)
     }
 
+    /// Resizes the window, and waits until drawing starts afresh.
     pub fn resize(&mut self, columns: u16, rows: u16) -> &mut Self {
+        let clears = |it: &Self| it.bytes().matches("\x1b[2J").count();
+        let before = clears(self);
+        self.set_size(columns, rows).until("a redraw", |it| clears(it) > before)
+    }
+
+    pub fn set_size(&mut self, columns: u16, rows: u16) -> &mut Self {
         self.received().parser.screen_mut().set_size(cells(rows), cells(columns));
         self.line.as_ref().unwrap().0.resize(size(columns, rows)).unwrap();
         self
