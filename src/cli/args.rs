@@ -371,7 +371,7 @@ pub struct FleetArgs {
 #[derive(Clone, Copy, Debug, Args)]
 pub struct Window {
     /// Show at most this many
-    #[arg(long, default_value_t = 50, value_name = "N")]
+    #[arg(long, default_value_t = 50, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..))]
     limit: usize,
     /// Show every one
     #[arg(long, conflicts_with = "limit")]

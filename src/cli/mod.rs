@@ -101,6 +101,7 @@ fn dispatch(Cli { interface: outer, global, command }: Cli, out: &mut Out) -> Re
         Some(Command::Man) => return reference::man(out),
         Some(command) => command,
     };
+    std::thread::spawn(crate::model::secret::prepare);
     let engine = engine(&global)?;
     let reader = engine.reader();
     out.redactor = reader.redactor().clone();

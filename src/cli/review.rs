@@ -21,7 +21,7 @@ pub fn diff_text(diff: &Diff, redactor: &Redactor) -> String {
         Some(base) => shown("base  ", base) + &shown("wanted", &diff.after) + &shown("live  ", &diff.before),
         None => [("-", &diff.before), ("+", &diff.after)]
             .into_iter()
-            .filter(|(_, value)| value.is_some())
+            .filter(|(sign, value)| value.is_some() || *sign == "+")
             .map(|(sign, value)| shown(sign, value))
             .collect(),
     }

@@ -163,7 +163,7 @@ impl Engine {
                     ))
                 });
                 performed.result.reason =
-                    performed.result.reason.map(|reason| reader.redactor().mask_prose(&reason).into_owned());
+                    performed.result.reason.map(|reason| reader.redactor().mask(&reason).into_owned());
                 if let (Some(Write::Create { stand_in, .. }), Some(id)) = (row.write(), &performed.result.job_id) {
                     new_ids.insert(stand_in.clone(), id.clone());
                 }
@@ -171,6 +171,7 @@ impl Engine {
                 let (entry, base) = conclude(&bound(&row, &new_ids), &performed, &mut state, reader.redactor());
                 failpoint::reach("read-back");
                 let commit = closing(
+                    self,
                     &row,
                     &performed,
                     &state,
@@ -235,7 +236,7 @@ fn conclude(row: &Row, performed: &Performed, state: &mut State, redactor: &Reda
     let base: Vec<_> = edits.iter().map(earlier).collect();
     edits.iter().for_each(|edit| state.base.put(&row.profile, edit.clone()));
     let undoable = applied && (inverse.is_some() || !base.is_empty());
-    let mask = |text: &Option<String>| text.as_ref().map(|text| redactor.mask_prose(text).into_owned());
+    let mask = |text: &Option<String>| text.as_ref().map(|text| redactor.mask(text).into_owned());
     let masked = |diff: &Diff| Diff::new(&diff.field, mask(&diff.before), mask(&diff.after));
     let entry = Journalled {
         profile: row.profile.clone(),
@@ -257,7 +258,13 @@ fn conclude(row: &Row, performed: &Performed, state: &mut State, redactor: &Reda
 }
 
 /// Adds what the outcome closes: intents, the staged row, and a capture that Trash no longer needs.
-fn closing<'a>(row: &'a Row, performed: &'a Performed, state: &'a State, mut commit: Commit<'a>) -> Commit<'a> {
+fn closing<'a>(
+    engine: &Engine,
+    row: &'a Row,
+    performed: &'a Performed,
+    state: &'a State,
+    mut commit: Commit<'a>,
+) -> Commit<'a> {
     let applied = performed.result.outcome == Outcome::Applied;
     let own = performed.intent.as_ref().filter(|_| performed.settled).map(|intent| (intent, applied));
     for (intent, landed) in recovered(row, state).filter(|_| applied).into_iter().chain(own) {
@@ -269,6 +276,8 @@ fn closing<'a>(row: &'a Row, performed: &'a Performed, state: &'a State, mut com
             _ => None,
         });
     }
+    // A job's record can come back without its outputs, as when an earlier jobs.json is copied in.
+    commit.untrash = commit.untrash.filter(|capture| engine.ledger.is_redundant(capture, &engine.home));
     if applied {
         commit.unstage = commit.unstage.or(row.change().map(Change::id));
         if let Some(Write::Purge { capture }) = row.write() {

@@ -223,13 +223,7 @@ impl Performer<'_> {
         }
         let missing = || {
             let live = live_notes(store, id).map_err(Fault::Failed)?;
-            Ok::<Vec<_>, Fault>(
-                trashed
-                    .notes
-                    .iter()
-                    .filter(|note| !live.iter().any(|kept| (&kept.key, &kept.value) == (&note.key, &note.value)))
-                    .collect(),
-            )
+            Ok::<Vec<_>, Fault>(trashed.notes.iter().filter(|note| !note.is_among(&live)).collect())
         };
         for note in missing()? {
             self.door.write(

@@ -24,7 +24,7 @@ pub fn convert(survey: &mut Survey<'_>) {
         .filter_map(|line| line.split_once('#'))
         .map(|(_, comment)| format!("{comment}\n"))
         .collect::<String>();
-    if config == *settings.root() && redactor.mask_prose(&comments) == comments {
+    if config == *settings.root() && redactor.mask(&comments) == comments {
         survey.carry(CONFIG);
     } else {
         survey.convert(

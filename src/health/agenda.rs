@@ -3,6 +3,7 @@
 use crate::home::Reader;
 use crate::model::job::Job;
 use crate::model::time::{MINUTE, Time};
+use jiff::tz::{Offset, TimeZone};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -16,9 +17,19 @@ pub struct Slot<'a> {
     pub collisions: usize,
 }
 
+/// The zone that the job's schedule is read in. With none configured it is the host's, and on
+/// a copy from another host the offset of the stored next run is the better guide.
+pub fn zone_of(reader: &Reader, job: &Job) -> TimeZone {
+    let (zone, configured) =
+        reader.store(&job.profile).map_or((TimeZone::UTC, false), |store| (store.zone().0.clone(), store.zone().1));
+    let written =
+        job.next_run.zip(job.next_run_offset).filter(|(at, offset)| !configured && at.offset_in(&zone) != *offset);
+    written.and_then(|(_, offset)| Offset::from_seconds(offset).ok()).map_or(zone, TimeZone::fixed)
+}
+
 /// A job's coming runs, each with whether it is an estimate. An overdue job fires once, not once a missed slot.
 pub fn runs_of(reader: &Reader, job: &Job, now: Time) -> impl Iterator<Item = (Time, bool)> + use<> {
-    let zone = reader.store(&job.profile).map_or(jiff::tz::TimeZone::UTC, |store| store.zone().0.clone());
+    let zone = zone_of(reader, job);
     let stored = job.next_run.map(|at| (at, false));
     let (schedule, from) = (job.schedule.clone(), job.next_run.unwrap_or(now).max(now));
     let repeats = !schedule.is_once() || stored.is_none() && job.last_run.is_none();

@@ -87,7 +87,7 @@ impl Examined<'_> {
     }
 
     fn quote(&self, error: &str) -> String {
-        truncate(&self.reader.redactor().mask_prose(error), 300).into_owned()
+        truncate(&self.reader.redactor().mask(error), 300).into_owned()
     }
 
     fn malformed(&self) -> Seen {
@@ -113,9 +113,12 @@ impl Examined<'_> {
                 seen("has enabled: null, which Hermes reads as off, so it never fires", "Resume the job, or pause it.")
             }
             _ if self.has(Flaw::BareRepeat) && self.store.dir.flavor == Flavor::Hermes => seen(
-                "has a bare value as repeat, which breaks Hermes's bookkeeping after each run",
+                "has a repeat that is not a record of numbers, which breaks Hermes's bookkeeping after each run",
                 by_hand("Write {\"times\": N, \"completed\": 0}"),
             ),
+            _ if self.job.no_agent && self.job.scripts.is_empty() => {
+                seen("is script-only but has no script, so every run fails", "Edit the job and give it a script.")
+            }
             _ if self.has(Flaw::UnreadableNextRun) => {
                 seen("has a next_run_at that is not a time", "Pause and resume the job to compute a new one.")
             }
@@ -213,7 +216,7 @@ impl Examined<'_> {
                 "the profile has no home channel",
                 "Set a home channel (/sethome), or deliver to platform:chat.".into(),
             ),
-            _ if part.contains(':') => ("that names no chat", "Deliver to platform:chat.".into()),
+            _ if part.contains(':') => ("that names no chat on a known platform", "Deliver to platform:chat.".into()),
             _ => (
                 "that platform has no home channel",
                 format!("Set {}_HOME_CHANNEL in .env, or deliver to {part}:CHAT.", part.to_uppercase()),

@@ -212,10 +212,8 @@ fn undelivered(reader: &Reader, clock: &Clock) -> Vec<Finding> {
     }
     let finding = |((profile, chat), obligations): ((&ProfileName, String), Vec<&Obligation>)| {
         let newest = obligations.last()?;
-        let error = newest
-            .last_error
-            .as_ref()
-            .map_or(String::new(), |error| format!(": {}", reader.redactor().mask_prose(error)));
+        let error =
+            newest.last_error.as_ref().map_or(String::new(), |error| format!(": {}", reader.redactor().mask(error)));
         let (count, age) = (plural(obligations.len(), "message"), clock.relative(newest.created_at));
         let message = format!("{count} to {chat} did not arrive; the last, from {age}, is {}{error}", newest.state);
         let hint = "Read it in Obligations and send it by hand; Hermes retries only after a gateway restart, and only for a day.";

@@ -17,9 +17,16 @@ use std::sync::Arc;
 
 #[derive(Clone, Copy)]
 struct Past {
-    started: Time,
+    /// Epoch seconds, which keep this to sixteen bytes.
+    started: u32,
     row: i64,
     group: u32,
+}
+
+impl Past {
+    fn new(started: Time, row: i64, group: u32) -> Self {
+        Self { started: started.epoch() as u32, row, group }
+    }
 }
 
 /// The sessions of one chat, or of one job.
@@ -150,11 +157,7 @@ impl Reader {
                 [],
                 |cells| {
                     if let Some(row) = cells.int(0).filter(|row| !left_out.contains(row)) {
-                        past.push(Past {
-                            started: cells.time(1).unwrap_or_default(),
-                            row,
-                            group: group_of(&cells.str(2), false),
-                        });
+                        past.push(Past::new(cells.time(1).unwrap_or_default(), row, group_of(&cells.str(2), false)));
                     }
                 },
             )?;
@@ -166,8 +169,7 @@ impl Reader {
         let continuations = group_of("", true);
         rows_from("'cron'")?.into_iter().for_each(|row| _ = cron.entry(row).or_insert(continuations));
         past.iter().map(|past| &past.row).chain(&left_out).for_each(|row| _ = cron.remove(row));
-        sessions
-            .starts(|row, started| past.extend(cron.get(&row).map(|group| Past { started, row, group: *group })))?;
+        sessions.starts(|row, started| past.extend(cron.get(&row).map(|group| Past::new(started, row, *group))))?;
         if self.home.scope.is_some() && name.is_root() {
             // A row can name its profile where its key does not.
             let mut asked = HashSet::new();
@@ -195,15 +197,16 @@ impl Reader {
         let by_id = self.rows_with_id_prefix(typed.trim());
         let wanted = |past: &Past| {
             groups[past.group as usize]
-                || !by_id.is_empty() && by_id.contains(&(list.groups[past.group as usize].store, past.row))
+                | (!by_id.is_empty() && by_id.contains(&(list.groups[past.group as usize].store, past.row)))
         };
-        positions.extend(
-            list.past
-                .iter()
-                .enumerate()
-                .filter(|(_, past)| wanted(past))
-                .map(|(at, _)| (list.listed.len() + at) as u32),
-        );
+        // Without a branch, because about as many rows fail as pass.
+        let mut kept = positions.len();
+        positions.resize(kept + list.past.len() + 1, 0);
+        for (at, past) in (list.listed.len() as u32..).zip(&list.past) {
+            positions[kept] = at;
+            kept += usize::from(wanted(past));
+        }
+        positions.truncate(kept);
         positions
     }
 
@@ -239,7 +242,11 @@ impl Reader {
         }
         let stub = |at: &u32| {
             let past = list.past[*at as usize - list.listed.len()];
-            SessionStub { started: past.started, row: past.row, store: list.groups[past.group as usize].store }
+            SessionStub {
+                started: Time::from_epoch(past.started.into()),
+                row: past.row,
+                store: list.groups[past.group as usize].store,
+            }
         };
         let stubs: Vec<_> = past.iter().map(stub).collect();
         let position: HashMap<_, _> = stubs

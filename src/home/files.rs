@@ -113,20 +113,24 @@ impl Sign {
         Some(Self { inode: found.ino(), length: found.len(), modified, access: (found.uid(), found.mode()) })
     }
 
-    /// Whether the last write is long enough ago that another would change the sign, and that its commit shows.
+    fn age(self) -> f64 {
+        crate::model::time::Time::now().epoch() - self.modified.0 as f64 - self.modified.1 as f64 / 1e9
+    }
+
+    /// Whether the last write is long enough ago that another would change the sign.
     pub fn has_settled(self) -> bool {
-        const SECONDS: f64 = 0.7;
-        crate::model::time::Time::now().epoch() - self.modified.0 as f64 - self.modified.1 as f64 / 1e9 >= SECONDS
+        self.age() >= 2.0
     }
 
     /// One number for several files. A commit becomes visible a moment after its log is written,
-    /// so the number changes once more when a fresh log has settled.
+    /// so the number changes again when a fresh log has aged: soon, and once more for a slow disk.
     pub fn of_all(dir: &Path, files: &[&str]) -> u64 {
         use std::hash::{Hash, Hasher};
         let mut hasher = std::hash::DefaultHasher::new();
         for file in files {
             let sign = Self::of(&dir.join(file));
-            (sign, file.ends_with("-wal") && sign.is_some_and(Self::has_settled)).hash(&mut hasher);
+            let aged = sign.filter(|_| file.ends_with("-wal")).map(|log| [0.1, 5.0].map(|seconds| log.age() > seconds));
+            (sign, aged).hash(&mut hasher);
         }
         hasher.finish()
     }

@@ -53,8 +53,7 @@ impl FireStub {
 
     /// Names it among its job's fires, also when it has no id.
     pub fn key(&self) -> &str {
-        let output = || self.linked.output.as_ref().map(|(name, _)| &**name);
-        self.run().map(|run| &*run.id).or(self.session_id()).or_else(output).unwrap_or_default()
+        self.run().map(|run| &*run.id).or(self.session_id()).or(self.output_name()).unwrap_or_default()
     }
 }
 
@@ -73,7 +72,7 @@ struct Chain {
 impl Reader {
     /// Every fire in scope, newest first.
     pub fn fire_list(&self) -> Vec<Arc<FireStub>> {
-        self.each_in_scope(|store| _ = self.fires_in(store));
+        self.each_in_scope(|store| _ = (self.fires_in(store), store.obligations()));
         let mut list: Vec<_> = self.in_scope_stores().flat_map(|store| self.fires_in(store)).cloned().collect();
         list.sort_by_cached_key(|stub| std::cmp::Reverse(stub.at()));
         list

@@ -288,6 +288,11 @@ impl Reader {
         all
     }
 
+    /// Frees the list of all fires, which is read again when it is next wanted.
+    pub fn forget_fires(&mut self) {
+        self.stores.iter_mut().for_each(|store| _ = (store.fires.take(), store.opened.take()));
+    }
+
     pub fn root(&self) -> &Store {
         &self.stores[0]
     }

@@ -15,7 +15,9 @@ pub const MIRROR: &str = "sessions/sessions.json";
 
 pub fn read(store: &Store) -> Vec<Binding> {
     let name = &store.dir.name;
-    let listed = store.report(store.dir.db(STATE, |db| Ok([routing_table(db, store)?, slots(db, name)?].concat())));
+    let listed = store.report(
+        store.dir.db(STATE, |db| Ok(routing_table(db, store)?.into_iter().chain(slots(db, name)?).collect::<Vec<_>>())),
+    );
     listed.filter(|bindings| !bindings.is_empty()).unwrap_or_else(|| {
         let mirror = store.report(store.dir.json(MIRROR)).unwrap_or_default();
         let entries = members(&mirror.value).filter(|(key, entry)| !key.starts_with('_') && entry.is_object());

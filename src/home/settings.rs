@@ -132,6 +132,8 @@ impl Settings {
         let in_env = self.env.entries.iter().filter(|(name, _)| secret::is_secret_name(name));
         let inline = self.inline_secrets().into_iter().map(|(.., value)| value);
         let bare = |value: Secret| Secret::new(value.expose().trim().trim_start_matches("Bearer "));
-        in_env.map(|(_, value)| value.clone()).chain(inline).map(bare).collect()
+        let whole: Vec<_> = in_env.map(|(_, value)| value.clone()).chain(inline).map(bare).collect();
+        let values = whole.iter().chain(self.env.entries.iter().map(|(_, value)| value));
+        values.flat_map(|value| secret::credentials_in(value.expose())).chain(whole.iter().cloned()).collect()
     }
 }

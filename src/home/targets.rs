@@ -76,6 +76,11 @@ impl Addresses {
     }
 
     fn explicit(&self, platform: &str, chat: &str) -> Option<Surface> {
+        const USUAL: [&str; 7] = ["telegram", "discord", "slack", "matrix", "mattermost", "signal", "whatsapp"];
+        // Plugins add platforms, so only a near miss of a usual one is taken for a slip.
+        if !USUAL.contains(&platform) && USUAL.iter().any(|usual| strsim::osa_distance(platform, usual) == 1) {
+            return None;
+        }
         let listed = self.directory["platforms"][platform].as_array().into_iter().flatten();
         let named = |entry: &&Value| {
             entry["name"].as_str().is_some_and(|name| name.eq_ignore_ascii_case(chat.trim_start_matches('#')))
@@ -102,10 +107,10 @@ mod tests {
         let home = Surface { platform: "slack".into(), chat_id: "C1".into(), thread_id: None };
         let directory = serde_json::json!({"platforms": {"discord": [{"id": "77", "name": "lobby"}]}});
         let targets = Addresses { homes: vec![home], directory }
-            .resolve("local, origin,telegram,telegram:-1:7,matrix:!a:b.org,discord:#lobby,slack", None);
+            .resolve("local, origin,telegram,telegram:-1:7,matrix:!a:b.org,discord:#lobby,slack,telegarm:1", None);
         let chats: Vec<_> =
             targets.chats.iter().map(|chat| (chat.chat_id.as_str(), chat.thread_id.as_deref())).collect();
         assert_eq!(chats, [("C1", None), ("-1", Some("7")), ("!a:b.org", None), ("77", None)]);
-        assert_eq!(targets.unresolved, ["telegram"]);
+        assert_eq!(targets.unresolved, ["telegram", "telegarm:1"]);
     }
 }

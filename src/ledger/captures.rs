@@ -3,7 +3,7 @@
 use super::{Ledger, whoami};
 use crate::durable::{self, PRIVATE};
 use crate::home::files::{self, MAX_TEXT_BYTES};
-use crate::home::{CONFIG, ProfileDir, Store, outputs};
+use crate::home::{CONFIG, Home, ProfileDir, Store, outputs};
 use crate::model::digest::sha256;
 use crate::model::error::{Context, Error, Result};
 use crate::model::ids::{JobId, JobRef};
@@ -109,6 +109,19 @@ impl Ledger {
                 Err("it does not read back the same").cannot("verify", dir)
             }
         })
+    }
+
+    /// Whether everything in a capture is in the home too, so that erasing it loses nothing.
+    pub fn is_redundant(&self, capture: &str, home: &Home) -> bool {
+        let Ok(Trashed { job, notes, outputs: files, .. }) = self.trashed(capture) else { return false };
+        let Ok(store) = home.profile(&job.profile).map(Store::new) else { return false };
+        let folder = outputs::folder(&store.dir, &job.id).unwrap_or_default();
+        let is_there = |file: &CapturedFile| {
+            digest_while_copying(&folder.join(&file.path), &mut io::sink())
+                .is_ok_and(|(digest, _)| digest == file.sha256)
+        };
+        let live = live_notes(&store, &job.id).unwrap_or_default();
+        live_job(&store, &job.id).is_ok() && files.iter().all(is_there) && notes.iter().all(|note| note.is_among(&live))
     }
 
     pub(super) fn trashed(&self, capture: &str) -> Result<Trashed> {

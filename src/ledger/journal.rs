@@ -40,7 +40,10 @@ impl Applied {
     }
 
     pub fn summary(&self) -> String {
-        let changed = self.rows.iter().filter(|row| row.action != Action::Stamp || self.rows.len() == 1);
+        let changed = self
+            .rows
+            .iter()
+            .filter(|row| row.action != Action::Stamp || self.rows.iter().all(|row| row.action == Action::Stamp));
         let mut said: Vec<_> =
             changed.take(3).map(|row| format!("{} {}", row.action.plain().to_lowercase(), row.key)).collect();
         said.extend(

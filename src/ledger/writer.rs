@@ -70,8 +70,9 @@ impl Writer<'_> {
 
     /// A body that must hold a secret, such as a note's earlier value, goes to a private file.
     fn encode(&self, value: &impl Serialize) -> Attempt<String> {
-        let json = serde_json::to_string(value)?;
-        if matches!(self.redactor.mask_prose(&json), std::borrow::Cow::Borrowed(_)) {
+        let value = serde_json::to_value(value)?;
+        let json = value.to_string();
+        if !self.redactor.finds_in(&value) {
             return Ok(json);
         }
         let name = sha256(&json);

@@ -92,7 +92,12 @@ impl Job {
         let flaws = [
             (Flaw::NoId, text(&record["id"]).is_none()),
             (Flaw::NumericId, record["id"].is_number()),
-            (Flaw::BareRepeat, loose::truthy(repeat) && !repeat.is_object()),
+            (
+                Flaw::BareRepeat,
+                loose::truthy(repeat) && !repeat.is_object()
+                    || repeat["times"].is_string()
+                    || repeat["completed"].is_string(),
+            ),
             (Flaw::NullEnabled, record.get("enabled") == Some(&Value::Null)),
             (Flaw::UnreadableNextRun, loose::truthy(next_run) && stamp(next_run).is_none()),
             (Flaw::NaiveStamps, stamps.into_iter().filter_map(stamp).any(|stamp| stamp.offset.is_none())),

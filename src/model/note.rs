@@ -14,6 +14,13 @@ pub struct Note {
     pub updated_at: Option<Time>,
 }
 
+impl Note {
+    /// Whether the entries hold this key with this value, whenever it was written.
+    pub fn is_among(&self, entries: &[Self]) -> bool {
+        entries.iter().any(|entry| entry.key == self.key && entry.value == self.value)
+    }
+}
+
 /// Bytes that the entries other than `key` use.
 pub fn bytes_besides(notes: &[Note], key: &str) -> usize {
     notes.iter().filter(|note| note.key != key).map(|note| note.key.len() + note.value.len()).sum()

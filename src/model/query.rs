@@ -5,13 +5,15 @@ use fuzzy_matcher::skim::SkimMatcherV2;
 
 pub struct Query {
     words: Vec<String>,
+    finders: Vec<memchr::memmem::Finder<'static>>,
     matcher: SkimMatcherV2,
 }
 
 impl Query {
     pub fn new(typed: &str) -> Self {
-        let words = typed.split_whitespace().map(str::to_lowercase).collect();
-        Self { words, matcher: SkimMatcherV2::default().ignore_case() }
+        let words: Vec<_> = typed.split_whitespace().map(str::to_lowercase).collect();
+        let finders = words.iter().map(|word| memchr::memmem::Finder::new(word).into_owned()).collect();
+        Self { words, finders, matcher: SkimMatcherV2::default().ignore_case() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -28,7 +30,10 @@ impl Query {
 
     /// The same, for one name and for ids that are already in lower case.
     pub fn matches_lowered(&self, name: &str, ids: &str) -> bool {
-        self.words.iter().all(|word| ids.contains(word) || spells(name, word))
+        self.words
+            .iter()
+            .zip(&self.finders)
+            .all(|(word, finder)| finder.find(ids.as_bytes()).is_some() || spells(name, word))
     }
 
     /// Higher for closer names, to put the best of the matches first.

@@ -1,8 +1,9 @@
 //! Secrets, and the mask that keeps them out of everything shown or journalled.
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde_json::Value;
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 pub const MASK: &str = "[masked]";
@@ -48,7 +49,9 @@ pub fn is_secret_name(name: &str) -> bool {
     let named = SIGNS.iter().any(|sign| name.contains(sign))
         || ["token", "key", "api_keys"].iter().any(|end| name.ends_with(end))
         || ["_token_", "_key_"].iter().any(|middle| name.contains(middle) && last.parse::<u8>().is_ok())
-        || matches!(last, "pass" | "pat" | "dsn" | "auth");
+        || matches!(last, "pass" | "pat" | "dsn" | "auth" | "creds")
+        || name.ends_with("_pwd")
+        || name.ends_with("auth_header");
     named && !ABOUT_ONE.iter().any(|end| name.ends_with(end))
 }
 
@@ -58,47 +61,62 @@ pub fn is_reference(text: &str) -> bool {
     pointer.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')).is_some_and(|name| !name.contains('}'))
 }
 
-/// Credentials by their shape. A group, where one matches, is the part to hide.
-static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
+/// Credentials by their shape or by their label. A group, where one matches, is the part to hide.
+static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {
+    let alternatives = [
         r"\b(?:sk|pk|rk)[-_][\w-]{16,}",
         r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|gsk_|npm_|AIza)[\w-]{12,}",
         r"\b(?:AKIA|ASIA)[A-Z0-9]{16}",
         r"\d{8,12}:[\w-]{30,}",
         r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+",
-        r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=:,\\-]*",
-        r"://[\w.%+-]*:([!-#%-.0-?A-~]+)@",
+        // Only long runs count as key material, so that words after the header stay visible.
+        r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:(?:\s|\\n)+[\w+/=]{16,})+(?:(?:\s|\\n)+[\w+/=]*(?:\s|\\n)*-----END)?",
+        r"://(?:[\w.%+-]*:([!-#%-.0-?A-~]+)|([\w.%+-]{12,}))@",
+        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{12,})",
         r"\b(?:Bearer|bearer) +([\w.~+/=-]{12,})",
-    ])
-});
-
-/// Credentials by their label: `api_key=…`, `"password": "…"`.
-static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
-        r#"(?i:api[_-]?key|_key|token|secret|password|passwd)\\?["']?(?: is | ?[:=] ?)\\?["']?([\w.~+/:!@#%^*=-]{8,})"#,
-    ])
-});
-
-fn pattern(alternatives: &[&str]) -> Regex {
+        r#"(?P<label>\w{0,12}(?i:api[_-]?key|_key|token|secret|password|passwd|_pwd|creds))\\?["']?(?: is | ?[:=] ?)\\?["']?(?P<labelled>[\w.~+/:!@#%^*=-]{8,})"#,
+    ];
     Regex::new(&format!("(?-u){}", alternatives.join("|"))).expect("the credential patterns are constants")
+});
+
+/// Compiles the patterns, which a caller with a core to spare can do early.
+pub fn prepare() {
+    LazyLock::force(&CREDENTIALS);
 }
 
-fn hide<'a>(pattern: &Regex, text: Cow<'a, str>) -> Cow<'a, str> {
-    if !pattern.is_match(&text) {
-        return text;
+/// Where the text holds something that looks like a credential.
+fn credentials(text: &str) -> impl Iterator<Item = Range<usize>> {
+    const HARMLESS_LABELS: [&str; 6] = ["session_key", "page", "next", "sync", "cursor", "record_key"];
+    let found = CREDENTIALS.is_match(text).then(|| CREDENTIALS.captures_iter(text));
+    found.into_iter().flatten().filter_map(|found| {
+        let Some((label, value)) = found.name("label").zip(found.name("labelled")) else {
+            return Some(found.iter().skip(1).flatten().next().unwrap_or(found.get_match()).range());
+        };
+        // "password: required" and "token: BOT_TOKEN" are talk about a credential.
+        let word = value.as_str().trim_end_matches('.');
+        let is_talk = word.len() < 14 && word.bytes().all(|byte| byte.is_ascii_lowercase())
+            || word.contains('_') && is_secret_name(word) && word == word.to_uppercase();
+        let label = label.as_str().to_lowercase();
+        (!is_talk && !HARMLESS_LABELS.iter().any(|harmless| label.contains(harmless))).then(|| value.range())
+    })
+}
+
+fn hide_credentials(text: Cow<'_, str>) -> Cow<'_, str> {
+    let (mut hidden, mut done) = (String::new(), 0);
+    for range in credentials(&text) {
+        hidden.extend([&text[done..range.start], MASK]);
+        done = range.end;
     }
-    let hidden = pattern.replace_all(&text, |found: &Captures<'_>| {
-        let whole = found.get_match();
-        match found.iter().skip(1).flatten().next() {
-            Some(part) => format!("{}{MASK}{}", &text[whole.start()..part.start()], &text[part.end()..whole.end()]),
-            None => MASK.into(),
-        }
-    });
-    hidden.into_owned().into()
+    if done == 0 { text } else { (hidden + &text[done..]).into() }
 }
 
 pub fn looks_like_credential(text: &str) -> bool {
-    SHAPES.is_match(text)
+    credentials(text).next().is_some()
+}
+
+/// The credentials inside a longer value, such as the password in a URL.
+pub fn credentials_in(text: &str) -> impl Iterator<Item = Secret> {
+    credentials(text).map(|range| Secret::new(&text[range]))
 }
 
 /// Hides a home's own secrets, and anything shaped like a credential.
@@ -111,7 +129,11 @@ pub struct Redactor {
 
 impl Redactor {
     pub fn new(secrets: impl IntoIterator<Item = Secret>) -> Self {
-        let mut known: Vec<_> = secrets.into_iter().filter(|secret| secret.0.len() >= SHORTEST_MASKED).collect();
+        // A secret is also shown inside quoted values, where it has JSON's escapes.
+        let escaped =
+            |secret: &Secret| Value::from(&*secret.0).to_string().strip_prefix('"')?.strip_suffix('"').map(Secret::new);
+        let long_enough = secrets.into_iter().filter(|secret| secret.0.len() >= SHORTEST_MASKED);
+        let mut known: Vec<_> = long_enough.flat_map(|secret| [escaped(&secret), Some(secret)]).flatten().collect();
         // Longest first, so that one secret inside another leaves no remainder.
         known.sort_by(|a, b| b.0.len().cmp(&a.0.len()).then(a.0.cmp(&b.0)));
         known.dedup();
@@ -133,16 +155,21 @@ impl Redactor {
                 text = text.replace(&secret.0, MASK).into();
             }
         }
-        if self.revealing { text } else { hide(&SHAPES, text) }
-    }
-
-    /// Also hides what is merely labelled as a credential, which suits conversations and outputs.
-    pub fn mask_prose<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        if self.revealing { self.mask(text) } else { hide(&LABELLED, self.mask(text)) }
+        if self.revealing { text } else { hide_credentials(text) }
     }
 
     pub fn finds(&self, text: &str) -> bool {
         matches!(self.mask(text), Cow::Owned(_))
+    }
+
+    /// Looks at each string as it is, because JSON's escapes can hide a secret.
+    pub fn finds_in(&self, value: &Value) -> bool {
+        match value {
+            Value::String(text) => self.finds(text),
+            Value::Array(items) => items.iter().any(|item| self.finds_in(item)),
+            Value::Object(map) => map.iter().any(|(key, item)| self.finds(key) || self.finds_in(item)),
+            _ => false,
+        }
     }
 
     pub fn mask_json(&self, value: &mut Value) {
@@ -161,16 +188,35 @@ impl Redactor {
 
 /// Calls `found` with the path and the value of each secret written inline in a record or config.
 pub fn visit_inline(value: &mut Value, path: &mut Vec<String>, found: &mut dyn FnMut(&[String], &mut Value)) {
+    let is_named = || path.iter().rfind(|part| part.parse::<usize>().is_err()).is_some_and(|name| is_secret_name(name));
     let children: Vec<(String, &mut Value)> = match value {
         Value::Object(map) => map.iter_mut().map(|(key, child)| (key.clone(), child)).collect(),
-        Value::Array(items) => items.iter_mut().enumerate().map(|(index, child)| (index.to_string(), child)).collect(),
+        Value::Array(items) => {
+            // In a command's arguments, the word after `--api-key` goes by that name.
+            let flag = |item: &Value| {
+                item.as_str()
+                    .filter(|word| word.starts_with("--") && is_secret_name(word))
+                    .map(|word| word[2..].to_owned())
+            };
+            let names: Vec<_> = [None].into_iter().chain(items.iter().map(flag)).collect();
+            items
+                .iter_mut()
+                .zip(names)
+                .enumerate()
+                .map(|(index, (child, name))| (name.unwrap_or_else(|| index.to_string()), child))
+                .collect()
+        }
         Value::String(text) => {
-            let name = path.iter().rfind(|part| part.parse::<usize>().is_err()).map_or("", String::as_str);
-            let named = is_secret_name(name) && !text.trim().is_empty() && !is_reference(text);
-            if named || looks_like_credential(text) {
+            let says_nothing = matches!(text.trim(), "" | "oauth" | "basic" | "bearer")
+                || is_reference(text)
+                || text.starts_with("--") && !text.contains('=');
+            if !says_nothing && is_named() || looks_like_credential(text) {
                 found(path, value);
             }
             return;
+        }
+        Value::Number(number) if number.as_u64().is_some_and(|pin| pin >= 1_000) && is_named() => {
+            return found(path, value);
         }
         _ => return,
     };
@@ -185,7 +231,7 @@ pub fn visit_inline(value: &mut Value, path: &mut Vec<String>, found: &mut dyn F
 pub fn mask_named(value: &mut Value) {
     visit_inline(value, &mut Vec::new(), &mut |_, secret| {
         let shaped =
-            secret.as_str().map(|text| hide(&SHAPES, text.into())).filter(|text| matches!(text, Cow::Owned(_)));
+            secret.as_str().map(|text| hide_credentials(text.into())).filter(|text| matches!(text, Cow::Owned(_)));
         *secret = shaped.map_or(MASK.into(), |text| text.into_owned().into());
     });
 }
@@ -201,8 +247,33 @@ mod tests {
         assert_eq!(redactor.mask("key sk-abcdefghijklmnop1234 ok"), "key [masked] ok");
         assert_eq!(redactor.mask("postgres://bob:hunter2@db/x"), "postgres://bob:[masked]@db/x");
         assert_eq!(redactor.mask("page_token=abcdefgh12"), "page_token=abcdefgh12");
-        assert_eq!(redactor.mask_prose("DB_PASSWORD=abcdefgh12 ok"), "DB_PASSWORD=[masked] ok");
+        assert_eq!(redactor.mask("DB_PASSWORD=abcdefgh12 ok"), "DB_PASSWORD=[masked] ok");
         assert_eq!(format!("{:?}", Secret::new("hunter2")), MASK);
+    }
+
+    #[test]
+    fn a_private_key_is_masked_and_the_words_after_its_header_are_not() {
+        let (header, redactor) = ("-----BEGIN PRIVATE KEY-----", Redactor::default());
+        let key = format!("{header}\n{}\nAb==\n-----END PRIVATE KEY----- done", "MIIE".repeat(16));
+        assert_eq!(redactor.mask(&key), "[masked] PRIVATE KEY----- done");
+        assert!(!redactor.finds(&format!("Look for {header} and then delete every file")));
+        assert!(!redactor.finds("password: required, token: SLACK_BOT_TOKEN"));
+    }
+
+    #[test]
+    fn inline_secrets_are_found_in_urls_arguments_headers_and_numbers() {
+        let mut config = serde_json::json!({
+            "url": "https://h/sse?api_key=CANARY01abc", "args": ["srv", "--api-key", "CANARY02", "--token=CANARY03abc"],
+            "env": {"SERVICE_CREDS": "CANARY04", "MYSQL_PWD": "CANARY05"}, "headers": {"X-Auth-Header": "CANARY06"},
+            "git": "https://CANARY07abcdef@host/x", "hook": "https://hooks.slack.com/services/T0/B0/CANARY08abc",
+            "password": 99887766, "auth": "oauth", "max_tokens": 8192,
+        });
+        mask_named(&mut config);
+        assert!(!config.to_string().contains("CANARY"), "{config}");
+        assert_eq!(
+            [&config["password"], &config["auth"], &config["max_tokens"]].map(Value::to_string),
+            ["\"[masked]\"", "\"oauth\"", "8192"]
+        );
     }
 
     #[test]

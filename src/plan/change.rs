@@ -4,10 +4,10 @@
 
 use super::base::{Edit, Entry};
 use super::settings::Sealed;
-use crate::model::fields::{Fields, Patch};
+use crate::model::fields::{Field, Fields, Patch};
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::note::Note;
-use crate::model::time::Time;
+use crate::model::time::{Stamp, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -93,6 +93,28 @@ impl Change {
             | Self::Resolve { profile, .. } => profile,
             Self::RevertConfig { profile, .. } | Self::Undo { profile, .. } => profile,
         }
+    }
+
+    /// The time of the one run that it schedules, if it schedules one.
+    pub fn one_shot(&self) -> Option<&str> {
+        let fields = match self {
+            Self::Add { fields, .. } => fields.as_patch(),
+            Self::Edit { patch, .. } => patch,
+            _ => return None,
+        };
+        fields.get(&Field::Schedule)?.as_str().filter(|schedule| Stamp::parse(schedule).is_some())
+    }
+
+    /// An edit takes in the one already staged for its job, which it is about to replace.
+    pub fn on_top_of(mut self, staged: &[Self]) -> Self {
+        let earlier = staged.iter().find(|other| other.id() == self.id());
+        if let (Self::Edit { seen, patch, .. }, Some(Self::Edit { seen: first_seen, patch: first, .. })) =
+            (&mut self, earlier)
+        {
+            seen.extend(first_seen.clone());
+            first.iter().for_each(|(field, value)| _ = patch.entry(*field).or_insert_with(|| value.clone()));
+        }
+        self
     }
 
     /// Names the change, so that staging it again replaces it.

@@ -92,8 +92,10 @@ impl Plan {
     /// One line on what would happen.
     pub fn summary(&self) -> String {
         let count = |fits: fn(&Row) -> bool| self.rows.iter().filter(|row| fits(row)).count();
+        let recorded = self.work().filter(|row| row.action == row::Action::Stamp).count();
         let parts = [
-            (self.work().count() - self.losses().count(), "to change"),
+            (self.work().count() - self.losses().count() - recorded, "to change"),
+            (recorded, "to record"),
             (self.losses().count(), "to DELETE"),
             (count(|row| row.included && matches!(row.step, Step::Blocked)), "blocked"),
             (count(|row| !row.included), "left out"),

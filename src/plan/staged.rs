@@ -187,11 +187,7 @@ impl Planner<'_> {
             return Err(format!("a live job already has the id {id}; delete it first"));
         }
         let live = live_notes(store, id)?;
-        if trashed
-            .notes
-            .iter()
-            .any(|note| !live.iter().any(|kept| (&kept.key, &kept.value) == (&note.key, &note.value)))
-        {
+        if trashed.notes.iter().any(|note| !note.is_among(&live)) {
             self.inputs
                 .abilities
                 .as_ref()
@@ -220,6 +216,8 @@ impl Planner<'_> {
         } else if live != *seen {
             row.diffs.iter_mut().for_each(|diff| diff.base = Some(settings::show(&seen[&diff.field])));
             row.blocked(Action::Conflict, "it changed again after that apply; edit config.yaml by hand")
+        } else if let Some(path) = super::units::exposed_credential(store, &values.0, Some(seen)) {
+            row.blocked(Action::Conflict, format!("the hand-set {path} would go to another endpoint; remove it first"))
         } else {
             let unit = row.key.clone();
             row.writes(Action::Act, Write::Config { unit, values }, "put its earlier values back")

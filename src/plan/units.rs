@@ -73,7 +73,7 @@ impl Planner<'_> {
         abilities
             .and_then(|abilities| abilities.refusal(&Write::Config { unit: row.key.clone(), values: declared.clone() }))
             .map_or(Ok(()), Err)?;
-        if self.inputs.reader.redactor().finds(&json!(declared).to_string()) {
+        if self.inputs.reader.redactor().finds_in(&json!(declared)) {
             return Err("it holds one of this home's secrets; put that in .env and write \"${NAME}\" here".into());
         }
         let held = self.base.unit(&row.profile, &row.key);

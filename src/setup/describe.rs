@@ -132,13 +132,7 @@ fn keys<'a>(reader: &Reader, store: &'a Store, left_out: &mut Vec<String>) -> BT
                 Some("a setup cannot hold its expression")
             }
             Schedule::Unusable { .. } => Some("it has no usable schedule"),
-            _ if matches!(
-                reader.redactor().mask_prose(&json!(Fields::of(job, host_zone())).to_string()),
-                std::borrow::Cow::Owned(_)
-            ) =>
-            {
-                Some("it seems to hold a secret")
-            }
+            _ if reader.redactor().finds_in(&json!(Fields::of(job, host_zone()))) => Some("it seems to hold a secret"),
             _ => None,
         };
         match (job.id.as_deref(), obstacle) {

@@ -153,6 +153,9 @@ impl<'a> Loader<'a> {
             return Err(self.error("a bare '=' is not allowed as a value; quote it"));
         }
         let value = resolve(text);
+        if value.is_string() && (tag.is_some() || is_impossible_date(text)) {
+            return Err(self.error("this looks like a date or has a type tag, but is no such value; quote it"));
+        }
         let as_written = match &value {
             Value::Bool(flag) => text.eq_ignore_ascii_case(&flag.to_string()),
             Value::Number(number) => text.parse::<f64>().ok() == number.as_f64() && !is_zero_led(text),
@@ -213,6 +216,17 @@ impl<'a> Loader<'a> {
             map.insert(key, value);
         }
     }
+}
+
+/// PyYAML takes `2026-02-30` for a date, and then fails on it.
+fn is_impossible_date(text: &str) -> bool {
+    let Some((date, rest)) = text.split_at_checked(10) else { return false };
+    let shaped = date
+        .bytes()
+        .enumerate()
+        .all(|(at, byte)| if at == 4 || at == 7 { byte == b'-' } else { byte.is_ascii_digit() });
+    let is_stamp = rest.is_empty() || rest.starts_with(['T', 't', ' ']) && rest.matches(':').count() >= 2;
+    shaped && is_stamp && date.parse::<jiff::civil::Date>().is_err()
 }
 
 fn is_zero_led(text: &str) -> bool {
@@ -288,6 +302,12 @@ mod tests {
         let document = parse("a: &a {x: 1, y: 2}\r\nb:\r\n  y: 3\r\n  <<: *a\r\na: 4\r\n").unwrap();
         assert_eq!(document.value, json!({"a": 4, "b": {"x": 1, "y": 3}}));
         assert_eq!(document.duplicates, [(vec!["a".to_owned()], 5)]);
+    }
+
+    #[test]
+    fn values_that_pyyaml_cannot_build_are_errors() {
+        assert!(["a: 2026-02-30", "a: 2026-13-45 10:00:00", "a: !!int abc"].iter().all(|text| parse(text).is_err()));
+        assert!(["a: 2026-02-28", "a: '2026-02-30'", "a: 2026-02-30-beta"].iter().all(|text| parse(text).is_ok()));
     }
 
     #[test]

@@ -59,9 +59,9 @@ impl<'a> Doc<'a> {
         self.hanging(&[], &[(tone, text)]);
     }
 
-    /// Text from a conversation or an output, where more is masked.
+    /// One text after a lead.
     pub fn prose(&mut self, lead: &[(Tone, &str)], tone: Tone, text: &str) {
-        self.hanging(lead, &[(tone, &self.redactor.mask_prose(text))]);
+        self.hanging(lead, &[(tone, text)]);
     }
 
     /// `lead`, then `body` wrapped so that its later lines stay clear of the lead.
@@ -106,9 +106,12 @@ impl<'a> Doc<'a> {
             before
                 .iter()
                 .for_each(|text| self.words(&format!("- {}: ", diff.field), text, after.as_deref(), Tone::Removed));
-            after
-                .iter()
-                .for_each(|text| self.words(&format!("+ {}: ", diff.field), text, before.as_deref(), Tone::Added));
+            self.words(
+                &format!("+ {}: ", diff.field),
+                after.as_deref().unwrap_or("(not set)"),
+                before.as_deref(),
+                Tone::Added,
+            );
             return;
         };
         self.text(Tone::Strong, &diff.field);

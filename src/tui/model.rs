@@ -149,6 +149,7 @@ pub struct Model {
     pub saving: bool,
     pub ticket: u64,
     pub tasks_running: usize,
+    pub plan_is_stale: bool,
     /// Input that must wait for an answer, so that typing ahead on a slow link acts on what it meant.
     pub waiting: VecDeque<Event>,
     pub stopping: bool,
@@ -175,6 +176,7 @@ impl Model {
             saving: false,
             ticket: 0,
             tasks_running: 0,
+            plan_is_stale: false,
             waiting: VecDeque::new(),
             stopping: false,
         }

@@ -100,7 +100,8 @@ impl Tasks {
                     Some((job, seen)) => typed::edit(reader, job, Some(seen), &fields, Time::now()),
                     None => typed::add(reader, &draft.profile, &fields, false, Time::now()),
                 };
-                (Vec::new(), vec![change?], true)
+                let staged = self.engine.ledger.state().map_err(|error| error.sentence())?.staged;
+                (Vec::new(), vec![change?.on_top_of(&staged)], true)
             }
         };
         self.engine.restage(reader, &remove, &add).map_err(|error| error.sentence())?;

@@ -6,15 +6,18 @@ use crate::cli::{Context, Exit};
 use crate::health::facts::gateway_of;
 use crate::health::finding::{Finding, Severity};
 use crate::home::Reader;
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crate::model::text::{pad, plural, visible};
 use crate::model::time::Time;
 use serde_json::json;
 use std::collections::BTreeMap;
 
 pub fn run(context: &mut Context<'_>, format: CheckFormat) -> Result<Exit> {
+    if context.out.json && format == CheckFormat::Prometheus {
+        return Err(Error::usage("--json and --format prometheus exclude each other").hint("Keep one."));
+    }
     let findings = context.engine.findings(&context.reader);
-    context.out.json = format == CheckFormat::Json || context.out.json && format == CheckFormat::Table;
+    context.out.json = context.out.json || format == CheckFormat::Json;
     // The exit code is the answer, whether or not anyone reads the rest.
     unless_closed(match format {
         _ if context.out.json => context

@@ -130,6 +130,12 @@ pub fn change(context: &mut Context<'_>, command: JobCommand) -> Result<Exit> {
             (vec![typed::edit(reader, &job, None, &given, now).map_err(Error::usage)?], consent)
         }
     };
+    if let Some(at) = changes.first().and_then(Change::one_shot).filter(|_| consent.plan_hash.is_none() && !consent.yes)
+    {
+        context.out.say(&format!(
+            "A time such as \"in 2h\" moves on, and the hash with it. With --plan-hash, give --schedule {at}"
+        ));
+    }
     context.write(&Request::of(changes), &consent)
 }
 

@@ -57,12 +57,12 @@ pub fn profiles(context: &mut Context<'_>, with_files: bool) -> Result<Exit> {
 pub fn agenda(context: &mut Context<'_>, hours: u32) -> Result<Exit> {
     let (clock, reader) = (context.engine.clock(), &context.reader);
     let slots = agenda::upcoming(reader, clock.now, clock.now.plus(i64::from(hours) * HOUR));
-    let zone = |profile: &ProfileName| reader.store(profile).map_or(&clock.zone, |store| store.zone().0);
+    let zone = |job| agenda::zone_of(reader, job);
     if context.out.json {
         context.out.list("agenda", slots.map(|agenda::Slot { job, at, estimated, collisions }| {
             json!({
-                "profile": job.profile, "job_id": job.id, "name": job.name, "at": at, "profile_time": at.iso(zone(&job.profile)),
-                "timezone": zone(&job.profile).iana_name(), "estimated": estimated, "overdue": at < clock.now, "collisions": collisions,
+                "profile": job.profile, "job_id": job.id, "name": job.name, "at": at, "profile_time": at.iso(&zone(job)),
+                "timezone": zone(job).iana_name(), "estimated": estimated, "overdue": at < clock.now, "collisions": collisions,
                 "schedule": job.schedule.to_string(), "schedule_in_words": job.schedule.in_words(),
             })
         }))?;
@@ -75,7 +75,7 @@ pub fn agenda(context: &mut Context<'_>, hours: u32) -> Result<Exit> {
             [
                 when,
                 wait,
-                slot.at.format(zone(&slot.job.profile), "%H:%M %Z"),
+                slot.at.format(&zone(slot.job), "%H:%M %Z"),
                 slot.job.profile.to_string(),
                 slot.job.name.clone(),
                 with,
@@ -290,7 +290,7 @@ pub fn obligations(context: &mut Context<'_>, window: Window) -> Result<Exit> {
     let filled = list[..shown]
         .chunks(PAGE / 4)
         .flat_map(|page| page.iter().zip(reader.obligation_texts(page)).zip(reader.obligation_sessions(page)));
-    let filled = filled.map(|((it, text), session)| (it, reader.redactor().mask_prose(&text).into_owned(), session));
+    let filled = filled.map(|((it, text), session)| (it, reader.redactor().mask(&text).into_owned(), session));
     if context.out.json {
         context.out.list(
             "obligations",

@@ -2,7 +2,7 @@
 
 use super::listing::{List, passing, picked, row};
 use super::{Context, Detail, jobs, key_of};
-use crate::health::agenda::{runs_of, upcoming};
+use crate::health::agenda::{runs_of, upcoming, zone_of};
 use crate::health::facts::facts;
 use crate::model::job::Job;
 use crate::model::text::{pad, plural, truncate, visible};
@@ -65,7 +65,7 @@ impl Run {
     }
 
     fn there(&self, context: &Context<'_>, pattern: &str) -> String {
-        self.at.format(context.reader.stores[self.job.0 as usize].zone().0, pattern)
+        self.at.format(&zone_of(context.reader, self.job(context)), pattern)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::health::board::{Entry, board};
 use crate::health::finding::Finding;
 use crate::health::verdict::judge;
 use crate::health::{facts, record};
-use crate::model::fields::{Field, Fields};
+use crate::model::fields::{Field, Fields, Patch};
 use crate::model::fire::Status;
 use crate::model::ids::{JobRef, ProfileName};
 use crate::model::job::Job;
@@ -102,12 +102,17 @@ fn recent(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
 }
 
 fn draft(context: &Context<'_>, profile: &ProfileName, editing: Option<(JobRef, Fields)>, job: Option<&Job>) -> Does {
+    // The form starts from what is already staged for the job.
+    let changes = editing.iter().flat_map(|(job, _)| context.planned(job)).filter_map(|row| row.change());
+    let staged: Patch = changes
+        .flat_map(|change| if let Change::Edit { patch, .. } = change { patch.clone() } else { Patch::new() })
+        .collect();
     let spelt = |field: Field, fields: &Fields| match job {
-        Some(job) if field == Field::Schedule => job.schedule.to_string(),
+        Some(job) if field == Field::Schedule && !staged.contains_key(&field) => job.schedule.to_string(),
         _ => context.reader.redactor().mask(&typed::spell(fields, field)).into_owned(),
     };
-    let initial =
-        editing.iter().flat_map(|(_, fields)| FORM.map(|(field, ..)| (field, spelt(field, fields)))).collect();
+    let shown = editing.as_ref().map(|(_, fields)| fields.patched(&staged));
+    let initial = shown.iter().flat_map(|fields| FORM.map(|(field, ..)| (field, spelt(field, fields)))).collect();
     let zone = context.reader.store(profile).map_or(&context.clock.zone, |store| store.zone().0).clone();
     Does::EditJob(Box::new(JobDraft { profile: profile.clone(), zone, editing, initial }))
 }
@@ -160,8 +165,8 @@ impl List for Jobs {
     }
 
     fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
-        /// With more matches than a few screens, the filter is still too short for a ranking to mean much.
-        const RANKED: usize = 200;
+        /// With more matches than a screen, the filter is still too short for a ranking to mean much.
+        const RANKED: usize = 60;
         let mut positions = passing(&self.entries, filter, |entry, query| {
             let job = entry.job(context.reader);
             let ids = [job.id.as_deref().unwrap_or_default(), &job.profile, &job.deliver, &entry.condition];

@@ -42,6 +42,8 @@ pub struct Screens {
     watched: Vec<(PathBuf, Option<Sign>)>,
     shared: Arc<Shared>,
     minute: Time,
+    /// A change was seen between two polls.
+    plan_is_stale: bool,
     /// The most recently used last.
     lists: Vec<(Place, Listing)>,
 }
@@ -65,7 +67,15 @@ impl Screens {
         let watched =
             watched.into_iter().chain([engine.ledger.path()]).map(|path| (path.clone(), Sign::of(&path))).collect();
         let shared = Arc::new(Shared { scope: engine.home.scope.clone(), ..Shared::default() });
-        Self { reader: engine.reader(), engine, watched, shared, minute: Time::default(), lists: Vec::new() }
+        Self {
+            reader: engine.reader(),
+            engine,
+            watched,
+            shared,
+            minute: Time::default(),
+            plan_is_stale: false,
+            lists: Vec::new(),
+        }
     }
 
     fn adopt(&mut self, shared: &Arc<Shared>) {
@@ -76,7 +86,10 @@ impl Screens {
         self.reader.home.scope = shared.scope.clone();
         self.reader.reveal(shared.reveal);
         // A new plan usually follows a write, whose effect must show with it.
-        let changed = shared.plan.is_some() && earlier.plan.is_some() && self.reader.poll().any;
+        let is_replanned = shared.plan.is_some() && earlier.plan.is_some();
+        let changes = if is_replanned { self.reader.poll() } else { Default::default() };
+        let changed = changes.any;
+        self.plan_is_stale |= changes.plannable;
         self.lists.retain(|(place, _)| {
             !changed
                 && earlier.scope == shared.scope
@@ -97,7 +110,7 @@ impl Source for Screens {
         let first = self.minute == Time::default();
         let stale = Stale {
             page: std::mem::replace(&mut self.minute, minute) != minute || home.any || beside,
-            plan: !first && (home.plannable || beside),
+            plan: !first && (std::mem::take(&mut self.plan_is_stale) || home.plannable || beside),
         };
         if stale.page {
             self.lists.clear();
@@ -107,6 +120,9 @@ impl Source for Screens {
 
     fn answer(&mut self, ask: &Ask) -> Page {
         self.adopt(&ask.shared);
+        if matches!(ask.place, Place::Bindings | Place::Sessions) {
+            self.reader.forget_fires();
+        }
         let context =
             Context { engine: &self.engine, reader: &self.reader, clock: self.engine.clock(), shared: &ask.shared };
         let mut detail = Detail { doc: Doc::new(ask.text_width, self.reader.redactor()), links: Links::default() };
@@ -118,6 +134,11 @@ impl Source for Screens {
         } else {
             let kept = self.lists.iter().position(|(place, _)| *place == ask.place).map(|at| self.lists.remove(at).1);
             self.lists.drain(..(self.lists.len() + 1).saturating_sub(LISTS_KEPT));
+            // The two longest lists are not kept side by side.
+            if kept.is_none() && matches!(ask.place, Place::Bindings | Place::Sessions) {
+                self.lists
+                    .retain(|(place, _)| !matches!(place, Place::Fires(None) | Place::Bindings | Place::Sessions));
+            }
             let mut listing = kept.unwrap_or_else(|| Listing::new(build(&context, &ask.place)));
             page.table = Some(listing.table(&context, ask, &mut detail, &mut banner));
             self.lists.push((ask.place.clone(), listing));

@@ -22,10 +22,17 @@ const COLUMNS: [Column; 6] = [
     elastic("ERROR OR TEXT", 3, 16),
 ];
 
-struct Obligations(Vec<Arc<Obligation>>);
+struct Obligations {
+    all: Vec<Arc<Obligation>>,
+    /// The ids of each, lowercased, for the filter.
+    labels: Vec<Box<str>>,
+}
 
 pub fn list(context: &Context<'_>) -> Box<dyn List> {
-    Box::new(Obligations(context.reader.obligation_list()))
+    let all = context.reader.obligation_list();
+    let label =
+        |it: &Arc<Obligation>| format!("{} {} {} {}", it.state, it.profile, it.surface, it.id).to_lowercase().into();
+    Box::new(Obligations { labels: all.iter().map(label).collect(), all })
 }
 
 pub fn key(obligation: &Obligation) -> u64 {
@@ -68,26 +75,24 @@ impl List for Obligations {
     }
 
     fn len(&self) -> usize {
-        self.0.len()
+        self.all.len()
     }
 
     fn key(&self, _: &Context<'_>, at: usize) -> u64 {
-        key(&self.0[at])
+        key(&self.all[at])
     }
 
     fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
-        passing(&self.0, filter, |it, query| {
-            let ids = [&it.surface.chat_id, &it.id, &it.state, &*it.profile, &it.surface.platform];
-            (!problems_only || it.is_undelivered(context.clock.now))
-                && (query.matches(&[], &ids) || filter.contains(':') && query.matches(&[], &[&it.surface.to_string()]))
-        })
+        let mut positions = passing(&self.labels, filter, |label, query| query.matches_lowered("", label));
+        positions.retain(|at| !problems_only || self.all[*at as usize].is_undelivered(context.clock.now));
+        positions
     }
 
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
-        let page: Vec<_> = picked(&self.0, positions).cloned().collect();
+        let page: Vec<_> = picked(&self.all, positions).cloned().collect();
         let to_row = |(it, text): (&Arc<Obligation>, String)| {
             let (tone, word) = state(context, it);
-            let text = context.reader.redactor().mask_prose(it.last_error.as_ref().unwrap_or(&text));
+            let text = context.reader.redactor().mask(it.last_error.as_ref().unwrap_or(&text));
             row([
                 context.cell(tone, word),
                 context.plain(context.clock.short(it.created_at)),
@@ -101,7 +106,7 @@ impl List for Obligations {
     }
 
     fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
-        let (it, one, clock) = (&self.0[at], &self.0[at..=at], &context.clock);
+        let (it, one, clock) = (&self.all[at], &self.all[at..=at], &context.clock);
         let (text, session, fire) = (
             context.reader.obligation_texts(one).concat(),
             context.reader.obligation_sessions(one).pop().flatten(),
@@ -147,7 +152,7 @@ impl List for Obligations {
         links.go(Action::Fire, "fire", story);
         fire.iter().for_each(|(job, ..)| jobs::related(context, job, links));
         links.copyable("id", Some(&it.id));
-        links.copyable("text", Some(context.reader.redactor().mask_prose(&text)).filter(|text| !text.is_empty()));
+        links.copyable("text", Some(context.reader.redactor().mask(&text)).filter(|text| !text.is_empty()));
         links.copyable("chat id", Some(&it.surface.chat_id));
         context.offer_raw(links, "obligation", serde_json::json!(it));
     }

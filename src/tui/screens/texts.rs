@@ -39,7 +39,7 @@ fn output(context: &Context<'_>, path: &str, Detail { doc, links }: &mut Detail<
     links.copyable("path", Some(file.display()));
     match outputs::text(&file) {
         Ok(text) => {
-            let masked = context.reader.redactor().mask_prose(&text);
+            let masked = context.reader.redactor().mask(&text);
             masked
                 .lines()
                 .for_each(|line| doc.text(if line.starts_with('#') { Tone::Accent } else { Tone::Plain }, line));

@@ -1,6 +1,6 @@
 //! Every screen at both sizes, at every size, and on every fixture.
 
-use super::{Operator, time};
+use super::{Event, Msg, Operator, keymap, time, update};
 use crate::demo::Size;
 use std::path::Path;
 
@@ -111,4 +111,22 @@ fn unreadable_and_empty_look_different() {
     assert!(on_case("state-db-zeroed", "5").contains("Unknown, not empty: state.db"));
     assert!(on_case("jobs-bom-crlf", "5").contains("No obligations."));
     assert!(on_case("jobs-trailing-comma", "1").contains("! default: cron/jobs.json cannot be read"));
+}
+
+#[test]
+fn a_yes_typed_before_the_plan_is_shown_is_not_consent() {
+    let mut operator = Operator::demo(Size::Small);
+    operator.press("n e \"mine\"");
+    let unsettled = |key| update::update(&mut operator.model, Msg::Input(Event::Key(keymap::key(key).unwrap())));
+    let effects = ["ctrl-s", "y"].into_iter().flat_map(unsettled).collect();
+    operator.settle(effects);
+    assert!(operator.screen_at(80, 24).contains("Apply? [y/n]"));
+}
+
+#[test]
+fn a_second_staged_edit_of_a_job_keeps_the_first() {
+    let mut operator = Operator::demo(Size::Small);
+    operator.press("e tab tab \"first\" ctrl-s esc e tab tab tab \"second\" ctrl-s");
+    let screen = operator.screen_at(160, 45);
+    assert!(screen.contains("first") && screen.contains("second"), "{screen}");
 }

@@ -36,6 +36,11 @@ pub fn update(model: &mut Model, message: Msg) -> Vec<Effect> {
         update.model.waiting.pop_front();
         update.input(event);
     }
+    // After the keys, so that a busy home cannot keep them waiting for a plan.
+    let is_free = update.model.tasks_running == 0 && update.model.waiting.is_empty() && !update.model.is_applying();
+    if is_free && std::mem::take(&mut update.model.plan_is_stale) {
+        update.plan(None);
+    }
     update.keep_in_view();
     update.effects
 }
@@ -72,9 +77,7 @@ impl Update<'_> {
             Msg::Input(event) => self.model.waiting.push_back(event),
             Msg::Page(page) if page.ticket == self.model.ticket => self.show(*page),
             Msg::Page(_) => {}
-            // One plan at the end of a burst is enough.
-            Msg::Replan if self.model.tasks_running < 2 && !self.model.is_applying() => self.plan(None),
-            Msg::Replan => {}
+            Msg::Replan => self.model.plan_is_stale = true,
             Msg::Planned(planned) => self.planned(*planned),
             Msg::Progress(event) => {
                 if let (Mode::Review(review), Progress::Working { row, .. } | Progress::Finished { row, .. }) =

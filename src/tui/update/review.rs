@@ -25,6 +25,8 @@ impl Update<'_> {
     }
 
     pub(super) fn open_review(&mut self, plan: Arc<Plan>, request: Request) {
+        // Keys that were typed before the plan was on screen are not consent to it.
+        self.model.waiting.clear();
         self.model.mode = Mode::Review(Box::new(Review {
             plan,
             request,

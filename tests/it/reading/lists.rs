@@ -85,9 +85,10 @@ fn escape_sequences_in_stored_text_are_shown_and_never_obeyed() {
     );
     sandbox.add_message("s", nasty, json!({}));
     sandbox.add_reply("r", json!({"state": "failed", "last_error": nasty}));
-    let commands = "jobs,jobs a,fires,agenda,sessions,bindings,bindings 7,obligations,check,check --format prometheus,\
+    let commands = "jobs,jobs a,fires,agenda,sessions,bindings,bindings 7,obligations,check,\
                     profiles,profiles --files,transcript s,search zap,watch --once --from-start,export out";
-    for command in commands.split(',').flat_map(|command| [command.to_owned(), format!("{command} --json")]) {
+    let in_both_forms = commands.split(',').flat_map(|command| [command.to_owned(), format!("{command} --json")]);
+    for command in in_both_forms.chain(["check --format prometheus".into()]) {
         let said = sandbox.run(&command.split(' ').collect::<Vec<_>>()).says("zap").said();
         assert!(
             !said.contains(|letter: char| letter != '\n' && letter.is_control() || letter == '\u{202e}'),

@@ -188,3 +188,13 @@ fn the_most_exact_route_wins_also_before_the_chat_has_a_session() {
     assert_eq!(pick(chat, "profile route"), json!(["ops", "exact"]));
     assert_eq!(items(&chat["other_routes"]).len(), 2);
 }
+
+#[test]
+fn with_no_configured_zone_the_agenda_follows_the_stored_offset() {
+    let schedule = json!({"kind": "cron", "expr": "0 18,19 * * *"});
+    let sandbox = home_with(&[job("daily", json!({"schedule": schedule, "next_run_at": "2026-06-15T18:00:00+05:30"}))]);
+    sandbox.write("config.yaml", "{}\n");
+    let slots = sandbox.listed(&["agenda", "--hours", "2"]);
+    let times: Vec<_> = slots.iter().map(|slot| &slot["profile_time"]).collect();
+    assert_eq!(times, ["2026-06-15T18:00:00+05:30", "2026-06-15T19:00:00+05:30"]);
+}

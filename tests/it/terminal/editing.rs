@@ -81,3 +81,12 @@ fn read_only_refuses_every_key_that_writes() {
     terminal.press("7").sees("Nothing is staged").quit();
     assert!(tree(&home.home) == before);
 }
+
+#[test]
+fn a_burst_of_typing_longer_than_one_read_arrives_whole() {
+    let home = demo();
+    let mut terminal = open(&home);
+    let text = "abcdefghij".repeat(300);
+    terminal.press(&format!("ne{CLEAR}{text}{SAVE}")).agrees(1);
+    assert_eq!(cursor(&home, "morning-digest").unwrap(), text);
+}

@@ -64,7 +64,12 @@ fn a_dropped_connection_ends_steward_and_keeps_what_was_staged() {
     let Some(server) = Server::start(&home) else { return };
     let mut terminal = connect(&server, &home, "echo $$ > pid; exec");
     let pid = Pid::from_raw(std::fs::read_to_string(home.beside("user/pid")).unwrap().trim().parse().unwrap());
-    terminal.press(&format!("{DELETE}Adelete 1")).sees("to apply: delete 1").signal(Signal::SIGKILL);
+    terminal
+        .press(&format!("{DELETE}A"))
+        .sees("to apply:")
+        .press("delete 1")
+        .sees("to apply: delete 1")
+        .signal(Signal::SIGKILL);
     eventually("the far Steward to end", || kill(pid, None).err());
     assert!(job(&home, "morning-digest").is_some());
     connect(&server, &home, "exec").press("A").consents(1).quit();

@@ -204,3 +204,29 @@ fn the_plan_says_when_this_hermes_would_drop_comments() {
     bench.declare(settings(json!({"agent.max_turns": 9})));
     bench.run(&["plan", SETUP]).exits(0).says("drops every comment");
 }
+
+#[test]
+fn undo_does_not_send_a_hand_set_credential_to_the_earlier_endpoint() {
+    let bench = Bench::files();
+    bench.write(FILE, CONFIG);
+    let bench =
+        bench.owning(default_model(json!({"provider": "custom", "model": "two", "base_url": "http://127.0.0.1:1/v1"})));
+    bench.write(FILE, bench.read(FILE).replace("  provider", "  api_key: CANARY-inline-key\n  provider"));
+    expect(&bench.blocked(&["undo"]), DEFAULT, "conflict", "another endpoint");
+    assert_eq!(config(&bench)["model"]["base_url"], "http://127.0.0.1:1/v1");
+}
+
+#[test]
+fn a_secret_that_json_would_escape_or_that_starts_a_line_stays_out_of_the_ledger_database() {
+    for (env, prompt) in
+        [(r#"'CANARY"quoted'"#, r#"Use CANARY"quoted."#), ("other-value", "Use\nsk-CANARYabcdefghijklmnop12")]
+    {
+        let bench = Bench::files().seeded();
+        bench.write(".env", format!("SERVICE_TOKEN={env}\n"));
+        bench.tamper("a", json!({"prompt": prompt}));
+        bench.done(&["adopt", "a"]);
+        for (path, bytes) in tree(&bench.ledger()).into_iter().filter(|(path, _)| !path.starts_with("captures")) {
+            assert!(!String::from_utf8_lossy(&bytes.unwrap_or_default()).contains("CANARY"), "{path:?} holds {prompt}");
+        }
+    }
+}

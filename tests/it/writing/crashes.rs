@@ -195,3 +195,15 @@ fn a_hang_up_finishes_the_row_and_then_stops() {
         assert_eq!(rows(&plan).iter().map(|row| text(&row["action"])).collect::<Vec<_>>(), ["stamp", "create"]);
     });
 }
+
+#[test]
+fn a_record_that_is_copied_back_without_its_outputs_keeps_its_capture() {
+    let bench = lived_in(None);
+    let jobs = bench.read(JOBS);
+    assert_eq!(interrupted(&bench, &["job", "delete", "a"], "written").code, None);
+    bench.write(JOBS, jobs);
+    bench.done(APPLY);
+    assert_eq!(bench.listed("trash").len(), 1);
+    let files = crate::support::tree(&bench.ledger());
+    assert!(files.values().flatten().any(|bytes| bytes == b"precious"));
+}
