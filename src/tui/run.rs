@@ -122,13 +122,14 @@ fn watch_signals(out: Sender<Msg>, keyboard: Arc<Keyboard>) -> std::io::Result<(
 }
 
 fn watch_keyboard(out: Sender<Msg>, keyboard: Arc<Keyboard>) {
-    const PAUSE: Duration = Duration::from_millis(200);
+    // Crossterm spins through the last millisecond of every wait, so waits are long.
+    const WAIT: Duration = Duration::from_secs(10);
     let next = move || -> std::io::Result<Option<Event>> {
         while keyboard.lent.load(Ordering::SeqCst) {
-            std::thread::sleep(PAUSE / 10);
+            std::thread::sleep(Duration::from_millis(20));
         }
         let _reading = keyboard.reading.lock();
-        crossterm::event::poll(PAUSE)?.then(crossterm::event::read).transpose()
+        crossterm::event::poll(WAIT)?.then(crossterm::event::read).transpose()
     };
     std::thread::spawn(move || {
         while let Ok(event) = next() {
@@ -178,6 +179,8 @@ impl Runtime {
     /// Gives the terminal to another program, and takes it back.
     fn lend<T>(&mut self, program: impl FnOnce() -> T) -> T {
         self.keyboard.lent.store(true, Ordering::SeqCst);
+        // A resize ends the keyboard's wait.
+        let _ = signal_hook::low_level::raise(SIGWINCH);
         let reading = self.keyboard.reading.lock();
         terminal::leave();
         let result = program();
