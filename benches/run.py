@@ -32,6 +32,7 @@ HERMESD_READY = "Sessions"
 ENV = {
     "PATH": os.environ["PATH"],
     "HOME": str(WORK / "user"),
+    "HERMES_HOME": str(WORK / "copy"),
     "TMPDIR": str(WORK / "tmp"),
     "TERM": "xterm-256color",
     "LANG": "C.UTF-8",
@@ -85,20 +86,22 @@ def steward(home: Path, *arguments: str) -> list[str]:
     return [STEWARD, "--home", str(home), "--now", NOW, *arguments]
 
 
-def output(command: list[str], **env: str) -> str:
-    done = subprocess.run(command, env=ENV | env, capture_output=True, text=True, check=False)
+def output(command: list[str]) -> str:
+    done = subprocess.run(command, env=ENV, capture_output=True, text=True, check=False)
     check(done.returncode == 0, f"{command} exited {done.returncode}: {done.stderr[-500:]}")
     return done.stdout
 
 
-def timed(command: list[str], runs: int, before: Callable[[], object] = lambda: None, **env: str) -> float:
-    def once() -> float:
+def timed(commands: list[list[str]], rounds: int, before: Callable[[], object] = lambda: None) -> list[float]:
+    """Each command's median. They take turns, so that a busy spell slows them all."""
+
+    def once(command: list[str]) -> float:
         before()
         started = time.perf_counter()
-        subprocess.run(command, env=ENV | env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+        subprocess.run(command, env=ENV, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
         return time.perf_counter() - started
 
-    return statistics.median(once() for _ in range(runs))
+    return [statistics.median(times) for times in zip(*([*map(once, commands)] for _ in range(rounds)), strict=True)]
 
 
 def profiles(home: Path) -> list[Path]:
@@ -110,33 +113,32 @@ def records(profile: Path) -> list[dict[str, Any]]:
     return jobs
 
 
-def lists(large: Path, huge: Path, copy: Path) -> float:
-    """Returns the time of `jobs --json`."""
+def lists(large: Path, huge: Path, copy: Path) -> None:
     jobs, listing = steward(large, "jobs", "--json"), [str(PEERS / "hermes"), "cron", "list", "--all"]
     stored = {job["id"] for profile in profiles(large) for job in records(profile)}
     check({job["id"] for job in json.loads(output(jobs))["jobs"]} == stored, "jobs")
-    listed = output(listing, HERMES_HOME=str(copy))
+    listed = output(listing)
     check(all(job["id"] in listed for job in records(copy)), "hermes cron list")
-    jobs_time = timed(jobs, 21)
-    faster("`jobs --json`", jobs_time, "`hermes cron list --all`", timed(listing, 5, HERMES_HOME=str(copy)), 20)
+    ours, theirs = timed([jobs, listing], 21)
+    faster("`jobs --json`", ours, "`hermes cron list --all`", theirs, 20)
 
     def floor(home: Path) -> list[str]:
         opening = ".open 'file:{0}/state.db?immutable=1'\nATTACH 'file:{0}/cron/executions.db?immutable=1' AS ledger;"
         (WORK / "floor.sql").write_text("".join(opening.format(profile) + FLOOR for profile in profiles(home)))
         return ["sqlite3", ":memory:", f".read '{WORK}/floor.sql'"]
 
-    times = []
+    def fires(home: Path) -> list[str]:
+        return steward(home, "fires", "--all", "--json")
+
     for home in (huge, large):
-        fires = steward(home, "fires", "--all", "--json")
-        links = {fire["id"]: fire["session_id"] or "" for fire in json.loads(output(fires))["fires"]}
+        links = {fire["id"]: fire["session_id"] or "" for fire in json.loads(output(fires(home)))["fires"]}
         check(links == dict(line.split("|")[:2] for line in output(floor(home)).splitlines()), f"links in {home}")
-        times.append(timed(fires, 7))
-    within("`fires --all --json`", times[1], "`sqlite3` floor", timed(floor(large), 7), 2)
-    within("the same on `huge`", times[0], "`large`", times[1], 12)
-    return jobs_time
+    ours, least, on_huge = timed([fires(large), floor(large), fires(huge)], 7)
+    within("`fires --all --json`", ours, "`sqlite3` floor", least, 2)
+    within("the same on `huge`", on_huge, "`large`", ours, 12)
 
 
-def writes(copy: Path, jobs_time: float) -> None:
+def writes(copy: Path) -> None:
     setup, original = WORK / "setup.json", (copy / "cron/jobs.json").read_bytes()
     declared = json.loads(output(steward(copy, "init")))
     for package in declared["profiles"].values():
@@ -149,7 +151,8 @@ def writes(copy: Path, jobs_time: float) -> None:
     plan = steward(copy, "--hermes", str(counting), "plan", str(setup), "--json")
     check([planned["action"] for planned in json.loads(output(plan))["rows"]] == ["stamp"] * 300, "plan")
     starts.write_text("")
-    within("`plan` of 300 declared jobs", timed(plan, 21), "`jobs --json`", jobs_time, 3)
+    planning, listing = timed([plan, steward(copy, "jobs", "--json")], 21)
+    within("`plan` of 300 declared jobs", planning, "`jobs --json`", listing, 3)
     started = len(starts.read_text())
     row("Pythons started by those plans", str(started), "", "", "none", started == 0)
 
@@ -161,14 +164,14 @@ def writes(copy: Path, jobs_time: float) -> None:
     new = {f"new-{n}": {"schedule": {"kind": "interval", "minutes": 60}, "prompt": f"Task {n}."} for n in range(20)}
     setup.write_text(json.dumps({"schema_version": 1, "jobs": new}))
     script = "from cron.jobs import create_job\nfor n in range(20): create_job(f'Task {n}.', 'every 60m', f'new-{n}')"
-    commands, times = [steward(copy, "apply", str(setup), "--yes"), [str(PEERS / "python"), "-c", script]], []
+    commands = [steward(copy, "apply", str(setup), "--yes"), [str(PEERS / "python"), "-c", script]]
     for command in commands:
         reset()
-        output(command, HERMES_HOME=str(copy))
+        output(command)
         check(set(new) <= {job["name"] for job in records(copy)}, "created jobs")
-        times.append(timed(command, 5, reset, HERMES_HOME=str(copy)))
+    ours, theirs = timed(commands, 5, reset)
     (copy / "cron/jobs.json").write_bytes(original)
-    within("apply 20 new jobs through Hermes", times[0], "one Python process", times[1], 2)
+    within("apply 20 new jobs through Hermes", ours, "one Python process", theirs, 2)
 
 
 def beside_a_writer(terminal: Terminal, home: Path, shows_changes: bool) -> tuple[Cost, float]:
@@ -222,13 +225,18 @@ def interface(large: Path, huge: Path, copy: Path) -> None:
     theirs = statistics.median(first_screen(hermesd, HERMESD_READY) for _ in range(3))
     faster("start to the first screen with rows and findings", ours, "hermesd", theirs, 40)
 
-    toured = []
-    for home in (WORK / "small", large, huge):
+    def toured(home: Path) -> tuple[list[float], list[float], float]:
         with Terminal(steward(home), ENV) as terminal:
             terminal.until(ready)
             terminal.settle()
-            toured.append((*tour(terminal), terminal.peak_mib()))
-    (small_keys, _, _), (_, _, memory), (keys, opens, huge_memory) = toured
+            return *tour(terminal), terminal.peak_mib()
+
+    # The first round fills the page cache. The homes take turns, so that a busy spell slows both.
+    _, *rounds = [(toured(WORK / "small"), toured(huge)) for _ in range(4)]
+    small_keys = [key for (times, _, _), _ in rounds for key in times]
+    keys = [key for _, (times, _, _) in rounds for key in times]
+    opens = [opening for _, (_, times, _) in rounds for opening in times]
+    memory, huge_memory = toured(large)[2], max(peak for _, (_, _, peak) in rounds)
     within("key to finished frame on `huge`, 99th percentile", p99(keys), "small demo", p99(small_keys), 2)
     row("the same, against a 60 Hz frame", ms(p99(keys)), "", "", "16.7 ms", p99(keys) <= 1 / 60)
     medians = [ms(statistics.median(times)) for times in (keys, small_keys)]
@@ -237,8 +245,9 @@ def interface(large: Path, huge: Path, copy: Path) -> None:
 
     with Terminal(hermesd, ENV) as terminal:
         terminal.until(HERMESD_READY)
-        peer_idle, (peer_busy, _) = idle(terminal), beside_a_writer(terminal, copy, shows_changes=False)
-        peer_memory = terminal.peak_mib()
+        # Beside a writer its memory more than doubles, so the lower figure is taken.
+        peer_idle, peer_memory = idle(terminal), terminal.peak_mib()
+        peer_busy, _ = beside_a_writer(terminal, copy, shows_changes=False)
     with Terminal([STEWARD, "--home", str(copy)], ENV) as terminal:
         terminal.until(ready)
         own_idle = idle(terminal)
@@ -290,7 +299,8 @@ def main() -> None:
     if options.only != "commands":
         interface(large, huge, copy)
     if options.only != "interface":
-        writes(copy, lists(large, huge, copy))
+        lists(large, huge, copy)
+        writes(copy)
 
 
 main()
