@@ -5,7 +5,7 @@ use crate::model::secret::Redactor;
 use crate::model::source::Problem;
 use crate::model::text::{is_control, pad, truncate, visible, visible_lines, width};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::io::{BufWriter, IsTerminal, Stdout, Write};
 
 pub const JSON_VERSION: u32 = 1;
@@ -23,7 +23,8 @@ pub struct Out {
 
 /// One line of JSON that is safe on a terminal: serde leaves DEL, C1 and bidi controls raw.
 pub fn inert_json(line: String) -> String {
-    if line.is_ascii() && !line.contains('\x7f') {
+    // Each of them is DEL or starts with one of two bytes.
+    if memchr::memchr3(0x7f, 0xc2, 0xe2, line.as_bytes()).is_none() {
         return line;
     }
     let needs_escape = |letter: char| is_control(letter) && letter != '\n';
@@ -70,23 +71,31 @@ impl Out {
     }
 
     pub fn encode(&self, item: &impl Serialize) -> String {
-        let line = serde_json::to_string(item).unwrap_or_default();
+        self.safe_json(serde_json::to_string(item).unwrap_or_default())
+    }
+
+    fn safe_json(&self, line: String) -> String {
         // An escape could hide a secret from a search of the whole line.
         if !line.contains('\\') && !self.redactor.finds(&line) {
             return inert_json(line);
         }
-        let mut value = json!(item);
+        let mut value = serde_json::from_str(&line).unwrap_or_default();
         self.redactor.mask_json(&mut value);
         inert_json(value.to_string())
     }
 
     /// Opens the JSON document and streams its list, one item a line.
     pub fn list<T: Serialize>(&mut self, name: &str, items: impl IntoIterator<Item = T>) -> Result<()> {
+        self.list_of_json(name, items.into_iter().map(|item| serde_json::to_string(&item).unwrap_or_default()))
+    }
+
+    /// The same for items that are JSON text already.
+    pub fn list_of_json(&mut self, name: &str, items: impl Iterator<Item = String>) -> Result<()> {
         self.began = true;
         self.raw(&format!("{{\"version\":{JSON_VERSION},\"{name}\":["))?;
-        for (index, item) in items.into_iter().enumerate() {
+        for (index, item) in items.enumerate() {
             self.raw(if index == 0 { "\n" } else { ",\n" })?;
-            self.raw(&self.encode(&item))?;
+            self.raw(&self.safe_json(item))?;
         }
         self.raw("\n]")
     }

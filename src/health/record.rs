@@ -11,10 +11,9 @@ use crate::model::text::plural;
 use crate::model::time::{Clock, DAY, Time};
 use serde::Serialize;
 use std::collections::HashSet;
-use std::sync::Arc;
 
 /// How many of the job's latest runs failed in a row.
-pub fn failure_streak(job: &Job, runs: &[Arc<Run>]) -> usize {
+pub fn failure_streak(job: &Job, runs: &[Run]) -> usize {
     let mut closed =
         runs.iter().rev().filter(|run| matches!(run.status, Status::Completed | Status::Failed)).peekable();
     // The ledger lacks some runs, so the job's own record decides when it is the later one.
@@ -37,7 +36,7 @@ pub fn ran_its_course(reader: &Reader, job: &JobRef, limit: Option<u64>, counted
 }
 
 /// A job's condition in a word or two, from its leading finding. Capitals need attention.
-pub fn condition(job: &Job, runs: &[Arc<Run>], leading: Option<&Finding>, clock: &Clock) -> String {
+pub fn condition(job: &Job, runs: &[Run], leading: Option<&Finding>, clock: &Clock) -> String {
     match leading.map(|finding| finding.code) {
         Some(Code::JobFailing) => match failure_streak(job, runs) {
             ..=1 => "FAILING".into(),

@@ -84,14 +84,20 @@ impl BindingList {
 impl Reader {
     pub fn binding_list(&self) -> BindingList {
         let mut list = BindingList::default();
+        self.each_in_scope(|store| _ = store.routing());
         for (index, store) in self.stores_holding_scope() {
-            let Some((past, groups)) = store.sessions(|sessions| self.past_sessions(sessions, store, index as u32))
+            let Some((mut past, groups)) = store.sessions(|sessions| self.past_sessions(sessions, store, index as u32))
             else {
                 continue;
             };
             let first = list.groups.len() as u32;
-            let kept = past.into_iter().filter(|past| self.in_scope(&groups[past.group as usize].profile));
-            list.past.extend(kept.map(|past| Past { group: past.group + first, ..past }));
+            past.retain(|past| self.in_scope(&groups[past.group as usize].profile));
+            past.iter_mut().for_each(|past| past.group += first);
+            // The longer list is kept, so that it is never held twice.
+            if past.len() > list.past.len() {
+                std::mem::swap(&mut past, &mut list.past);
+            }
+            list.past.append(&mut past);
             list.groups.extend(groups);
         }
         let listed = self.stores_holding_scope().flat_map(|(_, store)| store.routing());
@@ -104,7 +110,9 @@ impl Reader {
             )
         });
         let groups = &list.groups;
-        list.past.sort_unstable_by_key(|past| (groups[past.group as usize].is_cron, Reverse((past.started, past.row))));
+        list.past.sort_unstable_by_key(|past| {
+            (groups[past.group as usize].is_cron, Reverse((past.started, past.row)), past.group)
+        });
         list.past.shrink_to_fit();
         list.labels = self.labels(&list);
         list

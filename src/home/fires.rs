@@ -1,61 +1,18 @@
 //! The list of fires, and the filling-in of a page of it with chains, outputs and obligations.
 
 use super::files::names_in;
-use super::linking::{Evidence, Linked, Opened};
+use super::linking::{Evidence, Opened};
 use super::sessions::{OpenedByJob, Sessions};
+use super::stubs::{FireStub, JobFires};
 use super::{Reader, Store, outputs};
-use crate::model::fire::{Fire, Link, Output, Run, Said, SessionLink, Status};
+use crate::model::fire::{Fire, Link, Output, Run, Said, Status};
 use crate::model::ids::{JobId, JobRef, ProfileName};
-use crate::model::job::Job;
 use crate::model::obligation::{Author, Obligation};
 use crate::model::profile::Flavor;
 use crate::model::session::Usage;
 use crate::model::time::{HOUR, Time};
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-
-/// A fire's place in a list, and the links that times alone decide.
-#[derive(Debug)]
-pub struct FireStub {
-    pub job: JobRef,
-    linked: Linked,
-    /// When the job next fired.
-    next: Time,
-    /// The job's own `last_*` fields describe this fire.
-    is_last_run: bool,
-}
-
-impl FireStub {
-    pub fn at(&self) -> Time {
-        self.linked.at
-    }
-
-    pub fn run(&self) -> Option<&Run> {
-        self.linked.run.as_deref()
-    }
-
-    pub fn is_last_run(&self) -> bool {
-        self.is_last_run
-    }
-
-    /// The first session of its chain.
-    pub fn session_id(&self) -> Option<&str> {
-        self.run().and_then(|run| run.rare().chain.first()).map(String::as_str).or(self
-            .linked
-            .session
-            .as_ref()
-            .map(|(session, _)| &*session.id))
-    }
-
-    pub fn output_name(&self) -> Option<&str> {
-        self.linked.output.as_ref().map(|(name, _)| &**name)
-    }
-
-    /// Names it among its job's fires, also when it has no id.
-    pub fn key(&self) -> &str {
-        self.run().map(|run| &*run.id).or(self.session_id()).or(self.output_name()).unwrap_or_default()
-    }
-}
 
 /// What a fire takes from its sessions.
 #[derive(Default)]
@@ -71,25 +28,24 @@ struct Chain {
 
 impl Reader {
     /// Every fire in scope, newest first.
-    pub fn fire_list(&self) -> Vec<Arc<FireStub>> {
+    pub fn fire_list(&self) -> Vec<FireStub> {
         self.each_in_scope(|store| _ = (self.fires_in(store), store.obligations()));
-        let mut list: Vec<_> = self.in_scope_stores().flat_map(|store| self.fires_in(store)).cloned().collect();
+        let mut list: Vec<_> =
+            self.in_scope_stores().flat_map(|store| self.fires_in(store)).flat_map(JobFires::stubs).collect();
         list.sort_by_cached_key(|stub| std::cmp::Reverse(stub.at()));
         list
     }
 
     /// One job's fires, newest first.
-    pub fn fires_of(&self, job: &JobRef) -> Vec<Arc<FireStub>> {
+    pub fn fires_of(&self, job: &JobRef) -> Vec<FireStub> {
         let Some(store) = self.store(&job.profile) else { return Vec::new() };
         let opened =
             |store: &Store| store.sessions(|sessions| sessions.opened(Some(&job.id), &|_| true)).unwrap_or_default();
         let in_root = if store.dir.name.is_root() { OpenedByJob::new() } else { opened(self.root()) };
-        let mut fires = self.link_job(store, &job.id, &opened(store), &in_root);
-        fires.reverse();
-        fires
+        self.link_job(store, &job.id, &opened(store), &in_root).stubs().rev().collect()
     }
 
-    fn fires_in<'a>(&'a self, store: &'a Store) -> &'a [Arc<FireStub>] {
+    fn fires_in<'a>(&'a self, store: &'a Store) -> &'a [Arc<JobFires>] {
         store.fires.get_or_init(|| {
             let in_root = self.root().opened.get_or_init(|| {
                 let others = &self.stores[1..];
@@ -114,7 +70,7 @@ impl Reader {
                     .filter(|(job, sessions)| self.root_owner(job, &sessions[0].0) == store.dir.name)
                     .map(|(job, _)| job.clone()),
             );
-            jobs.iter().flat_map(|job| self.link_job(store, job, own, lent)).collect()
+            jobs.iter().map(|job| self.link_job(store, job, own, lent)).collect()
         })
     }
 
@@ -124,7 +80,7 @@ impl Reader {
         named.clone().filter(|name| self.store(name).is_some()).or_else(by_job).unwrap_or_else(ProfileName::root)
     }
 
-    fn link_job(&self, store: &Store, job: &JobId, own: &OpenedByJob, lent: &OpenedByJob) -> Vec<Arc<FireStub>> {
+    fn link_job(&self, store: &Store, job: &JobId, own: &OpenedByJob, lent: &OpenedByJob) -> Arc<JobFires> {
         let name = &store.dir.name;
         let mine = |(named, _): &&(Option<ProfileName>, Opened)| self.root_owner(job, named) == *name;
         let kept = own
@@ -151,8 +107,9 @@ impl Reader {
         };
         let (zone, zone_is_configured) = store.zone();
         let outputs = outputs::list(&store.dir, job);
+        let runs = store.runs().by_job.get(job).cloned().unwrap_or_default();
         let evidence = Evidence {
-            runs: store.runs().of(job),
+            runs: &runs,
             sessions: &sessions,
             outputs: &outputs,
             zone,
@@ -160,20 +117,13 @@ impl Reader {
             last_activity: &last_activity,
         };
         let linked = evidence.link();
-        let last_run = store.jobs().get(job).and_then(|job| last_run_position(job, &linked));
-        let nexts: Vec<_> = linked.iter().skip(1).map(|fire| fire.at).chain([Time::MAX]).collect();
-        let stub = |(index, (linked, next))| {
-            Arc::new(FireStub { job: JobRef::new(name, job), linked, next, is_last_run: Some(index) == last_run })
-        };
-        linked.into_iter().zip(nexts).enumerate().map(stub).collect()
+        JobFires::new(JobRef::new(name, job), store.jobs().get(job), runs, &linked)
     }
 
     /// Fills in a page of fires, opening each database once.
-    pub fn fires(&self, stubs: &[Arc<FireStub>], now: Time) -> Vec<Fire> {
-        let holder = |stub: &FireStub| match &stub.linked.session {
-            Some((session, _)) if session.borrowed => ProfileName::root(),
-            _ => stub.job.profile.clone(),
-        };
+    pub fn fires(&self, stubs: &[FireStub], now: Time) -> Vec<Fire> {
+        let holder =
+            |stub: &FireStub| if stub.is_borrowed() { ProfileName::root() } else { stub.job().profile.clone() };
         let mut by_store = HashMap::<ProfileName, Vec<usize>>::new();
         for (at, stub) in stubs.iter().enumerate().filter(|(_, stub)| stub.session_id().is_some()) {
             by_store.entry(holder(stub)).or_default().push(at);
@@ -186,24 +136,24 @@ impl Reader {
             let found = self.store(&store).and_then(|store| store.sessions(read)).unwrap_or_default();
             positions.iter().zip(found).for_each(|(at, chain)| chains[*at] = chain);
         }
-        let fire = |(stub, chain): (&Arc<FireStub>, Chain)| {
-            Some(self.fire(self.store(&stub.job.profile)?, stub, chain, holder(stub), now))
+        let fire = |(stub, chain): (&FireStub, Chain)| {
+            Some(self.fire(self.store(&stub.job().profile)?, stub, chain, holder(stub), now))
         };
         stubs.iter().zip(chains).filter_map(fire).collect()
     }
 
     fn fire(&self, store: &Store, stub: &FireStub, chain: Chain, holder: ProfileName, now: Time) -> Fire {
-        let (run, job) = (stub.run(), store.jobs().get(&stub.job.id));
+        let (run, job) = (stub.run(), store.jobs().get(&stub.job().id));
         let rare = run.map(Run::rare).cloned().unwrap_or_default();
-        let output = stub.linked.output.as_ref().map(|(name, written)| {
-            let path = format!("{}{}/{}/{name}", store.dir.prefix, outputs::FOLDER, stub.job.id);
+        let output = stub.output().map(|(name, written)| {
+            let path = format!("{}{}/{}/{name}", store.dir.prefix, outputs::FOLDER, stub.job().id);
             let said = outputs::text(&self.home.root.join(&path)).map(|text| outputs::said(&text)).unwrap_or_default();
-            Output { path, written: *written, said }
+            Output { path, written, said }
         });
         let (status, error) = match (run, output.as_ref().map(|output| &output.said)) {
             (Some(run), _) => (run.status.clone(), rare.error),
             (None, Some(Said::Failed(error))) => (Status::Failed, Some(error.clone())),
-            (None, _) if stub.is_last_run && job.is_some_and(|job| job.last_error.is_some()) => {
+            (None, _) if stub.is_last_run() && job.is_some_and(|job| job.last_error.is_some()) => {
                 (Status::Failed, job.and_then(|job| job.last_error.clone()))
             }
             (None, Some(_)) => (Status::Completed, None),
@@ -212,13 +162,8 @@ impl Reader {
         let targets = job
             .map(|job| self.targets(job))
             .filter(|targets| targets.unresolved.is_empty() || !targets.chats.is_empty());
-        let session_link = if rare.chain.is_empty() {
-            stub.linked.session.as_ref().map(|(_, link)| *link)
-        } else {
-            Some(SessionLink::Exact)
-        };
         let mut fire = Fire {
-            job: stub.job.clone(),
+            job: stub.job().clone(),
             job_name: job.map(|job| job.name.clone()),
             id: run.filter(|_| !rare.rebuilt).map(|run| run.id.to_string()),
             status,
@@ -234,23 +179,23 @@ impl Reader {
                     named => named,
                 }
             }),
-            session_link,
+            session_link: stub.session_link(),
             session_started: chain.started,
             usage: chain.usage,
             output,
             obligations: Vec::new(),
             delivery_outcome: rare.delivery_outcome,
-            delivery_error: job.filter(|_| stub.is_last_run).and_then(|job| job.last_delivery_error.clone()),
+            delivery_error: job.filter(|_| stub.is_last_run()).and_then(|job| job.last_delivery_error.clone()),
             targets: targets.map(|targets| targets.chats),
             incident: None,
         };
         let end = fire
             .finished_at
             .filter(|_| fire.status != Status::Unknown)
-            .unwrap_or(stub.next.min(stub.at().plus(HOUR)))
+            .unwrap_or(stub.next_at().min(stub.at().plus(HOUR)))
             .plus(2);
         fire.obligations = self.obligations_of(store, &fire, end, rare.obligation_id.as_deref(), chain.key.as_deref());
-        let mut incidents = store.runs().incidents.get(&stub.job.id).into_iter().flatten();
+        let mut incidents = store.runs().incidents.get(&stub.job().id).into_iter().flatten();
         fire.incident = incidents
             .find(|incident| {
                 let (first, last) = (incident.first_seen, incident.last_seen.or(incident.first_seen));
@@ -302,19 +247,6 @@ impl Reader {
     }
 }
 
-/// Which fire the job's `last_run_at`, and so its last status and delivery error, belongs to.
-fn last_run_position(job: &Job, fires: &[Linked]) -> Option<usize> {
-    /// Hermes marks the job a moment before it closes the fire, and delivery can delay both.
-    const LAG: i64 = 300;
-    let marked = job.last_run?;
-    let closed =
-        |fire: &Linked| fire.run.as_ref().is_none_or(|run| !run.status.is_open() && run.status != Status::Unknown);
-    let position = fires.iter().rposition(|fire| closed(fire) && fire.at <= marked.plus(2))?;
-    let fire = &fires[position];
-    let ended = fire.run.as_ref().and_then(|run| run.finished).or(fire.output.as_ref().map(|(_, written)| *written));
-    (marked <= ended.map_or(fire.at.plus(HOUR), |ended| ended.plus(LAG))).then_some(position)
-}
-
 fn chain_of(sessions: &Sessions<'_>, stub: &FireStub) -> rusqlite::Result<Chain> {
     let mut chain = Chain::default();
     for session in sessions.chain_from(stub.session_id().unwrap_or_default())? {
@@ -324,7 +256,7 @@ fn chain_of(sessions: &Sessions<'_>, stub: &FireStub) -> rusqlite::Result<Chain>
         chain.ids.push(session.id);
     }
     if let Some(last) =
-        chain.ids.last().filter(|_| stub.run().is_none() && stub.linked.output.is_none() && chain.ended.is_some())
+        chain.ids.last().filter(|_| stub.run().is_none() && stub.output().is_none() && chain.ended.is_some())
     {
         let sql = "SELECT role = 'assistant' AND tool_calls IS NULL FROM messages WHERE session_id = ? ORDER BY timestamp DESC LIMIT 1";
         chain.answered = sessions.db.row(sql, [last], |row| row.int(0) == Some(1)).ok().flatten().unwrap_or(false);

@@ -70,12 +70,13 @@ impl JobsFile {
         let mut file =
             Self { form, raw_control_line: document.raw_control_line, lossy: document.lossy, ..Self::default() };
         let mut strays = Vec::new();
-        for (index, record) in records.iter().enumerate() {
+        file.jobs.reserve_exact(records.len());
+        for (index, record) in records.into_iter().enumerate() {
             if !record.is_object() {
                 strays.push((index + 1).to_string());
                 continue;
             }
-            let job = Job::from_record(&dir.name, record, host_zone());
+            let job = Job::from_record(&dir.name, &record, host_zone());
             if let Some(id) = job
                 .id
                 .as_ref()

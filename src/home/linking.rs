@@ -45,8 +45,8 @@ pub struct Written {
 #[derive(Clone, Debug, Default)]
 pub struct Linked {
     pub at: Time,
-    /// `None` when the fire is rebuilt.
-    pub run: Option<Arc<Run>>,
+    /// Its place among the runs; `None` when the fire is rebuilt.
+    pub run: Option<usize>,
     pub session: Option<(Opened, SessionLink)>,
     /// The file's name and when it was written.
     pub output: Option<(Arc<str>, Time)>,
@@ -54,7 +54,7 @@ pub struct Linked {
 
 pub struct Evidence<'a> {
     /// Each of the three is oldest first.
-    pub runs: &'a [Arc<Run>],
+    pub runs: &'a [Run],
     pub sessions: &'a [Opened],
     pub outputs: &'a [Written],
     pub zone: &'a TimeZone,
@@ -66,8 +66,8 @@ pub struct Evidence<'a> {
 impl Evidence<'_> {
     /// The job's fires, oldest first.
     pub fn link(&self) -> Vec<Linked> {
-        let fire = |run: &Arc<Run>| Linked { at: run.claimed, run: Some(run.clone()), ..Linked::default() };
-        let mut fires: Vec<_> = self.runs.iter().map(fire).collect();
+        let fire = |(index, run): (usize, &Run)| Linked { at: run.claimed, run: Some(index), ..Linked::default() };
+        let mut fires: Vec<_> = self.runs.iter().enumerate().map(fire).collect();
         let unclaimed = self.link_sessions(&mut fires);
         let mut used = vec![false; self.outputs.len()];
         self.link_outputs(&mut fires, &mut used);
@@ -203,17 +203,17 @@ mod tests {
         (stamp.at(&TimeZone::UTC), stamp.offset.unwrap_or(0))
     }
 
-    fn run(status: &str, claimed: &str, finished: Option<&str>) -> Arc<Run> {
+    fn run(status: &str, claimed: &str, finished: Option<&str>) -> Run {
         let (start, end) = (time(claimed), finished.map(time));
         let offsets = [start.1, end.unwrap_or(start).1];
-        Arc::new(Run {
+        Run {
             id: claimed.into(),
             status: Status::parse(status),
             claimed: start.0,
             finished: end.map(|end| end.0),
             offsets,
             rare: None,
-        })
+        }
     }
 
     fn session(stamp: &str, started: &str) -> Opened {
@@ -221,7 +221,7 @@ mod tests {
     }
 
     /// For each fire: whether it is in the ledger, its session's stamp and its output's.
-    fn link(runs: &[Arc<Run>], sessions: &[Opened], outputs: &[&str]) -> Vec<(bool, String, String)> {
+    fn link(runs: &[Run], sessions: &[Opened], outputs: &[&str]) -> Vec<(bool, String, String)> {
         let written = |name: &&str| Written {
             name: (*name).into(),
             wall: Stamp::from_digits(&format!("20261025_{name}")).unwrap().wall,

@@ -19,6 +19,7 @@ pub mod search;
 pub mod sessions;
 pub mod settings;
 pub mod sqlite;
+pub mod stubs;
 pub mod targets;
 pub mod vitals;
 

@@ -1,13 +1,13 @@
 //! A home's stores, each read when first needed and kept until its files change.
 
 use super::files::Sign;
-use super::fires::FireStub;
 use super::jobs::JobsFile;
 use super::obligations::Obligations;
 use super::overview::Surroundings;
 use super::runs::Runs;
 use super::sessions::OpenedByJob;
 use super::settings::Settings;
+use super::stubs::JobFires;
 use super::targets::{Addresses, Targets, home_channels};
 use super::{ACCESS, CONFIG, DELIVERIES, ENV, EXECUTIONS, Home, JOBS, NOTEPAD, ProfileDir, STATE, SUBSCRIPTIONS};
 use super::{notes, profile, routing, vitals};
@@ -58,7 +58,7 @@ pub struct Store {
     runs: OnceLock<Source<Runs>>,
     conversations: Conversations,
     pub(super) opened: OnceLock<OpenedByJob>,
-    pub(super) fires: OnceLock<Vec<Arc<FireStub>>>,
+    pub(super) fires: OnceLock<Vec<Arc<JobFires>>>,
     note_counts: OnceLock<BTreeMap<JobId, usize>>,
     vitals: OnceLock<Vitals>,
 }
@@ -214,7 +214,7 @@ impl Store {
     }
 
     pub fn routing(&self) -> &[Arc<Binding>] {
-        self.conversations.routing.get_or_init(|| routing::read(self).into_iter().map(Arc::new).collect())
+        self.conversations.routing.get_or_init(|| routing::read(self))
     }
 
     pub fn obligations(&self) -> &Obligations {
@@ -288,9 +288,11 @@ impl Reader {
         all
     }
 
-    /// Frees the list of all fires, which is read again when it is next wanted.
+    /// Frees the list of all fires and what it rests on, which are read again when they are next wanted.
     pub fn forget_fires(&mut self) {
-        self.stores.iter_mut().for_each(|store| _ = (store.fires.take(), store.opened.take()));
+        for store in self.stores.iter_mut().filter(|store| store.fires.get().is_some()) {
+            (store.fires, store.opened, store.conversations.obligations) = Default::default();
+        }
     }
 
     pub fn root(&self) -> &Store {

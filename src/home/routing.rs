@@ -10,33 +10,34 @@ use crate::model::session::Handoff;
 use crate::model::time::{Stamp, Time};
 use serde_json::Value;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub const MIRROR: &str = "sessions/sessions.json";
 
-pub fn read(store: &Store) -> Vec<Binding> {
+pub fn read(store: &Store) -> Vec<Arc<Binding>> {
     let name = &store.dir.name;
-    let listed = store.report(
-        store.dir.db(STATE, |db| Ok(routing_table(db, store)?.into_iter().chain(slots(db, name)?).collect::<Vec<_>>())),
-    );
+    let listed = store.report(store.dir.db(STATE, |db| {
+        Ok(routing_table(db, store)?.into_iter().chain(slots(db, name)?.into_iter().map(Arc::new)).collect::<Vec<_>>())
+    }));
     listed.filter(|bindings| !bindings.is_empty()).unwrap_or_else(|| {
         let mirror = store.report(store.dir.json(MIRROR)).unwrap_or_default();
         let entries = members(&mirror.value).filter(|(key, entry)| !key.starts_with('_') && entry.is_object());
-        entries.map(|(key, entry)| from_entry(name, key, entry)).collect()
+        entries.map(|(key, entry)| Arc::new(from_entry(name, key, entry))).collect()
     })
 }
 
-fn routing_table(db: &Db, store: &Store) -> rusqlite::Result<Vec<Binding>> {
+fn routing_table(db: &Db, store: &Store) -> rusqlite::Result<Vec<Arc<Binding>>> {
     let Some(table) = db.small_table("gateway_routing")? else { return Ok(Vec::new()) };
     // A moved home keeps rows under its old scope too. Its present one wins, then the newest.
     let scope = store.dir.path("sessions");
-    let mut best = BTreeMap::<String, ((bool, Option<Time>), Binding)>::new();
+    let mut best = BTreeMap::<String, ((bool, Option<Time>), Arc<Binding>)>::new();
     let mut unreadable = 0;
     db.each(&table.select("session_key entry_json scope updated_at"), [], |row| {
         let (key, entry, rank) = (row.str(0), row.json(1), (scope.as_os_str() == &*row.str(2), row.time(3)));
         if !entry.is_object() {
             unreadable += 1;
         } else if best.get(&*key).is_none_or(|(known, _)| *known < rank) {
-            best.insert(key.to_string(), (rank, from_entry(&store.dir.name, &key, &entry)));
+            best.insert(key.to_string(), (rank, Arc::new(from_entry(&store.dir.name, &key, &entry))));
         }
     })?;
     if unreadable > 0 {

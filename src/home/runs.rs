@@ -12,30 +12,37 @@ use std::sync::Arc;
 #[derive(Debug, Default)]
 pub struct Runs {
     /// Oldest first.
-    pub by_job: HashMap<JobId, Vec<Arc<Run>>>,
+    pub by_job: HashMap<JobId, Arc<[Run]>>,
     pub incidents: HashMap<JobId, Vec<Incident>>,
 }
 
 impl Runs {
-    pub fn of(&self, job: &str) -> &[Arc<Run>] {
-        self.by_job.get(job).map_or(&[], Vec::as_slice)
+    pub fn of(&self, job: &str) -> &[Run] {
+        self.by_job.get(job).map_or(&[], |runs| runs)
     }
 
     pub fn read(db: &Db) -> Result<Self> {
-        let mut runs = Self::default();
+        let (mut runs, mut by_job) = (Self::default(), HashMap::<JobId, Vec<Run>>::new());
         if let Some(table) = db.small_table("executions")? {
-            let columns = "job_id id status claimed_at finished_at source error pid process_started_at started_at \
-                           delivery_outcome session_id obligation_id residue_json";
-            db.each(&table.select(columns), [], |row| {
-                let (job, run) = (row.str(0), Arc::new(run(row)));
-                match runs.by_job.get_mut(&*job) {
+            let columns = table.listed(
+                "job_id id status claimed_at finished_at source error pid process_started_at started_at \
+                 delivery_outcome session_id obligation_id residue_json",
+            );
+            // One cell says that six others need not be fetched, which is most of the cost of a row.
+            let (source, rare) =
+                (table.listed("source"), table.listed("error delivery_outcome session_id obligation_id residue_json"));
+            let sql = format!("SELECT {columns}, {source} IS 'builtin' AND coalesce({rare}) IS NULL FROM executions");
+            db.each(&sql, [], |row| {
+                let (job, run) = (row.str(0), run(row));
+                match by_job.get_mut(&*job) {
                     Some(known) => known.push(run),
-                    None => drop(runs.by_job.insert((*job).into(), vec![run])),
+                    None => drop(by_job.insert((*job).into(), vec![run])),
                 }
             })?;
         }
         // Offsets vary, so the stored text does not sort.
-        runs.by_job.values_mut().for_each(|runs| runs.sort_by_key(|run| run.claimed));
+        by_job.values_mut().for_each(|runs| runs.sort_by_key(|run| run.claimed));
+        runs.by_job = by_job.into_iter().map(|(job, runs)| (job, runs.into())).collect();
         if let Some(table) = db.small_table("cron_incidents")? {
             db.each(&table.select("job_id id state failure_type first_seen_at last_seen_at error"), [], |row| {
                 runs.incidents.entry((*row.str(0)).into()).or_default().push(Incident {
@@ -62,9 +69,21 @@ fn run(row: Cells<'_, '_>) -> Run {
     let status = Status::parse(&row.str(2));
     let finished = stamp(row, 4);
     let (claimed, offset) = stamp(row, 3).or_else(|| stamp(row, 9)).or(finished).unwrap_or_default();
+    let is_plain = row.int(14) == Some(1) && !status.is_open();
+    Run {
+        id: row.str(1).into(),
+        rare: if is_plain { None } else { Some(Box::new(rare(row, &status))).filter(|rare| **rare != Rare::default()) },
+        status,
+        claimed,
+        finished: finished.map(|(time, _)| time),
+        offsets: [offset, finished.map_or(offset, |(_, offset)| offset)],
+    }
+}
+
+fn rare(row: Cells<'_, '_>, status: &Status) -> Rare {
     let residue = row.json(13);
     let chain = Some(loose::texts(&residue["steward_session_chain"])).filter(|chain| !chain.is_empty());
-    let rare = Rare {
+    Rare {
         source: Some(row.str(5)).filter(|source| source != "builtin").map(Into::into),
         error: row.text(6),
         delivery_outcome: row.text(10).or_else(|| loose::text(&residue["delivery_outcome"])),
@@ -72,13 +91,5 @@ fn run(row: Cells<'_, '_>) -> Run {
         chain: chain.unwrap_or_else(|| row.text(11).into_iter().collect()),
         obligation_id: row.text(12),
         rebuilt: residue["steward_rebuilt"] == true,
-    };
-    Run {
-        id: row.str(1).into(),
-        status,
-        claimed,
-        finished: finished.map(|(time, _)| time),
-        offsets: [offset, finished.map_or(offset, |(_, offset)| offset)],
-        rare: (rare != Rare::default()).then(|| Box::new(rare)),
     }
 }

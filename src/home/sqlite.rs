@@ -207,6 +207,11 @@ impl Db {
     /// Like [`Db::table`], for a table that will be read whole.
     pub fn small_table(&self, name: &'static str) -> Result<Option<Table>> {
         let Some(table) = self.table(name)? else { return Ok(None) };
+        // Counting reads a whole index, and the span of the row ids usually settles it.
+        let span = format!("SELECT (SELECT max(rowid) FROM {name}) - (SELECT min(rowid) FROM {name})");
+        if self.row(&span, [], |row| row.count(0) < MAX_ROWS as u64) == Ok(Some(true)) {
+            return Ok(Some(table));
+        }
         let count = self.row(&format!("SELECT count(*) FROM {name}"), [], |row| row.count(0))?.unwrap_or(0);
         if count > MAX_ROWS as u64 {
             let message = format!("its table {name} has {count} rows, and Steward's limit is {MAX_ROWS}");
@@ -230,12 +235,16 @@ impl Table {
         self.columns.iter().any(|name| name == column)
     }
 
-    /// `SELECT` of the named columns, with null for those that this release lacks.
-    pub fn select(&self, columns: &str) -> String {
+    /// The named columns between commas, with null for those that this release lacks.
+    pub fn listed(&self, columns: &str) -> String {
         let wanted = columns
             .split_whitespace()
             .map(|column| if column == "rowid" || self.has(column) { column } else { "NULL" });
-        format!("SELECT {} FROM {}", wanted.collect::<Vec<_>>().join(", "), self.name)
+        wanted.collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn select(&self, columns: &str) -> String {
+        format!("SELECT {} FROM {}", self.listed(columns), self.name)
     }
 }
 

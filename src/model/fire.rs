@@ -16,13 +16,14 @@ pub enum Status {
     Completed,
     Failed,
     Unknown,
-    Other(Arc<str>),
+    /// Behind a thin pointer, because every ledger row holds a status.
+    Other(Arc<String>),
 }
 
 impl Status {
     pub fn parse(word: &str) -> Self {
         let known = [Self::Completed, Self::Failed, Self::Running, Self::Claimed, Self::Unknown];
-        known.into_iter().find(|status| status.word() == word).unwrap_or_else(|| Self::Other(word.into()))
+        known.into_iter().find(|status| status.word() == word).unwrap_or_else(|| Self::Other(Arc::new(word.into())))
     }
 
     pub fn word(&self) -> &str {

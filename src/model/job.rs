@@ -6,6 +6,7 @@ use super::schedule::Schedule;
 use super::time::{Stamp, Time};
 use jiff::tz::TimeZone;
 use serde_json::Value;
+use std::borrow::Cow;
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -38,6 +39,7 @@ pub struct Job {
     pub flaws: Vec<Flaw>,
     /// Compact JSON, because thousands of parsed records would cost ten times the memory.
     record: Box<str>,
+    may_name_a_secret: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -128,7 +130,8 @@ impl Job {
             model: pinned("model"),
             provider: pinned("provider"),
             flaws: flaws.into_iter().filter_map(|(flaw, present)| present.then_some(flaw)).collect(),
-            record: record.to_string().into(),
+            record: serde_json::to_string(record).unwrap_or_default().into(),
+            may_name_a_secret: super::secret::may_name_a_secret(record),
         }
     }
 
@@ -141,6 +144,11 @@ impl Job {
         let mut record = self.record();
         super::secret::mask_named(&mut record);
         record
+    }
+
+    /// The same as JSON text, which must still pass the redactor. Most records need not be parsed for it.
+    pub fn shown_json(&self) -> Cow<'_, str> {
+        if self.may_name_a_secret { self.shown_record().to_string().into() } else { Cow::Borrowed(&self.record) }
     }
 
     pub fn reference(&self) -> Option<JobRef> {

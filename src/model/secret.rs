@@ -44,11 +44,12 @@ pub fn is_secret_name(name: &str) -> bool {
         "cookie",
     ];
     const ABOUT_ONE: [&str; 7] = ["_env", "_file", "_files", "_path", "_strategies", "record_key", "session_key"];
-    let name = name.to_lowercase().replace('-', "_");
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    let name: Cow<'_, str> = if is_plain { name.into() } else { name.to_lowercase().replace('-', "_").into() };
     let last = name.rsplit(['_', '.']).next().unwrap_or_default();
     let named = SIGNS.iter().any(|sign| name.contains(sign))
         || ["token", "key", "api_keys"].iter().any(|end| name.ends_with(end))
-        || ["_token_", "_key_"].iter().any(|middle| name.contains(middle) && last.parse::<u8>().is_ok())
+        || ["_token_", "_key_"].iter().any(|middle| last.parse::<u8>().is_ok() && name.contains(middle))
         || matches!(last, "pass" | "pat" | "dsn" | "auth" | "creds")
         || name.ends_with("_pwd")
         || name.ends_with("auth_header");
@@ -74,7 +75,7 @@ static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {
         r"://(?:[\w.%+-]*:([!-#%-.0-?A-~]+)|([\w.%+-]{12,}))@",
         r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{12,})",
         r"\b(?:Bearer|bearer) +([\w.~+/=-]{12,})",
-        r#"(?P<label>\w{0,12}(?i:api[_-]?key|_key|token|secret|password|passwd|_pwd|creds))\\?["']?(?: is | ?[:=] ?)\\?["']?(?P<labelled>[\w.~+/:!@#%^*=-]{8,})"#,
+        r#"(?P<label>(?i:api[_-]?key|_key|token|secret|password|passwd|_pwd|creds))\\?["']?(?: is | ?[:=] ?)\\?["']?(?P<labelled>[\w.~+/:!@#%^*=-]{8,})"#,
     ];
     Regex::new(&format!("(?-u){}", alternatives.join("|"))).expect("the credential patterns are constants")
 });
@@ -88,7 +89,7 @@ pub fn prepare() {
 fn credentials(text: &str) -> impl Iterator<Item = Range<usize>> {
     const HARMLESS_LABELS: [&str; 6] = ["session_key", "page", "next", "sync", "cursor", "record_key"];
     let found = CREDENTIALS.is_match(text).then(|| CREDENTIALS.captures_iter(text));
-    found.into_iter().flatten().filter_map(|found| {
+    found.into_iter().flatten().filter_map(move |found| {
         let Some((label, value)) = found.name("label").zip(found.name("labelled")) else {
             return Some(found.iter().skip(1).flatten().next().unwrap_or(found.get_match()).range());
         };
@@ -96,7 +97,10 @@ fn credentials(text: &str) -> impl Iterator<Item = Range<usize>> {
         let word = value.as_str().trim_end_matches('.');
         let is_talk = word.len() < 14 && word.bytes().all(|byte| byte.is_ascii_lowercase())
             || word.contains('_') && is_secret_name(word) && word == word.to_uppercase();
-        let label = label.as_str().to_lowercase();
+        // The start of the label is left out of the pattern, where it would multiply the automaton's states.
+        let before = text[..label.start()].bytes().rev().take(12);
+        let start = label.start() - before.take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
+        let label = text[start..label.end()].to_lowercase();
         (!is_talk && !HARMLESS_LABELS.iter().any(|harmless| label.contains(harmless))).then(|| value.range())
     })
 }
@@ -224,6 +228,18 @@ pub fn visit_inline(value: &mut Value, path: &mut Vec<String>, found: &mut dyn F
         path.push(key);
         visit_inline(child, path, found);
         path.pop();
+    }
+}
+
+/// False when no key or flag in the record can make a value secret.
+pub fn may_name_a_secret(value: &Value) -> bool {
+    let is_flag = |item: &Value| item.as_str().is_some_and(|word| word.starts_with("--"));
+    match value {
+        Value::Object(map) => {
+            map.iter().any(|(key, child)| !child.is_null() && is_secret_name(key) || may_name_a_secret(child))
+        }
+        Value::Array(items) => items.iter().any(|item| is_flag(item) || may_name_a_secret(item)),
+        _ => false,
     }
 }
 

@@ -2,6 +2,7 @@
 //! surrogates and repeated keys are accepted, and each is noted.
 
 use super::{Document, KeyPath, MAX_DEPTH, MAX_VALUES, SyntaxError};
+use serde_json::map::Entry;
 use serde_json::{Map, Number, Value};
 
 pub fn parse(text: &str) -> Result<Document, SyntaxError> {
@@ -24,6 +25,8 @@ struct Parser<'a> {
     line: usize,
     depth: usize,
     values: usize,
+    /// The records of a list are alike, so each is given room for as many members as the one before.
+    expected_members: usize,
     /// Kept only when lines are wanted.
     path: Option<KeyPath>,
     found: Document,
@@ -34,7 +37,8 @@ type Parsed<T> = Result<T, SyntaxError>;
 impl<'a> Parser<'a> {
     fn run(text: &'a str, with_lines: bool) -> Parsed<Document> {
         let path = with_lines.then(Vec::new);
-        let mut parser = Self { text, at: 0, line: 1, depth: 0, values: 0, path, found: Document::default() };
+        let mut parser =
+            Self { text, at: 0, line: 1, depth: 0, values: 0, expected_members: 0, path, found: Document::default() };
         let value = parser.value()?;
         match parser.peek() {
             None => Ok(Document { value, ..parser.found }),
@@ -88,13 +92,14 @@ impl<'a> Parser<'a> {
         if self.take(b'"') {
             self.string().map(Value::String)
         } else if self.take(b'{') {
-            let mut map = Map::new();
+            let mut map = Map::with_capacity(std::mem::take(&mut self.expected_members));
             self.members(b'}', |parser| parser.member(&mut map))?;
             Ok(Value::Object(map))
         } else if self.take(b'[') {
-            let mut items = Vec::new();
+            let mut items = Vec::<Value>::new();
             self.members(b']', |parser| {
                 let index = items.len();
+                parser.expected_members = items.last().and_then(Value::as_object).map_or(0, Map::len);
                 parser.child(|| index.to_string()).map(|item| items.push(item))
             })?;
             Ok(Value::Array(items))
@@ -135,11 +140,14 @@ impl<'a> Parser<'a> {
             return self.expected("':'");
         }
         let value = self.child(|| key.clone())?;
-        if map.contains_key(&key) {
-            let path = self.path.iter().flatten().cloned().chain([key.clone()]).collect();
-            self.found.duplicates.push((path, line));
+        match map.entry(key) {
+            Entry::Vacant(free) => _ = free.insert(value),
+            Entry::Occupied(mut taken) => {
+                let path = self.path.iter().flatten().chain([taken.key()]).cloned().collect();
+                self.found.duplicates.push((path, line));
+                taken.insert(value);
+            }
         }
-        map.insert(key, value);
         Ok(())
     }
 

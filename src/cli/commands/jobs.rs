@@ -14,8 +14,9 @@ use crate::model::time::Time;
 use crate::plan::change::Change;
 use crate::plan::typed;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+/// All but the job's `record`, which is added as text.
 #[derive(Serialize)]
 struct JobJson<'a> {
     profile: &'a ProfileName,
@@ -31,11 +32,10 @@ struct JobJson<'a> {
     deliver: &'a str,
     condition: &'a str,
     findings: Vec<crate::health::finding::Code>,
-    record: Value,
 }
 
-fn job_json<'a>(job: &'a Job, entry: &'a Entry) -> JobJson<'a> {
-    JobJson {
+fn job_json(job: &Job, entry: &Entry) -> String {
+    let members = JobJson {
         profile: &job.profile,
         id: &job.id,
         name: &job.name,
@@ -49,8 +49,9 @@ fn job_json<'a>(job: &'a Job, entry: &'a Entry) -> JobJson<'a> {
         deliver: &job.deliver,
         condition: &entry.condition,
         findings: entry.findings.iter().map(|finding| finding.code).collect(),
-        record: job.shown_record(),
-    }
+    };
+    let members = serde_json::to_string(&members).unwrap_or_default();
+    format!("{},\"record\":{}}}", members.strip_suffix('}').unwrap_or_default(), job.shown_json())
 }
 
 pub fn list(context: &mut Context<'_>, only: Option<&str>) -> Result<Exit> {
@@ -60,7 +61,9 @@ pub fn list(context: &mut Context<'_>, only: Option<&str>) -> Result<Exit> {
     entries.retain(|entry| only.is_none_or(|only| std::ptr::eq(only, entry.job(reader))));
     let track = only.and_then(Job::reference).map(|job| record::of_job(reader, &job, clock.now));
     match (context.out.json, only.zip(entries.first())) {
-        (true, _) => context.out.list("jobs", entries.iter().map(|entry| job_json(entry.job(reader), entry)))?,
+        (true, _) => {
+            context.out.list_of_json("jobs", entries.iter().map(|entry| job_json(entry.job(reader), entry)))?
+        }
         (false, Some((job, entry))) => {
             let found = entry
                 .findings

@@ -3,7 +3,7 @@
 use super::listing::{List, picked, row};
 use super::{Context, Detail, jobs, key_of, obligations, transcript};
 use crate::health::verdict::{Mark, Verdict, judge, steps};
-use crate::home::fires::FireStub;
+use crate::home::stubs::FireStub;
 use crate::home::{EXECUTIONS, STATE, outputs};
 use crate::model::fire::{Fire, Status};
 use crate::model::ids::{JobRef, SessionRef};
@@ -15,7 +15,6 @@ use crate::tui::keymap::Action;
 use crate::tui::page::{Column, Links, Row, elastic, rigid};
 use crate::tui::place::Place;
 use serde_json::json;
-use std::sync::Arc;
 
 const COLUMNS: [Column; 8] = [
     rigid("FIRED", 0),
@@ -29,7 +28,7 @@ const COLUMNS: [Column; 8] = [
 ];
 
 struct Fires {
-    stubs: Vec<Arc<FireStub>>,
+    stubs: Vec<FireStub>,
     /// They are all one job's.
     job: Option<JobRef>,
     /// Each job with its name, and each fire's place among them, so that a filter matches a job only once.
@@ -47,7 +46,7 @@ pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
             jobs.len() as u32 - 1
         })
     };
-    let job_of = stubs.iter().map(|stub| place(&stub.job)).collect();
+    let job_of = stubs.iter().map(|stub| place(stub.job())).collect();
     Box::new(Fires { stubs, job: job.cloned(), jobs, job_of })
 }
 
@@ -186,9 +185,9 @@ pub fn page(context: &Context<'_>, job: &JobRef, name: &str, unfolded: bool, Det
 
 /// Whether a fire may have gone wrong, judged without reading its session or output.
 fn is_suspect(context: &Context<'_>, stub: &FireStub) -> bool {
-    let Some(store) = context.reader.store(&stub.job.profile) else { return false };
+    let Some(store) = context.reader.store(&stub.job().profile) else { return false };
     let last_failed =
-        || stub.is_last_run() && store.jobs().get(&stub.job.id).is_some_and(|job| job.last_delivery_error.is_some());
+        || stub.is_last_run() && store.jobs().get(&stub.job().id).is_some_and(|job| job.last_delivery_error.is_some());
     match stub.run() {
         None => stub.output_name().is_some() || stub.is_last_run(),
         Some(run) => {
@@ -229,7 +228,7 @@ impl List for Fires {
     }
 
     fn key(&self, _: &Context<'_>, at: usize) -> u64 {
-        key_of((&self.stubs[at].job, self.stubs[at].key()))
+        key_of((self.stubs[at].job(), self.stubs[at].key()))
     }
 
     fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {

@@ -70,6 +70,8 @@ impl Listing {
     pub fn table(&mut self, context: &Context<'_>, ask: &Ask, detail: &mut Detail<'_>, banner: &mut Doc<'_>) -> Table {
         let (list, wanted) = (&*self.list, (ask.filter.trim().to_owned(), ask.problems_only));
         if self.filtered.as_ref().is_none_or(|(filter, _)| *filter != wanted) {
+            // Freed first, because either can hold half a million positions.
+            self.filtered = None;
             self.filtered =
                 (wanted != Default::default()).then(|| (wanted.clone(), list.matching(context, &wanted.0, wanted.1)));
         }

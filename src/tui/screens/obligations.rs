@@ -3,6 +3,7 @@
 use super::listing::{List, passing, picked, row};
 use super::{Context, Detail, jobs, key_of};
 use crate::health::facts::facts;
+use crate::model::binding::SessionKey;
 use crate::model::fire::Link;
 use crate::model::ids::JobRef;
 use crate::model::obligation::{Author, Obligation, Progress};
@@ -59,10 +60,15 @@ fn author(it: &Obligation) -> &'static str {
 /// The fire that this belongs to or was written during, by its job and id.
 fn fire_of(context: &Context<'_>, it: &Obligation) -> Option<(JobRef, String, Link)> {
     let store = context.reader.store(&it.profile)?;
+    let is_chat_reply = it.author == Author::Turn && it.session_key.as_deref().and_then(SessionKey::parse).is_some();
+    let sends_there =
+        |job: &str| store.jobs().get(job).is_some_and(|job| context.reader.targets(job).chats.contains(&it.surface));
     store.runs().by_job.iter().find_map(|(job, runs)| {
         let by_then = runs[..runs.partition_point(|run| run.claimed <= it.created_at.plus(1))].last();
         let during = by_then.filter(|run| it.created_at <= run.finished.unwrap_or(run.claimed.plus(HOUR)).plus(2));
         let run = it.fire_id.as_ref().map_or(during, |id| runs.iter().rfind(|run| *run.id == **id))?;
+        // Many jobs run at any moment, and linking one is too slow to try them all.
+        (!is_chat_reply || run.rare.is_some() || sends_there(job)).then_some(())?;
         let job = JobRef::new(&it.profile, job);
         let link = super::fires::find(context, &job, &run.id)?.obligations.iter().find(|(_, own)| own.id == it.id)?.0;
         Some((job, run.id.to_string(), link))
