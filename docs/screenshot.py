@@ -61,12 +61,12 @@ class Pen:
         if 7 in self.modes:
             size = f'width="{(starts[-1] - column) * CELL_WIDTH:.1f}" height="{CELL_HEIGHT}"'
             svg += f'<rect x="{xs[0]}" y="{top}" {size} fill="{self.colour}"/>'
-        shown = [(x, letter) for x, letter in zip(xs, text, strict=False) if letter != " "]
-        if shown:
-            style = ' font-weight="bold"' * (1 in self.modes) + ' opacity=".6"' * (2 in self.modes)
-            place = f'x="{" ".join(x for x, _ in shown)}" y="{top + 13}"'
-            letters = escape("".join(letter for _, letter in shown))
-            svg += f'<text {place} fill="{BACKGROUND if 7 in self.modes else self.colour}"{style}>{letters}</text>'
+        style = ' font-weight="bold"' * (1 in self.modes) + ' opacity=".6"' * (2 in self.modes)
+        fill = BACKGROUND if 7 in self.modes else self.colour
+        # Each word is placed by itself, because some viewers heed only the first of a list of positions.
+        for word in re.finditer(r"\S+", text):
+            place = f'x="{" ".join(xs[word.start() : word.end()])}" y="{top + 13}"'
+            svg += f'<text {place} fill="{fill}"{style}>{escape(word[0])}</text>'
         return svg, starts[-1]
 
 

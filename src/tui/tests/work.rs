@@ -3,7 +3,11 @@
 use super::Operator;
 use crate::demo::Size;
 use crate::home::sqlite::work::steps;
+use crate::tui::model::Msg;
+use crate::tui::page::Found;
+use crate::tui::tasks;
 use crate::tui::worker::Source;
+use std::cell::Cell;
 
 /// The `usual` home. Walking its sessions takes at least three steps a row, and so does its ledger.
 const SESSIONS: u64 = 5_000;
@@ -49,4 +53,18 @@ fn moving_the_selection_leaves_the_other_rows_alone() {
         .take_while(|(line, _)| !line.starts_with("──"))
         .filter(|(before, after)| before != after);
     assert_eq!(changed.count(), 2);
+}
+
+#[test]
+fn a_cancelled_scan_stops_early_and_reports_no_hits() {
+    let operator = Operator::demo(Size::Usual);
+    let scan = |cancelled: bool| {
+        let answered = Cell::new(false);
+        let send = |message| answered.set(answered.get() || matches!(message, Msg::Found(_, Found::Hits(_))));
+        let spent = steps(|| tasks::search(&operator.tasks.engine.home, None, "absent", &cancelled.into(), &send));
+        (spent, answered.get())
+    };
+    let ((whole, finished), (cut, answered)) = (scan(false), scan(true));
+    assert!(finished && !answered);
+    assert!(cut * 10 < whole, "it took {cut} of {whole} steps");
 }

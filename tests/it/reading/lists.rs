@@ -97,3 +97,22 @@ fn escape_sequences_in_stored_text_are_shown_and_never_obeyed() {
     }
     assert_eq!(sandbox.listed(&["transcript", "s"])[0]["text"], nasty, "JSON keeps the exact text");
 }
+
+#[test]
+fn a_job_record_is_printed_whole_but_for_its_secrets() {
+    let plain = job("plain", json!({"prompt": "東京 \"quoted\"\n", "later_field": {"ratio": 0.1, "list": [null]}}));
+    let hiding = [
+        json!({"api_key": "CANARY"}),
+        json!({"extra": [{"headers": {"Authorization": ["CANARY"]}}]}),
+        json!({"args": ["run", "--password", "CANARY"]}),
+        json!({"prompt": "use sk-CANARYabcdefghijklmnop"}),
+        json!({"prompt": "line\nsk-CANARYabcdefghijklmnop"}),
+    ];
+    let hiding = hiding.into_iter().enumerate().map(|(index, fields)| job(&format!("secret-{index}"), fields));
+    let jobs: Vec<_> = [plain.clone()].into_iter().chain(hiding).collect();
+    let listed = home_with(&jobs).listed(&["jobs"]);
+    assert_eq!((listed.len(), &listed[0]["record"]), (6, &plain));
+    for record in listed[1..].iter().map(|job| job["record"].to_string()) {
+        assert!(record.contains("[masked]") && !record.contains("CANARY"), "{record}");
+    }
+}
