@@ -215,7 +215,8 @@ fn undelivered(reader: &Reader, clock: &Clock) -> Vec<Finding> {
         let error =
             newest.last_error.as_ref().map_or(String::new(), |error| format!(": {}", reader.redactor().mask(error)));
         let (count, age) = (plural(obligations.len(), "message"), clock.relative(newest.created_at));
-        let message = format!("{count} to {chat} did not arrive; the last, from {age}, is {}{error}", newest.state);
+        let message =
+            format!("{count} to {chat} did not arrive; the last, from {age}, is marked {}{error}", newest.state);
         let hint = "Read it in Obligations and send it by hand; Hermes retries only after a gateway restart, and only for a day.";
         let mut jobs = reader.store(profile)?.runs().by_job.iter();
         let job_id = newest

@@ -11,7 +11,7 @@ use crate::model::obligation::{Author, Obligation};
 use crate::model::profile::Flavor;
 use crate::model::session::Usage;
 use crate::model::time::{HOUR, Time};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 /// What a fire takes from its sessions.
@@ -29,7 +29,12 @@ struct Chain {
 impl Reader {
     /// Every fire in scope, newest first.
     pub fn fire_list(&self) -> Vec<FireStub> {
-        self.each_in_scope(|store| _ = (self.fires_in(store), store.obligations()));
+        // Every profile's links wait for the root's sessions, so the others read their own stores meanwhile.
+        self.each_in_scope(|store| {
+            let _ = (store.runs(), store.obligations(), store.jobs());
+            store.dir.name.is_root().then(|| self.opened_in_root());
+        });
+        self.each_in_scope(|store| _ = self.fires_in(store));
         let mut list: Vec<_> =
             self.in_scope_stores().flat_map(|store| self.fires_in(store)).flat_map(JobFires::stubs).collect();
         list.sort_by_cached_key(|stub| std::cmp::Reverse(stub.at()));
@@ -45,16 +50,19 @@ impl Reader {
         self.link_job(store, &job.id, &opened(store), &in_root).stubs().rev().collect()
     }
 
+    fn opened_in_root(&self) -> &OpenedByJob {
+        self.root().opened.get_or_init(|| {
+            let others = &self.stores[1..];
+            let elsewhere: HashSet<&str> =
+                others.iter().flat_map(|store| &store.jobs().jobs).filter_map(|job| job.id.as_deref()).collect();
+            let in_doubt = |job: &str| !others.is_empty() && (elsewhere.contains(job) || !self.root().knows_job(job));
+            self.root().sessions(|sessions| sessions.opened(None, &in_doubt)).unwrap_or_default()
+        })
+    }
+
     fn fires_in<'a>(&'a self, store: &'a Store) -> &'a [Arc<JobFires>] {
         store.fires.get_or_init(|| {
-            let in_root = self.root().opened.get_or_init(|| {
-                let others = &self.stores[1..];
-                let elsewhere: std::collections::HashSet<&str> =
-                    others.iter().flat_map(|store| &store.jobs().jobs).filter_map(|job| job.id.as_deref()).collect();
-                let in_doubt =
-                    |job: &str| !others.is_empty() && (elsewhere.contains(job) || !self.root().knows_job(job));
-                self.root().sessions(|sessions| sessions.opened(None, &in_doubt)).unwrap_or_default()
-            });
+            let in_root = self.opened_in_root();
             let (nothing, read);
             let (own, lent) = if store.dir.name.is_root() {
                 nothing = OpenedByJob::new();

@@ -60,7 +60,8 @@ impl Runs {
 }
 
 fn stamp(row: Cells<'_, '_>, at: usize) -> Option<(Time, i32)> {
-    let Some(stamp) = Stamp::parse(&row.str(at)) else { return row.time(at).map(|time| (time, 0)) };
+    let usual = row.raw(at).as_bytes().ok().and_then(Stamp::from_isoformat);
+    let Some(stamp) = usual.or_else(|| Stamp::parse(&row.str(at))) else { return row.time(at).map(|time| (time, 0)) };
     let time = stamp.at(host_zone());
     Some((time, stamp.wall.since(time) as i32))
 }

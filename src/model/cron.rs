@@ -59,7 +59,8 @@ impl Field {
         for part in text.split(',') {
             let (range, step) = part.split_once('/').map_or((part, None), |(range, step)| (range, Some(step)));
             let stride = step.map_or(Ok(1), str::parse::<u16>).ok().filter(|stride| *stride > 0);
-            let stride = usize::from(stride.ok_or(format!("the step in the {name} \"{part}\" must be 1 or more"))?);
+            let stride =
+                usize::from(stride.ok_or_else(|| format!("the step in the {name} \"{part}\" must be 1 or more"))?);
             let (low, high) = match range.split_once('-') {
                 _ if range == "*" || range == "?" => (first, last),
                 Some((low, high)) => (self.value(low, fields)?, self.value(high, fields)?),

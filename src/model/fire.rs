@@ -22,8 +22,9 @@ pub enum Status {
 
 impl Status {
     pub fn parse(word: &str) -> Self {
-        let known = [Self::Completed, Self::Failed, Self::Running, Self::Claimed, Self::Unknown];
-        known.into_iter().find(|status| status.word() == word).unwrap_or_else(|| Self::Other(Arc::new(word.into())))
+        static KNOWN: [Status; 5] =
+            [Status::Completed, Status::Failed, Status::Running, Status::Claimed, Status::Unknown];
+        KNOWN.iter().find(|status| status.word() == word).cloned().unwrap_or_else(|| Self::Other(Arc::new(word.into())))
     }
 
     pub fn word(&self) -> &str {

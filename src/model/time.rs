@@ -89,12 +89,12 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn parse(text: &str) -> Option<Self> {
-        Self::from_isoformat(text).or_else(|| Self::from_any_iso(text))
+        Self::from_isoformat(text.as_bytes()).or_else(|| Self::from_any_iso(text))
     }
 
     /// Only the form that Python's `isoformat` writes with an offset. A ledger holds tens of thousands.
-    fn from_isoformat(text: &str) -> Option<Self> {
-        let (civil, offset) = text.as_bytes().split_last_chunk::<6>()?;
+    pub fn from_isoformat(text: &[u8]) -> Option<Self> {
+        let (civil, offset) = text.split_last_chunk::<6>()?;
         let (civil, fraction) = civil.split_first_chunk::<19>()?;
         let number = |digits: &[u8]| {
             digits.iter().try_fold(0, |sum, digit| digit.is_ascii_digit().then(|| sum * 10 + i32::from(digit - b'0')))

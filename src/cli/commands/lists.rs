@@ -15,7 +15,7 @@ use crate::model::time::{HOUR, Time, span};
 use serde::Serialize;
 use serde_json::json;
 
-const PAGE: usize = 4_096;
+const PAGE: usize = 1_000;
 
 pub fn or_dash(text: Option<impl ToString>) -> String {
     text.map_or("-".into(), |text| text.to_string())
