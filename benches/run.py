@@ -64,7 +64,7 @@ def ms(seconds: float) -> str:
 
 def faster(work: str, ours: float, peer: str, theirs: float, target: int) -> None:
     ratio = theirs / ours
-    row(work, ms(ours), f"{peer} {ms(theirs)}", f"{ratio:.3g}x faster", f"{target}x", ratio >= target)
+    row(work, ms(ours), f"{peer} {ms(theirs)}", f"{ratio:.1f}x faster", f"{target}x", ratio >= target)
 
 
 def within(work: str, ours: float, peer: str, theirs: float, target: int) -> None:
@@ -73,7 +73,7 @@ def within(work: str, ours: float, peer: str, theirs: float, target: int) -> Non
 
 
 def fraction(work: str, ours: float, theirs: float, unit: str, target: int) -> None:
-    ratio = f"1/{theirs / ours:.3g}" if ours else "none counted"
+    ratio = f"1/{theirs / ours:.1f}" if ours else "none counted"
     row(work, f"{ours:.3g} {unit}", f"hermesd {theirs:.4g} {unit}", ratio, f"1/{target}", ours * target <= theirs)
 
 

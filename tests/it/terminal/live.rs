@@ -37,3 +37,14 @@ fn a_transcript_follows_a_running_session_until_the_operator_scrolls() {
     say("the last word");
     terminal.press("G").sees("the last word").sees("following");
 }
+
+#[test]
+fn a_change_to_one_row_costs_the_link_a_few_bytes() {
+    let home = demo();
+    let mut terminal = open(&home);
+    change_job(&home, "standup-notes", "name", "standup-XXXXX");
+    let before = terminal.sees("standup-XXXXX").bytes().len();
+    change_job(&home, "standup-XXXXX", "name", "standup-YYYYY");
+    let sent = terminal.sees("standup-YYYYY").bytes().len() - before;
+    assert!(sent < 200 && before > 2_000, "{sent} bytes after {before}");
+}

@@ -12,3 +12,4 @@ mod history;
 mod notes;
 mod setups;
 mod sharing;
+mod work;
