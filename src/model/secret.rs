@@ -62,37 +62,60 @@ pub fn is_reference(text: &str) -> bool {
     pointer.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')).is_some_and(|name| !name.contains('}'))
 }
 
-/// Credentials by their shape or by their label. A group, where one matches, is the part to hide.
-static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {
-    let alternatives = [
-        r"\b(?:sk|pk|rk)[-_][\w-]{16,}",
-        r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|gsk_|npm_|AIza)[\w-]{12,}",
-        r"\b(?:AKIA|ASIA)[A-Z0-9]{16}",
-        r"\d{8,12}:[\w-]{30,}",
-        r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+",
-        // Only long runs count as key material, so that words after the header stay visible.
-        r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:(?:\s|\\n)+[\w+/=]{16,})+(?:(?:\s|\\n)+[\w+/=]*(?:\s|\\n)*-----END)?",
-        r"://(?:[\w.%+-]*:([!-#%-.0-?A-~]+)|([\w.%+-]{12,}))@",
-        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{12,})",
-        r"\b(?:Bearer|bearer) +([\w.~+/=-]{12,})",
-        r#"(?P<label>(?i:api[_-]?key|_key|token|secret|password|passwd|_pwd|creds))\\?["']?(?: is | ?[:=] ?)\\?["']?(?P<labelled>[\w.~+/:!@#%^*=-]{8,})"#,
-    ];
+/// Credentials by their shape. A group, where one matches, is the part to hide.
+const SHAPES: [&str; 9] = [
+    r"\b(?:sk|pk|rk)[-_][\w-]{16,}",
+    r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|gsk_|npm_|AIza)[\w-]{12,}",
+    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}",
+    r"\d{8,12}:[\w-]{30,}",
+    r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+",
+    // Only long runs count as key material, so that words after the header stay visible.
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:(?:\s|\\n)+[\w+/=]{16,})+(?:(?:\s|\\n)+[\w+/=]*(?:\s|\\n)*-----END)?",
+    r"://(?:[\w.%+-]*:([!-#%-.0-?A-~]+)|([\w.%+-]{12,}))@",
+    r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{12,})",
+    r"\b(?:Bearer|bearer) +([\w.~+/=-]{12,})",
+];
+/// Credentials by their label: `api_key=…`, `"password": "…"`.
+const LABELLED: &str = r#"(?P<label>(?i:api[_-]?key|_key|token|secret|password|passwd|_pwd|creds))\\?["']?(?: is | ?[:=] ?)\\?["']?(?P<labelled>[\w.~+/:!@#%^*=-]{8,})"#;
+
+/// Rules most text out in one pass.
+static SUSPECT: LazyLock<Regex> = LazyLock::new(|| any_of(&[&SHAPES[..], &[LABELLED]].concat()));
+
+fn any_of(alternatives: &[&str]) -> Regex {
     Regex::new(&format!("(?-u){}", alternatives.join("|"))).expect("the credential patterns are constants")
-});
+}
 
 /// Compiles the patterns, which a caller with a core to spare can do early.
 pub fn prepare() {
-    LazyLock::force(&CREDENTIALS);
+    LazyLock::force(&SUSPECT);
 }
 
-/// Where the text holds something that looks like a credential.
+/// Where the text holds something that looks like a credential, in order and without overlaps.
 fn credentials(text: &str) -> impl Iterator<Item = Range<usize>> {
+    // Looked for apart, because a harmless label must not hide the shape of its value.
+    let mut found: Vec<_> =
+        if SUSPECT.is_match(text) { shaped(text).chain(labelled(text)).collect() } else { Vec::new() };
+    found.sort_by_key(|range| range.start);
+    found.dedup_by(|later, earlier| {
+        let overlaps = later.start < earlier.end;
+        if overlaps {
+            earlier.end = earlier.end.max(later.end);
+        }
+        overlaps
+    });
+    found.into_iter()
+}
+
+fn shaped(text: &str) -> impl Iterator<Item = Range<usize>> {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| any_of(&SHAPES));
+    PATTERN.captures_iter(text).map(|found| found.iter().skip(1).flatten().next().unwrap_or(found.get_match()).range())
+}
+
+fn labelled(text: &str) -> impl Iterator<Item = Range<usize>> {
     const HARMLESS_LABELS: [&str; 6] = ["session_key", "page", "next", "sync", "cursor", "record_key"];
-    let found = CREDENTIALS.is_match(text).then(|| CREDENTIALS.captures_iter(text));
-    found.into_iter().flatten().filter_map(move |found| {
-        let Some((label, value)) = found.name("label").zip(found.name("labelled")) else {
-            return Some(found.iter().skip(1).flatten().next().unwrap_or(found.get_match()).range());
-        };
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| any_of(&[LABELLED]));
+    PATTERN.captures_iter(text).filter_map(move |found| {
+        let (label, value) = found.name("label").zip(found.name("labelled"))?;
         // "password: required" and "token: BOT_TOKEN" are talk about a credential.
         let word = value.as_str().trim_end_matches('.');
         let is_talk = word.len() < 14 && word.bytes().all(|byte| byte.is_ascii_lowercase())
@@ -265,6 +288,19 @@ mod tests {
         assert_eq!(redactor.mask("page_token=abcdefgh12"), "page_token=abcdefgh12");
         assert_eq!(redactor.mask("DB_PASSWORD=abcdefgh12 ok"), "DB_PASSWORD=[masked] ok");
         assert_eq!(format!("{:?}", Secret::new("hunter2")), MASK);
+    }
+
+    #[test]
+    fn a_harmless_label_does_not_hide_the_shape_of_its_value() {
+        for (text, shown) in [
+            ("next_token=sk-abcdefghijklmnop1234 ok", "next_token=[masked] ok"),
+            (r#""session_key":"ghp_abcdefghijklmnop""#, r#""session_key":"[masked]""#),
+            ("sync_token=https://bob:hun&ter2@db/x", "sync_token=https://bob:[masked]@db/x"),
+            ("token=https://bob:hun&ter2@db/x", "token=[masked]@db/x"),
+            ("api_key=sk-abcdefghijklmnop1234 ok", "api_key=[masked] ok"),
+        ] {
+            assert_eq!(Redactor::default().mask(text), shown);
+        }
     }
 
     #[test]

@@ -106,12 +106,13 @@ fn a_job_record_is_printed_whole_but_for_its_secrets() {
         json!({"extra": [{"headers": {"Authorization": ["CANARY"]}}]}),
         json!({"args": ["run", "--password", "CANARY"]}),
         json!({"prompt": "use sk-CANARYabcdefghijklmnop"}),
+        json!({"origin": {"session_key": "ghp_CANARYabcdefghijklmnop"}}),
         json!({"prompt": "line\nsk-CANARYabcdefghijklmnop"}),
     ];
     let hiding = hiding.into_iter().enumerate().map(|(index, fields)| job(&format!("secret-{index}"), fields));
     let jobs: Vec<_> = [plain.clone()].into_iter().chain(hiding).collect();
     let listed = home_with(&jobs).listed(&["jobs"]);
-    assert_eq!((listed.len(), &listed[0]["record"]), (6, &plain));
+    assert_eq!((listed.len(), &listed[0]["record"]), (7, &plain));
     for record in listed[1..].iter().map(|job| job["record"].to_string()) {
         assert!(record.contains("[masked]") && !record.contains("CANARY"), "{record}");
     }
