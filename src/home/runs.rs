@@ -24,15 +24,9 @@ impl Runs {
     pub fn read(db: &Db) -> Result<Self> {
         let (mut runs, mut by_job) = (Self::default(), HashMap::<JobId, Vec<Run>>::new());
         if let Some(table) = db.small_table("executions")? {
-            let columns = table.listed(
-                "job_id id status claimed_at finished_at source error pid process_started_at started_at \
-                 delivery_outcome session_id obligation_id residue_json",
-            );
-            // One cell says that six others need not be fetched, which is most of the cost of a row.
-            let (source, rare) =
-                (table.listed("source"), table.listed("error delivery_outcome session_id obligation_id residue_json"));
-            let sql = format!("SELECT {columns}, {source} IS 'builtin' AND coalesce({rare}) IS NULL FROM executions");
-            db.each(&sql, [], |row| {
+            let columns = "job_id id status claimed_at finished_at source error pid process_started_at started_at \
+                           delivery_outcome session_id obligation_id residue_json";
+            db.each(&table.select(columns), [], |row| {
                 let (job, run) = (row.str(0), run(row));
                 match by_job.get_mut(&*job) {
                     Some(known) => known.push(run),
@@ -60,8 +54,7 @@ impl Runs {
 }
 
 fn stamp(row: Cells<'_, '_>, at: usize) -> Option<(Time, i32)> {
-    let usual = row.raw(at).as_bytes().ok().and_then(Stamp::from_isoformat);
-    let Some(stamp) = usual.or_else(|| Stamp::parse(&row.str(at))) else { return row.time(at).map(|time| (time, 0)) };
+    let Some(stamp) = Stamp::parse(&row.str(at)) else { return row.time(at).map(|time| (time, 0)) };
     let time = stamp.at(host_zone());
     Some((time, stamp.wall.since(time) as i32))
 }
@@ -70,10 +63,9 @@ fn run(row: Cells<'_, '_>) -> Run {
     let status = Status::parse(&row.str(2));
     let finished = stamp(row, 4);
     let (claimed, offset) = stamp(row, 3).or_else(|| stamp(row, 9)).or(finished).unwrap_or_default();
-    let is_plain = row.int(14) == Some(1) && !status.is_open();
     Run {
         id: row.str(1).into(),
-        rare: if is_plain { None } else { Some(Box::new(rare(row, &status))).filter(|rare| **rare != Rare::default()) },
+        rare: Some(rare(row, &status)).filter(|rare| *rare != Rare::default()).map(Box::new),
         status,
         claimed,
         finished: finished.map(|(time, _)| time),

@@ -235,16 +235,12 @@ impl Table {
         self.columns.iter().any(|name| name == column)
     }
 
-    /// The named columns between commas, with null for those that this release lacks.
-    pub fn listed(&self, columns: &str) -> String {
+    /// `SELECT` of the named columns, with null for those that this release lacks.
+    pub fn select(&self, columns: &str) -> String {
         let wanted = columns
             .split_whitespace()
             .map(|column| if column == "rowid" || self.has(column) { column } else { "NULL" });
-        wanted.collect::<Vec<_>>().join(", ")
-    }
-
-    pub fn select(&self, columns: &str) -> String {
-        format!("SELECT {} FROM {}", self.listed(columns), self.name)
+        format!("SELECT {} FROM {}", wanted.collect::<Vec<_>>().join(", "), self.name)
     }
 }
 

@@ -93,7 +93,7 @@ impl Stamp {
     }
 
     /// Only the form that Python's `isoformat` writes with an offset. A ledger holds tens of thousands.
-    pub fn from_isoformat(text: &[u8]) -> Option<Self> {
+    fn from_isoformat(text: &[u8]) -> Option<Self> {
         let (civil, offset) = text.split_last_chunk::<6>()?;
         let (civil, fraction) = civil.split_first_chunk::<19>()?;
         let number = |digits: &[u8]| {

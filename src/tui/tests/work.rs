@@ -37,7 +37,7 @@ fn work_follows_what_is_on_screen_and_not_the_size_of_the_home() {
 
     let engine = operator.tasks.engine.clone();
     let first_screen = steps(|| _ = engine.findings(&engine.reader()));
-    assert!(first_screen < 40 * FIRES, "findings took {first_screen} steps");
+    assert!(first_screen < 30 * FIRES, "findings took {first_screen} steps");
     let reader = engine.reader();
     let every_link = steps(|| assert_eq!(reader.fires(&reader.fire_list(), engine.clock().now).len() as u64, FIRES));
     assert!(every_link < 150 * FIRES, "linking every fire took {every_link} steps");
