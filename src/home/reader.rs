@@ -290,8 +290,7 @@ impl Reader {
 
     /// Frees the list of all fires and what it rests on, which are read again when they are next wanted.
     pub fn forget_fires(&mut self) {
-        for store in self.stores.iter_mut().filter(|store| store.fires.get().is_some() || store.opened.get().is_some())
-        {
+        for store in &mut self.stores {
             (store.fires, store.opened, store.conversations.obligations) = Default::default();
         }
     }

@@ -120,8 +120,11 @@ impl Source for Screens {
 
     fn answer(&mut self, ask: &Ask) -> Page {
         self.adopt(&ask.shared);
-        if matches!(ask.place, Place::Bindings | Place::Sessions) {
+        // The longest lists are not kept side by side.
+        let is_new = self.lists.iter().all(|(place, _)| *place != ask.place);
+        if is_new && matches!(ask.place, Place::Bindings | Place::Sessions) {
             self.reader.forget_fires();
+            self.lists.retain(|(place, _)| !matches!(place, Place::Fires(None) | Place::Bindings | Place::Sessions));
         }
         let context =
             Context { engine: &self.engine, reader: &self.reader, clock: self.engine.clock(), shared: &ask.shared };
@@ -134,11 +137,6 @@ impl Source for Screens {
         } else {
             let kept = self.lists.iter().position(|(place, _)| *place == ask.place).map(|at| self.lists.remove(at).1);
             self.lists.drain(..(self.lists.len() + 1).saturating_sub(LISTS_KEPT));
-            // The two longest lists are not kept side by side.
-            if kept.is_none() && matches!(ask.place, Place::Bindings | Place::Sessions) {
-                self.lists
-                    .retain(|(place, _)| !matches!(place, Place::Fires(None) | Place::Bindings | Place::Sessions));
-            }
             let mut listing = kept.unwrap_or_else(|| Listing::new(build(&context, &ask.place)));
             page.table = Some(listing.table(&context, ask, &mut detail, &mut banner));
             self.lists.push((ask.place.clone(), listing));

@@ -98,14 +98,13 @@ impl List for Obligations {
         let page: Vec<_> = picked(&self.all, positions).cloned().collect();
         let to_row = |(it, text): (&Arc<Obligation>, String)| {
             let (tone, word) = state(context, it);
-            let text = context.reader.redactor().mask(it.last_error.as_ref().unwrap_or(&text));
             row([
                 context.cell(tone, word),
                 context.plain(context.clock.short(it.created_at)),
                 context.profile(&it.profile),
                 context.plain(it.surface.to_string()),
                 context.dim(author(it)),
-                context.dim(text),
+                context.dim(it.last_error.as_ref().unwrap_or(&text)),
             ])
         };
         page.iter().zip(context.reader.obligation_texts(&page)).map(to_row).collect()
@@ -158,7 +157,7 @@ impl List for Obligations {
         links.go(Action::Fire, "fire", story);
         fire.iter().for_each(|(job, ..)| jobs::related(context, job, links));
         links.copyable("id", Some(&it.id));
-        links.copyable("text", Some(context.reader.redactor().mask(&text)).filter(|text| !text.is_empty()));
+        links.copyable("text", Some(&text).filter(|text| !text.is_empty()));
         links.copyable("chat id", Some(&it.surface.chat_id));
         context.offer_raw(links, "obligation", serde_json::json!(it));
     }

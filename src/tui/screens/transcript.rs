@@ -163,6 +163,6 @@ pub fn page(
         chat.and_then(|chat| chat.chat_id.as_ref()).map(|chat| Place::Obligations.filtered(chat)),
     );
     let answer = transcript.messages.iter().rfind(|message| message.role == "assistant" && !message.text.is_empty());
-    links.copyable("last answer", answer.map(|message| context.reader.redactor().mask(&message.text)));
+    links.copyable("last answer", answer.map(|message| &message.text));
     context.offer_raw(links, "session", serde_json::json!(transcript.chain));
 }
