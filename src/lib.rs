@@ -20,6 +20,7 @@ mod plan;
 mod setup;
 mod signals;
 mod syntax;
+mod text;
 mod tui;
 
 /// Runs `steward` with this process's arguments, and returns its exit code.

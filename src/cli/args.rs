@@ -2,7 +2,8 @@
 
 use crate::demo::Size;
 use crate::model::profile::Flavor;
-use crate::model::time::{Stamp, Time};
+use crate::model::time::Stamp;
+use crate::model::time::Time;
 use crate::plan::abilities::DoorKind;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
@@ -453,7 +454,7 @@ pub enum TrashAction {
 
 fn time(text: &str) -> Result<Time, &'static str> {
     Stamp::parse(text)
-        .map(|stamp| stamp.at(crate::home::sqlite::host_zone()))
+        .map(|stamp| stamp.at(crate::model::time::host_zone()))
         .ok_or("write an ISO time such as 2026-06-15T12:00:00Z")
 }
 

@@ -1,13 +1,24 @@
 //! The path of every headless write: print the plan, get consent, apply, report.
 
-use super::args::ConsentFlags;
-use super::output::{Out, Progress};
-use super::{Context, Exit, error_json, review};
-use crate::engine::{Event, Report, Request};
-use crate::model::error::{Error, Kind, Result};
-use crate::model::text::pad;
-use crate::plan::row::{Outcome, Step};
-use crate::plan::{Confirmed, Consent, Plan};
+use crate::cli::Context;
+use crate::cli::Exit;
+use crate::cli::args::ConsentFlags;
+use crate::cli::error_json;
+use crate::cli::output::Out;
+use crate::cli::output::Progress;
+use crate::cli::review;
+use crate::engine::Event;
+use crate::engine::Report;
+use crate::engine::Request;
+use crate::model::error::Error;
+use crate::model::error::Kind;
+use crate::model::error::Result;
+use crate::plan::Confirmed;
+use crate::plan::Consent;
+use crate::plan::Plan;
+use crate::plan::row::Outcome;
+use crate::plan::row::Step;
+use crate::text::pad;
 use serde_json::json;
 use std::io::{IsTerminal, Write};
 

@@ -6,9 +6,13 @@ mod consent;
 mod output;
 mod review;
 
-use crate::engine::{Engine, Options};
-use crate::home::{Home, Reader};
-use crate::model::error::{Error, Kind, Result};
+use crate::engine::Engine;
+use crate::engine::Options;
+use crate::home::Home;
+use crate::home::Reader;
+use crate::model::error::Error;
+use crate::model::error::Kind;
+use crate::model::error::Result;
 use args::{Cli, Command, Global};
 use clap::Parser;
 use commands::{check, declared, export, fleet, history, interface, jobs, lists, notepad, reference, talk};
@@ -101,7 +105,7 @@ fn dispatch(Cli { interface: outer, global, command }: Cli, out: &mut Out) -> Re
         Some(Command::Man) => return reference::man(out),
         Some(command) => command,
     };
-    std::thread::spawn(crate::model::secret::prepare);
+    std::thread::spawn(crate::text::secret::prepare);
     let engine = engine(&global)?;
     let reader = engine.reader();
     out.redactor = reader.redactor().clone();

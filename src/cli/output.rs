@@ -1,9 +1,15 @@
 //! Everything that a command prints passes through here, where secrets are masked and text is made inert.
 
-use crate::model::error::{Error, Result};
-use crate::model::secret::Redactor;
+use crate::model::error::Error;
+use crate::model::error::Result;
 use crate::model::source::Problem;
-use crate::model::text::{is_control, pad, truncate, visible, visible_lines, width};
+use crate::text::is_control;
+use crate::text::pad;
+use crate::text::secret::Redactor;
+use crate::text::truncate;
+use crate::text::visible;
+use crate::text::visible_lines;
+use crate::text::width;
 use serde::Serialize;
 use serde_json::Value;
 use std::io::{BufWriter, IsTerminal, Stdout, Write};
@@ -106,7 +112,7 @@ impl Out {
             problems.iter().for_each(|problem| self.say(&format!("steward: cannot read {problem}")));
             return Ok(());
         }
-        for (key, value) in crate::model::loose::members(&beside) {
+        for (key, value) in crate::syntax::loose::members(&beside) {
             self.raw(&format!(",\"{key}\":{}", self.encode(value)))?;
         }
         self.raw(&format!(",\"problems\":{}}}\n", self.encode(&problems)))

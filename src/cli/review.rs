@@ -1,11 +1,16 @@
 //! A plan and its outcomes, as text and as JSON.
 
 use crate::engine::Report;
-use crate::model::secret::Redactor;
-use crate::model::text::pad;
 use crate::model::time::Clock;
 use crate::plan::Plan;
-use crate::plan::row::{Action, Diff, Origin, Outcome, Row, Step};
+use crate::plan::row::Action;
+use crate::plan::row::Diff;
+use crate::plan::row::Origin;
+use crate::plan::row::Outcome;
+use crate::plan::row::Row;
+use crate::plan::row::Step;
+use crate::text::pad;
+use crate::text::secret::Redactor;
 use serde_json::{Value, json};
 
 pub fn diff_text(diff: &Diff, redactor: &Redactor) -> String {

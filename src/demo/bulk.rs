@@ -1,10 +1,17 @@
 //! Homes of benchmark size. Half of all sessions and messages are in the root's database.
 
-use super::scribe::{Scribe, SessionRow, Turn, Written, hex};
-use super::script::{ChatScript, JobScript};
+use crate::demo::scribe::Scribe;
+use crate::demo::scribe::SessionRow;
+use crate::demo::scribe::Turn;
+use crate::demo::scribe::Written;
+use crate::demo::scribe::hex;
+use crate::demo::script::ChatScript;
+use crate::demo::script::JobScript;
 use crate::model::fire::Status;
 use crate::model::schedule::Schedule;
-use crate::model::time::{DAY, MINUTE, Time};
+use crate::model::time::DAY;
+use crate::model::time::MINUTE;
+use crate::model::time::Time;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 use std::path::Path;

@@ -10,7 +10,9 @@ pub use scheduler::Scheduler;
 pub use small::rehearse;
 
 use crate::home::DEMO_MARKER;
-use crate::model::error::{Context, Error, Result};
+use crate::model::error::Context;
+use crate::model::error::Error;
+use crate::model::error::Result;
 use crate::model::time::Time;
 use std::path::Path;
 

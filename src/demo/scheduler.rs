@@ -1,10 +1,19 @@
 //! Stands in for Hermes while the small demo is open: it beats, and fires what is due.
 
-use super::scribe::{Scribe, SessionRow, Turn, Written, heartbeat};
-use super::script::{self, Ending, JobScript};
-use super::small::DELIVERY_ERROR;
-use crate::door::files::{edit_jobs, find};
-use crate::home::{Home, Reader, Store};
+use crate::demo::scribe::Scribe;
+use crate::demo::scribe::SessionRow;
+use crate::demo::scribe::Turn;
+use crate::demo::scribe::Written;
+use crate::demo::scribe::heartbeat;
+use crate::demo::script;
+use crate::demo::script::Ending;
+use crate::demo::script::JobScript;
+use crate::demo::small::DELIVERY_ERROR;
+use crate::door::files::edit_jobs;
+use crate::door::files::find;
+use crate::home::Home;
+use crate::home::Reader;
+use crate::home::Store;
 use crate::model::fire::Status;
 use crate::model::ids::JobRef;
 use crate::model::job::Job;
@@ -80,7 +89,7 @@ fn script_for(job: &Job) -> Written<JobScript> {
         answer: "Done. (No model runs in the demo.)".into(),
         ..JobScript::default()
     };
-    let prompt = crate::model::loose::text(&job.record()["prompt"]).unwrap_or_default();
+    let prompt = crate::syntax::loose::text(&job.record()["prompt"]).unwrap_or_default();
     let script = job.scripts.first().filter(|_| job.no_agent).cloned();
     Ok(JobScript {
         name: job.name.clone(),
@@ -93,7 +102,7 @@ fn script_for(job: &Job) -> Written<JobScript> {
 
 /// Takes a run one step on, and says whether it has ended.
 fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
-    let (scribe, job, id) = (Scribe::open(&store.dir.dir, store.zone().0.clone())?, &run.script, &run.job.id);
+    let (scribe, job, id) = (Scribe::open(&store.dir.dir, store.zone().clone())?, &run.script, &run.job.id);
     let turns = Turn::exchange(job);
     run.turns_written += 1;
     let ended = job.script.is_some() || run.turns_written == turns.len();
@@ -145,7 +154,9 @@ fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::time::{Clock, DAY};
+    use crate::home::link;
+    use crate::model::time::Clock;
+    use crate::model::time::DAY;
 
     #[test]
     fn the_demo_tells_the_same_story_days_later() {
@@ -157,11 +168,12 @@ mod tests {
                 crate::health::findings(&Reader::new(&home), &Clock { now, zone: jiff::tz::TimeZone::UTC }, &[]);
             findings.iter().map(|finding| finding.code.word()).collect::<Vec<_>>()
         };
-        let (fires, mut reader, mut firing) = (Reader::new(&home).fire_list().len(), Reader::new(&home), Vec::new());
+        let (fires, mut reader, mut firing) =
+            (link::fire_list(&Reader::new(&home)).len(), Reader::new(&home), Vec::new());
         assert_eq!(codes(start), ["delivery-failed", "job-failing", "obligation-undelivered"]);
         let later = start.plus(3 * DAY).floor(3_600).plus(90);
         (0..6).for_each(|second| tick(&mut reader, &mut firing, later.plus(second)).unwrap());
         assert_eq!(codes(later.plus(6)), ["delivery-failed", "job-failing", "obligation-undelivered"]);
-        assert_eq!(Reader::new(&home).fire_list().len(), fires + reader.jobs().filter(|job| job.enabled).count());
+        assert_eq!(link::fire_list(&Reader::new(&home)).len(), fires + reader.jobs().filter(|job| job.enabled).count());
     }
 }

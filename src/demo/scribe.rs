@@ -1,7 +1,13 @@
 //! Writes one demo profile's rows and files, as Hermes would.
 
-use super::script::{ChatScript, JobScript};
-use crate::home::{CONFIG, DELIVERIES, EXECUTIONS, JOBS, NOTEPAD, STATE};
+use crate::demo::script::ChatScript;
+use crate::demo::script::JobScript;
+use crate::home::CONFIG;
+use crate::home::DELIVERIES;
+use crate::home::EXECUTIONS;
+use crate::home::JOBS;
+use crate::home::NOTEPAD;
+use crate::home::STATE;
 use crate::model::digest::sha256;
 use crate::model::fire::Status;
 use crate::model::schedule::Schedule;
@@ -200,7 +206,7 @@ impl Scribe {
     /// Makes the session the chat's current one.
     pub fn bind(&self, chat: &ChatScript, session: &str, at: Time) -> Written {
         let (key, when) =
-            (chat.key(chat.profile.as_deref()), at.format(crate::home::sqlite::host_zone(), "%Y-%m-%dT%H:%M:%S"));
+            (chat.key(chat.profile.as_deref()), at.format(crate::model::time::host_zone(), "%Y-%m-%dT%H:%M:%S"));
         let entry = json!({"session_key": key, "session_id": session, "created_at": when, "updated_at": when, "display_name": chat.name, "origin": chat.origin()});
         let scope = self.dir.join("sessions");
         let values = params![scope.to_string_lossy(), key, entry.to_string(), at.epoch()];

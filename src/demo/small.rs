@@ -1,14 +1,29 @@
 //! The small demo: a week in the life of three profiles, and a little history of our own.
 
-use super::scribe::{Scribe, SessionRow, Turn, Written, hex};
-use super::script::{self, ChatScript, Ending, JobScript};
-use crate::engine::{Engine, Request};
-use crate::home::{ENV, SUBSCRIPTIONS};
-use crate::model::error::{Context, Error, Result};
-use crate::model::fields::{Field, Patch};
+use crate::demo::scribe::Scribe;
+use crate::demo::scribe::SessionRow;
+use crate::demo::scribe::Turn;
+use crate::demo::scribe::Written;
+use crate::demo::scribe::hex;
+use crate::demo::script;
+use crate::demo::script::ChatScript;
+use crate::demo::script::Ending;
+use crate::demo::script::JobScript;
+use crate::engine::Engine;
+use crate::engine::Request;
+use crate::home::ENV;
+use crate::home::SUBSCRIPTIONS;
+use crate::model::error::Context;
+use crate::model::error::Error;
+use crate::model::error::Result;
+use crate::model::fields::Field;
+use crate::model::fields::Patch;
 use crate::model::fire::Status;
 use crate::model::schedule::Schedule;
-use crate::model::time::{DAY, HOUR, MINUTE, Time};
+use crate::model::time::DAY;
+use crate::model::time::HOUR;
+use crate::model::time::MINUTE;
+use crate::model::time::Time;
 use crate::plan::Consent;
 use crate::plan::change::Change;
 use jiff::tz::TimeZone;

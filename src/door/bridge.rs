@@ -1,10 +1,10 @@
 //! The bridge process: requests on its stdin, marked replies on its stdout, and a timeout.
 
-use super::Fault;
-use super::install::Install;
-use super::owner::Owner;
-use crate::model::text::one_line;
+use crate::door::Fault;
+use crate::door::install::Install;
+use crate::door::owner::Owner;
 use crate::plan::abilities::Abilities;
+use crate::text::one_line;
 use nix::sys::signal::{Signal, killpg};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

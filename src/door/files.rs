@@ -1,14 +1,28 @@
 //! The file door: writes a home's files itself, for homes that no gateway is running on.
 
-use super::owner::Owner;
-use super::{Door, Fault, Order, Receipt, records};
-use crate::durable::{self, PRIVATE};
-use crate::home::files::MAX_TEXT_BYTES;
-use crate::home::{CONFIG, JOBS, NOTEPAD, ProfileDir, Reader, Store, jobs, notes, outputs};
+use crate::door::Door;
+use crate::door::Fault;
+use crate::door::Order;
+use crate::door::Receipt;
+use crate::door::owner::Owner;
+use crate::door::records;
+use crate::durable;
+use crate::durable::PRIVATE;
+use crate::home::CONFIG;
+use crate::home::JOBS;
+use crate::home::NOTEPAD;
+use crate::home::ProfileDir;
+use crate::home::Reader;
+use crate::home::Store;
+use crate::home::io::files::MAX_TEXT_BYTES;
+use crate::home::stores::jobs;
+use crate::home::stores::notepad;
+use crate::home::stores::outputs;
 use crate::model::ids::JobId;
 use crate::model::source::Source;
 use crate::model::time::Time;
-use crate::syntax::{self, yaml_write};
+use crate::syntax;
+use crate::syntax::yaml_write;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 use std::fs::{File, TryLockError};
@@ -27,7 +41,10 @@ pub struct FileDoor<'a> {
 
 /// Why the file door may not be used: something else is writing this home.
 pub fn occupied(reader: &Reader) -> Option<String> {
-    let store = reader.stores.iter().find(|store| store.vitals().gateway_alive(Time::now()))?;
+    let store = reader
+        .stores
+        .iter()
+        .find(|store| store.vitals().gateway_process_alive || store.vitals().gateway_beat_lately(Time::now()))?;
     let pid = store.vitals().gateway_pid.map_or(String::new(), |pid| format!(" (pid {pid})"));
     Some(match store.dir.flavor {
         crate::model::profile::Flavor::Hermes => format!(
@@ -41,7 +58,7 @@ pub fn occupied(reader: &Reader) -> Option<String> {
 impl Door for FileDoor<'_> {
     fn write(&mut self, store: &Store, order: &Order) -> Result<Receipt, Fault> {
         // Settings are read here, before this thread gives up root's access.
-        let zone = store.zone().0;
+        let zone = store.zone();
         self.owner.act(|| carry_out(store, zone, order))?
     }
 }
@@ -87,8 +104,9 @@ fn carry_out(store: &Store, zone: &TimeZone, order: &Order) -> Result<Receipt, F
         }
         Order::Config { values } => {
             let bytes = readable(dir.bytes(CONFIG, MAX_TEXT_BYTES))?.unwrap_or_default();
-            let edited =
-                syntax::utf8(&bytes).map_err(|error| error.to_string()).and_then(|text| yaml_write::edit(text, values));
+            let edited = syntax::utf8(&bytes)
+                .map_err(|error| error.to_string())
+                .and_then(|text| yaml_write::edit(text, values, store.release().yaml));
             durable::replace(
                 &dir.path(CONFIG),
                 edited.map_err(|why| Fault::Refused(format!("{CONFIG}: {why}")))?.as_bytes(),
@@ -174,7 +192,7 @@ pub fn edit_jobs(
     }
     let mut root =
         readable(dir.json(JOBS))?.map_or_else(|| json!({"jobs": [], "updated_at": null}), |document| document.value);
-    let records = jobs::container(&mut root).map_err(|why| Fault::Refused(format!("{JOBS}: {why}")))?.1;
+    let records = jobs::container(&mut root).map_err(|(_, why)| Fault::Refused(format!("{JOBS}: {why}")))?.1;
     let before = records.clone();
     change(records)?;
     if *records == before {
@@ -187,7 +205,7 @@ pub fn edit_jobs(
 }
 
 fn edit_notepad(dir: &ProfileDir, sql: &str, values: &[&str]) -> Result<(), Fault> {
-    let _turn = notes::take_turn();
+    let _turn = notepad::take_turn();
     let edit = || {
         let db = rusqlite::Connection::open(dir.path(NOTEPAD))?;
         db.execute_batch(NOTEPAD_TABLE)?;

@@ -1,12 +1,19 @@
 //! The Hermes door: Hermes's own functions, one process for each profile of an apply.
 
-use super::bridge::{Bridge, Hello, Launch, SCRIPT};
-use super::install::{self, Install};
-use super::owner::Owner;
-use super::{Door, Fault, Order, Receipt};
+use crate::door::Door;
+use crate::door::Fault;
+use crate::door::Order;
+use crate::door::Receipt;
+use crate::door::bridge::Bridge;
+use crate::door::bridge::Hello;
+use crate::door::bridge::Launch;
+use crate::door::bridge::SCRIPT;
+use crate::door::install;
+use crate::door::install::Install;
+use crate::door::owner::Owner;
 use crate::durable;
 use crate::home::Store;
-use crate::home::files::Sign;
+use crate::home::io::change::Sign;
 use crate::model::digest::sha256;
 use crate::model::ids::ProfileName;
 use crate::plan::abilities::Abilities;

@@ -1,6 +1,6 @@
 //! Finds the interpreter that Hermes runs under, by reading its launcher.
 
-use super::owner::Owner;
+use crate::door::owner::Owner;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -77,7 +77,7 @@ fn interpreter(launcher: &Path, depth: usize) -> Option<PathBuf> {
     }
     let resolved = launcher.canonicalize().ok().filter(|_| depth < 4)?;
     let mut bytes = Vec::new();
-    crate::home::files::open(&resolved).ok()?.take(256 << 10).read_to_end(&mut bytes).ok()?;
+    crate::home::io::files::open(&resolved).ok()?.take(256 << 10).read_to_end(&mut bytes).ok()?;
     let text = String::from_utf8_lossy(&bytes);
     // Nix names the interpreter outright.
     if let Some(python) = text

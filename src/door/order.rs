@@ -1,6 +1,8 @@
 //! One request to a door, in Hermes's own terms. Both doors are given the same ones.
 
-use crate::model::fields::{Field, Fields, Patch};
+use crate::model::fields::Field;
+use crate::model::fields::Fields;
+use crate::model::fields::Patch;
 use crate::model::ids::JobId;
 use crate::model::schedule::Schedule;
 use jiff::tz::TimeZone;

@@ -18,7 +18,7 @@ pub fn create(store: &Store, arguments: &Map<String, Value>, paused: bool, now: 
         "provider_snapshot": null, "model_snapshot": null, "base_url": null, "script": null, "no_agent": false,
         "context_from": null, "schedule": null, "schedule_display": null, "repeat": {"times": null, "completed": 0},
         "enabled": true, "state": "scheduled", "paused_at": null, "paused_reason": null,
-        "created_at": now.iso(store.zone().0), "next_run_at": null, "last_run_at": null, "last_status": null,
+        "created_at": now.iso(store.zone()), "next_run_at": null, "last_run_at": null, "last_status": null,
         "last_error": null, "last_delivery_error": null, "deliver": "local", "origin": null, "enabled_toolsets": null,
         "workdir": null,
     });
@@ -37,7 +37,7 @@ pub fn update(
     enable: Option<bool>,
     now: Time,
 ) -> Result<(), String> {
-    let zone = store.zone().0;
+    let zone = store.zone();
     for (key, value) in updates {
         match key.as_str() {
             "schedule" => set_schedule(store, record, value.as_str().unwrap_or_default())?,
@@ -77,7 +77,7 @@ pub fn switch_on(record: &mut Value, next_run: Option<String>) {
 }
 
 fn merge(record: &mut Value, members: Value) {
-    crate::model::loose::members(&members).for_each(|(key, value)| record[key] = value.clone());
+    crate::syntax::loose::members(&members).for_each(|(key, value)| record[key] = value.clone());
 }
 
 fn set_schedule(store: &Store, record: &mut Value, text: &str) -> Result<(), String> {
@@ -97,8 +97,11 @@ fn set_schedule(store: &Store, record: &mut Value, text: &str) -> Result<(), Str
 }
 
 fn next_run(store: &Store, record: &Value, now: Time) -> Result<Option<String>, String> {
-    let zone =
-        if store.dir.flavor == Flavor::Orchestrator && !store.zone().1 { &TimeZone::UTC } else { store.zone().0 };
+    let zone = if store.dir.flavor == Flavor::Orchestrator && !store.settings().own_zone.is_some() {
+        &TimeZone::UTC
+    } else {
+        store.zone()
+    };
     match Schedule::from_stored(&record["schedule"]) {
         Schedule::Once { at } if now.since(at.at(zone)) > GRACE => Err(format!("its one run, at {at}, is in the past")),
         Schedule::Once { at } => Ok(Some(at.to_string())),

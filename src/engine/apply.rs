@@ -1,23 +1,36 @@
 //! Runs a confirmed plan: lock, plan again, then each row and the commit of its outcome.
 
-use super::perform::{Performed, Performer};
-use super::{Engine, Request};
 use crate::door::Door;
 use crate::door::files::FileDoor;
 use crate::door::owner::Owner;
+use crate::engine::Engine;
+use crate::engine::Request;
+use crate::engine::perform::Performed;
+use crate::engine::perform::Performer;
 use crate::failpoint;
-use crate::ledger::journal::{Applied, Journalled};
-use crate::ledger::{Commit, Lock, State, whoami};
-use crate::model::error::{Error, Result};
+use crate::ledger::Commit;
+use crate::ledger::Lock;
+use crate::ledger::State;
+use crate::ledger::journal::Applied;
+use crate::ledger::journal::Journalled;
+use crate::ledger::whoami;
+use crate::model::error::Error;
+use crate::model::error::Result;
 use crate::model::ids::JobId;
-use crate::model::secret::Redactor;
 use crate::model::time::Time;
+use crate::plan::Confirmed;
+use crate::plan::Intent;
 use crate::plan::abilities::DoorKind;
-use crate::plan::base::{Edit, NewIds};
+use crate::plan::base::Edit;
+use crate::plan::base::NewIds;
 use crate::plan::change::Change;
-use crate::plan::row::{Diff, Origin, Outcome, Row, Step};
+use crate::plan::row::Diff;
+use crate::plan::row::Origin;
+use crate::plan::row::Outcome;
+use crate::plan::row::Row;
+use crate::plan::row::Step;
 use crate::plan::write::Write;
-use crate::plan::{Confirmed, Intent};
+use crate::text::secret::Redactor;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -293,7 +306,8 @@ mod tests {
     use super::*;
     use crate::engine::Options;
     use crate::home::Home;
-    use crate::model::ids::{JobRef, ProfileName};
+    use crate::model::ids::JobRef;
+    use crate::model::ids::ProfileName;
     use crate::plan::Consent;
     use crate::plan::row::Action;
     use std::path::Path;

@@ -1,7 +1,7 @@
 //! `steward check` on many hosts, through the user's own OpenSSH.
 
 use crate::health::finding::Severity;
-use crate::model::text::one_line;
+use crate::text::one_line;
 use serde::Serialize;
 use serde_json::Value;
 use std::io::Read;
@@ -39,7 +39,7 @@ pub enum Status {
 
 impl Status {
     pub fn word(self) -> String {
-        crate::model::loose::show(&serde_json::json!(self))
+        crate::syntax::loose::show(&serde_json::json!(self))
     }
 }
 

@@ -1,19 +1,32 @@
 //! One write: recheck, capture, intent, door, read-back. Only the read-back decides the outcome.
 
-use super::Engine;
-use super::apply::{Event, RowOutcome};
-use crate::door::{Door, Fault, Order, Receipt};
+use crate::door::Door;
+use crate::door::Fault;
+use crate::door::Order;
+use crate::door::Receipt;
+use crate::engine::Engine;
+use crate::engine::apply::Event;
+use crate::engine::apply::RowOutcome;
 use crate::failpoint;
-use crate::home::{Store, outputs};
+use crate::home::Store;
+use crate::home::stores::outputs;
 use crate::ledger::Writer;
 use crate::model::digest::sha256;
 use crate::model::error::Result;
-use crate::model::ids::{JobId, JobRef};
+use crate::model::ids::JobId;
+use crate::model::ids::JobRef;
 use crate::model::time::Time;
-use crate::plan::change::{Change, Trashed};
-use crate::plan::row::{Outcome, Row};
-use crate::plan::write::{Write, is_switched, live_fields, live_job, live_notes};
-use crate::plan::{Intent, refuse_while_running};
+use crate::plan::Intent;
+use crate::plan::change::Change;
+use crate::plan::change::Trashed;
+use crate::plan::refuse_while_running;
+use crate::plan::row::Outcome;
+use crate::plan::row::Row;
+use crate::plan::write::Write;
+use crate::plan::write::is_switched;
+use crate::plan::write::live_fields;
+use crate::plan::write::live_job;
+use crate::plan::write::live_notes;
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -176,7 +189,7 @@ impl Performer<'_> {
     }
 
     fn send(&mut self, store: &Store, write: &Write) -> std::result::Result<Receipt, Fault> {
-        let zone = store.zone().0;
+        let zone = store.zone();
         let order = match write.clone() {
             Write::Create { fields, paused, .. } => Order::create(&fields, paused, zone),
             Write::Update { id, patch, once, enable } => Order::update(&id, &patch, once, enable, zone),
@@ -214,7 +227,7 @@ impl Performer<'_> {
                 };
                 self.door.write(store, &order)?;
             }
-            if sha256(crate::home::files::read(&target, u64::MAX)?) != file.sha256 {
+            if sha256(crate::home::io::files::read(&target, u64::MAX)?) != file.sha256 {
                 return Err(Fault::Failed(format!(
                     "{} holds something other than the captured output; move it away",
                     target.display()
@@ -243,7 +256,7 @@ impl Performer<'_> {
         let mut record = trashed.record.clone();
         if record["state"] != "completed" && (record["state"] != "paused" || record["enabled"] != false) {
             (record["state"], record["paused_at"], record["paused_reason"]) =
-                (json!("paused"), json!(Time::now().iso(store.zone().0)), json!("restored from Trash"));
+                (json!("paused"), json!(Time::now().iso(store.zone())), json!("restored from Trash"));
         }
         record["enabled"] = false.into();
         Ok(Order::Append { record })

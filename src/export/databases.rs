@@ -1,17 +1,27 @@
 //! A profile's fires, bindings and obligations as an orchestrator's two databases.
 
-use super::Fate;
-use super::settings::chat_kind;
-use super::survey::Survey;
-use crate::home::{EXECUTIONS, Home, Reader, STATE};
-use crate::model::binding::{Binding, Trigger};
+use crate::export::Fate;
+use crate::export::settings::chat_kind;
+use crate::export::survey::Survey;
+use crate::home::EXECUTIONS;
+use crate::home::Home;
+use crate::home::Reader;
+use crate::home::STATE;
+use crate::home::link;
+use crate::model::binding::Binding;
+use crate::model::binding::Trigger;
 use crate::model::digest::sha256;
-use crate::model::error::{Context, Result};
-use crate::model::fire::{Fire, Status};
+use crate::model::error::Context;
+use crate::model::error::Result;
+use crate::model::fire::Fire;
+use crate::model::fire::Status;
 use crate::model::ids::ProfileName;
-use crate::model::obligation::{Author, Obligation, Progress};
-use crate::model::text::plural;
-use crate::model::time::{Stamp, Time};
+use crate::model::obligation::Author;
+use crate::model::obligation::Obligation;
+use crate::model::obligation::Progress;
+use crate::model::time::Stamp;
+use crate::model::time::Time;
+use crate::text::plural;
 use jiff::tz::{Offset, TimeZone};
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
@@ -58,7 +68,7 @@ fn state_of(obligation: &Obligation) -> &str {
 
 pub fn describe(survey: &mut Survey<'_>) {
     let (fires, bindings, obligations) = scoped(survey.reader, &survey.store.dir.name, |own| {
-        (own.fire_list(), own.binding_list().len(), own.obligation_list())
+        (link::fire_list(&own), link::binding_list(&own).len(), link::obligation_list(&own))
     });
     survey.say(EXECUTIONS, Fate::Converted, format!("{} with their links", plural(fires.len(), "fire")));
     let rebuilt = fires.iter().filter(|fire| fire.run().is_none()).count();
@@ -95,7 +105,7 @@ fn create(file: &Path, schema: &str) -> Result<Connection> {
 
 fn residue<const N: usize>(members: [(&str, Value); N]) -> Option<String> {
     let kept: Value = members.into_iter().filter(|(_, value)| !value.is_null()).collect();
-    crate::model::loose::truthy(&kept).then(|| kept.to_string())
+    crate::syntax::loose::truthy(&kept).then(|| kept.to_string())
 }
 
 pub fn fires(reader: &Reader, profile: &ProfileName, file: &Path, now: Time, go_on: GoOn<'_>) -> Result<()> {
@@ -103,24 +113,25 @@ pub fn fires(reader: &Reader, profile: &ProfileName, file: &Path, now: Time, go_
     scoped(reader, profile, |own| {
         let Some(store) = own.store(profile) else { return Ok(()) };
         // The columns that we do not model are passed through.
-        let passed = store.report(store.dir.db(EXECUTIONS, |ledger| {
-            let Some(table) = ledger.table("executions")? else { return Ok(Vec::new()) };
-            ledger.rows(&table.select("id process_id pid process_started_at started_at"), [], |row| {
-                (String::from(row.str(0)), (row.text(1), row.int(2), row.int(3), row.text(4)))
+        let passed = store.report(store.dir.db(EXECUTIONS, |source| {
+            let Some(table) = source.table::<crate::home::stores::executions::Column>()? else { return Ok(Vec::new()) };
+            source.rows(&table.select(&["id", "process_id", "pid", "process_started_at", "started_at"]), [], |row| {
+                let [id, process, pid, process_started, started] = row.cells();
+                (String::from(id.str()), (process.text(), pid.int(), process_started.int(), started.text()))
             })
         }));
         let passed: HashMap<_, _> = passed.into_iter().flatten().collect();
-        let mut stubs = own.fire_list();
+        let mut stubs = link::fire_list(&own);
         stubs.reverse();
         for page in stubs.chunks(PAGE) {
             go_on()?;
-            for (stub, fire) in page.iter().zip(own.fires(page, now)) {
+            for (stub, fire) in page.iter().zip(link::fires(&own, page, now)) {
                 let id = stub.run().map_or_else(
                     || sha256(format!("{}/{}", fire.job.id, stub.key()))[..32].to_owned(),
                     |run| run.id.to_string(),
                 );
                 let (process, pid, process_started, started) = passed.get(&id).cloned().unwrap_or_default();
-                let offsets = stub.run().map_or([wall_offset(&fire, store.zone().0); 2], |run| run.offsets);
+                let offsets = stub.run().map_or([wall_offset(&fire, store.zone()); 2], |run| run.offsets);
                 let stamp = |at: Time, offset: i32| {
                     at.iso(&TimeZone::fixed(Offset::from_seconds(offset).unwrap_or(Offset::UTC)))
                 };
@@ -128,7 +139,7 @@ pub fn fires(reader: &Reader, profile: &ProfileName, file: &Path, now: Time, go_
                 let residue = residue([
                     ("steward_session_chain", Some(fire.chain.clone()).filter(|chain| chain.len() > 1).into()),
                     ("steward_rebuilt", fire.id.is_none().then_some(true).into()),
-                    ("delivery_outcome", fire.delivery_outcome.clone().into()),
+                    ("delivery_outcome", json!(fire.delivery_outcome)),
                 ]);
                 let values = params![
                     id,
@@ -166,16 +177,16 @@ fn wall_offset(fire: &Fire, zone: &TimeZone) -> i32 {
 pub fn conversations(reader: &Reader, profile: &ProfileName, file: &Path, go_on: GoOn<'_>) -> Result<()> {
     let db = create(file, CONVERSATIONS)?;
     scoped(reader, profile, |own| {
-        let (list, mut slots) = (own.binding_list(), HashSet::new());
+        let (list, mut slots) = (link::binding_list(&own), HashSet::new());
         for page in (0..list.len() as u32).collect::<Vec<_>>().chunks(PAGE) {
             go_on()?;
-            own.bindings_at(&list, page)
+            link::bindings_at(&own, &list, page)
                 .iter()
                 .try_for_each(|(_, binding)| insert_binding(&db, own, binding, &mut slots).map(drop))
                 .cannot("write", file)?;
         }
-        let obligations = own.obligation_list();
-        for (obligation, text) in obligations.iter().zip(own.obligation_texts(&obligations)).rev() {
+        let obligations = link::obligation_list(&own);
+        for (obligation, text) in obligations.iter().zip(link::obligation_texts(&own, &obligations)).rev() {
             let source = match (obligation.author, &obligation.fire_id) {
                 (_, Some(fire)) => Some(json!({"kind": "fire", "fire_id": fire})),
                 (Author::Turn, _) => Some(json!({"kind": "turn"})),

@@ -7,9 +7,12 @@ mod survey;
 
 use crate::durable;
 use crate::home::Reader;
-use crate::home::files::{self, Sign};
+use crate::home::io::change::Sign;
+use crate::home::io::files;
 use crate::model::digest;
-use crate::model::error::{Context, Error, Result};
+use crate::model::error::Context;
+use crate::model::error::Error;
+use crate::model::error::Result;
 use crate::model::ids::ProfileName;
 use crate::model::time::Time;
 use serde::Serialize;

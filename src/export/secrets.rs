@@ -1,8 +1,11 @@
 //! Moves inline secrets into one profile's own `.env`, leaving references.
 
-use crate::model::loose;
-use crate::model::secret::{Redactor, is_reference, visit_inline};
-use crate::syntax::dotenv::{self, Env};
+use crate::syntax::dotenv;
+use crate::syntax::dotenv::Env;
+use crate::syntax::loose;
+use crate::text::secret::Redactor;
+use crate::text::secret::is_reference;
+use crate::text::secret::visit_inline;
 use serde_json::{Value, json};
 
 /// The orchestrator treats a platform setting as a secret when its key holds one of these.
@@ -22,7 +25,7 @@ impl<'a> Vault<'a> {
     fn keep(&mut self, path: &[String], value: &str) -> String {
         let letter = |letter: char| if letter.is_ascii_alphanumeric() { letter.to_ascii_uppercase() } else { '_' };
         let mut wished: String = path.join("_").chars().map(letter).collect();
-        if !crate::model::secret::is_secret_name(&wished) {
+        if !crate::text::secret::is_secret_name(&wished) {
             wished += "_SECRET";
         }
         let held = |name: &str| {

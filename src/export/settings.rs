@@ -1,15 +1,25 @@
 //! A profile's config, access, subscriptions and jobs in the orchestrator's terms.
 
-use super::secrets::Vault;
-use super::survey::Survey;
-use super::{Content, Fate};
-use crate::home::files::{MAX_JSON_BYTES, MAX_TEXT_BYTES};
-use crate::home::{ACCESS, CONFIG, ENV, JOBS, SUBSCRIPTIONS};
-use crate::model::job::{Flaw, Job};
-use crate::model::loose::{self, members};
-use crate::model::schedule::{LONGEST_INTERVAL, Schedule};
-use crate::model::text::plural;
+use crate::export::Content;
+use crate::export::Fate;
+use crate::export::secrets::Vault;
+use crate::export::survey::Survey;
+use crate::home::ACCESS;
+use crate::home::CONFIG;
+use crate::home::ENV;
+use crate::home::JOBS;
+use crate::home::SUBSCRIPTIONS;
+use crate::home::io::files::MAX_JSON_BYTES;
+use crate::home::io::files::MAX_TEXT_BYTES;
+use crate::home::link;
+use crate::model::job::Flaw;
+use crate::model::job::Job;
+use crate::model::schedule::LONGEST_INTERVAL;
+use crate::model::schedule::Schedule;
+use crate::syntax::loose;
+use crate::syntax::loose::members;
 use crate::syntax::yaml_write;
+use crate::text::plural;
 use serde_json::{Map, Value, json};
 
 pub fn convert(survey: &mut Survey<'_>) {
@@ -53,7 +63,7 @@ pub fn convert(survey: &mut Survey<'_>) {
 }
 
 fn config(survey: &mut Survey<'_>) -> Value {
-    let (store, profile) = (survey.store, survey.store.profile());
+    let (store, profile) = (survey.store, link::profile(survey.store));
     let settings = store.settings();
     let mut config = settings.root().clone();
     let later =
@@ -79,7 +89,7 @@ fn config(survey: &mut Survey<'_>) -> Value {
     config["expiry"] = json!({"idle_minutes": idle_minutes, "daily_reset_hour": profile.expiry.daily_hour().filter(|hour| *hour < 24), "scope": scope});
     loose::put(&mut config, "session_reset", None);
     if let Some(home) = profile.home_channels.first().filter(|_| config["home"].is_null()) {
-        let mut bindings = survey.reader.stores.iter().flat_map(|store| store.routing());
+        let mut bindings = survey.reader.stores.iter().flat_map(|store| &store.routing().bindings);
         let known = bindings
             .find(|binding| binding.chat_id.as_ref() == Some(&home.chat_id))
             .and_then(|binding| binding.chat_type.as_deref());
@@ -119,7 +129,7 @@ pub fn chat_kind(hermes_type: Option<&str>) -> &str {
 }
 
 fn access(survey: &mut Survey<'_>) {
-    let profile = survey.store.profile();
+    let profile = link::profile(survey.store);
     if let Some(document) = survey.store.dir.yaml(ACCESS).into_present() {
         let mut file = document.value;
         if members(&file["pending_pairings"]).next().is_none() {
@@ -153,7 +163,7 @@ fn access(survey: &mut Survey<'_>) {
 
 fn jobs(survey: &mut Survey<'_>) {
     let (store, mut records) = (survey.store, Vec::new());
-    let zone = store.zone().0.iana_name().filter(|name| !matches!(*name, "UTC" | "Etc/UTC"));
+    let zone = store.zone().iana_name().filter(|name| !matches!(*name, "UTC" | "Etc/UTC"));
     let zone = zone.filter(|_| !survey.is_early);
     let mut zoned = 0;
     for job in &store.jobs().jobs {

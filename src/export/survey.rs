@@ -1,12 +1,29 @@
 //! Decides the fate of everything in one profile's folder.
 
-use super::{Content, Export, Fate, Line, databases, settings};
-use crate::home::{
-    ACCESS, CONFIG, DELIVERIES, ENV, EXECUTIONS, JOBS, NOTEPAD, Reader, STATE, SUBSCRIPTIONS, Store, files,
-};
-use crate::model::error::{Context, Result};
+use crate::export::Content;
+use crate::export::Export;
+use crate::export::Fate;
+use crate::export::Line;
+use crate::export::databases;
+use crate::export::settings;
+use crate::home::ACCESS;
+use crate::home::CONFIG;
+use crate::home::DELIVERIES;
+use crate::home::ENV;
+use crate::home::EXECUTIONS;
+use crate::home::JOBS;
+use crate::home::NOTEPAD;
+use crate::home::Reader;
+use crate::home::STATE;
+use crate::home::SUBSCRIPTIONS;
+use crate::home::Store;
+use crate::home::io::files;
+use crate::home::link;
+use crate::model::error::Context;
+use crate::model::error::Result;
 use crate::model::profile::Flavor;
-use crate::model::text::{plural, size};
+use crate::text::plural;
+use crate::text::size;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
@@ -25,7 +42,7 @@ pub struct Survey<'a> {
 
 pub fn profile(reader: &Reader, store: &Store, export: &mut Export) -> Result<()> {
     let has_gateway_tables =
-        |db: &crate::home::sqlite::Db| Ok(db.table("sessions")?.is_some() || db.table("gateway_routing")?.is_some());
+        |db: &crate::home::io::tables::Db| Ok(db.has_table("sessions")? || db.has_table("gateway_routing")?);
     let is_current = reader.root().dir.path("agents.json").exists()
         || store.report(store.dir.db(STATE, has_gateway_tables)) == Some(true);
     let is_early = store.dir.flavor == Flavor::Orchestrator && !is_current;
@@ -73,7 +90,7 @@ fn left_behind(path: &str) -> Option<&'static str> {
     Some(match path {
         _ if name == "__pycache__" => "a cache",
         _ if !hermes_own => return None,
-        "hermes-agent" | "node" | "bin" | "node_modules" | "venv" => "the Hermes install",
+        "hermes-agent" | "tools" | "installs" | "node" | "bin" | "node_modules" | "venv" => "the Hermes install",
         "sessions" => "the routing mirror, session logs and request dumps",
         "auth.json" | "auth" | "mcp-tokens" | ".anthropic_oauth.json" | "gateway.json" => "credentials",
         "pairing" | "platforms/pairing" => {
@@ -140,7 +157,7 @@ impl Survey<'_> {
     }
 
     fn persona(&mut self) {
-        let (dir, persona) = (&self.store.dir, self.store.profile().persona.as_ref());
+        let (dir, persona) = (&self.store.dir, link::profile(self.store).persona.as_ref());
         let Some(persona) = persona else { return };
         let other_include =
             dir.flavor == Flavor::Hermes && std::fs::read(dir.path(INCLUDE.0)).is_ok_and(|bytes| bytes != INCLUDE.1);
@@ -168,7 +185,7 @@ impl Survey<'_> {
         let idle = |file: &str| ["-wal", "-journal"].iter().all(|side| !dir.path(&format!("{file}{side}")).exists());
         self.handled.insert(DELIVERIES.into());
         if self.is_early && idle(STATE) && idle(EXECUTIONS) {
-            self.store.runs();
+            self.store.executions();
             for file in [STATE, EXECUTIONS].into_iter().filter(|file| dir.path(file).exists()) {
                 self.add(file, Content::IdleDatabase(dir.path(file)));
                 self.say(file, Fate::Carried, "unchanged");

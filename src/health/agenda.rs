@@ -2,7 +2,8 @@
 
 use crate::home::Reader;
 use crate::model::job::Job;
-use crate::model::time::{MINUTE, Time};
+use crate::model::time::MINUTE;
+use crate::model::time::Time;
 use jiff::tz::{Offset, TimeZone};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -20,11 +21,15 @@ pub struct Slot<'a> {
 /// The zone that the job's schedule is read in. With none configured it is the host's, and on
 /// a copy from another host the offset of the stored next run is the better guide.
 pub fn zone_of(reader: &Reader, job: &Job) -> TimeZone {
-    let (zone, configured) =
-        reader.store(&job.profile).map_or((TimeZone::UTC, false), |store| (store.zone().0.clone(), store.zone().1));
-    let written =
-        job.next_run.zip(job.next_run_offset).filter(|(at, offset)| !configured && at.offset_in(&zone) != *offset);
-    written.and_then(|(_, offset)| Offset::from_seconds(offset).ok()).map_or(zone, TimeZone::fixed)
+    let Some(store) = reader.store(&job.profile) else { return TimeZone::UTC };
+    if store.settings().own_zone.is_none()
+        && let (Some(next), Some(written)) = (job.next_run, job.next_run_offset)
+        && next.offset_in(store.zone()) != written
+        && let Ok(offset) = Offset::from_seconds(written)
+    {
+        return TimeZone::fixed(offset);
+    }
+    store.zone().clone()
 }
 
 /// A job's coming runs, each with whether it is an estimate. An overdue job fires once, not once a missed slot.

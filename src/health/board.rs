@@ -1,7 +1,7 @@
 //! The list of jobs as both front ends show it: problems first.
 
-use super::finding::Finding;
-use super::record::condition;
+use crate::health::finding::Finding;
+use crate::health::record::condition;
 use crate::home::Reader;
 use crate::model::job::Job;
 use crate::model::time::Clock;
@@ -32,11 +32,11 @@ pub fn board(reader: &Reader, findings: &[Finding], clock: &Clock) -> Vec<Entry>
         for (position, job) in store.jobs().jobs.iter().enumerate() {
             let mut findings = by_job.remove(&(&job.profile, position)).unwrap_or_default();
             findings.sort_by_key(|finding| (finding.severity, finding.code));
-            let runs = store.runs().of(job.id.as_deref().unwrap_or_default());
+
             entries.push(Entry {
                 store: index,
                 position,
-                condition: condition(job, runs, findings.first(), clock),
+                condition: condition(store, job, findings.first(), clock),
                 findings,
             });
         }

@@ -1,14 +1,24 @@
 //! Things described as labelled lines, for the detail panes and for the commands that show one thing.
 
-use super::lookup::Chat;
-use super::record::Record;
-use crate::home::{Reader, Store};
+use crate::health::lookup::Chat;
+use crate::health::record::Record;
+use crate::health::scheduler::{self, gateway_of};
+use crate::home::Reader;
+use crate::home::Store;
+use crate::home::StoreKind;
+use crate::home::link;
 use crate::model::job::Job;
-use crate::model::loose::{self, members};
-use crate::model::profile::{Access, Flavor, Pairing, Vitals};
+use crate::model::profile::Access;
+use crate::model::profile::Flavor;
+use crate::model::profile::Pairing;
 use crate::model::session::Session;
-use crate::model::text::plural;
-use crate::model::time::{Clock, HOUR, Time, span};
+use crate::model::time::Clock;
+use crate::model::time::HOUR;
+use crate::model::time::Time;
+use crate::model::time::span;
+use crate::syntax::loose;
+use crate::syntax::loose::members;
+use crate::text::plural;
 
 pub type Facts = Vec<(String, String)>;
 
@@ -25,12 +35,26 @@ fn joined(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> Op
 }
 
 pub fn last_and_next(job: &Job, clock: &Clock) -> (String, String) {
-    let next = match job.next_run.filter(|_| job.is_active()) {
+    let next = match job.next_run {
         None => "-".into(),
+        Some(_) if !job.is_active() => "-".into(),
         Some(at) if at > clock.now => clock.distance(at),
         Some(at) => if clock.now.since(at) > 120 { "late" } else { "due" }.into(),
     };
     (job.last_run.map_or("-".into(), |at| clock.distance(at)), next)
+}
+
+/// Until when a job waits after a run that found the quota spent or the model unreachable.
+pub fn wait_words(job: &Job, clock: &Clock) -> Option<String> {
+    let setbacks = job.setbacks.as_ref()?;
+    let when = |at: Time| format!("{} ({})", clock.short(at), clock.relative(at));
+    match (setbacks.quota_hold_until, setbacks.retry_at) {
+        (Some(until), _) if until > clock.now => {
+            Some(format!("is held until {}, when the provider's quota is back", when(until)))
+        }
+        (_, Some(at)) if at > clock.now => Some(format!("waits until {} to be tried again", when(at))),
+        _ => None,
+    }
 }
 
 pub fn of_record(record: &Record) -> Facts {
@@ -46,12 +70,13 @@ pub fn of_record(record: &Record) -> Facts {
 pub fn of_job(reader: &Reader, job: &Job, clock: &Clock) -> Facts {
     const INTERPRETED: [&str; 9] =
         ["id", "name", "schedule", "schedule_display", "next_run_at", "last_run_at", "deliver", "repeat", "skill"];
-    let targets = reader.targets(job);
+    let targets = link::targets(reader, job);
     let resolved = joined(&targets.chats, ", ").filter(|chats| !chats.is_empty() && *chats != job.deliver);
     let runs = job.repeat_limit.map_or(job.completed.to_string(), |limit| format!("{} of {limit}", job.completed));
     let mut lines = facts([
         ("schedule", Some(format!("{} ({})", job.schedule.in_words(), job.schedule))),
-        ("next run", job.next_run.filter(|_| job.enabled).map(|at| clock.both(at))),
+        ("next run", job.coming_run().map(|at| clock.both(at))),
+        ("waiting", wait_words(job, clock).map(|words| format!("it {words}"))),
         ("last run", job.last_run.map(|at| clock.both(at))),
         ("deliver", Some(resolved.map_or(job.deliver.clone(), |chats| format!("{} ({chats})", job.deliver)))),
         ("runs", Some(runs)),
@@ -97,45 +122,27 @@ pub fn of_chat(chat: &Chat, clock: &Clock) -> Facts {
     ])
 }
 
-/// The profile whose gateway serves this one: the root's, where that says so.
-pub fn gateway_of<'a>(reader: &'a Reader, store: &'a Store) -> &'a Store {
-    let shared = store.dir.flavor == Flavor::Orchestrator
-        || reader.root().vitals().served_profiles.iter().any(|name| **name == *store.dir.name);
-    if shared && !store.vitals().gateway_process_alive { reader.root() } else { store }
-}
-
 pub fn gateway_words(reader: &Reader, store: &Store, clock: &Clock) -> String {
     let vitals = gateway_of(reader, store).vitals();
     match vitals.gateway_pid {
         _ if vitals.gateway_process_alive => "alive",
         _ if vitals.gateway_alive(clock.now) => "alive (by heartbeat)",
-        None if vitals.gateway_state.is_none() => "none recorded",
+        None if !vitals.gateway_has_stopped => "none recorded",
         _ => "DOWN",
     }
     .into()
 }
 
-pub fn scheduler_words(store: &Store, clock: &Clock) -> String {
-    let vitals = store.vitals();
-    match (store.settings().outside_scheduler(), vitals.last_tick) {
-        (Some(provider), _) => format!("outside ({provider})"),
-        (None, None) => "no heartbeat".into(),
-        (None, Some(tick)) if !vitals.ticking(clock.now) => format!("STALLED {}", clock.distance(tick)),
-        _ if vitals.last_good_tick.is_some_and(|good| clock.now.since(good) > Vitals::STALE) => "FAILING".into(),
-        _ => "ticking".into(),
-    }
-}
-
 pub const PROFILE_HEADERS: [&str; 7] = ["PROFILE", "GATEWAY", "SCHEDULER", "JOBS", "MODEL", "TIMEZONE", "CHANNELS"];
 
 pub fn profile_row(reader: &Reader, store: &Store, clock: &Clock) -> [String; 7] {
-    let profile = store.profile();
+    let profile = link::profile(store);
     let channels = profile.channels.iter().filter(|channel| channel.enabled).map(|channel| &channel.platform);
     [
         profile.name.to_string(),
         gateway_words(reader, store, clock),
-        scheduler_words(store, clock),
-        store.jobs_source().problem().map_or(store.jobs().jobs.len().to_string(), |_| "?".into()),
+        scheduler::words(reader, store, clock),
+        store.problem_with(StoreKind::Jobs).map_or(store.jobs().jobs.len().to_string(), |_| "?".into()),
         profile.model.clone().unwrap_or("-".into()),
         profile.timezone.clone().unwrap_or("the host's".into()),
         joined(channels, ", ").unwrap_or_default(),
@@ -163,7 +170,7 @@ fn access_words(platform: &str, access: &Access, now: Time) -> String {
 }
 
 pub fn of_profile(reader: &Reader, store: &Store, clock: &Clock) -> Facts {
-    let (profile, vitals) = (store.profile(), gateway_of(reader, store).vitals());
+    let (profile, vitals) = (link::profile(store), gateway_of(reader, store).vitals());
     let state = |platform: &str| {
         vitals
             .platform_states
@@ -176,7 +183,7 @@ pub fn of_profile(reader: &Reader, store: &Store, clock: &Clock) -> Facts {
         .iter()
         .map(|it| format!("{}{}", it.platform, if it.enabled { state(&it.platform) } else { " (off)".into() }));
     let routes = profile.routes.iter().map(|route| {
-        let ids: String = route.conditions().map(|(kind, id, _)| format!(" {kind} {id}")).collect();
+        let ids: String = route.conditions().map(|(condition, id)| format!(" {} {id}", condition.word())).collect();
         format!(
             "{}: {}{ids} goes to {}{}",
             route.label(),
@@ -207,7 +214,12 @@ pub fn of_profile(reader: &Reader, store: &Store, clock: &Clock) -> Facts {
                     + &vitals.gateway_pid.map_or(String::new(), |pid| format!(", pid {pid}")),
             ),
         ),
-        ("scheduler", Some(scheduler_words(store, clock))),
+        ("scheduler", Some(scheduler::words(reader, store, clock))),
+        ("held", scheduler::hold(reader, store, clock.now).map(|hold| hold.describe(clock))),
+        (
+            "hermes",
+            (store.dir.flavor == Flavor::Hermes).then(|| format!("{} (judged by its files)", store.release().name)),
+        ),
         ("model", joined(profile.model.iter().chain(&profile.provider), ", from ")),
         (
             "worker",

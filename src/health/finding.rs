@@ -1,8 +1,12 @@
-//! What a finding is, and which findings explain which.
+//! What a finding is, how grave each kind is, and which findings explain which.
 
-use crate::model::ids::{JobId, ProfileName};
+use crate::home::Store;
+use crate::model::ids::JobId;
+use crate::model::ids::ProfileName;
 use serde::Serialize;
+use std::collections::HashMap;
 
+/// Ordered worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -15,11 +19,15 @@ impl Severity {
     pub const ALL: [Self; 3] = [Self::Error, Self::Warning, Self::Info];
 
     pub fn word(self) -> &'static str {
-        ["error", "warning", "info"][self as usize]
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Info => "info",
+        }
     }
 }
 
-/// In the order in which findings of one severity are listed.
+/// Findings of one severity are listed in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Code {
@@ -27,14 +35,24 @@ pub enum Code {
     WrongOwner,
     SchedulerStalled,
     JobsLost,
+    PromptLost,
     JobMalformed,
     ScriptMissing,
+    WorkdirMissing,
     ModelDrift,
     DeliveryNoTarget,
     DeliveryFailed,
     FireStuck,
     JobFailing,
+    StoreUnfamiliar,
+    SchedulerPaused,
+    FireAbandoned,
+    FireMissed,
     JobOverdue,
+    FireLate,
+    SkillMissing,
+    DeliveryUnverified,
+    JobDuplicated,
     JobStateMismatch,
     ObligationUndelivered,
     TokenShared,
@@ -42,22 +60,48 @@ pub enum Code {
     TimeSuspect,
     RouteInert,
     StorageRisk,
+    RecordsMisplaced,
+    ProfileLeftover,
     NotepadOrphan,
 }
 
 impl Code {
     pub fn word(self) -> String {
-        crate::model::loose::show(&serde_json::json!(self))
+        crate::syntax::loose::show(&serde_json::json!(self))
     }
 
     fn severity(self) -> Severity {
+        use Code::*;
         match self {
-            Self::NotepadOrphan => Severity::Info,
-            _ if self <= Self::JobFailing => Severity::Error,
-            _ => Severity::Warning,
+            StoreUnreadable | WrongOwner | SchedulerStalled | JobsLost | PromptLost | JobMalformed | ScriptMissing
+            | ModelDrift | DeliveryNoTarget | DeliveryFailed | FireStuck | JobFailing => Severity::Error,
+            StoreUnfamiliar
+            | SchedulerPaused
+            | WorkdirMissing
+            | FireAbandoned
+            | FireMissed
+            | JobOverdue
+            | FireLate
+            | SkillMissing
+            | DeliveryUnverified
+            | JobDuplicated
+            | JobStateMismatch
+            | ObligationUndelivered
+            | TokenShared
+            | StoreIrregular
+            | TimeSuspect
+            | RouteInert
+            | StorageRisk
+            | RecordsMisplaced
+            | ProfileLeftover => Severity::Warning,
+            NotepadOrphan => Severity::Info,
         }
     }
 }
+
+/// Names a finding from one run to the next, whatever its message says by then.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FindingKey(String);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
@@ -71,6 +115,9 @@ pub struct Finding {
     pub hint: String,
     /// The code of the leading finding that explains this one.
     pub caused_by: Option<Code>,
+    /// The file, chat or route that it is about, where a profile can have several of one code.
+    #[serde(skip)]
+    pub subject: String,
     /// The job's place in its file, which also names one that has no id.
     #[serde(skip)]
     pub job_position: Option<usize>,
@@ -86,12 +133,26 @@ impl Finding {
             job_id: None,
             code,
             severity: code.severity(),
-            message: crate::model::text::one_line(&message.into()),
+            message: crate::text::one_line(&message.into()),
             hint: hint.into(),
             caused_by: None,
+            subject: String::new(),
             job_position: None,
             stops_ticks: false,
         }
+    }
+
+    pub fn about(self, subject: impl ToString) -> Self {
+        Self { subject: subject.to_string(), ..self }
+    }
+
+    pub fn about_job(self, store: &Store, job: &JobId) -> Self {
+        Self { job_id: Some(job.clone()), job_position: store.jobs().position_of(job), ..self }
+    }
+
+    pub fn key(&self) -> FindingKey {
+        let job = self.job_id.as_deref().unwrap_or_default();
+        FindingKey(format!("{}/{}/{job}/{}", self.profile, self.code.word(), self.subject))
     }
 
     pub fn needs_attention(&self) -> bool {
@@ -99,38 +160,40 @@ impl Finding {
     }
 
     fn explains(&self, other: &Self) -> bool {
+        use Code::*;
         let same_job = self.job_id.is_some() && self.job_id == other.job_id;
         match (self.code, other.code) {
-            (_, Code::SchedulerStalled | Code::JobOverdue) if self.stops_ticks => true,
-            (Code::SchedulerStalled, Code::JobOverdue | Code::FireStuck) | (Code::JobsLost, Code::NotepadOrphan) => {
+            (_, SchedulerStalled | JobOverdue) if self.stops_ticks => true,
+            (SchedulerStalled, JobOverdue | FireStuck) | (SchedulerPaused, JobOverdue) | (JobsLost, NotepadOrphan) => {
                 true
             }
-            (Code::ScriptMissing | Code::ModelDrift, Code::JobFailing)
-            | (Code::DeliveryNoTarget, Code::DeliveryFailed)
-            | (Code::DeliveryFailed, Code::ObligationUndelivered)
-            | (Code::FireStuck, Code::JobOverdue) => same_job,
+            (ScriptMissing | ModelDrift | DeliveryNoTarget, JobFailing)
+            | (DeliveryNoTarget, DeliveryFailed)
+            | (DeliveryFailed, ObligationUndelivered)
+            | (JobFailing, FireAbandoned)
+            | (FireStuck, JobOverdue | FireMissed) => same_job,
             _ => false,
         }
     }
 }
 
+/// Sorts findings worst first, with each one that another explains placed after that one.
 pub(super) fn group_by_cause(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort_by(|a, b| (a.severity, a.code, &a.profile).cmp(&(b.severity, b.code, &b.profile)));
-    let mut by_profile = std::collections::HashMap::<ProfileName, Vec<usize>>::new();
+    // Causes must be met before what they explain. They sort that way, but for those that stop ticks.
+    findings.sort_by(|a, b| {
+        (!a.stops_ticks, a.severity, a.code, &a.profile).cmp(&(!b.stops_ticks, b.severity, b.code, &b.profile))
+    });
     let mut groups: Vec<Vec<Finding>> = Vec::new();
-    // A cause always sorts before what it explains, unless it is a mere irregularity that stops ticks.
-    let (first, rest): (Vec<_>, Vec<_>) = findings.into_iter().partition(|finding| finding.stops_ticks);
-    for mut finding in first.into_iter().chain(rest) {
-        let candidates = by_profile.entry(finding.profile.clone()).or_default();
-        match candidates.iter().find(|group| groups[**group].iter().any(|cause| cause.explains(&finding))) {
-            Some(group) => {
-                finding.caused_by = Some(groups[*group][0].code);
-                groups[*group].push(finding);
-            }
-            None => {
-                candidates.push(groups.len());
-                groups.push(vec![finding]);
-            }
+    let mut groups_of_profile = HashMap::<ProfileName, Vec<usize>>::new();
+    for mut finding in findings {
+        let candidates = groups_of_profile.entry(finding.profile.clone()).or_default();
+        let explaining = candidates.iter().find(|group| groups[**group].iter().any(|cause| cause.explains(&finding)));
+        if let Some(&group) = explaining {
+            finding.caused_by = Some(groups[group][0].code);
+            groups[group].push(finding);
+        } else {
+            candidates.push(groups.len());
+            groups.push(vec![finding]);
         }
     }
     groups.sort_by_key(|group| (group[0].severity, group[0].code));

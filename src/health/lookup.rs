@@ -1,14 +1,19 @@
 //! Everything about one chat: who serves it and why, what it is owed and what is sent to it.
 
-use super::profile_findings::inert;
+use crate::health::routes::score;
+use crate::health::routes::why_inert;
 use crate::home::Reader;
+use crate::home::Store;
+use crate::home::link;
 use crate::model::binding::Binding;
-use crate::model::ids::{JobId, ProfileName};
-use crate::model::job::{Job, Surface};
+use crate::model::ids::JobId;
+use crate::model::ids::ProfileName;
+use crate::model::job::Job;
+use crate::model::job::Surface;
 use crate::model::obligation::Obligation;
 use crate::model::profile::Route;
-use crate::model::query::Query;
 use crate::model::time::Time;
+use crate::text::query::Query;
 use serde::Serialize;
 use std::sync::Arc;
 
@@ -34,30 +39,31 @@ pub struct Sender {
     pub name: String,
 }
 
-/// The route's score if every id that it gives fits the chat.
-fn score(route: &Route, chat: &Binding) -> Option<u8> {
-    let fits = |kind: &str, id: &str| match kind {
-        "thread" => chat.thread_id.as_deref() == Some(id),
-        "chat" => [&chat.chat_id, &chat.parent_chat_id].iter().any(|own| own.as_deref() == Some(id)),
-        _ => chat.guild_id.as_deref() == Some(id),
-    };
-    let all_fit = route.platform == chat.platform && route.conditions().all(|(kind, id, _)| fits(kind, id));
-    all_fit.then(|| route.conditions().map(|(.., score)| score).sum())
+/// The profile whose gateway takes the chat's messages, and the profile whose bot they arrive through.
+fn gateway_and_bot<'a>(reader: &'a Reader, binding: &Binding) -> (&'a Store, ProfileName) {
+    let root = reader.root();
+    if root.release().one_gateway {
+        let has_own_bot = |store: &&Store| {
+            let channels = &link::profile(store).channels;
+            channels.iter().any(|channel| channel.enabled && channel.platform == binding.platform)
+        };
+        let bot = reader.store(&binding.profile).filter(has_own_bot).unwrap_or(root);
+        return (root, bot.dir.name.clone());
+    }
+    let has_own_gateway = |store: &&Store| !link::routes(store).is_empty() || !link::multiplexes(root);
+    (reader.store(&binding.store).filter(has_own_gateway).unwrap_or(root), ProfileName::root())
 }
 
 pub fn chat(reader: &Reader, binding: &Binding, now: Time) -> Option<Chat> {
     let surface = binding.surface()?;
-    // The gateway that keeps the chat is the one whose routes apply.
-    let gateway = reader
-        .store(&binding.store)
-        .filter(|store| !store.routes().is_empty() || !reader.root().multiplexes())
-        .unwrap_or(reader.root());
-    let routes = gateway.routes();
-    let mut fitting: Vec<_> = routes.iter().filter_map(|route| Some((score(route, binding)?, route))).collect();
+    let (gateway, bot) = gateway_and_bot(reader, binding);
+    let unrouted = if bot.is_root() { &gateway.dir.name } else { &bot };
+    let routes = link::routes(gateway);
+    let mut fitting: Vec<_> = routes.iter().filter_map(|route| Some((score(route, binding, &bot)?, route))).collect();
     fitting.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
     let (mut winner, mut other_routes) = (None::<(u8, &Route)>, Vec::new());
     for (score, route) in fitting {
-        let loses = match (inert(reader, gateway, route), winner) {
+        let loses = match (why_inert(reader, gateway, route), winner) {
             _ if !route.enabled => "it is disabled".into(),
             (Some((why, _)), _) => why,
             (None, Some((best, _))) if best > score => format!("it scores only {score}"),
@@ -70,14 +76,15 @@ pub fn chat(reader: &Reader, binding: &Binding, now: Time) -> Option<Chat> {
         other_routes.push(format!("\"{}\" (to {}) loses: {loses}", route.label(), route.profile));
     }
     let why = winner.map_or_else(
-        || format!("no route matches, so {} answers", gateway.dir.name),
+        || format!("no route matches, so {unrouted} answers"),
         |(score, route)| {
-            let matched: Vec<_> = ["platform"].into_iter().chain(route.conditions().map(|(kind, ..)| kind)).collect();
+            let matched: Vec<_> =
+                ["platform"].into_iter().chain(route.conditions().map(|(condition, _)| condition.word())).collect();
             format!("the route \"{}\" wins with score {score}: it matches on {}", route.label(), matched.join(", "))
         },
     );
     let same_chat = |other: &Surface| (&other.platform, &other.chat_id) == (&surface.platform, &surface.chat_id);
-    let owed = reader.stores.iter().flat_map(|store| &store.open_obligations().all);
+    let owed = reader.stores.iter().flat_map(|store| &link::open_obligations_in(reader, store).all);
     let all_jobs = reader.stores.iter().flat_map(|store| &store.jobs().jobs);
     // Resolving thousands of jobs for each key is slow, and most spell out another chat's id.
     let names_another = |job: &Job| {
@@ -86,11 +93,10 @@ pub fn chat(reader: &Reader, binding: &Binding, now: Time) -> Option<Chat> {
         };
         job.deliver.split(',').all(|part| part == "local" || explicit(part))
     };
-    let senders = all_jobs.filter(|job| !names_another(job) && reader.targets(job).chats.iter().any(same_chat));
+    let senders = all_jobs.filter(|job| !names_another(job) && link::targets(reader, job).chats.iter().any(same_chat));
     Some(Chat {
         name: binding.name.clone(),
-        profile: winner
-            .map_or_else(|| gateway.dir.name.clone(), |(_, route)| route.profile.to_lowercase().as_str().into()),
+        profile: winner.map_or_else(|| unrouted.clone(), |(_, route)| route.profile.to_lowercase().as_str().into()),
         route: winner.map(|(_, route)| route.label()),
         why,
         other_routes,
@@ -109,17 +115,21 @@ pub fn chat(reader: &Reader, binding: &Binding, now: Time) -> Option<Chat> {
 pub fn chats_without_sessions(reader: &Reader, typed: &str) -> Vec<Binding> {
     let query = Query::new(typed);
     let mut found: Vec<Binding> = Vec::new();
-    for store in reader.stores_holding_scope().map(|(_, store)| store).filter(|_| !query.is_empty()) {
-        let routed = store.routes().into_iter().filter_map(|route| {
-            Some((
-                Surface { platform: route.platform, chat_id: route.chat_id?, thread_id: route.thread_id },
-                route.guild_id,
-                route.name,
-            ))
+    if query.is_empty() {
+        return found;
+    }
+    for (_, store) in reader.stores_holding_scope() {
+        let routed = link::routes(store).into_iter().filter_map(|route| {
+            let surface = Surface { platform: route.platform, chat_id: route.chat_id?, thread_id: route.thread_id };
+            Some((surface, route.guild_id, route.name))
         });
-        let sent_to =
-            store.jobs().jobs.iter().filter(|job| job.deliver != "local").flat_map(|job| reader.targets(job).chats);
-        let owed = store.open_obligations().all.iter().map(|obligation| obligation.surface.clone());
+        let sent_to = store
+            .jobs()
+            .jobs
+            .iter()
+            .filter(|job| job.deliver != "local")
+            .flat_map(|job| link::targets(reader, job).chats);
+        let owed = link::open_obligations_in(reader, store).all.iter().map(|obligation| obligation.surface.clone());
         for (surface, guild_id, name) in routed.chain(sent_to.chain(owed).map(|surface| (surface, None, None))) {
             if query.matches(&[name.as_deref().unwrap_or_default()], &[&surface.to_string()])
                 && found.iter().all(|known| known.surface().as_ref() != Some(&surface))

@@ -1,14 +1,23 @@
 //! A job's track record: recent outcomes, durations, success rate and cost.
 
-use super::finding::{Code, Finding};
-use super::verdict::{Verdict, judge};
+use crate::health::finding::Code;
+use crate::health::finding::Finding;
+use crate::health::verdict::Verdict;
+use crate::health::verdict::judge;
 use crate::home::Reader;
-use crate::model::fire::{Fire, Run, Status};
+use crate::home::Store;
+use crate::home::StoreKind;
+use crate::home::link;
+use crate::model::fire::Fire;
+use crate::model::fire::Run;
+use crate::model::fire::Status;
 use crate::model::ids::JobRef;
 use crate::model::job::Job;
 use crate::model::session::Usage;
-use crate::model::text::plural;
-use crate::model::time::{Clock, DAY, Time};
+use crate::model::time::Clock;
+use crate::model::time::DAY;
+use crate::model::time::Time;
+use crate::text::plural;
 use serde::Serialize;
 use std::collections::HashSet;
 
@@ -16,49 +25,85 @@ use std::collections::HashSet;
 pub fn failure_streak(job: &Job, runs: &[Run]) -> usize {
     let mut closed =
         runs.iter().rev().filter(|run| matches!(run.status, Status::Completed | Status::Failed)).peekable();
-    // The ledger lacks some runs, so the job's own record decides when it is the later one.
-    let job_is_later = closed.peek().is_none_or(|run| job.last_run > run.finished.map(|finished| finished.plus(5)));
-    let in_ledger = closed.take_while(|run| run.status == Status::Failed).count();
-    match job.last_status.as_deref() {
-        Some("error" | "blocked_config") => in_ledger.max(job.failure_streak).max(1),
-        Some(_) if job_is_later => 0,
-        _ => in_ledger,
+    // Some runs get no row in `executions`, so the job's own record decides when it is the later one.
+    let record_is_later = closed.peek().is_none_or(|run| job.last_run > run.finished.map(|finished| finished.plus(5)));
+    let failed_rows = closed.take_while(|run| run.status == Status::Failed).count();
+    if job.last_run_failed() {
+        failed_rows.max(job.failure_streak).max(1)
+    } else if job.last_status.is_some() && record_is_later {
+        0
+    } else {
+        failed_rows
     }
 }
 
 /// Whether a job that is gone had used up its runs, given how many it had made by `counted_at`.
 pub fn ran_its_course(reader: &Reader, job: &JobRef, limit: Option<u64>, counted: u64, counted_at: Time) -> bool {
     limit.is_some_and(|limit| {
-        let fires = reader.fires_of(job);
+        let fires = link::fires_of(&reader, job);
         let since = fires.iter().filter(|fire| fire.at() >= counted_at.floor(1)).count() as u64;
         counted.saturating_add(since).max(fires.len() as u64) >= limit
     })
 }
 
 /// A job's condition in a word or two, from its leading finding. Capitals need attention.
-pub fn condition(job: &Job, runs: &[Run], leading: Option<&Finding>, clock: &Clock) -> String {
-    match leading.map(|finding| finding.code) {
-        Some(Code::JobFailing) => match failure_streak(job, runs) {
-            ..=1 => "FAILING".into(),
-            streak => format!("FAILING x{streak}"),
-        },
-        Some(Code::DeliveryFailed | Code::ObligationUndelivered) => "UNDELIVERED".into(),
-        Some(Code::DeliveryNoTarget) => "NO TARGET".into(),
-        Some(Code::FireStuck) => "STUCK".into(),
-        Some(Code::JobOverdue) => "OVERDUE".into(),
-        Some(Code::ScriptMissing) => "NO SCRIPT".into(),
-        Some(Code::ModelDrift) => "SKIPPED".into(),
-        Some(Code::JobStateMismatch) => "MISMATCH".into(),
-        Some(Code::TimeSuspect) => "CHECK TIME".into(),
-        Some(_) => "MALFORMED".into(),
-        None if runs.last().is_some_and(|run| run.status.is_open()) => "running".into(),
-        None if job.is_completed() => "done".into(),
-        None if !job.enabled => {
-            job.paused_at.map_or("paused".into(), |since| format!("paused {}", clock.distance(since)))
-        }
-        None if job.last_run.is_none() && runs.is_empty() => "new".into(),
-        None => "ok".into(),
+pub fn condition(store: &Store, job: &Job, leading: Option<&Finding>, clock: &Clock) -> String {
+    let runs = store.executions().of_job(job);
+    if let Some(finding) = leading {
+        return trouble_words(finding.code, job, runs, clock);
     }
+    if runs.last().is_some_and(|run| run.status.is_open()) {
+        "running".into()
+    } else if job.is_completed() {
+        "done".into()
+    } else if !job.enabled {
+        job.paused_at.map_or("paused".into(), |since| format!("paused {}", clock.distance(since)))
+    } else if store.problem_with(StoreKind::Executions).is_some()
+        || runs.last().is_some_and(|run| matches!(run.status, Status::Other(_)))
+    {
+        "unknown".into()
+    } else if job.last_run.is_none() && runs.is_empty() {
+        "new".into()
+    } else {
+        "ok".into()
+    }
+}
+
+fn trouble_words(code: Code, job: &Job, runs: &[Run], clock: &Clock) -> String {
+    use Code::*;
+    match code {
+        JobFailing if job.was_blocked() => "BLOCKED",
+        JobFailing => {
+            return match (job.held_until(), failure_streak(job, runs)) {
+                (Some(until), _) if until > clock.now => format!("HELD {}", clock.distance(until)),
+                (_, ..=1) => "FAILING".into(),
+                (_, streak) => format!("FAILING x{streak}"),
+            };
+        }
+        DeliveryFailed | ObligationUndelivered => "UNDELIVERED",
+        DeliveryNoTarget => "NO TARGET",
+        DeliveryUnverified => "UNVERIFIED",
+        FireStuck => "STUCK",
+        FireAbandoned => "ABANDONED",
+        FireMissed => "MISSED",
+        FireLate => "RAN LATE",
+        JobOverdue => "OVERDUE",
+        PromptLost => "NO PROMPT",
+        ScriptMissing => "NO SCRIPT",
+        SkillMissing => "NO SKILL",
+        WorkdirMissing => "NO WORKDIR",
+        ModelDrift => "SKIPPED",
+        JobDuplicated => "DUPLICATE",
+        JobStateMismatch => "MISMATCH",
+        TimeSuspect => "CHECK TIME",
+        JobMalformed => "MALFORMED",
+        // These are about a profile, so no job's row leads with one.
+        StoreUnreadable | StoreUnfamiliar | StoreIrregular | WrongOwner | SchedulerStalled | SchedulerPaused
+        | JobsLost | TokenShared | RouteInert | StorageRisk | RecordsMisplaced | ProfileLeftover | NotepadOrphan => {
+            "CHECK"
+        }
+    }
+    .into()
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -91,12 +136,12 @@ pub struct Record {
 
 pub fn of_job(reader: &Reader, job: &JobRef, now: Time) -> Record {
     const RECENT: usize = 20;
-    let stubs = reader.fires_of(job);
+    let stubs = link::fires_of(&reader, job);
     let within_month = stubs.partition_point(|stub| stub.at() > now.plus(-30 * DAY));
     let mut record = Record { recent: Vec::new(), periods: [7, 30].map(|days| Period { days, ..Period::default() }) };
     let mut counted = HashSet::new();
     let pages = stubs[..within_month.max(RECENT).min(stubs.len())].chunks(1_000);
-    for fire in pages.flat_map(|page| reader.fires(page, now)) {
+    for fire in pages.flat_map(|page| link::fires(&reader, page, now)) {
         let verdict = judge(&fire).verdict;
         // Two fires can share one session, which is paid for once.
         let first_use = fire.chain.first().is_some_and(|session| counted.insert(session.clone()));
@@ -106,8 +151,10 @@ pub fn of_job(reader: &Reader, job: &JobRef, now: Time) -> Record {
             .filter(|period| (now.plus(-period.days * DAY)..=now.plus(1)).contains(&fire.claimed_at))
         {
             period.runs += 1;
-            period.ended += usize::from(verdict != Verdict::Running);
-            period.succeeded += usize::from(verdict != Verdict::Running && !verdict.is_bad());
+            if !matches!(verdict, Verdict::Running | Verdict::Unknown) {
+                period.ended += 1;
+                period.succeeded += usize::from(!verdict.is_bad());
+            }
             if first_use {
                 period.usage += fire.usage;
             }

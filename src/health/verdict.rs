@@ -1,10 +1,25 @@
 //! One verdict for a fire, over its steps. With no evidence, delivery is "not recorded".
 
-use crate::model::fire::{Fire, Link, Owner, Said, SessionLink, Status};
+use crate::model::fire::Claimant;
+use crate::model::fire::DeliveryOutcome;
+use crate::model::fire::Fire;
+use crate::model::fire::Link;
+use crate::model::fire::Output;
+use crate::model::fire::OutputKind;
+use crate::model::fire::SessionLink;
+use crate::model::fire::Status;
+use crate::model::fire::without_block_mark;
+use crate::model::job::Surface;
+use crate::model::obligation::Obligation;
 use crate::model::obligation::Progress;
-use crate::model::text::{one_line, plural};
+use crate::model::obligation::Table;
+use crate::model::obligation::was_redelivered;
+use crate::model::time::MINUTE;
 use crate::model::time::Time;
+use crate::text::one_line;
+use crate::text::plural;
 use serde::Serialize;
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -19,6 +34,8 @@ pub enum Verdict {
     NotDelivered,
     Abandoned,
     Failed,
+    /// The record of it cannot be read or understood.
+    Unknown,
 }
 
 impl Verdict {
@@ -33,6 +50,7 @@ impl Verdict {
             Self::NotDelivered => "NOT DELIVERED",
             Self::Abandoned => "ABANDONED",
             Self::Failed => "FAILED",
+            Self::Unknown => "unknown",
         }
     }
 
@@ -58,88 +76,175 @@ pub struct Judgement {
     pub delivery: Delivery,
     /// What the delivery rests on.
     pub evidence: String,
+    /// The chats that a failed delivery is known not to have reached.
+    pub unreached: Vec<Surface>,
 }
 
 fn targets(fire: &Fire) -> String {
-    let chats: Vec<_> = fire.targets.iter().flatten().map(ToString::to_string).collect();
-    if chats.is_empty() { "its target".into() } else { chats.join(", ") }
+    match &fire.targets {
+        Some(chats) if !chats.is_empty() => Surface::list(chats),
+        _ => "its target".into(),
+    }
 }
 
+/// The first of the fire's own delivery records that has got this far.
+fn record_with(fire: &Fire, progress: Progress) -> Option<&(Link, Arc<Obligation>)> {
+    fire.obligations.iter().find(|(link, obligation)| *link != Link::Nearby && obligation.progress() == progress)
+}
+
+fn describe_record(chats: &str, (link, record): &(Link, Arc<Obligation>)) -> String {
+    let error = record.last_error.as_ref().map(|error| format!(": {}", one_line(error))).unwrap_or_default();
+    let source =
+        if *link == Link::Exact { "its delivery record" } else { "a record matched by chat and time (inferred)" };
+    format!("{chats}{error}; {source} says {}", record.state)
+}
+
+/// A row in the queue stands for all of the job's chats, and any other record for one.
+fn chats_of_record(fire: &Fire, record: &Obligation) -> String {
+    match &fire.targets {
+        Some(chats) if record.table == Table::Deliveries && chats.len() > 1 => Surface::list(chats),
+        _ => record.surface.to_string(),
+    }
+}
+
+/// The chats that a failed delivery did not reach, as far as anything says.
+fn unreached(fire: &Fire) -> Vec<Surface> {
+    let known = fire.targets.as_deref().unwrap_or_default();
+    let lost = || fire.deliveries().filter(|record| record.progress() == Progress::Lost);
+    let errors = lost().filter_map(|record| record.last_error.as_deref()).chain(fire.delivery_error.as_deref());
+    let mut chats = Surface::blamed_in(&errors.collect::<Vec<_>>().join("; "), known);
+    for record in lost().filter(|record| record.table == Table::Obligations) {
+        if !chats.contains(&record.surface) {
+            chats.push(record.surface.clone());
+        }
+    }
+    if chats.is_empty() && known.len() == 1 { known.to_vec() } else { chats }
+}
+
+fn evidence_of_failure(fire: &Fire) -> Option<String> {
+    let chats = || match (&unreached(fire)[..], &fire.targets) {
+        ([], Some(all)) if all.len() > 1 => format!("at least one of its {} targets", all.len()),
+        ([], _) => "its target".into(),
+        (chats, _) => Surface::list(chats),
+    };
+    if let Some(record) = record_with(fire, Progress::Lost) {
+        Some(describe_record(&chats(), record))
+    } else if let Some(error) = &fire.delivery_error {
+        Some(format!("{}: {}; from the job's last delivery error", chats(), one_line(error)))
+    } else if fire.delivery_outcome == Some(DeliveryOutcome::Failed) {
+        Some(format!("{}; Hermes recorded the delivery as failed", chats()))
+    } else if fire.delivery_outcome == Some(DeliveryOutcome::NotConfigured) {
+        Some(format!("{}; Hermes recorded the platform as not configured", chats()))
+    } else {
+        None
+    }
+}
+
+/// What became of the fire's message, and what that rests on. The strongest evidence comes first.
 fn delivery(fire: &Fire) -> (Delivery, String) {
-    let with = |progress: Progress| {
-        fire.obligations.iter().find(|(link, obligation)| *link != Link::Nearby && obligation.progress() == progress)
+    let own: Vec<_> =
+        fire.obligations.iter().filter(|(link, _)| *link == Link::Exact).map(|(_, record)| record).collect();
+    let by_record = |record: &(Link, Arc<Obligation>)| describe_record(&chats_of_record(fire, &record.1), record);
+    let is_local = fire.targets.as_ref().is_some_and(Vec::is_empty);
+    let retry_waits =
+        own.iter().any(|record| record.table == Table::Obligations && record.progress() == Progress::Waiting);
+    let was_alerted = fire.status == Status::Unknown
+        && fire.incident.as_ref().is_some_and(|incident| {
+            incident.alerted_at >= Some(fire.claimed_at)
+                && incident.alerted_at <= fire.finished_at.map(|end| end.plus(MINUTE))
+        });
+
+    if was_redelivered(fire.delivery_error.as_deref(), &own) {
+        (
+            Delivery::Delivered,
+            format!("{}; the first send failed, and its obligation says that it was sent again", targets(fire)),
+        )
+    } else if !retry_waits && let Some(evidence) = evidence_of_failure(fire) {
+        (Delivery::Failed, evidence)
+    } else if let Some(record) = record_with(fire, Progress::Waiting) {
+        (Delivery::Queued, by_record(record))
+    } else if !fire.unverified_targets.is_empty() {
+        (
+            Delivery::NotRecorded,
+            format!("the send to {} was accepted without a receipt", fire.unverified_targets.join(", ")),
+        )
+    } else if let Some(record) = record_with(fire, Progress::Delivered)
+        && !(is_local && record.1.surface == Surface::default())
+    {
+        (Delivery::Delivered, by_record(record))
+    } else if fire.delivery_outcome == Some(DeliveryOutcome::Delivered) {
+        (Delivery::Delivered, format!("{}; Hermes recorded it as delivered", targets(fire)))
+    } else if fire.delivery_outcome == Some(DeliveryOutcome::Queued) && record_with(fire, Progress::Unknown).is_none() {
+        (Delivery::Queued, format!("{}; Hermes recorded it as queued", targets(fire)))
+    } else if was_alerted {
+        (Delivery::Delivered, format!("{}; its incident says that an alert was sent", targets(fire)))
+    } else if let Some(Output { kind: OutputKind::Silent(why), .. }) = fire.output {
+        (Delivery::Silent, why.into())
+    } else if is_local {
+        // Hermes records `suppressed` for every such run, whatever it said.
+        (Delivery::NotRecorded, "the job keeps its output local".into())
+    } else if fire.delivery_outcome == Some(DeliveryOutcome::SuppressedAcked) {
+        (Delivery::Silent, "Hermes had reported the same failure before".into())
+    } else if fire.delivery_outcome == Some(DeliveryOutcome::Suppressed) {
+        (Delivery::Silent, "Hermes recorded it as suppressed".into())
+    } else if fire.deliveries().next().is_some() {
+        (Delivery::NotRecorded, "its delivery record does not know the outcome".into())
+    } else {
+        (Delivery::NotRecorded, format!("this Hermes keeps no receipt for {}", targets(fire)))
+    }
+}
+
+/// The verdict of a fire that did not finish well, or whose end is not known.
+fn judge_run(fire: &Fire) -> Option<(Verdict, String)> {
+    let (verdict, sentence) = match &fire.status {
+        _ if fire.executions_unknown => {
+            (Verdict::Unknown, "How it went is unknown, because cron/executions.db cannot be read.")
+        }
+        Status::Other(word) => {
+            return Some((Verdict::Unknown, format!("Hermes calls it \"{word}\", which Steward does not know.")));
+        }
+        Status::Claimed | Status::Running => match fire.claimant {
+            Some(Claimant::Gone) => (Verdict::Abandoned, "It is still marked as running, but its process is gone."),
+            Some(Claimant::Unseen) => {
+                (Verdict::Running, "It is probably still running; its process cannot be seen from here.")
+            }
+            Some(Claimant::Alive) | None => (Verdict::Running, "It is still running."),
+        },
+        Status::Failed => {
+            let error = fire.error.as_ref().or(fire.incident.as_ref().and_then(|incident| incident.error.as_ref()));
+            let lead = if fire.was_blocked() { "Hermes blocked it before it ran" } else { "It failed" };
+            let error = error.map_or("no error was recorded.".into(), |error| one_line(without_block_mark(error)));
+            return Some((Verdict::Failed, format!("{lead}: {error}")));
+        }
+        Status::Unknown if fire.id.is_some() => {
+            (Verdict::Abandoned, "Its process died before it finished; what it did is not known.")
+        }
+        _ if fire.delivery_outcome == Some(DeliveryOutcome::Unfamiliar) => {
+            (Verdict::Unknown, "It finished, with a delivery outcome that Steward does not know.")
+        }
+        Status::Unknown | Status::Completed => return None,
     };
-    let by_record = |progress, delivery| {
-        let (link, record) = with(progress)?;
-        let error = record.last_error.as_ref().map_or(String::new(), |error| format!(": {}", one_line(error)));
-        let source =
-            if *link == Link::Exact { "its delivery record" } else { "a record matched by chat and time (inferred)" };
-        Some((delivery, format!("{}{error}; {source} says {}", record.surface, record.state)))
-    };
-    let by_error = fire.delivery_error.as_ref().map(|error| {
-        (Delivery::Failed, format!("{}: {}; from the job's last delivery error", targets(fire), one_line(error)))
-    });
-    let by_outcome = |words: &[&str], delivery| {
-        let outcome = fire.delivery_outcome.as_deref().filter(|outcome| words.contains(outcome))?;
-        Some((delivery, format!("{}; the ledger says {outcome}", targets(fire))))
-    };
-    let by_output = || match fire.output.as_ref()?.said {
-        Said::Silent(why) => Some((Delivery::Silent, why.to_owned())),
-        _ => None,
-    };
-    let unrecorded = || match &fire.targets {
-        Some(chats) if chats.is_empty() => "the job keeps its output local".into(),
-        _ if fire.deliveries().next().is_some() => "its delivery record does not know the outcome".into(),
-        _ => format!("this Hermes keeps no receipt for {}", targets(fire)),
-    };
-    by_record(Progress::Lost, Delivery::Failed)
-        .or(by_error)
-        .or_else(|| by_outcome(&["failed", "not_configured"], Delivery::Failed))
-        .or_else(|| by_record(Progress::Waiting, Delivery::Queued))
-        .or_else(|| by_record(Progress::Delivered, Delivery::Delivered))
-        .or_else(|| by_outcome(&["delivered"], Delivery::Delivered))
-        .or_else(|| by_outcome(&["queued"], Delivery::Queued).filter(|_| with(Progress::Unknown).is_none()))
-        .or_else(by_output)
-        .or_else(|| by_outcome(&["suppressed", "suppressed_acked"], Delivery::Silent))
-        .unwrap_or_else(|| (Delivery::NotRecorded, unrecorded()))
+    Some((verdict, sentence.into()))
 }
 
 pub fn judge(fire: &Fire) -> Judgement {
     let (delivery, evidence) = delivery(fire);
-    let (verdict, sentence) = match (&fire.status, delivery) {
-        (Status::Claimed | Status::Running, _) => match fire.owner {
-            Some(Owner::Gone) => (Verdict::Abandoned, "It is still marked as running, but its process is gone.".into()),
-            Some(Owner::Unseen) => {
-                (Verdict::Running, "It is probably still running; its process cannot be seen from here.".into())
-            }
-            _ => (Verdict::Running, "It is still running.".into()),
-        },
-        (Status::Failed, _) => {
-            let error = fire.error.as_ref().or(fire.incident.as_ref().and_then(|incident| incident.error.as_ref()));
-            (
-                Verdict::Failed,
-                format!("It failed: {}", error.map_or("no error was recorded.".into(), |error| one_line(error))),
-            )
+    let is_local = fire.targets.as_ref().is_some_and(Vec::is_empty);
+    let (verdict, sentence) = judge_run(fire).unwrap_or_else(|| match delivery {
+        Delivery::Failed => (Verdict::NotDelivered, format!("It finished, but its answer did not reach {evidence}.")),
+        _ if fire.status == Status::Unknown => {
+            (Verdict::NotRecorded, "It opened a session; how it ended is not recorded.".into())
         }
-        (Status::Unknown, _) if fire.id.is_some() => {
-            (Verdict::Abandoned, "Its process died before it finished; what it did is not known.".into())
+        Delivery::Delivered => (Verdict::Delivered, format!("It finished and was delivered to {evidence}.")),
+        Delivery::Queued => (Verdict::Queued, format!("It finished and waits to be sent to {evidence}.")),
+        Delivery::Silent => (Verdict::Silent, format!("It finished and deliberately sent nothing: {evidence}.")),
+        Delivery::NotRecorded if is_local => (Verdict::Local, "It finished; the job keeps its output local.".into()),
+        Delivery::NotRecorded => {
+            (Verdict::NotRecorded, format!("It finished; delivery is not recorded, because {evidence}."))
         }
-        (_, Delivery::Failed) => {
-            (Verdict::NotDelivered, format!("It finished, but its answer did not reach {evidence}."))
-        }
-        (Status::Unknown, _) => (Verdict::NotRecorded, "It opened a session; how it ended is not recorded.".into()),
-        (Status::Other(word), _) => {
-            (Verdict::NotRecorded, format!("The ledger calls it \"{word}\", which Steward does not know."))
-        }
-        (_, Delivery::Delivered) => (Verdict::Delivered, format!("It finished and was delivered to {evidence}.")),
-        (_, Delivery::Queued) => (Verdict::Queued, format!("It finished and waits to be sent to {evidence}.")),
-        (_, Delivery::Silent) => (Verdict::Silent, format!("It finished and deliberately sent nothing: {evidence}.")),
-        _ if fire.targets.as_ref().is_some_and(Vec::is_empty) => {
-            (Verdict::Local, "It finished; the job keeps its output local.".into())
-        }
-        _ => (Verdict::NotRecorded, format!("It finished; delivery is not recorded, because {evidence}.")),
-    };
-    Judgement { verdict, sentence, delivery, evidence }
+    });
+    let unreached = if delivery == Delivery::Failed { unreached(fire) } else { Vec::new() };
+    Judgement { verdict, sentence, delivery, evidence, unreached }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -164,18 +269,23 @@ pub fn steps(fire: &Fire) -> Vec<Step> {
     let run_mark = match judged.verdict {
         Verdict::Failed | Verdict::Abandoned => Mark::Fail,
         Verdict::Running => Mark::Open,
+        Verdict::Unknown => Mark::None,
         _ => Mark::Ok,
     };
-    let fired = fire.id.clone().unwrap_or_else(|| "rebuilt from its session or output; the ledger has no row".into());
+    let fired =
+        fire.id.clone().unwrap_or_else(|| "rebuilt from its session or output; Hermes keeps no row for it".into());
     let mut steps =
         vec![step(if fire.chain.is_empty() { run_mark } else { Mark::Ok }, "fired", Some(fire.claimed_at), fired)];
     let why = match fire.session_link {
-        Some(SessionLink::Exact) => "named by the ledger",
+        Some(SessionLink::Exact) => "named by the fire's row",
         Some(SessionLink::Window) => "matched by job id and start time",
         Some(SessionLink::Shared) => "shared with a fire of the same wall-clock second",
         Some(SessionLink::Rebuilt) | None => "its id names the job",
     };
     match fire.chain.split_first() {
+        None if fire.was_blocked() => {
+            steps.push(step(Mark::None, "session", None, "none: the agent never started".into()))
+        }
         None => steps.push(step(Mark::None, "session", None, "none: a script ran, or the agent never started".into())),
         Some((first, rest)) => {
             let size = Some(fire.usage)
@@ -193,8 +303,11 @@ pub fn steps(fire: &Fire) -> Vec<Step> {
     steps.push(match &fire.output {
         Some(output) => {
             let name = output.path.rsplit('/').next().unwrap_or_default();
-            let note =
-                if output.said == Said::Unreadable { "cannot be read" } else { "matched by the time in its name" };
+            let note = if output.kind == OutputKind::Unreadable {
+                "cannot be read"
+            } else {
+                "matched by the time in its name"
+            };
             step(Mark::Ok, "output", Some(output.written), format!("{name}, {note}"))
         }
         None => step(Mark::None, "output", None, "none is kept".into()),

@@ -1,14 +1,21 @@
 //! Finds a home, its flavour and its profiles.
 
-use super::{ACCESS, CONFIG, ProfileDir, STATE};
-use crate::model::error::{Context, Error, Result};
+use crate::home::ACCESS;
+use crate::home::CONFIG;
+use crate::home::ProfileDir;
+use crate::home::STATE;
+use crate::home::io::files::expand_tilde;
+use crate::model::error::Context;
+use crate::model::error::Error;
+use crate::model::error::Result;
 use crate::model::ids::ProfileName;
 use crate::model::profile::Flavor;
-use crate::model::text::suggestion;
+use crate::text::suggestion;
 use std::path::{Path, PathBuf};
 
 /// Marks a home that `steward demo` wrote.
 pub const DEMO_MARKER: &str = ".steward-demo";
+pub const PROFILES: &str = "profiles";
 const TRY_THE_DEMO: &str = "Name a home with --home DIR or HERMES_HOME, or look around with `steward demo`.";
 
 #[derive(Clone, Debug)]
@@ -56,8 +63,7 @@ impl Home {
 
     fn detect_flavor(&self) -> Flavor {
         let marked = [ACCESS, "agents.json", "orchestrator.lock"].iter().any(|name| self.root.join(name).is_file());
-        let has_bindings =
-            || self.root_profile().db(STATE, |db| db.table("bindings")).present().is_some_and(Option::is_some);
+        let has_bindings = || self.root_profile().db(STATE, |db| db.has_table("bindings")).present() == Some(&true);
         if marked || has_bindings() { Flavor::Orchestrator } else { Flavor::Hermes }
     }
 
@@ -66,21 +72,28 @@ impl Home {
     }
 
     pub fn root_profile(&self) -> ProfileDir {
-        ProfileDir { name: ProfileName::root(), dir: self.root.clone(), prefix: String::new(), flavor: self.flavor }
+        ProfileDir {
+            name: ProfileName::root(),
+            dir: self.root.clone(),
+            root: self.root.clone(),
+            prefix: String::new(),
+            flavor: self.flavor,
+        }
     }
 
     /// The root first, then the others by name.
     pub fn profiles(&self) -> Vec<ProfileDir> {
-        let folder = self.root.join("profiles");
-        let mut names = super::files::names_in(&folder);
+        let folder = self.root.join(PROFILES);
+        let mut names = self.root_profile().list(PROFILES).into_present().unwrap_or_default();
         names.retain(|name| {
             !name.starts_with('.')
                 && !matches!(name.as_str(), "default" | "node_modules")
-                && folder.join(name).is_dir()
+                && may_be_a_folder(&folder.join(name))
                 && !folder.join(".deleted").join(name).exists()
         });
         let others = names.into_iter().map(|name| ProfileDir {
             dir: folder.join(&name),
+            root: self.root.clone(),
             prefix: format!("profiles/{name}/"),
             name: name.as_str().into(),
             flavor: self.flavor,
@@ -106,8 +119,12 @@ fn default_location(flavor: Option<Flavor>) -> PathBuf {
     std::env::var_os(variable).filter(|value| !value.is_empty()).map_or(usual.into(), PathBuf::from)
 }
 
-fn expand_tilde(path: &Path) -> PathBuf {
-    path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or_else(|| path.into())
+/// An entry that we may not look at is kept, so that its files are reported as unreadable.
+fn may_be_a_folder(path: &Path) -> bool {
+    match path.metadata() {
+        Ok(found) => found.is_dir(),
+        Err(error) => error.kind() == std::io::ErrorKind::PermissionDenied,
+    }
 }
 
 /// The root and the profile's name, when `dir` is `<root>/profiles/<name>`.

@@ -1,31 +1,19 @@
 //! Reads a home. Nothing in this module creates, changes or write-locks a file in it.
+//!
+//! `io` opens files and databases, `stores` knows the format of each of Hermes's files, and `link` works out
+//! how their records belong together. A [`Reader`] holds what has been read until its files change.
 
-pub mod bindings;
 mod discovery;
-pub mod files;
-pub mod fires;
-pub mod jobs;
-mod linking;
-pub mod messages;
-pub mod notes;
-pub mod obligations;
-pub mod outputs;
-pub mod overview;
-mod profile;
+pub mod io;
+pub mod link;
+mod profile_stores;
 mod reader;
-mod routing;
-pub mod runs;
-pub mod search;
-pub mod sessions;
-pub mod settings;
-pub mod sqlite;
-pub mod stubs;
-pub mod targets;
-pub mod vitals;
+pub mod stores;
 
 pub use discovery::{DEMO_MARKER, Home};
-pub use files::ProfileDir;
-pub use reader::{Reader, Store};
+pub use io::dir::ProfileDir;
+pub use profile_stores::{Store, StoreKind};
+pub use reader::Reader;
 
 pub const CONFIG: &str = "config.yaml";
 pub const ENV: &str = ".env";
@@ -34,5 +22,7 @@ pub const STATE: &str = "state.db";
 pub const EXECUTIONS: &str = "cron/executions.db";
 pub const DELIVERIES: &str = "cron/deliveries.db";
 pub const NOTEPAD: &str = "cron/notepad.db";
+pub const HEARTBEAT: &str = "cron/ticker_heartbeat";
+pub const EMERGENCY_STOP: &str = "ESTOP";
 pub const SUBSCRIPTIONS: &str = "webhook_subscriptions.json";
 pub const ACCESS: &str = "access.yaml";

@@ -1,15 +1,27 @@
 //! Private, verified copies of what a write would lose. No copy, no write.
 
-use super::{Ledger, whoami};
-use crate::durable::{self, PRIVATE};
-use crate::home::files::{self, MAX_TEXT_BYTES};
-use crate::home::{CONFIG, Home, ProfileDir, Store, outputs};
+use crate::durable;
+use crate::durable::PRIVATE;
+use crate::home::CONFIG;
+use crate::home::Home;
+use crate::home::ProfileDir;
+use crate::home::Store;
+use crate::home::io::files;
+use crate::home::io::files::MAX_TEXT_BYTES;
+use crate::home::stores::outputs;
+use crate::ledger::Ledger;
+use crate::ledger::whoami;
 use crate::model::digest::sha256;
-use crate::model::error::{Context, Error, Result};
-use crate::model::ids::{JobId, JobRef};
+use crate::model::error::Context;
+use crate::model::error::Error;
+use crate::model::error::Result;
+use crate::model::ids::JobId;
+use crate::model::ids::JobRef;
 use crate::model::time::Time;
-use crate::plan::change::{CapturedFile, Trashed};
-use crate::plan::write::{live_job, live_notes};
+use crate::plan::change::CapturedFile;
+use crate::plan::change::Trashed;
+use crate::plan::write::live_job;
+use crate::plan::write::live_notes;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::io::{self, Read, Write};

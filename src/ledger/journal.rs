@@ -1,9 +1,12 @@
 //! The record of what was applied. Stored in the ledger: a field may be added with a default, never renamed.
 
-use crate::model::ids::{JobId, ProfileName};
+use crate::model::ids::JobId;
+use crate::model::ids::ProfileName;
 use crate::model::time::Time;
 use crate::plan::change::Change;
-use crate::plan::row::{Action, Diff, Outcome};
+use crate::plan::row::Action;
+use crate::plan::row::Diff;
+use crate::plan::row::Outcome;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,8 +1,9 @@
 //! One apply at a time for each home. The lock names its holder and dies with it.
 
-use super::Ledger;
 use crate::durable;
-use crate::model::error::{Error, Result};
+use crate::ledger::Ledger;
+use crate::model::error::Error;
+use crate::model::error::Result;
 use crate::model::time::Time;
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};

@@ -1,15 +1,18 @@
 //! Changes to the ledger. Each is one durable transaction.
 
-use super::journal::{Applied, Journalled};
-use super::{Ledger, SCHEMA};
 use crate::durable;
+use crate::ledger::Ledger;
+use crate::ledger::SCHEMA;
+use crate::ledger::journal::Applied;
+use crate::ledger::journal::Journalled;
 use crate::model::digest::sha256;
 use crate::model::error::Result;
-use crate::model::secret::Redactor;
 use crate::plan::Intent;
 use crate::plan::base::Edit;
-use crate::plan::change::{Change, Trashed};
+use crate::plan::change::Change;
+use crate::plan::change::Trashed;
 use crate::plan::row::Outcome;
+use crate::text::secret::Redactor;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 use serde::Serialize;
 use std::os::unix::fs::OpenOptionsExt;

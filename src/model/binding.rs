@@ -1,9 +1,11 @@
 //! The tie between a chat and a session.
 
-use super::ids::{JobId, ProfileName, SessionRef};
-use super::job::Surface;
-use super::session::Handoff;
-use super::time::Time;
+use crate::model::ids::JobId;
+use crate::model::ids::ProfileName;
+use crate::model::ids::SessionRef;
+use crate::model::job::Surface;
+use crate::model::session::Handoff;
+use crate::model::time::Time;
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

@@ -1,8 +1,9 @@
 //! The fields of a job that Steward manages, normalised so that equal meanings compare equal.
 
-use super::job::{self, Job};
-use super::loose;
-use super::schedule::Schedule;
+use crate::model::job;
+use crate::model::job::Job;
+use crate::model::schedule::Schedule;
+use crate::syntax::loose;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

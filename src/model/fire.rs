@@ -1,10 +1,11 @@
 //! One run of a job, with everything linked to it and the evidence for each link.
 
-use super::ids::{JobRef, ProfileName};
-use super::job::Surface;
-use super::obligation::Obligation;
-use super::session::Usage;
-use super::time::Time;
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
+use crate::model::job::Surface;
+use crate::model::obligation::Obligation;
+use crate::model::session::Usage;
+use crate::model::time::Time;
 use serde::Serialize;
 use std::sync::Arc;
 
@@ -43,6 +44,52 @@ impl Status {
     }
 }
 
+/// What Hermes recorded of a fire's delivery. For a failed run it is about the notice of the failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DeliveryOutcome {
+    Delivered,
+    Queued,
+    Failed,
+    NotConfigured,
+    /// Nothing was sent: the answer was silent, or the job keeps its output local.
+    Suppressed,
+    /// No notice was sent, because the same failure had been reported already.
+    SuppressedAcked,
+    Unfamiliar,
+}
+
+impl DeliveryOutcome {
+    pub fn parse(word: &str) -> Option<Self> {
+        Some(match word {
+            "" => return None,
+            "delivered" => Self::Delivered,
+            "queued" => Self::Queued,
+            "failed" => Self::Failed,
+            "not_configured" => Self::NotConfigured,
+            "suppressed" => Self::Suppressed,
+            "suppressed_acked" => Self::SuppressedAcked,
+            _ => Self::Unfamiliar,
+        })
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Delivered => "delivered",
+            Self::Queued => "queued",
+            Self::Failed => "failed",
+            Self::NotConfigured => "not_configured",
+            Self::Suppressed => "suppressed",
+            Self::SuppressedAcked => "suppressed_acked",
+            Self::Unfamiliar => "unfamiliar",
+        }
+    }
+
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::NotConfigured)
+    }
+}
+
 /// The process that claimed a fire.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Process {
@@ -52,7 +99,7 @@ pub struct Process {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Owner {
+pub enum Claimant {
     Alive,
     Gone,
     /// Its pid cannot be checked from here, as outside its container.
@@ -68,18 +115,20 @@ pub struct Run {
     pub finished: Option<Time>,
     /// The offsets written on the two stamps: the home's zone at the time.
     pub offsets: [i32; 2],
-    pub rare: Option<Box<Rare>>,
+    pub delivery_outcome: Option<DeliveryOutcome>,
+    pub details: Option<Box<RunDetails>>,
 }
 
 /// What most ledger rows lack, boxed so that a hundred thousand of them stay small.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Rare {
+pub struct RunDetails {
     /// Unless it is `builtin`.
     pub source: Option<String>,
     pub error: Option<String>,
-    pub delivery_outcome: Option<String>,
     /// Kept for open fires only.
     pub process: Option<Process>,
+    /// When an open fire last reported progress.
+    pub progress_at: Option<Time>,
     /// An orchestrator's links.
     pub chain: Vec<String>,
     pub obligation_id: Option<String>,
@@ -88,9 +137,9 @@ pub struct Rare {
 }
 
 impl Run {
-    pub fn rare(&self) -> &Rare {
-        static NOTHING: std::sync::LazyLock<Rare> = std::sync::LazyLock::new(Rare::default);
-        self.rare.as_deref().unwrap_or(&NOTHING)
+    pub fn details(&self) -> &RunDetails {
+        static NOTHING: std::sync::LazyLock<RunDetails> = std::sync::LazyLock::new(RunDetails::default);
+        self.details.as_deref().unwrap_or(&NOTHING)
     }
 }
 
@@ -120,15 +169,17 @@ pub struct Output {
     /// Relative to the root home.
     pub path: String,
     pub written: Time,
-    pub said: Said,
+    pub kind: OutputKind,
 }
 
 /// What an output file says about its run.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Said {
+pub enum OutputKind {
     Answer,
     Silent(&'static str),
     Failed(String),
+    /// Hermes refused to start the run, for this reason.
+    Blocked(String),
     #[default]
     Unreadable,
 }
@@ -140,6 +191,8 @@ pub struct Incident {
     pub failure_type: Option<String>,
     pub first_seen: Option<Time>,
     pub last_seen: Option<Time>,
+    /// When Hermes last told a chat of it.
+    pub alerted_at: Option<Time>,
     pub error: Option<String>,
 }
 
@@ -155,7 +208,7 @@ pub struct Fire {
     pub claimed_at: Time,
     pub finished_at: Option<Time>,
     pub error: Option<String>,
-    pub owner: Option<Owner>,
+    pub claimant: Option<Claimant>,
     /// The profile whose database holds the chain.
     pub store: ProfileName,
     pub chain: Vec<String>,
@@ -164,18 +217,27 @@ pub struct Fire {
     pub usage: Usage,
     pub output: Option<Output>,
     pub obligations: Vec<(Link, Arc<Obligation>)>,
-    /// The ledger's `delivery_outcome`.
-    pub delivery_outcome: Option<String>,
+    pub delivery_outcome: Option<DeliveryOutcome>,
     /// The job's `last_delivery_error`, when this is the run that it describes.
     pub delivery_error: Option<String>,
     /// Where the job delivers today; `None` when the job is gone or its targets do not resolve.
     pub targets: Option<Vec<Surface>>,
     pub incident: Option<Incident>,
+    /// The targets that gave no receipt, when this is the run that the job's record describes.
+    pub unverified_targets: Vec<String>,
+    /// The profile's executions cannot be read, so nothing vouches for how the fire went.
+    pub executions_unknown: bool,
 }
 
 impl Fire {
     pub fn label(&self) -> &str {
         self.job_name.as_deref().unwrap_or(&self.job.id)
+    }
+
+    /// Hermes refused to start it.
+    pub fn was_blocked(&self) -> bool {
+        self.error.as_deref().is_some_and(has_block_mark)
+            || matches!(self.output, Some(Output { kind: OutputKind::Blocked(_), .. }))
     }
 
     pub fn duration(&self) -> Option<i64> {
@@ -185,5 +247,17 @@ impl Fire {
     /// The obligations that count as its delivery.
     pub fn deliveries(&self) -> impl Iterator<Item = &Obligation> {
         self.obligations.iter().filter(|(link, _)| *link != Link::Nearby).map(|(_, obligation)| &**obligation)
+    }
+}
+
+/// Hermes starts the error of a run that it refused to start with `[blocked_config…]`.
+pub fn has_block_mark(error: &str) -> bool {
+    error.starts_with("[blocked_config")
+}
+
+pub fn without_block_mark(error: &str) -> &str {
+    match error.split_once("] ") {
+        Some((_, reason)) if has_block_mark(error) => reason,
+        _ => error,
     }
 }

@@ -1,9 +1,13 @@
 //! A cron job, read as loosely as Hermes reads it. The whole record is kept beside the typed fields.
 
-use super::ids::{JobId, JobRef, ProfileName};
-use super::loose::{self, text};
-use super::schedule::Schedule;
-use super::time::{Stamp, Time};
+use crate::model::ids::JobId;
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
+use crate::model::schedule::Schedule;
+use crate::model::time::Stamp;
+use crate::model::time::Time;
+use crate::syntax::loose;
+use crate::syntax::loose::text;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 use std::borrow::Cow;
@@ -24,13 +28,24 @@ pub struct Job {
     pub last_status: Option<String>,
     pub last_error: Option<String>,
     pub last_delivery_error: Option<String>,
+    /// The targets that accepted the last answer without giving a receipt.
+    pub unverified_targets: Vec<String>,
     pub failure_streak: usize,
+    /// What newer releases record about a run that did not go as scheduled.
+    pub setbacks: Option<Box<Setbacks>>,
+    pub created_at: Option<Time>,
     /// When a scheduler last claimed it for a run that it has not yet closed.
     pub claimed_at: Option<Time>,
     pub repeat_limit: Option<u64>,
     pub completed: u64,
     pub deliver: String,
+    /// Where the notice of a failed run goes, if not to `deliver`.
+    pub failure_deliver: Option<String>,
     pub origin: Option<Box<Surface>>,
+    pub skills: Vec<String>,
+    pub workdir: Option<String>,
+    /// Its prompt is empty, or is no more than its name.
+    pub prompt_is_bare: bool,
     pub scripts: Vec<String>,
     pub no_agent: bool,
     pub context_from: Vec<String>,
@@ -40,6 +55,39 @@ pub struct Job {
     /// Compact JSON, because thousands of parsed records would cost ten times the memory.
     record: Box<str>,
     may_name_a_secret: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Setbacks {
+    /// The provider's usage window is closed, and the next run waits until then.
+    pub quota_hold_until: Option<Time>,
+    /// The model could not be reached, and Hermes tries again then.
+    pub retry_at: Option<Time>,
+    /// When the last scheduled run was due and when it began, if Hermes counted it as late.
+    pub late_run: Option<(Time, Time)>,
+    /// Why an outside scheduler's fire did not reach the gateway.
+    pub fire_error: Option<String>,
+    /// Hermes paused the job itself, because it could not run.
+    pub auto_paused: bool,
+}
+
+impl Setbacks {
+    fn from_record(record: &Value) -> Self {
+        let dispatch = &record["last_dispatch"];
+        let late_run = match dispatch["kind"].as_str() {
+            Some("late" | "catch_up") => {
+                Time::from_json(&dispatch["scheduled_at"]).zip(Time::from_json(&dispatch["dispatched_at"]))
+            }
+            _ => None,
+        };
+        Self {
+            quota_hold_until: Time::from_json(&record["quota_hold_until"]),
+            retry_at: Time::from_json(&record["unreachable_retry"]["at"]),
+            late_run,
+            fire_error: text(&record["last_fire_error"]["detail"]),
+            auto_paused: record["paused_reason"].as_str().is_some_and(|reason| reason.starts_with("Auto-paused")),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -68,6 +116,28 @@ pub struct Surface {
 }
 
 impl Surface {
+    pub fn list(chats: &[Self]) -> String {
+        chats.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
+    }
+    /// The chats that a delivery error blames: those in Hermes's `(target platform:chat)` marks, and those among
+    /// `known` that it mentions.
+    pub fn blamed_in(error: &str, known: &[Self]) -> Vec<Self> {
+        let is_part_of_id = |letter: char| letter.is_alphanumeric() || "_-".contains(letter);
+        let is_mentioned = |chat: &&Self| {
+            let name = format!("{}:{}", chat.platform, chat.chat_id);
+            error.match_indices(&name).any(|(at, _)| !error[at + name.len()..].starts_with(is_part_of_id))
+        };
+        let mut blamed: Vec<Self> = known.iter().filter(is_mentioned).cloned().collect();
+        for after_mark in error.split("(target ").skip(1) {
+            let marked = after_mark.split(')').next().and_then(|chat| chat.split_once(':'));
+            if let Some((platform, chat)) = marked
+                && !blamed.iter().any(|known| known.platform == platform && chat.starts_with(&known.chat_id))
+            {
+                blamed.push(Self { platform: platform.into(), chat_id: chat.into(), thread_id: None });
+            }
+        }
+        blamed
+    }
     pub fn from_record(record: &Value) -> Option<Self> {
         let (platform, chat_id) = (text(&record["platform"])?.to_lowercase(), text(&record["chat_id"])?);
         Some(Self { platform, chat_id, thread_id: text(&record["thread_id"]) })
@@ -76,6 +146,9 @@ impl Surface {
 
 impl std::fmt::Display for Surface {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.platform.is_empty() {
+            return out.write_str("an unrecorded chat");
+        }
         write!(out, "{}:{}", self.platform, self.chat_id)?;
         self.thread_id.iter().try_for_each(|thread| write!(out, ":{thread}"))
     }
@@ -104,10 +177,21 @@ impl Job {
             (Flaw::UnreadableNextRun, loose::truthy(next_run) && stamp(next_run).is_none()),
             (Flaw::NaiveStamps, stamps.into_iter().filter_map(stamp).any(|stamp| stamp.offset.is_none())),
         ];
+        let name = name_of(record);
+        let setbacks = Setbacks::from_record(record);
+        let prompt = record["prompt"].as_str().unwrap_or_default().trim();
+        let skills = if record["skills"].is_null() { &record["skill"] } else { &record["skills"] };
         Self {
             profile: profile.clone(),
             id: text(&record["id"]).map(|id| record["id"].as_str().unwrap_or(&id).into()),
-            name: name_of(record),
+            prompt_is_bare: prompt.is_empty() || prompt == name,
+            name,
+            skills: loose::texts(skills),
+            workdir: text(&record["workdir"]),
+            created_at: time(&record["created_at"]),
+            unverified_targets: loose::texts(&record["last_delivery_unverified"]),
+            setbacks: (setbacks != Setbacks::default()).then(|| Box::new(setbacks)),
+            failure_deliver: loose::comma_list(&record["failure_deliver"]),
             schedule: Schedule::from_stored(&record["schedule"]),
             enabled,
             state: text(&record["state"]).unwrap_or_else(|| if enabled { "scheduled" } else { "paused" }.into()),
@@ -131,7 +215,7 @@ impl Job {
             provider: pinned("provider"),
             flaws: flaws.into_iter().filter_map(|(flaw, present)| present.then_some(flaw)).collect(),
             record: serde_json::to_string(record).unwrap_or_default().into(),
-            may_name_a_secret: super::secret::may_name_a_secret(record),
+            may_name_a_secret: crate::text::secret::may_name_a_secret(record),
         }
     }
 
@@ -142,13 +226,44 @@ impl Job {
     /// The record with any field that its key calls a secret masked.
     pub fn shown_record(&self) -> Value {
         let mut record = self.record();
-        super::secret::mask_named(&mut record);
+        crate::text::secret::mask_named(&mut record);
         record
     }
 
     /// The same as JSON text, which must still pass the redactor. Most records need not be parsed for it.
     pub fn shown_json(&self) -> Cow<'_, str> {
         if self.may_name_a_secret { self.shown_record().to_string().into() } else { Cow::Borrowed(&self.record) }
+    }
+
+    pub fn prompt(&self) -> String {
+        text(&self.record()["prompt"]).unwrap_or_default()
+    }
+
+    /// When Hermes will next try a job whose last run found the quota spent or the model unreachable.
+    pub fn held_until(&self) -> Option<Time> {
+        let setbacks = self.setbacks.as_ref()?;
+        setbacks.quota_hold_until.or(setbacks.retry_at)
+    }
+
+    /// Hermes refused to start its last run.
+    pub fn was_blocked(&self) -> bool {
+        self.last_status.as_deref() == Some("blocked_config") || self.was_auto_paused()
+    }
+
+    pub fn was_auto_paused(&self) -> bool {
+        !self.enabled && self.setbacks.as_ref().is_some_and(|setbacks| setbacks.auto_paused)
+    }
+
+    /// Hermes counts every status that it does not know to be good as a failure.
+    pub fn last_run_failed(&self) -> bool {
+        self.last_status
+            .as_deref()
+            .is_some_and(|status| !matches!(status, "ok" | "delivery_failed" | "delivery_queued"))
+    }
+
+    /// The stored next run, unless the job is switched off.
+    pub fn coming_run(&self) -> Option<Time> {
+        if self.enabled { self.next_run } else { None }
     }
 
     pub fn reference(&self) -> Option<JobRef> {
@@ -175,7 +290,7 @@ pub fn name_of(record: &Value) -> String {
 }
 
 pub fn deliver_of(record: &Value) -> String {
-    Some(loose::texts(&record["deliver"]).join(",")).filter(|parts| !parts.is_empty()).unwrap_or_else(|| "local".into())
+    loose::comma_list(&record["deliver"]).unwrap_or_else(|| "local".into())
 }
 
 /// How many runs a job gets in all. An orchestrator writes a bare number, or `false` for one.

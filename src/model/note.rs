@@ -1,6 +1,6 @@
 //! A job's notepad entries, and the caps that Hermes puts on them.
 
-use super::time::Time;
+use crate::model::time::Time;
 use serde::{Deserialize, Serialize};
 
 pub const KEY_CHARS: usize = 128;

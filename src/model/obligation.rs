@@ -1,9 +1,11 @@
 //! A message that was owed to a chat, and what became of it.
 
-use super::ids::ProfileName;
-use super::job::Surface;
-use super::time::{MINUTE, Time};
+use crate::model::ids::ProfileName;
+use crate::model::job::Surface;
+use crate::model::time::MINUTE;
+use crate::model::time::Time;
 use serde::Serialize;
+use std::sync::Arc;
 
 /// A send takes seconds, so one still open after this long has been dropped.
 const LONG_PENDING: i64 = 10 * MINUTE;
@@ -28,7 +30,7 @@ pub enum Author {
 }
 
 /// Where its content is kept, for reading on selection.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Table {
     Obligations,
     Deliveries,
@@ -71,4 +73,25 @@ impl Obligation {
             Progress::Delivered | Progress::Unknown => false,
         }
     }
+}
+
+/// Whether a later gateway has sent a fire's message to every chat that its delivery error blames.
+pub fn was_redelivered(error: Option<&str>, of_the_fire: &[&Arc<Obligation>]) -> bool {
+    let retries: Vec<_> = of_the_fire
+        .iter()
+        .filter(|it| {
+            it.table == Table::Obligations && it.session_key.as_ref().is_some_and(|key| key.starts_with("cron:"))
+        })
+        .collect();
+    if retries.is_empty() || retries.iter().any(|retry| retry.progress() != Progress::Delivered) {
+        return false;
+    }
+    let errors =
+        of_the_fire.iter().filter(|it| it.table == Table::Deliveries).filter_map(|it| it.last_error.as_deref());
+    let mut blamed = errors.chain(error).flat_map(|error| Surface::blamed_in(error, &[]));
+    blamed.all(|chat| {
+        retries
+            .iter()
+            .any(|retry| retry.surface.platform == chat.platform && chat.chat_id.starts_with(&retry.surface.chat_id))
+    })
 }

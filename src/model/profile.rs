@@ -1,8 +1,8 @@
 //! A profile's settings as they may be shown: a secret is only a name and whether it is set.
 
-use super::ids::ProfileName;
-use super::job::Surface;
-use super::time::Time;
+use crate::model::ids::ProfileName;
+use crate::model::job::Surface;
+use crate::model::time::Time;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -66,9 +66,42 @@ pub struct Route {
     pub guild_id: Option<String>,
     pub chat_id: Option<String>,
     pub thread_id: Option<String>,
+    pub user_id: Option<String>,
+    /// The profile whose bot must receive the message; the root's if none is named.
+    pub bot_profile: Option<String>,
     pub enabled: bool,
-    /// An id is written as a number, which Hermes never matches.
+    /// An id is written as a number, and this release of Hermes never matches one.
     pub unquoted_id: bool,
+}
+
+/// A kind of id that a route can ask for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    User,
+    Thread,
+    Chat,
+    Guild,
+}
+
+impl Condition {
+    /// Of the routes that match a message, the one whose conditions weigh most wins.
+    pub fn weight(self) -> u8 {
+        match self {
+            Self::User => 16,
+            Self::Thread => 8,
+            Self::Chat => 4,
+            Self::Guild => 2,
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Thread => "thread",
+            Self::Chat => "chat",
+            Self::Guild => "guild",
+        }
+    }
 }
 
 impl Route {
@@ -76,10 +109,15 @@ impl Route {
         self.name.clone().unwrap_or_else(|| format!("{} to {}", self.platform, self.profile))
     }
 
-    /// The ids that it asks for, each with its weight in the route's score.
-    pub fn conditions(&self) -> impl Iterator<Item = (&'static str, &str, u8)> {
-        let ids = [("thread", &self.thread_id, 8), ("chat", &self.chat_id, 4), ("guild", &self.guild_id, 2)];
-        ids.into_iter().filter_map(|(kind, id, score)| Some((kind, id.as_deref()?, score)))
+    /// The ids that it asks for.
+    pub fn conditions(&self) -> impl Iterator<Item = (Condition, &str)> {
+        let ids = [
+            (Condition::User, &self.user_id),
+            (Condition::Thread, &self.thread_id),
+            (Condition::Chat, &self.chat_id),
+            (Condition::Guild, &self.guild_id),
+        ];
+        ids.into_iter().filter_map(|(condition, id)| Some((condition, id.as_deref()?)))
     }
 }
 
@@ -141,34 +179,4 @@ pub struct SecretName {
     pub name: String,
     pub file: &'static str,
     pub set: bool,
-}
-
-/// What a profile's files say of its gateway and its scheduler.
-#[derive(Clone, Debug, Default)]
-pub struct Vitals {
-    pub gateway_pid: Option<i64>,
-    /// The recorded process exists here.
-    pub gateway_process_alive: bool,
-    pub gateway_state: Option<String>,
-    pub gateway_heartbeat: Option<Time>,
-    pub served_profiles: Vec<String>,
-    pub platform_states: BTreeMap<String, String>,
-    pub last_tick: Option<Time>,
-    pub last_good_tick: Option<Time>,
-    pub tick_error: Option<String>,
-}
-
-impl Vitals {
-    /// Hermes beats every 30 or 60 seconds, and calls this long stale.
-    pub const STALE: i64 = 200;
-
-    pub fn gateway_alive(&self, now: Time) -> bool {
-        let stopped = matches!(self.gateway_state.as_deref(), Some("stopped" | "startup_failed"));
-        self.gateway_process_alive
-            || !stopped && self.gateway_heartbeat.is_some_and(|at| now.since(at).abs() <= Self::STALE)
-    }
-
-    pub fn ticking(&self, now: Time) -> bool {
-        self.last_tick.is_some_and(|at| now.since(at) <= Self::STALE)
-    }
 }

@@ -1,8 +1,11 @@
 //! A job's schedule: as stored, as typed, in words, and as a series of runs.
 
-use super::cron::{Cron, WEEKDAYS};
-use super::loose;
-use super::time::{MINUTE, Stamp, Time};
+use crate::model::time::MINUTE;
+use crate::model::time::Stamp;
+use crate::model::time::Time;
+use crate::syntax::cron::Cron;
+use crate::syntax::cron::WEEKDAYS;
+use crate::syntax::loose;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
@@ -40,7 +43,7 @@ impl Schedule {
                 .map(|minutes| Self::Interval { minutes })
                 .ok_or("its minutes are not a number".into()),
             Some("cron") => {
-                let expr = super::text::one_line(stored["expr"].as_str().unwrap_or_default());
+                let expr = crate::text::one_line(stored["expr"].as_str().unwrap_or_default());
                 let checked = if Cron::is_exotic(&expr) { Ok(()) } else { Cron::parse(&expr).map(drop) };
                 checked.map(|()| Self::Cron { expr, zone: loose::text(&stored["tz"]) })
             }
@@ -56,7 +59,7 @@ impl Schedule {
     /// Reads what people type to Hermes. A bare `30m` runs once, as it does there; it is fixed to
     /// a time here because later releases read it as an interval.
     pub fn from_typed(typed: &str, now: Time, zone: &TimeZone) -> Result<Self, String> {
-        let text = super::text::one_line(typed);
+        let text = crate::text::one_line(typed);
         let lowered = text.to_lowercase();
         let cron = |expr: String| Cron::parse(&expr).map(|_| Self::Cron { expr, zone: None });
         if let Some(minutes) = lowered.strip_prefix("every ").and_then(duration) {
@@ -138,7 +141,7 @@ impl Schedule {
             Self::Cron { expr, zone: own } => {
                 let zone = own.as_deref().and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(|| zone.clone());
                 let cron = Cron::parse(expr).ok();
-                series(Box::new(move |last| cron.as_ref()?.next(last, &zone)))
+                series(Box::new(move |last| cron.as_ref()?.next(last.timestamp(), &zone).map(Time::from)))
             }
             Self::Once { at } => Box::new(Some(at.at(zone)).filter(|at| *at > after).into_iter()),
             Self::Unusable { .. } => Box::new(std::iter::empty()),

@@ -1,8 +1,10 @@
 //! Sessions, their messages and what they cost.
 
-use super::ids::{JobId, ProfileName, SessionRef};
-use super::text::quantity;
-use super::time::Time;
+use crate::model::ids::JobId;
+use crate::model::ids::ProfileName;
+use crate::model::ids::SessionRef;
+use crate::model::time::Time;
+use crate::text::quantity;
 use serde::Serialize;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -126,7 +128,7 @@ pub struct Message {
 }
 
 impl Message {
-    pub fn mask(&mut self, redactor: &super::secret::Redactor) {
+    pub fn mask(&mut self, redactor: &crate::text::secret::Redactor) {
         for text in std::iter::once(&mut self.text).chain(self.tool_calls.iter_mut().map(|call| &mut call.arguments)) {
             if let std::borrow::Cow::Owned(masked) = redactor.mask(text) {
                 *text = masked;

@@ -1,6 +1,7 @@
 //! The three states of a store. Unreadable is never treated as empty.
 
-use super::ids::ProfileName;
+use crate::model::error::Error;
+use crate::model::ids::ProfileName;
 use serde::Serialize;
 
 /// A store that could not be read in full. `path` is relative to the root home.
@@ -9,6 +10,21 @@ pub struct Problem {
     pub profile: ProfileName,
     pub path: String,
     pub message: String,
+    #[serde(skip)]
+    pub kind: ProblemKind,
+}
+
+/// Only a malformed file is a fault to Hermes too. The other kinds are limits of ours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ProblemKind {
+    /// Its content is broken.
+    Malformed,
+    /// It could not be opened or listed, or it stayed locked.
+    Inaccessible,
+    /// It is larger than Steward will read.
+    OverLimit,
+    /// It is sound, but in a shape that Steward does not know, as a newer Hermes may write it.
+    Unfamiliar,
 }
 
 impl std::fmt::Display for Problem {
@@ -59,5 +75,11 @@ impl<T> Source<T> {
             Self::Absent => Source::Absent,
             Self::Unreadable(problem) => Source::Unreadable(problem),
         }
+    }
+}
+
+impl From<Problem> for Error {
+    fn from(problem: Problem) -> Self {
+        Self::needs_operator(problem.to_string())
     }
 }

@@ -22,6 +22,11 @@ impl Time {
         Timestamp::now().into()
     }
 
+    /// The instant of an ISO stamp in a JSON record.
+    pub fn from_json(value: &serde_json::Value) -> Option<Self> {
+        Some(Stamp::parse(value.as_str()?)?.at(host_zone()))
+    }
+
     pub fn from_epoch(seconds: f64) -> Self {
         Self((seconds * MICROS as f64).round() as i64)
     }
@@ -209,6 +214,15 @@ pub fn span(seconds: i64) -> String {
         seconds if seconds < 2 * DAY => format!("{}h", seconds / HOUR),
         seconds => format!("{}d", seconds / DAY),
     }
+}
+
+/// The zone of the machine that Steward runs on, in which Hermes reads a stamp that has no offset.
+pub fn host_zone() -> &'static TimeZone {
+    // Snapshots must not depend on the machine. The tests of the binary set `TZ` instead.
+    static ZONE: std::sync::LazyLock<TimeZone> = std::sync::LazyLock::new(|| {
+        if cfg!(test) { TimeZone::UTC } else { TimeZone::try_system().unwrap_or(TimeZone::UTC) }
+    });
+    &ZONE
 }
 
 #[cfg(test)]

@@ -1,7 +1,8 @@
 //! What a door can express. Planning needs this before any door is opened.
 
-use super::write::Write;
-use crate::model::fields::{Field, Patch};
+use crate::model::fields::Field;
+use crate::model::fields::Patch;
+use crate::plan::write::Write;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]

@@ -2,10 +2,11 @@
 //!
 //! These types are stored in the ledger, so a field may be added with a default but never renamed.
 
-use super::settings::Sealed;
 use crate::model::fields::Fields;
-use crate::model::ids::{JobId, ProfileName};
+use crate::model::ids::JobId;
+use crate::model::ids::ProfileName;
 use crate::model::time::Time;
+use crate::plan::settings::Sealed;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -72,7 +73,7 @@ impl Edit {
         if let Some(Entry::Job(owned)) = &mut self.entry {
             owned.id = ids.get(&*owned.id).unwrap_or(&owned.id).clone();
             for fields in [&mut owned.declared, &mut owned.live] {
-                *fields = fields.patched(&super::write::bound(fields.as_patch(), ids));
+                *fields = fields.patched(&crate::plan::write::bound(fields.as_patch(), ids));
             }
         }
     }

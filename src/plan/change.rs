@@ -2,12 +2,18 @@
 //!
 //! These types are stored in the ledger, so a field may be added with a default but never renamed.
 
-use super::base::{Edit, Entry};
-use super::settings::Sealed;
-use crate::model::fields::{Field, Fields, Patch};
-use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::fields::Field;
+use crate::model::fields::Fields;
+use crate::model::fields::Patch;
+use crate::model::ids::JobId;
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
 use crate::model::note::Note;
-use crate::model::time::{Stamp, Time};
+use crate::model::time::Stamp;
+use crate::model::time::Time;
+use crate::plan::base::Edit;
+use crate::plan::base::Entry;
+use crate::plan::settings::Sealed;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

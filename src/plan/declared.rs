@@ -1,17 +1,34 @@
 //! Rows for a setup's jobs: the three-way comparison of base, declared and live.
 
-use super::base::{Edit, Owned, Pin, Slot, stand_in};
-use super::guards::resolve_workdir;
-use super::planner::Planner;
-use super::row::{Action, Diff, Origin, Phase, Row};
-use super::write::{Write, is_switched, live_fields, readable_jobs};
 use crate::health::record::ran_its_course;
 use crate::home::Store;
-use crate::model::fields::{Field, Fields};
-use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::fields::Field;
+use crate::model::fields::Fields;
+use crate::model::ids::JobId;
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
 use crate::model::job::Job;
-use crate::model::text::{shell_word, suggestion};
-use crate::setup::{DeclaredJob, Package, Removal};
+use crate::plan::base::Edit;
+use crate::plan::base::Owned;
+use crate::plan::base::Pin;
+use crate::plan::base::Slot;
+use crate::plan::base::stand_in;
+use crate::plan::guards::resolve_workdir;
+use crate::plan::planner::Planner;
+use crate::plan::row::Action;
+use crate::plan::row::Diff;
+use crate::plan::row::Origin;
+use crate::plan::row::Phase;
+use crate::plan::row::Row;
+use crate::plan::write::Write;
+use crate::plan::write::is_switched;
+use crate::plan::write::live_fields;
+use crate::plan::write::readable_jobs;
+use crate::setup::DeclaredJob;
+use crate::setup::Package;
+use crate::setup::Removal;
+use crate::text::shell_word;
+use crate::text::suggestion;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
@@ -128,7 +145,7 @@ impl<'a> Planner<'a> {
         live: Option<&Fields>,
     ) -> Result<Fields, String> {
         let mut fields = declared.fields.clone();
-        fields.set(Field::Schedule, &declared.schedule.canonical(store.zone().0).into());
+        fields.set(Field::Schedule, &declared.schedule.canonical(store.zone()).into());
         resolve_workdir(&mut fields, live);
         let mut sources = Vec::new();
         for source in &declared.context_from {
@@ -164,7 +181,7 @@ impl<'a> Planner<'a> {
         if let Some(job) = store.jobs().get(&owned.id) {
             return self.owned_job(row, store, declared, owned, job);
         }
-        let rescheduled = owned.declared.text(Field::Schedule) != Some(&declared.schedule.canonical(store.zone().0));
+        let rescheduled = owned.declared.text(Field::Schedule) != Some(&declared.schedule.canonical(store.zone()));
         let job = JobRef::new(&row.profile, &owned.id);
         Ok(if owned.tombstone && rescheduled {
             return self.unowned_job(Row { job_id: None, ..row }, store, declared);

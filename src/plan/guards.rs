@@ -1,16 +1,29 @@
 //! The checks that every write passes when it is planned, whoever asked for it and through either door.
 
-use super::planner::Planner;
-use super::row::{Loss, Row};
-use super::write::{Write, live_fields, live_job, live_notes, readable_jobs};
-use crate::home::{CONFIG, Store, outputs};
-use crate::model::fields::{Field, Fields, Patch};
+use crate::home::CONFIG;
+use crate::home::Store;
+use crate::home::StoreKind;
+use crate::home::link;
+use crate::home::stores::outputs;
+use crate::model::fields::Field;
+use crate::model::fields::Fields;
+use crate::model::fields::Patch;
 use crate::model::ids::JobId;
-use crate::model::job::{Flaw, Job};
-use crate::model::note::{bytes_besides, check_caps};
+use crate::model::job::Flaw;
+use crate::model::job::Job;
+use crate::model::note::bytes_besides;
+use crate::model::note::check_caps;
 use crate::model::profile::Flavor;
 use crate::model::schedule::Schedule;
 use crate::model::time::Time;
+use crate::plan::planner::Planner;
+use crate::plan::row::Loss;
+use crate::plan::row::Row;
+use crate::plan::write::Write;
+use crate::plan::write::live_fields;
+use crate::plan::write::live_job;
+use crate::plan::write::live_notes;
+use crate::plan::write::readable_jobs;
 use std::path::{Component, Path};
 
 /// How far in the past Hermes lets a one-shot be.
@@ -53,7 +66,7 @@ impl Planner<'_> {
             }
             Write::Delete { id } => self.guard_delete(row, store, id),
             Write::Note { id, key, value } => {
-                let running = store.may_be_running(live_job(store, id)?, self.inputs.clock.now);
+                let running = link::may_be_running(store, live_job(store, id)?, self.inputs.clock.now);
                 row.warnings.extend(running.then(|| "the job is running, and the agent may overwrite this".into()));
                 value
                     .as_ref()
@@ -118,7 +131,7 @@ impl Planner<'_> {
         }
         if touches(&[Field::Schedule]) {
             in_future(after)?;
-            row.preview = after.schedule()?.runs_after(self.inputs.clock.now, store.zone().0).take(3).collect();
+            row.preview = after.schedule()?.runs_after(self.inputs.clock.now, store.zone()).take(3).collect();
         }
         for script in [Field::Script, Field::MonitorScript].iter().filter_map(|field| sent.get(field)?.as_str()) {
             if script.starts_with('~')
@@ -138,9 +151,7 @@ impl Planner<'_> {
             }
         }
         let deliver = sent.get(&Field::Deliver).and_then(|to| to.as_str()).unwrap_or_default();
-        let nowhere = store
-            .addresses()
-            .resolve(deliver, None)
+        let nowhere = link::resolve(self.inputs.reader, &row.profile, deliver, None)
             .unresolved
             .into_iter()
             .filter(|part| part != "origin" || row.job_id.is_none());
@@ -168,9 +179,9 @@ impl Planner<'_> {
 }
 
 pub fn refuse_while_running(store: &Store, job: &Job, now: Time) -> Result<(), String> {
-    match store.runs_source().problem() {
+    match store.problem_with(StoreKind::Executions) {
         Some(problem) => Err(format!("cannot tell whether it is running: {problem}")),
-        None if store.may_be_running(job, now) => Err("it is running; delete it when the run has ended".into()),
+        None if link::may_be_running(store, job, now) => Err("it is running; delete it when the run has ended".into()),
         None => Ok(()),
     }
 }

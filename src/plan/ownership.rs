@@ -1,17 +1,28 @@
 //! Provision, adopt and resolve: rows that change only what the setup owns.
 
-use super::base::{Edit, Entry, Owned, Pin, Slot};
-use super::declared::{model_of, settled};
-use super::planner::Planner;
-use super::row::{Action, Diff, Origin, Row};
-use super::settings::{self, Values};
-use super::write::{live_fields, live_job, readable_jobs};
 use crate::home::Store;
 use crate::model::fields::Field;
 use crate::model::ids::JobId;
 use crate::model::job::Job;
-use crate::model::text::shell_word;
+use crate::plan::base::Edit;
+use crate::plan::base::Entry;
+use crate::plan::base::Owned;
+use crate::plan::base::Pin;
+use crate::plan::base::Slot;
+use crate::plan::declared::model_of;
+use crate::plan::declared::settled;
+use crate::plan::planner::Planner;
+use crate::plan::row::Action;
+use crate::plan::row::Diff;
+use crate::plan::row::Origin;
+use crate::plan::row::Row;
+use crate::plan::settings;
+use crate::plan::settings::Values;
+use crate::plan::write::live_fields;
+use crate::plan::write::live_job;
+use crate::plan::write::readable_jobs;
 use crate::setup::DeclaredJob;
+use crate::text::shell_word;
 use serde_json::json;
 
 impl<'a> Planner<'a> {
@@ -122,7 +133,7 @@ impl<'a> Planner<'a> {
         let (slot, held) = (Slot::Unit(row.key.clone()), self.base.unit(&row.profile, &row.key));
         let declared = self.package(&row.profile).map(|package| package.units.get(&row.key));
         let unit = declared.flatten().and_then(|unit| unit.as_ref().ok());
-        let exposed = unit.and_then(|unit| super::units::exposed_credential(store, unit, held));
+        let exposed = unit.and_then(|unit| crate::plan::units::exposed_credential(store, unit, held));
         if held.is_none() && exposed.is_none() {
             return Err(format!("the setup owns nothing called \"{}\" in {}", row.key, row.profile));
         }

@@ -1,16 +1,23 @@
 //! Gathers the rows of a plan, orders them and hashes them.
 
-use super::Plan;
-use super::abilities::{Abilities, DoorKind};
-use super::base::{Base, Slot};
-use super::change::{Change, Trashed};
-use super::recovery::Intent;
-use super::row::{Origin, Row, Step};
-use crate::home::{Reader, Store};
+use crate::home::Reader;
+use crate::home::Store;
 use crate::model::digest;
 use crate::model::ids::ProfileName;
 use crate::model::time::Clock;
-use crate::setup::{Package, Setup};
+use crate::plan::Plan;
+use crate::plan::abilities::Abilities;
+use crate::plan::abilities::DoorKind;
+use crate::plan::base::Base;
+use crate::plan::base::Slot;
+use crate::plan::change::Change;
+use crate::plan::change::Trashed;
+use crate::plan::recovery::Intent;
+use crate::plan::row::Origin;
+use crate::plan::row::Row;
+use crate::plan::row::Step;
+use crate::setup::Package;
+use crate::setup::Setup;
 use serde_json::{Value, json};
 use std::collections::{BTreeSet, HashMap};
 

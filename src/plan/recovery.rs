@@ -1,13 +1,22 @@
 //! After a crash: an intent that was never closed becomes a visible row.
 
-use super::base::{Edit, NewIds, Slot};
-use super::change::Change;
-use super::planner::Planner;
-use super::row::{Action, Diff, Origin, Phase, Row};
-use super::write::{Write, is_switched};
-use crate::model::ids::{JobId, JobRef, ProfileName};
-use crate::model::text::shell_word;
+use crate::model::ids::JobId;
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
 use crate::model::time::Time;
+use crate::plan::base::Edit;
+use crate::plan::base::NewIds;
+use crate::plan::base::Slot;
+use crate::plan::change::Change;
+use crate::plan::planner::Planner;
+use crate::plan::row::Action;
+use crate::plan::row::Diff;
+use crate::plan::row::Origin;
+use crate::plan::row::Phase;
+use crate::plan::row::Row;
+use crate::plan::write::Write;
+use crate::plan::write::is_switched;
+use crate::text::shell_word;
 use serde::{Deserialize, Serialize};
 
 /// Made durable before each write, and closed with its outcome. Stored in the ledger.

@@ -1,13 +1,17 @@
 //! One row of a plan: what was seen, and what would be done about it.
 
-use super::base::Edit;
-use super::change::Change;
-use super::write::Write;
-use crate::model::fields::{Fields, Patch};
-use crate::model::ids::{JobId, ProfileName};
-use crate::model::loose;
-use crate::model::text::{plural, size};
-use crate::model::time::{Clock, Time};
+use crate::model::fields::Fields;
+use crate::model::fields::Patch;
+use crate::model::ids::JobId;
+use crate::model::ids::ProfileName;
+use crate::model::time::Clock;
+use crate::model::time::Time;
+use crate::plan::base::Edit;
+use crate::plan::change::Change;
+use crate::plan::write::Write;
+use crate::syntax::loose;
+use crate::text::plural;
+use crate::text::size;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

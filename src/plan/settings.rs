@@ -1,9 +1,11 @@
 //! Values of `config.yaml` keys, in a form that can be compared, hashed and stored without their secrets.
 
-use crate::home::{CONFIG, Store};
+use crate::home::CONFIG;
+use crate::home::Store;
 use crate::model::digest::sha256;
-use crate::model::loose;
-use crate::model::secret::{MASK, visit_inline};
+use crate::syntax::loose;
+use crate::text::secret::MASK;
+use crate::text::secret::visit_inline;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;

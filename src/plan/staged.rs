@@ -1,17 +1,38 @@
 //! Rows for the changes that an operator asked for.
 
-use super::base::{Edit, Entry, stand_in};
-use super::change::{Change, Trashed};
-use super::guards::resolve_workdir;
-use super::planner::Planner;
-use super::row::{Action, Diff, Loss, Origin, Phase, Row, Step};
-use super::settings::{self, Sealed, Values};
-use super::write::{Write, is_switched, live_fields, live_job, live_note, live_notes, readable_jobs};
 use crate::home::Store;
-use crate::model::fields::{Field, Fields, Patch};
-use crate::model::ids::{JobId, JobRef};
-use crate::model::job::{self, Job};
-use crate::model::text::plural;
+use crate::model::fields::Field;
+use crate::model::fields::Fields;
+use crate::model::fields::Patch;
+use crate::model::ids::JobId;
+use crate::model::ids::JobRef;
+use crate::model::job;
+use crate::model::job::Job;
+use crate::plan::base::Edit;
+use crate::plan::base::Entry;
+use crate::plan::base::stand_in;
+use crate::plan::change::Change;
+use crate::plan::change::Trashed;
+use crate::plan::guards::resolve_workdir;
+use crate::plan::planner::Planner;
+use crate::plan::row::Action;
+use crate::plan::row::Diff;
+use crate::plan::row::Loss;
+use crate::plan::row::Origin;
+use crate::plan::row::Phase;
+use crate::plan::row::Row;
+use crate::plan::row::Step;
+use crate::plan::settings;
+use crate::plan::settings::Sealed;
+use crate::plan::settings::Values;
+use crate::plan::write::Write;
+use crate::plan::write::is_switched;
+use crate::plan::write::live_fields;
+use crate::plan::write::live_job;
+use crate::plan::write::live_note;
+use crate::plan::write::live_notes;
+use crate::plan::write::readable_jobs;
+use crate::text::plural;
 
 type Planned = Result<Row, String>;
 
@@ -216,7 +237,7 @@ impl Planner<'_> {
         } else if live != *seen {
             row.diffs.iter_mut().for_each(|diff| diff.base = Some(settings::show(&seen[&diff.field])));
             row.blocked(Action::Conflict, "it changed again after that apply; edit config.yaml by hand")
-        } else if let Some(path) = super::units::exposed_credential(store, &values.0, Some(seen)) {
+        } else if let Some(path) = crate::plan::units::exposed_credential(store, &values.0, Some(seen)) {
             row.blocked(Action::Conflict, format!("the hand-set {path} would go to another endpoint; remove it first"))
         } else {
             let unit = row.key.clone();
@@ -263,7 +284,7 @@ fn switch(row: Row, job: &Job, id: &JobId, on: bool) -> Row {
 }
 
 fn known_sources(store: &Store, sent: &Patch) -> Result<(), String> {
-    let sources = sent.get(&Field::ContextFrom).map(crate::model::loose::texts).unwrap_or_default();
+    let sources = sent.get(&Field::ContextFrom).map(crate::syntax::loose::texts).unwrap_or_default();
     sources.iter().filter(|source| *source != "self").try_for_each(|source| live_job(store, source).map(drop))
 }
 

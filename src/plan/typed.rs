@@ -1,13 +1,18 @@
 //! Job fields as an operator types them, in the form or as flags, turned into a change.
 
-use super::change::Change;
-use super::row::Diff;
-use super::write::{live_fields, live_job};
-use crate::home::{Reader, Store};
-use crate::model::fields::{Field, Fields, Patch};
-use crate::model::ids::{JobRef, ProfileName};
+use crate::home::Reader;
+use crate::home::Store;
+use crate::model::fields::Field;
+use crate::model::fields::Fields;
+use crate::model::fields::Patch;
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
 use crate::model::schedule::Schedule;
 use crate::model::time::Time;
+use crate::plan::change::Change;
+use crate::plan::row::Diff;
+use crate::plan::write::live_fields;
+use crate::plan::write::live_job;
 use serde_json::Value;
 use std::collections::BTreeMap;
 
@@ -20,7 +25,7 @@ pub fn spell(fields: &Fields, field: Field) -> String {
 }
 
 fn value(store: &Store, field: Field, text: &str, now: Time) -> Result<Value, String> {
-    let (text, zone) = (text.trim(), store.zone().0);
+    let (text, zone) = (text.trim(), store.zone());
     let items = || text.split(',').map(str::trim).filter(|item| !item.is_empty());
     Ok(match field {
         Field::Schedule => Schedule::from_typed(text, now, zone)?.canonical(zone).into(),

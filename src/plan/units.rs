@@ -1,17 +1,27 @@
 //! Rows for a setup's config units.
 
-use super::base::{Edit, Entry, Slot};
-use super::declared::declared_row;
-use super::planner::Planner;
-use super::row::{Action, Diff, Phase, Row};
-use super::settings::{Sealed, Values, show};
-use super::write::Write;
-use crate::home::{CONFIG, Store};
+use crate::home::CONFIG;
+use crate::home::Store;
 use crate::model::ids::ProfileName;
-use crate::model::loose;
-use crate::model::text::shell_word;
+use crate::plan::base::Edit;
+use crate::plan::base::Entry;
+use crate::plan::base::Slot;
+use crate::plan::declared::declared_row;
+use crate::plan::planner::Planner;
+use crate::plan::row::Action;
+use crate::plan::row::Diff;
+use crate::plan::row::Phase;
+use crate::plan::row::Row;
+use crate::plan::settings::Sealed;
+use crate::plan::settings::Values;
+use crate::plan::settings::show;
+use crate::plan::write::Write;
 use crate::setup::Package;
-use crate::setup::units::{DEFAULT, UNATTENDED, Unit};
+use crate::setup::units::DEFAULT;
+use crate::setup::units::UNATTENDED;
+use crate::setup::units::Unit;
+use crate::syntax::loose;
+use crate::text::shell_word;
 use serde_json::{Value, json};
 
 const API_KEY: &str = "model.api_key";

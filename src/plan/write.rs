@@ -2,16 +2,20 @@
 //!
 //! A write is stored in its intent, so a field may be added with a default but never renamed.
 
-use super::base::NewIds;
-use super::settings::Values;
-use crate::home::jobs::JobsFile;
-use crate::home::sqlite::host_zone;
-use crate::home::{Store, notes};
-use crate::model::fields::{Field, Fields, Patch};
+use crate::home::Store;
+use crate::home::StoreKind;
+use crate::home::stores::jobs::JobsFile;
+use crate::home::stores::notepad;
+use crate::model::fields::Field;
+use crate::model::fields::Fields;
+use crate::model::fields::Patch;
 use crate::model::ids::JobId;
 use crate::model::job::Job;
 use crate::model::note::Note;
 use crate::model::time::Time;
+use crate::model::time::host_zone;
+use crate::plan::base::NewIds;
+use crate::plan::settings::Values;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -62,7 +66,7 @@ pub fn live_fields(job: &Job) -> Fields {
 
 /// The profile's jobs, unless they cannot be read.
 pub fn readable_jobs(store: &Store) -> Result<&JobsFile, String> {
-    store.jobs_source().problem().map_or(Ok(store.jobs()), |problem| Err(format!("{problem}. Mend it first")))
+    store.problem_with(StoreKind::Jobs).map_or(Ok(store.jobs()), |problem| Err(format!("{problem}. Mend it first")))
 }
 
 pub fn live_job<'a>(store: &'a Store, id: &str) -> Result<&'a Job, String> {
@@ -70,7 +74,7 @@ pub fn live_job<'a>(store: &'a Store, id: &str) -> Result<&'a Job, String> {
 }
 
 pub fn live_notes(store: &Store, id: &str) -> Result<Vec<Note>, String> {
-    notes::of(&store.dir, id)
+    notepad::of(&store.dir, id)
         .known()
         .map(Option::unwrap_or_default)
         .map_err(|problem| format!("{problem}. Mend it first"))
@@ -181,7 +185,7 @@ impl Write {
                 let since =
                     |at: Option<Time>| at.is_some_and(|at| (began.plus(-1)..=Time::now().plus(1)).contains(&at));
                 // A live scheduler can fire the job, and move its next run on, before we look.
-                let fired = since(store.runs().of(id).last().map(|run| run.claimed));
+                let fired = since(store.executions().of(id).last().map(|run| run.claimed));
                 fired
                     || job.is_some_and(|job| {
                         job.enabled && since(job.next_run) || since(job.last_run) || since(job.claimed_at)

@@ -1,14 +1,20 @@
 //! Writes a setup that describes a live home, with no secret in it.
 
-use super::jobs::{DIRECT, is_key};
-use super::parameters::next_use;
-use super::units::{is_plain_url, is_variable};
-use crate::home::sqlite::host_zone;
-use crate::home::{Reader, Store};
-use crate::model::fields::{Field, Fields};
-use crate::model::job::{Flaw, Job};
-use crate::model::loose::text;
-use crate::model::schedule::{Schedule, numeric_cron};
+use crate::home::Reader;
+use crate::home::Store;
+use crate::model::fields::Field;
+use crate::model::fields::Fields;
+use crate::model::job::Flaw;
+use crate::model::job::Job;
+use crate::model::schedule::Schedule;
+use crate::model::schedule::numeric_cron;
+use crate::model::time::host_zone;
+use crate::setup::jobs::DIRECT;
+use crate::setup::jobs::is_key;
+use crate::setup::parameters::next_use;
+use crate::setup::units::is_plain_url;
+use crate::setup::units::is_variable;
+use crate::syntax::loose::text;
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 
@@ -18,7 +24,7 @@ const BRACES: &str = "braces";
 /// The setup, and a sentence for each job that it cannot describe.
 pub fn home(reader: &Reader) -> (Value, Vec<String>) {
     let mut left_out = Vec::new();
-    let mut profiles = Map::from_iter([("default".to_owned(), json!({"schema_version": super::VERSION}))]);
+    let mut profiles = Map::from_iter([("default".to_owned(), json!({"schema_version": crate::setup::VERSION}))]);
     for store in reader.in_scope_stores() {
         profiles.insert(store.dir.name.to_string(), package(reader, store, &mut left_out));
     }
@@ -63,7 +69,7 @@ fn package(reader: &Reader, store: &Store, left_out: &mut Vec<String>) -> Value 
     let mut body = json!([inference, jobs]);
     let parameters = escape_braces(&mut body).then(|| json!({BRACES: {"default": "{{"}}));
     present([
-        ("schema_version", super::VERSION.into()),
+        ("schema_version", crate::setup::VERSION.into()),
         ("parameters", parameters.into()),
         ("inference", body[0].take()),
         ("jobs", body[1].take()),
@@ -78,7 +84,7 @@ fn inference(store: &Store, models: &mut Models) -> Value {
         model(get("model.default"), get("model.provider")).or_else(|| model(get("model"), &Value::Null)).map(|named| {
             let plain_url = get("model.base_url")
                 .as_str()
-                .filter(|url| is_plain_url(url) && !crate::model::secret::looks_like_credential(url));
+                .filter(|url| is_plain_url(url) && !crate::text::secret::looks_like_credential(url));
             present([
                 ("provider", named["provider"].clone()),
                 ("model", named["model"].clone()),
@@ -127,7 +133,7 @@ fn keys<'a>(reader: &Reader, store: &'a Store, left_out: &mut Vec<String>) -> BT
                 Some("a setup cannot hold its interval")
             }
             Schedule::Cron { expr, .. }
-                if numeric_cron(expr) != *expr || crate::model::cron::Cron::parse(expr).is_err() =>
+                if numeric_cron(expr) != *expr || crate::syntax::cron::Cron::parse(expr).is_err() =>
             {
                 Some("a setup cannot hold its expression")
             }
@@ -177,7 +183,7 @@ fn declaration(key: &str, job: &Job, keys: &BTreeMap<&str, String>, models: &mut
         Schedule::Once { at } if at.offset.is_none() => Schedule::once(at.at(host_zone()), host_zone()).to_stored(),
         _ => job.schedule.to_stored(),
     };
-    crate::model::loose::put(&mut schedule, "display", None);
+    crate::syntax::loose::put(&mut schedule, "display", None);
     let mut declared = json!({"schedule": schedule});
     for (name, field) in
         DIRECT.into_iter().filter(|(_, field)| fields.has(*field) && (*field != Field::Name || job.name != key))

@@ -1,12 +1,16 @@
 //! One declared job.
 
-use super::DeclaredJob;
-use super::node::{Fault, Node};
-use super::units::Models;
-use crate::model::cron::Cron;
-use crate::model::fields::{Field, Fields};
-use crate::model::schedule::{Schedule, numeric_cron};
-use crate::model::time::{Stamp, Time};
+use crate::model::fields::Field;
+use crate::model::fields::Fields;
+use crate::model::schedule::Schedule;
+use crate::model::schedule::numeric_cron;
+use crate::model::time::Stamp;
+use crate::model::time::Time;
+use crate::setup::DeclaredJob;
+use crate::setup::node::Fault;
+use crate::setup::node::Node;
+use crate::setup::units::Models;
+use crate::syntax::cron::Cron;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 

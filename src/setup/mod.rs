@@ -11,12 +11,14 @@ pub mod units;
 
 pub use jobs::is_key;
 
-use crate::model::error::{Error, Result};
+use crate::model::error::Error;
+use crate::model::error::Result;
 use crate::model::fields::Fields;
 use crate::model::ids::ProfileName;
 use crate::model::schedule::Schedule;
-use crate::model::text::suggestion;
-use crate::syntax::{self, Document};
+use crate::syntax;
+use crate::syntax::Document;
+use crate::text::suggestion;
 use node::{Fault, Node};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -84,7 +86,7 @@ impl Setup {
         let packages = packages(&root, &document, options.scope).map_err(fault)?;
         let declared: Vec<&str> = packages
             .iter()
-            .flat_map(|(_, node)| crate::model::loose::members(&node.value["parameters"]))
+            .flat_map(|(_, node)| crate::syntax::loose::members(&node.value["parameters"]))
             .map(|(name, _)| name.as_str())
             .collect();
         if let Some((name, _)) = options.parameters.iter().find(|(name, _)| !declared.contains(&name.as_str())) {

@@ -1,8 +1,9 @@
 //! A place in a setup file, which can read its value forgivingly and say where a fault is.
 
-use crate::model::loose;
-use crate::model::text::suggestion;
-use crate::syntax::{Document, KeyPath};
+use crate::syntax::Document;
+use crate::syntax::KeyPath;
+use crate::syntax::loose;
+use crate::text::suggestion;
 use serde_json::Value;
 
 /// `file:line: field: what is wrong`.

@@ -1,8 +1,9 @@
 //! Fills `{{name}}` in, once. What a parameter puts in is never scanned again.
 
-use super::node::{Fault, Node};
-use crate::model::loose;
-use crate::model::text::suggestion;
+use crate::setup::node::Fault;
+use crate::setup::node::Node;
+use crate::syntax::loose;
+use crate::text::suggestion;
 use serde_json::Value;
 use std::collections::BTreeMap;
 

@@ -1,9 +1,10 @@
 //! Declared settings. Each unit is a set of `config.yaml` keys that is written whole or not at all.
 
-use super::Entry;
-use super::node::{Fault, Node};
-use crate::model::secret;
-use crate::model::text::suggestion;
+use crate::setup::Entry;
+use crate::setup::node::Fault;
+use crate::setup::node::Node;
+use crate::text::secret;
+use crate::text::suggestion;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 

@@ -1,6 +1,6 @@
 //! `.env` files as python-dotenv reads them: a line that does not parse is skipped alone.
 
-use crate::model::secret::Secret;
+use crate::text::secret::Secret;
 
 #[derive(Clone, Debug, Default)]
 pub struct Env {
@@ -11,7 +11,8 @@ pub struct Env {
 impl Env {
     pub fn parse(bytes: &[u8]) -> Self {
         // Hermes falls back to Latin-1.
-        let text = super::from_editor(bytes).unwrap_or_else(|_| bytes.iter().map(|byte| char::from(*byte)).collect());
+        let text =
+            crate::syntax::from_editor(bytes).unwrap_or_else(|_| bytes.iter().map(|byte| char::from(*byte)).collect());
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let (mut env, mut rest) = (Self::default(), text.trim_start());
         let mut positions = std::collections::HashMap::<String, usize>::new();

@@ -1,7 +1,11 @@
 //! JSON as Python's `json.loads(strict=False)` reads it: raw control characters, `NaN`, lone
 //! surrogates and repeated keys are accepted, and each is noted.
 
-use super::{Document, KeyPath, MAX_DEPTH, MAX_VALUES, SyntaxError};
+use crate::syntax::Document;
+use crate::syntax::KeyPath;
+use crate::syntax::MAX_DEPTH;
+use crate::syntax::MAX_VALUES;
+use crate::syntax::SyntaxError;
 use serde_json::map::Entry;
 use serde_json::{Map, Number, Value};
 
@@ -15,8 +19,11 @@ pub fn parse_with_lines(text: &str) -> Result<Document, SyntaxError> {
 }
 
 /// The value of a JSON column, or null when it holds anything else.
-pub fn value_or_null(text: Option<&str>) -> Value {
-    text.and_then(|text| parse(text).ok()).map(|document| document.value).unwrap_or_default()
+pub fn value_or_null(text: &str) -> Value {
+    if text.is_empty() {
+        return Value::Null;
+    }
+    parse(text).map(|document| document.value).unwrap_or_default()
 }
 
 struct Parser<'a> {
@@ -87,7 +94,8 @@ impl<'a> Parser<'a> {
     fn value(&mut self) -> Parsed<Value> {
         self.values += 1;
         if self.values > MAX_VALUES {
-            return self.fail(format!("the file holds more than {MAX_VALUES} values, which is Steward's limit"));
+            let message = format!("the file holds more than {MAX_VALUES} values, which is Steward's limit");
+            return Err(SyntaxError::over_limit(self.line, message));
         }
         if self.take(b'"') {
             self.string().map(Value::String)
@@ -111,7 +119,8 @@ impl<'a> Parser<'a> {
     fn members(&mut self, close: u8, mut member: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return self.fail(format!("values nest more than {MAX_DEPTH} deep, which is Steward's limit"));
+            let message = format!("values nest more than {MAX_DEPTH} deep, which is Steward's limit");
+            return Err(SyntaxError::over_limit(self.line, message));
         }
         while !self.take(close) {
             member(self)?;

@@ -1,7 +1,9 @@
 //! File formats, read as Hermes's Python libraries read them. Text in, values out.
 
+pub mod cron;
 pub mod dotenv;
 pub mod json;
+pub mod loose;
 #[cfg(test)]
 mod properties;
 pub mod yaml;
@@ -21,11 +23,17 @@ pub const MAX_VALUES: usize = 1_000_000;
 pub struct SyntaxError {
     pub line: usize,
     pub message: String,
+    /// The text may be sound, but is more than Steward will read.
+    pub over_limit: bool,
 }
 
 impl SyntaxError {
     fn new(line: usize, message: impl Into<String>) -> Self {
-        Self { line, message: message.into() }
+        Self { line, message: message.into(), over_limit: false }
+    }
+
+    fn over_limit(line: usize, message: String) -> Self {
+        Self { line, message, over_limit: true }
     }
 }
 
@@ -47,6 +55,8 @@ pub struct Document {
     pub lossy: bool,
     /// Bare YAML words whose type depends on the YAML version, such as `off` and `22:30`.
     pub ambiguous: Vec<(KeyPath, String)>,
+    /// Another YAML library would refuse it, or read another value.
+    pub depends_on_dialect: bool,
 }
 
 impl Document {

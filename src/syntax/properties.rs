@@ -1,9 +1,13 @@
 //! Seeded property tests of the parsers that we wrote. `PROPTEST_CASES` makes a longer run.
 
-use super::{dotenv, json, yaml, yaml_write};
 use crate::model::binding::SessionKey;
 use crate::model::schedule::Schedule;
-use crate::model::time::{Stamp, Time};
+use crate::model::time::Stamp;
+use crate::model::time::Time;
+use crate::syntax::dotenv;
+use crate::syntax::json;
+use crate::syntax::yaml;
+use crate::syntax::yaml_write;
 use jiff::tz::TimeZone;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

@@ -1,10 +1,14 @@
-//! YAML 1.1 as PyYAML's safe loader reads it.
+//! YAML 1.1 as the safe loader of PyYAML, or of ruamel.yaml, reads it.
 //!
 //! It is built on parser events because the type of `off` or `22:30` depends on whether it was
 //! quoted, which serde_yaml does not tell, and because the last of two equal keys must win.
 
-use super::yaml_layout::Layout;
-use super::{Document, KeyPath, MAX_DEPTH, MAX_VALUES, SyntaxError};
+use crate::syntax::Document;
+use crate::syntax::KeyPath;
+use crate::syntax::MAX_DEPTH;
+use crate::syntax::MAX_VALUES;
+use crate::syntax::SyntaxError;
+use crate::syntax::yaml_layout::Layout;
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 use serde_json::{Map, Value};
 use std::collections::{HashMap, HashSet};
@@ -12,25 +16,57 @@ use std::collections::{HashMap, HashSet};
 /// How much text aliases may add, since one alias can stand for a long string.
 const MAX_ALIASED_BYTES: usize = 16 << 20;
 
-pub fn parse(text: &str) -> Result<Document, SyntaxError> {
-    let Layout { indented, bare_tab, repeated_anchor, .. } = Layout::of(text);
-    let document = load(text).or_else(|error| {
-        if indented == text {
-            return Err(error);
-        }
-        let document = load(&indented).map_err(|later| if later.line > error.line { later } else { error.clone() })?;
-        // serde_yaml shares PyYAML's grammar, so it can vouch that the spaces changed nothing.
-        let meaning = |text: &str| serde_yaml::from_str::<serde_yaml::Value>(text).ok();
-        let valid = serde_yaml::from_str::<serde::de::IgnoredAny>(text).is_ok();
-        if valid && meaning(text) == meaning(&indented) { Ok(document) } else { Err(error) }
-    })?;
-    match repeated_anchor {
-        Some(line) => Err(SyntaxError::new(line, "this anchor's name is already in use; rename it")),
-        None => Ok(Document { bare_tab_line: bare_tab, ..document }),
-    }
+/// The Python library whose reading is followed. Which one Hermes uses depends on its release.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// The last of two equal keys wins, and an anchor's name may be used only once.
+    PyYaml,
+    /// A repeated key is an error, anchors may be reused, `y` and `n` are booleans and `1e3` is a number.
+    Ruamel,
 }
 
-fn load(text: &str) -> Result<Document, SyntaxError> {
+pub fn parse(text: &str) -> Result<Document, SyntaxError> {
+    parse_as(text, Dialect::PyYaml)
+}
+
+pub fn parse_as(text: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
+    let layout = Layout::of(text);
+    let mut document = load(text, dialect).or_else(|error| load_reindented(text, &layout.indented, dialect, error))?;
+    match dialect {
+        Dialect::PyYaml => {
+            if let Some(line) = layout.repeated_anchor {
+                return Err(SyntaxError::new(line, "this anchor's name is already in use; rename it"));
+            }
+        }
+        Dialect::Ruamel => {
+            if let Some((path, line)) = document.duplicates.first() {
+                return Err(SyntaxError::new(*line, format!("{} is given twice; merge the two", path.join("."))));
+            }
+            if let Some(line) = layout.bare_tab {
+                return Err(SyntaxError::new(line, "a tab is not allowed here; use spaces"));
+            }
+        }
+    }
+    document.bare_tab_line = layout.bare_tab;
+    document.depends_on_dialect |= layout.bare_tab.is_some() || !document.duplicates.is_empty();
+    Ok(document)
+}
+
+/// Python's libraries let a quoted or bracketed value continue at any indentation, and our parser does not.
+/// So a text that failed with `error` is tried again with such lines moved right.
+fn load_reindented(text: &str, indented: &str, dialect: Dialect, error: SyntaxError) -> Result<Document, SyntaxError> {
+    if indented == text {
+        return Err(error);
+    }
+    let document =
+        load(indented, dialect).map_err(|later| if later.line > error.line { later } else { error.clone() })?;
+    // serde_yaml shares PyYAML's grammar, so it can vouch that the spaces changed nothing.
+    let meaning = |text: &str| serde_yaml::from_str::<serde_yaml::Value>(text).ok();
+    let valid = serde_yaml::from_str::<serde::de::IgnoredAny>(text).is_ok();
+    if valid && meaning(text) == meaning(indented) { Ok(document) } else { Err(error) }
+}
+
+fn load(text: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
     // PyYAML rejects these outright, where our parser would stop early at a NUL.
     if let Some(at) = text.find(|letter: char| letter.is_control() && !"\t\n\r\u{85}".contains(letter)) {
         return Err(SyntaxError::new(
@@ -38,7 +74,7 @@ fn load(text: &str) -> Result<Document, SyntaxError> {
             "a control character is not allowed in YAML",
         ));
     }
-    let mut loader = Loader { events: Parser::new_from_str(text), line: 1, state: State::default() };
+    let mut loader = Loader { events: Parser::new_from_str(text), dialect, line: 1, state: State::default() };
     let mut root = None;
     loop {
         match loader.next()? {
@@ -52,6 +88,7 @@ fn load(text: &str) -> Result<Document, SyntaxError> {
 
 struct Loader<'a> {
     events: Parser<'a, StrInput<'a>>,
+    dialect: Dialect,
     line: usize,
     state: State,
 }
@@ -97,17 +134,16 @@ impl<'a> Loader<'a> {
     }
 
     fn admit(&mut self, depth: usize) -> Result<(), SyntaxError> {
+        const MOST_VALUES: usize = MAX_VALUES / 10;
         self.state.values += 1;
-        if depth > MAX_DEPTH {
-            Err(self.error(format!("values nest more than {MAX_DEPTH} deep, which is Steward's limit")))
-        } else if self.state.values > MAX_VALUES / 10 || self.state.aliased_bytes > MAX_ALIASED_BYTES {
-            Err(self.error(format!(
-                "with its aliases the file passes Steward's limit of {} values or 16 MiB",
-                MAX_VALUES / 10
-            )))
+        let message = if depth > MAX_DEPTH {
+            format!("values nest more than {MAX_DEPTH} deep, which is Steward's limit")
+        } else if self.state.values > MOST_VALUES || self.state.aliased_bytes > MAX_ALIASED_BYTES {
+            format!("with its aliases the file passes Steward's limit of {MOST_VALUES} values or 16 MiB")
         } else {
-            Ok(())
-        }
+            return Ok(());
+        };
+        Err(SyntaxError::over_limit(self.line, message))
     }
 
     fn node(&mut self, event: Event<'a>) -> Result<Value, SyntaxError> {
@@ -152,7 +188,12 @@ impl<'a> Loader<'a> {
         if text == "=" {
             return Err(self.error("a bare '=' is not allowed as a value; quote it"));
         }
-        let value = resolve(text);
+        let only_to_ruamel = resolve_only_in_ruamel(text);
+        self.state.found.depends_on_dialect |= only_to_ruamel.is_some();
+        let value = match (self.dialect, only_to_ruamel) {
+            (Dialect::Ruamel, Some(value)) => value,
+            _ => resolve(text),
+        };
         if value.is_string() && (tag.is_some() || is_impossible_date(text)) {
             return Err(self.error("this looks like a date or has a type tag, but is no such value; quote it"));
         }
@@ -196,7 +237,7 @@ impl<'a> Loader<'a> {
             let (key, merge) = match self.next()? {
                 Event::MappingEnd => return Ok(map.into()),
                 Event::Scalar(text, style, ..) => (text.to_string(), text == "<<" && style == ScalarStyle::Plain),
-                alias @ Event::Alias(_) => (crate::model::loose::show(&self.node(alias)?), false),
+                alias @ Event::Alias(_) => (crate::syntax::loose::show(&self.node(alias)?), false),
                 _ => return Err(self.error("a key must be plain text; a value that starts with '{{' needs quotes")),
             };
             let (line, event) = (self.line, self.next()?);
@@ -241,6 +282,21 @@ pub fn resolve(text: &str) -> Value {
         "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => false.into(),
         _ => number(text).unwrap_or_else(|| text.into()),
     }
+}
+
+/// The value of an unquoted scalar that is only text to PyYAML.
+fn resolve_only_in_ruamel(text: &str) -> Option<Value> {
+    match text {
+        "y" | "Y" => return Some(true.into()),
+        "n" | "N" => return Some(false.into()),
+        _ => {}
+    }
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let has_exponent = unsigned.starts_with(|first: char| first.is_ascii_digit()) && text.contains(['e', 'E']);
+    if !has_exponent || number(text).is_some() {
+        return None;
+    }
+    serde_json::Number::from_f64(text.replace('_', "").parse().ok()?).map(Value::Number)
 }
 
 fn number(text: &str) -> Option<Value> {

@@ -1,7 +1,7 @@
 //! Writes YAML that means the same to every YAML version: any string that could be misread is quoted.
 
-use super::yaml;
-use crate::model::loose;
+use crate::syntax::loose;
+use crate::syntax::yaml;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -79,8 +79,9 @@ fn string(text: &str) -> String {
 
 /// Sets dotted keys in place (null removes one), keeping comments and layout. The result is read
 /// again, and refused unless exactly those keys changed.
-pub fn edit(text: &str, changes: &BTreeMap<String, Value>) -> Result<String, String> {
-    let read = |text: &str| yaml::parse(text).map(|document| document.value).map_err(|error| error.to_string());
+pub fn edit(text: &str, changes: &BTreeMap<String, Value>, dialect: yaml::Dialect) -> Result<String, String> {
+    let read =
+        |text: &str| yaml::parse_as(text, dialect).map(|document| document.value).map_err(|error| error.to_string());
     let mut expected = read(text)?;
     let was_empty = expected.is_null();
     for (path, value) in changes {
@@ -154,10 +155,11 @@ fn put(mapping: &yaml_edit::Mapping, key: &str, value: &Value) -> Result<(), Str
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::syntax::yaml::Dialect;
     use serde_json::json;
 
     fn edited(text: &str, changes: Value) -> Result<String, String> {
-        edit(text, &serde_json::from_value(changes).unwrap())
+        edit(text, &serde_json::from_value(changes).unwrap(), Dialect::PyYaml)
     }
 
     #[test]

@@ -1,10 +1,12 @@
 //! The operator's own keys and theme, from `steward/config.yaml` in their config directory.
 
-use super::doc::Tone;
-use super::keymap::Keymap;
-use super::theme::Theme;
-use crate::home::files::{self, MAX_TEXT_BYTES};
-use crate::model::error::{Error, Result};
+use crate::home::io::files;
+use crate::home::io::files::MAX_TEXT_BYTES;
+use crate::model::error::Error;
+use crate::model::error::Result;
+use crate::tui::doc::Tone;
+use crate::tui::keymap::Keymap;
+use crate::tui::theme::Theme;
 use serde::Deserialize;
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;

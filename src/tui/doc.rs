@@ -2,9 +2,14 @@
 //! and is masked and made inert on the way.
 
 use crate::health::facts::Facts;
-use crate::model::secret::Redactor;
-use crate::model::text::{pad, prefix, truncate, visible, visible_lines, width};
 use crate::plan::row::Diff;
+use crate::text::pad;
+use crate::text::prefix;
+use crate::text::secret::Redactor;
+use crate::text::truncate;
+use crate::text::visible;
+use crate::text::visible_lines;
+use crate::text::width;
 use similar::{ChangeTag, TextDiff};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Deserialize)]

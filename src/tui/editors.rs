@@ -1,11 +1,13 @@
 //! The note editor and the job form, while they are being typed in.
 
-use crate::model::fields::{Field, Fields};
-use crate::model::ids::{JobRef, ProfileName};
+use crate::model::fields::Field;
+use crate::model::fields::Fields;
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
 use crate::model::note::check_caps;
-use crate::model::secret::MASK;
 use crate::plan::change::Change;
 use crate::plan::typed::Typed;
+use crate::text::secret::MASK;
 use jiff::tz::TimeZone;
 use ratatui::style::Style;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};

@@ -1,6 +1,6 @@
 //! The one table of keys. It drives dispatch, the footer, the help screen and `docs/keys.md`.
 
-use crate::model::text::suggestion;
+use crate::text::suggestion;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use std::collections::BTreeMap;
 

@@ -49,9 +49,8 @@ pub fn open(engine: Engine, setup: Option<SetupFile>) -> Result<()> {
 pub fn open_fleet(fleet: Fleet) -> Result<()> {
     let clock = crate::model::time::Clock {
         now: crate::model::time::Time::now(),
-        zone: crate::home::sqlite::host_zone().clone(),
+        zone: crate::model::time::host_zone().clone(),
     };
-    let model =
-        Model::new(Place::Fleet, crate::model::text::plural(fleet.hosts.len(), "host"), None, clock, config::load()?);
+    let model = Model::new(Place::Fleet, crate::text::plural(fleet.hosts.len(), "host"), None, clock, config::load()?);
     run::run(model, screens::fleet::Hosts::new(fleet.clone()), None, Some(fleet))
 }

@@ -1,17 +1,26 @@
 //! The interface's whole state, the messages that change it and the effects that it asks for.
 
-use super::config::Config;
-use super::doc::{Line, Tone};
-use super::editors::{JobForm, NoteEditor};
-use super::page::{Ask, Found, Page, Shared};
-use super::place::{Destination, Place};
-use super::tasks::Task;
-use crate::engine::{Event as Progress, Report, Request};
+use crate::engine::Event as Progress;
+use crate::engine::Report;
+use crate::engine::Request;
 use crate::model::error::Result;
-use crate::model::ids::{JobRef, ProfileName};
-use crate::model::secret::Redactor;
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
 use crate::model::time::Clock;
 use crate::plan::Plan;
+use crate::text::secret::Redactor;
+use crate::tui::config::Config;
+use crate::tui::doc::Line;
+use crate::tui::doc::Tone;
+use crate::tui::editors::JobForm;
+use crate::tui::editors::NoteEditor;
+use crate::tui::page::Ask;
+use crate::tui::page::Found;
+use crate::tui::page::Page;
+use crate::tui::page::Shared;
+use crate::tui::place::Destination;
+use crate::tui::place::Place;
+use crate::tui::tasks::Task;
 use crossterm::event::Event;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -205,6 +214,6 @@ impl Model {
     }
 
     pub fn say(&mut self, tone: Tone, text: impl AsRef<str>) {
-        self.flash = Some(vec![(tone, crate::model::text::visible(&self.redactor.mask(text.as_ref())).into_owned())]);
+        self.flash = Some(vec![(tone, crate::text::visible(&self.redactor.mask(text.as_ref())).into_owned())]);
     }
 }

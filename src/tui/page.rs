@@ -1,15 +1,19 @@
 //! What the interface asks the reader thread for, and what it gets back.
 
-use super::doc::{Line, Tone};
-use super::editors::{JobDraft, NoteDraft};
-use super::keymap::Action;
-use super::place::{Destination, Place};
 use crate::engine::RowOutcome;
-use crate::home::search::Hit;
-use crate::model::ids::{JobRef, ProfileName};
+use crate::home::link::search::Hit;
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
 use crate::model::time::Time;
 use crate::plan::Plan;
 use crate::plan::change::Change;
+use crate::tui::doc::Line;
+use crate::tui::doc::Tone;
+use crate::tui::editors::JobDraft;
+use crate::tui::editors::NoteDraft;
+use crate::tui::keymap::Action;
+use crate::tui::place::Destination;
+use crate::tui::place::Place;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 

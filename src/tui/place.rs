@@ -1,6 +1,8 @@
 //! The places that the operator can be.
 
-use crate::model::ids::{JobRef, ProfileName, SessionRef};
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
+use crate::model::ids::SessionRef;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Place {

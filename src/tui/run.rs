@@ -1,14 +1,22 @@
 //! The loop: take every waiting message, carry out the effects, draw once. Nothing runs while nothing happens.
 
-use super::clipboard::Clipboard;
-use super::doc::Tone;
-use super::model::{Effect, Model, Msg};
-use super::page::Ask;
-use super::tasks::{self, Task, Tasks};
-use super::worker::{self, Source};
-use super::{terminal, update, view};
 use crate::engine::fleet::Fleet;
-use crate::model::error::{Error, Result};
+use crate::model::error::Error;
+use crate::model::error::Result;
+use crate::tui::clipboard::Clipboard;
+use crate::tui::doc::Tone;
+use crate::tui::model::Effect;
+use crate::tui::model::Model;
+use crate::tui::model::Msg;
+use crate::tui::page::Ask;
+use crate::tui::tasks;
+use crate::tui::tasks::Task;
+use crate::tui::tasks::Tasks;
+use crate::tui::terminal;
+use crate::tui::update;
+use crate::tui::view;
+use crate::tui::worker;
+use crate::tui::worker::Source;
 use crossterm::event::Event;
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;

@@ -1,18 +1,23 @@
 //! The thread that stages, plans and applies, one task at a time.
 
-use super::SetupFile;
-use super::editors::JobDraft;
-use super::model::{Msg, Planned};
-use super::page::Found;
-use crate::engine::{Engine, Request};
-use crate::home::search::Search;
-use crate::home::{Home, Reader};
+use crate::engine::Engine;
+use crate::engine::Request;
+use crate::home::Home;
+use crate::home::Reader;
+use crate::home::link;
+use crate::home::link::search::Search;
 use crate::model::ids::ProfileName;
-use crate::model::text::plural;
 use crate::model::time::Time;
 use crate::plan::Confirmed;
 use crate::plan::change::Change;
-use crate::plan::typed::{self, Typed};
+use crate::plan::typed;
+use crate::plan::typed::Typed;
+use crate::text::plural;
+use crate::tui::SetupFile;
+use crate::tui::editors::JobDraft;
+use crate::tui::model::Msg;
+use crate::tui::model::Planned;
+use crate::tui::page::Found;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -124,11 +129,9 @@ pub fn search(home: &Home, scope: Option<ProfileName>, text: &str, cancelled: &A
         }
         !cancelled.load(Ordering::Relaxed)
     };
-    let hits = Reader::new(&Home { scope, ..home.clone() }).search(&Search {
-        text,
-        limit: HITS_EACH,
-        ignore_index: false,
-        progress: &progress,
-    });
+    let hits = link::search(
+        &Reader::new(&Home { scope, ..home.clone() }),
+        &Search { text, limit: HITS_EACH, ignore_index: false, progress: &progress },
+    );
     hits.into_iter().for_each(|hits| send(Msg::Found(text.into(), Found::Hits(Arc::new(hits)))));
 }

@@ -1,6 +1,7 @@
 //! Takes the terminal over and gives it back: on quit, on panic, and around another program.
 
-use crate::model::error::{Error, Result};
+use crate::model::error::Error;
+use crate::model::error::Result;
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
 use crossterm::{cursor, execute, style::Print};

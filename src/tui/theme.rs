@@ -1,8 +1,9 @@
 //! Colours and glyphs. Only the terminal's own sixteen colours are used, on its own background,
 //! so the interface suits light and dark themes alike.
 
-use super::doc::Tone;
-use crate::model::text::{is_control, width};
+use crate::text::is_control;
+use crate::text::width;
+use crate::tui::doc::Tone;
 use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Modifier, Style};
 use std::collections::HashMap;

@@ -1,7 +1,8 @@
 //! The reader thread. The newest request wins; between requests it looks for changes.
 
-use super::model::Msg;
-use super::page::{Ask, Page};
+use crate::tui::model::Msg;
+use crate::tui::page::Ask;
+use crate::tui::page::Page;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 

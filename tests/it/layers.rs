@@ -4,9 +4,10 @@ use crate::support::tree;
 use std::path::Path;
 
 /// A module may use those in the layers before its own.
-const LAYERS: [&[&str]; 12] = [
-    &["model", "durable", "failpoint", "signals"],
+const LAYERS: [&[&str]; 13] = [
+    &["text", "durable", "failpoint", "signals"],
     &["syntax"],
+    &["model"],
     &["home"],
     &["setup", "health"],
     &["plan"],

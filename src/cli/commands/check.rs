@@ -1,14 +1,19 @@
 //! `check`, for people and for monitoring.
 
+use crate::cli::Context;
+use crate::cli::Exit;
 use crate::cli::args::CheckFormat;
 use crate::cli::consent::unless_closed;
-use crate::cli::{Context, Exit};
-use crate::health::facts::gateway_of;
-use crate::health::finding::{Finding, Severity};
+use crate::health::finding::Finding;
+use crate::health::finding::Severity;
+use crate::health::scheduler::gateway_of;
 use crate::home::Reader;
-use crate::model::error::{Error, Result};
-use crate::model::text::{pad, plural, visible};
+use crate::model::error::Error;
+use crate::model::error::Result;
 use crate::model::time::Time;
+use crate::text::pad;
+use crate::text::plural;
+use crate::text::visible;
 use serde_json::json;
 use std::collections::BTreeMap;
 
@@ -90,12 +95,14 @@ fn metrics(reader: &Reader, findings: &[Finding], now: Time) -> String {
         let (profile, vitals) = (("profile", &*store.dir.name), store.vitals());
         by_severity.extend(Severity::ALL.map(|severity| (labels(&[profile, ("severity", severity.word())]), 0.0)));
         gateway.insert(labels(&[profile]), gateway_of(reader, store).vitals().gateway_alive(now).into());
-        scheduler.extend(vitals.last_tick.map(|_| (labels(&[profile]), vitals.ticking(now).into())));
+        if let Some(is_up) = crate::health::scheduler::state(reader, store, now).is_up() {
+            scheduler.insert(labels(&[profile]), is_up.into());
+        }
         last_tick.extend(vitals.last_tick.map(|at| (labels(&[profile]), at.epoch())));
         for job in &store.jobs().jobs {
             let own = labels(&[profile, ("job_id", job.id.as_deref().unwrap_or_default()), ("name", &job.name)]);
             last_run.extend(job.last_run.map(|at| (own.clone(), at.epoch())));
-            next_run.extend(job.next_run.filter(|_| job.enabled).map(|at| (own.clone(), at.epoch())));
+            next_run.extend(job.coming_run().map(|at| (own.clone(), at.epoch())));
             enabled.insert(own, job.enabled.into());
         }
     }

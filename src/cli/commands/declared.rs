@@ -1,14 +1,19 @@
 //! `plan`, `apply`, `provision`, `adopt`, `resolve` and `init`.
 
-use crate::cli::args::{ConsentFlags, OptionalSetup, SetupFormat};
+use crate::cli::Context;
+use crate::cli::Exit;
+use crate::cli::args::ConsentFlags;
+use crate::cli::args::OptionalSetup;
+use crate::cli::args::SetupFormat;
 use crate::cli::output::inert_json;
-use crate::cli::{Context, Exit};
 use crate::engine::Request;
 use crate::home::Store;
-use crate::model::error::{Error, Result};
+use crate::model::error::Error;
+use crate::model::error::Result;
 use crate::model::ids::ProfileName;
 use crate::plan::change::Change;
-use crate::plan::row::{Action, Step};
+use crate::plan::row::Action;
+use crate::plan::row::Step;
 use crate::setup::describe;
 
 fn request(context: &Context<'_>, setup: &OptionalSetup, declare: bool) -> Result<Request> {

@@ -1,14 +1,22 @@
 //! `export`.
 
+use crate::cli::Context;
+use crate::cli::Exit;
 use crate::cli::args::ConsentFlags;
-use crate::cli::consent::{ask, is_yes, stale, tell, unless_closed, withheld};
+use crate::cli::consent::ask;
+use crate::cli::consent::is_yes;
+use crate::cli::consent::stale;
+use crate::cli::consent::tell;
+use crate::cli::consent::unless_closed;
+use crate::cli::consent::withheld;
+use crate::cli::error_json;
 use crate::cli::output::Progress;
-use crate::cli::{Context, Exit, error_json};
 use crate::export::Export;
-use crate::model::error::{Context as _, Result};
-use crate::model::loose::show;
-use crate::model::text::pad;
+use crate::model::error::Context as _;
+use crate::model::error::Result;
 use crate::plan::Plan;
+use crate::syntax::loose::show;
+use crate::text::pad;
 use serde_json::json;
 use std::path::Path;
 use std::sync::atomic::Ordering;

@@ -1,11 +1,15 @@
 //! `fleet`.
 
 use crate::cli::Exit;
-use crate::cli::args::{FleetArgs, Global};
+use crate::cli::args::FleetArgs;
+use crate::cli::args::Global;
 use crate::cli::consent::unless_closed;
 use crate::cli::output::Out;
-use crate::engine::fleet::{Fleet, Status, worst_first};
-use crate::model::error::{Context, Result};
+use crate::engine::fleet::Fleet;
+use crate::engine::fleet::Status;
+use crate::engine::fleet::worst_first;
+use crate::model::error::Context;
+use crate::model::error::Result;
 use serde_json::json;
 use std::time::Duration;
 

@@ -1,14 +1,20 @@
 //! `history`, `trash`, `restore` and `undo`.
 
-use super::lists::or_dash;
-use crate::cli::args::{ConsentFlags, Window};
+use crate::cli::Context;
+use crate::cli::Exit;
+use crate::cli::args::ConsentFlags;
+use crate::cli::args::Window;
+use crate::cli::commands::lists::or_dash;
 use crate::cli::review::diff_text;
-use crate::cli::{Context, Exit};
 use crate::engine::Request;
 use crate::ledger::journal::Applied;
-use crate::model::error::{Error, Result};
-use crate::model::text::{pad, size, suggestion};
-use crate::plan::change::{Change, Trashed};
+use crate::model::error::Error;
+use crate::model::error::Result;
+use crate::plan::change::Change;
+use crate::plan::change::Trashed;
+use crate::text::pad;
+use crate::text::size;
+use crate::text::suggestion;
 use serde_json::json;
 
 /// The applies that touched the scope, with only their rows in it.

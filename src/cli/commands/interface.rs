@@ -1,12 +1,20 @@
 //! `steward` itself, and `demo`.
 
-use crate::cli::args::{Global, OptionalSetup};
-use crate::cli::output::{Out, Progress};
-use crate::cli::{Exit, engine};
-use crate::demo::{self, Scheduler, Size};
-use crate::model::error::{Context, Error, Result};
+use crate::cli::Exit;
+use crate::cli::args::Global;
+use crate::cli::args::OptionalSetup;
+use crate::cli::engine;
+use crate::cli::output::Out;
+use crate::cli::output::Progress;
+use crate::demo;
+use crate::demo::Scheduler;
+use crate::demo::Size;
+use crate::model::error::Context;
+use crate::model::error::Error;
+use crate::model::error::Result;
 use crate::model::time::Time;
-use crate::tui::{self, SetupFile};
+use crate::tui;
+use crate::tui::SetupFile;
 use serde_json::json;
 use std::path::Path;
 use std::sync::atomic::Ordering;

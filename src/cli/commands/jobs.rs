@@ -1,14 +1,24 @@
 //! `jobs`, and the `job` commands that change one.
 
-use super::lists::{FireJson, or_dash};
-use crate::cli::args::{JobCommand, JobFields, JobNames};
-use crate::cli::{Context, Exit};
+use crate::cli::Context;
+use crate::cli::Exit;
+use crate::cli::args::JobCommand;
+use crate::cli::args::JobFields;
+use crate::cli::args::JobNames;
+use crate::cli::commands::lists::FireJson;
+use crate::cli::commands::lists::or_dash;
 use crate::engine::Request;
-use crate::health::board::{Entry, board};
-use crate::health::{facts, record};
-use crate::model::error::{Error, Result};
+use crate::health::board::Entry;
+use crate::health::board::board;
+use crate::health::facts;
+use crate::health::record;
+use crate::home::StoreKind;
+use crate::model::error::Error;
+use crate::model::error::Result;
 use crate::model::fields::Field;
-use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::ids::JobId;
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
 use crate::model::job::Job;
 use crate::model::time::Time;
 use crate::plan::change::Change;
@@ -27,6 +37,7 @@ struct JobJson<'a> {
     schedule: String,
     schedule_in_words: String,
     next_run_at: Option<Time>,
+    held_until: Option<Time>,
     last_run_at: Option<Time>,
     last_status: &'a Option<String>,
     deliver: &'a str,
@@ -44,6 +55,7 @@ fn job_json(job: &Job, entry: &Entry) -> String {
         schedule: job.schedule.to_string(),
         schedule_in_words: job.schedule.in_words(),
         next_run_at: job.next_run,
+        held_until: job.held_until(),
         last_run_at: job.last_run,
         last_status: &job.last_status,
         deliver: &job.deliver,
@@ -86,7 +98,7 @@ pub fn list(context: &mut Context<'_>, only: Option<&str>) -> Result<Exit> {
                     next,
                 ]
             });
-            let empty = if reader.in_scope_stores().any(|store| store.jobs_source().problem().is_some()) {
+            let empty = if reader.in_scope_stores().any(|store| store.problem_with(StoreKind::Jobs).is_some()) {
                 "The jobs cannot be read."
             } else {
                 "No jobs."

@@ -1,17 +1,32 @@
 //! `profiles`, `agenda`, `fires`, `sessions`, `bindings` and `obligations`. Long lists stream a page at a time.
 
+use crate::cli::Context;
+use crate::cli::Exit;
 use crate::cli::args::Window;
-use crate::cli::{Context, Exit};
-use crate::health::verdict::{Delivery, Verdict, judge};
-use crate::health::{agenda, facts, lookup};
+use crate::health::agenda;
+use crate::health::facts;
+use crate::health::lookup;
+use crate::health::scheduler;
+use crate::health::verdict::Delivery;
+use crate::health::verdict::Verdict;
+use crate::health::verdict::judge;
 use crate::home::Reader;
-use crate::home::files::other_files;
+use crate::home::StoreKind;
+use crate::home::io::dir::other_files;
+use crate::home::link;
 use crate::model::error::Result;
-use crate::model::fire::{Fire, Link, SessionLink};
-use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::fire::Fire;
+use crate::model::fire::Link;
+use crate::model::fire::SessionLink;
+use crate::model::ids::JobId;
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
 use crate::model::session::Usage;
-use crate::model::text::{one_line, quantity};
-use crate::model::time::{HOUR, Time, span};
+use crate::model::time::HOUR;
+use crate::model::time::Time;
+use crate::model::time::span;
+use crate::text::one_line;
+use crate::text::quantity;
 use serde::Serialize;
 use serde_json::json;
 
@@ -29,10 +44,12 @@ pub fn profiles(context: &mut Context<'_>, with_files: bool) -> Result<Exit> {
         out.list(
             "profiles",
             reader.in_scope_stores().map(|store| {
-                let mut value = json!(store.profile());
-                value["jobs"] = store.jobs_source().problem().is_none().then(|| store.jobs().jobs.len()).into();
-                value["gateway_alive"] = facts::gateway_of(reader, store).vitals().gateway_alive(clock.now).into();
-                value["scheduler_alive"] = store.vitals().last_tick.map(|_| store.vitals().ticking(clock.now)).into();
+                let mut value = json!(link::profile(store));
+                value["jobs"] = store.problem_with(StoreKind::Jobs).is_none().then(|| store.jobs().jobs.len()).into();
+                value["gateway_alive"] = scheduler::gateway_of(reader, store).vitals().gateway_alive(clock.now).into();
+                value["scheduler_alive"] = scheduler::state(reader, store, clock.now).is_up().into();
+                value["scheduler"] = scheduler::words(reader, store, &clock).into();
+                value["emergency_stop"] = json!(store.emergency_stop().0);
                 value["last_tick_at"] = json!(store.vitals().last_tick);
                 files(store).into_iter().for_each(|files| value["files"] = files.into());
                 value
@@ -112,6 +129,7 @@ pub struct FireJson {
     output_file: Option<String>,
     delivery: Delivery,
     delivery_evidence: String,
+    unreached: Vec<String>,
     obligations: Vec<Linked>,
     verdict: Verdict,
     sentence: String,
@@ -137,6 +155,7 @@ impl From<Fire> for FireJson {
             output_file: fire.output.map(|output| output.path),
             delivery: judged.delivery,
             delivery_evidence: judged.evidence,
+            unreached: judged.unreached.iter().map(ToString::to_string).collect(),
             obligations: fire
                 .obligations
                 .iter()
@@ -154,12 +173,12 @@ pub fn job_or_remains(reader: &Reader, typed: &str) -> Result<JobRef> {
     match reader.find_job(typed) {
         Err(error) if error.kind != crate::model::error::Kind::Usage => {
             let remains = |job: &JobRef| {
-                !reader.fires_of(job).is_empty()
-                    || reader.store(&job.profile).is_some_and(|store| store.note_counts().contains_key(typed))
+                !link::fires_of(&reader, job).is_empty()
+                    || reader.store(&job.profile).is_some_and(|store| store.note_counts().by_job.contains_key(typed))
             };
             reader.in_scope_stores().map(|store| JobRef::new(&store.dir.name, &typed.into())).find(remains).ok_or(error)
         }
-        found => super::jobs::addressable(found?),
+        found => crate::cli::commands::jobs::addressable(found?),
     }
 }
 
@@ -168,14 +187,15 @@ pub fn fires(context: &mut Context<'_>, job: Option<&str>, window: Window) -> Re
     let stubs = job
         .map(|job| job_or_remains(reader, job))
         .transpose()?
-        .map_or_else(|| reader.fire_list(), |job| reader.fires_of(&job));
+        .map_or_else(|| link::fire_list(&reader), |job| link::fires_of(&reader, &job));
     let shown = window.limit().min(stubs.len());
     // The next page is read while this one is printed.
     std::thread::scope(|threads| {
         let (send, pages) = std::sync::mpsc::sync_channel(1);
         let (stubs, now) = (&stubs, clock.now);
-        threads
-            .spawn(move || stubs[..shown].chunks(PAGE).try_for_each(|page| send.send(reader.fires(page, now))).is_ok());
+        threads.spawn(move || {
+            stubs[..shown].chunks(PAGE).try_for_each(|page| send.send(link::fires(&reader, page, now))).is_ok()
+        });
         let fires = pages.into_iter().flatten();
         if context.out.json {
             return context.out.list("fires", fires.map(FireJson::from));
@@ -199,10 +219,11 @@ pub fn fires(context: &mut Context<'_>, job: Option<&str>, window: Window) -> Re
 
 pub fn sessions(context: &mut Context<'_>, window: Window) -> Result<Exit> {
     let (clock, reader) = (context.engine.clock(), &context.reader);
-    let stubs = reader.session_list();
+    let stubs = link::session_list(&reader);
     let shown = window.limit().min(stubs.len());
-    let sessions =
-        stubs[..shown].chunks(PAGE).flat_map(|page| reader.read_stubs(page, |sessions, row| sessions.at_row(row)));
+    let sessions = stubs[..shown]
+        .chunks(PAGE)
+        .flat_map(|page| link::read_stubs(&reader, page, |sessions, row| sessions.at_row(row)));
     if context.out.json {
         context.out.list("sessions", sessions)?;
     } else {
@@ -234,12 +255,15 @@ pub fn sessions(context: &mut Context<'_>, window: Window) -> Result<Exit> {
 pub fn bindings(context: &mut Context<'_>, query: Option<&str>, window: Window) -> Result<Exit> {
     const CHATS_LOOKED_UP: usize = 10;
     let (clock, reader) = (context.engine.clock(), &context.reader);
-    let list = reader.binding_list();
+    let list = link::binding_list(&reader);
     let positions =
-        query.map_or_else(|| (0..list.len() as u32).collect(), |query| reader.filter_bindings(&list, query));
+        query.map_or_else(|| (0..list.len() as u32).collect(), |query| link::filter_bindings(&reader, &list, query));
     let shown = window.limit().min(positions.len());
     let bindings = |count: usize| {
-        positions[..count].chunks(PAGE).flat_map(|page| reader.bindings_at(&list, page)).map(|(_, binding)| binding)
+        positions[..count]
+            .chunks(PAGE)
+            .flat_map(|page| link::bindings_at(&reader, &list, page))
+            .map(|(_, binding)| binding)
     };
     let mut chats: Vec<lookup::Chat> = Vec::new();
     for binding in query
@@ -285,11 +309,11 @@ pub fn bindings(context: &mut Context<'_>, query: Option<&str>, window: Window) 
 
 pub fn obligations(context: &mut Context<'_>, window: Window) -> Result<Exit> {
     let (clock, reader) = (context.engine.clock(), &context.reader);
-    let list = reader.obligation_list();
+    let list = link::obligation_list(&reader);
     let shown = window.limit().min(list.len());
-    let filled = list[..shown]
-        .chunks(PAGE / 4)
-        .flat_map(|page| page.iter().zip(reader.obligation_texts(page)).zip(reader.obligation_sessions(page)));
+    let filled = list[..shown].chunks(PAGE / 4).flat_map(|page| {
+        page.iter().zip(link::obligation_texts(&reader, page)).zip(link::obligation_sessions(&reader, page))
+    });
     let filled = filled.map(|((it, text), session)| (it, reader.redactor().mask(&text).into_owned(), session));
     if context.out.json {
         context.out.list(

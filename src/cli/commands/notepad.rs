@@ -1,17 +1,23 @@
 //! `notepad`.
 
-use super::jobs::addressable;
-use super::lists::{job_or_remains, or_dash};
-use crate::cli::args::{NoteAction, Notepad};
-use crate::cli::{Context, Exit};
+use crate::cli::Context;
+use crate::cli::Exit;
+use crate::cli::args::NoteAction;
+use crate::cli::args::Notepad;
+use crate::cli::commands::jobs::addressable;
+use crate::cli::commands::lists::job_or_remains;
+use crate::cli::commands::lists::or_dash;
 use crate::engine::Request;
-use crate::home::notes;
-use crate::model::error::{Context as _, Error, Result};
+use crate::home::stores::notepad;
+use crate::model::error::Context as _;
+use crate::model::error::Error;
+use crate::model::error::Result;
 use crate::model::note::JOB_BYTES;
 use crate::model::profile::Flavor;
-use crate::model::text::{suggestion, visible_lines};
 use crate::plan::change::Change;
 use crate::plan::write::live_note;
+use crate::text::suggestion;
+use crate::text::visible_lines;
 use serde_json::json;
 use std::io::Read;
 use std::path::Path;
@@ -55,7 +61,7 @@ fn read(context: &mut Context<'_>, arguments: &Notepad) -> Result<Exit> {
     let mut entries = context
         .reader
         .store(&job.profile)
-        .and_then(|store| store.report(notes::of(&store.dir, &job.id)))
+        .and_then(|store| store.report(notepad::of(&store.dir, &job.id)))
         .unwrap_or_default();
     let readable = context.reader.problems().iter().all(|problem| !problem.path.ends_with(crate::home::NOTEPAD));
     if let Some(key) = &arguments.key {

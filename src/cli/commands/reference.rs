@@ -3,7 +3,8 @@
 use crate::cli::Exit;
 use crate::cli::args::Cli;
 use crate::cli::output::Out;
-use crate::model::error::{Error, Result};
+use crate::model::error::Error;
+use crate::model::error::Result;
 use clap::CommandFactory;
 
 pub fn completions(shell: clap_complete::Shell, out: &mut Out) -> Result<Exit> {

@@ -1,13 +1,19 @@
 //! `transcript`, `search` and `watch`.
 
-use super::lists::or_dash;
-use crate::cli::args::{Reveal, Window};
-use crate::cli::output::{Out, Progress, inert_json};
-use crate::cli::{Context, Exit};
+use crate::cli::Context;
+use crate::cli::Exit;
+use crate::cli::args::Reveal;
+use crate::cli::args::Window;
+use crate::cli::commands::lists::or_dash;
+use crate::cli::output::Out;
+use crate::cli::output::Progress;
+use crate::cli::output::inert_json;
 use crate::engine::watch;
 use crate::health::facts;
-use crate::home::search::Search;
-use crate::model::error::{Error, Result};
+use crate::home::link;
+use crate::home::link::search::Search;
+use crate::model::error::Error;
+use crate::model::error::Result;
 use crate::model::session::Standing;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use serde_json::{Value, json};
@@ -18,7 +24,7 @@ use std::time::Duration;
 
 pub fn transcript(context: &mut Context<'_>, id: &str, whole_chain: bool, reveal: Reveal) -> Result<Exit> {
     context.reveal(reveal);
-    let session = match &context.reader.find_sessions(id)[..] {
+    let session = match &link::find_sessions(&context.reader, id)[..] {
         [session] => session.clone(),
         [] => {
             return Err(
@@ -38,7 +44,7 @@ pub fn transcript(context: &mut Context<'_>, id: &str, whole_chain: bool, reveal
                 .hint("Give the whole id, with -p PROFILE if need be."));
         }
     };
-    let mut transcript = context.reader.transcript(&session, whole_chain).map_err(Error::needs_operator)?;
+    let mut transcript = link::transcript(&context.reader, &session, whole_chain)?;
     transcript.messages.iter_mut().for_each(|message| message.mask(&context.out.redactor));
     let clock = context.engine.clock();
     if context.out.json {
@@ -93,12 +99,10 @@ pub fn search(context: &mut Context<'_>, text: &str, scan: bool, window: Window,
         progress.show(|| format!("searching {profile}, {:.0}%", done * 100.0));
         !stop.load(Ordering::Relaxed)
     };
-    let found = context.reader.search(&Search {
-        text,
-        limit: window.limit().saturating_add(1),
-        ignore_index: scan,
-        progress: &report,
-    });
+    let found = link::search(
+        &context.reader,
+        &Search { text, limit: window.limit().saturating_add(1), ignore_index: scan, progress: &report },
+    );
     drop(progress);
     let mut hits = found.ok_or_else(|| Error::failed("the search was cancelled"))?;
     let more = hits.len() > window.limit();

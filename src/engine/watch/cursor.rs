@@ -1,7 +1,8 @@
 //! The cursor file: a SQLite database of what has been reported, so that memory stays bounded.
 
 use crate::home::Home;
-use crate::model::error::{Error, Result};
+use crate::model::error::Error;
+use crate::model::error::Result;
 use rusqlite::{Connection, Params, Row};
 use std::collections::BTreeMap;
 use std::os::unix::fs::OpenOptionsExt;

@@ -1,13 +1,26 @@
 //! Compares one profile's databases with the cursor, and reports the differences.
 
-use super::Sink;
-use super::cursor::{BLOCK_BITS, Cursor, Seen};
-use crate::home::files::Sign;
-use crate::home::sessions::Sessions;
-use crate::home::sqlite::{Cells, Db};
-use crate::home::{DELIVERIES, EXECUTIONS, Reader, STATE, Store, messages};
+use crate::engine::watch::Sink;
+use crate::engine::watch::cursor::BLOCK_BITS;
+use crate::engine::watch::cursor::Cursor;
+use crate::engine::watch::cursor::Seen;
+use crate::home::DELIVERIES;
+use crate::home::EXECUTIONS;
+use crate::home::Reader;
+use crate::home::STATE;
+use crate::home::Store;
+use crate::home::StoreKind;
+use crate::home::io::change::Sign;
+use crate::home::io::tables::Cells;
+use crate::home::io::tables::Db;
+use crate::home::link;
+use crate::home::stores::messages;
+use crate::home::stores::messages::Column;
+use crate::home::stores::sessions::Sessions;
 use crate::model::error::Result;
-use crate::model::session::{Message, Session};
+use crate::model::fire::DeliveryOutcome;
+use crate::model::session::Message;
+use crate::model::session::Session;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::borrow::Cow;
@@ -47,11 +60,30 @@ pub struct Follower<'a> {
 
 fn digest(row: Cells<'_, '_>) -> [u8; 8] {
     let mut hasher = Sha256::new();
-    for cell in (1..messages::COLUMNS.split(' ').count()).map(|at| row.str(at)) {
+    // Cursor files keep this digest, so the columns and their order must stay as they are.
+    for column in [
+        Column::SessionId,
+        Column::Role,
+        Column::Content,
+        Column::ToolCalls,
+        Column::ToolCallId,
+        Column::ToolName,
+        Column::Timestamp,
+        Column::Active,
+        Column::Compacted,
+    ] {
+        let cell = row.get(column).str();
         hasher.update((cell.len() as u64).to_le_bytes());
         hasher.update(cell.as_bytes());
     }
     hasher.finalize().first_chunk().copied().unwrap_or_default()
+}
+
+fn session_ids(db: &Db, clauses: &str, values: impl rusqlite::Params) -> rusqlite::Result<Vec<String>> {
+    if !db.has_table("sessions")? {
+        return Ok(Vec::new());
+    }
+    db.rows(&format!("SELECT id FROM sessions {clauses}"), values, |row| row.first().str().into())
 }
 
 impl<'a> Follower<'a> {
@@ -109,9 +141,11 @@ impl<'a> Follower<'a> {
 
     /// Marks everything that exists now as already told.
     pub fn start_now(&mut self) -> Result<()> {
-        let last = |db: &Db, table: &'static str| match db.table(table)? {
-            Some(_) => db.row(&format!("SELECT max(rowid) FROM {table}"), [], |row| row.int(0).unwrap_or(0)),
-            None => Ok(None),
+        let last = |db: &Db, table: &'static str| {
+            if !db.has_table(table)? {
+                return Ok(None);
+            }
+            db.row(&format!("SELECT max(rowid) FROM {table}"), [], |row| row.first().int().unwrap_or(0))
         };
         let (message, session) = self.read(|db| Ok((last(db, "messages")?, last(db, "sessions")?))).unwrap_or_default();
         // For a database that cannot be read yet, now is when it first can.
@@ -162,11 +196,7 @@ impl<'a> Follower<'a> {
     pub fn newest(&mut self) -> Result<()> {
         let sql = "SELECT id FROM sessions WHERE store = ? AND NOT ended ORDER BY last_message DESC LIMIT 300";
         let mut ids = self.cursor.rows(sql, [self.name], |row| row.get::<_, String>(0))?;
-        let latest = |db: &Db| {
-            db.table("sessions")?.map_or(Ok(Vec::new()), |_| {
-                db.rows("SELECT id FROM sessions ORDER BY rowid DESC LIMIT 100", [], |row| row.str(0).into())
-            })
-        };
+        let latest = |db: &Db| session_ids(db, "ORDER BY rowid DESC LIMIT 100", []);
         ids.extend(self.read(latest).into_iter().flatten());
         self.sessions(ids)?;
         self.drain(BLOCKS_A_STEP / 2)?;
@@ -188,12 +218,10 @@ impl<'a> Follower<'a> {
             Sweep::BlocksFrom(block) => return Ok(self.blocks(block)?.map(Sweep::BlocksFrom)),
             Sweep::SessionsAfter(after) => after,
         };
-        let sql = format!("SELECT id FROM sessions WHERE id > ? ORDER BY id LIMIT {SESSIONS_A_STEP}");
-        let page = |db: &Db| {
-            db.table("sessions")?.map_or(Ok(Vec::new()), |_| db.rows(&sql, [&after], |row| String::from(row.str(0))))
-        };
+        let next_page = format!("WHERE id > ? ORDER BY id LIMIT {SESSIONS_A_STEP}");
+        let page = |db: &Db| session_ids(db, &next_page, [&after]);
         let Some(mut ids) = self.read(page) else { return Ok(None) };
-        let last = ids.last().cloned().filter(|_| ids.len() == SESSIONS_A_STEP);
+        let last = ids.get(SESSIONS_A_STEP - 1).cloned();
         let open = "SELECT id FROM sessions WHERE store = ? AND id > ? AND id <= ? AND NOT ended";
         ids.extend(
             self.cursor.rows(open, (self.name, &after, last.clone().unwrap_or(char::MAX.into())), |row| row.get(0))?,
@@ -234,8 +262,8 @@ impl<'a> Follower<'a> {
         let store = &self.store.dir.name;
         let lookup = |db: &Db| {
             let Some(sessions) = Sessions::open(db, store)? else { return Ok(vec![(None, None); wanted.len()]) };
-            let row = |id: &str| db.row("SELECT rowid FROM sessions WHERE id = ?", [id], |row| row.int(0).unwrap_or(0));
-            wanted.iter().map(|(id, _)| Ok((sessions.get(id)?, row(id)?))).collect()
+
+            wanted.iter().map(|(id, _)| Ok((sessions.get(id)?, sessions.row_of(id)?))).collect()
         };
         let found = if wanted.is_empty() { None } else { self.read(lookup) };
         for ((id, known), (session, row)) in wanted.iter().zip(found.unwrap_or_default()) {
@@ -315,10 +343,10 @@ impl<'a> Follower<'a> {
 
     /// Compares the next occupied blocks from `from`; returns where to go on, or `None` at the end.
     fn blocks(&mut self, from: i64) -> Result<Option<i64>> {
-        let next_id = |db: &Db| match db.table("messages")? {
+        let next_id = |db: &Db| match messages::table(db)? {
             Some(_) => {
                 db.row("SELECT min(id) FROM messages WHERE id >= ?", [from.saturating_mul(1 << BLOCK_BITS)], |row| {
-                    row.int(0)
+                    row.first().int()
                 })
             }
             None => Ok(None),
@@ -337,14 +365,14 @@ impl<'a> Follower<'a> {
         let (known, quiet) = (self.cursor.seen(self.name, first, last)?, self.quiet.map(|(message, _)| message));
         let compare = |db: &Db| {
             let (mut live, mut differing) = (Seen::new(), BTreeMap::new());
-            let Some(table) = db.table("messages")? else { return Ok((live, differing)) };
+            let Some(table) = messages::table(db)? else { return Ok((live, differing)) };
             let ids = (first << BLOCK_BITS, last.saturating_mul(1 << BLOCK_BITS) | 0xff);
-            db.each(&format!("{} WHERE id BETWEEN ? AND ?", messages::select(&table)), ids, |row| {
-                let (id, digest) = (row.int(0).unwrap_or(0), digest(row));
+            db.each(&format!("{} WHERE id BETWEEN ? AND ?", table.select_all()), ids, |row| {
+                let (id, digest) = (row.get(Column::Id).int().unwrap_or(0), digest(row));
                 if known.get(&id).map_or(Some(id) > quiet, |(earlier, _)| *earlier != digest) {
                     differing.insert(id, messages::message(row));
                 }
-                live.insert(id, (digest, row.str(1).into()));
+                live.insert(id, (digest, row.get(Column::SessionId).str().into()));
             })?;
             Ok((live, differing))
         };
@@ -390,7 +418,7 @@ impl<'a> Follower<'a> {
             &message;
         let body = |tool: Value| {
             let mut body = json!({"session_id": session_id, "message_id": id, "role": role, "text": text, "active": active, "standing": standing, "timestamp": timestamp});
-            crate::model::loose::members(&tool).for_each(|(key, value)| body[key] = value.clone());
+            crate::syntax::loose::members(&tool).for_each(|(key, value)| body[key] = value.clone());
             body
         };
         if changed {
@@ -421,15 +449,20 @@ impl<'a> Follower<'a> {
     fn states(&mut self, quietly: bool) -> Result<()> {
         let store = self.store;
         let mut runs: Vec<_> =
-            store.runs().by_job.iter().flat_map(|(job, runs)| runs.iter().map(move |run| (job, run))).collect();
+            store.executions().by_job.iter().flat_map(|(job, runs)| runs.iter().map(move |run| (job, run))).collect();
         runs.sort_by_key(|(_, run)| (run.claimed, &run.id));
         let fires = runs.into_iter().map(|(job, run)| {
-            let state = format!("{} {}", run.status.word(), run.rare().delivery_outcome.as_deref().unwrap_or_default());
-            let body = move || json!({"fire_id": run.id, "job_id": job, "status": run.status.word(), "claimed_at": run.claimed, "finished_at": run.finished, "error": run.rare().error});
+            let state = format!("{} {}", run.status.word(), run.delivery_outcome.map_or("", DeliveryOutcome::word));
+            let body = move || json!({"fire_id": run.id, "job_id": job, "status": run.status.word(), "claimed_at": run.claimed, "finished_at": run.finished, "error": run.details().error});
             (&*run.id, &*store.dir.name, state, body)
         });
-        self.compare_states("fire_changed", fires, quietly, store.runs_source().present().is_some())?;
-        let obligations = store.obligations().all.iter().map(|obligation| {
+        self.compare_states(
+            "fire_changed",
+            fires,
+            quietly,
+            store.problem_with(StoreKind::Executions).is_none() && store.dir.path(EXECUTIONS).exists(),
+        )?;
+        let obligations = link::obligations_in(self.reader, store).all.iter().map(|obligation| {
             let body = move || json!({"obligation_id": obligation.id, "state": obligation.state, "platform": obligation.surface.platform, "chat_id": obligation.surface.chat_id, "last_error": obligation.last_error});
             (&*obligation.id, &*obligation.profile, format!("{} {}", obligation.state, obligation.attempts), body)
         });

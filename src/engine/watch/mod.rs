@@ -7,8 +7,11 @@
 mod cursor;
 mod follow;
 
-use crate::home::files::Sign;
-use crate::home::{DELIVERIES, EXECUTIONS, Reader, STATE};
+use crate::home::DELIVERIES;
+use crate::home::EXECUTIONS;
+use crate::home::Reader;
+use crate::home::STATE;
+use crate::home::io::change::Sign;
 use crate::model::error::Result;
 use crate::model::ids::ProfileName;
 use cursor::Cursor;

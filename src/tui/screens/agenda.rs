@@ -1,16 +1,35 @@
 //! What fires next, on a timeline that shows collisions.
 
-use super::listing::{List, passing, picked, row};
-use super::{Context, Detail, jobs, key_of};
-use crate::health::agenda::{runs_of, upcoming, zone_of};
+use crate::health::agenda::runs_of;
+use crate::health::agenda::upcoming;
+use crate::health::agenda::zone_of;
 use crate::health::facts::facts;
 use crate::model::job::Job;
-use crate::model::text::{pad, plural, truncate, visible};
-use crate::model::time::{DAY, HOUR, MINUTE, Time};
-use crate::tui::doc::{Doc, Line, Tone};
+use crate::model::time::DAY;
+use crate::model::time::HOUR;
+use crate::model::time::MINUTE;
+use crate::model::time::Time;
+use crate::text::pad;
+use crate::text::plural;
+use crate::text::truncate;
+use crate::text::visible;
+use crate::tui::doc::Doc;
+use crate::tui::doc::Line;
+use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::{Column, Row, elastic, rigid};
+use crate::tui::page::Column;
+use crate::tui::page::Row;
+use crate::tui::page::elastic;
+use crate::tui::page::rigid;
 use crate::tui::place::Place;
+use crate::tui::screens::Context;
+use crate::tui::screens::Detail;
+use crate::tui::screens::jobs;
+use crate::tui::screens::key_of;
+use crate::tui::screens::listing::List;
+use crate::tui::screens::listing::passing;
+use crate::tui::screens::listing::picked;
+use crate::tui::screens::listing::row;
 use std::collections::HashMap;
 
 const COLUMNS: [Column; 7] = [

@@ -1,16 +1,24 @@
 //! Bindings, and the lookup of the selected chat.
 
-use super::listing::{List, row};
-use super::{Context, Detail, jobs};
-use crate::health::facts::{self, facts};
+use crate::health::facts;
+use crate::health::facts::facts;
 use crate::health::lookup;
-use crate::home::bindings::BindingList;
+use crate::home::link;
+use crate::home::link::bindings::BindingList;
 use crate::model::binding::Binding;
 use crate::model::ids::JobRef;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::{Column, Row, elastic, rigid};
+use crate::tui::page::Column;
+use crate::tui::page::Row;
+use crate::tui::page::elastic;
+use crate::tui::page::rigid;
 use crate::tui::place::Place;
+use crate::tui::screens::Context;
+use crate::tui::screens::Detail;
+use crate::tui::screens::jobs;
+use crate::tui::screens::listing::List;
+use crate::tui::screens::listing::row;
 use std::collections::HashMap;
 
 const COLUMNS: [Column; 8] = [
@@ -27,7 +35,7 @@ const COLUMNS: [Column; 8] = [
 struct Bindings(BindingList);
 
 pub fn list(context: &Context<'_>) -> Box<dyn List> {
-    Box::new(Bindings(context.reader.binding_list()))
+    Box::new(Bindings(link::binding_list(context.reader)))
 }
 
 fn chat_label(binding: &Binding) -> String {
@@ -65,7 +73,7 @@ impl List for Bindings {
 
     /// A chat is a problem while it is owed a message.
     fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
-        let positions = context.reader.filter_bindings(&self.0, filter);
+        let positions = link::filter_bindings(context.reader, &self.0, filter);
         if !problems_only {
             return positions;
         }
@@ -73,12 +81,15 @@ impl List for Bindings {
             .reader
             .stores
             .iter()
-            .flat_map(|store| &store.open_obligations().all)
+            .flat_map(|store| &link::open_obligations_in(context.reader, store).all)
             .filter(|it| it.is_undelivered(context.clock.now));
         let owed: std::collections::HashSet<_> = owed.map(|it| it.surface.to_string()).collect();
-        let listed: usize = context.reader.stores.iter().map(|store| store.routing().len()).sum();
-        let current =
-            context.reader.bindings_at(&self.0, &positions[..positions.partition_point(|at| (*at as usize) < listed)]);
+        let listed: usize = context.reader.stores.iter().map(|store| store.routing().bindings.len()).sum();
+        let current = link::bindings_at(
+            context.reader,
+            &self.0,
+            &positions[..positions.partition_point(|at| (*at as usize) < listed)],
+        );
         current
             .into_iter()
             .filter(|(_, binding)| binding.current && owed.contains(&chat_label(binding)))
@@ -87,7 +98,7 @@ impl List for Bindings {
     }
 
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
-        let found: HashMap<_, _> = context.reader.bindings_at(&self.0, positions).into_iter().collect();
+        let found: HashMap<_, _> = link::bindings_at(context.reader, &self.0, positions).into_iter().collect();
         let to_row = |it: &Binding| {
             row([
                 if it.current { context.cell(Tone::Good, "current") } else { context.dim("ended") },
@@ -104,7 +115,7 @@ impl List for Bindings {
     }
 
     fn detail(&self, context: &Context<'_>, at: usize, detail: &mut Detail<'_>) {
-        let Some((_, it)) = context.reader.bindings_at(&self.0, &[at as u32]).pop() else { return };
+        let Some((_, it)) = link::bindings_at(context.reader, &self.0, &[at as u32]).pop() else { return };
         let clock = &context.clock;
         detail.doc.rule(&[it.name.clone(), Some(chat_label(&it))].into_iter().flatten().collect::<Vec<_>>().join("  "));
         detail.doc.facts(&facts([(

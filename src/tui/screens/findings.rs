@@ -1,14 +1,26 @@
 //! Every finding, with its next step.
 
-use super::listing::{List, passing, picked, row};
-use super::{Context, Detail, jobs, key_of};
 use crate::health::facts::facts;
-use crate::health::finding::{Code, Finding, Severity};
+use crate::health::finding::Code;
+use crate::health::finding::Finding;
+use crate::health::finding::Severity;
 use crate::model::ids::JobRef;
-use crate::tui::doc::{Doc, Tone};
+use crate::tui::doc::Doc;
+use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::{Column, Row, elastic, rigid};
+use crate::tui::page::Column;
+use crate::tui::page::Row;
+use crate::tui::page::elastic;
+use crate::tui::page::rigid;
 use crate::tui::place::Place;
+use crate::tui::screens::Context;
+use crate::tui::screens::Detail;
+use crate::tui::screens::jobs;
+use crate::tui::screens::key_of;
+use crate::tui::screens::listing::List;
+use crate::tui::screens::listing::passing;
+use crate::tui::screens::listing::picked;
+use crate::tui::screens::listing::row;
 
 const COLUMNS: [Column; 4] =
     [rigid("SEVERITY", 0), elastic("PROFILE", 1, 8), rigid("CODE", 2), elastic("FINDING", 0, 24)];
@@ -50,13 +62,7 @@ impl List for Findings {
     }
 
     fn key(&self, _: &Context<'_>, at: usize) -> u64 {
-        let it = &self.0[at];
-        key_of((
-            &it.profile,
-            it.code,
-            &it.job_id,
-            self.0[..at].iter().rev().take_while(|other| other.job_id.is_none() && other.code == it.code).count(),
-        ))
+        key_of(self.0[at].key())
     }
 
     fn matching(&self, _: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {

@@ -1,19 +1,41 @@
 //! Fires, and one fire as a story.
 
-use super::listing::{List, picked, row};
-use super::{Context, Detail, jobs, key_of, obligations, transcript};
-use crate::health::verdict::{Mark, Verdict, judge, steps};
-use crate::home::stubs::FireStub;
-use crate::home::{EXECUTIONS, STATE, outputs};
-use crate::model::fire::{Fire, Status};
-use crate::model::ids::{JobRef, SessionRef};
-use crate::model::query::Query;
-use crate::model::text::{pad, quantity};
+use crate::health::verdict::Mark;
+use crate::health::verdict::Verdict;
+use crate::health::verdict::judge;
+use crate::health::verdict::steps;
+use crate::home::EXECUTIONS;
+use crate::home::STATE;
+use crate::home::link;
+use crate::home::link::stubs::FireStub;
+use crate::home::stores::outputs;
+use crate::model::fire::DeliveryOutcome;
+use crate::model::fire::Fire;
+use crate::model::fire::Status;
+use crate::model::ids::JobRef;
+use crate::model::ids::SessionRef;
 use crate::model::time::span;
-use crate::tui::doc::{Doc, Tone};
+use crate::text::pad;
+use crate::text::quantity;
+use crate::text::query::Query;
+use crate::tui::doc::Doc;
+use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::{Column, Links, Row, elastic, rigid};
+use crate::tui::page::Column;
+use crate::tui::page::Links;
+use crate::tui::page::Row;
+use crate::tui::page::elastic;
+use crate::tui::page::rigid;
 use crate::tui::place::Place;
+use crate::tui::screens::Context;
+use crate::tui::screens::Detail;
+use crate::tui::screens::jobs;
+use crate::tui::screens::key_of;
+use crate::tui::screens::listing::List;
+use crate::tui::screens::listing::picked;
+use crate::tui::screens::listing::row;
+use crate::tui::screens::obligations;
+use crate::tui::screens::transcript;
 use serde_json::json;
 
 const COLUMNS: [Column; 8] = [
@@ -37,7 +59,7 @@ struct Fires {
 }
 
 pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
-    let stubs = job.map_or_else(|| context.reader.fire_list(), |job| context.reader.fires_of(job));
+    let stubs = job.map_or_else(|| link::fire_list(context.reader), |job| link::fires_of(context.reader, job));
     let (mut jobs, mut places) = (Vec::new(), std::collections::HashMap::new());
     let mut place = |job: &JobRef| {
         // The fires of one job share its id's allocation.
@@ -55,7 +77,8 @@ pub fn sign(verdict: Verdict) -> (Tone, &'static str) {
         Verdict::Failed | Verdict::Abandoned => (Tone::Bad, "✗"),
         Verdict::NotDelivered => (Tone::Warn, "◐"),
         Verdict::Running | Verdict::Queued => (Tone::Accent, "○"),
-        _ => (Tone::Good, "●"),
+        Verdict::Unknown => (Tone::Warn, "?"),
+        Verdict::Delivered | Verdict::Local | Verdict::Silent | Verdict::NotRecorded => (Tone::Good, "●"),
     }
 }
 
@@ -78,12 +101,12 @@ pub fn place_of(fire: &Fire) -> Place {
 
 /// The job's fire with this id, first session or output name.
 pub fn find(context: &Context<'_>, job: &JobRef, name: &str) -> Option<Fire> {
-    let stubs = context.reader.fires_of(job);
+    let stubs = link::fires_of(context.reader, job);
     let stub = stubs
         .iter()
         .find(|stub| stub.key() == name)
         .or_else(|| stubs.iter().find(|stub| [stub.session_id(), stub.output_name()].contains(&Some(name))))?;
-    context.reader.fires(std::slice::from_ref(stub), context.clock.now).pop()
+    link::fires(context.reader, std::slice::from_ref(stub), context.clock.now).pop()
 }
 
 fn session_of(fire: &Fire) -> Option<SessionRef> {
@@ -166,7 +189,7 @@ pub fn page(context: &Context<'_>, job: &JobRef, name: &str, unfolded: bool, Det
             .or(fire.output.as_ref().map(|output| Place::Output(output.path.clone()))),
     );
     offers(context, &fire, links);
-    match (session.and_then(|session| context.reader.transcript(&session, true).ok()), &fire.output) {
+    match (session.and_then(|session| link::transcript(context.reader, &session, true).ok()), &fire.output) {
         (Some(mut found), _) => {
             doc.rule("what the agent did");
             found.messages.retain(|message| matches!(message.role.as_str(), "assistant" | "tool"));
@@ -191,7 +214,11 @@ fn is_suspect(context: &Context<'_>, stub: &FireStub) -> bool {
     match stub.run() {
         None => stub.output_name().is_some() || stub.is_last_run(),
         Some(run) => {
-            let has_record = || run.rare.is_some() || store.open_obligations().by_fire.contains_key(&*run.id);
+            let has_record = || {
+                run.details.is_some()
+                    || run.delivery_outcome.is_some_and(DeliveryOutcome::is_failure)
+                    || !link::obligations_of_fire(context.reader, store, &run.id).is_empty()
+            };
             run.status != Status::Completed
                 || last_failed()
                 || has_record()
@@ -203,7 +230,7 @@ fn is_suspect(context: &Context<'_>, stub: &FireStub) -> bool {
 /// The first sessions of the chains that hold a session with this id, since a fire is linked by its first.
 fn chain_starts(context: &Context<'_>, id: &str) -> Vec<String> {
     let found = if id.len() > "YYYYMMDD_HHMMSS".len() && !id.starts_with("cron_") {
-        context.reader.find_sessions(id)
+        link::find_sessions(context.reader, id)
     } else {
         Vec::new()
     };
@@ -259,9 +286,7 @@ impl List for Fires {
             let stub = &self.stubs[*at as usize];
             let plainly = stub.run().is_some_and(|run| matches!(run.status, Status::Failed | Status::Unknown));
             plainly
-                || context
-                    .reader
-                    .fires(std::slice::from_ref(stub), context.clock.now)
+                || link::fires(context.reader, std::slice::from_ref(stub), context.clock.now)
                     .iter()
                     .any(|fire| judge(fire).verdict.is_bad())
         };
@@ -288,11 +313,11 @@ impl List for Fires {
                 context.dim(fire.id.unwrap_or_default()),
             ])
         };
-        context.reader.fires(&stubs, context.clock.now).into_iter().map(to_row).collect()
+        link::fires(context.reader, &stubs, context.clock.now).into_iter().map(to_row).collect()
     }
 
     fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
-        for fire in context.reader.fires(&self.stubs[at..=at], context.clock.now) {
+        for fire in link::fires(context.reader, &self.stubs[at..=at], context.clock.now) {
             doc.rule(&format!("{}  {}", fire.label(), context.clock.full(fire.claimed_at)));
             story(context, &fire, doc);
             links.go(Action::Open, "story", Some(Place::Fire(fire.job.clone(), self.stubs[at].key().into())));

@@ -1,15 +1,28 @@
 //! The fleet's one screen: a row for each host, worst first, checked again every minute.
 
-use super::key_of;
-use crate::engine::fleet::{Fleet, Host, Status, worst_first};
-use crate::model::query::Query;
-use crate::model::secret::Redactor;
-use crate::model::text::visible;
-use crate::model::time::{MINUTE, Time};
-use crate::tui::doc::{Doc, Tone};
+use crate::engine::fleet::Fleet;
+use crate::engine::fleet::Host;
+use crate::engine::fleet::Status;
+use crate::engine::fleet::worst_first;
+use crate::model::time::MINUTE;
+use crate::model::time::Time;
+use crate::text::query::Query;
+use crate::text::secret::Redactor;
+use crate::text::visible;
+use crate::tui::doc::Doc;
+use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::{Ask, Column, Does, Page, Row, Table, elastic, rigid};
-use crate::tui::worker::{Source, Stale};
+use crate::tui::page::Ask;
+use crate::tui::page::Column;
+use crate::tui::page::Does;
+use crate::tui::page::Page;
+use crate::tui::page::Row;
+use crate::tui::page::Table;
+use crate::tui::page::elastic;
+use crate::tui::page::rigid;
+use crate::tui::screens::key_of;
+use crate::tui::worker::Source;
+use crate::tui::worker::Stale;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 

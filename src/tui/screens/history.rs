@@ -1,17 +1,29 @@
 //! History and Trash.
 
-use super::listing::{List, passing, picked, row};
-use super::{Context, Detail, key_of};
 use crate::health::facts::facts;
 use crate::ledger::journal::Applied;
 use crate::model::error::Result;
-use crate::model::text::{plural, size};
-use crate::plan::change::{Change, Trashed};
+use crate::plan::change::Change;
+use crate::plan::change::Trashed;
 use crate::plan::row::Outcome;
-use crate::tui::doc::{Doc, Tone};
+use crate::text::plural;
+use crate::text::size;
+use crate::tui::doc::Doc;
+use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::{Column, Does, Row, elastic, rigid};
+use crate::tui::page::Column;
+use crate::tui::page::Does;
+use crate::tui::page::Row;
+use crate::tui::page::elastic;
+use crate::tui::page::rigid;
 use crate::tui::place::Place;
+use crate::tui::screens::Context;
+use crate::tui::screens::Detail;
+use crate::tui::screens::key_of;
+use crate::tui::screens::listing::List;
+use crate::tui::screens::listing::passing;
+use crate::tui::screens::listing::picked;
+use crate::tui::screens::listing::row;
 
 const APPLY_COLUMNS: [Column; 5] =
     [rigid("GEN", 0), rigid("WHEN", 0), elastic("WHO", 2, 10), rigid("RESULT", 1), elastic("WHAT", 0, 20)];
@@ -188,7 +200,7 @@ impl List for Trash {
         doc.facts(&facts([
             ("deleted", Some(format!("{} by {}", context.clock.both(it.deleted_at), it.deleted_by))),
             ("schedule", Some(crate::model::schedule::Schedule::from_stored(&it.record["schedule"]).in_words())),
-            ("prompt", crate::model::loose::text(&it.record["prompt"])),
+            ("prompt", crate::syntax::loose::text(&it.record["prompt"])),
             ("notes", Some(it.notes.iter().map(|note| note.key.as_str()).collect::<Vec<_>>().join(", "))),
         ]));
         let (job, capture) = (it.job.clone(), it.capture.clone());
@@ -202,7 +214,7 @@ impl List for Trash {
         links.offer(Action::Edit, "empty Trash", Does::Stage(all.collect()));
         links.go(Action::Fire, "fires", Some(Place::Fires(Some(job))));
         let mut record = it.record.clone();
-        crate::model::secret::mask_named(&mut record);
+        crate::text::secret::mask_named(&mut record);
         context.offer_raw(links, &it.name, record);
         links.copyable("id", Some(&it.job.id));
     }

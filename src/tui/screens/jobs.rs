@@ -1,26 +1,50 @@
 //! Jobs: every profile's, problems first.
 
-use super::listing::{List, passing, picked, row};
-use super::{Context, Detail, findings, fires, key_of};
-use crate::health::board::{Entry, board};
+use crate::health::board::Entry;
+use crate::health::board::board;
+use crate::health::facts;
 use crate::health::finding::Finding;
+use crate::health::record;
 use crate::health::verdict::judge;
-use crate::health::{facts, record};
-use crate::model::fields::{Field, Fields, Patch};
+use crate::home::link;
+use crate::model::fields::Field;
+use crate::model::fields::Fields;
+use crate::model::fields::Patch;
+use crate::model::fire::DeliveryOutcome;
 use crate::model::fire::Status;
-use crate::model::ids::{JobRef, ProfileName};
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
 use crate::model::job::Job;
-use crate::model::query::Query;
-use crate::model::text::plural;
 use crate::plan::change::Change;
-use crate::plan::row::{Action as RowAction, Origin, Step};
+use crate::plan::row::Action as RowAction;
+use crate::plan::row::Origin;
+use crate::plan::row::Step;
 use crate::plan::typed;
 use crate::plan::write::live_fields;
-use crate::tui::doc::{Doc, Line, Tone};
-use crate::tui::editors::{FORM, JobDraft};
+use crate::text::plural;
+use crate::text::query::Query;
+use crate::tui::doc::Doc;
+use crate::tui::doc::Line;
+use crate::tui::doc::Tone;
+use crate::tui::editors::FORM;
+use crate::tui::editors::JobDraft;
 use crate::tui::keymap::Action;
-use crate::tui::page::{Column, Does, Links, Row, elastic, rigid};
+use crate::tui::page::Column;
+use crate::tui::page::Does;
+use crate::tui::page::Links;
+use crate::tui::page::Row;
+use crate::tui::page::elastic;
+use crate::tui::page::rigid;
 use crate::tui::place::Place;
+use crate::tui::screens::Context;
+use crate::tui::screens::Detail;
+use crate::tui::screens::findings;
+use crate::tui::screens::fires;
+use crate::tui::screens::key_of;
+use crate::tui::screens::listing::List;
+use crate::tui::screens::listing::passing;
+use crate::tui::screens::listing::picked;
+use crate::tui::screens::listing::row;
 
 const COLUMNS: [Column; 10] = [
     rigid("STATE", 0),
@@ -74,11 +98,11 @@ fn recent(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
     let runs = context
         .reader
         .store(&job.profile)
-        .map_or(&[][..], |store| store.runs().of(job.id.as_deref().unwrap_or_default()));
+        .map_or(&[][..], |store| store.executions().of(job.id.as_deref().unwrap_or_default()));
     let stuck = entry.findings.iter().any(|finding| finding.code == crate::health::finding::Code::FireStuck);
     let last_closed = runs.iter().rposition(|run| !run.status.is_open());
     let sign = |at: usize| {
-        let lost = matches!(runs[at].rare().delivery_outcome.as_deref(), Some("failed" | "not_configured"));
+        let lost = runs[at].delivery_outcome.is_some_and(DeliveryOutcome::is_failure);
         match &runs[at].status {
             status if status.is_open() && !stuck => (Tone::Accent, "○"),
             Status::Completed if lost || Some(at) == last_closed && job.last_delivery_error.is_some() => {
@@ -113,7 +137,7 @@ fn draft(context: &Context<'_>, profile: &ProfileName, editing: Option<(JobRef, 
     };
     let shown = editing.as_ref().map(|(_, fields)| fields.patched(&staged));
     let initial = shown.iter().flat_map(|fields| FORM.map(|(field, ..)| (field, spelt(field, fields)))).collect();
-    let zone = context.reader.store(profile).map_or(&context.clock.zone, |store| store.zone().0).clone();
+    let zone = context.reader.store(profile).map_or(&context.clock.zone, |store| store.zone()).clone();
     Does::EditJob(Box::new(JobDraft { profile: profile.clone(), zone, editing, initial }))
 }
 
@@ -217,7 +241,7 @@ impl List for Jobs {
             let signs: Vec<_> = track.recent.iter().rev().map(|fire| fires::sign(judge(fire).verdict)).collect();
             (!signs.is_empty()).then(|| doc.hanging(&[(Tone::Dim, "outcomes     ")], &signs));
             entry.findings.iter().for_each(|finding| doc.facts(&vec![("next step".into(), finding.hint.clone())]));
-            let notes = context.reader.store(&own.profile).and_then(|store| store.note_counts().get(&own.id));
+            let notes = context.reader.store(&own.profile).and_then(|store| store.note_counts().by_job.get(&own.id));
             let planned = context
                 .planned(&own)
                 .map(|row| format!("{}: {}", row.action.plain(), row.detail))
@@ -232,7 +256,7 @@ impl List for Jobs {
             context
                 .planned(&own)
                 .filter(|row| row.origin == Origin::Declared)
-                .for_each(|row| super::plan::way_out(row, links));
+                .for_each(|row| crate::tui::screens::plan::way_out(row, links));
         }
         doc.facts(&facts::of_job(context.reader, job, clock));
         changes(context, job, links);
@@ -241,7 +265,7 @@ impl List for Jobs {
             links.go(Action::Fire, "last fire", Some(fires::place_of(fire)));
             fires::parts(fire, links);
         }
-        let chat = context.reader.targets(job).chats.into_iter().next();
+        let chat = link::targets(context.reader, job).chats.into_iter().next();
         links.go(
             Action::Binding,
             "binding",

@@ -1,9 +1,15 @@
 //! What every list has in common: filtering, keeping the selection, and filling in only a window of rows.
 
-use super::{Context, Detail};
-use crate::model::query::Query;
-use crate::tui::doc::{Doc, Line, Tone};
-use crate::tui::page::{Ask, Column, Row, Table};
+use crate::text::query::Query;
+use crate::tui::doc::Doc;
+use crate::tui::doc::Line;
+use crate::tui::doc::Tone;
+use crate::tui::page::Ask;
+use crate::tui::page::Column;
+use crate::tui::page::Row;
+use crate::tui::page::Table;
+use crate::tui::screens::Context;
+use crate::tui::screens::Detail;
 use std::collections::HashMap;
 use std::sync::Arc;
 

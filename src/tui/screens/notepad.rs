@@ -1,17 +1,32 @@
 //! One job's notepad.
 
-use super::listing::{List, passing, picked, row};
-use super::{Context, Detail, jobs, key_of, plan};
-use crate::home::notes;
+use crate::home::link;
+use crate::home::stores::notepad;
 use crate::model::ids::JobRef;
-use crate::model::note::{JOB_BYTES, Note, bytes_besides};
+use crate::model::note::JOB_BYTES;
+use crate::model::note::Note;
+use crate::model::note::bytes_besides;
 use crate::model::profile::Flavor;
 use crate::plan::change::Change;
 use crate::plan::row::Row as PlanRow;
-use crate::tui::doc::{Doc, Tone};
+use crate::tui::doc::Doc;
+use crate::tui::doc::Tone;
 use crate::tui::editors::NoteDraft;
 use crate::tui::keymap::Action;
-use crate::tui::page::{Column, Does, Row, elastic, rigid};
+use crate::tui::page::Column;
+use crate::tui::page::Does;
+use crate::tui::page::Row;
+use crate::tui::page::elastic;
+use crate::tui::page::rigid;
+use crate::tui::screens::Context;
+use crate::tui::screens::Detail;
+use crate::tui::screens::jobs;
+use crate::tui::screens::key_of;
+use crate::tui::screens::listing::List;
+use crate::tui::screens::listing::passing;
+use crate::tui::screens::listing::picked;
+use crate::tui::screens::listing::row;
+use crate::tui::screens::plan;
 
 const COLUMNS: [Column; 5] =
     [elastic("KEY", 0, 14), rigid("STAGED", 1), rigid("BYTES", 3), rigid("UPDATED", 2), elastic("VALUE", 0, 20)];
@@ -29,7 +44,7 @@ fn stored(context: &Context<'_>, job: &JobRef) -> Vec<Note> {
     context
         .reader
         .store(&job.profile)
-        .and_then(|store| store.report(notes::of(&store.dir, &job.id)))
+        .and_then(|store| store.report(notepad::of(&store.dir, &job.id)))
         .unwrap_or_default()
 }
 
@@ -157,7 +172,7 @@ impl List for Notepad {
             .reader
             .store(&self.job.profile)
             .zip(context.reader.job(&self.job))
-            .is_some_and(|(store, job)| store.may_be_running(job, context.clock.now));
+            .is_some_and(|(store, job)| link::may_be_running(store, job, context.clock.now));
         running.then(|| banner.text(Tone::Warn, "! The job is running, and the agent may change these notes."));
         (!self.stored.is_empty())
             .then(|| banner.text(Tone::Dim, &format!("{} of {JOB_BYTES} bytes used", bytes_besides(&self.stored, ""))));

@@ -1,17 +1,29 @@
 //! Delivery obligations, in every state.
 
-use super::listing::{List, passing, picked, row};
-use super::{Context, Detail, jobs, key_of};
 use crate::health::facts::facts;
+use crate::home::link;
 use crate::model::binding::SessionKey;
 use crate::model::fire::Link;
 use crate::model::ids::JobRef;
-use crate::model::obligation::{Author, Obligation, Progress};
+use crate::model::obligation::Author;
+use crate::model::obligation::Obligation;
+use crate::model::obligation::Progress;
 use crate::model::time::HOUR;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::{Column, Row, elastic, rigid};
+use crate::tui::page::Column;
+use crate::tui::page::Row;
+use crate::tui::page::elastic;
+use crate::tui::page::rigid;
 use crate::tui::place::Place;
+use crate::tui::screens::Context;
+use crate::tui::screens::Detail;
+use crate::tui::screens::jobs;
+use crate::tui::screens::key_of;
+use crate::tui::screens::listing::List;
+use crate::tui::screens::listing::passing;
+use crate::tui::screens::listing::picked;
+use crate::tui::screens::listing::row;
 use std::sync::Arc;
 
 const COLUMNS: [Column; 6] = [
@@ -30,7 +42,7 @@ struct Obligations {
 }
 
 pub fn list(context: &Context<'_>) -> Box<dyn List> {
-    let all = context.reader.obligation_list();
+    let all = link::obligation_list(context.reader);
     let label =
         |it: &Arc<Obligation>| format!("{} {} {} {}", it.state, it.profile, it.surface, it.id).to_lowercase().into();
     Box::new(Obligations { labels: all.iter().map(label).collect(), all })
@@ -61,16 +73,21 @@ fn author(it: &Obligation) -> &'static str {
 fn fire_of(context: &Context<'_>, it: &Obligation) -> Option<(JobRef, String, Link)> {
     let store = context.reader.store(&it.profile)?;
     let is_chat_reply = it.author == Author::Turn && it.session_key.as_deref().and_then(SessionKey::parse).is_some();
-    let sends_there =
-        |job: &str| store.jobs().get(job).is_some_and(|job| context.reader.targets(job).chats.contains(&it.surface));
-    store.runs().by_job.iter().find_map(|(job, runs)| {
+    let sends_there = |job: &str| {
+        store.jobs().get(job).is_some_and(|job| link::targets(context.reader, job).chats.contains(&it.surface))
+    };
+    store.executions().by_job.iter().find_map(|(job, runs)| {
         let by_then = runs[..runs.partition_point(|run| run.claimed <= it.created_at.plus(1))].last();
         let during = by_then.filter(|run| it.created_at <= run.finished.unwrap_or(run.claimed.plus(HOUR)).plus(2));
         let run = it.fire_id.as_ref().map_or(during, |id| runs.iter().rfind(|run| *run.id == **id))?;
         // Many jobs run at any moment, and linking one is too slow to try them all.
-        (!is_chat_reply || run.rare.is_some() || sends_there(job)).then_some(())?;
+        (!is_chat_reply || run.details.is_some() || sends_there(job)).then_some(())?;
         let job = JobRef::new(&it.profile, job);
-        let link = super::fires::find(context, &job, &run.id)?.obligations.iter().find(|(_, own)| own.id == it.id)?.0;
+        let link = crate::tui::screens::fires::find(context, &job, &run.id)?
+            .obligations
+            .iter()
+            .find(|(_, own)| own.id == it.id)?
+            .0;
         Some((job, run.id.to_string(), link))
     })
 }
@@ -107,14 +124,14 @@ impl List for Obligations {
                 context.dim(it.last_error.as_ref().unwrap_or(&text)),
             ])
         };
-        page.iter().zip(context.reader.obligation_texts(&page)).map(to_row).collect()
+        page.iter().zip(link::obligation_texts(context.reader, &page)).map(to_row).collect()
     }
 
     fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
         let (it, one, clock) = (&self.all[at], &self.all[at..=at], &context.clock);
         let (text, session, fire) = (
-            context.reader.obligation_texts(one).concat(),
-            context.reader.obligation_sessions(one).pop().flatten(),
+            link::obligation_texts(context.reader, one).concat(),
+            link::obligation_sessions(context.reader, one).pop().flatten(),
             fire_of(context, it),
         );
         let (tone, word) = state(context, it);

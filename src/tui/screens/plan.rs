@@ -1,16 +1,32 @@
 //! The plan: declared rows beside staged ones.
 
-use super::listing::{List, passing, picked, row};
-use super::{Context, Detail, jobs, key_of, notepad};
 use crate::model::ids::JobRef;
 use crate::model::time::Clock;
 use crate::plan::Plan;
 use crate::plan::change::Change;
-use crate::plan::row::{Action as RowAction, Origin, Row as PlanRow, Step};
-use crate::tui::doc::{Doc, Tone};
+use crate::plan::row::Action as RowAction;
+use crate::plan::row::Origin;
+use crate::plan::row::Row as PlanRow;
+use crate::plan::row::Step;
+use crate::tui::doc::Doc;
+use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::{Column, Does, Links, Row, elastic, rigid};
+use crate::tui::page::Column;
+use crate::tui::page::Does;
+use crate::tui::page::Links;
+use crate::tui::page::Row;
+use crate::tui::page::elastic;
+use crate::tui::page::rigid;
 use crate::tui::place::Place;
+use crate::tui::screens::Context;
+use crate::tui::screens::Detail;
+use crate::tui::screens::jobs;
+use crate::tui::screens::key_of;
+use crate::tui::screens::listing::List;
+use crate::tui::screens::listing::passing;
+use crate::tui::screens::listing::picked;
+use crate::tui::screens::listing::row;
+use crate::tui::screens::notepad;
 use std::sync::Arc;
 
 const COLUMNS: [Column; 6] = [

@@ -1,13 +1,23 @@
 //! Profiles, with whether each one's gateway and scheduler are alive.
 
-use super::listing::{List, passing, picked, row};
-use super::{Context, Detail, key_of};
-use crate::health::facts::{self, PROFILE_HEADERS as HEADERS};
+use crate::health::facts;
+use crate::health::facts::PROFILE_HEADERS as HEADERS;
 use crate::home::Store;
+use crate::home::link;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::{Column, Row, elastic, rigid};
+use crate::tui::page::Column;
+use crate::tui::page::Row;
+use crate::tui::page::elastic;
+use crate::tui::page::rigid;
 use crate::tui::place::Place;
+use crate::tui::screens::Context;
+use crate::tui::screens::Detail;
+use crate::tui::screens::key_of;
+use crate::tui::screens::listing::List;
+use crate::tui::screens::listing::passing;
+use crate::tui::screens::listing::picked;
+use crate::tui::screens::listing::row;
 
 const COLUMNS: [Column; 7] = [
     elastic(HEADERS[0], 0, 10),
@@ -80,10 +90,10 @@ impl List for Profiles {
         links.go(Action::Open, "other files", Some(Place::Files(name.clone())));
         links.go(Action::Job, "jobs", Some(Place::Jobs.filtered(&**name)));
         links.go(Action::Binding, "bindings", Some(Place::Bindings.filtered(&**name)));
-        context.offer_raw(links, name, serde_json::json!(store.profile()));
+        context.offer_raw(links, name, serde_json::json!(link::profile(store)));
         links.copyable("name", Some(name));
         links.copyable("folder", Some(store.dir.dir.display()));
-        links.copyable("persona hash", store.profile().persona.as_ref().map(|persona| &persona.sha256));
+        links.copyable("persona hash", link::profile(store).persona.as_ref().map(|persona| &persona.sha256));
     }
 
     fn empty(&self) -> (Tone, String) {

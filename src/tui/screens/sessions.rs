@@ -1,16 +1,28 @@
 //! All sessions, and the messages that a search found.
 
-use super::listing::{List, passing, picked, row};
-use super::{Context, Detail, key_of};
-use crate::health::facts::{self, facts};
-use crate::home::search::Hit;
-use crate::home::sessions::SessionStub;
+use crate::health::facts;
+use crate::health::facts::facts;
+use crate::home::link;
+use crate::home::link::search::Hit;
 use crate::model::session::Session;
-use crate::model::text::quantity;
-use crate::tui::doc::{Doc, Tone};
+use crate::text::quantity;
+use crate::tui::doc::Doc;
+use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::{Column, Found, Row, elastic, rigid};
+use crate::tui::page::Column;
+use crate::tui::page::Found;
+use crate::tui::page::Row;
+use crate::tui::page::elastic;
+use crate::tui::page::rigid;
 use crate::tui::place::Place;
+use crate::tui::screens::Context;
+use crate::tui::screens::Detail;
+use crate::tui::screens::key_of;
+use crate::tui::screens::listing::List;
+use crate::tui::screens::listing::passing;
+use crate::tui::screens::listing::picked;
+use crate::tui::screens::listing::row;
+use crate::tui::screens::sessions::link::sessions::SessionStub;
 use crate::tui::tasks::HITS_EACH;
 use std::sync::Arc;
 
@@ -28,12 +40,12 @@ const HIT_COLUMNS: [Column; 4] = [rigid("WHEN", 0), elastic("PROFILE", 1, 8), ri
 struct Sessions(Vec<SessionStub>);
 
 pub fn list(context: &Context<'_>) -> Box<dyn List> {
-    Box::new(Sessions(context.reader.session_list()))
+    Box::new(Sessions(link::session_list(context.reader)))
 }
 
 fn read(context: &Context<'_>, stubs: &[SessionStub]) -> Vec<Session> {
     // A row that has just gone keeps its place until the next refresh.
-    context.reader.read_stubs(stubs, |sessions, row| Ok(Some(sessions.at_row(row)?.unwrap_or_default())))
+    link::read_stubs(context.reader, stubs, |sessions, row| Ok(Some(sessions.at_row(row)?.unwrap_or_default())))
 }
 
 impl List for Sessions {
@@ -63,11 +75,7 @@ impl List for Sessions {
                     .into_iter()
                     .filter(|(column, _)| sessions.table.has(column) && problems_only == (*column == "handoff_state"));
                 asked
-                    .map(|(_, condition)| {
-                        sessions.db.rows(&format!("SELECT rowid FROM sessions WHERE {condition}"), [filter], |row| {
-                            row.int(0).unwrap_or(0)
-                        })
-                    })
+                    .map(|(_, condition)| sessions.rows_where(condition, [filter]))
                     .collect::<rusqlite::Result<Vec<_>>>()
             });
             wanted.extend(rows.into_iter().flatten().flatten().map(|row| (index as u32, row)));

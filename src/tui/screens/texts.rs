@@ -1,13 +1,19 @@
 //! The places that are a page of text.
 
-use super::{Context, Detail, fires, jobs, transcript};
-use crate::home::files::other_files;
-use crate::home::outputs;
-use crate::model::ids::{JobRef, ProfileName};
+use crate::home::io::dir::other_files;
+use crate::home::stores::outputs;
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::{Ask, Page};
+use crate::tui::page::Ask;
+use crate::tui::page::Page;
 use crate::tui::place::Place;
+use crate::tui::screens::Context;
+use crate::tui::screens::Detail;
+use crate::tui::screens::fires;
+use crate::tui::screens::jobs;
+use crate::tui::screens::transcript;
 
 const MOST_FILES: usize = 10_000;
 

@@ -1,15 +1,26 @@
 //! A conversation through its whole compression chain, each tool call with its result.
 
-use super::{Context, Detail, fires, jobs};
 use crate::health::facts;
-use crate::model::ids::{JobRef, SessionRef};
-use crate::model::loose;
-use crate::model::session::{Message, Standing, ToolCall, job_of};
-use crate::model::text::pad;
-use crate::tui::doc::{Doc, Tone};
+use crate::home::link;
+use crate::model::ids::JobRef;
+use crate::model::ids::SessionRef;
+use crate::model::session::Message;
+use crate::model::session::Standing;
+use crate::model::session::ToolCall;
+use crate::model::session::job_of;
+use crate::syntax::loose;
+use crate::text::pad;
+use crate::tui::doc::Doc;
+use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::{Ask, Does, Page};
+use crate::tui::page::Ask;
+use crate::tui::page::Does;
+use crate::tui::page::Page;
 use crate::tui::place::Place;
+use crate::tui::screens::Context;
+use crate::tui::screens::Detail;
+use crate::tui::screens::fires;
+use crate::tui::screens::jobs;
 use std::collections::{HashMap, HashSet};
 
 const RESULT_LINES: usize = 6;
@@ -17,9 +28,9 @@ const TEXT_LINES: usize = 40;
 
 /// A call's arguments without their JSON, where there is only one.
 fn arguments(call: &ToolCall) -> String {
-    let parsed = crate::syntax::json::value_or_null(Some(&call.arguments));
+    let parsed = crate::syntax::json::value_or_null(&call.arguments);
     let only = parsed.as_object().filter(|map| map.len() == 1).and_then(|map| map.iter().next());
-    only.filter(|(name, _)| !crate::model::secret::is_secret_name(name))
+    only.filter(|(name, _)| !crate::text::secret::is_secret_name(name))
         .map_or(call.arguments.clone(), |(_, value)| loose::show(value))
 }
 
@@ -110,7 +121,7 @@ pub fn page(
     page: &mut Page,
 ) {
     links.copyable("session id", Some(&session.id));
-    let transcript = match context.reader.transcript(session, true) {
+    let transcript = match link::transcript(context.reader, session, true) {
         Ok(transcript) => transcript,
         Err(why) => return doc.text(Tone::Warn, &format!("The transcript cannot be shown: {why}.")),
     };
@@ -141,6 +152,7 @@ pub fn page(
             .reader
             .store(&session.store)?
             .routing()
+            .bindings
             .iter()
             .find(|binding| binding.session_id.as_ref() == Some(&first.id))?
             .job_id
@@ -155,7 +167,11 @@ pub fn page(
     }
     links.go(Action::Binding, "binding", Some(Place::Bindings.filtered(&last.id)));
     let chat = context.reader.store(&session.store).and_then(|store| {
-        store.routing().iter().find(|binding| binding.session_key.is_some() && binding.session_key == last.session_key)
+        store
+            .routing()
+            .bindings
+            .iter()
+            .find(|binding| binding.session_key.is_some() && binding.session_key == last.session_key)
     });
     links.go(
         Action::Obligations,

@@ -3,17 +3,28 @@
 mod screens;
 mod work;
 
-use super::model::{Effect, Model, Msg};
-use super::place::Place;
-use super::screens::Screens;
-use super::tasks::{self, Tasks};
-use super::worker::Source;
-use super::{SetupFile, config, keymap, update, view};
-use crate::demo::{self, Size};
-use crate::engine::{Engine, Options};
+use crate::demo;
+use crate::demo::Size;
+use crate::engine::Engine;
+use crate::engine::Options;
 use crate::home::Home;
-use crate::model::time::{Clock, Stamp, Time};
+use crate::model::time::Clock;
+use crate::model::time::Stamp;
+use crate::model::time::Time;
 use crate::plan::abilities::DoorKind;
+use crate::tui::SetupFile;
+use crate::tui::config;
+use crate::tui::keymap;
+use crate::tui::model::Effect;
+use crate::tui::model::Model;
+use crate::tui::model::Msg;
+use crate::tui::place::Place;
+use crate::tui::screens::Screens;
+use crate::tui::tasks;
+use crate::tui::tasks::Tasks;
+use crate::tui::update;
+use crate::tui::view;
+use crate::tui::worker::Source;
 use crossterm::event::Event;
 use jiff::tz::TimeZone;
 use ratatui::Terminal;
@@ -115,7 +126,7 @@ impl Operator {
             cells
                 .iter()
                 .enumerate()
-                .for_each(|(at, cell)| text += if crate::model::text::width(&text) > at { "" } else { cell.symbol() });
+                .for_each(|(at, cell)| text += if crate::text::width(&text) > at { "" } else { cell.symbol() });
             format!("{}\n", text.trim_end())
         };
         buffer.content.chunks(usize::from(columns).max(1)).map(line).collect()

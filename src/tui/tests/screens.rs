@@ -1,7 +1,12 @@
 //! Every screen at both sizes, at every size, and on every fixture.
 
-use super::{Event, Msg, Operator, keymap, time, update};
 use crate::demo::Size;
+use crate::tui::tests::Event;
+use crate::tui::tests::Msg;
+use crate::tui::tests::Operator;
+use crate::tui::tests::keymap;
+use crate::tui::tests::time;
+use crate::tui::tests::update;
 use std::path::Path;
 
 const TOUR: [(&str, &str); 22] = [

@@ -1,11 +1,12 @@
 //! Guards the speed by counting work: SQLite's steps, and the cells that a key redraws.
 
-use super::Operator;
 use crate::demo::Size;
-use crate::home::sqlite::work::steps;
+use crate::home::io::sqlite::work::steps;
+use crate::home::link;
 use crate::tui::model::Msg;
 use crate::tui::page::Found;
 use crate::tui::tasks;
+use crate::tui::tests::Operator;
 use crate::tui::worker::Source;
 use std::cell::Cell;
 
@@ -39,7 +40,8 @@ fn work_follows_what_is_on_screen_and_not_the_size_of_the_home() {
     let first_screen = steps(|| _ = engine.findings(&engine.reader()));
     assert!(first_screen < 30 * FIRES, "findings took {first_screen} steps");
     let reader = engine.reader();
-    let every_link = steps(|| assert_eq!(reader.fires(&reader.fire_list(), engine.clock().now).len() as u64, FIRES));
+    let every_link =
+        steps(|| assert_eq!(link::fires(&reader, &link::fire_list(&reader), engine.clock().now).len() as u64, FIRES));
     assert!(every_link < 150 * FIRES, "linking every fire took {every_link} steps");
 }
 

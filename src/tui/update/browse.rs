@@ -1,15 +1,20 @@
 //! Keys while browsing: moving, following links and staging.
 
-use super::Update;
 use crate::plan::change::Change;
 use crate::plan::row::Step;
 use crate::tui::doc::Tone;
-use crate::tui::editors::{JobForm, NoteEditor};
+use crate::tui::editors::JobForm;
+use crate::tui::editors::NoteEditor;
 use crate::tui::keymap::Action;
-use crate::tui::model::{Effect, Mode, View};
-use crate::tui::page::{Does, Found};
-use crate::tui::place::{Destination, Place};
+use crate::tui::model::Effect;
+use crate::tui::model::Mode;
+use crate::tui::model::View;
+use crate::tui::page::Does;
+use crate::tui::page::Found;
+use crate::tui::place::Destination;
+use crate::tui::place::Place;
 use crate::tui::tasks::Staging;
+use crate::tui::update::Update;
 use crate::tui::view::layout::Layout;
 use crossterm::event::{Event, KeyEvent};
 

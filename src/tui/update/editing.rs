@@ -1,12 +1,16 @@
 //! Keys in the note editor and the job form.
 
-use super::{Update, cancels, is_control};
 use crate::model::fields::Field;
-use crate::model::text::one_line;
+use crate::text::one_line;
 use crate::tui::doc::Tone;
-use crate::tui::editors::{self, FORM};
-use crate::tui::model::{Effect, Mode};
+use crate::tui::editors;
+use crate::tui::editors::FORM;
+use crate::tui::model::Effect;
+use crate::tui::model::Mode;
 use crate::tui::tasks::Staging;
+use crate::tui::update::Update;
+use crate::tui::update::cancels;
+use crate::tui::update::is_control;
 use crossterm::event::{Event, KeyCode};
 use ratatui_textarea::TextArea;
 

@@ -7,14 +7,23 @@ mod review;
 
 pub use prompts::palette_choices;
 
-use super::doc::Tone;
-use super::model::{Effect, Mode, Model, Msg, Planned, Stage};
-use super::page::{Ask, Found, Page, Shared};
-use super::place::Place;
-use super::tasks::{Staging, Task};
-use super::view::layout::Layout;
 use crate::engine::Event as Progress;
-use crate::model::text::width;
+use crate::text::width;
+use crate::tui::doc::Tone;
+use crate::tui::model::Effect;
+use crate::tui::model::Mode;
+use crate::tui::model::Model;
+use crate::tui::model::Msg;
+use crate::tui::model::Planned;
+use crate::tui::model::Stage;
+use crate::tui::page::Ask;
+use crate::tui::page::Found;
+use crate::tui::page::Page;
+use crate::tui::page::Shared;
+use crate::tui::place::Place;
+use crate::tui::tasks::Staging;
+use crate::tui::tasks::Task;
+use crate::tui::view::layout::Layout;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 use std::sync::Arc;
 

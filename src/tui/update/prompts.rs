@@ -1,12 +1,16 @@
 //! Keys in the filter, the palette, the help screen and the copy menu.
 
-use super::browse::moved;
-use super::{Update, is_control, typed};
-use crate::model::query::Query;
+use crate::text::query::Query;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::model::{Effect, Mode, Model};
+use crate::tui::model::Effect;
+use crate::tui::model::Mode;
+use crate::tui::model::Model;
 use crate::tui::place::Place;
+use crate::tui::update::Update;
+use crate::tui::update::browse::moved;
+use crate::tui::update::is_control;
+use crate::tui::update::typed;
 use crate::tui::view::help;
 use crossterm::event::{Event, KeyCode, KeyEvent};
 
@@ -32,7 +36,7 @@ pub fn palette_choices(model: &Model, typed: &str) -> Vec<String> {
 fn type_into(text: &mut String, event: &Event) -> bool {
     let before = text.len();
     match event {
-        Event::Paste(pasted) => *text += &crate::model::text::one_line(pasted),
+        Event::Paste(pasted) => *text += &crate::text::one_line(pasted),
         Event::Key(key) if key.code == KeyCode::Backspace || is_control(*key, 'h') => _ = text.pop(),
         Event::Key(key) if is_control(*key, 'u') => text.clear(),
         Event::Key(key) if is_control(*key, 'w') => {
@@ -47,7 +51,7 @@ fn type_into(text: &mut String, event: &Event) -> bool {
 impl Update<'_> {
     pub(super) fn prompt(&mut self, event: &Event) {
         let key = event.as_key_event().unwrap_or(KeyEvent::from(KeyCode::Null));
-        let (action, cancels) = (self.model.config.keymap.action(key), super::cancels(key));
+        let (action, cancels) = (self.model.config.keymap.action(key), crate::tui::update::cancels(key));
         let arrow = action.filter(|_| typed(key).is_none());
         let mut mode = std::mem::replace(&mut self.model.mode, Mode::Browse);
         let stays = match &mut mode {

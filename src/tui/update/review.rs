@@ -1,13 +1,19 @@
 //! Keys while a plan is reviewed and applied. This is the only place where the interface gives consent.
 
-use super::browse::moved;
-use super::{Update, is_control, typed};
 use crate::engine::Request;
-use crate::plan::{Consent, Plan};
+use crate::plan::Consent;
+use crate::plan::Plan;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::model::{Effect, Mode, Review, Stage};
+use crate::tui::model::Effect;
+use crate::tui::model::Mode;
+use crate::tui::model::Review;
+use crate::tui::model::Stage;
 use crate::tui::tasks::Task;
+use crate::tui::update::Update;
+use crate::tui::update::browse::moved;
+use crate::tui::update::is_control;
+use crate::tui::update::typed;
 use crate::tui::view::review;
 use crossterm::event::{KeyCode, KeyEvent};
 use std::sync::Arc;
@@ -47,7 +53,7 @@ impl Update<'_> {
             review.scroll = to;
             return;
         }
-        let cancels = super::cancels(key);
+        let cancels = crate::tui::update::cancels(key);
         let consent = match &review.stage {
             Stage::Applying if cancels => {
                 self.effects.push(Effect::StopApply);

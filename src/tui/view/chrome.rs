@@ -1,14 +1,22 @@
 //! The header and the footer.
 
-use super::layout::Layout;
-use super::{Canvas, line_width, piece};
-use crate::model::text::{truncate, visible, width};
 use crate::plan::row::Step;
-use crate::tui::doc::{Doc, Line, Tone};
+use crate::text::truncate;
+use crate::text::visible;
+use crate::text::width;
+use crate::tui::doc::Doc;
+use crate::tui::doc::Line;
+use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::model::{Mode, Model, Stage};
+use crate::tui::model::Mode;
+use crate::tui::model::Model;
+use crate::tui::model::Stage;
 use crate::tui::page::Does;
 use crate::tui::place::Place;
+use crate::tui::view::Canvas;
+use crate::tui::view::layout::Layout;
+use crate::tui::view::line_width;
+use crate::tui::view::piece;
 use ratatui::layout::Rect;
 
 fn has_crumbs(model: &Model) -> bool {

@@ -1,15 +1,22 @@
 //! The note editor and the job form.
 
-use super::layout::{take_bottom, take_top};
-use super::{Canvas, piece};
 use crate::model::fields::Field;
-use crate::model::note::{JOB_BYTES, VALUE_BYTES};
+use crate::model::note::JOB_BYTES;
+use crate::model::note::VALUE_BYTES;
 use crate::model::schedule::Schedule;
-use crate::model::text::visible;
 use crate::model::time::Clock;
-use crate::tui::doc::{Doc, Tone};
-use crate::tui::editors::{self, FORM, JobForm, NoteEditor};
+use crate::text::visible;
+use crate::tui::doc::Doc;
+use crate::tui::doc::Tone;
+use crate::tui::editors;
+use crate::tui::editors::FORM;
+use crate::tui::editors::JobForm;
+use crate::tui::editors::NoteEditor;
 use crate::tui::model::Model;
+use crate::tui::view::Canvas;
+use crate::tui::view::layout::take_bottom;
+use crate::tui::view::layout::take_top;
+use crate::tui::view::piece;
 use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
 use ratatui_textarea::TextArea;

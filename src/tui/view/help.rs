@@ -1,10 +1,12 @@
 //! The help screen, from the key table.
 
-use super::{line_width, piece};
-use crate::model::text::pad;
-use crate::tui::doc::{Line, Tone};
+use crate::text::pad;
+use crate::tui::doc::Line;
+use crate::tui::doc::Tone;
 use crate::tui::keymap::GROUPS;
 use crate::tui::model::Model;
+use crate::tui::view::line_width;
+use crate::tui::view::piece;
 
 const COLUMN: usize = 40;
 const LEGEND: [(Tone, &str, &str); 5] = [

@@ -39,7 +39,7 @@ impl Layout {
         let footer = take_bottom(&mut rest, 1);
         let mut dialog = rest;
         take_top(&mut dialog, 2);
-        let header = take_top(&mut rest, super::chrome::header_rows(model));
+        let header = take_top(&mut rest, crate::tui::view::chrome::header_rows(model));
         let room = usize::from(rest.height);
         let banner = take_top(&mut rest, view.page.as_ref().map_or(0, |page| page.banner.len()).min(room / 4));
         let mut layout = Self { header, banner, dialog, footer, ..Self::default() };

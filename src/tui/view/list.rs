@@ -1,11 +1,14 @@
 //! The body of a screen: its banner, its table and its text.
 
-use super::layout::Layout;
-use super::{Canvas, piece};
-use crate::tui::doc::{Doc, Tone};
+use crate::tui::doc::Doc;
+use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
 use crate::tui::model::Model;
-use crate::tui::page::{Column, Table};
+use crate::tui::page::Column;
+use crate::tui::page::Table;
+use crate::tui::view::Canvas;
+use crate::tui::view::layout::Layout;
+use crate::tui::view::piece;
 use ratatui::layout::Rect;
 
 const GUTTER: usize = 2;

@@ -1,11 +1,18 @@
 //! The palette's and the copy menu's choices, above the footer.
 
-use super::layout::{Layout, take_bottom, take_top};
-use super::{Canvas, piece};
-use crate::model::text::{pad, visible};
-use crate::tui::doc::{Doc, Line, Tone};
-use crate::tui::model::{Mode, Model};
+use crate::text::pad;
+use crate::text::visible;
+use crate::tui::doc::Doc;
+use crate::tui::doc::Line;
+use crate::tui::doc::Tone;
+use crate::tui::model::Mode;
+use crate::tui::model::Model;
 use crate::tui::update::palette_choices;
+use crate::tui::view::Canvas;
+use crate::tui::view::layout::Layout;
+use crate::tui::view::layout::take_bottom;
+use crate::tui::view::layout::take_top;
+use crate::tui::view::piece;
 
 pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let (title, choices, chosen): (_, Vec<Line>, _) = match &model.mode {

@@ -8,10 +8,13 @@ mod list;
 mod menus;
 pub mod review;
 
-use super::doc::{Line, Tone};
-use super::model::{Mode, Model};
-use super::theme::Theme;
-use crate::model::text::{truncate, width};
+use crate::text::truncate;
+use crate::text::width;
+use crate::tui::doc::Line;
+use crate::tui::doc::Tone;
+use crate::tui::model::Mode;
+use crate::tui::model::Model;
+use crate::tui::theme::Theme;
 use layout::Layout;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;

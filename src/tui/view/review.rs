@@ -1,13 +1,26 @@
 //! A plan shown for consent, and then its progress and outcomes.
 
-use super::Canvas;
-use super::layout::{Layout, take_bottom};
 use crate::engine::Event;
-use crate::model::text::{pad, plural, size, width};
-use crate::plan::row::{Action, Origin, Outcome, Row, Step};
-use crate::tui::doc::{Doc, Line, Tone};
-use crate::tui::model::{Model, Review, Stage};
-use crate::tui::screens::plan::{explain, tone};
+use crate::plan::row::Action;
+use crate::plan::row::Origin;
+use crate::plan::row::Outcome;
+use crate::plan::row::Row;
+use crate::plan::row::Step;
+use crate::text::pad;
+use crate::text::plural;
+use crate::text::size;
+use crate::text::width;
+use crate::tui::doc::Doc;
+use crate::tui::doc::Line;
+use crate::tui::doc::Tone;
+use crate::tui::model::Model;
+use crate::tui::model::Review;
+use crate::tui::model::Stage;
+use crate::tui::screens::plan::explain;
+use crate::tui::screens::plan::tone;
+use crate::tui::view::Canvas;
+use crate::tui::view::layout::Layout;
+use crate::tui::view::layout::take_bottom;
 use ratatui::layout::Rect;
 
 pub fn is_shown(row: &Row) -> bool {

@@ -29,6 +29,12 @@ fn every_case_gives_what_it_expects() {
         }
         let check = sandbox.run(&["check", "--json"]).exits(if expected["codes"] == json!([]) { 0 } else { 3 }).json();
         assert_eq!(column(items(&check["problems"]), "path"), expected["problem_in"], "{name}");
+        for code in expected["not_codes"].as_array().into_iter().flatten() {
+            assert!(
+                items(&check["findings"]).iter().all(|finding| finding["code"] != *code),
+                "{name} has {code}: {check:#}"
+            );
+        }
         for code in items(&expected["codes"]) {
             let found = items(&check["findings"]).iter().find(|finding| finding["code"] == *code);
             let finding = found.unwrap_or_else(|| panic!("{name} lacks {code}: {check:#}"));

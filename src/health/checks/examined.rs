@@ -1,0 +1,39 @@
+//! A job under examination, and the form of a check's answer.
+
+use crate::home::Reader;
+use crate::home::Store;
+use crate::model::fire::Run;
+use crate::model::job::Flaw;
+use crate::model::job::Job;
+use crate::model::time::Clock;
+use crate::text::truncate;
+
+pub struct Examined<'a> {
+    pub reader: &'a Reader,
+    pub store: &'a Store,
+    pub clock: &'a Clock,
+    pub job: &'a Job,
+}
+
+/// What was seen of the job, worded to follow its name, and what to do about it.
+pub type Seen = Option<(String, String)>;
+
+pub fn seen(message: impl Into<String>, hint: impl Into<String>) -> Seen {
+    Some((message.into(), hint.into()))
+}
+
+impl Examined<'_> {
+    pub fn has(&self, flaw: Flaw) -> bool {
+        self.job.flaws.contains(&flaw)
+    }
+
+    /// Oldest first.
+    pub fn runs(&self) -> &[Run] {
+        self.store.executions().of_job(self.job)
+    }
+
+    /// A stored error, short enough for a message.
+    pub fn quote(&self, error: &str) -> String {
+        truncate(&self.reader.redactor().mask(error), 300).into_owned()
+    }
+}

@@ -1,0 +1,74 @@
+//! The checks behind `steward check`, in one file for each kind of thing that is checked.
+
+mod definition;
+mod examined;
+mod home;
+mod profile;
+mod runs;
+mod stores;
+
+use crate::health::finding::{self, Code, Finding};
+use crate::home::Reader;
+use crate::home::Store;
+use crate::home::link;
+use crate::model::ids::JobRef;
+use crate::model::time::Clock;
+use examined::Examined;
+
+/// Every finding in scope: the worst cause first, each followed by what it explains.
+/// `trashed` jobs were deleted on purpose, so they are not lost.
+pub fn findings(reader: &Reader, clock: &Clock, trashed: &[JobRef]) -> Vec<Finding> {
+    link::read_for_findings(reader);
+    let mut all = home::findings(reader, clock);
+    for store in reader.in_scope_stores() {
+        let of_jobs = of_jobs(reader, store, clock);
+        let overdue = of_jobs.iter().filter(|finding| finding.code == Code::JobOverdue).count();
+        all.extend(stores::findings(reader, store, clock));
+        all.extend(profile::findings(reader, store, clock, overdue, trashed));
+        all.extend(runs::stuck_fires(reader, store, clock));
+        all.extend(of_jobs);
+    }
+    // Last, because the checks above can meet further problems.
+    all.extend(reader.problems().iter().map(|problem| stores::of_problem(reader, problem)));
+    finding::group_by_cause(all)
+}
+
+fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (position, job) in store.jobs().jobs.iter().enumerate() {
+        let it = Examined { reader, store, clock, job };
+        let mut add = |code, seen: examined::Seen| {
+            if let Some((message, hint)) = seen {
+                let finding = Finding::new(&job.profile, code, format!("{} {message}", job.name), hint);
+                let subject = if job.id.is_some() { "" } else { &job.name };
+                findings.push(Finding {
+                    job_id: job.id.clone(),
+                    job_position: Some(position),
+                    ..finding.about(subject)
+                });
+            }
+        };
+        add(Code::JobMalformed, definition::malformed(&it));
+        add(Code::JobStateMismatch, definition::state_mismatch(&it));
+        add(Code::PromptLost, definition::prompt_lost(&it));
+        add(Code::DeliveryFailed, runs::delivery_failed(&it));
+        if job.is_active() || job.was_auto_paused() {
+            add(Code::JobFailing, runs::failing(&it));
+        }
+        // What would go wrong at the next run is no fault in a job that is switched off.
+        if job.is_active() {
+            add(Code::JobOverdue, runs::overdue(&it));
+            add(Code::FireAbandoned, runs::abandoned(&it));
+            add(Code::FireMissed, runs::missed(&it));
+            add(Code::FireLate, runs::late(&it));
+            add(Code::DeliveryUnverified, runs::delivery_unverified(&it));
+            add(Code::DeliveryNoTarget, definition::no_target(&it));
+            add(Code::ScriptMissing, definition::script_missing(&it));
+            add(Code::WorkdirMissing, definition::workdir_missing(&it));
+            add(Code::SkillMissing, definition::skill_missing(&it));
+            add(Code::ModelDrift, definition::model_drift(&it));
+            add(Code::TimeSuspect, definition::time_suspect(&it));
+        }
+    }
+    findings
+}

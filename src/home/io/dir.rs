@@ -1,0 +1,119 @@
+//! A profile's folder. Whatever is read through it is present, absent or unreadable, and never just empty.
+
+use crate::home::io::files::{self, MAX_JSON_BYTES, MAX_TEXT_BYTES};
+use crate::home::io::sqlite;
+use crate::home::io::tables::Db;
+use crate::home::{CONFIG, ENV, EXECUTIONS, JOBS, NOTEPAD, STATE};
+use crate::model::ids::ProfileName;
+use crate::model::profile::Flavor;
+use crate::model::source::{Problem, ProblemKind, Source};
+use crate::syntax::{self, Document, SyntaxError};
+use std::collections::VecDeque;
+use std::io;
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ProfileDir {
+    pub name: ProfileName,
+    pub dir: PathBuf,
+    /// The root home, which is also the folder of the profile `default`.
+    pub root: PathBuf,
+    /// From the root home to this folder: empty, or `profiles/<name>/`.
+    pub prefix: String,
+    pub flavor: Flavor,
+}
+
+impl ProfileDir {
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.dir.join(file)
+    }
+
+    pub fn problem(&self, file: &str, kind: ProblemKind, message: impl ToString) -> Problem {
+        let path = format!("{}{file}", self.prefix);
+        Problem { profile: self.name.clone(), path, message: message.to_string(), kind }
+    }
+
+    fn source<T>(&self, file: &str, read: io::Result<T>) -> Source<T> {
+        match read {
+            Ok(value) => Source::Present(value),
+            Err(error) => match error.kind() {
+                io::ErrorKind::NotFound => Source::Absent,
+                io::ErrorKind::FileTooLarge => Source::Unreadable(self.problem(file, ProblemKind::OverLimit, error)),
+                _ => Source::Unreadable(self.problem(file, ProblemKind::Inaccessible, error)),
+            },
+        }
+    }
+
+    pub fn bytes(&self, file: &str, limit: u64) -> Source<Vec<u8>> {
+        self.source(file, files::read(&self.path(file), limit))
+    }
+
+    /// The sorted names in a folder. A file in the folder's place holds no names.
+    pub fn list(&self, folder: &str) -> Source<Vec<String>> {
+        match files::names_in(&self.path(folder)) {
+            Err(error) if error.kind() == io::ErrorKind::NotADirectory => Source::Absent,
+            listed => self.source(folder, listed),
+        }
+    }
+
+    pub fn parsed(&self, file: &str, document: Result<Document, SyntaxError>) -> Source<Document> {
+        match document {
+            Ok(document) => Source::Present(document),
+            Err(error) => {
+                let kind = if error.over_limit { ProblemKind::OverLimit } else { ProblemKind::Malformed };
+                Source::Unreadable(self.problem(file, kind, error))
+            }
+        }
+    }
+
+    pub fn json(&self, file: &str) -> Source<Document> {
+        self.bytes(file, MAX_JSON_BYTES)
+            .and_then(|bytes| self.parsed(file, syntax::utf8(&bytes).and_then(syntax::json::parse)))
+    }
+
+    pub fn yaml(&self, file: &str) -> Source<Document> {
+        self.bytes(file, MAX_TEXT_BYTES)
+            .and_then(|bytes| self.parsed(file, syntax::utf8(&bytes).and_then(syntax::yaml::parse)))
+    }
+
+    /// Runs `query` on a consistent view of a database. It may run more than once.
+    pub fn db<T>(&self, file: &str, query: impl Fn(&Db) -> rusqlite::Result<T>) -> Source<T> {
+        match sqlite::read(&self.path(file), query) {
+            Ok(Some(value)) => Source::Present(value),
+            Ok(None) => Source::Absent,
+            Err(error) => Source::Unreadable(self.problem(file, error.kind(), error)),
+        }
+    }
+}
+
+/// The files of a profile other than its stores, at most `limit` of them. Folders that can be enormous are
+/// named but not entered.
+pub fn other_files(profile: &ProfileDir, limit: usize) -> Vec<String> {
+    const NOT_ENTERED: [&str; 8] =
+        ["hermes-agent", "profiles", "sessions", "cache", "node_modules", ".git", "venv", "output"];
+    const STORES: [&str; 6] = [CONFIG, ENV, JOBS, STATE, EXECUTIONS, NOTEPAD];
+    let mut found = Vec::new();
+    let mut folders = VecDeque::from([String::new()]);
+    while found.len() < limit
+        && let Some(folder) = folders.pop_front()
+    {
+        let Ok(names) = files::names_in(&profile.path(&folder)) else {
+            found.push(format!("{folder} (cannot be listed)"));
+            continue;
+        };
+        for name in names {
+            let file = format!("{folder}{name}");
+            let is_folder = profile.path(&file).symlink_metadata().is_ok_and(|found| found.is_dir());
+            if is_folder && NOT_ENTERED.contains(&name.as_str()) {
+                found.push(format!("{file}/"));
+            } else if is_folder {
+                folders.push_back(format!("{file}/"));
+            } else if !STORES.contains(&file.as_str()) {
+                found.push(file);
+            }
+        }
+    }
+    found.truncate(limit);
+    found.sort_unstable();
+    found
+}

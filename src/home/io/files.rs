@@ -1,0 +1,58 @@
+//! Bounded reads of plain files and folders.
+
+use crate::text::size;
+use std::io::{self, Read};
+use std::path::Path;
+
+/// For `jobs.json` and the other JSON stores. Three hundred jobs with long prompts take 3 MB.
+pub const MAX_JSON_BYTES: u64 = 32 << 20;
+/// For `config.yaml`, `.env`, personas and setups.
+pub const MAX_TEXT_BYTES: u64 = 8 << 20;
+
+pub fn is_missing(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::NotFound
+}
+
+/// Opens a regular file. A pipe in a store's place would otherwise block for ever.
+pub fn open(path: &Path) -> io::Result<std::fs::File> {
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    std::fs::File::open(path)
+}
+
+pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let file = open(path)?;
+    let length = file.metadata()?.len();
+    if length > limit {
+        let message = format!("it has {}, and Steward's limit is {} MiB", size(length), limit >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    let mut bytes = Vec::with_capacity(length as usize);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The first `limit` bytes of a file, as text.
+pub fn read_start(path: &Path, limit: u64) -> io::Result<String> {
+    let mut bytes = Vec::with_capacity(4_096);
+    open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The names in a folder, sorted.
+pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in std::fs::read_dir(folder)? {
+        names.extend(entry?.file_name().into_string());
+    }
+    names.sort_unstable();
+    Ok(names)
+}
+
+pub fn expand_tilde(path: &Path) -> std::path::PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
+}

@@ -1,0 +1,61 @@
+//! Keeps connections to idle databases for a moment, because parsing a schema costs more than most requests.
+//!
+//! Hermes refuses to optimise or repair `state.db` while any other process has it open, even unlocked. So a
+//! connection that is not used again soon is closed, also while the rest of Steward waits for a key or a pager.
+
+use crate::home::io::change::Sign;
+use crate::home::io::tables::Db;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+const MOST_KEPT: usize = 40;
+const KEPT_FOR: Duration = Duration::from_millis(400);
+
+struct Kept {
+    path: PathBuf,
+    sign: Sign,
+    since: Instant,
+    db: Db,
+}
+
+struct Pool {
+    kept: Vec<Kept>,
+    closer_is_running: bool,
+}
+
+fn pool() -> MutexGuard<'static, Pool> {
+    static POOL: Mutex<Pool> = Mutex::new(Pool { kept: Vec::new(), closer_is_running: false });
+    POOL.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The connection kept for this file, if the file still has the sign that it had then.
+pub fn take(path: &Path, sign: Option<Sign>) -> Option<Db> {
+    let mut pool = pool();
+    let at = pool.kept.iter().position(|kept| kept.path.as_os_str() == path.as_os_str())?;
+    let kept = pool.kept.swap_remove(at);
+    (Some(kept.sign) == sign).then_some(kept.db)
+}
+
+pub fn keep(path: &Path, sign: Sign, db: Db) {
+    let mut pool = pool();
+    if !pool.closer_is_running {
+        pool.closer_is_running = std::thread::Builder::new().spawn(close_unused).is_ok();
+    }
+    if pool.closer_is_running && pool.kept.len() < MOST_KEPT {
+        pool.kept.push(Kept { path: path.into(), sign, since: Instant::now(), db });
+    }
+}
+
+/// Runs until no connection is left, so that an idle Steward has no timer.
+fn close_unused() {
+    loop {
+        std::thread::sleep(KEPT_FOR / 2);
+        let mut pool = pool();
+        pool.kept.retain(|kept| kept.since.elapsed() < KEPT_FOR);
+        if pool.kept.is_empty() {
+            pool.closer_is_running = false;
+            return;
+        }
+    }
+}

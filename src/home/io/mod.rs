@@ -1,0 +1,11 @@
+//! Access to files, databases and processes, with no knowledge of what Hermes keeps in them.
+
+pub mod change;
+pub mod dir;
+pub mod files;
+pub mod filesystem;
+mod idle;
+pub mod problems;
+pub mod process;
+pub mod sqlite;
+pub mod tables;

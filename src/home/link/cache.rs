@@ -1,0 +1,92 @@
+//! What has been worked out from one profile's stores, kept for as long as they are unchanged.
+
+use crate::home::ProfileDir;
+use crate::home::io::filesystem::Unwritable;
+use crate::home::io::problems::Problems;
+use crate::home::link::stubs::JobFires;
+use crate::home::stores::sessions::OpenedByJob;
+use crate::home::stores::skills::{self, SkillFault};
+use crate::home::stores::{outputs, snapshots};
+use crate::model::ids::JobId;
+use crate::model::job::{Job, Surface};
+use crate::model::obligation::Obligation;
+use crate::model::profile::Profile;
+use crate::model::time::Time;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, OnceLock};
+
+#[derive(Default)]
+pub struct Links {
+    pub(super) profile: OnceLock<Profile>,
+    pub(super) home_channels: OnceLock<Vec<Surface>>,
+    pub(super) surroundings: OnceLock<Surroundings>,
+    pub opened: OnceLock<OpenedByJob>,
+    pub(super) fires: OnceLock<Vec<Arc<JobFires>>>,
+    pub(super) obligations: OnceLock<Obligations>,
+    pub open_obligations: OnceLock<Obligations>,
+}
+
+impl Links {
+    pub fn forget_settings(&mut self) {
+        self.profile.take();
+        self.home_channels.take();
+    }
+
+    /// Their folders are too many to watch, so they are looked at again with each tick of the scheduler.
+    pub fn forget_surroundings(&mut self, dir: &ProfileDir, problems: &Problems) {
+        self.surroundings.take();
+        for folder in ["scripts", skills::FOLDER, snapshots::FOLDER, outputs::FOLDER] {
+            problems.forget(&format!("{}{folder}", dir.prefix));
+        }
+    }
+
+    pub fn forget_fires(&mut self) {
+        self.fires.take();
+        self.obligations.take();
+    }
+}
+
+/// The obligations kept in one profile's databases, without their content.
+#[derive(Default)]
+pub struct Obligations {
+    /// Oldest first.
+    pub all: Vec<Arc<Obligation>>,
+    pub by_fire: HashMap<String, Vec<Arc<Obligation>>>,
+}
+
+impl Obligations {
+    pub fn created_within(&self, from: Time, to: Time) -> impl Iterator<Item = &Arc<Obligation>> {
+        let first = self.all.partition_point(|obligation| obligation.created_at < from);
+        self.all[first..].iter().take_while(move |obligation| obligation.created_at <= to)
+    }
+}
+
+/// How a profile's jobs stand with the files around them.
+#[derive(Default)]
+pub struct Surroundings {
+    pub missing_scripts: BTreeSet<String>,
+    pub missing_workdirs: BTreeSet<String>,
+    /// For each job, by id, the first of its skills that Hermes would skip.
+    pub missing_skills: BTreeMap<JobId, (String, SkillFault)>,
+    /// The newest snapshot of `jobs.json`: its path in the profile, and those of its jobs that are no longer live.
+    pub snapshot: Option<(String, Vec<Job>)>,
+    /// For each job whose prompt has shrunk to its name or to nothing, a file that holds the fuller one.
+    pub fuller_prompts: BTreeMap<JobId, String>,
+    /// The jobs that have left outputs and are in no profile's `jobs.json`.
+    pub vanished_jobs: Vec<VanishedJob>,
+    /// Files whose owner is not the home's, each with that owner.
+    pub foreign_files: Vec<(&'static str, u32)>,
+    pub owner: u32,
+    /// The filesystem's type, when `state.db` uses WAL on one that cannot share memory.
+    pub risky_filesystem: Option<&'static str>,
+    pub cron_unwritable: Option<Unwritable>,
+    /// The folder has none of the files by which Hermes recognises a profile.
+    pub is_leftover: bool,
+}
+
+pub struct VanishedJob {
+    pub id: JobId,
+    pub name: String,
+    pub is_recurring: bool,
+    pub last_run: Time,
+}

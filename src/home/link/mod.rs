@@ -1,0 +1,28 @@
+//! Works out what Hermes does not record: which session, output and obligation belong to a fire, which chat a
+//! job sends to, and which profile a row belongs to.
+
+pub mod bindings;
+mod by_time;
+pub(super) mod cache;
+mod fires;
+mod obligations;
+mod profile;
+mod running;
+pub mod search;
+pub mod sessions;
+pub mod stubs;
+mod surroundings;
+pub mod targets;
+
+pub use bindings::{binding_list, bindings_at, filter_bindings};
+pub use cache::Surroundings;
+pub use fires::{fire_list, fires, fires_of, last_activity};
+pub use obligations::{
+    obligation_list, obligation_sessions, obligation_texts, obligations_in, obligations_of_fire, open_obligations_in,
+};
+pub use profile::{multiplexes, profile, routes};
+pub use running::{claimant_of, may_be_running};
+pub use search::search;
+pub use sessions::{find_sessions, read_stubs, session_list, transcript};
+pub use surroundings::{read_for_findings, surroundings};
+pub use targets::{failure_targets, resolve, targets};

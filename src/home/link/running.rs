@@ -1,0 +1,35 @@
+//! Whether a job's run is still under way.
+
+use crate::home::Store;
+use crate::home::io::process::is_alive;
+use crate::model::fire::{Claimant, Run};
+use crate::model::job::Job;
+use crate::model::time::{MINUTE, Time};
+
+/// What has become of the process that holds an open fire; `None` for a closed one.
+pub fn claimant_of(store: &Store, run: &Run, now: Time) -> Option<Claimant> {
+    /// With a scheduler whose pid we cannot see, a run is believed for this long.
+    const BENEFIT_OF_DOUBT: i64 = 10 * MINUTE;
+    let process = run.details().process?;
+    if is_alive(process) {
+        return Some(Claimant::Alive);
+    }
+    let vitals = store.vitals();
+    let is_in_sight = vitals.gateway_process_alive || vitals.gateway_is_gone();
+    let runs_out_of_sight = !is_in_sight && (vitals.ticked_lately(now) || vitals.gateway_alive(now));
+    let is_believed = vitals.gateway_pid == Some(process.pid) && vitals.gateway_alive(now)
+        || now.since(run.claimed) < BENEFIT_OF_DOUBT;
+    Some(if runs_out_of_sight && is_believed { Claimant::Unseen } else { Claimant::Gone })
+}
+
+/// Whether a run of the job may be under way. A fresh claim counts even if its process cannot be found.
+pub fn may_be_running(store: &Store, job: &Job, now: Time) -> bool {
+    const CLAIM_LIFE: i64 = 5 * MINUTE;
+    let is_fresh = |at: Time| now.since(at).abs() < CLAIM_LIFE;
+    let may_be_open = |run: &Run| match claimant_of(store, run, now) {
+        Some(Claimant::Alive | Claimant::Unseen) => true,
+        Some(Claimant::Gone) => is_fresh(run.claimed),
+        None => false,
+    };
+    job.claimed_at.is_some_and(is_fresh) || store.executions().of_job(job).iter().any(may_be_open)
+}

@@ -1,0 +1,36 @@
+//! One module for each of Hermes's files, which knows its format and the shape that Steward needs it to have.
+//!
+//! A store that is small enough to keep in memory implements [`CachedStore`] and has a line in
+//! `profile_stores.rs`. The others (sessions, messages, replies, outputs, snapshots) are read a piece at a time.
+
+pub mod access;
+pub mod channels;
+pub mod deliveries;
+pub mod emergency_stop;
+pub mod executions;
+pub mod jobs;
+pub mod messages;
+pub mod notepad;
+pub mod outputs;
+pub mod release;
+pub mod replies;
+pub mod routing;
+pub mod sessions;
+pub mod settings;
+pub mod skills;
+pub mod snapshots;
+pub mod vitals;
+
+use crate::home::ProfileDir;
+use crate::home::io::problems::Problems;
+use crate::model::source::Source;
+
+/// A store that is read whole, and kept until one of its files changes. Its default value stands in while it
+/// is absent or unreadable.
+pub trait CachedStore: Default {
+    /// The files and folders that it is read from, relative to the profile.
+    const FILES: &'static [&'static str];
+
+    /// A fault that leaves the rest of the store usable is noted in `problems` instead of being returned.
+    fn read(dir: &ProfileDir, problems: &Problems) -> Source<Self>;
+}

@@ -1,0 +1,64 @@
+//! The job notepad, `cron/notepad.db`.
+
+use crate::home::NOTEPAD;
+use crate::home::ProfileDir;
+use crate::home::io::problems::Problems;
+use crate::home::io::tables::{Db, Table, columns};
+use crate::home::stores::CachedStore;
+use crate::model::ids::JobId;
+use crate::model::note::Note;
+use crate::model::source::Source;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// The file door writes this database from our own process, where SQLite would let its
+/// connection inherit a reader's read-only log index. So the two take turns.
+pub fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+columns! {
+    enum Column in "cron_notepad" {
+        needs { JobId = "job_id", Key = "key", Value = "value", UpdatedAt = "updated_at" }
+        may_lack {}
+    }
+}
+
+fn query<T: Default>(dir: &ProfileDir, read: impl Fn(&Db, Table<Column>) -> rusqlite::Result<T>) -> Source<T> {
+    let _turn = take_turn();
+    dir.db(NOTEPAD, |db| {
+        db.require_table("cron_notepad", &[])?;
+        db.table()?.map_or_else(|| Ok(T::default()), |table| read(db, table))
+    })
+}
+
+pub fn of(dir: &ProfileDir, job: &str) -> Source<Vec<Note>> {
+    query(dir, |db, table| {
+        db.rows(&format!("{} WHERE job_id = ? ORDER BY key", table.select_all()), [job], |row| Note {
+            key: row.get(Column::Key).str().into(),
+            value: row.get(Column::Value).str().into(),
+            updated_at: row.get(Column::UpdatedAt).time(),
+        })
+    })
+}
+
+/// How many entries each job has.
+#[derive(Default)]
+pub struct NoteCounts {
+    pub by_job: BTreeMap<JobId, usize>,
+}
+
+impl CachedStore for NoteCounts {
+    const FILES: &'static [&'static str] = &[NOTEPAD, "cron/notepad.db-wal"];
+
+    fn read(dir: &ProfileDir, _: &Problems) -> Source<Self> {
+        query(dir, |db, _| {
+            let counts = db.rows("SELECT job_id, count(*) FROM cron_notepad GROUP BY job_id", [], |row| {
+                let [job, count] = row.cells();
+                (JobId::from(&*job.str()), count.count() as usize)
+            })?;
+            Ok(Self { by_job: counts.into_iter().collect() })
+        })
+    }
+}

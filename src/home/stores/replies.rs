@@ -1,0 +1,84 @@
+//! The `delivery_obligations` table of `state.db`: replies that the gateway owes to chats. From 0.22 it also
+//! holds a fire's answer that met a passing fault, so that it can be sent again.
+
+use crate::home::ProfileDir;
+use crate::home::io::tables::{Cells, Db, columns};
+use crate::home::stores::sessions::owner;
+use crate::model::job::Surface;
+use crate::model::obligation::{Author, Obligation, Table};
+use crate::model::profile::Flavor;
+use crate::syntax::loose;
+use rusqlite::Result;
+
+columns! {
+    enum Column in "delivery_obligations" {
+        needs {
+            Id = "obligation_id", State = "state", Platform = "platform", ChatId = "chat_id",
+            ThreadId = "thread_id", SessionKey = "session_key", Attempts = "attempts",
+            CreatedAt = "created_at", UpdatedAt = "updated_at", LastError = "last_error",
+        }
+        may_lack { AdapterProfile = "adapter_profile", Source = "source_json" }
+    }
+}
+
+/// A fire's row has the key `cron:<platform>:<chat>`, where a reply's starts with `agent:`.
+pub const FIRE_KEY_PREFIX: &str = "cron:";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rows {
+    All,
+    /// Leaves out the replies that were delivered, which are nearly all of them.
+    Open,
+}
+
+pub fn read(db: &Db, dir: &ProfileDir, rows: Rows) -> Result<Vec<Obligation>> {
+    let Some(table) = db.small_table::<Column>()? else { return Ok(Vec::new()) };
+    let condition = match rows {
+        Rows::All => "",
+        // A fire's row stays, because its delivery settles what the fire recorded as a failure.
+        Rows::Open => "WHERE state IS NOT 'delivered' OR session_key GLOB 'cron:*'",
+    };
+    db.rows(&format!("{} {condition}", table.select_all()), [], |row| obligation(row, dir))
+}
+
+pub fn content(db: &Db, id: &str) -> Result<Option<String>> {
+    let Some(table) = db.table::<Column>()? else { return Ok(None) };
+    db.row(&format!("{} WHERE obligation_id = ?", table.select(&["content"])), [id], |row| row.first().str().into())
+}
+
+fn obligation(row: Cells<'_, '_>, dir: &ProfileDir) -> Obligation {
+    let source = row.get(Column::Source).json();
+    let session_key = row.get(Column::SessionKey).text();
+    let author = match source["kind"].as_str() {
+        Some("fire") => Author::Fire,
+        Some("webhook") => Author::Webhook,
+        None if dir.flavor == Flavor::Orchestrator => Author::Unstated,
+        None if session_key.as_ref().is_some_and(|key| key.starts_with(FIRE_KEY_PREFIX)) => Author::Fire,
+        _ => Author::Turn,
+    };
+    let by_key = owner(&dir.name, None, session_key.as_deref());
+    let updated_at = row.get(Column::UpdatedAt).time();
+    Obligation {
+        profile: if by_key.is_root() {
+            owner(&dir.name, Some(&row.get(Column::AdapterProfile).str()), None)
+        } else {
+            by_key
+        },
+        store: dir.name.clone(),
+        table: Table::Obligations,
+        id: row.get(Column::Id).str().into(),
+        state: row.get(Column::State).str().into(),
+        surface: Surface {
+            platform: row.get(Column::Platform).str().into(),
+            chat_id: row.get(Column::ChatId).str().into(),
+            thread_id: row.get(Column::ThreadId).text(),
+        },
+        session_key,
+        author,
+        fire_id: loose::text(&source["fire_id"]),
+        attempts: row.get(Column::Attempts).int().unwrap_or(0),
+        created_at: row.get(Column::CreatedAt).time().or(updated_at).unwrap_or_default(),
+        updated_at,
+        last_error: row.get(Column::LastError).text(),
+    }
+}

@@ -1,0 +1,226 @@
+//! The bindings that a store lists outright: a gateway's routing entries, and an orchestrator's slots.
+
+use crate::home::ProfileDir;
+use crate::home::STATE;
+use crate::home::io::tables::Cells;
+use crate::home::io::tables::Db;
+use crate::home::io::tables::columns;
+use crate::home::stores::CachedStore;
+use crate::home::stores::Problems;
+use crate::home::stores::sessions::owner;
+use crate::model::binding::Binding;
+use crate::model::binding::SessionKey;
+use crate::model::binding::Trigger;
+use crate::model::ids::ProfileName;
+use crate::model::session::Handoff;
+use crate::model::source::ProblemKind;
+use crate::model::source::Source;
+use crate::model::time::Time;
+use crate::syntax::loose::members;
+use crate::syntax::loose::text;
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub const MIRROR: &str = "sessions/sessions.json";
+
+columns! {
+    enum Entry in "gateway_routing" {
+        needs { Key = "session_key", Json = "entry_json" }
+        may_lack { Scope = "scope", UpdatedAt = "updated_at" }
+    }
+}
+
+columns! {
+    enum Slot in "bindings" {
+        needs { Name = "slot", Platform = "platform", ChatType = "chat_type", ChatId = "chat_id" }
+        may_lack {
+            ThreadId = "thread_id",
+            Participant = "participant_id",
+            Harness = "worker_harness",
+            SessionId = "worker_session_id",
+            Locator = "worker_locator",
+            StartedAt = "started_at",
+            LastActivityAt = "last_activity_at",
+            EndedAt = "ended_at",
+            EndReason = "end_reason",
+            HandoffState = "handoff_state",
+            HandoffTo = "handoff_to",
+            HandoffError = "handoff_error",
+            JobId = "recurrence_job_id",
+            Residue = "residue_json",
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Routing {
+    pub bindings: Vec<Arc<Binding>>,
+}
+
+impl CachedStore for Routing {
+    const FILES: &'static [&'static str] = &[STATE, "state.db-wal", MIRROR];
+
+    fn read(dir: &ProfileDir, problems: &Problems) -> Source<Self> {
+        let in_database = dir.db(STATE, |db| {
+            let mut bindings = routing_table(db, dir, problems)?;
+            bindings.extend(slots(db, &dir.name)?);
+            Ok(bindings)
+        });
+        let mut bindings = problems.report(in_database).unwrap_or_default();
+        if bindings.is_empty() {
+            let mirror = problems.report(dir.json(MIRROR)).unwrap_or_default();
+            let entries = members(&mirror.value).filter(|(key, entry)| !key.starts_with('_') && entry.is_object());
+            bindings.extend(entries.map(|(key, entry)| Arc::new(from_entry(&dir.name, key, entry))));
+        }
+        Source::Present(Self { bindings })
+    }
+}
+
+/// Fails if the routing table is there in a shape that Steward does not know.
+pub fn check_shape(db: &Db) -> rusqlite::Result<()> {
+    db.table::<Entry>().map(drop)
+}
+
+fn routing_table(db: &Db, dir: &ProfileDir, problems: &Problems) -> rusqlite::Result<Vec<Arc<Binding>>> {
+    let Some(table) = db.small_table::<Entry>()? else { return Ok(Vec::new()) };
+    // A moved home keeps rows under its old scope too. Its present one wins, then the newest.
+    let scope = dir.path("sessions");
+    let mut best = BTreeMap::<String, ((bool, Option<Time>), Arc<Binding>)>::new();
+    let mut unreadable = 0;
+    db.each(&table.select_all(), [], |row| {
+        let key = row.get(Entry::Key).str();
+        let entry = row.get(Entry::Json).json();
+        let rank = (scope.as_os_str() == &*row.get(Entry::Scope).str(), row.get(Entry::UpdatedAt).time());
+        if !entry.is_object() {
+            unreadable += 1;
+        } else if best.get(&*key).is_none_or(|(known, _)| *known < rank) {
+            best.insert(key.to_string(), (rank, Arc::new(from_entry(&dir.name, &key, &entry))));
+        }
+    })?;
+    if unreadable > 0 {
+        let message = format!("{unreadable} of its gateway_routing rows are not JSON objects");
+        problems.note(dir.problem(STATE, ProblemKind::Malformed, message));
+    }
+    Ok(best.into_values().map(|(_, binding)| binding).collect())
+}
+
+/// A chat's binding from its key and its `origin` record.
+pub fn from_origin(store: &ProfileName, key: &str, origin: &Value) -> Binding {
+    let parts = SessionKey::parse(key);
+    let platform = text(&origin["platform"]).or_else(|| parts.map(|parts| parts.platform.into())).unwrap_or_default();
+    Binding {
+        profile: owner(store, origin["profile"].as_str(), Some(key)),
+        store: store.clone(),
+        session_key: Some(key.into()),
+        trigger: Trigger::of(&platform),
+        platform,
+        chat_type: text(&origin["chat_type"]).or_else(|| parts?.chat_type.map(Into::into)),
+        chat_id: text(&origin["chat_id"]),
+        thread_id: text(&origin["thread_id"]),
+        guild_id: text(&origin["guild_id"]).or_else(|| text(&origin["scope_id"])),
+        parent_chat_id: text(&origin["parent_chat_id"]),
+        user_id: text(&origin["user_id"]),
+        name: text(&origin["chat_name"]).or_else(|| text(&origin["user_name"])),
+        ..Binding::default()
+    }
+}
+
+fn from_entry(store: &ProfileName, key: &str, entry: &Value) -> Binding {
+    let chat = from_origin(store, key, &entry["origin"]);
+    let binding = Binding {
+        session_id: text(&entry["session_id"]),
+        name: text(&entry["display_name"]).or(chat.name),
+        current: true,
+        started_at: Time::from_json(&entry["created_at"]),
+        last_activity_at: Time::from_json(&entry["updated_at"]),
+        ..chat
+    };
+    let supercode = &entry["metadata"]["supercode"];
+    if supercode["binding"].is_object() { with_orchestrator_record(binding, supercode) } else { binding }
+}
+
+/// The current generation keeps its binding inside a routing entry.
+fn with_orchestrator_record(entry: Binding, supercode: &Value) -> Binding {
+    let record = &supercode["binding"];
+    let (key, worker, handoff) = (&record["key"], &record["worker"], &record["handoff"]);
+    let job_id =
+        text(&record["recurrence"]["job_id"]).or_else(|| text(&record["recurrence"])).map(|id| id.as_str().into());
+    let platform = text(&key["platform"]).unwrap_or(entry.platform);
+    let ended_at = Time::from_json(&record["ended_at"]);
+    Binding {
+        session_id: text(&worker["session_id"]).or(entry.session_id),
+        trigger: if job_id.is_some() { Trigger::Cron } else { Trigger::of(&platform) },
+        platform,
+        chat_type: text(&key["kind"]).or_else(|| text(&key["chat_type"])).or(entry.chat_type),
+        chat_id: text(&key["chat_id"]).or(entry.chat_id),
+        thread_id: text(&key["thread_id"]).or(entry.thread_id),
+        user_id: text(&key["participant_id"]).or(entry.user_id),
+        current: ended_at.is_none(),
+        job_id,
+        started_at: Time::from_json(&record["started_at"]).or(entry.started_at),
+        last_activity_at: Time::from_json(&record["last_activity_at"]).or(entry.last_activity_at),
+        ended_at,
+        end_reason: text(&record["end_reason"]),
+        handoff: text(&handoff["state"]).map(|state| Handoff {
+            state,
+            to: text(&handoff["to"]),
+            error: text(&handoff["error"]),
+        }),
+        slot: text(&supercode["slot"]),
+        worker_harness: text(&worker["harness"]),
+        worker_locator: text(&worker["locator"]),
+        ..entry
+    }
+}
+
+fn slots(db: &Db, store: &ProfileName) -> rusqlite::Result<Vec<Arc<Binding>>> {
+    let Some(table) = db.small_table::<Slot>()? else { return Ok(Vec::new()) };
+    db.rows(&table.select_all(), [], |row| Arc::new(slot(row, store)))
+}
+
+fn slot(row: Cells<'_, '_>, store: &ProfileName) -> Binding {
+    let cell = |column: Slot| row.get(column).text();
+    let residue = row.get(Slot::Residue).json();
+    let platform = cell(Slot::Platform).unwrap_or_default();
+    let job_id = cell(Slot::JobId).map(|id| id.as_str().into());
+    let trigger = if job_id.is_some() { Trigger::Cron } else { Trigger::of(&platform) };
+    let derived_key = || {
+        if trigger == Trigger::Cron {
+            return None;
+        }
+        let parts = [Slot::Platform, Slot::ChatType, Slot::ChatId, Slot::ThreadId, Slot::Participant];
+        let parts: Vec<_> = parts.into_iter().filter_map(cell).collect();
+        let profile = if store.is_root() { "main" } else { store };
+        Some(format!("agent:{profile}:{}", parts.join(":")))
+    };
+    Binding {
+        profile: store.clone(),
+        store: store.clone(),
+        session_key: text(&residue["session_key"]).or_else(derived_key),
+        session_id: cell(Slot::SessionId).map(Into::into),
+        platform,
+        chat_type: cell(Slot::ChatType),
+        chat_id: cell(Slot::ChatId),
+        thread_id: cell(Slot::ThreadId),
+        guild_id: text(&residue["guild_id"]),
+        parent_chat_id: None,
+        user_id: cell(Slot::Participant).or_else(|| text(&residue["user_id"])),
+        name: text(&residue["display_name"]),
+        current: cell(Slot::EndedAt).is_none(),
+        trigger,
+        job_id,
+        started_at: row.get(Slot::StartedAt).time(),
+        last_activity_at: row.get(Slot::LastActivityAt).time(),
+        ended_at: row.get(Slot::EndedAt).time(),
+        end_reason: cell(Slot::EndReason).or_else(|| text(&residue["end_reason"])),
+        handoff: cell(Slot::HandoffState).map(|state| Handoff {
+            state,
+            to: cell(Slot::HandoffTo),
+            error: cell(Slot::HandoffError),
+        }),
+        slot: cell(Slot::Name),
+        worker_harness: cell(Slot::Harness),
+        worker_locator: cell(Slot::Locator),
+    }
+}

@@ -1,0 +1,179 @@
+//! `config.yaml` and `.env`: the two files that hold secrets, and so are never shown whole.
+
+use crate::home::CONFIG;
+use crate::home::ENV;
+use crate::home::ProfileDir;
+use crate::home::SUBSCRIPTIONS;
+use crate::home::io::files::MAX_TEXT_BYTES;
+use crate::home::io::problems::Problems;
+use crate::home::stores::{CachedStore, release};
+use crate::model::digest::sha256;
+use crate::model::source::ProblemKind;
+use crate::model::time::host_zone;
+use crate::syntax::loose;
+use crate::syntax::{self, yaml};
+use crate::text::secret;
+use crate::text::secret::Secret;
+
+use crate::model::source::Source;
+use crate::syntax::Document;
+use crate::syntax::dotenv::Env;
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
+const LEGACY: &str = "gateway.json";
+
+#[derive(Default)]
+pub struct Settings {
+    pub config: Source<Document>,
+    /// The SHA-256 of `config.yaml`, or of nothing where there is none.
+    pub config_digest: String,
+    pub env: Env,
+    pub subscriptions: Value,
+    /// The older `gateway.json`, which lies beneath the config.
+    pub legacy: Value,
+    /// Every one of these files could be read.
+    pub is_whole: bool,
+    /// The configured zone, if Python would know it.
+    pub own_zone: Option<TimeZone>,
+}
+
+impl CachedStore for Settings {
+    const FILES: &'static [&'static str] = &[CONFIG, ENV, SUBSCRIPTIONS, LEGACY];
+
+    fn read(dir: &ProfileDir, problems: &Problems) -> Source<Self> {
+        let bytes = dir.bytes(CONFIG, MAX_TEXT_BYTES);
+        let config_digest = sha256(bytes.present().map_or(&[][..], Vec::as_slice));
+        let config = bytes.and_then(|bytes| parse_config(dir, &bytes));
+        let env = dir.bytes(ENV, MAX_TEXT_BYTES);
+        let subscriptions = dir.json(SUBSCRIPTIONS);
+        let legacy = dir.json(LEGACY);
+        let mut is_whole = true;
+        for problem in
+            [config.problem(), env.problem(), subscriptions.problem(), legacy.problem()].into_iter().flatten()
+        {
+            problems.note(problem.clone());
+            is_whole = false;
+        }
+        let mut settings = Self {
+            config,
+            config_digest,
+            env: env.present().map(|bytes| Env::parse(bytes)).unwrap_or_default(),
+            subscriptions: subscriptions.into_present().unwrap_or_default().value,
+            legacy: legacy.into_present().unwrap_or_default().value,
+            is_whole,
+            own_zone: None,
+        };
+        // Python's zone names are case-sensitive, and ours are not.
+        settings.own_zone = settings
+            .zone_name()
+            .and_then(|name| TimeZone::get(&name).ok().filter(|zone| zone.iana_name() == Some(&name)));
+        Source::Present(settings)
+    }
+}
+
+/// Reads a config as the release that owns the home does. Most read the same to every release, which saves
+/// finding out which that is.
+pub fn parse_config(dir: &ProfileDir, bytes: &[u8]) -> Source<Document> {
+    let document = syntax::utf8(bytes).and_then(|text| match yaml::parse(text) {
+        Ok(document) if !document.depends_on_dialect => Ok(document),
+        _ => yaml::parse_as(text, release::detect(dir).yaml),
+    });
+    dir.parsed(CONFIG, document).and_then(|mut document| {
+        if !document.value.is_object() && !document.value.is_null() {
+            let message = "line 1: the file must be a mapping of settings";
+            return Source::Unreadable(dir.problem(CONFIG, ProblemKind::Malformed, message));
+        }
+        document.lines = Default::default();
+        Source::Present(document)
+    })
+}
+
+impl Settings {
+    pub fn root(&self) -> &Value {
+        self.config.present().map_or(&Value::Null, |document| &document.value)
+    }
+
+    pub fn get(&self, path: &str) -> &Value {
+        loose::at(self.root(), path)
+    }
+
+    /// A gateway setting, which may stand at the top, under `gateway` or in `gateway.json`.
+    pub fn gateway(&self, path: &str) -> &Value {
+        self.gateway_layers(path).find(|value| !value.is_null()).unwrap_or(&Value::Null)
+    }
+
+    pub fn gateway_layers(&self, path: &str) -> impl Iterator<Item = &Value> + use<'_> {
+        [self.root(), self.get("gateway"), &self.legacy].map(|layer| loose::at(layer, path)).into_iter()
+    }
+
+    /// A setting as text, with its variables filled in.
+    pub fn text(&self, path: &str) -> Option<String> {
+        loose::text(self.get(path)).map(|text| self.env.expand(&text))
+    }
+
+    /// `model` may be a map or just the model's name.
+    pub fn default_model(&self) -> Option<String> {
+        ["model.default", "model.model", "model"].into_iter().find_map(|path| self.text(path))
+    }
+
+    /// The provider by the name that Hermes resolves it to; `None` where only Hermes can tell.
+    pub fn resolved_provider(&self) -> Option<String> {
+        const ALIASES: [(&str, &str); 8] = [
+            ("claude", "anthropic"),
+            ("google", "gemini"),
+            ("glm", "zai"),
+            ("kimi", "kimi-coding"),
+            ("moonshot", "kimi-coding"),
+            ("github", "copilot"),
+            ("ollama", "custom"),
+            ("vllm", "custom"),
+        ];
+        let named = self.text("model.provider")?.to_lowercase();
+        let mut own =
+            self.get("custom_providers").as_array().into_iter().flatten().filter_map(|entry| entry["name"].as_str());
+        if named.starts_with("custom")
+            || own.any(|name| name.eq_ignore_ascii_case(&named))
+            || !self.get("providers")[&named].is_null()
+        {
+            return Some("custom".into());
+        }
+        let alias = ALIASES.iter().find(|(alias, _)| *alias == named).map(|(_, provider)| (*provider).to_owned());
+        alias.or(Some(named)).filter(|provider| provider != "auto")
+    }
+
+    /// The provider that fires jobs in place of the built-in scheduler.
+    pub fn outside_scheduler(&self) -> Option<String> {
+        self.text("cron.provider").filter(|name| !matches!(name.as_str(), "builtin" | "in-process" | "inprocess"))
+    }
+
+    pub fn zone_name(&self) -> Option<String> {
+        let inherited = || std::env::var("HERMES_TIMEZONE").ok().filter(|name| !name.trim().is_empty());
+        let named = self.env.get("HERMES_TIMEZONE").map(str::to_owned).or_else(inherited);
+        named.or_else(|| self.text("timezone")).map(|name| name.trim().into())
+    }
+
+    pub fn zone(&self) -> &TimeZone {
+        self.own_zone.as_ref().unwrap_or_else(|| host_zone())
+    }
+
+    /// The secrets written into a file other than `.env`: file, dotted path and value.
+    pub fn inline_secrets(&self) -> Vec<(&'static str, String, Secret)> {
+        let mut found = Vec::new();
+        for (file, value) in [(CONFIG, self.root()), (SUBSCRIPTIONS, &self.subscriptions), (LEGACY, &self.legacy)] {
+            secret::visit_inline(&mut value.clone(), &mut Vec::new(), &mut |path, value| {
+                found.push((file, path.join("."), Secret::new(loose::show(value))));
+            });
+        }
+        found
+    }
+
+    pub fn secrets(&self) -> Vec<Secret> {
+        let in_env = self.env.entries.iter().filter(|(name, _)| secret::is_secret_name(name));
+        let inline = self.inline_secrets().into_iter().map(|(.., value)| value);
+        let bare = |value: Secret| Secret::new(value.expose().trim().trim_start_matches("Bearer "));
+        let whole: Vec<_> = in_env.map(|(_, value)| value.clone()).chain(inline).map(bare).collect();
+        let values = whole.iter().chain(self.env.entries.iter().map(|(_, value)| value));
+        values.flat_map(|value| secret::credentials_in(value.expose())).chain(whole.iter().cloned()).collect()
+    }
+}
