@@ -9,8 +9,8 @@ use crate::demo::script;
 use crate::demo::script::Ending;
 use crate::demo::script::JobScript;
 use crate::demo::small::DELIVERY_ERROR;
-use crate::door::files::edit_jobs;
-use crate::door::files::find;
+use crate::door::edit_jobs;
+use crate::door::find_record;
 use crate::home::Home;
 use crate::home::Reader;
 use crate::home::Store;
@@ -63,7 +63,12 @@ impl Drop for Scheduler {
 
 fn tick(reader: &mut Reader, firing: &mut Vec<Firing>, now: Time) -> Written {
     reader.poll();
-    for job in reader.jobs().filter(|job| job.is_active() && job.next_run.is_some_and(|due| due <= now)) {
+    let is_held = |job: &Job| {
+        reader.store(&job.profile).is_some_and(|store| crate::health::scheduler::hold(reader, store, now).is_some())
+    };
+    for job in
+        reader.jobs().filter(|job| job.is_active() && !is_held(job) && job.next_run.is_some_and(|due| due <= now))
+    {
         if let Some(reference) = job
             .reference()
             .filter(|reference| reference.id.as_folder().is_some() && firing.iter().all(|run| run.job != *reference))
@@ -145,7 +150,7 @@ fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
         }
     };
     ended
-        .then(|| edit_jobs(&store.dir, &scribe.zone, |jobs| find(jobs, id).map(close)))
+        .then(|| edit_jobs(&store.dir, &scribe.zone, |jobs| find_record(jobs, id).map(close)))
         .transpose()
         .map_err(|fault| fault.to_string())?;
     Ok(ended)

@@ -163,7 +163,7 @@ pub fn rehearse(engine: &Engine, folder: &Path) -> Result<PathBuf> {
     for changes in [
         ["disk-watch", "log-audit", "queue-watch"].map(adopt).to_vec(),
         vec![Change::Delete { job: job("old-price-check")? }],
-        vec![Change::Edit { job: job("queue-watch")?, seen: Patch::new(), patch, enable: None }],
+        vec![Change::Edit { job: job("queue-watch")?, seen: Patch::new(), patch, enable: None, bare_duration: None }],
     ] {
         let request = Request::of(changes);
         let plan = engine.plan(&engine.reader(), &request)?;

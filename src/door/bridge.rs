@@ -1,13 +1,12 @@
 //! The bridge process: requests on its stdin, marked replies on its stdout, and a timeout.
 
-use crate::door::Fault;
 use crate::door::install::Install;
+use crate::door::order::Fault;
 use crate::door::owner::Owner;
-use crate::plan::abilities::Abilities;
 use crate::text::one_line;
 use nix::sys::signal::{Signal, killpg};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::CommandExt;
@@ -16,7 +15,17 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-pub const SCRIPT: &str = include_str!("../../assets/bridge.py");
+const LOADER: &str = include_str!("../../assets/bridge/loader.py");
+/// Each module comes after those that it imports.
+pub const MODULES: [(&str, &str); 7] = [
+    ("hermes", include_str!("../../assets/bridge/hermes.py")),
+    ("notes", include_str!("../../assets/bridge/notes.py")),
+    ("outputs", include_str!("../../assets/bridge/outputs.py")),
+    ("jobs", include_str!("../../assets/bridge/jobs.py")),
+    ("config", include_str!("../../assets/bridge/config.py")),
+    ("abilities", include_str!("../../assets/bridge/abilities.py")),
+    ("protocol", include_str!("../../assets/bridge/protocol.py")),
+];
 const MARK: &str = "@@steward@@";
 /// Hermes itself waits 30 seconds for its jobs lock.
 const DEFAULT_TIMEOUT: u64 = 60;
@@ -30,7 +39,7 @@ pub struct Hello {
     pub home: PathBuf,
     /// Files of the install, whose change means that it must be asked again.
     pub witnesses: Vec<PathBuf>,
-    pub abilities: Abilities,
+    pub name: String,
 }
 
 pub struct Launch<'a> {
@@ -43,6 +52,54 @@ pub struct Launch<'a> {
     pub env: BTreeMap<&'a str, &'a str>,
     /// Inherited, so that the home stays locked until the bridge has gone too.
     pub lock: Option<&'a std::fs::File>,
+}
+
+impl Launch<'_> {
+    fn command(&self, timeout_seconds: u64) -> Command {
+        let mut command = Command::new(&self.install.python);
+        // Its own process group keeps a hang-up or ctrl-c from cutting a write short.
+        command.args(["-B", "-c", LOADER, &timeout_seconds.to_string()]).current_dir("/").process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if self.owner.is_other {
+            let is_kept = |name: &str| matches!(name, "PATH" | "LANG" | "TZ") || name.starts_with("HERMES_");
+            let kept = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_kept));
+            command.uid(self.owner.uid).gid(self.owner.gid).env_clear().envs(kept);
+        }
+        for name in WITHHELD {
+            command.env_remove(name);
+        }
+        command.envs(FORCED).env("HERMES_HOME", self.home).env("HOME", self.user_home.unwrap_or(self.home));
+        if self.install.packages.is_some() {
+            command.env("PYTHONNOUSERSITE", "1");
+        } else if let Some(home) = &self.owner.home_dir
+            && std::env::var_os("PYTHONUSERBASE").is_none()
+        {
+            // A user-level pip install is found through the real home, whichever one Hermes is shown.
+            command.env("PYTHONUSERBASE", home.join(".local"));
+        }
+        command
+    }
+
+    /// The profile's variables, without those that would undo what [`Launch::command`] sets.
+    fn profile_variables(&self) -> BTreeMap<&str, &str> {
+        let is_ours = |name: &str| {
+            WITHHELD.contains(&name)
+                || FORCED.iter().any(|(forced, _)| *forced == name)
+                || matches!(name, "HERMES_HOME" | "HOME" | "PATH")
+        };
+        let mut variables = self.env.clone();
+        variables.retain(|name, value| !is_ours(name) && !name.contains('\0') && !value.contains('\0'));
+        variables
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Reply<T> {
+    Done(T),
+    Conflict(String),
+    Refused(String),
+    Failed(String),
 }
 
 pub struct Bridge {
@@ -64,62 +121,21 @@ fn lines(stream: impl Read) -> impl Iterator<Item = String> {
 }
 
 impl Bridge {
-    pub fn start(mut launch: Launch<'_>) -> Result<(Self, Hello), Fault> {
-        let seconds = std::env::var("STEWARD_HERMES_TIMEOUT")
-            .ok()
-            .and_then(|seconds| seconds.parse::<u32>().ok())
-            .map_or(DEFAULT_TIMEOUT, u64::from);
-        let python = &launch.install.python;
-        let mut command = Command::new(python);
-        // Its own process group keeps a hang-up or ctrl-c from cutting a write short.
-        command.args(["-B", "-c", SCRIPT, &seconds.to_string()]).current_dir("/").process_group(0);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        if launch.owner.is_other {
-            let kept = std::env::vars_os().filter(|(name, _)| {
-                name.to_str().is_some_and(|name| matches!(name, "PATH" | "LANG" | "TZ") || name.starts_with("HERMES_"))
-            });
-            command.uid(launch.owner.uid).gid(launch.owner.gid).env_clear().envs(kept);
-        }
-        WITHHELD.iter().for_each(|name| _ = command.env_remove(name));
-        command.envs(FORCED).env("HERMES_HOME", launch.home).env("HOME", launch.user_home.unwrap_or(launch.home));
-        // A user-level pip install is found through the real home, whichever one Hermes is shown.
-        command.envs(
-            launch
-                .owner
-                .home_dir
-                .iter()
-                .filter(|_| std::env::var_os("PYTHONUSERBASE").is_none())
-                .map(|home| ("PYTHONUSERBASE", home.join(".local"))),
-        );
+    pub fn start(launch: &Launch<'_>) -> Result<(Self, Hello), Fault> {
+        let chosen = std::env::var("STEWARD_HERMES_TIMEOUT").ok().and_then(|seconds| seconds.parse::<u32>().ok());
+        let seconds = chosen.map_or(DEFAULT_TIMEOUT, u64::from);
         let inherited = launch.lock.map(nix::unistd::dup).transpose().map_err(std::io::Error::from)?;
-        let mut child =
-            command.spawn().map_err(|error| Fault::Failed(format!("cannot start {}: {error}", python.display())))?;
+        let child = launch
+            .command(seconds)
+            .spawn()
+            .map_err(|error| Fault::Failed(format!("cannot start {}: {error}", launch.install.python.display())))?;
         drop(inherited);
-        let ((requests, pending), (reply, replies), (said, last_words)) =
-            (mpsc::channel::<String>(), mpsc::channel(), mpsc::channel());
-        if let (Some(mut stdin), Some(stdout), Some(stderr)) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        {
-            // A thread each, so that a bridge that stops reading or floods a pipe cannot block us.
-            std::thread::spawn(move || pending.iter().try_for_each(|request| stdin.write_all(request.as_bytes())));
-            std::thread::spawn(move || {
-                lines(stdout)
-                    .filter_map(|line| line.strip_prefix(MARK).map(str::to_owned))
-                    .try_for_each(|line| reply.send(line))
-            });
-            std::thread::spawn(move || {
-                said.send(lines(stderr).filter(|line| !line.trim().is_empty()).last().unwrap_or_default())
-            });
-        }
-        let mut bridge =
-            Self { child, requests: Some(requests), replies, last_words, timeout: Duration::from_secs(seconds) };
-        let ours = |name: &str| {
-            WITHHELD.contains(&name)
-                || FORCED.iter().any(|(forced, _)| *forced == name)
-                || matches!(name, "HERMES_HOME" | "HOME" | "PATH")
-        };
-        launch.env.retain(|name, value| !ours(name) && !name.contains('\0') && !value.contains('\0'));
-        let hello: Hello = bridge.ask(&json!({"op": "hello", "env": launch.env, "source": launch.install.source}))?;
+
+        let mut bridge = Self::attach(child, Duration::from_secs(seconds));
+        bridge.send(&MODULES);
+        let Install { source, packages, .. } = launch.install;
+        let hello: Hello = bridge
+            .ask(&json!({"op": "hello", "env": launch.profile_variables(), "source": source, "packages": packages}))?;
         if hello.home.canonicalize().ok() != launch.home.canonicalize().ok() {
             return Err(Fault::Refused(format!(
                 "Hermes opened {} instead of {}",
@@ -130,9 +146,45 @@ impl Bridge {
         Ok((bridge, hello))
     }
 
+    /// Gives each pipe a thread, so that a bridge that stops reading or floods a pipe cannot block us.
+    fn attach(mut child: Child, timeout: Duration) -> Self {
+        let (requests, pending) = mpsc::channel::<String>();
+        let (reply, replies) = mpsc::channel();
+        let (said, last_words) = mpsc::channel();
+        if let (Some(mut stdin), Some(stdout), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        {
+            std::thread::spawn(move || -> std::io::Result<()> {
+                for request in pending {
+                    stdin.write_all(request.as_bytes())?;
+                }
+                Ok(())
+            });
+            std::thread::spawn(move || {
+                for line in lines(stdout) {
+                    if let Some(answer) = line.strip_prefix(MARK)
+                        && reply.send(answer.to_owned()).is_err()
+                    {
+                        break;
+                    }
+                }
+            });
+            std::thread::spawn(move || {
+                said.send(lines(stderr).filter(|line| !line.trim().is_empty()).last().unwrap_or_default())
+            });
+        }
+        Self { child, requests: Some(requests), replies, last_words, timeout }
+    }
+
+    fn send(&self, message: &impl Serialize) {
+        if let Some(requests) = &self.requests {
+            // If it has died, the missing reply says so.
+            let _ = requests.send(format!("{}\n", json!(message)));
+        }
+    }
+
     pub fn ask<T: serde::de::DeserializeOwned>(&mut self, request: &impl Serialize) -> Result<T, Fault> {
-        // If it has died, the missing reply says so.
-        let _ = self.requests.as_ref().map(|requests| requests.send(format!("{}\n", json!(request))));
+        self.send(request);
         let line = self.replies.recv_timeout(self.timeout).map_err(|error| {
             let status = self.kill();
             let said = self.last_words.recv_timeout(Duration::from_millis(200)).ok().filter(|said| !said.is_empty());
@@ -144,12 +196,12 @@ impl Bridge {
                 RecvTimeoutError::Disconnected => format!("Hermes ended without an answer ({status}){said}"),
             })
         })?;
-        let mut reply: Value = serde_json::from_str(&line).unwrap_or_default();
-        match (reply["refused"].as_str(), reply["failed"].as_str()) {
-            (Some(why), _) => Err(Fault::Refused(one_line(why))),
-            (_, Some(why)) => Err(Fault::Failed(one_line(why))),
-            _ => (reply.get_mut("done").and_then(|done| serde_json::from_value(done.take()).ok()))
-                .ok_or_else(|| Fault::Failed("Hermes gave an answer that could not be read".into())),
+        match serde_json::from_str(&line) {
+            Ok(Reply::Done(answer)) => Ok(answer),
+            Ok(Reply::Conflict(what)) => Err(Fault::Conflict(one_line(&what))),
+            Ok(Reply::Refused(why)) => Err(Fault::Refused(one_line(&why))),
+            Ok(Reply::Failed(why)) => Err(Fault::Failed(one_line(&why))),
+            Err(_) => Err(Fault::Failed("Hermes gave an answer that could not be read".into())),
         }
     }
 

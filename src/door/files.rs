@@ -1,36 +1,36 @@
 //! The file door: writes a home's files itself, for homes that no gateway is running on.
 
-use crate::door::Door;
-use crate::door::Fault;
-use crate::door::Order;
-use crate::door::Receipt;
+use crate::door::jobs_file::{self, edit_jobs, find_record};
+use crate::door::order::{Door, Fault, Order, Receipt};
 use crate::door::owner::Owner;
 use crate::door::records;
-use crate::durable;
-use crate::durable::PRIVATE;
+use crate::durable::{self, PRIVATE};
 use crate::home::CONFIG;
-use crate::home::JOBS;
+use crate::home::EMERGENCY_STOP;
 use crate::home::NOTEPAD;
-use crate::home::ProfileDir;
 use crate::home::Reader;
 use crate::home::Store;
 use crate::home::io::files::MAX_TEXT_BYTES;
-use crate::home::stores::jobs;
-use crate::home::stores::notepad;
-use crate::home::stores::outputs;
+use crate::home::stores::{notepad, outputs};
+use crate::model::digest::sha256;
+use crate::model::error::Error;
 use crate::model::ids::JobId;
-use crate::model::source::Source;
+use crate::model::profile::Flavor;
 use crate::model::time::Time;
-use crate::syntax;
-use crate::syntax::yaml_write;
+use crate::plan::change::CapturedFile;
+use crate::plan::live::live_notes;
+use crate::syntax::{self, yaml_write};
 use jiff::tz::TimeZone;
-use serde_json::{Value, json};
-use std::fs::{File, TryLockError};
-use std::os::unix::fs::OpenOptionsExt;
-use std::time::{Duration, Instant};
-
-/// As long as Hermes waits. It then writes regardless; we refuse.
-const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+use rusqlite::OptionalExtension;
+use serde_json::Value;
+use serde_json::json;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+use std::path::PathBuf;
+use std::time::Duration;
 
 pub const NOTEPAD_TABLE: &str = "CREATE TABLE IF NOT EXISTS cron_notepad \
     (job_id TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, updated_at TEXT NOT NULL, PRIMARY KEY (job_id, key))";
@@ -39,177 +39,206 @@ pub struct FileDoor<'a> {
     pub owner: &'a Owner,
 }
 
-/// Why the file door may not be used: something else is writing this home.
-pub fn occupied(reader: &Reader) -> Option<String> {
-    let store = reader
-        .stores
-        .iter()
-        .find(|store| store.vitals().gateway_process_alive || store.vitals().gateway_beat_lately(Time::now()))?;
-    let pid = store.vitals().gateway_pid.map_or(String::new(), |pid| format!(" (pid {pid})"));
-    Some(match store.dir.flavor {
-        crate::model::profile::Flavor::Hermes => format!(
+/// Refuses a home that something else is writing. A fresh heartbeat is enough, since a pid can be out of sight.
+pub fn require_vacant(reader: &Reader) -> Result<(), Error> {
+    let is_running =
+        |store: &&Store| store.vitals().gateway_process_alive || store.vitals().gateway_beat_lately(Time::now());
+    let Some(store) = reader.stores.iter().find(is_running) else { return Ok(()) };
+    let pid = store.vitals().gateway_pid.map(|pid| format!(" (pid {pid})")).unwrap_or_default();
+    Err(Error::needs_operator(match store.dir.flavor {
+        Flavor::Hermes => format!(
             "the gateway of {} is running{pid}; stop it, or write through Hermes with --door hermes",
             store.dir.name
         ),
-        _ => format!("the orchestrator's daemon is running{pid} and owns all writes; stop it first"),
-    })
+        Flavor::Orchestrator => format!("the orchestrator's daemon is running{pid} and owns all writes; stop it first"),
+    }))
 }
 
 impl Door for FileDoor<'_> {
     fn write(&mut self, store: &Store, order: &Order) -> Result<Receipt, Fault> {
-        // Settings are read here, before this thread gives up root's access.
-        let zone = store.zone();
-        self.owner.act(|| carry_out(store, zone, order))?
+        // These are read now, before this thread gives up root's access.
+        store.settings();
+        store.release();
+        self.owner.act(|| carry_out(store, order))?
     }
 }
 
-fn carry_out(store: &Store, zone: &TimeZone, order: &Order) -> Result<Receipt, Fault> {
-    let (dir, now) = (&store.dir, Time::now());
-    let patch = |id: &JobId, change: &dyn Fn(&mut Value) -> Result<(), String>| {
-        edit_jobs(dir, zone, |jobs| change(find(jobs, id)?).map_err(Fault::Refused))
-    };
+fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
+    let (dir, zone, now) = (&store.dir, store.zone(), Time::now());
     match order {
-        Order::Create { arguments, paused } => {
-            let record = records::create(store, arguments, *paused, now).map_err(Fault::Refused)?;
+        Order::Create { arguments, paused, known_namesakes } => {
+            let record = records::create(store, arguments, *paused, now)?;
             let id = record["id"].as_str().map(Into::into);
-            edit_jobs(dir, zone, |jobs| append(jobs, record))?;
+            edit_jobs(dir, zone, |jobs| {
+                let is_new_namesake = |(id, other): &(String, &mut Value)| {
+                    other["name"] == record["name"] && !known_namesakes.contains(&Some(id.as_str().into()))
+                };
+                if jobs_file::records(jobs).iter().any(is_new_namesake) {
+                    return Err(Fault::Conflict("another job of this name was created".into()));
+                }
+                jobs_file::append(jobs, record)
+            })?;
             return Ok(Receipt { id, note: None });
         }
-        Order::Update { id, updates, enable } => {
-            patch(id, &|record| records::update(store, record, updates, *enable, now))?
-        }
-        Order::Trigger { id } => patch(id, &|record| {
-            records::switch_on(record, Some(now.iso(zone)));
+        Order::Update { id, expected, updates, enable, reason, rearm } => edit_jobs(dir, zone, |jobs| {
+            let record = find_record(jobs, id)?;
+            expected.check(record)?;
+            if *rearm && record["repeat"].is_object() {
+                record["repeat"]["completed"] = 0.into();
+            }
+            records::update(store, record, updates, *enable, now)?;
+            if reason.is_some() {
+                record["paused_reason"] = json!(reason);
+            }
             Ok(())
         })?,
-        Order::Delete { id } => delete(dir, zone, id)?,
-        Order::Append { record } => edit_jobs(dir, zone, |jobs| append(jobs, record.clone()))?,
-        Order::Note { id, key, value: Some(value), .. } => {
-            edit_notepad(
-                dir,
-                "INSERT OR REPLACE INTO cron_notepad (job_id, key, value, updated_at) VALUES (?, ?, ?, ?)",
-                &[id, key, value, &now.iso(zone)],
-            )?;
+        Order::Trigger { id, expected } => edit_jobs(dir, zone, |jobs| {
+            let record = find_record(jobs, id)?;
+            expected.check(record)?;
+            records::trigger(store, record, now);
+            Ok(())
+        })?,
+        Order::Delete { id, record, notes, outputs } => delete(store, id, record, notes, outputs)?,
+        Order::Append { record } => edit_jobs(dir, zone, |jobs| jobs_file::append(jobs, record.clone()))?,
+        Order::Note { id, key, expected, value, restoring } => edit_jobs(dir, zone, |jobs| {
+            if !restoring {
+                find_record(jobs, id)?;
+            }
+            replace_note(store, id, key, expected.as_deref(), value.as_deref())
+        })?,
+        Order::Output { id, path, mode, modified, hex, is_first, is_last } => {
+            let folder = outputs::folder(dir, id).ok_or_else(|| Fault::refused("the job's id is not a plain name"))?;
+            let path = folder.join(path);
+            let draft = add_to_draft(&path, &hex::decode(hex).map_err(std::io::Error::other)?, *is_first)?;
+            if *is_last {
+                finish_output(&draft, &path, *mode, *modified)?;
+            }
         }
-        Order::Note { id, key, .. } => {
-            edit_notepad(dir, "DELETE FROM cron_notepad WHERE job_id = ? AND key = ?", &[id, key])?
-        }
-        Order::Output { id, path, mode, modified, hex } => {
-            let path =
-                outputs::folder(dir, id).ok_or(Fault::Refused("the job's id is not a plain name".into()))?.join(path);
-            path.parent().map(durable::private_dir).transpose()?;
-            durable::replace(&path, &hex::decode(hex).map_err(std::io::Error::other)?, *mode)?;
-            File::open(&path)?
-                .set_modified(std::time::UNIX_EPOCH + Duration::try_from_secs_f64(*modified).unwrap_or_default())?;
-        }
-        Order::Config { values } => {
-            let bytes = readable(dir.bytes(CONFIG, MAX_TEXT_BYTES))?.unwrap_or_default();
-            let edited = syntax::utf8(&bytes)
-                .map_err(|error| error.to_string())
-                .and_then(|text| yaml_write::edit(text, values, store.release().yaml));
-            durable::replace(
-                &dir.path(CONFIG),
-                edited.map_err(|why| Fault::Refused(format!("{CONFIG}: {why}")))?.as_bytes(),
-                PRIVATE,
-            )?;
+        Order::Config { expected_digest, values } => write_config(store, expected_digest, values)?,
+        Order::EmergencyStop { engaged, reason } => {
+            let path = dir.path(EMERGENCY_STOP);
+            if path.exists() == *engaged {
+                return Err(Fault::Conflict("the emergency stop changed".into()));
+            } else if *engaged {
+                let stop = json!({"engaged_at": now.iso(&TimeZone::UTC), "reason": reason});
+                durable::replace(&path, format!("{stop:#}\n").as_bytes(), 0o644)?;
+            } else {
+                std::fs::remove_file(path)?;
+            }
         }
     }
     Ok(Receipt::default())
 }
 
-fn readable<T>(source: Source<T>) -> Result<Option<T>, Fault> {
-    source.known().map_err(|problem| Fault::Refused(problem.to_string()))
-}
-
-/// Each record of a list or an id-keyed map, with its id.
-fn records_mut(jobs: &mut Value) -> Vec<(String, &mut Value)> {
-    let id = |record: &Value, key: &str| record["id"].as_str().unwrap_or(key).to_owned();
-    match jobs {
-        Value::Array(list) => list.iter_mut().map(|record| (id(record, ""), record)).collect(),
-        Value::Object(map) => map.iter_mut().map(|(key, record)| (id(record, key), record)).collect(),
-        _ => Vec::new(),
-    }
-}
-
-pub fn find<'a>(jobs: &'a mut Value, id: &str) -> Result<&'a mut Value, Fault> {
-    let found = records_mut(jobs).into_iter().find(|(own, record)| own == id && record.is_object());
-    found.map(|(_, record)| record).ok_or_else(|| Fault::Refused(format!("there is no job with the id {id}")))
-}
-
-fn append(jobs: &mut Value, record: Value) -> Result<(), Fault> {
-    let id = record["id"].as_str().unwrap_or_default().to_owned();
-    if find(jobs, &id).is_ok() {
-        return Err(Fault::Refused("a job with this id exists".into()));
-    }
-    match jobs {
-        Value::Array(list) => list.push(record),
-        map => map[id] = record,
-    }
-    Ok(())
-}
-
-fn delete(dir: &ProfileDir, zone: &TimeZone, id: &JobId) -> Result<(), Fault> {
-    edit_jobs(dir, zone, |jobs| {
-        find(jobs, id)?;
-        match jobs {
-            Value::Array(list) => list.retain(|record| record["id"] != **id),
-            Value::Object(map) => map.retain(|key, record| record["id"].as_str().unwrap_or(key) != &**id),
-            _ => {}
+/// Removes what Trash holds, and nothing else. Hermes writes notes and outputs under no lock, so each is compared
+/// again as it goes.
+fn delete(
+    store: &Store,
+    id: &JobId,
+    captured: &Value,
+    notes: &BTreeMap<String, String>,
+    files: &[CapturedFile],
+) -> Result<(), Fault> {
+    edit_jobs(&store.dir, store.zone(), |jobs| {
+        let mut record = find_record(jobs, id)?.clone();
+        // In a map of jobs, the key may stand for the id.
+        record["id"] = captured["id"].clone();
+        let live: BTreeMap<_, _> = live_notes(store, id)?.into_iter().map(|note| (note.key, note.value)).collect();
+        if record != *captured {
+            return Err(Fault::Conflict("the job changed".into()));
+        } else if live != *notes {
+            return Err(Fault::Conflict("its notes changed".into()));
+        } else if !CapturedFile::are_all(files, &outputs::all_files(&store.dir, id)?) {
+            return Err(Fault::Conflict("its outputs changed".into()));
         }
+        jobs_file::remove(jobs, id);
         Ok(())
     })?;
     crate::failpoint::reach("mid-delete");
-    outputs::folder(dir, id)
-        .filter(|folder| folder.symlink_metadata().is_ok())
-        .map(std::fs::remove_dir_all)
-        .transpose()?;
-    if dir.path(NOTEPAD).exists() {
-        edit_notepad(dir, "DELETE FROM cron_notepad WHERE job_id = ?", &[id])
-    } else {
-        Ok(())
-    }
-}
-
-/// Under Hermes's lock: reads the file afresh, changes its records and replaces it, keeping its form.
-pub fn edit_jobs(
-    dir: &ProfileDir,
-    zone: &TimeZone,
-    change: impl FnOnce(&mut Value) -> Result<(), Fault>,
-) -> Result<(), Fault> {
-    durable::private_dir(&dir.path("cron"))?;
-    let lock = File::options().append(true).create(true).mode(PRIVATE).open(dir.path("cron/.jobs.lock"))?;
-    let started = Instant::now();
-    while let Err(error) = lock.try_lock() {
-        match error {
-            TryLockError::WouldBlock if started.elapsed() < LOCK_PATIENCE => {
-                std::thread::sleep(Duration::from_millis(5))
-            }
-            TryLockError::WouldBlock => {
-                return Err(Fault::Refused("another process keeps cron/.jobs.lock; try again".into()));
-            }
-            TryLockError::Error(error) => return Err(error.into()),
+    for (key, value) in notes {
+        match replace_note(store, id, key, Some(value), None) {
+            Ok(()) | Err(Fault::Conflict(_)) => {}
+            Err(fault) => return Err(fault),
         }
     }
-    let mut root =
-        readable(dir.json(JOBS))?.map_or_else(|| json!({"jobs": [], "updated_at": null}), |document| document.value);
-    let records = jobs::container(&mut root).map_err(|(_, why)| Fault::Refused(format!("{JOBS}: {why}")))?.1;
-    let before = records.clone();
-    change(records)?;
-    if *records == before {
-        return Ok(());
+    let Some(folder) = outputs::folder(&store.dir, id) else { return Ok(()) };
+    for file in files.iter().filter(|file| file.is_in(&folder)) {
+        std::fs::remove_file(folder.join(&file.path))?;
     }
-    if let Some(stamp) = root.get_mut("updated_at") {
-        *stamp = Time::now().iso(zone).into();
-    }
-    Ok(durable::replace(&dir.path(JOBS), format!("{root:#}\n").as_bytes(), PRIVATE)?)
+    remove_empty_folders(&folder);
+    Ok(())
 }
 
-fn edit_notepad(dir: &ProfileDir, sql: &str, values: &[&str]) -> Result<(), Fault> {
+fn remove_empty_folders(folder: &Path) {
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            remove_empty_folders(&entry.path());
+        }
+    }
+    // This fails for a folder that still holds a file, which then stays.
+    let _ = std::fs::remove_dir(folder);
+}
+
+/// Sets or deletes an entry if it holds `expected`, in one transaction.
+fn replace_note(store: &Store, id: &str, key: &str, expected: Option<&str>, value: Option<&str>) -> Result<(), Fault> {
     let _turn = notepad::take_turn();
-    let edit = || {
-        let db = rusqlite::Connection::open(dir.path(NOTEPAD))?;
-        db.execute_batch(NOTEPAD_TABLE)?;
-        db.execute(sql, rusqlite::params_from_iter(values))
+    let replace = || -> rusqlite::Result<bool> {
+        let db = rusqlite::Connection::open(store.dir.path(NOTEPAD))?;
+        db.execute_batch(&format!("BEGIN IMMEDIATE; {NOTEPAD_TABLE}"))?;
+        let live = db.query_row("SELECT value FROM cron_notepad WHERE job_id = ? AND key = ?", [id, key], |row| {
+            row.get::<_, String>(0)
+        });
+        if live.optional()?.as_deref() != expected {
+            return Ok(false);
+        }
+        match value {
+            Some(value) => db.execute(
+                "INSERT OR REPLACE INTO cron_notepad (job_id, key, value, updated_at) VALUES (?, ?, ?, ?)",
+                [id, key, value, &Time::now().iso(store.zone())],
+            )?,
+            None => db.execute("DELETE FROM cron_notepad WHERE job_id = ? AND key = ?", [id, key])?,
+        };
+        db.execute_batch("COMMIT")?;
+        Ok(true)
     };
-    edit().map(drop).map_err(|error| Fault::Failed(format!("{NOTEPAD}: {error}")))
+    match replace() {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(Fault::Conflict("the note changed".into())),
+        Err(error) => Err(Fault::Failed(format!("{NOTEPAD}: {error}"))),
+    }
+}
+
+fn add_to_draft(output: &Path, piece: &[u8], is_first: bool) -> std::io::Result<PathBuf> {
+    let draft = output.with_file_name(".steward-restore.part");
+    if let Some(folder) = output.parent() {
+        durable::private_dir(folder)?;
+    }
+    let mut options = File::options();
+    options.write(true).create(true).truncate(is_first).append(!is_first).mode(PRIVATE);
+    options.open(&draft)?.write_all(piece)?;
+    Ok(draft)
+}
+
+fn finish_output(draft: &Path, output: &Path, mode: u32, modified: f64) -> Result<(), Fault> {
+    if output.symlink_metadata().is_ok() {
+        std::fs::remove_file(draft)?;
+        return Err(Fault::Conflict(format!("{} was written", output.display())));
+    }
+    let file = File::open(draft)?;
+    file.set_modified(std::time::UNIX_EPOCH + Duration::try_from_secs_f64(modified).unwrap_or_default())?;
+    file.set_permissions(std::fs::Permissions::from_mode(mode))?;
+    file.sync_all()?;
+    std::fs::rename(draft, output)?;
+    Ok(output.parent().map_or(Ok(()), durable::sync_dir)?)
+}
+
+fn write_config(store: &Store, expected_digest: &str, values: &BTreeMap<String, Value>) -> Result<(), Fault> {
+    let bytes = store.dir.bytes(CONFIG, MAX_TEXT_BYTES).known()?.unwrap_or_default();
+    if sha256(&bytes) != expected_digest {
+        return Err(Fault::Conflict(format!("{CONFIG} changed")));
+    }
+    let refuse = |why: &dyn std::fmt::Display| Fault::Refused(format!("{CONFIG}: {why}"));
+    let text = syntax::utf8(&bytes).map_err(|error| refuse(&error))?;
+    let edited = yaml_write::edit(text, values, store.release().yaml).map_err(|error| refuse(&error))?;
+    Ok(durable::replace(&store.dir.path(CONFIG), edited.as_bytes(), PRIVATE)?)
 }

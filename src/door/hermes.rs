@@ -1,96 +1,158 @@
 //! The Hermes door: Hermes's own functions, one process for each profile of an apply.
 
-use crate::door::Door;
-use crate::door::Fault;
-use crate::door::Order;
-use crate::door::Receipt;
-use crate::door::bridge::Bridge;
-use crate::door::bridge::Hello;
-use crate::door::bridge::Launch;
-use crate::door::bridge::SCRIPT;
-use crate::door::install;
-use crate::door::install::Install;
+use crate::door::bridge::{self, Bridge, Hello, Launch};
+use crate::door::install::{self, Install};
+use crate::door::order::{Door, Fault, Order, Receipt};
 use crate::door::owner::Owner;
 use crate::durable;
 use crate::home::Store;
 use crate::home::io::change::Sign;
 use crate::model::digest::sha256;
+use crate::model::error::Error;
 use crate::model::ids::ProfileName;
 use crate::plan::abilities::Abilities;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
+use serde_json::json;
+use std::collections::BTreeMap;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::fs::File;
 use std::path::Path;
+use std::sync::Mutex;
+use std::sync::PoisonError;
 
 /// An install that answered, and what it can do.
 #[derive(Clone, Debug)]
 pub struct Hermes {
     install: Install,
-    pub abilities: Abilities,
+    probed: Probed,
 }
 
-/// A probe's answer. It is only a cache, so one that does not read is asked for again.
-#[derive(Serialize, Deserialize)]
-struct Remembered {
+/// A probe's answer. On disk it is only a cache, so one that does not read is asked for again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Probed {
     fingerprint: String,
     hello: Hello,
+    abilities: Abilities,
+}
+
+impl Probed {
+    fn still_holds_for(&self, install: &Install) -> bool {
+        self.fingerprint == fingerprint(install, &self.hello)
+    }
 }
 
 fn fingerprint(install: &Install, hello: &Hello) -> String {
     let signs: Vec<_> = hello.witnesses.iter().chain([&install.python]).map(|path| Sign::of(path)).collect();
-    sha256(format!("{signs:?}{SCRIPT}"))
+    sha256(format!("{install:?}{signs:?}{:?}", bridge::MODULES))
 }
 
-impl Hermes {
-    /// Finds Hermes and learns its abilities without touching the home.
-    pub fn find(named: Option<&Path>, root: &Path, owner: &Owner, cache: Option<&Path>) -> Result<Self, String> {
-        let mut first_failure = None;
-        for install in install::candidates(named, root, owner)? {
-            let file = cache.map(|cache| {
-                cache.join(format!("{}.json", &sha256(install.python.as_os_str().as_encoded_bytes())[..16]))
-            });
-            let remembered =
-                file.as_ref().and_then(|file| serde_json::from_slice::<Remembered>(&std::fs::read(file).ok()?).ok());
-            if let Some(known) = remembered.filter(|known| known.fingerprint == fingerprint(&install, &known.hello)) {
-                return Ok(Self { install, abilities: known.hello.abilities });
-            }
-            match probe(&install, owner) {
-                Ok(hello) => {
-                    let known = Remembered { fingerprint: fingerprint(&install, &hello), hello };
-                    if let (Some(cache), Some(file), Ok(bytes)) = (cache, file, serde_json::to_vec(&known)) {
-                        let _ = durable::private_dir(cache)
-                            .and_then(|()| durable::replace(&file, &bytes, durable::PRIVATE));
-                    }
-                    return Ok(Self { install, abilities: known.hello.abilities });
-                }
-                Err(fault) => {
-                    _ = first_failure.get_or_insert(format!("{} cannot run Hermes: {fault}", install.python.display()))
-                }
+/// Finds Hermes, and remembers it until an update changes the install.
+#[derive(Default)]
+pub struct Finder {
+    last: Mutex<Option<(Vec<Install>, Result<Hermes, Error>)>>,
+}
+
+impl Finder {
+    /// Learns Hermes's abilities without touching the home.
+    pub fn find(
+        &self,
+        named: Option<&Path>,
+        root: &Path,
+        owner: &Owner,
+        cache: Option<&Path>,
+    ) -> Result<Hermes, Error> {
+        let candidates = install::candidates(named, root, owner)?;
+        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((tried, found)) = &*last
+            && *tried == candidates
+            && found.iter().all(|hermes| hermes.probed.still_holds_for(&hermes.install))
+        {
+            return found.clone();
+        }
+        let found = first_that_answers(&candidates, owner, cache);
+        *last = Some((candidates, found.clone()));
+        found
+    }
+}
+
+fn first_that_answers(candidates: &[Install], owner: &Owner, cache: Option<&Path>) -> Result<Hermes, Error> {
+    let mut first_failure = None;
+    for install in candidates {
+        match recall_or_probe(install, owner, cache) {
+            Ok(probed) => return Ok(Hermes { install: install.clone(), probed }),
+            Err(fault) => {
+                first_failure.get_or_insert(format!("{} cannot run Hermes: {fault}", install.python.display()));
             }
         }
-        let why = first_failure.unwrap_or_else(|| "Hermes was not found".into());
-        Err(format!("{why}; name it with --hermes PATH, or use --door files on a copy"))
     }
-
-    pub fn open<'a>(&'a self, owner: &'a Owner, lock: &'a std::fs::File) -> HermesDoor<'a> {
-        HermesDoor { hermes: self, owner, lock, bridges: HashMap::new() }
-    }
+    let why = first_failure.unwrap_or_else(|| "Hermes was not found".into());
+    Err(Error::failed(format!("{why}; name it with --hermes PATH, or use --door files on a copy")))
 }
 
-/// Importing Hermes writes to its home, so the probe is given a throwaway one.
-fn probe(install: &Install, owner: &Owner) -> Result<Hello, Fault> {
+fn recall_or_probe(install: &Install, owner: &Owner, cache: Option<&Path>) -> Result<Probed, Fault> {
+    let Some(cache) = cache else { return probe(install, owner) };
+    let file = cache.join(format!("{}.json", &sha256(install.python.as_os_str().as_encoded_bytes())[..16]));
+    if let Ok(bytes) = std::fs::read(&file)
+        && let Ok(known) = serde_json::from_slice::<Probed>(&bytes)
+        && known.still_holds_for(install)
+    {
+        return Ok(known);
+    }
+    let probed = probe(install, owner)?;
+    // Without the cache the next start is only slower.
+    let _ = durable::private_dir(cache)
+        .and_then(|()| durable::replace(&file, json!(probed).to_string().as_bytes(), durable::PRIVATE));
+    Ok(probed)
+}
+
+/// The probe writes jobs to see how Hermes treats them, so it is given a throwaway home.
+fn probe(install: &Install, owner: &Owner) -> Result<Probed, Fault> {
     let scratch = tempfile::Builder::new().prefix("steward-probe-").tempdir()?;
     if owner.is_other {
         std::os::unix::fs::chown(scratch.path(), Some(owner.uid), Some(owner.gid))?;
     }
-    let launch = Launch { install, owner, home: scratch.path(), user_home: None, env: Default::default(), lock: None };
-    Bridge::start(launch).map(|(_, hello)| hello)
+    let launch = Launch { install, owner, home: scratch.path(), user_home: None, env: BTreeMap::new(), lock: None };
+    let (mut bridge, hello) = Bridge::start(&launch)?;
+    let abilities = bridge.ask(&json!({"op": "probe"}))?;
+    Ok(Probed { fingerprint: fingerprint(install, &hello), hello, abilities })
+}
+
+impl Hermes {
+    pub fn abilities(&self) -> &Abilities {
+        &self.probed.abilities
+    }
+
+    pub fn open<'a>(self, owner: &'a Owner, lock: &'a File) -> HermesDoor<'a> {
+        HermesDoor { hermes: self, owner, lock, bridges: HashMap::new() }
+    }
+
+    fn start_in(&self, store: &Store, owner: &Owner, lock: &File) -> Result<Bridge, Fault> {
+        let env = store.settings().env.entries.iter().map(|(name, value)| (name.as_str(), value.expose())).collect();
+        let launch = Launch {
+            install: &self.install,
+            owner,
+            home: &store.dir.dir,
+            user_home: owner.home_dir.as_deref(),
+            env,
+            lock: Some(lock),
+        };
+        let (bridge, hello) = Bridge::start(&launch)?;
+        if fingerprint(&self.install, &hello) != self.probed.fingerprint {
+            return Err(Fault::Refused(format!(
+                "Hermes has changed since the plan was made (it is now {}); plan again",
+                hello.name
+            )));
+        }
+        Ok(bridge)
+    }
 }
 
 pub struct HermesDoor<'a> {
-    hermes: &'a Hermes,
+    hermes: Hermes,
     owner: &'a Owner,
-    lock: &'a std::fs::File,
+    lock: &'a File,
     /// A Hermes that would not start is not tried again for each row.
     bridges: HashMap<ProfileName, Result<Bridge, Fault>>,
 }
@@ -99,26 +161,7 @@ impl Door for HermesDoor<'_> {
     fn write(&mut self, store: &Store, order: &Order) -> Result<Receipt, Fault> {
         let bridge = match self.bridges.entry(store.dir.name.clone()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(slot) => {
-                let env =
-                    store.settings().env.entries.iter().map(|(name, value)| (name.as_str(), value.expose())).collect();
-                let (install, user_home) = (&self.hermes.install, self.owner.home_dir.as_deref());
-                let started = Bridge::start(Launch {
-                    install,
-                    owner: self.owner,
-                    home: &store.dir.dir,
-                    user_home,
-                    env,
-                    lock: Some(self.lock),
-                });
-                slot.insert(started.and_then(|(bridge, hello)| match hello.abilities == self.hermes.abilities {
-                    true => Ok(bridge),
-                    false => Err(Fault::Refused(format!(
-                        "Hermes has changed since the plan was made (it is now {}); plan again",
-                        hello.abilities.name
-                    ))),
-                }))
-            }
+            Entry::Vacant(slot) => slot.insert(self.hermes.start_in(store, self.owner, self.lock)),
         };
         let answer = bridge.as_mut().map_err(|fault| fault.clone())?.ask(order);
         if matches!(answer, Err(Fault::Failed(_))) {

@@ -1,6 +1,9 @@
 //! Finds the interpreter that Hermes runs under, by reading its launcher.
 
 use crate::door::owner::Owner;
+use crate::home::io::files;
+use crate::model::digest::sha256;
+use crate::model::error::Error;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -10,18 +13,49 @@ pub struct Install {
     pub python: PathBuf,
     /// The installer's checkout, whose packages may not be installed in that environment.
     pub source: Option<PathBuf>,
+    /// From 0.22 the installer's Python has no packages, and they are in this `site-packages`.
+    pub packages: Option<PathBuf>,
 }
+
+/// Where the installer puts its launcher in a checkout.
+const CHECKOUT_LAUNCHER: &str = ".hermes/bin/hermes";
 
 impl Install {
     fn at(python: PathBuf) -> Self {
         let source =
             python.ancestors().nth(3).filter(|checkout| checkout.join("cron/jobs.py").is_file()).map(Into::into);
-        Self { python, source }
+        Self { python, source, packages: None }
+    }
+
+    fn behind(launcher: &Path) -> Option<Self> {
+        let (python, named_in) = interpreter(launcher, 0)?;
+        Some(Self::managed(&python, &named_in).unwrap_or_else(|| Self::at(python)))
+    }
+
+    /// The installer's layout from 0.22 on. Python is `<root>/tools/<entry>/bin/python3`, and a record under
+    /// `<root>/installs/` names the checkout's current environment, which each update replaces.
+    fn managed(python: &Path, named_in: &Path) -> Option<Self> {
+        let root = python.ancestors().nth(3).filter(|tools| tools.ends_with("tools"))?.parent()?;
+        let checkout = if named_in.ends_with(CHECKOUT_LAUNCHER) {
+            named_in.ancestors().nth(3)?.into()
+        } else {
+            root.join("hermes-agent")
+        };
+        let checkout = checkout.canonicalize().ok()?;
+        let key = &sha256(checkout.as_os_str().as_encoded_bytes())[..16];
+        let facts =
+            files::read_start(&root.join("installs").join(key).join("facts.json"), files::MAX_TEXT_BYTES).ok()?;
+        let facts = crate::syntax::json::value_or_null(&facts);
+        let libraries = Path::new(facts["packages"]["venv"]["environment"].as_str()?).join("lib");
+        let versions = files::names_in(&libraries).ok()?;
+        let packages =
+            versions.iter().map(|version| libraries.join(version).join("site-packages")).find(|path| path.is_dir())?;
+        Some(Self { python: python.into(), source: Some(checkout), packages: Some(packages) })
     }
 }
 
 /// The installs to try, in order. A named one is the only one.
-pub fn candidates(named: Option<&Path>, root: &Path, owner: &Owner) -> Result<Vec<Install>, String> {
+pub fn candidates(named: Option<&Path>, root: &Path, owner: &Owner) -> Result<Vec<Install>, Error> {
     if let Some(named) = named {
         let path = if named.components().count() == 1 && !named.exists() {
             on_path(named).next()
@@ -29,9 +63,9 @@ pub fn candidates(named: Option<&Path>, root: &Path, owner: &Owner) -> Result<Ve
             std::path::absolute(named).ok()
         };
         let path = path.filter(|path| path.is_file()).ok_or_else(|| {
-            format!("--hermes {} is not a file; name the hermes launcher or its Python", named.display())
+            Error::failed(format!("--hermes {} is not a file; name the hermes launcher or its Python", named.display()))
         })?;
-        return Ok(vec![Install::at(interpreter(&path, 0).unwrap_or(path))]);
+        return Ok(vec![Install::behind(&path).unwrap_or_else(|| Install::at(path))]);
     }
     // Over SSH without a login shell, PATH lacks the user's own folders.
     let personal = owner
@@ -41,14 +75,15 @@ pub fn candidates(named: Option<&Path>, root: &Path, owner: &Owner) -> Result<Ve
     let system =
         ["/usr/local/bin/hermes", "/run/current-system/sw/bin/hermes", "/opt/hermes/bin/hermes"].map(PathBuf::from);
     let checkouts = [root.join("hermes-agent"), "/usr/local/lib/hermes-agent".into(), "/opt/hermes".into()];
-    let environments =
-        checkouts.iter().flat_map(|checkout| ["venv/bin/python", ".venv/bin/python"].map(|path| checkout.join(path)));
+    let environments = checkouts.iter().flat_map(|checkout| {
+        [CHECKOUT_LAUNCHER, "venv/bin/python", ".venv/bin/python"].map(|path| checkout.join(path))
+    });
     let mut found = Vec::new();
     for install in on_path(Path::new("hermes"))
         .chain(personal)
         .chain(environments)
         .chain(system)
-        .filter_map(|path| interpreter(&path, 0).map(Install::at))
+        .filter_map(|path| Install::behind(&path))
     {
         if !found.contains(&install) {
             found.push(install);
@@ -70,49 +105,55 @@ fn is_python(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("python")) && path.is_file()
 }
 
-/// The interpreter behind a launcher, or the path itself if it is one.
-fn interpreter(launcher: &Path, depth: usize) -> Option<PathBuf> {
+/// The interpreter behind a launcher, or the path itself if it is one, with the last script on the way to it.
+fn interpreter(launcher: &Path, depth: usize) -> Option<(PathBuf, PathBuf)> {
+    const MOST_SCRIPTS: usize = 4;
     if is_python(launcher) {
-        return Some(launcher.into());
+        return Some((launcher.into(), launcher.into()));
     }
-    let resolved = launcher.canonicalize().ok().filter(|_| depth < 4)?;
-    let mut bytes = Vec::new();
-    crate::home::io::files::open(&resolved).ok()?.take(256 << 10).read_to_end(&mut bytes).ok()?;
-    let text = String::from_utf8_lossy(&bytes);
-    // Nix names the interpreter outright.
-    if let Some(python) = text
-        .split("HERMES_PYTHON")
-        .skip(1)
-        .find_map(|after| paths_in(after).into_iter().next().filter(|path| is_python(path)))
-    {
-        return Some(python);
+    if depth == MOST_SCRIPTS {
+        return None;
     }
-    let shebang = text.strip_prefix("#!")?.lines().next()?.trim();
+    let script = launcher.canonicalize().ok()?;
+    let text = files::read_start(&script, 256 << 10).ok()?;
     let beside =
-        || ["python", "python3"].into_iter().map(|name| resolved.with_file_name(name)).find(|path| path.is_file());
+        |names: [&str; 2]| names.into_iter().map(|name| script.with_file_name(name)).find(|path| path.is_file());
+
+    // Nix names the interpreter outright.
+    let mut after_variable = text.split("HERMES_PYTHON").skip(1);
+    if let Some(python) =
+        after_variable.find_map(|after| paths_in(after).into_iter().next().filter(|path| is_python(path)))
+    {
+        return Some((python, script));
+    }
+
+    let shebang = text.strip_prefix("#!")?.lines().next()?.trim();
     let program = [shebang, shebang.split(' ').next()?].into_iter().map(PathBuf::from).find(|path| is_python(path));
     if program.is_some() || shebang.contains("python") {
-        let in_checkout = || {
-            ["venv/bin/python", ".venv/bin/python"]
-                .into_iter()
-                .map(|path| resolved.with_file_name(path))
-                .find(|path| path.is_file())
-        };
-        return program.or_else(beside).or_else(in_checkout).or_else(|| on_path(Path::new("python3")).next());
+        let python = program
+            .or_else(|| beside(["python", "python3"]))
+            .or_else(|| beside(["venv/bin/python", ".venv/bin/python"]))
+            .or_else(|| on_path(Path::new("python3")).next())?;
+        return Some((python, script));
     }
-    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let mut named = lines.flat_map(|line| paths_in(line).into_iter().map(move |path| (line, path)));
-    let found =
-        named.find_map(|(line, path)| match line.split_once(&*path.to_string_lossy()).map_or("", |(_, after)| after) {
-            // A script that only passes its arguments to Python is an interpreter itself.
-            after if is_python(&path) && after.trim_start_matches(['"', '\'', ' ']).starts_with("$@") => {
-                Some(launcher.into())
+
+    for line in text.lines().filter(|line| !line.trim_start().starts_with('#')) {
+        for path in paths_in(line) {
+            if is_python(&path) {
+                // A script that only passes its arguments to Python is an interpreter itself.
+                let after = line.split_once(&*path.to_string_lossy()).map_or("", |(_, after)| after);
+                let passes_on = after.trim_start_matches(['"', '\'', ' ']).starts_with("$@");
+                return Some((if passes_on { launcher.into() } else { path }, script));
             }
-            _ if is_python(&path) => Some(path),
-            _ if path.ends_with("hermes") && path != resolved => interpreter(&path, depth + 1),
-            _ => None,
-        });
-    found.or_else(beside)
+            if path.ends_with("hermes")
+                && path != script
+                && let Some(found) = interpreter(&path, depth + 1)
+            {
+                return Some(found);
+            }
+        }
+    }
+    Some((beside(["python", "python3"])?, script))
 }
 
 /// The absolute paths in a piece of shell, quoted or bare.
@@ -160,7 +201,7 @@ mod tests {
             let (file, link) = (dir.join("launcher"), scratch.path().join(method));
             std::fs::write(&file, launcher).unwrap();
             std::os::unix::fs::symlink(&file, &link).unwrap();
-            assert_eq!(interpreter(&link, 0), Some(python.clone()), "{method}");
+            assert_eq!(Install::behind(&link).map(|install| install.python), Some(python.clone()), "{method}");
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Writes are made as the home's owner. Root becomes that user for them; anyone else may only read.
 
+use crate::model::error::Context;
+use crate::model::error::Error;
 use nix::unistd::{Gid, Uid, User, geteuid};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -14,13 +16,15 @@ pub struct Owner {
 }
 
 impl Owner {
-    pub fn of(home: &Path) -> Result<Self, String> {
-        let found = home.metadata().map_err(|error| format!("cannot tell who owns {}: {error}", home.display()))?;
+    pub fn of(home: &Path) -> Result<Self, Error> {
+        let found = home.metadata().cannot("tell who owns", home)?;
         let (me, uid) = (geteuid(), Uid::from_raw(found.uid()));
         let account = || User::from_uid(uid).ok().flatten();
         if me != uid && !me.is_root() {
             let name = account().map_or(format!("uid {uid}"), |user| user.name);
-            return Err(format!("this home belongs to {name}; run Steward as that user to change it"));
+            return Err(Error::needs_operator(format!(
+                "this home belongs to {name}; run Steward as that user to change it"
+            )));
         }
         let home_dir = if me == uid { std::env::home_dir() } else { account().map(|user| user.dir) };
         Ok(Self { uid: found.uid(), gid: found.gid(), is_other: me != uid, home_dir })

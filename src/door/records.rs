@@ -1,17 +1,19 @@
 //! Job records as Hermes would leave them, for the file door. The contract tests hold the two equal.
 
+use crate::door::order::Fault;
 use crate::home::Store;
 use crate::model::digest::sha256;
 use crate::model::profile::Flavor;
 use crate::model::schedule::Schedule;
 use crate::model::time::Time;
+use crate::syntax::loose;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
 
 /// How far in the past a one-shot may still be armed.
 const GRACE: i64 = 120;
 
-pub fn create(store: &Store, arguments: &Map<String, Value>, paused: bool, now: Time) -> Result<Value, String> {
+pub fn create(store: &Store, arguments: &Map<String, Value>, paused: bool, now: Time) -> Result<Value, Fault> {
     let id = &sha256(format!("{now:?}{}{arguments:?}", std::process::id()))[..12];
     let mut record = json!({
         "id": id, "name": null, "prompt": "", "skills": [], "skill": null, "model": null, "provider": null,
@@ -36,7 +38,7 @@ pub fn update(
     updates: &Map<String, Value>,
     enable: Option<bool>,
     now: Time,
-) -> Result<(), String> {
+) -> Result<(), Fault> {
     let zone = store.zone();
     for (key, value) in updates {
         match key.as_str() {
@@ -59,7 +61,16 @@ pub fn update(
         record["next_run_at"] = next_run(store, record, now)?.into();
     }
     match enable {
-        Some(true) => switch_on(record, next_run(store, record, now)?),
+        Some(true) => {
+            let is_missed = record["schedule"]["kind"] != "once"
+                && Time::from_json(&record["next_run_at"]).is_some_and(|at| at <= now);
+            let next = if is_missed && store.release().resume_keeps_missed_run {
+                loose::text(&record["next_run_at"])
+            } else {
+                next_run(store, record, now)?
+            };
+            switch_on(record, next);
+        }
         Some(false) => merge(
             record,
             json!({"enabled": false, "state": "paused", "paused_at": now.iso(zone), "paused_reason": null}),
@@ -69,7 +80,15 @@ pub fn update(
     Ok(())
 }
 
-pub fn switch_on(record: &mut Value, next_run: Option<String>) {
+pub fn trigger(store: &Store, record: &mut Value, now: Time) {
+    switch_on(record, Some(now.iso(store.zone())));
+    // These releases fire a job off its schedule only when this says that the time was set by hand.
+    if store.release().completed_is_final {
+        record["manual_run_at"] = record["next_run_at"].clone();
+    }
+}
+
+fn switch_on(record: &mut Value, next_run: Option<String>) {
     merge(
         record,
         json!({"enabled": true, "state": "scheduled", "paused_at": null, "paused_reason": null, "next_run_at": next_run}),
@@ -77,33 +96,37 @@ pub fn switch_on(record: &mut Value, next_run: Option<String>) {
 }
 
 fn merge(record: &mut Value, members: Value) {
-    crate::syntax::loose::members(&members).for_each(|(key, value)| record[key] = value.clone());
+    for (key, value) in loose::members(&members) {
+        record[key] = value.clone();
+    }
 }
 
-fn set_schedule(store: &Store, record: &mut Value, text: &str) -> Result<(), String> {
-    let mut schedule = Schedule::from_canonical(text)?.to_stored();
-    // An orchestrator's job keeps its own zone, and the early generation knows no other.
-    let own = record["schedule"]["tz"].as_str().map(str::to_owned);
-    let profiles = store
-        .settings()
-        .zone_name()
-        .filter(|_| store.dir.flavor == Flavor::Orchestrator && record["schedule"]["kind"] != "cron");
-    if let Some(zone) = own.or(profiles).filter(|_| schedule["kind"] == "cron") {
-        schedule["tz"] = zone.into();
+fn set_schedule(store: &Store, record: &mut Value, text: &str) -> Result<(), Fault> {
+    let mut schedule = Schedule::from_canonical(text).map_err(Fault::refused)?.to_stored();
+    if schedule["kind"] == "cron" {
+        // An orchestrator's job keeps its own zone, and the early generation knows no other.
+        let becomes_cron = store.dir.flavor == Flavor::Orchestrator && record["schedule"]["kind"] != "cron";
+        if let Some(own) = record["schedule"]["tz"].as_str() {
+            schedule["tz"] = own.into();
+        } else if becomes_cron && let Some(zone) = store.settings().zone_name() {
+            schedule["tz"] = zone.into();
+        }
     }
     record["schedule_display"] = schedule["display"].clone();
     record["schedule"] = schedule;
     Ok(())
 }
 
-fn next_run(store: &Store, record: &Value, now: Time) -> Result<Option<String>, String> {
-    let zone = if store.dir.flavor == Flavor::Orchestrator && !store.settings().own_zone.is_some() {
+fn next_run(store: &Store, record: &Value, now: Time) -> Result<Option<String>, Fault> {
+    let zone = if store.dir.flavor == Flavor::Orchestrator && store.settings().own_zone.is_none() {
         &TimeZone::UTC
     } else {
         store.zone()
     };
     match Schedule::from_stored(&record["schedule"]) {
-        Schedule::Once { at } if now.since(at.at(zone)) > GRACE => Err(format!("its one run, at {at}, is in the past")),
+        Schedule::Once { at } if now.since(at.at(zone)) > GRACE => {
+            Err(Fault::Refused(format!("its one run, at {at}, is in the past")))
+        }
         Schedule::Once { at } => Ok(Some(at.to_string())),
         schedule => Ok(schedule.runs_after(now, zone).next().map(|at| at.iso(zone))),
     }
@@ -111,9 +134,12 @@ fn next_run(store: &Store, record: &Value, now: Time) -> Result<Option<String>, 
 
 /// Hermes remembers the defaults that an unpinned job was made under.
 fn snapshot_defaults(store: &Store, record: &mut Value) {
+    if !store.release().guards_model_drift {
+        return;
+    }
     let settings = store.settings();
     for (key, default) in [("provider", settings.resolved_provider()), ("model", settings.default_model())] {
         let unpinned = record[key].is_null() && record["no_agent"] != true && store.dir.flavor == Flavor::Hermes;
-        record[format!("{key}_snapshot")] = default.filter(|_| unpinned).into();
+        record[format!("{key}_snapshot")] = if unpinned { default.into() } else { Value::Null };
     }
 }

@@ -3,85 +3,32 @@
 use crate::door::Door;
 use crate::door::files::FileDoor;
 use crate::door::owner::Owner;
-use crate::engine::Engine;
-use crate::engine::Request;
-use crate::engine::perform::Performed;
-use crate::engine::perform::Performer;
+use crate::engine::BTreeSet;
+use crate::engine::perform::{Performed, Performer};
+use crate::engine::report::{Event, Report, RowOutcome};
+use crate::engine::{Engine, Request};
 use crate::failpoint;
-use crate::ledger::Commit;
-use crate::ledger::Lock;
-use crate::ledger::State;
 use crate::ledger::journal::Applied;
 use crate::ledger::journal::Journalled;
-use crate::ledger::whoami;
-use crate::model::error::Error;
-use crate::model::error::Result;
+use crate::ledger::{Commit, Lock, State, Writer, whoami};
+use crate::model::error::{Error, Result};
 use crate::model::ids::JobId;
 use crate::model::time::Time;
 use crate::plan::Confirmed;
 use crate::plan::Intent;
+use crate::plan::Plan;
 use crate::plan::abilities::DoorKind;
-use crate::plan::base::Edit;
-use crate::plan::base::NewIds;
+use crate::plan::base::{Edit, NewIds};
 use crate::plan::change::Change;
-use crate::plan::row::Diff;
-use crate::plan::row::Origin;
-use crate::plan::row::Outcome;
-use crate::plan::row::Row;
-use crate::plan::row::Step;
+use crate::plan::row::{Diff, Origin, Outcome, Row, Step};
 use crate::plan::write::Write;
 use crate::text::secret::Redactor;
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::fs::File;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering;
 
-#[derive(Clone, Debug)]
-pub struct RowOutcome {
-    pub outcome: Outcome,
-    pub reason: Option<String>,
-    pub job_id: Option<JobId>,
-}
-
-impl RowOutcome {
-    pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
-        Self { outcome, reason: Some(reason.into()), job_id: None }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub enum Event {
-    /// A row is under way, with what it is doing.
-    Working {
-        row: String,
-        doing: String,
-    },
-    Finished {
-        row: String,
-        outcome: RowOutcome,
-    },
-}
-
-#[derive(Clone, Debug)]
-pub struct Report {
-    /// By row id, for each row that apply took up.
-    pub outcomes: BTreeMap<String, RowOutcome>,
-    /// Why apply ended before its last row.
-    pub stopped: Option<Error>,
-}
-
-impl Report {
-    pub fn count(&self, outcome: Outcome) -> usize {
-        self.outcomes.values().filter(|row| row.outcome == outcome).count()
-    }
-
-    pub fn summary(&self) -> String {
-        let all = [Outcome::Applied, Outcome::NotApplied, Outcome::Refused, Outcome::Skipped, Outcome::Unknown];
-        let said = all
-            .into_iter()
-            .filter(|outcome| self.count(*outcome) > 0)
-            .map(|outcome| format!("{} {}", self.count(outcome), outcome.word()));
-        said.collect::<Vec<_>>().join(", ")
-    }
-}
+/// Rows that change only the ledger share a transaction, because each commit waits for the disk.
+const ROWS_PER_COMMIT: usize = 500;
 
 impl Engine {
     /// An error means that nothing was written. Once `stop` is set, the row under way is finished and the rest skipped.
@@ -93,211 +40,289 @@ impl Engine {
         stop: &AtomicBool,
     ) -> Result<Report> {
         self.require_writable()?;
-        let owner = Owner::of(&self.home.root).map_err(Error::needs_operator)?;
+        let owner = Owner::of(&self.home.root)?;
         let Lock(lock) = self.ledger.lock()?;
         failpoint::reach("locked");
-        let (reader, mut state) = (self.reader(), self.ledger.state()?);
+
+        let reader = self.reader();
+        let state = self.ledger.state()?;
         let plan = self.plan_on(&reader, request, &state);
-        if plan.hash != confirmed.plan().hash {
-            let moved = Some(confirmed.plan().moved_in(&plan))
-                .filter(|moved| !moved.is_empty())
-                .unwrap_or(vec!["another apply changed the base".into()]);
-            let message = format!("the plan is stale; since it was reviewed:\n  {}", moved.join("\n  "));
-            return Err(
-                Error::failed(reader.redactor().mask(&message)).hint("Nothing was written. Review the new plan.")
-            );
-        }
-        let uses_door = plan.work().filter_map(Row::write).any(|write| !matches!(write, Write::Purge { .. }));
-        let hermes = (self.door == DoorKind::Hermes && uses_door)
-            .then(|| self.hermes(&owner))
-            .transpose()
-            .map_err(Error::failed)?;
-        let mut door: Box<dyn Door> = match hermes {
-            Some(hermes) => Box::new(hermes.open(&owner, &lock)),
-            None => Box::new(FileDoor { owner: &owner }),
-        };
-        let via = hermes.map_or(if uses_door { "files" } else { "the ledger only" }, |hermes| &hermes.abilities.name);
-        let header = Applied {
-            generation: None,
-            at: Time::now(),
-            by: whoami(),
-            door: via.into(),
-            hash: plan.hash.clone(),
-            rows: Vec::new(),
-        };
-        let mut writer = self.ledger.writer(reader.redactor())?;
-        let settled = plan
-            .rows
-            .iter()
-            .filter(|row| request.staged && row.included && row.step == Step::Converged && row.change().is_some());
-        writer.restage(&settled.map(|row| row.id.clone()).collect::<Vec<_>>(), &[])?;
+        refuse_if_stale(confirmed.plan(), &plan)?;
 
-        let mut report = Report { outcomes: BTreeMap::new(), stopped: None };
-        let (mut new_ids, mut written) = (NewIds::new(), BTreeSet::new());
+        let (mut door, door_name) = self.open_door(&plan, &owner, &lock)?;
+        let writer = self.ledger.writer(reader.redactor())?;
+        if request.staged {
+            let is_settled = |row: &&Row| row.included && row.step == Step::Converged && row.change().is_some();
+            let settled: Vec<_> = plan.rows.iter().filter(is_settled).map(|row| row.id.clone()).collect();
+            writer.restage(&settled, &[])?;
+        }
+        let mut applier = Applier {
+            engine: self,
+            door: &mut *door,
+            writer,
+            header: Applied {
+                generation: None,
+                at: Time::now(),
+                by: whoami(),
+                door: door_name,
+                hash: plan.hash.clone(),
+                rows: Vec::new(),
+            },
+            state,
+            redactor: reader.redactor(),
+            unstages: request.staged,
+            tell,
+            stop,
+            new_ids: NewIds::new(),
+            written: BTreeSet::new(),
+            uncommitted: Vec::new(),
+            report: Report::default(),
+        };
         for row in plan.work() {
-            if stop.load(Ordering::Relaxed) {
-                report.stopped.get_or_insert_with(|| {
-                    Error::failed("apply was interrupted").hint("Plan again to see what is left.")
-                });
-            }
-            let failed_need = row
-                .needs
-                .iter()
-                .any(|id| report.outcomes.get(id).is_some_and(|needed| needed.outcome != Outcome::Applied));
-            let outcome = if report.stopped.is_some() {
-                RowOutcome::new(Outcome::Skipped, "apply stopped before this row")
-            } else {
-                let row = bound(row, &new_ids);
-                let mut performer = Performer {
-                    engine: self,
-                    door: &mut *door,
-                    writer: &writer,
-                    trash: &state.trash,
-                    written: &written,
-                    tell,
-                    stop,
-                };
-                let performed = match row.write() {
-                    _ if failed_need => Ok(Performed::without_intent(RowOutcome::new(
-                        Outcome::Skipped,
-                        "a row that it needs did not take effect",
-                    ))),
-                    Some(write) => performer.perform(&row, write),
-                    None => Ok(Performed::without_intent(RowOutcome {
-                        outcome: Outcome::Applied,
-                        reason: None,
-                        job_id: None,
-                    })),
-                };
-                let mut performed = performed.unwrap_or_else(|error| {
-                    Performed::without_intent(RowOutcome::new(
-                        Outcome::Skipped,
-                        report.stopped.insert(error).message.clone(),
-                    ))
-                });
-                performed.result.reason =
-                    performed.result.reason.map(|reason| reader.redactor().mask(&reason).into_owned());
-                if let (Some(Write::Create { stand_in, .. }), Some(id)) = (row.write(), &performed.result.job_id) {
-                    new_ids.insert(stand_in.clone(), id.clone());
-                }
-                written.extend(performed.result.job_id.clone().or(row.job_id.clone()));
-                let (entry, base) = conclude(&bound(&row, &new_ids), &performed, &mut state, reader.redactor());
-                failpoint::reach("read-back");
-                let commit = closing(
-                    self,
-                    &row,
-                    &performed,
-                    &state,
-                    Commit {
-                        apply: &header,
-                        entry: &entry,
-                        base: &base,
-                        close_intents: Vec::new(),
-                        unstage: None,
-                        untrash: None,
-                    },
-                );
-                if let Err(error) =
-                    writer.commit(&Commit { unstage: commit.unstage.filter(|_| request.staged), ..commit })
-                {
-                    let recovery = if performed.intent.is_some() { " The next plan shows its recovery." } else { "" };
-                    report
-                        .stopped
-                        .get_or_insert(Error { hint: error.hint.clone().map(|hint| hint + recovery), ..error });
-                    if row.write().is_none() {
-                        performed.result = RowOutcome::new(Outcome::NotApplied, "the ledger could not be written");
-                    }
-                }
-                failpoint::reach("committed");
-                performed.result
-            };
-            tell(Event::Finished { row: row.id.clone(), outcome: outcome.clone() });
-            report.outcomes.insert(row.id.clone(), outcome);
+            applier.take_up(row);
         }
-        Ok(report)
+        applier.commit();
+        Ok(applier.report)
+    }
+
+    /// The door for a plan's writes, and its name for the journal.
+    fn open_door<'a>(&self, plan: &Plan, owner: &'a Owner, lock: &'a File) -> Result<(Box<dyn Door + 'a>, String)> {
+        let writes_home = plan.work().filter_map(Row::write).any(|write| !matches!(write, Write::Purge { .. }));
+        if !writes_home {
+            return Ok((Box::new(FileDoor { owner }), "the ledger only".into()));
+        }
+        match self.door {
+            DoorKind::Files => Ok((Box::new(FileDoor { owner }), "files".into())),
+            DoorKind::Hermes => {
+                let hermes = self.hermes(owner)?;
+                let name = hermes.abilities().name.clone();
+                Ok((Box::new(hermes.open(owner, lock)), name))
+            }
+        }
     }
 }
 
-/// The row with the ids of the jobs created so far in place of their stand-ins.
-fn bound(row: &Row, ids: &NewIds) -> Row {
-    let mut row = row.clone();
-    row.base.iter_mut().for_each(|edit| edit.bind(ids));
-    if let Step::Write(write) = &mut row.step {
-        write.bind(ids);
+fn refuse_if_stale(reviewed: &Plan, now: &Plan) -> Result<()> {
+    if now.hash == reviewed.hash {
+        return Ok(());
     }
-    row
+    let mut moved = reviewed.moved_in(now);
+    if moved.is_empty() {
+        moved.push("another apply changed the base".into());
+    }
+    let message = format!("the plan is stale; since it was reviewed:\n  {}", moved.join("\n  "));
+    Err(Error::failed(message).hint("Nothing was written. Review the new plan."))
 }
 
-fn recovered<'a>(row: &Row, state: &'a State) -> Option<(&'a Intent, bool)> {
-    let Origin::Recovery { intent, landed } = row.origin else { return None };
-    state.intents.iter().find(|open| open.id == intent).map(|open| (open, landed))
+/// One apply, from its first row to its last.
+struct Applier<'a> {
+    engine: &'a Engine,
+    door: &'a mut dyn Door,
+    writer: Writer<'a>,
+    header: Applied,
+    /// The ledger's state, with the base as the rows so far have left it.
+    state: State,
+    redactor: &'a Redactor,
+    /// The plan's changes came from the ledger's staged ones.
+    unstages: bool,
+    tell: &'a dyn Fn(Event),
+    stop: &'a AtomicBool,
+    new_ids: NewIds,
+    written: BTreeSet<JobId>,
+    uncommitted: Vec<Concluded>,
+    report: Report,
 }
 
-/// The row's journal entry and the base edits that now hold, which are also made in `state`.
-fn conclude(row: &Row, performed: &Performed, state: &mut State, redactor: &Redactor) -> (Journalled, Vec<Edit>) {
-    let applied = performed.result.outcome == Outcome::Applied;
-    let job_id = performed.result.job_id.clone().or(row.job_id.clone());
-    let own = performed.intent.as_ref().map(|intent| (intent, true));
-    let inverse = recovered(row, state)
-        .or(own)
-        .filter(|(_, landed)| *landed)
-        .and_then(|(intent, _)| intent.inverse(job_id.as_ref()));
-    let edits = if applied { row.base.clone() } else { Vec::new() };
-    let earlier = |edit: &Edit| {
-        (Edit { slot: edit.slot.clone(), entry: state.base.get(&row.profile, &edit.slot).cloned() }, edit.entry.clone())
-    };
-    let base: Vec<_> = edits.iter().map(earlier).collect();
-    edits.iter().for_each(|edit| state.base.put(&row.profile, edit.clone()));
-    let undoable = applied && (inverse.is_some() || !base.is_empty());
-    let mask = |text: &Option<String>| text.as_ref().map(|text| redactor.mask(text).into_owned());
-    let masked = |diff: &Diff| Diff::new(&diff.field, mask(&diff.before), mask(&diff.after));
-    let entry = Journalled {
-        profile: row.profile.clone(),
-        key: row.key.clone(),
-        job_id,
-        action: row.action,
-        detail: row.detail.clone(),
-        outcome: performed.result.outcome,
-        reason: performed.result.reason.clone(),
-        diffs: row.diffs.iter().map(masked).collect(),
-        undo: undoable.then(|| Change::Undo {
+/// A row whose outcome is known, and not yet in the ledger.
+struct Concluded {
+    row: String,
+    outcome: RowOutcome,
+    writes_home: bool,
+    has_intent: bool,
+    commit: Commit,
+}
+
+impl Applier<'_> {
+    fn take_up(&mut self, row: &Row) {
+        if row.write().is_some() {
+            self.commit();
+        }
+        if self.stop.load(Ordering::Relaxed) {
+            self.report
+                .stopped
+                .get_or_insert_with(|| Error::failed("apply was interrupted").hint("Plan again to see what is left."));
+        }
+        if self.report.stopped.is_some() {
+            return self.finish(row.id.clone(), RowOutcome::new(Outcome::Skipped, "apply stopped before this row"));
+        }
+
+        let mut row = row.clone();
+        row.bind(&self.new_ids);
+        let performed = self.perform(&row);
+        if let (Some(Write::Create { stand_in, .. }), Some(id)) = (row.write(), &performed.result.job_id) {
+            self.new_ids.insert(stand_in.clone(), id.clone());
+        }
+        row.bind(&self.new_ids);
+        self.written.extend(performed.result.job_id.clone().or(row.job_id.clone()));
+
+        let commit = self.conclude(&row, &performed);
+        failpoint::reach("read-back");
+        let is_plain = row.write().is_none() && performed.result.outcome == Outcome::Applied;
+        self.uncommitted.push(Concluded {
+            writes_home: row.write().is_some(),
+            has_intent: performed.intent.is_some(),
+            row: row.id,
+            outcome: performed.result,
+            commit,
+        });
+        if !is_plain || self.uncommitted.len() >= ROWS_PER_COMMIT {
+            self.commit();
+        }
+    }
+
+    fn perform(&mut self, row: &Row) -> Performed {
+        let has_failed =
+            |id: &String| self.report.outcomes.get(id).is_some_and(|needed| needed.outcome != Outcome::Applied);
+        if row.needs.iter().any(has_failed) {
+            return Performed::without_intent(RowOutcome::new(
+                Outcome::Skipped,
+                "a row that it needs did not take effect",
+            ));
+        }
+        let Some(write) = row.write() else { return Performed::without_intent(RowOutcome::APPLIED) };
+        let mut performer = Performer {
+            engine: self.engine,
+            door: &mut *self.door,
+            writer: &self.writer,
+            trash: &self.state.trash,
+            written: &self.written,
+            tell: self.tell,
+            stop: self.stop,
+        };
+        performer.perform(row, write).unwrap_or_else(|error| {
+            let outcome = RowOutcome::new(Outcome::Skipped, error.message.clone());
+            self.report.stopped = Some(error);
+            Performed::without_intent(outcome)
+        })
+    }
+
+    /// Works out all that the ledger must record of a row, and makes its base edits in our own copy.
+    fn conclude(&mut self, row: &Row, performed: &Performed) -> Commit {
+        let applied = performed.result.outcome == Outcome::Applied;
+        let base = if applied { row.base.clone() } else { Vec::new() };
+        let mut commit = Commit {
+            entry: self.journal_entry(row, performed, &base),
+            base,
+            close_intents: Vec::new(),
+            unstage: None,
+            untrash: None,
+        };
+        for edit in &commit.base {
+            self.state.base.put(&row.profile, edit.clone());
+        }
+        if applied && let Some((intent, landed)) = self.recovered(row) {
+            self.close(intent, landed, &mut commit);
+        }
+        if performed.settled
+            && let Some(intent) = &performed.intent
+        {
+            self.close(intent, applied, &mut commit);
+        }
+        if applied {
+            commit.unstage = commit.unstage.or(row.change().map(Change::id));
+            if let Some(Write::Purge { capture }) = row.write() {
+                commit.untrash = Some(capture.clone());
+            }
+        }
+        if !self.unstages {
+            commit.unstage = None;
+        }
+        commit
+    }
+
+    /// The open intent that a recovery row closes, and whether its write was found in the home.
+    fn recovered(&self, row: &Row) -> Option<(&Intent, bool)> {
+        let Origin::Recovery { intent, landed } = row.origin else { return None };
+        self.state.intents.iter().find(|open| open.id == intent).map(|open| (open, landed))
+    }
+
+    fn journal_entry(&self, row: &Row, performed: &Performed, edits: &[Edit]) -> Journalled {
+        let job_id = performed.result.job_id.clone().or(row.job_id.clone());
+        let inverse = match (self.recovered(row), &performed.intent) {
+            (Some((intent, true)), _) | (None, Some(intent)) => intent.inverse(job_id.as_ref()),
+            (Some((_, false)), _) | (None, None) => None,
+        };
+        let reversal = |edit: &Edit| {
+            let earlier = self.state.base.get(&row.profile, &edit.slot).cloned();
+            (Edit { slot: edit.slot.clone(), entry: earlier }, edit.entry.clone())
+        };
+        let base: Vec<_> = edits.iter().map(reversal).collect();
+        let can_be_undone = performed.result.outcome == Outcome::Applied && (inverse.is_some() || !base.is_empty());
+        let mask = |text: &Option<String>| text.as_ref().map(|text| self.redactor.mask(text).into_owned());
+        Journalled {
             profile: row.profile.clone(),
             key: row.key.clone(),
-            inverse: inverse.map(Box::new),
-            base,
-        }),
-    };
-    (entry, edits)
-}
-
-/// Adds what the outcome closes: intents, the staged row, and a capture that Trash no longer needs.
-fn closing<'a>(
-    engine: &Engine,
-    row: &'a Row,
-    performed: &'a Performed,
-    state: &'a State,
-    mut commit: Commit<'a>,
-) -> Commit<'a> {
-    let applied = performed.result.outcome == Outcome::Applied;
-    let own = performed.intent.as_ref().filter(|_| performed.settled).map(|intent| (intent, applied));
-    for (intent, landed) in recovered(row, state).filter(|_| applied).into_iter().chain(own) {
-        commit.close_intents.push(intent.id);
-        commit.unstage = commit.unstage.or(intent.change.as_ref().filter(|_| landed).map(Change::id));
-        commit.untrash = commit.untrash.or(match &intent.write {
-            Write::Delete { .. } if !landed => intent.capture.as_deref(),
-            Write::Restore { capture, .. } if landed => Some(capture),
-            _ => None,
-        });
-    }
-    // A job's record can come back without its outputs, as when an earlier jobs.json is copied in.
-    commit.untrash = commit.untrash.filter(|capture| engine.ledger.is_redundant(capture, &engine.home));
-    if applied {
-        commit.unstage = commit.unstage.or(row.change().map(Change::id));
-        if let Some(Write::Purge { capture }) = row.write() {
-            commit.untrash = Some(capture);
+            job_id,
+            action: row.action,
+            detail: row.detail.clone(),
+            outcome: performed.result.outcome,
+            reason: mask(&performed.result.reason),
+            diffs: row.diffs.iter().map(|diff| Diff::new(&diff.field, mask(&diff.before), mask(&diff.after))).collect(),
+            undo: can_be_undone.then(|| Change::Undo {
+                profile: row.profile.clone(),
+                key: row.key.clone(),
+                inverse: inverse.map(Box::new),
+                base,
+            }),
         }
     }
-    commit
+
+    /// Closes an intent, and with it the staged change and a capture that Trash no longer needs.
+    fn close(&self, intent: &Intent, landed: bool, commit: &mut Commit) {
+        commit.close_intents.push(intent.id);
+        if landed && commit.unstage.is_none() {
+            commit.unstage = intent.change.as_ref().map(Change::id);
+        }
+        let capture = match &intent.write {
+            Write::Delete { .. } if !landed => intent.capture.as_ref(),
+            Write::Restore { capture, .. } if landed => Some(capture),
+            _ => None,
+        };
+        // A job's record can come back without its outputs, as when an earlier jobs.json is copied in.
+        if let Some(capture) = capture
+            && self.engine.ledger.is_redundant(capture, &self.engine.home)
+        {
+            commit.untrash = Some(capture.clone());
+        }
+    }
+
+    fn commit(&mut self) {
+        if self.uncommitted.is_empty() {
+            return;
+        }
+        let rows = std::mem::take(&mut self.uncommitted);
+        let commits: Vec<_> = rows.iter().map(|row| &row.commit).collect();
+        let committed = self.writer.commit(&self.header, &commits);
+        failpoint::reach("committed");
+        for Concluded { row, mut outcome, writes_home, has_intent, .. } in rows {
+            if let Err(error) = &committed {
+                let recovery = if has_intent { " The next plan shows its recovery." } else { "" };
+                self.report.stopped.get_or_insert_with(|| Error {
+                    hint: error.hint.clone().map(|hint| hint + recovery),
+                    ..error.clone()
+                });
+                if !writes_home {
+                    outcome = RowOutcome::new(Outcome::NotApplied, "the ledger could not be written");
+                }
+            }
+            self.finish(row, outcome);
+        }
+    }
+
+    fn finish(&mut self, row: String, outcome: RowOutcome) {
+        (self.tell)(Event::Finished { row: row.clone(), outcome: outcome.clone() });
+        self.report.outcomes.insert(row, outcome);
+    }
 }
 
 /// Staging and leaving rows out, which only the interface does.
@@ -346,7 +371,7 @@ mod tests {
     #[test]
     fn staged_rows_outlive_the_process_run_with_deletes_last_and_are_then_unstaged() {
         let note = Change::Note { job: job("a"), key: "k".into(), seen: None, value: Some("v".into()) };
-        let scratch = staging(&[Change::Delete { job: job("a") }, note, Change::Pause { job: job("b") }]);
+        let scratch = staging(&[Change::Delete { job: job("a") }, note, Change::pause(job("b"))]);
         let (engine, request) = (open(scratch.path()), Request { staged: true, ..Request::default() });
         assert_eq!(actions(&engine, &request), [Action::Pause, Action::NoteSet, Action::Delete]);
         assert_eq!(apply(&engine, &request, Consent::Typed("delete 1")).count(Outcome::Applied), 3);
@@ -356,7 +381,7 @@ mod tests {
     #[test]
     fn two_rows_on_one_target_block_each_other_until_one_is_left_out() {
         let delete = Change::Delete { job: job("a") };
-        let scratch = staging(&[Change::Pause { job: job("a") }, delete.clone()]);
+        let scratch = staging(&[Change::pause(job("a")), delete.clone()]);
         let (engine, both) = (open(scratch.path()), Request { staged: true, ..Request::default() });
         assert_eq!(actions(&engine, &both), [Action::Refused, Action::Refused]);
         let one = Request { left_out: [delete.id()].into(), ..both.clone() };

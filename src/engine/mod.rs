@@ -5,9 +5,12 @@ pub mod fleet;
 mod perform;
 pub mod watch;
 
-pub use apply::{Event, Report, RowOutcome};
+mod report;
+mod restore;
+pub use report::{Event, Report, RowOutcome};
 
 use crate::door::files;
+use crate::door::hermes::Finder;
 use crate::door::hermes::Hermes;
 use crate::door::owner::Owner;
 use crate::health::finding::Finding;
@@ -35,7 +38,7 @@ use crate::setup::Setup;
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -70,7 +73,7 @@ pub struct Engine {
     pub door: DoorKind,
     options: Options,
     state_dir: PathBuf,
-    hermes: OnceLock<std::result::Result<Hermes, String>>,
+    hermes: Finder,
 }
 
 impl Engine {
@@ -93,7 +96,7 @@ impl Engine {
             door,
             options,
             state_dir,
-            hermes: OnceLock::new(),
+            hermes: Finder::default(),
         })
     }
 
@@ -113,25 +116,23 @@ impl Engine {
         self.state_dir.starts_with(&self.home.root)
     }
 
-    fn hermes(&self, owner: &Owner) -> std::result::Result<&Hermes, String> {
-        let cache = Some(self.state_dir.join("hermes")).filter(|_| !self.ledger_is_in_home());
-        self.hermes
-            .get_or_init(|| Hermes::find(self.options.hermes.as_deref(), &self.home.root, owner, cache.as_deref()))
-            .as_ref()
-            .map_err(Clone::clone)
+    fn hermes(&self, owner: &Owner) -> Result<Hermes> {
+        let cache = if self.ledger_is_in_home() { None } else { Some(self.state_dir.join("hermes")) };
+        self.hermes.find(self.options.hermes.as_deref(), &self.home.root, owner, cache.as_deref())
     }
 
     /// What the door can do, or why there is none. The first call may have to start Hermes.
-    pub fn abilities(&self, reader: &Reader) -> std::result::Result<Abilities, String> {
+    pub fn abilities(&self, reader: &Reader) -> Result<Abilities> {
         let owner = Owner::of(&self.home.root)?;
         match (self.door, self.home.flavor) {
             (DoorKind::Files, flavor) => {
-                files::occupied(reader).map_or(Ok(Abilities::of_files(flavor == Flavor::Orchestrator)), Err)
+                files::require_vacant(reader)?;
+                Ok(Abilities::of_files(flavor, reader.root().release()))
             }
             (DoorKind::Hermes, Flavor::Orchestrator) => {
-                Err("Hermes cannot write an orchestrator folder; use --door files".into())
+                Err(Error::needs_operator("Hermes cannot write an orchestrator folder; use --door files"))
             }
-            (DoorKind::Hermes, Flavor::Hermes) => self.hermes(&owner).map(|hermes| hermes.abilities.clone()),
+            (DoorKind::Hermes, Flavor::Hermes) => Ok(self.hermes(&owner)?.abilities().clone()),
         }
     }
 
@@ -192,11 +193,11 @@ impl Engine {
             reader,
             clock: &self.clock(),
             door: self.door,
-            abilities: &if needs_door { self.abilities(reader) } else { Err("no door was opened".into()) },
+            abilities: &if needs_door { self.abilities(reader) } else { Err(Error::failed("no door was opened")) },
             base: &state.base,
             intents: &state.intents,
             trash: &state.trash,
-            captured_config: &|capture| self.ledger.captured_config(capture).map_err(|error| error.message),
+            captured_config: &|capture, store| self.ledger.captured_config(capture, store),
             changes: &changes,
             setup: request.setup.as_deref(),
             declare: request.declare,

@@ -9,12 +9,15 @@ use crate::durable;
 use crate::home::Reader;
 use crate::home::io::change::Sign;
 use crate::home::io::files;
+use crate::home::stores::CachedStore;
 use crate::model::digest;
 use crate::model::error::Context;
 use crate::model::error::Error;
 use crate::model::error::Result;
 use crate::model::ids::ProfileName;
+use crate::model::source::Problem;
 use crate::model::time::Time;
+use crate::model::vitals::Vitals;
 use serde::Serialize;
 use serde_json::json;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
@@ -129,7 +132,9 @@ fn refuse_unreadable(reader: &Reader) -> Result<()> {
         Error::needs_operator(format!("the export would be incomplete: {problem}"))
             .hint("Nothing was written. Mend that store first.")
     };
-    reader.problems().first().map(refusal).map_or(Ok(()), Err)
+    // A gateway's status files are not exported, so what they hold does not matter.
+    let matters = |problem: &&Problem| !Vitals::FILES.iter().any(|file| problem.path.ends_with(file));
+    reader.problems().iter().find(matters).map(refusal).map_or(Ok(()), Err)
 }
 
 fn place(content: &Content, file: &Path) -> std::io::Result<()> {

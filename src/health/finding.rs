@@ -124,6 +124,9 @@ pub struct Finding {
     /// It stops every tick of its profile.
     #[serde(skip)]
     pub stops_ticks: bool,
+    /// It is about a process other than the gateway, so a dead scheduler does not explain it.
+    #[serde(skip)]
+    pub is_apart_from_gateway: bool,
 }
 
 impl Finding {
@@ -139,6 +142,7 @@ impl Finding {
             subject: String::new(),
             job_position: None,
             stops_ticks: false,
+            is_apart_from_gateway: false,
         }
     }
 
@@ -164,9 +168,8 @@ impl Finding {
         let same_job = self.job_id.is_some() && self.job_id == other.job_id;
         match (self.code, other.code) {
             (_, SchedulerStalled | JobOverdue) if self.stops_ticks => true,
-            (SchedulerStalled, JobOverdue | FireStuck) | (SchedulerPaused, JobOverdue) | (JobsLost, NotepadOrphan) => {
-                true
-            }
+            (SchedulerStalled, FireStuck) => !other.is_apart_from_gateway,
+            (SchedulerStalled | SchedulerPaused, JobOverdue) | (JobsLost, NotepadOrphan) => true,
             (ScriptMissing | ModelDrift | DeliveryNoTarget, JobFailing)
             | (DeliveryNoTarget, DeliveryFailed)
             | (DeliveryFailed, ObligationUndelivered)

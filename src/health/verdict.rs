@@ -201,7 +201,7 @@ fn judge_run(fire: &Fire) -> Option<(Verdict, String)> {
             (Verdict::Unknown, "How it went is unknown, because cron/executions.db cannot be read.")
         }
         Status::Other(word) => {
-            return Some((Verdict::Unknown, format!("Hermes calls it \"{word}\", which Steward does not know.")));
+            return Some((Verdict::NotRecorded, format!("Hermes calls it \"{word}\", which Steward does not know.")));
         }
         Status::Claimed | Status::Running => match fire.claimant {
             Some(Claimant::Gone) => (Verdict::Abandoned, "It is still marked as running, but its process is gone."),

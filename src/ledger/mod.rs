@@ -11,6 +11,7 @@ pub use lock::{Lock, whoami};
 pub use writer::{Commit, Writer};
 
 use crate::model::digest::sha256;
+use crate::model::error::Cause;
 use crate::model::error::Context;
 use crate::model::error::Error;
 use crate::model::error::Result;
@@ -65,14 +66,13 @@ impl Ledger {
         self.dir.join("ledger.db")
     }
 
-    fn fault(&self, cause: impl std::fmt::Display) -> Error {
-        Error::failed(format!("cannot use Steward's ledger {}: {cause}", self.path().display())).hint(
+    fn fault(&self, cause: impl Into<Cause>) -> Error {
+        Error::failed(format!("cannot use Steward's ledger {}", self.path().display())).because(cause).hint(
             "Free some disk or mend its permissions. If it is damaged, move it aside (its captures folder keeps deleted jobs) and adopt your jobs again.",
         )
     }
 
-    /// Opens it, and says whether it has its tables yet.
-    fn connect(&self) -> Result<(Connection, bool)> {
+    fn connect(&self) -> Result<Connection> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(self.path(), flags).map_err(|error| self.fault(error))?;
         let version: i64 =
@@ -84,25 +84,26 @@ impl Ledger {
             );
             return Err(Error::failed(message).hint("Upgrade Steward. The ledger was left as it is."));
         }
-        Ok((connection, version > 0))
+        // A new ledger gets its name only once it has its tables, so one without them has been damaged.
+        if version == 0 {
+            return Err(self.fault("it is empty, so what it recorded is lost"));
+        }
+        Ok(connection)
     }
 
-    fn reading<T: Default>(
-        &self,
-        read: impl FnOnce(&Connection) -> std::result::Result<T, Box<dyn std::error::Error>>,
-    ) -> Result<T> {
+    fn reading<T: Default>(&self, read: impl FnOnce(&Connection) -> std::result::Result<T, Cause>) -> Result<T> {
         if self.path().metadata().is_err_and(|error| {
             matches!(error.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory)
         }) {
             return Ok(T::default());
         }
-        let (connection, ready) = self.connect()?;
+        let connection = self.connect()?;
         connection.execute_batch("BEGIN").map_err(|error| self.fault(error))?;
-        if ready { read(&connection).map_err(|error| self.fault(error)) } else { Ok(T::default()) }
+        read(&connection).map_err(|error| self.fault(error))
     }
 
     /// A stored body is JSON, or `@` and the name of the private file that holds it.
-    fn decode<T: DeserializeOwned>(&self, body: &str) -> std::result::Result<T, Box<dyn std::error::Error>> {
+    fn decode<T: DeserializeOwned>(&self, body: &str) -> std::result::Result<T, Cause> {
         Ok(match body.strip_prefix('@') {
             Some(name) => {
                 serde_json::from_slice(&std::fs::read(self.sealed_path(name)).cannot("read", &self.sealed_path(name))?)?
@@ -124,8 +125,10 @@ impl Ledger {
                 state.staged.push(self.decode(&body)?);
             }
             for (_, capture) in pairs::<i64>(db, "SELECT rowid, capture FROM trash ORDER BY rowid DESC")? {
-                self.trashed(&capture)
-                    .map_or_else(|error| state.damaged_trash.push(error.message), |trashed| state.trash.push(trashed));
+                match self.trashed(&capture) {
+                    Ok(trashed) => state.trash.push(trashed),
+                    Err(error) => state.damaged_trash.push(error.message),
+                }
             }
             Ok(state)
         })

@@ -6,6 +6,7 @@ use crate::ledger::SCHEMA;
 use crate::ledger::journal::Applied;
 use crate::ledger::journal::Journalled;
 use crate::model::digest::sha256;
+use crate::model::error::Cause;
 use crate::model::error::Result;
 use crate::plan::Intent;
 use crate::plan::base::Edit;
@@ -15,9 +16,8 @@ use crate::plan::row::Outcome;
 use crate::text::secret::Redactor;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 use serde::Serialize;
-use std::os::unix::fs::OpenOptionsExt;
 
-type Attempt<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Attempt<T> = std::result::Result<T, Cause>;
 
 pub struct Writer<'a> {
     ledger: &'a Ledger,
@@ -28,35 +28,41 @@ pub struct Writer<'a> {
 }
 
 /// All that follows from one row's outcome.
-pub struct Commit<'a> {
-    pub apply: &'a Applied,
-    pub entry: &'a Journalled,
-    pub base: &'a [Edit],
+pub struct Commit {
+    pub entry: Journalled,
+    pub base: Vec<Edit>,
     pub close_intents: Vec<i64>,
+    /// The id of a staged change that is now done.
     pub unstage: Option<String>,
     /// A capture that is no longer wanted in Trash.
-    pub untrash: Option<&'a str>,
+    pub untrash: Option<String>,
 }
 
 impl Ledger {
     pub fn writer<'a>(&'a self, redactor: &'a Redactor) -> Result<Writer<'a>> {
-        let create = || {
-            std::fs::OpenOptions::new().write(true).create_new(true).mode(durable::PRIVATE).open(self.path()).map(drop)
-        };
-        let created =
-            durable::private_dir(&self.dir).and_then(|()| create()).and_then(|()| durable::sync_dir(&self.dir));
-        created.or_else(|error| if self.path().is_file() { Ok(()) } else { Err(self.fault(error)) })?;
-        let (connection, _) = self.connect()?;
+        if !self.path().exists() {
+            self.create().map_err(|error| self.fault(error))?;
+        }
+        let connection = self.connect()?;
         // A rollback journal leaves no side files that a reader would have to create.
         connection
             .execute_batch("PRAGMA journal_mode=TRUNCATE; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON")
             .map_err(|error| self.fault(error))?;
-        let writer = Writer { ledger: self, redactor, connection, apply: None };
-        writer.transact(|db| match db.query_row("PRAGMA user_version", [], |row| row.get(0))? {
-            0 => Ok(db.execute_batch(SCHEMA)?),
-            _ => Ok(()),
-        })?;
-        Ok(writer)
+        Ok(Writer { ledger: self, redactor, connection, apply: None })
+    }
+
+    fn create(&self) -> Attempt<()> {
+        durable::private_dir(&self.dir)?;
+        let draft = tempfile::Builder::new().prefix(".ledger-").tempfile_in(&self.dir)?;
+        Connection::open(draft.path())?.execute_batch(&format!("PRAGMA journal_mode=OFF; BEGIN; {SCHEMA} COMMIT"))?;
+        draft.as_file().sync_all()?;
+        // Another Steward may have made it meanwhile, and that one stays.
+        if let Err(failure) = draft.persist_noclobber(self.path())
+            && !self.path().is_file()
+        {
+            return Err(failure.error.into());
+        }
+        Ok(durable::sync_dir(&self.dir)?)
     }
 }
 
@@ -111,41 +117,52 @@ impl Writer<'_> {
         })
     }
 
-    pub fn commit(&mut self, commit: &Commit<'_>) -> Result<()> {
+    /// Records the outcomes of some rows of an apply, all or none.
+    pub fn commit(&mut self, header: &Applied, commits: &[&Commit]) -> Result<()> {
         let apply = self.transact(|db| {
             let apply = match self.apply {
                 Some(apply) => apply,
-                None => db
-                    .execute("INSERT INTO applies (body) VALUES (?)", [self.encode(commit.apply)?])
-                    .map(|_| db.last_insert_rowid())?,
+                None => {
+                    db.execute("INSERT INTO applies (body) VALUES (?)", [self.encode(header)?])?;
+                    db.last_insert_rowid()
+                }
             };
-            db.execute("INSERT INTO journal VALUES (?, ?)", (apply, self.encode(commit.entry)?))?;
-            if commit.entry.outcome == Outcome::Applied {
+            for commit in commits {
+                self.record(db, apply, commit)?;
+            }
+            if commits.iter().any(|commit| commit.entry.outcome == Outcome::Applied) {
                 let next = "(SELECT coalesce(max(generation), 0) + 1 FROM applies)";
                 db.execute(
                     &format!("UPDATE applies SET generation = {next} WHERE id = ? AND generation IS NULL"),
                     [apply],
                 )?;
             }
-            for edit in commit.base {
-                let (profile, slot) = (&*commit.entry.profile, serde_json::to_string(&edit.slot)?);
-                match edit.entry {
-                    Some(_) => db.execute(
-                        "INSERT OR REPLACE INTO base VALUES (?, ?, ?)",
-                        [profile, &slot, &self.encode(edit)?],
-                    )?,
-                    None => db.execute("DELETE FROM base WHERE profile = ? AND slot = ?", [profile, &slot])?,
-                };
-            }
-            commit
-                .close_intents
-                .iter()
-                .try_for_each(|id| db.execute("DELETE FROM intents WHERE id = ?", [id]).map(drop))?;
-            db.execute("DELETE FROM staged WHERE id = ?", [commit.unstage.as_ref().map(sha256)])?;
-            db.execute("DELETE FROM trash WHERE capture = ?", [commit.untrash])?;
             Ok(apply)
         })?;
         self.apply = Some(apply);
-        commit.untrash.map_or(Ok(()), |capture| self.ledger.erase(capture))
+        for capture in commits.iter().filter_map(|commit| commit.untrash.as_ref()) {
+            self.ledger.erase(capture)?;
+        }
+        Ok(())
+    }
+
+    fn record(&self, db: &Connection, apply: i64, commit: &Commit) -> Attempt<()> {
+        db.execute("INSERT INTO journal VALUES (?, ?)", (apply, self.encode(&commit.entry)?))?;
+        let profile = &*commit.entry.profile;
+        for edit in &commit.base {
+            let slot = serde_json::to_string(&edit.slot)?;
+            match edit.entry {
+                Some(_) => {
+                    db.execute("INSERT OR REPLACE INTO base VALUES (?, ?, ?)", [profile, &slot, &self.encode(edit)?])?
+                }
+                None => db.execute("DELETE FROM base WHERE profile = ? AND slot = ?", [profile, &slot])?,
+            };
+        }
+        for id in &commit.close_intents {
+            db.execute("DELETE FROM intents WHERE id = ?", [id])?;
+        }
+        db.execute("DELETE FROM staged WHERE id = ?", [commit.unstage.as_ref().map(sha256)])?;
+        db.execute("DELETE FROM trash WHERE capture = ?", [&commit.untrash])?;
+        Ok(())
     }
 }

@@ -1,8 +1,8 @@
 //! The one error type: what failed, and what to do next.
 
-use std::fmt::Display;
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -15,17 +15,23 @@ pub enum Kind {
     ClosedPipe,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     pub kind: Kind,
     pub message: String,
     pub hint: Option<String>,
+    /// The error of the library or the system that led to this one. The message already says it.
+    #[source]
+    pub cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
+
+/// Any error that can be kept as a cause.
+pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 impl Error {
     fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None }
+        Self { kind, message: message.into(), hint: None, cause: None }
     }
 
     pub fn failed(message: impl Into<String>) -> Self {
@@ -45,11 +51,19 @@ impl Error {
         self
     }
 
+    /// Keeps the cause, and adds it to the message after a colon.
+    pub fn because(mut self, cause: impl Into<Cause>) -> Self {
+        let cause = cause.into();
+        self.message = format!("{}: {cause}", self.message);
+        self.cause = Some(cause.into());
+        self
+    }
+
     /// A failure to print, which is harmless when the pipe was closed.
     pub fn printing(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::BrokenPipe => Self::new(Kind::ClosedPipe, "the output was closed"),
-            _ => Self::failed(format!("cannot write the output: {error}")),
+            _ => Self::failed("cannot write the output").because(error),
         }
     }
 
@@ -67,8 +81,8 @@ pub trait Context<T> {
     fn cannot(self, verb: &str, path: &Path) -> Result<T>;
 }
 
-impl<T, E: Display> Context<T> for Result<T, E> {
+impl<T, E: Into<Cause>> Context<T> for Result<T, E> {
     fn cannot(self, verb: &str, path: &Path) -> Result<T> {
-        self.map_err(|cause| Error::failed(format!("cannot {verb} {}: {cause}", path.display())))
+        self.map_err(|cause| Error::failed(format!("cannot {verb} {}", path.display())).because(cause))
     }
 }

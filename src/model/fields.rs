@@ -31,10 +31,14 @@ pub enum Field {
     AttachToSession,
     FailureDeliver,
     ReasoningEffort,
+    Interpreter,
 }
 
+/// How an empty list of toolsets is typed and shown. Leaving the field empty means the default set.
+pub const NO_TOOLSETS: &str = "none";
+
 impl Field {
-    pub const ALL: [(Self, &'static str); 18] = [
+    pub const ALL: [(Self, &'static str); 19] = [
         (Self::Name, "name"),
         (Self::Schedule, "schedule"),
         (Self::Repeat, "repeat"),
@@ -53,6 +57,7 @@ impl Field {
         (Self::AttachToSession, "attach_to_session"),
         (Self::FailureDeliver, "failure_deliver"),
         (Self::ReasoningEffort, "reasoning_effort"),
+        (Self::Interpreter, "interpreter"),
     ];
 
     pub fn key(self) -> &'static str {
@@ -63,9 +68,15 @@ impl Field {
         matches!(self, Self::Skills | Self::EnabledToolsets | Self::ContextFrom)
     }
 
-    /// Null stands for absent, empty and the default alike.
+    /// Null stands for absent, empty and the default alike, except that an empty list of toolsets means no tools.
     fn normalise(self, value: &Value) -> Value {
         match self {
+            Self::EnabledToolsets if value.is_array() => loose::texts(value).into(),
+            Self::FailureDeliver => loose::comma_list(value).into(),
+            Self::ReasoningEffort => match loose::text(value).map(|level| level.to_lowercase()).as_deref() {
+                Some("false" | "disabled") => "none".into(),
+                level => level.into(),
+            },
             _ if self.is_list() => Some(loose::texts(value)).filter(|items| !items.is_empty()).into(),
             Self::NoAgent => loose::truthy(value).then_some(true).into(),
             Self::AttachToSession => value.as_bool().into(),
@@ -162,7 +173,9 @@ impl Fields {
 
     pub fn patched(&self, patch: &Patch) -> Self {
         let mut fields = self.clone();
-        patch.iter().for_each(|(field, value)| fields.set(*field, value));
+        for (field, value) in patch {
+            fields.set(*field, value);
+        }
         fields.settled()
     }
 

@@ -56,12 +56,15 @@ impl Schedule {
         usable.unwrap_or_else(|why| Self::Unusable { shown: loose::show(stored), why })
     }
 
-    /// Reads what people type to Hermes. A bare `30m` runs once, as it does there; it is fixed to
-    /// a time here because later releases read it as an interval.
+    /// Reads what people type to Hermes. A bare `30m` runs once, as it did up to Hermes 0.20. It is fixed to
+    /// a time here, because later releases would read it as an interval.
     pub fn from_typed(typed: &str, now: Time, zone: &TimeZone) -> Result<Self, String> {
         let text = crate::text::one_line(typed);
         let lowered = text.to_lowercase();
         let cron = |expr: String| Cron::parse(&expr).map(|_| Self::Cron { expr, zone: None });
+        if matches!(&*lowered, "every day" | "every minute") {
+            return Self::every(if lowered == "every day" { 1_440 } else { 1 });
+        }
         if let Some(minutes) = lowered.strip_prefix("every ").and_then(duration) {
             return Self::every(minutes);
         }
@@ -83,6 +86,11 @@ impl Schedule {
             return cron(numeric_cron(&lowered));
         }
         Err(format!("\"{text}\" is not a schedule: {FORMS}"))
+    }
+
+    /// Whether the text is a duration alone, such as `30m`, which releases of Hermes read differently.
+    pub fn is_bare_duration(typed: &str) -> bool {
+        duration(&typed.trim().to_lowercase()).is_some()
     }
 
     pub fn every(minutes: u64) -> Result<Self, String> {
@@ -202,17 +210,19 @@ fn calendar_phrase(text: &str) -> Option<String> {
     if !fixed.is_empty() {
         return Some(fixed.into());
     }
-    let (day, time) = phrase.split_once(' ')?;
-    let days = match day.trim_end_matches('s') {
-        "day" | "daily" => "*".into(),
-        "weekday" => "1-5".into(),
-        "weekend" => "0,6".into(),
-        name => {
-            const NAMES: [&str; 7] = ["sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"];
-            NAMES.iter().position(|full| name.len() >= 3 && full.starts_with(name))?.to_string()
-        }
+    let words: Vec<_> = phrase.split([' ', ',']).filter(|word| !matches!(*word, "" | "and" | "at" | "on")).collect();
+    let mut days: Vec<_> = words.iter().map_while(|word| cron_days(word)).collect();
+    let time = match &*words[days.len()..].concat() {
+        "noon" | "midday" => "12".to_owned(),
+        "midnight" => "0".to_owned(),
+        time => time.to_owned(),
     };
-    let time = time.trim_start_matches("at ").replace(' ', "");
+    days.dedup();
+    let days = match days.len() {
+        0 => return None,
+        _ if days.contains(&"*") => "*".into(),
+        _ => days.join(","),
+    };
     let digits = time.trim_end_matches(['a', 'p', 'm']);
     let (hour, minute) = digits.split_once(':').unwrap_or((digits, "0"));
     let (hour, minute) = (hour.parse::<u8>().ok()?, minute.parse::<u8>().ok()?);
@@ -223,6 +233,26 @@ fn calendar_phrase(text: &str) -> Option<String> {
         _ => return None,
     };
     Some(format!("{minute} {hour} * * {days}"))
+}
+
+/// The days that a word names, as cron's weekday field has them.
+fn cron_days(word: &str) -> Option<&'static str> {
+    const NAMES: [(&str, &str); 7] = [
+        ("sunday", "0"),
+        ("monday", "1"),
+        ("tuesday", "2"),
+        ("wednesday", "3"),
+        ("thursday", "4"),
+        ("friday", "5"),
+        ("saturday", "6"),
+    ];
+    match word.trim_end_matches('s') {
+        "day" | "daily" | "everyday" => Some("*"),
+        "weekday" => Some("1-5"),
+        "weekend" => Some("0,6"),
+        start if start.len() >= 3 => NAMES.iter().find(|(name, _)| name.starts_with(start)).map(|(_, day)| *day),
+        _ => None,
+    }
 }
 
 /// Spells month and weekday names as numbers, which is all that Hermes's parser takes.

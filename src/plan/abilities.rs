@@ -2,8 +2,12 @@
 
 use crate::model::fields::Field;
 use crate::model::fields::Patch;
+use crate::model::profile::Flavor;
+use crate::model::release::Release;
+use crate::plan::refusal::Refusal;
 use crate::plan::write::Write;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -20,27 +24,78 @@ pub struct Abilities {
     pub name: String,
     /// The job fields that it takes, by Hermes's keys.
     pub fields: Vec<String>,
-    pub prompt_scan: bool,
+    pub missing_safeguards: Vec<Safeguard>,
+    pub scans_prompts: bool,
     pub notepad: bool,
-    pub own_context: bool,
+    pub emergency_stop: bool,
     pub settings: bool,
     pub keeps_comments: bool,
     /// Whether `cron.model` has any effect.
     pub cron_model: bool,
+    /// Whether `self` may stand in `context_from`.
+    pub own_context: bool,
+    // The next three are explained in `model::release`.
+    pub empty_toolsets: bool,
+    pub resume_keeps_missed_run: bool,
+    pub completed_is_final: bool,
+}
+
+/// A part of Hermes that keeps a write safe. A write that needs a missing one is refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Safeguard {
+    JobsLock,
+    PromptScan,
+    ScriptPathCheck,
+    LifecycleGuard,
+    SelectiveRemoval,
+}
+
+impl Safeguard {
+    fn name(self) -> &'static str {
+        match self {
+            Self::JobsLock => "jobs lock (_jobs_lock)",
+            Self::PromptScan => "prompt scan (_scan_cron_prompt)",
+            Self::ScriptPathCheck => "script path check (_validate_cron_script_path)",
+            Self::LifecycleGuard => "lifecycle guard (check_gateway_lifecycle)",
+            Self::SelectiveRemoval => "way to remove a job and spare its newest outputs",
+        }
+    }
+
+    fn is_needed_for(self, write: &Write) -> bool {
+        let sends = |fields: &[Field]| {
+            write
+                .patch()
+                .is_some_and(|patch| fields.iter().any(|field| patch.get(field).is_some_and(|value| !value.is_null())))
+        };
+        match self {
+            Self::JobsLock => !matches!(write, Write::Config { .. } | Write::EmergencyStop { .. }),
+            Self::PromptScan => sends(&[Field::Prompt]),
+            Self::ScriptPathCheck => sends(&[Field::Script, Field::MonitorScript]),
+            Self::LifecycleGuard => sends(&[Field::Prompt, Field::Script]),
+            Self::SelectiveRemoval => matches!(write, Write::Delete { .. }),
+        }
+    }
 }
 
 impl Abilities {
-    pub fn of_files(orchestrator: bool) -> Self {
+    /// The file door has no Hermes to ask, so it goes by the release that the home's files show.
+    pub fn of_files(flavor: Flavor, release: &Release) -> Self {
+        let is_hermes = flavor == Flavor::Hermes;
         Self {
-            name: if orchestrator { "an orchestrator folder" } else { "files" }.into(),
+            name: if is_hermes { "files" } else { "an orchestrator folder" }.into(),
             fields: Field::ALL.iter().map(|(_, key)| (*key).into()).collect(),
-            // There is no Hermes to ask; it scans each prompt again when the job fires.
-            prompt_scan: true,
-            notepad: !orchestrator,
-            own_context: true,
-            settings: !orchestrator,
+            missing_safeguards: Vec::new(),
+            scans_prompts: false,
+            notepad: is_hermes,
+            emergency_stop: is_hermes,
+            settings: is_hermes,
             keeps_comments: true,
             cron_model: true,
+            own_context: true,
+            empty_toolsets: true,
+            resume_keeps_missed_run: release.resume_keeps_missed_run,
+            completed_is_final: release.completed_is_final,
         }
     }
 
@@ -48,16 +103,26 @@ impl Abilities {
         (!self.notepad).then(|| format!("{} has no notepad (Hermes has one from 0.20.1)", self.name))
     }
 
-    pub fn refusal(&self, write: &Write) -> Option<String> {
-        match write {
-            Write::Create { fields, .. } => self.field_refusal(fields.as_patch()),
-            Write::Update { patch, .. } => self.field_refusal(patch),
+    pub fn allow(&self, write: &Write) -> Result<(), Refusal> {
+        let name = &self.name;
+        if let Some(missing) = self.missing_safeguards.iter().find(|safeguard| safeguard.is_needed_for(write)) {
+            let way_out = "upgrade Hermes or Steward, or stop the gateway and use --door files";
+            return Err(Refusal::Unsafe(format!(
+                "{name} has no {}, which this write relies on; {way_out}",
+                missing.name()
+            )));
+        }
+        let why_not = match write {
             Write::Note { .. } => self.no_notepad(),
             Write::Config { .. } if !self.settings => {
-                Some(format!("inference and settings cannot be applied to {}; edit its config.yaml", self.name))
+                Some(format!("inference and settings cannot be applied to {name}; edit its config.yaml"))
             }
-            _ => None,
-        }
+            Write::EmergencyStop { .. } if !self.emergency_stop => {
+                Some(format!("{name} has no emergency stop; pause the jobs instead"))
+            }
+            _ => write.patch().and_then(|patch| self.field_refusal(patch)),
+        };
+        why_not.map_or(Ok(()), |why| Err(Refusal::Unsupported(why)))
     }
 
     fn field_refusal(&self, patch: &Patch) -> Option<String> {
@@ -70,9 +135,13 @@ impl Abilities {
             Some(format!("{} has no job field {key}; remove it, or upgrade Hermes", self.name))
         } else if reads_itself && !self.own_context {
             Some(format!("{} does not know \"self\" in context_from; remove it, or upgrade Hermes", self.name))
+        } else if patch.get(&Field::EnabledToolsets) == Some(&json!([])) && !self.empty_toolsets {
+            Some(format!(
+                "{} reads an empty list of toolsets as the default set, which has the terminal; name the toolsets, or upgrade Hermes",
+                self.name
+            ))
         } else {
-            (patch.contains_key(&Field::Prompt) && !self.prompt_scan)
-                .then(|| format!("{} has no prompt scan, so no prompt is written through it", self.name))
+            None
         }
     }
 }

@@ -2,13 +2,16 @@
 //!
 //! These types are stored in the ledger, so a field may be added with a default but never renamed.
 
+use crate::model::fields::Field;
 use crate::model::fields::Fields;
+use crate::model::fields::Patch;
 use crate::model::ids::JobId;
 use crate::model::ids::ProfileName;
 use crate::model::time::Time;
 use crate::plan::settings::Sealed;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::json;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -73,7 +76,7 @@ impl Edit {
         if let Some(Entry::Job(owned)) = &mut self.entry {
             owned.id = ids.get(&*owned.id).unwrap_or(&owned.id).clone();
             for fields in [&mut owned.declared, &mut owned.live] {
-                *fields = fields.patched(&crate::plan::write::bound(fields.as_patch(), ids));
+                *fields = fields.patched(&bound(fields.as_patch(), ids));
             }
         }
     }
@@ -81,6 +84,17 @@ impl Edit {
 
 /// The ids that Hermes gave to the jobs made so far, by their stand-ins.
 pub type NewIds = BTreeMap<JobId, JobId>;
+
+/// The patch with real ids in place of the stand-ins among the jobs that it reads.
+pub(super) fn bound(patch: &Patch, ids: &NewIds) -> Patch {
+    let mut patch = patch.clone();
+    for source in patch.get_mut(&Field::ContextFrom).and_then(Value::as_array_mut).into_iter().flatten() {
+        if let Some(id) = source.as_str().and_then(|stand_in| ids.get(stand_in)) {
+            *source = json!(id);
+        }
+    }
+    patch
+}
 
 /// Stands for the id of a declared job until it has been created.
 pub fn stand_in(profile: &ProfileName, key: &str) -> JobId {

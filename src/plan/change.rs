@@ -2,6 +2,7 @@
 //!
 //! These types are stored in the ledger, so a field may be added with a default but never renamed.
 
+use crate::home::io::files;
 use crate::model::fields::Field;
 use crate::model::fields::Fields;
 use crate::model::fields::Patch;
@@ -16,12 +17,16 @@ use crate::plan::base::Entry;
 use crate::plan::settings::Sealed;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use std::path::Path;
+use std::path::PathBuf;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "do", rename_all = "snake_case")]
 pub enum Change {
     Pause {
         job: JobRef,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
     },
     Resume {
         job: JobRef,
@@ -36,12 +41,17 @@ pub enum Change {
         profile: ProfileName,
         fields: Fields,
         paused: bool,
+        /// The schedule as it was typed, if that was a duration alone, such as `30m`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        bare_duration: Option<String>,
     },
     Edit {
         job: JobRef,
         seen: Patch,
         patch: Patch,
         enable: Option<bool>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        bare_duration: Option<String>,
     },
     /// Sets an entry, or deletes it when `value` is `None`.
     Note {
@@ -57,6 +67,11 @@ pub enum Change {
     Purge {
         job: JobRef,
         capture: String,
+    },
+    EmergencyStop {
+        profile: ProfileName,
+        engaged: bool,
+        reason: Option<String>,
     },
     Provision {
         profile: ProfileName,
@@ -87,14 +102,20 @@ pub enum Change {
 }
 
 impl Change {
+    pub fn pause(job: JobRef) -> Self {
+        Self::Pause { job, reason: None }
+    }
     pub fn profile(&self) -> &ProfileName {
         match self {
-            Self::Pause { job } | Self::Resume { job } | Self::Trigger { job } | Self::Delete { job } => &job.profile,
+            Self::Pause { job, .. } | Self::Resume { job } | Self::Trigger { job } | Self::Delete { job } => {
+                &job.profile
+            }
             Self::Edit { job, .. } | Self::Note { job, .. } | Self::Restore { job, .. } | Self::Purge { job, .. } => {
                 &job.profile
             }
             Self::Add { profile, .. }
             | Self::Provision { profile }
+            | Self::EmergencyStop { profile, .. }
             | Self::Adopt { profile, .. }
             | Self::Resolve { profile, .. } => profile,
             Self::RevertConfig { profile, .. } | Self::Undo { profile, .. } => profile,
@@ -118,7 +139,9 @@ impl Change {
             (&mut self, earlier)
         {
             seen.extend(first_seen.clone());
-            first.iter().for_each(|(field, value)| _ = patch.entry(*field).or_insert_with(|| value.clone()));
+            for (field, value) in first {
+                patch.entry(*field).or_insert_with(|| value.clone());
+            }
         }
         self
     }
@@ -126,13 +149,14 @@ impl Change {
     /// Names the change, so that staging it again replaces it.
     pub fn id(&self) -> String {
         let (kind, what) = match self {
-            Self::Pause { job } | Self::Resume { job } => ("switch", job.id.to_string()),
+            Self::Pause { job, .. } | Self::Resume { job } => ("switch", job.id.to_string()),
             Self::Trigger { job } => ("trigger", job.id.to_string()),
             Self::Delete { job } => ("delete", job.id.to_string()),
             Self::Edit { job, .. } => ("edit", job.id.to_string()),
             Self::Add { fields, .. } => ("add", crate::model::digest::of_json(serde_json::json!(fields))),
             Self::Note { job, key, .. } => ("note", format!("{:?}/{key}", &*job.id)),
             Self::Restore { capture, .. } | Self::Purge { capture, .. } => ("trash", capture.clone()),
+            Self::EmergencyStop { .. } => ("emergency-stop", String::new()),
             Self::Provision { .. } => ("provision", String::new()),
             Self::Adopt { key, .. } | Self::Resolve { key, .. } => ("own", key.clone()),
             Self::RevertConfig { unit, .. } => ("config", unit.clone()),
@@ -163,6 +187,20 @@ pub struct CapturedFile {
     pub sha256: String,
     pub mode: u32,
     pub modified: Time,
+}
+
+impl CapturedFile {
+    /// Whether an output folder holds this file with the same content.
+    pub fn is_in(&self, folder: &Path) -> bool {
+        files::copy_with_digest(&folder.join(&self.path), &mut std::io::sink())
+            .is_ok_and(|(digest, _)| digest == self.sha256)
+    }
+
+    /// Whether a listing of an output folder has exactly these files, going by their names and sizes.
+    pub fn are_all(captured: &[Self], listed: &[(PathBuf, std::fs::Metadata)]) -> bool {
+        let listed = listed.iter().map(|(path, file)| (path.to_str(), file.len()));
+        listed.eq(captured.iter().map(|file| (Some(&*file.path), file.bytes)))
+    }
 }
 
 impl Trashed {

@@ -14,16 +14,19 @@ use crate::plan::base::Pin;
 use crate::plan::base::Slot;
 use crate::plan::base::stand_in;
 use crate::plan::guards::resolve_workdir;
+use crate::plan::live::is_rearming;
+use crate::plan::live::is_switched;
+use crate::plan::live::live_fields;
+use crate::plan::live::readable_jobs;
 use crate::plan::planner::Planner;
+use crate::plan::refusal::Refusal;
 use crate::plan::row::Action;
 use crate::plan::row::Diff;
 use crate::plan::row::Origin;
 use crate::plan::row::Phase;
 use crate::plan::row::Row;
+use crate::plan::write::Observed;
 use crate::plan::write::Write;
-use crate::plan::write::is_switched;
-use crate::plan::write::live_fields;
-use crate::plan::write::readable_jobs;
 use crate::setup::DeclaredJob;
 use crate::setup::Package;
 use crate::setup::Removal;
@@ -91,18 +94,19 @@ impl<'a> Planner<'a> {
                 self.store(profile).and_then(|store| readable_jobs(store).map(|_| store)).and_then(
                     |store| {
                         match package.jobs.get(key) {
-                    Some(_) if cyclic.contains(&key) => Err(
+                    Some(_) if cyclic.contains(&key) => Err(Refusal::Invalid(
                         "its context_from leads round in a cycle; break the cycle (a job reads itself with \"self\")"
-                            .into(),
-                    ),
+                            .into())),
                     Some(declared) => {
-                        self.declared_job(row.clone(), store, declared.as_ref().map_err(Clone::clone)?).map(Some)
+                        self.declared_job(row.clone(), store, declared.as_ref().map_err(Refusal::invalid)?).map(Some)
                     }
                     None => Ok(self.dropped_job(row.clone(), store, package.removed.get(key).copied())),
                 }
                     },
                 );
-            planned.unwrap_or_else(|why| Some(row.refused(why))).into_iter().for_each(|row| self.push(row));
+            if let Some(row) = planned.unwrap_or_else(|why| Some(row.refused(why))) {
+                self.push(row);
+            }
         }
     }
 
@@ -112,7 +116,10 @@ impl<'a> Planner<'a> {
         for (from, to) in &package.moved {
             // A move that is done, or whose old key has been taken up again, is history.
             let reused = package.jobs.contains_key(from) && self.base.job(profile, to).is_some();
-            let Some(owned) = self.base.job(profile, from).filter(|_| from != to && !reused).cloned() else { continue };
+            if from == to || reused {
+                continue;
+            }
+            let Some(owned) = self.base.job(profile, from).cloned() else { continue };
             let row = Row {
                 job_id: Some(owned.id.clone()),
                 ..declared_row(profile, Phase::Moves, &format!("move from {from}"), to)
@@ -120,10 +127,10 @@ impl<'a> Planner<'a> {
             let row = match self.base.job(profile, to) {
                 Some(other) => {
                     stuck.push(from);
-                    row.refused(format!(
+                    row.refused(Refusal::Invalid(format!(
                         "\"{from}\" cannot move here, because this key owns {}; release it first, or drop the move",
                         other.id
-                    ))
+                    )))
                 }
                 None => row.rebases(
                     Action::Moved,
@@ -143,7 +150,7 @@ impl<'a> Planner<'a> {
         store: &Store,
         declared: &DeclaredJob,
         live: Option<&Fields>,
-    ) -> Result<Fields, String> {
+    ) -> Result<Fields, Refusal> {
         let mut fields = declared.fields.clone();
         fields.set(Field::Schedule, &declared.schedule.canonical(store.zone()).into());
         resolve_workdir(&mut fields, live);
@@ -156,13 +163,15 @@ impl<'a> Planner<'a> {
                 _ if source == "self" => json!(source),
                 Some(owned) => json!(owned.id),
                 None if !keys().any(|key| key == source) => {
-                    return Err(format!(
+                    return Err(Refusal::Invalid(format!(
                         "context_from names \"{source}\", which is not a declared job{}",
                         suggestion(source, keys())
-                    ));
+                    )));
                 }
                 None if self.may_create(&row.profile) => {
-                    return Err(format!("it reads \"{source}\", whose own row is blocked; settle that first"));
+                    return Err(Refusal::Invalid(format!(
+                        "it reads \"{source}\", whose own row is blocked; settle that first"
+                    )));
                 }
                 None => json!(stand_in(&row.profile, source)),
             });
@@ -175,7 +184,7 @@ impl<'a> Planner<'a> {
         self.base.get(profile, &Slot::Provisioned).is_some()
     }
 
-    fn declared_job(&self, mut row: Row, store: &'a Store, declared: &DeclaredJob) -> Result<Row, String> {
+    fn declared_job(&self, mut row: Row, store: &'a Store, declared: &DeclaredJob) -> Result<Row, Refusal> {
         let Some(owned) = self.base.job(&row.profile, &row.key) else { return self.unowned_job(row, store, declared) };
         row.job_id = Some(owned.id.clone());
         if let Some(job) = store.jobs().get(&owned.id) {
@@ -212,7 +221,7 @@ impl<'a> Planner<'a> {
         })
     }
 
-    fn unowned_job(&self, mut row: Row, store: &'a Store, declared: &DeclaredJob) -> Result<Row, String> {
+    fn unowned_job(&self, mut row: Row, store: &'a Store, declared: &DeclaredJob) -> Result<Row, Refusal> {
         let name = declared.fields.text(Field::Name).unwrap_or_default();
         let namesakes = self.namesakes(store, name);
         if !namesakes.is_empty() {
@@ -223,8 +232,12 @@ impl<'a> Planner<'a> {
                 ids.join(", "),
                 shell_word(&row.key)
             );
-            return Ok(Row { job_id: namesakes[0].id.clone().filter(|_| ids.len() == 1), before: json!(ids), ..row }
-                .blocked(Action::Unowned, detail));
+            return Ok(Row {
+                job_id: if ids.len() == 1 { namesakes[0].id.clone() } else { None },
+                before: Observed::Namesakes(namesakes.iter().map(|job| job.id.clone()).collect()),
+                ..row
+            }
+            .blocked(Action::Unowned, detail));
         }
         let fields = self.wanted(&mut row, store, declared, None)?;
         let (id, paused) = (stand_in(&row.profile, &row.key), !declared.enabled);
@@ -254,7 +267,7 @@ impl<'a> Planner<'a> {
         declared: &DeclaredJob,
         owned: &Owned,
         job: &Job,
-    ) -> Result<Row, String> {
+    ) -> Result<Row, Refusal> {
         let live = live_fields(job);
         let mut wanted = self.wanted(&mut row, store, declared, Some(&live))?;
         let wished = model_of(&wanted);
@@ -265,11 +278,13 @@ impl<'a> Planner<'a> {
         };
         let pin = owned.pin.as_ref().filter(keeps_pin).map(|_| Pin { declared: Some(wished.clone()) });
         if pin.is_some() {
-            [Field::Model, Field::Provider].into_iter().for_each(|field| wanted.set(field, owned.live.get(field)));
+            for field in [Field::Model, Field::Provider] {
+                wanted.set(field, owned.live.get(field));
+            }
             let kept = owned.live.text(Field::Model).or(owned.live.text(Field::Provider)).unwrap_or_default();
             row.warnings.push(format!("its adopted model pin ({kept}) is kept until the declared model changes"));
         }
-        row.before = json!(live);
+        row.before = Observed::Job(live.clone());
         let in_error = job.state == "error";
         if in_error && wanted == owned.declared && declared.enabled == owned.enabled {
             let error = job.last_error.as_deref().unwrap_or("no next run can be computed");
@@ -281,10 +296,9 @@ impl<'a> Planner<'a> {
         let changes = live.changes_to(&wanted);
         row.diffs = Diff::of_patch(&live, &changes);
         if changes.keys().any(|field| live.get(*field) != owned.live.get(*field)) {
-            row.diffs
-                .iter_mut()
-                .zip(changes.keys())
-                .for_each(|(diff, field)| diff.base = Some(Diff::shown(owned.live.get(*field))));
+            for (diff, field) in row.diffs.iter_mut().zip(changes.keys()) {
+                diff.base = Some(Diff::shown(owned.live.get(*field)));
+            }
             let detail = format!(
                 "it was changed outside the setup; copy the live value into the setup, or `steward resolve {}` to write over it",
                 shell_word(&row.key)
@@ -294,7 +308,9 @@ impl<'a> Planner<'a> {
         let toggled =
             Some(declared.enabled).filter(|on| *on != owned.enabled && !is_switched(job, *on) && !job.is_completed());
         // Hermes leaves the error state only on a resume.
-        let enable = toggled.or((in_error && job.enabled).then_some(true));
+        let leaves_error = (in_error && job.enabled).then_some(true);
+        let rearms = is_rearming(job, &changes).then_some(declared.enabled);
+        let enable = toggled.or(leaves_error).or(rearms);
         let unmoved = (&wanted, &wanted, declared.enabled, &pin, false)
             == (&owned.declared, &owned.live, owned.enabled, &owned.pin, owned.tombstone);
         let base = vec![Edit::own(&row.key, Owned { pin, ..settled(&owned.id, &wanted, declared.enabled, Some(job)) })];

@@ -5,9 +5,11 @@ pub mod base;
 pub mod change;
 mod declared;
 mod guards;
+pub mod live;
 mod ownership;
 mod planner;
 mod recovery;
+pub mod refusal;
 pub mod row;
 pub mod settings;
 mod staged;
@@ -15,7 +17,6 @@ pub mod typed;
 mod units;
 pub mod write;
 
-pub use guards::refuse_while_running;
 pub use planner::{Inputs, plan};
 pub use recovery::Intent;
 

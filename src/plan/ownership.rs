@@ -11,19 +11,20 @@ use crate::plan::base::Pin;
 use crate::plan::base::Slot;
 use crate::plan::declared::model_of;
 use crate::plan::declared::settled;
+use crate::plan::live::live_fields;
+use crate::plan::live::live_job;
+use crate::plan::live::readable_jobs;
 use crate::plan::planner::Planner;
+use crate::plan::refusal::Refusal;
 use crate::plan::row::Action;
 use crate::plan::row::Diff;
 use crate::plan::row::Origin;
 use crate::plan::row::Row;
 use crate::plan::settings;
 use crate::plan::settings::Values;
-use crate::plan::write::live_fields;
-use crate::plan::write::live_job;
-use crate::plan::write::readable_jobs;
+use crate::plan::write::Observed;
 use crate::setup::DeclaredJob;
 use crate::text::shell_word;
-use serde_json::json;
 
 impl<'a> Planner<'a> {
     pub(super) fn provision(&self, row: Row) -> Row {
@@ -46,29 +47,29 @@ impl<'a> Planner<'a> {
     }
 
     /// The one job that a key clearly means.
-    fn clear_match(&self, row: &Row, store: &'a Store) -> Result<&'a Job, String> {
+    fn clear_match(&self, row: &Row, store: &'a Store) -> Result<&'a Job, Refusal> {
         let name = self.declared(row).and_then(|declared| declared.fields.text(Field::Name)).unwrap_or(&row.key);
         let jobs = self.namesakes(store, name);
         // `init` ends a key with the job's id where the name alone would not do.
         let by_id = jobs.iter().find(|job| job.id.as_deref().is_some_and(|id| row.key.ends_with(&format!("-{id}"))));
         match (by_id, &jobs[..]) {
             (Some(job), _) | (None, [job]) => Ok(job),
-            (None, []) => Err(format!(
+            (None, []) => Err(Refusal::Invalid(format!(
                 "no unowned job is named \"{name}\"; pick one with `steward adopt {}=ID`",
                 shell_word(&row.key)
-            )),
+            ))),
             (None, several) => {
                 let ids: Vec<&str> = several.iter().filter_map(|job| job.id.as_deref()).collect();
-                Err(format!(
+                Err(Refusal::Invalid(format!(
                     "several jobs are named \"{name}\" ({}); pick one with `steward adopt {}=ID`",
                     ids.join(", "),
                     shell_word(&row.key)
-                ))
+                )))
             }
         }
     }
 
-    pub(super) fn adopt(&self, row: Row, store: &'a Store, picked: Option<&JobId>) -> Result<Row, String> {
+    pub(super) fn adopt(&self, row: Row, store: &'a Store, picked: Option<&JobId>) -> Result<Row, Refusal> {
         readable_jobs(store)?;
         if let Some(owned) = self.base.job(&row.profile, &row.key).filter(|owned| !owned.tombstone) {
             let recovered = self.rows.iter().any(|other| {
@@ -79,15 +80,15 @@ impl<'a> Planner<'a> {
             if recovered {
                 return Ok(row.converged("the recovery makes it owned"));
             }
-            return Err(format!(
+            return Err(Refusal::Invalid(format!(
                 "\"{}\" already owns {}; if that job is gone, resolve the key first",
                 row.key, owned.id
-            ));
+            )));
         }
         let job = picked.map_or_else(|| self.clear_match(&row, store), |id| live_job(store, id))?;
         let id = job.id.clone().unwrap_or_default();
         if let Some((key, _)) = self.base.owner_of(&row.profile, &id) {
-            return Err(format!("{id} is already owned as \"{key}\"; use \"moved\" to rename a key"));
+            return Err(Refusal::Invalid(format!("{id} is already owned as \"{key}\"; use \"moved\" to rename a key")));
         }
         let (live, declared) = (live_fields(job), self.declared(&row));
         let pinned = live.has(Field::Model) || live.has(Field::Provider);
@@ -98,14 +99,14 @@ impl<'a> Planner<'a> {
         let enabled = job.enabled || declared.is_none_or(|declared| declared.enabled);
         let mut base = vec![Edit::own(&row.key, Owned { pin, ..settled(&id, &live, enabled, Some(job)) })];
         base.extend(self.base.get(&row.profile, &Slot::Provisioned).is_none().then(Edit::provision));
-        Ok(Row { job_id: Some(id.clone()), before: json!(live), ..row }.rebases(
+        Ok(Row { job_id: Some(id.clone()), before: Observed::Job(live), ..row }.rebases(
             Action::Adopt,
             base,
             format!("own {id} as it is now{kept}"),
         ))
     }
 
-    pub(super) fn resolve(&self, row: Row, store: &Store) -> Result<Row, String> {
+    pub(super) fn resolve(&self, row: Row, store: &Store) -> Result<Row, Refusal> {
         let Some(owned) = self.base.job(&row.profile, &row.key) else { return self.resolve_unit(row, store) };
         let release = |row: Row, detail: &str| {
             let slot = Slot::Job(row.key.clone());
@@ -115,7 +116,7 @@ impl<'a> Planner<'a> {
             return release(row, "release the key; if it is still declared, the next apply creates it anew");
         };
         let live = live_fields(job);
-        let row = Row { job_id: Some(owned.id.clone()), before: json!(live), ..row };
+        let row = Row { job_id: Some(owned.id.clone()), before: Observed::Job(live.clone()), ..row };
         let dropped = self.package(&row.profile).map(|package| !package.jobs.contains_key(&row.key));
         // Without a setup, a key that has not drifted can only be here to be released.
         if dropped.unwrap_or(live == owned.live) {
@@ -129,16 +130,16 @@ impl<'a> Planner<'a> {
         Ok(Row { diffs, ..row }.rebases(Action::Resolve, vec![edit], RESOLVED))
     }
 
-    fn resolve_unit(&self, row: Row, store: &Store) -> Result<Row, String> {
+    fn resolve_unit(&self, row: Row, store: &Store) -> Result<Row, Refusal> {
         let (slot, held) = (Slot::Unit(row.key.clone()), self.base.unit(&row.profile, &row.key));
         let declared = self.package(&row.profile).map(|package| package.units.get(&row.key));
         let unit = declared.flatten().and_then(|unit| unit.as_ref().ok());
         let exposed = unit.and_then(|unit| crate::plan::units::exposed_credential(store, unit, held));
         if held.is_none() && exposed.is_none() {
-            return Err(format!("the setup owns nothing called \"{}\" in {}", row.key, row.profile));
+            return Err(Refusal::Invalid(format!("the setup owns nothing called \"{}\" in {}", row.key, row.profile)));
         }
         let live = Values::live(store, held.into_iter().flat_map(|held| held.keys()).chain(&exposed))?;
-        let row = Row { before: json!(live), ..row };
+        let row = Row { before: Observed::Settings(live.clone()), ..row };
         if declared.map_or(Some(&live) == held, |unit| unit.is_none()) {
             return Ok(row.rebases(
                 Action::Resolve,

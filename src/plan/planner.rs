@@ -3,6 +3,7 @@
 use crate::home::Reader;
 use crate::home::Store;
 use crate::model::digest;
+use crate::model::error::Error;
 use crate::model::ids::ProfileName;
 use crate::model::time::Clock;
 use crate::plan::Plan;
@@ -13,6 +14,7 @@ use crate::plan::base::Slot;
 use crate::plan::change::Change;
 use crate::plan::change::Trashed;
 use crate::plan::recovery::Intent;
+use crate::plan::refusal::Refusal;
 use crate::plan::row::Origin;
 use crate::plan::row::Row;
 use crate::plan::row::Step;
@@ -26,11 +28,11 @@ pub struct Inputs<'a> {
     pub clock: &'a Clock,
     pub door: DoorKind,
     /// What the door can do, or why there is none.
-    pub abilities: &'a Result<Abilities, String>,
+    pub abilities: &'a Result<Abilities, Error>,
     pub base: &'a Base,
     pub intents: &'a [Intent],
     pub trash: &'a [Trashed],
-    pub captured_config: &'a dyn Fn(&str) -> Result<Value, String>,
+    pub captured_config: &'a dyn Fn(&str, &Store) -> Result<Value, Error>,
     pub changes: &'a [Change],
     pub setup: Option<&'a Setup>,
     /// False when the setup is only there for adopt and resolve to consult.
@@ -62,8 +64,12 @@ pub fn plan(inputs: &Inputs<'_>) -> Plan {
     for change in inputs.changes {
         planner.stage(change, already_made.contains(change));
     }
-    for (profile, package) in inputs.setup.filter(|_| inputs.declare).into_iter().flat_map(|setup| &setup.profiles) {
-        planner.declare(profile, package);
+    if inputs.declare
+        && let Some(setup) = inputs.setup
+    {
+        for (profile, package) in &setup.profiles {
+            planner.declare(profile, package);
+        }
     }
     let mut rows = planner.rows;
     rows.sort_by_key(|row| row.phase);
@@ -83,11 +89,10 @@ pub fn plan(inputs: &Inputs<'_>) -> Plan {
 }
 
 impl<'a> Planner<'a> {
-    pub fn store(&self, profile: &ProfileName) -> Result<&'a Store, String> {
-        self.inputs
-            .reader
-            .store(profile)
-            .ok_or_else(|| format!("this home has no profile \"{profile}\"; make it with `hermes profile create`"))
+    pub fn store(&self, profile: &ProfileName) -> Result<&'a Store, Refusal> {
+        self.inputs.reader.store(profile).ok_or_else(|| {
+            Refusal::Missing(format!("this home has no profile \"{profile}\"; make it with `hermes profile create`"))
+        })
     }
 
     pub fn package(&self, profile: &ProfileName) -> Option<&'a Package> {
@@ -118,8 +123,10 @@ impl<'a> Planner<'a> {
 
 fn block_collisions(rows: &mut [Row]) {
     let target = |row: &Row| {
-        let write = row.write().filter(|_| row.included && !matches!(row.origin, Origin::Recovery { .. }))?;
-        Some(format!("{} {}", row.profile, write.target()))
+        if !row.included || matches!(row.origin, Origin::Recovery { .. }) {
+            return None;
+        }
+        Some(format!("{} {}", row.profile, row.write()?.target()))
     };
     let mut by_target = HashMap::<String, Vec<usize>>::new();
     for (at, target) in rows.iter().enumerate().filter_map(|(at, row)| Some((at, target(row)?))) {
@@ -128,10 +135,10 @@ fn block_collisions(rows: &mut [Row]) {
     for sharing in by_target.into_values().filter(|sharing| sharing.len() > 1) {
         let actions: Vec<_> = sharing.iter().map(|at| rows[*at].action.plain().to_lowercase()).collect();
         for at in sharing {
-            rows[at] = rows[at].clone().refused(format!(
+            rows[at] = rows[at].clone().refused(Refusal::Invalid(format!(
                 "this plan would both {} it; unstage or leave out all but one",
                 actions.join(" and ")
-            ));
+            )));
         }
     }
 }
@@ -139,10 +146,12 @@ fn block_collisions(rows: &mut [Row]) {
 fn block_dependants(rows: &mut [Row]) {
     let mut stopped = HashMap::<String, String>::new();
     for row in rows {
-        if let Some(needed) =
-            row.needs.iter().find_map(|id| stopped.get(id)).filter(|_| matches!(row.step, Step::Write(_) | Step::Base))
+        if matches!(row.step, Step::Write(_) | Step::Base)
+            && let Some(needed) = row.needs.iter().find_map(|id| stopped.get(id))
         {
-            *row = row.clone().refused(format!("it needs the row for {needed}, which is blocked or left out"));
+            *row = row
+                .clone()
+                .refused(Refusal::Invalid(format!("it needs the row for {needed}, which is blocked or left out")));
         }
         if !row.included || row.step == Step::Blocked {
             stopped.insert(row.id.clone(), row.key.clone());

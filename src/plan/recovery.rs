@@ -8,14 +8,15 @@ use crate::plan::base::Edit;
 use crate::plan::base::NewIds;
 use crate::plan::base::Slot;
 use crate::plan::change::Change;
+use crate::plan::live::is_switched;
 use crate::plan::planner::Planner;
+use crate::plan::refusal::Refusal;
 use crate::plan::row::Action;
 use crate::plan::row::Diff;
 use crate::plan::row::Origin;
 use crate::plan::row::Phase;
 use crate::plan::row::Row;
 use crate::plan::write::Write;
-use crate::plan::write::is_switched;
 use crate::text::shell_word;
 use serde::{Deserialize, Serialize};
 
@@ -75,7 +76,7 @@ impl Planner<'_> {
         made
     }
 
-    fn recovery(&self, intent: &Intent, row: &dyn Fn(bool) -> Row) -> Result<Row, String> {
+    fn recovery(&self, intent: &Intent, row: &dyn Fn(bool) -> Row) -> Result<Row, Refusal> {
         let what = format!("an interrupted {}", intent.action.plain().to_lowercase());
         let dropped =
             || row(false).rebases(Action::Recover, Vec::new(), format!("{what} did not take effect; it is dropped"));
@@ -101,13 +102,13 @@ impl Planner<'_> {
             [] => return Ok(dropped()),
             [job] => (job, JobId::from(ids[0])),
             _ if declared => {
-                return Err(format!(
+                return Err(Refusal::Invalid(format!(
                     "{} all fit; pick one with `steward adopt {}=ID`",
                     ids.join(", "),
                     shell_word(&intent.key)
-                ));
+                )));
             }
-            _ => return Err(format!("{} all fit; delete or edit all but one", ids.join(", "))),
+            _ => return Err(Refusal::Invalid(format!("{} all fit; delete or edit all but one", ids.join(", ")))),
         };
         let mut base = intent.base.clone();
         base.iter_mut().for_each(|edit| edit.bind(&NewIds::from([(stand_in.clone(), id.clone())])));

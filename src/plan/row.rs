@@ -1,13 +1,17 @@
 //! One row of a plan: what was seen, and what would be done about it.
 
 use crate::model::fields::Fields;
+use crate::model::fields::NO_TOOLSETS;
 use crate::model::fields::Patch;
 use crate::model::ids::JobId;
 use crate::model::ids::ProfileName;
 use crate::model::time::Clock;
 use crate::model::time::Time;
 use crate::plan::base::Edit;
+use crate::plan::base::NewIds;
 use crate::plan::change::Change;
+use crate::plan::refusal::Refusal;
+use crate::plan::write::Observed;
 use crate::plan::write::Write;
 use crate::syntax::loose;
 use crate::text::plural;
@@ -49,6 +53,8 @@ pub enum Action {
     Resolve,
     Recover,
     Undo,
+    EmergencyStop,
+    LiftStop,
 }
 
 impl Action {
@@ -75,6 +81,8 @@ impl Action {
             Self::Moved => "move",
             Self::Refused => "REFUSED",
             Self::NoteSet => "set note",
+            Self::EmergencyStop => "STOP",
+            Self::LiftStop => "lift stop",
             Self::NoteDelete => "delete note",
             other => return other.word(),
         }
@@ -132,6 +140,7 @@ impl Diff {
     pub fn shown(value: &Value) -> Option<String> {
         match value {
             Value::Null => None,
+            Value::Array(items) if items.is_empty() => Some(NO_TOOLSETS.into()),
             Value::Array(_) => Some(loose::texts(value).join(", ")),
             other => Some(loose::show(other)),
         }
@@ -183,7 +192,7 @@ pub struct Row {
     pub loss: Option<Loss>,
     /// The first runs of a schedule that the row sets.
     pub preview: Vec<Time>,
-    pub before: Value,
+    pub before: Observed,
     pub step: Step,
     pub base: Vec<Edit>,
     /// Rows that must take effect first.
@@ -206,7 +215,7 @@ impl Row {
             diffs: Vec::new(),
             loss: None,
             preview: Vec::new(),
-            before: Value::Null,
+            before: Observed::Nothing,
             step: Step::Converged,
             base: Vec::new(),
             needs: Vec::new(),
@@ -235,8 +244,22 @@ impl Row {
         Self { base: Vec::new(), loss: None, ..self.does(Step::Blocked, action, detail) }
     }
 
-    pub fn refused(self, why: impl Into<String>) -> Self {
-        self.blocked(Action::Refused, why)
+    pub fn refused(self, why: Refusal) -> Self {
+        self.blocked(Action::Refused, why.to_string())
+    }
+
+    pub fn warn(&mut self, warning: impl Into<String>) {
+        self.warnings.push(warning.into());
+    }
+
+    /// Puts the ids of the jobs created so far in place of their stand-ins.
+    pub fn bind(&mut self, ids: &NewIds) {
+        for edit in &mut self.base {
+            edit.bind(ids);
+        }
+        if let Step::Write(write) = &mut self.step {
+            write.bind(ids);
+        }
     }
 
     pub fn write(&self) -> Option<&Write> {

@@ -1,8 +1,8 @@
 //! Values of `config.yaml` keys, in a form that can be compared, hashed and stored without their secrets.
 
-use crate::home::CONFIG;
 use crate::home::Store;
 use crate::model::digest::sha256;
+use crate::plan::refusal::Refusal;
 use crate::syntax::loose;
 use crate::text::secret::MASK;
 use crate::text::secret::visit_inline;
@@ -35,9 +35,9 @@ impl Values {
         Self(paths.into_iter().map(|path| (path.clone(), value(path))).collect())
     }
 
-    pub fn live<'a>(store: &Store, paths: impl IntoIterator<Item = &'a String>) -> Result<Sealed, String> {
+    pub fn live<'a>(store: &Store, paths: impl IntoIterator<Item = &'a String>) -> Result<Sealed, Refusal> {
         match store.settings().config.problem() {
-            Some(problem) => Err(format!("{problem}. Mend {CONFIG} first")),
+            Some(problem) => Err(Refusal::Unreadable(problem.clone())),
             None => Ok(Self::at(store.settings().root(), paths).sealed()),
         }
     }

@@ -14,7 +14,15 @@ use crate::plan::base::stand_in;
 use crate::plan::change::Change;
 use crate::plan::change::Trashed;
 use crate::plan::guards::resolve_workdir;
+use crate::plan::live::is_rearming;
+use crate::plan::live::is_switched;
+use crate::plan::live::live_fields;
+use crate::plan::live::live_job;
+use crate::plan::live::live_note;
+use crate::plan::live::live_notes;
+use crate::plan::live::readable_jobs;
 use crate::plan::planner::Planner;
+use crate::plan::refusal::Refusal;
 use crate::plan::row::Action;
 use crate::plan::row::Diff;
 use crate::plan::row::Loss;
@@ -25,16 +33,11 @@ use crate::plan::row::Step;
 use crate::plan::settings;
 use crate::plan::settings::Sealed;
 use crate::plan::settings::Values;
+use crate::plan::write::Observed;
 use crate::plan::write::Write;
-use crate::plan::write::is_switched;
-use crate::plan::write::live_fields;
-use crate::plan::write::live_job;
-use crate::plan::write::live_note;
-use crate::plan::write::live_notes;
-use crate::plan::write::readable_jobs;
 use crate::text::plural;
 
-type Planned = Result<Row, String>;
+type Planned = Result<Row, Refusal>;
 
 impl Planner<'_> {
     pub(super) fn stage(&mut self, change: &Change, already_made: bool) {
@@ -42,10 +45,15 @@ impl Planner<'_> {
             Row::new(change.id(), Origin::Staged(Box::new(change.clone())), Phase::Jobs, change.profile(), ""),
             change,
         );
-        let row = match already_made {
-            true => row.converged("an interrupted apply already did this"),
-            false => self.row_for(row.clone(), change).unwrap_or_else(|why| row.refused(why)),
+        let mut row = if already_made {
+            row.converged("an interrupted apply already did this")
+        } else {
+            self.row_for(row.clone(), change).unwrap_or_else(|why| row.refused(why))
         };
+        if let Change::Add { bare_duration: Some(typed), .. } | Change::Edit { bare_duration: Some(typed), .. } = change
+        {
+            row.warn(format!("\"{typed}\" runs once here, but Hermes's own commands now read it as an interval; write \"every {typed}\" to repeat, or \"in {typed}\""));
+        }
         if matches!(change, Change::Adopt { .. } | Change::Resolve { .. }) && row.step == Step::Base {
             // What follows from a new base is reviewed in the next plan.
             self.withheld.extend(row.base.iter().map(|edit| (row.profile.clone(), edit.slot.clone())));
@@ -66,7 +74,7 @@ impl Planner<'_> {
                 .unwrap_or_else(|| job.id.to_string())
         };
         let (phase, key, job) = match change {
-            Change::Pause { job }
+            Change::Pause { job, .. }
             | Change::Resume { job }
             | Change::Trigger { job }
             | Change::Edit { job, .. }
@@ -74,6 +82,10 @@ impl Planner<'_> {
             Change::Delete { job } | Change::Purge { job, .. } => (Phase::Deletes, name(job), Some(job)),
             Change::Note { job, key, .. } => (Phase::Notes, format!("{}/{key}", name(job)), Some(job)),
             Change::Add { fields, .. } => (Phase::Jobs, job::name_of(&serde_json::json!(fields)), None),
+            // A stop is engaged before any job is written, and lifted after.
+            Change::EmergencyStop { engaged, .. } => {
+                (if *engaged { Phase::Config } else { Phase::Deletes }, "emergency stop".into(), None)
+            }
             Change::Provision { profile } => (Phase::Ownership, profile.to_string(), None),
             Change::Adopt { key, .. } | Change::Resolve { key, .. } => (Phase::Ownership, key.clone(), None),
             Change::RevertConfig { unit, .. } => (Phase::Config, unit.clone(), None),
@@ -87,14 +99,15 @@ impl Planner<'_> {
     fn row_for(&self, row: Row, change: &Change) -> Planned {
         let store = self.store(change.profile())?;
         match change {
-            Change::Pause { job } => Ok(switch(row, live_job(store, &job.id)?, &job.id, false)),
+            Change::Pause { job, reason } => Ok(pause(row, live_job(store, &job.id)?, &job.id, reason)),
+            Change::EmergencyStop { engaged, reason, .. } => Ok(self.emergency_stop(row, store, *engaged, reason)),
             Change::Resume { job } => Ok(switch(row, live_job(store, &job.id)?, &job.id, true)),
             Change::Trigger { job } => {
                 Ok(row.writes(Action::Trigger, Write::Trigger { id: job.id.clone() }, "make it due at the next tick"))
             }
             Change::Delete { job } => self.delete(row, store, &job.id),
             Change::Add { fields, paused, .. } => add(row, store, fields, *paused),
-            Change::Edit { job, seen, patch, enable } => self.edit(row, store, &job.id, seen, patch, *enable),
+            Change::Edit { job, seen, patch, enable, .. } => self.edit(row, store, &job.id, seen, patch, *enable),
             Change::Note { job, key, seen, value } => self.note(row, store, &job.id, key, seen, value),
             Change::Restore { capture, .. } => self.restore(row, store, self.trashed(capture)?),
             Change::Purge { capture, .. } => Ok(purge(row, self.trashed(capture)?)),
@@ -106,13 +119,41 @@ impl Planner<'_> {
         }
     }
 
+    fn emergency_stop(&self, mut row: Row, store: &Store, engaged: bool, reason: &Option<String>) -> Row {
+        let is_root = store.dir.name.is_root();
+        if !engaged && !is_root && self.inputs.reader.root().emergency_stop().0.is_some() {
+            row.warn("the root has a stop too, which holds every profile; lift it with -p default");
+        }
+        if store.emergency_stop().0.is_some() == engaged {
+            return row.converged(if engaged { "it is already engaged" } else { "none is engaged here" });
+        }
+        let write = Write::EmergencyStop { engaged, reason: reason.clone() };
+        let whom = if is_root { "every profile" } else { "this profile" };
+        if engaged {
+            return row.writes(
+                Action::EmergencyStop,
+                write,
+                format!("start no job and no chat turn in {whom} until it is lifted"),
+            );
+        }
+        let held = self.inputs.reader.stores.iter().filter(|other| is_root || other.dir.name == store.dir.name);
+        let is_due = |job: &&Job| job.coming_run().is_some_and(|at| at <= self.inputs.clock.now);
+        let due = held.flat_map(|store| &store.jobs().jobs).filter(is_due).count();
+        if due > 0 {
+            row.warn(format!("{} that came due meanwhile can fire at the next tick", plural(due, "job")));
+        }
+        row.writes(Action::LiftStop, write, format!("let jobs and chats in {whom} run again"))
+    }
+
     fn delete(&self, mut row: Row, store: &Store, id: &JobId) -> Planned {
         if readable_jobs(store)?.get(id).is_none() {
             return Ok(row.converged("it is already gone"));
         }
-        let owner = self.base.owner_of(&row.profile, id).filter(|_| !is_undo(&row));
-        row.warnings
-            .extend(owner.map(|(key, _)| format!("the setup owns it as \"{key}\", and will report it as gone")));
+        if !is_undo(&row)
+            && let Some((key, _)) = self.base.owner_of(&row.profile, id)
+        {
+            row.warn(format!("the setup owns it as \"{key}\", and will report it as gone"));
+        }
         Ok(row.writes(Action::Delete, Write::Delete { id: id.clone() }, "copy it to Trash, then delete it"))
     }
 
@@ -132,32 +173,37 @@ impl Planner<'_> {
         let changes = live.changes_to(&wanted);
         row.diffs = Diff::of_patch(&live, &changes);
         if changes.keys().any(|field| seen.get(field).is_some_and(|seen| seen != live.get(*field))) {
-            row.diffs
-                .iter_mut()
-                .zip(changes.keys())
-                .for_each(|(diff, field)| diff.base = seen.get(field).map(Diff::shown));
-            row.before = serde_json::json!(live);
+            for (diff, field) in row.diffs.iter_mut().zip(changes.keys()) {
+                diff.base = seen.get(field).map(Diff::shown);
+            }
+            row.before = Observed::Job(live);
             return Ok(row.blocked(
                 Action::Conflict,
                 "the job changed after you saw it; stage the edit again to write over that",
             ));
         }
-        let enable = enable.filter(|on| !is_switched(job, *on));
+        let mut enable = enable.filter(|on| !is_switched(job, *on));
         if changes.is_empty() {
             return Ok(
                 enable.map_or(row.clone().converged("it already has these values"), |on| switch(row, job, id, on))
             );
         }
-        wanted
-            .schedule()
-            .map(drop)
-            .or_else(|why| if changes.contains_key(&Field::Schedule) { Err(why) } else { Ok(()) })?;
+        if changes.contains_key(&Field::Schedule) {
+            wanted.schedule().map_err(Refusal::invalid)?;
+        }
         known_sources(store, &changes)?;
-        let owner = self.base.owner_of(&row.profile, id).filter(|_| !is_undo(&row));
-        row.warnings
-            .extend(owner.map(|(key, _)| format!("the setup declares it as \"{key}\", so this edit will be drift")));
+        if !is_undo(&row)
+            && let Some((key, _)) = self.base.owner_of(&row.profile, id)
+        {
+            row.warn(format!("the setup declares it as \"{key}\", so this edit will be drift"));
+        }
         let fields: Vec<_> = changes.keys().map(|field| field.key()).collect();
-        Ok(row.writes(Action::Act, Write::update(id, &live, &wanted, enable), format!("change {}", fields.join(", "))))
+        let mut detail = format!("change {}", fields.join(", "));
+        if is_rearming(job, &changes) {
+            enable = enable.or(Some(true));
+            detail += ", and re-arm it";
+        }
+        Ok(row.writes(Action::Act, Write::update(id, &live, &wanted, enable), detail))
     }
 
     fn note(
@@ -171,7 +217,7 @@ impl Planner<'_> {
     ) -> Planned {
         row.diffs = vec![Diff::new(key, seen.clone(), value.clone())];
         if let Some(why) = self.inputs.abilities.as_ref().ok().and_then(|abilities| abilities.no_notepad()) {
-            return Ok(row.refused(why));
+            return Ok(row.refused(Refusal::Unsupported(why)));
         }
         live_job(store, id)?;
         let live = live_note(store, id, key)?;
@@ -184,7 +230,7 @@ impl Planner<'_> {
             }),
             _ if live != *seen => {
                 let diffs = vec![Diff { base: Some(seen.clone()), ..Diff::new(key, live.clone(), value.clone()) }];
-                Row { diffs, before: live.into(), ..row }.blocked(
+                Row { diffs, before: Observed::Note(live), ..row }.blocked(
                     Action::Conflict,
                     "the agent changed it after you saw it; your text is kept: resolve to write over it",
                 )
@@ -194,27 +240,25 @@ impl Planner<'_> {
         })
     }
 
-    fn trashed(&self, capture: &str) -> Result<&Trashed, String> {
+    fn trashed(&self, capture: &str) -> Result<&Trashed, Refusal> {
         self.inputs
             .trash
             .iter()
             .find(|trashed| trashed.capture == capture)
-            .ok_or_else(|| "it is no longer in Trash".into())
+            .ok_or_else(|| Refusal::Missing("it is no longer in Trash".into()))
     }
 
     fn restore(&self, row: Row, store: &Store, trashed: &Trashed) -> Planned {
         let id = &trashed.job.id;
         if readable_jobs(store)?.get(id).is_some() {
-            return Err(format!("a live job already has the id {id}; delete it first"));
+            return Err(Refusal::Invalid(format!("a live job already has the id {id}; delete it first")));
         }
         let live = live_notes(store, id)?;
-        if trashed.notes.iter().any(|note| !note.is_among(&live)) {
-            self.inputs
-                .abilities
-                .as_ref()
-                .ok()
-                .and_then(|abilities| abilities.no_notepad())
-                .map_or(Ok(()), |why| Err(format!("it has notes, and {why}")))?;
+        if trashed.notes.iter().any(|note| !note.is_among(&live))
+            && let Ok(abilities) = self.inputs.abilities
+            && let Some(why) = abilities.no_notepad()
+        {
+            return Err(Refusal::Unsupported(format!("it has notes, and {why}")));
         }
         let detail = format!(
             "bring it back paused, with {} and {}",
@@ -225,8 +269,13 @@ impl Planner<'_> {
     }
 
     fn revert_config(&self, mut row: Row, store: &Store, capture: &str, seen: &Sealed) -> Planned {
-        let (values, live) =
-            (Values::at(&(self.inputs.captured_config)(capture)?, seen.keys()), Values::live(store, seen.keys())?);
+        let (values, live) = (
+            Values::at(
+                &(self.inputs.captured_config)(capture, store).map_err(|error| Refusal::Missing(error.message))?,
+                seen.keys(),
+            ),
+            Values::live(store, seen.keys())?,
+        );
         let wanted = values.sealed();
         let changed = live.iter().filter(|(path, value)| wanted[*path] != **value);
         row.diffs = changed
@@ -235,7 +284,9 @@ impl Planner<'_> {
         Ok(if live == wanted {
             row.converged("it already has its earlier values")
         } else if live != *seen {
-            row.diffs.iter_mut().for_each(|diff| diff.base = Some(settings::show(&seen[&diff.field])));
+            for diff in &mut row.diffs {
+                diff.base = Some(settings::show(&seen[&diff.field]));
+            }
             row.blocked(Action::Conflict, "it changed again after that apply; edit config.yaml by hand")
         } else if let Some(path) = crate::plan::units::exposed_credential(store, &values.0, Some(seen)) {
             row.blocked(Action::Conflict, format!("the hand-set {path} would go to another endpoint; remove it first"))
@@ -283,9 +334,23 @@ fn switch(row: Row, job: &Job, id: &JobId, on: bool) -> Row {
     )
 }
 
-fn known_sources(store: &Store, sent: &Patch) -> Result<(), String> {
+fn pause(row: Row, job: &Job, id: &JobId, why: &Option<String>) -> Row {
+    let mut row = switch(row, job, id, false);
+    if let Step::Write(Write::Update { reason, .. }) = &mut row.step
+        && why.is_some()
+    {
+        reason.clone_from(why);
+        row.diffs.push(Diff::new("paused_reason", None, why.clone()));
+    }
+    row
+}
+
+fn known_sources(store: &Store, sent: &Patch) -> Result<(), Refusal> {
     let sources = sent.get(&Field::ContextFrom).map(crate::syntax::loose::texts).unwrap_or_default();
-    sources.iter().filter(|source| *source != "self").try_for_each(|source| live_job(store, source).map(drop))
+    for source in sources.iter().filter(|source| *source != "self") {
+        live_job(store, source)?;
+    }
+    Ok(())
 }
 
 fn add(mut row: Row, store: &Store, fields: &Fields, paused: bool) -> Planned {
@@ -293,11 +358,15 @@ fn add(mut row: Row, store: &Store, fields: &Fields, paused: bool) -> Planned {
     fields.set(Field::Name, &row.key.as_str().into());
     resolve_workdir(&mut fields, None);
     known_sources(store, fields.as_patch())?;
-    let detail = format!("create it{}: {}", if paused { " paused" } else { "" }, fields.schedule()?.in_words());
-    row.diffs = Diff::of_patch(&Fields::default(), fields.as_patch());
-    row.warnings.extend(
-        store.jobs().jobs.iter().any(|job| job.name == row.key).then(|| "another job already has this name".into()),
+    let detail = format!(
+        "create it{}: {}",
+        if paused { " paused" } else { "" },
+        fields.schedule().map_err(Refusal::invalid)?.in_words()
     );
+    row.diffs = Diff::of_patch(&Fields::default(), fields.as_patch());
+    if store.jobs().jobs.iter().any(|job| job.name == row.key) {
+        row.warn("another job already has this name");
+    }
     let stand_in = stand_in(&row.profile, &row.id);
     Ok(row.writes(Action::Create, Write::Create { fields, paused, stand_in }, detail))
 }

@@ -8,6 +8,7 @@ use crate::plan::base::Entry;
 use crate::plan::base::Slot;
 use crate::plan::declared::declared_row;
 use crate::plan::planner::Planner;
+use crate::plan::refusal::Refusal;
 use crate::plan::row::Action;
 use crate::plan::row::Diff;
 use crate::plan::row::Phase;
@@ -15,6 +16,7 @@ use crate::plan::row::Row;
 use crate::plan::settings::Sealed;
 use crate::plan::settings::Values;
 use crate::plan::settings::show;
+use crate::plan::write::Observed;
 use crate::plan::write::Write;
 use crate::setup::Package;
 use crate::setup::units::DEFAULT;
@@ -70,41 +72,47 @@ impl Planner<'_> {
             let mut row = declared_row(profile, Phase::Config, "unit", name);
             self.depend(&mut row, &slot);
             let planned = self.store(profile).and_then(|store| match package.units.get(name) {
-                Some(unit) => self.unit(row.clone(), store, unit.as_ref().map_err(Clone::clone)?),
+                Some(unit) => self.unit(row.clone(), store, unit.as_ref().map_err(Refusal::invalid)?),
                 None => self.dropped_unit(row.clone(), store),
             });
             self.push(planned.unwrap_or_else(|why| row.refused(why)));
         }
     }
 
-    fn unit(&self, mut row: Row, store: &Store, unit: &Unit) -> Result<Row, String> {
+    fn unit(&self, mut row: Row, store: &Store, unit: &Unit) -> Result<Row, Refusal> {
         let declared = Values(unit.clone());
         let abilities = self.inputs.abilities.as_ref().ok();
-        abilities
-            .and_then(|abilities| abilities.refusal(&Write::Config { unit: row.key.clone(), values: declared.clone() }))
-            .map_or(Ok(()), Err)?;
+        if let Some(abilities) = abilities {
+            abilities.allow(&Write::Config { unit: row.key.clone(), values: declared.clone() })?;
+        }
         if self.inputs.reader.redactor().finds_in(&json!(declared)) {
-            return Err("it holds one of this home's secrets; put that in .env and write \"${NAME}\" here".into());
+            return Err(Refusal::Invalid(
+                "it holds one of this home's secrets; put that in .env and write \"${NAME}\" here".into(),
+            ));
         }
         let held = self.base.unit(&row.profile, &row.key);
         // Keys that the base holds and the unit no longer has are cleared, unless one of its keys overlaps them.
         let mut nested = json!({});
-        unit.iter().for_each(|(path, value)| loose::put(&mut nested, path, Some(value.clone())));
+        for (path, value) in unit {
+            loose::put(&mut nested, path, Some(value.clone()));
+        }
         let mut values = Values::at(&nested, held.into_iter().flat_map(|held| held.keys()));
         values.0.extend(unit.clone());
         if let Some(path) = buried_value(store, &values) {
-            return Err(format!(
+            return Err(Refusal::Invalid(format!(
                 "{path} is not a map in {CONFIG}, and a key inside it would replace it; declare {path} whole"
-            ));
+            )));
         }
         let (wanted, live) = (values.sealed(), Values::live(store, values.0.keys())?);
         let differing: Vec<&String> = wanted.keys().filter(|path| live[*path] != wanted[*path]).collect();
         let was = |path: &String| held.and_then(|held| held.get(path));
-        row.before = json!(live);
+        row.before = Observed::Settings(live.clone());
         row.diffs = differing.iter().map(|path| Diff::new(path, show(&live[*path]), show(&values.0[*path]))).collect();
         let resolve = format!("`steward resolve {} --setup FILE`", shell_word(&row.key));
         if differing.iter().any(|path| was(path).is_some_and(|was| *was != live[*path])) {
-            row.diffs.iter_mut().for_each(|diff| diff.base = Some(was(&diff.field).and_then(show)));
+            for diff in &mut row.diffs {
+                diff.base = Some(was(&diff.field).and_then(show));
+            }
             return Ok(row.blocked(Action::Conflict, format!("it was changed outside the setup; copy the live value into the setup, or {resolve} to write over it")));
         }
         if let Some(path) = exposed_credential(store, unit, held) {
@@ -134,7 +142,7 @@ impl Planner<'_> {
         })
     }
 
-    fn dropped_unit(&self, row: Row, store: &Store) -> Result<Row, String> {
+    fn dropped_unit(&self, row: Row, store: &Store) -> Result<Row, Refusal> {
         let live =
             Values::live(store, self.base.unit(&row.profile, &row.key).into_iter().flat_map(|held| held.keys()))?;
         let key = row.key.clone();

@@ -3,18 +3,21 @@
 //! A write is stored in its intent, so a field may be added with a default but never renamed.
 
 use crate::home::Store;
-use crate::home::StoreKind;
-use crate::home::stores::jobs::JobsFile;
-use crate::home::stores::notepad;
 use crate::model::fields::Field;
 use crate::model::fields::Fields;
 use crate::model::fields::Patch;
 use crate::model::ids::JobId;
 use crate::model::job::Job;
-use crate::model::note::Note;
 use crate::model::time::Time;
-use crate::model::time::host_zone;
 use crate::plan::base::NewIds;
+use crate::plan::base::bound;
+use crate::plan::live::is_switched;
+use crate::plan::live::live_fields;
+use crate::plan::live::live_job;
+use crate::plan::live::live_note;
+use crate::plan::live::readable_jobs;
+use crate::plan::refusal::Refusal;
+use crate::plan::settings::Sealed;
 use crate::plan::settings::Values;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -33,6 +36,9 @@ pub enum Write {
         patch: Patch,
         once: bool,
         enable: Option<bool>,
+        /// Why it is paused.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
     },
     Trigger {
         id: JobId,
@@ -54,58 +60,51 @@ pub enum Write {
         unit: String,
         values: Values,
     },
+    EmergencyStop {
+        engaged: bool,
+        reason: Option<String>,
+    },
     /// Erases a capture from Trash. No door is involved.
     Purge {
         capture: String,
     },
 }
 
-pub fn live_fields(job: &Job) -> Fields {
-    Fields::of(job, host_zone())
+/// What a row's decision rested on. It is part of the plan's hash, so its JSON must stay as it is.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Observed {
+    #[default]
+    Nothing,
+    /// The ids of the jobs that have a new job's name.
+    Namesakes(Vec<Option<JobId>>),
+    Job(Fields),
+    /// The job's fields, and whether it is enabled.
+    JobAndSwitch(Fields, bool),
+    Exists(bool),
+    Note(Option<String>),
+    Settings(Sealed),
 }
 
-/// The profile's jobs, unless they cannot be read.
-pub fn readable_jobs(store: &Store) -> Result<&JobsFile, String> {
-    store.problem_with(StoreKind::Jobs).map_or(Ok(store.jobs()), |problem| Err(format!("{problem}. Mend it first")))
-}
-
-pub fn live_job<'a>(store: &'a Store, id: &str) -> Result<&'a Job, String> {
-    readable_jobs(store)?.get(id).ok_or_else(|| format!("the profile {} has no job {id}", store.dir.name))
-}
-
-pub fn live_notes(store: &Store, id: &str) -> Result<Vec<Note>, String> {
-    notepad::of(&store.dir, id)
-        .known()
-        .map(Option::unwrap_or_default)
-        .map_err(|problem| format!("{problem}. Mend it first"))
-}
-
-pub fn live_note(store: &Store, id: &str, key: &str) -> Result<Option<String>, String> {
-    Ok(live_notes(store, id)?.into_iter().find(|note| note.key == key).map(|note| note.value))
-}
-
-/// Whether the job is wholly on, or wholly paused.
-pub fn is_switched(job: &Job, on: bool) -> bool {
-    if on {
-        job.enabled && job.state == "scheduled" && job.paused_at.is_none()
-    } else {
-        !job.enabled && job.state == "paused"
-    }
-}
-
-pub(super) fn bound(patch: &Patch, ids: &NewIds) -> Patch {
-    let mut patch = patch.clone();
-    for source in patch.get_mut(&Field::ContextFrom).and_then(Value::as_array_mut).into_iter().flatten() {
-        if let Some(id) = source.as_str().and_then(|stand_in| ids.get(stand_in)) {
-            *source = json!(id);
+impl Observed {
+    /// The value of the note that was observed, if there was one.
+    pub fn note(&self) -> Option<String> {
+        match self {
+            Self::Note(value) => value.clone(),
+            _ => None,
         }
     }
-    patch
 }
 
 impl Write {
     pub fn switch(job: &Job, id: &JobId, on: bool) -> Self {
-        Self::Update { id: id.clone(), patch: Patch::new(), once: job.schedule.is_once(), enable: Some(on) }
+        Self::Update {
+            id: id.clone(),
+            patch: Patch::new(),
+            once: job.schedule.is_once(),
+            enable: Some(on),
+            reason: None,
+        }
     }
 
     /// An update that sends only what differs. A change of kind also resets the repeat limit,
@@ -115,14 +114,27 @@ impl Write {
         if live.is_once() != wanted.is_once() {
             patch.insert(Field::Repeat, wanted.get(Field::Repeat).clone());
         }
-        Self::Update { id: id.clone(), patch, once: wanted.is_once(), enable }
+        Self::Update { id: id.clone(), patch, once: wanted.is_once(), enable, reason: None }
+    }
+
+    /// The job fields that it sends.
+    pub fn patch(&self) -> Option<&Patch> {
+        match self {
+            Self::Create { fields, .. } => Some(fields.as_patch()),
+            Self::Update { patch, .. } => Some(patch),
+            _ => None,
+        }
     }
 
     /// The job whose record it writes.
     pub fn job(&self) -> Option<&JobId> {
         match self {
             Self::Update { id, .. } | Self::Trigger { id } | Self::Delete { id } | Self::Restore { id, .. } => Some(id),
-            _ => None,
+            Self::Create { .. }
+            | Self::Note { .. }
+            | Self::Config { .. }
+            | Self::EmergencyStop { .. }
+            | Self::Purge { .. } => None,
         }
     }
 
@@ -133,7 +145,10 @@ impl Write {
             Self::Note { id, key, .. } => json!(["note", id, key]),
             Self::Config { unit, .. } => json!(["config", unit]),
             Self::Purge { capture } => json!(["capture", capture]),
-            _ => json!(["job", self.job()]),
+            Self::EmergencyStop { .. } => json!(["emergency-stop"]),
+            Self::Update { id, .. } | Self::Trigger { id } | Self::Delete { id } | Self::Restore { id, .. } => {
+                json!(["job", id])
+            }
         }
     }
 
@@ -146,26 +161,29 @@ impl Write {
     }
 
     /// The before-value: all that the decision to write rested on, and nothing that a tick changes.
-    pub fn observe(&self, store: &Store) -> Result<Value, String> {
+    pub fn observe(&self, store: &Store) -> Result<Observed, Refusal> {
         Ok(match self {
-            Self::Create { fields, .. } => {
-                let namesakes =
-                    readable_jobs(store)?.jobs.iter().filter(|job| Some(job.name.as_str()) == fields.text(Field::Name));
-                namesakes.map(|job| json!(job.id)).collect()
+            Self::Create { fields, .. } => Observed::Namesakes(namesakes(store, fields)?),
+            Self::Update { id, enable: None, .. } | Self::Delete { id } => {
+                Observed::Job(live_fields(live_job(store, id)?))
             }
-            Self::Update { id, enable: None, .. } | Self::Delete { id } => json!(live_fields(live_job(store, id)?)),
             Self::Update { id, .. } | Self::Trigger { id } => {
-                live_job(store, id).map(|job| json!([live_fields(job), job.enabled]))?
+                let job = live_job(store, id)?;
+                Observed::JobAndSwitch(live_fields(job), job.enabled)
             }
-            Self::Restore { id, .. } => readable_jobs(store)?.get(id).is_some().into(),
-            Self::Note { id, key, .. } => live_job(store, id).and(live_note(store, id, key))?.into(),
-            Self::Config { values, .. } => json!(Values::live(store, values.0.keys())?),
-            Self::Purge { .. } => Value::Null,
+            Self::Restore { id, .. } => Observed::Exists(readable_jobs(store)?.get(id).is_some()),
+            Self::Note { id, key, .. } => {
+                live_job(store, id)?;
+                Observed::Note(live_note(store, id, key)?)
+            }
+            Self::Config { values, .. } => Observed::Settings(Values::live(store, values.0.keys())?),
+            Self::EmergencyStop { .. } => Observed::Exists(store.emergency_stop().0.is_some()),
+            Self::Purge { .. } => Observed::Nothing,
         })
     }
 
     /// The jobs that a create could have made: new since `known`, with the values that were sent.
-    pub fn candidates<'a>(&self, store: &'a Store, known: &[JobId]) -> Result<Vec<&'a Job>, String> {
+    pub fn candidates<'a>(&self, store: &'a Store, known: &[JobId]) -> Result<Vec<&'a Job>, Refusal> {
         let Self::Create { fields, .. } = self else { return Ok(Vec::new()) };
         let known: std::collections::HashSet<_> = known.iter().collect();
         let new = readable_jobs(store)?.jobs.iter().filter(|job| job.id.as_ref().is_some_and(|id| !known.contains(id)));
@@ -174,7 +192,7 @@ impl Write {
 
     /// Whether the store shows a write that began at `began`; an error if it cannot be read.
     /// A create is judged by [`Write::candidates`] instead.
-    pub fn has_landed(&self, store: &Store, began: Time) -> Result<bool, String> {
+    pub fn has_landed(&self, store: &Store, began: Time) -> Result<bool, Refusal> {
         let job = self.job().map(|id| readable_jobs(store).map(|jobs| jobs.get(id))).transpose()?.flatten();
         Ok(match self {
             Self::Update { patch, enable, .. } => job.is_some_and(|job| {
@@ -195,7 +213,14 @@ impl Write {
             Self::Restore { .. } => job.is_some(),
             Self::Note { id, key, value } => live_note(store, id, key)? == *value,
             Self::Config { values, .. } => Values::live(store, values.0.keys())? == values.sealed(),
+            Self::EmergencyStop { engaged, .. } => store.emergency_stop().0.is_some() == *engaged,
             Self::Create { .. } | Self::Purge { .. } => false,
         })
     }
+}
+
+/// The ids of the live jobs that have the name in `fields`.
+pub fn namesakes(store: &Store, fields: &Fields) -> Result<Vec<Option<JobId>>, Refusal> {
+    let jobs = readable_jobs(store)?.jobs.iter();
+    Ok(jobs.filter(|job| Some(job.name.as_str()) == fields.text(Field::Name)).map(|job| job.id.clone()).collect())
 }

@@ -15,7 +15,7 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 /// The declared fields that become one Hermes field as they are.
-pub const DIRECT: [(&str, Field); 14] = [
+pub const DIRECT: [(&str, Field); 15] = [
     ("name", Field::Name),
     ("prompt", Field::Prompt),
     ("skills", Field::Skills),
@@ -30,6 +30,7 @@ pub const DIRECT: [(&str, Field); 14] = [
     ("attach_to_session", Field::AttachToSession),
     ("failure_deliver", Field::FailureDeliver),
     ("reasoning_effort", Field::ReasoningEffort),
+    ("interpreter", Field::Interpreter),
 ];
 
 pub fn keys() -> Vec<&'static str> {
@@ -55,7 +56,9 @@ pub fn read(key: &str, job: &Node<'_>, models: &Models) -> Result<DeclaredJob, F
         let value: Value = match field {
             Field::NoAgent | Field::AttachToSession => node.flag()?.into(),
             Field::Repeat => node.whole()?.into(),
-            Field::Deliver | Field::Skills | Field::EnabledToolsets => node.texts()?.into(),
+            // Only a list can be empty on purpose. Empty text is what a parameter left blank gives.
+            Field::EnabledToolsets if !node.value.is_array() => node.text()?.into(),
+            Field::Deliver | Field::FailureDeliver | Field::Skills | Field::EnabledToolsets => node.texts()?.into(),
             _ => node.text()?.into(),
         };
         fields.set(field, &value);

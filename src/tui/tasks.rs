@@ -81,8 +81,8 @@ impl Tasks {
         });
         let door = engine
             .require_writable()
-            .map_err(|error| error.sentence())
             .and_then(|()| engine.abilities(&reader))
+            .map_err(|error| error.sentence())
             .map(|abilities| abilities.name);
         Planned {
             door: door
@@ -106,7 +106,7 @@ impl Tasks {
                     None => typed::add(reader, &draft.profile, &fields, false, Time::now()),
                 };
                 let staged = self.engine.ledger.state().map_err(|error| error.sentence())?.staged;
-                (Vec::new(), vec![change?.on_top_of(&staged)], true)
+                (Vec::new(), vec![change.map_err(|refusal| refusal.to_string())?.on_top_of(&staged)], true)
             }
         };
         self.engine.restage(reader, &remove, &add).map_err(|error| error.sentence())?;

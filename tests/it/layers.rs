@@ -26,7 +26,7 @@ fn sources() -> Vec<(String, String, String)> {
     let source = |(path, bytes): (std::path::PathBuf, Option<Vec<u8>>)| {
         let (path, text) = (path.to_str()?.to_owned(), String::from_utf8(bytes?).ok()?);
         let code = text.split("#[cfg(test)]\nmod tests {").next()?.to_owned();
-        (path.ends_with(".rs") && !path.contains("/tests/"))
+        (path.ends_with(".rs") && !path.contains("/tests/") && !path.ends_with("properties.rs"))
             .then(|| (path.split(['/', '.']).next().unwrap().into(), path, code))
     };
     files.filter_map(source).collect()
@@ -58,7 +58,8 @@ fn the_modules_that_read_and_plan_hold_no_write() {
             "durable::",
             "fs::write",
             "File::create",
-            "create_dir",
+            "create_dir(",
+            "create_dir_all",
             "remove_file",
             "remove_dir",
             "fs::rename",

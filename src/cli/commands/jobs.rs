@@ -128,13 +128,13 @@ pub fn change(context: &mut Context<'_>, command: JobCommand) -> Result<Exit> {
         Ok::<_, Error>((changes, names.consent))
     };
     let (changes, consent) = match command {
-        JobCommand::Pause(names) => each(names, |job| Change::Pause { job })?,
+        JobCommand::Pause(names) => each(names, |job| Change::pause(job))?,
         JobCommand::Resume(names) => each(names, |job| Change::Resume { job })?,
         JobCommand::Trigger(names) => each(names, |job| Change::Trigger { job })?,
         JobCommand::Delete(names) => each(names, |job| Change::Delete { job })?,
         JobCommand::Add { fields, paused, consent } => {
             let profile = reader.home.scope.clone().unwrap_or_else(ProfileName::root);
-            (vec![typed::add(reader, &profile, &given(fields), paused, now).map_err(Error::usage)?], consent)
+            (vec![typed::add(reader, &profile, &given(fields), paused, now)?], consent)
         }
         JobCommand::Edit { job, fields, consent } => {
             let (job, given) = (addressable(reader.find_job(&job)?)?, given(fields));
@@ -142,7 +142,7 @@ pub fn change(context: &mut Context<'_>, command: JobCommand) -> Result<Exit> {
                 return Err(Error::usage("there is nothing to change")
                     .hint("Give at least one field, such as --schedule or --prompt."));
             }
-            (vec![typed::edit(reader, &job, None, &given, now).map_err(Error::usage)?], consent)
+            (vec![typed::edit(reader, &job, None, &given, now)?], consent)
         }
     };
     if let Some(at) = changes.first().and_then(Change::one_shot).filter(|_| consent.plan_hash.is_none() && !consent.yes)

@@ -15,7 +15,7 @@ use crate::model::error::Result;
 use crate::model::note::JOB_BYTES;
 use crate::model::profile::Flavor;
 use crate::plan::change::Change;
-use crate::plan::write::live_note;
+use crate::plan::live::live_note;
 use crate::text::suggestion;
 use crate::text::visible_lines;
 use serde_json::json;

@@ -30,13 +30,17 @@ const NO_PROGRESS: i64 = 2 * HOUR;
 pub fn stuck_fires(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (job, runs) in &store.executions().by_job {
-        let Some((trouble, hint)) = runs.iter().rev().find_map(|run| stuck(reader, store, job, run, clock)) else {
+        let Some((run, (trouble, hint))) =
+            runs.iter().rev().find_map(|run| Some((run, stuck(reader, store, job, run, clock)?)))
+        else {
             continue;
         };
         let name = store.jobs().get(job).map_or(&**job, |job| &job.name);
-        findings.push(
-            Finding::new(&store.dir.name, Code::FireStuck, format!("{name} {trouble}"), hint).about_job(store, job),
-        );
+        let gateway = crate::health::scheduler::gateway_of(reader, store).vitals().gateway_pid;
+        findings.push(Finding {
+            is_apart_from_gateway: gateway.is_some() && gateway != run.details().process.map(|process| process.pid),
+            ..Finding::new(&store.dir.name, Code::FireStuck, format!("{name} {trouble}"), hint).about_job(store, job)
+        });
     }
     findings.sort_by(|a, b| a.job_id.cmp(&b.job_id));
     findings

@@ -56,3 +56,23 @@ pub fn expand_tilde(path: &Path) -> std::path::PathBuf {
         _ => path.into(),
     }
 }
+
+/// Copies a file in small pieces, and returns the SHA-256 and length of what was read. A link is not followed.
+pub fn copy_with_digest(from: &Path, to: &mut dyn io::Write) -> io::Result<(String, u64)> {
+    use sha2::{Digest, Sha256};
+    use std::os::unix::fs::OpenOptionsExt;
+    let mut source =
+        std::fs::File::options().read(true).custom_flags(nix::libc::O_NOFOLLOW | nix::libc::O_NONBLOCK).open(from)?;
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 64 << 10];
+    let mut length = 0;
+    loop {
+        let count = source.read(&mut buffer)?;
+        if count == 0 {
+            return Ok((hex::encode(hasher.finalize()), length));
+        }
+        hasher.update(&buffer[..count]);
+        to.write_all(&buffer[..count])?;
+        length += count as u64;
+    }
+}

@@ -16,11 +16,11 @@ use crate::model::ids::JobRef;
 use crate::model::ids::ProfileName;
 use crate::model::job::Job;
 use crate::plan::change::Change;
+use crate::plan::live::live_fields;
 use crate::plan::row::Action as RowAction;
 use crate::plan::row::Origin;
 use crate::plan::row::Step;
 use crate::plan::typed;
-use crate::plan::write::live_fields;
 use crate::text::plural;
 use crate::text::query::Query;
 use crate::tui::doc::Doc;
@@ -162,7 +162,7 @@ pub fn changes(context: &Context<'_>, job: &Job, links: &mut Links) {
         links.offer(Action::Unstage, "unstage", Does::Unstage(staged.clone()));
     }
     let (hint, switch) = if job.enabled {
-        ("pause", Change::Pause { job: own.clone() })
+        ("pause", Change::pause(own.clone()))
     } else {
         ("resume", Change::Resume { job: own.clone() })
     };

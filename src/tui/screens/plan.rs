@@ -8,6 +8,7 @@ use crate::plan::row::Action as RowAction;
 use crate::plan::row::Origin;
 use crate::plan::row::Row as PlanRow;
 use crate::plan::row::Step;
+use crate::plan::write::Observed;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
@@ -82,18 +83,20 @@ pub fn way_out(row: &PlanRow, links: &mut Links) {
         }
         (RowAction::Conflict, Some(Change::Note { job, key, value, .. })) => (
             "write over it",
-            Change::Note {
-                job: job.clone(),
-                key: key.clone(),
-                seen: row.before.as_str().map(Into::into),
-                value: value.clone(),
-            },
+            Change::Note { job: job.clone(), key: key.clone(), seen: row.before.note(), value: value.clone() },
         ),
         (RowAction::Conflict, Some(Change::Edit { job, patch, enable, .. })) => {
-            let seen = serde_json::from_value::<crate::model::fields::Fields>(row.before.clone())
-                .unwrap_or_default()
-                .under(patch);
-            ("write over it", Change::Edit { job: job.clone(), seen, patch: patch.clone(), enable: *enable })
+            let Observed::Job(live) = &row.before else { return };
+            (
+                "write over it",
+                Change::Edit {
+                    job: job.clone(),
+                    seen: live.under(patch),
+                    patch: patch.clone(),
+                    enable: *enable,
+                    bare_duration: None,
+                },
+            )
         }
         _ => return,
     };

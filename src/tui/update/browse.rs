@@ -283,7 +283,7 @@ impl Update<'_> {
         let change = |job| match action {
             Action::Delete => Change::Delete { job },
             Action::Trigger => Change::Trigger { job },
-            _ if any_enabled => Change::Pause { job },
+            _ if any_enabled => Change::pause(job),
             _ => Change::Resume { job },
         };
         self.plan(Some(Staging::Add(marks.into_keys().map(change).collect())));

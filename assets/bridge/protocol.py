@@ -1,0 +1,81 @@
+"""One JSON request a line on stdin, one marked JSON reply a line on stdout.
+
+The first request is always `hello`. Steward reads every store back itself, so a reply is only ever a claim.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import site
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from . import abilities, config, jobs, notes, outputs
+from .hermes import Conflict, Json, Refused, store
+
+MARK = "@@steward@@"
+
+
+def forbid_network(event: str, _arguments: tuple[Any, ...]) -> None:
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto"):
+        raise OSError("Steward makes no network request")
+
+
+def hello(request: Json) -> Json:
+    os.environ.update(request["env"])
+    if request["packages"]:
+        # The installer's Python has no packages of its own, and its environment can hold an old copy of Hermes.
+        site.addsitedir(request["packages"])
+        sys.path.insert(0, request["source"])
+    elif request["source"]:
+        sys.path.append(request["source"])
+    return {
+        "home": str(Path(store().JOBS_FILE).parent.parent),
+        "name": abilities.name(),
+        "witnesses": abilities.witnesses(),
+    }
+
+
+OPERATIONS: dict[str, Callable[[Json], Json | None]] = {
+    "hello": hello,
+    "probe": abilities.probe,
+    "create": jobs.create,
+    "update": jobs.update,
+    "trigger": jobs.trigger,
+    "delete": jobs.delete,
+    "append": jobs.append,
+    "emergency_stop": jobs.emergency_stop,
+    "note": notes.note,
+    "output": outputs.output,
+    "config": config.config,
+}
+
+
+def answer(request: Json) -> Json:
+    try:
+        return {"done": OPERATIONS[request["op"]](request) or {}}
+    except Conflict as error:
+        return {"conflict": str(error)}
+    except (Refused, ValueError) as error:
+        return {"refused": str(error)}
+    except (Exception, SystemExit) as error:  # noqa: BLE001 (whatever Hermes raises is the reply)
+        return {"failed": f"{type(error).__name__}: {error}"}
+
+
+def serve(timeout: int) -> None:
+    sys.addaudithook(forbid_network)
+    # Whatever Hermes prints goes to stderr, so that it cannot be taken for a reply.
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    for line in sys.stdin.buffer:
+        # If Steward is killed, a hung request must not hold its lock for ever.
+        signal.alarm(timeout + 5)
+        replies.write(f"\n{MARK}{json.dumps(answer(json.loads(line)))}\n")
+        replies.flush()
+        signal.alarm(0)
+    # Every write is already on disk, and tearing Hermes's modules down is slow.
+    os._exit(0)

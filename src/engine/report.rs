@@ -1,0 +1,58 @@
+//! What an apply tells its caller: events while it runs, and a report at the end.
+
+use crate::model::error::Error;
+use crate::model::ids::JobId;
+use crate::plan::row::Outcome;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug)]
+pub struct RowOutcome {
+    pub outcome: Outcome,
+    pub reason: Option<String>,
+    pub job_id: Option<JobId>,
+}
+
+impl RowOutcome {
+    pub const APPLIED: Self = Self { outcome: Outcome::Applied, reason: None, job_id: None };
+
+    pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
+        Self { outcome, reason: Some(reason.into()), job_id: None }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// A row is under way, with what it is doing.
+    Working {
+        row: String,
+        doing: String,
+    },
+    Finished {
+        row: String,
+        outcome: RowOutcome,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// By row id, for each row that apply took up.
+    pub outcomes: BTreeMap<String, RowOutcome>,
+    /// Why apply ended before its last row.
+    pub stopped: Option<Error>,
+}
+
+impl Report {
+    pub fn count(&self, outcome: Outcome) -> usize {
+        self.outcomes.values().filter(|row| row.outcome == outcome).count()
+    }
+
+    pub fn summary(&self) -> String {
+        let mut parts = Vec::new();
+        for outcome in [Outcome::Applied, Outcome::NotApplied, Outcome::Refused, Outcome::Skipped, Outcome::Unknown] {
+            if self.count(outcome) > 0 {
+                parts.push(format!("{} {}", self.count(outcome), outcome.word()));
+            }
+        }
+        parts.join(", ")
+    }
+}

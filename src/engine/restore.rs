@@ -1,0 +1,105 @@
+//! Brings a job back from Trash. The record goes last, so that a job which is there is whole.
+
+use crate::door::{Door, Fault, Order};
+use crate::failpoint;
+use crate::home::Store;
+use crate::home::stores::outputs;
+use crate::ledger::Ledger;
+use crate::model::ids::JobId;
+use crate::model::note::Note;
+use crate::model::time::Time;
+use crate::plan::change::CapturedFile;
+use crate::plan::change::Trashed;
+use crate::plan::live::live_notes;
+use serde_json::Value;
+use std::fs::File;
+use std::io::Read;
+
+/// An output travels in pieces of this size, so that memory does not grow with it.
+const PIECE_BYTES: u64 = 1 << 20;
+
+/// Puts the job's outputs and notes back and checks them, then returns the order for its record.
+pub fn unpack(
+    ledger: &Ledger,
+    door: &mut dyn Door,
+    store: &Store,
+    trashed: &Trashed,
+    progress: &dyn Fn(String),
+) -> Result<Order, Fault> {
+    let folder = outputs::folder(&store.dir, &trashed.job.id).unwrap_or_default();
+    for (done, file) in trashed.outputs.iter().enumerate() {
+        progress(format!("restoring, {done} of {} outputs", trashed.outputs.len()));
+        let target = folder.join(&file.path);
+        if target.symlink_metadata().is_err() {
+            let content = ledger.captured_output(&trashed.capture, file).map_err(Fault::refused)?;
+            send_output(door, store, &trashed.job.id, file, content)?;
+        }
+        if !file.is_in(&folder) {
+            return Err(Fault::Failed(format!(
+                "{} holds something other than the captured output; move it away",
+                target.display()
+            )));
+        }
+    }
+    restore_notes(door, store, trashed)?;
+    failpoint::reach("mid-restore");
+    Ok(Order::Append { record: paused(trashed.record.clone(), store) })
+}
+
+fn send_output(
+    door: &mut dyn Door,
+    store: &Store,
+    id: &JobId,
+    file: &CapturedFile,
+    mut content: File,
+) -> Result<(), Fault> {
+    let pieces = file.bytes.div_ceil(PIECE_BYTES).max(1);
+    for number in 1..=pieces {
+        let mut piece = Vec::new();
+        content.by_ref().take(PIECE_BYTES).read_to_end(&mut piece)?;
+        let order = Order::Output {
+            id: id.clone(),
+            path: file.path.clone(),
+            mode: file.mode,
+            modified: file.modified.epoch(),
+            hex: hex::encode(piece),
+            is_first: number == 1,
+            is_last: number == pieces,
+        };
+        door.write(store, &order)?;
+    }
+    Ok(())
+}
+
+/// A key that has a value again keeps it, since that one is newer. Trash then keeps the job's entry too.
+fn restore_notes(door: &mut dyn Door, store: &Store, trashed: &Trashed) -> Result<(), Fault> {
+    let id = &trashed.job.id;
+    let missing = || -> Result<Vec<&Note>, Fault> {
+        let live = live_notes(store, id)?;
+        Ok(trashed.notes.iter().filter(|note| live.iter().all(|own| own.key != note.key)).collect())
+    };
+    for note in missing()? {
+        door.write(
+            store,
+            &Order::Note {
+                id: id.clone(),
+                key: note.key.clone(),
+                expected: None,
+                value: Some(note.value.clone()),
+                restoring: true,
+            },
+        )?;
+    }
+    if missing()?.is_empty() { Ok(()) } else { Err(Fault::Failed("its notes did not read back".into())) }
+}
+
+fn paused(mut record: Value, store: &Store) -> Value {
+    let was_paused = record["state"] == "paused" && record["enabled"] == false;
+    if record["state"] != "completed" && !was_paused {
+        record["state"] = "paused".into();
+        record["paused_at"] = Time::now().iso(store.zone()).into();
+        record["paused_reason"] = "restored from Trash".into();
+    }
+    record["enabled"] = false.into();
+    record
+}
