@@ -1,11 +1,10 @@
 //! The path of every headless write: print the plan, get consent, apply, report.
 
-use crate::cli::Context;
-use crate::cli::Exit;
-use crate::cli::args::ConsentFlags;
-use crate::cli::error_json;
+use crate::cli::context::{Context, Exit};
+use crate::cli::flags::ConsentFlags;
 use crate::cli::output::Out;
-use crate::cli::output::Progress;
+use crate::cli::output::error_json;
+use crate::cli::output::unless_closed;
 use crate::cli::review;
 use crate::engine::Event;
 use crate::engine::Report;
@@ -20,25 +19,15 @@ use crate::plan::row::Outcome;
 use crate::plan::row::Step;
 use crate::text::pad;
 use serde_json::json;
+use std::cell::Cell;
+use std::collections::HashMap;
 use std::io::{IsTerminal, Write};
-
-/// A reader that has gone away must not stop a write, nor hide how it went.
-pub fn unless_closed(printed: Result<()>) -> Result<()> {
-    printed.or_else(|error| if error.kind == Kind::ClosedPipe { Ok(()) } else { Err(error) })
-}
-
-/// Prints for a person: on stdout, unless that is kept for JSON.
-pub fn tell(out: &mut Out, text: &str) -> Result<()> {
-    if out.json {
-        out.say(text);
-        return Ok(());
-    }
-    unless_closed(out.line(text).and_then(|()| out.flush()))
-}
 
 /// The operator's answer, or `None` when there is no terminal to ask on.
 pub fn ask(question: &str) -> Option<String> {
-    std::io::stdin().is_terminal().then_some(())?;
+    if !std::io::stdin().is_terminal() {
+        return None;
+    }
     let _ = write!(std::io::stderr(), "{question}");
     let mut answer = String::new();
     let _ = std::io::stdin().read_line(&mut answer);
@@ -79,7 +68,7 @@ fn confirm(plan: &Plan, flags: &ConsentFlags) -> Result<Confirmed> {
 impl Context<'_> {
     pub(super) fn show_plan(&mut self, plan: &Plan) -> Result<()> {
         let text = review::plan_text(plan, &self.engine.place(), &self.engine.clock(), &self.out.redactor);
-        tell(self.out, &text)
+        self.out.tell(&text)
     }
 
     pub(super) fn plan_document(&mut self, plan: &Plan, report: Option<&Report>, error: Option<&Error>) -> Result<()> {
@@ -92,6 +81,10 @@ impl Context<'_> {
     }
 
     pub(super) fn write(&mut self, request: &Request, flags: &ConsentFlags) -> Result<Exit> {
+        if flags.reveal {
+            self.out.redactor = self.out.redactor.revealing();
+        }
+        self.out.working("planning");
         let plan = self.engine.plan(&self.reader, request)?;
         self.show_plan(&plan)?;
         let applied = self.apply(&plan, request, flags);
@@ -116,30 +109,30 @@ impl Context<'_> {
             return Err(stale(given, &plan.hash));
         }
         if plan.work().next().is_none() {
-            return Ok(Report { outcomes: Default::default(), stopped: None });
+            return Ok(Report::default());
         }
         self.engine.require_writable()?;
         let confirmed = confirm(plan, flags)?;
-        let (out, progress) = (std::cell::RefCell::new(&mut *self.out), Progress::new());
-        let label = |id: &str| {
-            plan.rows
-                .iter()
-                .find(|row| row.id == id)
-                .map_or(String::new(), |row| format!("{} {}", row.action.plain().to_lowercase(), row.label()))
-        };
-        let watch = |event| match event {
-            Event::Working { row, doing } => progress.show(|| format!("{}: {doing}", label(&row))),
-            Event::Finished { row, outcome } => {
-                progress.clear();
-                let more = outcome
-                    .reason
-                    .or(outcome.job_id.map(|id| format!("its id is {id}")))
-                    .map_or(String::new(), |more| format!(": {more}"));
-                // After a hang-up there is no terminal to print on, and the row must still be committed.
-                let _ = tell(
-                    &mut out.borrow_mut(),
-                    &format!("  {} {}{more}", pad(&outcome.outcome.word(), 11), label(&row)),
-                );
+        self.out.working("checking the plan again");
+        let labels: HashMap<_, _> = plan
+            .work()
+            .map(|row| (&row.id, format!("{} {}", row.action.plain().to_lowercase(), row.label())))
+            .collect();
+        let out = std::cell::RefCell::new(&mut *self.out);
+        let finished = Cell::new(0);
+        let watch = |event| {
+            let mut out = out.borrow_mut();
+            let label = |row| labels.get(&row).map_or("", String::as_str);
+            match event {
+                Event::Working { row, doing } => out.working(&format!("{doing}: {}", label(row))),
+                Event::Finished { row, outcome } => {
+                    let more = outcome.reason.or(outcome.job_id.map(|id| format!("its id is {id}")));
+                    let more = more.map(|more| format!(": {more}")).unwrap_or_default();
+                    // After a hang-up there is no terminal to print on, and the apply must still end in order.
+                    let _ = out.tell(&format!("  {} {}{more}", pad(&outcome.outcome.word(), 11), label(row)));
+                    finished.update(|count| count + 1);
+                    out.working(&format!("{} of {} rows done", finished.get(), labels.len()));
+                }
             }
         };
         self.engine.apply(&confirmed, request, &watch, &crate::signals::stop_flag())

@@ -9,8 +9,8 @@ use crate::plan::row::Origin;
 use crate::plan::row::Outcome;
 use crate::plan::row::Row;
 use crate::plan::row::Step;
+use crate::text::Redactor;
 use crate::text::pad;
-use crate::text::secret::Redactor;
 use serde_json::{Value, json};
 
 pub fn diff_text(diff: &Diff, redactor: &Redactor) -> String {

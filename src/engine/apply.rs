@@ -22,7 +22,7 @@ use crate::plan::base::{Edit, NewIds};
 use crate::plan::change::Change;
 use crate::plan::row::{Diff, Origin, Outcome, Row, Step};
 use crate::plan::write::Write;
-use crate::text::secret::Redactor;
+use crate::text::Redactor;
 use std::fs::File;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering;

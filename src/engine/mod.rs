@@ -20,6 +20,7 @@ use crate::home::io::files::MAX_TEXT_BYTES;
 use crate::home::io::files::is_missing;
 use crate::ledger::Ledger;
 use crate::ledger::State;
+use crate::ledger::journal::Applied;
 use crate::model::error::Context;
 use crate::model::error::Error;
 use crate::model::error::Result;
@@ -33,6 +34,7 @@ use crate::plan::Plan;
 use crate::plan::abilities::Abilities;
 use crate::plan::abilities::DoorKind;
 use crate::plan::change::Change;
+use crate::plan::change::Trashed;
 use crate::setup;
 use crate::setup::Setup;
 use std::collections::BTreeSet;
@@ -110,6 +112,23 @@ impl Engine {
 
     pub fn findings(&self, reader: &Reader) -> Vec<Finding> {
         crate::health::findings(reader, &self.clock(), &self.ledger.trashed_jobs().unwrap_or_default())
+    }
+
+    /// The applies that touched the scope, newest first, each with only its rows in that scope.
+    pub fn history(&self, reader: &Reader) -> Result<Vec<Applied>> {
+        let mut applies = self.ledger.history(usize::MAX)?;
+        for apply in &mut applies {
+            apply.rows.retain(|row| reader.in_scope(&row.profile));
+        }
+        applies.retain(|apply| !apply.rows.is_empty());
+        Ok(applies)
+    }
+
+    /// The deleted jobs in scope, newest first, and why each damaged entry cannot be read.
+    pub fn trash(&self, reader: &Reader) -> Result<(Vec<Trashed>, Vec<String>)> {
+        let State { mut trash, damaged_trash, .. } = self.ledger.state()?;
+        trash.retain(|trashed| reader.in_scope(&trashed.job.profile));
+        Ok((trash, damaged_trash))
     }
 
     fn ledger_is_in_home(&self) -> bool {

@@ -3,9 +3,9 @@
 use crate::syntax::dotenv;
 use crate::syntax::dotenv::Env;
 use crate::syntax::loose;
-use crate::text::secret::Redactor;
+use crate::text::Redactor;
+use crate::text::inline::visit_inline;
 use crate::text::secret::is_reference;
-use crate::text::secret::visit_inline;
 use serde_json::{Value, json};
 
 /// The orchestrator treats a platform setting as a secret when its key holds one of these.

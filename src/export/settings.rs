@@ -168,7 +168,7 @@ fn jobs(survey: &mut Survey<'_>) {
     let mut zoned = 0;
     for job in &store.jobs().jobs {
         let is_first =
-            job.id.as_ref().and_then(|id| store.jobs().get(id)).is_some_and(|first| std::ptr::eq(first, job));
+            job.id.as_ref().and_then(|id| store.jobs().get(id)).is_some_and(|first| first.position == job.position);
         if !is_first || matches!(job.schedule, Schedule::Unusable { .. }) {
             survey.say(
                 JOBS,

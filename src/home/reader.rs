@@ -11,7 +11,7 @@ use crate::model::ids::JobRef;
 use crate::model::ids::ProfileName;
 use crate::model::job::Job;
 use crate::model::source::Problem;
-use crate::text::secret::Redactor;
+use crate::text::Redactor;
 use crate::text::suggestion;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;

@@ -3,6 +3,7 @@
 //! It lives outside the home and is private to the user. Reading it creates nothing.
 
 mod captures;
+pub mod drafts;
 pub mod journal;
 mod lock;
 mod writer;

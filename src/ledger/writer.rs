@@ -13,7 +13,7 @@ use crate::plan::base::Edit;
 use crate::plan::change::Change;
 use crate::plan::change::Trashed;
 use crate::plan::row::Outcome;
-use crate::text::secret::Redactor;
+use crate::text::Redactor;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 use serde::Serialize;
 

@@ -16,6 +16,8 @@ use std::borrow::Cow;
 pub struct Job {
     pub profile: ProfileName,
     pub id: Option<JobId>,
+    /// Its place among the jobs of its file, which also tells apart those that share an id or have none.
+    pub position: usize,
     pub name: String,
     pub schedule: Schedule,
     pub enabled: bool,
@@ -183,6 +185,7 @@ impl Job {
         let skills = if record["skills"].is_null() { &record["skill"] } else { &record["skills"] };
         Self {
             profile: profile.clone(),
+            position: 0,
             id: text(&record["id"]).map(|id| record["id"].as_str().unwrap_or(&id).into()),
             prompt_is_bare: prompt.is_empty() || prompt == name,
             name,
@@ -215,7 +218,7 @@ impl Job {
             provider: pinned("provider"),
             flaws: flaws.into_iter().filter_map(|(flaw, present)| present.then_some(flaw)).collect(),
             record: serde_json::to_string(record).unwrap_or_default().into(),
-            may_name_a_secret: crate::text::secret::may_name_a_secret(record),
+            may_name_a_secret: crate::text::inline::may_name_a_secret(record),
         }
     }
 
@@ -226,7 +229,7 @@ impl Job {
     /// The record with any field that its key calls a secret masked.
     pub fn shown_record(&self) -> Value {
         let mut record = self.record();
-        crate::text::secret::mask_named(&mut record);
+        crate::text::inline::mask_named(&mut record);
         record
     }
 

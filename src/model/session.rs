@@ -128,7 +128,7 @@ pub struct Message {
 }
 
 impl Message {
-    pub fn mask(&mut self, redactor: &crate::text::secret::Redactor) {
+    pub fn mask(&mut self, redactor: &crate::text::Redactor) {
         for text in std::iter::once(&mut self.text).chain(self.tool_calls.iter_mut().map(|call| &mut call.arguments)) {
             if let std::borrow::Cow::Owned(masked) = redactor.mask(text) {
                 *text = masked;

@@ -94,36 +94,6 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn parse(text: &str) -> Option<Self> {
-        Self::from_isoformat(text.as_bytes()).or_else(|| Self::from_any_iso(text))
-    }
-
-    /// Only the form that Python's `isoformat` writes with an offset. A ledger holds tens of thousands.
-    fn from_isoformat(text: &[u8]) -> Option<Self> {
-        let (civil, offset) = text.split_last_chunk::<6>()?;
-        let (civil, fraction) = civil.split_first_chunk::<19>()?;
-        let number = |digits: &[u8]| {
-            digits.iter().try_fold(0, |sum, digit| digit.is_ascii_digit().then(|| sum * 10 + i32::from(digit - b'0')))
-        };
-        let two = |at: usize| number(&civil[at..at + 2]).map(|number| number as i8);
-        let micros = match fraction {
-            [] => 0,
-            [b'.', digits @ ..] if digits.len() == 6 => number(digits)?,
-            _ => return None,
-        };
-        let (hours, minutes) = (number(&offset[1..3])?, number(&offset[4..])?);
-        let is_laid_out = [civil[4], civil[7], civil[10], civil[13], civil[16], offset[3]] == *b"--T:::";
-        let sign = match offset[0] {
-            _ if !is_laid_out || hours > 23 || minutes > 59 => return None,
-            b'+' => 1,
-            b'-' => -1,
-            _ => return None,
-        };
-        let year = number(&civil[..4])? as i16;
-        let civil = DateTime::new(year, two(5)?, two(8)?, two(11)?, two(14)?, two(17)?, micros * 1_000).ok()?;
-        Some(Self { offset: Some(sign * (hours * 60 + minutes) * 60), ..Self::from_civil(civil)? })
-    }
-
-    fn from_any_iso(text: &str) -> Option<Self> {
         let pieces = Pieces::parse(text.trim()).ok()?;
         let civil = pieces.date().to_datetime(pieces.time().unwrap_or_default());
         let offset = pieces.offset().map(|offset| offset.to_numeric_offset().seconds());
@@ -234,16 +204,6 @@ mod tests {
         let kolkata = TimeZone::get("Asia/Kolkata").unwrap();
         for text in ["2026-06-15T12:00:00Z", "2026-06-15 14:00:00+02:00", "2026-06-15T17:30", "20260615T070000-0500"] {
             assert_eq!(Stamp::parse(text).unwrap().at(&kolkata).epoch(), 1_781_524_800.0, "{text}");
-        }
-    }
-
-    proptest::proptest! {
-        #![proptest_config(proptest::test_runner::Config::with_cases(5_000))]
-        #[test]
-        fn the_quick_reading_of_a_stamp_is_the_general_one(
-            text in r"[0-9]{4}-[01][0-9]-[0-3][0-9][T ][0-2][0-9]:[0-6][0-9]:[0-6][0-9](\.[0-9]{5,7})?[-+Z][0-2][0-9]:[0-6][0-9]"
-        ) {
-            proptest::prop_assert_eq!(Stamp::parse(&text), Stamp::from_any_iso(&text));
         }
     }
 

@@ -17,6 +17,7 @@ use crate::model::profile::Flavor;
 use crate::model::schedule::Schedule;
 use crate::model::time::Time;
 use crate::plan::abilities::Abilities;
+use crate::plan::change::Change;
 use crate::plan::live::is_rearming;
 use crate::plan::live::live_fields;
 use crate::plan::live::live_job;
@@ -29,6 +30,8 @@ use crate::plan::row::Loss;
 use crate::plan::row::Row;
 use crate::plan::write::Write;
 use crate::syntax::loose;
+use crate::text::secret::MASK;
+use crate::text::secret::adds_mask;
 use crate::text::shell_word;
 use serde_json::Value;
 use std::path::{Component, Path};
@@ -68,6 +71,7 @@ impl Planner<'_> {
                 "its id is a number, which Hermes never matches; put the id in quotes in cron/jobs.json".into(),
             ));
         }
+        refuse_added_mask(row)?;
         let sends_prompt = write.patch().and_then(|patch| patch.get(&Field::Prompt)).is_some_and(Value::is_string);
         if sends_prompt
             && !abilities.scans_prompts
@@ -250,6 +254,31 @@ impl Planner<'_> {
         let readers = store.jobs().jobs.iter().filter(|other| other.context_from.iter().any(|source| **id == **source));
         row.warnings.extend(readers.map(|other| format!("{} reads the output of {}", other.name, job.name)));
         Ok(())
+    }
+}
+
+/// A mask that is copied from Steward's output and sent back would replace the text that it hides.
+fn refuse_added_mask(row: &Row) -> Result<(), Refusal> {
+    if let Some(Change::Undo { .. }) = row.change() {
+        return Ok(());
+    }
+    let adds = |before: &Option<String>, after: &str| adds_mask(before.as_deref().unwrap_or_default(), after);
+    let field = match row.write() {
+        // Its diffs show masks of our own.
+        Some(Write::Config { values, .. }) => {
+            values.0.iter().find(|(_, value)| adds(&None, &value.to_string())).map(|(path, _)| path)
+        }
+        _ => row
+            .diffs
+            .iter()
+            .find(|diff| diff.after.as_ref().is_some_and(|after| adds(&diff.before, after)))
+            .map(|diff| &diff.field),
+    };
+    match field {
+        Some(field) => Err(Refusal::Unsafe(format!(
+            "the new {field} holds {MASK}, which would be stored in place of the hidden text; read the true text with --reveal, or edit it in the interface"
+        ))),
+        None => Ok(()),
     }
 }
 

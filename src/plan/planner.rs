@@ -112,6 +112,9 @@ impl<'a> Planner<'a> {
         {
             row = row.refused(why);
         }
+        for field in row.hidden_changes(self.inputs.reader.redactor()) {
+            row.warn(format!("a hidden part of {field} changes; R in the review, or --reveal, shows it unless it is one of this home's secrets"));
+        }
         for edit in row.base.clone() {
             self.depend(&mut row, &edit.slot);
             self.edited_by.insert((row.profile.clone(), edit.slot.clone()), row.id.clone());

@@ -14,7 +14,9 @@ use crate::plan::refusal::Refusal;
 use crate::plan::write::Observed;
 use crate::plan::write::Write;
 use crate::syntax::loose;
+use crate::text::Redactor;
 use crate::text::plural;
+use crate::text::secret::MASK;
 use crate::text::size;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -260,6 +262,18 @@ impl Row {
         if let Step::Write(write) = &mut self.step {
             write.bind(ids);
         }
+    }
+
+    /// The fields that change in a part which is masked, so that the diff alone would not show it.
+    pub fn hidden_changes(&self, redactor: &Redactor) -> Vec<String> {
+        let is_hidden = |diff: &&Diff| match (&diff.before, &diff.after) {
+            // A setting's diff is masked already.
+            (Some(before), Some(after)) => {
+                before == after && before.contains(MASK) || redactor.hides_change(before, after)
+            }
+            _ => false,
+        };
+        self.diffs.iter().filter(is_hidden).map(|diff| diff.field.clone()).collect()
     }
 
     pub fn write(&self) -> Option<&Write> {

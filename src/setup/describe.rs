@@ -82,9 +82,8 @@ fn inference(store: &Store, models: &mut Models) -> Value {
         |path: &str| get(path).as_str()?.strip_prefix("${")?.strip_suffix('}').filter(|name| is_variable(name));
     let default =
         model(get("model.default"), get("model.provider")).or_else(|| model(get("model"), &Value::Null)).map(|named| {
-            let plain_url = get("model.base_url")
-                .as_str()
-                .filter(|url| is_plain_url(url) && !crate::text::secret::looks_like_credential(url));
+            let plain_url =
+                get("model.base_url").as_str().filter(|url| is_plain_url(url) && !crate::text::credentials::is_in(url));
             present([
                 ("provider", named["provider"].clone()),
                 ("model", named["model"].clone()),

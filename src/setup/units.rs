@@ -3,6 +3,7 @@
 use crate::setup::Entry;
 use crate::setup::node::Fault;
 use crate::setup::node::Node;
+use crate::text::inline;
 use crate::text::secret;
 use crate::text::suggestion;
 use serde_json::{Value, json};
@@ -190,7 +191,7 @@ fn setting(key: &str, node: &Node<'_>) -> Entry<Unit> {
             return Err(node.fault(&format!("{path} belongs to \"inference\"; declare it there")));
         }
         let mut literal = None;
-        secret::visit_inline(&mut value.clone(), &mut path.split('.').map(Into::into).collect(), &mut |path, value| {
+        inline::visit_inline(&mut value.clone(), &mut path.split('.').map(Into::into).collect(), &mut |path, value| {
             let placeholder =
                 path.last().is_some_and(|name| name == "api_key") && value.as_str().is_some_and(is_placeholder);
             literal = literal.take().or((!placeholder).then(|| path.join(".")));

@@ -80,11 +80,10 @@ pub fn utf8(bytes: &[u8]) -> Result<&str, SyntaxError> {
 
 /// Text as any editor saves it: UTF-8, or UTF-16 with a byte-order mark.
 pub fn from_editor(bytes: &[u8]) -> Result<String, SyntaxError> {
-    let unit: fn([u8; 2]) -> u16 = match bytes {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return utf8(bytes).map(str::to_owned),
-    };
-    let units: Vec<u16> = bytes[2..].as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16(&units).map_err(|_| SyntaxError::new(1, "the text is not valid UTF-16; save the file as UTF-8"))
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed {
+        let line = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default().split('\n').count();
+        return Err(SyntaxError::new(line, format!("the text is not {}; save the file as UTF-8", encoding.name())));
+    }
+    Ok(text.into_owned())
 }

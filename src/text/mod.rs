@@ -1,68 +1,21 @@
-//! Stored text made safe and measurable for a terminal.
+//! Stored text made fit to show: masked, inert on a terminal, measured and put into words.
 
+pub mod credentials;
+pub mod inline;
+mod known;
 pub mod query;
+mod redactor;
 pub mod secret;
+mod shown;
+pub mod table;
+#[cfg(test)]
+mod tests;
 
+pub use redactor::{Editable, Redactor};
+pub use shown::{Shown, is_control, width};
 use std::borrow::Cow;
-use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::UnicodeWidthStr;
 
-/// Characters that a terminal would obey or that reorder their neighbours.
-pub fn is_control(letter: char) -> bool {
-    letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Text on one line, with control characters spelt out (`^[`) rather than obeyed.
-pub fn visible(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_control) {
-        return text.into();
-    }
-    let mut shown = String::with_capacity(text.len() + 8);
-    for letter in text.chars() {
-        match letter {
-            '\n' | '\t' => shown.push(' '),
-            '\0'..='\x1f' | '\x7f' => shown.extend(['^', char::from(letter as u8 ^ 0x40)]),
-            _ if is_control(letter) => shown.push_str(&format!("<U+{:04X}>", letter as u32)),
-            _ => shown.push(letter),
-        }
-    }
-    shown.into()
-}
-
-/// Like [`visible`], but keeping line breaks and indentation.
-pub fn visible_lines(text: &str) -> String {
-    let lines = text
-        .split('\n')
-        .map(|line| visible(&line.strip_suffix('\r').unwrap_or(line).replace('\t', "    ")).into_owned());
-    lines.collect::<Vec<_>>().join("\n")
-}
-
-/// Terminal cells, counted a grapheme at a time as the screen buffer does.
-pub fn width(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.graphemes(true).map(UnicodeWidthStr::width).sum() }
-}
-
-/// The longest start of `text` that fits in `cells`.
-pub fn prefix(text: &str, cells: usize) -> &str {
-    if text.is_ascii() {
-        return &text[..text.len().min(cells)];
-    }
-    let mut used = 0;
-    let overflow = text.grapheme_indices(true).find(|(_, grapheme)| {
-        used += grapheme.width();
-        used > cells
-    });
-    overflow.map_or(text, |(end, _)| &text[..end])
-}
-
-pub fn truncate(text: &str, cells: usize) -> Cow<'_, str> {
-    match cells {
-        _ if prefix(text, cells).len() == text.len() => text.into(),
-        0 => "".into(),
-        _ => format!("{}…", prefix(text, cells - 1)).into(),
-    }
-}
-
+/// Our own words, with spaces after them to fill `cells`.
 pub fn pad(text: &str, cells: usize) -> String {
     format!("{text}{}", " ".repeat(cells.saturating_sub(width(text))))
 }
@@ -109,22 +62,5 @@ pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> 
     match distances.min() {
         Some((distance, word)) if distance <= (word.len() / 3).max(1) => format!("; did you mean \"{word}\"?"),
         _ => String::new(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn escape_sequences_are_spelt_out() {
-        assert_eq!(visible("a\x1b[2J\x07\u{9b}\u{202e}b"), "a^[[2J^G<U+009B><U+202E>b");
-        assert_eq!(visible_lines("a\r\n\tb\rc"), "a\n    b^Mc");
-    }
-
-    #[test]
-    fn a_wide_character_is_never_cut_in_half() {
-        assert_eq!(truncate("温室の記録", 6), "温室…");
-        assert_eq!(width(&pad("温🌱", 7)), 7);
     }
 }

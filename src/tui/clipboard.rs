@@ -1,5 +1,6 @@
 //! Copies to the operator's own clipboard, wherever they sit.
 
+use crate::text::Shown;
 use crossterm::Command as _;
 use crossterm::clipboard::CopyToClipboard;
 use std::io::Write;
@@ -11,7 +12,8 @@ pub struct Clipboard(Option<arboard::Clipboard>);
 
 impl Clipboard {
     /// Returns "Copied" where that is known, and "Sent" where only the terminal can know.
-    pub fn copy(&mut self, text: &str) -> &'static str {
+    pub fn copy(&mut self, text: &Shown) -> &'static str {
+        let text: &str = text;
         let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
         let on_desktop =
             !is_set("SSH_CONNECTION") && !is_set("SSH_TTY") && (cfg!(target_os = "macos") || is_set("DISPLAY"));

@@ -3,12 +3,9 @@
 
 use crate::health::facts::Facts;
 use crate::plan::row::Diff;
+use crate::text::Redactor;
+use crate::text::Shown;
 use crate::text::pad;
-use crate::text::prefix;
-use crate::text::secret::Redactor;
-use crate::text::truncate;
-use crate::text::visible;
-use crate::text::visible_lines;
 use crate::text::width;
 use similar::{ChangeTag, TextDiff};
 
@@ -29,13 +26,13 @@ pub enum Tone {
     Hit,
 }
 
-pub type Piece = (Tone, String);
+pub type Piece = (Tone, Shown);
 pub type Line = Vec<Piece>;
 
 pub struct Doc<'a> {
     pub lines: Vec<Line>,
     pub width: usize,
-    redactor: &'a Redactor,
+    pub redactor: &'a Redactor,
 }
 
 impl<'a> Doc<'a> {
@@ -44,10 +41,9 @@ impl<'a> Doc<'a> {
     }
 
     /// Adds a text on one line, cut to leave room for `after`.
-    pub fn clipped(&mut self, tone: Tone, text: &str, after: Piece) {
-        let text =
-            truncate(&visible(&self.redactor.mask(text)), self.width.saturating_sub(width(&after.1))).into_owned();
-        self.lines.push(vec![(tone, text), after]);
+    pub fn clipped(&mut self, tone: Tone, text: &str, (after_tone, after): (Tone, &str)) {
+        let text = self.redactor.show(text).inert().truncated(self.width.saturating_sub(width(after)));
+        self.lines.push(vec![(tone, text), (after_tone, self.redactor.show(after))]);
     }
 
     pub fn blank(&mut self) {
@@ -55,9 +51,9 @@ impl<'a> Doc<'a> {
     }
 
     pub fn rule(&mut self, title: &str) {
-        let title = truncate(&visible(&self.redactor.mask(title)), self.width - 5).into_owned();
-        let rest = "─".repeat(self.width - width(&title) - 4);
-        self.lines.push(vec![(Tone::Dim, "── ".into()), (Tone::Strong, title), (Tone::Dim, format!(" {rest}"))]);
+        let title = self.redactor.show(title).inert().truncated(self.width - 5);
+        let rest = Shown::from(" ") + Shown::repeated("─", self.width - width(&title) - 4);
+        self.lines.push(vec![(Tone::Dim, "── ".into()), (Tone::Strong, title), (Tone::Dim, rest)]);
     }
 
     pub fn text(&mut self, tone: Tone, text: &str) {
@@ -71,28 +67,27 @@ impl<'a> Doc<'a> {
 
     /// `lead`, then `body` wrapped so that its later lines stay clear of the lead.
     pub fn hanging(&mut self, lead: &[(Tone, &str)], body: &[(Tone, &str)]) {
-        let mut line: Line =
-            lead.iter().map(|(tone, text)| (*tone, visible(&self.redactor.mask(text)).into_owned())).collect();
-        let mut used: usize = line.iter().map(|(_, text)| width(text)).sum();
-        let indent = used.min(self.width / 2);
+        let mut line: Line = lead.iter().map(|(tone, text)| (*tone, self.redactor.show(text).inert())).collect();
+        let lead_width: usize = line.iter().map(|(_, text)| width(text)).sum();
+        let indent = lead_width.min(self.width / 2);
+
+        // The body is wrapped as one text, and each line then takes its tones from the pieces that it overlaps.
+        let mut whole = Shown::default();
+        let mut tones = Vec::new();
         for (tone, text) in body {
-            for (index, mut rest) in visible_lines(&self.redactor.mask(text)).split('\n').enumerate() {
-                let mut must_break = index > 0;
-                while must_break || !rest.is_empty() {
-                    if must_break {
-                        self.lines.push(std::mem::replace(&mut line, vec![(Tone::Plain, " ".repeat(indent))]));
-                        used = indent;
-                    }
-                    let part = fitting(rest, self.width.saturating_sub(used), used <= indent);
-                    line.push((*tone, part.into()));
-                    used += width(part);
-                    rest = &rest[part.len()..];
-                    must_break = !rest.is_empty();
-                    rest = rest.strip_prefix(' ').unwrap_or(rest);
+            let start = whole.len();
+            whole = whole + self.redactor.show(text).inert_lines("    ");
+            tones.push((*tone, start..whole.len()));
+        }
+        for wrapped in whole.wrapped(self.width.saturating_sub(lead_width), self.width - indent) {
+            for (tone, piece) in &tones {
+                let shared = piece.start.max(wrapped.start)..piece.end.min(wrapped.end);
+                if !shared.is_empty() {
+                    line.push((*tone, whole.part(shared)));
                 }
             }
+            self.lines.push(std::mem::replace(&mut line, vec![(Tone::Plain, Shown::spaces(indent))]));
         }
-        self.lines.push(line);
     }
 
     pub fn facts(&mut self, facts: &Facts) {
@@ -108,9 +103,9 @@ impl<'a> Doc<'a> {
         let masked = |value: &Option<String>| value.as_ref().map(|text| self.redactor.mask(text).into_owned());
         let (before, after) = (masked(&diff.before), masked(&diff.after));
         let Some(base) = diff.base.as_ref().map(masked) else {
-            before
-                .iter()
-                .for_each(|text| self.words(&format!("- {}: ", diff.field), text, after.as_deref(), Tone::Removed));
+            if let Some(text) = &before {
+                self.words(&format!("- {}: ", diff.field), text, after.as_deref(), Tone::Removed);
+            }
             self.words(
                 &format!("+ {}: ", diff.field),
                 after.as_deref().unwrap_or("(not set)"),
@@ -154,12 +149,11 @@ impl<'a> Doc<'a> {
     /// Marks each occurrence of a text, and returns the lines on which one starts, also where it runs on to the next.
     pub fn highlight(&mut self, wanted: &str) -> Vec<usize> {
         let wanted = wanted.trim().to_lowercase();
-        let texts: Vec<String> = self
-            .lines
-            .iter()
-            .filter(|_| !wanted.is_empty())
-            .map(|line| line.iter().map(|(_, text)| text.to_lowercase()).collect())
-            .collect();
+        if wanted.is_empty() {
+            return Vec::new();
+        }
+        let texts: Vec<String> =
+            self.lines.iter().map(|line| line.iter().map(|(_, text)| text.to_lowercase()).collect()).collect();
         let starts_on = |at: usize| {
             let (own, next) = (texts[at].trim_end(), texts.get(at + 1).map_or("", |next| next.trim_start()));
             [" ", ""].iter().any(|gap| format!("{own}{gap}{next}").find(&wanted).is_some_and(|start| start < own.len()))
@@ -173,29 +167,22 @@ impl<'a> Doc<'a> {
     }
 }
 
-/// The start of `text` that goes on a line with this much room: whole words, unless one alone is too long.
-fn fitting(text: &str, room: usize, line_is_empty: bool) -> &str {
-    // No character is narrower than a quarter of its bytes, bar combining marks.
-    let fits = prefix(&text[..text.floor_char_boundary(room * 8 + 32)], room);
-    match fits.rfind(' ') {
-        _ if fits.len() == text.len() || text[fits.len()..].starts_with(' ') && !fits.is_empty() => fits,
-        Some(space) if space > 0 => &fits[..space],
-        _ if !line_is_empty && (fits.is_ascii() || fits.is_empty()) => "",
-        _ if fits.is_empty() => &text[..text.ceil_char_boundary(1)],
-        _ => fits,
-    }
-}
-
+/// The piece, cut so that each occurrence of a text is a piece of its own, in the tone of a hit.
 fn split_on((tone, text): Piece, lowered: &str) -> Vec<Piece> {
-    let (lower, mut pieces, mut done) = (text.to_lowercase(), Vec::new(), 0);
-    for (start, _) in lower.match_indices(lowered).filter(|_| lower.len() == text.len()) {
-        let (Some(before), Some(hit)) = (text.get(done..start), text.get(start..start + lowered.len())) else {
-            continue;
-        };
-        pieces.extend([(tone, before.into()), (Tone::Hit, hit.into())]);
-        done = start + lowered.len();
+    let lower = text.to_lowercase();
+    // Where lowering changes the length, positions in one text are not positions in the other.
+    if lower.len() != text.len() {
+        return vec![(tone, text)];
     }
-    pieces.push((tone, text[done..].into()));
+    let (mut pieces, mut done) = (Vec::new(), 0);
+    for (start, _) in lower.match_indices(lowered) {
+        let end = start + lowered.len();
+        if text.is_char_boundary(start) && text.is_char_boundary(end) {
+            pieces.extend([(tone, text.part(done..start)), (Tone::Hit, text.part(start..end))]);
+            done = end;
+        }
+    }
+    pieces.push((tone, text.part(done..text.len())));
     pieces
 }
 
@@ -205,7 +192,7 @@ mod tests {
     use proptest::prelude::*;
 
     fn plain(doc: &Doc<'_>) -> Vec<String> {
-        doc.lines.iter().map(|line| line.iter().map(|(_, text)| text.as_str()).collect()).collect()
+        doc.lines.iter().map(|line| line.iter().map(|(_, text)| &**text).collect()).collect()
     }
 
     #[test]
@@ -215,7 +202,7 @@ mod tests {
         doc.diff(&Diff::new("prompt", Some("over 100 orders".into()), Some("over 250 orders".into())), ["", "", ""]);
         let marked: Vec<_> =
             doc.lines.iter().flatten().filter(|(tone, _)| matches!(tone, Tone::Added | Tone::Removed)).collect();
-        assert_eq!(marked, [&(Tone::Removed, "100".to_owned()), &(Tone::Added, "250".to_owned())]);
+        assert_eq!(marked, [&(Tone::Removed, "100".into()), &(Tone::Added, "250".into())]);
     }
 
     #[test]

@@ -1,16 +1,26 @@
 //! The note editor and the job form, while they are being typed in.
 
+use crate::ledger::drafts::Draft;
+use crate::ledger::drafts::DraftKey;
 use crate::model::fields::Field;
 use crate::model::fields::Fields;
 use crate::model::ids::JobRef;
 use crate::model::ids::ProfileName;
 use crate::model::note::check_caps;
+use crate::model::time::Time;
 use crate::plan::change::Change;
+use crate::plan::refusal::Refusal;
 use crate::plan::typed::Typed;
+use crate::text::Editable;
+use crate::text::Redactor;
+use crate::text::one_line;
 use crate::text::secret::MASK;
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use jiff::tz::TimeZone;
 use ratatui::style::Style;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
+use serde_json::json;
+use std::collections::BTreeMap;
 
 pub fn area(text: &str) -> TextArea<'static> {
     let mut area = TextArea::new(text.split('\n').map(str::to_owned).collect());
@@ -25,49 +35,112 @@ pub fn text(area: &TextArea<'_>) -> String {
     area.lines().join("\n")
 }
 
+/// Applies a key or a paste to a text area. On a single line, a line break is not typed.
+pub fn type_into(area: &mut TextArea<'_>, event: &Event, is_multi_line: bool) {
+    let is_control =
+        |key: &KeyEvent, letter| key.code == KeyCode::Char(letter) && key.modifiers.contains(KeyModifiers::CONTROL);
+    match event {
+        // Terminals paste a line break as a carriage return.
+        Event::Paste(text) if is_multi_line => area.insert_str(text.replace("\r\n", "\n").replace('\r', "\n")),
+        Event::Paste(text) => area.insert_str(one_line(text)),
+        Event::Key(key) if is_control(key, 'u') => area.delete_line_by_head(),
+        Event::Key(key) if is_control(key, 'z') => area.undo(),
+        Event::Key(key)
+            if !is_multi_line
+                && (matches!(key.code, KeyCode::Enter | KeyCode::Tab)
+                    || is_control(key, 'm')
+                    || is_control(key, 'j')) =>
+        {
+            false
+        }
+        Event::Key(key) => area.input(*key),
+        _ => false,
+    };
+}
+
+/// Types at the end of a one-line text, and says whether it changed.
+pub fn type_at_end(line: &mut String, event: &Event) -> bool {
+    let mut typing = area(line);
+    type_into(&mut typing, event, false);
+    std::mem::replace(line, text(&typing)) != *line
+}
+
+/// What the note editor is opened on.
 #[derive(Clone, Debug)]
-pub struct NoteDraft {
+pub struct NoteToEdit {
     pub job: JobRef,
     pub job_name: String,
     /// `None` for a new entry.
     pub key: Option<String>,
     /// The stored value as the operator saw it.
     pub seen: Option<String>,
-    pub text: String,
+    pub initial: Editable,
     /// The keys of the job's other entries, and the bytes that they use.
     pub other_keys: Vec<String>,
     pub other_bytes: usize,
 }
 
 pub struct NoteEditor {
-    pub draft: NoteDraft,
+    pub note: NoteToEdit,
     pub key: TextArea<'static>,
     pub value: TextArea<'static>,
     pub on_key: bool,
+    /// When the draft that it was opened with was typed.
+    pub draft_of: Option<Time>,
 }
 
 impl NoteEditor {
-    pub fn new(draft: NoteDraft) -> Self {
-        Self {
-            key: area(draft.key.as_deref().unwrap_or_default()),
-            value: area(&draft.text),
-            on_key: draft.key.is_none(),
-            draft,
+    pub fn open(note: NoteToEdit, drafts: &BTreeMap<DraftKey, Draft>, redactor: &Redactor) -> Self {
+        let shown_key = redactor.mask(note.key.as_deref().unwrap_or_default());
+        let mut editor = Self {
+            key: area(&shown_key),
+            value: area(&note.initial.text),
+            on_key: note.key.is_none(),
+            draft_of: None,
+            note,
+        };
+        if let Some(draft) = drafts.get(&editor.draft_key())
+            && let Ok(opened_on) = serde_json::from_value(draft.opened_on.clone())
+        {
+            (editor.note.seen, editor.note.initial) = opened_on;
+            editor.key = area(draft.texts.get("key").map_or("", String::as_str));
+            editor.value = area(draft.texts.get("value").map_or("", String::as_str));
+            editor.draft_of = Some(draft.typed_at);
         }
+        editor
     }
 
-    pub fn change(&self) -> Result<Change, String> {
-        let (key, value) = (text(&self.key), text(&self.value));
-        check_caps(&key, &value, self.draft.other_bytes)?;
-        if self.draft.other_keys.contains(&key) {
-            return Err("the notepad already has this key; edit that entry instead".into());
+    pub fn draft_key(&self) -> DraftKey {
+        DraftKey::new(&json!(["note", self.note.job, self.note.key]))
+    }
+
+    pub fn draft(&self, now: Time) -> Draft {
+        let texts = [("key".into(), text(&self.key)), ("value".into(), text(&self.value))];
+        Draft { typed_at: now, texts: texts.into(), opened_on: json!([self.note.seen, self.note.initial]) }
+    }
+
+    pub fn is_changed(&self) -> bool {
+        text(&self.value) != self.note.initial.text || self.note.key.is_none() && !self.key.is_empty()
+    }
+
+    /// The value as it would be stored.
+    pub fn stored_value(&self) -> String {
+        self.note.initial.restore(&text(&self.value))
+    }
+
+    pub fn change(&self) -> Result<Change, Refusal> {
+        let key = self.note.key.clone().unwrap_or_else(|| text(&self.key));
+        let value = self.stored_value();
+        check_caps(&key, &value, self.note.other_bytes).map_err(Refusal::invalid)?;
+        if self.note.other_keys.contains(&key) {
+            return Err(Refusal::invalid("the notepad already has this key; edit that entry instead"));
         }
-        Ok(Change::Note { job: self.draft.job.clone(), key, seen: self.draft.seen.clone(), value: Some(value) })
+        Ok(Change::Note { job: self.note.job.clone(), key, seen: self.note.seen.clone(), value: Some(value) })
     }
 }
 
 /// The form's fields, each with its label and a hint.
-pub const FORM: [(Field, &str, &str); 13] = [
+pub const FORM: [(Field, &str, &str); 19] = [
     (Field::Name, "name", "what to call it"),
     (Field::Schedule, "schedule", "every 30m, 0 9 * * 1, every monday 9am, in 2h"),
     (Field::Prompt, "prompt", "what the agent is asked"),
@@ -79,56 +152,78 @@ pub const FORM: [(Field, &str, &str); 13] = [
     (Field::NoAgent, "script only", "yes or no"),
     (Field::Repeat, "repeat", "forever"),
     (Field::ContextFrom, "reads", "jobs whose last output it gets"),
-    (Field::EnabledToolsets, "toolsets", "all"),
+    (Field::EnabledToolsets, "toolsets", "the default set; none gives no tools"),
     (Field::Workdir, "workdir", "an absolute folder"),
+    (Field::FailureDeliver, "failures to", "where it delivers"),
+    (Field::ReasoningEffort, "reasoning", "none, minimal, low, medium, high, xhigh, max"),
+    (Field::Interpreter, "interpreter", "the Python for its script"),
+    (Field::MonitorScript, "monitor", "a script; the agent runs when its output changes"),
+    (Field::MonitorUrl, "monitor URL", "the agent runs when the page changes"),
+    (Field::AttachToSession, "attach", "yes lets the chat carry on from its answer"),
 ];
 
+/// What the job form is opened on.
 #[derive(Clone, Debug)]
-pub struct JobDraft {
+pub struct JobToEdit {
     pub profile: ProfileName,
     pub zone: TimeZone,
-    /// The job being edited, and its fields as the operator saw them.
+    /// The job, and its fields as the operator saw them; `None` for a new one.
     pub editing: Option<(JobRef, Fields)>,
-    /// What the fields start with, masked.
-    pub initial: Typed,
+    pub initial: BTreeMap<Field, Editable>,
 }
 
 pub struct JobForm {
-    pub draft: JobDraft,
+    pub job: JobToEdit,
     pub areas: Vec<TextArea<'static>>,
     pub focus: usize,
+    /// When the draft that it was opened with was typed.
+    pub draft_of: Option<Time>,
 }
 
 impl JobForm {
-    pub fn new(draft: JobDraft) -> Self {
-        Self {
-            areas: FORM.iter().map(|(field, ..)| area(draft.initial.get(field).map_or("", String::as_str))).collect(),
-            focus: 0,
-            draft,
+    pub fn open(job: JobToEdit, drafts: &BTreeMap<DraftKey, Draft>) -> Self {
+        let areas =
+            FORM.iter().map(|(field, ..)| area(job.initial.get(field).map_or("", |initial| &initial.text))).collect();
+        let mut form = Self { job, areas, focus: 0, draft_of: None };
+        if let Some(draft) = drafts.get(&form.draft_key())
+            && let Ok(opened_on) = serde_json::from_value(draft.opened_on.clone())
+        {
+            (form.job.editing, form.job.initial) = opened_on;
+            form.areas =
+                FORM.iter().map(|(field, ..)| area(draft.texts.get(field.key()).map_or("", String::as_str))).collect();
+            form.draft_of = Some(draft.typed_at);
         }
+        form
+    }
+
+    pub fn draft_key(&self) -> DraftKey {
+        DraftKey::new(&json!(["job", self.job.profile, self.job.editing.as_ref().map(|(job, _)| &job.id)]))
+    }
+
+    pub fn draft(&self, now: Time) -> Draft {
+        let texts = FORM.iter().map(|(field, ..)| (field.key().into(), self.text(*field))).collect();
+        Draft { typed_at: now, texts, opened_on: json!([self.job.editing, self.job.initial]) }
     }
 
     pub fn text(&self, field: Field) -> String {
-        FORM.iter()
-            .zip(&self.areas)
-            .find(|((own, ..), _)| *own == field)
-            .map(|(_, area)| text(area))
-            .unwrap_or_default()
+        let at = FORM.iter().position(|(own, ..)| *own == field);
+        at.map(|at| text(&self.areas[at])).unwrap_or_default()
     }
 
-    /// Only the fields that were changed, so that a masked one is never written back.
+    /// The fields that were changed, as they would be stored.
     pub fn changed(&self) -> Typed {
-        let typed = FORM.iter().map(|(field, ..)| (*field, self.text(*field)));
-        typed.filter(|(field, text)| text != self.draft.initial.get(field).map_or("", String::as_str)).collect()
+        let mut changed = Typed::new();
+        for (field, ..) in FORM {
+            let initial = self.job.initial.get(&field).cloned().unwrap_or_default();
+            if self.text(field) != initial.text {
+                changed.insert(field, initial.restore(&self.text(field)));
+            }
+        }
+        changed
     }
 
-    pub fn submission(&self) -> Result<Typed, String> {
-        match self.changed() {
-            typed if typed.is_empty() => Err("nothing has been changed".into()),
-            typed if typed.values().any(|text| text.contains(MASK)) => {
-                Err(format!("a changed field still holds {MASK}; replace that part"))
-            }
-            typed => Ok(typed),
-        }
+    pub fn submission(&self) -> Result<Typed, Refusal> {
+        let changed = self.changed();
+        if changed.is_empty() { Err(Refusal::invalid("nothing has been changed")) } else { Ok(changed) }
     }
 }

@@ -22,6 +22,7 @@ mod worker;
 use crate::engine::Engine;
 use crate::engine::fleet::Fleet;
 use crate::model::error::Result;
+use crate::tui::doc::Tone;
 use model::Model;
 use place::Place;
 use std::io::IsTerminal;
@@ -34,14 +35,25 @@ pub struct SetupFile {
     pub parameters: Vec<(String, String)>,
 }
 
+/// Whether there is a terminal that the interface can draw on.
 pub fn has_terminal() -> bool {
-    std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
+    std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && !is_dumb_terminal()
+}
+
+/// The terminal says that it understands no escape codes.
+pub fn is_dumb_terminal() -> bool {
+    std::env::var_os("TERM").is_some_and(|name| name == "dumb")
 }
 
 pub fn open(engine: Engine, setup: Option<SetupFile>) -> Result<()> {
     let (engine, config) = (Arc::new(engine), config::load()?);
     let title = if engine.home.is_demo() { "demo".into() } else { engine.place() };
-    let model = Model::new(Place::Jobs, title, engine.home.scope.clone(), engine.clock(), config);
+    let mut model = Model::new(Place::Jobs, title, engine.home.scope.clone(), engine.clock(), config);
+    let (drafts, unreadable) = engine.ledger.drafts().load();
+    model.drafts = drafts;
+    if let Some(error) = unreadable.first() {
+        model.say(Tone::Warn, format!("A draft is left out: {error}"));
+    }
     let watched = setup.iter().map(|setup| setup.path.clone()).collect();
     run::run(model, screens::Screens::new(engine.clone(), watched), Some(tasks::Tasks::new(engine, setup)), None)
 }

@@ -3,14 +3,19 @@
 use crate::engine::Event as Progress;
 use crate::engine::Report;
 use crate::engine::Request;
+use crate::ledger::drafts::Draft;
+use crate::ledger::drafts::DraftKey;
 use crate::model::error::Result;
 use crate::model::ids::JobRef;
 use crate::model::ids::ProfileName;
 use crate::model::time::Clock;
 use crate::plan::Plan;
-use crate::text::secret::Redactor;
+use crate::text::Redactor;
+use crate::text::Shown;
+use crate::text::table::Widths;
 use crate::tui::config::Config;
 use crate::tui::doc::Line;
+use crate::tui::doc::Piece;
 use crate::tui::doc::Tone;
 use crate::tui::editors::JobForm;
 use crate::tui::editors::NoteEditor;
@@ -35,7 +40,7 @@ pub enum Msg {
     Applied(Result<Report>),
     Found(String, Found),
     /// The text from `$EDITOR`.
-    Edited(std::result::Result<String, String>),
+    Edited(Result<String>),
     Say(Tone, String),
     /// A signal, or the loss of the terminal.
     Stop,
@@ -44,11 +49,11 @@ pub enum Msg {
 /// The answer to every task but an apply.
 pub struct Planned {
     /// The door's name, or why the home is read-only.
-    pub door: std::result::Result<String, String>,
+    pub door: Result<String>,
     pub redactor: Redactor,
-    pub plan: std::result::Result<(Arc<Plan>, Request), String>,
+    pub plan: Result<(Arc<Plan>, Request)>,
     /// How staging went, if that was the task.
-    pub staged: Option<std::result::Result<String, String>>,
+    pub staged: Option<Result<String>>,
     /// The plan of the staged row alone, to be offered at once.
     pub offer: Option<(Arc<Plan>, Request)>,
 }
@@ -59,8 +64,15 @@ pub enum Effect {
     StopApply,
     /// Starts a search, or only cancels the last one.
     Search(Option<String>, Option<ProfileName>),
-    Copy(String),
-    ExternalEditor(String),
+    Copy(Shown),
+    /// Hands one field of a draft to `$EDITOR`.
+    ExternalEditor {
+        draft: DraftKey,
+        field: String,
+        text: String,
+    },
+    /// Keeps a draft on disk, or with `None` discards it.
+    KeepDraft(DraftKey, Option<Draft>),
     OpenHost(String),
 }
 
@@ -83,7 +95,7 @@ pub struct View {
     /// Go to the first hit when the next page arrives.
     pub seeking: bool,
     /// They only grow, so that columns do not jump while scrolling.
-    pub widths: Vec<usize>,
+    pub widths: Widths,
     pub page: Option<Page>,
 }
 
@@ -102,7 +114,7 @@ impl From<Destination> for View {
             on_detail: false,
             following: false,
             seeking: false,
-            widths: Vec::new(),
+            widths: Widths::default(),
             page: None,
         }
     }
@@ -126,6 +138,8 @@ pub struct Review {
     pub typed: String,
     pub scroll: usize,
     pub stage: Stage,
+    /// The operator asked to see what merely looks like a credential.
+    pub revealed: bool,
     /// What each row is doing, or how it ended.
     pub progress: BTreeMap<String, Progress>,
 }
@@ -145,7 +159,7 @@ pub struct Model {
     pub trail: Vec<View>,
     pub mode: Mode,
     pub shared: Arc<Shared>,
-    pub door: Option<std::result::Result<String, String>>,
+    pub door: Option<Result<String>>,
     pub redactor: Redactor,
     pub request: Request,
     pub left_out: BTreeSet<String>,
@@ -156,6 +170,8 @@ pub struct Model {
     pub discarding: bool,
     /// An editor's text is on its way to the ledger.
     pub saving: bool,
+    /// What has been typed into editors and not saved, in this run or an earlier one.
+    pub drafts: BTreeMap<DraftKey, Draft>,
     pub ticket: u64,
     pub tasks_running: usize,
     pub plan_is_stale: bool,
@@ -183,6 +199,7 @@ impl Model {
             flash: None,
             discarding: false,
             saving: false,
+            drafts: BTreeMap::new(),
             ticket: 0,
             tasks_running: 0,
             plan_is_stale: false,
@@ -214,6 +231,11 @@ impl Model {
     }
 
     pub fn say(&mut self, tone: Tone, text: impl AsRef<str>) {
-        self.flash = Some(vec![(tone, crate::text::visible(&self.redactor.mask(text.as_ref())).into_owned())]);
+        self.flash = Some(vec![self.piece(tone, text)]);
+    }
+
+    /// Text for one line of the screen.
+    pub fn piece(&self, tone: Tone, text: impl AsRef<str>) -> Piece {
+        (tone, self.redactor.show(text).inert())
     }
 }

@@ -2,15 +2,19 @@
 
 use crate::engine::RowOutcome;
 use crate::home::link::search::Hit;
+use crate::model::error::Error;
 use crate::model::ids::JobRef;
 use crate::model::ids::ProfileName;
 use crate::model::time::Time;
 use crate::plan::Plan;
 use crate::plan::change::Change;
+use crate::text::Redactor;
+use crate::text::Shown;
+use crate::text::table::Column;
 use crate::tui::doc::Line;
 use crate::tui::doc::Tone;
-use crate::tui::editors::JobDraft;
-use crate::tui::editors::NoteDraft;
+use crate::tui::editors::JobToEdit;
+use crate::tui::editors::NoteToEdit;
 use crate::tui::keymap::Action;
 use crate::tui::place::Destination;
 use crate::tui::place::Place;
@@ -39,7 +43,7 @@ pub struct Shared {
     pub scope: Option<ProfileName>,
     pub reveal: bool,
     /// `None` until the first plan has been made.
-    pub plan: Option<Result<Arc<Plan>, String>>,
+    pub plan: Option<Result<Arc<Plan>, Error>>,
     /// How the rows of the last apply went.
     pub outcomes: BTreeMap<String, RowOutcome>,
     pub search: Option<Found>,
@@ -56,7 +60,7 @@ pub struct Page {
     pub ticket: u64,
     pub now: Time,
     /// This step of the breadcrumbs.
-    pub title: String,
+    pub title: Shown,
     /// Lines above the list: what is wrong, or a timeline.
     pub banner: Vec<Line>,
     pub table: Option<Table>,
@@ -67,7 +71,9 @@ pub struct Page {
     pub start: Option<usize>,
     /// New lines may arrive at the end.
     pub live: bool,
-    pub links: Links,
+    pub offers: Vec<Offer>,
+    /// Labelled values; `c` copies the first.
+    pub copy: Vec<(&'static str, Shown)>,
     pub profiles: Vec<ProfileName>,
 }
 
@@ -91,23 +97,6 @@ impl Table {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Column {
-    pub title: &'static str,
-    /// Columns are kept in this order when there is not room for all.
-    pub rank: u8,
-    /// How narrow it may be cut; `None` means never.
-    pub narrowest: Option<usize>,
-}
-
-pub const fn rigid(title: &'static str, rank: u8) -> Column {
-    Column { title, rank, narrowest: None }
-}
-
-pub const fn elastic(title: &'static str, rank: u8, narrowest: usize) -> Column {
-    Column { title, rank, narrowest: Some(narrowest) }
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Row {
     pub key: u64,
@@ -116,12 +105,11 @@ pub struct Row {
     pub job: Option<(JobRef, bool)>,
 }
 
-/// What the keys do here.
+/// What the keys do here, as a screen gathers it.
 #[derive(Clone, Debug, Default)]
 pub struct Links {
     pub offers: Vec<Offer>,
-    /// Labelled values; `c` copies the first.
-    pub copy: Vec<(&'static str, String)>,
+    copy: Vec<(&'static str, String)>,
 }
 
 #[derive(Clone, Debug)]
@@ -138,8 +126,8 @@ pub enum Does {
     Unstage(Vec<String>),
     /// Includes the plan row with this id, or leaves it out.
     Toggle(String),
-    EditNote(Box<NoteDraft>),
-    EditJob(Box<JobDraft>),
+    EditNote(Box<NoteToEdit>),
+    EditJob(Box<JobToEdit>),
     OpenHost(String),
     /// The key cannot work here, for this reason.
     Explain(String),
@@ -148,6 +136,13 @@ pub enum Does {
 impl Does {
     pub fn writes(&self) -> bool {
         matches!(self, Self::Stage(_) | Self::EditNote(_) | Self::EditJob(_))
+    }
+}
+
+impl Page {
+    pub fn with_links(self, links: Links, redactor: &Redactor) -> Self {
+        let copy = links.copy.into_iter().map(|(label, value)| (label, redactor.show(value))).collect();
+        Self { offers: links.offers, copy, ..self }
     }
 }
 
@@ -160,7 +155,9 @@ impl Links {
     }
 
     pub fn go(&mut self, action: Action, hint: &'static str, to: Option<impl Into<Destination>>) {
-        to.into_iter().for_each(|to| self.offer(action, hint, Does::Go(to.into())));
+        if let Some(to) = to {
+            self.offer(action, hint, Does::Go(to.into()));
+        }
     }
 
     pub fn copyable(&mut self, label: &'static str, value: Option<impl ToString>) {

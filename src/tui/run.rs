@@ -163,13 +163,22 @@ impl Runtime {
             (Effect::Search(text, scope), Some((tasks, _))) => {
                 std::mem::take(&mut self.search_cancelled).store(true, Ordering::Relaxed);
                 let (home, cancelled) = (tasks.engine.home.clone(), self.search_cancelled.clone());
-                text.map(|text| std::thread::spawn(move || tasks::search(&home, scope, &text, &cancelled, &send)));
+                if let Some(text) = text {
+                    std::thread::spawn(move || tasks::search(&home, scope, &text, &cancelled, &send));
+                }
             }
             (Effect::Copy(text), _) => {
                 send(Msg::Say(Tone::Good, format!("{} to the clipboard: {text}", self.clipboard.copy(&text))))
             }
-            (Effect::ExternalEditor(text), _) => {
-                send(Msg::Edited(self.lend(|| terminal::edit(&text)).map_err(|error| error.sentence())))
+            (Effect::ExternalEditor { draft, field, text }, Some((tasks, _))) => {
+                let file = tasks.engine.ledger.drafts().editor_file(&draft, &field);
+                send(Msg::Edited(self.lend(|| terminal::edit(&file, &text))));
+            }
+            (Effect::KeepDraft(key, draft), Some((tasks, _))) => {
+                let drafts = tasks.engine.ledger.drafts();
+                if let Err(error) = draft.map_or_else(|| drafts.discard(&key), |draft| drafts.keep(&key, &draft)) {
+                    send(Msg::Say(Tone::Bad, format!("No draft is kept: {error}")));
+                }
             }
             (Effect::OpenHost(host), _) => {
                 match self.fleet.as_ref().map(|fleet| fleet.open(&host)).map(|mut ssh| self.lend(|| ssh.status())) {
@@ -180,7 +189,14 @@ impl Runtime {
                     _ => {}
                 }
             }
-            (Effect::Run(_) | Effect::StopApply | Effect::Search(..), None) => {}
+            (
+                Effect::Run(_)
+                | Effect::StopApply
+                | Effect::Search(..)
+                | Effect::ExternalEditor { .. }
+                | Effect::KeepDraft(..),
+                None,
+            ) => {}
         }
     }
 

@@ -6,6 +6,7 @@ use crate::home::Home;
 use crate::home::Reader;
 use crate::home::link;
 use crate::home::link::search::Search;
+use crate::model::error::Error;
 use crate::model::ids::ProfileName;
 use crate::model::time::Time;
 use crate::plan::Confirmed;
@@ -14,7 +15,7 @@ use crate::plan::typed;
 use crate::plan::typed::Typed;
 use crate::text::plural;
 use crate::tui::SetupFile;
-use crate::tui::editors::JobDraft;
+use crate::tui::editors::JobToEdit;
 use crate::tui::model::Msg;
 use crate::tui::model::Planned;
 use crate::tui::page::Found;
@@ -36,7 +37,7 @@ pub enum Staging {
     Remove(Vec<String>),
     /// From an editor: stage it, and offer to apply it at once.
     Note(Change),
-    Job(JobDraft, Typed),
+    Job(JobToEdit, Typed),
 }
 
 pub struct Tasks {
@@ -79,23 +80,19 @@ impl Tasks {
             })
             .ok()
         });
-        let door = engine
-            .require_writable()
-            .and_then(|()| engine.abilities(&reader))
-            .map_err(|error| error.sentence())
-            .map(|abilities| abilities.name);
+        let door = engine.require_writable().and_then(|()| engine.abilities(&reader)).map(|abilities| abilities.name);
         Planned {
             door: door
                 .map(|name| if engine.door == crate::plan::abilities::DoorKind::Files { "files".into() } else { name }),
             redactor: reader.redactor().clone(),
-            plan: plan.map_err(|error| error.sentence()),
+            plan: plan,
             staged: staged.map(|staged| staged.map(|(said, _)| said)),
             offer,
         }
     }
 
     /// What to tell the operator, and the id of a row to offer alone.
-    fn stage(&self, reader: &Reader, staging: Staging) -> Result<(String, Option<String>), String> {
+    fn stage(&self, reader: &Reader, staging: Staging) -> Result<(String, Option<String>), Error> {
         let (remove, add, alone) = match staging {
             Staging::Add(changes) => (Vec::new(), changes, false),
             Staging::Remove(ids) => (ids, Vec::new(), false),
@@ -105,17 +102,17 @@ impl Tasks {
                     Some((job, seen)) => typed::edit(reader, job, Some(seen), &fields, Time::now()),
                     None => typed::add(reader, &draft.profile, &fields, false, Time::now()),
                 };
-                let staged = self.engine.ledger.state().map_err(|error| error.sentence())?.staged;
-                (Vec::new(), vec![change.map_err(|refusal| refusal.to_string())?.on_top_of(&staged)], true)
+                let staged = self.engine.ledger.state()?.staged;
+                (Vec::new(), vec![change?.on_top_of(&staged)], true)
             }
         };
-        self.engine.restage(reader, &remove, &add).map_err(|error| error.sentence())?;
+        self.engine.restage(reader, &remove, &add)?;
         let said = if add.is_empty() {
             format!("Unstaged {}", plural(remove.len(), "row"))
         } else {
             format!("Staged {}", plural(add.len(), "row"))
         };
-        Ok((said, add.first().filter(|_| alone).map(Change::id)))
+        Ok((said, if alone { add.first().map(Change::id) } else { None }))
     }
 }
 

@@ -1,11 +1,13 @@
 //! Takes the terminal over and gives it back: on quit, on panic, and around another program.
 
+use crate::ledger::drafts::read_edited;
 use crate::model::error::Error;
 use crate::model::error::Result;
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
 use crossterm::{cursor, execute, style::Print};
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::Command;
 
 /// In this mode the terminal turns the wheel into arrow keys itself, so text can still be selected.
@@ -73,23 +75,20 @@ pub fn restore_on_panic() {
 }
 
 /// Lets the operator edit a text in their own editor, through a private file.
-pub fn edit(text: &str) -> Result<String> {
-    let failed = |error: io::Error| Error::failed(format!("cannot hand the text to your editor: {error}"));
+/// The file stays, so that what the editor saved outlives a hang-up.
+pub fn edit(file: &Path, text: &str) -> Result<String> {
+    let failed = |error: io::Error| Error::failed("cannot hand the text to your editor").because(error);
     let editor = ["VISUAL", "EDITOR"]
         .into_iter()
         .filter_map(|name| std::env::var(name).ok())
         .find(|command| !command.trim().is_empty())
         .unwrap_or("vi".into());
-    let mut file = tempfile::Builder::new().prefix("steward-").suffix(".txt").tempfile().map_err(failed)?;
-    file.write_all(text.as_bytes()).map_err(failed)?;
+    crate::durable::replace(file, text.as_bytes(), crate::durable::PRIVATE).map_err(failed)?;
     // Through the shell, because $EDITOR may carry its own arguments.
     let status =
-        Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path()).status().map_err(failed)?;
+        Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file).status().map_err(failed)?;
     if !status.success() {
         return Err(Error::failed(format!("{editor} ended with {status}; your text here is unchanged")));
     }
-    let edited = crate::syntax::from_editor(&std::fs::read(file.path()).map_err(failed)?)
-        .map_err(|error| Error::failed(error.to_string()))?;
-    // Editors end a file with a line break that was not part of the value.
-    Ok(edited.strip_suffix('\n').filter(|_| !text.ends_with('\n')).unwrap_or(&edited).into())
+    read_edited(file, text)
 }

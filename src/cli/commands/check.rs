@@ -1,9 +1,10 @@
-//! `check`, for people and for monitoring.
+//! `steward check`.
 
-use crate::cli::Context;
-use crate::cli::Exit;
-use crate::cli::args::CheckFormat;
-use crate::cli::consent::unless_closed;
+use crate::cli::context::{Context, Exit};
+use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
+use crate::cli::metrics::metrics;
+use crate::cli::output::unless_closed;
+use crate::cli::output::{Out, or_dash};
 use crate::health::finding::Finding;
 use crate::health::finding::Severity;
 use crate::health::scheduler::gateway_of;
@@ -13,11 +14,21 @@ use crate::model::error::Result;
 use crate::model::time::Time;
 use crate::text::pad;
 use crate::text::plural;
-use crate::text::visible;
+use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-pub fn run(context: &mut Context<'_>, format: CheckFormat) -> Result<Exit> {
+/// Say what is wrong; exits 3 on any error or warning
+#[derive(Debug, Args)]
+pub struct Arguments {
+    /// How to print the findings
+    #[arg(long, default_value = "table")]
+    format: CheckFormat,
+}
+
+pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
+    let Arguments { format } = arguments;
     if context.out.json && format == CheckFormat::Prometheus {
         return Err(Error::usage("--json and --format prometheus exclude each other").hint("Keep one."));
     }
@@ -29,26 +40,27 @@ pub fn run(context: &mut Context<'_>, format: CheckFormat) -> Result<Exit> {
             .out
             .list("findings", &findings)
             .and_then(|()| context.out.close(json!({}), &context.reader.problems())),
-        CheckFormat::Prometheus => context.out.raw(&metrics(&context.reader, &findings, context.engine.clock().now)),
+        CheckFormat::Prometheus => context.out.print(&context.out.redactor.show(metrics(
+            &context.reader,
+            &findings,
+            context.engine.clock().now,
+        ))),
         _ => table(context, &findings),
     })?;
     Ok(if findings.iter().any(Finding::needs_attention) { Exit::NeedsOperator } else { Exit::Done })
 }
 
 fn table(context: &mut Context<'_>, findings: &[Finding]) -> Result<()> {
-    let profiles = findings.iter().map(|finding| finding.profile.len()).fold("PROFILE".len(), usize::max) + 2;
-    let row = |severity: &str, profile: &str, code: &str, message: &str| {
-        format!("{}{}{}{message}", pad(severity, 10), pad(profile, profiles), pad(code, 24))
-    };
-    if !findings.is_empty() {
-        context.out.line(&row("SEVERITY", "PROFILE", "CODE", "FINDING"))?;
-    }
+    let mut rows = Vec::new();
     for finding in findings {
         let severity = if finding.caused_by.is_some() { "  follows" } else { finding.severity.word() };
-        context.out.line(&row(severity, &finding.profile, &finding.code.word(), &finding.message))?;
-        finding
-            .caused_by
-            .map_or_else(|| context.out.line(&row("", "", "", &format!("Next: {}", finding.hint))), |_| Ok(()))?;
+        rows.push([severity.into(), finding.profile.to_string(), finding.code.word(), finding.message.clone()]);
+        if finding.caused_by.is_none() {
+            rows.push([String::new(), String::new(), String::new(), format!("Next: {}", finding.hint)]);
+        }
+    }
+    if !rows.is_empty() {
+        context.out.table_within(usize::MAX, ["SEVERITY", "PROFILE", "CODE", "FINDING"], rows, "")?;
     }
     let count = |severity: Severity| {
         plural(findings.iter().filter(|finding| finding.severity == severity).count(), severity.word())
@@ -58,69 +70,16 @@ fn table(context: &mut Context<'_>, findings: &[Finding]) -> Result<()> {
         plural(context.reader.in_scope_stores().count(), "profile"),
         plural(context.reader.jobs().count(), "job")
     );
-    context.out.line(&match findings.iter().any(Finding::needs_attention) {
-        true => format!("{} and {} in {checked}.", count(Severity::Error), count(Severity::Warning)),
-        false => format!("Nothing is wrong in {checked}."),
-    })
+    if findings.iter().any(Finding::needs_attention) {
+        context.out.line(&format!("{} and {} in {checked}.", count(Severity::Error), count(Severity::Warning)))
+    } else {
+        context.out.line(&format!("Nothing is wrong in {checked}."))
+    }
 }
 
-const GAUGES: [(&str, &str); 8] = [
-    ("steward_findings", "Findings of each severity."),
-    ("steward_finding", "Findings of one code about one job or profile."),
-    ("steward_gateway_up", "Whether the gateway that serves the profile is alive."),
-    ("steward_scheduler_up", "Whether the profile's scheduler has ticked lately."),
-    ("steward_scheduler_last_tick_timestamp_seconds", "When the profile's scheduler last ticked."),
-    ("steward_job_enabled", "Whether the job is enabled."),
-    ("steward_job_last_run_timestamp_seconds", "When the job last ran."),
-    ("steward_job_next_run_timestamp_seconds", "When the job is next due."),
-];
-
-fn metrics(reader: &Reader, findings: &[Finding], now: Time) -> String {
-    let labels = |pairs: &[(&str, &str)]| {
-        let escape = |value: &str| {
-            let lines: Vec<_> = reader
-                .redactor()
-                .mask(value)
-                .split('\n')
-                .map(|line| visible(line).replace('\\', "\\\\").replace('"', "\\\""))
-                .collect();
-            lines.join("\\n")
-        };
-        pairs.iter().map(|(name, value)| format!("{name}=\"{}\"", escape(value))).collect::<Vec<_>>().join(",")
-    };
-    // Keyed by labels, because a series may appear only once.
-    let mut series: [BTreeMap<String, f64>; GAUGES.len()] = Default::default();
-    let [by_severity, by_code, gateway, scheduler, last_tick, enabled, last_run, next_run] = &mut series;
-    for store in reader.in_scope_stores() {
-        let (profile, vitals) = (("profile", &*store.dir.name), store.vitals());
-        by_severity.extend(Severity::ALL.map(|severity| (labels(&[profile, ("severity", severity.word())]), 0.0)));
-        gateway.insert(labels(&[profile]), gateway_of(reader, store).vitals().gateway_alive(now).into());
-        if let Some(is_up) = crate::health::scheduler::state(reader, store, now).is_up() {
-            scheduler.insert(labels(&[profile]), is_up.into());
-        }
-        last_tick.extend(vitals.last_tick.map(|at| (labels(&[profile]), at.epoch())));
-        for job in &store.jobs().jobs {
-            let own = labels(&[profile, ("job_id", job.id.as_deref().unwrap_or_default()), ("name", &job.name)]);
-            last_run.extend(job.last_run.map(|at| (own.clone(), at.epoch())));
-            next_run.extend(job.coming_run().map(|at| (own.clone(), at.epoch())));
-            enabled.insert(own, job.enabled.into());
-        }
-    }
-    for finding in findings {
-        let (profile, severity) = (("profile", &*finding.profile), ("severity", finding.severity.word()));
-        *by_severity.entry(labels(&[profile, severity])).or_default() += 1.0;
-        *by_code
-            .entry(labels(&[
-                profile,
-                ("job_id", finding.job_id.as_deref().unwrap_or_default()),
-                ("code", &finding.code.word()),
-                severity,
-            ]))
-            .or_default() += 1.0;
-    }
-    let family = |((name, help), samples): (&(&str, &str), &BTreeMap<String, f64>)| {
-        let samples: String = samples.iter().map(|(labels, value)| format!("{name}{{{labels}}} {value}\n")).collect();
-        format!("# HELP {name} {help}\n# TYPE {name} gauge\n{samples}")
-    };
-    GAUGES.iter().zip(&series).filter(|(_, samples)| !samples.is_empty()).map(family).collect()
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum CheckFormat {
+    Table,
+    Json,
+    Prometheus,
 }

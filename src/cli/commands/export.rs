@@ -1,43 +1,50 @@
-//! `export`.
+//! `steward export`.
 
-use crate::cli::Context;
-use crate::cli::Exit;
-use crate::cli::args::ConsentFlags;
 use crate::cli::consent::ask;
 use crate::cli::consent::is_yes;
 use crate::cli::consent::stale;
-use crate::cli::consent::tell;
-use crate::cli::consent::unless_closed;
 use crate::cli::consent::withheld;
-use crate::cli::error_json;
-use crate::cli::output::Progress;
+use crate::cli::context::{Context, Exit};
+use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
+use crate::cli::output::error_json;
+use crate::cli::output::unless_closed;
+use crate::cli::output::{Out, or_dash};
 use crate::export::Export;
 use crate::model::error::Context as _;
 use crate::model::error::Result;
 use crate::plan::Plan;
 use crate::syntax::loose::show;
 use crate::text::pad;
+use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 use std::path::Path;
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
-pub fn run(context: &mut Context<'_>, dir: &Path, flags: &ConsentFlags) -> Result<Exit> {
-    let mut export = Export::preview(&context.reader, &crate::engine::resolve(dir).cannot("find", dir)?)?;
+/// Save the home as an orchestrator folder
+#[derive(Debug, Args)]
+pub struct Arguments {
+    /// A new or empty folder
+    dir: PathBuf,
+    #[command(flatten)]
+    consent: ConsentFlags,
+}
+
+pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
+    let Arguments { dir, consent } = arguments;
+    let mut export = Export::preview(&context.reader, &crate::engine::resolve(&dir).cannot("find", &dir)?)?;
     export.report.sort_by_key(|line| line.action);
     let lines = export.report.iter().map(|line| {
         format!("\n  {} {}: {}: {}", pad(&show(&json!(line.action)), 11), line.profile, line.key, line.detail)
     });
-    tell(
-        context.out,
-        &format!(
-            "Plan {} to export {} to {}{}",
-            export.hash,
-            context.engine.place(),
-            export.target.display(),
-            lines.collect::<String>()
-        ),
-    )?;
-    let written = write(context, &export, flags);
+    context.out.tell(&format!(
+        "Plan {} to export {} to {}{}",
+        export.hash,
+        context.engine.place(),
+        export.target.display(),
+        lines.collect::<String>()
+    ))?;
+    let written = write(context, &export, &consent);
     if context.out.json {
         let rows = export.report.iter().map(|line| {
             let mut row = json!(line);
@@ -51,7 +58,7 @@ pub fn run(context: &mut Context<'_>, dir: &Path, flags: &ConsentFlags) -> Resul
         )?;
     }
     written?;
-    tell(context.out, &format!("Exported to {}.", export.target.display())).map(|()| Exit::Done)
+    context.out.tell(&format!("Exported to {}.", export.target.display())).map(|()| Exit::Done)
 }
 
 fn write(context: &Context<'_>, export: &Export, flags: &ConsentFlags) -> Result<()> {
@@ -63,9 +70,9 @@ fn write(context: &Context<'_>, export: &Export, flags: &ConsentFlags) -> Result
         }
         _ => {}
     }
-    let (progress, stop) = (Progress::new(), crate::signals::stop_flag());
+    let stop = crate::signals::stop_flag();
     export.write(&context.reader, context.engine.clock().now, &|done, total| {
-        progress.show(|| format!("exporting, {done} of {total} files"));
+        context.out.working(&format!("exporting, {done} of {total} files"));
         !stop.load(Ordering::Relaxed)
     })
 }

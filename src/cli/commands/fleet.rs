@@ -1,21 +1,45 @@
-//! `fleet`.
+//! `steward fleet`.
 
-use crate::cli::Exit;
-use crate::cli::args::FleetArgs;
-use crate::cli::args::Global;
-use crate::cli::consent::unless_closed;
-use crate::cli::output::Out;
+use crate::cli::context::{Context, Exit};
+use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
+use crate::cli::output::unless_closed;
+use crate::cli::output::{Out, or_dash};
 use crate::engine::fleet::Fleet;
 use crate::engine::fleet::Status;
 use crate::engine::fleet::worst_first;
-use crate::model::error::Context;
+use crate::model::error::Context as _;
 use crate::model::error::Result;
+use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
+use std::fs::File;
+use std::path::PathBuf;
 use std::time::Duration;
 
-pub fn run(global: &Global, arguments: FleetArgs, out: &mut Out) -> Result<Exit> {
-    let FleetArgs { mut hosts, ssh_config, parallel, timeout, steward } = arguments;
-    ssh_config.iter().try_for_each(|file| std::fs::File::open(file).map(drop).cannot("read", file))?;
+/// Check several hosts over OpenSSH, worst first
+#[derive(Debug, Args)]
+pub struct Arguments {
+    /// Hosts as ssh knows them
+    #[arg(value_name = "HOST", required = true)]
+    hosts: Vec<String>,
+    /// An ssh config other than the user's own
+    #[arg(long, value_name = "FILE")]
+    ssh_config: Option<PathBuf>,
+    /// How many hosts to ask at once
+    #[arg(long, default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..))]
+    parallel: u16,
+    /// How long each host may take
+    #[arg(long, default_value_t = 20, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+    /// Steward's name or path on the hosts
+    #[arg(long, default_value = "steward", value_name = "PATH")]
+    steward: String,
+}
+
+pub fn run(global: &Global, arguments: Arguments, out: &mut Out) -> Result<Exit> {
+    let Arguments { mut hosts, ssh_config, parallel, timeout, steward } = arguments;
+    if let Some(file) = &ssh_config {
+        File::open(file).cannot("read", file)?;
+    }
     hosts.sort();
     hosts.dedup();
     let passed_on = [
@@ -36,6 +60,7 @@ pub fn run(global: &Global, arguments: FleetArgs, out: &mut Out) -> Result<Exit>
     if !out.json && crate::tui::has_terminal() {
         return crate::tui::open_fleet(fleet).map(|()| Exit::Done);
     }
+    out.working("asking the hosts");
     let (send, answers) = std::sync::mpsc::channel();
     fleet.check(&|host| _ = send.send(host));
     let mut hosts: Vec<_> = answers.try_iter().collect();

@@ -1,13 +1,32 @@
-//! The commands, grouped by subject.
+//! One file for each command, with its arguments beside its handler.
 
+pub mod adopt;
+pub mod agenda;
+pub mod apply;
+pub mod bindings;
 pub mod check;
-pub mod declared;
+pub mod completions;
+pub mod demo;
+pub mod emergency_stop;
 pub mod export;
+pub mod fires;
 pub mod fleet;
 pub mod history;
+pub mod init;
 pub mod interface;
+pub mod job;
 pub mod jobs;
-pub mod lists;
+pub mod man;
 pub mod notepad;
-pub mod reference;
-pub mod talk;
+pub mod obligations;
+pub mod plan;
+pub mod profiles;
+pub mod provision;
+pub mod resolve;
+pub mod restore;
+pub mod search;
+pub mod sessions;
+pub mod transcript;
+pub mod trash;
+pub mod undo;
+pub mod watch;

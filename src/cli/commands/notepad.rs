@@ -1,12 +1,10 @@
-//! `notepad`.
+//! `steward notepad`.
 
-use crate::cli::Context;
-use crate::cli::Exit;
-use crate::cli::args::NoteAction;
-use crate::cli::args::Notepad;
-use crate::cli::commands::jobs::addressable;
-use crate::cli::commands::lists::job_or_remains;
-use crate::cli::commands::lists::or_dash;
+use crate::cli::context::{Context, Exit};
+use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
+use crate::cli::naming::addressable;
+use crate::cli::naming::job_or_remains;
+use crate::cli::output::{Out, or_dash};
 use crate::engine::Request;
 use crate::home::stores::notepad;
 use crate::model::error::Context as _;
@@ -17,12 +15,35 @@ use crate::model::profile::Flavor;
 use crate::plan::change::Change;
 use crate::plan::live::live_note;
 use crate::text::suggestion;
-use crate::text::visible_lines;
+use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 use std::io::Read;
 use std::path::Path;
+use std::path::PathBuf;
 
-pub fn run(context: &mut Context<'_>, arguments: Notepad) -> Result<Exit> {
+/// Read or change a job's notepad
+#[derive(Debug, Args)]
+pub struct Arguments {
+    /// An id or a name
+    job: String,
+    /// What to do
+    #[arg(default_value = "list")]
+    action: NoteAction,
+    /// The entry's key; put -- before one that starts with a dash
+    #[arg(allow_negative_numbers = true)]
+    key: Option<String>,
+    /// The value to set
+    #[arg(allow_negative_numbers = true)]
+    value: Option<String>,
+    /// Read the value from this file (- is stdin)
+    #[arg(long, value_name = "FILE", conflicts_with = "value")]
+    value_file: Option<PathBuf>,
+
+    #[command(flatten)]
+    consent: ConsentFlags,
+}
+
+pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let has_value = arguments.value.is_some() || arguments.value_file.is_some();
     let value = match (arguments.action, &arguments.key, has_value) {
         (NoteAction::List, None, false) | (NoteAction::Get, Some(_), false) => return read(context, &arguments),
@@ -52,8 +73,8 @@ fn value_from(file: &Path) -> Result<String> {
     crate::syntax::from_editor(&bytes).cannot("read", file)
 }
 
-fn read(context: &mut Context<'_>, arguments: &Notepad) -> Result<Exit> {
-    context.reveal(arguments.reveal);
+fn read(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exit> {
+    context.reveal(Reveal { reveal: arguments.consent.reveal });
     if context.reader.home.flavor == Flavor::Orchestrator {
         return Err(Error::needs_operator("an orchestrator folder has no notepad"));
     }
@@ -75,8 +96,7 @@ fn read(context: &mut Context<'_>, arguments: &Notepad) -> Result<Exit> {
         (true, _) => context.out.list("entries", &entries)?,
         (false, [entry]) if arguments.key.is_some() => {
             // Tabs are kept, so that the value can be piped; `--json` gives it exactly.
-            let lines: Vec<_> = context.out.redactor.mask(&entry.value).split('\t').map(visible_lines).collect();
-            context.out.raw(&(lines.join("\t") + "\n"))?;
+            context.out.print(&(context.out.redactor.show(&entry.value).inert_lines("\t") + "\n"))?;
         }
         _ => {
             let rows = entries.iter().map(|it| {
@@ -94,5 +114,22 @@ fn read(context: &mut Context<'_>, arguments: &Notepad) -> Result<Exit> {
             )?;
         }
     }
+    if arguments.key.is_some()
+        && let Some(entry) = entries.first()
+    {
+        if context.out.redactor.revealing().finds(&entry.value) {
+            context.out.say("steward: the value holds one of this home's secrets, which is masked even with --reveal; edit it in the interface");
+        } else if context.out.redactor.finds(&entry.value) {
+            context.out.say("steward: part of the value is masked; --reveal gives the true text");
+        }
+    }
     context.finish(json!({}))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum NoteAction {
+    List,
+    Get,
+    Set,
+    Delete,
 }

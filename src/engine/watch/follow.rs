@@ -1,6 +1,6 @@
 //! Compares one profile's databases with the cursor, and reports the differences.
 
-use crate::engine::watch::Sink;
+use crate::engine::watch::Duration;
 use crate::engine::watch::cursor::BLOCK_BITS;
 use crate::engine::watch::cursor::Cursor;
 use crate::engine::watch::cursor::Seen;
@@ -21,6 +21,7 @@ use crate::model::error::Result;
 use crate::model::fire::DeliveryOutcome;
 use crate::model::session::Message;
 use crate::model::session::Session;
+use crate::text::Shown;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::borrow::Cow;
@@ -33,6 +34,17 @@ const SESSIONS_A_STEP: usize = 1_000;
 /// These stand in for a row's digest while its event is on its way out.
 const MAYBE_UNTOLD: [u8; 8] = [0; 8];
 const MAYBE_CHANGED: [u8; 8] = [1; 8];
+
+/// Where events go.
+pub trait Sink {
+    /// One line of JSON.
+    fn event(&mut self, event: Shown) -> Result<()>;
+    fn flush(&mut self) -> Result<()>;
+    /// Something for the operator that is not an event.
+    fn notice(&mut self, text: &str);
+    /// Waits, and fails if nobody is listening any more.
+    fn idle(&mut self, pause: Duration) -> Result<()>;
+}
 
 /// How far a comparison of the whole database has got.
 pub enum Sweep {
@@ -118,8 +130,7 @@ impl<'a> Follower<'a> {
         if let (Some(event), Value::Object(body)) = (event.as_object_mut(), body) {
             event.extend(body);
         }
-        self.reader.redactor().mask_json(&mut event);
-        self.sink.event(event)
+        self.sink.event(self.reader.redactor().show_record(event, Value::to_string).inert_json())
     }
 
     fn save(&mut self) -> Result<()> {

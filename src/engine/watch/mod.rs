@@ -7,6 +7,8 @@
 mod cursor;
 mod follow;
 
+pub use follow::Sink;
+
 use crate::home::DELIVERIES;
 use crate::home::EXECUTIONS;
 use crate::home::Reader;
@@ -28,15 +30,6 @@ pub struct Options<'a> {
     pub from_start: bool,
     pub once: bool,
     pub cursor_file: Option<&'a Path>,
-}
-
-pub trait Sink {
-    fn event(&mut self, event: Value) -> Result<()>;
-    fn flush(&mut self) -> Result<()>;
-    /// Something for the operator that is not an event.
-    fn notice(&mut self, text: &str);
-    /// Waits, and fails if nobody is listening any more.
-    fn idle(&mut self, pause: Duration) -> Result<()>;
 }
 
 #[derive(Default)]

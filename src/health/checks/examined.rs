@@ -6,7 +6,6 @@ use crate::model::fire::Run;
 use crate::model::job::Flaw;
 use crate::model::job::Job;
 use crate::model::time::Clock;
-use crate::text::truncate;
 
 pub struct Examined<'a> {
     pub reader: &'a Reader,
@@ -34,6 +33,6 @@ impl Examined<'_> {
 
     /// A stored error, short enough for a message.
     pub fn quote(&self, error: &str) -> String {
-        truncate(&self.reader.redactor().mask(error), 300).into_owned()
+        self.reader.redactor().show(error).truncated(300).to_string()
     }
 }

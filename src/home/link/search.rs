@@ -11,9 +11,9 @@ use crate::model::ids::ProfileName;
 use crate::model::ids::SessionRef;
 use crate::model::session::Message;
 use crate::model::time::Time;
+use crate::text::Redactor;
 use crate::text::one_line;
 use crate::text::query::contains;
-use crate::text::secret::Redactor;
 use serde::Serialize;
 
 /// Rows a request reads, so that a scan holds no snapshot for long and can be cancelled between them.

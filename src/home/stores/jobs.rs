@@ -125,7 +125,7 @@ impl JobsFile {
                 self.repeated_ids.push(id.to_string());
             }
         }
-        self.jobs.push(job);
+        self.jobs.push(Job { position: self.jobs.len(), ..job });
     }
 
     pub fn strays_in_words(&self) -> String {

@@ -4,6 +4,7 @@ use crate::home::CONFIG;
 use crate::home::ENV;
 use crate::home::ProfileDir;
 use crate::home::SUBSCRIPTIONS;
+use crate::home::io::files;
 use crate::home::io::files::MAX_TEXT_BYTES;
 use crate::home::io::problems::Problems;
 use crate::home::stores::{CachedStore, release};
@@ -12,6 +13,8 @@ use crate::model::source::ProblemKind;
 use crate::model::time::host_zone;
 use crate::syntax::loose;
 use crate::syntax::{self, yaml};
+use crate::text::credentials;
+use crate::text::inline;
 use crate::text::secret;
 use crate::text::secret::Secret;
 
@@ -22,6 +25,8 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 const LEGACY: &str = "gateway.json";
+const LOGINS: &str = "auth.json";
+const ANTHROPIC_LOGIN: &str = ".anthropic_oauth.json";
 
 #[derive(Default)]
 pub struct Settings {
@@ -36,10 +41,12 @@ pub struct Settings {
     pub is_whole: bool,
     /// The configured zone, if Python would know it.
     pub own_zone: Option<TimeZone>,
+    /// The tokens of Hermes's logins, and what looks like a credential in a config that does not parse.
+    other_secrets: Vec<Secret>,
 }
 
 impl CachedStore for Settings {
-    const FILES: &'static [&'static str] = &[CONFIG, ENV, SUBSCRIPTIONS, LEGACY];
+    const FILES: &'static [&'static str] = &[CONFIG, ENV, SUBSCRIPTIONS, LEGACY, LOGINS, ANTHROPIC_LOGIN];
 
     fn read(dir: &ProfileDir, problems: &Problems) -> Source<Self> {
         let bytes = dir.bytes(CONFIG, MAX_TEXT_BYTES);
@@ -55,7 +62,16 @@ impl CachedStore for Settings {
             problems.note(problem.clone());
             is_whole = false;
         }
+        let mut other_secrets = [LOGINS, ANTHROPIC_LOGIN].map(|file| secrets_in(dir, file)).concat();
+        for (file, problem) in
+            [(CONFIG, config.problem()), (SUBSCRIPTIONS, subscriptions.problem()), (LEGACY, legacy.problem())]
+        {
+            if problem.is_some() {
+                other_secrets.extend(secrets_in(dir, file));
+            }
+        }
         let mut settings = Self {
+            other_secrets,
             config,
             config_digest,
             env: env.present().map(|bytes| Env::parse(bytes)).unwrap_or_default(),
@@ -70,6 +86,26 @@ impl CachedStore for Settings {
             .and_then(|name| TimeZone::get(&name).ok().filter(|zone| zone.iana_name() == Some(&name)));
         Source::Present(settings)
     }
+}
+
+/// The secrets in a file that is read for nothing else: by their keys if it is JSON, and otherwise by their looks.
+fn secrets_in(dir: &ProfileDir, file: &str) -> Vec<Secret> {
+    let Ok(text) = files::read_start(&dir.path(file), MAX_TEXT_BYTES) else { return Vec::new() };
+    let mut record = syntax::json::value_or_null(text.trim_start_matches('\u{feff}'));
+    if record.is_null() {
+        return credentials::inside(&text);
+    }
+    let mut found = Vec::new();
+    inline::visit_inline(&mut record, &mut Vec::new(), &mut |path, value| {
+        // A pool of credentials also keeps labels, ids and times, which its name alone would make secret.
+        let is_about_one = path
+            .last()
+            .is_some_and(|key| ["_at", "_type", "_source", "_fingerprint"].iter().any(|end| key.ends_with(end)));
+        if !is_about_one {
+            found.push(Secret::new(loose::show(value)));
+        }
+    });
+    found
 }
 
 /// Reads a config as the release that owns the home does. Most read the same to every release, which saves
@@ -161,7 +197,7 @@ impl Settings {
     pub fn inline_secrets(&self) -> Vec<(&'static str, String, Secret)> {
         let mut found = Vec::new();
         for (file, value) in [(CONFIG, self.root()), (SUBSCRIPTIONS, &self.subscriptions), (LEGACY, &self.legacy)] {
-            secret::visit_inline(&mut value.clone(), &mut Vec::new(), &mut |path, value| {
+            inline::visit_inline(&mut value.clone(), &mut Vec::new(), &mut |path, value| {
                 found.push((file, path.join("."), Secret::new(loose::show(value))));
             });
         }
@@ -172,8 +208,13 @@ impl Settings {
         let in_env = self.env.entries.iter().filter(|(name, _)| secret::is_secret_name(name));
         let inline = self.inline_secrets().into_iter().map(|(.., value)| value);
         let bare = |value: Secret| Secret::new(value.expose().trim().trim_start_matches("Bearer "));
-        let whole: Vec<_> = in_env.map(|(_, value)| value.clone()).chain(inline).map(bare).collect();
+        let whole: Vec<_> = in_env
+            .map(|(_, value)| value.clone())
+            .chain(inline)
+            .chain(self.other_secrets.iter().cloned())
+            .map(bare)
+            .collect();
         let values = whole.iter().chain(self.env.entries.iter().map(|(_, value)| value));
-        values.flat_map(|value| secret::credentials_in(value.expose())).chain(whole.iter().cloned()).collect()
+        values.flat_map(|value| credentials::inside(value.expose())).chain(whole.iter().cloned()).collect()
     }
 }

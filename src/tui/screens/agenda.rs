@@ -9,18 +9,17 @@ use crate::model::time::DAY;
 use crate::model::time::HOUR;
 use crate::model::time::MINUTE;
 use crate::model::time::Time;
+use crate::text::Shown;
 use crate::text::pad;
 use crate::text::plural;
-use crate::text::truncate;
-use crate::text::visible;
+use crate::text::table::Column;
+use crate::text::table::elastic;
+use crate::text::table::rigid;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Line;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::Column;
 use crate::tui::page::Row;
-use crate::tui::page::elastic;
-use crate::tui::page::rigid;
 use crate::tui::place::Place;
 use crate::tui::screens::Context;
 use crate::tui::screens::Detail;
@@ -56,12 +55,12 @@ struct Agenda(Vec<Run>);
 
 pub fn list(context: &Context<'_>) -> Box<dyn List> {
     let (reader, now) = (context.reader, context.clock.now);
-    let places = (0..).zip(&reader.stores).flat_map(|(store, own)| {
-        (0..).zip(&own.jobs().jobs).map(move |(at, job)| (std::ptr::from_ref(job), (store, at)))
-    });
-    let places: HashMap<_, _> = places.collect();
+    let place_of = |job: &Job| {
+        let store = reader.stores.iter().position(|store| store.dir.name == job.profile).unwrap_or_default();
+        (store as u32, job.position as u32)
+    };
     let run = |job: &Job, at, estimated, collisions: usize| Run {
-        job: places[&std::ptr::from_ref(job)],
+        job: place_of(job),
         at,
         estimated,
         collisions: collisions as u32,
@@ -99,7 +98,7 @@ impl Timeline {
         (at.since(self.start).max(0) as u128 * self.cells as u128 / DAY as u128) as usize
     }
 
-    fn axis(&self, context: &Context<'_>) -> Line {
+    fn axis(&self, context: &Context<'_>, title: &str) -> Line {
         let mut labels = "now".to_owned();
         for at in
             (1..24).map(|hours| self.start.floor(HOUR).plus(hours * HOUR)).filter(|at| self.cell(*at) + 5 <= self.cells)
@@ -108,21 +107,26 @@ impl Timeline {
                 labels = pad(&labels, self.cell(at)) + &at.format(&context.clock.zone, "%H:%M");
             }
         }
-        vec![(Tone::Dim, " ".repeat(LANE_NAMES) + &labels)]
+        let redactor = context.reader.redactor();
+        vec![(Tone::Dim, lane_name(redactor.show(title)) + redactor.show(labels))]
     }
 
-    fn lane<'a>(&self, name: &str, runs: impl Iterator<Item = &'a Run>) -> Line {
+    fn lane<'a>(&self, name: Shown, runs: impl Iterator<Item = &'a Run>) -> Line {
         let mut cells = vec![(Tone::Dim, "·"); self.cells];
         for run in runs {
             if let Some(cell) = cells.get_mut(self.cell(run.at)).filter(|cell| cell.0 != Tone::Warn) {
                 *cell = if run.collisions > 0 { (Tone::Warn, "◆") } else { (Tone::Good, "●") };
             }
         }
-        [(Tone::Plain, pad(&truncate(&visible(name), LANE_NAMES - 1), LANE_NAMES))]
+        [(Tone::Plain, lane_name(name))]
             .into_iter()
             .chain(cells.into_iter().map(|(tone, sign)| (tone, sign.into())))
             .collect()
     }
+}
+
+fn lane_name(name: Shown) -> Shown {
+    name.inert().truncated(LANE_NAMES - 1).padded(LANE_NAMES)
 }
 
 impl List for Agenda {
@@ -197,10 +201,10 @@ impl List for Agenda {
             lanes.extend((lanes.len() < LANES && lanes.iter().all(|known| known.job != other.job)).then_some(other))
         });
         let timeline = Timeline { start: context.clock.now, cells: doc.width.saturating_sub(LANE_NAMES) };
-        doc.lines.push(timeline.axis(context));
+        doc.lines.push(timeline.axis(context, ""));
         doc.lines.extend(lanes.iter().map(|lane| {
             timeline.lane(
-                &context.reader.redactor().mask(&lane.job(context).name),
+                context.reader.redactor().show(&lane.job(context).name),
                 self.0.iter().filter(|other| other.job == lane.job),
             )
         }));
@@ -237,15 +241,12 @@ impl List for Agenda {
     fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {
         let timeline = Timeline { start: context.clock.now, cells: banner.width.saturating_sub(LANE_NAMES) };
         let next_hour = self.0.partition_point(|run| run.at <= context.clock.now.plus(HOUR));
-        let mut axis = timeline.axis(context);
-        axis[0].1.replace_range(
-            ..LANE_NAMES,
-            &pad(&truncate(&format!("{next_hour} in the hour"), LANE_NAMES - 1), LANE_NAMES),
-        );
+        if self.0.is_empty() {
+            return;
+        }
+        let axis = timeline.axis(context, &format!("{next_hour} in the hour"));
         // One run stands for each minute, which is all that a cell can show.
         let minutes = self.0.chunk_by(|a, b| a.at.floor(MINUTE) == b.at.floor(MINUTE)).map(|runs| &runs[0]);
-        banner
-            .lines
-            .extend([axis, timeline.lane("all; ◆ collide", minutes)].into_iter().filter(|_| !self.0.is_empty()));
+        banner.lines.extend([axis, timeline.lane("all; ◆ collide".into(), minutes)]);
     }
 }

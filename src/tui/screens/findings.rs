@@ -4,14 +4,17 @@ use crate::health::facts::facts;
 use crate::health::finding::Code;
 use crate::health::finding::Finding;
 use crate::health::finding::Severity;
+use crate::health::scheduler::{self, Hold};
 use crate::model::ids::JobRef;
+use crate::plan::change::Change;
+use crate::text::table::Column;
+use crate::text::table::elastic;
+use crate::text::table::rigid;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::Column;
+use crate::tui::page::Does;
 use crate::tui::page::Row;
-use crate::tui::page::elastic;
-use crate::tui::page::rigid;
 use crate::tui::place::Place;
 use crate::tui::screens::Context;
 use crate::tui::screens::Detail;
@@ -48,7 +51,7 @@ pub fn banner(findings: &[Finding], banner: &mut Doc<'_>) {
         } else {
             String::new()
         };
-        banner.clipped(tone(finding), &format!("! {}: {}", finding.profile, finding.message), (Tone::Accent, more));
+        banner.clipped(tone(finding), &format!("! {}: {}", finding.profile, finding.message), (Tone::Accent, &more));
     }
 }
 
@@ -98,6 +101,20 @@ impl List for Findings {
         match it.job_id.as_ref().map(|id| JobRef::new(&it.profile, id)) {
             _ if it.code == Code::ObligationUndelivered => {
                 links.go(Action::Open, "obligations", Some(Place::Obligations))
+            }
+            _ if it.code == Code::SchedulerPaused => {
+                links.go(Action::Open, "profile", Some(Place::Profiles.at_row(key_of(&it.profile))));
+                let hold = context
+                    .reader
+                    .store(&it.profile)
+                    .and_then(|store| scheduler::hold(context.reader, store, context.clock.now));
+                if let Some(Hold::EmergencyStop(profile, _)) = hold {
+                    links.offer(
+                        Action::Resolve,
+                        "lift the stop",
+                        Does::Stage(vec![Change::EmergencyStop { profile, engaged: false, reason: None }]),
+                    );
+                }
             }
             Some(job) => {
                 links.go(Action::Open, "fires", Some(Place::Fires(Some(job.clone()))));

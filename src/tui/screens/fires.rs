@@ -18,14 +18,14 @@ use crate::model::time::span;
 use crate::text::pad;
 use crate::text::quantity;
 use crate::text::query::Query;
+use crate::text::table::Column;
+use crate::text::table::elastic;
+use crate::text::table::rigid;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::Column;
 use crate::tui::page::Links;
 use crate::tui::page::Row;
-use crate::tui::page::elastic;
-use crate::tui::page::rigid;
 use crate::tui::place::Place;
 use crate::tui::screens::Context;
 use crate::tui::screens::Detail;
@@ -62,11 +62,13 @@ pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
     let stubs = job.map_or_else(|| link::fire_list(context.reader), |job| link::fires_of(context.reader, job));
     let (mut jobs, mut places) = (Vec::new(), std::collections::HashMap::new());
     let mut place = |job: &JobRef| {
-        // The fires of one job share its id's allocation.
-        *places.entry((job.profile.as_ptr(), job.id.as_ptr())).or_insert_with(|| {
-            jobs.push((job.clone(), context.reader.job(job).map_or(String::new(), |job| job.name.clone())));
-            jobs.len() as u32 - 1
-        })
+        if let Some(place) = places.get(job) {
+            return *place;
+        }
+        let place = jobs.len() as u32;
+        jobs.push((job.clone(), context.reader.job(job).map_or(String::new(), |job| job.name.clone())));
+        places.insert(job.clone(), place);
+        place
     };
     let job_of = stubs.iter().map(|stub| place(stub.job())).collect();
     Box::new(Fires { stubs, job: job.cloned(), jobs, job_of })

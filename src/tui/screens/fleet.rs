@@ -6,20 +6,20 @@ use crate::engine::fleet::Status;
 use crate::engine::fleet::worst_first;
 use crate::model::time::MINUTE;
 use crate::model::time::Time;
+use crate::text::Redactor;
 use crate::text::query::Query;
-use crate::text::secret::Redactor;
-use crate::text::visible;
+use crate::text::table::Column;
+use crate::text::table::elastic;
+use crate::text::table::rigid;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
 use crate::tui::page::Ask;
-use crate::tui::page::Column;
 use crate::tui::page::Does;
 use crate::tui::page::Page;
 use crate::tui::page::Row;
 use crate::tui::page::Table;
-use crate::tui::page::elastic;
-use crate::tui::page::rigid;
+use crate::tui::screens::Links;
 use crate::tui::screens::key_of;
 use crate::tui::worker::Source;
 use crate::tui::worker::Stale;
@@ -63,7 +63,7 @@ impl Hosts {
         ];
         Arc::new(Row {
             key: key_of(&host.host),
-            cells: cells.map(|(tone, text)| vec![(tone, visible(&self.redactor.mask(&text)).into_owned())]).into(),
+            cells: cells.map(|(tone, text)| vec![(tone, self.redactor.show(text).inert())]).into(),
             job: None,
         })
     }
@@ -111,7 +111,9 @@ impl Source for Hosts {
         );
         if let Some(host) = shown.get(selected) {
             doc.rule(&host.host);
-            host.findings.is_empty().then(|| doc.text(Tone::Plain, &host.message));
+            if host.findings.is_empty() {
+                doc.text(Tone::Plain, &host.message);
+            }
             for [severity, profile, message] in host
                 .findings
                 .iter()
@@ -122,14 +124,18 @@ impl Source for Hosts {
                     &[(Tone::Plain, &format!("{profile}: {message}"))],
                 );
             }
-            page.links.offer(Action::Open, "open its Steward", Does::OpenHost(host.host.clone()));
-            page.links.copyable("host", Some(&host.host));
+            let mut links = Links::default();
+            links.offer(Action::Open, "open its Steward", Does::OpenHost(host.host.clone()));
+            links.copyable("host", Some(&host.host));
+            page = page.with_links(links, &self.redactor);
         }
         let waiting = self.fleet.hosts.len() - self.hosts.len();
-        page.banner.extend(
-            (waiting > 0)
-                .then(|| vec![(Tone::Accent, format!("Waiting for {waiting} of {} hosts…", self.fleet.hosts.len()))]),
-        );
+        page.banner.extend((waiting > 0).then(|| {
+            vec![(
+                Tone::Accent,
+                self.redactor.show(format!("Waiting for {waiting} of {} hosts…", self.fleet.hosts.len())),
+            )]
+        }));
         let empty = (
             Tone::Dim,
             if self.hosts.is_empty() { "No host has answered yet." } else { "Nothing matches. esc clears the filter." }

@@ -8,14 +8,14 @@ use crate::plan::change::Trashed;
 use crate::plan::row::Outcome;
 use crate::text::plural;
 use crate::text::size;
+use crate::text::table::Column;
+use crate::text::table::elastic;
+use crate::text::table::rigid;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::Column;
 use crate::tui::page::Does;
 use crate::tui::page::Row;
-use crate::tui::page::elastic;
-use crate::tui::page::rigid;
 use crate::tui::place::Place;
 use crate::tui::screens::Context;
 use crate::tui::screens::Detail;
@@ -51,9 +51,7 @@ struct Applies {
 }
 
 pub fn applies(context: &Context<'_>) -> Box<dyn List> {
-    let (mut applies, empty) =
-        split(context.engine.ledger.history(usize::MAX), "Nothing has been applied to this home yet.");
-    applies.retain(|apply| apply.rows.iter().any(|row| context.reader.in_scope(&row.profile)));
+    let (applies, empty) = split(context.engine.history(context.reader), "Nothing has been applied to this home yet.");
     Box::new(Applies { applies, empty, in_trash: context.engine.ledger.trashed_jobs().map_or(0, |jobs| jobs.len()) })
 }
 
@@ -152,10 +150,9 @@ struct Trash {
 }
 
 pub fn trash(context: &Context<'_>) -> Box<dyn List> {
-    let state = context.engine.ledger.state();
-    let damaged = state.iter().flat_map(|state| state.damaged_trash.clone()).collect();
-    let (mut jobs, empty) = split(state.map(|state| state.trash), "Trash is empty.");
-    jobs.retain(|trashed| context.reader.in_scope(&trashed.job.profile));
+    let trash = context.engine.trash(context.reader);
+    let damaged = trash.as_ref().map(|(_, damaged)| damaged.clone()).unwrap_or_default();
+    let (jobs, empty) = split(trash.map(|(jobs, _)| jobs), "Trash is empty.");
     Box::new(Trash { jobs, empty, damaged })
 }
 
@@ -214,7 +211,7 @@ impl List for Trash {
         links.offer(Action::Edit, "empty Trash", Does::Stage(all.collect()));
         links.go(Action::Fire, "fires", Some(Place::Fires(Some(job))));
         let mut record = it.record.clone();
-        crate::text::secret::mask_named(&mut record);
+        crate::text::inline::mask_named(&mut record);
         context.offer_raw(links, &it.name, record);
         links.copyable("id", Some(&it.job.id));
     }

@@ -23,18 +23,18 @@ use crate::plan::row::Step;
 use crate::plan::typed;
 use crate::text::plural;
 use crate::text::query::Query;
+use crate::text::table::Column;
+use crate::text::table::elastic;
+use crate::text::table::rigid;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Line;
 use crate::tui::doc::Tone;
 use crate::tui::editors::FORM;
-use crate::tui::editors::JobDraft;
+use crate::tui::editors::JobToEdit;
 use crate::tui::keymap::Action;
-use crate::tui::page::Column;
 use crate::tui::page::Does;
 use crate::tui::page::Links;
 use crate::tui::page::Row;
-use crate::tui::page::elastic;
-use crate::tui::page::rigid;
 use crate::tui::place::Place;
 use crate::tui::screens::Context;
 use crate::tui::screens::Detail;
@@ -113,11 +113,11 @@ fn recent(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
         }
     };
     // With no ledger, the job's own record still tells of its last run.
-    let only = job
-        .last_status
-        .as_deref()
-        .filter(|_| runs.is_empty())
-        .map(|status| if status == "ok" { (Tone::Good, "●") } else { (Tone::Bad, "✗") });
+    let only = job.last_status.as_deref().and_then(|status| match status {
+        _ if !runs.is_empty() => None,
+        "ok" => Some((Tone::Good, "●")),
+        _ => Some((Tone::Bad, "✗")),
+    });
     (runs.len().saturating_sub(RECENT_RUNS)..runs.len())
         .map(sign)
         .chain(only)
@@ -125,7 +125,7 @@ fn recent(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
         .collect()
 }
 
-fn draft(context: &Context<'_>, profile: &ProfileName, editing: Option<(JobRef, Fields)>, job: Option<&Job>) -> Does {
+fn form(context: &Context<'_>, profile: &ProfileName, editing: Option<(JobRef, Fields)>, job: Option<&Job>) -> Does {
     // The form starts from what is already staged for the job.
     let changes = editing.iter().flat_map(|(job, _)| context.planned(job)).filter_map(|row| row.change());
     let staged: Patch = changes
@@ -133,12 +133,15 @@ fn draft(context: &Context<'_>, profile: &ProfileName, editing: Option<(JobRef, 
         .collect();
     let spelt = |field: Field, fields: &Fields| match job {
         Some(job) if field == Field::Schedule && !staged.contains_key(&field) => job.schedule.to_string(),
-        _ => context.reader.redactor().mask(&typed::spell(fields, field)).into_owned(),
+        _ => typed::spell(fields, field),
     };
     let shown = editing.as_ref().map(|(_, fields)| fields.patched(&staged));
-    let initial = shown.iter().flat_map(|fields| FORM.map(|(field, ..)| (field, spelt(field, fields)))).collect();
+    let initial = shown
+        .iter()
+        .flat_map(|fields| FORM.map(|(field, ..)| (field, context.reader.redactor().editable(&spelt(field, fields)))))
+        .collect();
     let zone = context.reader.store(profile).map_or(&context.clock.zone, |store| store.zone()).clone();
-    Does::EditJob(Box::new(JobDraft { profile: profile.clone(), zone, editing, initial }))
+    Does::EditJob(Box::new(JobToEdit { profile: profile.clone(), zone, editing, initial }))
 }
 
 /// The ways from anything of a job's to the job, its fires and its notepad.
@@ -170,7 +173,7 @@ pub fn changes(context: &Context<'_>, job: &Job, links: &mut Links) {
     let does = if staged.contains(&switch.id()) { Does::Unstage(vec![switch.id()]) } else { Does::Stage(vec![switch]) };
     links.offer(Action::Pause, hint, does);
     links.offer(Action::Delete, "delete", Does::Stage(vec![Change::Delete { job: own.clone() }]));
-    links.offer(Action::Edit, "edit", draft(context, &job.profile, Some((own.clone(), live_fields(job))), Some(job)));
+    links.offer(Action::Edit, "edit", form(context, &job.profile, Some((own.clone(), live_fields(job))), Some(job)));
     links.offer(Action::Trigger, "trigger", Does::Stage(vec![Change::Trigger { job: own }]));
 }
 
@@ -233,13 +236,17 @@ impl List for Jobs {
         links.copyable("id", job.id.as_ref());
         let track = job.reference().map(|own| record::of_job(context.reader, &own, clock.now));
         let last = track.as_ref().and_then(|track| track.recent.first());
-        if let Some(fire) = last.filter(|_| entry.findings.is_empty()) {
+        if entry.findings.is_empty()
+            && let Some(fire) = last
+        {
             doc.text(Tone::Plain, &format!("Last fired {}. {}", clock.relative(fire.claimed_at), judge(fire).sentence));
         }
         if let Some((own, track)) = job.reference().zip(track.as_ref()) {
             doc.facts(&facts::of_record(track));
             let signs: Vec<_> = track.recent.iter().rev().map(|fire| fires::sign(judge(fire).verdict)).collect();
-            (!signs.is_empty()).then(|| doc.hanging(&[(Tone::Dim, "outcomes     ")], &signs));
+            if !signs.is_empty() {
+                doc.hanging(&[(Tone::Dim, "outcomes     ")], &signs);
+            }
             entry.findings.iter().for_each(|finding| doc.facts(&vec![("next step".into(), finding.hint.clone())]));
             let notes = context.reader.store(&own.profile).and_then(|store| store.note_counts().by_job.get(&own.id));
             let planned = context
@@ -260,7 +267,7 @@ impl List for Jobs {
         }
         doc.facts(&facts::of_job(context.reader, job, clock));
         changes(context, job, links);
-        links.offer(Action::Add, "add", draft(context, &job.profile, None, None));
+        links.offer(Action::Add, "add", form(context, &job.profile, None, None));
         if let Some(fire) = last {
             links.go(Action::Fire, "last fire", Some(fires::place_of(fire)));
             fires::parts(fire, links);
@@ -297,7 +304,7 @@ impl List for Jobs {
         detail.links.offer(
             Action::Add,
             "add",
-            draft(context, &context.shared.scope.clone().unwrap_or_else(ProfileName::root), None, None),
+            form(context, &context.shared.scope.clone().unwrap_or_else(ProfileName::root), None, None),
         );
     }
 }

@@ -1,11 +1,11 @@
 //! What every list has in common: filtering, keeping the selection, and filling in only a window of rows.
 
 use crate::text::query::Query;
+use crate::text::table::Column;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Line;
 use crate::tui::doc::Tone;
 use crate::tui::page::Ask;
-use crate::tui::page::Column;
 use crate::tui::page::Row;
 use crate::tui::page::Table;
 use crate::tui::screens::Context;

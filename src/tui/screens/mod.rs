@@ -24,8 +24,6 @@ use crate::model::time::Clock;
 use crate::model::time::MINUTE;
 use crate::model::time::Time;
 use crate::plan::row::Row as PlanRow;
-use crate::text::prefix;
-use crate::text::visible;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Line;
 use crate::tui::doc::Tone;
@@ -104,7 +102,9 @@ impl Screens {
                 && earlier.scope == shared.scope
                 && !matches!(place, Place::Plan | Place::History | Place::Trash | Place::Search(_) | Place::Notepad(_))
         });
-        self.lists.iter_mut().for_each(|(_, listing)| listing.forget_rows());
+        for (_, listing) in &mut self.lists {
+            listing.forget_rows();
+        }
     }
 }
 
@@ -129,7 +129,7 @@ impl Source for Screens {
 
     fn answer(&mut self, ask: &Ask) -> Page {
         self.adopt(&ask.shared);
-        // The longest lists are not kept side by side.
+        // Fires, Bindings and Sessions each take tens of MiB on a large home, so opening one frees the others.
         let is_new = self.lists.iter().all(|(place, _)| *place != ask.place);
         if is_new && matches!(ask.place, Place::Bindings | Place::Sessions) {
             self.reader.forget_fires();
@@ -140,46 +140,55 @@ impl Source for Screens {
         let mut detail = Detail { doc: Doc::new(ask.text_width, self.reader.redactor()), links: Links::default() };
         let mut banner = Doc::new(ask.width, self.reader.redactor());
         let mut page = Page { ticket: ask.ticket, now: context.clock.now, ..Page::default() };
-        if ask.place.is_text() {
-            texts::write(&context, ask, &mut detail, &mut page);
-            page.hits = detail.doc.highlight(&ask.filter);
-        } else {
-            let kept = self.lists.iter().position(|(place, _)| *place == ask.place).map(|at| self.lists.remove(at).1);
+        let kept = self.lists.iter().position(|(place, _)| *place == ask.place).map(|at| self.lists.remove(at).1);
+        if kept.is_none() && !ask.place.is_text() {
             self.lists.drain(..(self.lists.len() + 1).saturating_sub(LISTS_KEPT));
-            let mut listing = kept.unwrap_or_else(|| Listing::new(build(&context, &ask.place)));
-            page.table = Some(listing.table(&context, ask, &mut detail, &mut banner));
-            self.lists.push((ask.place.clone(), listing));
+        }
+        match kept.or_else(|| open(&context, ask, &mut detail, &mut page).map(Listing::new)) {
+            Some(mut listing) => {
+                page.table = Some(listing.table(&context, ask, &mut detail, &mut banner));
+                self.lists.push((ask.place.clone(), listing));
+            }
+            None => page.hits = detail.doc.highlight(&ask.filter),
         }
         let redactor = self.reader.redactor();
-        detail.links.copy.iter_mut().for_each(|(_, value)| *value = redactor.mask(value).into_owned());
+
         let profiles = self.reader.stores.iter().map(|store| store.dir.name.clone()).collect();
         Page {
-            title: visible(&redactor.mask(&context.title(&ask.place))).into(),
+            title: redactor.show(context.title(&ask.place)).inert(),
             banner: banner.lines,
             text: detail.doc.lines,
-            links: detail.links,
             profiles,
             ..page
         }
+        .with_links(detail.links, redactor)
     }
 }
 
-fn build(context: &Context<'_>, place: &Place) -> Box<dyn List> {
-    match place {
-        Place::Fires(job) => fires::list(context, job.as_ref()),
-        Place::Agenda => agenda::list(context),
-        Place::Bindings => bindings::list(context),
-        Place::Obligations => obligations::list(context),
-        Place::Profiles => profiles::list(context),
-        Place::Plan => plan::list(context),
-        Place::History => history::applies(context),
-        Place::Trash => history::trash(context),
-        Place::Findings => findings::list(context),
-        Place::Sessions => sessions::list(context),
-        Place::Search(_) => sessions::hits(context),
-        Place::Notepad(job) => notepad::list(context, job),
-        _ => jobs::list(context),
+/// Builds the list that a place shows, or writes its page of text and returns `None`.
+fn open(context: &Context<'_>, ask: &Ask, detail: &mut Detail<'_>, page: &mut Page) -> Option<Box<dyn List>> {
+    match &ask.place {
+        Place::Jobs => return Some(jobs::list(context)),
+        Place::Fires(job) => return Some(fires::list(context, job.as_ref())),
+        Place::Agenda => return Some(agenda::list(context)),
+        Place::Bindings => return Some(bindings::list(context)),
+        Place::Obligations => return Some(obligations::list(context)),
+        Place::Profiles => return Some(profiles::list(context)),
+        Place::Plan => return Some(plan::list(context)),
+        Place::History => return Some(history::applies(context)),
+        Place::Trash => return Some(history::trash(context)),
+        Place::Findings => return Some(findings::list(context)),
+        Place::Sessions => return Some(sessions::list(context)),
+        Place::Search(_) => return Some(sessions::hits(context)),
+        Place::Notepad(job) => return Some(notepad::list(context, job)),
+        Place::Fire(job, name) => fires::page(context, job, name, ask.unfolded || !ask.filter.is_empty(), detail),
+        Place::Transcript(session, message) => transcript::page(context, ask, session, *message, detail, page),
+        Place::Output(path) => texts::output(context, path, detail),
+        Place::Raw(_, text) => texts::raw(text, detail),
+        Place::Files(profile) => texts::files(context, profile, detail),
+        Place::Fleet => detail.doc.text(Tone::Dim, "A fleet is opened with `steward fleet HOST…`."),
     }
+    None
 }
 
 /// Names a row across refreshes.
@@ -191,9 +200,8 @@ pub fn key_of(parts: impl std::hash::Hash) -> u64 {
 impl Context<'_> {
     /// A table cell, masked before it is cut.
     fn cell(&self, tone: Tone, text: impl AsRef<str>) -> Line {
-        let text = text.as_ref();
-        let masked = self.reader.redactor().mask(&text[..text.floor_char_boundary(4_096)]);
-        vec![(tone, prefix(&visible(&masked), 200).into())]
+        const WIDEST: usize = 200;
+        vec![(tone, self.reader.redactor().show_start(text.as_ref(), 4 * WIDEST).inert().prefix(WIDEST))]
     }
 
     fn plain(&self, text: impl AsRef<str>) -> Line {
@@ -217,7 +225,9 @@ impl Context<'_> {
         match place {
             Place::Fires(Some(job)) => self.job_label(job),
             Place::Notepad(job) => format!("notepad of {}", self.job_label(job)),
-            Place::Fire(_, key) => format!("fire {}", prefix(key.rsplit("_2").next().unwrap_or(key), 12)),
+            Place::Fire(_, key) => {
+                format!("fire {}", self.reader.redactor().show(key.rsplit("_2").next().unwrap_or(key)).prefix(12))
+            }
             Place::Transcript(session, _) => session.id.clone(),
             Place::Output(path) => path.rsplit('/').next().unwrap_or_default().into(),
             Place::Raw(title, _) => format!("raw {title}"),

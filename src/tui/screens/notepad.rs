@@ -9,15 +9,15 @@ use crate::model::note::bytes_besides;
 use crate::model::profile::Flavor;
 use crate::plan::change::Change;
 use crate::plan::row::Row as PlanRow;
+use crate::text::table::Column;
+use crate::text::table::elastic;
+use crate::text::table::rigid;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Tone;
-use crate::tui::editors::NoteDraft;
+use crate::tui::editors::NoteToEdit;
 use crate::tui::keymap::Action;
-use crate::tui::page::Column;
 use crate::tui::page::Does;
 use crate::tui::page::Row;
-use crate::tui::page::elastic;
-use crate::tui::page::rigid;
 use crate::tui::screens::Context;
 use crate::tui::screens::Detail;
 use crate::tui::screens::jobs;
@@ -75,19 +75,13 @@ pub fn editor(context: &Context<'_>, job: &JobRef, key: Option<&String>) -> Does
         Change::Note { value, .. } => value.clone(),
         _ => None,
     });
-    let mut text = kept.or(seen.clone()).unwrap_or_default();
-    if redactor.revealing().finds(&text) {
-        // One of the home's own secrets is never shown, so the entry can only be replaced.
-        text.clear();
-    } else if redactor.finds(&text) {
-        return Does::Explain("Part of this value looks like a credential. Reveal it first, then edit.".into());
-    }
-    Does::EditNote(Box::new(NoteDraft {
+    let initial = redactor.editable(&kept.or(seen.clone()).unwrap_or_default());
+    Does::EditNote(Box::new(NoteToEdit {
         job: job.clone(),
         job_name: context.reader.job(job).map_or(job.id.to_string(), |job| job.name.clone()),
         key: key.cloned(),
         seen,
-        text,
+        initial,
         other_keys: notes.iter().map(|note| note.key.clone()).filter(|own| Some(own) != key).collect(),
         other_bytes: bytes_besides(&notes, key.map_or("", String::as_str)),
     }))
@@ -173,9 +167,12 @@ impl List for Notepad {
             .store(&self.job.profile)
             .zip(context.reader.job(&self.job))
             .is_some_and(|(store, job)| link::may_be_running(store, job, context.clock.now));
-        running.then(|| banner.text(Tone::Warn, "! The job is running, and the agent may change these notes."));
-        (!self.stored.is_empty())
-            .then(|| banner.text(Tone::Dim, &format!("{} of {JOB_BYTES} bytes used", bytes_besides(&self.stored, ""))));
+        if running {
+            banner.text(Tone::Warn, "! The job is running, and the agent may change these notes.");
+        }
+        if !self.stored.is_empty() {
+            banner.text(Tone::Dim, &format!("{} of {JOB_BYTES} bytes used", bytes_besides(&self.stored, "")));
+        }
     }
 
     fn around(&self, context: &Context<'_>, _: Option<&str>, Detail { links, .. }: &mut Detail<'_>) {

@@ -1,5 +1,6 @@
 //! The plan: declared rows beside staged ones.
 
+use crate::model::error::Error;
 use crate::model::ids::JobRef;
 use crate::model::time::Clock;
 use crate::plan::Plan;
@@ -9,15 +10,15 @@ use crate::plan::row::Origin;
 use crate::plan::row::Row as PlanRow;
 use crate::plan::row::Step;
 use crate::plan::write::Observed;
+use crate::text::table::Column;
+use crate::text::table::elastic;
+use crate::text::table::rigid;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::Column;
 use crate::tui::page::Does;
 use crate::tui::page::Links;
 use crate::tui::page::Row;
-use crate::tui::page::elastic;
-use crate::tui::page::rigid;
 use crate::tui::place::Place;
 use crate::tui::screens::Context;
 use crate::tui::screens::Detail;
@@ -40,7 +41,7 @@ const COLUMNS: [Column; 6] = [
 ];
 
 struct Rows {
-    plan: Option<Result<Arc<Plan>, String>>,
+    plan: Option<Result<Arc<Plan>, Error>>,
     /// In the order of apply, with the unchanged ones last.
     rows: Vec<PlanRow>,
 }
@@ -187,7 +188,7 @@ impl List for Rows {
     fn empty(&self) -> (Tone, String) {
         match &self.plan {
             None => (Tone::Dim, "Planning…".into()),
-            Some(Err(why)) => (Tone::Bad, why.clone()),
+            Some(Err(error)) => (Tone::Bad, error.sentence()),
             Some(Ok(_)) => {
                 (Tone::Dim, "Nothing is staged. Stage a change on a job or a note, or start with --setup FILE.".into())
             }

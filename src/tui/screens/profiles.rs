@@ -4,12 +4,15 @@ use crate::health::facts;
 use crate::health::facts::PROFILE_HEADERS as HEADERS;
 use crate::home::Store;
 use crate::home::link;
+use crate::model::profile::Flavor;
+use crate::plan::change::Change;
+use crate::text::table::Column;
+use crate::text::table::elastic;
+use crate::text::table::rigid;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
-use crate::tui::page::Column;
+use crate::tui::page::Does;
 use crate::tui::page::Row;
-use crate::tui::page::elastic;
-use crate::tui::page::rigid;
 use crate::tui::place::Place;
 use crate::tui::screens::Context;
 use crate::tui::screens::Detail;
@@ -88,6 +91,15 @@ impl List for Profiles {
         store.problems().iter().for_each(|problem| doc.text(Tone::Bad, &format!("cannot read {problem}")));
         doc.facts(&described);
         links.go(Action::Open, "other files", Some(Place::Files(name.clone())));
+        if store.dir.flavor == Flavor::Hermes {
+            let engaged = store.emergency_stop().0.is_none();
+            let change = Change::EmergencyStop { profile: name.clone(), engaged, reason: None };
+            links.offer(
+                Action::Pause,
+                if engaged { "emergency stop" } else { "lift the stop" },
+                Does::Stage(vec![change]),
+            );
+        }
         links.go(Action::Job, "jobs", Some(Place::Jobs.filtered(&**name)));
         links.go(Action::Binding, "bindings", Some(Place::Bindings.filtered(&**name)));
         context.offer_raw(links, name, serde_json::json!(link::profile(store)));

@@ -17,39 +17,34 @@ use crate::tui::screens::transcript;
 
 const MOST_FILES: usize = 10_000;
 
-pub fn write(context: &Context<'_>, ask: &Ask, detail: &mut Detail<'_>, page: &mut Page) {
-    match &ask.place {
-        Place::Fire(job, name) => fires::page(context, job, name, ask.unfolded || !ask.filter.is_empty(), detail),
-        Place::Transcript(session, message) => transcript::page(context, ask, session, *message, detail, page),
-        Place::Output(path) => output(context, path, detail),
-        Place::Raw(_, text) => {
-            detail.doc.text(Tone::Plain, text.trim_end());
-            detail.links.copyable("record", Some(text));
-        }
-        Place::Files(profile) => {
-            let files =
-                context.reader.store(profile).map(|store| other_files(&store.dir, MOST_FILES)).unwrap_or_default();
-            files.iter().for_each(|file| detail.doc.text(Tone::Plain, file));
-            match files.len() {
-                0 => detail.doc.text(Tone::Dim, "It has no other files."),
-                MOST_FILES => detail.doc.text(Tone::Dim, &format!("Only the first {MOST_FILES} are listed.")),
-                _ => {}
-            }
-        }
+pub fn raw(text: &str, detail: &mut Detail<'_>) {
+    detail.doc.text(Tone::Plain, text.trim_end());
+    detail.links.copyable("record", Some(text));
+}
+
+pub fn files(context: &Context<'_>, profile: &ProfileName, detail: &mut Detail<'_>) {
+    let files = context.reader.store(profile).map(|store| other_files(&store.dir, MOST_FILES)).unwrap_or_default();
+    for file in &files {
+        detail.doc.text(Tone::Plain, file);
+    }
+    match files.len() {
+        0 => detail.doc.text(Tone::Dim, "It has no other files."),
+        MOST_FILES => detail.doc.text(Tone::Dim, &format!("Only the first {MOST_FILES} are listed.")),
         _ => {}
     }
 }
 
-fn output(context: &Context<'_>, path: &str, Detail { doc, links }: &mut Detail<'_>) {
+pub fn output(context: &Context<'_>, path: &str, Detail { doc, links }: &mut Detail<'_>) {
     let file = context.reader.home.root.join(path);
     links.copyable("path", Some(file.display()));
     match outputs::text(&file) {
         Ok(text) => {
-            let masked = context.reader.redactor().mask(&text);
+            // Masked as a whole, because a key can span lines.
+            let masked = context.reader.redactor().show(&text);
             masked
                 .lines()
                 .for_each(|line| doc.text(if line.starts_with('#') { Tone::Accent } else { Tone::Plain }, line));
-            links.copyable("answer", Some(outputs::answer(&masked)));
+            links.copyable("answer", Some(outputs::answer(&text)));
         }
         Err(error) => doc.text(Tone::Bad, &format!("cannot read {path}: {error}")),
     }

@@ -38,14 +38,13 @@ fn arguments(call: &ToolCall) -> String {
 fn folded(doc: &mut Doc<'_>, lead: &[(Tone, &str)], tone: Tone, text: &str, limit: usize) {
     let start = doc.lines.len();
     // More than this cannot be among the first lines, so it is not laid out.
-    let enough = text.floor_char_boundary(limit.saturating_mul(doc.width * 4).saturating_add(8_192));
-    doc.prose(lead, tone, text[..enough].trim_end());
+    let enough = limit.saturating_mul(doc.width * 4).saturating_add(4_096);
+    let shown = doc.redactor.show_start(text, enough);
+    let is_cut = text.len() > enough.saturating_add(4_096);
+    doc.prose(lead, tone, shown.trim_end());
     if let Some(hidden) = (doc.lines.len() - start).checked_sub(limit).filter(|hidden| *hidden > 1) {
         doc.lines.truncate(start + limit);
-        doc.text(
-            Tone::Accent,
-            &format!("  … {hidden}{} more lines folded", if enough < text.len() { "+" } else { "" }),
-        );
+        doc.text(Tone::Accent, &format!("  … {hidden}{} more lines folded", if is_cut { "+" } else { "" }));
     }
 }
 

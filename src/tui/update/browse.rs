@@ -123,7 +123,7 @@ impl Update<'_> {
     fn step(&mut self, action: Action) {
         let (layout, view) = (Layout::of(self.model), &mut self.model.view);
         let Some(page) = &view.page else { return };
-        let Some(table) = page.table.as_ref().filter(|_| !view.on_detail) else {
+        let Some(table) = (if view.on_detail { None } else { page.table.as_ref() }) else {
             let height = usize::from(layout.text.height);
             let end = page.text.len().saturating_sub(height);
             view.scroll = moved(action, view.scroll, end, height.saturating_sub(1)).unwrap_or(0);
@@ -156,7 +156,7 @@ impl Update<'_> {
     }
 
     fn copy(&mut self, action: Action) {
-        match self.model.view.page.as_ref().and_then(|page| page.links.copy.first()) {
+        match self.model.view.page.as_ref().and_then(|page| page.copy.first()) {
             None => self.model.say(Tone::Dim, "There is nothing to copy here."),
             Some((_, value)) if action == Action::Copy => self.effects.push(Effect::Copy(value.clone())),
             Some(_) => self.model.mode = Mode::CopyField { choice: 0 },
@@ -186,7 +186,9 @@ impl Update<'_> {
         }
         let revealed = self.model.shared.reveal;
         let mut left = self.switch_to(to.into());
-        left.page.iter_mut().filter(|_| revealed).for_each(|page| (page.text, page.table) = (Vec::new(), None));
+        if revealed && let Some(page) = &mut left.page {
+            (page.text, page.table) = (Vec::new(), None);
+        }
         self.model.trail.push(left);
         if self.model.trail.len() > LONGEST_TRAIL {
             self.model.trail.remove(1);
@@ -224,20 +226,15 @@ impl Update<'_> {
     fn take_offer(&mut self, action: Action) {
         let (view, keymap) = (&self.model.view, &self.model.config.keymap);
         let Some(page) = &view.page else { return };
-        let Some(does) = page.links.offers.iter().find(|offer| offer.action == action).map(|offer| offer.does.clone())
-        else {
-            let marked = page
-                .table
-                .as_ref()
-                .and_then(|table| table.row(view.selected)?.job.clone())
-                .filter(|_| action == Action::Mark);
-            return match marked {
-                Some((job, enabled)) => {
+        let Some(does) = page.offers.iter().find(|offer| offer.action == action).map(|offer| offer.does.clone()) else {
+            let job = page.table.as_ref().and_then(|table| table.row(view.selected)?.job.clone());
+            return match job {
+                Some((job, enabled)) if action == Action::Mark => {
                     if self.model.marks.remove(&job).is_none() {
                         self.model.marks.insert(job, enabled);
                     }
                 }
-                None => self.model.say(
+                _ => self.model.say(
                     Tone::Dim,
                     format!(
                         "{} does nothing here; {} lists the keys.",
@@ -261,17 +258,20 @@ impl Update<'_> {
                 }
                 self.plan(None);
             }
-            Does::EditNote(draft) => self.model.mode = Mode::Note(Box::new(NoteEditor::new(*draft))),
-            Does::EditJob(draft) => self.model.mode = Mode::Form(Box::new(JobForm::new(*draft))),
+            Does::EditNote(note) => {
+                self.model.mode =
+                    Mode::Note(Box::new(NoteEditor::open(*note, &self.model.drafts, &self.model.redactor)))
+            }
+            Does::EditJob(job) => self.model.mode = Mode::Form(Box::new(JobForm::open(*job, &self.model.drafts))),
             Does::OpenHost(host) => self.effects.push(Effect::OpenHost(host)),
             Does::Explain(why) => self.model.say(Tone::Warn, why),
         }
     }
 
-    fn refuse_if_read_only(&mut self) -> bool {
-        let why = self.model.door.clone().and_then(Result::err);
-        why.iter().for_each(|why| self.model.say(Tone::Warn, format!("Read-only: {why}")));
-        why.is_some()
+    pub(super) fn refuse_if_read_only(&mut self) -> bool {
+        let Some(Err(error)) = &self.model.door else { return false };
+        self.model.say(Tone::Warn, format!("Read-only: {}", error.sentence()));
+        true
     }
 
     fn stage_marked(&mut self, action: Action) {

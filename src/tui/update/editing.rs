@@ -1,5 +1,8 @@
 //! Keys in the note editor and the job form.
 
+use crate::ledger::drafts::Draft;
+use crate::ledger::drafts::DraftKey;
+use crate::model::error::Error;
 use crate::model::fields::Field;
 use crate::text::one_line;
 use crate::tui::doc::Tone;
@@ -11,6 +14,7 @@ use crate::tui::tasks::Staging;
 use crate::tui::update::Update;
 use crate::tui::update::cancels;
 use crate::tui::update::is_control;
+use crossterm::event::KeyEvent;
 use crossterm::event::{Event, KeyCode};
 use ratatui_textarea::TextArea;
 
@@ -24,45 +28,82 @@ fn focused(mode: &mut Mode) -> Option<(&mut TextArea<'static>, bool)> {
 }
 
 impl Update<'_> {
-    pub(super) fn edit(&mut self, event: Event) {
-        let Some((area, multi_line)) = focused(&mut self.model.mode) else { return };
-        let key = match event {
-            Event::Key(key) => key,
-            Event::Paste(text) => {
-                // Terminals paste a line break as a carriage return.
-                area.insert_str(if multi_line {
-                    text.replace("\r\n", "\n").replace('\r', "\n")
-                } else {
-                    one_line(&text)
-                });
-                return;
-            }
-            _ => return,
-        };
+    pub(super) fn edit(&mut self, event: &Event) {
+        let in_form = matches!(self.model.mode, Mode::Form(_));
+        let Some((area, is_multi_line)) = focused(&mut self.model.mode) else { return };
+        let key = event.as_key_event().unwrap_or(KeyEvent::from(KeyCode::Null));
         match key.code {
             _ if is_control(key, 's') => self.save(),
-            _ if is_control(key, 'e') => self.effects.push(Effect::ExternalEditor(editors::text(area))),
-            _ if is_control(key, 'u') => _ = area.delete_line_by_head(),
-            _ if is_control(key, 'z') => _ = area.undo(),
+            _ if is_control(key, 'e') => self.hand_to_editor(),
             _ if cancels(key) => self.cancel_editing(),
             KeyCode::Tab => self.refocus(1),
             KeyCode::BackTab => self.refocus(-1),
-            KeyCode::Enter if !multi_line => self.refocus(1),
+            KeyCode::Enter if !is_multi_line => self.refocus(1),
             KeyCode::Up | KeyCode::Down => {
                 let before = area.cursor();
                 area.input(key);
-                if area.cursor() == before && matches!(self.model.mode, Mode::Form(_)) {
+                if area.cursor() == before && in_form {
                     self.refocus(if key.code == KeyCode::Up { -1 } else { 1 });
                 }
             }
-            _ if !multi_line && (is_control(key, 'm') || is_control(key, 'j')) => {}
-            _ => _ = area.input(key),
+            _ => {
+                editors::type_into(area, event, is_multi_line);
+                self.keep_draft(false);
+            }
         }
+    }
+
+    /// The open editor's draft, and whether its text differs from what it was opened on.
+    fn draft(&self) -> Option<(DraftKey, Draft, bool)> {
+        let now = self.model.clock.now;
+        match &self.model.mode {
+            Mode::Note(editor) => Some((editor.draft_key(), editor.draft(now), editor.is_changed())),
+            Mode::Form(form) => Some((form.draft_key(), form.draft(now), !form.changed().is_empty())),
+            _ => None,
+        }
+    }
+
+    fn keep_draft(&mut self, even_if_unchanged: bool) {
+        let Some((key, draft, is_changed)) = self.draft() else { return };
+        if is_changed || even_if_unchanged {
+            self.model.drafts.insert(key.clone(), draft.clone());
+            self.effects.push(Effect::KeepDraft(key, Some(draft)));
+        } else {
+            self.discard_draft(key);
+        }
+    }
+
+    fn discard_draft(&mut self, key: DraftKey) {
+        if self.model.drafts.remove(&key).is_some() {
+            self.effects.push(Effect::KeepDraft(key, None));
+        }
+    }
+
+    /// For when the text has been staged, or the operator has chosen to lose it.
+    pub(super) fn close_editor(&mut self) {
+        if let Some((key, ..)) = self.draft() {
+            self.discard_draft(key);
+        }
+        self.model.mode = Mode::Browse;
+        self.model.discarding = false;
+    }
+
+    fn hand_to_editor(&mut self) {
+        let Some((key, draft, _)) = self.draft() else { return };
+        let field = match &self.model.mode {
+            Mode::Form(form) => FORM[form.focus].0.key(),
+            Mode::Note(editor) if editor.on_key => "key",
+            _ => "value",
+        };
+        // The editor's file is found again through its draft.
+        self.keep_draft(true);
+        let text = draft.texts.get(field).cloned().unwrap_or_default();
+        self.effects.push(Effect::ExternalEditor { draft: key, field: field.into(), text });
     }
 
     fn refocus(&mut self, by: isize) {
         match &mut self.model.mode {
-            Mode::Note(editor) => editor.on_key = !editor.on_key && editor.draft.key.is_none(),
+            Mode::Note(editor) => editor.on_key = !editor.on_key && editor.note.key.is_none(),
             Mode::Form(form) => form.focus = (form.focus + FORM.len()).saturating_add_signed(by) % FORM.len(),
             _ => {}
         }
@@ -72,7 +113,7 @@ impl Update<'_> {
     fn save(&mut self) {
         let staging = match &self.model.mode {
             Mode::Note(editor) => editor.change().map(Staging::Note),
-            Mode::Form(form) => form.submission().map(|typed| Staging::Job(form.draft.clone(), typed)),
+            Mode::Form(form) => form.submission().map(|typed| Staging::Job(form.job.clone(), typed)),
             _ => return,
         };
         match staging {
@@ -80,33 +121,27 @@ impl Update<'_> {
                 self.model.saving = true;
                 self.plan(Some(staging));
             }
-            Err(why) => self.model.say(Tone::Bad, why),
+            Err(refusal) => self.model.say(Tone::Bad, refusal.to_string()),
         }
     }
 
     fn cancel_editing(&mut self) {
-        let unsaved = match &self.model.mode {
-            Mode::Note(editor) => {
-                editors::text(&editor.value) != editor.draft.text
-                    || editor.draft.key.is_none() && !editor.key.is_empty()
-            }
-            Mode::Form(form) => !form.changed().is_empty(),
-            _ => false,
-        };
+        let unsaved = self.draft().is_some_and(|(.., is_changed)| is_changed);
         if unsaved && !std::mem::replace(&mut self.model.discarding, true) {
             self.model.say(Tone::Warn, "Your text is not saved. esc again discards it; ctrl-s saves it.");
         } else {
-            (self.model.mode, self.model.discarding) = (Mode::Browse, false);
+            self.close_editor();
         }
     }
 
-    pub(super) fn edited(&mut self, text: Result<String, String>) {
+    pub(super) fn edited(&mut self, text: Result<String, Error>) {
         match (text, focused(&mut self.model.mode)) {
-            (Ok(text), Some((area, multi_line))) => {
-                *area = editors::area(&if multi_line { text } else { one_line(&text) })
+            (Ok(text), Some((area, is_multi_line))) => {
+                *area = editors::area(&if is_multi_line { text } else { one_line(&text) });
+                self.keep_draft(false);
             }
-            (Err(why), _) => self.model.say(Tone::Bad, why),
-            _ => {}
+            (Ok(_), None) => {}
+            (Err(error), _) => self.model.say(Tone::Bad, error.sentence()),
         }
     }
 }

@@ -119,7 +119,7 @@ impl Update<'_> {
             (Mode::Browse, Event::Key(key)) => self.browse(key),
             (Mode::Review(_), Event::Key(key)) => self.review_key(key),
             (Mode::Review(_), Event::Paste(_)) => self.model.say(Tone::Warn, "Consent must be typed, not pasted."),
-            (Mode::Note(_) | Mode::Form(_), event) => self.edit(event),
+            (Mode::Note(_) | Mode::Form(_), event) => self.edit(&event),
             (_, event) => self.prompt(&event),
         }
     }
@@ -180,10 +180,10 @@ impl Update<'_> {
         }
         let saved = staged.is_some() && std::mem::take(&mut self.model.saving);
         match staged {
-            Some(Err(why)) => self.model.say(Tone::Bad, why),
+            Some(Err(error)) => self.model.say(Tone::Bad, error.sentence()),
             Some(Ok(said)) => {
                 if saved {
-                    self.model.mode = Mode::Browse;
+                    self.close_editor();
                 }
                 match offer {
                     Some((plan, request)) => self.open_review(plan, request),
@@ -207,25 +207,15 @@ impl Update<'_> {
                 view.top = (view.top + table.selected).saturating_sub(view.selected);
             }
             (view.selected, view.key) = (table.selected, table.row(table.selected).map(|row| row.key));
-            view.widths.resize(table.columns.len(), 0);
-            for (at, known) in view.widths.iter_mut().enumerate() {
-                let cells = table
-                    .rows
-                    .iter()
-                    .filter_map(|row| row.cells.get(at))
-                    .map(|cell| cell.iter().map(|(_, text)| width(text)).sum());
-                *known = cells.fold(*known, usize::max);
+            for row in &table.rows {
+                view.widths.grow(row.cells.iter().map(crate::tui::view::line_width));
             }
         }
         if view.page.is_none() {
             (view.scroll, view.following) = (page.start.unwrap_or(0), page.live && page.start.is_none());
         }
-        if let Some(hit) = page
-            .hits
-            .iter()
-            .find(|hit| **hit >= view.scroll)
-            .or(page.hits.first())
-            .filter(|_| std::mem::take(&mut view.seeking))
+        if let Some(hit) = page.hits.iter().find(|hit| **hit >= view.scroll).or(page.hits.first())
+            && std::mem::take(&mut view.seeking)
         {
             (view.scroll, view.following) = (*hit, false);
         }

@@ -2,6 +2,7 @@
 
 use crate::text::query::Query;
 use crate::tui::doc::Tone;
+use crate::tui::editors::type_at_end;
 use crate::tui::keymap::Action;
 use crate::tui::model::Effect;
 use crate::tui::model::Mode;
@@ -32,22 +33,6 @@ pub fn palette_choices(model: &Model, typed: &str) -> Vec<String> {
     choices
 }
 
-/// Applies a key or a paste to a one-line text, and says whether it changed.
-fn type_into(text: &mut String, event: &Event) -> bool {
-    let before = text.len();
-    match event {
-        Event::Paste(pasted) => *text += &crate::text::one_line(pasted),
-        Event::Key(key) if key.code == KeyCode::Backspace || is_control(*key, 'h') => _ = text.pop(),
-        Event::Key(key) if is_control(*key, 'u') => text.clear(),
-        Event::Key(key) if is_control(*key, 'w') => {
-            text.truncate(text.trim_end().rfind(' ').map_or(0, |space| space + 1))
-        }
-        Event::Key(key) => text.extend(typed(*key)),
-        _ => {}
-    }
-    text.len() != before
-}
-
 impl Update<'_> {
     pub(super) fn prompt(&mut self, event: &Event) {
         let key = event.as_key_event().unwrap_or(KeyEvent::from(KeyCode::Null));
@@ -62,7 +47,7 @@ impl Update<'_> {
                 false
             }
             _ if cancels => false,
-            Mode::Filter if type_into(&mut self.model.view.filter, event) => {
+            Mode::Filter if type_at_end(&mut self.model.view.filter, event) => {
                 self.refilter();
                 true
             }
@@ -81,7 +66,7 @@ impl Update<'_> {
             }
             Mode::Palette { typed, choice } => {
                 let last = palette_choices(self.model, typed).len().saturating_sub(1);
-                *choice = if type_into(typed, event) {
+                *choice = if type_at_end(typed, event) {
                     0
                 } else {
                     arrow.and_then(|action| moved(action, *choice, last, 5)).unwrap_or(*choice)
@@ -97,7 +82,7 @@ impl Update<'_> {
                 to.is_some()
             }
             Mode::CopyField { choice } => {
-                let fields = self.model.view.page.as_ref().map_or(&[][..], |page| &page.links.copy);
+                let fields = self.model.view.page.as_ref().map_or(&[][..], |page| &page.copy);
                 let by_number = typed(key).and_then(|digit| digit.to_digit(10)?.checked_sub(1)).map(|at| at as usize);
                 let chosen =
                     by_number.or((key.code == KeyCode::Enter).then_some(*choice)).and_then(|at| fields.get(at));

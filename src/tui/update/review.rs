@@ -4,6 +4,7 @@ use crate::engine::Request;
 use crate::plan::Consent;
 use crate::plan::Plan;
 use crate::tui::doc::Tone;
+use crate::tui::editors::type_at_end;
 use crate::tui::keymap::Action;
 use crate::tui::model::Effect;
 use crate::tui::model::Mode;
@@ -20,10 +21,12 @@ use std::sync::Arc;
 
 impl Update<'_> {
     pub(super) fn review(&mut self) {
-        match (self.model.shared.plan.clone(), self.model.door.clone()) {
-            (_, Some(Err(why))) => self.model.say(Tone::Warn, format!("Read-only: {why}")),
-            (Some(Err(why)), _) => self.model.say(Tone::Bad, why),
-            (Some(Ok(plan)), _) if plan.rows.iter().any(review::is_shown) => {
+        if self.refuse_if_read_only() {
+            return;
+        }
+        match self.model.shared.plan.clone() {
+            Some(Err(error)) => self.model.say(Tone::Bad, error.sentence()),
+            Some(Ok(plan)) if plan.rows.iter().any(review::is_shown) => {
                 self.open_review(plan, self.model.request.clone())
             }
             _ => self.model.say(Tone::Dim, "There is nothing to apply. Stage a change first."),
@@ -39,6 +42,7 @@ impl Update<'_> {
             typed: String::new(),
             scroll: 0,
             stage: Stage::Asking,
+            revealed: false,
             progress: Default::default(),
         }));
     }
@@ -47,8 +51,16 @@ impl Update<'_> {
         let Mode::Review(shown) = &self.model.mode else { return };
         let (last, page) = review::scroll_range(self.model, shown);
         let needs_phrase = matches!(shown.stage, Stage::Asking) && shown.plan.consent_phrase().is_some();
-        let action = self.model.config.keymap.action(key).filter(|_| !needs_phrase || typed(key).is_none());
+        let bound = self.model.config.keymap.action(key);
+        // While a phrase is being typed, its letters are not commands.
+        let is_of_phrase =
+            typed(key).is_some_and(|letter| needs_phrase && (bound != Some(Action::Reveal) || !letter.is_uppercase()));
+        let action = if is_of_phrase { None } else { bound };
         let Mode::Review(review) = &mut self.model.mode else { return };
+        if action == Some(Action::Reveal) && matches!(review.stage, Stage::Asking) {
+            review.revealed = !review.revealed;
+            return;
+        }
         if let Some(to) = action.and_then(|action| moved(action, review.scroll, last, page)) {
             review.scroll = to;
             return;
@@ -76,12 +88,7 @@ impl Update<'_> {
             Stage::Asking if !needs_phrase => matches!(typed(key), Some('y' | 'Y')).then_some(Consent::Yes),
             Stage::Asking if key.code == KeyCode::Enter => Some(Consent::Typed(&review.typed)),
             Stage::Asking => {
-                if key.code == KeyCode::Backspace || is_control(key, 'h') {
-                    review.typed.pop();
-                } else if is_control(key, 'u') {
-                    review.typed.clear();
-                }
-                review.typed.extend(typed(key).filter(|_| review.typed.len() < 24));
+                type_at_end(&mut review.typed, &crossterm::event::Event::Key(key));
                 None
             }
         };

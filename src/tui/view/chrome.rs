@@ -1,8 +1,7 @@
 //! The header and the footer.
 
 use crate::plan::row::Step;
-use crate::text::truncate;
-use crate::text::visible;
+use crate::text::Shown;
 use crate::text::width;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Line;
@@ -26,15 +25,16 @@ fn has_crumbs(model: &Model) -> bool {
 /// The lines under the tabs: why the home is read-only, and the way here.
 fn notes(model: &Model) -> Vec<Line> {
     let mut doc = Doc::new(model.size.0.into(), &model.redactor);
-    model
-        .door
-        .iter()
-        .filter_map(|door| door.as_ref().err())
-        .for_each(|why| doc.hanging(&[(Tone::Warn, "read-only: ")], &[(Tone::Dim, why)]));
+    if let Some(Err(error)) = &model.door {
+        doc.hanging(&[(Tone::Warn, "read-only: ")], &[(Tone::Dim, &error.sentence())]);
+    }
     doc.lines.truncate(2);
     if has_crumbs(model) {
-        let titles =
-            model.trail.iter().chain([&model.view]).map(|view| view.page.as_ref().map_or("…", |page| &page.title));
+        let titles = model
+            .trail
+            .iter()
+            .chain([&model.view])
+            .map(|view| view.page.as_ref().map_or("…".into(), |page| page.title.clone()));
         let mut crumbs: Line =
             titles.flat_map(|title| [piece(Tone::Dim, " › "), piece(Tone::Dim, title)]).skip(1).collect();
         crumbs.last_mut().into_iter().for_each(|last| last.0 = Tone::Accent);
@@ -52,17 +52,19 @@ pub fn header_rows(model: &Model) -> usize {
 
 pub fn header(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let columns = usize::from(model.size.0);
-    let clock = vec![piece(Tone::Dim, model.clock.now.format(&model.clock.zone, " %H:%M %Z"))];
-    let scope =
-        model.shared.scope.as_ref().map_or("all profiles".into(), |profile| format!("profile {}", visible(profile)));
+    let clock = vec![model.piece(Tone::Dim, model.clock.now.format(&model.clock.zone, " %H:%M %Z"))];
+    let scope = model.shared.scope.as_ref().map_or("all profiles".into(), |profile| format!("profile {profile}"));
     let door = match &model.door {
         None => piece(Tone::Dim, ""),
-        Some(Ok(name)) => piece(Tone::Dim, format!("  writes via {}", visible(name))),
+        Some(Ok(name)) => model.piece(Tone::Dim, format!("  writes via {name}")),
         Some(Err(_)) => piece(Tone::Warn, "  read-only"),
     };
-    let after = if model.is_fleet() { Vec::new() } else { vec![piece(Tone::Strong, format!("  {scope}")), door] };
+    let after = if model.is_fleet() { Vec::new() } else { vec![model.piece(Tone::Strong, format!("  {scope}")), door] };
     let room = columns.saturating_sub("steward  ".len() + line_width(&after) + line_width(&clock));
-    let title = [piece(Tone::Accent, "steward  "), piece(Tone::Plain, shortened(&visible(&model.title), room))];
+    let title = [
+        piece(Tone::Accent, "steward  "),
+        piece(Tone::Plain, shortened(model.redactor.show(&model.title).inert(), room)),
+    ];
     canvas.line(layout.header, 0, &title.into_iter().chain(after).collect());
     canvas.right(layout.header, 0, &clock);
     canvas.line(layout.header, 1, &tabs(model, columns));
@@ -72,11 +74,16 @@ pub fn header(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
 }
 
 /// `host:/a/long/path` loses its middle, because both ends tell homes apart.
-fn shortened(place: &str, room: usize) -> String {
-    let (host, path) = place.split_at(place.find(':').map_or(0, |colon| colon + 1));
-    let tail = path.char_indices().map(|(at, _)| &path[at..]).find(|tail| width(host) + width(tail) < room);
-    tail.filter(|_| width(place) > room)
-        .map_or_else(|| truncate(place, room).into_owned(), |tail| format!("{host}…{tail}"))
+fn shortened(place: Shown, room: usize) -> Shown {
+    if width(&place) <= room {
+        return place;
+    }
+    let path = place.find(':').map_or(0, |colon| colon + 1);
+    let mut tails = place.char_indices().map(|(at, _)| at).filter(|at| *at >= path);
+    match tails.find(|tail| width(&place[..path]) + width(&place[*tail..]) < room) {
+        Some(tail) => place.part(0..path) + "…" + place.part(tail..place.len()),
+        None => place.truncated(room),
+    }
 }
 
 fn tabs(model: &Model, columns: usize) -> Line {
@@ -85,39 +92,36 @@ fn tabs(model: &Model, columns: usize) -> Line {
     }
     let root = &model.trail.first().unwrap_or(&model.view).place;
     let pending = model.plan().map_or(0, |plan| plan.rows.iter().filter(|row| row.step != Step::Converged).count());
-    let spelt = |gap: &str| -> Line {
+    let spelt = |gap: &str, history: &str| -> Line {
         let tab = |(index, (name, place)): (usize, &(&str, Place))| {
+            let name = if *place == Place::History { history } else { name };
             let count = match &model.shared.plan {
                 Some(Err(_)) if *place == Place::Plan => "(!)".into(),
                 _ if *place == Place::Plan && pending > 0 => format!("({pending})"),
                 _ => String::new(),
             };
             let key = model.config.keymap.label(Action::Tab(index));
-            match place == root {
-                true => vec![piece(Tone::Hit, format!("[{key}{gap}{name}{count}]")), piece(Tone::Plain, " ")],
-                false => vec![
-                    piece(Tone::Accent, key + gap),
-                    piece(Tone::Plain, *name),
-                    piece(Tone::Warn, count),
+            if place == root {
+                vec![model.piece(Tone::Hit, format!("[{key}{gap}{name}{count}]")), piece(Tone::Plain, " ")]
+            } else {
+                vec![
+                    model.piece(Tone::Accent, key + gap),
+                    model.piece(Tone::Plain, name),
+                    model.piece(Tone::Warn, count),
                     piece(Tone::Plain, " "),
-                ],
+                ]
             }
         };
         Place::TABS.iter().enumerate().flat_map(tab).collect()
     };
-    let mut line = spelt(" ");
     // At 80 columns the last tab gives up a few letters to the plan's count.
-    if line_width(&line) > columns + 1 {
-        line.iter_mut().for_each(|(_, text)| *text = text.replace("History", "Hist"));
-    }
-    if line_width(&line) > columns + 1 { spelt("") } else { line }
+    let mut roomy = ["History", "Hist"].into_iter().map(|history| spelt(" ", history));
+    roomy.find(|line| line_width(line) <= columns + 1).unwrap_or_else(|| spelt("", "History"))
 }
 
-fn hints(pairs: impl IntoIterator<Item = (String, &'static str)>) -> Vec<Line> {
-    pairs
-        .into_iter()
-        .map(|(key, hint)| vec![piece(Tone::Accent, key), piece(Tone::Plain, format!(" {hint}  "))])
-        .collect()
+fn hints(model: &Model, pairs: impl IntoIterator<Item = (String, &'static str)>) -> Vec<Line> {
+    let hint = |(key, hint)| vec![model.piece(Tone::Accent, key), piece(Tone::Plain, Shown::from(" ") + hint + "  ")];
+    pairs.into_iter().map(hint).collect()
 }
 
 fn browse_hints(model: &Model, room: usize) -> Line {
@@ -125,7 +129,7 @@ fn browse_hints(model: &Model, room: usize) -> Line {
         (&model.view, |(action, hint): (Action, &'static str)| (model.config.keymap.label(action), hint));
     let writable = !matches!(model.door, Some(Err(_)));
     let page = view.page.iter();
-    let offered = page.clone().flat_map(|page| &page.links.offers).filter(|offer| {
+    let offered = page.clone().flat_map(|page| &page.offers).filter(|offer| {
         !offer.hint.is_empty() && (writable || !offer.does.writes()) && !matches!(offer.does, Does::Explain(_))
     });
     let pending =
@@ -137,13 +141,16 @@ fn browse_hints(model: &Model, room: usize) -> Line {
     ];
     let later = [
         (true, Action::Filter, if view.place.is_text() { "search" } else { "filter" }),
-        (page.clone().any(|page| !page.links.copy.is_empty()), Action::Copy, "copy"),
+        (page.clone().any(|page| !page.copy.is_empty()), Action::Copy, "copy"),
         (!model.trail.is_empty(), Action::Back, "back"),
     ];
     let wanted = |(shown, action, hint): (bool, Action, &'static str)| shown.then_some((action, hint));
-    let mut own =
-        hints(first.into_iter().filter_map(wanted).chain(offered.map(|offer| (offer.action, offer.hint))).map(label));
+    let mut own = hints(
+        model,
+        first.into_iter().filter_map(wanted).chain(offered.map(|offer| (offer.action, offer.hint))).map(label),
+    );
     let always = hints(
+        model,
         later
             .into_iter()
             .filter_map(wanted)
@@ -156,38 +163,47 @@ fn browse_hints(model: &Model, room: usize) -> Line {
     }
     let mut line: Line = own.into_iter().chain(always).flatten().collect();
     // The gap after the last hint was not counted, so it must not be drawn.
-    line.last_mut().into_iter().for_each(|(_, text)| text.truncate(text.trim_end().len()));
+    if let Some((_, text)) = line.last_mut() {
+        *text = text.trimmed_end();
+    }
     line
 }
 
 /// The filter, the marks and the place in the list.
 fn status(model: &Model) -> Line {
-    let (view, mut line) = (&model.view, Line::new());
-    line.extend((!model.marks.is_empty()).then(|| piece(Tone::Warn, format!(" {} marked", model.marks.len()))));
-    line.extend(view.problems_only.then(|| piece(Tone::Warn, " problems")));
-    line.extend(
-        (!view.filter.is_empty() && !matches!(model.mode, Mode::Filter))
-            .then(|| piece(Tone::Warn, format!(" /{}", truncate(&visible(&view.filter), 16)))),
-    );
-    line.extend(view.following.then(|| piece(Tone::Good, " following")));
-    line.extend(view.page.as_ref().and_then(|page| {
-        match &page.table {
-            Some(table) if table.total < table.unfiltered => {
-                Some(piece(Tone::Dim, format!(" {} of {}", table.total, table.unfiltered)))
-            }
-            Some(table) => (table.total >= Layout::of(model).list.height.into())
-                .then(|| piece(Tone::Dim, format!(" {}/{}", view.selected + 1, table.total))),
-            None => (!view.filter.is_empty()).then(|| piece(Tone::Dim, format!(" {} found", page.hits.len()))),
+    let view = &model.view;
+    let mut line = Line::new();
+    if !model.marks.is_empty() {
+        line.push(model.piece(Tone::Warn, format!(" {} marked", model.marks.len())));
+    }
+    if view.problems_only {
+        line.push(piece(Tone::Warn, " problems"));
+    }
+    if !view.filter.is_empty() && !matches!(model.mode, Mode::Filter) {
+        line.push(piece(Tone::Warn, Shown::from(" /") + model.redactor.show(&view.filter).inert().truncated(16)));
+    }
+    if view.following {
+        line.push(piece(Tone::Good, " following"));
+    }
+    let Some(page) = &view.page else { return line };
+    let position = match &page.table {
+        Some(table) if table.total < table.unfiltered => format!(" {} of {}", table.total, table.unfiltered),
+        Some(table) if table.total >= Layout::of(model).list.height.into() => {
+            format!(" {}/{}", view.selected + 1, table.total)
         }
-    }));
+        None if !view.filter.is_empty() => format!(" {} found", page.hits.len()),
+        _ => return line,
+    };
+    line.push(model.piece(Tone::Dim, position));
     line
 }
 
 pub fn footer(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
-    let fixed =
-        |pairs: &[(&str, &'static str)]| hints(pairs.iter().map(|(key, hint)| ((*key).to_owned(), *hint))).concat();
-    let entry = |lead: &str, text: &str| {
-        vec![piece(Tone::Accent, lead), piece(Tone::Plain, visible(text)), piece(Tone::Hit, " ")]
+    let fixed = |pairs: &[(&str, &'static str)]| {
+        hints(model, pairs.iter().map(|(key, hint)| ((*key).to_owned(), *hint))).concat()
+    };
+    let entry = |lead: &'static str, text: &str| {
+        vec![piece(Tone::Accent, lead), model.piece(Tone::Plain, text), piece(Tone::Hit, " ")]
     };
     let status = if matches!(model.mode, Mode::Browse | Mode::Filter) { status(model) } else { Line::new() };
     let line = match &model.mode {
@@ -214,6 +230,17 @@ pub fn footer(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
             (Stage::Asking, _) if review.plan.work().next().is_none() => fixed(&[("esc", "close")]),
             (Stage::Asking, Some(_)) => {
                 fixed(&[("enter", "apply, once typed"), ("up down", "scroll"), ("esc", "cancel")])
+            }
+            (Stage::Asking, None)
+                if review.plan.rows.iter().any(|row| !row.hidden_changes(&model.redactor).is_empty()) =>
+            {
+                let reveal = model.config.keymap.label(Action::Reveal);
+                fixed(&[
+                    ("y", "apply"),
+                    (&reveal, if review.revealed { "mask" } else { "reveal" }),
+                    ("j k", "scroll"),
+                    ("esc", "not now"),
+                ])
             }
             (Stage::Asking, None) => fixed(&[("y", "apply"), ("j k", "scroll"), ("esc", "not now")]),
             (Stage::Applying, _) => fixed(&[("esc", "stop after this row")]),

@@ -5,7 +5,8 @@ use crate::model::note::JOB_BYTES;
 use crate::model::note::VALUE_BYTES;
 use crate::model::schedule::Schedule;
 use crate::model::time::Clock;
-use crate::text::visible;
+use crate::model::time::Time;
+use crate::text::Editable;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Tone;
 use crate::tui::editors;
@@ -35,7 +36,11 @@ fn field(
     canvas.line(
         area,
         0,
-        &vec![if focused { piece(Tone::Accent, format!("> {label}")) } else { piece(Tone::Dim, format!("  {label}")) }],
+        &vec![if focused {
+            model.piece(Tone::Accent, format!("> {label}"))
+        } else {
+            model.piece(Tone::Dim, format!("  {label}"))
+        }],
     );
     let value = Rect { x: area.x.saturating_add(LABELS), ..area }.intersection(area).intersection(canvas.buffer.area);
     if focused && !value.is_empty() {
@@ -49,7 +54,7 @@ fn field(
         canvas.line(
             Rect { x: value.x.saturating_add(focused.into()), ..value }.intersection(value),
             0,
-            &vec![piece(Tone::Dim, hint)],
+            &vec![model.piece(Tone::Dim, hint)],
         );
     }
 }
@@ -60,52 +65,69 @@ fn title(canvas: &mut Canvas<'_>, model: &Model, area: &mut Rect, title: &str) {
     canvas.lines(take_top(area, 1), &doc.lines, 0);
 }
 
+/// Says that the text is a draft, and what its numbered masks are.
+fn notices(canvas: &mut Canvas<'_>, model: &Model, area: &mut Rect, draft_of: Option<Time>, has_masks: bool) {
+    let mut doc = Doc::new(area.width.into(), &model.redactor);
+    if let Some(typed_at) = draft_of {
+        doc.text(
+            Tone::Warn,
+            &format!("This is your unsaved draft from {}. esc twice discards it.", model.clock.relative(typed_at)),
+        );
+    }
+    if has_masks {
+        doc.text(Tone::Dim, "Each [masked:N] stands for hidden text, which is kept unless you delete it.");
+    }
+    canvas.lines(take_top(area, doc.lines.len()), &doc.lines, 0);
+}
+
 pub fn note(canvas: &mut Canvas<'_>, model: &Model, editor: &NoteEditor, mut area: Rect) {
-    let draft = &editor.draft;
+    let subject = &editor.note;
     title(
         canvas,
         model,
         &mut area,
         &format!(
             "{} of {}/{}",
-            if draft.key.is_some() { "Edit a note" } else { "Add a note" },
-            draft.job.profile,
-            draft.job_name
+            if subject.key.is_some() { "Edit a note" } else { "Add a note" },
+            subject.job.profile,
+            subject.job_name
         ),
     );
-    let bytes = editors::text(&editor.value).len();
-    let total = draft.other_bytes + editors::text(&editor.key).len() + bytes;
+    notices(canvas, model, &mut area, editor.draft_of, subject.initial.hides_anything());
+    let bytes = editor.stored_value().len();
+    let total = subject.other_bytes + editors::text(&editor.key).len() + bytes;
     let tone = if bytes > VALUE_BYTES || total > JOB_BYTES { Tone::Bad } else { Tone::Dim };
     let over = if tone == Tone::Bad { "  TOO LONG" } else { "" };
     canvas.line(
         take_bottom(&mut area, 1),
         0,
-        &vec![piece(tone, format!("{bytes} of {VALUE_BYTES} bytes; the notepad {total} of {JOB_BYTES}{over}"))],
+        &vec![model.piece(tone, format!("{bytes} of {VALUE_BYTES} bytes; the notepad {total} of {JOB_BYTES}{over}"))],
     );
     field(canvas, model, take_top(&mut area, 1), ("key", "a name for the entry"), &editor.key, editor.on_key);
     field(canvas, model, area, ("value", ""), &editor.value, !editor.on_key);
 }
 
 pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Rect) {
-    let draft = &form.draft;
+    let subject = &form.job;
     title(
         canvas,
         model,
         &mut area,
-        &draft
+        &subject
             .editing
             .as_ref()
-            .map_or(format!("Add a job to {}", draft.profile), |(job, _)| format!("Edit {}/{}", job.profile, job.id)),
+            .map_or(format!("Add a job to {}", subject.profile), |(job, _)| format!("Edit {}/{}", job.profile, job.id)),
     );
+    notices(canvas, model, &mut area, form.draft_of, subject.initial.values().any(Editable::hides_anything));
     let mut preview = Doc::new(area.width.into(), &model.redactor);
     preview.rule("Next runs");
-    let clock = Clock { now: model.clock.now, zone: draft.zone.clone() };
+    let clock = Clock { now: model.clock.now, zone: subject.zone.clone() };
     match Some(form.text(Field::Schedule))
         .filter(|typed| !typed.trim().is_empty())
         .map(|typed| Schedule::from_typed(&typed, clock.now, &clock.zone))
     {
         None => preview.text(Tone::Dim, "Type a schedule to see them."),
-        Some(Err(why)) => preview.text(Tone::Warn, &visible(&why)),
+        Some(Err(why)) => preview.text(Tone::Warn, &why.to_string()),
         Some(Ok(schedule)) => {
             let runs: Vec<_> = schedule.runs_after(clock.now, &clock.zone).take(3).collect();
             preview.text(Tone::Good, &schedule.in_words());
@@ -116,9 +138,11 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
         }
     }
     canvas.lines(take_bottom(&mut area, 3), &preview.lines, 0);
-    let prompt_rows = usize::from(area.height).saturating_sub(FORM.len() - 1).clamp(1, 12);
-    // On a short screen the form scrolls with the focus.
-    let first = (form.focus + 1).saturating_sub(area.height.into());
+    // The rarer fields come last, and on a short screen the form scrolls to them with the focus.
+    const ALWAYS_IN_VIEW: usize = 13;
+    let prompt_rows = usize::from(area.height).saturating_sub(ALWAYS_IN_VIEW - 1).clamp(1, 12);
+    let fields_in_view = usize::from(area.height).saturating_sub(prompt_rows - 1).max(1);
+    let first = (form.focus + 1).saturating_sub(fields_in_view);
     for (at, ((kind, label, hint), text)) in FORM.iter().zip(&form.areas).enumerate().skip(first) {
         field(
             canvas,

@@ -1,5 +1,6 @@
 //! The help screen, from the key table.
 
+use crate::text::Shown;
 use crate::text::pad;
 use crate::tui::doc::Line;
 use crate::tui::doc::Tone;
@@ -18,8 +19,9 @@ const LEGEND: [(Tone, &str, &str); 5] = [
 ];
 
 pub fn lines(model: &Model) -> Vec<Line> {
-    let entry =
-        |tone, keys: &str, does: &str| vec![piece(tone, pad(&format!(" {keys}"), 13)), piece(Tone::Plain, does)];
+    let entry = |tone, keys: &str, does: &str| {
+        vec![model.piece(tone, pad(&format!(" {keys}"), 13)), model.piece(Tone::Plain, does)]
+    };
     let keys = GROUPS.iter().map(|(group, bindings)| {
         let rows = bindings.iter().map(|(action, _, _, does)| {
             entry(Tone::Accent, &model.config.keymap.spellings(*action).collect::<Vec<_>>().join(" "), does)
@@ -33,7 +35,7 @@ pub fn lines(model: &Model) -> Vec<Line> {
         for row in 0..side_by_side.iter().map(|(_, rows)| rows.len() + 2).max().unwrap_or(0) {
             let mut line = Line::new();
             for (column, (title, rows)) in side_by_side.iter().enumerate() {
-                line.push(piece(Tone::Plain, " ".repeat((column * COLUMN).saturating_sub(line_width(&line)))));
+                line.push(piece(Tone::Plain, Shown::spaces((column * COLUMN).saturating_sub(line_width(&line)))));
                 line.extend(if row == 0 {
                     vec![piece(Tone::Strong, *title)]
                 } else {

@@ -1,10 +1,10 @@
 //! The body of a screen: its banner, its table and its text.
 
+use crate::text::table::Column;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Action;
 use crate::tui::model::Model;
-use crate::tui::page::Column;
 use crate::tui::page::Table;
 use crate::tui::view::Canvas;
 use crate::tui::view::layout::Layout;
@@ -12,7 +12,6 @@ use crate::tui::view::piece;
 use ratatui::layout::Rect;
 
 const GUTTER: usize = 2;
-const GAP: usize = 2;
 
 pub fn body(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let view = &model.view;
@@ -34,36 +33,11 @@ pub fn body(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
             canvas.right(
                 layout.text,
                 0,
-                &vec![piece(Tone::Accent, format!(" {}: {more} more", model.config.keymap.label(Action::Pane)))],
+                &vec![model.piece(Tone::Accent, format!(" {}: {more} more", model.config.keymap.label(Action::Pane)))],
             );
         }
         _ => canvas.more(layout.text, page.text.len(), view.scroll, ""),
     }
-}
-
-/// The width of each column; zero for one that there is no room for.
-fn fit(columns: &[Column], contents: &[usize], room: usize) -> Vec<usize> {
-    let wanted = |at: usize| contents.get(at).copied().unwrap_or(0).max(columns[at].title.len());
-    let mut by_rank: Vec<_> =
-        (0..columns.len()).filter(|at| contents.get(*at).is_some_and(|content| *content > 0)).collect();
-    by_rank.sort_by_key(|at| columns[*at].rank);
-    let (mut widths, mut left) = (vec![0; columns.len()], room + GAP);
-    for at in &by_rank {
-        let least = wanted(*at).min(columns[*at].narrowest.unwrap_or(usize::MAX));
-        if least + GAP <= left || columns[*at].rank == 0 {
-            widths[*at] = least.min(left.saturating_sub(GAP));
-            left = left.saturating_sub(widths[*at] + GAP);
-        }
-    }
-    // What is left is shared out a cell at a time, so that one long text does not starve another.
-    while let Some(short) =
-        Some(by_rank.iter().filter(|at| (1..wanted(**at)).contains(&widths[**at])).take(left).collect::<Vec<_>>())
-            .filter(|short| !short.is_empty())
-    {
-        left -= short.len();
-        short.into_iter().for_each(|at| widths[*at] += 1);
-    }
-    widths
 }
 
 fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect) {
@@ -74,14 +48,12 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
         doc.hanging(&[(Tone::Plain, "  ")], &[(table.empty.0, &table.empty.1)]);
         return canvas.lines(area, &doc.lines, 0);
     }
-    let widths = fit(table.columns, &view.widths, usize::from(area.width).saturating_sub(GUTTER));
-    let mut x = usize::from(area.x) + GUTTER;
-    let mut slot = |width: &usize| {
-        let cell = Rect { x: x.min(u16::MAX.into()) as u16, width: *width as u16, ..area }.intersection(area);
-        x += if *width > 0 { width + GAP } else { 0 };
-        cell
+    let widths = view.widths.fitted(table.columns, usize::from(area.width).saturating_sub(GUTTER));
+    let slot = |column: usize| {
+        let x = usize::from(area.x) + GUTTER + widths.start_of(column);
+        Rect { x: x.min(u16::MAX.into()) as u16, width: widths.0[column] as u16, ..area }.intersection(area)
     };
-    let slots: Vec<_> = widths.iter().map(&mut slot).collect();
+    let slots: Vec<_> = (0..table.columns.len()).map(slot).collect();
     table
         .columns
         .iter()

@@ -1,7 +1,7 @@
 //! The palette's and the copy menu's choices, above the footer.
 
+use crate::text::Shown;
 use crate::text::pad;
-use crate::text::visible;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Line;
 use crate::tui::doc::Tone;
@@ -20,17 +20,17 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
             "Go to",
             palette_choices(model, typed)
                 .iter()
-                .map(|command| vec![piece(Tone::Plain, format!("  {}", visible(command)))])
+                .map(|command| vec![model.piece(Tone::Plain, format!("  {command}"))])
                 .collect(),
             *choice,
         ),
         Mode::CopyField { choice } => {
-            let fields = model.view.page.iter().flat_map(|page| &page.links.copy).zip(1..);
-            let line = |((label, value), number): (&(&str, String), u8)| {
+            let fields = model.view.page.iter().flat_map(|page| &page.copy).zip(1..);
+            let line = |((label, value), number): (&(&str, Shown), u8)| {
                 vec![
-                    piece(Tone::Accent, format!("  {number} ")),
-                    piece(Tone::Dim, pad(label, 13)),
-                    piece(Tone::Plain, visible(value)),
+                    model.piece(Tone::Accent, format!("  {number} ")),
+                    model.piece(Tone::Dim, pad(label, 13)),
+                    piece(Tone::Plain, value.clone().inert()),
                 ]
             };
             ("Copy", fields.map(line).collect(), *choice)

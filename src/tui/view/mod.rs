@@ -8,9 +8,11 @@ mod list;
 mod menus;
 pub mod review;
 
-use crate::text::truncate;
+use crate::text::Redactor;
+use crate::text::Shown;
 use crate::text::width;
 use crate::tui::doc::Line;
+use crate::tui::doc::Piece;
 use crate::tui::doc::Tone;
 use crate::tui::model::Mode;
 use crate::tui::model::Model;
@@ -27,7 +29,7 @@ pub struct Canvas<'a> {
     theme: &'a Theme,
 }
 
-pub fn piece(tone: Tone, text: impl Into<String>) -> (Tone, String) {
+pub fn piece(tone: Tone, text: impl Into<Shown>) -> Piece {
     (tone, text.into())
 }
 
@@ -46,7 +48,7 @@ impl Canvas<'_> {
             x = if room == 0 {
                 return;
             } else {
-                self.buffer.set_stringn(x, y, truncate(text, room), room, self.theme.style(*tone)).0
+                self.buffer.set_stringn(x, y, text.clone().truncated(room), room, self.theme.style(*tone)).0
             };
         }
     }
@@ -72,7 +74,7 @@ impl Canvas<'_> {
             self.right(
                 area,
                 usize::from(area.height).saturating_sub(1),
-                &vec![piece(Tone::Accent, format!("  {more} more{how}"))],
+                &vec![piece(Tone::Accent, Redactor::default().show(format!("  {more} more{how}")))],
             );
         }
     }

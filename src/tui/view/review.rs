@@ -6,9 +6,11 @@ use crate::plan::row::Origin;
 use crate::plan::row::Outcome;
 use crate::plan::row::Row;
 use crate::plan::row::Step;
+use crate::text::Shown;
 use crate::text::pad;
 use crate::text::plural;
 use crate::text::size;
+use crate::text::table::Widths;
 use crate::text::width;
 use crate::tui::doc::Doc;
 use crate::tui::doc::Line;
@@ -53,17 +55,11 @@ fn losses(doc: &mut Doc<'_>, model: &Model, review: &Review) {
             loss.notes.to_string(),
         ]
     });
-    let table: Vec<_> =
-        [["PROFILE", "JOB", "ID", "LAST RUN", "OUTPUTS", "NOTES"].map(String::from)].into_iter().chain(cells).collect();
-    for (at, cells) in table.iter().enumerate() {
-        let padded = cells
-            .iter()
-            .enumerate()
-            .map(|(column, cell)| pad(cell, table.iter().map(|row| width(&row[column])).max().unwrap_or(0)));
-        doc.hanging(
-            &[(Tone::Plain, "   ")],
-            &[(if at == 0 { Tone::Dim } else { Tone::Plain }, padded.collect::<Vec<_>>().join("  ").trim_end())],
-        );
+    let mut table = vec![["PROFILE", "JOB", "ID", "LAST RUN", "OUTPUTS", "NOTES"].map(Shown::from)];
+    table.extend(cells.map(|row| row.map(|cell| model.redactor.show(cell).inert())));
+    let widths = Widths::of_rows(&table);
+    for (at, cells) in table.into_iter().enumerate() {
+        doc.prose(&[(Tone::Plain, "   ")], if at == 0 { Tone::Dim } else { Tone::Plain }, &widths.line(cells));
     }
     rows.iter()
         .flat_map(|(row, _)| &row.warnings)
@@ -93,7 +89,8 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
             .chain(plan.rows.iter().filter(|row| is_shown(row) && matches!(row.step, Step::Blocked | Step::Converged)))
         {
             heading(&mut doc, tone(row), &row.action.plain(), row, &row.detail);
-            let mut inner = Doc::new(doc.width.saturating_sub(3), &model.redactor);
+            let redactor = if review.revealed { model.redactor.revealing() } else { model.redactor.clone() };
+            let mut inner = Doc::new(doc.width.saturating_sub(3), &redactor);
             explain(&mut inner, row, &model.clock);
             doc.lines.extend(inner.lines.into_iter().map(|line| [vec![(Tone::Plain, "   ".into())], line].concat()));
         }
@@ -112,11 +109,10 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
         }
         return (doc.lines, foot.lines);
     }
-    let mut rows: Vec<_> = plan
-        .work()
-        .filter(|_| !matches!(review.stage, Stage::Done(Err(_))))
-        .map(|row| (row, review.progress.get(&row.id)))
-        .collect();
+    let mut rows: Vec<_> = plan.work().map(|row| (row, review.progress.get(&row.id))).collect();
+    if let Stage::Done(Err(_)) = review.stage {
+        rows.clear();
+    }
     // What needs a look comes first.
     rows.sort_by_key(
         |(_, event)| matches!(event, Some(Event::Finished { outcome, .. }) if outcome.outcome == Outcome::Applied),

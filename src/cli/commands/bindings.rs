@@ -1,0 +1,101 @@
+//! `steward bindings`.
+
+use crate::cli::context::PAGE;
+use crate::cli::context::{Context, Exit};
+use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
+use crate::cli::output::{Out, or_dash};
+use crate::health::agenda;
+use crate::health::facts;
+use crate::health::lookup;
+use crate::health::scheduler;
+use crate::health::verdict::Delivery;
+use crate::health::verdict::Verdict;
+use crate::health::verdict::judge;
+use crate::home::Reader;
+use crate::home::StoreKind;
+use crate::home::io::dir::other_files;
+use crate::home::link;
+use crate::model::error::Result;
+use crate::model::fire::Fire;
+use crate::model::fire::Link;
+use crate::model::fire::SessionLink;
+use crate::model::ids::JobId;
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
+use crate::model::session::Usage;
+use crate::model::time::HOUR;
+use crate::model::time::Time;
+use crate::model::time::span;
+use crate::text::one_line;
+use crate::text::quantity;
+use clap::{Args, Subcommand, ValueEnum};
+use serde::Serialize;
+use serde_json::json;
+use std::path::PathBuf;
+
+/// List bindings, chats first; a query also looks the chat up
+#[derive(Debug, Args)]
+pub struct Arguments {
+    /// A chat's id or name, or a session id
+    #[arg(allow_negative_numbers = true)]
+    query: Option<String>,
+    #[command(flatten)]
+    window: Window,
+}
+
+pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
+    let Arguments { query, window } = arguments;
+    let query = query.as_deref();
+    const CHATS_LOOKED_UP: usize = 10;
+    let (clock, reader) = (context.engine.clock(), &context.reader);
+    let list = link::binding_list(&reader);
+    let positions =
+        query.map_or_else(|| (0..list.len() as u32).collect(), |query| link::filter_bindings(&reader, &list, query));
+    let shown = window.limit().min(positions.len());
+    let bindings = |count: usize| {
+        positions[..count]
+            .chunks(PAGE)
+            .flat_map(|page| link::bindings_at(&reader, &list, page))
+            .map(|(_, binding)| binding)
+    };
+    let mut chats: Vec<lookup::Chat> = Vec::new();
+    for binding in query
+        .into_iter()
+        .flat_map(|query| bindings(positions.len().min(PAGE)).chain(lookup::chats_without_sessions(reader, query)))
+    {
+        if chats.len() < CHATS_LOOKED_UP && chats.iter().all(|chat| Some(&chat.surface) != binding.surface().as_ref()) {
+            chats.extend(lookup::chat(reader, &binding, clock.now));
+        }
+    }
+    if context.out.json {
+        context.out.list("bindings", bindings(shown))?;
+    } else {
+        let rows = bindings(shown).map(|it| {
+            let (state, chat) = (
+                if it.current { "current" } else { "ended" },
+                it.surface().map(|chat| chat.to_string()).or(it.job_id.map(|id| format!("job {id}"))),
+            );
+            [
+                state.into(),
+                it.profile.to_string(),
+                it.trigger.word().into(),
+                or_dash(chat),
+                or_dash(it.name),
+                or_dash(it.session_id),
+                or_dash(it.handoff),
+            ]
+        });
+        context.out.table(
+            ["STATE", "PROFILE", "TRIGGER", "CHAT", "NAME", "SESSION", "HANDOFF"],
+            rows,
+            "No bindings.",
+        )?;
+        for chat in &chats {
+            context.out.line("")?;
+            context
+                .out
+                .facts(&[vec![("chat".into(), chat.surface.to_string())], facts::of_chat(chat, &clock)].concat())?;
+        }
+    }
+    context.finish_window(shown, positions.len(), query.map_or(json!({}), |_| json!({"chats": chats})))
+}

@@ -1,0 +1,218 @@
+//! `steward job`.
+
+use crate::cli::context::{Context, Exit};
+use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
+use crate::cli::naming::addressable;
+use crate::cli::output::{Out, or_dash};
+use crate::engine::Request;
+use crate::health::board::Entry;
+use crate::health::board::board;
+use crate::health::facts;
+use crate::health::record;
+use crate::home::Reader;
+use crate::home::StoreKind;
+use crate::model::error::Error;
+use crate::model::error::Result;
+use crate::model::fields::Field;
+use crate::model::ids::JobId;
+use crate::model::ids::JobRef;
+use crate::model::ids::ProfileName;
+use crate::model::job::Job;
+use crate::model::time::Time;
+use crate::plan::change::Change;
+use crate::plan::typed;
+use clap::{Args, Subcommand, ValueEnum};
+use serde::Serialize;
+use serde_json::json;
+use std::path::PathBuf;
+
+/// Pause, resume, trigger, delete, add or edit jobs
+#[derive(Debug, Subcommand)]
+pub enum Arguments {
+    /// Stop jobs from firing
+    Pause {
+        #[command(flatten)]
+        names: JobNames,
+        /// Why, for whoever finds it paused
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Let jobs fire again
+    Resume {
+        #[command(flatten)]
+        names: JobNames,
+        /// Re-arm a one-shot job, even one that has run: "in 2h" or an ISO time
+        #[arg(long, value_name = "TIME")]
+        at: Option<String>,
+    },
+    /// Make jobs due at the next tick
+    Trigger(JobNames),
+    /// Copy jobs to Trash, then delete them
+    Delete(JobNames),
+    /// Create a job, in the root profile unless -p names another
+    Add {
+        #[command(flatten)]
+        fields: JobFields,
+        /// Create it paused
+        #[arg(long)]
+        paused: bool,
+        #[command(flatten)]
+        consent: ConsentFlags,
+    },
+    /// Change a job's fields; an empty value clears one
+    Edit {
+        /// An id or a name
+        job: String,
+        #[command(flatten)]
+        fields: JobFields,
+        #[command(flatten)]
+        consent: ConsentFlags,
+    },
+}
+
+pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
+    let (reader, now) = (&context.reader, Time::now());
+    let each = |names: JobNames, change: &dyn Fn(JobRef) -> Result<Change>| -> Result<_> {
+        let mut changes = Vec::new();
+        for name in &names.jobs {
+            let change = change(addressable(reader.find_job(name)?)?)?;
+            if !changes.contains(&change) {
+                changes.push(change);
+            }
+        }
+        Ok((changes, names.consent))
+    };
+    let (changes, consent) = match arguments {
+        Arguments::Pause { names, reason } => each(names, &|job| Ok(Change::Pause { job, reason: reason.clone() }))?,
+        Arguments::Resume { names, at: Some(at) } => each(names, &|job| Ok(typed::resume_at(reader, &job, &at, now)?))?,
+        Arguments::Resume { names, at: None } => each(names, &|job| Ok(Change::Resume { job }))?,
+        Arguments::Trigger(names) => each(names, &|job| Ok(Change::Trigger { job }))?,
+        Arguments::Delete(names) => each(names, &|job| Ok(Change::Delete { job }))?,
+        Arguments::Add { fields, paused, consent } => {
+            let profile = reader.home.scope.clone().unwrap_or_else(ProfileName::root);
+            (vec![typed::add(reader, &profile, &fields.given(reader, &profile)?, paused, now)?], consent)
+        }
+        Arguments::Edit { job, fields, consent } => {
+            let job = addressable(reader.find_job(&job)?)?;
+            let given = fields.given(reader, &job.profile)?;
+            if given.is_empty() {
+                return Err(Error::usage("there is nothing to change")
+                    .hint("Give at least one field, such as --schedule or --prompt."));
+            }
+            (vec![typed::edit(reader, &job, None, &given, now)?], consent)
+        }
+    };
+    if consent.plan_hash.is_none()
+        && !consent.yes
+        && let Some(at) = changes.first().and_then(Change::one_shot)
+    {
+        context.out.say(&format!(
+            "A time such as \"in 2h\" moves on, and the hash with it. With --plan-hash, give --schedule {at}"
+        ));
+    }
+    context.write(&Request::of(changes), &consent)
+}
+
+#[derive(Debug, Args)]
+pub struct JobNames {
+    /// Ids or names
+    #[arg(value_name = "JOB", required = true)]
+    jobs: Vec<String>,
+    #[command(flatten)]
+    consent: ConsentFlags,
+}
+
+#[derive(Debug, Args)]
+pub struct JobFields {
+    /// What to call it
+    #[arg(long)]
+    name: Option<String>,
+    /// "every 30m", "0 9 * * 1", "every monday 9am", "in 2h" or an ISO time
+    #[arg(long)]
+    schedule: Option<String>,
+    /// What the agent is asked
+    #[arg(long, allow_hyphen_values = true)]
+    prompt: Option<String>,
+    /// local, origin, all, PLATFORM or PLATFORM:CHAT[:THREAD], separated by commas
+    #[arg(long)]
+    deliver: Option<String>,
+    /// Skills to load, separated by commas
+    #[arg(long, alias = "skill")]
+    skills: Option<String>,
+    /// Toolsets to enable, separated by commas; "none" for no tools
+    #[arg(long)]
+    toolsets: Option<String>,
+    /// Pin this model
+    #[arg(long)]
+    model: Option<String>,
+    /// Pin this provider
+    #[arg(long)]
+    provider: Option<String>,
+    /// A file in the profile's scripts/
+    #[arg(long)]
+    script: Option<String>,
+    /// Run only the script (--no-agent=false turns that off)
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    no_agent: Option<String>,
+    /// An absolute folder to run in
+    #[arg(long)]
+    workdir: Option<String>,
+    /// How many runs in all
+    #[arg(long)]
+    repeat: Option<String>,
+    /// Jobs whose last output it reads, separated by commas
+    #[arg(long, value_name = "JOBS")]
+    context_from: Option<String>,
+    /// Pin the profile's present model and provider
+    #[arg(long)]
+    pin: bool,
+    /// Where the notice of a failed run goes, if not where it delivers
+    #[arg(long, value_name = "DELIVER")]
+    failure_deliver: Option<String>,
+    /// none, minimal, low, medium, high, xhigh or max
+    #[arg(long, value_name = "LEVEL")]
+    reasoning_effort: Option<String>,
+    /// The Python that runs its script
+    #[arg(long, value_name = "PATH")]
+    interpreter: Option<String>,
+    /// Wake the agent only when this script's output changes
+    #[arg(long, value_name = "SCRIPT")]
+    monitor_script: Option<String>,
+    /// Wake the agent only when this page changes
+    #[arg(long, value_name = "URL")]
+    monitor_url: Option<String>,
+    /// Let the chat carry on from the job's answer (--attach-to-session=false turns that off)
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    attach_to_session: Option<String>,
+}
+
+impl JobFields {
+    fn given(self, reader: &Reader, profile: &ProfileName) -> Result<typed::Typed> {
+        let all = [
+            (Field::Name, self.name),
+            (Field::Schedule, self.schedule),
+            (Field::Prompt, self.prompt),
+            (Field::Deliver, self.deliver),
+            (Field::Skills, self.skills),
+            (Field::EnabledToolsets, self.toolsets),
+            (Field::Model, self.model),
+            (Field::Provider, self.provider),
+            (Field::Script, self.script),
+            (Field::NoAgent, self.no_agent),
+            (Field::Workdir, self.workdir),
+            (Field::Repeat, self.repeat),
+            (Field::ContextFrom, self.context_from),
+            (Field::FailureDeliver, self.failure_deliver),
+            (Field::ReasoningEffort, self.reasoning_effort),
+            (Field::Interpreter, self.interpreter),
+            (Field::MonitorScript, self.monitor_script),
+            (Field::MonitorUrl, self.monitor_url),
+            (Field::AttachToSession, self.attach_to_session),
+        ];
+        let mut given = all.into_iter().filter_map(|(field, text)| Some((field, text?))).collect();
+        if self.pin {
+            typed::pin_current_model(reader, profile, &mut given)?;
+        }
+        Ok(given)
+    }
+}

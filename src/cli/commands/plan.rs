@@ -1,0 +1,46 @@
+//! `steward plan`.
+
+use crate::cli::context::{Context, Exit};
+use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
+use crate::cli::output::{Out, or_dash};
+use crate::engine::Request;
+use crate::home::Store;
+use crate::model::error::Error;
+use crate::model::error::Result;
+use crate::model::ids::ProfileName;
+use crate::plan::change::Change;
+use crate::plan::row::Action;
+use crate::plan::row::Step;
+use crate::setup::describe;
+use clap::{Args, Subcommand, ValueEnum};
+use std::path::PathBuf;
+
+/// Show what applying a setup would do
+#[derive(Debug, Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    setup: SetupFile,
+    /// Exit 3 if there is anything to do
+    #[arg(long)]
+    exit_code: bool,
+    #[command(flatten)]
+    reveal: Reveal,
+}
+
+pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
+    let Arguments { setup, exit_code, reveal } = arguments;
+    if reveal.reveal {
+        context.out.redactor = context.out.redactor.revealing();
+    }
+    let plan = context.engine.plan(&context.reader, &context.request(setup.into(), true)?)?;
+    if !context.out.json {
+        context.show_plan(&plan)?;
+    }
+    context.plan_document(&plan, None, None)?;
+    let stands_out = |row: &crate::plan::row::Row| match row.action {
+        Action::Conflict | Action::Refused => true,
+        Action::Stamp => false,
+        _ => exit_code,
+    };
+    Ok(if plan.rows.iter().any(stands_out) { Exit::NeedsOperator } else { Exit::Done })
+}

@@ -1,0 +1,75 @@
+//! `steward watch`.
+
+use crate::cli::context::{Context, Exit};
+use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
+use crate::cli::output::{Out, or_dash};
+use crate::engine::watch;
+use crate::health::facts;
+use crate::home::link;
+use crate::home::link::search::Search;
+use crate::model::error::Error;
+use crate::model::error::Result;
+use crate::model::session::Standing;
+use crate::text::Shown;
+use clap::{Args, Subcommand, ValueEnum};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use serde_json::{Value, json};
+use std::os::fd::AsFd;
+use std::path::Path;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+/// Print an event for each change to sessions, messages, fires and obligations
+#[derive(Debug, Args)]
+pub struct Arguments {
+    /// Begin with everything that is already there
+    #[arg(long)]
+    from_start: bool,
+    /// Stop when caught up
+    #[arg(long)]
+    once: bool,
+    /// Resume from this file, and keep it up to date
+    #[arg(long, value_name = "FILE")]
+    cursor_file: Option<PathBuf>,
+    #[command(flatten)]
+    reveal: Reveal,
+}
+
+pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
+    let Arguments { from_start, once, cursor_file, reveal } = arguments;
+    let mut reader = context.engine.reader();
+    reader.reveal(reveal.reveal);
+    context.out.began = true;
+    context.out.progress.clear();
+    let whole = watch::watch(
+        reader,
+        &watch::Options { from_start, once, cursor_file: cursor_file.as_deref() },
+        context.out,
+        &crate::signals::stop_flag(),
+    )?;
+    Ok(if whole { Exit::Done } else { Exit::NeedsOperator })
+}
+
+impl watch::Sink for Out {
+    fn event(&mut self, event: Shown) -> Result<()> {
+        self.print(&(event + "\n"))
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        Out::flush(self)
+    }
+
+    fn notice(&mut self, text: &str) {
+        self.say(&format!("steward: {text}"));
+    }
+
+    fn idle(&mut self, pause: Duration) -> Result<()> {
+        // Asking for no event still reports a pipe whose reader has gone.
+        let stdout = std::io::stdout();
+        let closed =
+            poll(&mut [PollFd::new(stdout.as_fd(), PollFlags::empty())], PollTimeout::from(pause.as_millis() as u16))
+                == Ok(1);
+        if closed { Err(Error::printing(std::io::ErrorKind::BrokenPipe.into())) } else { Ok(()) }
+    }
+}

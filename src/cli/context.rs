@@ -1,0 +1,80 @@
+//! What a command on a home works with, and how it ends.
+
+use crate::cli::flags::{Global, OptionalSetup};
+use crate::cli::output::Out;
+use crate::engine::{Engine, Request};
+use crate::home::Reader;
+use crate::model::error::Result;
+use crate::plan::change::Trashed;
+use serde_json::Value;
+
+/// Long lists are read and printed this many rows at a time.
+pub const PAGE: usize = 1_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    NeedsOperator = 3,
+}
+
+pub struct Context<'a> {
+    pub engine: Engine,
+    pub reader: Reader,
+    pub out: &'a mut Out,
+    /// `--setup` and `--param` may also come before the command.
+    leading_setup: OptionalSetup,
+}
+
+impl<'a> Context<'a> {
+    pub fn open(global: &Global, setup: &OptionalSetup, out: &'a mut Out) -> Result<Self> {
+        std::thread::spawn(crate::text::credentials::prepare);
+        let engine = global.engine()?;
+        let reader = engine.reader();
+        out.redactor = reader.redactor().clone();
+        out.progress.show("reading the home".into());
+        Ok(Self { engine, reader, out, leading_setup: setup.clone() })
+    }
+
+    /// A request with no changes yet. With `declare` it plans the setup's own rows, and otherwise only consults it.
+    pub fn request(&self, own: OptionalSetup, declare: bool) -> Result<Request> {
+        let parameters = [self.leading_setup.param.clone(), own.param].concat();
+        let setup = match own.setup.as_ref().or(self.leading_setup.setup.as_ref()) {
+            Some(file) => Some(self.engine.load_setup(file, &parameters)?),
+            None => None,
+        };
+        Ok(Request { setup, declare, ..Request::default() })
+    }
+
+    /// Ends a listing: its problems are reported, and make the exit code 3.
+    pub fn finish(&mut self, beside: Value) -> Result<Exit> {
+        let problems = self.reader.problems();
+        self.out.close(beside, &problems)?;
+        Ok(if problems.is_empty() { Exit::Done } else { Exit::NeedsOperator })
+    }
+
+    /// Ends a listing of which only the first `shown` were printed.
+    pub fn finish_window(&mut self, shown: usize, total: usize, mut beside: Value) -> Result<Exit> {
+        beside["total"] = total.into();
+        beside["more"] = (total > shown).into();
+        if total > shown && !self.out.json {
+            self.out.say(&format!("{shown} of {total} shown; {} more with --all or --limit N", total - shown));
+        }
+        self.finish(beside)
+    }
+
+    pub fn reveal(&mut self, reveal: crate::cli::flags::Reveal) {
+        self.reader.reveal(reveal.reveal);
+        self.out.redactor = self.reader.redactor().clone();
+    }
+
+    /// Trash in scope, after saying which entries cannot be read.
+    pub fn trash(&mut self) -> Result<Vec<Trashed>> {
+        let (trash, damaged) = self.engine.trash(&self.reader)?;
+        for why in damaged {
+            self.out.say(&format!("steward: a Trash entry is left out: {why}"));
+        }
+        Ok(trash)
+    }
+}

@@ -1,0 +1,127 @@
+//! The options that several commands share.
+
+use crate::demo::Size;
+use crate::engine::Engine;
+use crate::home::Home;
+use crate::model::error::Error;
+use crate::model::profile::Flavor;
+use crate::model::time::Stamp;
+use crate::model::time::Time;
+use crate::plan::abilities::DoorKind;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, Args)]
+#[command(next_help_heading = "Options on every command")]
+pub struct Global {
+    /// The home; else HERMES_HOME, else ~/.hermes. A profile's folder opens its root, scoped to it
+    #[arg(long, global = true, value_name = "DIR")]
+    pub home: Option<PathBuf>,
+    /// Only this profile; else all of them
+    #[arg(short, long, global = true, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// Print one JSON document; progress and prompts go to stderr
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Refuse every write
+    #[arg(long, global = true)]
+    pub read_only: bool,
+    /// How to write; files for the demo and orchestrator folders, else hermes
+    #[arg(long, global = true)]
+    pub door: Option<DoorKind>,
+    /// The hermes launcher or its interpreter; else it is discovered
+    #[arg(long, global = true, env = "STEWARD_HERMES", value_name = "PATH", hide_env_values = true)]
+    pub hermes: Option<PathBuf>,
+    /// Where Steward keeps its ledger; else the user's state directory
+    #[arg(long, global = true, env = "STEWARD_STATE_DIR", value_name = "DIR", hide_env_values = true)]
+    pub state_dir: Option<PathBuf>,
+    /// Judge a copied home as of this ISO time
+    #[arg(long, global = true, value_name = "TIME", value_parser = time)]
+    pub now: Option<Time>,
+    /// The kind of home; else it is detected
+    #[arg(long, global = true)]
+    pub flavor: Option<Flavor>,
+}
+
+#[derive(Clone, Copy, Debug, Args)]
+pub struct Window {
+    /// Show at most this many
+    #[arg(long, default_value_t = 50, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..))]
+    limit: usize,
+    /// Show every one
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+}
+
+impl Window {
+    pub fn limit(self) -> usize {
+        if self.all { usize::MAX } else { self.limit }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Args)]
+pub struct Reveal {
+    /// Show text that looks like a credential (the home's own secrets stay masked)
+    #[arg(long)]
+    pub reveal: bool,
+}
+
+#[derive(Clone, Debug, Default, Args)]
+pub struct ConsentFlags {
+    /// Apply without asking; never enough for a delete
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Apply only if the plan has this hash
+    #[arg(long, value_name = "HASH")]
+    pub plan_hash: Option<String>,
+    /// With --plan-hash: the plan's deletes have been reviewed
+    #[arg(long)]
+    pub reviewed: bool,
+    /// Show text that looks like a credential (the home's own secrets stay masked)
+    #[arg(long)]
+    pub reveal: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct SetupFile {
+    /// A setup in JSON or YAML
+    #[arg(value_name = "SETUP")]
+    pub file: PathBuf,
+    /// A value for one of the setup's parameters
+    #[arg(long, value_name = "K=V", value_parser = pair)]
+    pub param: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, Args)]
+pub struct OptionalSetup {
+    /// A setup in JSON or YAML
+    #[arg(long, value_name = "FILE")]
+    pub setup: Option<PathBuf>,
+    /// A value for one of the setup's parameters
+    #[arg(long, value_name = "K=V", value_parser = pair)]
+    pub param: Vec<(String, String)>,
+}
+
+impl Global {
+    pub fn engine(&self) -> Result<Engine, Error> {
+        let home = Home::discover(self.home.as_deref(), self.profile.as_deref(), self.flavor)?;
+        let Self { read_only, door, hermes, state_dir, now, .. } = self.clone();
+        Engine::new(home, crate::engine::Options { read_only, door, hermes, state_dir, now })
+    }
+}
+
+impl From<SetupFile> for OptionalSetup {
+    fn from(named: SetupFile) -> Self {
+        Self { setup: Some(named.file), param: named.param }
+    }
+}
+
+fn time(text: &str) -> Result<Time, &'static str> {
+    Stamp::parse(text)
+        .map(|stamp| stamp.at(crate::model::time::host_zone()))
+        .ok_or("write an ISO time such as 2026-06-15T12:00:00Z")
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.trim().into(), value.into())).ok_or("write NAME=VALUE")
+}

@@ -1,0 +1,178 @@
+//! Masks secrets. It is the only maker of [`Shown`] text.
+
+use crate::text::Shown;
+use crate::text::credentials;
+use crate::text::known::Known;
+use crate::text::secret::{MASK, Secret};
+use serde_json::Value;
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Hides a home's own secrets, and anything that looks like a credential.
+#[derive(Clone, Debug, Default)]
+pub struct Redactor {
+    known: Arc<Known>,
+    /// The operator asked to see what merely looks like a credential.
+    revealing: bool,
+}
+
+/// Text for an editor, in which each hidden part is a numbered mask that can be moved, kept or deleted.
+#[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Editable {
+    pub text: String,
+    hidden: Vec<String>,
+}
+
+impl std::fmt::Debug for Editable {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.text.fmt(out)
+    }
+}
+
+fn numbered_mask(index: usize) -> String {
+    format!("[masked:{}]", index + 1)
+}
+
+impl Editable {
+    pub fn hides_anything(&self) -> bool {
+        !self.hidden.is_empty()
+    }
+
+    /// An edited text, with the hidden parts back in place of the masks that are left in it.
+    pub fn restore(&self, edited: &str) -> String {
+        let mut text = edited.to_owned();
+        for (index, part) in self.hidden.iter().enumerate() {
+            text = text.replace(&numbered_mask(index), part);
+        }
+        text
+    }
+}
+
+impl Redactor {
+    pub fn new(secrets: impl IntoIterator<Item = Secret>) -> Self {
+        Self { known: Arc::new(Known::new(secrets)), revealing: false }
+    }
+
+    /// Hides the home's own secrets and nothing else. Those are never shown.
+    pub fn revealing(&self) -> Self {
+        Self { known: self.known.clone(), revealing: true }
+    }
+
+    /// What to hide, in order and without overlaps. Every rule looks at the original text, so that no mask can
+    /// hide the label or the shape that another rule goes by.
+    fn ranges(&self, text: &str) -> Vec<Range<usize>> {
+        let words = &self.known.words;
+        let mut ranges =
+            if self.revealing { credentials::ranges_of_words(text, words) } else { credentials::ranges(text, words) };
+        ranges.extend(self.known.ranges(text));
+        ranges.sort_by_key(|range| range.start);
+        let mut merged: Vec<Range<usize>> = Vec::new();
+        for range in ranges {
+            match merged.last_mut() {
+                Some(last) if range.start < last.end => last.end = last.end.max(range.end),
+                _ => merged.push(range),
+            }
+        }
+        merged
+    }
+
+    fn replace<'a>(&self, text: &'a str, mut mask_for: impl FnMut(&str) -> String) -> Cow<'a, str> {
+        let (mut masked, mut done) = (String::new(), 0);
+        for range in self.ranges(text) {
+            masked += &text[done..range.start];
+            masked += &mask_for(&text[range.clone()]);
+            done = range.end;
+        }
+        if done == 0 { text.into() } else { (masked + &text[done..]).into() }
+    }
+
+    /// Masked text to store or to search. To show it, use [`Redactor::show`].
+    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.replace(text, |_| MASK.into())
+    }
+
+    pub fn show(&self, text: impl AsRef<str>) -> Shown {
+        Shown::from_masked(self.mask(text.as_ref()).into_owned())
+    }
+
+    /// The start of a long text, at least `bytes` of it. Enough beyond that is read to recognise what straddles the cut.
+    pub fn show_start(&self, text: &str, bytes: usize) -> Shown {
+        const LOOKAHEAD: usize = 4_096;
+        self.show(&text[..text.floor_char_boundary(bytes.saturating_add(LOOKAHEAD))])
+    }
+
+    /// One line of JSON, with each of its strings masked.
+    pub fn show_json(&self, line: String) -> Shown {
+        // An escape could hide a secret from a search of the whole line.
+        if !line.contains('\\') && !self.finds(&line) {
+            return Shown::from_masked(line).inert_json();
+        }
+        let mut value = serde_json::from_str(&line).unwrap_or_default();
+        self.mask_json(&mut value);
+        Shown::from_masked(value.to_string()).inert_json()
+    }
+
+    /// A record laid out by `format`. Its strings are masked one by one, so that the layout stays whole.
+    pub fn show_record(&self, mut record: Value, format: fn(&Value) -> String) -> Shown {
+        self.mask_json(&mut record);
+        Shown::from_masked(format(&record))
+    }
+
+    pub fn editable(&self, text: &str) -> Editable {
+        let mut hidden = Vec::new();
+        let text = self.replace(text, |part| {
+            hidden.push(part.to_owned());
+            numbered_mask(hidden.len() - 1)
+        });
+        Editable { text: text.into_owned(), hidden }
+    }
+
+    /// Whether two texts differ in a part that is masked in both.
+    pub fn hides_change(&self, before: &str, after: &str) -> bool {
+        let (before, after) = (self.editable(before), self.editable(after));
+        before.hides_anything() && after.hidden.iter().any(|part| !before.hidden.contains(part))
+            || before.text == after.text && before.hidden != after.hidden
+    }
+
+    pub fn finds(&self, text: &str) -> bool {
+        !self.ranges(text).is_empty()
+    }
+
+    /// Looks at each string as it is, because JSON's escapes can hide a secret.
+    pub fn finds_in(&self, value: &Value) -> bool {
+        match value {
+            Value::String(text) => self.finds(text),
+            Value::Array(items) => items.iter().any(|item| self.finds_in(item)),
+            Value::Object(map) => map.iter().any(|(key, item)| self.finds(key) || self.finds_in(item)),
+            _ => false,
+        }
+    }
+
+    pub fn mask_json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => {
+                if let Cow::Owned(masked) = self.mask(text) {
+                    *text = masked;
+                }
+            }
+            Value::Array(items) => {
+                for item in items {
+                    self.mask_json(item);
+                }
+            }
+            Value::Object(map) => {
+                if map.keys().any(|key| self.finds(key)) {
+                    *map = std::mem::take(map)
+                        .into_iter()
+                        .map(|(key, item)| (self.mask(&key).into_owned(), item))
+                        .collect();
+                }
+                for item in map.values_mut() {
+                    self.mask_json(item);
+                }
+            }
+            _ => {}
+        }
+    }
+}
