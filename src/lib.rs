@@ -17,6 +17,7 @@ mod home;
 mod ledger;
 mod model;
 mod plan;
+mod remote;
 mod setup;
 mod signals;
 mod syntax;
@@ -35,5 +36,9 @@ fn assert_doc_is_current(path: &str, generated: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(&path, generated).unwrap();
     }
-    assert_eq!(std::fs::read_to_string(&path).unwrap_or_default(), generated, "run `UPDATE_DOCS=1 cargo test`");
+    assert_eq!(
+        std::fs::read_to_string(&path).unwrap_or_default(),
+        generated,
+        "run `UPDATE_DOCS=1 cargo test`"
+    );
 }

@@ -12,7 +12,9 @@ pub fn stop_flag() -> Arc<AtomicBool> {
     let register = || {
         let flag = Arc::new(AtomicBool::new(false));
         // If one cannot be caught it ends the process, which the intents make safe.
-        ENDING.into_iter().for_each(|signal| _ = signal_hook::flag::register(signal, flag.clone()));
+        for signal in ENDING {
+            let _ = signal_hook::flag::register(signal, flag.clone());
+        }
         // Caught, a file size limit is an ordinary write error.
         let _ = signal_hook::flag::register(SIGXFSZ, Arc::default());
         flag

@@ -2,21 +2,12 @@
 
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::ConsentFlags;
-use crate::cli::output::Out;
-use crate::cli::output::error_json;
-use crate::cli::output::unless_closed;
+use crate::cli::output::{error_json, unless_closed};
 use crate::cli::review;
-use crate::engine::Event;
-use crate::engine::Report;
-use crate::engine::Request;
-use crate::model::error::Error;
-use crate::model::error::Kind;
-use crate::model::error::Result;
-use crate::plan::Confirmed;
-use crate::plan::Consent;
-use crate::plan::Plan;
-use crate::plan::row::Outcome;
-use crate::plan::row::Step;
+use crate::engine::{Event, Report, Request};
+use crate::model::error::{Error, Result};
+use crate::plan::row::{Outcome, Step};
+use crate::plan::{Confirmed, Consent, Plan};
 use crate::text::pad;
 use serde_json::json;
 use std::cell::Cell;
@@ -39,44 +30,73 @@ pub fn is_yes(answer: &str) -> bool {
 }
 
 pub fn stale(given: &str, now: &str) -> Error {
-    Error::failed(format!("the plan is stale: its hash is now {now}, not {given}"))
-        .hint("Nothing was written. Review the plan above.")
+    Error::failed(format!(
+        "the plan is stale: its hash is now {now}, not {given}"
+    ))
+    .hint("Nothing was written. Review the plan above.")
 }
 
 pub fn withheld(flags_needed: &str) -> Error {
-    Error::needs_operator("nothing was written, because consent is missing")
-        .hint(format!("To apply this plan, run the command again with {flags_needed}"))
+    Error::needs_operator("nothing was written, because consent is missing").hint(format!(
+        "To apply this plan, run the command again with {flags_needed}"
+    ))
 }
 
 fn confirm(plan: &Plan, flags: &ConsentFlags) -> Result<Confirmed> {
     let (hash, phrase) = (&plan.hash, plan.consent_phrase());
-    let by_hash =
-        flags.plan_hash.as_ref().and_then(|hash| plan.confirm(Consent::Hash { hash, reviewed: flags.reviewed }));
+    let by_hash = flags.plan_hash.as_ref().and_then(|hash| {
+        plan.confirm(Consent::Hash {
+            hash,
+            reviewed: flags.reviewed,
+        })
+    });
     let by_flag = || flags.yes.then(|| plan.confirm(Consent::Yes)).flatten();
     let by_answer = || match &phrase {
-        Some(phrase) => plan.confirm(Consent::Typed(&ask(&format!("Type \"{phrase}\" to apply: "))?)),
-        None => ask("Apply? [y/N] ").filter(|answer| is_yes(answer)).and_then(|_| plan.confirm(Consent::Yes)),
+        Some(phrase) => plan.confirm(Consent::Typed(&ask(&format!(
+            "Type \"{phrase}\" to apply: "
+        ))?)),
+        None => ask("Apply? [y/N] ")
+            .filter(|answer| is_yes(answer))
+            .and_then(|_| plan.confirm(Consent::Yes)),
     };
     let needed = if phrase.is_some() {
         format!("--plan-hash {hash} --reviewed")
     } else {
         format!("--yes or --plan-hash {hash}")
     };
-    by_hash.or_else(by_flag).or_else(by_answer).ok_or_else(|| withheld(&needed))
+    by_hash
+        .or_else(by_flag)
+        .or_else(by_answer)
+        .ok_or_else(|| withheld(&needed))
 }
 
 impl Context<'_> {
     pub(super) fn show_plan(&mut self, plan: &Plan) -> Result<()> {
-        let text = review::plan_text(plan, &self.engine.place(), &self.engine.clock(), &self.out.redactor);
+        let text = review::plan_text(
+            plan,
+            &self.engine.place(),
+            &self.engine.clock(),
+            &self.out.redactor,
+        );
         self.out.tell(&text)
     }
 
-    pub(super) fn plan_document(&mut self, plan: &Plan, report: Option<&Report>, error: Option<&Error>) -> Result<()> {
+    pub(super) fn plan_document(
+        &mut self,
+        plan: &Plan,
+        report: Option<&Report>,
+        error: Option<&Error>,
+    ) -> Result<()> {
         if self.out.json {
-            unless_closed(self.out.list("rows", plan.rows.iter().map(|row| review::row_json(row, report))))?;
+            unless_closed(self.out.list(
+                "rows",
+                plan.rows.iter().map(|row| review::row_json(row, report)),
+            ))?;
         }
         let mut beside = json!({"hash": plan.hash, "summary": plan.summary()});
-        error.into_iter().for_each(|error| beside["error"] = error_json(error));
+        if let Some(error) = error {
+            beside["error"] = error_json(error);
+        }
         unless_closed(self.out.close(beside, &self.reader.problems()))
     }
 
@@ -88,12 +108,15 @@ impl Context<'_> {
         let plan = self.engine.plan(&self.reader, request)?;
         self.show_plan(&plan)?;
         let applied = self.apply(&plan, request, flags);
-        let error = applied.as_ref().map_or_else(Some, |report| report.stopped.as_ref());
+        let error = applied
+            .as_ref()
+            .map_or_else(Some, |report| report.stopped.as_ref());
         self.plan_document(&plan, applied.as_ref().ok(), error)?;
         let report = applied?;
         report.stopped.clone().map_or(Ok(()), Err)?;
-        let tried_and_failed =
-            [Outcome::NotApplied, Outcome::Unknown, Outcome::Refused].iter().any(|outcome| report.count(*outcome) > 0);
+        let tried_and_failed = [Outcome::NotApplied, Outcome::Unknown, Outcome::Refused]
+            .iter()
+            .any(|outcome| report.count(*outcome) > 0);
         let left = plan.rows.iter().any(|row| row.step == Step::Blocked);
         Ok(if tried_and_failed {
             Exit::Failed
@@ -105,7 +128,11 @@ impl Context<'_> {
     }
 
     fn apply(&mut self, plan: &Plan, request: &Request, flags: &ConsentFlags) -> Result<Report> {
-        if let Some(given) = flags.plan_hash.as_ref().filter(|given| !plan.has_hash(given)) {
+        if let Some(given) = flags
+            .plan_hash
+            .as_ref()
+            .filter(|given| !plan.has_hash(given))
+        {
             return Err(stale(given, &plan.hash));
         }
         if plan.work().next().is_none() {
@@ -116,7 +143,12 @@ impl Context<'_> {
         self.out.working("checking the plan again");
         let labels: HashMap<_, _> = plan
             .work()
-            .map(|row| (&row.id, format!("{} {}", row.action.plain().to_lowercase(), row.label())))
+            .map(|row| {
+                (
+                    &row.id,
+                    format!("{} {}", row.action.plain().to_lowercase(), row.label()),
+                )
+            })
             .collect();
         let out = std::cell::RefCell::new(&mut *self.out);
         let finished = Cell::new(0);
@@ -126,15 +158,22 @@ impl Context<'_> {
             match event {
                 Event::Working { row, doing } => out.working(&format!("{doing}: {}", label(row))),
                 Event::Finished { row, outcome } => {
-                    let more = outcome.reason.or(outcome.job_id.map(|id| format!("its id is {id}")));
+                    let more = outcome
+                        .reason
+                        .or(outcome.job_id.map(|id| format!("its id is {id}")));
                     let more = more.map(|more| format!(": {more}")).unwrap_or_default();
                     // After a hang-up there is no terminal to print on, and the apply must still end in order.
-                    let _ = out.tell(&format!("  {} {}{more}", pad(&outcome.outcome.word(), 11), label(row)));
+                    let _ = out.tell(&format!(
+                        "  {} {}{more}",
+                        pad(&outcome.outcome.word(), 11),
+                        label(row)
+                    ));
                     finished.update(|count| count + 1);
                     out.working(&format!("{} of {} rows done", finished.get(), labels.len()));
                 }
             }
         };
-        self.engine.apply(&confirmed, request, &watch, &crate::signals::stop_flag())
+        self.engine
+            .apply(&confirmed, request, &watch, &crate::signals::stop_flag())
     }
 }

@@ -34,7 +34,12 @@ impl<'a> Context<'a> {
         let reader = engine.reader();
         out.redactor = reader.redactor().clone();
         out.progress.show("reading the home".into());
-        Ok(Self { engine, reader, out, leading_setup: setup.clone() })
+        Ok(Self {
+            engine,
+            reader,
+            out,
+            leading_setup: setup.clone(),
+        })
     }
 
     /// A request with no changes yet. With `declare` it plans the setup's own rows, and otherwise only consults it.
@@ -44,14 +49,22 @@ impl<'a> Context<'a> {
             Some(file) => Some(self.engine.load_setup(file, &parameters)?),
             None => None,
         };
-        Ok(Request { setup, declare, ..Request::default() })
+        Ok(Request {
+            setup,
+            declare,
+            ..Request::default()
+        })
     }
 
     /// Ends a listing: its problems are reported, and make the exit code 3.
     pub fn finish(&mut self, beside: Value) -> Result<Exit> {
         let problems = self.reader.problems();
         self.out.close(beside, &problems)?;
-        Ok(if problems.is_empty() { Exit::Done } else { Exit::NeedsOperator })
+        Ok(if problems.is_empty() {
+            Exit::Done
+        } else {
+            Exit::NeedsOperator
+        })
     }
 
     /// Ends a listing of which only the first `shown` were printed.
@@ -59,7 +72,10 @@ impl<'a> Context<'a> {
         beside["total"] = total.into();
         beside["more"] = (total > shown).into();
         if total > shown && !self.out.json {
-            self.out.say(&format!("{shown} of {total} shown; {} more with --all or --limit N", total - shown));
+            self.out.say(&format!(
+                "{shown} of {total} shown; {} more with --all or --limit N",
+                total - shown
+            ));
         }
         self.finish(beside)
     }
@@ -73,7 +89,8 @@ impl<'a> Context<'a> {
     pub fn trash(&mut self) -> Result<Vec<Trashed>> {
         let (trash, damaged) = self.engine.trash(&self.reader)?;
         for why in damaged {
-            self.out.say(&format!("steward: a Trash entry is left out: {why}"));
+            self.out
+                .say(&format!("steward: a Trash entry is left out: {why}"));
         }
         Ok(trash)
     }

@@ -1,31 +1,11 @@
 //! A fire as the commands print it with `--json`.
 
-use crate::health::agenda;
-use crate::health::facts;
-use crate::health::lookup;
-use crate::health::scheduler;
-use crate::health::verdict::Delivery;
-use crate::health::verdict::Verdict;
-use crate::health::verdict::judge;
-use crate::home::Reader;
-use crate::home::StoreKind;
-use crate::home::io::dir::other_files;
-use crate::home::link;
-use crate::model::error::Result;
-use crate::model::fire::Fire;
-use crate::model::fire::Link;
-use crate::model::fire::SessionLink;
-use crate::model::ids::JobId;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
+use crate::health::verdict::{Delivery, Verdict, judge};
+use crate::model::fire::{Fire, Link, SessionLink};
+use crate::model::ids::{FireId, JobId, ProfileName, SessionId};
 use crate::model::session::Usage;
-use crate::model::time::HOUR;
 use crate::model::time::Time;
-use crate::model::time::span;
-use crate::text::one_line;
-use crate::text::quantity;
 use serde::Serialize;
-use serde_json::json;
 
 #[derive(Serialize)]
 struct Linked {
@@ -37,7 +17,7 @@ struct Linked {
 #[derive(Serialize)]
 pub struct FireJson {
     profile: ProfileName,
-    id: Option<String>,
+    id: Option<FireId>,
     job_id: JobId,
     job_name: Option<String>,
     status: String,
@@ -45,8 +25,8 @@ pub struct FireJson {
     claimed_at: Time,
     finished_at: Option<Time>,
     error: Option<String>,
-    session_id: Option<String>,
-    session_chain: Vec<String>,
+    session_id: Option<SessionId>,
+    session_chain: Vec<SessionId>,
     session_link: Option<SessionLink>,
     output_file: Option<String>,
     delivery: Delivery,
@@ -81,7 +61,11 @@ impl From<Fire> for FireJson {
             obligations: fire
                 .obligations
                 .iter()
-                .map(|(link, it)| Linked { id: it.id.clone(), link: *link, state: it.state.clone() })
+                .map(|(link, it)| Linked {
+                    id: it.id.clone(),
+                    link: *link,
+                    state: it.state.clone(),
+                })
                 .collect(),
             verdict: judged.verdict,
             sentence: judged.sentence,

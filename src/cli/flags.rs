@@ -1,14 +1,12 @@
 //! The options that several commands share.
 
-use crate::demo::Size;
 use crate::engine::Engine;
 use crate::home::Home;
 use crate::model::error::Error;
 use crate::model::profile::Flavor;
-use crate::model::time::Stamp;
-use crate::model::time::Time;
+use crate::model::time::{Stamp, Time};
 use crate::plan::abilities::DoorKind;
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::Args;
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, Args)]
@@ -30,10 +28,22 @@ pub struct Global {
     #[arg(long, global = true)]
     pub door: Option<DoorKind>,
     /// The hermes launcher or its interpreter; else it is discovered
-    #[arg(long, global = true, env = "STEWARD_HERMES", value_name = "PATH", hide_env_values = true)]
+    #[arg(
+        long,
+        global = true,
+        env = "STEWARD_HERMES",
+        value_name = "PATH",
+        hide_env_values = true
+    )]
     pub hermes: Option<PathBuf>,
     /// Where Steward keeps its ledger; else the user's state directory
-    #[arg(long, global = true, env = "STEWARD_STATE_DIR", value_name = "DIR", hide_env_values = true)]
+    #[arg(
+        long,
+        global = true,
+        env = "STEWARD_STATE_DIR",
+        value_name = "DIR",
+        hide_env_values = true
+    )]
     pub state_dir: Option<PathBuf>,
     /// Judge a copied home as of this ISO time
     #[arg(long, global = true, value_name = "TIME", value_parser = time)]
@@ -105,14 +115,33 @@ pub struct OptionalSetup {
 impl Global {
     pub fn engine(&self) -> Result<Engine, Error> {
         let home = Home::discover(self.home.as_deref(), self.profile.as_deref(), self.flavor)?;
-        let Self { read_only, door, hermes, state_dir, now, .. } = self.clone();
-        Engine::new(home, crate::engine::Options { read_only, door, hermes, state_dir, now })
+        let Self {
+            read_only,
+            door,
+            hermes,
+            state_dir,
+            now,
+            ..
+        } = self.clone();
+        Engine::new(
+            home,
+            crate::engine::Options {
+                read_only,
+                door,
+                hermes,
+                state_dir,
+                now,
+            },
+        )
     }
 }
 
 impl From<SetupFile> for OptionalSetup {
     fn from(named: SetupFile) -> Self {
-        Self { setup: Some(named.file), param: named.param }
+        Self {
+            setup: Some(named.file),
+            param: named.param,
+        }
     }
 }
 
@@ -123,5 +152,7 @@ fn time(text: &str) -> Result<Time, &'static str> {
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.trim().into(), value.into())).ok_or("write NAME=VALUE")
+    text.split_once('=')
+        .map(|(name, value)| (name.trim().into(), value.into()))
+        .ok_or("write NAME=VALUE")
 }

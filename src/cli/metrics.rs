@@ -1,56 +1,96 @@
 //! Findings and vital signs as Prometheus metrics. Their names and labels are a promise.
 
-use crate::health::finding::Finding;
-use crate::health::finding::Severity;
+use crate::health::finding::{Finding, Severity};
 use crate::health::scheduler::gateway_of;
 use crate::home::Reader;
-use crate::model::error::Error;
-use crate::model::error::Result;
 use crate::model::time::Time;
-use crate::text::pad;
-use crate::text::plural;
-use serde_json::json;
 use std::collections::BTreeMap;
 
 const GAUGES: [(&str, &str); 8] = [
     ("steward_findings", "Findings of each severity."),
-    ("steward_finding", "Findings of one code about one job or profile."),
-    ("steward_gateway_up", "Whether the gateway that serves the profile is alive."),
-    ("steward_scheduler_up", "Whether the profile's scheduler has ticked lately."),
-    ("steward_scheduler_last_tick_timestamp_seconds", "When the profile's scheduler last ticked."),
+    (
+        "steward_finding",
+        "Findings of one code about one job or profile.",
+    ),
+    (
+        "steward_gateway_up",
+        "Whether the gateway that serves the profile is alive.",
+    ),
+    (
+        "steward_scheduler_up",
+        "Whether the profile's scheduler has ticked lately.",
+    ),
+    (
+        "steward_scheduler_last_tick_timestamp_seconds",
+        "When the profile's scheduler last ticked.",
+    ),
     ("steward_job_enabled", "Whether the job is enabled."),
-    ("steward_job_last_run_timestamp_seconds", "When the job last ran."),
-    ("steward_job_next_run_timestamp_seconds", "When the job is next due."),
+    (
+        "steward_job_last_run_timestamp_seconds",
+        "When the job last ran.",
+    ),
+    (
+        "steward_job_next_run_timestamp_seconds",
+        "When the job is next due.",
+    ),
 ];
 
 pub fn metrics(reader: &Reader, findings: &[Finding], now: Time) -> String {
     let labels = |pairs: &[(&str, &str)]| {
         let escape = |value: &str| {
             let inert = reader.redactor().show(value).inert_lines(" ");
-            inert.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
+            inert
+                .replace('\\', "\\\\")
+                .replace('"', "\\\"")
+                .replace('\n', "\\n")
         };
-        pairs.iter().map(|(name, value)| format!("{name}=\"{}\"", escape(value))).collect::<Vec<_>>().join(",")
+        pairs
+            .iter()
+            .map(|(name, value)| format!("{name}=\"{}\"", escape(value)))
+            .collect::<Vec<_>>()
+            .join(",")
     };
     // Keyed by labels, because a series may appear only once.
     let mut series: [BTreeMap<String, f64>; GAUGES.len()] = Default::default();
-    let [by_severity, by_code, gateway, scheduler, last_tick, enabled, last_run, next_run] = &mut series;
+    let [
+        by_severity,
+        by_code,
+        gateway,
+        scheduler,
+        last_tick,
+        enabled,
+        last_run,
+        next_run,
+    ] = &mut series;
     for store in reader.in_scope_stores() {
         let (profile, vitals) = (("profile", &*store.dir.name), store.vitals());
-        by_severity.extend(Severity::ALL.map(|severity| (labels(&[profile, ("severity", severity.word())]), 0.0)));
-        gateway.insert(labels(&[profile]), gateway_of(reader, store).vitals().gateway_alive(now).into());
+        by_severity.extend(
+            Severity::ALL.map(|severity| (labels(&[profile, ("severity", severity.word())]), 0.0)),
+        );
+        gateway.insert(
+            labels(&[profile]),
+            gateway_of(reader, store).vitals().gateway_alive(now).into(),
+        );
         if let Some(is_up) = crate::health::scheduler::state(reader, store, now).is_up() {
             scheduler.insert(labels(&[profile]), is_up.into());
         }
         last_tick.extend(vitals.last_tick.map(|at| (labels(&[profile]), at.epoch())));
         for job in &store.jobs().jobs {
-            let own = labels(&[profile, ("job_id", job.id.as_deref().unwrap_or_default()), ("name", &job.name)]);
+            let own = labels(&[
+                profile,
+                ("job_id", job.id.as_deref().unwrap_or_default()),
+                ("name", &job.name),
+            ]);
             last_run.extend(job.last_run.map(|at| (own.clone(), at.epoch())));
             next_run.extend(job.coming_run().map(|at| (own.clone(), at.epoch())));
             enabled.insert(own, job.enabled.into());
         }
     }
     for finding in findings {
-        let (profile, severity) = (("profile", &*finding.profile), ("severity", finding.severity.word()));
+        let (profile, severity) = (
+            ("profile", &*finding.profile),
+            ("severity", finding.severity.word()),
+        );
         *by_severity.entry(labels(&[profile, severity])).or_default() += 1.0;
         *by_code
             .entry(labels(&[
@@ -62,8 +102,16 @@ pub fn metrics(reader: &Reader, findings: &[Finding], now: Time) -> String {
             .or_default() += 1.0;
     }
     let family = |((name, help), samples): (&(&str, &str), &BTreeMap<String, f64>)| {
-        let samples: String = samples.iter().map(|(labels, value)| format!("{name}{{{labels}}} {value}\n")).collect();
+        let samples: String = samples
+            .iter()
+            .map(|(labels, value)| format!("{name}{{{labels}}} {value}\n"))
+            .collect();
         format!("# HELP {name} {help}\n# TYPE {name} gauge\n{samples}")
     };
-    GAUGES.iter().zip(&series).filter(|(_, samples)| !samples.is_empty()).map(family).collect()
+    GAUGES
+        .iter()
+        .zip(&series)
+        .filter(|(_, samples)| !samples.is_empty())
+        .map(family)
+        .collect()
 }

@@ -24,7 +24,8 @@ use std::process::ExitCode;
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
     let mut out = Out::new(cli.global.json);
-    let exit = dispatch(cli, &mut out).and_then(|exit| output::unless_closed(out.flush()).map(|()| exit));
+    let exit =
+        dispatch(cli, &mut out).and_then(|exit| output::unless_closed(out.flush()).map(|()| exit));
     ExitCode::from(exit.unwrap_or_else(|error| complain(&error, &mut out)) as u8)
 }
 
@@ -39,23 +40,40 @@ fn complain(error: &Error, out: &mut Out) -> Exit {
         let document = json!({"version": output::JSON_VERSION, "error": output::error_json(error), "problems": []});
         let _ = out.print(&(out.encode(&document) + "\n"));
     }
-    let hint = error.hint.as_ref().map(|hint| format!("\n{hint}")).unwrap_or_default();
+    let hint = error
+        .hint
+        .as_ref()
+        .map(|hint| format!("\n{hint}"))
+        .unwrap_or_default();
     out.say(&format!("steward: {}{hint}", error.message));
     exit
 }
 
-fn dispatch(Cli { interface: setup, global, command }: Cli, out: &mut Out) -> Result<Exit> {
-    let Some(command) = command else { return commands::interface::run(&global, &setup) };
+fn dispatch(
+    Cli {
+        interface: setup,
+        global,
+        command,
+    }: Cli,
+    out: &mut Out,
+) -> Result<Exit> {
+    let Some(command) = command else {
+        return commands::interface::run(&global, &setup);
+    };
     // The process ends next, so freeing what was read would only be a delay.
     let on_home = |out| Context::open(&global, &setup, out).map(ManuallyDrop::new);
     match command {
         Command::Demo(arguments) => commands::demo::run(&global, &setup, arguments, out),
         Command::Fleet(arguments) => commands::fleet::run(&global, arguments, out),
         Command::Schema => out.print(&crate::setup::SCHEMA.into()).map(|()| Exit::Done),
-        Command::Completions(arguments) => commands::completions::run(Cli::command(), arguments, out),
+        Command::Completions(arguments) => {
+            commands::completions::run(Cli::command(), arguments, out)
+        }
         Command::Man => commands::man::run(Cli::command(), out),
         Command::Job(arguments) => commands::job::run(&mut *on_home(out)?, *arguments),
-        Command::EmergencyStop(arguments) => commands::emergency_stop::run(&mut *on_home(out)?, arguments),
+        Command::EmergencyStop(arguments) => {
+            commands::emergency_stop::run(&mut *on_home(out)?, arguments)
+        }
         Command::Profiles(arguments) => commands::profiles::run(&mut *on_home(out)?, arguments),
         Command::Jobs(arguments) => commands::jobs::run(&mut *on_home(out)?, arguments),
         Command::Agenda(arguments) => commands::agenda::run(&mut *on_home(out)?, arguments),
@@ -63,7 +81,9 @@ fn dispatch(Cli { interface: setup, global, command }: Cli, out: &mut Out) -> Re
         Command::Fires(arguments) => commands::fires::run(&mut *on_home(out)?, arguments),
         Command::Sessions(arguments) => commands::sessions::run(&mut *on_home(out)?, arguments),
         Command::Bindings(arguments) => commands::bindings::run(&mut *on_home(out)?, arguments),
-        Command::Obligations(arguments) => commands::obligations::run(&mut *on_home(out)?, arguments),
+        Command::Obligations(arguments) => {
+            commands::obligations::run(&mut *on_home(out)?, arguments)
+        }
         Command::Transcript(arguments) => commands::transcript::run(&mut *on_home(out)?, arguments),
         Command::Search(arguments) => commands::search::run(&mut *on_home(out)?, arguments),
         Command::Watch(arguments) => commands::watch::run(&mut *on_home(out)?, arguments),

@@ -2,18 +2,10 @@
 
 use crate::cli::context::Context;
 use crate::engine::Request;
-use crate::home::Reader;
-use crate::home::Store;
-use crate::home::link;
-use crate::model::error::Error;
-use crate::model::error::Result;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
+use crate::home::{Reader, Store, link};
+use crate::model::error::{Error, Result};
+use crate::model::ids::{JobRef, ProfileName};
 use crate::model::job::Job;
-use crate::plan::change::Change;
-use crate::plan::row::Action;
-use crate::plan::row::Step;
-use crate::setup::describe;
 
 pub fn addressable(job: &Job) -> Result<JobRef> {
     job.reference().ok_or_else(|| {
@@ -27,10 +19,16 @@ pub fn job_or_remains(reader: &Reader, typed: &str) -> Result<JobRef> {
     match reader.find_job(typed) {
         Err(error) if error.kind != crate::model::error::Kind::Usage => {
             let remains = |job: &JobRef| {
-                !link::fires_of(&reader, job).is_empty()
-                    || reader.store(&job.profile).is_some_and(|store| store.note_counts().by_job.contains_key(typed))
+                !link::fires_of(reader, job).is_empty()
+                    || reader
+                        .store(&job.profile)
+                        .is_some_and(|store| store.note_counts().by_job.contains_key(typed))
             };
-            reader.in_scope_stores().map(|store| JobRef::new(&store.dir.name, &typed.into())).find(remains).ok_or(error)
+            reader
+                .in_scope_stores()
+                .map(|store| JobRef::new(&store.dir.name, &typed.into()))
+                .find(remains)
+                .ok_or(error)
         }
         found => addressable(found?),
     }
@@ -42,22 +40,41 @@ pub fn locate<'a>(
     typed: &'a str,
     fits: impl Fn(&Store, &str) -> bool,
 ) -> Result<(ProfileName, &'a str)> {
-    let qualified =
-        typed.split_once('/').and_then(|(profile, key)| Some((context.reader.store(profile)?.dir.name.clone(), key)));
-    if let Some(found) = qualified.or(context.reader.home.scope.clone().map(|scope| (scope, typed))) {
+    let qualified = typed
+        .split_once('/')
+        .and_then(|(profile, key)| Some((context.reader.store(profile)?.dir.name.clone(), key)));
+    if let Some(found) = qualified.or(context
+        .reader
+        .home
+        .scope
+        .clone()
+        .map(|scope| (scope, typed)))
+    {
         return Ok(found);
     }
-    let profiles: Vec<_> =
-        context.reader.stores.iter().filter(|store| fits(store, typed)).map(|store| &*store.dir.name).collect();
+    let profiles: Vec<_> = context
+        .reader
+        .stores
+        .iter()
+        .filter(|store| fits(store, typed))
+        .map(|store| &*store.dir.name)
+        .collect();
     match profiles[..] {
         [] => Ok((ProfileName::root(), typed)),
         [profile] => Ok((profile.into(), typed)),
-        _ => Err(Error::usage(format!("\"{typed}\" fits in several profiles: {}", profiles.join(", ")))
-            .hint("Name one with -p PROFILE.")),
+        _ => Err(Error::usage(format!(
+            "\"{typed}\" fits in several profiles: {}",
+            profiles.join(", ")
+        ))
+        .hint("Name one with -p PROFILE.")),
     }
 }
 
 pub fn declares(request: &Request, store: &Store, key: &str) -> Option<bool> {
     let package = request.setup.as_ref()?.profiles.get(&store.dir.name);
-    Some(package.is_some_and(|package| package.jobs.contains_key(key) || package.units.contains_key(key)))
+    Some(
+        package.is_some_and(|package| {
+            package.jobs.contains_key(key) || package.units.contains_key(key)
+        }),
+    )
 }

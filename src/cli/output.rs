@@ -4,14 +4,10 @@ use crate::cli::progress::Progress;
 use crate::model::error::{Error, Kind, Result};
 use crate::model::source::Problem;
 use crate::syntax::loose::members;
-use crate::text::Redactor;
-use crate::text::Shown;
-use crate::text::pad;
 use crate::text::table::Widths;
-use crate::text::width;
+use crate::text::{Redactor, Shown, pad, width};
 use serde::Serialize;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::io::{BufWriter, IsTerminal, Stdout, Write};
 
 pub const JSON_VERSION: u32 = 1;
@@ -58,7 +54,9 @@ impl Out {
 
     pub fn print(&mut self, text: &Shown) -> Result<()> {
         self.progress.clear();
-        self.stdout.write_all(text.as_bytes()).map_err(Error::printing)
+        self.stdout
+            .write_all(text.as_bytes())
+            .map_err(Error::printing)
     }
 
     pub fn flush(&mut self) -> Result<()> {
@@ -95,18 +93,34 @@ impl Out {
     }
 
     pub fn encode(&self, item: &impl Serialize) -> Shown {
-        self.redactor.show_json(serde_json::to_string(item).unwrap_or_default())
+        self.redactor
+            .show_json(serde_json::to_string(item).unwrap_or_default())
     }
 
     /// Opens the JSON document and streams its list, one item a line.
-    pub fn list<T: Serialize>(&mut self, name: &'static str, items: impl IntoIterator<Item = T>) -> Result<()> {
-        self.list_of_json(name, items.into_iter().map(|item| serde_json::to_string(&item).unwrap_or_default()))
+    pub fn list<T: Serialize>(
+        &mut self,
+        name: &'static str,
+        items: impl IntoIterator<Item = T>,
+    ) -> Result<()> {
+        self.list_of_json(
+            name,
+            items
+                .into_iter()
+                .map(|item| serde_json::to_string(&item).unwrap_or_default()),
+        )
     }
 
     /// The same for items that are JSON text already.
-    pub fn list_of_json(&mut self, name: &'static str, items: impl Iterator<Item = String>) -> Result<()> {
+    pub fn list_of_json(
+        &mut self,
+        name: &'static str,
+        items: impl Iterator<Item = String>,
+    ) -> Result<()> {
         self.began = true;
-        self.print(&(Shown::from("{\"version\":") + self.encode(&JSON_VERSION) + ",\"" + name + "\":["))?;
+        self.print(
+            &(Shown::from("{\"version\":") + self.encode(&JSON_VERSION) + ",\"" + name + "\":["),
+        )?;
         for (index, item) in items.enumerate() {
             self.print(&if index == 0 { "\n" } else { ",\n" }.into())?;
             self.print(&self.redactor.show_json(item))?;
@@ -135,8 +149,17 @@ impl Out {
         rows: impl IntoIterator<Item = [String; N]>,
         empty: &str,
     ) -> Result<()> {
-        let columns = if std::io::stdout().is_terminal() { crossterm::terminal::size().ok() } else { None };
-        self.table_within(columns.map_or(usize::MAX, |(columns, _)| columns.into()), headers, rows, empty)
+        let columns = if std::io::stdout().is_terminal() {
+            crossterm::terminal::size().ok()
+        } else {
+            None
+        };
+        self.table_within(
+            columns.map_or(usize::MAX, |(columns, _)| columns.into()),
+            headers,
+            rows,
+            empty,
+        )
     }
 
     pub fn table_within<const N: usize>(
@@ -147,7 +170,9 @@ impl Out {
         empty: &str,
     ) -> Result<()> {
         let redactor = self.redactor.clone();
-        let mut rows = rows.into_iter().map(|row| row.map(|cell| redactor.show(cell).inert()));
+        let mut rows = rows
+            .into_iter()
+            .map(|row| row.map(|cell| redactor.show(cell).inert()));
         let mut measured = vec![headers.map(Shown::from)];
         measured.extend(rows.by_ref().take(MEASURED_ROWS));
         if measured.len() == 1 {
@@ -157,7 +182,9 @@ impl Out {
         for width in &mut widths.0 {
             *width = WIDEST_COLUMN.min(*width);
         }
-        let last_room = columns.saturating_sub(widths.start_of(N - 1)).max(NARROWEST_LAST_COLUMN);
+        let last_room = columns
+            .saturating_sub(widths.start_of(N - 1))
+            .max(NARROWEST_LAST_COLUMN);
         for mut row in measured.into_iter().chain(rows) {
             row[N - 1] = std::mem::take(&mut row[N - 1]).truncated(last_room);
             self.print(&(widths.line(row) + "\n"))?;
@@ -167,9 +194,17 @@ impl Out {
 
     /// Prints labelled values, one a line, with later lines of a value under its first.
     pub fn facts(&mut self, facts: &[(String, String)]) -> Result<()> {
-        let labels = facts.iter().map(|(label, _)| width(label)).max().unwrap_or(0) + 2;
+        let labels = facts
+            .iter()
+            .map(|(label, _)| width(label))
+            .max()
+            .unwrap_or(0)
+            + 2;
         for (label, value) in facts {
-            let value = self.redactor.mask(value).replace('\n', &format!("\n{}", " ".repeat(labels)));
+            let value = self
+                .redactor
+                .mask(value)
+                .replace('\n', &format!("\n{}", " ".repeat(labels)));
             self.line(&(pad(label, labels) + &value))?;
         }
         Ok(())

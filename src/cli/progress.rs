@@ -2,12 +2,8 @@
 
 use crate::text::Shown;
 use std::io::{IsTerminal, Write};
-use std::sync::Arc;
-use std::sync::Mutex;
-use std::sync::MutexGuard;
-use std::sync::PoisonError;
-use std::time::Duration;
-use std::time::Instant;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 /// Work that is over sooner than this shows nothing.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -39,7 +35,10 @@ impl Progress {
     pub fn show(&self, doing: Shown) {
         let Some(shared) = &self.0 else { return };
         let mut state = lock(shared);
-        let since = state.doing.as_ref().map_or_else(Instant::now, |(_, since)| *since);
+        let since = state
+            .doing
+            .as_ref()
+            .map_or_else(Instant::now, |(_, since)| *since);
         state.doing = Some((doing.inert().truncated(50), since));
         if !std::mem::replace(&mut state.has_thread, true) {
             let shared = shared.clone();
@@ -65,7 +64,11 @@ fn draw_for_ever(shared: &Mutex<State>) {
         if let Some((doing, since)) = &state.doing
             && since.elapsed() >= PATIENCE
         {
-            let _ = write!(std::io::stderr(), "{ERASE_LINE}{doing}, {} s (ctrl-c cancels)", since.elapsed().as_secs());
+            let _ = write!(
+                std::io::stderr(),
+                "{ERASE_LINE}{doing}, {} s (ctrl-c cancels)",
+                since.elapsed().as_secs()
+            );
             state.is_drawn = true;
         }
     }

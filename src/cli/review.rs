@@ -3,19 +3,15 @@
 use crate::engine::Report;
 use crate::model::time::Clock;
 use crate::plan::Plan;
-use crate::plan::row::Action;
-use crate::plan::row::Diff;
-use crate::plan::row::Origin;
-use crate::plan::row::Outcome;
-use crate::plan::row::Row;
-use crate::plan::row::Step;
-use crate::text::Redactor;
-use crate::text::pad;
+use crate::plan::row::{Action, Diff, Origin, Outcome, Row, Step};
+use crate::text::{Redactor, pad};
 use serde_json::{Value, json};
 
 pub fn diff_text(diff: &Diff, redactor: &Redactor) -> String {
     let shown = |sign: &str, value: &Option<String>| {
-        let value = value.as_ref().map_or("(not set)".into(), |value| redactor.mask(value));
+        let value = value
+            .as_ref()
+            .map_or("(not set)".into(), |value| redactor.mask(value));
         format!(
             "      {sign} {}: {}\n",
             diff.field,
@@ -23,7 +19,9 @@ pub fn diff_text(diff: &Diff, redactor: &Redactor) -> String {
         )
     };
     match &diff.base {
-        Some(base) => shown("base  ", base) + &shown("wanted", &diff.after) + &shown("live  ", &diff.before),
+        Some(base) => {
+            shown("base  ", base) + &shown("wanted", &diff.after) + &shown("live  ", &diff.before)
+        }
         None => [("-", &diff.before), ("+", &diff.after)]
             .into_iter()
             .filter(|(sign, value)| value.is_some() || *sign == "+")
@@ -34,14 +32,35 @@ pub fn diff_text(diff: &Diff, redactor: &Redactor) -> String {
 
 pub fn plan_text(plan: &Plan, place: &str, clock: &Clock, redactor: &Redactor) -> String {
     let mut text = format!("Plan {} for {place}\n", plan.hash);
-    let is_quiet = |row: &Row| row.step == Step::Converged && row.origin == Origin::Declared && row.warnings.is_empty();
+    let is_quiet = |row: &Row| {
+        row.step == Step::Converged && row.origin == Origin::Declared && row.warnings.is_empty()
+    };
     for row in plan.rows.iter().filter(|row| !is_quiet(row)) {
-        let id = row.job_id.as_ref().map_or(String::new(), |id| format!(" ({id})"));
-        text += &format!("  {} {}{id}: {}\n", pad(&row.action.plain(), 9), row.label(), row.detail);
+        let id = row
+            .job_id
+            .as_ref()
+            .map_or(String::new(), |id| format!(" ({id})"));
+        text += &format!(
+            "  {} {}{id}: {}\n",
+            pad(&row.action.plain(), 9),
+            row.label(),
+            row.detail
+        );
         text.extend(row.diffs.iter().map(|diff| diff_text(diff, redactor)));
-        text.extend(row.next_runs(clock).map(|runs| format!("      next runs: {runs}\n")));
-        text.extend(row.loss.iter().map(|loss| format!("      {}\n", loss.words(clock))));
-        text.extend(row.warnings.iter().map(|warning| format!("      ! {warning}\n")));
+        text.extend(
+            row.next_runs(clock)
+                .map(|runs| format!("      next runs: {runs}\n")),
+        );
+        text.extend(
+            row.loss
+                .iter()
+                .map(|loss| format!("      {}\n", loss.words(clock))),
+        );
+        text.extend(
+            row.warnings
+                .iter()
+                .map(|warning| format!("      ! {warning}\n")),
+        );
     }
     let summary = plan.summary();
     text + &summary[..1].to_uppercase() + &summary[1..] + "."

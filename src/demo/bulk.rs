@@ -1,17 +1,10 @@
 //! Homes of benchmark size. Half of all sessions and messages are in the root's database.
 
-use crate::demo::scribe::Scribe;
-use crate::demo::scribe::SessionRow;
-use crate::demo::scribe::Turn;
-use crate::demo::scribe::Written;
-use crate::demo::scribe::hex;
-use crate::demo::script::ChatScript;
-use crate::demo::script::JobScript;
+use crate::demo::scribe::{Scribe, SessionRow, Turn, Written, hex};
+use crate::demo::script::{ChatScript, JobScript};
 use crate::model::fire::Status;
 use crate::model::schedule::Schedule;
-use crate::model::time::DAY;
-use crate::model::time::MINUTE;
-use crate::model::time::Time;
+use crate::model::time::{DAY, MINUTE, Time};
 use jiff::tz::TimeZone;
 use serde_json::Value;
 use std::path::Path;
@@ -19,8 +12,9 @@ use std::path::Path;
 const CONFIG: &str = "model:\n  default: house-large\n  provider: custom\n  base_url: http://127.0.0.1:18080/v1\n\
     timezone: UTC\nsecurity:\n  allow_lazy_installs: false\n";
 const WORDS: [&str; 24] = [
-    "backup", "report", "deploy", "queue", "invoice", "digest", "alert", "review", "disk", "release", "ticket",
-    "summary", "the", "and", "for", "with", "from", "after", "is", "was", "checked", "failed", "café", "東京",
+    "backup", "report", "deploy", "queue", "invoice", "digest", "alert", "review", "disk",
+    "release", "ticket", "summary", "the", "and", "for", "with", "from", "after", "is", "was",
+    "checked", "failed", "café", "東京",
 ];
 const PLATFORMS: [&str; 3] = ["telegram", "discord", "slack"];
 /// Hermes prunes each profile's obligations to this many.
@@ -44,7 +38,10 @@ struct Dice(u64);
 
 impl Dice {
     fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.0 = self
+            .0
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         (self.0 >> 33) as usize % bound
     }
 
@@ -63,25 +60,64 @@ struct Builder<'a> {
     sessions: Vec<SessionRow<'a>>,
 }
 
-pub fn write(root: &Path, totals: &Totals, now: Time, progress: &dyn Fn(usize, usize) -> bool) -> Written {
+pub fn write(
+    root: &Path,
+    totals: &Totals,
+    now: Time,
+    progress: &dyn Fn(usize, usize) -> bool,
+) -> Written {
     let mut dice = Dice(1);
-    let corpus = (0..20_000).map(|_| WORDS[dice.below(WORDS.len())]).collect::<Vec<_>>().join(" ");
+    let corpus = (0..20_000)
+        .map(|_| WORDS[dice.below(WORDS.len())])
+        .collect::<Vec<_>>()
+        .join(" ");
     for index in 0..totals.profiles {
-        progress(index, totals.profiles).then_some(()).ok_or("it was cancelled")?;
-        let name = if index == 0 { "default".into() } else { format!("team{index:02}") };
-        let own = |total: usize| if index == 0 { total / 2 } else { share(total / 2, totals.profiles - 1, index - 1) };
-        let chats: Vec<_> =
-            (0..(own(totals.sessions) / 50).max(5)).map(|peer| chat(peer, dice.text(&corpus, 400))).collect();
-        let scribe = Scribe::create(root, &name, TimeZone::UTC, CONFIG, &format!("You are the {name} assistant.\n"))?;
-        let mut builder = Builder { scribe, dice: Dice(index as u64), corpus: &corpus, now, sessions: Vec::new() };
-        let (jobs, fires) = (share(totals.jobs, totals.profiles, index), share(totals.fires, totals.profiles, index));
+        if !progress(index, totals.profiles) {
+            return Err("it was cancelled".into());
+        }
+        let name = if index == 0 {
+            "default".into()
+        } else {
+            format!("team{index:02}")
+        };
+        let own = |total: usize| {
+            if index == 0 {
+                total / 2
+            } else {
+                share(total / 2, totals.profiles - 1, index - 1)
+            }
+        };
+        let chats: Vec<_> = (0..(own(totals.sessions) / 50).max(5))
+            .map(|peer| chat(peer, dice.text(&corpus, 400)))
+            .collect();
+        let scribe = Scribe::create(
+            root,
+            &name,
+            TimeZone::UTC,
+            CONFIG,
+            &format!("You are the {name} assistant.\n"),
+        )?;
+        let mut builder = Builder {
+            scribe,
+            dice: Dice(index as u64),
+            corpus: &corpus,
+            now,
+            sessions: Vec::new(),
+        };
+        let (jobs, fires) = (
+            share(totals.jobs, totals.profiles, index),
+            share(totals.fires, totals.profiles, index),
+        );
         let made = (0..jobs)
             .map(|number| builder.job(&name, number, share(fires, jobs, number)))
             .collect::<Written<Vec<_>>>()?;
         builder.chats(&chats, own(totals.sessions))?;
         builder.write_sessions(own(totals.messages))?;
         builder.scribe.finish(
-            &made.iter().map(|(job, record)| (job, record.clone())).collect::<Vec<_>>(),
+            &made
+                .iter()
+                .map(|(job, record)| (job, record.clone()))
+                .collect::<Vec<_>>(),
             now,
             true,
         )?;
@@ -112,12 +148,24 @@ impl<'a> Builder<'a> {
         let (links, end) = (links.min(room), row.ended);
         for link in 1..=links {
             let next = row.started.plus(seconds / links as i64);
-            row.ended = if link < links { Some((next, "compression")) } else { end };
+            row.ended = if link < links {
+                Some((next, "compression"))
+            } else {
+                end
+            };
             let prompt_bytes = [1_200, 4_300, 4_500, 4_700][self.dice.below(4)];
-            (row.system_prompt, row.tokens, row.priced) =
-                (self.dice.text(self.corpus, prompt_bytes), 500 + self.dice.below(90_000) as i64, true);
+            (row.system_prompt, row.tokens, row.priced) = (
+                self.dice.text(self.corpus, prompt_bytes),
+                500 + self.dice.below(90_000) as i64,
+                true,
+            );
             self.sessions.push(row.clone());
-            row = SessionRow { id: self.session_id(next), parent: Some(row.id.clone()), started: next, ..row };
+            row = SessionRow {
+                id: self.session_id(next),
+                parent: Some(row.id.clone()),
+                started: next,
+                ..row
+            };
         }
         row.parent.unwrap_or_default()
     }
@@ -138,8 +186,12 @@ impl<'a> Builder<'a> {
             1_440 => format!("{} {} * * *", phase % 60, phase / 60),
             _ => format!("every {minutes}m"),
         })?;
-        let notes = [("cursor", 16), ("summary", 600)]
-            .map(|(key, bytes)| (key.to_owned(), self.dice.text(self.corpus, bytes).to_owned()));
+        let notes = [("cursor", 16), ("summary", 600)].map(|(key, bytes)| {
+            (
+                key.to_owned(),
+                self.dice.text(self.corpus, bytes).to_owned(),
+            )
+        });
         let job = JobScript {
             name: format!("{}-{number}", WORDS[self.dice.below(12)]),
             prompt: self.dice.text(self.corpus, 240).trim().into(),
@@ -151,35 +203,60 @@ impl<'a> Builder<'a> {
             } else {
                 format!("{}:{}", PLATFORMS[number % 3], 9_000 + number)
             },
-            notes: notes.into_iter().filter(|_| number.is_multiple_of(2)).collect(),
+            notes: if number.is_multiple_of(2) {
+                notes.into_iter().collect()
+            } else {
+                Default::default()
+            },
             ..JobScript::default()
         };
-        let last = self.now.plus(-(phase as i64) * MINUTE).floor(period).plus(phase as i64 * MINUTE);
+        let last = self
+            .now
+            .plus(-(phase as i64) * MINUTE)
+            .floor(period)
+            .plus(phase as i64 * MINUTE);
         let id = hex((profile, number), 12);
-        let mut record = self.scribe.job(&id, &job, &schedule, last.plus(-period * fires as i64));
+        let mut record = self
+            .scribe
+            .job(&id, &job, &schedule, last.plus(-period * fires as i64));
         record["next_run_at"] = last.plus(period).iso(&TimeZone::UTC).into();
         for back in (0..fires as i64).rev() {
             let claimed = last.plus(-back * period).min(self.now.plus(-300));
             let seconds = 8 + self.dice.below(232) as i64;
-            let error = (self.dice.below(100) < 8).then_some("RuntimeError: the provider returned 429");
+            let error =
+                (self.dice.below(100) < 8).then_some("RuntimeError: the provider returned 429");
             let finished = claimed.plus(seconds + 3);
             self.scribe.fire(
                 &id,
                 claimed,
-                if error.is_some() { &Status::Failed } else { &Status::Completed },
+                if error.is_some() {
+                    &Status::Failed
+                } else {
+                    &Status::Completed
+                },
                 Some(finished),
                 error,
             )?;
             if job.script.is_none() {
-                let (id, ended) =
-                    (self.scribe.cron_session_id(&id, claimed), Some((claimed.plus(seconds + 1), "cron_complete")));
+                let (id, ended) = (
+                    self.scribe.cron_session_id(&id, claimed),
+                    Some((claimed.plus(seconds + 1), "cron_complete")),
+                );
                 self.chain(
-                    SessionRow { id, source: "cron", started: claimed.plus(1), ended, ..SessionRow::default() },
+                    SessionRow {
+                        id,
+                        source: "cron",
+                        started: claimed.plus(1),
+                        ended,
+                        ..SessionRow::default()
+                    },
                     seconds,
                     usize::MAX,
                 );
             }
-            (back < 2).then(|| self.scribe.output(&id, &job, finished.plus(-1), error)).transpose()?;
+            (back < 2)
+                .then(|| self.scribe.output(&id, &job, finished.plus(-1), error))
+                .transpose()?;
             self.scribe.mark(&mut record, finished, error, None);
         }
         Ok((job, record))
@@ -188,14 +265,27 @@ impl<'a> Builder<'a> {
     /// Fills up to `total` sessions, newest first, over the last 90 days.
     fn chats(&mut self, chats: &'a [ChatScript], total: usize) -> Written {
         let gap = (90 * DAY / total.saturating_sub(self.sessions.len()).max(1) as i64).max(1);
-        let (mut started, mut bound, mut replies) = (self.now.plus(-700), vec![false; chats.len()], 0);
-        while let Some(room) = total.checked_sub(self.sessions.len()).filter(|room| *room > 0) {
+        let (mut started, mut bound, mut replies) =
+            (self.now.plus(-700), vec![false; chats.len()], 0);
+        while let Some(room) = total
+            .checked_sub(self.sessions.len())
+            .filter(|room| *room > 0)
+        {
             started = started.plus(-gap);
-            let peer = Some(self.dice.below(chats.len())).filter(|_| self.dice.below(10) < 8);
-            let (chat, current) =
-                (peer.map(|peer| &chats[peer]), peer.is_some_and(|peer| !std::mem::replace(&mut bound[peer], true)));
-            let ended =
-                (!current).then_some((started.plus(300), if chat.is_some() { "session_reset" } else { "cli_close" }));
+            let chosen = self.dice.below(chats.len());
+            let peer = (self.dice.below(10) < 8).then_some(chosen);
+            let (chat, current) = (
+                peer.map(|peer| &chats[peer]),
+                peer.is_some_and(|peer| !std::mem::replace(&mut bound[peer], true)),
+            );
+            let ended = (!current).then_some((
+                started.plus(300),
+                if chat.is_some() {
+                    "session_reset"
+                } else {
+                    "cli_close"
+                },
+            ));
             let row = SessionRow {
                 id: self.session_id(started),
                 source: chat.map_or("cli", |chat| &chat.platform),
@@ -206,13 +296,21 @@ impl<'a> Builder<'a> {
             };
             let last = self.chain(row, 300, room);
             let Some(chat) = chat else { continue };
-            current.then(|| self.scribe.bind(chat, &last, started)).transpose()?;
+            current
+                .then(|| self.scribe.bind(chat, &last, started))
+                .transpose()?;
             if replies < OBLIGATIONS {
                 replies += 1;
                 let state = ["failed", "failed", "pending", "attempting", "abandoned"]
                     .get(self.dice.below(50))
                     .unwrap_or(&"delivered");
-                self.scribe.reply(&ChatScript { state: (*state).into(), ..chat.clone() }, started.plus(15))?;
+                self.scribe.reply(
+                    &ChatScript {
+                        state: (*state).into(),
+                        ..chat.clone()
+                    },
+                    started.plus(15),
+                )?;
             }
         }
         Ok(())
@@ -220,20 +318,24 @@ impl<'a> Builder<'a> {
 
     fn write_sessions(&mut self, messages: usize) -> Written {
         self.sessions.sort_by_key(|row| row.started);
-        self.sessions
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, row)| self.scribe.session(row, share(messages, self.sessions.len(), index)))?;
+        for (index, row) in self.sessions.iter().enumerate() {
+            self.scribe
+                .session(row, share(messages, self.sessions.len(), index))?;
+        }
         for (index, row) in self.sessions.iter().enumerate() {
             for turn in 0..share(messages, self.sessions.len(), index) {
                 let role = ["user", "assistant", "tool", "assistant"][turn % 4];
-                let bytes =
-                    if role == "tool" && self.dice.below(125) == 0 { 20_000 } else { 60 + self.dice.below(340) };
+                let bytes = if role == "tool" && self.dice.below(125) == 0 {
+                    20_000
+                } else {
+                    60 + self.dice.below(340)
+                };
                 let said = Turn {
                     command: (turn % 4 == 1).then_some("ls"),
                     ..Turn::said(role, self.dice.text(self.corpus, bytes))
                 };
-                self.scribe.message(&row.id, row.started.plus(turn as i64 / 10), &said)?;
+                self.scribe
+                    .message(&row.id, row.started.plus(turn as i64 / 10), &said)?;
             }
         }
         Ok(())

@@ -6,14 +6,11 @@ mod scribe;
 mod script;
 mod small;
 
+use crate::home::DEMO_MARKER;
+use crate::model::error::{Context, Error, Result};
+use crate::model::time::Time;
 pub use scheduler::Scheduler;
 pub use small::rehearse;
-
-use crate::home::DEMO_MARKER;
-use crate::model::error::Context;
-use crate::model::error::Error;
-use crate::model::error::Result;
-use crate::model::time::Time;
 use std::path::Path;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -30,21 +27,47 @@ pub enum Size {
 }
 
 /// Writes a home whose history ends at `now`. `progress` is told of each profile, and returns false to cancel.
-pub fn write(dir: &Path, size: Size, now: Time, progress: &dyn Fn(usize, usize) -> bool) -> Result<()> {
-    if dir.symlink_metadata().is_ok() && !std::fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_none()) {
-        return Err(Error::failed(format!("{} exists and is not an empty folder", dir.display()))
-            .hint("Name a new or empty folder."));
+pub fn write(
+    dir: &Path,
+    size: Size,
+    now: Time,
+    progress: &dyn Fn(usize, usize) -> bool,
+) -> Result<()> {
+    if dir.symlink_metadata().is_ok()
+        && !std::fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_none())
+    {
+        return Err(Error::failed(format!(
+            "{} exists and is not an empty folder",
+            dir.display()
+        ))
+        .hint("Name a new or empty folder."));
     }
     std::fs::create_dir_all(dir)
         .and_then(|()| std::fs::write(dir.join(DEMO_MARKER), "Written by `steward demo`.\n"))
         .cannot("write", dir)?;
     let totals = match size {
         Size::Small => return small::write(dir, now).cannot("write the demo in", dir),
-        Size::Usual => bulk::Totals { profiles: 3, jobs: 30, fires: 2_000, sessions: 5_000, messages: 100_000 },
-        Size::Large => bulk::Totals { profiles: 10, jobs: 300, fires: 10_000, sessions: 50_000, messages: 1_000_000 },
-        Size::Huge => {
-            bulk::Totals { profiles: 30, jobs: 3_000, fires: 100_000, sessions: 500_000, messages: 3_000_000 }
-        }
+        Size::Usual => bulk::Totals {
+            profiles: 3,
+            jobs: 30,
+            fires: 2_000,
+            sessions: 5_000,
+            messages: 100_000,
+        },
+        Size::Large => bulk::Totals {
+            profiles: 10,
+            jobs: 300,
+            fires: 10_000,
+            sessions: 50_000,
+            messages: 1_000_000,
+        },
+        Size::Huge => bulk::Totals {
+            profiles: 30,
+            jobs: 3_000,
+            fires: 100_000,
+            sessions: 500_000,
+            messages: 3_000_000,
+        },
     };
     bulk::write(dir, &totals, now, progress).cannot("write the demo in", dir)
 }

@@ -1,25 +1,19 @@
 //! Stands in for Hermes while the small demo is open: it beats, and fires what is due.
 
-use crate::demo::scribe::Scribe;
-use crate::demo::scribe::SessionRow;
-use crate::demo::scribe::Turn;
-use crate::demo::scribe::Written;
-use crate::demo::scribe::heartbeat;
+use crate::demo::scribe::{Scribe, SessionRow, Turn, Written, heartbeat};
 use crate::demo::script;
-use crate::demo::script::Ending;
-use crate::demo::script::JobScript;
+use crate::demo::script::{Ending, JobScript};
 use crate::demo::small::DELIVERY_ERROR;
-use crate::door::edit_jobs;
-use crate::door::find_record;
-use crate::home::Home;
-use crate::home::Reader;
-use crate::home::Store;
+use crate::door::{edit_jobs, find_record};
+use crate::home::{Home, Reader, Store};
 use crate::model::fire::Status;
 use crate::model::ids::JobRef;
 use crate::model::job::Job;
 use crate::model::time::Time;
 use serde_json::Value;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{
+    RecvTimeoutError, {self},
+};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -64,30 +58,51 @@ impl Drop for Scheduler {
 fn tick(reader: &mut Reader, firing: &mut Vec<Firing>, now: Time) -> Written {
     reader.poll();
     let is_held = |job: &Job| {
-        reader.store(&job.profile).is_some_and(|store| crate::health::scheduler::hold(reader, store, now).is_some())
+        reader
+            .store(&job.profile)
+            .is_some_and(|store| crate::health::scheduler::hold(reader, store, now).is_some())
     };
-    for job in
-        reader.jobs().filter(|job| job.is_active() && !is_held(job) && job.next_run.is_some_and(|due| due <= now))
-    {
-        if let Some(reference) = job
-            .reference()
-            .filter(|reference| reference.id.as_folder().is_some() && firing.iter().all(|run| run.job != *reference))
-        {
-            firing.push(Firing { job: reference, script: script_for(job)?, claimed: now, turns_written: 0 });
+    for job in reader.jobs().filter(|job| {
+        job.is_active() && !is_held(job) && job.next_run.is_some_and(|due| due <= now)
+    }) {
+        if let Some(reference) = job.reference().filter(|reference| {
+            reference.id.as_folder().is_some() && firing.iter().all(|run| run.job != *reference)
+        }) {
+            firing.push(Firing {
+                job: reference,
+                script: script_for(job)?,
+                claimed: now,
+                turns_written: 0,
+            });
         }
     }
     for mut run in std::mem::take(firing) {
-        if reader.store(&run.job.profile).map(|store| advance(store, &mut run, now)).transpose()? == Some(false) {
+        if reader
+            .store(&run.job.profile)
+            .map(|store| advance(store, &mut run, now))
+            .transpose()?
+            == Some(false)
+        {
             firing.push(run);
         }
     }
-    let due = reader.stores.iter().filter(|store| store.vitals().last_tick.is_none_or(|last| now.since(last) >= BEAT));
-    Ok(due.map(|store| &store.dir.dir).try_for_each(|dir| heartbeat(dir, now))?)
+    let due = reader.stores.iter().filter(|store| {
+        store
+            .vitals()
+            .last_tick
+            .is_none_or(|last| now.since(last) >= BEAT)
+    });
+    for store in due {
+        heartbeat(&store.dir.dir, now)?;
+    }
+    Ok(())
 }
 
 fn script_for(job: &Job) -> Written<JobScript> {
-    let scripted =
-        script::profiles()?.into_iter().flat_map(|profile| profile.jobs).find(|script| script.name == job.name);
+    let scripted = script::profiles()?
+        .into_iter()
+        .flat_map(|profile| profile.jobs)
+        .find(|script| script.name == job.name);
     let plain = || JobScript {
         command: "date".into(),
         result: "ok".into(),
@@ -95,7 +110,11 @@ fn script_for(job: &Job) -> Written<JobScript> {
         ..JobScript::default()
     };
     let prompt = crate::syntax::loose::text(&job.record()["prompt"]).unwrap_or_default();
-    let script = job.scripts.first().filter(|_| job.no_agent).cloned();
+    let script = if job.no_agent {
+        job.scripts.first().cloned()
+    } else {
+        None
+    };
     Ok(JobScript {
         name: job.name.clone(),
         deliver: job.deliver.clone(),
@@ -107,12 +126,19 @@ fn script_for(job: &Job) -> Written<JobScript> {
 
 /// Takes a run one step on, and says whether it has ended.
 fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
-    let (scribe, job, id) = (Scribe::open(&store.dir.dir, store.zone().clone())?, &run.script, &run.job.id);
+    let (scribe, job, id) = (
+        Scribe::open(&store.dir.dir, store.zone().clone())?,
+        &run.script,
+        &run.job.id,
+    );
     let turns = Turn::exchange(job);
     run.turns_written += 1;
     let ended = job.script.is_some() || run.turns_written == turns.len();
     if job.script.is_none() {
-        let (id, ended) = (scribe.cron_session_id(id, run.claimed), ended.then_some((now, "cron_complete")));
+        let (id, ended) = (
+            scribe.cron_session_id(id, run.claimed),
+            ended.then_some((now, "cron_complete")),
+        );
         let row = SessionRow {
             id,
             source: "cron",
@@ -136,23 +162,37 @@ fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
     let fire = scribe.fire(id, run.claimed, &status, ended.then_some(now), error)?;
     if ended {
         scribe.output(id, job, now, error)?;
-        (job.ending == Ending::Receipt).then(|| scribe.receipt(&fire, job, now)).transpose()?;
+        if job.ending == Ending::Receipt {
+            scribe.receipt(&fire, job, now)?;
+        }
     }
     scribe.commit()?;
     let close = |record: &mut Value| {
-        scribe.mark(record, now, error, (job.ending == Ending::Undelivered).then_some(DELIVERY_ERROR));
+        scribe.mark(
+            record,
+            now,
+            error,
+            (job.ending == Ending::Undelivered).then_some(DELIVERY_ERROR),
+        );
         let after = Job::from_record(&run.job.profile, record, &scribe.zone);
-        let runs_left = after.repeat_limit.is_none_or(|limit| after.completed < limit);
-        let next = after.schedule.runs_after(now, &scribe.zone).next().filter(|_| runs_left);
+        let runs_left = after
+            .repeat_limit
+            .is_none_or(|limit| after.completed < limit);
+        let next = if runs_left {
+            after.schedule.runs_after(now, &scribe.zone).next()
+        } else {
+            None
+        };
         record["next_run_at"] = next.map(|at| at.iso(&scribe.zone)).into();
         if next.is_none() {
             (record["enabled"], record["state"]) = (false.into(), "completed".into());
         }
     };
-    ended
-        .then(|| edit_jobs(&store.dir, &scribe.zone, |jobs| find_record(jobs, id).map(close)))
-        .transpose()
-        .map_err(|fault| fault.to_string())?;
+    if ended {
+        edit_jobs(&store.dir, &scribe.zone, |jobs| {
+            find_record(jobs, id).map(close)
+        })?;
+    }
     Ok(ended)
 }
 
@@ -160,8 +200,7 @@ fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
 mod tests {
     use super::*;
     use crate::home::link;
-    use crate::model::time::Clock;
-    use crate::model::time::DAY;
+    use crate::model::time::{Clock, DAY};
 
     #[test]
     fn the_demo_tells_the_same_story_days_later() {
@@ -169,16 +208,39 @@ mod tests {
         super::super::small::write(dir.path(), start).unwrap();
         let home = Home::discover(Some(dir.path()), None, None).unwrap();
         let codes = |now| {
-            let findings =
-                crate::health::findings(&Reader::new(&home), &Clock { now, zone: jiff::tz::TimeZone::UTC }, &[]);
-            findings.iter().map(|finding| finding.code.word()).collect::<Vec<_>>()
+            let findings = crate::health::findings(
+                &Reader::new(&home),
+                &Clock {
+                    now,
+                    zone: jiff::tz::TimeZone::UTC,
+                },
+                &[],
+            );
+            findings
+                .iter()
+                .map(|finding| finding.code.word())
+                .collect::<Vec<_>>()
         };
-        let (fires, mut reader, mut firing) =
-            (link::fire_list(&Reader::new(&home)).len(), Reader::new(&home), Vec::new());
-        assert_eq!(codes(start), ["delivery-failed", "job-failing", "obligation-undelivered"]);
+        let (fires, mut reader, mut firing) = (
+            link::fire_list(&Reader::new(&home)).len(),
+            Reader::new(&home),
+            Vec::new(),
+        );
+        assert_eq!(
+            codes(start),
+            ["delivery-failed", "job-failing", "obligation-undelivered"]
+        );
         let later = start.plus(3 * DAY).floor(3_600).plus(90);
-        (0..6).for_each(|second| tick(&mut reader, &mut firing, later.plus(second)).unwrap());
-        assert_eq!(codes(later.plus(6)), ["delivery-failed", "job-failing", "obligation-undelivered"]);
-        assert_eq!(link::fire_list(&Reader::new(&home)).len(), fires + reader.jobs().filter(|job| job.enabled).count());
+        for second in 0..6 {
+            tick(&mut reader, &mut firing, later.plus(second)).unwrap();
+        }
+        assert_eq!(
+            codes(later.plus(6)),
+            ["delivery-failed", "job-failing", "obligation-undelivered"]
+        );
+        assert_eq!(
+            link::fire_list(&Reader::new(&home)).len(),
+            fires + reader.jobs().filter(|job| job.enabled).count()
+        );
     }
 }

@@ -1,13 +1,7 @@
 //! Writes one demo profile's rows and files, as Hermes would.
 
-use crate::demo::script::ChatScript;
-use crate::demo::script::JobScript;
-use crate::home::CONFIG;
-use crate::home::DELIVERIES;
-use crate::home::EXECUTIONS;
-use crate::home::JOBS;
-use crate::home::NOTEPAD;
-use crate::home::STATE;
+use crate::demo::script::{ChatScript, JobScript};
+use crate::home::{CONFIG, DELIVERIES, EXECUTIONS, JOBS, NOTEPAD, STATE};
 use crate::model::digest::sha256;
 use crate::model::fire::Status;
 use crate::model::schedule::Schedule;
@@ -23,7 +17,7 @@ pub struct Scribe {
     pub dir: PathBuf,
     pub zone: TimeZone,
     state: Connection,
-    ledger: Connection,
+    executions: Connection,
 }
 
 #[derive(Clone, Default)]
@@ -48,14 +42,22 @@ pub struct Turn<'a> {
 
 impl<'a> Turn<'a> {
     pub fn said(role: &'a str, text: &'a str) -> Self {
-        Self { role, text, command: None, active: true }
+        Self {
+            role,
+            text,
+            command: None,
+            active: true,
+        }
     }
 
     /// A prompt, a tool call, its result and an answer.
     pub fn exchange(job: &'a JobScript) -> [Self; 4] {
         [
             Self::said("user", &job.prompt),
-            Self { command: Some(&job.command), ..Self::said("assistant", "") },
+            Self {
+                command: Some(&job.command),
+                ..Self::said("assistant", "")
+            },
             Self::said("tool", &job.result),
             Self::said("assistant", &job.answer),
         ]
@@ -68,7 +70,13 @@ pub fn hex(seed: impl std::fmt::Debug, digits: usize) -> String {
 
 impl ChatScript {
     fn key(&self, profile: Option<&str>) -> String {
-        format!("agent:{}:{}:{}:{}", profile.unwrap_or("main"), self.platform, self.kind, self.chat)
+        format!(
+            "agent:{}:{}:{}:{}",
+            profile.unwrap_or("main"),
+            self.platform,
+            self.kind,
+            self.chat
+        )
     }
 
     fn origin(&self) -> Value {
@@ -78,57 +86,95 @@ impl ChatScript {
 
 impl Scribe {
     pub fn open(dir: &Path, zone: TimeZone) -> Written<Self> {
-        let (state, ledger) = (Connection::open(dir.join(STATE))?, Connection::open(dir.join(EXECUTIONS))?);
-        [&state, &ledger].iter().try_for_each(|db| {
-            db.execute_batch("PRAGMA synchronous=OFF; PRAGMA foreign_keys=OFF; PRAGMA cache_size=-65536; BEGIN")
-        })?;
-        Ok(Self { dir: dir.into(), zone, state, ledger })
+        let (state, executions) = (
+            Connection::open(dir.join(STATE))?,
+            Connection::open(dir.join(EXECUTIONS))?,
+        );
+        for db in [&state, &executions].iter() {
+            db.execute_batch(
+                "PRAGMA synchronous=OFF; PRAGMA foreign_keys=OFF; PRAGMA cache_size=-65536; BEGIN",
+            )?;
+        }
+        Ok(Self {
+            dir: dir.into(),
+            zone,
+            state,
+            executions,
+        })
     }
 
-    pub fn create(root: &Path, profile: &str, zone: TimeZone, config: &str, persona: &str) -> Written<Self> {
-        let dir = if profile == "default" { root.into() } else { root.join("profiles").join(profile) };
-        ["cron/output", "scripts"].iter().try_for_each(|folder| std::fs::create_dir_all(dir.join(folder)))?;
+    pub fn create(
+        root: &Path,
+        profile: &str,
+        zone: TimeZone,
+        config: &str,
+        persona: &str,
+    ) -> Written<Self> {
+        let dir = if profile == "default" {
+            root.into()
+        } else {
+            root.join("profiles").join(profile)
+        };
+        for folder in ["cron/output", "scripts"].iter() {
+            std::fs::create_dir_all(dir.join(folder))?;
+        }
         std::fs::write(dir.join(CONFIG), config)?;
         std::fs::write(dir.join("SOUL.md"), persona)?;
         let scribe = Self::open(&dir, zone)?;
-        scribe.state.execute_batch(include_str!("../../assets/demo/state.sql"))?;
-        scribe.ledger.execute_batch(include_str!("../../assets/demo/cron.sql"))?;
+        scribe
+            .state
+            .execute_batch(include_str!("../../assets/demo/state.sql"))?;
+        scribe
+            .executions
+            .execute_batch(include_str!("../../assets/demo/cron.sql"))?;
         Ok(scribe)
     }
 
     pub fn commit(&self) -> Written {
-        Ok([&self.state, &self.ledger].iter().try_for_each(|db| db.execute_batch("COMMIT"))?)
+        self.state.execute_batch("COMMIT")?;
+        Ok(self.executions.execute_batch("COMMIT")?)
     }
 
     /// Completes a new profile. Indexes come last, which is faster.
     pub fn finish(self, jobs: &[(&JobScript, Value)], now: Time, wal: bool) -> Written {
-        self.state.execute_batch(include_str!("../../assets/demo/state-indexes.sql"))?;
+        self.state
+            .execute_batch(include_str!("../../assets/demo/state-indexes.sql"))?;
         self.commit()?;
         let notepad = Connection::open(self.dir.join(NOTEPAD))?;
-        notepad.execute_batch(&format!("PRAGMA synchronous=OFF; BEGIN; {}", crate::door::files::NOTEPAD_TABLE))?;
+        notepad.execute_batch(&format!(
+            "PRAGMA synchronous=OFF; BEGIN; {}",
+            crate::door::files::NOTEPAD_TABLE
+        ))?;
         for (job, record) in jobs {
-            let updated = record["last_run_at"].as_str().map_or(now.iso(&self.zone), Into::into);
-            job.notes.iter().try_for_each(|(key, value)| {
-                notepad
-                    .execute(
-                        "INSERT INTO cron_notepad VALUES (?, ?, ?, ?)",
-                        params![record["id"].as_str(), key, value, updated],
-                    )
-                    .map(drop)
-            })?;
-            job.script.iter().try_for_each(|script| {
-                std::fs::write(self.dir.join("scripts").join(script), format!("echo '{}'\n", job.answer))
-            })?;
+            let updated = record["last_run_at"]
+                .as_str()
+                .map_or(now.iso(&self.zone), Into::into);
+            for (key, value) in &job.notes {
+                notepad.execute(
+                    "INSERT INTO cron_notepad VALUES (?, ?, ?, ?)",
+                    params![record["id"].as_str(), key, value, updated],
+                )?;
+            }
+            if let Some(script) = &job.script {
+                std::fs::write(
+                    self.dir.join("scripts").join(script),
+                    format!("echo '{}'\n", job.answer),
+                )?;
+            }
         }
         notepad.execute_batch("COMMIT")?;
-        [&self.state, &self.ledger, &notepad]
-            .iter()
-            .filter(|_| wal)
-            .try_for_each(|db| db.execute_batch("PRAGMA journal_mode=WAL"))?;
+        if wal {
+            for db in [&self.state, &self.executions, &notepad] {
+                db.execute_batch("PRAGMA journal_mode=WAL")?;
+            }
+        }
         let records: Vec<_> = jobs.iter().map(|(_, record)| record).collect();
         std::fs::write(
             self.dir.join(JOBS),
-            format!("{:#}", json!({"jobs": records, "updated_at": now.iso(&self.zone)})),
+            format!(
+                "{:#}",
+                json!({"jobs": records, "updated_at": now.iso(&self.zone)})
+            ),
         )?;
         Ok(heartbeat(&self.dir, now)?)
     }
@@ -151,11 +197,17 @@ impl Scribe {
 
     /// Writes or rewrites a session's row.
     pub fn session(&self, row: &SessionRow<'_>, messages: usize) -> Written {
-        let sql = "INSERT OR REPLACE INTO sessions (id, source, session_key, chat_id, chat_type, display_name, origin_json, profile_name, \
-            model, model_config, system_prompt, parent_session_id, started_at, ended_at, end_reason, message_count, input_tokens, \
-            output_tokens, estimated_cost_usd, cost_status) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'house-large', '{}', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT OR REPLACE INTO sessions (id, source, session_key, chat_id, chat_type, \
+                   display_name, origin_json, profile_name, model, model_config, system_prompt, \
+                   parent_session_id, started_at, ended_at, end_reason, message_count, \
+                   input_tokens, output_tokens, estimated_cost_usd, cost_status) VALUES (?, ?, ?, \
+                   ?, ?, ?, ?, ?, 'house-large', '{}', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let (chat, profile) = (row.chat, row.chat.and_then(|chat| chat.profile.as_deref()));
-        let (cost, status) = if row.priced { (row.tokens as f64 * 3e-6, "estimated") } else { (0.0, "unknown") };
+        let (cost, status) = if row.priced {
+            (row.tokens as f64 * 3e-6, "estimated")
+        } else {
+            (0.0, "unknown")
+        };
         self.state.prepare_cached(sql)?.execute(params![
             row.id,
             row.source,
@@ -184,7 +236,8 @@ impl Scribe {
             json!([{"id": "call_1", "type": "function", "function": {"name": "terminal", "arguments": json!({"command": command}).to_string()}}]).to_string()
         };
         let tool = turn.role == "tool";
-        let sql = "INSERT INTO messages (session_id, role, content, tool_calls, tool_call_id, tool_name, timestamp, active) VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT INTO messages (session_id, role, content, tool_calls, tool_call_id, \
+                   tool_name, timestamp, active) VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
         let values = params![
             session,
             turn.role,
@@ -200,13 +253,18 @@ impl Scribe {
 
     pub fn conversation(&self, row: &SessionRow<'_>, turns: &[Turn<'_>]) -> Written {
         self.session(row, turns.len())?;
-        turns.iter().zip(1..).try_for_each(|(turn, second)| self.message(&row.id, row.started.plus(second), turn))
+        for (turn, second) in turns.iter().zip(1..) {
+            self.message(&row.id, row.started.plus(second), turn)?;
+        }
+        Ok(())
     }
 
     /// Makes the session the chat's current one.
     pub fn bind(&self, chat: &ChatScript, session: &str, at: Time) -> Written {
-        let (key, when) =
-            (chat.key(chat.profile.as_deref()), at.format(crate::model::time::host_zone(), "%Y-%m-%dT%H:%M:%S"));
+        let (key, when) = (
+            chat.key(chat.profile.as_deref()),
+            at.format(crate::model::time::host_zone(), "%Y-%m-%dT%H:%M:%S"),
+        );
         let entry = json!({"session_key": key, "session_id": session, "created_at": when, "updated_at": when, "display_name": chat.name, "origin": chat.origin()});
         let scope = self.dir.join("sessions");
         let values = params![scope.to_string_lossy(), key, entry.to_string(), at.epoch()];
@@ -218,9 +276,11 @@ impl Scribe {
     }
 
     pub fn reply(&self, chat: &ChatScript, at: Time) -> Written {
-        let error = matches!(&*chat.state, "failed" | "abandoned").then_some("403: the bot may not post here");
-        let sql = "INSERT OR REPLACE INTO delivery_obligations (obligation_id, session_key, platform, chat_id, content, state, created_at, updated_at, last_error) \
-            VALUES (?, ?, ?, ?, ?, ?, ?7, ?7, ?)";
+        let error = matches!(&*chat.state, "failed" | "abandoned")
+            .then_some("403: the bot may not post here");
+        let sql = "INSERT OR REPLACE INTO delivery_obligations (obligation_id, session_key, \
+                   platform, chat_id, content, state, created_at, updated_at, last_error) VALUES \
+                   (?, ?, ?, ?, ?, ?, ?7, ?7, ?)";
         let values = params![
             hex((&chat.chat, at), 24),
             chat.key(None),
@@ -244,7 +304,8 @@ impl Scribe {
         error: Option<&str>,
     ) -> Written<String> {
         let id = hex((job, claimed), 32);
-        let sql = "INSERT OR REPLACE INTO executions VALUES (?, ?, 'builtin', 'demo', ?, NULL, ?, ?5, ?5, ?, ?, NULL)";
+        let sql = "INSERT OR REPLACE INTO executions VALUES (?, ?, 'builtin', 'demo', ?, NULL, ?, \
+                   ?5, ?5, ?, ?, NULL)";
         let values = params![
             id,
             job,
@@ -254,7 +315,7 @@ impl Scribe {
             finished.map(|at| at.iso(&self.zone)),
             error
         ];
-        self.ledger.prepare_cached(sql)?.execute(values)?;
+        self.executions.prepare_cached(sql)?.execute(values)?;
         Ok(id)
     }
 
@@ -262,52 +323,88 @@ impl Scribe {
     pub fn receipt(&self, fire: &str, job: &JobScript, at: Time) -> Written {
         let db = Connection::open(self.dir.join(DELIVERIES))?;
         db.execute_batch(
-            "PRAGMA synchronous=OFF; CREATE TABLE IF NOT EXISTS deliveries \
-             (execution_id TEXT PRIMARY KEY, job_json TEXT, content TEXT, status TEXT, created_at TEXT, finished_at TEXT, error TEXT)",
+            "PRAGMA synchronous=OFF; CREATE TABLE IF NOT EXISTS deliveries (execution_id TEXT \
+             PRIMARY KEY, job_json TEXT, content TEXT, status TEXT, created_at TEXT, finished_at \
+             TEXT, error TEXT)",
         )?;
         db.execute(
             "INSERT INTO deliveries VALUES (?, ?, '', 'delivered', ?3, ?3, NULL)",
-            params![fire, json!({"deliver": job.deliver}).to_string(), at.iso(&self.zone)],
+            params![
+                fire,
+                json!({"deliver": job.deliver}).to_string(),
+                at.iso(&self.zone)
+            ],
         )?;
         Ok(self
-            .ledger
-            .execute("UPDATE executions SET delivery_outcome = 'delivered' WHERE id = ?", [fire])
+            .executions
+            .execute(
+                "UPDATE executions SET delivery_outcome = 'delivered' WHERE id = ?",
+                [fire],
+            )
             .map(drop)?)
     }
 
     pub fn output(&self, id: &str, job: &JobScript, at: Time, error: Option<&str>) -> Written {
-        let header = format!("**Job ID:** {id}\n**Run Time:** {}", at.format(&self.zone, "%Y-%m-%d %H:%M:%S"));
+        let header = format!(
+            "**Job ID:** {id}\n**Run Time:** {}",
+            at.format(&self.zone, "%Y-%m-%d %H:%M:%S")
+        );
         let (name, prompt, answer) = (&job.name, &job.prompt, &job.answer);
         let text = match (&job.script, error) {
             (Some(_), None) => {
-                format!("# Cron Job: {name}\n\n{header}\n**Mode:** no_agent (script)\n\n---\n\n{answer}\n")
+                format!(
+                    "# Cron Job: {name}\n\n{header}\n**Mode:** no_agent \
+                     (script)\n\n---\n\n{answer}\n"
+                )
             }
             (Some(_), Some(error)) => format!(
-                "# Cron Job: {name}\n\n{header}\n**Mode:** no_agent (script)\n**Status:** script failed\n\n{error}\n"
+                "# Cron Job: {name}\n\n{header}\n**Mode:** no_agent (script)\n**Status:** script \
+                 failed\n\n{error}\n"
             ),
             (None, None) => {
-                format!("# Cron Job: {name}\n\n{header}\n\n## Prompt\n\n{prompt}\n\n## Response\n\n{answer}\n")
+                format!(
+                    "# Cron Job: {name}\n\n{header}\n\n## Prompt\n\n{prompt}\n\n## \
+                     Response\n\n{answer}\n"
+                )
             }
             (None, Some(error)) => {
-                format!("# Cron Job: {name} (FAILED)\n\n{header}\n\n## Prompt\n\n{prompt}\n\n## Error\n\n{error}\n")
+                format!(
+                    "# Cron Job: {name} (FAILED)\n\n{header}\n\n## Prompt\n\n{prompt}\n\n## \
+                     Error\n\n{error}\n"
+                )
             }
         };
         let folder = self.dir.join("cron/output").join(id);
         std::fs::create_dir_all(&folder)?;
-        Ok(std::fs::write(folder.join(at.format(&self.zone, "%Y-%m-%d_%H-%M-%S.md")), text)?)
+        Ok(std::fs::write(
+            folder.join(at.format(&self.zone, "%Y-%m-%d_%H-%M-%S.md")),
+            text,
+        )?)
     }
 
     /// Updates a job's record after a run.
-    pub fn mark(&self, record: &mut Value, at: Time, error: Option<&str>, delivery_error: Option<&str>) {
+    pub fn mark(
+        &self,
+        record: &mut Value,
+        at: Time,
+        error: Option<&str>,
+        delivery_error: Option<&str>,
+    ) {
         record["last_run_at"] = at.iso(&self.zone).into();
         record["last_status"] = if error.is_some() { "error" } else { "ok" }.into();
-        (record["last_error"], record["last_delivery_error"]) = (error.into(), delivery_error.into());
+        (record["last_error"], record["last_delivery_error"]) =
+            (error.into(), delivery_error.into());
         record["repeat"] = json!({"times": record["repeat"]["times"], "completed": record["repeat"]["completed"].as_u64().unwrap_or(0) + 1});
     }
 }
 
 pub fn heartbeat(dir: &Path, now: Time) -> std::io::Result<()> {
-    let beat =
-        |name: &&str| crate::durable::replace(&dir.join("cron").join(name), now.epoch().to_string().as_bytes(), 0o644);
-    ["ticker_heartbeat", "ticker_last_success"].iter().try_for_each(beat)
+    for name in ["ticker_heartbeat", "ticker_last_success"] {
+        crate::durable::replace(
+            &dir.join("cron").join(name),
+            now.epoch().to_string().as_bytes(),
+            0o644,
+        )?;
+    }
+    Ok(())
 }

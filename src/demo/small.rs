@@ -1,29 +1,15 @@
 //! The small demo: a week in the life of three profiles, and a little history of our own.
 
-use crate::demo::scribe::Scribe;
-use crate::demo::scribe::SessionRow;
-use crate::demo::scribe::Turn;
-use crate::demo::scribe::Written;
-use crate::demo::scribe::hex;
+use crate::demo::scribe::{Scribe, SessionRow, Turn, Written, hex};
 use crate::demo::script;
-use crate::demo::script::ChatScript;
-use crate::demo::script::Ending;
-use crate::demo::script::JobScript;
-use crate::engine::Engine;
-use crate::engine::Request;
-use crate::home::ENV;
-use crate::home::SUBSCRIPTIONS;
-use crate::model::error::Context;
-use crate::model::error::Error;
-use crate::model::error::Result;
-use crate::model::fields::Field;
-use crate::model::fields::Patch;
+use crate::demo::script::{ChatScript, Ending, JobScript};
+use crate::engine::{Engine, Request};
+use crate::home::{ENV, SUBSCRIPTIONS};
+use crate::model::error::{Context, Error, Result};
+use crate::model::fields::{Field, Patch};
 use crate::model::fire::Status;
 use crate::model::schedule::Schedule;
-use crate::model::time::DAY;
-use crate::model::time::HOUR;
-use crate::model::time::MINUTE;
-use crate::model::time::Time;
+use crate::model::time::{DAY, HOUR, MINUTE, Time};
 use crate::plan::Consent;
 use crate::plan::change::Change;
 use jiff::tz::TimeZone;
@@ -35,11 +21,16 @@ pub const DELIVERY_ERROR: &str = "403: the bot was removed from the group";
 
 pub fn write(root: &Path, now: Time) -> Written {
     for profile in script::profiles()? {
-        let zone =
-            TimeZone::get(crate::syntax::yaml::parse(&profile.config)?.value["timezone"].as_str().unwrap_or("UTC"))?;
+        let zone = TimeZone::get(
+            crate::syntax::yaml::parse(&profile.config)?.value["timezone"]
+                .as_str()
+                .unwrap_or("UTC"),
+        )?;
         let scribe = Scribe::create(root, &profile.name, zone, &profile.config, &profile.persona)?;
         std::fs::write(scribe.dir.join(ENV), &profile.env)?;
-        profile.chats.iter().try_for_each(|script| chat(&scribe, script, now))?;
+        for script in &profile.chats {
+            chat(&scribe, script, now)?;
+        }
         let jobs = profile
             .jobs
             .iter()
@@ -48,15 +39,30 @@ pub fn write(root: &Path, now: Time) -> Written {
         scribe.finish(&jobs, now, false)?;
     }
     let subscription = json!({"github-push": {"description": "Review each push", "events": ["push"], "secret": "demo-webhook-secret", "deliver": "slack"}});
-    Ok(std::fs::write(root.join(SUBSCRIPTIONS), format!("{subscription:#}"))?)
+    Ok(std::fs::write(
+        root.join(SUBSCRIPTIONS),
+        format!("{subscription:#}"),
+    )?)
 }
 
 fn chat(scribe: &Scribe, chat: &ChatScript, now: Time) -> Written {
     let started = now.plus(-chat.hours_ago * HOUR);
-    let id = format!("{}_{}", started.format(&TimeZone::UTC, "%Y%m%d_%H%M%S"), hex(&chat.ask, 8));
+    let id = format!(
+        "{}_{}",
+        started.format(&TimeZone::UTC, "%Y%m%d_%H%M%S"),
+        hex(&chat.ask, 8)
+    );
     let ended = chat.ended.then_some((started.plus(12 * HOUR), "idle"));
-    let rewound = chat.rewound.iter().map(|text| Turn { active: false, ..Turn::said("user", text) });
-    let turns: Vec<_> = rewound.chain([Turn::said("user", &chat.ask), Turn::said("assistant", &chat.answer)]).collect();
+    let rewound = chat.rewound.iter().map(|text| Turn {
+        active: false,
+        ..Turn::said("user", text)
+    });
+    let turns: Vec<_> = rewound
+        .chain([
+            Turn::said("user", &chat.ask),
+            Turn::said("assistant", &chat.answer),
+        ])
+        .collect();
     let row = SessionRow {
         id,
         source: &chat.platform,
@@ -69,27 +75,49 @@ fn chat(scribe: &Scribe, chat: &ChatScript, now: Time) -> Written {
     };
     scribe.conversation(&row, &turns)?;
     scribe.reply(chat, started.plus(4))?;
-    if chat.ended { Ok(()) } else { scribe.bind(chat, &row.id, started) }
+    if chat.ended {
+        Ok(())
+    } else {
+        scribe.bind(chat, &row.id, started)
+    }
 }
 
 /// Writes a job's past runs, and returns its record.
 fn history(scribe: &Scribe, job: &JobScript, chats: &[ChatScript], now: Time) -> Written<Value> {
     let (id, schedule) = (hex(&job.name, 12), Schedule::from_canonical(&job.schedule)?);
-    let until = if job.paused { now.plus(-9 * DAY) } else { now.plus(-MINUTE) };
+    let until = if job.paused {
+        now.plus(-9 * DAY)
+    } else {
+        now.plus(-MINUTE)
+    };
     let mut runs: Vec<_> = schedule
-        .runs_after(until.floor(MINUTE).plus(-8 * DAY - 4 * MINUTE), &scribe.zone)
+        .runs_after(
+            until.floor(MINUTE).plus(-8 * DAY - 4 * MINUTE),
+            &scribe.zone,
+        )
         .take_while(|at| *at < until)
         .collect();
     runs.drain(..runs.len().saturating_sub(RUNS_KEPT));
     let mut record = scribe.job(&id, job, &schedule, until.plus(-30 * DAY));
     record["context_from"] = job.reads.as_ref().map(|name| json!([hex(name, 12)])).into();
     record["paused_at"] = job.paused.then(|| until.iso(&scribe.zone)).into();
-    let after = if matches!(schedule, Schedule::Interval { .. }) { runs.last().copied().unwrap_or(now) } else { now };
-    record["next_run_at"] = schedule.runs_after(after, &scribe.zone).next().map(|at| at.iso(&scribe.zone)).into();
+    let after = if matches!(schedule, Schedule::Interval { .. }) {
+        runs.last().copied().unwrap_or(now)
+    } else {
+        now
+    };
+    record["next_run_at"] = schedule
+        .runs_after(after, &scribe.zone)
+        .next()
+        .map(|at| at.iso(&scribe.zone))
+        .into();
     for (index, at) in runs.iter().enumerate() {
         let (claimed, from_end) = (at.plus(3), runs.len() - index);
-        let finished =
-            claimed.plus(if job.script.is_some() { 1 + index as i64 % 3 } else { 14 + (index as i64 * 7) % 23 });
+        let finished = claimed.plus(if job.script.is_some() {
+            1 + index as i64 % 3
+        } else {
+            14 + (index as i64 * 7) % 23
+        });
         let abandoned = job.ending == Ending::OnceAbandoned && from_end == 3;
         let error = (job.ending == Ending::Failing && from_end <= 3).then_some(job.result.as_str());
         let undelivered = job.ending == Ending::Undelivered && from_end == 1;
@@ -97,31 +125,58 @@ fn history(scribe: &Scribe, job: &JobScript, chats: &[ChatScript], now: Time) ->
             sessions(scribe, &id, job, claimed, (!abandoned).then_some(finished))?;
         }
         if abandoned {
-            scribe.fire(&id, claimed, &Status::Unknown, Some(claimed.plus(HOUR)), Some("the owning process exited"))?;
+            scribe.fire(
+                &id,
+                claimed,
+                &Status::Unknown,
+                Some(claimed.plus(HOUR)),
+                Some("the owning process exited"),
+            )?;
             continue;
         }
         let fire = scribe.fire(
             &id,
             claimed,
-            if error.is_some() { &Status::Failed } else { &Status::Completed },
+            if error.is_some() {
+                &Status::Failed
+            } else {
+                &Status::Completed
+            },
             Some(finished),
             error,
         )?;
         scribe.output(&id, job, finished, error)?;
-        scribe.mark(&mut record, finished, error, undelivered.then_some(DELIVERY_ERROR));
+        scribe.mark(
+            &mut record,
+            finished,
+            error,
+            undelivered.then_some(DELIVERY_ERROR),
+        );
         if job.ending == Ending::Receipt {
             scribe.receipt(&fire, job, finished)?;
         }
-        chats
+        for chat in chats
             .iter()
             .filter(|chat| undelivered && !chat.ended && job.deliver.ends_with(&chat.chat))
-            .try_for_each(|chat| scribe.reply(chat, claimed.plus(3)))?;
+        {
+            scribe.reply(chat, claimed.plus(3))?;
+        }
     }
     Ok(record)
 }
 
-fn sessions(scribe: &Scribe, id: &str, job: &JobScript, claimed: Time, finished: Option<Time>) -> Written {
-    let links = if job.ending == Ending::Compressed { 3 } else { 1 };
+fn sessions(
+    scribe: &Scribe,
+    id: &str,
+    job: &JobScript,
+    claimed: Time,
+    finished: Option<Time>,
+) -> Written {
+    let links = if job.ending == Ending::Compressed {
+        3
+    } else {
+        1
+    };
     let mut row = SessionRow {
         id: scribe.cron_session_id(id, claimed),
         source: "cron",
@@ -132,15 +187,28 @@ fn sessions(scribe: &Scribe, id: &str, job: &JobScript, claimed: Time, finished:
     for link in 1..=links {
         let mut turns = Vec::from(Turn::exchange(job));
         if link > 1 {
-            turns[0].text = "[Summary of the conversation so far: the earlier shards held nothing unusual.]";
+            turns[0].text =
+                "[Summary of the conversation so far: the earlier shards held nothing unusual.]";
         }
-        turns.truncate(if link < links || finished.is_none() { 3 } else { 4 });
+        turns.truncate(if link < links || finished.is_none() {
+            3
+        } else {
+            4
+        });
         let next = row.started.plus(4);
         row.tokens = 9_000 * links + claimed.since(Time::default()) / DAY % 7 * 900;
-        row.ended = if link < links { Some((next, "compression")) } else { finished.map(|at| (at, "cron_complete")) };
+        row.ended = if link < links {
+            Some((next, "compression"))
+        } else {
+            finished.map(|at| (at, "cron_complete"))
+        };
         scribe.conversation(&row, &turns)?;
         row = SessionRow {
-            id: format!("{}_{}", next.format(&TimeZone::UTC, "%Y%m%d_%H%M%S"), hex(&row.id, 6)),
+            id: format!(
+                "{}_{}",
+                next.format(&TimeZone::UTC, "%Y%m%d_%H%M%S"),
+                hex(&row.id, 6)
+            ),
             parent: Some(row.id.clone()),
             started: next,
             ..row
@@ -155,20 +223,44 @@ pub fn rehearse(engine: &Engine, folder: &Path) -> Result<PathBuf> {
     std::fs::write(&path, include_str!("../../assets/demo/setup.yaml")).cannot("write", &path)?;
     let reader = engine.reader();
     let job = |name: &str| {
-        reader.find_job(name).and_then(|job| job.reference().ok_or_else(|| Error::failed("a demo job has no id")))
+        reader.find_job(name).and_then(|job| {
+            job.reference()
+                .ok_or_else(|| Error::failed("a demo job has no id"))
+        })
     };
-    let adopt =
-        |key: &str| Change::Adopt { profile: crate::model::ids::ProfileName::root(), key: key.into(), id: None };
-    let patch = Patch::from([(Field::Prompt, "Check the order queue. Say nothing unless it is over 250.".into())]);
+    let adopt = |key: &str| Change::Adopt {
+        profile: crate::model::ids::ProfileName::root(),
+        key: key.into(),
+        id: None,
+    };
+    let patch = Patch::from([(
+        Field::Prompt,
+        "Check the order queue. Say nothing unless it is over 250.".into(),
+    )]);
     for changes in [
-        ["disk-watch", "log-audit", "queue-watch"].map(adopt).to_vec(),
-        vec![Change::Delete { job: job("old-price-check")? }],
-        vec![Change::Edit { job: job("queue-watch")?, seen: Patch::new(), patch, enable: None, bare_duration: None }],
+        ["disk-watch", "log-audit", "queue-watch"]
+            .map(adopt)
+            .to_vec(),
+        vec![Change::Delete {
+            job: job("old-price-check")?,
+        }],
+        vec![Change::Edit {
+            job: job("queue-watch")?,
+            seen: Patch::new(),
+            patch,
+            enable: None,
+            bare_duration: None,
+        }],
     ] {
         let request = Request::of(changes);
         let plan = engine.plan(&engine.reader(), &request)?;
-        let confirmed = plan.confirm(Consent::Hash { hash: &plan.hash, reviewed: true });
-        confirmed.map(|confirmed| engine.apply(&confirmed, &request, &|_| {}, &Default::default())).transpose()?;
+        let confirmed = plan.confirm(Consent::Hash {
+            hash: &plan.hash,
+            reviewed: true,
+        });
+        confirmed
+            .map(|confirmed| engine.apply(&confirmed, &request, &|_| {}, &Default::default()))
+            .transpose()?;
     }
     Ok(path)
 }

@@ -12,7 +12,9 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{
+    Receiver, RecvTimeoutError, Sender, {self},
+};
 use std::time::Duration;
 
 const LOADER: &str = include_str!("../../assets/bridge/loader.py");
@@ -23,16 +25,28 @@ pub const MODULES: [(&str, &str); 7] = [
     ("outputs", include_str!("../../assets/bridge/outputs.py")),
     ("jobs", include_str!("../../assets/bridge/jobs.py")),
     ("config", include_str!("../../assets/bridge/config.py")),
-    ("abilities", include_str!("../../assets/bridge/abilities.py")),
+    (
+        "abilities",
+        include_str!("../../assets/bridge/abilities.py"),
+    ),
     ("protocol", include_str!("../../assets/bridge/protocol.py")),
 ];
 const MARK: &str = "@@steward@@";
 /// Hermes itself waits 30 seconds for its jobs lock.
 const DEFAULT_TIMEOUT: u64 = 60;
 /// Variables that would point Hermes at another home, another Python or an install.
-const WITHHELD: [&str; 6] =
-    ["PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP", "PYTHONINSPECT", "HERMES_LAZY_INSTALL_TARGET", "HERMES_PROFILE"];
-const FORCED: [(&str, &str); 2] = [("HERMES_DISABLE_LAZY_INSTALLS", "1"), ("AWS_EC2_METADATA_DISABLED", "true")];
+const WITHHELD: [&str; 6] = [
+    "PYTHONPATH",
+    "PYTHONHOME",
+    "PYTHONSTARTUP",
+    "PYTHONINSPECT",
+    "HERMES_LAZY_INSTALL_TARGET",
+    "HERMES_PROFILE",
+];
+const FORCED: [(&str, &str); 2] = [
+    ("HERMES_DISABLE_LAZY_INSTALLS", "1"),
+    ("AWS_EC2_METADATA_DISABLED", "true"),
+];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hello {
@@ -58,17 +72,31 @@ impl Launch<'_> {
     fn command(&self, timeout_seconds: u64) -> Command {
         let mut command = Command::new(&self.install.python);
         // Its own process group keeps a hang-up or ctrl-c from cutting a write short.
-        command.args(["-B", "-c", LOADER, &timeout_seconds.to_string()]).current_dir("/").process_group(0);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(["-B", "-c", LOADER, &timeout_seconds.to_string()])
+            .current_dir("/")
+            .process_group(0);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         if self.owner.is_other {
-            let is_kept = |name: &str| matches!(name, "PATH" | "LANG" | "TZ") || name.starts_with("HERMES_");
+            let is_kept =
+                |name: &str| matches!(name, "PATH" | "LANG" | "TZ") || name.starts_with("HERMES_");
             let kept = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_kept));
-            command.uid(self.owner.uid).gid(self.owner.gid).env_clear().envs(kept);
+            command
+                .uid(self.owner.uid)
+                .gid(self.owner.gid)
+                .env_clear()
+                .envs(kept);
         }
         for name in WITHHELD {
             command.env_remove(name);
         }
-        command.envs(FORCED).env("HERMES_HOME", self.home).env("HOME", self.user_home.unwrap_or(self.home));
+        command
+            .envs(FORCED)
+            .env("HERMES_HOME", self.home)
+            .env("HOME", self.user_home.unwrap_or(self.home));
         if self.install.packages.is_some() {
             command.env("PYTHONNOUSERSITE", "1");
         } else if let Some(home) = &self.owner.home_dir
@@ -88,7 +116,8 @@ impl Launch<'_> {
                 || matches!(name, "HERMES_HOME" | "HOME" | "PATH")
         };
         let mut variables = self.env.clone();
-        variables.retain(|name, value| !is_ours(name) && !name.contains('\0') && !value.contains('\0'));
+        variables
+            .retain(|name, value| !is_ours(name) && !name.contains('\0') && !value.contains('\0'));
         variables
     }
 }
@@ -115,25 +144,40 @@ fn lines(stream: impl Read) -> impl Iterator<Item = String> {
     let mut reader = BufReader::new(stream);
     std::iter::from_fn(move || {
         let mut line = Vec::new();
-        (reader.by_ref().take(1 << 20).read_until(b'\n', &mut line).ok()? > 0)
-            .then(|| String::from_utf8_lossy(&line).into())
+        (reader
+            .by_ref()
+            .take(1 << 20)
+            .read_until(b'\n', &mut line)
+            .ok()?
+            > 0)
+        .then(|| String::from_utf8_lossy(&line).into())
     })
 }
 
 impl Bridge {
     pub fn start(launch: &Launch<'_>) -> Result<(Self, Hello), Fault> {
-        let chosen = std::env::var("STEWARD_HERMES_TIMEOUT").ok().and_then(|seconds| seconds.parse::<u32>().ok());
+        let chosen = std::env::var("STEWARD_HERMES_TIMEOUT")
+            .ok()
+            .and_then(|seconds| seconds.parse::<u32>().ok());
         let seconds = chosen.map_or(DEFAULT_TIMEOUT, u64::from);
-        let inherited = launch.lock.map(nix::unistd::dup).transpose().map_err(std::io::Error::from)?;
-        let child = launch
-            .command(seconds)
-            .spawn()
-            .map_err(|error| Fault::Failed(format!("cannot start {}: {error}", launch.install.python.display())))?;
+        let inherited = launch
+            .lock
+            .map(nix::unistd::dup)
+            .transpose()
+            .map_err(std::io::Error::from)?;
+        let child = launch.command(seconds).spawn().map_err(|error| {
+            Fault::Failed(format!(
+                "cannot start {}: {error}",
+                launch.install.python.display()
+            ))
+        })?;
         drop(inherited);
 
         let mut bridge = Self::attach(child, Duration::from_secs(seconds));
         bridge.send(&MODULES);
-        let Install { source, packages, .. } = launch.install;
+        let Install {
+            source, packages, ..
+        } = launch.install;
         let hello: Hello = bridge
             .ask(&json!({"op": "hello", "env": launch.profile_variables(), "source": source, "packages": packages}))?;
         if hello.home.canonicalize().ok() != launch.home.canonicalize().ok() {
@@ -170,10 +214,21 @@ impl Bridge {
                 }
             });
             std::thread::spawn(move || {
-                said.send(lines(stderr).filter(|line| !line.trim().is_empty()).last().unwrap_or_default())
+                said.send(
+                    lines(stderr)
+                        .filter(|line| !line.trim().is_empty())
+                        .last()
+                        .unwrap_or_default(),
+                )
             });
         }
-        Self { child, requests: Some(requests), replies, last_words, timeout }
+        Self {
+            child,
+            requests: Some(requests),
+            replies,
+            last_words,
+            timeout,
+        }
     }
 
     fn send(&self, message: &impl Serialize) {
@@ -183,17 +238,29 @@ impl Bridge {
         }
     }
 
-    pub fn ask<T: serde::de::DeserializeOwned>(&mut self, request: &impl Serialize) -> Result<T, Fault> {
+    pub fn ask<T: serde::de::DeserializeOwned>(
+        &mut self,
+        request: &impl Serialize,
+    ) -> Result<T, Fault> {
         self.send(request);
         let line = self.replies.recv_timeout(self.timeout).map_err(|error| {
             let status = self.kill();
-            let said = self.last_words.recv_timeout(Duration::from_millis(200)).ok().filter(|said| !said.is_empty());
+            let said = self
+                .last_words
+                .recv_timeout(Duration::from_millis(200))
+                .ok()
+                .filter(|said| !said.is_empty());
             let said = said.map_or(String::new(), |said| format!(": {}", one_line(&said)));
             Fault::Failed(match error {
                 RecvTimeoutError::Timeout => {
-                    format!("Hermes did not answer in {} s and was stopped{said}", self.timeout.as_secs())
+                    format!(
+                        "Hermes did not answer in {} s and was stopped{said}",
+                        self.timeout.as_secs()
+                    )
                 }
-                RecvTimeoutError::Disconnected => format!("Hermes ended without an answer ({status}){said}"),
+                RecvTimeoutError::Disconnected => {
+                    format!("Hermes ended without an answer ({status}){said}")
+                }
             })
         })?;
         match serde_json::from_str(&line) {
@@ -201,16 +268,23 @@ impl Bridge {
             Ok(Reply::Conflict(what)) => Err(Fault::Conflict(one_line(&what))),
             Ok(Reply::Refused(why)) => Err(Fault::Refused(one_line(&why))),
             Ok(Reply::Failed(why)) => Err(Fault::Failed(one_line(&why))),
-            Err(_) => Err(Fault::Failed("Hermes gave an answer that could not be read".into())),
+            Err(_) => Err(Fault::Failed(
+                "Hermes gave an answer that could not be read".into(),
+            )),
         }
     }
 
     /// Once this returns, no write of its can land any more.
     fn kill(&mut self) -> String {
         if self.requests.take().is_some() {
-            let _ = killpg(nix::unistd::Pid::from_raw(self.child.id() as i32), Signal::SIGKILL);
+            let _ = killpg(
+                nix::unistd::Pid::from_raw(self.child.id() as i32),
+                Signal::SIGKILL,
+            );
         }
-        self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
+        self.child
+            .wait()
+            .map_or_else(|error| error.to_string(), |status| status.to_string())
     }
 }
 

@@ -1,17 +1,17 @@
 //! The file door: writes a home's files itself, for homes that no gateway is running on.
 
-use crate::door::jobs_file::{self, edit_jobs, find_record};
+use crate::door::jobs_file::{
+    edit_jobs, find_record, {self},
+};
 use crate::door::order::{Door, Fault, Order, Receipt};
 use crate::door::owner::Owner;
 use crate::door::records;
-use crate::durable::{self, PRIVATE};
-use crate::home::CONFIG;
-use crate::home::EMERGENCY_STOP;
-use crate::home::NOTEPAD;
-use crate::home::Reader;
-use crate::home::Store;
+use crate::durable::{
+    PRIVATE, {self},
+};
 use crate::home::io::files::MAX_TEXT_BYTES;
 use crate::home::stores::{notepad, outputs};
+use crate::home::{CONFIG, EMERGENCY_STOP, NOTEPAD, Reader, Store};
 use crate::model::digest::sha256;
 use crate::model::error::Error;
 use crate::model::ids::JobId;
@@ -19,21 +19,22 @@ use crate::model::profile::Flavor;
 use crate::model::time::Time;
 use crate::plan::change::CapturedFile;
 use crate::plan::live::live_notes;
-use crate::syntax::{self, yaml_write};
+use crate::syntax::{
+    yaml_write, {self},
+};
 use jiff::tz::TimeZone;
 use rusqlite::OptionalExtension;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub const NOTEPAD_TABLE: &str = "CREATE TABLE IF NOT EXISTS cron_notepad \
-    (job_id TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, updated_at TEXT NOT NULL, PRIMARY KEY (job_id, key))";
+pub const NOTEPAD_TABLE: &str = "CREATE TABLE IF NOT EXISTS cron_notepad (job_id TEXT NOT NULL, \
+                                 key TEXT NOT NULL, value TEXT NOT NULL, updated_at TEXT NOT \
+                                 NULL, PRIMARY KEY (job_id, key))";
 
 pub struct FileDoor<'a> {
     pub owner: &'a Owner,
@@ -41,16 +42,26 @@ pub struct FileDoor<'a> {
 
 /// Refuses a home that something else is writing. A fresh heartbeat is enough, since a pid can be out of sight.
 pub fn require_vacant(reader: &Reader) -> Result<(), Error> {
-    let is_running =
-        |store: &&Store| store.vitals().gateway_process_alive || store.vitals().gateway_beat_lately(Time::now());
-    let Some(store) = reader.stores.iter().find(is_running) else { return Ok(()) };
-    let pid = store.vitals().gateway_pid.map(|pid| format!(" (pid {pid})")).unwrap_or_default();
+    let is_running = |store: &&Store| {
+        store.vitals().gateway_process_alive || store.vitals().gateway_beat_lately(Time::now())
+    };
+    let Some(store) = reader.stores.iter().find(is_running) else {
+        return Ok(());
+    };
+    let pid = store
+        .vitals()
+        .gateway_pid
+        .map(|pid| format!(" (pid {pid})"))
+        .unwrap_or_default();
     Err(Error::needs_operator(match store.dir.flavor {
         Flavor::Hermes => format!(
-            "the gateway of {} is running{pid}; stop it, or write through Hermes with --door hermes",
+            "the gateway of {} is running{pid}; stop it, or write through Hermes with --door \
+             hermes",
             store.dir.name
         ),
-        Flavor::Orchestrator => format!("the orchestrator's daemon is running{pid} and owns all writes; stop it first"),
+        Flavor::Orchestrator => {
+            format!("the orchestrator's daemon is running{pid} and owns all writes; stop it first")
+        }
     }))
 }
 
@@ -66,21 +77,35 @@ impl Door for FileDoor<'_> {
 fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
     let (dir, zone, now) = (&store.dir, store.zone(), Time::now());
     match order {
-        Order::Create { arguments, paused, known_namesakes } => {
+        Order::Create {
+            arguments,
+            paused,
+            known_namesakes,
+        } => {
             let record = records::create(store, arguments, *paused, now)?;
             let id = record["id"].as_str().map(Into::into);
             edit_jobs(dir, zone, |jobs| {
                 let is_new_namesake = |(id, other): &(String, &mut Value)| {
-                    other["name"] == record["name"] && !known_namesakes.contains(&Some(id.as_str().into()))
+                    other["name"] == record["name"]
+                        && !known_namesakes.contains(&Some(id.as_str().into()))
                 };
                 if jobs_file::records(jobs).iter().any(is_new_namesake) {
-                    return Err(Fault::Conflict("another job of this name was created".into()));
+                    return Err(Fault::Conflict(
+                        "another job of this name was created".into(),
+                    ));
                 }
                 jobs_file::append(jobs, record)
             })?;
             return Ok(Receipt { id, note: None });
         }
-        Order::Update { id, expected, updates, enable, reason, rearm } => edit_jobs(dir, zone, |jobs| {
+        Order::Update {
+            id,
+            expected,
+            updates,
+            enable,
+            reason,
+            rearm,
+        } => edit_jobs(dir, zone, |jobs| {
             let record = find_record(jobs, id)?;
             expected.check(record)?;
             if *rearm && record["repeat"].is_object() {
@@ -98,23 +123,52 @@ fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
             records::trigger(store, record, now);
             Ok(())
         })?,
-        Order::Delete { id, record, notes, outputs } => delete(store, id, record, notes, outputs)?,
-        Order::Append { record } => edit_jobs(dir, zone, |jobs| jobs_file::append(jobs, record.clone()))?,
-        Order::Note { id, key, expected, value, restoring } => edit_jobs(dir, zone, |jobs| {
+        Order::Delete {
+            id,
+            record,
+            notes,
+            outputs,
+        } => delete(store, id, record, notes, outputs)?,
+        Order::Append { record } => {
+            edit_jobs(dir, zone, |jobs| jobs_file::append(jobs, record.clone()))?
+        }
+        Order::Note {
+            id,
+            key,
+            expected,
+            value,
+            restoring,
+        } => edit_jobs(dir, zone, |jobs| {
             if !restoring {
                 find_record(jobs, id)?;
             }
             replace_note(store, id, key, expected.as_deref(), value.as_deref())
         })?,
-        Order::Output { id, path, mode, modified, hex, is_first, is_last } => {
-            let folder = outputs::folder(dir, id).ok_or_else(|| Fault::refused("the job's id is not a plain name"))?;
+        Order::Output {
+            id,
+            path,
+            mode,
+            modified,
+            hex,
+            is_first,
+            is_last,
+        } => {
+            let folder = outputs::folder(dir, id)
+                .ok_or_else(|| Fault::refused("the job's id is not a plain name"))?;
             let path = folder.join(path);
-            let draft = add_to_draft(&path, &hex::decode(hex).map_err(std::io::Error::other)?, *is_first)?;
+            let draft = add_to_draft(
+                &path,
+                &hex::decode(hex).map_err(std::io::Error::other)?,
+                *is_first,
+            )?;
             if *is_last {
                 finish_output(&draft, &path, *mode, *modified)?;
             }
         }
-        Order::Config { expected_digest, values } => write_config(store, expected_digest, values)?,
+        Order::Config {
+            expected_digest,
+            values,
+        } => write_config(store, expected_digest, values)?,
         Order::EmergencyStop { engaged, reason } => {
             let path = dir.path(EMERGENCY_STOP);
             if path.exists() == *engaged {
@@ -143,7 +197,10 @@ fn delete(
         let mut record = find_record(jobs, id)?.clone();
         // In a map of jobs, the key may stand for the id.
         record["id"] = captured["id"].clone();
-        let live: BTreeMap<_, _> = live_notes(store, id)?.into_iter().map(|note| (note.key, note.value)).collect();
+        let live: BTreeMap<_, _> = live_notes(store, id)?
+            .into_iter()
+            .map(|note| (note.key, note.value))
+            .collect();
         if record != *captured {
             return Err(Fault::Conflict("the job changed".into()));
         } else if live != *notes {
@@ -161,7 +218,9 @@ fn delete(
             Err(fault) => return Err(fault),
         }
     }
-    let Some(folder) = outputs::folder(&store.dir, id) else { return Ok(()) };
+    let Some(folder) = outputs::folder(&store.dir, id) else {
+        return Ok(());
+    };
     for file in files.iter().filter(|file| file.is_in(&folder)) {
         std::fs::remove_file(folder.join(&file.path))?;
     }
@@ -180,23 +239,35 @@ fn remove_empty_folders(folder: &Path) {
 }
 
 /// Sets or deletes an entry if it holds `expected`, in one transaction.
-fn replace_note(store: &Store, id: &str, key: &str, expected: Option<&str>, value: Option<&str>) -> Result<(), Fault> {
+fn replace_note(
+    store: &Store,
+    id: &str,
+    key: &str,
+    expected: Option<&str>,
+    value: Option<&str>,
+) -> Result<(), Fault> {
     let _turn = notepad::take_turn();
     let replace = || -> rusqlite::Result<bool> {
         let db = rusqlite::Connection::open(store.dir.path(NOTEPAD))?;
         db.execute_batch(&format!("BEGIN IMMEDIATE; {NOTEPAD_TABLE}"))?;
-        let live = db.query_row("SELECT value FROM cron_notepad WHERE job_id = ? AND key = ?", [id, key], |row| {
-            row.get::<_, String>(0)
-        });
+        let live = db.query_row(
+            "SELECT value FROM cron_notepad WHERE job_id = ? AND key = ?",
+            [id, key],
+            |row| row.get::<_, String>(0),
+        );
         if live.optional()?.as_deref() != expected {
             return Ok(false);
         }
         match value {
             Some(value) => db.execute(
-                "INSERT OR REPLACE INTO cron_notepad (job_id, key, value, updated_at) VALUES (?, ?, ?, ?)",
+                "INSERT OR REPLACE INTO cron_notepad (job_id, key, value, updated_at) VALUES (?, \
+                 ?, ?, ?)",
                 [id, key, value, &Time::now().iso(store.zone())],
             )?,
-            None => db.execute("DELETE FROM cron_notepad WHERE job_id = ? AND key = ?", [id, key])?,
+            None => db.execute(
+                "DELETE FROM cron_notepad WHERE job_id = ? AND key = ?",
+                [id, key],
+            )?,
         };
         db.execute_batch("COMMIT")?;
         Ok(true)
@@ -214,7 +285,12 @@ fn add_to_draft(output: &Path, piece: &[u8], is_first: bool) -> std::io::Result<
         durable::private_dir(folder)?;
     }
     let mut options = File::options();
-    options.write(true).create(true).truncate(is_first).append(!is_first).mode(PRIVATE);
+    options
+        .write(true)
+        .create(true)
+        .truncate(is_first)
+        .append(!is_first)
+        .mode(PRIVATE);
     options.open(&draft)?.write_all(piece)?;
     Ok(draft)
 }
@@ -225,20 +301,35 @@ fn finish_output(draft: &Path, output: &Path, mode: u32, modified: f64) -> Resul
         return Err(Fault::Conflict(format!("{} was written", output.display())));
     }
     let file = File::open(draft)?;
-    file.set_modified(std::time::UNIX_EPOCH + Duration::try_from_secs_f64(modified).unwrap_or_default())?;
+    file.set_modified(
+        std::time::UNIX_EPOCH + Duration::try_from_secs_f64(modified).unwrap_or_default(),
+    )?;
     file.set_permissions(std::fs::Permissions::from_mode(mode))?;
     file.sync_all()?;
     std::fs::rename(draft, output)?;
     Ok(output.parent().map_or(Ok(()), durable::sync_dir)?)
 }
 
-fn write_config(store: &Store, expected_digest: &str, values: &BTreeMap<String, Value>) -> Result<(), Fault> {
-    let bytes = store.dir.bytes(CONFIG, MAX_TEXT_BYTES).known()?.unwrap_or_default();
+fn write_config(
+    store: &Store,
+    expected_digest: &str,
+    values: &BTreeMap<String, Value>,
+) -> Result<(), Fault> {
+    let bytes = store
+        .dir
+        .bytes(CONFIG, MAX_TEXT_BYTES)
+        .known()?
+        .unwrap_or_default();
     if sha256(&bytes) != expected_digest {
         return Err(Fault::Conflict(format!("{CONFIG} changed")));
     }
     let refuse = |why: &dyn std::fmt::Display| Fault::Refused(format!("{CONFIG}: {why}"));
     let text = syntax::utf8(&bytes).map_err(|error| refuse(&error))?;
-    let edited = yaml_write::edit(text, values, store.release().yaml).map_err(|error| refuse(&error))?;
-    Ok(durable::replace(&store.dir.path(CONFIG), edited.as_bytes(), PRIVATE)?)
+    let edited =
+        yaml_write::edit(text, values, store.release().yaml).map_err(|error| refuse(&error))?;
+    Ok(durable::replace(
+        &store.dir.path(CONFIG),
+        edited.as_bytes(),
+        PRIVATE,
+    )?)
 }

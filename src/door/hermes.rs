@@ -1,7 +1,11 @@
 //! The Hermes door: Hermes's own functions, one process for each profile of an apply.
 
-use crate::door::bridge::{self, Bridge, Hello, Launch};
-use crate::door::install::{self, Install};
+use crate::door::bridge::{
+    Bridge, Hello, Launch, {self},
+};
+use crate::door::install::{
+    Install, {self},
+};
 use crate::door::order::{Door, Fault, Order, Receipt};
 use crate::door::owner::Owner;
 use crate::durable;
@@ -11,16 +15,13 @@ use crate::model::digest::sha256;
 use crate::model::error::Error;
 use crate::model::ids::ProfileName;
 use crate::plan::abilities::Abilities;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
-use std::collections::BTreeMap;
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::path::Path;
-use std::sync::Mutex;
-use std::sync::PoisonError;
+use std::sync::{Mutex, PoisonError};
 
 /// An install that answered, and what it can do.
 #[derive(Clone, Debug)]
@@ -44,15 +45,23 @@ impl Probed {
 }
 
 fn fingerprint(install: &Install, hello: &Hello) -> String {
-    let signs: Vec<_> = hello.witnesses.iter().chain([&install.python]).map(|path| Sign::of(path)).collect();
+    let signs: Vec<_> = hello
+        .witnesses
+        .iter()
+        .chain([&install.python])
+        .map(|path| Sign::of(path))
+        .collect();
     sha256(format!("{install:?}{signs:?}{:?}", bridge::MODULES))
 }
 
 /// Finds Hermes, and remembers it until an update changes the install.
 #[derive(Default)]
 pub struct Finder {
-    last: Mutex<Option<(Vec<Install>, Result<Hermes, Error>)>>,
+    last: Mutex<Option<LastSearch>>,
 }
+
+/// The installs that were tried, and what came of it.
+type LastSearch = (Vec<Install>, Result<Hermes, Error>);
 
 impl Finder {
     /// Learns Hermes's abilities without touching the home.
@@ -67,7 +76,9 @@ impl Finder {
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((tried, found)) = &*last
             && *tried == candidates
-            && found.iter().all(|hermes| hermes.probed.still_holds_for(&hermes.install))
+            && found
+                .iter()
+                .all(|hermes| hermes.probed.still_holds_for(&hermes.install))
         {
             return found.clone();
         }
@@ -77,23 +88,46 @@ impl Finder {
     }
 }
 
-fn first_that_answers(candidates: &[Install], owner: &Owner, cache: Option<&Path>) -> Result<Hermes, Error> {
+fn first_that_answers(
+    candidates: &[Install],
+    owner: &Owner,
+    cache: Option<&Path>,
+) -> Result<Hermes, Error> {
     let mut first_failure = None;
     for install in candidates {
         match recall_or_probe(install, owner, cache) {
-            Ok(probed) => return Ok(Hermes { install: install.clone(), probed }),
+            Ok(probed) => {
+                return Ok(Hermes {
+                    install: install.clone(),
+                    probed,
+                });
+            }
             Err(fault) => {
-                first_failure.get_or_insert(format!("{} cannot run Hermes: {fault}", install.python.display()));
+                first_failure.get_or_insert(format!(
+                    "{} cannot run Hermes: {fault}",
+                    install.python.display()
+                ));
             }
         }
     }
     let why = first_failure.unwrap_or_else(|| "Hermes was not found".into());
-    Err(Error::failed(format!("{why}; name it with --hermes PATH, or use --door files on a copy")))
+    Err(Error::failed(format!(
+        "{why}; name it with --hermes PATH, or use --door files on a copy"
+    )))
 }
 
-fn recall_or_probe(install: &Install, owner: &Owner, cache: Option<&Path>) -> Result<Probed, Fault> {
-    let Some(cache) = cache else { return probe(install, owner) };
-    let file = cache.join(format!("{}.json", &sha256(install.python.as_os_str().as_encoded_bytes())[..16]));
+fn recall_or_probe(
+    install: &Install,
+    owner: &Owner,
+    cache: Option<&Path>,
+) -> Result<Probed, Fault> {
+    let Some(cache) = cache else {
+        return probe(install, owner);
+    };
+    let file = cache.join(format!(
+        "{}.json",
+        &sha256(install.python.as_os_str().as_encoded_bytes())[..16]
+    ));
     if let Ok(bytes) = std::fs::read(&file)
         && let Ok(known) = serde_json::from_slice::<Probed>(&bytes)
         && known.still_holds_for(install)
@@ -102,21 +136,39 @@ fn recall_or_probe(install: &Install, owner: &Owner, cache: Option<&Path>) -> Re
     }
     let probed = probe(install, owner)?;
     // Without the cache the next start is only slower.
-    let _ = durable::private_dir(cache)
-        .and_then(|()| durable::replace(&file, json!(probed).to_string().as_bytes(), durable::PRIVATE));
+    let _ = durable::private_dir(cache).and_then(|()| {
+        durable::replace(
+            &file,
+            json!(probed).to_string().as_bytes(),
+            durable::PRIVATE,
+        )
+    });
     Ok(probed)
 }
 
 /// The probe writes jobs to see how Hermes treats them, so it is given a throwaway home.
 fn probe(install: &Install, owner: &Owner) -> Result<Probed, Fault> {
-    let scratch = tempfile::Builder::new().prefix("steward-probe-").tempdir()?;
+    let scratch = tempfile::Builder::new()
+        .prefix("steward-probe-")
+        .tempdir()?;
     if owner.is_other {
         std::os::unix::fs::chown(scratch.path(), Some(owner.uid), Some(owner.gid))?;
     }
-    let launch = Launch { install, owner, home: scratch.path(), user_home: None, env: BTreeMap::new(), lock: None };
+    let launch = Launch {
+        install,
+        owner,
+        home: scratch.path(),
+        user_home: None,
+        env: BTreeMap::new(),
+        lock: None,
+    };
     let (mut bridge, hello) = Bridge::start(&launch)?;
     let abilities = bridge.ask(&json!({"op": "probe"}))?;
-    Ok(Probed { fingerprint: fingerprint(install, &hello), hello, abilities })
+    Ok(Probed {
+        fingerprint: fingerprint(install, &hello),
+        hello,
+        abilities,
+    })
 }
 
 impl Hermes {
@@ -125,11 +177,22 @@ impl Hermes {
     }
 
     pub fn open<'a>(self, owner: &'a Owner, lock: &'a File) -> HermesDoor<'a> {
-        HermesDoor { hermes: self, owner, lock, bridges: HashMap::new() }
+        HermesDoor {
+            hermes: self,
+            owner,
+            lock,
+            bridges: HashMap::new(),
+        }
     }
 
     fn start_in(&self, store: &Store, owner: &Owner, lock: &File) -> Result<Bridge, Fault> {
-        let env = store.settings().env.entries.iter().map(|(name, value)| (name.as_str(), value.expose())).collect();
+        let env = store
+            .settings()
+            .env
+            .entries
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.expose()))
+            .collect();
         let launch = Launch {
             install: &self.install,
             owner,

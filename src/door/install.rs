@@ -4,7 +4,6 @@ use crate::door::owner::Owner;
 use crate::home::io::files;
 use crate::model::digest::sha256;
 use crate::model::error::Error;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,9 +21,16 @@ const CHECKOUT_LAUNCHER: &str = ".hermes/bin/hermes";
 
 impl Install {
     fn at(python: PathBuf) -> Self {
-        let source =
-            python.ancestors().nth(3).filter(|checkout| checkout.join("cron/jobs.py").is_file()).map(Into::into);
-        Self { python, source, packages: None }
+        let source = python
+            .ancestors()
+            .nth(3)
+            .filter(|checkout| checkout.join("cron/jobs.py").is_file())
+            .map(Into::into);
+        Self {
+            python,
+            source,
+            packages: None,
+        }
     }
 
     fn behind(launcher: &Path) -> Option<Self> {
@@ -35,7 +41,11 @@ impl Install {
     /// The installer's layout from 0.22 on. Python is `<root>/tools/<entry>/bin/python3`, and a record under
     /// `<root>/installs/` names the checkout's current environment, which each update replaces.
     fn managed(python: &Path, named_in: &Path) -> Option<Self> {
-        let root = python.ancestors().nth(3).filter(|tools| tools.ends_with("tools"))?.parent()?;
+        let root = python
+            .ancestors()
+            .nth(3)
+            .filter(|tools| tools.ends_with("tools"))?
+            .parent()?;
         let checkout = if named_in.ends_with(CHECKOUT_LAUNCHER) {
             named_in.ancestors().nth(3)?.into()
         } else {
@@ -43,14 +53,23 @@ impl Install {
         };
         let checkout = checkout.canonicalize().ok()?;
         let key = &sha256(checkout.as_os_str().as_encoded_bytes())[..16];
-        let facts =
-            files::read_start(&root.join("installs").join(key).join("facts.json"), files::MAX_TEXT_BYTES).ok()?;
+        let facts = files::read_start(
+            &root.join("installs").join(key).join("facts.json"),
+            files::MAX_TEXT_BYTES,
+        )
+        .ok()?;
         let facts = crate::syntax::json::value_or_null(&facts);
         let libraries = Path::new(facts["packages"]["venv"]["environment"].as_str()?).join("lib");
         let versions = files::names_in(&libraries).ok()?;
-        let packages =
-            versions.iter().map(|version| libraries.join(version).join("site-packages")).find(|path| path.is_dir())?;
-        Some(Self { python: python.into(), source: Some(checkout), packages: Some(packages) })
+        let packages = versions
+            .iter()
+            .map(|version| libraries.join(version).join("site-packages"))
+            .find(|path| path.is_dir())?;
+        Some(Self {
+            python: python.into(),
+            source: Some(checkout),
+            packages: Some(packages),
+        })
     }
 }
 
@@ -63,18 +82,30 @@ pub fn candidates(named: Option<&Path>, root: &Path, owner: &Owner) -> Result<Ve
             std::path::absolute(named).ok()
         };
         let path = path.filter(|path| path.is_file()).ok_or_else(|| {
-            Error::failed(format!("--hermes {} is not a file; name the hermes launcher or its Python", named.display()))
+            Error::failed(format!(
+                "--hermes {} is not a file; name the hermes launcher or its Python",
+                named.display()
+            ))
         })?;
-        return Ok(vec![Install::behind(&path).unwrap_or_else(|| Install::at(path))]);
+        return Ok(vec![
+            Install::behind(&path).unwrap_or_else(|| Install::at(path)),
+        ]);
     }
     // Over SSH without a login shell, PATH lacks the user's own folders.
-    let personal = owner
-        .home_dir
-        .iter()
-        .flat_map(|home| [".local/bin/hermes", ".nix-profile/bin/hermes"].map(|path| home.join(path)));
-    let system =
-        ["/usr/local/bin/hermes", "/run/current-system/sw/bin/hermes", "/opt/hermes/bin/hermes"].map(PathBuf::from);
-    let checkouts = [root.join("hermes-agent"), "/usr/local/lib/hermes-agent".into(), "/opt/hermes".into()];
+    let personal = owner.home_dir.iter().flat_map(|home| {
+        [".local/bin/hermes", ".nix-profile/bin/hermes"].map(|path| home.join(path))
+    });
+    let system = [
+        "/usr/local/bin/hermes",
+        "/run/current-system/sw/bin/hermes",
+        "/opt/hermes/bin/hermes",
+    ]
+    .map(PathBuf::from);
+    let checkouts = [
+        root.join("hermes-agent"),
+        "/usr/local/lib/hermes-agent".into(),
+        "/opt/hermes".into(),
+    ];
     let environments = checkouts.iter().flat_map(|checkout| {
         [CHECKOUT_LAUNCHER, "venv/bin/python", ".venv/bin/python"].map(|path| checkout.join(path))
     });
@@ -93,7 +124,8 @@ pub fn candidates(named: Option<&Path>, root: &Path, owner: &Owner) -> Result<Ve
 }
 
 fn on_path(name: &Path) -> impl Iterator<Item = PathBuf> {
-    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+    let folders: Vec<_> =
+        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
     folders
         .into_iter()
         .filter(|folder| folder.is_absolute())
@@ -102,7 +134,9 @@ fn on_path(name: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 fn is_python(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("python")) && path.is_file()
+    path.file_name()
+        .is_some_and(|name| name.to_string_lossy().starts_with("python"))
+        && path.is_file()
 }
 
 /// The interpreter behind a launcher, or the path itself if it is one, with the last script on the way to it.
@@ -116,19 +150,29 @@ fn interpreter(launcher: &Path, depth: usize) -> Option<(PathBuf, PathBuf)> {
     }
     let script = launcher.canonicalize().ok()?;
     let text = files::read_start(&script, 256 << 10).ok()?;
-    let beside =
-        |names: [&str; 2]| names.into_iter().map(|name| script.with_file_name(name)).find(|path| path.is_file());
+    let beside = |names: [&str; 2]| {
+        names
+            .into_iter()
+            .map(|name| script.with_file_name(name))
+            .find(|path| path.is_file())
+    };
 
     // Nix names the interpreter outright.
     let mut after_variable = text.split("HERMES_PYTHON").skip(1);
-    if let Some(python) =
-        after_variable.find_map(|after| paths_in(after).into_iter().next().filter(|path| is_python(path)))
-    {
+    if let Some(python) = after_variable.find_map(|after| {
+        paths_in(after)
+            .into_iter()
+            .next()
+            .filter(|path| is_python(path))
+    }) {
         return Some((python, script));
     }
 
     let shebang = text.strip_prefix("#!")?.lines().next()?.trim();
-    let program = [shebang, shebang.split(' ').next()?].into_iter().map(PathBuf::from).find(|path| is_python(path));
+    let program = [shebang, shebang.split(' ').next()?]
+        .into_iter()
+        .map(PathBuf::from)
+        .find(|path| is_python(path));
     if program.is_some() || shebang.contains("python") {
         let python = program
             .or_else(|| beside(["python", "python3"]))
@@ -137,11 +181,16 @@ fn interpreter(launcher: &Path, depth: usize) -> Option<(PathBuf, PathBuf)> {
         return Some((python, script));
     }
 
-    for line in text.lines().filter(|line| !line.trim_start().starts_with('#')) {
+    for line in text
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'))
+    {
         for path in paths_in(line) {
             if is_python(&path) {
                 // A script that only passes its arguments to Python is an interpreter itself.
-                let after = line.split_once(&*path.to_string_lossy()).map_or("", |(_, after)| after);
+                let after = line
+                    .split_once(&*path.to_string_lossy())
+                    .map_or("", |(_, after)| after);
                 let passes_on = after.trim_start_matches(['"', '\'', ' ']).starts_with("$@");
                 return Some((if passes_on { launcher.into() } else { path }, script));
             }
@@ -158,13 +207,29 @@ fn interpreter(launcher: &Path, depth: usize) -> Option<(PathBuf, PathBuf)> {
 
 /// The absolute paths in a piece of shell, quoted or bare.
 fn paths_in(text: &str) -> Vec<PathBuf> {
-    let home = std::env::home_dir().unwrap_or_default().to_string_lossy().into_owned();
-    let text = text.chars().take(4_096).collect::<String>().replace("${HOME}", &home).replace("$HOME", &home);
+    let home = std::env::home_dir()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
+    let text = text
+        .chars()
+        .take(4_096)
+        .collect::<String>()
+        .replace("${HOME}", &home)
+        .replace("$HOME", &home);
     let pieces = text.split(['"', '\'', '\0', '\n']);
     let words = pieces.flat_map(|piece| {
-        if Path::new(piece).is_file() { vec![piece] } else { piece.split([' ', '=', '}', ';']).collect() }
+        if Path::new(piece).is_file() {
+            vec![piece]
+        } else {
+            piece.split([' ', '=', '}', ';']).collect()
+        }
     });
-    words.map(|word| word.trim_start_matches('-')).filter(|word| word.starts_with('/')).map(PathBuf::from).collect()
+    words
+        .map(|word| word.trim_start_matches('-'))
+        .filter(|word| word.starts_with('/'))
+        .map(PathBuf::from)
+        .collect()
 }
 
 #[cfg(test)]
@@ -179,29 +244,50 @@ mod tests {
         std::fs::create_dir_all(&bin).unwrap();
         std::os::unix::fs::symlink("/bin/sh", &python).unwrap();
         let (at, python_at) = (dir.display(), python.display());
-        std::fs::write(bin.join("hermes"), format!("#!{python_at}\nimport hermes_cli\n")).unwrap();
+        std::fs::write(
+            bin.join("hermes"),
+            format!("#!{python_at}\nimport hermes_cli\n"),
+        )
+        .unwrap();
         for (method, launcher) in [
             ("pip", format!("#!{python_at}\n")),
-            ("pip, long path", format!("#!/bin/sh\n'''exec' \"{python_at}\" \"$0\" \"$@\"\n' '''\n")),
-            ("installer", format!("#!/usr/bin/env bash\nunset PYTHONPATH\nexec \"{at}/venv/bin/hermes\" \"$@\"\n")),
-            ("installer 0.20", format!("#!/usr/bin/env bash\nexec \"{python_at}\" \"{at}/hermes\" \"$@\"\n")),
+            (
+                "pip, long path",
+                format!("#!/bin/sh\n'''exec' \"{python_at}\" \"$0\" \"$@\"\n' '''\n"),
+            ),
+            (
+                "installer",
+                format!(
+                    "#!/usr/bin/env bash\nunset PYTHONPATH\nexec \"{at}/venv/bin/hermes\" \"$@\"\n"
+                ),
+            ),
+            (
+                "installer 0.20",
+                format!("#!/usr/bin/env bash\nexec \"{python_at}\" \"{at}/hermes\" \"$@\"\n"),
+            ),
             (
                 "nix",
                 format!(
-                    "#! /bin/bash -e\nexport HERMES_PYTHON='{python_at}'\nexec -a \"$0\" /nix/.hermes-wrapped \"$@\"\n"
+                    "#! /bin/bash -e\nexport HERMES_PYTHON='{python_at}'\nexec -a \"$0\" \
+                     /nix/.hermes-wrapped \"$@\"\n"
                 ),
             ),
             (
                 "docker",
                 format!(
-                    "#!/bin/sh\n# not /usr/bin/python3\nREAL='{at}/venv/bin/hermes'\nexec s6-setuidgid hermes \"$REAL\" \"$@\"\n"
+                    "#!/bin/sh\n# not /usr/bin/python3\nREAL='{at}/venv/bin/hermes'\nexec \
+                     s6-setuidgid hermes \"$REAL\" \"$@\"\n"
                 ),
             ),
         ] {
             let (file, link) = (dir.join("launcher"), scratch.path().join(method));
             std::fs::write(&file, launcher).unwrap();
             std::os::unix::fs::symlink(&file, &link).unwrap();
-            assert_eq!(Install::behind(&link).map(|install| install.python), Some(python.clone()), "{method}");
+            assert_eq!(
+                Install::behind(&link).map(|install| install.python),
+                Some(python.clone()),
+                "{method}"
+            );
         }
     }
 }

@@ -1,18 +1,17 @@
 //! Changes `cron/jobs.json` under Hermes's lock, keeping the form that the file has.
 
 use crate::door::order::Fault;
-use crate::durable::{self, PRIVATE};
-use crate::home::JOBS;
-use crate::home::ProfileDir;
+use crate::durable::{
+    PRIVATE, {self},
+};
 use crate::home::stores::jobs;
+use crate::home::{JOBS, ProfileDir};
 use crate::model::time::Time;
 use jiff::tz::TimeZone;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::OpenOptionsExt;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// As long as Hermes waits. It then writes regardless; we refuse.
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
@@ -28,7 +27,8 @@ pub fn edit_jobs(
         Some(document) => document.value,
         None => json!({"jobs": [], "updated_at": null}),
     };
-    let (_, records) = jobs::container(&mut root).map_err(|(_, why)| Fault::Refused(format!("{JOBS}: {why}")))?;
+    let (_, records) =
+        jobs::container(&mut root).map_err(|(_, why)| Fault::Refused(format!("{JOBS}: {why}")))?;
     let before = records.clone();
     change(records)?;
     if *records == before {
@@ -37,12 +37,20 @@ pub fn edit_jobs(
     if let Some(stamp) = root.get_mut("updated_at") {
         *stamp = Time::now().iso(zone).into();
     }
-    Ok(durable::replace(&dir.path(JOBS), format!("{root:#}\n").as_bytes(), PRIVATE)?)
+    Ok(durable::replace(
+        &dir.path(JOBS),
+        format!("{root:#}\n").as_bytes(),
+        PRIVATE,
+    )?)
 }
 
 fn lock(dir: &ProfileDir) -> Result<File, Fault> {
     durable::private_dir(&dir.path("cron"))?;
-    let file = File::options().append(true).create(true).mode(PRIVATE).open(dir.path("cron/.jobs.lock"))?;
+    let file = File::options()
+        .append(true)
+        .create(true)
+        .mode(PRIVATE)
+        .open(dir.path("cron/.jobs.lock"))?;
     let started = Instant::now();
     loop {
         match file.try_lock() {
@@ -51,7 +59,9 @@ fn lock(dir: &ProfileDir) -> Result<File, Fault> {
                 std::thread::sleep(Duration::from_millis(5))
             }
             Err(TryLockError::WouldBlock) => {
-                return Err(Fault::refused("another process keeps cron/.jobs.lock; try again"));
+                return Err(Fault::refused(
+                    "another process keeps cron/.jobs.lock; try again",
+                ));
             }
             Err(TryLockError::Error(error)) => return Err(error.into()),
         }
@@ -62,15 +72,25 @@ fn lock(dir: &ProfileDir) -> Result<File, Fault> {
 pub fn records(jobs: &mut Value) -> Vec<(String, &mut Value)> {
     let id = |record: &Value, key: &str| record["id"].as_str().unwrap_or(key).to_owned();
     match jobs {
-        Value::Array(list) => list.iter_mut().map(|record| (id(record, ""), record)).collect(),
-        Value::Object(map) => map.iter_mut().map(|(key, record)| (id(record, key), record)).collect(),
+        Value::Array(list) => list
+            .iter_mut()
+            .map(|record| (id(record, ""), record))
+            .collect(),
+        Value::Object(map) => map
+            .iter_mut()
+            .map(|(key, record)| (id(record, key), record))
+            .collect(),
         _ => Vec::new(),
     }
 }
 
 pub fn find_record<'a>(jobs: &'a mut Value, id: &str) -> Result<&'a mut Value, Fault> {
-    let found = records(jobs).into_iter().find(|(own, record)| own == id && record.is_object());
-    found.map(|(_, record)| record).ok_or_else(|| Fault::Conflict("the job was removed".into()))
+    let found = records(jobs)
+        .into_iter()
+        .find(|(own, record)| own == id && record.is_object());
+    found
+        .map(|(_, record)| record)
+        .ok_or_else(|| Fault::Conflict("the job was removed".into()))
 }
 
 pub fn append(jobs: &mut Value, record: Value) -> Result<(), Fault> {

@@ -3,17 +3,13 @@
 //! Each order carries what it expects to replace. A door compares that under the lock that it writes under.
 
 use crate::home::Store;
-use crate::model::fields::Field;
-use crate::model::fields::Fields;
-use crate::model::fields::Patch;
+use crate::model::fields::{Field, Fields, Patch};
 use crate::model::ids::JobId;
 use crate::model::job::Job;
 use crate::model::schedule::Schedule;
 use crate::model::source::Problem;
-use crate::plan::change::CapturedFile;
-use crate::plan::change::Trashed;
-use crate::plan::live::is_rearming;
-use crate::plan::live::live_job;
+use crate::plan::change::{CapturedFile, Trashed};
+use crate::plan::live::{is_rearming, live_job};
 use crate::plan::refusal::Refusal;
 use crate::plan::write::namesakes;
 use crate::syntax::loose;
@@ -96,20 +92,37 @@ impl Expected {
     /// Every field that Steward manages, and nothing that a run changes.
     pub fn fields_of(job: &Job) -> Self {
         let record = job.record();
-        let paths = Field::ALL.map(|(field, key)| if field == Field::Repeat { "repeat.times" } else { key });
-        Self(paths.into_iter().map(|path| (path, loose::at(&record, path).clone())).collect())
+        let paths = Field::ALL.map(|(field, key)| {
+            if field == Field::Repeat {
+                "repeat.times"
+            } else {
+                key
+            }
+        });
+        Self(
+            paths
+                .into_iter()
+                .map(|path| (path, loose::at(&record, path).clone()))
+                .collect(),
+        )
     }
 
     /// Those, and whether the job is paused.
     pub fn fields_and_switch_of(job: &Job) -> Self {
         let record = job.record();
         let mut expected = Self::fields_of(job);
-        expected.0.extend(["enabled", "paused_reason"].map(|key| (key, record[key].clone())));
+        expected
+            .0
+            .extend(["enabled", "paused_reason"].map(|key| (key, record[key].clone())));
         expected
     }
 
     pub fn check(&self, record: &Value) -> Result<(), Fault> {
-        match self.0.iter().find(|(path, value)| loose::at(record, path) != *value) {
+        match self
+            .0
+            .iter()
+            .find(|(path, value)| loose::at(record, path) != *value)
+        {
             Some((path, _)) => Err(Fault::Conflict(format!("its {path} changed"))),
             None => Ok(()),
         }
@@ -164,7 +177,11 @@ impl Order {
     pub fn create(store: &Store, fields: &Fields, paused: bool) -> Result<Self, Refusal> {
         let mut arguments = spell(fields.as_patch(), fields.is_once(), store.zone());
         arguments.entry("prompt").or_insert("".into());
-        Ok(Self::Create { arguments, paused, known_namesakes: namesakes(store, fields)? })
+        Ok(Self::Create {
+            arguments,
+            paused,
+            known_namesakes: namesakes(store, fields)?,
+        })
     }
 
     pub fn update(
@@ -178,7 +195,11 @@ impl Order {
         let job = live_job(store, id)?;
         Ok(Self::Update {
             id: id.clone(),
-            expected: if enable.is_some() { Expected::fields_and_switch_of(job) } else { Expected::fields_of(job) },
+            expected: if enable.is_some() {
+                Expected::fields_and_switch_of(job)
+            } else {
+                Expected::fields_of(job)
+            },
             updates: spell(patch, once, store.zone()),
             enable,
             reason,
@@ -190,7 +211,11 @@ impl Order {
         Self::Delete {
             id: trashed.job.id.clone(),
             record: trashed.record.clone(),
-            notes: trashed.notes.iter().map(|note| (note.key.clone(), note.value.clone())).collect(),
+            notes: trashed
+                .notes
+                .iter()
+                .map(|note| (note.key.clone(), note.value.clone()))
+                .collect(),
             outputs: trashed.outputs.clone(),
         }
     }
@@ -207,5 +232,8 @@ fn spell(patch: &Patch, once: bool, zone: &TimeZone) -> Map<String, Value> {
         },
         _ => value.clone(),
     };
-    patch.iter().map(|(field, value)| (field.key().into(), spelt(*field, value))).collect()
+    patch
+        .iter()
+        .map(|(field, value)| (field.key().into(), spelt(*field, value)))
+        .collect()
 }

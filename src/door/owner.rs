@@ -1,7 +1,6 @@
 //! Writes are made as the home's owner. Root becomes that user for them; anyone else may only read.
 
-use crate::model::error::Context;
-use crate::model::error::Error;
+use crate::model::error::{Context, Error};
 use nix::unistd::{Gid, Uid, User, geteuid};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -26,8 +25,17 @@ impl Owner {
                 "this home belongs to {name}; run Steward as that user to change it"
             )));
         }
-        let home_dir = if me == uid { std::env::home_dir() } else { account().map(|user| user.dir) };
-        Ok(Self { uid: found.uid(), gid: found.gid(), is_other: me != uid, home_dir })
+        let home_dir = if me == uid {
+            std::env::home_dir()
+        } else {
+            account().map(|user| user.dir)
+        };
+        Ok(Self {
+            uid: found.uid(),
+            gid: found.gid(),
+            is_other: me != uid,
+            home_dir,
+        })
     }
 
     /// Runs `write` with this thread's file access switched to the owner, so that root neither
@@ -38,17 +46,24 @@ impl Owner {
         if !self.is_other {
             return Ok(write());
         }
-        let (gid, uid) = (setfsgid(Gid::from_raw(self.gid)), setfsuid(Uid::from_raw(self.uid)));
+        let (gid, uid) = (
+            setfsgid(Gid::from_raw(self.gid)),
+            setfsuid(Uid::from_raw(self.uid)),
+        );
         // The call reports only the previous id, so asking twice shows whether it took.
         let result = (setfsuid(Uid::from_raw(self.uid)).as_raw() == self.uid).then(write);
         setfsuid(uid);
         setfsgid(gid);
-        result.ok_or_else(|| std::io::Error::other("cannot act as the home's owner; run Steward as that user"))
+        result.ok_or_else(|| {
+            std::io::Error::other("cannot act as the home's owner; run Steward as that user")
+        })
     }
 
     #[cfg(not(target_os = "linux"))]
     pub fn act<T>(&self, write: impl FnOnce() -> T) -> std::io::Result<T> {
         let _ = Gid::from_raw(self.gid);
-        (!self.is_other).then(write).ok_or_else(|| std::io::Error::other("run Steward as the home's owner"))
+        (!self.is_other)
+            .then(write)
+            .ok_or_else(|| std::io::Error::other("run Steward as the home's owner"))
     }
 }

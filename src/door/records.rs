@@ -13,7 +13,12 @@ use serde_json::{Map, Value, json};
 /// How far in the past a one-shot may still be armed.
 const GRACE: i64 = 120;
 
-pub fn create(store: &Store, arguments: &Map<String, Value>, paused: bool, now: Time) -> Result<Value, Fault> {
+pub fn create(
+    store: &Store,
+    arguments: &Map<String, Value>,
+    paused: bool,
+    now: Time,
+) -> Result<Value, Fault> {
     let id = &sha256(format!("{now:?}{}{arguments:?}", std::process::id()))[..12];
     let mut record = json!({
         "id": id, "name": null, "prompt": "", "skills": [], "skill": null, "model": null, "provider": null,
@@ -44,8 +49,7 @@ pub fn update(
         match key.as_str() {
             "schedule" => set_schedule(store, record, value.as_str().unwrap_or_default())?,
             "repeat" => {
-                record["repeat"] =
-                    json!({"times": value, "completed": record["repeat"]["completed"].as_u64().unwrap_or(0)})
+                record["repeat"] = json!({"times": value, "completed": record["repeat"]["completed"].as_u64().unwrap_or(0)})
             }
             _ => record[key] = value.clone(),
         }
@@ -53,10 +57,14 @@ pub fn update(
     if let Some(skills) = updates.get("skills") {
         record["skill"] = skills[0].clone();
     }
-    if ["model", "provider", "no_agent"].iter().any(|key| updates.contains_key(*key)) {
+    if ["model", "provider", "no_agent"]
+        .iter()
+        .any(|key| updates.contains_key(*key))
+    {
         snapshot_defaults(store, record);
     }
-    let unarmed = record["enabled"] != false && record["next_run_at"].is_null() && !updates.is_empty();
+    let unarmed =
+        record["enabled"] != false && record["next_run_at"].is_null() && !updates.is_empty();
     if record["state"] != "paused" && (updates.contains_key("schedule") || unarmed) {
         record["next_run_at"] = next_run(store, record, now)?.into();
     }
@@ -102,10 +110,13 @@ fn merge(record: &mut Value, members: Value) {
 }
 
 fn set_schedule(store: &Store, record: &mut Value, text: &str) -> Result<(), Fault> {
-    let mut schedule = Schedule::from_canonical(text).map_err(Fault::refused)?.to_stored();
+    let mut schedule = Schedule::from_canonical(text)
+        .map_err(Fault::refused)?
+        .to_stored();
     if schedule["kind"] == "cron" {
         // An orchestrator's job keeps its own zone, and the early generation knows no other.
-        let becomes_cron = store.dir.flavor == Flavor::Orchestrator && record["schedule"]["kind"] != "cron";
+        let becomes_cron =
+            store.dir.flavor == Flavor::Orchestrator && record["schedule"]["kind"] != "cron";
         if let Some(own) = record["schedule"]["tz"].as_str() {
             schedule["tz"] = own.into();
         } else if becomes_cron && let Some(zone) = store.settings().zone_name() {
@@ -124,9 +135,9 @@ fn next_run(store: &Store, record: &Value, now: Time) -> Result<Option<String>, 
         store.zone()
     };
     match Schedule::from_stored(&record["schedule"]) {
-        Schedule::Once { at } if now.since(at.at(zone)) > GRACE => {
-            Err(Fault::Refused(format!("its one run, at {at}, is in the past")))
-        }
+        Schedule::Once { at } if now.since(at.at(zone)) > GRACE => Err(Fault::Refused(format!(
+            "its one run, at {at}, is in the past"
+        ))),
         Schedule::Once { at } => Ok(Some(at.to_string())),
         schedule => Ok(schedule.runs_after(now, zone).next().map(|at| at.iso(zone))),
     }
@@ -138,8 +149,17 @@ fn snapshot_defaults(store: &Store, record: &mut Value) {
         return;
     }
     let settings = store.settings();
-    for (key, default) in [("provider", settings.resolved_provider()), ("model", settings.default_model())] {
-        let unpinned = record[key].is_null() && record["no_agent"] != true && store.dir.flavor == Flavor::Hermes;
-        record[format!("{key}_snapshot")] = if unpinned { default.into() } else { Value::Null };
+    for (key, default) in [
+        ("provider", settings.resolved_provider()),
+        ("model", settings.default_model()),
+    ] {
+        let unpinned = record[key].is_null()
+            && record["no_agent"] != true
+            && store.dir.flavor == Flavor::Hermes;
+        record[format!("{key}_snapshot")] = if unpinned {
+            default.into()
+        } else {
+            Value::Null
+        };
     }
 }

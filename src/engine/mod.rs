@@ -1,42 +1,29 @@
 //! What both front ends call: plan, stage, apply and watch.
 
 mod apply;
-pub mod fleet;
 mod perform;
 pub mod watch;
 
 mod report;
 mod restore;
-pub use report::{Event, Report, RowOutcome};
-
 use crate::door::files;
-use crate::door::hermes::Finder;
-use crate::door::hermes::Hermes;
+use crate::door::hermes::{Finder, Hermes};
 use crate::door::owner::Owner;
 use crate::health::finding::Finding;
-use crate::home::Home;
-use crate::home::Reader;
-use crate::home::io::files::MAX_TEXT_BYTES;
-use crate::home::io::files::is_missing;
-use crate::ledger::Ledger;
-use crate::ledger::State;
+use crate::home::io::files::{MAX_TEXT_BYTES, is_missing};
+use crate::home::{Home, Reader};
 use crate::ledger::journal::Applied;
-use crate::model::error::Context;
-use crate::model::error::Error;
-use crate::model::error::Result;
+use crate::ledger::{Ledger, State};
+use crate::model::error::{Context, Error, Result};
+use crate::model::ids::RowId;
 use crate::model::profile::Flavor;
-use crate::model::time::Clock;
-use crate::model::time::Time;
-use crate::model::time::host_zone;
-use crate::plan;
-use crate::plan::Inputs;
-use crate::plan::Plan;
-use crate::plan::abilities::Abilities;
-use crate::plan::abilities::DoorKind;
-use crate::plan::change::Change;
-use crate::plan::change::Trashed;
-use crate::setup;
+use crate::model::time::{Clock, Time, host_zone};
+use crate::plan::abilities::{Abilities, DoorKind};
+use crate::plan::change::{Change, Trashed};
+use crate::plan::{Inputs, Plan};
 use crate::setup::Setup;
+use crate::{plan, setup};
+pub use report::{Event, Report, RowOutcome};
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -60,12 +47,15 @@ pub struct Request {
     pub setup: Option<Arc<Setup>>,
     /// Plan the setup's own rows, rather than only consult it.
     pub declare: bool,
-    pub left_out: BTreeSet<String>,
+    pub left_out: BTreeSet<RowId>,
 }
 
 impl Request {
     pub fn of(changes: Vec<Change>) -> Self {
-        Self { changes, ..Self::default() }
+        Self {
+            changes,
+            ..Self::default()
+        }
     }
 }
 
@@ -84,14 +74,16 @@ impl Engine {
             let dirs = directories::ProjectDirs::from("", "", "steward")?;
             Some(dirs.state_dir().unwrap_or(dirs.data_local_dir()).to_owned())
         };
-        let state_dir = options
-            .state_dir
-            .clone()
-            .or_else(usual)
-            .ok_or_else(|| Error::usage("you have no state directory").hint("Name one with --state-dir DIR."))?;
+        let state_dir = options.state_dir.clone().or_else(usual).ok_or_else(|| {
+            Error::usage("you have no state directory").hint("Name one with --state-dir DIR.")
+        })?;
         let state_dir = resolve(&state_dir).cannot("find", &state_dir)?;
         let by_files = home.flavor == Flavor::Orchestrator || home.is_demo();
-        let door = options.door.unwrap_or(if by_files { DoorKind::Files } else { DoorKind::Hermes });
+        let door = options.door.unwrap_or(if by_files {
+            DoorKind::Files
+        } else {
+            DoorKind::Hermes
+        });
         Ok(Self {
             ledger: Ledger::new(&state_dir, &home.root),
             home,
@@ -103,7 +95,10 @@ impl Engine {
     }
 
     pub fn clock(&self) -> Clock {
-        Clock { now: self.options.now.unwrap_or_else(Time::now), zone: host_zone().clone() }
+        Clock {
+            now: self.options.now.unwrap_or_else(Time::now),
+            zone: host_zone().clone(),
+        }
     }
 
     pub fn reader(&self) -> Reader {
@@ -111,7 +106,11 @@ impl Engine {
     }
 
     pub fn findings(&self, reader: &Reader) -> Vec<Finding> {
-        crate::health::findings(reader, &self.clock(), &self.ledger.trashed_jobs().unwrap_or_default())
+        crate::health::findings(
+            reader,
+            &self.clock(),
+            &self.ledger.trashed_jobs().unwrap_or_default(),
+        )
     }
 
     /// The applies that touched the scope, newest first, each with only its rows in that scope.
@@ -126,7 +125,11 @@ impl Engine {
 
     /// The deleted jobs in scope, newest first, and why each damaged entry cannot be read.
     pub fn trash(&self, reader: &Reader) -> Result<(Vec<Trashed>, Vec<String>)> {
-        let State { mut trash, damaged_trash, .. } = self.ledger.state()?;
+        let State {
+            mut trash,
+            damaged_trash,
+            ..
+        } = self.ledger.state()?;
         trash.retain(|trashed| reader.in_scope(&trashed.job.profile));
         Ok((trash, damaged_trash))
     }
@@ -136,8 +139,17 @@ impl Engine {
     }
 
     fn hermes(&self, owner: &Owner) -> Result<Hermes> {
-        let cache = if self.ledger_is_in_home() { None } else { Some(self.state_dir.join("hermes")) };
-        self.hermes.find(self.options.hermes.as_deref(), &self.home.root, owner, cache.as_deref())
+        let cache = if self.ledger_is_in_home() {
+            None
+        } else {
+            Some(self.state_dir.join("hermes"))
+        };
+        self.hermes.find(
+            self.options.hermes.as_deref(),
+            &self.home.root,
+            owner,
+            cache.as_deref(),
+        )
     }
 
     /// What the door can do, or why there is none. The first call may have to start Hermes.
@@ -148,28 +160,43 @@ impl Engine {
                 files::require_vacant(reader)?;
                 Ok(Abilities::of_files(flavor, reader.root().release()))
             }
-            (DoorKind::Hermes, Flavor::Orchestrator) => {
-                Err(Error::needs_operator("Hermes cannot write an orchestrator folder; use --door files"))
-            }
+            (DoorKind::Hermes, Flavor::Orchestrator) => Err(Error::needs_operator(
+                "Hermes cannot write an orchestrator folder; use --door files",
+            )),
             (DoorKind::Hermes, Flavor::Hermes) => Ok(self.hermes(&owner)?.abilities().clone()),
         }
     }
 
     /// `host:/path`, to say where a plan would be applied.
     pub fn place(&self) -> String {
-        format!("{}:{}", nix::unistd::gethostname().unwrap_or_default().to_string_lossy(), self.home.root.display())
+        format!(
+            "{}:{}",
+            nix::unistd::gethostname()
+                .unwrap_or_default()
+                .to_string_lossy(),
+            self.home.root.display()
+        )
     }
 
     pub fn refuse_if_read_only(&self) -> Result<()> {
-        if self.options.read_only { Err(Error::needs_operator("Steward was started with --read-only")) } else { Ok(()) }
+        if self.options.read_only {
+            Err(Error::needs_operator(
+                "Steward was started with --read-only",
+            ))
+        } else {
+            Ok(())
+        }
     }
 
     /// Refuses whatever would write, to the home or to the ledger, when that is not allowed.
     pub fn require_writable(&self) -> Result<()> {
         self.refuse_if_read_only()?;
         if self.ledger_is_in_home() {
-            Err(Error::needs_operator(format!("the state directory {} is inside the home", self.state_dir.display()))
-                .hint("Name another with --state-dir DIR."))
+            Err(Error::needs_operator(format!(
+                "the state directory {} is inside the home",
+                self.state_dir.display()
+            ))
+            .hint("Name another with --state-dir DIR."))
         } else {
             Ok(())
         }
@@ -178,17 +205,30 @@ impl Engine {
     pub fn load_setup(&self, path: &Path, parameters: &[(String, String)]) -> Result<Arc<Setup>> {
         let mut bytes = Vec::new();
         // Not only regular files, so that a setup can come through a pipe.
-        let read = std::fs::File::open(path).and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes));
+        let read = std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes));
         let missing = read.as_ref().is_err_and(is_missing);
         read.cannot("read", path).map_err(|error| {
-            if missing { error.hint("`steward init > FILE` writes a setup from the live home.") } else { error }
+            if missing {
+                error.hint("`steward init > FILE` writes a setup from the live home.")
+            } else {
+                error
+            }
         })?;
         if bytes.len() as u64 > MAX_TEXT_BYTES {
-            return Err(format!("it is over Steward's limit of {} MiB", MAX_TEXT_BYTES >> 20)).cannot("read", path);
+            return Err(format!(
+                "it is over Steward's limit of {} MiB",
+                MAX_TEXT_BYTES >> 20
+            ))
+            .cannot("read", path);
         }
         Setup::parse(
             &bytes,
-            &setup::Options { file: &path.to_string_lossy(), parameters, scope: self.home.scope.as_ref() },
+            &setup::Options {
+                file: &path.to_string_lossy(),
+                parameters,
+                scope: self.home.scope.as_ref(),
+            },
         )
         .map(Arc::new)
     }
@@ -198,21 +238,32 @@ impl Engine {
     }
 
     fn plan_on(&self, reader: &Reader, request: &Request, state: &State) -> Plan {
-        let staged = state.staged.iter().filter(|change| request.staged && reader.in_scope(change.profile()));
+        let staged = state
+            .staged
+            .iter()
+            .filter(|change| request.staged && reader.in_scope(change.profile()));
         let changes: Vec<_> = staged.chain(&request.changes).cloned().collect();
         // Rows that change only the ledger need no door, so Hermes is not started for them.
         let ledger_only = |change: &Change| {
             matches!(
                 change,
-                Change::Provision { .. } | Change::Adopt { .. } | Change::Resolve { .. } | Change::Purge { .. }
+                Change::Provision { .. }
+                    | Change::Adopt { .. }
+                    | Change::Resolve { .. }
+                    | Change::Purge { .. }
             )
         };
-        let needs_door = request.declare || !state.intents.is_empty() || !changes.iter().all(ledger_only);
+        let needs_door =
+            request.declare || !state.intents.is_empty() || !changes.iter().all(ledger_only);
         plan::plan(&Inputs {
             reader,
             clock: &self.clock(),
             door: self.door,
-            abilities: &if needs_door { self.abilities(reader) } else { Err(Error::failed("no door was opened")) },
+            abilities: &if needs_door {
+                self.abilities(reader)
+            } else {
+                Err(Error::failed("no door was opened"))
+            },
             base: &state.base,
             intents: &state.intents,
             trash: &state.trash,
@@ -225,7 +276,7 @@ impl Engine {
     }
 
     /// Unstages rows by id and stages changes. They are kept in the ledger, so they outlive this process.
-    pub fn restage(&self, reader: &Reader, remove: &[String], add: &[Change]) -> Result<()> {
+    pub fn restage(&self, reader: &Reader, remove: &[RowId], add: &[Change]) -> Result<()> {
         self.require_writable()?;
         self.ledger.writer(reader.redactor())?.restage(remove, add)
     }
@@ -235,7 +286,14 @@ impl Engine {
 pub fn resolve(path: &Path) -> std::io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
     let found = path.ancestors().find_map(|existing| {
-        Some(existing.canonicalize().ok()?.components().chain(path.strip_prefix(existing).ok()?.components()).collect())
+        Some(
+            existing
+                .canonicalize()
+                .ok()?
+                .components()
+                .chain(path.strip_prefix(existing).ok()?.components())
+                .collect(),
+        )
     });
     Ok(found.unwrap_or(path))
 }

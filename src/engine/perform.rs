@@ -1,39 +1,25 @@
 //! One write: recheck, capture, intent, door, read-back. Only the read-back decides the outcome.
 
-use crate::door::Door;
-use crate::door::Fault;
-use crate::door::Order;
-use crate::door::Receipt;
-use crate::engine::Engine;
+use crate::door::{Door, Expected, Fault, Order, Receipt};
+use crate::engine::report::{Event, RowOutcome};
+use crate::engine::{Engine, restore};
 use crate::failpoint;
 use crate::home::Store;
 use crate::home::stores::outputs;
 use crate::ledger::Writer;
-use crate::model::error::Error;
-use crate::model::error::Result;
-use crate::model::ids::JobId;
-use crate::model::ids::JobRef;
+use crate::model::error::{Error, Result};
+use crate::model::ids::{JobId, JobRef};
 use crate::model::time::Time;
 use crate::plan::Intent;
-use crate::plan::change::Change;
-use crate::plan::change::Trashed;
-use crate::plan::live::is_switched;
-use crate::plan::live::live_fields;
-use crate::plan::live::live_job;
-use crate::plan::live::live_notes;
-use crate::plan::live::refuse_hazardous_file;
-use crate::plan::live::refuse_while_running;
-use crate::plan::row::Outcome;
-use crate::plan::row::Row;
-use crate::plan::write::Observed;
-use crate::plan::write::Write;
+use crate::plan::change::{Change, Trashed};
+use crate::plan::live::{
+    is_switched, live_fields, live_job, live_notes, refuse_hazardous_file, refuse_while_running,
+};
+use crate::plan::row::{Outcome, Row};
+use crate::plan::write::{Observed, Write};
 use crate::text::plural;
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
-
-use crate::door::Expected;
-use crate::engine::report::{Event, RowOutcome};
-use crate::engine::restore;
 
 pub struct Performer<'a> {
     pub engine: &'a Engine,
@@ -55,7 +41,11 @@ pub struct Performed {
 
 impl Performed {
     pub fn without_intent(result: RowOutcome) -> Self {
-        Self { result, intent: None, settled: true }
+        Self {
+            result,
+            intent: None,
+            settled: true,
+        }
     }
 }
 
@@ -66,11 +56,16 @@ impl Performer<'_> {
             return Ok(Performed::without_intent(RowOutcome::APPLIED));
         }
         self.working(row, "checking".into());
-        let prepared = self.engine.home.profile(&row.profile).map(Store::new).and_then(|store| {
-            self.recheck(&store, row, write)?;
-            let (intent, trashed) = self.prepare(&store, row, write)?;
-            Ok((store, intent, trashed))
-        });
+        let prepared = self
+            .engine
+            .home
+            .profile(&row.profile)
+            .map(Store::new)
+            .and_then(|store| {
+                self.recheck(&store, row, write)?;
+                let (intent, trashed) = self.prepare(&store, row, write)?;
+                Ok((store, intent, trashed))
+            });
         let (store, mut intent, trashed) = match prepared {
             Ok(prepared) => prepared,
             Err(why) => {
@@ -84,37 +79,59 @@ impl Performer<'_> {
         intent.id = self.writer.intend(&intent, trashed.as_ref())?;
         failpoint::reach("intended");
         self.working(row, "writing".into());
-        let answer = self.order(&store, row, write, trashed.as_ref()).and_then(|order| self.door.write(&store, &order));
+        let answer = self
+            .order(&store, row, write, trashed.as_ref())
+            .and_then(|order| self.door.write(&store, &order));
         failpoint::reach("written");
         let (result, settled) = self.read_back(&Store::new(store.dir), &intent, answer);
-        Ok(Performed { result, intent: Some(intent), settled })
+        Ok(Performed {
+            result,
+            intent: Some(intent),
+            settled,
+        })
     }
 
     fn working(&self, row: &Row, doing: String) {
-        (self.tell)(Event::Working { row: row.id.clone(), doing });
+        (self.tell)(Event::Working {
+            row: row.id.clone(),
+            doing,
+        });
     }
 
     /// Spares a capture and an intent where the conflict is plain already. The door compares again, under the lock.
     fn recheck(&self, store: &Store, row: &Row, write: &Write) -> Result<()> {
         let is_unchanged = match (write.observe(store)?, &row.before) {
             // Only a namesake that someone else has made since matters to a create.
-            (Observed::Namesakes(now), Observed::Namesakes(before)) => {
-                now.iter().all(|id| before.contains(id) || id.as_ref().is_some_and(|id| self.written.contains(id)))
-            }
+            (Observed::Namesakes(now), Observed::Namesakes(before)) => now.iter().all(|id| {
+                before.contains(id) || id.as_ref().is_some_and(|id| self.written.contains(id))
+            }),
             (now, before) => now == *before,
         };
         if write.job().is_some() {
             refuse_hazardous_file(store)?;
         }
-        if is_unchanged { Ok(()) } else { Err(Error::failed("conflict: it changed after the plan was checked")) }
+        if is_unchanged {
+            Ok(())
+        } else {
+            Err(Error::failed(
+                "conflict: it changed after the plan was checked",
+            ))
+        }
     }
 
     /// Captures what would be lost, and works out how the write would be taken back.
-    fn prepare(&self, store: &Store, row: &Row, write: &Write) -> Result<(Intent, Option<Trashed>)> {
+    fn prepare(
+        &self,
+        store: &Store,
+        row: &Row,
+        write: &Write,
+    ) -> Result<(Intent, Option<Trashed>)> {
         let job = |id: &JobId| JobRef::new(&row.profile, id);
         let mut trashed = None;
         let inverse = match write {
-            Write::Update { id, patch, enable, .. } => {
+            Write::Update {
+                id, patch, enable, ..
+            } => {
                 let live = live_job(store, id)?;
                 let enable = enable.filter(|on| *on != live.enabled).map(|on| !on);
                 Some(Change::Edit {
@@ -125,15 +142,23 @@ impl Performer<'_> {
                     bare_duration: None,
                 })
             }
-            Write::Trigger { id } => (!live_job(store, id)?.enabled).then(|| Change::pause(job(id))),
+            Write::Trigger { id } => {
+                (!live_job(store, id)?.enabled).then(|| Change::pause(job(id)))
+            }
             Write::Delete { id } => Some(Change::Restore {
                 job: job(id),
-                capture: trashed.insert(self.capture(store, row, id)?).capture.clone(),
+                capture: trashed
+                    .insert(self.capture(store, row, id)?)
+                    .capture
+                    .clone(),
             }),
             Write::Restore { id, .. } => Some(Change::Delete { job: job(id) }),
-            Write::Note { id, key, value } => {
-                Some(Change::Note { job: job(id), key: key.clone(), seen: value.clone(), value: row.before.note() })
-            }
+            Write::Note { id, key, value } => Some(Change::Note {
+                job: job(id),
+                key: key.clone(),
+                seen: value.clone(),
+                value: row.before.note(),
+            }),
             Write::Config { unit, values } => {
                 let capture = self.engine.ledger.capture_config(&store.dir)?;
                 Some(Change::RevertConfig {
@@ -146,7 +171,11 @@ impl Performer<'_> {
             Write::EmergencyStop { engaged, .. } => Some(Change::EmergencyStop {
                 profile: row.profile.clone(),
                 engaged: !engaged,
-                reason: store.emergency_stop().0.as_ref().and_then(|stop| stop.reason.clone()),
+                reason: store
+                    .emergency_stop()
+                    .0
+                    .as_ref()
+                    .and_then(|stop| stop.reason.clone()),
             }),
             Write::Create { .. } | Write::Purge { .. } => None,
         };
@@ -163,7 +192,12 @@ impl Performer<'_> {
             change: row.change().cloned(),
             inverse,
             known_ids: if creates {
-                store.jobs().jobs.iter().filter_map(|job| job.id.clone()).collect()
+                store
+                    .jobs()
+                    .jobs
+                    .iter()
+                    .filter_map(|job| job.id.clone())
+                    .collect()
             } else {
                 Vec::new()
             },
@@ -184,8 +218,8 @@ impl Performer<'_> {
             .map_err(|error| Error::failed("no copy, no delete").because(error))?;
         // A run may have begun while the copy was made.
         let after = Store::new(store.dir.clone());
-        if let Err(refusal) =
-            live_job(&after, id).and_then(|job| refuse_while_running(&after, job, self.engine.clock().now))
+        if let Err(refusal) = live_job(&after, id)
+            .and_then(|job| refuse_while_running(&after, job, self.engine.clock().now))
         {
             self.engine.ledger.erase(&trashed.capture)?;
             return Err(refusal.into());
@@ -194,27 +228,50 @@ impl Performer<'_> {
     }
 
     /// The order for a write. What it expects is what `store` held at the recheck, and so what was reviewed.
-    fn order(&mut self, store: &Store, row: &Row, write: &Write, captured: Option<&Trashed>) -> Result<Order, Fault> {
+    fn order(
+        &mut self,
+        store: &Store,
+        row: &Row,
+        write: &Write,
+        captured: Option<&Trashed>,
+    ) -> Result<Order, Fault> {
         Ok(match write.clone() {
             Write::Create { fields, paused, .. } => Order::create(store, &fields, paused)?,
-            Write::Update { id, patch, once, enable, reason } => {
-                Order::update(store, &id, &patch, once, enable, reason)?
+            Write::Update {
+                id,
+                patch,
+                once,
+                enable,
+                reason,
+            } => Order::update(store, &id, &patch, once, enable, reason)?,
+            Write::Trigger { id } => Order::Trigger {
+                expected: Expected::fields_and_switch_of(live_job(store, &id)?),
+                id,
+            },
+            Write::Delete { .. } => {
+                Order::delete(captured.ok_or_else(|| Fault::refused("no copy, no delete"))?)
             }
-            Write::Trigger { id } => {
-                Order::Trigger { expected: Expected::fields_and_switch_of(live_job(store, &id)?), id }
-            }
-            Write::Delete { .. } => Order::delete(captured.ok_or_else(|| Fault::refused("no copy, no delete"))?),
-            Write::Note { id, key, value } => {
-                Order::Note { id, key, expected: row.before.note(), value, restoring: false }
-            }
-            Write::Config { values, .. } => {
-                Order::Config { expected_digest: store.settings().config_digest.clone(), values: values.0 }
-            }
+            Write::Note { id, key, value } => Order::Note {
+                id,
+                key,
+                expected: row.before.note(),
+                value,
+                restoring: false,
+            },
+            Write::Config { values, .. } => Order::Config {
+                expected_digest: store.settings().config_digest.clone(),
+                values: values.0,
+            },
             Write::EmergencyStop { engaged, reason } => Order::EmergencyStop { engaged, reason },
             Write::Restore { capture, .. } => {
                 let trashed = self.trash.iter().find(|trashed| trashed.capture == capture);
                 let trashed = trashed.ok_or_else(|| Fault::refused("it is no longer in Trash"))?;
-                let progress = |doing| (self.tell)(Event::Working { row: row.id.clone(), doing });
+                let progress = |doing| {
+                    (self.tell)(Event::Working {
+                        row: row.id.clone(),
+                        doing,
+                    })
+                };
                 restore::unpack(&self.engine.ledger, self.door, store, trashed, &progress)?
             }
             Write::Purge { .. } => return Err(Fault::refused("erasing from Trash takes no door")),
@@ -230,11 +287,20 @@ impl Performer<'_> {
     ) -> (RowOutcome, bool) {
         // Whatever the store holds now, it was not this write that put it there.
         if let Err(conflict @ Fault::Conflict(_)) = answer {
-            return (RowOutcome::new(Outcome::NotApplied, conflict.to_string()), true);
+            return (
+                RowOutcome::new(Outcome::NotApplied, conflict.to_string()),
+                true,
+            );
         }
         let claimed = answer.as_ref().ok().and_then(|receipt| receipt.id.clone());
         let unknown = |why: &dyn std::fmt::Display| {
-            (RowOutcome::new(Outcome::Unknown, format!("{why}; the next plan shows its recovery")), false)
+            (
+                RowOutcome::new(
+                    Outcome::Unknown,
+                    format!("{why}; the next plan shows its recovery"),
+                ),
+                false,
+            )
         };
         let (landed, job_id) = match &intent.write {
             Write::Create { paused, .. } => {
@@ -247,10 +313,14 @@ impl Performer<'_> {
                     [] => match claimed.filter(|id| store.jobs().get(id).is_some()) {
                         Some(id) => {
                             let why = format!(
-                                "it was created as {id}, but holds other values than were sent; adopt, edit or delete it"
+                                "it was created as {id}, but holds other values than were sent; \
+                                 adopt, edit or delete it"
                             );
                             return (
-                                RowOutcome { job_id: Some(id), ..RowOutcome::new(Outcome::NotApplied, why) },
+                                RowOutcome {
+                                    job_id: Some(id),
+                                    ..RowOutcome::new(Outcome::NotApplied, why)
+                                },
                                 true,
                             );
                         }
@@ -267,23 +337,46 @@ impl Performer<'_> {
             },
         };
         let (outcome, reason) = match (landed, answer) {
-            (true, Ok(receipt)) => (Outcome::Applied, receipt.note.or_else(|| left_behind(store, &intent.write))),
-            (true, Err(fault)) => (Outcome::Applied, Some(format!("it reads back as written, although: {fault}"))),
-            (false, Ok(_)) => {
-                (Outcome::NotApplied, Some("the door reported success, but the store holds something else".into()))
-            }
+            (true, Ok(receipt)) => (
+                Outcome::Applied,
+                receipt.note.or_else(|| left_behind(store, &intent.write)),
+            ),
+            (true, Err(fault)) => (
+                Outcome::Applied,
+                Some(format!("it reads back as written, although: {fault}")),
+            ),
+            (false, Ok(_)) => (
+                Outcome::NotApplied,
+                Some("the door reported success, but the store holds something else".into()),
+            ),
             (false, Err(Fault::Refused(why))) => (Outcome::Refused, Some(why)),
-            (false, Err(Fault::Failed(why) | Fault::Conflict(why))) => (Outcome::NotApplied, Some(why)),
+            (false, Err(Fault::Failed(why) | Fault::Conflict(why))) => {
+                (Outcome::NotApplied, Some(why))
+            }
         };
-        (RowOutcome { outcome, reason, job_id }, true)
+        (
+            RowOutcome {
+                outcome,
+                reason,
+                job_id,
+            },
+            true,
+        )
     }
 }
 
 /// What a delete left in the home because Trash does not hold it.
 fn left_behind(store: &Store, write: &Write) -> Option<String> {
-    let Write::Delete { id } = write else { return None };
+    let Write::Delete { id } = write else {
+        return None;
+    };
     let outputs = outputs::all_files(&store.dir, id).ok()?.len();
     let notes = live_notes(store, id).ok()?.len();
-    (outputs + notes > 0)
-        .then(|| format!("{} and {} of it stay in the home", plural(outputs, "output"), plural(notes, "note")))
+    (outputs + notes > 0).then(|| {
+        format!(
+            "{} and {} of it stay in the home",
+            plural(outputs, "output"),
+            plural(notes, "note")
+        )
+    })
 }

@@ -1,7 +1,7 @@
 //! What an apply tells its caller: events while it runs, and a report at the end.
 
 use crate::model::error::Error;
-use crate::model::ids::JobId;
+use crate::model::ids::{JobId, RowId};
 use crate::plan::row::Outcome;
 use std::collections::BTreeMap;
 
@@ -13,10 +13,18 @@ pub struct RowOutcome {
 }
 
 impl RowOutcome {
-    pub const APPLIED: Self = Self { outcome: Outcome::Applied, reason: None, job_id: None };
+    pub const APPLIED: Self = Self {
+        outcome: Outcome::Applied,
+        reason: None,
+        job_id: None,
+    };
 
     pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
-        Self { outcome, reason: Some(reason.into()), job_id: None }
+        Self {
+            outcome,
+            reason: Some(reason.into()),
+            job_id: None,
+        }
     }
 }
 
@@ -24,11 +32,11 @@ impl RowOutcome {
 pub enum Event {
     /// A row is under way, with what it is doing.
     Working {
-        row: String,
+        row: RowId,
         doing: String,
     },
     Finished {
-        row: String,
+        row: RowId,
         outcome: RowOutcome,
     },
 }
@@ -36,19 +44,28 @@ pub enum Event {
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     /// By row id, for each row that apply took up.
-    pub outcomes: BTreeMap<String, RowOutcome>,
+    pub outcomes: BTreeMap<RowId, RowOutcome>,
     /// Why apply ended before its last row.
     pub stopped: Option<Error>,
 }
 
 impl Report {
     pub fn count(&self, outcome: Outcome) -> usize {
-        self.outcomes.values().filter(|row| row.outcome == outcome).count()
+        self.outcomes
+            .values()
+            .filter(|row| row.outcome == outcome)
+            .count()
     }
 
     pub fn summary(&self) -> String {
         let mut parts = Vec::new();
-        for outcome in [Outcome::Applied, Outcome::NotApplied, Outcome::Refused, Outcome::Skipped, Outcome::Unknown] {
+        for outcome in [
+            Outcome::Applied,
+            Outcome::NotApplied,
+            Outcome::Refused,
+            Outcome::Skipped,
+            Outcome::Unknown,
+        ] {
             if self.count(outcome) > 0 {
                 parts.push(format!("{} {}", self.count(outcome), outcome.word()));
             }

@@ -8,8 +8,7 @@ use crate::ledger::Ledger;
 use crate::model::ids::JobId;
 use crate::model::note::Note;
 use crate::model::time::Time;
-use crate::plan::change::CapturedFile;
-use crate::plan::change::Trashed;
+use crate::plan::change::{CapturedFile, Trashed};
 use crate::plan::live::live_notes;
 use serde_json::Value;
 use std::fs::File;
@@ -28,10 +27,15 @@ pub fn unpack(
 ) -> Result<Order, Fault> {
     let folder = outputs::folder(&store.dir, &trashed.job.id).unwrap_or_default();
     for (done, file) in trashed.outputs.iter().enumerate() {
-        progress(format!("restoring, {done} of {} outputs", trashed.outputs.len()));
+        progress(format!(
+            "restoring, {done} of {} outputs",
+            trashed.outputs.len()
+        ));
         let target = folder.join(&file.path);
         if target.symlink_metadata().is_err() {
-            let content = ledger.captured_output(&trashed.capture, file).map_err(Fault::refused)?;
+            let content = ledger
+                .captured_output(&trashed.capture, file)
+                .map_err(Fault::refused)?;
             send_output(door, store, &trashed.job.id, file, content)?;
         }
         if !file.is_in(&folder) {
@@ -43,7 +47,9 @@ pub fn unpack(
     }
     restore_notes(door, store, trashed)?;
     failpoint::reach("mid-restore");
-    Ok(Order::Append { record: paused(trashed.record.clone(), store) })
+    Ok(Order::Append {
+        record: paused(trashed.record.clone(), store),
+    })
 }
 
 fn send_output(
@@ -76,7 +82,11 @@ fn restore_notes(door: &mut dyn Door, store: &Store, trashed: &Trashed) -> Resul
     let id = &trashed.job.id;
     let missing = || -> Result<Vec<&Note>, Fault> {
         let live = live_notes(store, id)?;
-        Ok(trashed.notes.iter().filter(|note| live.iter().all(|own| own.key != note.key)).collect())
+        Ok(trashed
+            .notes
+            .iter()
+            .filter(|note| live.iter().all(|own| own.key != note.key))
+            .collect())
     };
     for note in missing()? {
         door.write(
@@ -90,7 +100,11 @@ fn restore_notes(door: &mut dyn Door, store: &Store, trashed: &Trashed) -> Resul
             },
         )?;
     }
-    if missing()?.is_empty() { Ok(()) } else { Err(Fault::Failed("its notes did not read back".into())) }
+    if missing()?.is_empty() {
+        Ok(())
+    } else {
+        Err(Fault::Failed("its notes did not read back".into()))
+    }
 }
 
 fn paused(mut record: Value, store: &Store) -> Value {

@@ -1,26 +1,16 @@
 //! A profile's fires, bindings and obligations as an orchestrator's two databases.
 
-use crate::export::Fate;
+use crate::export::parts::Fate;
 use crate::export::settings::chat_kind;
 use crate::export::survey::Survey;
-use crate::home::EXECUTIONS;
-use crate::home::Home;
-use crate::home::Reader;
-use crate::home::STATE;
-use crate::home::link;
-use crate::model::binding::Binding;
-use crate::model::binding::Trigger;
+use crate::home::{EXECUTIONS, Home, Reader, STATE, link};
+use crate::model::binding::{Binding, Trigger};
 use crate::model::digest::sha256;
-use crate::model::error::Context;
-use crate::model::error::Result;
-use crate::model::fire::Fire;
-use crate::model::fire::Status;
+use crate::model::error::{Context, Result};
+use crate::model::fire::{Fire, Status};
 use crate::model::ids::ProfileName;
-use crate::model::obligation::Author;
-use crate::model::obligation::Obligation;
-use crate::model::obligation::Progress;
-use crate::model::time::Stamp;
-use crate::model::time::Time;
+use crate::model::obligation::{Author, Obligation, Progress};
+use crate::model::time::{Stamp, Time};
 use crate::text::plural;
 use jiff::tz::{Offset, TimeZone};
 use rusqlite::{Connection, params};
@@ -30,35 +20,52 @@ use std::path::Path;
 
 const PAGE: usize = 2_000;
 const FIRES: &str = "
-    CREATE TABLE executions (id TEXT PRIMARY KEY, job_id TEXT NOT NULL, source TEXT NOT NULL, process_id TEXT NOT NULL,
-        pid INTEGER NOT NULL, process_started_at INTEGER, status TEXT NOT NULL, claimed_at TEXT NOT NULL, started_at TEXT,
+    CREATE TABLE executions (id TEXT PRIMARY KEY, job_id TEXT NOT NULL, source TEXT NOT NULL, \
+                     process_id TEXT NOT NULL,
+        pid INTEGER NOT NULL, process_started_at INTEGER, status TEXT NOT NULL, claimed_at TEXT \
+                     NOT NULL, started_at TEXT,
         finished_at TEXT, error TEXT, residue_json TEXT, session_id TEXT, obligation_id TEXT);
     CREATE INDEX idx_executions_job_claimed ON executions(job_id, claimed_at DESC, id DESC);";
 const CONVERSATIONS: &str = "
-    CREATE TABLE bindings (slot TEXT PRIMARY KEY, platform TEXT NOT NULL, chat_type TEXT NOT NULL, chat_id TEXT,
-        thread_id TEXT, participant_id TEXT, worker_harness TEXT NOT NULL, worker_session_id TEXT, worker_locator TEXT,
-        started_at TEXT NOT NULL, last_activity_at TEXT NOT NULL, ended_at TEXT, end_reason TEXT, handoff_to TEXT,
+    CREATE TABLE bindings (slot TEXT PRIMARY KEY, platform TEXT NOT NULL, chat_type TEXT NOT NULL, \
+                             chat_id TEXT,
+        thread_id TEXT, participant_id TEXT, worker_harness TEXT NOT NULL, worker_session_id TEXT, \
+                             worker_locator TEXT,
+        started_at TEXT NOT NULL, last_activity_at TEXT NOT NULL, ended_at TEXT, end_reason TEXT, \
+                             handoff_to TEXT,
         handoff_state TEXT, handoff_error TEXT, recurrence_job_id TEXT, residue_json TEXT);
-    CREATE TABLE delivery_obligations (obligation_id TEXT PRIMARY KEY, session_key TEXT NOT NULL, platform TEXT NOT NULL,
-        chat_id TEXT NOT NULL, thread_id TEXT, content TEXT NOT NULL, state TEXT NOT NULL, attempts INTEGER NOT NULL DEFAULT 0,
-        created_at REAL NOT NULL, updated_at REAL NOT NULL, owner_pid INTEGER, owner_started_at INTEGER, last_error TEXT,
+    CREATE TABLE delivery_obligations (obligation_id TEXT PRIMARY KEY, session_key TEXT NOT NULL, \
+                             platform TEXT NOT NULL,
+        chat_id TEXT NOT NULL, thread_id TEXT, content TEXT NOT NULL, state TEXT NOT NULL, \
+                             attempts INTEGER NOT NULL DEFAULT 0,
+        created_at REAL NOT NULL, updated_at REAL NOT NULL, owner_pid INTEGER, owner_started_at \
+                             INTEGER, last_error TEXT,
         adapter_profile TEXT, posted_message_id TEXT, source_json TEXT);";
 
 type GoOn<'a> = &'a dyn Fn() -> Result<()>;
 
 /// Runs `read` on the profile's own rows, wherever they are kept, and passes on what could not be read.
 fn scoped<T>(reader: &Reader, profile: &ProfileName, read: impl FnOnce(&Reader) -> T) -> T {
-    let own = Reader::new(&Home { scope: Some(profile.clone()), ..reader.home.clone() });
+    let own = Reader::new(&Home {
+        scope: Some(profile.clone()),
+        ..reader.home.clone()
+    });
     let result = read(&own);
-    own.problems()
-        .into_iter()
-        .for_each(|problem| reader.store(&problem.profile).into_iter().for_each(|store| store.note(problem.clone())));
+    for problem in own.problems() {
+        if let Some(store) = reader.store(&problem.profile) {
+            store.note(problem.clone());
+        }
+    }
     result
 }
 
 fn state_of(obligation: &Obligation) -> &str {
     match obligation.progress() {
-        _ if matches!(obligation.state.as_str(), "pending" | "delivered" | "sent" | "failed" | "dropped") => {
+        _ if matches!(
+            obligation.state.as_str(),
+            "pending" | "delivered" | "sent" | "failed" | "dropped"
+        ) =>
+        {
             &obligation.state
         }
         Progress::Waiting => "pending",
@@ -68,76 +75,153 @@ fn state_of(obligation: &Obligation) -> &str {
 
 pub fn describe(survey: &mut Survey<'_>) {
     let (fires, bindings, obligations) = scoped(survey.reader, &survey.store.dir.name, |own| {
-        (link::fire_list(&own), link::binding_list(&own).len(), link::obligation_list(&own))
+        (
+            link::fire_list(own),
+            link::binding_list(own).len(),
+            link::obligation_list(own),
+        )
     });
-    survey.say(EXECUTIONS, Fate::Converted, format!("{} with their links", plural(fires.len(), "fire")));
+    survey.say(
+        EXECUTIONS,
+        Fate::Converted,
+        format!("{} with their links", plural(fires.len(), "fire")),
+    );
     let rebuilt = fires.iter().filter(|fire| fire.run().is_none()).count();
     if rebuilt > 0 {
         survey.say(
             EXECUTIONS,
             Fate::Folded,
-            format!("{} rebuilt from sessions and outputs, written with made-up ids", plural(rebuilt, "fire")),
+            format!(
+                "{} rebuilt from sessions and outputs, written with made-up ids",
+                plural(rebuilt, "fire")
+            ),
         );
     }
     survey.say(
         STATE,
         Fate::Converted,
-        format!("{} and {}", plural(bindings, "binding"), plural(obligations.len(), "obligation")),
+        format!(
+            "{} and {}",
+            plural(bindings, "binding"),
+            plural(obligations.len(), "obligation")
+        ),
     );
     let mut folded = BTreeMap::<_, usize>::new();
-    for obligation in obligations.iter().filter(|obligation| state_of(obligation) != obligation.state) {
-        *folded.entry((&obligation.state, state_of(obligation))).or_default() += 1;
+    for obligation in obligations
+        .iter()
+        .filter(|obligation| state_of(obligation) != obligation.state)
+    {
+        *folded
+            .entry((&obligation.state, state_of(obligation)))
+            .or_default() += 1;
     }
     for ((from, to), count) in folded {
-        survey.say(STATE, Fate::Folded, format!("{} {from}, written as {to}", plural(count, "obligation")));
+        survey.say(
+            STATE,
+            Fate::Folded,
+            format!("{} {from}, written as {to}", plural(count, "obligation")),
+        );
     }
-    survey.say(STATE, Fate::LeftBehind, "transcripts and costs: each binding points at the source's database for them");
+    survey.say(
+        STATE,
+        Fate::LeftBehind,
+        "transcripts and costs: each binding points at the source's database for them",
+    );
 }
 
 fn create(file: &Path, schema: &str) -> Result<Connection> {
     crate::durable::replace(file, b"", crate::durable::PRIVATE).cannot("write", file)?;
     let db = Connection::open(file).cannot("write", file)?;
     // The whole folder is a draft until it is renamed, so no journal is needed.
-    db.execute_batch(&format!("PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; BEGIN; {schema}"))
-        .cannot("write", file)?;
+    db.execute_batch(&format!(
+        "PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; BEGIN; {schema}"
+    ))
+    .cannot("write", file)?;
     Ok(db)
 }
 
 fn residue<const N: usize>(members: [(&str, Value); N]) -> Option<String> {
-    let kept: Value = members.into_iter().filter(|(_, value)| !value.is_null()).collect();
+    let kept: Value = members
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
+        .collect();
     crate::syntax::loose::truthy(&kept).then(|| kept.to_string())
 }
 
-pub fn fires(reader: &Reader, profile: &ProfileName, file: &Path, now: Time, go_on: GoOn<'_>) -> Result<()> {
+pub fn fires(
+    reader: &Reader,
+    profile: &ProfileName,
+    file: &Path,
+    now: Time,
+    go_on: GoOn<'_>,
+) -> Result<()> {
     let db = create(file, FIRES)?;
     scoped(reader, profile, |own| {
-        let Some(store) = own.store(profile) else { return Ok(()) };
+        let Some(store) = own.store(profile) else {
+            return Ok(());
+        };
         // The columns that we do not model are passed through.
         let passed = store.report(store.dir.db(EXECUTIONS, |source| {
-            let Some(table) = source.table::<crate::home::stores::executions::Column>()? else { return Ok(Vec::new()) };
-            source.rows(&table.select(&["id", "process_id", "pid", "process_started_at", "started_at"]), [], |row| {
-                let [id, process, pid, process_started, started] = row.cells();
-                (String::from(id.str()), (process.text(), pid.int(), process_started.int(), started.text()))
-            })
+            let Some(table) = source.table::<crate::home::stores::executions::Column>()? else {
+                return Ok(Vec::new());
+            };
+            source.rows(
+                &table.select(&[
+                    "id",
+                    "process_id",
+                    "pid",
+                    "process_started_at",
+                    "started_at",
+                ]),
+                [],
+                |row| {
+                    let [id, process, pid, process_started, started] = row.cells();
+                    (
+                        String::from(id.str()),
+                        (
+                            process.text(),
+                            pid.int(),
+                            process_started.int(),
+                            started.text(),
+                        ),
+                    )
+                },
+            )
         }));
         let passed: HashMap<_, _> = passed.into_iter().flatten().collect();
-        let mut stubs = link::fire_list(&own);
+        let mut stubs = link::fire_list(own);
         stubs.reverse();
         for page in stubs.chunks(PAGE) {
             go_on()?;
-            for (stub, fire) in page.iter().zip(link::fires(&own, page, now)) {
+            for (stub, fire) in page.iter().zip(link::fires(own, page, now)) {
                 let id = stub.run().map_or_else(
                     || sha256(format!("{}/{}", fire.job.id, stub.key()))[..32].to_owned(),
                     |run| run.id.to_string(),
                 );
-                let (process, pid, process_started, started) = passed.get(&id).cloned().unwrap_or_default();
-                let offsets = stub.run().map_or([wall_offset(&fire, store.zone()); 2], |run| run.offsets);
+                let (process, pid, process_started, started) =
+                    passed.get(&id).cloned().unwrap_or_default();
+                let offsets = stub
+                    .run()
+                    .map_or([wall_offset(&fire, store.zone()); 2], |run| run.offsets);
                 let stamp = |at: Time, offset: i32| {
-                    at.iso(&TimeZone::fixed(Offset::from_seconds(offset).unwrap_or(Offset::UTC)))
+                    at.iso(&TimeZone::fixed(
+                        Offset::from_seconds(offset).unwrap_or(Offset::UTC),
+                    ))
                 };
-                let status = if let Status::Other(_) = fire.status { &Status::Unknown } else { &fire.status };
+                let status = if let Status::Other(_) = fire.status {
+                    &Status::Unknown
+                } else {
+                    &fire.status
+                };
                 let residue = residue([
-                    ("steward_session_chain", Some(fire.chain.clone()).filter(|chain| chain.len() > 1).into()),
+                    (
+                        "steward_session_chain",
+                        if fire.chain.len() > 1 {
+                            json!(fire.chain)
+                        } else {
+                            Value::Null
+                        },
+                    ),
                     ("steward_rebuilt", fire.id.is_none().then_some(true).into()),
                     ("delivery_outcome", json!(fire.delivery_outcome)),
                 ]);
@@ -151,15 +235,19 @@ pub fn fires(reader: &Reader, profile: &ProfileName, file: &Path, now: Time, go_
                     status.word(),
                     stamp(fire.claimed_at, offsets[0]),
                     started,
-                    fire.finished_at.map(|at| stamp(at.max(fire.claimed_at), offsets[1])),
+                    fire.finished_at
+                        .map(|at| stamp(at.max(fire.claimed_at), offsets[1])),
                     fire.error.as_ref().map(|error| own.redactor().mask(error)),
                     residue,
-                    fire.chain.last(),
+                    fire.chain.last().map(ToString::to_string),
                     fire.deliveries().next().map(|delivery| delivery.id.clone()),
                 ];
-                db.prepare_cached("INSERT OR IGNORE INTO executions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
-                    .and_then(|mut insert| insert.execute(values))
-                    .cannot("write", file)?;
+                db.prepare_cached(
+                    "INSERT OR IGNORE INTO executions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, \
+                     ?, ?)",
+                )
+                .and_then(|mut insert| insert.execute(values))
+                .cannot("write", file)?;
             }
         }
         db.execute_batch("COMMIT").cannot("write", file)
@@ -169,31 +257,47 @@ pub fn fires(reader: &Reader, profile: &ProfileName, file: &Path, now: Time, go_
 /// The offset in a rebuilt fire's output name, so that the two link again wherever the export is read.
 fn wall_offset(fire: &Fire, zone: &TimeZone) -> i32 {
     let named = fire.output.as_ref().and_then(|output| {
-        Some(Stamp::from_digits(output.path.rsplit('/').next()?)?.wall.since(output.written) as i32)
+        Some(
+            Stamp::from_digits(output.path.rsplit('/').next()?)?
+                .wall
+                .since(output.written) as i32,
+        )
     });
     named.unwrap_or_else(|| fire.claimed_at.offset_in(zone))
 }
 
-pub fn conversations(reader: &Reader, profile: &ProfileName, file: &Path, go_on: GoOn<'_>) -> Result<()> {
+pub fn conversations(
+    reader: &Reader,
+    profile: &ProfileName,
+    file: &Path,
+    go_on: GoOn<'_>,
+) -> Result<()> {
     let db = create(file, CONVERSATIONS)?;
     scoped(reader, profile, |own| {
-        let (list, mut slots) = (link::binding_list(&own), HashSet::new());
+        let (list, mut slots) = (link::binding_list(own), HashSet::new());
         for page in (0..list.len() as u32).collect::<Vec<_>>().chunks(PAGE) {
             go_on()?;
-            link::bindings_at(&own, &list, page)
-                .iter()
-                .try_for_each(|(_, binding)| insert_binding(&db, own, binding, &mut slots).map(drop))
-                .cannot("write", file)?;
+            for (_, binding) in link::bindings_at(own, &list, page) {
+                insert_binding(&db, own, &binding, &mut slots).cannot("write", file)?;
+            }
         }
-        let obligations = link::obligation_list(&own);
-        for (obligation, text) in obligations.iter().zip(link::obligation_texts(&own, &obligations)).rev() {
+        let obligations = link::obligation_list(own);
+        for (obligation, text) in obligations
+            .iter()
+            .zip(link::obligation_texts(own, &obligations))
+            .rev()
+        {
             let source = match (obligation.author, &obligation.fire_id) {
                 (_, Some(fire)) => Some(json!({"kind": "fire", "fire_id": fire})),
                 (Author::Turn, _) => Some(json!({"kind": "turn"})),
-                (Author::Webhook, _) => Some(json!({"kind": "webhook", "name": obligation.surface.chat_id})),
+                (Author::Webhook, _) => {
+                    Some(json!({"kind": "webhook", "name": obligation.surface.chat_id}))
+                }
                 _ => None,
             };
-            let (surface, mask) = (&obligation.surface, |text: &str| own.redactor().mask(text).into_owned());
+            let (surface, mask) = (&obligation.surface, |text: &str| {
+                own.redactor().mask(text).into_owned()
+            });
             let values = params![
                 obligation.id,
                 obligation.session_key.as_deref().unwrap_or_default(),
@@ -204,11 +308,19 @@ pub fn conversations(reader: &Reader, profile: &ProfileName, file: &Path, go_on:
                 state_of(obligation),
                 obligation.attempts,
                 obligation.created_at.epoch(),
-                obligation.updated_at.unwrap_or(obligation.created_at).epoch(),
+                obligation
+                    .updated_at
+                    .unwrap_or(obligation.created_at)
+                    .epoch(),
                 obligation.last_error.as_deref().map(mask),
                 source.map(|source| source.to_string()),
             ];
-            db.execute("INSERT OR IGNORE INTO delivery_obligations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, ?, NULL, NULL, ?)", values).cannot("write", file)?;
+            db.execute(
+                "INSERT OR IGNORE INTO delivery_obligations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, \
+                 NULL, NULL, ?, NULL, NULL, ?)",
+                values,
+            )
+            .cannot("write", file)?;
         }
         db.execute_batch("COMMIT").cannot("write", file)
     })
@@ -232,14 +344,27 @@ fn insert_binding(
     let keyed_by = |user: &&str| {
         kind != "dm"
             && (binding.slot.is_some()
-                || binding.session_key.as_deref().is_some_and(|key| key.ends_with(&format!(":{user}"))))
+                || binding
+                    .session_key
+                    .as_deref()
+                    .is_some_and(|key| key.ends_with(&format!(":{user}"))))
     };
     let participant = binding.user_id.as_deref().filter(keyed_by);
-    let live = [Some(&*binding.platform), Some(kind), chat, binding.thread_id.as_deref(), participant]
-        .map(Option::unwrap_or_default)
-        .join("|");
+    let live = [
+        Some(&*binding.platform),
+        Some(kind),
+        chat,
+        binding.thread_id.as_deref(),
+        participant,
+    ]
+    .map(Option::unwrap_or_default)
+    .join("|");
     let ended_slots = (1..).map(|count| {
-        if count == 1 { format!("{live}#{}", stamp(started)) } else { format!("{live}#{}#{count}", stamp(started)) }
+        if count == 1 {
+            format!("{live}#{}", stamp(started))
+        } else {
+            format!("{live}#{}#{count}", stamp(started))
+        }
     });
     let slot = binding
         .current
@@ -262,16 +387,29 @@ fn insert_binding(
         "failed" => "failed",
         _ => "pending",
     });
-    let locator = binding
-        .worker_locator
-        .clone()
-        .or_else(|| Some(reader.store(&binding.store)?.dir.path(STATE).to_string_lossy().into()));
+    let locator = binding.worker_locator.clone().or_else(|| {
+        Some(
+            reader
+                .store(&binding.store)?
+                .dir
+                .path(STATE)
+                .to_string_lossy()
+                .into(),
+        )
+    });
     let residue = residue([
         ("session_key", binding.session_key.clone().into()),
         ("display_name", binding.name.clone().into()),
         ("user_id", binding.user_id.clone().into()),
         ("guild_id", binding.guild_id.clone().into()),
-        ("end_reason", binding.end_reason.clone().filter(|_| end_reason.is_none()).into()),
+        (
+            "end_reason",
+            if end_reason.is_none() {
+                json!(binding.end_reason)
+            } else {
+                Value::Null
+            },
+        ),
     ]);
     let values = params![
         slot,
@@ -281,7 +419,7 @@ fn insert_binding(
         binding.thread_id,
         participant,
         binding.worker_harness.as_deref().unwrap_or("hermes"),
-        binding.session_id,
+        binding.session_id.as_deref(),
         locator,
         stamp(started),
         stamp(last_activity),
@@ -289,10 +427,14 @@ fn insert_binding(
         end_reason,
         handoff.and_then(|handoff| handoff.to.as_ref()),
         handoff_state,
-        handoff.and_then(|handoff| handoff.error.as_ref()).map(|error| reader.redactor().mask(error)),
+        handoff
+            .and_then(|handoff| handoff.error.as_ref())
+            .map(|error| reader.redactor().mask(error)),
         binding.job_id.as_deref(),
         residue,
     ];
-    db.prepare_cached("INSERT INTO bindings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
-        .execute(values)
+    db.prepare_cached(
+        "INSERT INTO bindings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    )?
+    .execute(values)
 }

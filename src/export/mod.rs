@@ -1,58 +1,26 @@
 //! Saves a home as an early-generation orchestrator folder. The source is only read.
 
 mod databases;
+pub mod parts;
+pub mod profile;
 mod secrets;
 mod settings;
 mod survey;
 
 use crate::durable;
+use crate::export::parts::{Content, Line};
 use crate::home::Reader;
 use crate::home::io::change::Sign;
 use crate::home::io::files;
 use crate::home::stores::CachedStore;
 use crate::model::digest;
-use crate::model::error::Context;
-use crate::model::error::Error;
-use crate::model::error::Result;
-use crate::model::ids::ProfileName;
+use crate::model::error::{Context, Error, Result};
 use crate::model::source::Problem;
 use crate::model::time::Time;
 use crate::model::vitals::Vitals;
-use serde::Serialize;
 use serde_json::json;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Fate {
-    /// Byte for byte.
-    Carried,
-    Converted,
-    /// The format cannot say it exactly.
-    Folded,
-    LeftBehind,
-}
-
-/// One line of the report.
-#[derive(Clone, Debug, Serialize)]
-pub struct Line {
-    pub profile: ProfileName,
-    pub key: String,
-    pub action: Fate,
-    pub detail: String,
-}
-
-enum Content {
-    Copy(PathBuf),
-    /// A database that nothing has open, which must not change while it is copied.
-    IdleDatabase(PathBuf),
-    Link(PathBuf),
-    Folder,
-    Private(Vec<u8>),
-    Fires(ProfileName),
-    Conversations(ProfileName),
-}
 
 pub struct Export {
     pub target: PathBuf,
@@ -66,23 +34,43 @@ impl Export {
     /// Works out what would be written to `target`, which is absolute and resolved.
     pub fn preview(reader: &Reader, target: &Path) -> Result<Self> {
         if target.starts_with(&reader.home.root)
-            || reader.stores.iter().any(|store| store.dir.dir.canonicalize().is_ok_and(|dir| target.starts_with(dir)))
+            || reader.stores.iter().any(|store| {
+                store
+                    .dir
+                    .dir
+                    .canonicalize()
+                    .is_ok_and(|dir| target.starts_with(dir))
+            })
         {
-            return Err(Error::failed(format!("{} is inside the home", target.display()))
-                .hint("Export to a folder outside it."));
+            return Err(
+                Error::failed(format!("{} is inside the home", target.display()))
+                    .hint("Export to a folder outside it."),
+            );
         }
         if target.symlink_metadata().is_ok()
             && !std::fs::read_dir(target).is_ok_and(|mut entries| entries.next().is_none())
         {
-            return Err(Error::failed(format!("{} exists and is not an empty folder", target.display()))
-                .hint("Export to a new or empty folder."));
+            return Err(Error::failed(format!(
+                "{} exists and is not an empty folder",
+                target.display()
+            ))
+            .hint("Export to a new or empty folder."));
         }
-        let mut export = Self { target: target.into(), report: Vec::new(), hash: String::new(), files: Vec::new() };
+        let mut export = Self {
+            target: target.into(),
+            report: Vec::new(),
+            hash: String::new(),
+            files: Vec::new(),
+        };
         for store in reader.in_scope_stores() {
-            survey::profile(reader, store, &mut export)?;
+            profile::survey_profile(reader, store, &mut export.report, &mut export.files)?;
         }
         refuse_unreadable(reader)?;
-        let paths: Vec<_> = export.files.iter().map(|(path, _)| path.to_string_lossy()).collect();
+        let paths: Vec<_> = export
+            .files
+            .iter()
+            .map(|(path, _)| path.to_string_lossy())
+            .collect();
         export.hash = digest::of_json(json!([
             reader.home.root.to_string_lossy(),
             target.to_string_lossy(),
@@ -94,7 +82,12 @@ impl Export {
 
     /// Builds the folder beside its target and renames it into place, so that it is there whole or not at all.
     /// `progress` is told of each step, and returns false to cancel.
-    pub fn write(&self, reader: &Reader, now: Time, progress: &dyn Fn(usize, usize) -> bool) -> Result<()> {
+    pub fn write(
+        &self,
+        reader: &Reader,
+        now: Time,
+        progress: &dyn Fn(usize, usize) -> bool,
+    ) -> Result<()> {
         let parent = self.target.parent().unwrap_or(Path::new("/"));
         std::fs::create_dir_all(parent).cannot("create", parent)?;
         let mut builder = tempfile::Builder::new();
@@ -105,16 +98,25 @@ impl Export {
             .cannot("write in", parent)?;
         for (done, (path, content)) in self.files.iter().enumerate() {
             let go_on = || {
-                progress(done, self.files.len())
-                    .then_some(())
-                    .ok_or_else(|| Error::failed("the export was cancelled; nothing was written"))
+                if progress(done, self.files.len()) {
+                    Ok(())
+                } else {
+                    Err(Error::failed(
+                        "the export was cancelled; nothing was written",
+                    ))
+                }
             };
             go_on()?;
             let file = draft.path().join(path);
-            file.parent().map(durable::private_dir).transpose().cannot("write", &file)?;
+            file.parent()
+                .map(durable::private_dir)
+                .transpose()
+                .cannot("write", &file)?;
             match content {
                 Content::Fires(profile) => databases::fires(reader, profile, &file, now, &go_on)?,
-                Content::Conversations(profile) => databases::conversations(reader, profile, &file, &go_on)?,
+                Content::Conversations(profile) => {
+                    databases::conversations(reader, profile, &file, &go_on)?
+                }
                 other => place(other, &file).cannot("export", path)?,
             }
         }
@@ -133,12 +135,27 @@ fn refuse_unreadable(reader: &Reader) -> Result<()> {
             .hint("Nothing was written. Mend that store first.")
     };
     // A gateway's status files are not exported, so what they hold does not matter.
-    let matters = |problem: &&Problem| !Vitals::FILES.iter().any(|file| problem.path.ends_with(file));
-    reader.problems().iter().find(matters).map(refusal).map_or(Ok(()), Err)
+    let matters = |problem: &&Problem| {
+        !Vitals::FILES
+            .iter()
+            .any(|file| problem.path.ends_with(file))
+    };
+    reader
+        .problems()
+        .iter()
+        .find(matters)
+        .map(refusal)
+        .map_or(Ok(()), Err)
 }
 
 fn place(content: &Content, file: &Path) -> std::io::Result<()> {
-    let create = |mode: u32| std::fs::File::options().write(true).create_new(true).mode(mode).open(file);
+    let create = |mode: u32| {
+        std::fs::File::options()
+            .write(true)
+            .create_new(true)
+            .mode(mode)
+            .open(file)
+    };
     match content {
         Content::Copy(source) | Content::IdleDatabase(source) => {
             let (before, mut from) = (Sign::of(source), files::open(source)?);
@@ -147,7 +164,13 @@ fn place(content: &Content, file: &Path) -> std::io::Result<()> {
             copy.set_permissions(std::fs::Permissions::from_mode(mode))?;
             std::io::copy(&mut from, &mut copy)?;
             let torn = matches!(content, Content::IdleDatabase(_)) && before != Sign::of(source);
-            if torn { Err(std::io::Error::other("it changed while it was copied; try again")) } else { Ok(()) }
+            if torn {
+                Err(std::io::Error::other(
+                    "it changed while it was copied; try again",
+                ))
+            } else {
+                Ok(())
+            }
         }
         Content::Link(to) => std::os::unix::fs::symlink(to, file),
         Content::Private(bytes) => std::io::Write::write_all(&mut create(durable::PRIVATE)?, bytes),

@@ -1,15 +1,23 @@
 //! Moves inline secrets into one profile's own `.env`, leaving references.
 
-use crate::syntax::dotenv;
 use crate::syntax::dotenv::Env;
-use crate::syntax::loose;
+use crate::syntax::{dotenv, loose};
 use crate::text::Redactor;
 use crate::text::inline::visit_inline;
 use crate::text::secret::is_reference;
 use serde_json::{Value, json};
 
 /// The orchestrator treats a platform setting as a secret when its key holds one of these.
-const PLATFORM_SIGNS: [&str; 8] = ["token", "secret", "key", "password", "passwd", "signing", "webhook_url", "private"];
+const PLATFORM_SIGNS: [&str; 8] = [
+    "token",
+    "secret",
+    "key",
+    "password",
+    "passwd",
+    "signing",
+    "webhook_url",
+    "private",
+];
 
 pub struct Vault<'a> {
     env: &'a Env,
@@ -18,25 +26,45 @@ pub struct Vault<'a> {
 
 impl<'a> Vault<'a> {
     pub fn new(env: &'a Env) -> Self {
-        Self { env, added: Vec::new() }
+        Self {
+            env,
+            added: Vec::new(),
+        }
     }
 
     /// The name under which the value is now kept. A name that holds another value is never reused.
     fn keep(&mut self, path: &[String], value: &str) -> String {
-        let letter = |letter: char| if letter.is_ascii_alphanumeric() { letter.to_ascii_uppercase() } else { '_' };
+        let letter = |letter: char| {
+            if letter.is_ascii_alphanumeric() {
+                letter.to_ascii_uppercase()
+            } else {
+                '_'
+            }
+        };
         let mut wished: String = path.join("_").chars().map(letter).collect();
         if !crate::text::secret::is_secret_name(&wished) {
             wished += "_SECRET";
         }
         let held = |name: &str| {
-            let in_env = self.env.entries.iter().map(|(name, value)| (name, value.expose()));
+            let in_env = self
+                .env
+                .entries
+                .iter()
+                .map(|(name, value)| (name, value.expose()));
             in_env
-                .chain(self.added.iter().map(|(name, value)| (name, value.as_str())))
+                .chain(
+                    self.added
+                        .iter()
+                        .map(|(name, value)| (name, value.as_str())),
+                )
                 .find(|(own, _)| *own == name)
                 .map(|(_, held)| held == value)
         };
-        let mut names = std::iter::once(wished.clone()).chain((2..).map(|number| format!("{wished}_{number}")));
-        let name = names.find(|name| held(name) != Some(false)).unwrap_or_default();
+        let mut names =
+            std::iter::once(wished.clone()).chain((2..).map(|number| format!("{wished}_{number}")));
+        let name = names
+            .find(|name| held(name) != Some(false))
+            .unwrap_or_default();
         if held(&name).is_none() {
             self.added.push((name.clone(), value.into()));
         }
@@ -45,27 +73,43 @@ impl<'a> Vault<'a> {
 
     /// The variable that a secret setting should point at, whether it held a value or `${NAME}`.
     fn variable(&mut self, path: &[String], text: &str) -> String {
-        let named = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')).filter(|_| is_reference(text));
-        named.map_or_else(|| self.keep(path, text), |name| name.rsplit(':').next().unwrap_or(name).into())
+        match text
+            .strip_prefix("${")
+            .and_then(|rest| rest.strip_suffix('}'))
+        {
+            Some(name) if is_reference(text) => name.rsplit(':').next().unwrap_or(name).into(),
+            _ => self.keep(path, text),
+        }
     }
 
     pub fn take_from_config(&mut self, config: &mut Value, redactor: &Redactor) {
-        for (platform, block) in config.get_mut("platforms").and_then(Value::as_object_mut).into_iter().flatten() {
+        for (platform, block) in config
+            .get_mut("platforms")
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flatten()
+        {
             self.take_references(block, std::slice::from_ref(platform), redactor);
-            block
-                .get_mut("extra")
-                .into_iter()
-                .for_each(|extra| self.take_references(extra, &[platform.clone(), "extra".into()], redactor));
+            if let Some(extra) = block.get_mut("extra") {
+                self.take_references(extra, &[platform.clone(), "extra".into()], redactor);
+            }
         }
-        config.pointer_mut("/worker/env").into_iter().for_each(|env| self.take_references(env, &[], redactor));
+        if let Some(env) = config.pointer_mut("/worker/env") {
+            self.take_references(env, &[], redactor);
+        }
         self.take_anywhere(config, redactor);
     }
 
     /// Where the format has a reference of its own: `{dotenv: NAME}`.
     fn take_references(&mut self, block: &mut Value, path: &[String], redactor: &Redactor) {
         for (key, value) in block.as_object_mut().into_iter().flatten() {
-            let named = PLATFORM_SIGNS.iter().any(|sign| key.to_lowercase().contains(sign));
-            if let Some(text) = value.as_str().filter(|text| !text.is_empty() && (named || redactor.finds(text))) {
+            let named = PLATFORM_SIGNS
+                .iter()
+                .any(|sign| key.to_lowercase().contains(sign));
+            if let Some(text) = value
+                .as_str()
+                .filter(|text| !text.is_empty() && (named || redactor.finds(text)))
+            {
                 *value = json!({"dotenv": self.variable(&[path, std::slice::from_ref(key)].concat(), text)});
             }
         }
@@ -82,26 +126,35 @@ impl<'a> Vault<'a> {
     /// A secret from `.env` can also be pasted under a harmless key.
     fn take_known(&mut self, value: &mut Value, path: &mut Vec<String>, known: &Redactor) {
         match value {
-            Value::String(text) if known.finds(text) => *value = format!("${{{}}}", self.keep(path, text)).into(),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.take_known(item, path, known)),
-            Value::Object(map) => map.iter_mut().for_each(|(key, child)| {
-                path.push(key.clone());
-                self.take_known(child, path, known);
-                path.pop();
-            }),
+            Value::String(text) if known.finds(text) => {
+                *value = format!("${{{}}}", self.keep(path, text)).into()
+            }
+            Value::Array(items) => {
+                for item in items {
+                    self.take_known(item, path, known);
+                }
+            }
+            Value::Object(map) => {
+                for (key, child) in map {
+                    path.push(key.clone());
+                    self.take_known(child, path, known);
+                    path.pop();
+                }
+            }
             _ => {}
         }
     }
 
     pub fn take_from_subscriptions(&mut self, subscriptions: &mut Value, redactor: &Redactor) {
         for (name, record) in subscriptions.as_object_mut().into_iter().flatten() {
-            if let Some(text) = record["secret"]
-                .as_str()
-                .filter(|text| !text.is_empty() && !text.starts_with("${dotenv:") && !text.starts_with("${env:"))
-            {
-                record["secret"] =
-                    format!("${{dotenv:{}}}", self.variable(&["webhook".into(), name.clone(), "secret".into()], text))
-                        .into();
+            if let Some(text) = record["secret"].as_str().filter(|text| {
+                !text.is_empty() && !text.starts_with("${dotenv:") && !text.starts_with("${env:")
+            }) {
+                record["secret"] = format!(
+                    "${{dotenv:{}}}",
+                    self.variable(&["webhook".into(), name.clone(), "secret".into()], text)
+                )
+                .into();
             }
         }
         self.take_anywhere(subscriptions, redactor);
@@ -113,10 +166,17 @@ impl<'a> Vault<'a> {
             env.push(b'\n');
         }
         // Unquoted, a value reads the same to every dotenv reader, unless it holds one of these.
-        let needs_quotes =
-            |value: &str| value.contains(['\n', '\r', '#']) || value.starts_with(['"', '\'']) || value.trim() != value;
+        let needs_quotes = |value: &str| {
+            value.contains(['\n', '\r', '#'])
+                || value.starts_with(['"', '\''])
+                || value.trim() != value
+        };
         let line = |(name, value): &(String, String)| {
-            if needs_quotes(value) { dotenv::line(name, value) } else { format!("{name}={value}\n") }
+            if needs_quotes(value) {
+                dotenv::line(name, value)
+            } else {
+                format!("{name}={value}\n")
+            }
         };
         env.extend(self.added.iter().map(line).collect::<String>().bytes());
         env

@@ -1,34 +1,31 @@
 //! A profile's config, access, subscriptions and jobs in the orchestrator's terms.
 
-use crate::export::Content;
-use crate::export::Fate;
+use crate::export::parts::{Content, Fate};
 use crate::export::secrets::Vault;
 use crate::export::survey::Survey;
-use crate::home::ACCESS;
-use crate::home::CONFIG;
-use crate::home::ENV;
-use crate::home::JOBS;
-use crate::home::SUBSCRIPTIONS;
-use crate::home::io::files::MAX_JSON_BYTES;
-use crate::home::io::files::MAX_TEXT_BYTES;
-use crate::home::link;
-use crate::model::job::Flaw;
-use crate::model::job::Job;
-use crate::model::schedule::LONGEST_INTERVAL;
-use crate::model::schedule::Schedule;
-use crate::syntax::loose;
+use crate::home::io::files::{MAX_JSON_BYTES, MAX_TEXT_BYTES};
+use crate::home::{ACCESS, CONFIG, ENV, JOBS, SUBSCRIPTIONS, link};
+use crate::model::job::{Flaw, Job};
+use crate::model::schedule::{LONGEST_INTERVAL, Schedule};
 use crate::syntax::loose::members;
-use crate::syntax::yaml_write;
+use crate::syntax::{loose, yaml_write};
 use crate::text::plural;
 use serde_json::{Map, Value, json};
 
 pub fn convert(survey: &mut Survey<'_>) {
-    let (settings, dir, redactor) = (survey.store.settings(), &survey.store.dir, survey.reader.redactor());
+    let (settings, dir, redactor) = (
+        survey.store.settings(),
+        &survey.store.dir,
+        survey.reader.redactor(),
+    );
     let mut vault = Vault::new(&settings.env);
     let mut config = config(survey);
     vault.take_from_config(&mut config, redactor);
     // A comment can hold a secret too.
-    let text = dir.bytes(CONFIG, MAX_TEXT_BYTES).into_present().unwrap_or_default();
+    let text = dir
+        .bytes(CONFIG, MAX_TEXT_BYTES)
+        .into_present()
+        .unwrap_or_default();
     let comments = String::from_utf8_lossy(&text)
         .lines()
         .filter_map(|line| line.split_once('#'))
@@ -48,9 +45,17 @@ pub fn convert(survey: &mut Survey<'_>) {
     if subscriptions == settings.subscriptions {
         survey.carry(SUBSCRIPTIONS);
     } else {
-        survey.convert(SUBSCRIPTIONS, format!("{subscriptions:#}\n"), "its secrets are now references");
+        survey.convert(
+            SUBSCRIPTIONS,
+            format!("{subscriptions:#}\n"),
+            "its secrets are now references",
+        );
     }
-    let env = vault.append_to(dir.bytes(ENV, MAX_TEXT_BYTES).into_present().unwrap_or_default());
+    let env = vault.append_to(
+        dir.bytes(ENV, MAX_TEXT_BYTES)
+            .into_present()
+            .unwrap_or_default(),
+    );
     let names: Vec<&str> = vault.added.iter().map(|(name, _)| name.as_str()).collect();
     if !names.is_empty() {
         survey.convert(ENV, env, format!("now also holds {}", names.join(", ")));
@@ -66,55 +71,113 @@ fn config(survey: &mut Survey<'_>) -> Value {
     let (store, profile) = (survey.store, link::profile(survey.store));
     let settings = store.settings();
     let mut config = settings.root().clone();
-    let later =
-        ["reasoning_effort", "home", "surface", "capacity", "permission.unattended"].map(|key| format!("worker.{key}"));
+    let later = [
+        "reasoning_effort",
+        "home",
+        "surface",
+        "capacity",
+        "permission.unattended",
+    ]
+    .map(|key| format!("worker.{key}"));
     for path in later.iter().filter(|path| !settings.get(path).is_null()) {
         loose::put(&mut config, path, None);
-        survey.say(CONFIG, Fate::LeftBehind, format!("{path}, which the early format lacks"));
+        survey.say(
+            CONFIG,
+            Fate::LeftBehind,
+            format!("{path}, which the early format lacks"),
+        );
     }
     if survey.is_early {
         return config;
     }
     if config["worker"].is_null() {
-        config["worker"] = [("harness", Some("hermes".to_owned())), ("model", profile.model.clone())]
-            .into_iter()
-            .filter(|(_, value)| value.is_some())
-            .collect();
+        config["worker"] = [
+            ("harness", Some("hermes".to_owned())),
+            ("model", profile.model.clone()),
+        ]
+        .into_iter()
+        .filter(|(_, value)| value.is_some())
+        .collect();
     }
     if !profile.expiry.on_idle() {
-        survey.say(CONFIG, Fate::Folded, "sessions never expire when idle, which is written as ten years");
+        survey.say(
+            CONFIG,
+            Fate::Folded,
+            "sessions never expire when idle, which is written as ten years",
+        );
     }
-    let idle_minutes = if profile.expiry.on_idle() { profile.expiry.idle_minutes.max(1) } else { LONGEST_INTERVAL };
-    let scope = if settings.gateway("group_sessions_per_user") == false { "per_chat" } else { "per_user_in_group" };
+    let idle_minutes = if profile.expiry.on_idle() {
+        profile.expiry.idle_minutes.max(1)
+    } else {
+        LONGEST_INTERVAL
+    };
+    let scope = if settings.gateway("group_sessions_per_user") == false {
+        "per_chat"
+    } else {
+        "per_user_in_group"
+    };
     config["expiry"] = json!({"idle_minutes": idle_minutes, "daily_reset_hour": profile.expiry.daily_hour().filter(|hour| *hour < 24), "scope": scope});
     loose::put(&mut config, "session_reset", None);
-    if let Some(home) = profile.home_channels.first().filter(|_| config["home"].is_null()) {
-        let mut bindings = survey.reader.stores.iter().flat_map(|store| &store.routing().bindings);
+    if config["home"].is_null()
+        && let Some(home) = profile.home_channels.first()
+    {
+        let mut bindings = survey
+            .reader
+            .stores
+            .iter()
+            .flat_map(|store| &store.routing().bindings);
         let known = bindings
             .find(|binding| binding.chat_id.as_ref() == Some(&home.chat_id))
             .and_then(|binding| binding.chat_type.as_deref());
-        config["home"] = json!({"platform": home.platform, "kind": chat_kind(known), "chat_id": home.chat_id});
-        loose::put(&mut config, "home.thread_id", home.thread_id.clone().map(Into::into));
-        let guessed = if known.is_none() { ", guessed to be a dm" } else { "" };
-        survey.say(CONFIG, Fate::Folded, format!("the one home is {home}{guessed}; each platform's own stays in .env"));
+        config["home"] =
+            json!({"platform": home.platform, "kind": chat_kind(known), "chat_id": home.chat_id});
+        loose::put(
+            &mut config,
+            "home.thread_id",
+            home.thread_id.clone().map(Into::into),
+        );
+        let guessed = if known.is_none() {
+            ", guessed to be a dm"
+        } else {
+            ""
+        };
+        survey.say(
+            CONFIG,
+            Fate::Folded,
+            format!("the one home is {home}{guessed}; each platform's own stays in .env"),
+        );
     }
     // A platform is on by default there and off in Hermes, so each is spelt out.
     let mut platforms = Map::new();
     for channel in &profile.channels {
         let mut block = Map::new();
-        for (key, value) in settings.gateway_layers("platforms").flat_map(|layer| members(&layer[&channel.platform])) {
+        for (key, value) in settings
+            .gateway_layers("platforms")
+            .flat_map(|layer| members(&layer[&channel.platform]))
+        {
             block.entry(key).or_insert_with(|| value.clone());
         }
         block.insert("enabled".into(), channel.enabled.into());
         platforms.insert(channel.platform.clone(), block.into());
     }
     loose::put(&mut config, "gateway.platforms", None);
-    loose::put(&mut config, "platforms", (!platforms.is_empty()).then_some(platforms.into()));
-    for route in profile.routes.iter().filter(|route| !route.enabled || route.unquoted_id || !profile.multiplex) {
+    loose::put(
+        &mut config,
+        "platforms",
+        (!platforms.is_empty()).then_some(platforms.into()),
+    );
+    for route in profile
+        .routes
+        .iter()
+        .filter(|route| !route.enabled || route.unquoted_id || !profile.multiplex)
+    {
         survey.say(
             CONFIG,
             Fate::Folded,
-            format!("the route \"{}\" does not match in Hermes, but an orchestrator may use it", route.label()),
+            format!(
+                "the route \"{}\" does not match in Hermes, but an orchestrator may use it",
+                route.label()
+            ),
         );
     }
     config
@@ -136,17 +199,28 @@ fn access(survey: &mut Survey<'_>) {
             return survey.carry(ACCESS);
         }
         loose::put(&mut file, "pending_pairings", None);
-        return survey.convert(ACCESS, yaml_write::document(&file), "without its pending pairings");
+        return survey.convert(
+            ACCESS,
+            yaml_write::document(&file),
+            "without its pending pairings",
+        );
     }
     if survey.is_early {
         return;
     }
     let (mut file, everywhere) = (json!({}), profile.access.get("gateway"));
-    let platforms = profile.access.keys().chain(profile.channels.iter().map(|channel| &channel.platform));
+    let platforms = profile
+        .access
+        .keys()
+        .chain(profile.channels.iter().map(|channel| &channel.platform));
     for platform in platforms.filter(|platform| *platform != "gateway") {
         let rules = || profile.access.get(platform).into_iter().chain(everywhere);
         let users: Value = rules()
-            .flat_map(|rule| rule.allowed.iter().chain(rule.paired.iter().map(|pairing| &pairing.user_id)))
+            .flat_map(|rule| {
+                rule.allowed
+                    .iter()
+                    .chain(rule.paired.iter().map(|pairing| &pairing.user_id))
+            })
             .cloned()
             .collect();
         if loose::truthy(&users) {
@@ -157,23 +231,36 @@ fn access(survey: &mut Survey<'_>) {
         }
     }
     if loose::truthy(&file) {
-        survey.convert(ACCESS, yaml_write::document(&file), "allow-lists and approved pairings");
+        survey.convert(
+            ACCESS,
+            yaml_write::document(&file),
+            "allow-lists and approved pairings",
+        );
     }
 }
 
 fn jobs(survey: &mut Survey<'_>) {
     let (store, mut records) = (survey.store, Vec::new());
-    let zone = store.zone().iana_name().filter(|name| !matches!(*name, "UTC" | "Etc/UTC"));
-    let zone = zone.filter(|_| !survey.is_early);
+    let zone = store
+        .zone()
+        .iana_name()
+        .filter(|name| !matches!(*name, "UTC" | "Etc/UTC"));
+    let zone = if survey.is_early { None } else { zone };
     let mut zoned = 0;
     for job in &store.jobs().jobs {
-        let is_first =
-            job.id.as_ref().and_then(|id| store.jobs().get(id)).is_some_and(|first| first.position == job.position);
+        let is_first = job
+            .id
+            .as_ref()
+            .and_then(|id| store.jobs().get(id))
+            .is_some_and(|first| first.position == job.position);
         if !is_first || matches!(job.schedule, Schedule::Unusable { .. }) {
             survey.say(
                 JOBS,
                 Fate::LeftBehind,
-                format!("the job \"{}\", which has no id of its own or no usable schedule", job.name),
+                format!(
+                    "the job \"{}\", which has no id of its own or no usable schedule",
+                    job.name
+                ),
             );
             continue;
         }
@@ -185,14 +272,25 @@ fn jobs(survey: &mut Survey<'_>) {
         }
         records.push(record);
     }
-    let Some(bytes) = store.dir.bytes(JOBS, MAX_JSON_BYTES).into_present() else { return };
-    let unchanged = records.iter().eq(store.jobs().jobs.iter().map(Job::record).collect::<Vec<_>>().iter());
+    let Some(bytes) = store.dir.bytes(JOBS, MAX_JSON_BYTES).into_present() else {
+        return;
+    };
+    let unchanged = records.iter().eq(store
+        .jobs()
+        .jobs
+        .iter()
+        .map(Job::record)
+        .collect::<Vec<_>>()
+        .iter());
     if unchanged && serde_json::from_slice::<serde::de::IgnoredAny>(&bytes).is_ok() {
         survey.carry(JOBS);
     } else {
-        let why = zone
-            .filter(|_| zoned > 0)
-            .map_or("as strict JSON".into(), |zone| format!("{} now name the zone {zone}", plural(zoned, "cron job")));
+        let why = match zone {
+            Some(zone) if zoned > 0 => {
+                format!("{} now name the zone {zone}", plural(zoned, "cron job"))
+            }
+            _ => "as strict JSON".into(),
+        };
         survey.convert(JOBS, format!("{:#}\n", json!({"jobs": records})), why);
     }
     survey.flag_secret(JOBS, true);
@@ -204,7 +302,10 @@ fn strict_record(job: &Job) -> Value {
     if job.flaws.contains(&Flaw::NumericId) {
         record["id"] = json!(job.id);
     }
-    if record.get("enabled").is_some_and(|enabled| !enabled.is_boolean()) {
+    if record
+        .get("enabled")
+        .is_some_and(|enabled| !enabled.is_boolean())
+    {
         record["enabled"] = job.enabled.into();
     }
     if record["deliver"].is_array() {

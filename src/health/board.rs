@@ -24,11 +24,22 @@ impl Entry {
 
 pub fn board(reader: &Reader, findings: &[Finding], clock: &Clock) -> Vec<Entry> {
     let mut by_job = HashMap::<_, Vec<Finding>>::new();
-    for (position, finding) in findings.iter().filter_map(|finding| Some((finding.job_position?, finding))) {
-        by_job.entry((&finding.profile, position)).or_default().push(finding.clone());
+    for (position, finding) in findings
+        .iter()
+        .filter_map(|finding| Some((finding.job_position?, finding)))
+    {
+        by_job
+            .entry((&finding.profile, position))
+            .or_default()
+            .push(finding.clone());
     }
     let mut entries = Vec::new();
-    for (index, store) in reader.stores.iter().enumerate().filter(|(_, store)| reader.in_scope(&store.dir.name)) {
+    for (index, store) in reader
+        .stores
+        .iter()
+        .enumerate()
+        .filter(|(_, store)| reader.in_scope(&store.dir.name))
+    {
         for (position, job) in store.jobs().jobs.iter().enumerate() {
             let mut findings = by_job.remove(&(&job.profile, position)).unwrap_or_default();
             findings.sort_by_key(|finding| (finding.severity, finding.code));
@@ -42,8 +53,20 @@ pub fn board(reader: &Reader, findings: &[Finding], clock: &Clock) -> Vec<Entry>
         }
     }
     entries.sort_by_cached_key(|entry| {
-        let (job, worst) = (entry.job(reader), entry.findings.first().map(|finding| (finding.severity, finding.code)));
-        (worst.is_none(), worst, !job.enabled, entry.store, job.name.to_lowercase())
+        let (job, worst) = (
+            entry.job(reader),
+            entry
+                .findings
+                .first()
+                .map(|finding| (finding.severity, finding.code)),
+        );
+        (
+            worst.is_none(),
+            worst,
+            !job.enabled,
+            entry.store,
+            job.name.to_lowercase(),
+        )
     });
     entries
 }

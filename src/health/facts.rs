@@ -2,20 +2,14 @@
 
 use crate::health::lookup::Chat;
 use crate::health::record::Record;
-use crate::health::scheduler::{self, gateway_of};
-use crate::home::Reader;
-use crate::home::Store;
-use crate::home::StoreKind;
-use crate::home::link;
+use crate::health::scheduler::{
+    gateway_of, {self},
+};
+use crate::home::{Reader, Store, StoreKind, link};
 use crate::model::job::Job;
-use crate::model::profile::Access;
-use crate::model::profile::Flavor;
-use crate::model::profile::Pairing;
+use crate::model::profile::{Access, Flavor, Pairing};
 use crate::model::session::Session;
-use crate::model::time::Clock;
-use crate::model::time::HOUR;
-use crate::model::time::Time;
-use crate::model::time::span;
+use crate::model::time::{Clock, HOUR, Time, span};
 use crate::syntax::loose;
 use crate::syntax::loose::members;
 use crate::text::plural;
@@ -31,7 +25,13 @@ pub fn facts<const N: usize>(lines: [(&str, Option<String>); N]) -> Facts {
 }
 
 fn joined(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> Option<String> {
-    Some(items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator))
+    Some(
+        items
+            .into_iter()
+            .map(|item| item.to_string())
+            .collect::<Vec<_>>()
+            .join(separator),
+    )
 }
 
 pub fn last_and_next(job: &Job, clock: &Clock) -> (String, String) {
@@ -39,9 +39,17 @@ pub fn last_and_next(job: &Job, clock: &Clock) -> (String, String) {
         None => "-".into(),
         Some(_) if !job.is_active() => "-".into(),
         Some(at) if at > clock.now => clock.distance(at),
-        Some(at) => if clock.now.since(at) > 120 { "late" } else { "due" }.into(),
+        Some(at) => if clock.now.since(at) > 120 {
+            "late"
+        } else {
+            "due"
+        }
+        .into(),
     };
-    (job.last_run.map_or("-".into(), |at| clock.distance(at)), next)
+    (
+        job.last_run.map_or("-".into(), |at| clock.distance(at)),
+        next,
+    )
 }
 
 /// Until when a job waits after a run that found the quota spent or the model unreachable.
@@ -49,60 +57,118 @@ pub fn wait_words(job: &Job, clock: &Clock) -> Option<String> {
     let setbacks = job.setbacks.as_ref()?;
     let when = |at: Time| format!("{} ({})", clock.short(at), clock.relative(at));
     match (setbacks.quota_hold_until, setbacks.retry_at) {
-        (Some(until), _) if until > clock.now => {
-            Some(format!("is held until {}, when the provider's quota is back", when(until)))
+        (Some(until), _) if until > clock.now => Some(format!(
+            "is held until {}, when the provider's quota is back",
+            when(until)
+        )),
+        (_, Some(at)) if at > clock.now => {
+            Some(format!("waits until {} to be tried again", when(at)))
         }
-        (_, Some(at)) if at > clock.now => Some(format!("waits until {} to be tried again", when(at))),
         _ => None,
     }
 }
 
 pub fn of_record(record: &Record) -> Facts {
-    let mut lines: Facts =
-        record.periods.iter().map(|period| (format!("{} days", period.days), period.words())).collect();
-    lines.extend(
-        record.sparkline().map(|(bars, longest)| ("duration".into(), format!("{bars}  up to {}", span(longest)))),
-    );
+    let mut lines: Facts = record
+        .periods
+        .iter()
+        .map(|period| (format!("{} days", period.days), period.words()))
+        .collect();
+    lines.extend(record.sparkline().map(|(bars, longest)| {
+        (
+            "duration".into(),
+            format!("{bars}  up to {}", span(longest)),
+        )
+    }));
     lines
 }
 
 /// Every field that is set: first those that we interpret, then the rest by Hermes's names.
 pub fn of_job(reader: &Reader, job: &Job, clock: &Clock) -> Facts {
-    const INTERPRETED: [&str; 9] =
-        ["id", "name", "schedule", "schedule_display", "next_run_at", "last_run_at", "deliver", "repeat", "skill"];
+    const INTERPRETED: [&str; 9] = [
+        "id",
+        "name",
+        "schedule",
+        "schedule_display",
+        "next_run_at",
+        "last_run_at",
+        "deliver",
+        "repeat",
+        "skill",
+    ];
     let targets = link::targets(reader, job);
-    let resolved = joined(&targets.chats, ", ").filter(|chats| !chats.is_empty() && *chats != job.deliver);
-    let runs = job.repeat_limit.map_or(job.completed.to_string(), |limit| format!("{} of {limit}", job.completed));
+    let resolved =
+        joined(&targets.chats, ", ").filter(|chats| !chats.is_empty() && *chats != job.deliver);
+    let runs = job.repeat_limit.map_or(job.completed.to_string(), |limit| {
+        format!("{} of {limit}", job.completed)
+    });
     let mut lines = facts([
-        ("schedule", Some(format!("{} ({})", job.schedule.in_words(), job.schedule))),
+        (
+            "schedule",
+            Some(format!("{} ({})", job.schedule.in_words(), job.schedule)),
+        ),
         ("next run", job.coming_run().map(|at| clock.both(at))),
-        ("waiting", wait_words(job, clock).map(|words| format!("it {words}"))),
+        (
+            "waiting",
+            wait_words(job, clock).map(|words| format!("it {words}")),
+        ),
         ("last run", job.last_run.map(|at| clock.both(at))),
-        ("deliver", Some(resolved.map_or(job.deliver.clone(), |chats| format!("{} ({chats})", job.deliver)))),
+        (
+            "deliver",
+            Some(resolved.map_or(job.deliver.clone(), |chats| {
+                format!("{} ({chats})", job.deliver)
+            })),
+        ),
         ("runs", Some(runs)),
-        ("id", job.id.as_ref().map(|id| format!("{id} in {}", job.profile))),
+        (
+            "id",
+            job.id.as_ref().map(|id| format!("{id} in {}", job.profile)),
+        ),
     ]);
     let record = job.shown_record();
-    let rest = members(&record)
-        .filter(|(key, value)| !INTERPRETED.contains(&key.as_str()) && (loose::truthy(value) || *key == "enabled"));
+    let rest = members(&record).filter(|(key, value)| {
+        !INTERPRETED.contains(&key.as_str()) && (loose::truthy(value) || *key == "enabled")
+    });
     lines.extend(rest.map(|(key, value)| (key.clone(), loose::show(value))));
     lines
 }
 
 pub fn of_session(session: &Session, clock: &Clock) -> Facts {
-    let ended = session
-        .ended_at
-        .map(|at| format!("{} ({})", clock.full(at), session.end_reason.as_deref().unwrap_or("no reason given")));
-    let used = format!("{}, {}", plural(session.usage.messages as usize, "message"), session.usage.words());
+    let ended = session.ended_at.map(|at| {
+        format!(
+            "{} ({})",
+            clock.full(at),
+            session.end_reason.as_deref().unwrap_or("no reason given")
+        )
+    });
+    let used = format!(
+        "{}, {}",
+        plural(session.usage.messages as usize, "message"),
+        session.usage.words()
+    );
     facts([
-        ("session", Some(format!("{} in {}", session.id, session.profile))),
+        (
+            "session",
+            Some(format!("{} in {}", session.id, session.profile)),
+        ),
         ("title", session.title.clone()),
         (
             "started",
-            Some(session.started_at.map_or("unknown: these messages have no session row".into(), |at| clock.both(at))),
+            Some(
+                session
+                    .started_at
+                    .map_or("unknown: these messages have no session row".into(), |at| {
+                        clock.both(at)
+                    }),
+            ),
         ),
         ("ended", ended),
-        ("model", session.started_at.and(joined(session.model.iter().chain([&used]), ", "))),
+        (
+            "model",
+            session
+                .started_at
+                .and(joined(session.model.iter().chain([&used]), ", ")),
+        ),
         ("folder", session.cwd.clone()),
         ("branch", session.git_branch.clone()),
         ("handoff", session.handoff.as_ref().map(ToString::to_string)),
@@ -111,14 +177,31 @@ pub fn of_session(session: &Session, clock: &Clock) -> Facts {
 
 pub fn of_chat(chat: &Chat, clock: &Clock) -> Facts {
     let owed = chat.undelivered.iter().map(|it| {
-        format!("{} {}: {}", it.state, clock.relative(it.created_at), it.last_error.as_deref().unwrap_or(&it.id))
+        format!(
+            "{} {}: {}",
+            it.state,
+            clock.relative(it.created_at),
+            it.last_error.as_deref().unwrap_or(&it.id)
+        )
     });
-    let none = |lines: Option<String>| lines.filter(|lines| !lines.is_empty()).or(Some("none".into()));
+    let none = |lines: Option<String>| {
+        lines
+            .filter(|lines| !lines.is_empty())
+            .or(Some("none".into()))
+    };
     facts([
         ("profile", Some(format!("{}: {}", chat.profile, chat.why))),
         ("other routes", joined(&chat.other_routes, "\n")),
         ("undelivered", none(joined(owed, "\n"))),
-        ("jobs here", none(joined(chat.jobs.iter().map(|job| format!("{}/{}", job.profile, job.name)), ", "))),
+        (
+            "jobs here",
+            none(joined(
+                chat.jobs
+                    .iter()
+                    .map(|job| format!("{}/{}", job.profile, job.name)),
+                ", ",
+            )),
+        ),
     ])
 }
 
@@ -133,16 +216,30 @@ pub fn gateway_words(reader: &Reader, store: &Store, clock: &Clock) -> String {
     .into()
 }
 
-pub const PROFILE_HEADERS: [&str; 7] = ["PROFILE", "GATEWAY", "SCHEDULER", "JOBS", "MODEL", "TIMEZONE", "CHANNELS"];
+pub const PROFILE_HEADERS: [&str; 7] = [
+    "PROFILE",
+    "GATEWAY",
+    "SCHEDULER",
+    "JOBS",
+    "MODEL",
+    "TIMEZONE",
+    "CHANNELS",
+];
 
 pub fn profile_row(reader: &Reader, store: &Store, clock: &Clock) -> [String; 7] {
     let profile = link::profile(store);
-    let channels = profile.channels.iter().filter(|channel| channel.enabled).map(|channel| &channel.platform);
+    let channels = profile
+        .channels
+        .iter()
+        .filter(|channel| channel.enabled)
+        .map(|channel| &channel.platform);
     [
         profile.name.to_string(),
         gateway_words(reader, store, clock),
         scheduler::words(reader, store, clock),
-        store.problem_with(StoreKind::Jobs).map_or(store.jobs().jobs.len().to_string(), |_| "?".into()),
+        store
+            .problem_with(StoreKind::Jobs)
+            .map_or(store.jobs().jobs.len().to_string(), |_| "?".into()),
         profile.model.clone().unwrap_or("-".into()),
         profile.timezone.clone().unwrap_or("the host's".into()),
         joined(channels, ", ").unwrap_or_default(),
@@ -151,10 +248,20 @@ pub fn profile_row(reader: &Reader, store: &Store, clock: &Clock) -> [String; 7]
 
 fn access_words(platform: &str, access: &Access, now: Time) -> String {
     let person = |pairing: &Pairing| {
-        pairing.user_name.as_ref().map_or(pairing.user_id.clone(), |name| format!("{} ({name})", pairing.user_id))
+        pairing
+            .user_name
+            .as_ref()
+            .map_or(pairing.user_id.clone(), |name| {
+                format!("{} ({name})", pairing.user_id)
+            })
     };
     let waiting = access.pending.iter().map(|pairing| {
-        person(pairing) + if pairing.at.is_some_and(|at| now.since(at) > HOUR) { ", expired" } else { "" }
+        person(pairing)
+            + if pairing.at.is_some_and(|at| now.since(at) > HOUR) {
+                ", expired"
+            } else {
+                ""
+            }
     });
     let parts = facts([
         ("open to", access.open.then(|| "everyone".into())),
@@ -165,86 +272,140 @@ fn access_words(platform: &str, access: &Access, now: Time) -> String {
     ]);
     format!(
         "{platform}: {}",
-        joined(parts.iter().map(|(label, value)| format!("{label} {value}")), "; ").unwrap_or_default()
+        joined(
+            parts
+                .iter()
+                .map(|(label, value)| format!("{label} {value}")),
+            "; "
+        )
+        .unwrap_or_default()
     )
 }
 
 pub fn of_profile(reader: &Reader, store: &Store, clock: &Clock) -> Facts {
     let (profile, vitals) = (link::profile(store), gateway_of(reader, store).vitals());
-    let state = |platform: &str| {
-        vitals
-            .platform_states
-            .get(platform)
-            .filter(|_| vitals.gateway_alive(clock.now))
-            .map_or(String::new(), |state| format!(" ({state})"))
+    let state = |platform: &str| match vitals.platform_states.get(platform) {
+        Some(state) if vitals.gateway_alive(clock.now) => format!(" ({state})"),
+        _ => String::new(),
     };
-    let channels = profile
-        .channels
-        .iter()
-        .map(|it| format!("{}{}", it.platform, if it.enabled { state(&it.platform) } else { " (off)".into() }));
+    let channels = profile.channels.iter().map(|it| {
+        format!(
+            "{}{}",
+            it.platform,
+            if it.enabled {
+                state(&it.platform)
+            } else {
+                " (off)".into()
+            }
+        )
+    });
     let routes = profile.routes.iter().map(|route| {
-        let ids: String = route.conditions().map(|(condition, id)| format!(" {} {id}", condition.word())).collect();
+        let ids: String = route
+            .conditions()
+            .map(|(condition, id)| format!(" {} {id}", condition.word()))
+            .collect();
         format!(
             "{}: {}{ids} goes to {}{}",
             route.label(),
             route.platform,
             route.profile,
-            if route.enabled && profile.multiplex { "" } else { " (off)" }
+            if route.enabled && profile.multiplex {
+                ""
+            } else {
+                " (off)"
+            }
         )
     });
     let hooks = profile.subscriptions.iter().map(|it| {
-        let events = if it.events.is_empty() { "all events".into() } else { it.events.join(", ") };
+        let events = if it.events.is_empty() {
+            "all events".into()
+        } else {
+            it.events.join(", ")
+        };
         format!(
             "{}: {events}, to {}{}",
             it.name,
             it.deliver,
-            it.chat_id.as_ref().map_or(String::new(), |chat| format!(":{chat}"))
+            it.chat_id
+                .as_ref()
+                .map_or(String::new(), |chat| format!(":{chat}"))
         )
     });
-    let secrets = profile
-        .secrets
-        .iter()
-        .map(|it| format!("{} ({}, {})", it.name, it.file, if it.set { "set" } else { "NOT SET" }));
+    let secrets = profile.secrets.iter().map(|it| {
+        format!(
+            "{} ({}, {})",
+            it.name,
+            it.file,
+            if it.set { "set" } else { "NOT SET" }
+        )
+    });
     facts([
-        ("profile", Some(format!("{} ({})", profile.name, store.dir.dir.display()))),
+        (
+            "profile",
+            Some(format!("{} ({})", profile.name, store.dir.dir.display())),
+        ),
         (
             "gateway",
             Some(
                 gateway_words(reader, store, clock)
-                    + &vitals.gateway_pid.map_or(String::new(), |pid| format!(", pid {pid}")),
+                    + &vitals
+                        .gateway_pid
+                        .map_or(String::new(), |pid| format!(", pid {pid}")),
             ),
         ),
         ("scheduler", Some(scheduler::words(reader, store, clock))),
-        ("held", scheduler::hold(reader, store, clock.now).map(|hold| hold.describe(clock))),
+        (
+            "held",
+            scheduler::hold(reader, store, clock.now).map(|hold| hold.describe(clock)),
+        ),
         (
             "hermes",
-            (store.dir.flavor == Flavor::Hermes).then(|| format!("{} (judged by its files)", store.release().name)),
+            (store.dir.flavor == Flavor::Hermes)
+                .then(|| format!("{} (judged by its files)", store.release().name)),
         ),
-        ("model", joined(profile.model.iter().chain(&profile.provider), ", from ")),
+        (
+            "model",
+            joined(profile.model.iter().chain(&profile.provider), ", from "),
+        ),
         (
             "worker",
             profile.worker.as_ref().and_then(|it| {
                 joined(
-                    [Some(&it.harness), it.model.as_ref(), it.cwd.as_ref()].into_iter().flatten().chain(&it.env),
+                    [Some(&it.harness), it.model.as_ref(), it.cwd.as_ref()]
+                        .into_iter()
+                        .flatten()
+                        .chain(&it.env),
                     ", ",
                 )
             }),
         ),
-        ("timezone", Some(profile.timezone.clone().unwrap_or("the host's".into()))),
+        (
+            "timezone",
+            Some(profile.timezone.clone().unwrap_or("the host's".into())),
+        ),
         ("channels", joined(channels, ", ")),
         ("home", joined(&profile.home_channels, "\n")),
         ("routes", joined(routes, "\n")),
         ("expiry", Some(profile.expiry.in_words())),
         (
             "access",
-            joined(profile.access.iter().map(|(platform, access)| access_words(platform, access, clock.now)), "\n"),
+            joined(
+                profile
+                    .access
+                    .iter()
+                    .map(|(platform, access)| access_words(platform, access, clock.now)),
+                "\n",
+            ),
         ),
         ("webhooks", joined(hooks, "\n")),
         ("secrets", joined(secrets, "\n")),
         ("other config", joined(&profile.other_config_keys, ", ")),
         (
             "persona",
-            profile.persona.as_ref().map(|it| format!("{}, SHA-256 {}\n{}", it.file, it.sha256, it.text.trim_end())),
+            profile
+                .persona
+                .as_ref()
+                .map(|it| format!("{}, SHA-256 {}\n{}", it.file, it.sha256, it.text.trim_end())),
         ),
     ])
 }

@@ -1,8 +1,7 @@
 //! What a finding is, how grave each kind is, and which findings explain which.
 
 use crate::home::Store;
-use crate::model::ids::JobId;
-use crate::model::ids::ProfileName;
+use crate::model::ids::{JobId, ProfileName};
 use serde::Serialize;
 use std::collections::HashMap;
 
@@ -73,8 +72,9 @@ impl Code {
     fn severity(self) -> Severity {
         use Code::*;
         match self {
-            StoreUnreadable | WrongOwner | SchedulerStalled | JobsLost | PromptLost | JobMalformed | ScriptMissing
-            | ModelDrift | DeliveryNoTarget | DeliveryFailed | FireStuck | JobFailing => Severity::Error,
+            StoreUnreadable | WrongOwner | SchedulerStalled | JobsLost | PromptLost
+            | JobMalformed | ScriptMissing | ModelDrift | DeliveryNoTarget | DeliveryFailed
+            | FireStuck | JobFailing => Severity::Error,
             StoreUnfamiliar
             | SchedulerPaused
             | WorkdirMissing
@@ -130,7 +130,12 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn new(profile: &ProfileName, code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn new(
+        profile: &ProfileName,
+        code: Code,
+        message: impl Into<String>,
+        hint: impl Into<String>,
+    ) -> Self {
         Self {
             profile: profile.clone(),
             job_id: None,
@@ -147,16 +152,28 @@ impl Finding {
     }
 
     pub fn about(self, subject: impl ToString) -> Self {
-        Self { subject: subject.to_string(), ..self }
+        Self {
+            subject: subject.to_string(),
+            ..self
+        }
     }
 
     pub fn about_job(self, store: &Store, job: &JobId) -> Self {
-        Self { job_id: Some(job.clone()), job_position: store.jobs().position_of(job), ..self }
+        Self {
+            job_id: Some(job.clone()),
+            job_position: store.jobs().position_of(job),
+            ..self
+        }
     }
 
     pub fn key(&self) -> FindingKey {
         let job = self.job_id.as_deref().unwrap_or_default();
-        FindingKey(format!("{}/{}/{job}/{}", self.profile, self.code.word(), self.subject))
+        FindingKey(format!(
+            "{}/{}/{job}/{}",
+            self.profile,
+            self.code.word(),
+            self.subject
+        ))
     }
 
     pub fn needs_attention(&self) -> bool {
@@ -184,13 +201,22 @@ impl Finding {
 pub(super) fn group_by_cause(mut findings: Vec<Finding>) -> Vec<Finding> {
     // Causes must be met before what they explain. They sort that way, but for those that stop ticks.
     findings.sort_by(|a, b| {
-        (!a.stops_ticks, a.severity, a.code, &a.profile).cmp(&(!b.stops_ticks, b.severity, b.code, &b.profile))
+        (!a.stops_ticks, a.severity, a.code, &a.profile).cmp(&(
+            !b.stops_ticks,
+            b.severity,
+            b.code,
+            &b.profile,
+        ))
     });
     let mut groups: Vec<Vec<Finding>> = Vec::new();
     let mut groups_of_profile = HashMap::<ProfileName, Vec<usize>>::new();
     for mut finding in findings {
-        let candidates = groups_of_profile.entry(finding.profile.clone()).or_default();
-        let explaining = candidates.iter().find(|group| groups[**group].iter().any(|cause| cause.explains(&finding)));
+        let candidates = groups_of_profile
+            .entry(finding.profile.clone())
+            .or_default();
+        let explaining = candidates
+            .iter()
+            .find(|group| groups[**group].iter().any(|cause| cause.explains(&finding)));
         if let Some(&group) = explaining {
             finding.caused_by = Some(groups[group][0].code);
             groups[group].push(finding);

@@ -1,15 +1,10 @@
 //! Everything about one chat: who serves it and why, what it is owed and what is sent to it.
 
-use crate::health::routes::score;
-use crate::health::routes::why_inert;
-use crate::home::Reader;
-use crate::home::Store;
-use crate::home::link;
+use crate::health::routes::{score, why_inert};
+use crate::home::{Reader, Store, link};
 use crate::model::binding::Binding;
-use crate::model::ids::JobId;
-use crate::model::ids::ProfileName;
-use crate::model::job::Job;
-use crate::model::job::Surface;
+use crate::model::ids::{JobId, ProfileName};
+use crate::model::job::{Job, Surface};
 use crate::model::obligation::Obligation;
 use crate::model::profile::Route;
 use crate::model::time::Time;
@@ -45,21 +40,40 @@ fn gateway_and_bot<'a>(reader: &'a Reader, binding: &Binding) -> (&'a Store, Pro
     if root.release().one_gateway {
         let has_own_bot = |store: &&Store| {
             let channels = &link::profile(store).channels;
-            channels.iter().any(|channel| channel.enabled && channel.platform == binding.platform)
+            channels
+                .iter()
+                .any(|channel| channel.enabled && channel.platform == binding.platform)
         };
-        let bot = reader.store(&binding.profile).filter(has_own_bot).unwrap_or(root);
+        let bot = reader
+            .store(&binding.profile)
+            .filter(has_own_bot)
+            .unwrap_or(root);
         return (root, bot.dir.name.clone());
     }
-    let has_own_gateway = |store: &&Store| !link::routes(store).is_empty() || !link::multiplexes(root);
-    (reader.store(&binding.store).filter(has_own_gateway).unwrap_or(root), ProfileName::root())
+    let has_own_gateway =
+        |store: &&Store| !link::routes(store).is_empty() || !link::multiplexes(root);
+    (
+        reader
+            .store(&binding.store)
+            .filter(has_own_gateway)
+            .unwrap_or(root),
+        ProfileName::root(),
+    )
 }
 
 pub fn chat(reader: &Reader, binding: &Binding, now: Time) -> Option<Chat> {
     let surface = binding.surface()?;
     let (gateway, bot) = gateway_and_bot(reader, binding);
-    let unrouted = if bot.is_root() { &gateway.dir.name } else { &bot };
+    let unrouted = if bot.is_root() {
+        &gateway.dir.name
+    } else {
+        &bot
+    };
     let routes = link::routes(gateway);
-    let mut fitting: Vec<_> = routes.iter().filter_map(|route| Some((score(route, binding, &bot)?, route))).collect();
+    let mut fitting: Vec<_> = routes
+        .iter()
+        .filter_map(|route| Some((score(route, binding, &bot)?, route)))
+        .collect();
     fitting.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
     let (mut winner, mut other_routes) = (None::<(u8, &Route)>, Vec::new());
     for (score, route) in fitting {
@@ -73,30 +87,54 @@ pub fn chat(reader: &Reader, binding: &Binding, now: Time) -> Option<Chat> {
                 continue;
             }
         };
-        other_routes.push(format!("\"{}\" (to {}) loses: {loses}", route.label(), route.profile));
+        other_routes.push(format!(
+            "\"{}\" (to {}) loses: {loses}",
+            route.label(),
+            route.profile
+        ));
     }
     let why = winner.map_or_else(
         || format!("no route matches, so {unrouted} answers"),
         |(score, route)| {
-            let matched: Vec<_> =
-                ["platform"].into_iter().chain(route.conditions().map(|(condition, _)| condition.word())).collect();
-            format!("the route \"{}\" wins with score {score}: it matches on {}", route.label(), matched.join(", "))
+            let matched: Vec<_> = ["platform"]
+                .into_iter()
+                .chain(route.conditions().map(|(condition, _)| condition.word()))
+                .collect();
+            format!(
+                "the route \"{}\" wins with score {score}: it matches on {}",
+                route.label(),
+                matched.join(", ")
+            )
         },
     );
-    let same_chat = |other: &Surface| (&other.platform, &other.chat_id) == (&surface.platform, &surface.chat_id);
-    let owed = reader.stores.iter().flat_map(|store| &link::open_obligations_in(reader, store).all);
+    let same_chat = |other: &Surface| {
+        (&other.platform, &other.chat_id) == (&surface.platform, &surface.chat_id)
+    };
+    let owed = reader
+        .stores
+        .iter()
+        .flat_map(|store| &link::open_obligations_in(reader, store).all);
     let all_jobs = reader.stores.iter().flat_map(|store| &store.jobs().jobs);
     // Resolving thousands of jobs for each key is slow, and most spell out another chat's id.
     let names_another = |job: &Job| {
         let explicit = |part: &str| {
-            part.split(':').nth(1).is_some_and(|chat| chat.parse::<i64>().is_ok() && chat != surface.chat_id)
+            part.split(':')
+                .nth(1)
+                .is_some_and(|chat| chat.parse::<i64>().is_ok() && chat != surface.chat_id)
         };
-        job.deliver.split(',').all(|part| part == "local" || explicit(part))
+        job.deliver
+            .split(',')
+            .all(|part| part == "local" || explicit(part))
     };
-    let senders = all_jobs.filter(|job| !names_another(job) && link::targets(reader, job).chats.iter().any(same_chat));
+    let senders = all_jobs.filter(|job| {
+        !names_another(job) && link::targets(reader, job).chats.iter().any(same_chat)
+    });
     Some(Chat {
         name: binding.name.clone(),
-        profile: winner.map_or_else(|| unrouted.clone(), |(_, route)| route.profile.to_lowercase().as_str().into()),
+        profile: winner.map_or_else(
+            || unrouted.clone(),
+            |(_, route)| route.profile.to_lowercase().as_str().into(),
+        ),
         route: winner.map(|(_, route)| route.label()),
         why,
         other_routes,
@@ -105,7 +143,11 @@ pub fn chat(reader: &Reader, binding: &Binding, now: Time) -> Option<Chat> {
             .cloned()
             .collect(),
         jobs: senders
-            .map(|job| Sender { profile: job.profile.clone(), id: job.id.clone(), name: job.name.clone() })
+            .map(|job| Sender {
+                profile: job.profile.clone(),
+                id: job.id.clone(),
+                name: job.name.clone(),
+            })
             .collect(),
         surface,
     })
@@ -120,7 +162,11 @@ pub fn chats_without_sessions(reader: &Reader, typed: &str) -> Vec<Binding> {
     }
     for (_, store) in reader.stores_holding_scope() {
         let routed = link::routes(store).into_iter().filter_map(|route| {
-            let surface = Surface { platform: route.platform, chat_id: route.chat_id?, thread_id: route.thread_id };
+            let surface = Surface {
+                platform: route.platform,
+                chat_id: route.chat_id?,
+                thread_id: route.thread_id,
+            };
             Some((surface, route.guild_id, route.name))
         });
         let sent_to = store
@@ -129,12 +175,28 @@ pub fn chats_without_sessions(reader: &Reader, typed: &str) -> Vec<Binding> {
             .iter()
             .filter(|job| job.deliver != "local")
             .flat_map(|job| link::targets(reader, job).chats);
-        let owed = link::open_obligations_in(reader, store).all.iter().map(|obligation| obligation.surface.clone());
-        for (surface, guild_id, name) in routed.chain(sent_to.chain(owed).map(|surface| (surface, None, None))) {
-            if query.matches(&[name.as_deref().unwrap_or_default()], &[&surface.to_string()])
-                && found.iter().all(|known| known.surface().as_ref() != Some(&surface))
+        let owed = link::open_obligations_in(reader, store)
+            .all
+            .iter()
+            .map(|obligation| obligation.surface.clone());
+        for (surface, guild_id, name) in
+            routed.chain(sent_to.chain(owed).map(|surface| (surface, None, None)))
+        {
+            if query.matches(
+                &[name.as_deref().unwrap_or_default()],
+                &[&surface.to_string()],
+            ) && found
+                .iter()
+                .all(|known| known.surface().as_ref() != Some(&surface))
             {
-                let (profile, Surface { platform, chat_id, thread_id }) = (store.dir.name.clone(), surface);
+                let (
+                    profile,
+                    Surface {
+                        platform,
+                        chat_id,
+                        thread_id,
+                    },
+                ) = (store.dir.name.clone(), surface);
                 found.push(Binding {
                     store: profile.clone(),
                     profile,

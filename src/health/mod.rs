@@ -9,6 +9,7 @@ pub mod lookup;
 pub mod record;
 pub mod routes;
 pub mod scheduler;
+pub mod story;
 pub mod verdict;
 
 pub use checks::findings;

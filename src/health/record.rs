@@ -1,33 +1,31 @@
 //! A job's track record: recent outcomes, durations, success rate and cost.
 
-use crate::health::finding::Code;
-use crate::health::finding::Finding;
-use crate::health::verdict::Verdict;
-use crate::health::verdict::judge;
-use crate::home::Reader;
-use crate::home::Store;
-use crate::home::StoreKind;
-use crate::home::link;
-use crate::model::fire::Fire;
-use crate::model::fire::Run;
-use crate::model::fire::Status;
+use crate::health::finding::{Code, Finding};
+use crate::health::verdict::{Verdict, judge};
+use crate::home::{Reader, Store, StoreKind, link};
+use crate::model::fire::{Fire, Run, Status};
 use crate::model::ids::JobRef;
 use crate::model::job::Job;
 use crate::model::session::Usage;
-use crate::model::time::Clock;
-use crate::model::time::DAY;
-use crate::model::time::Time;
+use crate::model::time::{Clock, DAY, Time};
 use crate::text::plural;
 use serde::Serialize;
 use std::collections::HashSet;
 
 /// How many of the job's latest runs failed in a row.
 pub fn failure_streak(job: &Job, runs: &[Run]) -> usize {
-    let mut closed =
-        runs.iter().rev().filter(|run| matches!(run.status, Status::Completed | Status::Failed)).peekable();
+    let mut closed = runs
+        .iter()
+        .rev()
+        .filter(|run| matches!(run.status, Status::Completed | Status::Failed))
+        .peekable();
     // Some runs get no row in `executions`, so the job's own record decides when it is the later one.
-    let record_is_later = closed.peek().is_none_or(|run| job.last_run > run.finished.map(|finished| finished.plus(5)));
-    let failed_rows = closed.take_while(|run| run.status == Status::Failed).count();
+    let record_is_later = closed
+        .peek()
+        .is_none_or(|run| job.last_run > run.finished.map(|finished| finished.plus(5)));
+    let failed_rows = closed
+        .take_while(|run| run.status == Status::Failed)
+        .count();
     if job.last_run_failed() {
         failed_rows.max(job.failure_streak).max(1)
     } else if job.last_status.is_some() && record_is_later {
@@ -38,10 +36,19 @@ pub fn failure_streak(job: &Job, runs: &[Run]) -> usize {
 }
 
 /// Whether a job that is gone had used up its runs, given how many it had made by `counted_at`.
-pub fn ran_its_course(reader: &Reader, job: &JobRef, limit: Option<u64>, counted: u64, counted_at: Time) -> bool {
+pub fn ran_its_course(
+    reader: &Reader,
+    job: &JobRef,
+    limit: Option<u64>,
+    counted: u64,
+    counted_at: Time,
+) -> bool {
     limit.is_some_and(|limit| {
-        let fires = link::fires_of(&reader, job);
-        let since = fires.iter().filter(|fire| fire.at() >= counted_at.floor(1)).count() as u64;
+        let fires = link::fires_of(reader, job);
+        let since = fires
+            .iter()
+            .filter(|fire| fire.at() >= counted_at.floor(1))
+            .count() as u64;
         counted.saturating_add(since).max(fires.len() as u64) >= limit
     })
 }
@@ -57,9 +64,13 @@ pub fn condition(store: &Store, job: &Job, leading: Option<&Finding>, clock: &Cl
     } else if job.is_completed() {
         "done".into()
     } else if !job.enabled {
-        job.paused_at.map_or("paused".into(), |since| format!("paused {}", clock.distance(since)))
+        job.paused_at.map_or("paused".into(), |since| {
+            format!("paused {}", clock.distance(since))
+        })
     } else if store.problem_with(StoreKind::Executions).is_some()
-        || runs.last().is_some_and(|run| matches!(run.status, Status::Other(_)))
+        || runs
+            .last()
+            .is_some_and(|run| matches!(run.status, Status::Other(_)))
     {
         "unknown".into()
     } else if job.last_run.is_none() && runs.is_empty() {
@@ -98,10 +109,9 @@ fn trouble_words(code: Code, job: &Job, runs: &[Run], clock: &Clock) -> String {
         TimeSuspect => "CHECK TIME",
         JobMalformed => "MALFORMED",
         // These are about a profile, so no job's row leads with one.
-        StoreUnreadable | StoreUnfamiliar | StoreIrregular | WrongOwner | SchedulerStalled | SchedulerPaused
-        | JobsLost | TokenShared | RouteInert | StorageRisk | RecordsMisplaced | ProfileLeftover | NotepadOrphan => {
-            "CHECK"
-        }
+        StoreUnreadable | StoreUnfamiliar | StoreIrregular | WrongOwner | SchedulerStalled
+        | SchedulerPaused | JobsLost | TokenShared | RouteInert | StorageRisk
+        | RecordsMisplaced | ProfileLeftover | NotepadOrphan => "CHECK",
     }
     .into()
 }
@@ -118,7 +128,9 @@ pub struct Period {
 
 impl Period {
     pub fn words(&self) -> String {
-        let rate = (self.succeeded * 100).checked_div(self.ended).map_or(String::new(), |rate| format!(", {rate}% ok"));
+        let rate = (self.succeeded * 100)
+            .checked_div(self.ended)
+            .map_or(String::new(), |rate| format!(", {rate}% ok"));
         let spent = if self.usage.tokens > 0 || self.usage.cost_usd.is_some() {
             format!(", {}", self.usage.words())
         } else {
@@ -136,20 +148,27 @@ pub struct Record {
 
 pub fn of_job(reader: &Reader, job: &JobRef, now: Time) -> Record {
     const RECENT: usize = 20;
-    let stubs = link::fires_of(&reader, job);
+    let stubs = link::fires_of(reader, job);
     let within_month = stubs.partition_point(|stub| stub.at() > now.plus(-30 * DAY));
-    let mut record = Record { recent: Vec::new(), periods: [7, 30].map(|days| Period { days, ..Period::default() }) };
+    let mut record = Record {
+        recent: Vec::new(),
+        periods: [7, 30].map(|days| Period {
+            days,
+            ..Period::default()
+        }),
+    };
     let mut counted = HashSet::new();
     let pages = stubs[..within_month.max(RECENT).min(stubs.len())].chunks(1_000);
-    for fire in pages.flat_map(|page| link::fires(&reader, page, now)) {
+    for fire in pages.flat_map(|page| link::fires(reader, page, now)) {
         let verdict = judge(&fire).verdict;
         // Two fires can share one session, which is paid for once.
-        let first_use = fire.chain.first().is_some_and(|session| counted.insert(session.clone()));
-        for period in record
-            .periods
-            .iter_mut()
-            .filter(|period| (now.plus(-period.days * DAY)..=now.plus(1)).contains(&fire.claimed_at))
-        {
+        let first_use = fire
+            .chain
+            .first()
+            .is_some_and(|session| counted.insert(session.clone()));
+        for period in record.periods.iter_mut().filter(|period| {
+            (now.plus(-period.days * DAY)..=now.plus(1)).contains(&fire.claimed_at)
+        }) {
             period.runs += 1;
             if !matches!(verdict, Verdict::Running | Verdict::Unknown) {
                 period.ended += 1;
@@ -170,10 +189,18 @@ impl Record {
     /// The recent durations as bars, oldest first, and the longest of them.
     pub fn sparkline(&self) -> Option<(String, i64)> {
         const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-        let durations: Vec<_> = self.recent.iter().rev().filter_map(Fire::duration).collect();
+        let durations: Vec<_> = self
+            .recent
+            .iter()
+            .rev()
+            .filter_map(Fire::duration)
+            .collect();
         let longest = *durations.iter().max()?;
         Some((
-            durations.iter().map(|seconds| BARS[(*seconds as f64 * 7.0 / longest.max(1) as f64) as usize]).collect(),
+            durations
+                .iter()
+                .map(|seconds| BARS[(*seconds as f64 * 7.0 / longest.max(1) as f64) as usize])
+                .collect(),
             longest,
         ))
     }

@@ -1,15 +1,11 @@
 //! Whether a profile's jobs are being fired. Findings, metrics, the Profiles screen and a plan's warnings all
 //! ask here, so that they cannot disagree.
 
-use crate::home::HEARTBEAT;
-use crate::home::Reader;
-use crate::home::Store;
+use crate::home::{HEARTBEAT, Reader, Store};
 use crate::model::ids::ProfileName;
 use crate::model::profile::Flavor;
-use crate::model::time::Clock;
-use crate::model::time::Time;
-use crate::model::vitals::EmergencyStop;
-use crate::model::vitals::Vitals;
+use crate::model::time::{Clock, Time};
+use crate::model::vitals::{EmergencyStop, Vitals};
 use crate::syntax::loose;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,11 +39,21 @@ pub enum Hold {
 /// The profile whose gateway serves this one.
 pub fn gateway_of<'a>(reader: &'a Reader, store: &'a Store) -> &'a Store {
     let root = reader.root();
-    let is_listed = root.vitals().served_profiles.iter().any(|name| **name == *store.dir.name);
+    let is_listed = root
+        .vitals()
+        .served_profiles
+        .iter()
+        .any(|name| **name == *store.dir.name);
     let is_shared = store.dir.flavor == Flavor::Orchestrator
         || is_listed
-        || root.release().one_gateway && !is_standalone(store) && !store.vitals().gateway_is_recorded;
-    if is_shared && !store.vitals().gateway_process_alive { root } else { store }
+        || root.release().one_gateway
+            && !is_standalone(store)
+            && !store.vitals().gateway_is_recorded;
+    if is_shared && !store.vitals().gateway_process_alive {
+        root
+    } else {
+        store
+    }
 }
 
 fn is_standalone(store: &Store) -> bool {
@@ -62,19 +68,31 @@ pub fn state(reader: &Reader, store: &Store, now: Time) -> SchedulerState {
     let gateway = gateway_of(reader, store).vitals();
     match own.last_tick {
         Some(tick) if !own.ticked_lately(now) => SchedulerState::Stalled(tick),
-        None if store.problems().iter().any(|problem| problem.path.ends_with(HEARTBEAT)) => SchedulerState::Unknown,
+        None if store
+            .problems()
+            .iter()
+            .any(|problem| problem.path.ends_with(HEARTBEAT)) =>
+        {
+            SchedulerState::Unknown
+        }
         _ if let Some(pid) = vanished_process(own, gateway) => SchedulerState::Gone(pid),
         Some(_) => {
             let is_failing = match own.last_good_tick {
                 Some(good) => now.since(good) > Vitals::STALE || own.runs_stale_code(),
                 None => own.tick_error.is_some(),
             };
-            if is_failing { SchedulerState::Failing(own.last_good_tick) } else { SchedulerState::Ticking }
+            if is_failing {
+                SchedulerState::Failing(own.last_good_tick)
+            } else {
+                SchedulerState::Ticking
+            }
         }
         None => {
             let has_fired = store.jobs().jobs.iter().any(|job| job.last_run.is_some());
             let may_tick = gateway.gateway_alive(now)
-                || own.last_good_tick.is_some_and(|good| now.since(good) <= Vitals::STALE)
+                || own
+                    .last_good_tick
+                    .is_some_and(|good| now.since(good) <= Vitals::STALE)
                 || has_fired && !store.release().writes_heartbeat;
             if may_tick || store.dir.flavor == Flavor::Orchestrator {
                 SchedulerState::Unrecorded
@@ -102,8 +120,15 @@ fn vanished_process(own: &Vitals, gateway: &Vitals) -> Option<i64> {
     // The desktop app ticks too, so ticks that go on long after a gateway's last sign of life are not that gateway's.
     let last_sign = gateway.gateway_heartbeat.max(gateway.gateway_state_written);
     let another_ticks = own.ticker_pid.is_none()
-        && own.last_tick.zip(last_sign).is_some_and(|(tick, sign)| tick.since(sign) > Vitals::STALE);
-    if gateway.gateway_is_gone() && !another_ticks { gateway.gateway_pid } else { None }
+        && own
+            .last_tick
+            .zip(last_sign)
+            .is_some_and(|(tick, sign)| tick.since(sign) > Vitals::STALE);
+    if gateway.gateway_is_gone() && !another_ticks {
+        gateway.gateway_pid
+    } else {
+        None
+    }
 }
 
 pub fn hold(reader: &Reader, store: &Store, now: Time) -> Option<Hold> {
@@ -125,9 +150,13 @@ pub fn hold(reader: &Reader, store: &Store, now: Time) -> Option<Hold> {
     let root = reader.root().vitals();
     let is_left_out = root.gateway_alive(now)
         && !root.served_profiles.is_empty()
-        && root.served_profiles.iter().all(|name| **name != *store.dir.name);
-    let is_unserved =
-        (is_standalone(store) || is_left_out) && !vitals.gateway_is_recorded && !vitals.ticked_lately(now);
+        && root
+            .served_profiles
+            .iter()
+            .all(|name| **name != *store.dir.name);
+    let is_unserved = (is_standalone(store) || is_left_out)
+        && !vitals.gateway_is_recorded
+        && !vitals.ticked_lately(now);
     (is_unserved && store.release().one_gateway).then_some(Hold::Unserved)
 }
 
@@ -145,11 +174,16 @@ impl SchedulerState {
     pub fn trouble(&self, clock: &Clock) -> Option<String> {
         Some(match self {
             Self::Failing(Some(good)) => {
-                format!("the scheduler is alive, but no tick has succeeded for {}", clock.distance(*good))
+                format!(
+                    "the scheduler is alive, but no tick has succeeded for {}",
+                    clock.distance(*good)
+                )
             }
             Self::Failing(None) => "the scheduler is alive, but no tick has succeeded".into(),
             Self::Gone(pid) => format!("the gateway that runs the scheduler (pid {pid}) is gone"),
-            Self::Stalled(tick) => format!("the scheduler has not ticked for {}", clock.distance(*tick)),
+            Self::Stalled(tick) => {
+                format!("the scheduler has not ticked for {}", clock.distance(*tick))
+            }
             Self::NeverStarted => "no scheduler has ever ticked here".into(),
             Self::Ticking | Self::Outside(_) | Self::Unrecorded | Self::Unknown => return None,
         })
@@ -160,9 +194,20 @@ impl Hold {
     pub fn describe(&self, clock: &Clock) -> String {
         match self {
             Self::EmergencyStop(holder, stop) => {
-                let place = if holder.is_root() { "the root".into() } else { format!("the profile {holder}") };
-                let since = stop.engaged_at.map(|at| format!(" since {}", clock.short(at))).unwrap_or_default();
-                let reason = stop.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+                let place = if holder.is_root() {
+                    "the root".into()
+                } else {
+                    format!("the profile {holder}")
+                };
+                let since = stop
+                    .engaged_at
+                    .map(|at| format!(" since {}", clock.short(at)))
+                    .unwrap_or_default();
+                let reason = stop
+                    .reason
+                    .as_ref()
+                    .map(|reason| format!(" ({reason})"))
+                    .unwrap_or_default();
                 format!("Hermes is paused by an emergency stop in {place}{since}{reason}")
             }
             Self::Parked => "the profile is parked, so the gateway leaves it out".into(),
@@ -181,7 +226,10 @@ pub fn obstacle(reader: &Reader, store: &Store, clock: &Clock) -> Option<String>
 
 /// The state in a word or two. Capitals need attention.
 pub fn words(reader: &Reader, store: &Store, clock: &Clock) -> String {
-    match (hold(reader, store, clock.now), state(reader, store, clock.now)) {
+    match (
+        hold(reader, store, clock.now),
+        state(reader, store, clock.now),
+    ) {
         (Some(Hold::Parked), _) => "PARKED".into(),
         (Some(Hold::Unserved), _) => "NOT SERVED".into(),
         (_, SchedulerState::Stalled(tick)) => format!("STALLED {}", clock.distance(tick)),

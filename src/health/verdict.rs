@@ -1,23 +1,12 @@
 //! One verdict for a fire, over its steps. With no evidence, delivery is "not recorded".
 
-use crate::model::fire::Claimant;
-use crate::model::fire::DeliveryOutcome;
-use crate::model::fire::Fire;
-use crate::model::fire::Link;
-use crate::model::fire::Output;
-use crate::model::fire::OutputKind;
-use crate::model::fire::SessionLink;
-use crate::model::fire::Status;
-use crate::model::fire::without_block_mark;
+use crate::model::fire::{
+    Claimant, DeliveryOutcome, Fire, Link, Output, OutputKind, Status, without_block_mark,
+};
 use crate::model::job::Surface;
-use crate::model::obligation::Obligation;
-use crate::model::obligation::Progress;
-use crate::model::obligation::Table;
-use crate::model::obligation::was_redelivered;
+use crate::model::obligation::{Obligation, Progress, Table, was_redelivered};
 use crate::model::time::MINUTE;
-use crate::model::time::Time;
 use crate::text::one_line;
-use crate::text::plural;
 use serde::Serialize;
 use std::sync::Arc;
 
@@ -89,13 +78,22 @@ fn targets(fire: &Fire) -> String {
 
 /// The first of the fire's own delivery records that has got this far.
 fn record_with(fire: &Fire, progress: Progress) -> Option<&(Link, Arc<Obligation>)> {
-    fire.obligations.iter().find(|(link, obligation)| *link != Link::Nearby && obligation.progress() == progress)
+    fire.obligations
+        .iter()
+        .find(|(link, obligation)| *link != Link::Nearby && obligation.progress() == progress)
 }
 
 fn describe_record(chats: &str, (link, record): &(Link, Arc<Obligation>)) -> String {
-    let error = record.last_error.as_ref().map(|error| format!(": {}", one_line(error))).unwrap_or_default();
-    let source =
-        if *link == Link::Exact { "its delivery record" } else { "a record matched by chat and time (inferred)" };
+    let error = record
+        .last_error
+        .as_ref()
+        .map(|error| format!(": {}", one_line(error)))
+        .unwrap_or_default();
+    let source = if *link == Link::Exact {
+        "its delivery record"
+    } else {
+        "a record matched by chat and time (inferred)"
+    };
     format!("{chats}{error}; {source} says {}", record.state)
 }
 
@@ -110,15 +108,24 @@ fn chats_of_record(fire: &Fire, record: &Obligation) -> String {
 /// The chats that a failed delivery did not reach, as far as anything says.
 fn unreached(fire: &Fire) -> Vec<Surface> {
     let known = fire.targets.as_deref().unwrap_or_default();
-    let lost = || fire.deliveries().filter(|record| record.progress() == Progress::Lost);
-    let errors = lost().filter_map(|record| record.last_error.as_deref()).chain(fire.delivery_error.as_deref());
+    let lost = || {
+        fire.deliveries()
+            .filter(|record| record.progress() == Progress::Lost)
+    };
+    let errors = lost()
+        .filter_map(|record| record.last_error.as_deref())
+        .chain(fire.delivery_error.as_deref());
     let mut chats = Surface::blamed_in(&errors.collect::<Vec<_>>().join("; "), known);
     for record in lost().filter(|record| record.table == Table::Obligations) {
         if !chats.contains(&record.surface) {
             chats.push(record.surface.clone());
         }
     }
-    if chats.is_empty() && known.len() == 1 { known.to_vec() } else { chats }
+    if chats.is_empty() && known.len() == 1 {
+        known.to_vec()
+    } else {
+        chats
+    }
 }
 
 fn evidence_of_failure(fire: &Fire) -> Option<String> {
@@ -130,11 +137,21 @@ fn evidence_of_failure(fire: &Fire) -> Option<String> {
     if let Some(record) = record_with(fire, Progress::Lost) {
         Some(describe_record(&chats(), record))
     } else if let Some(error) = &fire.delivery_error {
-        Some(format!("{}: {}; from the job's last delivery error", chats(), one_line(error)))
+        Some(format!(
+            "{}: {}; from the job's last delivery error",
+            chats(),
+            one_line(error)
+        ))
     } else if fire.delivery_outcome == Some(DeliveryOutcome::Failed) {
-        Some(format!("{}; Hermes recorded the delivery as failed", chats()))
+        Some(format!(
+            "{}; Hermes recorded the delivery as failed",
+            chats()
+        ))
     } else if fire.delivery_outcome == Some(DeliveryOutcome::NotConfigured) {
-        Some(format!("{}; Hermes recorded the platform as not configured", chats()))
+        Some(format!(
+            "{}; Hermes recorded the platform as not configured",
+            chats()
+        ))
     } else {
         None
     }
@@ -142,12 +159,19 @@ fn evidence_of_failure(fire: &Fire) -> Option<String> {
 
 /// What became of the fire's message, and what that rests on. The strongest evidence comes first.
 fn delivery(fire: &Fire) -> (Delivery, String) {
-    let own: Vec<_> =
-        fire.obligations.iter().filter(|(link, _)| *link == Link::Exact).map(|(_, record)| record).collect();
-    let by_record = |record: &(Link, Arc<Obligation>)| describe_record(&chats_of_record(fire, &record.1), record);
+    let own: Vec<_> = fire
+        .obligations
+        .iter()
+        .filter(|(link, _)| *link == Link::Exact)
+        .map(|(_, record)| record)
+        .collect();
+    let by_record = |record: &(Link, Arc<Obligation>)| {
+        describe_record(&chats_of_record(fire, &record.1), record)
+    };
     let is_local = fire.targets.as_ref().is_some_and(Vec::is_empty);
-    let retry_waits =
-        own.iter().any(|record| record.table == Table::Obligations && record.progress() == Progress::Waiting);
+    let retry_waits = own
+        .iter()
+        .any(|record| record.table == Table::Obligations && record.progress() == Progress::Waiting);
     let was_alerted = fire.status == Status::Unknown
         && fire.incident.as_ref().is_some_and(|incident| {
             incident.alerted_at >= Some(fire.claimed_at)
@@ -157,7 +181,10 @@ fn delivery(fire: &Fire) -> (Delivery, String) {
     if was_redelivered(fire.delivery_error.as_deref(), &own) {
         (
             Delivery::Delivered,
-            format!("{}; the first send failed, and its obligation says that it was sent again", targets(fire)),
+            format!(
+                "{}; the first send failed, and its obligation says that it was sent again",
+                targets(fire)
+            ),
         )
     } else if !retry_waits && let Some(evidence) = evidence_of_failure(fire) {
         (Delivery::Failed, evidence)
@@ -166,62 +193,114 @@ fn delivery(fire: &Fire) -> (Delivery, String) {
     } else if !fire.unverified_targets.is_empty() {
         (
             Delivery::NotRecorded,
-            format!("the send to {} was accepted without a receipt", fire.unverified_targets.join(", ")),
+            format!(
+                "the send to {} was accepted without a receipt",
+                fire.unverified_targets.join(", ")
+            ),
         )
     } else if let Some(record) = record_with(fire, Progress::Delivered)
         && !(is_local && record.1.surface == Surface::default())
     {
         (Delivery::Delivered, by_record(record))
     } else if fire.delivery_outcome == Some(DeliveryOutcome::Delivered) {
-        (Delivery::Delivered, format!("{}; Hermes recorded it as delivered", targets(fire)))
-    } else if fire.delivery_outcome == Some(DeliveryOutcome::Queued) && record_with(fire, Progress::Unknown).is_none() {
-        (Delivery::Queued, format!("{}; Hermes recorded it as queued", targets(fire)))
+        (
+            Delivery::Delivered,
+            format!("{}; Hermes recorded it as delivered", targets(fire)),
+        )
+    } else if fire.delivery_outcome == Some(DeliveryOutcome::Queued)
+        && record_with(fire, Progress::Unknown).is_none()
+    {
+        (
+            Delivery::Queued,
+            format!("{}; Hermes recorded it as queued", targets(fire)),
+        )
     } else if was_alerted {
-        (Delivery::Delivered, format!("{}; its incident says that an alert was sent", targets(fire)))
-    } else if let Some(Output { kind: OutputKind::Silent(why), .. }) = fire.output {
+        (
+            Delivery::Delivered,
+            format!(
+                "{}; its incident says that an alert was sent",
+                targets(fire)
+            ),
+        )
+    } else if let Some(Output {
+        kind: OutputKind::Silent(why),
+        ..
+    }) = fire.output
+    {
         (Delivery::Silent, why.into())
     } else if is_local {
         // Hermes records `suppressed` for every such run, whatever it said.
-        (Delivery::NotRecorded, "the job keeps its output local".into())
+        (
+            Delivery::NotRecorded,
+            "the job keeps its output local".into(),
+        )
     } else if fire.delivery_outcome == Some(DeliveryOutcome::SuppressedAcked) {
-        (Delivery::Silent, "Hermes had reported the same failure before".into())
+        (
+            Delivery::Silent,
+            "Hermes had reported the same failure before".into(),
+        )
     } else if fire.delivery_outcome == Some(DeliveryOutcome::Suppressed) {
         (Delivery::Silent, "Hermes recorded it as suppressed".into())
     } else if fire.deliveries().next().is_some() {
-        (Delivery::NotRecorded, "its delivery record does not know the outcome".into())
+        (
+            Delivery::NotRecorded,
+            "its delivery record does not know the outcome".into(),
+        )
     } else {
-        (Delivery::NotRecorded, format!("this Hermes keeps no receipt for {}", targets(fire)))
+        (
+            Delivery::NotRecorded,
+            format!("this Hermes keeps no receipt for {}", targets(fire)),
+        )
     }
 }
 
 /// The verdict of a fire that did not finish well, or whose end is not known.
 fn judge_run(fire: &Fire) -> Option<(Verdict, String)> {
     let (verdict, sentence) = match &fire.status {
-        _ if fire.executions_unknown => {
-            (Verdict::Unknown, "How it went is unknown, because cron/executions.db cannot be read.")
-        }
+        _ if fire.executions_unknown => (
+            Verdict::Unknown,
+            "How it went is unknown, because cron/executions.db cannot be read.",
+        ),
         Status::Other(word) => {
-            return Some((Verdict::NotRecorded, format!("Hermes calls it \"{word}\", which Steward does not know.")));
+            return Some((
+                Verdict::NotRecorded,
+                format!("Hermes calls it \"{word}\", which Steward does not know."),
+            ));
         }
         Status::Claimed | Status::Running => match fire.claimant {
-            Some(Claimant::Gone) => (Verdict::Abandoned, "It is still marked as running, but its process is gone."),
-            Some(Claimant::Unseen) => {
-                (Verdict::Running, "It is probably still running; its process cannot be seen from here.")
-            }
+            Some(Claimant::Gone) => (
+                Verdict::Abandoned,
+                "It is still marked as running, but its process is gone.",
+            ),
+            Some(Claimant::Unseen) => (
+                Verdict::Running,
+                "It is probably still running; its process cannot be seen from here.",
+            ),
             Some(Claimant::Alive) | None => (Verdict::Running, "It is still running."),
         },
         Status::Failed => {
-            let error = fire.error.as_ref().or(fire.incident.as_ref().and_then(|incident| incident.error.as_ref()));
-            let lead = if fire.was_blocked() { "Hermes blocked it before it ran" } else { "It failed" };
-            let error = error.map_or("no error was recorded.".into(), |error| one_line(without_block_mark(error)));
+            let error = fire.error.as_ref().or(fire
+                .incident
+                .as_ref()
+                .and_then(|incident| incident.error.as_ref()));
+            let lead = if fire.was_blocked() {
+                "Hermes blocked it before it ran"
+            } else {
+                "It failed"
+            };
+            let error = error.map_or("no error was recorded.".into(), |error| {
+                one_line(without_block_mark(error))
+            });
             return Some((Verdict::Failed, format!("{lead}: {error}")));
         }
-        Status::Unknown if fire.id.is_some() => {
-            (Verdict::Abandoned, "Its process died before it finished; what it did is not known.")
-        }
-        _ if fire.delivery_outcome == Some(DeliveryOutcome::Unfamiliar) => {
-            (Verdict::Unknown, "It finished, with a delivery outcome that Steward does not know.")
-        }
+        Status::Unknown if fire.id.is_some() => (
+            Verdict::Abandoned,
+            "Its process died before it finished; what it did is not known.",
+        ),
+        _ if fire.delivery_outcome == Some(DeliveryOutcome::Unfamiliar) => (
+            Verdict::Unknown,
+            "It finished, with a delivery outcome that Steward does not know.",
+        ),
         Status::Unknown | Status::Completed => return None,
     };
     Some((verdict, sentence.into()))
@@ -231,106 +310,45 @@ pub fn judge(fire: &Fire) -> Judgement {
     let (delivery, evidence) = delivery(fire);
     let is_local = fire.targets.as_ref().is_some_and(Vec::is_empty);
     let (verdict, sentence) = judge_run(fire).unwrap_or_else(|| match delivery {
-        Delivery::Failed => (Verdict::NotDelivered, format!("It finished, but its answer did not reach {evidence}.")),
-        _ if fire.status == Status::Unknown => {
-            (Verdict::NotRecorded, "It opened a session; how it ended is not recorded.".into())
-        }
-        Delivery::Delivered => (Verdict::Delivered, format!("It finished and was delivered to {evidence}.")),
-        Delivery::Queued => (Verdict::Queued, format!("It finished and waits to be sent to {evidence}.")),
-        Delivery::Silent => (Verdict::Silent, format!("It finished and deliberately sent nothing: {evidence}.")),
-        Delivery::NotRecorded if is_local => (Verdict::Local, "It finished; the job keeps its output local.".into()),
-        Delivery::NotRecorded => {
-            (Verdict::NotRecorded, format!("It finished; delivery is not recorded, because {evidence}."))
-        }
+        Delivery::Failed => (
+            Verdict::NotDelivered,
+            format!("It finished, but its answer did not reach {evidence}."),
+        ),
+        _ if fire.status == Status::Unknown => (
+            Verdict::NotRecorded,
+            "It opened a session; how it ended is not recorded.".into(),
+        ),
+        Delivery::Delivered => (
+            Verdict::Delivered,
+            format!("It finished and was delivered to {evidence}."),
+        ),
+        Delivery::Queued => (
+            Verdict::Queued,
+            format!("It finished and waits to be sent to {evidence}."),
+        ),
+        Delivery::Silent => (
+            Verdict::Silent,
+            format!("It finished and deliberately sent nothing: {evidence}."),
+        ),
+        Delivery::NotRecorded if is_local => (
+            Verdict::Local,
+            "It finished; the job keeps its output local.".into(),
+        ),
+        Delivery::NotRecorded => (
+            Verdict::NotRecorded,
+            format!("It finished; delivery is not recorded, because {evidence}."),
+        ),
     });
-    let unreached = if delivery == Delivery::Failed { unreached(fire) } else { Vec::new() };
-    Judgement { verdict, sentence, delivery, evidence, unreached }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mark {
-    Ok,
-    Fail,
-    Open,
-    None,
-}
-
-pub struct Step {
-    pub mark: Mark,
-    pub name: &'static str,
-    pub at: Option<Time>,
-    pub text: String,
-}
-
-/// The fire as a story: fired, session, output, delivery, and what else is known.
-pub fn steps(fire: &Fire) -> Vec<Step> {
-    let judged = judge(fire);
-    let step = |mark, name, at, text: String| Step { mark, name, at, text };
-    let run_mark = match judged.verdict {
-        Verdict::Failed | Verdict::Abandoned => Mark::Fail,
-        Verdict::Running => Mark::Open,
-        Verdict::Unknown => Mark::None,
-        _ => Mark::Ok,
+    let unreached = if delivery == Delivery::Failed {
+        unreached(fire)
+    } else {
+        Vec::new()
     };
-    let fired =
-        fire.id.clone().unwrap_or_else(|| "rebuilt from its session or output; Hermes keeps no row for it".into());
-    let mut steps =
-        vec![step(if fire.chain.is_empty() { run_mark } else { Mark::Ok }, "fired", Some(fire.claimed_at), fired)];
-    let why = match fire.session_link {
-        Some(SessionLink::Exact) => "named by the fire's row",
-        Some(SessionLink::Window) => "matched by job id and start time",
-        Some(SessionLink::Shared) => "shared with a fire of the same wall-clock second",
-        Some(SessionLink::Rebuilt) | None => "its id names the job",
-    };
-    match fire.chain.split_first() {
-        None if fire.was_blocked() => {
-            steps.push(step(Mark::None, "session", None, "none: the agent never started".into()))
-        }
-        None => steps.push(step(Mark::None, "session", None, "none: a script ran, or the agent never started".into())),
-        Some((first, rest)) => {
-            let size = Some(fire.usage)
-                .filter(|usage| usage.messages > 0)
-                .map(|usage| format!("{}, {}; ", plural(usage.messages as usize, "message"), usage.words()));
-            steps.push(step(
-                run_mark,
-                "session",
-                fire.session_started,
-                format!("{first}\n{}{why}", size.unwrap_or_default()),
-            ));
-            steps.extend(rest.iter().map(|id| step(Mark::None, "continued", None, format!("{id}, after compression"))));
-        }
+    Judgement {
+        verdict,
+        sentence,
+        delivery,
+        evidence,
+        unreached,
     }
-    steps.push(match &fire.output {
-        Some(output) => {
-            let name = output.path.rsplit('/').next().unwrap_or_default();
-            let note = if output.kind == OutputKind::Unreadable {
-                "cannot be read"
-            } else {
-                "matched by the time in its name"
-            };
-            step(Mark::Ok, "output", Some(output.written), format!("{name}, {note}"))
-        }
-        None => step(Mark::None, "output", None, "none is kept".into()),
-    });
-    steps.push(match judged.delivery {
-        Delivery::Delivered => step(Mark::Ok, "delivery", fire.finished_at, judged.evidence),
-        Delivery::Failed => step(Mark::Fail, "delivery", fire.finished_at, judged.evidence),
-        Delivery::Queued => step(Mark::Open, "delivery", None, judged.evidence),
-        Delivery::Silent => step(Mark::None, "delivery", None, format!("none: {}", judged.evidence)),
-        Delivery::NotRecorded => step(Mark::None, "delivery", None, format!("not recorded: {}", judged.evidence)),
-    });
-    let nearby = fire.obligations.iter().filter(|(link, _)| *link == Link::Nearby);
-    steps.extend(nearby.map(|(_, reply)| {
-        step(Mark::None, "nearby", Some(reply.created_at), "a reply in the same chat (not this fire's delivery)".into())
-    }));
-    steps.extend(fire.incident.iter().map(|incident| {
-        let kind = incident.failure_type.as_deref().unwrap_or("failure");
-        step(
-            Mark::None,
-            "incident",
-            incident.first_seen,
-            format!("{} ({kind}), now {}; matched by time", incident.id, incident.state),
-        )
-    }));
-    steps
 }

@@ -1,13 +1,8 @@
 //! Finds a home, its flavour and its profiles.
 
-use crate::home::ACCESS;
-use crate::home::CONFIG;
-use crate::home::ProfileDir;
-use crate::home::STATE;
 use crate::home::io::files::expand_tilde;
-use crate::model::error::Context;
-use crate::model::error::Error;
-use crate::model::error::Result;
+use crate::home::{ACCESS, CONFIG, ProfileDir, STATE};
+use crate::model::error::{Context, Error, Result};
 use crate::model::ids::ProfileName;
 use crate::model::profile::Flavor;
 use crate::text::suggestion;
@@ -16,7 +11,8 @@ use std::path::{Path, PathBuf};
 /// Marks a home that `steward demo` wrote.
 pub const DEMO_MARKER: &str = ".steward-demo";
 pub const PROFILES: &str = "profiles";
-const TRY_THE_DEMO: &str = "Name a home with --home DIR or HERMES_HOME, or look around with `steward demo`.";
+const TRY_THE_DEMO: &str =
+    "Name a home with --home DIR or HERMES_HOME, or look around with `steward demo`.";
 
 #[derive(Clone, Debug)]
 pub struct Home {
@@ -28,26 +24,47 @@ pub struct Home {
 }
 
 impl Home {
-    pub fn discover(given: Option<&Path>, profile: Option<&str>, flavor: Option<Flavor>) -> Result<Self> {
-        let named = given.map(Path::to_owned).unwrap_or_else(|| default_location(flavor));
+    pub fn discover(
+        given: Option<&Path>,
+        profile: Option<&str>,
+        flavor: Option<Flavor>,
+    ) -> Result<Self> {
+        let named = given
+            .map(Path::to_owned)
+            .unwrap_or_else(|| default_location(flavor));
         let named = std::path::absolute(expand_tilde(&named)).cannot("find", &named)?;
         if !named.is_dir() {
-            let denied = named.metadata().is_err_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied);
-            return Err(match denied {
-                true => Error::failed(format!("you may not read {}", named.display()))
-                    .hint("Run Steward as the home's owner."),
-                false => Error::failed(format!("there is no Hermes home at {}", named.display())).hint(TRY_THE_DEMO),
+            let denied = named
+                .metadata()
+                .is_err_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied);
+            return Err(if denied {
+                Error::failed(format!("you may not read {}", named.display()))
+                    .hint("Run Steward as the home's owner.")
+            } else {
+                Error::failed(format!("there is no Hermes home at {}", named.display()))
+                    .hint(TRY_THE_DEMO)
             });
         }
         // The path as named comes first, because a profile may be a link to a folder elsewhere.
         let resolved = named.canonicalize().cannot("find", &named)?;
-        let (root, own) =
-            climb(&named).or_else(|| climb(&resolved)).map_or((resolved, None), |(root, name)| (root, Some(name)));
+        let (root, own) = climb(&named)
+            .or_else(|| climb(&resolved))
+            .map_or((resolved, None), |(root, name)| (root, Some(name)));
         let root = root.canonicalize().cannot("find", &root)?;
         std::fs::read_dir(&root)
             .cannot("read", &root)
             .map_err(|error| error.hint("Run Steward as the home's owner."))?;
-        let signs = [CONFIG, STATE, "cron", "profiles", "SOUL.md", ".env", "sessions", "AGENTS.md", ACCESS];
+        let signs = [
+            CONFIG,
+            STATE,
+            "cron",
+            "profiles",
+            "SOUL.md",
+            ".env",
+            "sessions",
+            "AGENTS.md",
+            ACCESS,
+        ];
         if !signs.iter().any(|sign| root.join(sign).exists()) {
             return Err(Error::failed(format!(
                 "{} is not a Hermes home: it has no config.yaml, cron or state.db",
@@ -55,16 +72,34 @@ impl Home {
             ))
             .hint(TRY_THE_DEMO));
         }
-        let mut home = Self { root, flavor: flavor.unwrap_or_default(), scope: None };
+        let mut home = Self {
+            root,
+            flavor: flavor.unwrap_or_default(),
+            scope: None,
+        };
         home.flavor = flavor.unwrap_or_else(|| home.detect_flavor());
-        home.scope = profile.or(own.as_deref()).map(|name| home.profile(name).map(|dir| dir.name)).transpose()?;
+        home.scope = profile
+            .or(own.as_deref())
+            .map(|name| home.profile(name).map(|dir| dir.name))
+            .transpose()?;
         Ok(home)
     }
 
     fn detect_flavor(&self) -> Flavor {
-        let marked = [ACCESS, "agents.json", "orchestrator.lock"].iter().any(|name| self.root.join(name).is_file());
-        let has_bindings = || self.root_profile().db(STATE, |db| db.has_table("bindings")).present() == Some(&true);
-        if marked || has_bindings() { Flavor::Orchestrator } else { Flavor::Hermes }
+        let marked = [ACCESS, "agents.json", "orchestrator.lock"]
+            .iter()
+            .any(|name| self.root.join(name).is_file());
+        let has_bindings = || {
+            self.root_profile()
+                .db(STATE, |db| db.has_table("bindings"))
+                .present()
+                == Some(&true)
+        };
+        if marked || has_bindings() {
+            Flavor::Orchestrator
+        } else {
+            Flavor::Hermes
+        }
     }
 
     pub fn is_demo(&self) -> bool {
@@ -84,7 +119,11 @@ impl Home {
     /// The root first, then the others by name.
     pub fn profiles(&self) -> Vec<ProfileDir> {
         let folder = self.root.join(PROFILES);
-        let mut names = self.root_profile().list(PROFILES).into_present().unwrap_or_default();
+        let mut names = self
+            .root_profile()
+            .list(PROFILES)
+            .into_present()
+            .unwrap_or_default();
         names.retain(|name| {
             !name.starts_with('.')
                 && !matches!(name.as_str(), "default" | "node_modules")
@@ -103,11 +142,18 @@ impl Home {
 
     pub fn profile(&self, name: &str) -> Result<ProfileDir> {
         let profiles = self.profiles();
-        profiles.iter().find(|dir| &*dir.name == name).cloned().ok_or_else(|| {
-            let names: Vec<&str> = profiles.iter().map(|dir| &*dir.name).collect();
-            Error::usage(format!("this home has no profile \"{name}\"{}", suggestion(name, names.iter().copied())))
+        profiles
+            .iter()
+            .find(|dir| &*dir.name == name)
+            .cloned()
+            .ok_or_else(|| {
+                let names: Vec<&str> = profiles.iter().map(|dir| &*dir.name).collect();
+                Error::usage(format!(
+                    "this home has no profile \"{name}\"{}",
+                    suggestion(name, names.iter().copied())
+                ))
                 .hint(format!("Its profiles are: {}.", names.join(", ")))
-        })
+            })
     }
 }
 
@@ -116,7 +162,9 @@ fn default_location(flavor: Option<Flavor>) -> PathBuf {
         Some(Flavor::Orchestrator) => ("SUPERCODE_ORCHESTRATOR_HOME", "~/.supercode/orchestrator"),
         _ => ("HERMES_HOME", "~/.hermes"),
     };
-    std::env::var_os(variable).filter(|value| !value.is_empty()).map_or(usual.into(), PathBuf::from)
+    std::env::var_os(variable)
+        .filter(|value| !value.is_empty())
+        .map_or(usual.into(), PathBuf::from)
 }
 
 /// An entry that we may not look at is kept, so that its files are reported as unreadable.

@@ -4,7 +4,9 @@ use crate::home::io::change::Sign;
 use crate::home::io::problems::Problems;
 use crate::home::link::cache::Links;
 use crate::home::stores::sessions::Sessions;
-use crate::home::stores::{self, CachedStore};
+use crate::home::stores::{
+    CachedStore, {self},
+};
 use crate::home::{ProfileDir, STATE};
 use crate::model::release::Release;
 use crate::model::source::{Problem, Source};
@@ -112,7 +114,12 @@ pub struct Store {
 
 impl Store {
     pub fn new(dir: ProfileDir) -> Self {
-        Self { dir, problems: Problems::default(), cache: Cache::default(), links: Links::default() }
+        Self {
+            dir,
+            problems: Problems::default(),
+            cache: Cache::default(),
+            links: Links::default(),
+        }
     }
 
     /// Forgets what has changed on disk and what was worked out from it, and says which stores those were.
@@ -125,7 +132,12 @@ impl Store {
             changed.push(StoreKind::Vitals);
         }
         let any_of = |kinds: &[StoreKind]| kinds.iter().any(|kind| changed.contains(kind));
-        if any_of(&[StoreKind::Settings, StoreKind::Access, StoreKind::Channels, StoreKind::Vitals]) {
+        if any_of(&[
+            StoreKind::Settings,
+            StoreKind::Access,
+            StoreKind::Channels,
+            StoreKind::Vitals,
+        ]) {
             self.links.forget_settings();
         }
         if any_of(&[StoreKind::Settings, StoreKind::Jobs, StoreKind::Vitals]) {
@@ -172,8 +184,10 @@ impl Store {
 
     /// Runs `query` on this profile's sessions; `None` when it has none or they cannot be read.
     pub fn sessions<T>(&self, query: impl Fn(&Sessions<'_>) -> rusqlite::Result<T>) -> Option<T> {
-        self.report(
-            self.dir.db(STATE, |db| Sessions::open(db, &self.dir.name)?.map(|sessions| query(&sessions)).transpose()),
-        )?
+        self.report(self.dir.db(STATE, |db| {
+            Sessions::open(db, &self.dir.name)?
+                .map(|sessions| query(&sessions))
+                .transpose()
+        }))?
     }
 }

@@ -1,21 +1,14 @@
 //! A whole home: every profile's stores, the scope, and the secrets to mask.
 
-use crate::home::Home;
-use crate::home::STATE;
-use crate::home::Store;
-use crate::home::StoreKind;
 use crate::home::discovery::PROFILES;
-use crate::model::error::Error;
-use crate::model::error::Result;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
+use crate::home::{Home, STATE, Store, StoreKind};
+use crate::model::error::{Error, Result};
+use crate::model::ids::{JobRef, ProfileName};
 use crate::model::job::Job;
 use crate::model::source::Problem;
-use crate::text::Redactor;
-use crate::text::suggestion;
+use crate::text::{Redactor, suggestion};
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// What a poll found.
 #[derive(Clone, Copy, Default)]
@@ -54,7 +47,10 @@ impl Reader {
     pub fn poll(&mut self) -> Changes {
         let known = self.stores.iter().map(|store| &store.dir);
         if !self.home.profiles().iter().eq(known) {
-            *self = Self { revealing: self.revealing, ..Self::new(&self.home) };
+            *self = Self {
+                revealing: self.revealing,
+                ..Self::new(&self.home)
+            };
         }
         let changed: Vec<StoreKind> = self.stores.iter_mut().flat_map(Store::refresh).collect();
         if changed.contains(&StoreKind::Settings) {
@@ -70,7 +66,10 @@ impl Reader {
                     | StoreKind::EmergencyStop
             )
         };
-        Changes { any: !changed.is_empty(), plannable: changed.iter().any(is_plannable) }
+        Changes {
+            any: !changed.is_empty(),
+            plannable: changed.iter().any(is_plannable),
+        }
     }
 
     /// Frees the list of all fires and what it rests on, which are read again when they are next wanted.
@@ -87,21 +86,32 @@ impl Reader {
 
     pub fn store(&self, profile: &str) -> Option<&Store> {
         let others = &self.stores[1..];
-        let found = others.binary_search_by(|store| (*store.dir.name).cmp(profile)).ok().map(|at| &others[at]);
+        let found = others
+            .binary_search_by(|store| (*store.dir.name).cmp(profile))
+            .ok()
+            .map(|at| &others[at]);
         found.or((profile == "default").then(|| self.root()))
     }
 
     pub fn in_scope(&self, profile: &ProfileName) -> bool {
-        self.home.scope.as_ref().is_none_or(|scope| scope == profile)
+        self.home
+            .scope
+            .as_ref()
+            .is_none_or(|scope| scope == profile)
     }
 
     pub fn in_scope_stores(&self) -> impl Iterator<Item = &Store> {
-        self.stores.iter().filter(|store| self.in_scope(&store.dir.name))
+        self.stores
+            .iter()
+            .filter(|store| self.in_scope(&store.dir.name))
     }
 
     /// Those in scope and the root, whose database can hold any profile's conversations.
     pub fn stores_holding_scope(&self) -> impl Iterator<Item = (usize, &Store)> {
-        self.stores.iter().enumerate().filter(|(index, store)| *index == 0 || self.in_scope(&store.dir.name))
+        self.stores
+            .iter()
+            .enumerate()
+            .filter(|(index, store)| *index == 0 || self.in_scope(&store.dir.name))
     }
 
     /// Reads the stores in scope on two threads: enough to hide waiting, and light on a small server.
@@ -122,9 +132,12 @@ impl Reader {
 
     /// The problems met so far that bear on the scope.
     pub fn problems(&self) -> Vec<Problem> {
-        let all = self.stores_holding_scope().flat_map(|(_, store)| store.problems());
-        let mut problems: Vec<_> =
-            all.filter(|problem| self.in_scope(&problem.profile) || problem.path == STATE).collect();
+        let all = self
+            .stores_holding_scope()
+            .flat_map(|(_, store)| store.problems());
+        let mut problems: Vec<_> = all
+            .filter(|problem| self.in_scope(&problem.profile) || problem.path == STATE)
+            .collect();
         if self.home.scope.is_none() {
             problems.extend(self.root().dir.list(PROFILES).problem().cloned());
         }
@@ -134,8 +147,16 @@ impl Reader {
     /// Knows every profile's secrets, because one profile's error can quote another's.
     pub fn redactor(&self) -> &Redactor {
         self.redactor.get_or_init(|| {
-            let redactor = Redactor::new(self.stores.iter().flat_map(|store| store.settings().secrets()));
-            if self.revealing { redactor.revealing() } else { redactor }
+            let redactor = Redactor::new(
+                self.stores
+                    .iter()
+                    .flat_map(|store| store.settings().secrets()),
+            );
+            if self.revealing {
+                redactor.revealing()
+            } else {
+                redactor
+            }
         })
     }
 
@@ -150,13 +171,18 @@ impl Reader {
     /// The one live job with this id or name, also as `profile/name`.
     pub fn find_job(&self, typed: &str) -> Result<&Job> {
         let qualified = |job: &Job, rest: &str| {
-            typed.strip_prefix(&*job.profile).and_then(|after| after.strip_prefix('/')) == Some(rest)
+            typed
+                .strip_prefix(&*job.profile)
+                .and_then(|after| after.strip_prefix('/'))
+                == Some(rest)
         };
         let tests: [&dyn Fn(&Job) -> bool; 4] = [
             &|job| job.id.as_deref() == Some(typed),
             &|job| job.name == typed,
             &|job| job.name.to_lowercase() == typed.to_lowercase(),
-            &|job| qualified(job, &job.name) || job.id.as_ref().is_some_and(|id| qualified(job, id)),
+            &|job| {
+                qualified(job, &job.name) || job.id.as_ref().is_some_and(|id| qualified(job, id))
+            },
         ];
         let found = tests
             .iter()
@@ -165,23 +191,37 @@ impl Reader {
         match found.as_deref() {
             Some([job]) => Ok(job),
             Some(several) => {
-                let listed = several
-                    .iter()
-                    .map(|job| format!("\n  {}/{}  {}", job.profile, job.id.as_deref().unwrap_or("(no id)"), job.name));
-                Err(Error::usage(format!("\"{typed}\" fits {} jobs:{}", several.len(), listed.collect::<String>()))
-                    .hint("Name one by its id, with -p PROFILE if the ids are the same."))
-            }
-            None => Err(match self.in_scope_stores().find_map(|store| store.problem_with(StoreKind::Jobs)) {
-                Some(problem) => {
-                    Error::needs_operator(format!("cannot tell whether a job \"{typed}\" exists: {problem}"))
-                        .hint("Mend that file first.")
-                }
-                None => Error::failed(format!(
-                    "there is no job \"{typed}\"{}",
-                    suggestion(typed, self.jobs().map(|job| job.name.as_str()))
+                let listed = several.iter().map(|job| {
+                    format!(
+                        "\n  {}/{}  {}",
+                        job.profile,
+                        job.id.as_deref().unwrap_or("(no id)"),
+                        job.name
+                    )
+                });
+                Err(Error::usage(format!(
+                    "\"{typed}\" fits {} jobs:{}",
+                    several.len(),
+                    listed.collect::<String>()
                 ))
-                .hint("`steward jobs` lists them."),
-            }),
+                .hint("Name one by its id, with -p PROFILE if the ids are the same."))
+            }
+            None => Err(
+                match self
+                    .in_scope_stores()
+                    .find_map(|store| store.problem_with(StoreKind::Jobs))
+                {
+                    Some(problem) => Error::needs_operator(format!(
+                        "cannot tell whether a job \"{typed}\" exists: {problem}"
+                    ))
+                    .hint("Mend that file first."),
+                    None => Error::failed(format!(
+                        "there is no job \"{typed}\"{}",
+                        suggestion(typed, self.jobs().map(|job| job.name.as_str()))
+                    ))
+                    .hint("`steward jobs` lists them."),
+                },
+            ),
         }
     }
 }

@@ -2,29 +2,19 @@
 
 use crate::durable;
 use crate::durable::PRIVATE;
-use crate::home::CONFIG;
-use crate::home::Home;
-use crate::home::ProfileDir;
-use crate::home::Store;
 use crate::home::io::files;
 use crate::home::io::files::MAX_TEXT_BYTES;
 use crate::home::stores::outputs;
-use crate::ledger::Ledger;
-use crate::ledger::whoami;
-use crate::model::error::Context;
-use crate::model::error::Error;
-use crate::model::error::Result;
-use crate::model::ids::JobId;
-use crate::model::ids::JobRef;
+use crate::home::{CONFIG, Home, ProfileDir, Store};
+use crate::ledger::{Ledger, whoami};
+use crate::model::error::{Context, Error, Result};
+use crate::model::ids::{JobId, JobRef};
 use crate::model::time::Time;
-use crate::plan::change::CapturedFile;
-use crate::plan::change::Trashed;
-use crate::plan::live::live_job;
-use crate::plan::live::live_notes;
+use crate::plan::change::{CapturedFile, Trashed};
+use crate::plan::live::{live_job, live_notes};
 use serde_json::{Value, json};
-use sha2::Digest;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -33,7 +23,11 @@ const MANIFEST_VERSION: u64 = 1;
 
 fn copy_verified(from: &Path, to: &Path) -> io::Result<(String, u64)> {
     to.parent().map(durable::private_dir).transpose()?;
-    let mut copy = std::fs::File::options().write(true).create_new(true).mode(PRIVATE).open(to)?;
+    let mut copy = std::fs::File::options()
+        .write(true)
+        .create_new(true)
+        .mode(PRIVATE)
+        .open(to)?;
     let read = files::copy_with_digest(from, &mut copy)?;
     copy.sync_all()?;
     to.parent().map(durable::sync_dir).transpose()?;
@@ -46,11 +40,14 @@ fn copy_verified(from: &Path, to: &Path) -> io::Result<(String, u64)> {
 
 impl Ledger {
     fn capture_dir(&self, capture: &str) -> PathBuf {
-        self.dir.join("captures").join(capture.replace(['/', '.'], "_"))
+        self.dir
+            .join("captures")
+            .join(capture.replace(['/', '.'], "_"))
     }
 
     pub(super) fn sealed_path(&self, name: &str) -> PathBuf {
-        self.capture_dir("sealed").join(name.replace(['/', '.'], "_"))
+        self.capture_dir("sealed")
+            .join(name.replace(['/', '.'], "_"))
     }
 
     /// Makes a new capture folder and fills it; a failure leaves nothing behind.
@@ -71,7 +68,12 @@ impl Ledger {
     }
 
     /// Copies a job's record, notes and outputs. `progress` is told of each file, and returns false to cancel.
-    pub fn capture_job(&self, store: &Store, id: &JobId, progress: &dyn Fn(usize, usize) -> bool) -> Result<Trashed> {
+    pub fn capture_job(
+        &self,
+        store: &Store,
+        id: &JobId,
+        progress: &dyn Fn(usize, usize) -> bool,
+    ) -> Result<Trashed> {
         let job = live_job(store, id)?;
         let folder = outputs::folder(&store.dir, id).unwrap_or_default();
         let found = outputs::all_files(&store.dir, id).cannot("list", &folder)?;
@@ -83,10 +85,11 @@ impl Ledger {
                 }
                 let source = folder.join(path);
                 let (Some(plain), true) = (path.to_str(), file.is_file()) else {
-                    return Err("it is not a regular file with a UTF-8 name; move it away").cannot("copy", &source);
+                    return Err("it is not a regular file with a UTF-8 name; move it away")
+                        .cannot("copy", &source);
                 };
-                let (sha256, bytes) =
-                    copy_verified(&source, &dir.join("outputs").join(path)).cannot("copy", &source)?;
+                let (sha256, bytes) = copy_verified(&source, &dir.join("outputs").join(path))
+                    .cannot("copy", &source)?;
                 outputs.push(CapturedFile {
                     path: plain.into(),
                     bytes,
@@ -105,8 +108,12 @@ impl Ledger {
                 notes: live_notes(store, id)?,
                 outputs,
             };
-            let manifest = format!("{:#}\n", json!({"version": MANIFEST_VERSION, "trashed": trashed}));
-            durable::replace(&dir.join(MANIFEST), manifest.as_bytes(), PRIVATE).cannot("write", &dir.join(MANIFEST))?;
+            let manifest = format!(
+                "{:#}\n",
+                json!({"version": MANIFEST_VERSION, "trashed": trashed})
+            );
+            durable::replace(&dir.join(MANIFEST), manifest.as_bytes(), PRIVATE)
+                .cannot("write", &dir.join(MANIFEST))?;
             if self.trashed(name)? == trashed {
                 Ok(trashed)
             } else {
@@ -117,8 +124,18 @@ impl Ledger {
 
     /// Whether everything in a capture is in the home too, so that erasing it loses nothing.
     pub fn is_redundant(&self, capture: &str, home: &Home) -> bool {
-        let Ok(Trashed { job, notes, outputs: files, .. }) = self.trashed(capture) else { return false };
-        let Ok(store) = home.profile(&job.profile).map(Store::new) else { return false };
+        let Ok(Trashed {
+            job,
+            notes,
+            outputs: files,
+            ..
+        }) = self.trashed(capture)
+        else {
+            return false;
+        };
+        let Ok(store) = home.profile(&job.profile).map(Store::new) else {
+            return false;
+        };
         let folder = outputs::folder(&store.dir, &job.id).unwrap_or_default();
 
         let live = live_notes(&store, &job.id).unwrap_or_default();
@@ -130,7 +147,8 @@ impl Ledger {
     pub(super) fn trashed(&self, capture: &str) -> Result<Trashed> {
         let path = self.capture_dir(capture).join(MANIFEST);
         let mut manifest: Value =
-            serde_json::from_slice(&std::fs::read(&path).cannot("read", &path)?).cannot("read", &path)?;
+            serde_json::from_slice(&std::fs::read(&path).cannot("read", &path)?)
+                .cannot("read", &path)?;
         if manifest["version"] != MANIFEST_VERSION {
             return Err("it is from a newer Steward; upgrade").cannot("read", &path);
         }
@@ -142,7 +160,11 @@ impl Ledger {
         let folder = self.capture_dir(capture).join("outputs");
         let path = folder.join(&file.path);
         let opened = File::open(&path).cannot("read", &path)?;
-        if file.is_in(&folder) { Ok(opened) } else { Err("it has changed since it was captured").cannot("use", &path) }
+        if file.is_in(&folder) {
+            Ok(opened)
+        } else {
+            Err("it has changed since it was captured").cannot("use", &path)
+        }
     }
 
     pub fn capture_config(&self, dir: &ProfileDir) -> Result<String> {
@@ -166,15 +188,21 @@ impl Ledger {
     pub fn captured_config(&self, capture: &str, store: &Store) -> Result<Value> {
         let path = self.capture_dir(capture).join(CONFIG);
         let bytes = files::read(&path, MAX_TEXT_BYTES).cannot("read", &path)?;
-        let document =
-            crate::syntax::utf8(&bytes).and_then(|text| crate::syntax::yaml::parse_as(text, store.release().yaml));
+        let document = crate::syntax::utf8(&bytes)
+            .and_then(|text| crate::syntax::yaml::parse_as(text, store.release().yaml));
         Ok(document.cannot("read", &path)?.value)
     }
 
     pub fn erase(&self, capture: &str) -> Result<()> {
         let dir = self.capture_dir(capture);
         std::fs::remove_dir_all(&dir)
-            .or_else(|error| if files::is_missing(&error) { Ok(()) } else { Err(error) })
+            .or_else(|error| {
+                if files::is_missing(&error) {
+                    Ok(())
+                } else {
+                    Err(error)
+                }
+            })
             .cannot("erase", &dir)
     }
 }

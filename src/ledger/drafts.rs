@@ -3,16 +3,12 @@
 
 use crate::durable;
 use crate::home::io::files;
-use crate::ledger::Ledger;
-use crate::ledger::PathBuf;
+use crate::ledger::{Ledger, PathBuf};
 use crate::model::digest::sha256;
-use crate::model::error::Error;
-use crate::model::error::{Context, Result};
+use crate::model::error::{Context, Error, Result};
 use crate::model::time::Time;
-use serde::Deserialize;
-use serde::Serialize;
-use serde_json::Value;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
@@ -46,7 +42,9 @@ pub struct Drafts {
 
 impl Ledger {
     pub fn drafts(&self) -> Drafts {
-        Drafts { dir: self.dir.join("drafts") }
+        Drafts {
+            dir: self.dir.join("drafts"),
+        }
     }
 }
 
@@ -64,7 +62,9 @@ impl Drafts {
     pub fn load(&self) -> (BTreeMap<DraftKey, Draft>, Vec<Error>) {
         let (mut drafts, mut errors) = (BTreeMap::new(), Vec::new());
         for name in files::names_in(&self.dir).unwrap_or_default() {
-            let Some(key) = name.strip_suffix(".json").map(|key| DraftKey(key.into())) else { continue };
+            let Some(key) = name.strip_suffix(".json").map(|key| DraftKey(key.into())) else {
+                continue;
+            };
             match self.read(&key) {
                 Ok(draft) => {
                     drafts.insert(key, draft);
@@ -78,11 +78,13 @@ impl Drafts {
     fn read(&self, key: &DraftKey) -> Result<Draft> {
         let path = self.file(key);
         let mut stored: Value =
-            serde_json::from_slice(&std::fs::read(&path).cannot("read", &path)?).cannot("read", &path)?;
+            serde_json::from_slice(&std::fs::read(&path).cannot("read", &path)?)
+                .cannot("read", &path)?;
         if stored["version"] != VERSION {
             return Err("it is from a newer Steward; upgrade").cannot("read", &path);
         }
-        let mut draft: Draft = serde_json::from_value(stored["draft"].take()).cannot("read", &path)?;
+        let mut draft: Draft =
+            serde_json::from_value(stored["draft"].take()).cannot("read", &path)?;
         for (field, text) in &mut draft.texts {
             if let Ok(edited) = read_edited(&self.editor_file(key, field), text) {
                 *text = edited;
@@ -95,8 +97,16 @@ impl Drafts {
     pub fn keep(&self, key: &DraftKey, draft: &Draft) -> Result<()> {
         let path = self.file(key);
         durable::private_dir(&self.dir).cannot("create", &self.dir)?;
-        let mut file = tempfile::Builder::new().prefix(".draft-").tempfile_in(&self.dir).cannot("write", &path)?;
-        file.write_all(json!({"version": VERSION, "draft": draft}).to_string().as_bytes()).cannot("write", &path)?;
+        let mut file = tempfile::Builder::new()
+            .prefix(".draft-")
+            .tempfile_in(&self.dir)
+            .cannot("write", &path)?;
+        file.write_all(
+            json!({"version": VERSION, "draft": draft})
+                .to_string()
+                .as_bytes(),
+        )
+        .cannot("write", &path)?;
         file.persist(&path).cannot("write", &path)?;
         self.remove(key, ".txt")
     }
@@ -118,7 +128,8 @@ impl Drafts {
 
 /// The text that an editor saved, given the text that it was opened with.
 pub fn read_edited(file: &Path, opened_with: &str) -> Result<String> {
-    let text = crate::syntax::from_editor(&std::fs::read(file).cannot("read", file)?).cannot("read", file)?;
+    let text = crate::syntax::from_editor(&std::fs::read(file).cannot("read", file)?)
+        .cannot("read", file)?;
     // Editors end a file with a line break that was not part of the value.
     Ok(match text.strip_suffix('\n') {
         Some(without) if !opened_with.ends_with('\n') => without.into(),

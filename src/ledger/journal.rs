@@ -1,12 +1,9 @@
 //! The record of what was applied. Stored in the ledger: a field may be added with a default, never renamed.
 
-use crate::model::ids::JobId;
-use crate::model::ids::ProfileName;
+use crate::model::ids::{JobId, ProfileName};
 use crate::model::time::Time;
 use crate::plan::change::Change;
-use crate::plan::row::Action;
-use crate::plan::row::Diff;
-use crate::plan::row::Outcome;
+use crate::plan::row::{Action, Diff, Outcome};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,23 +36,35 @@ pub struct Journalled {
 impl Applied {
     /// The changes that take it back, last row first.
     pub fn undo(&self) -> Vec<Change> {
-        self.rows.iter().rev().filter_map(|row| row.undo.clone()).collect()
+        self.rows
+            .iter()
+            .rev()
+            .filter_map(|row| row.undo.clone())
+            .collect()
     }
 
     pub fn summary(&self) -> String {
-        let changed = self
-            .rows
-            .iter()
-            .filter(|row| row.action != Action::Stamp || self.rows.iter().all(|row| row.action == Action::Stamp));
-        let mut said: Vec<_> =
-            changed.take(3).map(|row| format!("{} {}", row.action.plain().to_lowercase(), row.key)).collect();
+        let changed = self.rows.iter().filter(|row| {
+            row.action != Action::Stamp || self.rows.iter().all(|row| row.action == Action::Stamp)
+        });
+        let mut said: Vec<_> = changed
+            .take(3)
+            .map(|row| format!("{} {}", row.action.plain().to_lowercase(), row.key))
+            .collect();
         said.extend(
-            self.rows.len().checked_sub(said.len()).filter(|more| *more > 0).map(|more| format!("{more} more")),
+            self.rows
+                .len()
+                .checked_sub(said.len())
+                .filter(|more| *more > 0)
+                .map(|more| format!("{more} more")),
         );
         said.join(", ")
     }
 
     pub fn failures(&self) -> usize {
-        self.rows.iter().filter(|row| row.outcome != Outcome::Applied).count()
+        self.rows
+            .iter()
+            .filter(|row| row.outcome != Outcome::Applied)
+            .count()
     }
 }

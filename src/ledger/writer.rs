@@ -1,17 +1,14 @@
 //! Changes to the ledger. Each is one durable transaction.
 
 use crate::durable;
-use crate::ledger::Ledger;
-use crate::ledger::SCHEMA;
-use crate::ledger::journal::Applied;
-use crate::ledger::journal::Journalled;
+use crate::ledger::journal::{Applied, Journalled};
+use crate::ledger::{Ledger, SCHEMA};
 use crate::model::digest::sha256;
-use crate::model::error::Cause;
-use crate::model::error::Result;
+use crate::model::error::{Cause, Result};
+use crate::model::ids::RowId;
 use crate::plan::Intent;
 use crate::plan::base::Edit;
-use crate::plan::change::Change;
-use crate::plan::change::Trashed;
+use crate::plan::change::{Change, Trashed};
 use crate::plan::row::Outcome;
 use crate::text::Redactor;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
@@ -33,7 +30,7 @@ pub struct Commit {
     pub base: Vec<Edit>,
     pub close_intents: Vec<i64>,
     /// The id of a staged change that is now done.
-    pub unstage: Option<String>,
+    pub unstage: Option<RowId>,
     /// A capture that is no longer wanted in Trash.
     pub untrash: Option<String>,
 }
@@ -46,15 +43,25 @@ impl Ledger {
         let connection = self.connect()?;
         // A rollback journal leaves no side files that a reader would have to create.
         connection
-            .execute_batch("PRAGMA journal_mode=TRUNCATE; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON")
+            .execute_batch(
+                "PRAGMA journal_mode=TRUNCATE; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+            )
             .map_err(|error| self.fault(error))?;
-        Ok(Writer { ledger: self, redactor, connection, apply: None })
+        Ok(Writer {
+            ledger: self,
+            redactor,
+            connection,
+            apply: None,
+        })
     }
 
     fn create(&self) -> Attempt<()> {
         durable::private_dir(&self.dir)?;
-        let draft = tempfile::Builder::new().prefix(".ledger-").tempfile_in(&self.dir)?;
-        Connection::open(draft.path())?.execute_batch(&format!("PRAGMA journal_mode=OFF; BEGIN; {SCHEMA} COMMIT"))?;
+        let draft = tempfile::Builder::new()
+            .prefix(".ledger-")
+            .tempfile_in(&self.dir)?;
+        Connection::open(draft.path())?
+            .execute_batch(&format!("PRAGMA journal_mode=OFF; BEGIN; {SCHEMA} COMMIT"))?;
         draft.as_file().sync_all()?;
         // Another Steward may have made it meanwhile, and that one stays.
         if let Err(failure) = draft.persist_noclobber(self.path())
@@ -69,7 +76,8 @@ impl Ledger {
 impl Writer<'_> {
     fn transact<T>(&self, change: impl FnOnce(&Connection) -> Attempt<T>) -> Result<T> {
         let attempt = || -> Attempt<T> {
-            let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+            let transaction =
+                Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
             let value = change(&transaction)?;
             transaction.commit()?;
             Ok(value)
@@ -91,13 +99,16 @@ impl Writer<'_> {
         Ok(format!("@{name}"))
     }
 
-    pub fn restage(&self, remove: &[String], add: &[Change]) -> Result<()> {
+    pub fn restage(&self, remove: &[RowId], add: &[Change]) -> Result<()> {
         self.transact(|db| {
             for id in remove {
-                db.execute("DELETE FROM staged WHERE id = ?", [sha256(id)])?;
+                db.execute("DELETE FROM staged WHERE id = ?", [sha256(id.as_bytes())])?;
             }
             for change in add {
-                db.execute("INSERT OR REPLACE INTO staged VALUES (?, ?)", [sha256(change.id()), self.encode(change)?])?;
+                db.execute(
+                    "INSERT OR REPLACE INTO staged VALUES (?, ?)",
+                    [sha256(change.id().as_bytes()), self.encode(change)?],
+                )?;
             }
             Ok(())
         })
@@ -112,7 +123,10 @@ impl Writer<'_> {
                     [&*trashed.capture, &trashed.job.profile, &trashed.job.id],
                 )?;
             }
-            db.execute("INSERT INTO intents (body) VALUES (?)", [self.encode(intent)?])?;
+            db.execute(
+                "INSERT INTO intents (body) VALUES (?)",
+                [self.encode(intent)?],
+            )?;
             Ok(db.last_insert_rowid())
         })
     }
@@ -123,17 +137,26 @@ impl Writer<'_> {
             let apply = match self.apply {
                 Some(apply) => apply,
                 None => {
-                    db.execute("INSERT INTO applies (body) VALUES (?)", [self.encode(header)?])?;
+                    db.execute(
+                        "INSERT INTO applies (body) VALUES (?)",
+                        [self.encode(header)?],
+                    )?;
                     db.last_insert_rowid()
                 }
             };
             for commit in commits {
                 self.record(db, apply, commit)?;
             }
-            if commits.iter().any(|commit| commit.entry.outcome == Outcome::Applied) {
+            if commits
+                .iter()
+                .any(|commit| commit.entry.outcome == Outcome::Applied)
+            {
                 let next = "(SELECT coalesce(max(generation), 0) + 1 FROM applies)";
                 db.execute(
-                    &format!("UPDATE applies SET generation = {next} WHERE id = ? AND generation IS NULL"),
+                    &format!(
+                        "UPDATE applies SET generation = {next} WHERE id = ? AND generation IS \
+                         NULL"
+                    ),
                     [apply],
                 )?;
             }
@@ -147,21 +170,31 @@ impl Writer<'_> {
     }
 
     fn record(&self, db: &Connection, apply: i64, commit: &Commit) -> Attempt<()> {
-        db.execute("INSERT INTO journal VALUES (?, ?)", (apply, self.encode(&commit.entry)?))?;
+        db.execute(
+            "INSERT INTO journal VALUES (?, ?)",
+            (apply, self.encode(&commit.entry)?),
+        )?;
         let profile = &*commit.entry.profile;
         for edit in &commit.base {
             let slot = serde_json::to_string(&edit.slot)?;
             match edit.entry {
-                Some(_) => {
-                    db.execute("INSERT OR REPLACE INTO base VALUES (?, ?, ?)", [profile, &slot, &self.encode(edit)?])?
-                }
-                None => db.execute("DELETE FROM base WHERE profile = ? AND slot = ?", [profile, &slot])?,
+                Some(_) => db.execute(
+                    "INSERT OR REPLACE INTO base VALUES (?, ?, ?)",
+                    [profile, &slot, &self.encode(edit)?],
+                )?,
+                None => db.execute(
+                    "DELETE FROM base WHERE profile = ? AND slot = ?",
+                    [profile, &slot],
+                )?,
             };
         }
         for id in &commit.close_intents {
             db.execute("DELETE FROM intents WHERE id = ?", [id])?;
         }
-        db.execute("DELETE FROM staged WHERE id = ?", [commit.unstage.as_ref().map(sha256)])?;
+        db.execute(
+            "DELETE FROM staged WHERE id = ?",
+            [commit.unstage.as_deref().map(sha256)],
+        )?;
         db.execute("DELETE FROM trash WHERE capture = ?", [&commit.untrash])?;
         Ok(())
     }

@@ -1,8 +1,6 @@
 //! The tie between a chat and a session.
 
-use crate::model::ids::JobId;
-use crate::model::ids::ProfileName;
-use crate::model::ids::SessionRef;
+use crate::model::ids::{JobId, ProfileName, SessionId, SessionRef};
 use crate::model::job::Surface;
 use crate::model::session::Handoff;
 use crate::model::time::Time;
@@ -41,7 +39,7 @@ pub struct Binding {
     #[serde(skip)]
     pub store: ProfileName,
     pub session_key: Option<String>,
-    pub session_id: Option<String>,
+    pub session_id: Option<SessionId>,
     pub platform: String,
     pub chat_type: Option<String>,
     pub chat_id: Option<String>,
@@ -66,12 +64,22 @@ pub struct Binding {
 
 impl Binding {
     pub fn session(&self) -> Option<SessionRef> {
-        self.session_id.clone().map(|id| SessionRef { store: self.store.clone(), id })
+        self.session_id.clone().map(|id| SessionRef {
+            store: self.store.clone(),
+            id,
+        })
     }
 
     pub fn surface(&self) -> Option<Surface> {
-        let chat_id = self.chat_id.clone().filter(|_| self.trigger != Trigger::Cron)?;
-        Some(Surface { platform: self.platform.clone(), chat_id, thread_id: self.thread_id.clone() })
+        if self.trigger == Trigger::Cron {
+            return None;
+        }
+        let chat_id = self.chat_id.clone()?;
+        Some(Surface {
+            platform: self.platform.clone(),
+            chat_id,
+            thread_id: self.thread_id.clone(),
+        })
     }
 }
 

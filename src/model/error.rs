@@ -31,7 +31,12 @@ pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 impl Error {
     fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None, cause: None }
+        Self {
+            kind,
+            message: message.into(),
+            hint: None,
+            cause: None,
+        }
     }
 
     pub fn failed(message: impl Into<String>) -> Self {
@@ -83,6 +88,8 @@ pub trait Context<T> {
 
 impl<T, E: Into<Cause>> Context<T> for Result<T, E> {
     fn cannot(self, verb: &str, path: &Path) -> Result<T> {
-        self.map_err(|cause| Error::failed(format!("cannot {verb} {}", path.display())).because(cause))
+        self.map_err(|cause| {
+            Error::failed(format!("cannot {verb} {}", path.display())).because(cause)
+        })
     }
 }

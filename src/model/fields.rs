@@ -2,7 +2,7 @@
 
 use crate::model::job;
 use crate::model::job::Job;
-use crate::model::schedule::Schedule;
+use crate::model::schedule::{Schedule, ScheduleError};
 use crate::syntax::loose;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -65,7 +65,10 @@ impl Field {
     }
 
     pub fn is_list(self) -> bool {
-        matches!(self, Self::Skills | Self::EnabledToolsets | Self::ContextFrom)
+        matches!(
+            self,
+            Self::Skills | Self::EnabledToolsets | Self::ContextFrom
+        )
     }
 
     /// Null stands for absent, empty and the default alike, except that an empty list of toolsets means no tools.
@@ -73,15 +76,22 @@ impl Field {
         match self {
             Self::EnabledToolsets if value.is_array() => loose::texts(value).into(),
             Self::FailureDeliver => loose::comma_list(value).into(),
-            Self::ReasoningEffort => match loose::text(value).map(|level| level.to_lowercase()).as_deref() {
+            Self::ReasoningEffort => match loose::text(value)
+                .map(|level| level.to_lowercase())
+                .as_deref()
+            {
                 Some("false" | "disabled") => "none".into(),
                 level => level.into(),
             },
-            _ if self.is_list() => Some(loose::texts(value)).filter(|items| !items.is_empty()).into(),
+            _ if self.is_list() => Some(loose::texts(value))
+                .filter(|items| !items.is_empty())
+                .into(),
             Self::NoAgent => loose::truthy(value).then_some(true).into(),
             Self::AttachToSession => value.as_bool().into(),
             Self::Repeat => job::repeat_limit(value).into(),
-            Self::Deliver => Some(loose::texts(value).join(",")).filter(|to| !to.is_empty() && to != "local").into(),
+            Self::Deliver => Some(loose::texts(value).join(","))
+                .filter(|to| !to.is_empty() && to != "local")
+                .into(),
             _ => loose::text(value).into(),
         }
     }
@@ -148,17 +158,21 @@ impl Fields {
         };
     }
 
-    pub fn schedule(&self) -> Result<Schedule, String> {
-        Schedule::from_canonical(self.text(Field::Schedule).ok_or("the job needs a schedule")?)
+    pub fn schedule(&self) -> Result<Schedule, ScheduleError> {
+        Schedule::from_canonical(self.text(Field::Schedule).ok_or(ScheduleError::Missing)?)
     }
 
     pub fn is_once(&self) -> bool {
-        self.text(Field::Schedule).and_then(super::time::Stamp::parse).is_some()
+        self.text(Field::Schedule)
+            .and_then(super::time::Stamp::parse)
+            .is_some()
     }
 
     /// The limit that Hermes must store for this schedule.
     pub fn times(&self) -> Option<u64> {
-        self.get(Field::Repeat).as_u64().or(self.is_once().then_some(1))
+        self.get(Field::Repeat)
+            .as_u64()
+            .or(self.is_once().then_some(1))
     }
 
     pub fn as_patch(&self) -> &Patch {
@@ -167,8 +181,12 @@ impl Fields {
 
     /// What must be sent to turn these fields into `wanted`.
     pub fn changes_to(&self, wanted: &Self) -> Patch {
-        let differing = Field::ALL.into_iter().filter(|(field, _)| self.get(*field) != wanted.get(*field));
-        differing.map(|(field, _)| (field, wanted.get(field).clone())).collect()
+        let differing = Field::ALL
+            .into_iter()
+            .filter(|(field, _)| self.get(*field) != wanted.get(*field));
+        differing
+            .map(|(field, _)| (field, wanted.get(field).clone()))
+            .collect()
     }
 
     pub fn patched(&self, patch: &Patch) -> Self {
@@ -181,7 +199,10 @@ impl Fields {
 
     /// The present values of the fields that `patch` touches.
     pub fn under(&self, patch: &Patch) -> Patch {
-        patch.keys().map(|field| (*field, self.get(*field).clone())).collect()
+        patch
+            .keys()
+            .map(|field| (*field, self.get(*field).clone()))
+            .collect()
     }
 }
 
@@ -199,15 +220,21 @@ mod tests {
 
     #[test]
     fn records_that_mean_the_same_have_equal_fields() {
-        let fields =
-            |record: Value| Fields::of(&Job::from_record(&"p".into(), &record, &TimeZone::UTC), &TimeZone::UTC);
+        let fields = |record: Value| {
+            Fields::of(
+                &Job::from_record(&"p".into(), &record, &TimeZone::UTC),
+                &TimeZone::UTC,
+            )
+        };
         assert_eq!(
             fields(
                 json!({"name": " a ", "prompt": "go\n", "skills": ["x", "x "], "deliver": ["local"], "no_agent": false,
                 "repeat": {"times": 1, "completed": 1}, "schedule": {"kind": "once", "run_at": "2030-01-01T01:00:00+01:00"}})
             ),
-            fields(json!({"name": "a", "prompt": "go", "skill": "x", "model": "", "origin": {"platform": "slack"},
-                "schedule": {"kind": "once", "run_at": "2030-01-01T00:00:00Z"}}))
+            fields(
+                json!({"name": "a", "prompt": "go", "skill": "x", "model": "", "origin": {"platform": "slack"},
+                "schedule": {"kind": "once", "run_at": "2030-01-01T00:00:00Z"}})
+            )
         );
     }
 }

@@ -1,7 +1,6 @@
 //! One run of a job, with everything linked to it and the evidence for each link.
 
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
+use crate::model::ids::{FireId, FireKey, JobRef, ProfileName, SessionId};
 use crate::model::job::Surface;
 use crate::model::obligation::Obligation;
 use crate::model::session::Usage;
@@ -9,7 +8,7 @@ use crate::model::time::Time;
 use serde::Serialize;
 use std::sync::Arc;
 
-/// The ledger's status word. Words that we do not know are kept.
+/// A fire's status in `executions`. Words that we do not know are kept.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Status {
     Claimed,
@@ -17,15 +16,24 @@ pub enum Status {
     Completed,
     Failed,
     Unknown,
-    /// Behind a thin pointer, because every ledger row holds a status.
+    /// Behind a thin pointer, because every run holds a status.
     Other(Arc<String>),
 }
 
 impl Status {
     pub fn parse(word: &str) -> Self {
-        static KNOWN: [Status; 5] =
-            [Status::Completed, Status::Failed, Status::Running, Status::Claimed, Status::Unknown];
-        KNOWN.iter().find(|status| status.word() == word).cloned().unwrap_or_else(|| Self::Other(Arc::new(word.into())))
+        static KNOWN: [Status; 5] = [
+            Status::Completed,
+            Status::Failed,
+            Status::Running,
+            Status::Claimed,
+            Status::Unknown,
+        ];
+        KNOWN
+            .iter()
+            .find(|status| status.word() == word)
+            .cloned()
+            .unwrap_or_else(|| Self::Other(Arc::new(word.into())))
     }
 
     pub fn word(&self) -> &str {
@@ -106,10 +114,10 @@ pub enum Claimant {
     Unseen,
 }
 
-/// A row of the fire ledger.
+/// A row of Hermes's `executions` table.
 #[derive(Clone, Debug)]
 pub struct Run {
-    pub id: Box<str>,
+    pub id: FireId,
     pub status: Status,
     pub claimed: Time,
     pub finished: Option<Time>,
@@ -119,7 +127,7 @@ pub struct Run {
     pub details: Option<Box<RunDetails>>,
 }
 
-/// What most ledger rows lack, boxed so that a hundred thousand of them stay small.
+/// What most runs lack, boxed so that a hundred thousand of them stay small.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RunDetails {
     /// Unless it is `builtin`.
@@ -130,7 +138,7 @@ pub struct RunDetails {
     /// When an open fire last reported progress.
     pub progress_at: Option<Time>,
     /// An orchestrator's links.
-    pub chain: Vec<String>,
+    pub chain: Vec<SessionId>,
     pub obligation_id: Option<String>,
     /// An export made this row for a fire that had no id.
     pub rebuilt: bool,
@@ -138,7 +146,8 @@ pub struct RunDetails {
 
 impl Run {
     pub fn details(&self) -> &RunDetails {
-        static NOTHING: std::sync::LazyLock<RunDetails> = std::sync::LazyLock::new(RunDetails::default);
+        static NOTHING: std::sync::LazyLock<RunDetails> =
+            std::sync::LazyLock::new(RunDetails::default);
         self.details.as_deref().unwrap_or(&NOTHING)
     }
 }
@@ -202,7 +211,8 @@ pub struct Fire {
     /// `None` when the job has left `jobs.json`.
     pub job_name: Option<String>,
     /// `None` when rebuilt from a session or an output.
-    pub id: Option<String>,
+    pub id: Option<FireId>,
+    pub key: FireKey,
     pub status: Status,
     pub source: Option<String>,
     pub claimed_at: Time,
@@ -211,7 +221,7 @@ pub struct Fire {
     pub claimant: Option<Claimant>,
     /// The profile whose database holds the chain.
     pub store: ProfileName,
-    pub chain: Vec<String>,
+    pub chain: Vec<SessionId>,
     pub session_link: Option<SessionLink>,
     pub session_started: Option<Time>,
     pub usage: Usage,
@@ -237,16 +247,29 @@ impl Fire {
     /// Hermes refused to start it.
     pub fn was_blocked(&self) -> bool {
         self.error.as_deref().is_some_and(has_block_mark)
-            || matches!(self.output, Some(Output { kind: OutputKind::Blocked(_), .. }))
+            || matches!(
+                self.output,
+                Some(Output {
+                    kind: OutputKind::Blocked(_),
+                    ..
+                })
+            )
     }
 
     pub fn duration(&self) -> Option<i64> {
-        self.finished_at.filter(|_| self.status != Status::Unknown).map(|end| end.since(self.claimed_at).max(0))
+        // An abandoned fire's end is only when Hermes noticed.
+        if self.status == Status::Unknown {
+            return None;
+        }
+        Some(self.finished_at?.since(self.claimed_at).max(0))
     }
 
     /// The obligations that count as its delivery.
     pub fn deliveries(&self) -> impl Iterator<Item = &Obligation> {
-        self.obligations.iter().filter(|(link, _)| *link != Link::Nearby).map(|(_, obligation)| &**obligation)
+        self.obligations
+            .iter()
+            .filter(|(link, _)| *link != Link::Nearby)
+            .map(|(_, obligation)| &**obligation)
     }
 }
 

@@ -1,18 +1,45 @@
 //! Names and ids. A cloned profile repeats its job ids, so a reference always carries both.
 
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
 macro_rules! text_id {
     ($name:ident) => {
-        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(
+            Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+        )]
         #[serde(transparent)]
         pub struct $name(Arc<str>);
 
         impl From<&str> for $name {
             fn from(text: &str) -> Self {
                 Self(text.into())
+            }
+        }
+
+        impl From<String> for $name {
+            fn from(text: String) -> Self {
+                Self(text.into())
+            }
+        }
+
+        impl From<Cow<'_, str>> for $name {
+            fn from(text: Cow<'_, str>) -> Self {
+                Self(text.into())
+            }
+        }
+
+        impl PartialEq<str> for $name {
+            fn eq(&self, other: &str) -> bool {
+                *self.0 == *other
+            }
+        }
+
+        impl AsRef<str> for $name {
+            fn as_ref(&self) -> &str {
+                &self.0
             }
         }
 
@@ -39,6 +66,12 @@ macro_rules! text_id {
 
 text_id!(ProfileName);
 text_id!(JobId);
+text_id!(FireId);
+text_id!(SessionId);
+// Names a row within a plan, and the staged change that it comes from.
+text_id!(RowId);
+// Names a fire among its job's from one run to the next: its id, or else its first session's or its output's name.
+text_id!(FireKey);
 
 impl ProfileName {
     pub fn root() -> Self {
@@ -53,7 +86,9 @@ impl ProfileName {
 impl JobId {
     /// The id as one path component, or `None` where it would lead somewhere else.
     pub fn as_folder(&self) -> Option<&str> {
-        let plain = !matches!(&**self, "" | "." | "..") && !self.contains(['/', '\\', '\0']) && self.trim() == &**self;
+        let plain = !matches!(&**self, "" | "." | "..")
+            && !self.contains(['/', '\\', '\0'])
+            && self.trim() == &**self;
         plain.then_some(self)
     }
 }
@@ -66,7 +101,10 @@ pub struct JobRef {
 
 impl JobRef {
     pub fn new(profile: &ProfileName, id: &JobId) -> Self {
-        Self { profile: profile.clone(), id: id.clone() }
+        Self {
+            profile: profile.clone(),
+            id: id.clone(),
+        }
     }
 }
 
@@ -74,7 +112,7 @@ impl JobRef {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SessionRef {
     pub store: ProfileName,
-    pub id: String,
+    pub id: SessionId,
 }
 
 #[cfg(test)]

@@ -1,11 +1,8 @@
 //! A cron job, read as loosely as Hermes reads it. The whole record is kept beside the typed fields.
 
-use crate::model::ids::JobId;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
+use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::schedule::Schedule;
-use crate::model::time::Stamp;
-use crate::model::time::Time;
+use crate::model::time::{Stamp, Time};
 use crate::syntax::loose;
 use crate::syntax::loose::text;
 use jiff::tz::TimeZone;
@@ -21,7 +18,7 @@ pub struct Job {
     pub name: String,
     pub schedule: Schedule,
     pub enabled: bool,
-    pub state: String,
+    pub state: JobState,
     pub paused_at: Option<Time>,
     pub next_run: Option<Time>,
     /// The offset written on `next_run_at`.
@@ -35,7 +32,7 @@ pub struct Job {
     pub failure_streak: usize,
     /// What newer releases record about a run that did not go as scheduled.
     pub setbacks: Option<Box<Setbacks>>,
-    pub created_at: Option<Time>,
+
     /// When a scheduler last claimed it for a run that it has not yet closed.
     pub claimed_at: Option<Time>,
     pub repeat_limit: Option<u64>,
@@ -59,6 +56,45 @@ pub struct Job {
     may_name_a_secret: bool,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum JobState {
+    Scheduled,
+    Running,
+    Paused,
+    /// It has used up its runs.
+    Completed,
+    /// Hermes could not work out its next run.
+    Error,
+    Unfamiliar(String),
+}
+
+impl JobState {
+    fn parse(word: String) -> Self {
+        let known = [
+            Self::Scheduled,
+            Self::Running,
+            Self::Paused,
+            Self::Completed,
+            Self::Error,
+        ];
+        known
+            .into_iter()
+            .find(|state| state.word() == word)
+            .unwrap_or(Self::Unfamiliar(word))
+    }
+
+    pub fn word(&self) -> &str {
+        match self {
+            Self::Scheduled => "scheduled",
+            Self::Running => "running",
+            Self::Paused => "paused",
+            Self::Completed => "completed",
+            Self::Error => "error",
+            Self::Unfamiliar(word) => word,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Setbacks {
     /// The provider's usage window is closed, and the next run waits until then.
@@ -77,9 +113,8 @@ impl Setbacks {
     fn from_record(record: &Value) -> Self {
         let dispatch = &record["last_dispatch"];
         let late_run = match dispatch["kind"].as_str() {
-            Some("late" | "catch_up") => {
-                Time::from_json(&dispatch["scheduled_at"]).zip(Time::from_json(&dispatch["dispatched_at"]))
-            }
+            Some("late" | "catch_up") => Time::from_json(&dispatch["scheduled_at"])
+                .zip(Time::from_json(&dispatch["dispatched_at"])),
             _ => None,
         };
         Self {
@@ -87,7 +122,9 @@ impl Setbacks {
             retry_at: Time::from_json(&record["unreachable_retry"]["at"]),
             late_run,
             fire_error: text(&record["last_fire_error"]["detail"]),
-            auto_paused: record["paused_reason"].as_str().is_some_and(|reason| reason.starts_with("Auto-paused")),
+            auto_paused: record["paused_reason"]
+                .as_str()
+                .is_some_and(|reason| reason.starts_with("Auto-paused")),
         }
     }
 }
@@ -119,7 +156,11 @@ pub struct Surface {
 
 impl Surface {
     pub fn list(chats: &[Self]) -> String {
-        chats.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
+        chats
+            .iter()
+            .map(Self::to_string)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
     /// The chats that a delivery error blames: those in Hermes's `(target platform:chat)` marks, and those among
     /// `known` that it mentions.
@@ -127,22 +168,40 @@ impl Surface {
         let is_part_of_id = |letter: char| letter.is_alphanumeric() || "_-".contains(letter);
         let is_mentioned = |chat: &&Self| {
             let name = format!("{}:{}", chat.platform, chat.chat_id);
-            error.match_indices(&name).any(|(at, _)| !error[at + name.len()..].starts_with(is_part_of_id))
+            error
+                .match_indices(&name)
+                .any(|(at, _)| !error[at + name.len()..].starts_with(is_part_of_id))
         };
         let mut blamed: Vec<Self> = known.iter().filter(is_mentioned).cloned().collect();
         for after_mark in error.split("(target ").skip(1) {
-            let marked = after_mark.split(')').next().and_then(|chat| chat.split_once(':'));
+            let marked = after_mark
+                .split(')')
+                .next()
+                .and_then(|chat| chat.split_once(':'));
             if let Some((platform, chat)) = marked
-                && !blamed.iter().any(|known| known.platform == platform && chat.starts_with(&known.chat_id))
+                && !blamed
+                    .iter()
+                    .any(|known| known.platform == platform && chat.starts_with(&known.chat_id))
             {
-                blamed.push(Self { platform: platform.into(), chat_id: chat.into(), thread_id: None });
+                blamed.push(Self {
+                    platform: platform.into(),
+                    chat_id: chat.into(),
+                    thread_id: None,
+                });
             }
         }
         blamed
     }
     pub fn from_record(record: &Value) -> Option<Self> {
-        let (platform, chat_id) = (text(&record["platform"])?.to_lowercase(), text(&record["chat_id"])?);
-        Some(Self { platform, chat_id, thread_id: text(&record["thread_id"]) })
+        let (platform, chat_id) = (
+            text(&record["platform"])?.to_lowercase(),
+            text(&record["chat_id"])?,
+        );
+        Some(Self {
+            platform,
+            chat_id,
+            thread_id: text(&record["thread_id"]),
+        })
     }
 }
 
@@ -152,7 +211,10 @@ impl std::fmt::Display for Surface {
             return out.write_str("an unrecorded chat");
         }
         write!(out, "{}:{}", self.platform, self.chat_id)?;
-        self.thread_id.iter().try_for_each(|thread| write!(out, ":{thread}"))
+        match &self.thread_id {
+            Some(thread) => write!(out, ":{thread}"),
+            None => Ok(()),
+        }
     }
 }
 
@@ -161,11 +223,22 @@ impl Job {
     pub fn from_record(profile: &ProfileName, record: &Value, host: &TimeZone) -> Self {
         let stamp = |value: &Value| value.as_str().and_then(Stamp::parse);
         let time = |value: &Value| stamp(value).map(|stamp| stamp.at(host));
-        let count = |value: &Value| loose::number(value).filter(|number| *number > 0.0).map(|number| number as u64);
-        let pinned = |key: &str| Pinned { pin: text(&record[key]), snapshot: text(&record[format!("{key}_snapshot")]) };
+        let count = |value: &Value| {
+            loose::number(value)
+                .filter(|number| *number > 0.0)
+                .map(|number| number as u64)
+        };
+        let pinned = |key: &str| Pinned {
+            pin: text(&record[key]),
+            snapshot: text(&record[format!("{key}_snapshot")]),
+        };
         let enabled = record.get("enabled").is_none_or(loose::truthy);
         let (repeat, next_run) = (&record["repeat"], &record["next_run_at"]);
-        let stamps = [next_run, &record["last_run_at"], &record["schedule"]["run_at"]];
+        let stamps = [
+            next_run,
+            &record["last_run_at"],
+            &record["schedule"]["run_at"],
+        ];
         let flaws = [
             (Flaw::NoId, text(&record["id"]).is_none()),
             (Flaw::NumericId, record["id"].is_number()),
@@ -175,14 +248,30 @@ impl Job {
                     || repeat["times"].is_string()
                     || repeat["completed"].is_string(),
             ),
-            (Flaw::NullEnabled, record.get("enabled") == Some(&Value::Null)),
-            (Flaw::UnreadableNextRun, loose::truthy(next_run) && stamp(next_run).is_none()),
-            (Flaw::NaiveStamps, stamps.into_iter().filter_map(stamp).any(|stamp| stamp.offset.is_none())),
+            (
+                Flaw::NullEnabled,
+                record.get("enabled") == Some(&Value::Null),
+            ),
+            (
+                Flaw::UnreadableNextRun,
+                loose::truthy(next_run) && stamp(next_run).is_none(),
+            ),
+            (
+                Flaw::NaiveStamps,
+                stamps
+                    .into_iter()
+                    .filter_map(stamp)
+                    .any(|stamp| stamp.offset.is_none()),
+            ),
         ];
         let name = name_of(record);
         let setbacks = Setbacks::from_record(record);
         let prompt = record["prompt"].as_str().unwrap_or_default().trim();
-        let skills = if record["skills"].is_null() { &record["skill"] } else { &record["skills"] };
+        let skills = if record["skills"].is_null() {
+            &record["skill"]
+        } else {
+            &record["skills"]
+        };
         Self {
             profile: profile.clone(),
             position: 0,
@@ -191,13 +280,17 @@ impl Job {
             name,
             skills: loose::texts(skills),
             workdir: text(&record["workdir"]),
-            created_at: time(&record["created_at"]),
+
             unverified_targets: loose::texts(&record["last_delivery_unverified"]),
             setbacks: (setbacks != Setbacks::default()).then(|| Box::new(setbacks)),
             failure_deliver: loose::comma_list(&record["failure_deliver"]),
             schedule: Schedule::from_stored(&record["schedule"]),
             enabled,
-            state: text(&record["state"]).unwrap_or_else(|| if enabled { "scheduled" } else { "paused" }.into()),
+            state: match text(&record["state"]) {
+                Some(word) => JobState::parse(word),
+                None if enabled => JobState::Scheduled,
+                None => JobState::Paused,
+            },
             paused_at: time(&record["paused_at"]),
             next_run: time(next_run),
             next_run_offset: stamp(next_run).and_then(|stamp| stamp.offset),
@@ -211,12 +304,18 @@ impl Job {
             completed: count(&repeat["completed"]).unwrap_or(0),
             deliver: deliver_of(record),
             origin: Surface::from_record(&record["origin"]).map(Box::new),
-            scripts: ["script", "monitor_script"].iter().filter_map(|key| text(&record[key])).collect(),
+            scripts: ["script", "monitor_script"]
+                .iter()
+                .filter_map(|key| text(&record[key]))
+                .collect(),
             no_agent: loose::truthy(&record["no_agent"]),
             context_from: loose::texts(&record["context_from"]),
             model: pinned("model"),
             provider: pinned("provider"),
-            flaws: flaws.into_iter().filter_map(|(flaw, present)| present.then_some(flaw)).collect(),
+            flaws: flaws
+                .into_iter()
+                .filter_map(|(flaw, present)| present.then_some(flaw))
+                .collect(),
             record: serde_json::to_string(record).unwrap_or_default().into(),
             may_name_a_secret: crate::text::inline::may_name_a_secret(record),
         }
@@ -235,7 +334,11 @@ impl Job {
 
     /// The same as JSON text, which must still pass the redactor. Most records need not be parsed for it.
     pub fn shown_json(&self) -> Cow<'_, str> {
-        if self.may_name_a_secret { self.shown_record().to_string().into() } else { Cow::Borrowed(&self.record) }
+        if self.may_name_a_secret {
+            self.shown_record().to_string().into()
+        } else {
+            Cow::Borrowed(&self.record)
+        }
     }
 
     pub fn prompt(&self) -> String {
@@ -254,7 +357,11 @@ impl Job {
     }
 
     pub fn was_auto_paused(&self) -> bool {
-        !self.enabled && self.setbacks.as_ref().is_some_and(|setbacks| setbacks.auto_paused)
+        !self.enabled
+            && self
+                .setbacks
+                .as_ref()
+                .is_some_and(|setbacks| setbacks.auto_paused)
     }
 
     /// Hermes counts every status that it does not know to be good as a failure.
@@ -274,7 +381,7 @@ impl Job {
     }
 
     pub fn is_completed(&self) -> bool {
-        self.state == "completed"
+        self.state == JobState::Completed
     }
 
     /// Whether a scheduler is expected to fire it.
@@ -285,9 +392,18 @@ impl Job {
 
 /// Hermes labels a nameless job by what it does.
 pub fn name_of(record: &Value) -> String {
-    let fallbacks = [&record["prompt"], &record["skills"][0], &record["skill"], &record["script"], &record["id"]];
+    let fallbacks = [
+        &record["prompt"],
+        &record["skills"][0],
+        &record["skill"],
+        &record["script"],
+        &record["id"],
+    ];
     text(&record["name"]).unwrap_or_else(|| {
-        let label = fallbacks.into_iter().find_map(text).unwrap_or_else(|| "cron job".into());
+        let label = fallbacks
+            .into_iter()
+            .find_map(text)
+            .unwrap_or_else(|| "cron job".into());
         label.chars().take(50).collect::<String>().trim().into()
     })
 }
@@ -298,6 +414,13 @@ pub fn deliver_of(record: &Value) -> String {
 
 /// How many runs a job gets in all. An orchestrator writes a bare number, or `false` for one.
 pub fn repeat_limit(repeat: &Value) -> Option<u64> {
-    let times = if repeat.is_object() { &repeat["times"] } else { repeat };
-    loose::number(times).filter(|times| *times >= 1.0).map(|times| times as u64).or((repeat == false).then_some(1))
+    let times = if repeat.is_object() {
+        &repeat["times"]
+    } else {
+        repeat
+    };
+    loose::number(times)
+        .filter(|times| *times >= 1.0)
+        .map(|times| times as u64)
+        .or((repeat == false).then_some(1))
 }

@@ -17,23 +17,42 @@ pub struct Note {
 impl Note {
     /// Whether the entries hold this key with this value, whenever it was written.
     pub fn is_among(&self, entries: &[Self]) -> bool {
-        entries.iter().any(|entry| entry.key == self.key && entry.value == self.value)
+        entries
+            .iter()
+            .any(|entry| entry.key == self.key && entry.value == self.value)
     }
 }
 
 /// Bytes that the entries other than `key` use.
 pub fn bytes_besides(notes: &[Note], key: &str) -> usize {
-    notes.iter().filter(|note| note.key != key).map(|note| note.key.len() + note.value.len()).sum()
+    notes
+        .iter()
+        .filter(|note| note.key != key)
+        .map(|note| note.key.len() + note.value.len())
+        .sum()
 }
 
-pub fn check_caps(key: &str, value: &str, other_bytes: usize) -> Result<(), String> {
-    let (letters, total) = (key.chars().count(), other_bytes + key.len() + value.len());
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum OverCap {
+    #[error("a key has 1 to {KEY_CHARS} characters, and this has {0}")]
+    Key(usize),
+    #[error("the value has {0} bytes and the cap is {VALUE_BYTES}: shorten it")]
+    Value(usize),
+    #[error(
+        "the notepad would hold {0} bytes and the cap is {JOB_BYTES}: delete other entries first"
+    )]
+    Notepad(usize),
+}
+
+pub fn check_caps(key: &str, value: &str, other_bytes: usize) -> Result<(), OverCap> {
+    let letters = key.chars().count();
+    let total = other_bytes + key.len() + value.len();
     if !(1..=KEY_CHARS).contains(&letters) {
-        Err(format!("a key has 1 to {KEY_CHARS} characters, and this has {letters}"))
+        Err(OverCap::Key(letters))
     } else if value.len() > VALUE_BYTES {
-        Err(format!("the value has {} bytes and the cap is {VALUE_BYTES}: shorten it", value.len()))
+        Err(OverCap::Value(value.len()))
     } else if total > JOB_BYTES {
-        Err(format!("the notepad would hold {total} bytes and the cap is {JOB_BYTES}: delete other entries first"))
+        Err(OverCap::Notepad(total))
     } else {
         Ok(())
     }

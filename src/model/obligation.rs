@@ -1,9 +1,8 @@
 //! A message that was owed to a chat, and what became of it.
 
-use crate::model::ids::ProfileName;
+use crate::model::ids::{FireId, ProfileName};
 use crate::model::job::Surface;
-use crate::model::time::MINUTE;
-use crate::model::time::Time;
+use crate::model::time::{MINUTE, Time};
 use serde::Serialize;
 use std::sync::Arc;
 
@@ -49,7 +48,7 @@ pub struct Obligation {
     pub surface: Surface,
     pub session_key: Option<String>,
     pub author: Author,
-    pub fire_id: Option<String>,
+    pub fire_id: Option<FireId>,
     pub attempts: i64,
     pub created_at: Time,
     pub updated_at: Option<Time>,
@@ -80,18 +79,31 @@ pub fn was_redelivered(error: Option<&str>, of_the_fire: &[&Arc<Obligation>]) ->
     let retries: Vec<_> = of_the_fire
         .iter()
         .filter(|it| {
-            it.table == Table::Obligations && it.session_key.as_ref().is_some_and(|key| key.starts_with("cron:"))
+            it.table == Table::Obligations
+                && it
+                    .session_key
+                    .as_ref()
+                    .is_some_and(|key| key.starts_with("cron:"))
         })
         .collect();
-    if retries.is_empty() || retries.iter().any(|retry| retry.progress() != Progress::Delivered) {
+    if retries.is_empty()
+        || retries
+            .iter()
+            .any(|retry| retry.progress() != Progress::Delivered)
+    {
         return false;
     }
-    let errors =
-        of_the_fire.iter().filter(|it| it.table == Table::Deliveries).filter_map(|it| it.last_error.as_deref());
-    let mut blamed = errors.chain(error).flat_map(|error| Surface::blamed_in(error, &[]));
+    let errors = of_the_fire
+        .iter()
+        .filter(|it| it.table == Table::Deliveries)
+        .filter_map(|it| it.last_error.as_deref());
+    let mut blamed = errors
+        .chain(error)
+        .flat_map(|error| Surface::blamed_in(error, &[]));
     blamed.all(|chat| {
-        retries
-            .iter()
-            .any(|retry| retry.surface.platform == chat.platform && chat.chat_id.starts_with(&retry.surface.chat_id))
+        retries.iter().any(|retry| {
+            retry.surface.platform == chat.platform
+                && chat.chat_id.starts_with(&retry.surface.chat_id)
+        })
     })
 }

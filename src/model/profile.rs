@@ -106,7 +106,9 @@ impl Condition {
 
 impl Route {
     pub fn label(&self) -> String {
-        self.name.clone().unwrap_or_else(|| format!("{} to {}", self.platform, self.profile))
+        self.name
+            .clone()
+            .unwrap_or_else(|| format!("{} to {}", self.platform, self.profile))
     }
 
     /// The ids that it asks for.
@@ -117,7 +119,8 @@ impl Route {
             (Condition::Chat, &self.chat_id),
             (Condition::Guild, &self.guild_id),
         ];
-        ids.into_iter().filter_map(|(condition, id)| Some((condition, id.as_deref()?)))
+        ids.into_iter()
+            .filter_map(|(condition, id)| Some((condition, id.as_deref()?)))
     }
 }
 
@@ -136,14 +139,29 @@ impl Expiry {
     }
 
     pub fn daily_hour(&self) -> Option<u64> {
-        self.at_hour.filter(|_| matches!(self.mode.as_str(), "daily" | "both"))
+        if matches!(self.mode.as_str(), "daily" | "both") {
+            self.at_hour
+        } else {
+            None
+        }
     }
 
     pub fn in_words(&self) -> String {
-        let idle = self.on_idle().then(|| format!("after {} idle minutes", self.idle_minutes));
-        let daily = self.daily_hour().map(|hour| format!("daily at {hour:02}:00"));
-        let rules: Vec<_> = [idle, daily, self.scope.clone()].into_iter().flatten().collect();
-        if rules.is_empty() { "never".into() } else { rules.join(", ") }
+        let idle = self
+            .on_idle()
+            .then(|| format!("after {} idle minutes", self.idle_minutes));
+        let daily = self
+            .daily_hour()
+            .map(|hour| format!("daily at {hour:02}:00"));
+        let rules: Vec<_> = [idle, daily, self.scope.clone()]
+            .into_iter()
+            .flatten()
+            .collect();
+        if rules.is_empty() {
+            "never".into()
+        } else {
+            rules.join(", ")
+        }
     }
 }
 

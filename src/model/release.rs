@@ -4,8 +4,7 @@
 //! release lists what it leaves in a home, and the newest release with a sign present is taken. To add a
 //! release, add a constant that states only what changed, and put it at the head of [`NEWEST_FIRST`].
 
-use crate::model::time::HOUR;
-use crate::model::time::MINUTE;
+use crate::model::time::{HOUR, MINUTE};
 use crate::syntax::yaml::Dialect;
 
 /// Something in a home that no earlier release leaves there.
@@ -64,14 +63,21 @@ const OLDEST: Release = Release {
 
 const V0_19: Release = Release {
     name: "0.19",
-    marks: &[Mark::File("cron/ticker_heartbeat"), Mark::File("state/gateway.heartbeat"), Mark::ExecutionsColumn("id")],
+    marks: &[
+        Mark::File("cron/ticker_heartbeat"),
+        Mark::File("state/gateway.heartbeat"),
+        Mark::ExecutionsColumn("id"),
+    ],
     writes_heartbeat: true,
     ..OLDEST
 };
 
 const V0_20: Release = Release {
     name: "0.20",
-    marks: &[Mark::ConfigVersion(37), Mark::File("cron/usage_audit.jsonl")],
+    marks: &[
+        Mark::ConfigVersion(37),
+        Mark::File("cron/usage_audit.jsonl"),
+    ],
     keeps_finished_jobs: true,
     ..V0_19
 };
@@ -87,7 +93,10 @@ const V0_21: Release = Release {
 
 const V0_21_5: Release = Release {
     name: "0.21.5",
-    marks: &[Mark::ConfigVersion(42), Mark::ExecutionsColumn("scheduled_instant")],
+    marks: &[
+        Mark::ConfigVersion(42),
+        Mark::ExecutionsColumn("scheduled_instant"),
+    ],
     guards_model_drift: false,
     one_gateway: true,
     extended_routes: true,

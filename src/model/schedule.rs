@@ -1,17 +1,27 @@
 //! A job's schedule: as stored, as typed, in words, and as a series of runs.
 
-use crate::model::time::MINUTE;
-use crate::model::time::Stamp;
-use crate::model::time::Time;
-use crate::syntax::cron::Cron;
-use crate::syntax::cron::WEEKDAYS;
+use crate::model::time::{MINUTE, Stamp, Time};
+use crate::syntax::cron::{Cron, CronError, WEEKDAYS};
 use crate::syntax::loose;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 /// Ten years: beyond it Python's own date arithmetic is the next limit.
 pub const LONGEST_INTERVAL: u64 = 10 * 366 * 1_440;
-const FORMS: &str = "write \"every 30m\", a cron expression such as \"0 9 * * 1\", \"in 2h\" or an ISO time";
+const FORMS: &str =
+    "write \"every 30m\", a cron expression such as \"0 9 * * 1\", \"in 2h\" or an ISO time";
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum ScheduleError {
+    #[error("the job needs a schedule")]
+    Missing,
+    #[error("\"{0}\" is not a schedule: {FORMS}")]
+    UnknownForm(String),
+    #[error("the time between runs must be from 1 minute to 10 years")]
+    IntervalOutOfRange,
+    #[error(transparent)]
+    Cron(#[from] CronError),
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Schedule {
@@ -44,8 +54,17 @@ impl Schedule {
                 .ok_or("its minutes are not a number".into()),
             Some("cron") => {
                 let expr = crate::text::one_line(stored["expr"].as_str().unwrap_or_default());
-                let checked = if Cron::is_exotic(&expr) { Ok(()) } else { Cron::parse(&expr).map(drop) };
-                checked.map(|()| Self::Cron { expr, zone: loose::text(&stored["tz"]) })
+                let checked = if Cron::is_exotic(&expr) {
+                    Ok(())
+                } else {
+                    Cron::parse(&expr)
+                        .map(drop)
+                        .map_err(|error| error.to_string())
+                };
+                checked.map(|()| Self::Cron {
+                    expr,
+                    zone: loose::text(&stored["tz"]),
+                })
             }
             Some("once") => (stored["run_at"].as_str().and_then(Stamp::parse))
                 .map(|at| Self::Once { at })
@@ -53,15 +72,21 @@ impl Schedule {
             Some(other) => Err(format!("its kind \"{other}\" is unknown")),
             None => Err("it has no kind".into()),
         };
-        usable.unwrap_or_else(|why| Self::Unusable { shown: loose::show(stored), why })
+        usable.unwrap_or_else(|why| Self::Unusable {
+            shown: loose::show(stored),
+            why,
+        })
     }
 
     /// Reads what people type to Hermes. A bare `30m` runs once, as it did up to Hermes 0.20. It is fixed to
     /// a time here, because later releases would read it as an interval.
-    pub fn from_typed(typed: &str, now: Time, zone: &TimeZone) -> Result<Self, String> {
+    pub fn from_typed(typed: &str, now: Time, zone: &TimeZone) -> Result<Self, ScheduleError> {
         let text = crate::text::one_line(typed);
         let lowered = text.to_lowercase();
-        let cron = |expr: String| Cron::parse(&expr).map(|_| Self::Cron { expr, zone: None });
+        let cron = |expr: String| {
+            Cron::parse(&expr)?;
+            Ok(Self::Cron { expr, zone: None })
+        };
         if matches!(&*lowered, "every day" | "every minute") {
             return Self::every(if lowered == "every day" { 1_440 } else { 1 });
         }
@@ -70,7 +95,10 @@ impl Schedule {
         }
         if let Some(minutes) = duration(lowered.strip_prefix("in ").unwrap_or(&lowered)) {
             Self::every(minutes)?;
-            return Ok(Self::once(now.floor(MINUTE).plus((minutes as i64 + 1) * MINUTE), zone));
+            return Ok(Self::once(
+                now.floor(MINUTE).plus((minutes as i64 + 1) * MINUTE),
+                zone,
+            ));
         }
         if let Some(expr) = calendar_phrase(&lowered) {
             return cron(expr);
@@ -85,7 +113,7 @@ impl Schedule {
         if text.split(' ').count() >= 5 {
             return cron(numeric_cron(&lowered));
         }
-        Err(format!("\"{text}\" is not a schedule: {FORMS}"))
+        Err(ScheduleError::UnknownForm(text))
     }
 
     /// Whether the text is a duration alone, such as `30m`, which releases of Hermes read differently.
@@ -93,16 +121,23 @@ impl Schedule {
         duration(&typed.trim().to_lowercase()).is_some()
     }
 
-    pub fn every(minutes: u64) -> Result<Self, String> {
+    pub fn every(minutes: u64) -> Result<Self, ScheduleError> {
         match minutes {
-            1..=LONGEST_INTERVAL => Ok(Self::Interval { minutes: minutes as f64 }),
-            _ => Err("the time between runs must be from 1 minute to 10 years".into()),
+            1..=LONGEST_INTERVAL => Ok(Self::Interval {
+                minutes: minutes as f64,
+            }),
+            _ => Err(ScheduleError::IntervalOutOfRange),
         }
     }
 
     pub fn once(at: Time, zone: &TimeZone) -> Self {
         let offset = at.offset_in(zone);
-        Self::Once { at: Stamp { wall: at.plus(offset.into()), offset: Some(offset) } }
+        Self::Once {
+            at: Stamp {
+                wall: at.plus(offset.into()),
+                offset: Some(offset),
+            },
+        }
     }
 
     pub fn is_once(&self) -> bool {
@@ -117,7 +152,7 @@ impl Schedule {
         }
     }
 
-    pub fn from_canonical(text: &str) -> Result<Self, String> {
+    pub fn from_canonical(text: &str) -> Result<Self, ScheduleError> {
         Self::from_typed(text, Time::default(), &TimeZone::UTC)
     }
 
@@ -139,7 +174,10 @@ impl Schedule {
     /// The runs after `after`, in the profile's `zone`. Intervals ignore how long each run takes.
     pub fn runs_after(&self, after: Time, zone: &TimeZone) -> Box<dyn Iterator<Item = Time>> {
         let series = |next: Box<dyn Fn(Time) -> Option<Time>>| {
-            Box::new(std::iter::successors(Some(after), move |last| next(*last).filter(|at| at > last)).skip(1))
+            Box::new(
+                std::iter::successors(Some(after), move |last| next(*last).filter(|at| at > last))
+                    .skip(1),
+            )
         };
         match self {
             Self::Interval { minutes } => {
@@ -147,9 +185,14 @@ impl Schedule {
                 series(Box::new(move |last| Some(last.plus(seconds))))
             }
             Self::Cron { expr, zone: own } => {
-                let zone = own.as_deref().and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(|| zone.clone());
+                let zone = own
+                    .as_deref()
+                    .and_then(|name| TimeZone::get(name).ok())
+                    .unwrap_or_else(|| zone.clone());
                 let cron = Cron::parse(expr).ok();
-                series(Box::new(move |last| cron.as_ref()?.next(last.timestamp(), &zone).map(Time::from)))
+                series(Box::new(move |last| {
+                    cron.as_ref()?.next(last.timestamp(), &zone).map(Time::from)
+                }))
             }
             Self::Once { at } => Box::new(Some(at.at(zone)).filter(|at| *at > after).into_iter()),
             Self::Unusable { .. } => Box::new(std::iter::empty()),
@@ -165,11 +208,16 @@ impl Schedule {
                 whole => every(whole, "minute"),
             },
             Self::Cron { expr, zone } => {
-                let words =
-                    Cron::parse(expr).map_or_else(|_| format!("by the expression {expr}"), |cron| cron_words(&cron));
-                zone.as_ref().map_or(words.clone(), |zone| format!("{words} ({zone})"))
+                let words = Cron::parse(expr).map_or_else(
+                    |_| format!("by the expression {expr}"),
+                    |cron| cron_words(&cron),
+                );
+                zone.as_ref()
+                    .map_or(words.clone(), |zone| format!("{words} ({zone})"))
             }
-            Self::Once { at } => at.wall.format(&TimeZone::UTC, "once, on %a %d %b %Y at %H:%M"),
+            Self::Once { at } => at
+                .wall
+                .format(&TimeZone::UTC, "once, on %a %d %b %Y at %H:%M"),
             Self::Unusable { why, .. } => format!("never: {why}"),
         }
     }
@@ -180,7 +228,11 @@ impl std::fmt::Display for Schedule {
         match self {
             Self::Interval { minutes } => write!(out, "every {minutes}m"),
             Self::Cron { expr: shown, .. } | Self::Unusable { shown, .. } => out.write_str(shown),
-            Self::Once { at } => Stamp { wall: at.wall.floor(1), ..*at }.fmt(out),
+            Self::Once { at } => Stamp {
+                wall: at.wall.floor(1),
+                ..*at
+            }
+            .fmt(out),
         }
     }
 }
@@ -193,7 +245,10 @@ fn duration(text: &str) -> Option<u64> {
         "d" | "day" | "days" => 1_440,
         _ => return None,
     };
-    count.parse::<u64>().ok().map(|count| count.saturating_mul(minutes))
+    count
+        .parse::<u64>()
+        .ok()
+        .map(|count| count.saturating_mul(minutes))
 }
 
 /// `@daily`, `every hour`, `every monday 9am`, `weekdays at 17:30`.
@@ -210,7 +265,10 @@ fn calendar_phrase(text: &str) -> Option<String> {
     if !fixed.is_empty() {
         return Some(fixed.into());
     }
-    let words: Vec<_> = phrase.split([' ', ',']).filter(|word| !matches!(*word, "" | "and" | "at" | "on")).collect();
+    let words: Vec<_> = phrase
+        .split([' ', ','])
+        .filter(|word| !matches!(*word, "" | "and" | "at" | "on"))
+        .collect();
     let mut days: Vec<_> = words.iter().map_while(|word| cron_days(word)).collect();
     let time = match &*words[days.len()..].concat() {
         "noon" | "midday" => "12".to_owned(),
@@ -250,40 +308,57 @@ fn cron_days(word: &str) -> Option<&'static str> {
         "day" | "daily" | "everyday" => Some("*"),
         "weekday" => Some("1-5"),
         "weekend" => Some("0,6"),
-        start if start.len() >= 3 => NAMES.iter().find(|(name, _)| name.starts_with(start)).map(|(_, day)| *day),
+        start if start.len() >= 3 => NAMES
+            .iter()
+            .find(|(name, _)| name.starts_with(start))
+            .map(|(_, day)| *day),
         _ => None,
     }
 }
 
 /// Spells month and weekday names as numbers, which is all that Hermes's parser takes.
 pub fn numeric_cron(expr: &str) -> String {
-    let months = "jan feb mar apr may jun jul aug sep oct nov dec".split(' ').map(str::to_owned).zip(1..);
+    let months = "jan feb mar apr may jun jul aug sep oct nov dec"
+        .split(' ')
+        .map(str::to_owned)
+        .zip(1..);
     let weekdays = WEEKDAYS.iter().map(|name| name.to_lowercase()).zip(0..);
     let (months, weekdays): (Vec<_>, Vec<_>) = (months.collect(), weekdays.collect());
     let fields = expr.split_whitespace().enumerate().map(|(index, field)| {
-        let names: &[(String, u8)] = [&[][..], &[], &[], &months, &weekdays].get(index).copied().unwrap_or_default();
-        names.iter().fold(field.to_lowercase().replace('?', "*"), |field, (name, number)| {
-            field.replace(name, &number.to_string())
-        })
+        let names: &[(String, u8)] = [&[][..], &[], &[], &months, &weekdays]
+            .get(index)
+            .copied()
+            .unwrap_or_default();
+        names.iter().fold(
+            field.to_lowercase().replace('?', "*"),
+            |field, (name, number)| field.replace(name, &number.to_string()),
+        )
     });
     fields.collect::<Vec<_>>().join(" ")
 }
 
 fn every(count: u64, unit: &str) -> String {
-    if count == 1 { format!("every {unit}") } else { format!("every {count} {unit}s") }
+    if count == 1 {
+        format!("every {unit}")
+    } else {
+        format!("every {count} {unit}s")
+    }
 }
 
 /// The step of values that run from zero to the end of a cycle.
 fn even_step(values: &[i16], cycle: i16) -> Option<u64> {
     let step = *values.get(1)?;
-    (cycle % step == 0 && values.iter().copied().eq((0..cycle).step_by(step as usize))).then_some(step as u64)
+    (cycle % step == 0 && values.iter().copied().eq((0..cycle).step_by(step as usize)))
+        .then_some(step as u64)
 }
 
 fn listed(values: &[i16], name: impl Fn(i16) -> String) -> String {
-    let runs = values.chunk_by(|a, b| a + 1 == *b).flat_map(|run| match run {
-        [first, _, .., last] => vec![format!("{}-{}", name(*first), name(*last))],
-        short => short.iter().map(|value| name(*value)).collect(),
-    });
+    let runs = values
+        .chunk_by(|a, b| a + 1 == *b)
+        .flat_map(|run| match run {
+            [first, _, .., last] => vec![format!("{}-{}", name(*first), name(*last))],
+            short => short.iter().map(|value| name(*value)).collect(),
+        });
     runs.collect::<Vec<_>>().join(", ")
 }
 
@@ -293,14 +368,19 @@ fn cron_words(cron: &Cron) -> String {
     let clock_times = cron.hours.len() * cron.minutes.len() <= 4;
     let mut words = match (even_step(&cron.minutes, 60), even_step(&cron.hours, 24)) {
         _ if clock_times => {
-            let times = cron
-                .hours
-                .iter()
-                .flat_map(|hour| cron.minutes.iter().map(move |minute| format!("{hour:02}:{minute:02}")));
+            let times = cron.hours.iter().flat_map(|hour| {
+                cron.minutes
+                    .iter()
+                    .map(move |minute| format!("{hour:02}:{minute:02}"))
+            });
             format!("at {}", times.collect::<Vec<_>>().join(", "))
         }
         (Some(step), Some(1)) => every(step, "minute"),
-        (Some(step), _) => format!("{} in hours {}", every(step, "minute"), listed(&cron.hours, number)),
+        (Some(step), _) => format!(
+            "{} in hours {}",
+            every(step, "minute"),
+            listed(&cron.hours, number)
+        ),
         (None, Some(step)) => format!("{} {at_minutes}", every(step, "hour")),
         (None, None) => format!("{at_minutes} of hours {}", listed(&cron.hours, number)),
     };
@@ -308,13 +388,20 @@ fn cron_words(cron: &Cron) -> String {
         .filter(|days| !days.is_empty())
         .map(|days| format!("on day {days} of the month"));
     let weekdays = listed(&cron.weekdays, |day| WEEKDAYS[day as usize % 7].into());
-    let days: Vec<_> = by_day.into_iter().chain((!weekdays.is_empty()).then(|| format!("on {weekdays}"))).collect();
+    let days: Vec<_> = by_day
+        .into_iter()
+        .chain((!weekdays.is_empty()).then(|| format!("on {weekdays}")))
+        .collect();
     match days.join(" and ") {
         days if days.is_empty() && clock_times => words += " every day",
         days if days.is_empty() => {}
         days => words += &format!(" {days}"),
     }
-    let month = |month: i16| jiff::civil::date(2000, month as i8, 1).strftime("%b").to_string();
+    let month = |month: i16| {
+        jiff::civil::date(2000, month as i8, 1)
+            .strftime("%b")
+            .to_string()
+    };
     if cron.months.len() < 12 {
         words += &format!(" in {}", listed(&cron.months, month));
     }
@@ -331,8 +418,10 @@ fn cron_words(cron: &Cron) -> String {
 mod tests {
     use super::*;
 
-    fn typed(text: &str) -> Result<Schedule, String> {
-        let now = Stamp::parse("2026-06-15T12:00:20Z").unwrap().at(&TimeZone::UTC);
+    fn typed(text: &str) -> Result<Schedule, ScheduleError> {
+        let now = Stamp::parse("2026-06-15T12:00:20Z")
+            .unwrap()
+            .at(&TimeZone::UTC);
         Schedule::from_typed(text, now, &TimeZone::get("Europe/Berlin").unwrap())
     }
 
@@ -354,17 +443,33 @@ mod tests {
 
     #[test]
     fn a_bad_schedule_is_told_what_is_wrong() {
-        assert!(typed("every 0m").unwrap_err().contains("from 1 minute"));
-        assert!(typed("61 * * * *").unwrap_err().contains("minute \"61\" is not in 0-59"));
-        assert!(typed("soon").unwrap_err().contains("every 30m"));
+        assert!(
+            typed("every 0m")
+                .unwrap_err()
+                .to_string()
+                .contains("from 1 minute")
+        );
+        assert!(
+            typed("61 * * * *")
+                .unwrap_err()
+                .to_string()
+                .contains("minute \"61\" is not in 0-59")
+        );
+        assert!(typed("soon").unwrap_err().to_string().contains("every 30m"));
     }
 
     #[test]
     fn schedules_are_said_in_words() {
         for (text, words) in [
             ("0 7 * * *", "at 07:00 every day"),
-            ("*/15 9-17 * * 1-5", "every 15 minutes in hours 9-17 on Mon-Fri"),
-            ("5 */6 1 * 0", "at 00:05, 06:05, 12:05, 18:05 on day 1 of the month and on Sun"),
+            (
+                "*/15 9-17 * * 1-5",
+                "every 15 minutes in hours 9-17 on Mon-Fri",
+            ),
+            (
+                "5 */6 1 * 0",
+                "at 00:05, 06:05, 12:05, 18:05 on day 1 of the month and on Sun",
+            ),
             ("10 * * 12 *", "every hour at minute 10 in Dec"),
             ("every 1d", "every day"),
         ] {

@@ -1,8 +1,6 @@
 //! Sessions, their messages and what they cost.
 
-use crate::model::ids::JobId;
-use crate::model::ids::ProfileName;
-use crate::model::ids::SessionRef;
+use crate::model::ids::{JobId, ProfileName, SessionId, SessionRef};
 use crate::model::time::Time;
 use crate::text::quantity;
 use serde::Serialize;
@@ -12,12 +10,12 @@ pub struct Session {
     pub profile: ProfileName,
     #[serde(skip)]
     pub store: ProfileName,
-    pub id: String,
+    pub id: SessionId,
     pub source: Option<String>,
     pub title: Option<String>,
     pub model: Option<String>,
     pub session_key: Option<String>,
-    pub parent_session_id: Option<String>,
+    pub parent_session_id: Option<SessionId>,
     pub started_at: Option<Time>,
     pub ended_at: Option<Time>,
     pub end_reason: Option<String>,
@@ -29,7 +27,10 @@ pub struct Session {
 
 impl Session {
     pub fn reference(&self) -> SessionRef {
-        SessionRef { store: self.store.clone(), id: self.id.clone() }
+        SessionRef {
+            store: self.store.clone(),
+            id: self.id.clone(),
+        }
     }
 }
 
@@ -37,8 +38,13 @@ impl Session {
 pub fn split_cron_id(session_id: &str) -> Option<(&str, &str)> {
     let rest = session_id.strip_prefix("cron_")?;
     let (job, stamp) = rest.split_at_checked(rest.len().checked_sub("_YYYYMMDD_HHMMSS".len())?)?;
-    let shaped =
-        stamp.bytes().enumerate().all(|(at, byte)| if at % 9 == 0 { byte == b'_' } else { byte.is_ascii_digit() });
+    let shaped = stamp.bytes().enumerate().all(|(at, byte)| {
+        if at % 9 == 0 {
+            byte == b'_'
+        } else {
+            byte.is_ascii_digit()
+        }
+    });
     shaped.then(|| (job, &stamp[1..]))
 }
 
@@ -56,8 +62,13 @@ pub struct Handoff {
 impl std::fmt::Display for Handoff {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.write_str(&self.state)?;
-        self.to.iter().try_for_each(|to| write!(out, ", to {to}"))?;
-        self.error.iter().try_for_each(|error| write!(out, ": {error}"))
+        if let Some(to) = &self.to {
+            write!(out, ", to {to}")?;
+        }
+        if let Some(error) = &self.error {
+            write!(out, ": {error}")?;
+        }
+        Ok(())
     }
 }
 
@@ -76,7 +87,10 @@ impl std::ops::AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.messages = self.messages.saturating_add(other.messages);
         self.tokens = self.tokens.saturating_add(other.tokens);
-        self.cost_usd = [self.cost_usd, other.cost_usd].into_iter().flatten().reduce(|a, b| a + b);
+        self.cost_usd = [self.cost_usd, other.cost_usd]
+            .into_iter()
+            .flatten()
+            .reduce(|a, b| a + b);
         self.estimated |= other.estimated;
         self.unpriced += other.unpriced;
     }
@@ -84,8 +98,14 @@ impl std::ops::AddAssign for Usage {
 
 impl Usage {
     pub fn cost_words(&self) -> String {
-        let Some(cost) = self.cost_usd else { return "cost unknown".into() };
-        let amount = if cost > 0.0 && cost < 0.01 { format!("${cost:.4}") } else { format!("${cost:.2}") };
+        let Some(cost) = self.cost_usd else {
+            return "cost unknown".into();
+        };
+        let amount = if cost > 0.0 && cost < 0.01 {
+            format!("${cost:.4}")
+        } else {
+            format!("${cost:.2}")
+        };
         match (self.unpriced, self.estimated) {
             (0, false) => amount,
             (0, true) => format!("about {amount}"),
@@ -116,7 +136,7 @@ pub struct ToolCall {
 #[derive(Clone, Debug, Serialize)]
 pub struct Message {
     pub id: i64,
-    pub session_id: String,
+    pub session_id: SessionId,
     pub role: String,
     pub text: String,
     pub active: bool,
@@ -129,7 +149,9 @@ pub struct Message {
 
 impl Message {
     pub fn mask(&mut self, redactor: &crate::text::Redactor) {
-        for text in std::iter::once(&mut self.text).chain(self.tool_calls.iter_mut().map(|call| &mut call.arguments)) {
+        for text in std::iter::once(&mut self.text)
+            .chain(self.tool_calls.iter_mut().map(|call| &mut call.arguments))
+        {
             if let std::borrow::Cow::Owned(masked) = redactor.mask(text) {
                 *text = masked;
             }
@@ -150,16 +172,26 @@ mod tests {
 
     #[test]
     fn a_job_id_with_underscores_is_not_confused_with_its_prefix() {
-        assert_eq!(split_cron_id("cron_a_b_20260101_070000"), Some(("a_b", "20260101_070000")));
+        assert_eq!(
+            split_cron_id("cron_a_b_20260101_070000"),
+            Some(("a_b", "20260101_070000"))
+        );
         assert_eq!(split_cron_id("cron_a_温温温温温温"), None);
         assert_eq!(split_cron_id("20260101_070000_ab12cd"), None);
     }
 
     #[test]
     fn unknown_cost_is_never_zero_dollars() {
-        let mut usage = Usage { tokens: 10, unpriced: 1, ..Usage::default() };
+        let mut usage = Usage {
+            tokens: 10,
+            unpriced: 1,
+            ..Usage::default()
+        };
         assert_eq!(usage.cost_words(), "cost unknown");
-        usage += Usage { cost_usd: Some(0.5), ..Usage::default() };
+        usage += Usage {
+            cost_usd: Some(0.5),
+            ..Usage::default()
+        };
         assert_eq!(usage.cost_words(), "at least $0.50 (1 unpriced)");
     }
 }

@@ -49,7 +49,11 @@ impl Time {
     }
 
     pub fn timestamp(self) -> Timestamp {
-        Timestamp::from_microsecond(self.0).unwrap_or(if self.0 < 0 { Timestamp::MIN } else { Timestamp::MAX })
+        Timestamp::from_microsecond(self.0).unwrap_or(if self.0 < 0 {
+            Timestamp::MIN
+        } else {
+            Timestamp::MAX
+        })
     }
 
     pub fn offset_in(self, zone: &TimeZone) -> i32 {
@@ -57,12 +61,19 @@ impl Time {
     }
 
     pub fn format(self, zone: &TimeZone, pattern: &str) -> String {
-        self.timestamp().to_zoned_datetime(zone.clone()).strftime(pattern).to_string()
+        self.timestamp()
+            .to_zoned_datetime(zone.clone())
+            .strftime(pattern)
+            .to_string()
     }
 
     /// RFC 3339 with a numeric offset, which every Python reads.
     pub fn iso(self, zone: &TimeZone) -> String {
-        Stamp { wall: self.plus(self.offset_in(zone).into()), offset: Some(self.offset_in(zone)) }.to_string()
+        Stamp {
+            wall: self.plus(self.offset_in(zone).into()),
+            offset: Some(self.offset_in(zone)),
+        }
+        .to_string()
     }
 }
 
@@ -80,7 +91,10 @@ impl Serialize for Time {
 
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        String::deserialize(input)?.parse::<Timestamp>().map(Self::from).map_err(serde::de::Error::custom)
+        String::deserialize(input)?
+            .parse::<Timestamp>()
+            .map(Self::from)
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -96,20 +110,31 @@ impl Stamp {
     pub fn parse(text: &str) -> Option<Self> {
         let pieces = Pieces::parse(text.trim()).ok()?;
         let civil = pieces.date().to_datetime(pieces.time().unwrap_or_default());
-        let offset = pieces.offset().map(|offset| offset.to_numeric_offset().seconds());
-        Some(Self { offset, ..Self::from_civil(civil)? })
+        let offset = pieces
+            .offset()
+            .map(|offset| offset.to_numeric_offset().seconds());
+        Some(Self {
+            offset,
+            ..Self::from_civil(civil)?
+        })
     }
 
     pub fn from_civil(civil: DateTime) -> Option<Self> {
-        Some(Self { wall: Offset::UTC.to_timestamp(civil).ok()?.into(), offset: None })
+        Some(Self {
+            wall: Offset::UTC.to_timestamp(civil).ok()?.into(),
+            offset: None,
+        })
     }
 
     /// Reads the first fourteen digits of a session id's stamp or an output file's name.
     pub fn from_digits(text: &str) -> Option<Self> {
-        let mut digits = text.bytes().filter(|byte| !matches!(byte, b'-' | b'_' | b'T'));
+        let mut digits = text
+            .bytes()
+            .filter(|byte| !matches!(byte, b'-' | b'_' | b'T'));
         let mut two = || -> Option<i8> {
             let (high, low) = (digits.next()?, digits.next()?);
-            (high.is_ascii_digit() && low.is_ascii_digit()).then(|| ((high - b'0') * 10 + low - b'0') as i8)
+            (high.is_ascii_digit() && low.is_ascii_digit())
+                .then(|| ((high - b'0') * 10 + low - b'0') as i8)
         };
         let year = i16::from(two()?) * 100 + i16::from(two()?);
         Self::from_civil(DateTime::new(year, two()?, two()?, two()?, two()?, two()?, 0).ok()?)
@@ -119,7 +144,9 @@ impl Stamp {
     pub fn at(self, zone: &TimeZone) -> Time {
         match self.offset {
             Some(offset) => self.wall.plus(-i64::from(offset)),
-            None => zone.to_timestamp(Offset::UTC.to_datetime(self.wall.timestamp())).map_or(self.wall, Time::from),
+            None => zone
+                .to_timestamp(Offset::UTC.to_datetime(self.wall.timestamp()))
+                .map_or(self.wall, Time::from),
         }
     }
 }
@@ -127,10 +154,22 @@ impl Stamp {
 impl std::fmt::Display for Stamp {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let civil = Offset::UTC.to_datetime(self.wall.timestamp());
-        if civil.subsec_nanosecond() == 0 { write!(out, "{civil}") } else { write!(out, "{civil:.6}") }?;
-        let Some(offset) = self.offset else { return Ok(()) };
+        if civil.subsec_nanosecond() == 0 {
+            write!(out, "{civil}")
+        } else {
+            write!(out, "{civil:.6}")
+        }?;
+        let Some(offset) = self.offset else {
+            return Ok(());
+        };
         let minutes = offset.abs() / 60;
-        write!(out, "{}{:02}:{:02}", if offset < 0 { '-' } else { '+' }, minutes / 60, minutes % 60)
+        write!(
+            out,
+            "{}{:02}:{:02}",
+            if offset < 0 { '-' } else { '+' },
+            minutes / 60,
+            minutes % 60
+        )
     }
 }
 
@@ -151,7 +190,11 @@ impl Clock {
     }
 
     pub fn relative(&self, at: Time) -> String {
-        if at <= self.now { format!("{} ago", self.distance(at)) } else { format!("in {}", self.distance(at)) }
+        if at <= self.now {
+            format!("{} ago", self.distance(at))
+        } else {
+            format!("in {}", self.distance(at))
+        }
     }
 
     pub fn full(&self, at: Time) -> String {
@@ -167,8 +210,15 @@ impl Clock {
     }
 
     pub fn series(&self, times: &[Time]) -> String {
-        let listed: Vec<_> = times.iter().map(|at| at.format(&self.zone, "%a %b %d %H:%M")).collect();
-        format!("{} {}", listed.join(", "), times.last().unwrap_or(&self.now).format(&self.zone, "%Z"))
+        let listed: Vec<_> = times
+            .iter()
+            .map(|at| at.format(&self.zone, "%a %b %d %H:%M"))
+            .collect();
+        format!(
+            "{} {}",
+            listed.join(", "),
+            times.last().unwrap_or(&self.now).format(&self.zone, "%Z")
+        )
     }
 
     pub fn time_of_day(&self, at: Time) -> String {
@@ -190,7 +240,11 @@ pub fn span(seconds: i64) -> String {
 pub fn host_zone() -> &'static TimeZone {
     // Snapshots must not depend on the machine. The tests of the binary set `TZ` instead.
     static ZONE: std::sync::LazyLock<TimeZone> = std::sync::LazyLock::new(|| {
-        if cfg!(test) { TimeZone::UTC } else { TimeZone::try_system().unwrap_or(TimeZone::UTC) }
+        if cfg!(test) {
+            TimeZone::UTC
+        } else {
+            TimeZone::try_system().unwrap_or(TimeZone::UTC)
+        }
     });
     &ZONE
 }
@@ -202,15 +256,30 @@ mod tests {
     #[test]
     fn spellings_of_one_instant_agree() {
         let kolkata = TimeZone::get("Asia/Kolkata").unwrap();
-        for text in ["2026-06-15T12:00:00Z", "2026-06-15 14:00:00+02:00", "2026-06-15T17:30", "20260615T070000-0500"] {
-            assert_eq!(Stamp::parse(text).unwrap().at(&kolkata).epoch(), 1_781_524_800.0, "{text}");
+        for text in [
+            "2026-06-15T12:00:00Z",
+            "2026-06-15 14:00:00+02:00",
+            "2026-06-15T17:30",
+            "20260615T070000-0500",
+        ] {
+            assert_eq!(
+                Stamp::parse(text).unwrap().at(&kolkata).epoch(),
+                1_781_524_800.0,
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn file_names_and_session_ids_give_the_same_reading() {
-        assert_eq!(Stamp::from_digits("2026-06-15_12-00-07.md"), Stamp::parse("2026-06-15T12:00:07"));
-        assert_eq!(Stamp::from_digits("20260615_120007"), Stamp::parse("2026-06-15T12:00:07"));
+        assert_eq!(
+            Stamp::from_digits("2026-06-15_12-00-07.md"),
+            Stamp::parse("2026-06-15T12:00:07")
+        );
+        assert_eq!(
+            Stamp::from_digits("20260615_120007"),
+            Stamp::parse("2026-06-15T12:00:07")
+        );
         assert_eq!(Stamp::from_digits("notes.md"), None);
     }
 }

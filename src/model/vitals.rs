@@ -40,8 +40,11 @@ impl Vitals {
 
     /// The gateway has given a sign of life lately, whatever became of its process since.
     pub fn gateway_beat_lately(&self, now: Time) -> bool {
-        let own_tick =
-            if self.ticker_pid.is_some() && self.ticker_pid == self.gateway_pid { self.last_tick } else { None };
+        let own_tick = if self.ticker_pid.is_some() && self.ticker_pid == self.gateway_pid {
+            self.last_tick
+        } else {
+            None
+        };
         let last_beat = self.gateway_heartbeat.max(own_tick);
         !self.gateway_has_stopped && last_beat.is_some_and(|at| now.since(at).abs() <= Self::STALE)
     }
@@ -52,11 +55,14 @@ impl Vitals {
 
     /// The gateway has noticed that Hermes was updated under it, and skips its ticks until it is restarted.
     pub fn runs_stale_code(&self) -> bool {
-        self.tick_error.as_ref().is_some_and(|error| error.starts_with("CronTickYielded"))
+        self.tick_error
+            .as_ref()
+            .is_some_and(|error| error.starts_with("CronTickYielded"))
     }
 
     pub fn ticked_lately(&self, now: Time) -> bool {
-        self.last_tick.is_some_and(|at| now.since(at) <= Self::STALE)
+        self.last_tick
+            .is_some_and(|at| now.since(at) <= Self::STALE)
     }
 }
 

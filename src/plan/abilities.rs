@@ -1,7 +1,6 @@
 //! What a door can express. Planning needs this before any door is opened.
 
-use crate::model::fields::Field;
-use crate::model::fields::Patch;
+use crate::model::fields::{Field, Patch};
 use crate::model::profile::Flavor;
 use crate::model::release::Release;
 use crate::plan::refusal::Refusal;
@@ -64,9 +63,11 @@ impl Safeguard {
 
     fn is_needed_for(self, write: &Write) -> bool {
         let sends = |fields: &[Field]| {
-            write
-                .patch()
-                .is_some_and(|patch| fields.iter().any(|field| patch.get(field).is_some_and(|value| !value.is_null())))
+            write.patch().is_some_and(|patch| {
+                fields
+                    .iter()
+                    .any(|field| patch.get(field).is_some_and(|value| !value.is_null()))
+            })
         };
         match self {
             Self::JobsLock => !matches!(write, Write::Config { .. } | Write::EmergencyStop { .. }),
@@ -83,7 +84,12 @@ impl Abilities {
     pub fn of_files(flavor: Flavor, release: &Release) -> Self {
         let is_hermes = flavor == Flavor::Hermes;
         Self {
-            name: if is_hermes { "files" } else { "an orchestrator folder" }.into(),
+            name: if is_hermes {
+                "files"
+            } else {
+                "an orchestrator folder"
+            }
+            .into(),
             fields: Field::ALL.iter().map(|(_, key)| (*key).into()).collect(),
             missing_safeguards: Vec::new(),
             scans_prompts: false,
@@ -100,12 +106,17 @@ impl Abilities {
     }
 
     pub fn no_notepad(&self) -> Option<String> {
-        (!self.notepad).then(|| format!("{} has no notepad (Hermes has one from 0.20.1)", self.name))
+        (!self.notepad)
+            .then(|| format!("{} has no notepad (Hermes has one from 0.20.1)", self.name))
     }
 
     pub fn allow(&self, write: &Write) -> Result<(), Refusal> {
         let name = &self.name;
-        if let Some(missing) = self.missing_safeguards.iter().find(|safeguard| safeguard.is_needed_for(write)) {
+        if let Some(missing) = self
+            .missing_safeguards
+            .iter()
+            .find(|safeguard| safeguard.is_needed_for(write))
+        {
             let way_out = "upgrade Hermes or Steward, or stop the gateway and use --door files";
             return Err(Refusal::Unsafe(format!(
                 "{name} has no {}, which this write relies on; {way_out}",
@@ -114,30 +125,40 @@ impl Abilities {
         }
         let why_not = match write {
             Write::Note { .. } => self.no_notepad(),
-            Write::Config { .. } if !self.settings => {
-                Some(format!("inference and settings cannot be applied to {name}; edit its config.yaml"))
-            }
-            Write::EmergencyStop { .. } if !self.emergency_stop => {
-                Some(format!("{name} has no emergency stop; pause the jobs instead"))
-            }
+            Write::Config { .. } if !self.settings => Some(format!(
+                "inference and settings cannot be applied to {name}; edit its config.yaml"
+            )),
+            Write::EmergencyStop { .. } if !self.emergency_stop => Some(format!(
+                "{name} has no emergency stop; pause the jobs instead"
+            )),
             _ => write.patch().and_then(|patch| self.field_refusal(patch)),
         };
         why_not.map_or(Ok(()), |why| Err(Refusal::Unsupported(why)))
     }
 
     fn field_refusal(&self, patch: &Patch) -> Option<String> {
-        let mut set = patch.iter().filter(|(_, value)| !value.is_null()).map(|(field, _)| field.key());
+        let mut set = patch
+            .iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(field, _)| field.key());
         let reads_itself = patch
             .get(&Field::ContextFrom)
             .and_then(|sources| sources.as_array())
             .is_some_and(|sources| sources.contains(&"self".into()));
         if let Some(key) = set.find(|key| !self.fields.iter().any(|known| known == key)) {
-            Some(format!("{} has no job field {key}; remove it, or upgrade Hermes", self.name))
+            Some(format!(
+                "{} has no job field {key}; remove it, or upgrade Hermes",
+                self.name
+            ))
         } else if reads_itself && !self.own_context {
-            Some(format!("{} does not know \"self\" in context_from; remove it, or upgrade Hermes", self.name))
+            Some(format!(
+                "{} does not know \"self\" in context_from; remove it, or upgrade Hermes",
+                self.name
+            ))
         } else if patch.get(&Field::EnabledToolsets) == Some(&json!([])) && !self.empty_toolsets {
             Some(format!(
-                "{} reads an empty list of toolsets as the default set, which has the terminal; name the toolsets, or upgrade Hermes",
+                "{} reads an empty list of toolsets as the default set, which has the terminal; \
+                 name the toolsets, or upgrade Hermes",
                 self.name
             ))
         } else {

@@ -2,16 +2,12 @@
 //!
 //! These types are stored in the ledger, so a field may be added with a default but never renamed.
 
-use crate::model::fields::Field;
-use crate::model::fields::Fields;
-use crate::model::fields::Patch;
-use crate::model::ids::JobId;
-use crate::model::ids::ProfileName;
+use crate::model::fields::{Field, Fields, Patch};
+use crate::model::ids::{JobId, ProfileName};
 use crate::model::time::Time;
 use crate::plan::settings::Sealed;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -61,7 +57,10 @@ pub struct Edit {
 
 impl Edit {
     pub fn own(key: &str, owned: Owned) -> Self {
-        Self { slot: Slot::Job(key.into()), entry: Some(Entry::Job(Box::new(owned))) }
+        Self {
+            slot: Slot::Job(key.into()),
+            entry: Some(Entry::Job(Box::new(owned))),
+        }
     }
 
     pub fn forget(slot: Slot) -> Self {
@@ -69,7 +68,10 @@ impl Edit {
     }
 
     pub fn provision() -> Self {
-        Self { slot: Slot::Provisioned, entry: Some(Entry::Provisioned) }
+        Self {
+            slot: Slot::Provisioned,
+            entry: Some(Entry::Provisioned),
+        }
     }
 
     pub fn bind(&mut self, ids: &NewIds) {
@@ -88,7 +90,12 @@ pub type NewIds = BTreeMap<JobId, JobId>;
 /// The patch with real ids in place of the stand-ins among the jobs that it reads.
 pub(super) fn bound(patch: &Patch, ids: &NewIds) -> Patch {
     let mut patch = patch.clone();
-    for source in patch.get_mut(&Field::ContextFrom).and_then(Value::as_array_mut).into_iter().flatten() {
+    for source in patch
+        .get_mut(&Field::ContextFrom)
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+    {
         if let Some(id) = source.as_str().and_then(|stand_in| ids.get(stand_in)) {
             *source = json!(id);
         }

@@ -3,22 +3,15 @@
 //! These types are stored in the ledger, so a field may be added with a default but never renamed.
 
 use crate::home::io::files;
-use crate::model::fields::Field;
-use crate::model::fields::Fields;
-use crate::model::fields::Patch;
-use crate::model::ids::JobId;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
+use crate::model::fields::{Field, Fields, Patch};
+use crate::model::ids::{JobId, JobRef, ProfileName, RowId};
 use crate::model::note::Note;
-use crate::model::time::Stamp;
-use crate::model::time::Time;
-use crate::plan::base::Edit;
-use crate::plan::base::Entry;
+use crate::model::time::{Stamp, Time};
+use crate::plan::base::{Edit, Entry};
 use crate::plan::settings::Sealed;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "do", rename_all = "snake_case")]
@@ -107,12 +100,14 @@ impl Change {
     }
     pub fn profile(&self) -> &ProfileName {
         match self {
-            Self::Pause { job, .. } | Self::Resume { job } | Self::Trigger { job } | Self::Delete { job } => {
-                &job.profile
-            }
-            Self::Edit { job, .. } | Self::Note { job, .. } | Self::Restore { job, .. } | Self::Purge { job, .. } => {
-                &job.profile
-            }
+            Self::Pause { job, .. }
+            | Self::Resume { job }
+            | Self::Trigger { job }
+            | Self::Delete { job } => &job.profile,
+            Self::Edit { job, .. }
+            | Self::Note { job, .. }
+            | Self::Restore { job, .. }
+            | Self::Purge { job, .. } => &job.profile,
             Self::Add { profile, .. }
             | Self::Provision { profile }
             | Self::EmergencyStop { profile, .. }
@@ -129,14 +124,23 @@ impl Change {
             Self::Edit { patch, .. } => patch,
             _ => return None,
         };
-        fields.get(&Field::Schedule)?.as_str().filter(|schedule| Stamp::parse(schedule).is_some())
+        fields
+            .get(&Field::Schedule)?
+            .as_str()
+            .filter(|schedule| Stamp::parse(schedule).is_some())
     }
 
     /// An edit takes in the one already staged for its job, which it is about to replace.
     pub fn on_top_of(mut self, staged: &[Self]) -> Self {
         let earlier = staged.iter().find(|other| other.id() == self.id());
-        if let (Self::Edit { seen, patch, .. }, Some(Self::Edit { seen: first_seen, patch: first, .. })) =
-            (&mut self, earlier)
+        if let (
+            Self::Edit { seen, patch, .. },
+            Some(Self::Edit {
+                seen: first_seen,
+                patch: first,
+                ..
+            }),
+        ) = (&mut self, earlier)
         {
             seen.extend(first_seen.clone());
             for (field, value) in first {
@@ -147,22 +151,30 @@ impl Change {
     }
 
     /// Names the change, so that staging it again replaces it.
-    pub fn id(&self) -> String {
+    pub fn id(&self) -> RowId {
         let (kind, what) = match self {
             Self::Pause { job, .. } | Self::Resume { job } => ("switch", job.id.to_string()),
             Self::Trigger { job } => ("trigger", job.id.to_string()),
             Self::Delete { job } => ("delete", job.id.to_string()),
             Self::Edit { job, .. } => ("edit", job.id.to_string()),
-            Self::Add { fields, .. } => ("add", crate::model::digest::of_json(serde_json::json!(fields))),
+            Self::Add { fields, .. } => (
+                "add",
+                crate::model::digest::of_json(serde_json::json!(fields)),
+            ),
             Self::Note { job, key, .. } => ("note", format!("{:?}/{key}", &*job.id)),
-            Self::Restore { capture, .. } | Self::Purge { capture, .. } => ("trash", capture.clone()),
+            Self::Restore { capture, .. } | Self::Purge { capture, .. } => {
+                ("trash", capture.clone())
+            }
             Self::EmergencyStop { .. } => ("emergency-stop", String::new()),
             Self::Provision { .. } => ("provision", String::new()),
             Self::Adopt { key, .. } | Self::Resolve { key, .. } => ("own", key.clone()),
             Self::RevertConfig { unit, .. } => ("config", unit.clone()),
-            Self::Undo { .. } => ("undo", crate::model::digest::of_json(serde_json::json!(self))),
+            Self::Undo { .. } => (
+                "undo",
+                crate::model::digest::of_json(serde_json::json!(self)),
+            ),
         };
-        format!("{kind}/{}/{what}", self.profile())
+        format!("{kind}/{}/{what}", self.profile()).into()
     }
 }
 
@@ -198,7 +210,9 @@ impl CapturedFile {
 
     /// Whether a listing of an output folder has exactly these files, going by their names and sizes.
     pub fn are_all(captured: &[Self], listed: &[(PathBuf, std::fs::Metadata)]) -> bool {
-        let listed = listed.iter().map(|(path, file)| (path.to_str(), file.len()));
+        let listed = listed
+            .iter()
+            .map(|(path, file)| (path.to_str(), file.len()));
         listed.eq(captured.iter().map(|file| (Some(&*file.path), file.bytes)))
     }
 }

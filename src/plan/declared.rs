@@ -2,36 +2,18 @@
 
 use crate::health::record::ran_its_course;
 use crate::home::Store;
-use crate::model::fields::Field;
-use crate::model::fields::Fields;
-use crate::model::ids::JobId;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
-use crate::model::job::Job;
-use crate::plan::base::Edit;
-use crate::plan::base::Owned;
-use crate::plan::base::Pin;
-use crate::plan::base::Slot;
-use crate::plan::base::stand_in;
+use crate::model::fields::{Field, Fields};
+use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::job::{Job, JobState};
+use crate::plan::base::{Edit, Owned, Pin, Slot, stand_in};
 use crate::plan::guards::resolve_workdir;
-use crate::plan::live::is_rearming;
-use crate::plan::live::is_switched;
-use crate::plan::live::live_fields;
-use crate::plan::live::readable_jobs;
+use crate::plan::live::{is_rearming, is_switched, live_fields, readable_jobs};
 use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
-use crate::plan::row::Action;
-use crate::plan::row::Diff;
-use crate::plan::row::Origin;
-use crate::plan::row::Phase;
-use crate::plan::row::Row;
-use crate::plan::write::Observed;
-use crate::plan::write::Write;
-use crate::setup::DeclaredJob;
-use crate::setup::Package;
-use crate::setup::Removal;
-use crate::text::shell_word;
-use crate::text::suggestion;
+use crate::plan::row::{Action, Diff, Origin, Phase, Row};
+use crate::plan::write::{Observed, Write};
+use crate::setup::{DeclaredJob, Package, Removal};
+use crate::text::{shell_word, suggestion};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
@@ -55,16 +37,28 @@ pub fn settled(id: &JobId, fields: &Fields, enabled: bool, job: Option<&Job>) ->
 }
 
 pub fn declared_row(profile: &ProfileName, phase: Phase, kind: &str, key: &str) -> Row {
-    Row::new(format!("declared/{kind}/{profile}/{key}"), Origin::Declared, phase, profile, key)
+    Row::new(
+        format!("declared/{kind}/{profile}/{key}").into(),
+        Origin::Declared,
+        phase,
+        profile,
+        key,
+    )
 }
 
 /// The keys in an order in which each job follows those that it reads. Keys in or behind a cycle come last.
 fn by_context(package: &Package) -> (Vec<&String>, Vec<&String>) {
-    let (mut ordered, mut waiting, mut placed) = (Vec::new(), package.jobs.keys().collect::<Vec<_>>(), BTreeSet::new());
+    let (mut ordered, mut waiting, mut placed) = (
+        Vec::new(),
+        package.jobs.keys().collect::<Vec<_>>(),
+        BTreeSet::new(),
+    );
     loop {
         let ready = |key: &&String| {
             let mut sources = package.jobs[*key].iter().flat_map(|job| &job.context_from);
-            sources.all(|source| placed.contains(source) || source == "self" || !package.jobs.contains_key(source))
+            sources.all(|source| {
+                placed.contains(source) || source == "self" || !package.jobs.contains_key(source)
+            })
         };
         let next: Vec<_>;
         (next, waiting) = waiting.into_iter().partition(ready);
@@ -82,28 +76,40 @@ impl<'a> Planner<'a> {
         self.declare_units(profile, package);
         let (ordered, cyclic) = by_context(package);
         let owned = self.base.jobs(profile).map(|(key, _)| key.to_owned());
-        let dropped: Vec<_> = owned.filter(|key| !package.jobs.contains_key(key) && !stuck.contains(&key)).collect();
-        for key in ordered.into_iter().chain(cyclic.iter().copied()).chain(&dropped) {
+        let dropped: Vec<_> = owned
+            .filter(|key| !package.jobs.contains_key(key) && !stuck.contains(&key))
+            .collect();
+        for key in ordered
+            .into_iter()
+            .chain(cyclic.iter().copied())
+            .chain(&dropped)
+        {
             let slot = Slot::Job(key.clone());
             if self.withheld.contains(&(profile.clone(), slot.clone())) {
                 continue;
             }
             let mut row = declared_row(profile, Phase::Jobs, "job", key);
             self.depend(&mut row, &slot);
-            let planned =
-                self.store(profile).and_then(|store| readable_jobs(store).map(|_| store)).and_then(
-                    |store| {
-                        match package.jobs.get(key) {
+            let planned = self
+                .store(profile)
+                .and_then(|store| readable_jobs(store).map(|_| store))
+                .and_then(|store| match package.jobs.get(key) {
                     Some(_) if cyclic.contains(&key) => Err(Refusal::Invalid(
-                        "its context_from leads round in a cycle; break the cycle (a job reads itself with \"self\")"
-                            .into())),
-                    Some(declared) => {
-                        self.declared_job(row.clone(), store, declared.as_ref().map_err(Refusal::invalid)?).map(Some)
+                        "its context_from leads round in a cycle; break the cycle (a job reads \
+                         itself with \"self\")"
+                            .into(),
+                    )),
+                    Some(declared) => self
+                        .declared_job(
+                            row.clone(),
+                            store,
+                            declared.as_ref().map_err(Refusal::invalid)?,
+                        )
+                        .map(Some),
+                    None => {
+                        Ok(self.dropped_job(row.clone(), store, package.removed.get(key).copied()))
                     }
-                    None => Ok(self.dropped_job(row.clone(), store, package.removed.get(key).copied())),
-                }
-                    },
-                );
+                });
             if let Some(row) = planned.unwrap_or_else(|why| Some(row.refused(why))) {
                 self.push(row);
             }
@@ -119,7 +125,9 @@ impl<'a> Planner<'a> {
             if from == to || reused {
                 continue;
             }
-            let Some(owned) = self.base.job(profile, from).cloned() else { continue };
+            let Some(owned) = self.base.job(profile, from).cloned() else {
+                continue;
+            };
             let row = Row {
                 job_id: Some(owned.id.clone()),
                 ..declared_row(profile, Phase::Moves, &format!("move from {from}"), to)
@@ -128,7 +136,8 @@ impl<'a> Planner<'a> {
                 Some(other) => {
                     stuck.push(from);
                     row.refused(Refusal::Invalid(format!(
-                        "\"{from}\" cannot move here, because this key owns {}; release it first, or drop the move",
+                        "\"{from}\" cannot move here, because this key owns {}; release it first, \
+                         or drop the move",
                         other.id
                     )))
                 }
@@ -152,13 +161,20 @@ impl<'a> Planner<'a> {
         live: Option<&Fields>,
     ) -> Result<Fields, Refusal> {
         let mut fields = declared.fields.clone();
-        fields.set(Field::Schedule, &declared.schedule.canonical(store.zone()).into());
+        fields.set(
+            Field::Schedule,
+            &declared.schedule.canonical(store.zone()).into(),
+        );
         resolve_workdir(&mut fields, live);
         let mut sources = Vec::new();
         for source in &declared.context_from {
             self.depend(row, &Slot::Job(source.clone()));
-            let keys =
-                || self.package(&row.profile).into_iter().flat_map(|package| package.jobs.keys()).map(String::as_str);
+            let keys = || {
+                self.package(&row.profile)
+                    .into_iter()
+                    .flat_map(|package| package.jobs.keys())
+                    .map(String::as_str)
+            };
             sources.push(match self.base.job(&row.profile, source) {
                 _ if source == "self" => json!(source),
                 Some(owned) => json!(owned.id),
@@ -184,19 +200,38 @@ impl<'a> Planner<'a> {
         self.base.get(profile, &Slot::Provisioned).is_some()
     }
 
-    fn declared_job(&self, mut row: Row, store: &'a Store, declared: &DeclaredJob) -> Result<Row, Refusal> {
-        let Some(owned) = self.base.job(&row.profile, &row.key) else { return self.unowned_job(row, store, declared) };
+    fn declared_job(
+        &self,
+        mut row: Row,
+        store: &'a Store,
+        declared: &DeclaredJob,
+    ) -> Result<Row, Refusal> {
+        let Some(owned) = self.base.job(&row.profile, &row.key) else {
+            return self.unowned_job(row, store, declared);
+        };
         row.job_id = Some(owned.id.clone());
         if let Some(job) = store.jobs().get(&owned.id) {
             return self.owned_job(row, store, declared, owned, job);
         }
-        let rescheduled = owned.declared.text(Field::Schedule) != Some(&declared.schedule.canonical(store.zone()));
+        let rescheduled = owned.declared.text(Field::Schedule)
+            != Some(&declared.schedule.canonical(store.zone()));
         let job = JobRef::new(&row.profile, &owned.id);
         Ok(if owned.tombstone && rescheduled {
-            return self.unowned_job(Row { job_id: None, ..row }, store, declared);
+            return self.unowned_job(
+                Row {
+                    job_id: None,
+                    ..row
+                },
+                store,
+                declared,
+            );
         } else if owned.tombstone {
             row.converged("it ran its course and is gone; a new schedule creates it again")
-        } else if !self.inputs.trash.iter().any(|trashed| trashed.job == job && trashed.record["state"] != "completed")
+        } else if !self
+            .inputs
+            .trash
+            .iter()
+            .any(|trashed| trashed.job == job && trashed.record["state"] != "completed")
             && ran_its_course(
                 self.inputs.reader,
                 &job,
@@ -205,7 +240,13 @@ impl<'a> Planner<'a> {
                 owned.last_run.unwrap_or_default(),
             )
         {
-            let edit = Edit::own(&row.key, Owned { tombstone: true, ..owned.clone() });
+            let edit = Edit::own(
+                &row.key,
+                Owned {
+                    tombstone: true,
+                    ..owned.clone()
+                },
+            );
             row.rebases(
                 Action::Forget,
                 vec![edit],
@@ -213,7 +254,8 @@ impl<'a> Planner<'a> {
             )
         } else {
             let detail = format!(
-                "{} was deleted outside the setup; restore it, or `steward resolve {}` to have it created anew",
+                "{} was deleted outside the setup; restore it, or `steward resolve {}` to have it \
+                 created anew",
                 owned.id,
                 shell_word(&row.key)
             );
@@ -221,11 +263,19 @@ impl<'a> Planner<'a> {
         })
     }
 
-    fn unowned_job(&self, mut row: Row, store: &'a Store, declared: &DeclaredJob) -> Result<Row, Refusal> {
+    fn unowned_job(
+        &self,
+        mut row: Row,
+        store: &'a Store,
+        declared: &DeclaredJob,
+    ) -> Result<Row, Refusal> {
         let name = declared.fields.text(Field::Name).unwrap_or_default();
         let namesakes = self.namesakes(store, name);
         if !namesakes.is_empty() {
-            let ids: Vec<&str> = namesakes.iter().filter_map(|job| job.id.as_deref()).collect();
+            let ids: Vec<&str> = namesakes
+                .iter()
+                .filter_map(|job| job.id.as_deref())
+                .collect();
             let pick = if ids.len() > 1 { "=ID" } else { "" };
             let detail = format!(
                 "a live job has this name ({}); own it with `steward adopt {}{pick}`",
@@ -233,7 +283,11 @@ impl<'a> Planner<'a> {
                 shell_word(&row.key)
             );
             return Ok(Row {
-                job_id: if ids.len() == 1 { namesakes[0].id.clone() } else { None },
+                job_id: if ids.len() == 1 {
+                    namesakes[0].id.clone()
+                } else {
+                    None
+                },
                 before: Observed::Namesakes(namesakes.iter().map(|job| job.id.clone()).collect()),
                 ..row
             }
@@ -242,21 +296,34 @@ impl<'a> Planner<'a> {
         let fields = self.wanted(&mut row, store, declared, None)?;
         let (id, paused) = (stand_in(&row.profile, &row.key), !declared.enabled);
         row.diffs = Diff::of_patch(&Fields::default(), fields.as_patch());
-        row.base = vec![Edit::own(&row.key, settled(&id, &fields, declared.enabled, None))];
+        row.base = vec![Edit::own(
+            &row.key,
+            settled(&id, &fields, declared.enabled, None),
+        )];
         self.depend(&mut row, &Slot::Provisioned);
-        let write = Write::Create { fields, paused, stand_in: id };
+        let write = Write::Create {
+            fields,
+            paused,
+            stand_in: id,
+        };
         if !self.may_create(&row.profile) {
             if self.inputs.abilities.is_ok() {
                 self.guard(&mut row, &write, store)?;
             }
-            let detail =
-                format!("it is created once the profile is provisioned: `steward provision -p {}`", row.profile);
+            let detail = format!(
+                "it is created once the profile is provisioned: `steward provision -p {}`",
+                row.profile
+            );
             return Ok(row.blocked(Action::PlanOnly, detail));
         }
         Ok(row.writes(
             Action::Create,
             write,
-            format!("create it{}: {}", if paused { " paused" } else { "" }, declared.schedule.in_words()),
+            format!(
+                "create it{}: {}",
+                if paused { " paused" } else { "" },
+                declared.schedule.in_words()
+            ),
         ))
     }
 
@@ -276,51 +343,85 @@ impl<'a> Planner<'a> {
                 && model_of(&owned.live) != wished
                 && model_of(&live) != wished
         };
-        let pin = owned.pin.as_ref().filter(keeps_pin).map(|_| Pin { declared: Some(wished.clone()) });
+        let pin = owned.pin.as_ref().filter(keeps_pin).map(|_| Pin {
+            declared: Some(wished.clone()),
+        });
         if pin.is_some() {
             for field in [Field::Model, Field::Provider] {
                 wanted.set(field, owned.live.get(field));
             }
-            let kept = owned.live.text(Field::Model).or(owned.live.text(Field::Provider)).unwrap_or_default();
-            row.warnings.push(format!("its adopted model pin ({kept}) is kept until the declared model changes"));
+            let kept = owned
+                .live
+                .text(Field::Model)
+                .or(owned.live.text(Field::Provider))
+                .unwrap_or_default();
+            row.warnings.push(format!(
+                "its adopted model pin ({kept}) is kept until the declared model changes"
+            ));
         }
         row.before = Observed::Job(live.clone());
-        let in_error = job.state == "error";
+        let in_error = job.state == JobState::Error;
         if in_error && wanted == owned.declared && declared.enabled == owned.enabled {
-            let error = job.last_error.as_deref().unwrap_or("no next run can be computed");
+            let error = job
+                .last_error
+                .as_deref()
+                .unwrap_or("no next run can be computed");
             return Ok(row.blocked(
                 Action::HarnessError,
-                format!("Hermes has it in its error state ({error}); mend the declaration, or resume the job"),
+                format!(
+                    "Hermes has it in its error state ({error}); mend the declaration, or resume \
+                     the job"
+                ),
             ));
         }
         let changes = live.changes_to(&wanted);
         row.diffs = Diff::of_patch(&live, &changes);
-        if changes.keys().any(|field| live.get(*field) != owned.live.get(*field)) {
+        if changes
+            .keys()
+            .any(|field| live.get(*field) != owned.live.get(*field))
+        {
             for (diff, field) in row.diffs.iter_mut().zip(changes.keys()) {
                 diff.base = Some(Diff::shown(owned.live.get(*field)));
             }
             let detail = format!(
-                "it was changed outside the setup; copy the live value into the setup, or `steward resolve {}` to write over it",
+                "it was changed outside the setup; copy the live value into the setup, or \
+                 `steward resolve {}` to write over it",
                 shell_word(&row.key)
             );
             return Ok(row.blocked(Action::Conflict, detail));
         }
-        let toggled =
-            Some(declared.enabled).filter(|on| *on != owned.enabled && !is_switched(job, *on) && !job.is_completed());
+        let toggled = Some(declared.enabled)
+            .filter(|on| *on != owned.enabled && !is_switched(job, *on) && !job.is_completed());
         // Hermes leaves the error state only on a resume.
         let leaves_error = (in_error && job.enabled).then_some(true);
         let rearms = is_rearming(job, &changes).then_some(declared.enabled);
         let enable = toggled.or(leaves_error).or(rearms);
         let unmoved = (&wanted, &wanted, declared.enabled, &pin, false)
-            == (&owned.declared, &owned.live, owned.enabled, &owned.pin, owned.tombstone);
-        let base = vec![Edit::own(&row.key, Owned { pin, ..settled(&owned.id, &wanted, declared.enabled, Some(job)) })];
+            == (
+                &owned.declared,
+                &owned.live,
+                owned.enabled,
+                &owned.pin,
+                owned.tombstone,
+            );
+        let base = vec![Edit::own(
+            &row.key,
+            Owned {
+                pin,
+                ..settled(&owned.id, &wanted, declared.enabled, Some(job))
+            },
+        )];
         if changes.is_empty() && enable.is_none() {
             let overlay = if declared.enabled && !job.enabled && !job.is_completed() {
                 "; it is paused by hand, and stays so"
             } else {
                 ""
             };
-            let pinned = if row.warnings.is_empty() { "" } else { ", but for its kept model pin" };
+            let pinned = if row.warnings.is_empty() {
+                ""
+            } else {
+                ", but for its kept model pin"
+            };
             let detail = format!("as declared{pinned}{overlay}");
             return Ok(if unmoved {
                 row.converged(detail)
@@ -328,41 +429,74 @@ impl<'a> Planner<'a> {
                 row.rebases(Action::Stamp, base, format!("{detail}; record that"))
             });
         }
-        row.diffs.extend(toggled.map(|on| Diff::new("enabled", Some((!on).to_string()), Some(on.to_string()))));
+        row.diffs.extend(
+            toggled.map(|on| Diff::new("enabled", Some((!on).to_string()), Some(on.to_string()))),
+        );
         let fields: Vec<_> = row.diffs.iter().map(|diff| diff.field.as_str()).collect();
         let detail = format!("change {}", fields.join(", "));
-        Ok(Row { base, ..row }.writes(Action::Act, Write::update(&owned.id, &live, &wanted, enable), detail))
+        Ok(Row { base, ..row }.writes(
+            Action::Act,
+            Write::update(&owned.id, &live, &wanted, enable),
+            detail,
+        ))
     }
 
     /// An owned key that the setup no longer declares.
     fn dropped_job(&self, row: Row, store: &Store, removal: Option<Removal>) -> Option<Row> {
-        let owned = self.base.job(&row.profile, &row.key).filter(|owned| !owned.tombstone || removal.is_some())?;
+        let owned = self
+            .base
+            .job(&row.profile, &row.key)
+            .filter(|owned| !owned.tombstone || removal.is_some())?;
         let (id, job) = (owned.id.clone(), store.jobs().get(&owned.id));
         let forget = vec![Edit::forget(Slot::Job(row.key.clone()))];
-        let row = Row { job_id: Some(id.clone()), base: forget.clone(), ..row };
+        let row = Row {
+            job_id: Some(id.clone()),
+            base: forget.clone(),
+            ..row
+        };
         Some(match (removal, job) {
-            (None, None) => row.rebases(Action::Forget, forget, "it is neither declared nor live; forget it"),
+            (None, None) => row.rebases(
+                Action::Forget,
+                forget,
+                "it is neither declared nor live; forget it",
+            ),
             (None, Some(_)) => {
                 let detail = format!(
-                    "it is no longer declared but still live; list it in \"removed\", or `steward resolve {}` to release it",
+                    "it is no longer declared but still live; list it in \"removed\", or `steward \
+                     resolve {}` to release it",
                     shell_word(&row.key)
                 );
                 row.blocked(Action::StillLive, detail)
             }
-            (Some(Removal::Forget), _) => {
-                row.rebases(Action::RemoveForget, forget, "forget it, and leave the job as it is")
+            (Some(Removal::Forget), _) => row.rebases(
+                Action::RemoveForget,
+                forget,
+                "forget it, and leave the job as it is",
+            ),
+            (Some(Removal::Pause), Some(job)) if job.enabled => row.writes(
+                Action::RemovePause,
+                Write::switch(job, &id, false),
+                "pause it, and forget it",
+            ),
+            (Some(Removal::Pause), _) => {
+                row.rebases(Action::RemovePause, forget, "it no longer fires; forget it")
             }
-            (Some(Removal::Pause), Some(job)) if job.enabled => {
-                row.writes(Action::RemovePause, Write::switch(job, &id, false), "pause it, and forget it")
-            }
-            (Some(Removal::Pause), _) => row.rebases(Action::RemovePause, forget, "it no longer fires; forget it"),
-            (Some(Removal::Delete), None) => row.rebases(Action::RemoveDelete, forget, "it is already gone; forget it"),
+            (Some(Removal::Delete), None) => row.rebases(
+                Action::RemoveDelete,
+                forget,
+                "it is already gone; forget it",
+            ),
             (Some(Removal::Delete), Some(job)) => {
                 let warnings = (live_fields(job) != owned.live)
                     .then(|| format!("{} was changed outside the setup", job.name))
                     .into_iter()
                     .collect();
-                Row { phase: Phase::Deletes, warnings, ..row }.writes(
+                Row {
+                    phase: Phase::Deletes,
+                    warnings,
+                    ..row
+                }
+                .writes(
                     Action::RemoveDelete,
                     Write::Delete { id },
                     "copy it to Trash, delete it and forget it",

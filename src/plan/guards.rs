@@ -1,37 +1,26 @@
 //! The checks that every write passes when it is planned, whoever asked for it and through either door.
 
 use crate::health::scheduler;
-use crate::home::CONFIG;
-use crate::home::Store;
-use crate::home::link;
 use crate::home::stores::outputs;
-use crate::model::fields::Field;
-use crate::model::fields::Fields;
-use crate::model::fields::Patch;
+use crate::home::{CONFIG, Store, link};
+use crate::model::fields::{Field, Fields, Patch};
 use crate::model::ids::JobId;
-use crate::model::job::Flaw;
-use crate::model::job::Job;
-use crate::model::note::bytes_besides;
-use crate::model::note::check_caps;
+use crate::model::job::{Flaw, Job};
+use crate::model::note::{bytes_besides, check_caps};
 use crate::model::profile::Flavor;
 use crate::model::schedule::Schedule;
 use crate::model::time::Time;
 use crate::plan::abilities::Abilities;
 use crate::plan::change::Change;
-use crate::plan::live::is_rearming;
-use crate::plan::live::live_fields;
-use crate::plan::live::live_job;
-use crate::plan::live::live_notes;
-use crate::plan::live::refuse_hazardous_file;
-use crate::plan::live::refuse_while_running;
+use crate::plan::live::{
+    is_rearming, live_fields, live_job, live_notes, refuse_hazardous_file, refuse_while_running,
+};
 use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
-use crate::plan::row::Loss;
-use crate::plan::row::Row;
+use crate::plan::row::{Loss, Row};
 use crate::plan::write::Write;
 use crate::syntax::loose;
-use crate::text::secret::MASK;
-use crate::text::secret::adds_mask;
+use crate::text::secret::{MASK, adds_mask};
 use crate::text::shell_word;
 use serde_json::Value;
 use std::path::{Component, Path};
@@ -57,22 +46,38 @@ impl Planner<'_> {
         if let Write::Purge { .. } = write {
             return Ok(());
         }
-        let abilities = self.inputs.abilities.as_ref().map_err(|error| Refusal::NoDoor(error.clone()))?;
+        let abilities = self
+            .inputs
+            .abilities
+            .as_ref()
+            .map_err(|error| Refusal::NoDoor(error.clone()))?;
         abilities.allow(write)?;
         row.before = write.observe(store)?;
         if write.job().is_some() || matches!(write, Write::Create { .. }) {
             refuse_hazardous_file(store)?;
             if let Some(name) = store.settings().outside_scheduler() {
-                row.warn(format!("{name} fires this profile's jobs, and Steward makes no network request: restart the gateway to tell it"));
+                row.warn(format!(
+                    "{name} fires this profile's jobs, and Steward makes no network request: \
+                     restart the gateway to tell it"
+                ));
             }
         }
-        if write.job().and_then(|id| store.jobs().get(id)).is_some_and(|job| job.flaws.contains(&Flaw::NumericId)) {
+        if write
+            .job()
+            .and_then(|id| store.jobs().get(id))
+            .is_some_and(|job| job.flaws.contains(&Flaw::NumericId))
+        {
             return Err(Refusal::Unsafe(
-                "its id is a number, which Hermes never matches; put the id in quotes in cron/jobs.json".into(),
+                "its id is a number, which Hermes never matches; put the id in quotes in \
+                 cron/jobs.json"
+                    .into(),
             ));
         }
         refuse_added_mask(row)?;
-        let sends_prompt = write.patch().and_then(|patch| patch.get(&Field::Prompt)).is_some_and(Value::is_string);
+        let sends_prompt = write
+            .patch()
+            .and_then(|patch| patch.get(&Field::Prompt))
+            .is_some_and(Value::is_string);
         if sends_prompt
             && !abilities.scans_prompts
             && store.dir.flavor == Flavor::Hermes
@@ -81,11 +86,15 @@ impl Planner<'_> {
             row.warn("the file door does not scan prompts, as Hermes does before it stores one");
         }
         match write {
-            Write::Create { fields, .. } => self.guard_fields(row, store, fields, fields.as_patch()),
-            Write::Update { id, patch, enable, .. } => {
-                self.guard_update(row, store, abilities, live_job(store, id)?, patch, *enable)
+            Write::Create { fields, .. } => {
+                self.guard_fields(row, store, fields, fields.as_patch())
             }
-            Write::Trigger { id } => self.guard_trigger(row, store, abilities, live_job(store, id)?),
+            Write::Update {
+                id, patch, enable, ..
+            } => self.guard_update(row, store, abilities, live_job(store, id)?, patch, *enable),
+            Write::Trigger { id } => {
+                self.guard_trigger(row, store, abilities, live_job(store, id)?)
+            }
             Write::Delete { id } => self.guard_delete(row, store, id),
             Write::Note { id, key, value } => {
                 if link::may_be_running(store, live_job(store, id)?, self.inputs.clock.now) {
@@ -93,14 +102,18 @@ impl Planner<'_> {
                 }
                 match value {
                     Some(value) => {
-                        check_caps(key, value, bytes_besides(&live_notes(store, id)?, key)).map_err(Refusal::invalid)
+                        check_caps(key, value, bytes_besides(&live_notes(store, id)?, key))
+                            .map_err(Refusal::invalid)
                     }
                     None => Ok(()),
                 }
             }
             Write::Config { .. } => {
                 if !abilities.keeps_comments {
-                    row.warn(format!("{} drops every comment in {CONFIG}; a copy is captured first", abilities.name));
+                    row.warn(format!(
+                        "{} drops every comment in {CONFIG}; a copy is captured first",
+                        abilities.name
+                    ));
                 }
                 guard_config(store)
             }
@@ -108,7 +121,13 @@ impl Planner<'_> {
         }
     }
 
-    fn guard_trigger(&self, row: &mut Row, store: &Store, abilities: &Abilities, job: &Job) -> Result<(), Refusal> {
+    fn guard_trigger(
+        &self,
+        row: &mut Row,
+        store: &Store,
+        abilities: &Abilities,
+        job: &Job,
+    ) -> Result<(), Refusal> {
         if abilities.completed_is_final && job.is_completed() {
             return Err(is_final(job));
         }
@@ -116,7 +135,9 @@ impl Planner<'_> {
             row.warn("triggering also resumes it");
         }
         if let Some(obstacle) = scheduler::obstacle(self.inputs.reader, store, self.inputs.clock) {
-            row.warn(format!("nothing will tick, so it will not fire yet: {obstacle}"));
+            row.warn(format!(
+                "nothing will tick, so it will not fire yet: {obstacle}"
+            ));
         }
         Ok(())
     }
@@ -133,7 +154,8 @@ impl Planner<'_> {
         let reschedules = patch.contains_key(&Field::Schedule);
         let resumes = enable == Some(true);
         let rearms = enable.is_some() && is_rearming(job, patch);
-        if abilities.completed_is_final && job.is_completed() && (reschedules || resumes) && !rearms {
+        if abilities.completed_is_final && job.is_completed() && (reschedules || resumes) && !rearms
+        {
             return Err(is_final(job));
         }
         let after = live_fields(job).patched(patch);
@@ -142,7 +164,9 @@ impl Planner<'_> {
             if let Schedule::Unusable { why, .. } = &job.schedule
                 && enable != Some(false)
             {
-                return Err(Refusal::Invalid(format!("it has no usable schedule ({why}); give it one")));
+                return Err(Refusal::Invalid(format!(
+                    "it has no usable schedule ({why}); give it one"
+                )));
             }
             if resumes {
                 in_future(&after)?;
@@ -165,8 +189,13 @@ impl Planner<'_> {
         if rearms {
             return Ok(());
         }
-        if patch.contains_key(&Field::Repeat) && after.times().is_some_and(|times| times <= job.completed) {
-            row.warn(format!("it has already run {} times, so Hermes will retire it", job.completed));
+        if patch.contains_key(&Field::Repeat)
+            && after.times().is_some_and(|times| times <= job.completed)
+        {
+            row.warn(format!(
+                "it has already run {} times, so Hermes will retire it",
+                job.completed
+            ));
         }
         if job.is_completed() && !resumes {
             row.warn(if abilities.completed_is_final {
@@ -179,23 +208,49 @@ impl Planner<'_> {
     }
 
     /// Only what is sent is checked, so that a job with an old fault can still be paused or mended.
-    fn guard_fields(&self, row: &mut Row, store: &Store, after: &Fields, sent: &Patch) -> Result<(), Refusal> {
+    fn guard_fields(
+        &self,
+        row: &mut Row,
+        store: &Store,
+        after: &Fields,
+        sent: &Patch,
+    ) -> Result<(), Refusal> {
         let touches = |fields: &[Field]| fields.iter().any(|field| sent.contains_key(field));
-        let monitors = [Field::MonitorScript, Field::MonitorUrl].iter().filter(|field| after.has(**field)).count();
-        if touches(&[Field::NoAgent, Field::Script, Field::MonitorScript, Field::MonitorUrl]) {
+        let monitors = [Field::MonitorScript, Field::MonitorUrl]
+            .iter()
+            .filter(|field| after.has(**field))
+            .count();
+        if touches(&[
+            Field::NoAgent,
+            Field::Script,
+            Field::MonitorScript,
+            Field::MonitorUrl,
+        ]) {
             match (after.has(Field::NoAgent), monitors) {
                 (true, _) if !after.has(Field::Script) => {
                     return Err(Refusal::Invalid("no_agent needs a script".into()));
                 }
-                (true, 1..) => return Err(Refusal::Invalid("no_agent excludes a monitor; keep one".into())),
-                (_, 2) => return Err(Refusal::Invalid("a job has monitor_script or monitor_url, not both".into())),
+                (true, 1..) => {
+                    return Err(Refusal::Invalid(
+                        "no_agent excludes a monitor; keep one".into(),
+                    ));
+                }
+                (_, 2) => {
+                    return Err(Refusal::Invalid(
+                        "a job has monitor_script or monitor_url, not both".into(),
+                    ));
+                }
                 _ => {}
             }
         }
         if touches(&[Field::Name, Field::Prompt, Field::Skills, Field::Script])
-            && ![Field::Prompt, Field::Skills, Field::Script].iter().any(|field| after.has(*field))
+            && ![Field::Prompt, Field::Skills, Field::Script]
+                .iter()
+                .any(|field| after.has(*field))
         {
-            return Err(Refusal::Invalid("the job has nothing to do: give it a prompt, skills or a script".into()));
+            return Err(Refusal::Invalid(
+                "the job has nothing to do: give it a prompt, skills or a script".into(),
+            ));
         }
         if touches(&[Field::Schedule]) {
             in_future(after)?;
@@ -206,32 +261,46 @@ impl Planner<'_> {
                 .take(3)
                 .collect();
         }
-        for script in [Field::Script, Field::MonitorScript].iter().filter_map(|field| sent.get(field)?.as_str()) {
+        for script in [Field::Script, Field::MonitorScript]
+            .iter()
+            .filter_map(|field| sent.get(field)?.as_str())
+        {
             if script.starts_with('~')
-                || Path::new(script).components().any(|part| !matches!(part, Component::Normal(_) | Component::CurDir))
+                || Path::new(script)
+                    .components()
+                    .any(|part| !matches!(part, Component::Normal(_) | Component::CurDir))
             {
                 return Err(Refusal::Invalid(format!(
                     "the script \"{script}\" must be a path inside the profile's scripts/"
                 )));
             }
             if !store.dir.path("scripts").join(script).is_file() {
-                row.warn(format!("{}scripts/{script} does not exist yet", store.dir.prefix));
+                row.warn(format!(
+                    "{}scripts/{script} does not exist yet",
+                    store.dir.prefix
+                ));
             }
         }
         if let Some(workdir) = sent.get(&Field::Workdir).and_then(|path| path.as_str()) {
-            let anchored = Path::new(workdir).is_absolute() || store.dir.flavor == Flavor::Orchestrator;
+            let anchored =
+                Path::new(workdir).is_absolute() || store.dir.flavor == Flavor::Orchestrator;
             if !anchored || !store.dir.path(workdir).is_dir() {
                 return Err(Refusal::Invalid(format!(
                     "the workdir \"{workdir}\" must be an absolute path to a folder that exists"
                 )));
             }
         }
-        let deliver = sent.get(&Field::Deliver).and_then(|to| to.as_str()).unwrap_or_default();
+        let deliver = sent
+            .get(&Field::Deliver)
+            .and_then(|to| to.as_str())
+            .unwrap_or_default();
         let nowhere = link::resolve(self.inputs.reader, &row.profile, deliver, None)
             .unresolved
             .into_iter()
             .filter(|part| part != "origin" || row.job_id.is_none());
-        row.warnings.extend(nowhere.map(|part| format!("deliver \"{part}\" leads to no chat in this profile")));
+        row.warnings.extend(
+            nowhere.map(|part| format!("deliver \"{part}\" leads to no chat in this profile")),
+        );
         Ok(())
     }
 
@@ -240,19 +309,42 @@ impl Planner<'_> {
         refuse_while_running(store, job, clock.now)?;
         if id.as_folder().is_none() {
             return Err(Refusal::Unsafe(
-                "its id is not a plain name, so Hermes cannot remove it; edit cron/jobs.json by hand".into(),
+                "its id is not a plain name, so Hermes cannot remove it; edit cron/jobs.json by \
+                 hand"
+                    .into(),
             ));
         }
-        let files = outputs::all_files(&store.dir, id)
-            .map_err(|error| Refusal::Unsafe(format!("its outputs cannot be copied to Trash: {error}")))?;
-        let (bytes, notes) = (files.iter().map(|(_, file)| file.len()).sum(), live_notes(store, id)?.len());
-        row.loss = Some(Loss { id: id.clone(), last_run: job.last_run, outputs: files.len(), bytes, notes });
-        let next = job
-            .coming_run()
-            .map(|at| if at > clock.now { format!("fires {}", clock.relative(at)) } else { "is due".into() });
-        row.warnings.extend(next.map(|next| format!("{} is still enabled and {next}", job.name)));
-        let readers = store.jobs().jobs.iter().filter(|other| other.context_from.iter().any(|source| **id == **source));
-        row.warnings.extend(readers.map(|other| format!("{} reads the output of {}", other.name, job.name)));
+        let files = outputs::all_files(&store.dir, id).map_err(|error| {
+            Refusal::Unsafe(format!("its outputs cannot be copied to Trash: {error}"))
+        })?;
+        let (bytes, notes) = (
+            files.iter().map(|(_, file)| file.len()).sum(),
+            live_notes(store, id)?.len(),
+        );
+        row.loss = Some(Loss {
+            id: id.clone(),
+            last_run: job.last_run,
+            outputs: files.len(),
+            bytes,
+            notes,
+        });
+        let next = job.coming_run().map(|at| {
+            if at > clock.now {
+                format!("fires {}", clock.relative(at))
+            } else {
+                "is due".into()
+            }
+        });
+        row.warnings
+            .extend(next.map(|next| format!("{} is still enabled and {next}", job.name)));
+        let readers = store
+            .jobs()
+            .jobs
+            .iter()
+            .filter(|other| other.context_from.iter().any(|source| **id == **source));
+        row.warnings.extend(
+            readers.map(|other| format!("{} reads the output of {}", other.name, job.name)),
+        );
         Ok(())
     }
 }
@@ -262,21 +354,30 @@ fn refuse_added_mask(row: &Row) -> Result<(), Refusal> {
     if let Some(Change::Undo { .. }) = row.change() {
         return Ok(());
     }
-    let adds = |before: &Option<String>, after: &str| adds_mask(before.as_deref().unwrap_or_default(), after);
+    let adds = |before: &Option<String>, after: &str| {
+        adds_mask(before.as_deref().unwrap_or_default(), after)
+    };
     let field = match row.write() {
         // Its diffs show masks of our own.
-        Some(Write::Config { values, .. }) => {
-            values.0.iter().find(|(_, value)| adds(&None, &value.to_string())).map(|(path, _)| path)
-        }
+        Some(Write::Config { values, .. }) => values
+            .0
+            .iter()
+            .find(|(_, value)| adds(&None, &value.to_string()))
+            .map(|(path, _)| path),
         _ => row
             .diffs
             .iter()
-            .find(|diff| diff.after.as_ref().is_some_and(|after| adds(&diff.before, after)))
+            .find(|diff| {
+                diff.after
+                    .as_ref()
+                    .is_some_and(|after| adds(&diff.before, after))
+            })
             .map(|diff| &diff.field),
     };
     match field {
         Some(field) => Err(Refusal::Unsafe(format!(
-            "the new {field} holds {MASK}, which would be stored in place of the hidden text; read the true text with --reveal, or edit it in the interface"
+            "the new {field} holds {MASK}, which would be stored in place of the hidden text; \
+             read the true text with --reveal, or edit it in the interface"
         ))),
         None => Ok(()),
     }
@@ -285,7 +386,10 @@ fn refuse_added_mask(row: &Row) -> Result<(), Refusal> {
 fn is_final(job: &Job) -> Refusal {
     Refusal::Unsupported(match &job.id {
         Some(id) if job.schedule.is_once() => {
-            format!("it is completed; re-arm it with a new time: `steward job resume {} --at TIME`", shell_word(id))
+            format!(
+                "it is completed; re-arm it with a new time: `steward job resume {} --at TIME`",
+                shell_word(id)
+            )
         }
         _ => "it is completed, and Hermes cannot revive a recurring job; add it again".into(),
     })
@@ -294,11 +398,22 @@ fn is_final(job: &Job) -> Refusal {
 /// Judged by the real clock, because that is what Hermes will use.
 fn in_future(fields: &Fields) -> Result<(), Refusal> {
     match fields.schedule() {
-        Ok(Schedule::Once { at }) if Time::now().since(at.at(&jiff::tz::TimeZone::UTC)) > ONE_SHOT_GRACE => {
-            Err(Refusal::Invalid(format!("its one run, at {at}, is in the past; give it a later time")))
+        Ok(Schedule::Once { at })
+            if Time::now().since(at.at(&jiff::tz::TimeZone::UTC)) > ONE_SHOT_GRACE =>
+        {
+            Err(Refusal::Invalid(format!(
+                "its one run, at {at}, is in the past; give it a later time"
+            )))
         }
-        Ok(cron @ Schedule::Cron { .. }) if cron.runs_after(Time::now(), &jiff::tz::TimeZone::UTC).next().is_none() => {
-            Err(Refusal::Invalid(format!("\"{cron}\" never comes round; mend the expression")))
+        Ok(cron @ Schedule::Cron { .. })
+            if cron
+                .runs_after(Time::now(), &jiff::tz::TimeZone::UTC)
+                .next()
+                .is_none() =>
+        {
+            Err(Refusal::Invalid(format!(
+                "\"{cron}\" never comes round; mend the expression"
+            )))
         }
         _ => Ok(()),
     }
@@ -311,7 +426,11 @@ fn guard_config(store: &Store) -> Result<(), Refusal> {
             "this home is managed (by NixOS or a package manager); change the setting there".into(),
         ));
     }
-    let repeated = store.settings().config.present().and_then(|config| config.duplicates.first());
+    let repeated = store
+        .settings()
+        .config
+        .present()
+        .and_then(|config| config.duplicates.first());
     repeated.map_or(Ok(()), |(path, line)| {
         Err(Refusal::Invalid(format!(
             "{CONFIG} repeats {} on line {line}, and a write would drop one; merge them first",

@@ -1,17 +1,11 @@
 //! The live jobs and notes as planning reads them: an unreadable store is a refusal, never an empty one.
 
-use crate::home::Store;
-use crate::home::StoreKind;
-use crate::home::link;
 use crate::home::stores::jobs::JobsFile;
-use crate::model::fields::Field;
-use crate::model::fields::Fields;
-use crate::model::fields::Patch;
-use crate::model::job::Job;
+use crate::home::{Store, StoreKind, link};
+use crate::model::fields::{Field, Fields, Patch};
+use crate::model::job::{Job, JobState};
 use crate::model::note::Note;
-use crate::model::time::Stamp;
-use crate::model::time::Time;
-use crate::model::time::host_zone;
+use crate::model::time::{Stamp, Time, host_zone};
 use crate::plan::refusal::Refusal;
 use serde_json::Value;
 
@@ -33,26 +27,33 @@ pub fn live_job<'a>(store: &'a Store, id: &str) -> Result<&'a Job, Refusal> {
 }
 
 pub fn live_notes(store: &Store, id: &str) -> Result<Vec<Note>, Refusal> {
-    Ok(crate::home::stores::notepad::of(&store.dir, id).known()?.unwrap_or_default())
+    Ok(crate::home::stores::notepad::of(&store.dir, id)
+        .known()?
+        .unwrap_or_default())
 }
 
 pub fn live_note(store: &Store, id: &str, key: &str) -> Result<Option<String>, Refusal> {
-    Ok(live_notes(store, id)?.into_iter().find(|note| note.key == key).map(|note| note.value))
+    Ok(live_notes(store, id)?
+        .into_iter()
+        .find(|note| note.key == key)
+        .map(|note| note.value))
 }
 
 /// Whether the job is wholly on, or wholly paused.
 pub fn is_switched(job: &Job, on: bool) -> bool {
     if on {
-        job.enabled && job.state == "scheduled" && job.paused_at.is_none()
+        job.enabled && job.state == JobState::Scheduled && job.paused_at.is_none()
     } else {
-        !job.enabled && job.state == "paused"
+        !job.enabled && job.state == JobState::Paused
     }
 }
 
 /// Whether a patch gives a one-shot that has run a new time to run at.
 pub fn is_rearming(job: &Job, patch: &Patch) -> bool {
     let is_a_time = |schedule: &Value| schedule.as_str().and_then(Stamp::parse).is_some();
-    job.is_completed() && job.schedule.is_once() && patch.get(&Field::Schedule).is_some_and(is_a_time)
+    job.is_completed()
+        && job.schedule.is_once()
+        && patch.get(&Field::Schedule).is_some_and(is_a_time)
 }
 
 pub fn refuse_hazardous_file(store: &Store) -> Result<(), Refusal> {
@@ -64,9 +65,13 @@ pub fn refuse_hazardous_file(store: &Store) -> Result<(), Refusal> {
 
 pub fn refuse_while_running(store: &Store, job: &Job, now: Time) -> Result<(), Refusal> {
     if let Some(problem) = store.problem_with(StoreKind::Executions) {
-        Err(Refusal::Unsafe(format!("cannot tell whether it is running: {problem}")))
+        Err(Refusal::Unsafe(format!(
+            "cannot tell whether it is running: {problem}"
+        )))
     } else if link::may_be_running(store, job, now) {
-        Err(Refusal::Unsafe("it is running; delete it when the run has ended".into()))
+        Err(Refusal::Unsafe(
+            "it is running; delete it when the run has ended".into(),
+        ))
     } else {
         Ok(())
     }

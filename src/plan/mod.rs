@@ -5,11 +5,13 @@ pub mod base;
 pub mod change;
 mod declared;
 mod guards;
+pub mod intent;
 pub mod live;
 mod ownership;
 mod planner;
 mod recovery;
 pub mod refusal;
+mod reversals;
 pub mod row;
 pub mod settings;
 mod staged;
@@ -17,9 +19,8 @@ pub mod typed;
 mod units;
 pub mod write;
 
+pub use intent::Intent;
 pub use planner::{Inputs, plan};
-pub use recovery::Intent;
-
 use row::{Row, Step};
 
 #[derive(Clone, Debug)]
@@ -68,21 +69,28 @@ impl Plan {
 
     /// The rows that apply would carry out.
     pub fn work(&self) -> impl Iterator<Item = &Row> {
-        self.rows.iter().filter(|row| row.included && matches!(row.step, Step::Write(_) | Step::Base))
+        self.rows
+            .iter()
+            .filter(|row| row.included && matches!(row.step, Step::Write(_) | Step::Base))
     }
 
     pub fn losses(&self) -> impl Iterator<Item = (&Row, &row::Loss)> {
-        self.work().filter_map(|row| Some((row, row.loss.as_ref()?)))
+        self.work()
+            .filter_map(|row| Some((row, row.loss.as_ref()?)))
     }
 
     /// What must be typed, when the plan deletes anything.
     pub fn consent_phrase(&self) -> Option<String> {
-        Some(self.losses().count()).filter(|count| *count > 0).map(|count| format!("delete {count}"))
+        Some(self.losses().count())
+            .filter(|count| *count > 0)
+            .map(|count| format!("delete {count}"))
     }
 
     pub fn confirm(&self, consent: Consent<'_>) -> Option<Confirmed> {
         let agreed = match (consent, self.consent_phrase()) {
-            (Consent::Hash { hash, reviewed }, phrase) => self.has_hash(hash) && (reviewed || phrase.is_none()),
+            (Consent::Hash { hash, reviewed }, phrase) => {
+                self.has_hash(hash) && (reviewed || phrase.is_none())
+            }
             (Consent::Typed(typed), Some(phrase)) => typed.trim() == phrase,
             (Consent::Yes, None) => true,
             _ => false,
@@ -93,18 +101,37 @@ impl Plan {
     /// One line on what would happen.
     pub fn summary(&self) -> String {
         let count = |fits: fn(&Row) -> bool| self.rows.iter().filter(|row| fits(row)).count();
-        let recorded = self.work().filter(|row| row.action == row::Action::Stamp).count();
+        let recorded = self
+            .work()
+            .filter(|row| row.action == row::Action::Stamp)
+            .count();
         let parts = [
-            (self.work().count() - self.losses().count() - recorded, "to change"),
+            (
+                self.work().count() - self.losses().count() - recorded,
+                "to change",
+            ),
             (recorded, "to record"),
             (self.losses().count(), "to DELETE"),
-            (count(|row| row.included && matches!(row.step, Step::Blocked)), "blocked"),
+            (
+                count(|row| row.included && matches!(row.step, Step::Blocked)),
+                "blocked",
+            ),
             (count(|row| !row.included), "left out"),
-            (count(|row| row.included && matches!(row.step, Step::Converged)), "unchanged"),
+            (
+                count(|row| row.included && matches!(row.step, Step::Converged)),
+                "unchanged",
+            ),
         ];
-        let said: Vec<_> =
-            parts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
-        if said.is_empty() { "nothing to do".into() } else { said.join(", ") }
+        let said: Vec<_> = parts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, what)| format!("{count} {what}"))
+            .collect();
+        if said.is_empty() {
+            "nothing to do".into()
+        } else {
+            said.join(", ")
+        }
     }
 
     /// What differs in a newer plan, row by row.
@@ -115,13 +142,20 @@ impl Plan {
             .iter()
             .filter(|row| find(newer, row).is_none())
             .map(|row| format!("{}: no longer in the plan", row.label()));
-        let changed = newer.rows.iter().filter_map(|row| match find(self, row).map(|at| &self.rows[at]) {
-            None => Some(format!("{}: new, {}", row.label(), row.detail)),
-            Some(old) if old.hashed() != row.hashed() => {
-                Some(format!("{}: changed, now {} ({})", row.label(), row.action.word(), row.detail))
-            }
-            Some(_) => None,
-        });
+        let changed =
+            newer
+                .rows
+                .iter()
+                .filter_map(|row| match find(self, row).map(|at| &self.rows[at]) {
+                    None => Some(format!("{}: new, {}", row.label(), row.detail)),
+                    Some(old) if old.hashed() != row.hashed() => Some(format!(
+                        "{}: changed, now {} ({})",
+                        row.label(),
+                        row.action.word(),
+                        row.detail
+                    )),
+                    Some(_) => None,
+                });
         gone.chain(changed).collect()
     }
 }

@@ -4,22 +4,12 @@ use crate::home::Store;
 use crate::model::fields::Field;
 use crate::model::ids::JobId;
 use crate::model::job::Job;
-use crate::plan::base::Edit;
-use crate::plan::base::Entry;
-use crate::plan::base::Owned;
-use crate::plan::base::Pin;
-use crate::plan::base::Slot;
-use crate::plan::declared::model_of;
-use crate::plan::declared::settled;
-use crate::plan::live::live_fields;
-use crate::plan::live::live_job;
-use crate::plan::live::readable_jobs;
+use crate::plan::base::{Edit, Entry, Owned, Pin, Slot};
+use crate::plan::declared::{model_of, settled};
+use crate::plan::live::{live_fields, live_job, readable_jobs};
 use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
-use crate::plan::row::Action;
-use crate::plan::row::Diff;
-use crate::plan::row::Origin;
-use crate::plan::row::Row;
+use crate::plan::row::{Action, Diff, Origin, Row};
 use crate::plan::settings;
 use crate::plan::settings::Values;
 use crate::plan::write::Observed;
@@ -30,28 +20,47 @@ impl<'a> Planner<'a> {
     pub(super) fn provision(&self, row: Row) -> Row {
         match self.base.get(&row.profile, &Slot::Provisioned) {
             Some(_) => row.converged("it is already provisioned"),
-            None => row.rebases(Action::Provision, vec![Edit::provision()], "let a setup create jobs in this profile"),
+            None => row.rebases(
+                Action::Provision,
+                vec![Edit::provision()],
+                "let a setup create jobs in this profile",
+            ),
         }
     }
 
     fn declared(&self, row: &Row) -> Option<&'a DeclaredJob> {
-        self.package(&row.profile)?.jobs.get(&row.key)?.as_ref().ok()
+        self.package(&row.profile)?
+            .jobs
+            .get(&row.key)?
+            .as_ref()
+            .ok()
     }
 
     /// The live jobs of this name that no key owns.
     pub(super) fn namesakes(&self, store: &'a Store, name: &str) -> Vec<&'a Job> {
         let named = store.jobs().jobs.iter().filter(|job| job.name == name);
         named
-            .filter(|job| job.id.as_ref().is_some_and(|id| self.base.owner_of(&store.dir.name, id).is_none()))
+            .filter(|job| {
+                job.id
+                    .as_ref()
+                    .is_some_and(|id| self.base.owner_of(&store.dir.name, id).is_none())
+            })
             .collect()
     }
 
     /// The one job that a key clearly means.
     fn clear_match(&self, row: &Row, store: &'a Store) -> Result<&'a Job, Refusal> {
-        let name = self.declared(row).and_then(|declared| declared.fields.text(Field::Name)).unwrap_or(&row.key);
+        let name = self
+            .declared(row)
+            .and_then(|declared| declared.fields.text(Field::Name))
+            .unwrap_or(&row.key);
         let jobs = self.namesakes(store, name);
         // `init` ends a key with the job's id where the name alone would not do.
-        let by_id = jobs.iter().find(|job| job.id.as_deref().is_some_and(|id| row.key.ends_with(&format!("-{id}"))));
+        let by_id = jobs.iter().find(|job| {
+            job.id
+                .as_deref()
+                .is_some_and(|id| row.key.ends_with(&format!("-{id}")))
+        });
         match (by_id, &jobs[..]) {
             (Some(job), _) | (None, [job]) => Ok(job),
             (None, []) => Err(Refusal::Invalid(format!(
@@ -69,9 +78,18 @@ impl<'a> Planner<'a> {
         }
     }
 
-    pub(super) fn adopt(&self, row: Row, store: &'a Store, picked: Option<&JobId>) -> Result<Row, Refusal> {
+    pub(super) fn adopt(
+        &self,
+        row: Row,
+        store: &'a Store,
+        picked: Option<&JobId>,
+    ) -> Result<Row, Refusal> {
         readable_jobs(store)?;
-        if let Some(owned) = self.base.job(&row.profile, &row.key).filter(|owned| !owned.tombstone) {
+        if let Some(owned) = self
+            .base
+            .job(&row.profile, &row.key)
+            .filter(|owned| !owned.tombstone)
+        {
             let recovered = self.rows.iter().any(|other| {
                 matches!(other.origin, Origin::Recovery { .. })
                     && other.job_id.as_ref() == picked
@@ -88,58 +106,114 @@ impl<'a> Planner<'a> {
         let job = picked.map_or_else(|| self.clear_match(&row, store), |id| live_job(store, id))?;
         let id = job.id.clone().unwrap_or_default();
         if let Some((key, _)) = self.base.owner_of(&row.profile, &id) {
-            return Err(Refusal::Invalid(format!("{id} is already owned as \"{key}\"; use \"moved\" to rename a key")));
+            return Err(Refusal::Invalid(format!(
+                "{id} is already owned as \"{key}\"; use \"moved\" to rename a key"
+            )));
         }
         let (live, declared) = (live_fields(job), self.declared(&row));
         let pinned = live.has(Field::Model) || live.has(Field::Provider);
         let wished = declared.map(|declared| model_of(&declared.fields));
-        let pin = (pinned && wished.as_ref() != Some(&model_of(&live))).then_some(Pin { declared: wished });
-        let kept = if pin.is_some() { "; its own model is kept until the declared one changes" } else { "" };
+        let pin = (pinned && wished.as_ref() != Some(&model_of(&live)))
+            .then_some(Pin { declared: wished });
+        let kept = if pin.is_some() {
+            "; its own model is kept until the declared one changes"
+        } else {
+            ""
+        };
         // A pause that is there already is an overlay, unless the setup declares it too.
         let enabled = job.enabled || declared.is_none_or(|declared| declared.enabled);
-        let mut base = vec![Edit::own(&row.key, Owned { pin, ..settled(&id, &live, enabled, Some(job)) })];
-        base.extend(self.base.get(&row.profile, &Slot::Provisioned).is_none().then(Edit::provision));
-        Ok(Row { job_id: Some(id.clone()), before: Observed::Job(live), ..row }.rebases(
-            Action::Adopt,
-            base,
-            format!("own {id} as it is now{kept}"),
-        ))
+        let mut base = vec![Edit::own(
+            &row.key,
+            Owned {
+                pin,
+                ..settled(&id, &live, enabled, Some(job))
+            },
+        )];
+        base.extend(
+            self.base
+                .get(&row.profile, &Slot::Provisioned)
+                .is_none()
+                .then(Edit::provision),
+        );
+        Ok(Row {
+            job_id: Some(id.clone()),
+            before: Observed::Job(live),
+            ..row
+        }
+        .rebases(Action::Adopt, base, format!("own {id} as it is now{kept}")))
     }
 
     pub(super) fn resolve(&self, row: Row, store: &Store) -> Result<Row, Refusal> {
-        let Some(owned) = self.base.job(&row.profile, &row.key) else { return self.resolve_unit(row, store) };
+        let Some(owned) = self.base.job(&row.profile, &row.key) else {
+            return self.resolve_unit(row, store);
+        };
         let release = |row: Row, detail: &str| {
             let slot = Slot::Job(row.key.clone());
             Ok(row.rebases(Action::Resolve, vec![Edit::forget(slot)], detail))
         };
         let Some(job) = readable_jobs(store)?.get(&owned.id) else {
-            return release(row, "release the key; if it is still declared, the next apply creates it anew");
+            return release(
+                row,
+                "release the key; if it is still declared, the next apply creates it anew",
+            );
         };
         let live = live_fields(job);
-        let row = Row { job_id: Some(owned.id.clone()), before: Observed::Job(live.clone()), ..row };
-        let dropped = self.package(&row.profile).map(|package| !package.jobs.contains_key(&row.key));
+        let row = Row {
+            job_id: Some(owned.id.clone()),
+            before: Observed::Job(live.clone()),
+            ..row
+        };
+        let dropped = self
+            .package(&row.profile)
+            .map(|package| !package.jobs.contains_key(&row.key));
         // Without a setup, a key that has not drifted can only be here to be released.
         if dropped.unwrap_or(live == owned.live) {
-            return release(row, "release the key; the job stays, and is no longer owned");
+            return release(
+                row,
+                "release the key; the job stays, and is no longer owned",
+            );
         }
         if live == owned.live {
             return Ok(row.converged("it has not drifted"));
         }
         let diffs = Diff::of_patch(&owned.live, &owned.live.changes_to(&live));
-        let edit = Edit::own(&row.key, Owned { live, ..owned.clone() });
+        let edit = Edit::own(
+            &row.key,
+            Owned {
+                live,
+                ..owned.clone()
+            },
+        );
         Ok(Row { diffs, ..row }.rebases(Action::Resolve, vec![edit], RESOLVED))
     }
 
     fn resolve_unit(&self, row: Row, store: &Store) -> Result<Row, Refusal> {
-        let (slot, held) = (Slot::Unit(row.key.clone()), self.base.unit(&row.profile, &row.key));
-        let declared = self.package(&row.profile).map(|package| package.units.get(&row.key));
+        let (slot, held) = (
+            Slot::Unit(row.key.clone()),
+            self.base.unit(&row.profile, &row.key),
+        );
+        let declared = self
+            .package(&row.profile)
+            .map(|package| package.units.get(&row.key));
         let unit = declared.flatten().and_then(|unit| unit.as_ref().ok());
-        let exposed = unit.and_then(|unit| crate::plan::units::exposed_credential(store, unit, held));
+        let exposed =
+            unit.and_then(|unit| crate::plan::units::exposed_credential(store, unit, held));
         if held.is_none() && exposed.is_none() {
-            return Err(Refusal::Invalid(format!("the setup owns nothing called \"{}\" in {}", row.key, row.profile)));
+            return Err(Refusal::Invalid(format!(
+                "the setup owns nothing called \"{}\" in {}",
+                row.key, row.profile
+            )));
         }
-        let live = Values::live(store, held.into_iter().flat_map(|held| held.keys()).chain(&exposed))?;
-        let row = Row { before: Observed::Settings(live.clone()), ..row };
+        let live = Values::live(
+            store,
+            held.into_iter()
+                .flat_map(|held| held.keys())
+                .chain(&exposed),
+        )?;
+        let row = Row {
+            before: Observed::Settings(live.clone()),
+            ..row
+        };
         if declared.map_or(Some(&live) == held, |unit| unit.is_none()) {
             return Ok(row.rebases(
                 Action::Resolve,
@@ -150,13 +224,24 @@ impl<'a> Planner<'a> {
         if Some(&live) == held {
             return Ok(row.converged("it has not drifted"));
         }
-        let was = |path: &String| held.and_then(|held| held.get(path)).unwrap_or(&serde_json::Value::Null);
+        let was = |path: &String| {
+            held.and_then(|held| held.get(path))
+                .unwrap_or(&serde_json::Value::Null)
+        };
         let changed = live.iter().filter(|(path, value)| was(path) != *value);
-        let diffs =
-            changed.map(|(path, value)| Diff::new(path, settings::show(was(path)), settings::show(value))).collect();
-        Ok(Row { diffs, ..row }.rebases(Action::Resolve, vec![Edit { slot, entry: Some(Entry::Unit(live)) }], RESOLVED))
+        let diffs = changed
+            .map(|(path, value)| Diff::new(path, settings::show(was(path)), settings::show(value)))
+            .collect();
+        Ok(Row { diffs, ..row }.rebases(
+            Action::Resolve,
+            vec![Edit {
+                slot,
+                entry: Some(Entry::Unit(live)),
+            }],
+            RESOLVED,
+        ))
     }
 }
 
-const RESOLVED: &str =
-    "take the live value as the base: copy this change into the setup to keep it, or the next apply undoes it";
+const RESOLVED: &str = "take the live value as the base: copy this change into the setup to keep \
+                        it, or the next apply undoes it";

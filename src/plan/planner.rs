@@ -1,25 +1,18 @@
 //! Gathers the rows of a plan, orders them and hashes them.
 
-use crate::home::Reader;
-use crate::home::Store;
+use crate::home::{Reader, Store};
 use crate::model::digest;
 use crate::model::error::Error;
-use crate::model::ids::ProfileName;
+use crate::model::ids::{ProfileName, RowId};
 use crate::model::time::Clock;
 use crate::plan::Plan;
-use crate::plan::abilities::Abilities;
-use crate::plan::abilities::DoorKind;
-use crate::plan::base::Base;
-use crate::plan::base::Slot;
-use crate::plan::change::Change;
-use crate::plan::change::Trashed;
-use crate::plan::recovery::Intent;
+use crate::plan::abilities::{Abilities, DoorKind};
+use crate::plan::base::{Base, Slot};
+use crate::plan::change::{Change, Trashed};
+use crate::plan::intent::Intent;
 use crate::plan::refusal::Refusal;
-use crate::plan::row::Origin;
-use crate::plan::row::Row;
-use crate::plan::row::Step;
-use crate::setup::Package;
-use crate::setup::Setup;
+use crate::plan::row::{Origin, Row, Step};
+use crate::setup::{Package, Setup};
 use serde_json::{Value, json};
 use std::collections::{BTreeSet, HashMap};
 
@@ -38,7 +31,7 @@ pub struct Inputs<'a> {
     /// False when the setup is only there for adopt and resolve to consult.
     pub declare: bool,
     /// The ids of rows that the operator left out.
-    pub left_out: &'a BTreeSet<String>,
+    pub left_out: &'a BTreeSet<RowId>,
 }
 
 pub(super) struct Planner<'a> {
@@ -47,7 +40,7 @@ pub(super) struct Planner<'a> {
     pub base: Base,
     pub rows: Vec<Row>,
     /// The last row to edit each slot.
-    pub edited_by: HashMap<(ProfileName, Slot), String>,
+    pub edited_by: HashMap<(ProfileName, Slot), RowId>,
     /// Slots whose declared row must wait for the next plan.
     pub withheld: BTreeSet<(ProfileName, Slot)>,
 }
@@ -75,8 +68,12 @@ pub fn plan(inputs: &Inputs<'_>) -> Plan {
     rows.sort_by_key(|row| row.phase);
     block_collisions(&mut rows);
     block_dependants(&mut rows);
-    let base: Vec<_> =
-        inputs.base.0.iter().map(|(profile, slots)| (profile, slots.iter().collect::<Vec<_>>())).collect();
+    let base: Vec<_> = inputs
+        .base
+        .0
+        .iter()
+        .map(|(profile, slots)| (profile, slots.iter().collect::<Vec<_>>()))
+        .collect();
     let hashed_rows: Vec<_> = rows.iter().map(Row::hashed).collect();
     let hash = digest::of_json(json!([
         inputs.reader.home.root.to_string_lossy(),
@@ -91,7 +88,9 @@ pub fn plan(inputs: &Inputs<'_>) -> Plan {
 impl<'a> Planner<'a> {
     pub fn store(&self, profile: &ProfileName) -> Result<&'a Store, Refusal> {
         self.inputs.reader.store(profile).ok_or_else(|| {
-            Refusal::Missing(format!("this home has no profile \"{profile}\"; make it with `hermes profile create`"))
+            Refusal::Missing(format!(
+                "this home has no profile \"{profile}\"; make it with `hermes profile create`"
+            ))
         })
     }
 
@@ -101,23 +100,33 @@ impl<'a> Planner<'a> {
 
     /// Makes the row wait for whichever earlier row edits this slot.
     pub fn depend(&self, row: &mut Row, slot: &Slot) {
-        row.needs.extend(self.edited_by.get(&(row.profile.clone(), slot.clone())).cloned());
+        row.needs.extend(
+            self.edited_by
+                .get(&(row.profile.clone(), slot.clone()))
+                .cloned(),
+        );
     }
 
     /// Guards the row and adds it. Later rows are planned on the base that it leaves.
     pub fn push(&mut self, mut row: Row) {
         row.included = !self.inputs.left_out.contains(&row.id);
         if let Some(write) = row.write().cloned()
-            && let Err(why) = self.store(&row.profile).and_then(|store| self.guard(&mut row, &write, store))
+            && let Err(why) = self
+                .store(&row.profile)
+                .and_then(|store| self.guard(&mut row, &write, store))
         {
             row = row.refused(why);
         }
         for field in row.hidden_changes(self.inputs.reader.redactor()) {
-            row.warn(format!("a hidden part of {field} changes; R in the review, or --reveal, shows it unless it is one of this home's secrets"));
+            row.warn(format!(
+                "a hidden part of {field} changes; R in the review, or --reveal, shows it unless \
+                 it is one of this home's secrets"
+            ));
         }
         for edit in row.base.clone() {
             self.depend(&mut row, &edit.slot);
-            self.edited_by.insert((row.profile.clone(), edit.slot.clone()), row.id.clone());
+            self.edited_by
+                .insert((row.profile.clone(), edit.slot.clone()), row.id.clone());
             self.base.put(&row.profile, edit);
         }
         self.rows.push(row);
@@ -132,11 +141,18 @@ fn block_collisions(rows: &mut [Row]) {
         Some(format!("{} {}", row.profile, row.write()?.target()))
     };
     let mut by_target = HashMap::<String, Vec<usize>>::new();
-    for (at, target) in rows.iter().enumerate().filter_map(|(at, row)| Some((at, target(row)?))) {
+    for (at, target) in rows
+        .iter()
+        .enumerate()
+        .filter_map(|(at, row)| Some((at, target(row)?)))
+    {
         by_target.entry(target).or_default().push(at);
     }
     for sharing in by_target.into_values().filter(|sharing| sharing.len() > 1) {
-        let actions: Vec<_> = sharing.iter().map(|at| rows[*at].action.plain().to_lowercase()).collect();
+        let actions: Vec<_> = sharing
+            .iter()
+            .map(|at| rows[*at].action.plain().to_lowercase())
+            .collect();
         for at in sharing {
             rows[at] = rows[at].clone().refused(Refusal::Invalid(format!(
                 "this plan would both {} it; unstage or leave out all but one",
@@ -147,14 +163,14 @@ fn block_collisions(rows: &mut [Row]) {
 }
 
 fn block_dependants(rows: &mut [Row]) {
-    let mut stopped = HashMap::<String, String>::new();
+    let mut stopped = HashMap::<RowId, String>::new();
     for row in rows {
         if matches!(row.step, Step::Write(_) | Step::Base)
             && let Some(needed) = row.needs.iter().find_map(|id| stopped.get(id))
         {
-            *row = row
-                .clone()
-                .refused(Refusal::Invalid(format!("it needs the row for {needed}, which is blocked or left out")));
+            *row = row.clone().refused(Refusal::Invalid(format!(
+                "it needs the row for {needed}, which is blocked or left out"
+            )));
         }
         if !row.included || row.step == Step::Blocked {
             stopped.insert(row.id.clone(), row.key.clone());

@@ -1,23 +1,15 @@
 //! One row of a plan: what was seen, and what would be done about it.
 
-use crate::model::fields::Fields;
-use crate::model::fields::NO_TOOLSETS;
-use crate::model::fields::Patch;
-use crate::model::ids::JobId;
-use crate::model::ids::ProfileName;
-use crate::model::time::Clock;
-use crate::model::time::Time;
-use crate::plan::base::Edit;
-use crate::plan::base::NewIds;
+use crate::model::fields::{Fields, NO_TOOLSETS, Patch};
+use crate::model::ids::{JobId, ProfileName, RowId};
+use crate::model::time::{Clock, Time};
+use crate::plan::base::{Edit, NewIds};
 use crate::plan::change::Change;
 use crate::plan::refusal::Refusal;
-use crate::plan::write::Observed;
-use crate::plan::write::Write;
+use crate::plan::write::{Observed, Write};
 use crate::syntax::loose;
-use crate::text::Redactor;
-use crate::text::plural;
 use crate::text::secret::MASK;
-use crate::text::size;
+use crate::text::{Redactor, plural, size};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -136,7 +128,12 @@ pub struct Diff {
 
 impl Diff {
     pub fn new(field: &str, before: Option<String>, after: Option<String>) -> Self {
-        Self { field: field.into(), base: None, before, after }
+        Self {
+            field: field.into(),
+            base: None,
+            before,
+            after,
+        }
     }
 
     pub fn shown(value: &Value) -> Option<String> {
@@ -149,9 +146,17 @@ impl Diff {
     }
 
     pub fn of_patch(live: &Fields, patch: &Patch) -> Vec<Self> {
-        let changed = patch.iter().filter(|(field, value)| live.get(**field) != *value);
+        let changed = patch
+            .iter()
+            .filter(|(field, value)| live.get(**field) != *value);
         changed
-            .map(|(field, value)| Self::new(field.key(), Self::shown(live.get(*field)), Self::shown(value)))
+            .map(|(field, value)| {
+                Self::new(
+                    field.key(),
+                    Self::shown(live.get(*field)),
+                    Self::shown(value),
+                )
+            })
             .collect()
     }
 }
@@ -168,7 +173,9 @@ pub struct Loss {
 
 impl Loss {
     pub fn words(&self, clock: &Clock) -> String {
-        let ran = self.last_run.map_or(String::new(), |at| format!("last ran {}; ", clock.relative(at)));
+        let ran = self.last_run.map_or(String::new(), |at| {
+            format!("last ran {}; ", clock.relative(at))
+        });
         format!(
             "{ran}{} ({}) and {} go with it",
             plural(self.outputs, "output"),
@@ -180,7 +187,7 @@ impl Loss {
 
 #[derive(Clone, Debug)]
 pub struct Row {
-    pub id: String,
+    pub id: RowId,
     pub origin: Origin,
     pub phase: Phase,
     pub profile: ProfileName,
@@ -198,12 +205,12 @@ pub struct Row {
     pub step: Step,
     pub base: Vec<Edit>,
     /// Rows that must take effect first.
-    pub needs: Vec<String>,
+    pub needs: Vec<RowId>,
     pub included: bool,
 }
 
 impl Row {
-    pub fn new(id: String, origin: Origin, phase: Phase, profile: &ProfileName, key: &str) -> Self {
+    pub fn new(id: RowId, origin: Origin, phase: Phase, profile: &ProfileName, key: &str) -> Self {
         Self {
             id,
             origin,
@@ -226,7 +233,12 @@ impl Row {
     }
 
     fn does(self, step: Step, action: Action, detail: impl Into<String>) -> Self {
-        Self { step, action, detail: detail.into(), ..self }
+        Self {
+            step,
+            action,
+            detail: detail.into(),
+            ..self
+        }
     }
 
     pub fn writes(self, action: Action, write: Write, detail: impl Into<String>) -> Self {
@@ -234,7 +246,10 @@ impl Row {
     }
 
     pub fn rebases(self, action: Action, base: Vec<Edit>, detail: impl Into<String>) -> Self {
-        Self { base, ..self.does(Step::Base, action, detail) }
+        Self {
+            base,
+            ..self.does(Step::Base, action, detail)
+        }
     }
 
     pub fn converged(self, detail: impl Into<String>) -> Self {
@@ -243,7 +258,11 @@ impl Row {
 
     /// `detail` must name the way out.
     pub fn blocked(self, action: Action, detail: impl Into<String>) -> Self {
-        Self { base: Vec::new(), loss: None, ..self.does(Step::Blocked, action, detail) }
+        Self {
+            base: Vec::new(),
+            loss: None,
+            ..self.does(Step::Blocked, action, detail)
+        }
     }
 
     pub fn refused(self, why: Refusal) -> Self {
@@ -273,7 +292,11 @@ impl Row {
             }
             _ => false,
         };
-        self.diffs.iter().filter(is_hidden).map(|diff| diff.field.clone()).collect()
+        self.diffs
+            .iter()
+            .filter(is_hidden)
+            .map(|diff| diff.field.clone())
+            .collect()
     }
 
     pub fn write(&self) -> Option<&Write> {
@@ -300,8 +323,20 @@ impl Row {
 
     /// What the plan's hash covers. Run counts and wording stay out, so that a tick does not change it.
     pub fn hashed(&self) -> Value {
-        let slots: Vec<_> = self.base.iter().map(|edit| (&edit.slot, edit.entry.is_some())).collect();
-        json!([self.id, self.action, self.job_id, self.before, self.step, slots, self.included])
+        let slots: Vec<_> = self
+            .base
+            .iter()
+            .map(|edit| (&edit.slot, edit.entry.is_some()))
+            .collect();
+        json!([
+            self.id,
+            self.action,
+            self.job_id,
+            self.before,
+            self.step,
+            slots,
+            self.included
+        ])
     }
 }
 

@@ -22,7 +22,10 @@ pub struct Values(pub BTreeMap<String, Value>);
 
 impl Values {
     pub fn sealed(&self) -> Sealed {
-        self.0.iter().map(|(path, value)| (path.clone(), seal(path, value.clone()))).collect()
+        self.0
+            .iter()
+            .map(|(path, value)| (path.clone(), seal(path, value.clone())))
+            .collect()
     }
 
     /// The values at these keys of a config.
@@ -32,10 +35,18 @@ impl Values {
             name @ Value::String(_) if path == "model.default" => name.clone(),
             _ => loose::at(config, path).clone(),
         };
-        Self(paths.into_iter().map(|path| (path.clone(), value(path))).collect())
+        Self(
+            paths
+                .into_iter()
+                .map(|path| (path.clone(), value(path)))
+                .collect(),
+        )
     }
 
-    pub fn live<'a>(store: &Store, paths: impl IntoIterator<Item = &'a String>) -> Result<Sealed, Refusal> {
+    pub fn live<'a>(
+        store: &Store,
+        paths: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Sealed, Refusal> {
         match store.settings().config.problem() {
             Some(problem) => Err(Refusal::Unreadable(problem.clone())),
             None => Ok(Self::at(store.settings().root(), paths).sealed()),
@@ -56,11 +67,15 @@ impl std::fmt::Debug for Values {
 }
 
 fn seal(path: &str, mut value: Value) -> Value {
-    visit_inline(&mut value, &mut path.split('.').map(Into::into).collect(), &mut |_, secret| {
-        if !loose::show(secret).starts_with(DIGEST) {
-            *secret = format!("{DIGEST}{}", sha256(loose::show(secret))).into();
-        }
-    });
+    visit_inline(
+        &mut value,
+        &mut path.split('.').map(Into::into).collect(),
+        &mut |_, secret| {
+            if !loose::show(secret).starts_with(DIGEST) {
+                *secret = format!("{DIGEST}{}", sha256(loose::show(secret))).into();
+            }
+        },
+    );
     value
 }
 
@@ -69,5 +84,7 @@ pub fn show(sealed: &Value) -> Option<String> {
     let text = Some(sealed).filter(|value| !value.is_null())?.to_string();
     let mut parts = text.split(DIGEST);
     let first = parts.next().unwrap_or_default().to_owned();
-    Some(parts.fold(first, |shown, part| shown + MASK + part.get(64..).unwrap_or_default()))
+    Some(parts.fold(first, |shown, part| {
+        shown + MASK + part.get(64..).unwrap_or_default()
+    }))
 }

@@ -1,40 +1,21 @@
 //! Rows for the changes that an operator asked for.
 
 use crate::home::Store;
-use crate::model::fields::Field;
-use crate::model::fields::Fields;
-use crate::model::fields::Patch;
-use crate::model::ids::JobId;
-use crate::model::ids::JobRef;
+use crate::model::fields::{Field, Fields, Patch};
+use crate::model::ids::{JobId, JobRef};
 use crate::model::job;
 use crate::model::job::Job;
-use crate::plan::base::Edit;
-use crate::plan::base::Entry;
 use crate::plan::base::stand_in;
 use crate::plan::change::Change;
-use crate::plan::change::Trashed;
 use crate::plan::guards::resolve_workdir;
-use crate::plan::live::is_rearming;
-use crate::plan::live::is_switched;
-use crate::plan::live::live_fields;
-use crate::plan::live::live_job;
-use crate::plan::live::live_note;
-use crate::plan::live::live_notes;
-use crate::plan::live::readable_jobs;
+use crate::plan::live::{
+    is_rearming, is_switched, live_fields, live_job, live_note, readable_jobs,
+};
 use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
-use crate::plan::row::Action;
-use crate::plan::row::Diff;
-use crate::plan::row::Loss;
-use crate::plan::row::Origin;
-use crate::plan::row::Phase;
-use crate::plan::row::Row;
-use crate::plan::row::Step;
-use crate::plan::settings;
-use crate::plan::settings::Sealed;
-use crate::plan::settings::Values;
-use crate::plan::write::Observed;
-use crate::plan::write::Write;
+use crate::plan::reversals::purge;
+use crate::plan::row::{Action, Diff, Origin, Phase, Row, Step};
+use crate::plan::write::{Observed, Write};
 use crate::text::plural;
 
 type Planned = Result<Row, Refusal>;
@@ -42,21 +23,43 @@ type Planned = Result<Row, Refusal>;
 impl Planner<'_> {
     pub(super) fn stage(&mut self, change: &Change, already_made: bool) {
         let row = self.describe(
-            Row::new(change.id(), Origin::Staged(Box::new(change.clone())), Phase::Jobs, change.profile(), ""),
+            Row::new(
+                change.id(),
+                Origin::Staged(Box::new(change.clone())),
+                Phase::Jobs,
+                change.profile(),
+                "",
+            ),
             change,
         );
         let mut row = if already_made {
             row.converged("an interrupted apply already did this")
         } else {
-            self.row_for(row.clone(), change).unwrap_or_else(|why| row.refused(why))
+            self.row_for(row.clone(), change)
+                .unwrap_or_else(|why| row.refused(why))
         };
-        if let Change::Add { bare_duration: Some(typed), .. } | Change::Edit { bare_duration: Some(typed), .. } = change
-        {
-            row.warn(format!("\"{typed}\" runs once here, but Hermes's own commands now read it as an interval; write \"every {typed}\" to repeat, or \"in {typed}\""));
+        if let Change::Add {
+            bare_duration: Some(typed),
+            ..
         }
-        if matches!(change, Change::Adopt { .. } | Change::Resolve { .. }) && row.step == Step::Base {
+        | Change::Edit {
+            bare_duration: Some(typed),
+            ..
+        } = change
+        {
+            row.warn(format!(
+                "\"{typed}\" runs once here, but Hermes's own commands now read it as an \
+                 interval; write \"every {typed}\" to repeat, or \"in {typed}\""
+            ));
+        }
+        if matches!(change, Change::Adopt { .. } | Change::Resolve { .. }) && row.step == Step::Base
+        {
             // What follows from a new base is reviewed in the next plan.
-            self.withheld.extend(row.base.iter().map(|edit| (row.profile.clone(), edit.slot.clone())));
+            self.withheld.extend(
+                row.base
+                    .iter()
+                    .map(|edit| (row.profile.clone(), edit.slot.clone())),
+            );
         }
         self.push(row);
     }
@@ -64,8 +67,13 @@ impl Planner<'_> {
     /// Gives the row its key, job and place in the order, which hold even if it is refused.
     fn describe(&self, row: Row, change: &Change) -> Row {
         let name = |job: &JobRef| {
-            let trashed =
-                || self.inputs.trash.iter().find(|trashed| trashed.job == *job).map(|trashed| trashed.name.clone());
+            let trashed = || {
+                self.inputs
+                    .trash
+                    .iter()
+                    .find(|trashed| trashed.job == *job)
+                    .map(|trashed| trashed.name.clone())
+            };
             self.inputs
                 .reader
                 .job(job)
@@ -79,56 +87,114 @@ impl Planner<'_> {
             | Change::Trigger { job }
             | Change::Edit { job, .. }
             | Change::Restore { job, .. } => (Phase::Jobs, name(job), Some(job)),
-            Change::Delete { job } | Change::Purge { job, .. } => (Phase::Deletes, name(job), Some(job)),
-            Change::Note { job, key, .. } => (Phase::Notes, format!("{}/{key}", name(job)), Some(job)),
-            Change::Add { fields, .. } => (Phase::Jobs, job::name_of(&serde_json::json!(fields)), None),
-            // A stop is engaged before any job is written, and lifted after.
-            Change::EmergencyStop { engaged, .. } => {
-                (if *engaged { Phase::Config } else { Phase::Deletes }, "emergency stop".into(), None)
+            Change::Delete { job } | Change::Purge { job, .. } => {
+                (Phase::Deletes, name(job), Some(job))
             }
+            Change::Note { job, key, .. } => {
+                (Phase::Notes, format!("{}/{key}", name(job)), Some(job))
+            }
+            Change::Add { fields, .. } => {
+                (Phase::Jobs, job::name_of(&serde_json::json!(fields)), None)
+            }
+            // A stop is engaged before any job is written, and lifted after.
+            Change::EmergencyStop { engaged, .. } => (
+                if *engaged {
+                    Phase::Config
+                } else {
+                    Phase::Deletes
+                },
+                "emergency stop".into(),
+                None,
+            ),
             Change::Provision { profile } => (Phase::Ownership, profile.to_string(), None),
-            Change::Adopt { key, .. } | Change::Resolve { key, .. } => (Phase::Ownership, key.clone(), None),
+            Change::Adopt { key, .. } | Change::Resolve { key, .. } => {
+                (Phase::Ownership, key.clone(), None)
+            }
             Change::RevertConfig { unit, .. } => (Phase::Config, unit.clone(), None),
-            Change::Undo { inverse: Some(inverse), .. } => return self.describe(row, inverse),
+            Change::Undo {
+                inverse: Some(inverse),
+                ..
+            } => return self.describe(row, inverse),
             // Last, so that ownership is given back only after the writes that it covered.
             Change::Undo { key, .. } => (Phase::Deletes, key.clone(), None),
         };
-        Row { phase, key, job_id: job.map(|job| job.id.clone()), ..row }
+        Row {
+            phase,
+            key,
+            job_id: job.map(|job| job.id.clone()),
+            ..row
+        }
     }
 
-    fn row_for(&self, row: Row, change: &Change) -> Planned {
+    pub(super) fn row_for(&self, row: Row, change: &Change) -> Planned {
         let store = self.store(change.profile())?;
         match change {
-            Change::Pause { job, reason } => Ok(pause(row, live_job(store, &job.id)?, &job.id, reason)),
-            Change::EmergencyStop { engaged, reason, .. } => Ok(self.emergency_stop(row, store, *engaged, reason)),
-            Change::Resume { job } => Ok(switch(row, live_job(store, &job.id)?, &job.id, true)),
-            Change::Trigger { job } => {
-                Ok(row.writes(Action::Trigger, Write::Trigger { id: job.id.clone() }, "make it due at the next tick"))
+            Change::Pause { job, reason } => {
+                Ok(pause(row, live_job(store, &job.id)?, &job.id, reason))
             }
+            Change::EmergencyStop {
+                engaged, reason, ..
+            } => Ok(self.emergency_stop(row, store, *engaged, reason)),
+            Change::Resume { job } => Ok(switch(row, live_job(store, &job.id)?, &job.id, true)),
+            Change::Trigger { job } => Ok(row.writes(
+                Action::Trigger,
+                Write::Trigger { id: job.id.clone() },
+                "make it due at the next tick",
+            )),
             Change::Delete { job } => self.delete(row, store, &job.id),
             Change::Add { fields, paused, .. } => add(row, store, fields, *paused),
-            Change::Edit { job, seen, patch, enable, .. } => self.edit(row, store, &job.id, seen, patch, *enable),
-            Change::Note { job, key, seen, value } => self.note(row, store, &job.id, key, seen, value),
+            Change::Edit {
+                job,
+                seen,
+                patch,
+                enable,
+                ..
+            } => self.edit(row, store, &job.id, seen, patch, *enable),
+            Change::Note {
+                job,
+                key,
+                seen,
+                value,
+            } => self.note(row, store, &job.id, key, seen, value),
             Change::Restore { capture, .. } => self.restore(row, store, self.trashed(capture)?),
             Change::Purge { capture, .. } => Ok(purge(row, self.trashed(capture)?)),
             Change::Provision { .. } => Ok(self.provision(row)),
             Change::Adopt { id, .. } => self.adopt(row, store, id.as_ref()),
             Change::Resolve { .. } => self.resolve(row, store),
-            Change::RevertConfig { capture, seen, .. } => self.revert_config(row, store, capture, seen),
+            Change::RevertConfig { capture, seen, .. } => {
+                self.revert_config(row, store, capture, seen)
+            }
             Change::Undo { inverse, base, .. } => self.undo(row, inverse.as_deref(), base),
         }
     }
 
-    fn emergency_stop(&self, mut row: Row, store: &Store, engaged: bool, reason: &Option<String>) -> Row {
+    fn emergency_stop(
+        &self,
+        mut row: Row,
+        store: &Store,
+        engaged: bool,
+        reason: &Option<String>,
+    ) -> Row {
         let is_root = store.dir.name.is_root();
         if !engaged && !is_root && self.inputs.reader.root().emergency_stop().0.is_some() {
             row.warn("the root has a stop too, which holds every profile; lift it with -p default");
         }
         if store.emergency_stop().0.is_some() == engaged {
-            return row.converged(if engaged { "it is already engaged" } else { "none is engaged here" });
+            return row.converged(if engaged {
+                "it is already engaged"
+            } else {
+                "none is engaged here"
+            });
         }
-        let write = Write::EmergencyStop { engaged, reason: reason.clone() };
-        let whom = if is_root { "every profile" } else { "this profile" };
+        let write = Write::EmergencyStop {
+            engaged,
+            reason: reason.clone(),
+        };
+        let whom = if is_root {
+            "every profile"
+        } else {
+            "this profile"
+        };
         if engaged {
             return row.writes(
                 Action::EmergencyStop,
@@ -136,13 +202,31 @@ impl Planner<'_> {
                 format!("start no job and no chat turn in {whom} until it is lifted"),
             );
         }
-        let held = self.inputs.reader.stores.iter().filter(|other| is_root || other.dir.name == store.dir.name);
-        let is_due = |job: &&Job| job.coming_run().is_some_and(|at| at <= self.inputs.clock.now);
-        let due = held.flat_map(|store| &store.jobs().jobs).filter(is_due).count();
+        let held = self
+            .inputs
+            .reader
+            .stores
+            .iter()
+            .filter(|other| is_root || other.dir.name == store.dir.name);
+        let is_due = |job: &&Job| {
+            job.coming_run()
+                .is_some_and(|at| at <= self.inputs.clock.now)
+        };
+        let due = held
+            .flat_map(|store| &store.jobs().jobs)
+            .filter(is_due)
+            .count();
         if due > 0 {
-            row.warn(format!("{} that came due meanwhile can fire at the next tick", plural(due, "job")));
+            row.warn(format!(
+                "{} that came due meanwhile can fire at the next tick",
+                plural(due, "job")
+            ));
         }
-        row.writes(Action::LiftStop, write, format!("let jobs and chats in {whom} run again"))
+        row.writes(
+            Action::LiftStop,
+            write,
+            format!("let jobs and chats in {whom} run again"),
+        )
     }
 
     fn delete(&self, mut row: Row, store: &Store, id: &JobId) -> Planned {
@@ -152,9 +236,15 @@ impl Planner<'_> {
         if !is_undo(&row)
             && let Some((key, _)) = self.base.owner_of(&row.profile, id)
         {
-            row.warn(format!("the setup owns it as \"{key}\", and will report it as gone"));
+            row.warn(format!(
+                "the setup owns it as \"{key}\", and will report it as gone"
+            ));
         }
-        Ok(row.writes(Action::Delete, Write::Delete { id: id.clone() }, "copy it to Trash, then delete it"))
+        Ok(row.writes(
+            Action::Delete,
+            Write::Delete { id: id.clone() },
+            "copy it to Trash, then delete it",
+        ))
     }
 
     fn edit(
@@ -172,7 +262,10 @@ impl Planner<'_> {
         resolve_workdir(&mut wanted, Some(&live));
         let changes = live.changes_to(&wanted);
         row.diffs = Diff::of_patch(&live, &changes);
-        if changes.keys().any(|field| seen.get(field).is_some_and(|seen| seen != live.get(*field))) {
+        if changes
+            .keys()
+            .any(|field| seen.get(field).is_some_and(|seen| seen != live.get(*field)))
+        {
             for (diff, field) in row.diffs.iter_mut().zip(changes.keys()) {
                 diff.base = seen.get(field).map(Diff::shown);
             }
@@ -185,7 +278,9 @@ impl Planner<'_> {
         let mut enable = enable.filter(|on| !is_switched(job, *on));
         if changes.is_empty() {
             return Ok(
-                enable.map_or(row.clone().converged("it already has these values"), |on| switch(row, job, id, on))
+                enable.map_or(row.clone().converged("it already has these values"), |on| {
+                    switch(row, job, id, on)
+                }),
             );
         }
         if changes.contains_key(&Field::Schedule) {
@@ -195,7 +290,9 @@ impl Planner<'_> {
         if !is_undo(&row)
             && let Some((key, _)) = self.base.owner_of(&row.profile, id)
         {
-            row.warn(format!("the setup declares it as \"{key}\", so this edit will be drift"));
+            row.warn(format!(
+                "the setup declares it as \"{key}\", so this edit will be drift"
+            ));
         }
         let fields: Vec<_> = changes.keys().map(|field| field.key()).collect();
         let mut detail = format!("change {}", fields.join(", "));
@@ -203,7 +300,11 @@ impl Planner<'_> {
             enable = enable.or(Some(true));
             detail += ", and re-arm it";
         }
-        Ok(row.writes(Action::Act, Write::update(id, &live, &wanted, enable), detail))
+        Ok(row.writes(
+            Action::Act,
+            Write::update(id, &live, &wanted, enable),
+            detail,
+        ))
     }
 
     fn note(
@@ -216,100 +317,54 @@ impl Planner<'_> {
         value: &Option<String>,
     ) -> Planned {
         row.diffs = vec![Diff::new(key, seen.clone(), value.clone())];
-        if let Some(why) = self.inputs.abilities.as_ref().ok().and_then(|abilities| abilities.no_notepad()) {
+        if let Some(why) = self
+            .inputs
+            .abilities
+            .as_ref()
+            .ok()
+            .and_then(|abilities| abilities.no_notepad())
+        {
             return Ok(row.refused(Refusal::Unsupported(why)));
         }
         live_job(store, id)?;
         let live = live_note(store, id, key)?;
-        let write = Write::Note { id: id.clone(), key: key.into(), value: value.clone() };
+        let write = Write::Note {
+            id: id.clone(),
+            key: key.into(),
+            value: value.clone(),
+        };
         Ok(match value {
-            _ if live == *value => Row { diffs: Vec::new(), ..row }.converged(if value.is_some() {
+            _ if live == *value => Row {
+                diffs: Vec::new(),
+                ..row
+            }
+            .converged(if value.is_some() {
                 "it already has this value"
             } else {
                 "there is no such entry"
             }),
             _ if live != *seen => {
-                let diffs = vec![Diff { base: Some(seen.clone()), ..Diff::new(key, live.clone(), value.clone()) }];
-                Row { diffs, before: Observed::Note(live), ..row }.blocked(
+                let diffs = vec![Diff {
+                    base: Some(seen.clone()),
+                    ..Diff::new(key, live.clone(), value.clone())
+                }];
+                Row {
+                    diffs,
+                    before: Observed::Note(live),
+                    ..row
+                }
+                .blocked(
                     Action::Conflict,
-                    "the agent changed it after you saw it; your text is kept: resolve to write over it",
+                    "the agent changed it after you saw it; your text is kept: resolve to write \
+                     over it",
                 )
             }
-            Some(value) => row.writes(Action::NoteSet, write, format!("set it ({})", plural(value.len(), "byte"))),
-            None => row.writes(Action::NoteDelete, write, "delete the entry"),
-        })
-    }
-
-    fn trashed(&self, capture: &str) -> Result<&Trashed, Refusal> {
-        self.inputs
-            .trash
-            .iter()
-            .find(|trashed| trashed.capture == capture)
-            .ok_or_else(|| Refusal::Missing("it is no longer in Trash".into()))
-    }
-
-    fn restore(&self, row: Row, store: &Store, trashed: &Trashed) -> Planned {
-        let id = &trashed.job.id;
-        if readable_jobs(store)?.get(id).is_some() {
-            return Err(Refusal::Invalid(format!("a live job already has the id {id}; delete it first")));
-        }
-        let live = live_notes(store, id)?;
-        if trashed.notes.iter().any(|note| !note.is_among(&live))
-            && let Ok(abilities) = self.inputs.abilities
-            && let Some(why) = abilities.no_notepad()
-        {
-            return Err(Refusal::Unsupported(format!("it has notes, and {why}")));
-        }
-        let detail = format!(
-            "bring it back paused, with {} and {}",
-            plural(trashed.notes.len(), "note"),
-            plural(trashed.outputs.len(), "output")
-        );
-        Ok(row.writes(Action::Restore, Write::Restore { id: id.clone(), capture: trashed.capture.clone() }, detail))
-    }
-
-    fn revert_config(&self, mut row: Row, store: &Store, capture: &str, seen: &Sealed) -> Planned {
-        let (values, live) = (
-            Values::at(
-                &(self.inputs.captured_config)(capture, store).map_err(|error| Refusal::Missing(error.message))?,
-                seen.keys(),
+            Some(value) => row.writes(
+                Action::NoteSet,
+                write,
+                format!("set it ({})", plural(value.len(), "byte")),
             ),
-            Values::live(store, seen.keys())?,
-        );
-        let wanted = values.sealed();
-        let changed = live.iter().filter(|(path, value)| wanted[*path] != **value);
-        row.diffs = changed
-            .map(|(path, value)| Diff::new(path, settings::show(value), settings::show(&wanted[path])))
-            .collect();
-        Ok(if live == wanted {
-            row.converged("it already has its earlier values")
-        } else if live != *seen {
-            for diff in &mut row.diffs {
-                diff.base = Some(settings::show(&seen[&diff.field]));
-            }
-            row.blocked(Action::Conflict, "it changed again after that apply; edit config.yaml by hand")
-        } else if let Some(path) = crate::plan::units::exposed_credential(store, &values.0, Some(seen)) {
-            row.blocked(Action::Conflict, format!("the hand-set {path} would go to another endpoint; remove it first"))
-        } else {
-            let unit = row.key.clone();
-            row.writes(Action::Act, Write::Config { unit, values }, "put its earlier values back")
-        })
-    }
-
-    fn undo(&self, row: Row, inverse: Option<&Change>, base: &[(Edit, Option<Entry>)]) -> Planned {
-        let intact = base.iter().filter(|(edit, left)| self.base.get(&row.profile, &edit.slot) == left.as_ref());
-        let edits: Vec<_> = intact.map(|(edit, _)| edit.clone()).collect();
-        let row = match inverse {
-            Some(inverse) => self.row_for(row, inverse)?,
-            None if edits.is_empty() => row.converged("its ownership has changed since, and is left alone"),
-            None => row,
-        };
-        Ok(match row.step {
-            Step::Write(_) => Row { base: edits, ..row },
-            Step::Converged if !edits.is_empty() => {
-                row.rebases(Action::Undo, edits, "put its ownership back as it was")
-            }
-            _ => row,
+            None => row.writes(Action::NoteDelete, write, "delete the entry"),
         })
     }
 }
@@ -325,13 +380,17 @@ fn switch(row: Row, job: &Job, id: &JobId, on: bool) -> Row {
         (Action::Pause, "paused", "stop it from firing")
     };
     if is_switched(job, on) || !on && job.is_completed() && !job.enabled {
-        return row.converged(format!("it is already {}", job.state));
+        return row.converged(format!("it is already {}", job.state.word()));
     }
-    Row { diffs: vec![Diff::new("state", Some(job.state.clone()), Some(state.into()))], ..row }.writes(
-        action,
-        Write::switch(job, id, on),
-        detail,
-    )
+    Row {
+        diffs: vec![Diff::new(
+            "state",
+            Some(job.state.word().into()),
+            Some(state.into()),
+        )],
+        ..row
+    }
+    .writes(action, Write::switch(job, id, on), detail)
 }
 
 fn pause(row: Row, job: &Job, id: &JobId, why: &Option<String>) -> Row {
@@ -340,13 +399,17 @@ fn pause(row: Row, job: &Job, id: &JobId, why: &Option<String>) -> Row {
         && why.is_some()
     {
         reason.clone_from(why);
-        row.diffs.push(Diff::new("paused_reason", None, why.clone()));
+        row.diffs
+            .push(Diff::new("paused_reason", None, why.clone()));
     }
     row
 }
 
 fn known_sources(store: &Store, sent: &Patch) -> Result<(), Refusal> {
-    let sources = sent.get(&Field::ContextFrom).map(crate::syntax::loose::texts).unwrap_or_default();
+    let sources = sent
+        .get(&Field::ContextFrom)
+        .map(crate::syntax::loose::texts)
+        .unwrap_or_default();
     for source in sources.iter().filter(|source| *source != "self") {
         live_job(store, source)?;
     }
@@ -368,20 +431,13 @@ fn add(mut row: Row, store: &Store, fields: &Fields, paused: bool) -> Planned {
         row.warn("another job already has this name");
     }
     let stand_in = stand_in(&row.profile, &row.id);
-    Ok(row.writes(Action::Create, Write::Create { fields, paused, stand_in }, detail))
-}
-
-fn purge(row: Row, trashed: &Trashed) -> Row {
-    let loss = Loss {
-        id: trashed.job.id.clone(),
-        last_run: None,
-        outputs: trashed.outputs.len(),
-        bytes: trashed.bytes(),
-        notes: trashed.notes.len(),
-    };
-    Row { loss: Some(loss), ..row }.writes(
-        Action::Purge,
-        Write::Purge { capture: trashed.capture.clone() },
-        "erase it from Trash, for good",
-    )
+    Ok(row.writes(
+        Action::Create,
+        Write::Create {
+            fields,
+            paused,
+            stand_in,
+        },
+        detail,
+    ))
 }

@@ -1,18 +1,12 @@
 //! Job fields as an operator types them, in the form or as flags, turned into a change.
 
-use crate::home::Reader;
-use crate::home::Store;
-use crate::model::fields::Field;
-use crate::model::fields::Fields;
-use crate::model::fields::NO_TOOLSETS;
-use crate::model::fields::Patch;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
+use crate::home::{Reader, Store};
+use crate::model::fields::{Field, Fields, NO_TOOLSETS, Patch};
+use crate::model::ids::{JobRef, ProfileName};
 use crate::model::schedule::Schedule;
 use crate::model::time::Time;
 use crate::plan::change::Change;
-use crate::plan::live::live_fields;
-use crate::plan::live::live_job;
+use crate::plan::live::{live_fields, live_job};
 use crate::plan::refusal::Refusal;
 use crate::plan::row::Diff;
 use serde_json::Value;
@@ -28,22 +22,42 @@ pub fn spell(fields: &Fields, field: Field) -> String {
 
 fn value(store: &Store, field: Field, text: &str, now: Time) -> Result<Value, Refusal> {
     let (text, zone) = (text.trim(), store.zone());
-    let items = || text.split(',').map(str::trim).filter(|item| !item.is_empty());
+    let items = || {
+        text.split(',')
+            .map(str::trim)
+            .filter(|item| !item.is_empty())
+    };
     Ok(match field {
-        Field::Schedule => Schedule::from_typed(text, now, zone).map_err(Refusal::invalid)?.canonical(zone).into(),
-        Field::Name if text.is_empty() => return Err(Refusal::Invalid("a job's name cannot be empty".into())),
+        Field::Schedule => Schedule::from_typed(text, now, zone)
+            .map_err(Refusal::invalid)?
+            .canonical(zone)
+            .into(),
+        Field::Name if text.is_empty() => {
+            return Err(Refusal::Invalid("a job's name cannot be empty".into()));
+        }
         _ if text.is_empty() => Value::Null,
         Field::Repeat if matches!(text, "forever" | "0") => Value::Null,
         Field::Repeat => text
             .parse::<u32>()
-            .map_err(|_| Refusal::Invalid(format!("repeat is a number of runs or \"forever\", not \"{text}\"")))?
+            .map_err(|_| {
+                Refusal::Invalid(format!(
+                    "repeat is a number of runs or \"forever\", not \"{text}\""
+                ))
+            })?
             .into(),
         Field::NoAgent | Field::AttachToSession => match text.to_lowercase().as_str() {
             "true" | "yes" | "y" | "on" => true.into(),
             "false" | "no" | "n" | "off" => false.into(),
-            _ => return Err(Refusal::Invalid(format!("{} is yes or no, not \"{text}\"", field.key()))),
+            _ => {
+                return Err(Refusal::Invalid(format!(
+                    "{} is yes or no, not \"{text}\"",
+                    field.key()
+                )));
+            }
         },
-        Field::ContextFrom => items().map(|source| source_id(store, source)).collect::<Result<_, _>>()?,
+        Field::ContextFrom => items()
+            .map(|source| source_id(store, source))
+            .collect::<Result<_, _>>()?,
         Field::EnabledToolsets if text == NO_TOOLSETS || text == "[]" => Value::Array(Vec::new()),
         _ if field.is_list() && items().next().is_none() => Value::Null,
         _ if field.is_list() => items().collect(),
@@ -52,21 +66,36 @@ fn value(store: &Store, field: Field, text: &str, now: Time) -> Result<Value, Re
 }
 
 fn source_id(store: &Store, typed: &str) -> Result<Value, Refusal> {
-    let named: Vec<_> = store.jobs().jobs.iter().filter(|job| job.name == typed).collect();
+    let named: Vec<_> = store
+        .jobs()
+        .jobs
+        .iter()
+        .filter(|job| job.name == typed)
+        .collect();
     match named[..] {
         _ if typed == "self" || store.jobs().get(typed).is_some() => Ok(typed.into()),
         [job] => Ok(job.id.as_deref().into()),
-        [] => Err(Refusal::Invalid(format!("context_from: the profile {} has no job \"{typed}\"", store.dir.name))),
-        _ => Err(Refusal::Invalid(format!("context_from: several jobs are named \"{typed}\"; give an id"))),
+        [] => Err(Refusal::Invalid(format!(
+            "context_from: the profile {} has no job \"{typed}\"",
+            store.dir.name
+        ))),
+        _ => Err(Refusal::Invalid(format!(
+            "context_from: several jobs are named \"{typed}\"; give an id"
+        ))),
     }
 }
 
 fn patch(store: &Store, typed: &Typed, now: Time) -> Result<Patch, Refusal> {
-    typed.iter().map(|(field, text)| Ok((*field, value(store, *field, text, now)?))).collect()
+    typed
+        .iter()
+        .map(|(field, text)| Ok((*field, value(store, *field, text, now)?)))
+        .collect()
 }
 
 fn store<'a>(reader: &'a Reader, profile: &ProfileName) -> Result<&'a Store, Refusal> {
-    reader.store(profile).ok_or_else(|| Refusal::Missing(format!("this home has no profile \"{profile}\"")))
+    reader
+        .store(profile)
+        .ok_or_else(|| Refusal::Missing(format!("this home has no profile \"{profile}\"")))
 }
 
 fn bare_duration(typed: &Typed) -> Option<String> {
@@ -75,11 +104,17 @@ fn bare_duration(typed: &Typed) -> Option<String> {
 }
 
 /// Pins the model and provider that an unpinned job of the profile would use now, unless others were typed.
-pub fn pin_current_model(reader: &Reader, profile: &ProfileName, typed: &mut Typed) -> Result<(), Refusal> {
+pub fn pin_current_model(
+    reader: &Reader,
+    profile: &ProfileName,
+    typed: &mut Typed,
+) -> Result<(), Refusal> {
     let settings = store(reader, profile)?.settings();
-    let model = settings
-        .default_model()
-        .ok_or_else(|| Refusal::invalid(format!("the profile {profile} has no default model to pin; give --model")))?;
+    let model = settings.default_model().ok_or_else(|| {
+        Refusal::invalid(format!(
+            "the profile {profile} has no default model to pin; give --model"
+        ))
+    })?;
     typed.entry(Field::Model).or_insert(model);
     if let Some(provider) = settings.resolved_provider() {
         typed.entry(Field::Provider).or_insert(provider);
@@ -94,17 +129,35 @@ pub fn resume_at(reader: &Reader, job: &JobRef, time: &str, now: Time) -> Result
     let patch = patch(store, &Typed::from([(Field::Schedule, time.into())]), now)?;
     if !live.is_once() || !live.patched(&patch).is_once() {
         return Err(Refusal::invalid(
-            "--at gives a one-shot job a new time, such as \"in 2h\"; to change a recurring schedule, use `job edit`",
+            "--at gives a one-shot job a new time, such as \"in 2h\"; to change a recurring \
+             schedule, use `job edit`",
         ));
     }
-    Ok(Change::Edit { job: job.clone(), seen: live.under(&patch), patch, enable: Some(true), bare_duration: None })
+    Ok(Change::Edit {
+        job: job.clone(),
+        seen: live.under(&patch),
+        patch,
+        enable: Some(true),
+        bare_duration: None,
+    })
 }
 
-pub fn add(reader: &Reader, profile: &ProfileName, typed: &Typed, paused: bool, now: Time) -> Result<Change, Refusal> {
-    let given: Typed =
-        typed.iter().filter(|(_, text)| !text.trim().is_empty()).map(|(field, text)| (*field, text.clone())).collect();
+pub fn add(
+    reader: &Reader,
+    profile: &ProfileName,
+    typed: &Typed,
+    paused: bool,
+    now: Time,
+) -> Result<Change, Refusal> {
+    let given: Typed = typed
+        .iter()
+        .filter(|(_, text)| !text.trim().is_empty())
+        .map(|(field, text)| (*field, text.clone()))
+        .collect();
     if !given.contains_key(&Field::Schedule) {
-        return Err(Refusal::Invalid("a job needs a schedule, such as \"every 30m\" or \"0 9 * * 1\"".into()));
+        return Err(Refusal::Invalid(
+            "a job needs a schedule, such as \"every 30m\" or \"0 9 * * 1\"".into(),
+        ));
     }
     Ok(Change::Add {
         profile: profile.clone(),
@@ -115,9 +168,17 @@ pub fn add(reader: &Reader, profile: &ProfileName, typed: &Typed, paused: bool, 
 }
 
 /// `seen` is the job as the operator saw it, if that was earlier than now.
-pub fn edit(reader: &Reader, job: &JobRef, seen: Option<&Fields>, typed: &Typed, now: Time) -> Result<Change, Refusal> {
+pub fn edit(
+    reader: &Reader,
+    job: &JobRef,
+    seen: Option<&Fields>,
+    typed: &Typed,
+    now: Time,
+) -> Result<Change, Refusal> {
     let store = store(reader, &job.profile)?;
-    let seen = seen.cloned().map_or_else(|| live_job(store, &job.id).map(live_fields), Ok)?;
+    let seen = seen
+        .cloned()
+        .map_or_else(|| live_job(store, &job.id).map(live_fields), Ok)?;
     let patch = patch(store, typed, now)?;
     Ok(Change::Edit {
         job: job.clone(),

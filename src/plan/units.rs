@@ -1,27 +1,16 @@
 //! Rows for a setup's config units.
 
-use crate::home::CONFIG;
-use crate::home::Store;
+use crate::home::{CONFIG, Store};
 use crate::model::ids::ProfileName;
-use crate::plan::base::Edit;
-use crate::plan::base::Entry;
-use crate::plan::base::Slot;
+use crate::plan::base::{Edit, Entry, Slot};
 use crate::plan::declared::declared_row;
 use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
-use crate::plan::row::Action;
-use crate::plan::row::Diff;
-use crate::plan::row::Phase;
-use crate::plan::row::Row;
-use crate::plan::settings::Sealed;
-use crate::plan::settings::Values;
-use crate::plan::settings::show;
-use crate::plan::write::Observed;
-use crate::plan::write::Write;
+use crate::plan::row::{Action, Diff, Phase, Row};
+use crate::plan::settings::{Sealed, Values, show};
+use crate::plan::write::{Observed, Write};
 use crate::setup::Package;
-use crate::setup::units::DEFAULT;
-use crate::setup::units::UNATTENDED;
-use crate::setup::units::Unit;
+use crate::setup::units::{DEFAULT, UNATTENDED, Unit};
 use crate::syntax::loose;
 use crate::text::shell_word;
 use serde_json::{Value, json};
@@ -32,11 +21,20 @@ const BASE_URL: &str = "model.base_url";
 /// The key of a hand-set credential that applying the unit would send to another host.
 pub fn exposed_credential(store: &Store, unit: &Unit, held: Option<&Sealed>) -> Option<String> {
     let settings = store.settings();
-    let managed = |path: &str| unit.contains_key(path) || held.is_some_and(|held| held.contains_key(path));
+    let managed =
+        |path: &str| unit.contains_key(path) || held.is_some_and(|held| held.contains_key(path));
     let now = |path: &str| loose::text(settings.get(path));
-    let after = |path: &str| if managed(path) { unit.get(path).and_then(loose::text) } else { now(path) };
+    let after = |path: &str| {
+        if managed(path) {
+            unit.get(path).and_then(loose::text)
+        } else {
+            now(path)
+        }
+    };
     let endpoint = |value: &dyn Fn(&str) -> Option<String>| {
-        value(BASE_URL).or(value("model.provider")).map(|to| to.trim_end_matches('/').to_owned())
+        value(BASE_URL)
+            .or(value("model.provider"))
+            .map(|to| to.trim_end_matches('/').to_owned())
     };
     (unit.contains_key("model.default")
         && !managed(API_KEY)
@@ -59,11 +57,16 @@ fn buried_value<'a>(store: &Store, values: &'a Values) -> Option<&'a str> {
 
 impl Planner<'_> {
     pub(super) fn declare_units(&mut self, profile: &ProfileName, package: &Package) {
-        let owned = self
-            .base
-            .slots(profile)
-            .filter_map(|(slot, _)| if let Slot::Unit(name) = slot { Some(name.clone()) } else { None });
-        let dropped: Vec<_> = owned.filter(|name| !package.units.contains_key(name)).collect();
+        let owned = self.base.slots(profile).filter_map(|(slot, _)| {
+            if let Slot::Unit(name) = slot {
+                Some(name.clone())
+            } else {
+                None
+            }
+        });
+        let dropped: Vec<_> = owned
+            .filter(|name| !package.units.contains_key(name))
+            .collect();
         for name in package.units.keys().chain(&dropped) {
             let slot = Slot::Unit(name.clone());
             if self.withheld.contains(&(profile.clone(), slot.clone())) {
@@ -71,10 +74,14 @@ impl Planner<'_> {
             }
             let mut row = declared_row(profile, Phase::Config, "unit", name);
             self.depend(&mut row, &slot);
-            let planned = self.store(profile).and_then(|store| match package.units.get(name) {
-                Some(unit) => self.unit(row.clone(), store, unit.as_ref().map_err(Refusal::invalid)?),
-                None => self.dropped_unit(row.clone(), store),
-            });
+            let planned = self
+                .store(profile)
+                .and_then(|store| match package.units.get(name) {
+                    Some(unit) => {
+                        self.unit(row.clone(), store, unit.as_ref().map_err(Refusal::invalid)?)
+                    }
+                    None => self.dropped_unit(row.clone(), store),
+                });
             self.push(planned.unwrap_or_else(|why| row.refused(why)));
         }
     }
@@ -83,11 +90,15 @@ impl Planner<'_> {
         let declared = Values(unit.clone());
         let abilities = self.inputs.abilities.as_ref().ok();
         if let Some(abilities) = abilities {
-            abilities.allow(&Write::Config { unit: row.key.clone(), values: declared.clone() })?;
+            abilities.allow(&Write::Config {
+                unit: row.key.clone(),
+                values: declared.clone(),
+            })?;
         }
         if self.inputs.reader.redactor().finds_in(&json!(declared)) {
             return Err(Refusal::Invalid(
-                "it holds one of this home's secrets; put that in .env and write \"${NAME}\" here".into(),
+                "it holds one of this home's secrets; put that in .env and write \"${NAME}\" here"
+                    .into(),
             ));
         }
         let held = self.base.unit(&row.profile, &row.key);
@@ -100,62 +111,114 @@ impl Planner<'_> {
         values.0.extend(unit.clone());
         if let Some(path) = buried_value(store, &values) {
             return Err(Refusal::Invalid(format!(
-                "{path} is not a map in {CONFIG}, and a key inside it would replace it; declare {path} whole"
+                "{path} is not a map in {CONFIG}, and a key inside it would replace it; declare \
+                 {path} whole"
             )));
         }
         let (wanted, live) = (values.sealed(), Values::live(store, values.0.keys())?);
-        let differing: Vec<&String> = wanted.keys().filter(|path| live[*path] != wanted[*path]).collect();
+        let differing: Vec<&String> = wanted
+            .keys()
+            .filter(|path| live[*path] != wanted[*path])
+            .collect();
         let was = |path: &String| held.and_then(|held| held.get(path));
         row.before = Observed::Settings(live.clone());
-        row.diffs = differing.iter().map(|path| Diff::new(path, show(&live[*path]), show(&values.0[*path]))).collect();
+        row.diffs = differing
+            .iter()
+            .map(|path| Diff::new(path, show(&live[*path]), show(&values.0[*path])))
+            .collect();
         let resolve = format!("`steward resolve {} --setup FILE`", shell_word(&row.key));
-        if differing.iter().any(|path| was(path).is_some_and(|was| *was != live[*path])) {
+        if differing
+            .iter()
+            .any(|path| was(path).is_some_and(|was| *was != live[*path]))
+        {
             for diff in &mut row.diffs {
                 diff.base = Some(was(&diff.field).and_then(show));
             }
-            return Ok(row.blocked(Action::Conflict, format!("it was changed outside the setup; copy the live value into the setup, or {resolve} to write over it")));
+            return Ok(row.blocked(
+                Action::Conflict,
+                format!(
+                    "it was changed outside the setup; copy the live value into the setup, or \
+                     {resolve} to write over it"
+                ),
+            ));
         }
         if let Some(path) = exposed_credential(store, unit, held) {
-            return Ok(row.blocked(Action::Conflict, format!("the hand-set {path} would go to a new endpoint; declare a credential, or {resolve} to have it cleared")));
+            return Ok(row.blocked(
+                Action::Conflict,
+                format!(
+                    "the hand-set {path} would go to a new endpoint; declare a credential, or \
+                     {resolve} to have it cleared"
+                ),
+            ));
         }
-        if let Some(abilities) = abilities.filter(|abilities| row.key == UNATTENDED && !abilities.cron_model) {
-            row.warnings.push(format!("{} ignores cron.model; it takes effect from 0.19.1", abilities.name));
+        if let Some(abilities) =
+            abilities.filter(|abilities| row.key == UNATTENDED && !abilities.cron_model)
+        {
+            row.warnings.push(format!(
+                "{} ignores cron.model; it takes effect from 0.19.1",
+                abilities.name
+            ));
         }
         if row.key == DEFAULT
             && !differing.is_empty()
             && !wanted.contains_key(BASE_URL)
             && loose::text(store.settings().get(BASE_URL)).is_some()
         {
-            row.warnings.push(format!("the hand-set {BASE_URL} stays, so requests still go there"));
+            row.warnings.push(format!(
+                "the hand-set {BASE_URL} stays, so requests still go there"
+            ));
         }
-        let base = vec![Edit { slot: Slot::Unit(row.key.clone()), entry: Some(Entry::Unit(declared.sealed())) }];
-        let overwrites = differing.iter().any(|path| was(path).is_none() && !live[*path].is_null());
-        let keys = differing.iter().map(|path| path.as_str()).collect::<Vec<_>>().join(", ");
-        let write = Write::Config { unit: row.key.clone(), values };
-        Ok(match differing.is_empty() {
-            true if held == Some(&declared.sealed()) => row.converged("as declared"),
-            true => row.rebases(Action::Stamp, base, "as declared; record that"),
-            false if overwrites => {
-                Row { base, ..row }.writes(Action::Act, write, format!("overwrite what was set by hand: {keys}"))
-            }
-            false => Row { base, ..row }.writes(Action::Act, write, format!("set {keys}")),
-        })
+        let base = vec![Edit {
+            slot: Slot::Unit(row.key.clone()),
+            entry: Some(Entry::Unit(declared.sealed())),
+        }];
+        let overwrites = differing
+            .iter()
+            .any(|path| was(path).is_none() && !live[*path].is_null());
+        let keys = differing
+            .iter()
+            .map(|path| path.as_str())
+            .collect::<Vec<_>>()
+            .join(", ");
+        let write = Write::Config {
+            unit: row.key.clone(),
+            values,
+        };
+        if differing.is_empty() && held == Some(&declared.sealed()) {
+            return Ok(row.converged("as declared"));
+        }
+        if differing.is_empty() {
+            return Ok(row.rebases(Action::Stamp, base, "as declared; record that"));
+        }
+        let detail = if overwrites {
+            format!("overwrite what was set by hand: {keys}")
+        } else {
+            format!("set {keys}")
+        };
+        Ok(Row { base, ..row }.writes(Action::Act, write, detail))
     }
 
     fn dropped_unit(&self, row: Row, store: &Store) -> Result<Row, Refusal> {
-        let live =
-            Values::live(store, self.base.unit(&row.profile, &row.key).into_iter().flat_map(|held| held.keys()))?;
+        let live = Values::live(
+            store,
+            self.base
+                .unit(&row.profile, &row.key)
+                .into_iter()
+                .flat_map(|held| held.keys()),
+        )?;
         let key = row.key.clone();
-        Ok(match live.values().all(Value::is_null) {
-            true => row.rebases(
+        if live.values().all(Value::is_null) {
+            let forget = vec![Edit::forget(Slot::Unit(key))];
+            return Ok(row.rebases(
                 Action::Forget,
-                vec![Edit::forget(Slot::Unit(key))],
+                forget,
                 "it is neither declared nor set; forget it",
-            ),
-            false => row.blocked(
-                Action::StillLive,
-                format!("it is no longer declared but still set; `steward resolve {}` releases it", shell_word(&key)),
-            ),
-        })
+            ));
+        }
+        let detail = format!(
+            "it is no longer declared but still set; `steward resolve {}` releases it",
+            shell_word(&key)
+        );
+        Ok(row.blocked(Action::StillLive, detail))
     }
 }

@@ -3,22 +3,14 @@
 //! A write is stored in its intent, so a field may be added with a default but never renamed.
 
 use crate::home::Store;
-use crate::model::fields::Field;
-use crate::model::fields::Fields;
-use crate::model::fields::Patch;
+use crate::model::fields::{Field, Fields, Patch};
 use crate::model::ids::JobId;
 use crate::model::job::Job;
 use crate::model::time::Time;
-use crate::plan::base::NewIds;
-use crate::plan::base::bound;
-use crate::plan::live::is_switched;
-use crate::plan::live::live_fields;
-use crate::plan::live::live_job;
-use crate::plan::live::live_note;
-use crate::plan::live::readable_jobs;
+use crate::plan::base::{NewIds, bound};
+use crate::plan::live::{is_switched, live_fields, live_job, live_note, readable_jobs};
 use crate::plan::refusal::Refusal;
-use crate::plan::settings::Sealed;
-use crate::plan::settings::Values;
+use crate::plan::settings::{Sealed, Values};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -114,7 +106,13 @@ impl Write {
         if live.is_once() != wanted.is_once() {
             patch.insert(Field::Repeat, wanted.get(Field::Repeat).clone());
         }
-        Self::Update { id: id.clone(), patch, once: wanted.is_once(), enable, reason: None }
+        Self::Update {
+            id: id.clone(),
+            patch,
+            once: wanted.is_once(),
+            enable,
+            reason: None,
+        }
     }
 
     /// The job fields that it sends.
@@ -129,7 +127,10 @@ impl Write {
     /// The job whose record it writes.
     pub fn job(&self) -> Option<&JobId> {
         match self {
-            Self::Update { id, .. } | Self::Trigger { id } | Self::Delete { id } | Self::Restore { id, .. } => Some(id),
+            Self::Update { id, .. }
+            | Self::Trigger { id }
+            | Self::Delete { id }
+            | Self::Restore { id, .. } => Some(id),
             Self::Create { .. }
             | Self::Note { .. }
             | Self::Config { .. }
@@ -146,7 +147,10 @@ impl Write {
             Self::Config { unit, .. } => json!(["config", unit]),
             Self::Purge { capture } => json!(["capture", capture]),
             Self::EmergencyStop { .. } => json!(["emergency-stop"]),
-            Self::Update { id, .. } | Self::Trigger { id } | Self::Delete { id } | Self::Restore { id, .. } => {
+            Self::Update { id, .. }
+            | Self::Trigger { id }
+            | Self::Delete { id }
+            | Self::Restore { id, .. } => {
                 json!(["job", id])
             }
         }
@@ -164,9 +168,10 @@ impl Write {
     pub fn observe(&self, store: &Store) -> Result<Observed, Refusal> {
         Ok(match self {
             Self::Create { fields, .. } => Observed::Namesakes(namesakes(store, fields)?),
-            Self::Update { id, enable: None, .. } | Self::Delete { id } => {
-                Observed::Job(live_fields(live_job(store, id)?))
+            Self::Update {
+                id, enable: None, ..
             }
+            | Self::Delete { id } => Observed::Job(live_fields(live_job(store, id)?)),
             Self::Update { id, .. } | Self::Trigger { id } => {
                 let job = live_job(store, id)?;
                 Observed::JobAndSwitch(live_fields(job), job.enabled)
@@ -176,37 +181,55 @@ impl Write {
                 live_job(store, id)?;
                 Observed::Note(live_note(store, id, key)?)
             }
-            Self::Config { values, .. } => Observed::Settings(Values::live(store, values.0.keys())?),
+            Self::Config { values, .. } => {
+                Observed::Settings(Values::live(store, values.0.keys())?)
+            }
             Self::EmergencyStop { .. } => Observed::Exists(store.emergency_stop().0.is_some()),
             Self::Purge { .. } => Observed::Nothing,
         })
     }
 
     /// The jobs that a create could have made: new since `known`, with the values that were sent.
-    pub fn candidates<'a>(&self, store: &'a Store, known: &[JobId]) -> Result<Vec<&'a Job>, Refusal> {
-        let Self::Create { fields, .. } = self else { return Ok(Vec::new()) };
+    pub fn candidates<'a>(
+        &self,
+        store: &'a Store,
+        known: &[JobId],
+    ) -> Result<Vec<&'a Job>, Refusal> {
+        let Self::Create { fields, .. } = self else {
+            return Ok(Vec::new());
+        };
         let known: std::collections::HashSet<_> = known.iter().collect();
-        let new = readable_jobs(store)?.jobs.iter().filter(|job| job.id.as_ref().is_some_and(|id| !known.contains(id)));
+        let new = readable_jobs(store)?
+            .jobs
+            .iter()
+            .filter(|job| job.id.as_ref().is_some_and(|id| !known.contains(id)));
         Ok(new.filter(|job| live_fields(job) == *fields).collect())
     }
 
     /// Whether the store shows a write that began at `began`; an error if it cannot be read.
     /// A create is judged by [`Write::candidates`] instead.
     pub fn has_landed(&self, store: &Store, began: Time) -> Result<bool, Refusal> {
-        let job = self.job().map(|id| readable_jobs(store).map(|jobs| jobs.get(id))).transpose()?.flatten();
+        let job = self
+            .job()
+            .map(|id| readable_jobs(store).map(|jobs| jobs.get(id)))
+            .transpose()?
+            .flatten();
         Ok(match self {
             Self::Update { patch, enable, .. } => job.is_some_and(|job| {
                 let live = live_fields(job);
                 live.patched(patch) == live && enable.is_none_or(|on| is_switched(job, on))
             }),
             Self::Trigger { id } => {
-                let since =
-                    |at: Option<Time>| at.is_some_and(|at| (began.plus(-1)..=Time::now().plus(1)).contains(&at));
+                let since = |at: Option<Time>| {
+                    at.is_some_and(|at| (began.plus(-1)..=Time::now().plus(1)).contains(&at))
+                };
                 // A live scheduler can fire the job, and move its next run on, before we look.
                 let fired = since(store.executions().of(id).last().map(|run| run.claimed));
                 fired
                     || job.is_some_and(|job| {
-                        job.enabled && since(job.next_run) || since(job.last_run) || since(job.claimed_at)
+                        job.enabled && since(job.next_run)
+                            || since(job.last_run)
+                            || since(job.claimed_at)
                     })
             }
             Self::Delete { .. } => job.is_none(),
@@ -222,5 +245,8 @@ impl Write {
 /// The ids of the live jobs that have the name in `fields`.
 pub fn namesakes(store: &Store, fields: &Fields) -> Result<Vec<Option<JobId>>, Refusal> {
     let jobs = readable_jobs(store)?.jobs.iter();
-    Ok(jobs.filter(|job| Some(job.name.as_str()) == fields.text(Field::Name)).map(|job| job.id.clone()).collect())
+    Ok(jobs
+        .filter(|job| Some(job.name.as_str()) == fields.text(Field::Name))
+        .map(|job| job.id.clone())
+        .collect())
 }

@@ -1,19 +1,13 @@
 //! Writes a setup that describes a live home, with no secret in it.
 
-use crate::home::Reader;
-use crate::home::Store;
-use crate::model::fields::Field;
-use crate::model::fields::Fields;
-use crate::model::job::Flaw;
-use crate::model::job::Job;
-use crate::model::schedule::Schedule;
-use crate::model::schedule::numeric_cron;
+use crate::home::{Reader, Store};
+use crate::model::fields::{Field, Fields};
+use crate::model::job::{Flaw, Job};
+use crate::model::schedule::{Schedule, numeric_cron};
 use crate::model::time::host_zone;
-use crate::setup::jobs::DIRECT;
-use crate::setup::jobs::is_key;
+use crate::setup::jobs::{DIRECT, is_key};
 use crate::setup::parameters::next_use;
-use crate::setup::units::is_plain_url;
-use crate::setup::units::is_variable;
+use crate::setup::units::{is_plain_url, is_variable};
 use crate::syntax::loose::text;
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
@@ -24,9 +18,15 @@ const BRACES: &str = "braces";
 /// The setup, and a sentence for each job that it cannot describe.
 pub fn home(reader: &Reader) -> (Value, Vec<String>) {
     let mut left_out = Vec::new();
-    let mut profiles = Map::from_iter([("default".to_owned(), json!({"schema_version": crate::setup::VERSION}))]);
+    let mut profiles = Map::from_iter([(
+        "default".to_owned(),
+        json!({"schema_version": crate::setup::VERSION}),
+    )]);
     for store in reader.in_scope_stores() {
-        profiles.insert(store.dir.name.to_string(), package(reader, store, &mut left_out));
+        profiles.insert(
+            store.dir.name.to_string(),
+            package(reader, store, &mut left_out),
+        );
     }
     (json!({"profiles": profiles}), left_out)
 }
@@ -39,19 +39,29 @@ impl Models {
         if let Some((name, _)) = self.0.iter().find(|(_, known)| **known == model) {
             return name.as_str().into();
         }
-        let candidates = std::iter::once(wished.to_owned()).chain((2..).map(|number| format!("{wished}-{number}")));
-        let name = candidates.into_iter().find(|name| !self.0.contains_key(name)).unwrap_or_default();
+        let candidates = std::iter::once(wished.to_owned())
+            .chain((2..).map(|number| format!("{wished}-{number}")));
+        let name = candidates
+            .into_iter()
+            .find(|name| !self.0.contains_key(name))
+            .unwrap_or_default();
         self.0.insert(name.clone(), model);
         name.into()
     }
 }
 
 fn present<const N: usize>(members: [(&str, Value); N]) -> Value {
-    members.into_iter().filter(|(_, value)| !value.is_null() && *value != json!({})).collect()
+    members
+        .into_iter()
+        .filter(|(_, value)| !value.is_null() && *value != json!({}))
+        .collect()
 }
 
 fn model(name: &Value, provider: &Value) -> Option<Value> {
-    Some(present([("provider", text(provider).into()), ("model", text(name)?.into())]))
+    Some(present([
+        ("provider", text(provider).into()),
+        ("model", text(name)?.into()),
+    ]))
 }
 
 fn package(reader: &Reader, store: &Store, left_out: &mut Vec<String>) -> Value {
@@ -62,10 +72,18 @@ fn package(reader: &Reader, store: &Store, left_out: &mut Vec<String>) -> Value 
         json!({})
     };
     let keys = keys(reader, store, left_out);
-    let described = store.jobs().jobs.iter().filter_map(|job| Some((keys.get(job.id.as_deref()?)?.as_str(), job)));
-    let jobs: Value = described.map(|(key, job)| (key, declaration(key, job, &keys, &mut models))).collect();
+    let described = store
+        .jobs()
+        .jobs
+        .iter()
+        .filter_map(|job| Some((keys.get(job.id.as_deref()?)?.as_str(), job)));
+    let jobs: Value = described
+        .map(|(key, job)| (key, declaration(key, job, &keys, &mut models)))
+        .collect();
     let mut inference = present([("models", models.0.into())]);
-    inference.as_object_mut().into_iter().for_each(|map| map.extend(roles.as_object().cloned().unwrap_or_default()));
+    if let Some(map) = inference.as_object_mut() {
+        map.extend(roles.as_object().cloned().unwrap_or_default());
+    }
     let mut body = json!([inference, jobs]);
     let parameters = escape_braces(&mut body).then(|| json!({BRACES: {"default": "{{"}}));
     present([
@@ -78,12 +96,19 @@ fn package(reader: &Reader, store: &Store, left_out: &mut Vec<String>) -> Value 
 
 fn inference(store: &Store, models: &mut Models) -> Value {
     let get = |path: &str| store.settings().get(path);
-    let variable =
-        |path: &str| get(path).as_str()?.strip_prefix("${")?.strip_suffix('}').filter(|name| is_variable(name));
-    let default =
-        model(get("model.default"), get("model.provider")).or_else(|| model(get("model"), &Value::Null)).map(|named| {
-            let plain_url =
-                get("model.base_url").as_str().filter(|url| is_plain_url(url) && !crate::text::credentials::is_in(url));
+    let variable = |path: &str| {
+        get(path)
+            .as_str()?
+            .strip_prefix("${")?
+            .strip_suffix('}')
+            .filter(|name| is_variable(name))
+    };
+    let default = model(get("model.default"), get("model.provider"))
+        .or_else(|| model(get("model"), &Value::Null))
+        .map(|named| {
+            let plain_url = get("model.base_url")
+                .as_str()
+                .filter(|url| is_plain_url(url) && !crate::text::credentials::is_in(url));
             present([
                 ("provider", named["provider"].clone()),
                 ("model", named["model"].clone()),
@@ -93,58 +118,96 @@ fn inference(store: &Store, models: &mut Models) -> Value {
                 ("credential", variable("model.api_key").into()),
             ])
         });
-    let unattended = model(get("cron.model"), get("cron.model_provider")).filter(|model| !model["provider"].is_null());
+    let unattended = model(get("cron.model"), get("cron.model_provider"))
+        .filter(|model| !model["provider"].is_null());
     let delegation = model(get("delegation.model"), get("delegation.provider"));
     // A fallback with more than a provider and a model would lose the rest when applied.
     let exact = |entry: &Value| {
-        model(&entry["model"], &entry["provider"]).filter(|model| model == entry && !model["provider"].is_null())
+        model(&entry["model"], &entry["provider"])
+            .filter(|model| model == entry && !model["provider"].is_null())
     };
     let fallbacks = get("fallback_providers")
         .as_array()
         .filter(|list| !list.is_empty())
         .and_then(|list| list.iter().map(exact).collect::<Option<Vec<_>>>());
     present([
-        ("default", default.map(|model| models.name("main", model)).into()),
-        ("unattended", unattended.map(|model| models.name("unattended", model)).into()),
-        ("delegation", delegation.map(|model| models.name("delegation", model)).into()),
+        (
+            "default",
+            default.map(|model| models.name("main", model)).into(),
+        ),
+        (
+            "unattended",
+            unattended
+                .map(|model| models.name("unattended", model))
+                .into(),
+        ),
+        (
+            "delegation",
+            delegation
+                .map(|model| models.name("delegation", model))
+                .into(),
+        ),
         (
             "fallbacks",
             fallbacks
-                .map(|list| list.into_iter().map(|model| models.name("fallback", model)).collect::<Value>())
+                .map(|list| {
+                    list.into_iter()
+                        .map(|model| models.name("fallback", model))
+                        .collect::<Value>()
+                })
                 .into(),
         ),
     ])
 }
 
 /// The key of each job that can be described, by its id.
-fn keys<'a>(reader: &Reader, store: &'a Store, left_out: &mut Vec<String>) -> BTreeMap<&'a str, String> {
+fn keys<'a>(
+    reader: &Reader,
+    store: &'a Store,
+    left_out: &mut Vec<String>,
+) -> BTreeMap<&'a str, String> {
     let jobs = &store.jobs().jobs;
-    let mut leave = |job: &Job, why: &str| left_out.push(format!("{}/{} is left out: {why}", job.profile, job.name));
+    let mut leave = |job: &Job, why: &str| {
+        left_out.push(format!("{}/{} is left out: {why}", job.profile, job.name))
+    };
     let mut keys = BTreeMap::new();
     for job in jobs {
         let obstacle = match &job.schedule {
             _ if job.flaws.contains(&Flaw::NumericId)
-                || store.jobs().repeated_ids.iter().any(|id| Some(id.as_str()) == job.id.as_deref()) =>
+                || store
+                    .jobs()
+                    .repeated_ids
+                    .iter()
+                    .any(|id| Some(id.as_str()) == job.id.as_deref()) =>
             {
                 Some("its id is not usable")
             }
-            Schedule::Interval { minutes } if minutes.fract() != 0.0 || Schedule::every(*minutes as u64).is_err() => {
+            Schedule::Interval { minutes }
+                if minutes.fract() != 0.0 || Schedule::every(*minutes as u64).is_err() =>
+            {
                 Some("a setup cannot hold its interval")
             }
             Schedule::Cron { expr, .. }
-                if numeric_cron(expr) != *expr || crate::syntax::cron::Cron::parse(expr).is_err() =>
+                if numeric_cron(expr) != *expr
+                    || crate::syntax::cron::Cron::parse(expr).is_err() =>
             {
                 Some("a setup cannot hold its expression")
             }
             Schedule::Unusable { .. } => Some("it has no usable schedule"),
-            _ if reader.redactor().finds_in(&json!(Fields::of(job, host_zone()))) => Some("it seems to hold a secret"),
+            _ if reader
+                .redactor()
+                .finds_in(&json!(Fields::of(job, host_zone()))) =>
+            {
+                Some("it seems to hold a secret")
+            }
             _ => None,
         };
         match (job.id.as_deref(), obstacle) {
             (None, _) => leave(job, "it has no id"),
             (_, Some(why)) => leave(job, why),
             (Some(id), None) => {
-                let unique = jobs.iter().filter(|other| other.name == job.name).count() == 1 && job.name != "self";
+                let unique = jobs.iter().filter(|other| other.name == job.name).count() == 1
+                    && job.name != "self";
                 keys.insert(
                     id,
                     if unique && is_key(&job.name) {
@@ -159,7 +222,10 @@ fn keys<'a>(reader: &Reader, store: &'a Store, left_out: &mut Vec<String>) -> BT
     // Leaving one job out can strand another that reads it.
     let dangles = |job: &&Job, keys: &BTreeMap<&str, String>| {
         job.id.as_deref().is_some_and(|id| keys.contains_key(id))
-            && job.context_from.iter().any(|source| source != "self" && !keys.contains_key(source.as_str()))
+            && job
+                .context_from
+                .iter()
+                .any(|source| source != "self" && !keys.contains_key(source.as_str()))
     };
     while let Some(job) = jobs.iter().find(|job| dangles(job, &keys)) {
         keys.remove(job.id.as_deref().unwrap_or_default());
@@ -169,8 +235,10 @@ fn keys<'a>(reader: &Reader, store: &'a Store, left_out: &mut Vec<String>) -> BT
 }
 
 fn slug(text: &str) -> String {
-    let words: Vec<_> =
-        text.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> = text
+        .split(|letter: char| !letter.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
     Some(words.join("-").chars().take(60).collect::<String>())
         .filter(|slug| !slug.is_empty())
         .unwrap_or_else(|| "job".into())
@@ -179,22 +247,29 @@ fn slug(text: &str) -> String {
 fn declaration(key: &str, job: &Job, keys: &BTreeMap<&str, String>, models: &mut Models) -> Value {
     let fields = Fields::of(job, host_zone());
     let mut schedule = match job.schedule {
-        Schedule::Once { at } if at.offset.is_none() => Schedule::once(at.at(host_zone()), host_zone()).to_stored(),
+        Schedule::Once { at } if at.offset.is_none() => {
+            Schedule::once(at.at(host_zone()), host_zone()).to_stored()
+        }
         _ => job.schedule.to_stored(),
     };
     crate::syntax::loose::put(&mut schedule, "display", None);
     let mut declared = json!({"schedule": schedule});
-    for (name, field) in
-        DIRECT.into_iter().filter(|(_, field)| fields.has(*field) && (*field != Field::Name || job.name != key))
+    for (name, field) in DIRECT
+        .into_iter()
+        .filter(|(_, field)| fields.has(*field) && (*field != Field::Name || job.name != key))
     {
         declared[name] = fields.get(field).clone();
     }
     if let Some(pinned) = model(fields.get(Field::Model), fields.get(Field::Provider)) {
-        declared["model"] = models.name(&slug(fields.text(Field::Model).unwrap_or_default()), pinned);
+        declared["model"] =
+            models.name(&slug(fields.text(Field::Model).unwrap_or_default()), pinned);
     }
     if !job.context_from.is_empty() {
-        declared["context_from"] =
-            job.context_from.iter().map(|source| keys.get(source.as_str()).unwrap_or(source).as_str()).collect();
+        declared["context_from"] = job
+            .context_from
+            .iter()
+            .map(|source| keys.get(source.as_str()).unwrap_or(source).as_str())
+            .collect();
     }
     if !job.enabled && !job.is_completed() {
         declared["enabled"] = false.into();
@@ -214,8 +289,14 @@ fn escape_braces(value: &mut Value) -> bool {
             *text = escaped + rest;
             true
         }
-        Value::Array(items) => items.iter_mut().map(escape_braces).fold(false, |any, this| any | this),
-        Value::Object(map) => map.values_mut().map(escape_braces).fold(false, |any, this| any | this),
+        Value::Array(items) => items
+            .iter_mut()
+            .map(escape_braces)
+            .fold(false, |any, this| any | this),
+        Value::Object(map) => map
+            .values_mut()
+            .map(escape_braces)
+            .fold(false, |any, this| any | this),
         _ => false,
     }
 }

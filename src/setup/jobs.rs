@@ -1,17 +1,14 @@
 //! One declared job.
 
-use crate::model::fields::Field;
-use crate::model::fields::Fields;
-use crate::model::schedule::Schedule;
-use crate::model::schedule::numeric_cron;
-use crate::model::time::Stamp;
-use crate::model::time::Time;
-use crate::setup::DeclaredJob;
-use crate::setup::node::Fault;
-use crate::setup::node::Node;
+use crate::model::error::Result;
+use crate::model::fields::{Field, Fields};
+use crate::model::schedule::{Schedule, numeric_cron};
+use crate::model::time::{Stamp, Time};
+use crate::setup::node::{Node, SetupFault};
 use crate::setup::units::Models;
 use crate::syntax::cron::Cron;
 use jiff::tz::TimeZone;
+use serde::Serialize;
 use serde_json::Value;
 
 /// The declared fields that become one Hermes field as they are.
@@ -34,31 +31,42 @@ pub const DIRECT: [(&str, Field); 15] = [
 ];
 
 pub fn keys() -> Vec<&'static str> {
-    ["schedule", "model", "context_from", "enabled"].into_iter().chain(DIRECT.map(|(key, _)| key)).collect()
+    ["schedule", "model", "context_from", "enabled"]
+        .into_iter()
+        .chain(DIRECT.map(|(key, _)| key))
+        .collect()
 }
 
 pub fn is_key(key: &str) -> bool {
     (1..=128).contains(&key.len())
         && !key.trim().is_empty()
-        && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._ -".contains(&byte))
+        && key
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"._ -".contains(&byte))
 }
 
-pub fn read(key: &str, job: &Node<'_>, models: &Models) -> Result<DeclaredJob, Fault> {
+pub fn read(key: &str, job: &Node<'_>, models: &Models) -> Result<DeclaredJob, SetupFault> {
     if !is_key(key) {
-        return Err(
-            job.fault("a key has 1 to 128 of A-Z, a-z, 0-9, '.', '_', '-' and space; put any other name in \"name\"")
-        );
+        return Err(job.fault(
+            "a key has 1 to 128 of A-Z, a-z, 0-9, '.', '_', '-' and space; put any other name in \
+             \"name\"",
+        ));
     }
     job.only(&keys())?;
     let mut fields = Fields::default();
-    for (declared, field) in DIRECT.into_iter().filter(|(declared, _)| !job.value[declared].is_null()) {
+    for (declared, field) in DIRECT
+        .into_iter()
+        .filter(|(declared, _)| !job.value[declared].is_null())
+    {
         let node = job.get(declared);
         let value: Value = match field {
             Field::NoAgent | Field::AttachToSession => node.flag()?.into(),
             Field::Repeat => node.whole()?.into(),
             // Only a list can be empty on purpose. Empty text is what a parameter left blank gives.
             Field::EnabledToolsets if !node.value.is_array() => node.text()?.into(),
-            Field::Deliver | Field::FailureDeliver | Field::Skills | Field::EnabledToolsets => node.texts()?.into(),
+            Field::Deliver | Field::FailureDeliver | Field::Skills | Field::EnabledToolsets => {
+                node.texts()?.into()
+            }
             _ => node.text()?.into(),
         };
         fields.set(field, &value);
@@ -79,7 +87,7 @@ pub fn read(key: &str, job: &Node<'_>, models: &Models) -> Result<DeclaredJob, F
     })
 }
 
-fn schedule(node: &Node<'_>) -> Result<Schedule, Fault> {
+fn schedule(node: &Node<'_>) -> Result<Schedule, SetupFault> {
     let once = |node: &Node<'_>| {
         let at = Stamp::parse(&node.required_text()?)
             .ok_or_else(|| node.fault("must be an ISO time such as 2030-01-31T09:00:00Z"))?;
@@ -89,31 +97,57 @@ fn schedule(node: &Node<'_>) -> Result<Schedule, Fault> {
         Value::Null => return Err(node.fault("is required")),
         Value::String(text) if Stamp::parse(text).is_some() => return once(node),
         Value::String(text) => {
-            return match Schedule::from_typed(text, Time::default(), &TimeZone::UTC).map_err(|why| node.fault(&why))? {
-                Schedule::Once { .. } => {
-                    Err(node
-                        .fault(&format!("\"{text}\" is ambiguous: write \"every …\" to repeat, or a time to run once")))
-                }
+            return match Schedule::from_typed(text, Time::default(), &TimeZone::UTC)
+                .map_err(|error| node.fault(&error.to_string()))?
+            {
+                Schedule::Once { .. } => Err(node.fault(&format!(
+                    "\"{text}\" is ambiguous: write \"every …\" to repeat, or a time to run once"
+                ))),
                 schedule => Ok(schedule),
             };
         }
         _ => {}
     }
     if !node.get("tz").is_absent() {
-        return Err(node.get("tz").fault("Hermes has no timezone for one job; set the profile's \"timezone\""));
+        return Err(node
+            .get("tz")
+            .fault("Hermes has no timezone for one job; set the profile's \"timezone\""));
     }
     node.only(&["kind", "minutes", "expr", "run_at", "display"])?;
-    let key = node.get("kind").choice(&[("interval", "minutes"), ("cron", "expr"), ("once", "run_at")])?;
+    let key = node.get("kind").choice(&[
+        ("interval", "minutes"),
+        ("cron", "expr"),
+        ("once", "run_at"),
+    ])?;
     node.only(&["kind", key, "display"])?;
     let value = node.get(key);
     match key {
-        "minutes" => {
-            Schedule::every(value.whole()?.ok_or_else(|| value.fault("is required"))?).map_err(|why| value.fault(&why))
-        }
+        "minutes" => Schedule::every(value.whole()?.ok_or_else(|| value.fault("is required"))?)
+            .map_err(|error| value.fault(&error.to_string())),
         "expr" => {
             let expr = numeric_cron(&value.required_text()?);
-            Cron::parse(&expr).map(|_| Schedule::Cron { expr, zone: None }).map_err(|why| value.fault(&why))
+            Cron::parse(&expr)
+                .map(|_| Schedule::Cron { expr, zone: None })
+                .map_err(|error| value.fault(&error.to_string()))
         }
         _ => once(&value),
     }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct DeclaredJob {
+    /// Without `schedule` and `context_from`, which depend on the home.
+    pub fields: Fields,
+    #[serde(serialize_with = "as_text")]
+    pub schedule: Schedule,
+    /// Keys of other jobs, or `self`.
+    pub context_from: Vec<String>,
+    pub enabled: bool,
+}
+
+fn as_text<S: serde::Serializer>(
+    schedule: &Schedule,
+    out: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    out.serialize_str(&schedule.canonical(&jiff::tz::TimeZone::UTC))
 }

@@ -9,28 +9,30 @@ mod node;
 mod parameters;
 pub mod units;
 
-pub use jobs::is_key;
-
-use crate::model::error::Error;
-use crate::model::error::Result;
-use crate::model::fields::Fields;
+use crate::model::error::{Error, Result};
 use crate::model::ids::ProfileName;
-use crate::model::schedule::Schedule;
+use crate::setup::node::Entry;
 use crate::syntax;
 use crate::syntax::Document;
 use crate::text::suggestion;
-use node::{Fault, Node};
+pub use jobs::{DeclaredJob, is_key};
+use node::{Node, SetupFault};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
 pub const SCHEMA: &str = include_str!("../../assets/setup.schema.json");
 const VERSION: u64 = 1;
 const WRAPPER_KEYS: [&str; 4] = ["$schema", "harness", "agents", "profiles"];
-const PACKAGE_KEYS: [&str; 8] =
-    ["$schema", "schema_version", "parameters", "jobs", "moved", "removed", "inference", "extensions"];
-
-/// A declaration, or why its row is refused.
-pub type Entry<T> = std::result::Result<T, String>;
+const PACKAGE_KEYS: [&str; 8] = [
+    "$schema",
+    "schema_version",
+    "parameters",
+    "jobs",
+    "moved",
+    "removed",
+    "inference",
+    "extensions",
+];
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Setup {
@@ -43,21 +45,6 @@ pub struct Package {
     pub units: BTreeMap<String, Entry<units::Unit>>,
     pub moved: Vec<(String, String)>,
     pub removed: BTreeMap<String, Removal>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct DeclaredJob {
-    /// Without `schedule` and `context_from`, which depend on the home.
-    pub fields: Fields,
-    #[serde(serialize_with = "as_text")]
-    pub schedule: Schedule,
-    /// Keys of other jobs, or `self`.
-    pub context_from: Vec<String>,
-    pub enabled: bool,
-}
-
-fn as_text<S: serde::Serializer>(schedule: &Schedule, out: S) -> std::result::Result<S::Ok, S::Error> {
-    out.serialize_str(&schedule.canonical(&jiff::tz::TimeZone::UTC))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -77,11 +64,18 @@ pub struct Options<'a> {
 
 impl Setup {
     pub fn parse(bytes: &[u8], options: &Options<'_>) -> Result<Self> {
-        let fault = |message: String| {
-            Error::failed(message).hint("Nothing was written. Mend the setup; `steward schema` describes it.")
+        let fault = |fault: SetupFault| {
+            Error::failed(fault.to_string())
+                .hint("Nothing was written. Mend the setup; `steward schema` describes it.")
         };
-        let document = read(bytes, options.file)
-            .map_err(|error| fault(format!("{}:{}: {}", options.file, error.line, error.message)))?;
+        let document = read(bytes, options.file).map_err(|error| {
+            fault(SetupFault {
+                file: options.file.into(),
+                line: error.line,
+                field: String::new(),
+                what: error.message,
+            })
+        })?;
         let root = Node::root(options.file, &document);
         let packages = packages(&root, &document, options.scope).map_err(fault)?;
         let declared: Vec<&str> = packages
@@ -89,78 +83,122 @@ impl Setup {
             .flat_map(|(_, node)| crate::syntax::loose::members(&node.value["parameters"]))
             .map(|(name, _)| name.as_str())
             .collect();
-        if let Some((name, _)) = options.parameters.iter().find(|(name, _)| !declared.contains(&name.as_str())) {
+        if let Some((name, _)) = options
+            .parameters
+            .iter()
+            .find(|(name, _)| !declared.contains(&name.as_str()))
+        {
             return Err(Error::usage(format!(
                 "{} declares no parameter \"{name}\"{}",
                 options.file,
                 suggestion(name, declared)
             )));
         }
-        let wanted = packages.into_iter().filter(|(profile, _)| options.scope.is_none_or(|scope| scope == profile));
+        let wanted = packages
+            .into_iter()
+            .filter(|(profile, _)| options.scope.is_none_or(|scope| scope == profile));
         let resolved = wanted.map(|(profile, node)| {
             let value = parameters::resolve(&node, options.parameters)?;
             Ok((profile, package(&node.with_value(&value))?))
         });
-        Ok(Self { profiles: resolved.collect::<std::result::Result<_, Fault>>().map_err(fault)? })
+        Ok(Self {
+            profiles: resolved
+                .collect::<std::result::Result<_, SetupFault>>()
+                .map_err(fault)?,
+        })
     }
 }
 
 fn read(bytes: &[u8], file: &str) -> std::result::Result<Document, syntax::SyntaxError> {
-    let text = syntax::from_editor(bytes)?.replace("\r\n", "\n").replace('\r', "\n");
+    let text = syntax::from_editor(bytes)?
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     let text = text.trim_start_matches('\u{feff}').trim_end_matches('\x1a');
     let extension = file.rsplit('.').next().unwrap_or_default().to_lowercase();
-    let is_json =
-        extension == "json" || !matches!(extension.as_str(), "yaml" | "yml") && text.trim_start().starts_with('{');
-    if is_json { syntax::json::parse_with_lines(text) } else { syntax::yaml::parse(text) }
+    let is_json = extension == "json"
+        || !matches!(extension.as_str(), "yaml" | "yml") && text.trim_start().starts_with('{');
+    if is_json {
+        syntax::json::parse_with_lines(text)
+    } else {
+        syntax::yaml::parse(text)
+    }
 }
 
 fn packages<'a>(
     root: &Node<'a>,
     document: &Document,
     scope: Option<&ProfileName>,
-) -> std::result::Result<Vec<(ProfileName, Node<'a>)>, Fault> {
+) -> std::result::Result<Vec<(ProfileName, Node<'a>)>, SetupFault> {
     if let Some((path, _)) = document.duplicates.first() {
-        return Err(path.iter().fold(root.clone(), |node, key| node.get(key)).fault("is given twice; keep one"));
+        return Err(path
+            .iter()
+            .fold(root.clone(), |node, key| node.get(key))
+            .fault("is given twice; keep one"));
     }
     // NaN reads as null, which would silently clear a setting.
     if document.lossy {
-        return Err(root.fault("it holds NaN, Infinity, a huge number or half a character; mend that value"));
+        return Err(root
+            .fault("it holds NaN, Infinity, a huge number or half a character; mend that value"));
     }
     if !root.value.is_object() {
-        return Err(root.fault("a setup is a map with \"schema_version\" or \"profiles\", and this is not"));
+        return Err(
+            root.fault("a setup is a map with \"schema_version\" or \"profiles\", and this is not")
+        );
     }
     if root.get("profiles").is_absent() {
         root.only(&[&PACKAGE_KEYS[..], &["profiles"]].concat())?;
-        return Ok(vec![(scope.cloned().unwrap_or_else(ProfileName::root), root.clone())]);
+        return Ok(vec![(
+            scope.cloned().unwrap_or_else(ProfileName::root),
+            root.clone(),
+        )]);
     }
     root.only(&WRAPPER_KEYS)?;
-    if root.get("harness").text()?.is_some_and(|harness| !harness.eq_ignore_ascii_case("hermes")) {
-        return Err(root.get("harness").fault("Steward applies setups only for the harness \"hermes\""));
+    if root
+        .get("harness")
+        .text()?
+        .is_some_and(|harness| !harness.eq_ignore_ascii_case("hermes"))
+    {
+        return Err(root
+            .get("harness")
+            .fault("Steward applies setups only for the harness \"hermes\""));
     }
     let profiles = root.get("profiles").entries()?;
     if !profiles.iter().any(|(name, _)| *name == "default") {
         return Err(root.get("profiles").fault("needs an entry \"default\""));
     }
-    Ok(profiles.into_iter().map(|(name, node)| (name.into(), node)).collect())
+    Ok(profiles
+        .into_iter()
+        .map(|(name, node)| (name.into(), node))
+        .collect())
 }
 
-fn package(node: &Node<'_>) -> std::result::Result<Package, Fault> {
+fn package(node: &Node<'_>) -> std::result::Result<Package, SetupFault> {
     let version = node.get("schema_version");
     if version.whole()?.is_some_and(|newer| newer > VERSION) {
-        return Err(version.fault(&format!("is newer than this Steward, which reads {VERSION}; upgrade Steward")));
+        return Err(version.fault(&format!(
+            "is newer than this Steward, which reads {VERSION}; upgrade Steward"
+        )));
     }
     node.only(&PACKAGE_KEYS)?;
     if version.whole()? != Some(VERSION) {
         return Err(version.fault(&format!("must be {VERSION}")));
     }
     let models = units::Models::read(&node.get("inference"))?;
-    let mut package = Package { units: units::read(node, &models)?, ..Package::default() };
+    let mut package = Package {
+        units: units::read(node, &models)?,
+        ..Package::default()
+    };
     for (key, job) in node.get("jobs").entries()? {
-        package.jobs.insert(key.into(), jobs::read(key, &job, &models));
+        package
+            .jobs
+            .insert(key.into(), jobs::read(key, &job, &models));
     }
     for entry in node.get("moved").items()? {
         entry.only(&["from", "to"])?;
-        package.moved.push((entry.get("from").required_text()?, entry.get("to").required_text()?));
+        package.moved.push((
+            entry.get("from").required_text()?,
+            entry.get("to").required_text()?,
+        ));
     }
     for entry in node.get("removed").items()? {
         entry.only(&["key", "then"])?;
@@ -172,7 +210,11 @@ fn package(node: &Node<'_>) -> std::result::Result<Package, Fault> {
         let key = entry.get("key").required_text()?;
         if let Some(job) = package.jobs.get_mut(&key) {
             *job = Err(entry.fault("this key is both in \"jobs\" and in \"removed\"; keep one"));
-        } else if package.removed.insert(key, removal).is_some_and(|earlier| earlier != removal) {
+        } else if package
+            .removed
+            .insert(key, removal)
+            .is_some_and(|earlier| earlier != removal)
+        {
             return Err(entry.fault("this key is removed twice, in different ways; keep one"));
         }
     }
@@ -195,8 +237,12 @@ mod tests {
             ("inference", &units::INFERENCE_KEYS),
         ];
         for (name, read) in lists {
-            let described: std::collections::BTreeSet<_> =
-                schema["$defs"][name]["properties"].as_object().unwrap().keys().map(String::as_str).collect();
+            let described: std::collections::BTreeSet<_> = schema["$defs"][name]["properties"]
+                .as_object()
+                .unwrap()
+                .keys()
+                .map(String::as_str)
+                .collect();
             assert_eq!(described, read.iter().copied().collect(), "{name}");
         }
     }

@@ -1,7 +1,6 @@
 //! Fills `{{name}}` in, once. What a parameter puts in is never scanned again.
 
-use crate::setup::node::Fault;
-use crate::setup::node::Node;
+use crate::setup::node::{Node, SetupFault};
 use crate::syntax::loose;
 use crate::text::suggestion;
 use serde_json::Value;
@@ -11,7 +10,7 @@ use std::collections::BTreeMap;
 const MAX_BYTES: usize = 32 << 20;
 
 /// The package with its parameters filled in and their declarations removed.
-pub fn resolve(package: &Node<'_>, given: &[(String, String)]) -> Result<Value, Fault> {
+pub fn resolve(package: &Node<'_>, given: &[(String, String)]) -> Result<Value, SetupFault> {
     let mut values = BTreeMap::new();
     for (name, parameter) in package.get("parameters").entries()? {
         parameter.only(&["default", "description"])?;
@@ -23,23 +22,40 @@ pub fn resolve(package: &Node<'_>, given: &[(String, String)]) -> Result<Value, 
             }
             (Some((_, value)), _) => value.clone(),
             (None, Value::Null) => {
-                return Err(parameter.fault(&format!("has no value; pass --param {name}=VALUE or give it a default")));
+                return Err(parameter.fault(&format!(
+                    "has no value; pass --param {name}=VALUE or give it a default"
+                )));
             }
             (None, value) => loose::show(value),
         };
         values.insert(name, value);
     }
     let mut room = MAX_BYTES;
-    let members = package.entries()?.into_iter().filter(|(key, _)| *key != "parameters");
-    members.map(|(key, node)| Ok((key, fill(&node, &values, &mut room)?))).collect()
+    let members = package
+        .entries()?
+        .into_iter()
+        .filter(|(key, _)| *key != "parameters");
+    members
+        .map(|(key, node)| Ok((key, fill(&node, &values, &mut room)?)))
+        .collect()
 }
 
-fn fill(node: &Node<'_>, values: &BTreeMap<&str, String>, room: &mut usize) -> Result<Value, Fault> {
+fn fill(
+    node: &Node<'_>,
+    values: &BTreeMap<&str, String>,
+    room: &mut usize,
+) -> Result<Value, SetupFault> {
     match node.value {
-        Value::Array(_) => node.items()?.iter().map(|item| fill(item, values, room)).collect(),
-        Value::Object(_) => {
-            node.entries()?.into_iter().map(|(key, child)| Ok((key, fill(&child, values, room)?))).collect()
-        }
+        Value::Array(_) => node
+            .items()?
+            .iter()
+            .map(|item| fill(item, values, room))
+            .collect(),
+        Value::Object(_) => node
+            .entries()?
+            .into_iter()
+            .map(|(key, child)| Ok((key, fill(&child, values, room)?)))
+            .collect(),
         Value::String(text) => {
             let (mut filled, mut rest) = (String::new(), text.as_str());
             while let Some((before, name, after)) = next_use(rest) {
@@ -50,9 +66,9 @@ fn fill(node: &Node<'_>, values: &BTreeMap<&str, String>, room: &mut usize) -> R
                     ))
                 };
                 let value = values.get(name).ok_or_else(unknown)?;
-                *room = room
-                    .checked_sub(value.len())
-                    .ok_or_else(|| node.fault("the parameters expand past Steward's limit of 32 MiB"))?;
+                *room = room.checked_sub(value.len()).ok_or_else(|| {
+                    node.fault("the parameters expand past Steward's limit of 32 MiB")
+                })?;
                 filled.extend([before, value]);
                 rest = after;
             }
@@ -69,6 +85,12 @@ pub fn next_use(text: &str) -> Option<(&str, &str, &str)> {
         let length = inside
             .find(|letter: char| !letter.is_alphanumeric() && !"_.-".contains(letter))
             .filter(|length| *length > 0)?;
-        Some((&text[..at], &inside[..length], inside[length..].trim_start_matches(' ').strip_prefix("}}")?))
+        Some((
+            &text[..at],
+            &inside[..length],
+            inside[length..]
+                .trim_start_matches(' ')
+                .strip_prefix("}}")?,
+        ))
     })
 }

@@ -1,11 +1,7 @@
 //! Declared settings. Each unit is a set of `config.yaml` keys that is written whole or not at all.
 
-use crate::setup::Entry;
-use crate::setup::node::Fault;
-use crate::setup::node::Node;
-use crate::text::inline;
-use crate::text::secret;
-use crate::text::suggestion;
+use crate::setup::node::{Entry, Node, SetupFault};
+use crate::text::{inline, suggestion};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -14,9 +10,17 @@ pub type Unit = BTreeMap<String, Value>;
 
 pub const DEFAULT: &str = "inference.default";
 pub const UNATTENDED: &str = "inference.unattended";
-pub(super) const INFERENCE_KEYS: [&str; 5] = ["models", "default", "unattended", "delegation", "fallbacks"];
-pub(super) const MODEL_KEYS: [&str; 7] =
-    ["model", "provider", "api_mode", "endpoint", "base_url", "credential", "placeholder_key"];
+pub(super) const INFERENCE_KEYS: [&str; 5] =
+    ["models", "default", "unattended", "delegation", "fallbacks"];
+pub(super) const MODEL_KEYS: [&str; 7] = [
+    "model",
+    "provider",
+    "api_mode",
+    "endpoint",
+    "base_url",
+    "credential",
+    "placeholder_key",
+];
 
 #[derive(Clone, Debug)]
 pub struct Model {
@@ -30,16 +34,23 @@ pub struct Model {
 pub struct Models(BTreeMap<String, Entry<Model>>);
 
 impl Models {
-    pub(super) fn read(inference: &Node<'_>) -> Result<Self, Fault> {
+    pub(super) fn read(inference: &Node<'_>) -> Result<Self, SetupFault> {
         inference.only(&INFERENCE_KEYS)?;
         Ok(Self(
-            inference.get("models").entries()?.into_iter().map(|(name, node)| (name.into(), model(&node))).collect(),
+            inference
+                .get("models")
+                .entries()?
+                .into_iter()
+                .map(|(name, node)| (name.into(), model(&node)))
+                .collect(),
         ))
     }
 
     /// The model that a field names, if it names one.
-    pub(super) fn named(&self, field: &Node<'_>) -> Result<Option<Model>, Fault> {
-        let Some(name) = field.text()? else { return Ok(None) };
+    pub(super) fn named(&self, field: &Node<'_>) -> Result<Option<Model>, SetupFault> {
+        let Some(name) = field.text()? else {
+            return Ok(None);
+        };
         let unknown = || {
             field.fault(&format!(
                 "\"{name}\" is not in inference.models{}",
@@ -52,7 +63,9 @@ impl Models {
 
 pub fn is_variable(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_uppercase())
-        && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+        && name
+            .bytes()
+            .all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
 }
 
 pub fn is_placeholder(word: &str) -> bool {
@@ -62,13 +75,18 @@ pub fn is_placeholder(word: &str) -> bool {
 }
 
 pub fn is_plain_url(url: &str) -> bool {
-    let rest = url.strip_prefix("https://").or(url.strip_prefix("http://")).unwrap_or_default();
+    let rest = url
+        .strip_prefix("https://")
+        .or(url.strip_prefix("http://"))
+        .unwrap_or_default();
     !rest.is_empty() && !rest.starts_with('/') && !rest.contains(['@', '?', '#', ' ', '$'])
 }
 
-fn model(node: &Node<'_>) -> Result<Model, Fault> {
+fn model(node: &Node<'_>) -> Result<Model, SetupFault> {
     if !node.get("api_key").is_absent() {
-        return Err(node.get("api_key").fault("a setup never holds a key; name its variable in \"credential\""));
+        return Err(node
+            .get("api_key")
+            .fault("a setup never holds a key; name its variable in \"credential\""));
     }
     node.only(&MODEL_KEYS)?;
     for (one, other) in [("endpoint", "base_url"), ("credential", "placeholder_key")] {
@@ -87,7 +105,10 @@ fn model(node: &Node<'_>) -> Result<Model, Fault> {
             |name| is_variable(name) || name == "harness-login",
             "must be the name of a variable, such as OPENAI_API_KEY",
         )?;
-        Ok::<_, Fault>(name.filter(|name| is_variable(name)).map(|name| format!("${{{name}}}")))
+        Ok::<_, SetupFault>(
+            name.filter(|name| is_variable(name))
+                .map(|name| format!("${{{name}}}")),
+        )
     };
     Ok(Model {
         model: node.get("model").required_text()?,
@@ -107,20 +128,33 @@ fn model(node: &Node<'_>) -> Result<Model, Fault> {
 }
 
 fn unit<const N: usize>(keys: [(&str, Option<String>); N]) -> Unit {
-    keys.into_iter().filter_map(|(key, value)| Some((key.into(), value?.into()))).collect()
+    keys.into_iter()
+        .filter_map(|(key, value)| Some((key.into(), value?.into())))
+        .collect()
 }
 
-pub(super) fn read(package: &Node<'_>, models: &Models) -> Result<BTreeMap<String, Entry<Unit>>, Fault> {
+pub(super) fn read(
+    package: &Node<'_>,
+    models: &Models,
+) -> Result<BTreeMap<String, Entry<Unit>>, SetupFault> {
     let mut units = BTreeMap::new();
-    for (role, node) in
-        package.get("inference").entries()?.into_iter().filter(|(role, node)| *role != "models" && !node.is_absent())
+    for (role, node) in package
+        .get("inference")
+        .entries()?
+        .into_iter()
+        .filter(|(role, node)| *role != "models" && !node.is_absent())
     {
-        units.insert(format!("inference.{role}"), inference_unit(role, &node, models));
+        units.insert(
+            format!("inference.{role}"),
+            inference_unit(role, &node, models),
+        );
     }
     let extensions = package.get("extensions");
     // Other harnesses' extensions are theirs, but a near miss is a slip.
-    if let Some((_, slip)) =
-        extensions.entries()?.into_iter().find(|(key, _)| *key != "hermes" && !suggestion(key, ["hermes"]).is_empty())
+    if let Some((_, slip)) = extensions
+        .entries()?
+        .into_iter()
+        .find(|(key, _)| *key != "hermes" && !suggestion(key, ["hermes"]).is_empty())
     {
         return Err(slip.fault("unknown field; did you mean \"hermes\"?"));
     }
@@ -128,12 +162,18 @@ pub(super) fn read(package: &Node<'_>, models: &Models) -> Result<BTreeMap<Strin
     let mut claimed: Vec<(String, &str)> = Vec::new();
     for (key, node) in extensions.get("hermes").get("config").entries()? {
         let unit = setting(key, &node).and_then(|unit| {
-            let clash = claimed.iter().find(|(path, _)| unit.keys().any(|own| overlaps(own, path)));
+            let clash = claimed
+                .iter()
+                .find(|(path, _)| unit.keys().any(|own| overlaps(own, path)));
             clash.map_or(Ok(unit), |(path, other)| {
                 Err(node.fault(&format!("sets {path}, and so does \"{other}\"; keep one")))
             })
         });
-        claimed.extend(unit.iter().flat_map(|unit| unit.keys()).map(|path| (path.clone(), key)));
+        claimed.extend(
+            unit.iter()
+                .flat_map(|unit| unit.keys())
+                .map(|path| (path.clone(), key)),
+        );
         if units.insert(key.into(), unit).is_some() {
             return Err(node.fault("is the name of an inference unit, not a Hermes setting"));
         }
@@ -142,23 +182,44 @@ pub(super) fn read(package: &Node<'_>, models: &Models) -> Result<BTreeMap<Strin
 }
 
 fn inference_unit(role: &str, node: &Node<'_>, models: &Models) -> Entry<Unit> {
-    let named = |node: &Node<'_>| models.named(node)?.ok_or_else(|| node.fault("must name a model"));
+    let named = |node: &Node<'_>| {
+        models
+            .named(node)?
+            .ok_or_else(|| node.fault("must name a model"))
+    };
     let provider = |model: &Model, node: &Node<'_>| {
-        model.provider.clone().ok_or_else(|| node.fault("the model that it names needs a provider"))
+        model
+            .provider
+            .clone()
+            .ok_or_else(|| node.fault("the model that it names needs a provider"))
     };
     if role == "fallbacks" {
         let entry = |node: &Node<'_>| {
-            named(node).and_then(|model| Ok(json!({"provider": provider(&model, node)?, "model": model.model})))
+            named(node).and_then(|model| {
+                Ok(json!({"provider": provider(&model, node)?, "model": model.model}))
+            })
         };
-        let items = if node.value.is_array() { node.items()? } else { vec![node.clone()] };
-        return Ok([("fallback_providers".into(), items.iter().map(entry).collect::<Entry<Value>>()?)].into());
+        let items = if node.value.is_array() {
+            node.items()?
+        } else {
+            vec![node.clone()]
+        };
+        return Ok([(
+            "fallback_providers".into(),
+            items.iter().map(entry).collect::<Entry<Value>>()?,
+        )]
+        .into());
     }
     let model = named(node)?;
     Ok(match role {
-        "unattended" => {
-            unit([("cron.model_provider", Some(provider(&model, node)?)), ("cron.model", Some(model.model))])
-        }
-        "delegation" => unit([("delegation.model", Some(model.model)), ("delegation.provider", model.provider)]),
+        "unattended" => unit([
+            ("cron.model_provider", Some(provider(&model, node)?)),
+            ("cron.model", Some(model.model)),
+        ]),
+        "delegation" => unit([
+            ("delegation.model", Some(model.model)),
+            ("delegation.provider", model.provider),
+        ]),
         _ => unit([
             ("model.default", Some(model.model)),
             ("model.provider", model.provider),
@@ -172,32 +233,50 @@ fn inference_unit(role: &str, node: &Node<'_>, models: &Models) -> Entry<Unit> {
 /// Whether two dotted keys are the same, or one lies inside the other.
 fn overlaps(a: &str, b: &str) -> bool {
     let inside = |inner: &str, outer: &str| {
-        inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        inner
+            .strip_prefix(outer)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     };
     inside(a, b) || inside(b, a)
 }
 
 fn setting(key: &str, node: &Node<'_>) -> Entry<Unit> {
-    const INFERENCE: [&str; 5] =
-        ["model", "cron.model", "delegation.model", "delegation.provider", "fallback_providers"];
+    const INFERENCE: [&str; 5] = [
+        "model",
+        "cron.model",
+        "delegation.model",
+        "delegation.provider",
+        "fallback_providers",
+    ];
     node.unambiguous()?;
-    if key.split('.').any(|part| part.is_empty() || part.trim() != part) {
+    if key
+        .split('.')
+        .any(|part| part.is_empty() || part.trim() != part)
+    {
         return Err(node.fault("is not a dotted key such as agent.max_turns"));
     }
     let mut leaves = Unit::new();
     flatten(key.into(), node.value, &mut leaves);
     for (path, value) in &leaves {
         if path.starts_with("cron.model") || INFERENCE.iter().any(|owned| overlaps(path, owned)) {
-            return Err(node.fault(&format!("{path} belongs to \"inference\"; declare it there")));
+            return Err(node.fault(&format!(
+                "{path} belongs to \"inference\"; declare it there"
+            )));
         }
         let mut literal = None;
-        inline::visit_inline(&mut value.clone(), &mut path.split('.').map(Into::into).collect(), &mut |path, value| {
-            let placeholder =
-                path.last().is_some_and(|name| name == "api_key") && value.as_str().is_some_and(is_placeholder);
-            literal = literal.take().or((!placeholder).then(|| path.join(".")));
-        });
+        inline::visit_inline(
+            &mut value.clone(),
+            &mut path.split('.').map(Into::into).collect(),
+            &mut |path, value| {
+                let placeholder = path.last().is_some_and(|name| name == "api_key")
+                    && value.as_str().is_some_and(is_placeholder);
+                literal = literal.take().or((!placeholder).then(|| path.join(".")));
+            },
+        );
         if let Some(path) = literal {
-            return Err(node.fault(&format!("{path} is a literal secret; put it in .env and write \"${{NAME}}\" here")));
+            return Err(node.fault(&format!(
+                "{path} is a literal secret; put it in .env and write \"${{NAME}}\" here"
+            )));
         }
     }
     Ok(leaves)
@@ -205,9 +284,14 @@ fn setting(key: &str, node: &Node<'_>) -> Entry<Unit> {
 
 /// A map whose keys hold dots cannot be addressed key by key, so it stays one value.
 fn flatten(path: String, value: &Value, leaves: &mut Unit) {
-    match value.as_object().filter(|map| !map.is_empty() && map.keys().all(|key| !key.contains('.') && !key.is_empty()))
-    {
-        Some(map) => map.iter().for_each(|(key, child)| flatten(format!("{path}.{key}"), child, leaves)),
+    match value.as_object().filter(|map| {
+        !map.is_empty() && map.keys().all(|key| !key.contains('.') && !key.is_empty())
+    }) {
+        Some(map) => {
+            for (key, child) in map {
+                flatten(format!("{path}.{key}"), child, leaves);
+            }
+        }
         None => drop(leaves.insert(path, value.clone())),
     }
 }

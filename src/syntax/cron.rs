@@ -4,7 +4,24 @@ use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::{AmbiguousOffset, TimeZone};
 
-const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const MONTHS: [&str; 12] = [
+    "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec",
+];
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum CronError {
+    #[error("a cron expression has 5 to 7 fields, and this has {0}")]
+    FieldCount(usize),
+    #[error("the {name} \"{word}\" is not in {low}-{high}")]
+    OutOfRange {
+        name: &'static str,
+        word: String,
+        low: i16,
+        high: i16,
+    },
+    #[error("the step in the {name} \"{part}\" must be 1 or more")]
+    BadStep { name: &'static str, part: String },
+}
+
 pub const WEEKDAYS: [&str; 7] = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
 /// croniter gives up after as long.
 const YEARS_SEARCHED: i16 = 50;
@@ -21,8 +38,15 @@ enum Field {
 }
 
 impl Field {
-    const ORDER: [Self; 7] =
-        [Self::Minute, Self::Hour, Self::Day, Self::Month, Self::Weekday, Self::Second, Self::Year];
+    const ORDER: [Self; 7] = [
+        Self::Minute,
+        Self::Hour,
+        Self::Day,
+        Self::Month,
+        Self::Weekday,
+        Self::Second,
+        Self::Year,
+    ];
 
     fn bounds(self) -> (&'static str, i16, i16) {
         match self {
@@ -36,31 +60,51 @@ impl Field {
         }
     }
 
-    fn value(self, word: &str, fields: usize) -> Result<i16, String> {
+    fn value(self, word: &str, fields: usize) -> Result<i16, CronError> {
         let (name, low, high) = self.bounds();
-        let find = |names: &[&str]| names.iter().position(|name| name.eq_ignore_ascii_case(word)).map(|at| at as i16);
+        let find = |names: &[&str]| {
+            names
+                .iter()
+                .position(|name| name.eq_ignore_ascii_case(word))
+                .map(|at| at as i16)
+        };
         let number = match self {
             Self::Month => find(&MONTHS).map(|index| index + 1),
             Self::Weekday => find(&WEEKDAYS),
             _ => None,
         };
         let digits = word.bytes().all(|byte| byte.is_ascii_digit());
-        match (self, number.or_else(|| word.parse().ok().filter(|_| digits))) {
+        match (
+            self,
+            number.or_else(|| if digits { word.parse().ok() } else { None }),
+        ) {
             (Self::Weekday, Some(7)) if fields != 6 => Ok(0),
             (Self::Day, Some(0)) if fields == 7 => Ok(1),
             (_, Some(value)) if (low..=high).contains(&value) => Ok(value),
-            _ => Err(format!("the {name} \"{word}\" is not in {low}-{high}")),
+            _ => Err(CronError::OutOfRange {
+                name,
+                word: word.into(),
+                low,
+                high,
+            }),
         }
     }
 
-    fn expand(self, text: &str, fields: usize) -> Result<Vec<i16>, String> {
+    fn expand(self, text: &str, fields: usize) -> Result<Vec<i16>, CronError> {
         let (name, first, last) = self.bounds();
         let mut values = Vec::new();
         for part in text.split(',') {
-            let (range, step) = part.split_once('/').map_or((part, None), |(range, step)| (range, Some(step)));
-            let stride = step.map_or(Ok(1), str::parse::<u16>).ok().filter(|stride| *stride > 0);
-            let stride =
-                usize::from(stride.ok_or_else(|| format!("the step in the {name} \"{part}\" must be 1 or more"))?);
+            let (range, step) = part
+                .split_once('/')
+                .map_or((part, None), |(range, step)| (range, Some(step)));
+            let stride = step
+                .map_or(Ok(1), str::parse::<u16>)
+                .ok()
+                .filter(|stride| *stride > 0);
+            let stride = usize::from(stride.ok_or_else(|| CronError::BadStep {
+                name,
+                part: part.into(),
+            })?);
             let (low, high) = match range.split_once('-') {
                 _ if range == "*" || range == "?" => (first, last),
                 Some((low, high)) => (self.value(low, fields)?, self.value(high, fields)?),
@@ -78,7 +122,11 @@ impl Field {
             } else {
                 values.extend((low..=last).step_by(stride));
                 let unused = values.last().map_or(0, |reached| (last - reached) as usize);
-                let skipped = if stride > unused + 1 { stride - unused } else { 0 };
+                let skipped = if stride > unused + 1 {
+                    stride - unused
+                } else {
+                    0
+                };
                 values.extend((first..=high).skip(skipped).step_by(stride));
             }
         }
@@ -101,21 +149,27 @@ pub struct Cron {
 }
 
 impl Cron {
-    pub fn parse(expression: &str) -> Result<Self, String> {
+    pub fn parse(expression: &str) -> Result<Self, CronError> {
         let words: Vec<_> = expression.split_whitespace().collect();
         if !(5..=7).contains(&words.len()) {
-            return Err(format!("a cron expression has 5 to 7 fields, and this has {}", words.len()));
+            return Err(CronError::FieldCount(words.len()));
         }
-        let field = |field: Field| -> Result<Vec<i16>, String> {
-            let index = Field::ORDER.iter().position(|each| *each == field).unwrap_or_default();
-            words.get(index).map_or(Ok(Vec::new()), |word| field.expand(word, words.len()))
+        let field = |field: Field| -> Result<Vec<i16>, CronError> {
+            let index = Field::ORDER
+                .iter()
+                .position(|each| *each == field)
+                .unwrap_or_default();
+            words
+                .get(index)
+                .map_or(Ok(Vec::new()), |word| field.expand(word, words.len()))
         };
         // A day field that lists every value still counts as a restriction, unless the other one has a star.
         let day_field = |own: Field, text: &str, other: &str, all: usize| {
             let values = field(own)?;
-            let open =
-                text == "?" || text.split(',').any(|part| part == "*") || values.len() == all && other.contains('*');
-            Ok::<_, String>(if open { Vec::new() } else { values })
+            let open = text == "?"
+                || text.split(',').any(|part| part == "*")
+                || values.len() == all && other.contains('*');
+            Ok::<_, CronError>(if open { Vec::new() } else { values })
         };
         Ok(Self {
             minutes: field(Field::Minute)?,
@@ -123,28 +177,41 @@ impl Cron {
             days: day_field(Field::Day, words[2], words[4], 31)?,
             months: field(Field::Month)?,
             weekdays: day_field(Field::Weekday, words[4], words[2], 7)?,
-            seconds: if words.len() > 5 { field(Field::Second)? } else { vec![0] },
+            seconds: if words.len() > 5 {
+                field(Field::Second)?
+            } else {
+                vec![0]
+            },
             years: field(Field::Year)?,
         })
     }
 
     /// Forms that croniter accepts in a stored job but that we do not expand, such as `L` and `1#2`.
     pub fn is_exotic(expression: &str) -> bool {
-        let days: Vec<_> = expression.split_whitespace().skip(2).step_by(2).take(2).collect();
+        let days: Vec<_> = expression
+            .split_whitespace()
+            .skip(2)
+            .step_by(2)
+            .take(2)
+            .collect();
         expression.trim_start().starts_with('@')
             || days.len() == 2 && days.iter().any(|day| day.contains(['#', 'l', 'L']))
     }
 
     fn runs_on(&self, date: Date) -> bool {
         let by_day = self.days.contains(&date.day().into());
-        let by_weekday = self.weekdays.contains(&date.weekday().to_sunday_zero_offset().into());
+        let by_weekday = self
+            .weekdays
+            .contains(&date.weekday().to_sunday_zero_offset().into());
         self.months.contains(&date.month().into())
             && (self.years.is_empty() || self.years.contains(&date.year()))
             && (by_day || by_weekday || self.days.is_empty() && self.weekdays.is_empty())
     }
 
     pub fn matches_minute(&self, at: DateTime) -> bool {
-        self.runs_on(at.date()) && self.hours.contains(&at.hour().into()) && self.minutes.contains(&at.minute().into())
+        self.runs_on(at.date())
+            && self.hours.contains(&at.hour().into())
+            && self.minutes.contains(&at.minute().into())
     }
 
     /// The first run after `after`. Around a clock change this is an estimate: a skipped time
@@ -152,22 +219,43 @@ impl Cron {
     pub fn next(&self, after: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
         const LONGEST_MONTHS: [i16; 12] = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
         // croniter gives up on a day that never comes, even where the weekday would match.
-        let comes = |day: &i16| self.months.iter().any(|month| *day <= LONGEST_MONTHS[*month as usize - 1]);
-        self.days.first().is_none_or(comes).then_some(())?;
+        let comes = |day: &i16| {
+            self.months
+                .iter()
+                .any(|month| *day <= LONGEST_MONTHS[*month as usize - 1])
+        };
+        if !self.days.first().is_none_or(comes) {
+            return None;
+        }
         let start = zone.to_datetime(after);
         let dates = std::iter::successors(Some(start.date()), |date| date.tomorrow().ok());
-        let mut dates =
-            dates.take_while(|date| date.year() <= start.year() + YEARS_SEARCHED).filter(|date| self.runs_on(*date));
+        let mut dates = dates
+            .take_while(|date| date.year() <= start.year() + YEARS_SEARCHED)
+            .filter(|date| self.runs_on(*date));
         dates.find_map(|date| {
-            let from = if date == start.date() { (start.hour().into(), start.minute().into()) } else { (0, 0) };
-            let minutes = self.hours.iter().flat_map(|hour| self.minutes.iter().map(move |minute| (*hour, *minute)));
-            let times = minutes.filter(|time| *time >= from).flat_map(|(hour, minute)| {
-                self.seconds.iter().map(move |second| date.at(hour as i8, minute as i8, *second as i8, 0))
-            });
+            let from = if date == start.date() {
+                (start.hour().into(), start.minute().into())
+            } else {
+                (0, 0)
+            };
+            let minutes = self
+                .hours
+                .iter()
+                .flat_map(|hour| self.minutes.iter().map(move |minute| (*hour, *minute)));
+            let times = minutes
+                .filter(|time| *time >= from)
+                .flat_map(|(hour, minute)| {
+                    self.seconds
+                        .iter()
+                        .map(move |second| date.at(hour as i8, minute as i8, *second as i8, 0))
+                });
             times.filter(|civil| *civil > start).find_map(|civil| {
                 let instant = zone.to_ambiguous_timestamp(civil);
                 let repeated = matches!(instant.offset(), AmbiguousOffset::Fold { .. });
-                let choices = [instant.compatible().ok(), instant.later().ok().filter(|_| repeated)];
+                let choices = [
+                    instant.compatible().ok(),
+                    if repeated { instant.later().ok() } else { None },
+                ];
                 choices.into_iter().flatten().find(|at| *at > after)
             })
         })

@@ -11,8 +11,8 @@ pub struct Env {
 impl Env {
     pub fn parse(bytes: &[u8]) -> Self {
         // Hermes falls back to Latin-1.
-        let text =
-            crate::syntax::from_editor(bytes).unwrap_or_else(|_| bytes.iter().map(|byte| char::from(*byte)).collect());
+        let text = crate::syntax::from_editor(bytes)
+            .unwrap_or_else(|_| bytes.iter().map(|byte| char::from(*byte)).collect());
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let (mut env, mut rest) = (Self::default(), text.trim_start());
         let mut positions = std::collections::HashMap::<String, usize>::new();
@@ -20,11 +20,16 @@ impl Env {
         let mut room: usize = 16 << 20;
         while !rest.is_empty() {
             // A bare name unsets a variable. One that was never set may be a pasted secret, so it is not listed.
-            let read = assignment(&mut rest).filter(|(name, value)| value.is_some() || positions.contains_key(name));
+            let read = assignment(&mut rest)
+                .filter(|(name, value)| value.is_some() || positions.contains_key(name));
             if let Some((name, value)) = read {
                 let mut value = value.unwrap_or_default();
                 if room > 0 {
-                    value = expand(&value, |name| positions.get(name).map(|at| env.entries[*at].1.expose()), true);
+                    value = expand(
+                        &value,
+                        |name| positions.get(name).map(|at| env.entries[*at].1.expose()),
+                        true,
+                    );
                 }
                 room = room.saturating_sub(value.len());
                 let value = Secret::new(value);
@@ -34,7 +39,10 @@ impl Env {
                     None => env.entries.push((name, value)),
                 }
             }
-            rest = rest.split_once('\n').map_or("", |(_, next)| next).trim_start();
+            rest = rest
+                .split_once('\n')
+                .map_or("", |(_, next)| next)
+                .trim_start();
         }
         env
     }
@@ -58,7 +66,11 @@ impl Env {
 pub fn line(name: &str, value: &str) -> String {
     format!(
         "{name}=\"{}\"\n",
-        value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r")
+        value
+            .replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace('\n', "\\n")
+            .replace('\r', "\\r")
     )
 }
 
@@ -68,36 +80,64 @@ fn blank(text: &str) -> &str {
 
 /// Reads one assignment, leaving `rest` somewhere on its last line.
 fn assignment(rest: &mut &str) -> Option<(String, Option<String>)> {
-    let mut text = rest.strip_prefix("export").filter(|after| blank(after).len() < after.len()).map_or(*rest, blank);
+    let mut text = rest
+        .strip_prefix("export")
+        .filter(|after| blank(after).len() < after.len())
+        .map_or(*rest, blank);
     let name;
     (name, text) = match text.strip_prefix('\'') {
         Some(quoted) => quoted.split_once('\'')?,
-        None => text
-            .split_at(text.find(|letter: char| letter.is_whitespace() || "=#".contains(letter)).unwrap_or(text.len())),
+        None => text.split_at(
+            text.find(|letter: char| letter.is_whitespace() || "=#".contains(letter))
+                .unwrap_or(text.len()),
+        ),
     };
     *rest = text;
     if blank(text).is_empty() || blank(text).starts_with(['#', '\n']) {
         return Some((name.into(), None));
     }
-    text = blank(blank(text).strip_prefix('=').filter(|_| !name.is_empty())?);
-    let Some(quote) = text.chars().next().filter(|letter| matches!(letter, '"' | '\'')) else {
+    if name.is_empty() {
+        return None;
+    }
+    text = blank(blank(text).strip_prefix('=')?);
+    let Some(quote) = text
+        .chars()
+        .next()
+        .filter(|letter| matches!(letter, '"' | '\''))
+    else {
         let line = text.split('\n').next().unwrap_or_default();
-        let comment = line.match_indices('#').find(|(at, _)| line[..*at].ends_with(char::is_whitespace));
-        return Some((name.into(), Some(line[..comment.map_or(line.len(), |(at, _)| at)].trim_end().into())));
+        let comment = line
+            .match_indices('#')
+            .find(|(at, _)| line[..*at].ends_with(char::is_whitespace));
+        return Some((
+            name.into(),
+            Some(
+                line[..comment.map_or(line.len(), |(at, _)| at)]
+                    .trim_end()
+                    .into(),
+            ),
+        ));
     };
     let body = &text[1..];
     let mut quotes = body.match_indices(quote).map(|(at, _)| at);
-    let end = quotes.clone().find(|at| !body[..*at].ends_with('\\')).or_else(|| quotes.next_back())?;
+    let end = quotes
+        .clone()
+        .find(|at| !body[..*at].ends_with('\\'))
+        .or_else(|| quotes.next_back())?;
     *rest = blank(&body[end + 1..]);
-    (rest.is_empty() || rest.starts_with(['#', '\n'])).then(|| (name.into(), Some(unescape(&body[..end], quote))))
+    (rest.is_empty() || rest.starts_with(['#', '\n']))
+        .then(|| (name.into(), Some(unescape(&body[..end], quote))))
 }
 
 fn unescape(text: &str, quote: char) -> String {
     let (mut value, mut letters) = (String::new(), text.chars().peekable());
     while let Some(letter) = letters.next() {
-        let escaped = letters.peek().filter(|_| letter == '\\').and_then(|next| match (next, quote) {
+        let escaped = letters.peek().and_then(|next| match (next, quote) {
+            _ if letter != '\\' => None,
             ('\\' | '\'', _) | ('"', '"') => Some(*next),
-            (_, '"') => "abfnrtv".find(*next).map(|at| char::from(b"\x07\x08\x0c\n\r\t\x0b"[at])),
+            (_, '"') => "abfnrtv"
+                .find(*next)
+                .map(|at| char::from(b"\x07\x08\x0c\n\r\t\x0b"[at])),
             _ => None,
         });
         value.push(escaped.inspect(|_| _ = letters.next()).unwrap_or(letter));
@@ -109,10 +149,9 @@ fn expand<'a>(text: &str, lookup: impl Fn(&str) -> Option<&'a str>, blank_unknow
     /// Each line could double the one before it.
     const LONGEST: usize = 64 << 10;
     let (mut expanded, mut rest) = (String::new(), text);
-    while let Some((before, (inside, after))) = rest
-        .split_once("${")
-        .and_then(|(before, open)| Some((before, open.split_once('}')?)))
-        .filter(|_| expanded.len() < LONGEST)
+    while expanded.len() < LONGEST
+        && let Some((before, open)) = rest.split_once("${")
+        && let Some((inside, after)) = open.split_once('}')
     {
         let (name, default) = inside.split_once(":-").unwrap_or((inside, ""));
         expanded += before;
@@ -133,10 +172,24 @@ mod tests {
     #[test]
     fn values_read_as_python_dotenv_reads_them() {
         let env = Env::parse(
-            "\u{feff}export A=ab$cd\r\nB = two words # note\n# C=no\nD=\"x\\ny\" # c\nE='a\nb'\nF=\"open\" junk\nG=${A}#1\nB=last\nH\n"
+            "\u{feff}export A=ab$cd\r\nB = two words # note\n# C=no\nD=\"x\\ny\" # \
+             c\nE='a\nb'\nF=\"open\" junk\nG=${A}#1\nB=last\nH\n"
                 .as_bytes(),
         );
-        let entries: Vec<_> = env.entries.iter().map(|(name, value)| (name.as_str(), value.expose())).collect();
-        assert_eq!(entries, [("A", "ab$cd"), ("B", "last"), ("D", "x\ny"), ("E", "a\nb"), ("G", "ab$cd#1")]);
+        let entries: Vec<_> = env
+            .entries
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.expose()))
+            .collect();
+        assert_eq!(
+            entries,
+            [
+                ("A", "ab$cd"),
+                ("B", "last"),
+                ("D", "x\ny"),
+                ("E", "a\nb"),
+                ("G", "ab$cd#1")
+            ]
+        );
     }
 }

@@ -1,11 +1,7 @@
 //! JSON as Python's `json.loads(strict=False)` reads it: raw control characters, `NaN`, lone
 //! surrogates and repeated keys are accepted, and each is noted.
 
-use crate::syntax::Document;
-use crate::syntax::KeyPath;
-use crate::syntax::MAX_DEPTH;
-use crate::syntax::MAX_VALUES;
-use crate::syntax::SyntaxError;
+use crate::syntax::{Document, KeyPath, MAX_DEPTH, MAX_VALUES, SyntaxError};
 use serde_json::map::Entry;
 use serde_json::{Map, Number, Value};
 
@@ -23,7 +19,9 @@ pub fn value_or_null(text: &str) -> Value {
     if text.is_empty() {
         return Value::Null;
     }
-    parse(text).map(|document| document.value).unwrap_or_default()
+    parse(text)
+        .map(|document| document.value)
+        .unwrap_or_default()
 }
 
 struct Parser<'a> {
@@ -44,11 +42,22 @@ type Parsed<T> = Result<T, SyntaxError>;
 impl<'a> Parser<'a> {
     fn run(text: &'a str, with_lines: bool) -> Parsed<Document> {
         let path = with_lines.then(Vec::new);
-        let mut parser =
-            Self { text, at: 0, line: 1, depth: 0, values: 0, expected_members: 0, path, found: Document::default() };
+        let mut parser = Self {
+            text,
+            at: 0,
+            line: 1,
+            depth: 0,
+            values: 0,
+            expected_members: 0,
+            path,
+            found: Document::default(),
+        };
         let value = parser.value()?;
         match parser.peek() {
-            None => Ok(Document { value, ..parser.found }),
+            None => Ok(Document {
+                value,
+                ..parser.found
+            }),
             Some(_) => parser.fail("there is more text after the end of the JSON value"),
         }
     }
@@ -67,7 +76,10 @@ impl<'a> Parser<'a> {
                 format!("expected {wanted}; JSON takes only straight double quotes")
             }
             Some(letter) if letter.is_whitespace() => {
-                format!("expected {wanted}, found the special space U+{:04X}", letter as u32)
+                format!(
+                    "expected {wanted}, found the special space U+{:04X}",
+                    letter as u32
+                )
             }
             Some(_) => format!("expected {wanted}"),
         })
@@ -94,7 +106,8 @@ impl<'a> Parser<'a> {
     fn value(&mut self) -> Parsed<Value> {
         self.values += 1;
         if self.values > MAX_VALUES {
-            let message = format!("the file holds more than {MAX_VALUES} values, which is Steward's limit");
+            let message =
+                format!("the file holds more than {MAX_VALUES} values, which is Steward's limit");
             return Err(SyntaxError::over_limit(self.line, message));
         }
         if self.take(b'"') {
@@ -107,8 +120,11 @@ impl<'a> Parser<'a> {
             let mut items = Vec::<Value>::new();
             self.members(b']', |parser| {
                 let index = items.len();
-                parser.expected_members = items.last().and_then(Value::as_object).map_or(0, Map::len);
-                parser.child(|| index.to_string()).map(|item| items.push(item))
+                parser.expected_members =
+                    items.last().and_then(Value::as_object).map_or(0, Map::len);
+                parser
+                    .child(|| index.to_string())
+                    .map(|item| items.push(item))
             })?;
             Ok(Value::Array(items))
         } else {
@@ -116,10 +132,15 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn members(&mut self, close: u8, mut member: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
+    fn members(
+        &mut self,
+        close: u8,
+        mut member: impl FnMut(&mut Self) -> Parsed<()>,
+    ) -> Parsed<()> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            let message = format!("values nest more than {MAX_DEPTH} deep, which is Steward's limit");
+            let message =
+                format!("values nest more than {MAX_DEPTH} deep, which is Steward's limit");
             return Err(SyntaxError::over_limit(self.line, message));
         }
         while !self.take(close) {
@@ -152,7 +173,13 @@ impl<'a> Parser<'a> {
         match map.entry(key) {
             Entry::Vacant(free) => _ = free.insert(value),
             Entry::Occupied(mut taken) => {
-                let path = self.path.iter().flatten().chain([taken.key()]).cloned().collect();
+                let path = self
+                    .path
+                    .iter()
+                    .flatten()
+                    .chain([taken.key()])
+                    .cloned()
+                    .collect();
                 self.found.duplicates.push((path, line));
                 taken.insert(value);
             }
@@ -173,7 +200,10 @@ impl<'a> Parser<'a> {
 
     fn word(&mut self) -> Parsed<Value> {
         let rest = &self.text[self.at..];
-        let length = rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
+        let length = rest
+            .bytes()
+            .take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte))
+            .count();
         let value = match &rest[..length] {
             "null" => Value::Null,
             "true" => true.into(),
@@ -183,8 +213,11 @@ impl<'a> Parser<'a> {
                 Value::Null
             }
             digits => {
-                let Ok(number) = digits.parse::<Number>() else { return self.expected("a value") };
-                self.found.lossy |= number.is_f64() && length > 18 && !digits.contains(['.', 'e', 'E']);
+                let Ok(number) = digits.parse::<Number>() else {
+                    return self.expected("a value");
+                };
+                self.found.lossy |=
+                    number.is_f64() && length > 18 && !digits.contains(['.', 'e', 'E']);
                 number.into()
             }
         };
@@ -196,7 +229,10 @@ impl<'a> Parser<'a> {
         let (mut text, opened) = (String::new(), self.line);
         loop {
             let rest = &self.text[self.at..];
-            let Some(plain) = rest.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20)) else {
+            let Some(plain) = rest
+                .bytes()
+                .position(|byte| matches!(byte, b'"' | b'\\' | ..0x20))
+            else {
                 return Err(SyntaxError::new(opened, "a string is never closed"));
             };
             text.push_str(&rest[..plain]);
@@ -208,7 +244,11 @@ impl<'a> Parser<'a> {
                     self.found.raw_control_line.get_or_insert(self.line);
                     // Python reads the file in text mode, where CR and CRLF become LF.
                     if control != b'\r' || !self.text[self.at..].starts_with('\n') {
-                        text.push(if control == b'\r' { '\n' } else { control.into() });
+                        text.push(if control == b'\r' {
+                            '\n'
+                        } else {
+                            control.into()
+                        });
                     }
                     self.line += usize::from(control == b'\n');
                 }
@@ -225,7 +265,9 @@ impl<'a> Parser<'a> {
             Some(b'r') => '\r',
             Some(b't') => '\t',
             Some(b'u') => return self.unicode_escape(),
-            _ => return self.fail("a backslash starts no known escape; write \\\\ for a backslash"),
+            _ => {
+                return self.fail("a backslash starts no known escape; write \\\\ for a backslash");
+            }
         };
         self.at += 1;
         Ok(letter)
@@ -233,14 +275,27 @@ impl<'a> Parser<'a> {
 
     fn unicode_escape(&mut self) -> Parsed<char> {
         let unit = |at: usize| {
-            let digits =
-                self.text.get(at..at + 4).filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+            let digits = self
+                .text
+                .get(at..at + 4)
+                .filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
             u16::from_str_radix(digits, 16).ok()
         };
-        let Some(first) = unit(self.at + 1) else { return self.fail("\\u needs four hexadecimal digits") };
-        let second = self.text[self.at + 5..].starts_with("\\u").then(|| unit(self.at + 7)).flatten();
-        let letter = char::decode_utf16([first].into_iter().chain(second)).next().and_then(Result::ok);
-        self.at += if letter.is_some_and(|letter| letter.len_utf16() == 2) { 11 } else { 5 };
+        let Some(first) = unit(self.at + 1) else {
+            return self.fail("\\u needs four hexadecimal digits");
+        };
+        let second = self.text[self.at + 5..]
+            .starts_with("\\u")
+            .then(|| unit(self.at + 7))
+            .flatten();
+        let letter = char::decode_utf16([first].into_iter().chain(second))
+            .next()
+            .and_then(Result::ok);
+        self.at += if letter.is_some_and(|letter| letter.len_utf16() == 2) {
+            11
+        } else {
+            5
+        };
         self.found.lossy |= letter.is_none();
         Ok(letter.unwrap_or(char::REPLACEMENT_CHARACTER))
     }
@@ -253,15 +308,40 @@ mod tests {
 
     #[test]
     fn what_python_accepts_is_accepted_and_noted() {
-        let document = parse("{\"a\": 1,\n\"a\": \"x\r\n\ty\", \"b\": [NaN, \"\\ud83c\\udf31\\ud800\"]}").unwrap();
-        assert_eq!(document.value, json!({"a": "x\n\ty", "b": [null, "🌱\u{fffd}"]}));
-        assert_eq!((document.raw_control_line, document.lossy, document.duplicates.len()), (Some(2), true, 1));
+        let document =
+            parse("{\"a\": 1,\n\"a\": \"x\r\n\ty\", \"b\": [NaN, \"\\ud83c\\udf31\\ud800\"]}")
+                .unwrap();
+        assert_eq!(
+            document.value,
+            json!({"a": "x\n\ty", "b": [null, "🌱\u{fffd}"]})
+        );
+        assert_eq!(
+            (
+                document.raw_control_line,
+                document.lossy,
+                document.duplicates.len()
+            ),
+            (Some(2), true, 1)
+        );
     }
 
     #[test]
     fn errors_give_the_line_and_the_cause() {
-        assert_eq!(parse("[\n1,\n]").unwrap_err().to_string(), "line 2: a trailing comma before ']'; remove it");
-        assert!(parse("{\n// hi\n}").unwrap_err().to_string().starts_with("line 2: expected a key"));
-        assert!(parse(&"[".repeat(10_000)).unwrap_err().message.contains("limit"));
+        assert_eq!(
+            parse("[\n1,\n]").unwrap_err().to_string(),
+            "line 2: a trailing comma before ']'; remove it"
+        );
+        assert!(
+            parse("{\n// hi\n}")
+                .unwrap_err()
+                .to_string()
+                .starts_with("line 2: expected a key")
+        );
+        assert!(
+            parse(&"[".repeat(10_000))
+                .unwrap_err()
+                .message
+                .contains("limit")
+        );
     }
 }

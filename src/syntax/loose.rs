@@ -18,7 +18,10 @@ pub fn truthy(value: &Value) -> bool {
 pub fn switch(value: &Value) -> Option<bool> {
     match value {
         Value::Null => None,
-        Value::String(word) => Some(matches!(word.trim().to_lowercase().as_str(), "1" | "true" | "yes" | "on")),
+        Value::String(word) => Some(matches!(
+            word.trim().to_lowercase().as_str(),
+            "1" | "true" | "yes" | "on"
+        )),
         other => Some(truthy(other)),
     }
 }
@@ -35,12 +38,18 @@ pub fn text(value: &Value) -> Option<String> {
 
 /// A list or a single scalar as distinct texts, in order.
 pub fn texts(value: &Value) -> Vec<String> {
-    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let items = value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice);
     if items.len() < 2 {
         return items.iter().filter_map(text).collect();
     }
     let mut seen = std::collections::HashSet::new();
-    items.iter().filter_map(text).filter(|item| seen.insert(item.clone())).collect()
+    items
+        .iter()
+        .filter_map(text)
+        .filter(|item| seen.insert(item.clone()))
+        .collect()
 }
 
 /// Text, or a list as the same text with commas between its items; `None` when it is empty.
@@ -53,7 +62,10 @@ pub fn comma_list(value: &Value) -> Option<String> {
 }
 
 pub fn number(value: &Value) -> Option<f64> {
-    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number| number.is_finite())
+    value
+        .as_f64()
+        .or_else(|| value.as_str()?.trim().parse().ok())
+        .filter(|number| number.is_finite())
 }
 
 /// The members of a map, and nothing for any other value.

@@ -29,11 +29,19 @@ pub struct SyntaxError {
 
 impl SyntaxError {
     fn new(line: usize, message: impl Into<String>) -> Self {
-        Self { line, message: message.into(), over_limit: false }
+        Self {
+            line,
+            message: message.into(),
+            over_limit: false,
+        }
     }
 
     fn over_limit(line: usize, message: String) -> Self {
-        Self { line, message, over_limit: true }
+        Self {
+            line,
+            message,
+            over_limit: true,
+        }
     }
 }
 
@@ -62,7 +70,11 @@ pub struct Document {
 impl Document {
     /// The line of the nearest enclosing key that has one.
     pub fn line_of(&self, path: &[String]) -> usize {
-        (0..=path.len()).rev().find_map(|depth| self.lines.get(&path[..depth])).copied().unwrap_or(1)
+        (0..=path.len())
+            .rev()
+            .find_map(|depth| self.lines.get(&path[..depth]))
+            .copied()
+            .unwrap_or(1)
     }
 }
 
@@ -72,7 +84,10 @@ pub fn utf8(bytes: &[u8]) -> Result<&str, SyntaxError> {
         return Err(SyntaxError::new(1, "the file is UTF-16; save it as UTF-8"));
     }
     let text = std::str::from_utf8(bytes).map_err(|error| {
-        let line = 1 + bytes[..error.valid_up_to()].iter().filter(|byte| **byte == b'\n').count();
+        let line = 1 + bytes[..error.valid_up_to()]
+            .iter()
+            .filter(|byte| **byte == b'\n')
+            .count();
         SyntaxError::new(line, "the text is not UTF-8; save the file as UTF-8")
     })?;
     Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
@@ -82,8 +97,19 @@ pub fn utf8(bytes: &[u8]) -> Result<&str, SyntaxError> {
 pub fn from_editor(bytes: &[u8]) -> Result<String, SyntaxError> {
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if is_malformed {
-        let line = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default().split('\n').count();
-        return Err(SyntaxError::new(line, format!("the text is not {}; save the file as UTF-8", encoding.name())));
+        let line = text
+            .split(char::REPLACEMENT_CHARACTER)
+            .next()
+            .unwrap_or_default()
+            .split('\n')
+            .count();
+        return Err(SyntaxError::new(
+            line,
+            format!(
+                "the text is not {}; save the file as UTF-8",
+                encoding.name()
+            ),
+        ));
     }
     Ok(text.into_owned())
 }

@@ -2,19 +2,20 @@
 
 use crate::model::binding::SessionKey;
 use crate::model::schedule::Schedule;
-use crate::model::time::Stamp;
-use crate::model::time::Time;
-use crate::syntax::dotenv;
-use crate::syntax::json;
-use crate::syntax::yaml;
-use crate::syntax::yaml_write;
+use crate::model::time::{Stamp, Time};
+use crate::syntax::{dotenv, json, yaml, yaml_write};
 use jiff::tz::TimeZone;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
 fn any_value() -> impl Strategy<Value = Value> {
-    let text = prop_oneof![any::<String>(), "(?s).{0,6}", "(off|No|null|~|010|1:30|1e3|0x1f|- a|a: b|#|<<)"].boxed();
+    let text = prop_oneof![
+        any::<String>(),
+        "(?s).{0,6}",
+        "(off|No|null|~|010|1:30|1e3|0x1f|- a|a: b|#|<<)"
+    ]
+    .boxed();
     let leaf = prop_oneof![
         Just(Value::Null),
         any::<bool>().prop_map(Value::from),
@@ -25,7 +26,8 @@ fn any_value() -> impl Strategy<Value = Value> {
     leaf.prop_recursive(4, 32, 5, move |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 0..5).prop_map(Value::from),
-            prop::collection::vec((text.clone(), inner), 0..5).prop_map(|members| members.into_iter().collect()),
+            prop::collection::vec((text.clone(), inner), 0..5)
+                .prop_map(|members| members.into_iter().collect()),
         ]
     })
 }

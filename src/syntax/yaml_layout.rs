@@ -22,8 +22,12 @@ impl Layout {
         let (mut layout, mut block) = (Self::default(), None);
         for (line, number) in text.split_inclusive('\n').zip(1..) {
             let depth = line.len() - line.trim_start_matches(' ').len();
-            if (layout.quote.is_some() || layout.brackets > 0) && layout.indented.len() < 2 * text.len() + 4_096 {
-                layout.indented.extend(std::iter::repeat_n(' ', layout.column + 1));
+            if (layout.quote.is_some() || layout.brackets > 0)
+                && layout.indented.len() < 2 * text.len() + 4_096
+            {
+                layout
+                    .indented
+                    .extend(std::iter::repeat_n(' ', layout.column + 1));
             }
             layout.indented += line;
             if block.is_none_or(|outer| depth <= outer && !line.trim().is_empty()) {
@@ -50,14 +54,17 @@ impl Layout {
                 (None, '|' | '>') if at_value && self.brackets == 0 => return true,
                 (None, '\t') => _ = self.bare_tab.get_or_insert(number),
                 (None, '&' | '!') if at_value => {
-                    let name = std::iter::from_fn(|| letters.next_if(|(_, next)| !next.is_whitespace()));
+                    let name =
+                        std::iter::from_fn(|| letters.next_if(|(_, next)| !next.is_whitespace()));
                     let name: String = name.map(|(_, letter)| letter).collect();
                     if letter == '&' && !name.is_empty() && !self.anchors.insert(name) {
                         self.repeated_anchor.get_or_insert(number);
                     }
                 }
                 (None, '[' | '{') if at_value => self.brackets += 1,
-                (None, ']' | '}') => (self.brackets, at_value) = (self.brackets.saturating_sub(1), false),
+                (None, ']' | '}') => {
+                    (self.brackets, at_value) = (self.brackets.saturating_sub(1), false)
+                }
                 (None, ',') => at_value = self.brackets > 0,
                 (None, ':') => at_value |= before_space,
                 (None, '-') => at_value &= before_space,

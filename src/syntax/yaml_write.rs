@@ -1,10 +1,26 @@
 //! Writes YAML that means the same to every YAML version: any string that could be misread is quoted.
 
-use crate::syntax::loose;
-use crate::syntax::yaml;
+use crate::syntax::{SyntaxError, loose, yaml};
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::str::FromStr;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum EditError {
+    #[error(transparent)]
+    Syntax(#[from] SyntaxError),
+    #[error("its YAML cannot be edited in place")]
+    Layout,
+    #[error("it is not a mapping")]
+    NotAMapping,
+    #[error("the value cannot be written as YAML")]
+    Value,
+    #[error(
+        "editing it in place would change other settings too (anchors can cause this); edit it by \
+         hand"
+    )]
+    WouldChangeMore,
+}
 
 /// A whole document in block style.
 pub fn document(value: &Value) -> String {
@@ -14,7 +30,8 @@ pub fn document(value: &Value) -> String {
 }
 
 fn is_block(value: &Value) -> bool {
-    value.as_array().is_some_and(|items| !items.is_empty()) || value.as_object().is_some_and(|map| !map.is_empty())
+    value.as_array().is_some_and(|items| !items.is_empty())
+        || value.as_object().is_some_and(|map| !map.is_empty())
 }
 
 fn block(value: &Value, indent: usize, out: &mut String) {
@@ -45,16 +62,29 @@ fn block(value: &Value, indent: usize, out: &mut String) {
 fn flow(value: &Value) -> String {
     match value {
         Value::String(text) => string(text),
-        Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        Value::Array(items) => format!(
+            "[{}]",
+            items.iter().map(flow).collect::<Vec<_>>().join(", ")
+        ),
         Value::Object(map) => {
-            let members: Vec<_> = map.iter().map(|(key, child)| format!("{}: {}", string(key), flow(child))).collect();
+            let members: Vec<_> = map
+                .iter()
+                .map(|(key, child)| format!("{}: {}", string(key), flow(child)))
+                .collect();
             format!("{{{}}}", members.join(", "))
         }
         // YAML 1.1 wants a dot in a float and a sign on its exponent.
         Value::Number(number) if number.is_f64() => match number.to_string().split_once('e') {
             Some((digits, power)) => {
                 let dot = if digits.contains('.') { "" } else { ".0" };
-                format!("{digits}{dot}e{}{power}", if power.starts_with(['+', '-']) { "" } else { "+" })
+                format!(
+                    "{digits}{dot}e{}{power}",
+                    if power.starts_with(['+', '-']) {
+                        ""
+                    } else {
+                        "+"
+                    }
+                )
             }
             None => number.to_string(),
         },
@@ -64,7 +94,9 @@ fn flow(value: &Value) -> String {
 
 fn string(text: &str) -> String {
     let word = text.starts_with(|letter: char| letter.is_ascii_alphabetic())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte));
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte));
     if word && yaml::resolve(text).is_string() && !matches!(text, "y" | "Y" | "n" | "N") {
         return text.into();
     }
@@ -79,51 +111,95 @@ fn string(text: &str) -> String {
 
 /// Sets dotted keys in place (null removes one), keeping comments and layout. The result is read
 /// again, and refused unless exactly those keys changed.
-pub fn edit(text: &str, changes: &BTreeMap<String, Value>, dialect: yaml::Dialect) -> Result<String, String> {
-    let read =
-        |text: &str| yaml::parse_as(text, dialect).map(|document| document.value).map_err(|error| error.to_string());
+pub fn edit(
+    text: &str,
+    changes: &BTreeMap<String, Value>,
+    dialect: yaml::Dialect,
+) -> Result<String, EditError> {
+    let read = |text: &str| yaml::parse_as(text, dialect).map(|document| document.value);
     let mut expected = read(text)?;
     let was_empty = expected.is_null();
     for (path, value) in changes {
-        loose::put(&mut expected, path, Some(value.clone()).filter(|value| !value.is_null()));
+        loose::put(
+            &mut expected,
+            path,
+            Some(value.clone()).filter(|value| !value.is_null()),
+        );
     }
     let edited = if was_empty {
-        format!("{text}{}{}", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" }, document(&expected))
+        format!(
+            "{text}{}{}",
+            if text.is_empty() || text.ends_with('\n') {
+                ""
+            } else {
+                "\n"
+            },
+            document(&expected)
+        )
     } else {
         // A section goes with its last key, unless a comment would go too.
         let spliced = |prune| splice(&text.replace("\r\n", "\n"), changes, &expected, prune);
         let (pruned, plain) = (spliced(true)?, spliced(false)?);
-        if pruned.matches('#').count() < plain.matches('#').count() { plain } else { pruned }
+        if pruned.matches('#').count() < plain.matches('#').count() {
+            plain
+        } else {
+            pruned
+        }
     };
     if read(&edited).ok().map(without_empty_maps) != Some(without_empty_maps(expected)) {
-        return Err(
-            "editing it in place would change other settings too (anchors can cause this); edit it by hand".into()
-        );
+        return Err(EditError::WouldChangeMore);
     }
-    Ok(if text.contains("\r\n") { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited })
+    Ok(if text.contains("\r\n") {
+        edited.replace("\r\n", "\n").replace('\n', "\r\n")
+    } else {
+        edited
+    })
 }
 
 /// A section that has lost its last key may be absent, null or an empty map, and means the same.
 fn without_empty_maps(value: Value) -> Value {
-    let Value::Object(map) = value else { return value };
-    let members = map.into_iter().map(|(key, child)| (key, without_empty_maps(child)));
+    let Value::Object(map) = value else {
+        return value;
+    };
+    let members = map
+        .into_iter()
+        .map(|(key, child)| (key, without_empty_maps(child)));
     let kept: serde_json::Map<_, _> = members.filter(|(_, child)| !child.is_null()).collect();
-    if kept.is_empty() { Value::Null } else { kept.into() }
+    if kept.is_empty() {
+        Value::Null
+    } else {
+        kept.into()
+    }
 }
 
 fn is_hollow(value: &Value) -> bool {
-    value.as_object().is_some_and(|map| map.values().all(is_hollow))
+    value
+        .as_object()
+        .is_some_and(|map| map.values().all(is_hollow))
 }
 
-fn splice(text: &str, changes: &BTreeMap<String, Value>, expected: &Value, prune: bool) -> Result<String, String> {
-    let file = yaml_edit::YamlFile::from_str(text).map_err(|_| "its YAML cannot be edited in place")?;
-    let root = file.document().and_then(|document| document.as_mapping()).ok_or("it is not a mapping")?;
+fn splice(
+    text: &str,
+    changes: &BTreeMap<String, Value>,
+    expected: &Value,
+    prune: bool,
+) -> Result<String, EditError> {
+    let file = yaml_edit::YamlFile::from_str(text).map_err(|_| EditError::Layout)?;
+    let root = file
+        .document()
+        .and_then(|document| document.as_mapping())
+        .ok_or(EditError::NotAMapping)?;
     for (path, value) in changes {
         let (mut mapping, mut wanted) = (root.clone(), expected);
         let mut keys = path.split('.').peekable();
         while let Some(key) = keys.next() {
             wanted = &wanted[key];
-            match mapping.get_mapping(key).filter(|_| keys.peek().is_some()) {
+            let inner = if keys.peek().is_some() {
+                mapping.get_mapping(key)
+            } else {
+                None
+            };
+            match inner {
                 Some(_) if prune && value.is_null() && is_hollow(wanted) => {
                     put(&mapping, key, value)?;
                     break;
@@ -140,14 +216,15 @@ fn splice(text: &str, changes: &BTreeMap<String, Value>, expected: &Value, prune
     Ok(file.to_string())
 }
 
-fn put(mapping: &yaml_edit::Mapping, key: &str, value: &Value) -> Result<(), String> {
+fn put(mapping: &yaml_edit::Mapping, key: &str, value: &Value) -> Result<(), EditError> {
     if value.is_null() {
         mapping.remove(key);
         return Ok(());
     }
     let holder = yaml_edit::Document::from_str(&format!("value: {}", flow(value))).ok();
-    let node =
-        holder.and_then(|holder| holder.as_mapping()?.get("value")).ok_or("the value cannot be written as YAML")?;
+    let node = holder
+        .and_then(|holder| holder.as_mapping()?.get("value"))
+        .ok_or(EditError::Value)?;
     mapping.set(key, node);
     Ok(())
 }
@@ -158,20 +235,35 @@ mod tests {
     use crate::syntax::yaml::Dialect;
     use serde_json::json;
 
-    fn edited(text: &str, changes: Value) -> Result<String, String> {
-        edit(text, &serde_json::from_value(changes).unwrap(), Dialect::PyYaml)
+    fn edited(text: &str, changes: Value) -> Result<String, EditError> {
+        edit(
+            text,
+            &serde_json::from_value(changes).unwrap(),
+            Dialect::PyYaml,
+        )
     }
 
     #[test]
     fn an_edit_keeps_comments_and_quotes_what_yaml_would_misread() {
         let text = "# top\nmodel:\n  default: a # why\n  base_url: x\n# about display\ndisplay:\n";
-        let result =
-            edited(text, json!({"model.default": "b", "model.base_url": null, "display.mode": "off"})).unwrap();
-        assert_eq!(result, "# top\nmodel:\n  default: b # why\n# about display\ndisplay: {mode: \"off\"}\n");
+        let result = edited(
+            text,
+            json!({"model.default": "b", "model.base_url": null, "display.mode": "off"}),
+        )
+        .unwrap();
+        assert_eq!(
+            result,
+            "# top\nmodel:\n  default: b # why\n# about display\ndisplay: {mode: \"off\"}\n"
+        );
     }
 
     #[test]
     fn an_edit_that_would_reach_through_an_anchor_is_refused() {
-        assert!(edited("a: &a\n  x: 1\nb: *a\n", json!({"a.x": 2})).unwrap_err().contains("other settings"));
+        assert!(
+            edited("a: &a\n  x: 1\nb: *a\n", json!({"a.x": 2}))
+                .unwrap_err()
+                .to_string()
+                .contains("other settings")
+        );
     }
 }

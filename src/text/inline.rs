@@ -6,10 +6,21 @@ use crate::text::secret::{MASK, is_reference, is_secret_name};
 use serde_json::Value;
 
 /// Calls `found` with the path and the value of each secret written inline in a record or config.
-pub fn visit_inline(value: &mut Value, path: &mut Vec<String>, found: &mut dyn FnMut(&[String], &mut Value)) {
-    let is_named = || path.iter().rfind(|part| part.parse::<usize>().is_err()).is_some_and(|name| is_secret_name(name));
+pub fn visit_inline(
+    value: &mut Value,
+    path: &mut Vec<String>,
+    found: &mut dyn FnMut(&[String], &mut Value),
+) {
+    let is_named = || {
+        path.iter()
+            .rfind(|part| part.parse::<usize>().is_err())
+            .is_some_and(|name| is_secret_name(name))
+    };
     let children: Vec<(String, &mut Value)> = match value {
-        Value::Object(map) => map.iter_mut().map(|(key, child)| (key.clone(), child)).collect(),
+        Value::Object(map) => map
+            .iter_mut()
+            .map(|(key, child)| (key.clone(), child))
+            .collect(),
         Value::Array(items) => {
             // In a command's arguments, the word after `--api-key` goes by that name.
             let flag = |item: &Value| {
@@ -50,10 +61,12 @@ pub fn visit_inline(value: &mut Value, path: &mut Vec<String>, found: &mut dyn F
 pub fn may_name_a_secret(value: &Value) -> bool {
     let is_flag = |item: &Value| item.as_str().is_some_and(|word| word.starts_with("--"));
     match value {
-        Value::Object(map) => {
-            map.iter().any(|(key, child)| !child.is_null() && is_secret_name(key) || may_name_a_secret(child))
-        }
-        Value::Array(items) => items.iter().any(|item| is_flag(item) || may_name_a_secret(item)),
+        Value::Object(map) => map.iter().any(|(key, child)| {
+            !child.is_null() && is_secret_name(key) || may_name_a_secret(child)
+        }),
+        Value::Array(items) => items
+            .iter()
+            .any(|item| is_flag(item) || may_name_a_secret(item)),
         _ => false,
     }
 }

@@ -23,12 +23,18 @@ pub struct Known {
 
 fn is_word(text: &str) -> bool {
     let mut letters = text.chars();
-    text.len() <= LONGEST_WORD && letters.next().is_some_and(char::is_alphabetic) && letters.all(char::is_lowercase)
+    text.len() <= LONGEST_WORD
+        && letters.next().is_some_and(char::is_alphabetic)
+        && letters.all(char::is_lowercase)
 }
 
 /// The forms in which a secret can turn up in stored text.
 fn spellings(secret: &str) -> Vec<String> {
-    const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    const IN_URL: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'_')
+        .remove(b'.')
+        .remove(b'~');
     let in_json = serde_json::Value::from(secret).to_string();
     let mut all = vec![
         secret.into(),
@@ -39,7 +45,13 @@ fn spellings(secret: &str) -> Vec<String> {
     if secret.contains('\n') {
         // A key's first line is the same in every key.
         all.retain(|whole| !whole.starts_with("-----"));
-        all.extend(secret.lines().map(str::trim).filter(|line| !line.starts_with("-----")).map(Into::into));
+        all.extend(
+            secret
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.starts_with("-----"))
+                .map(Into::into),
+        );
     }
     all
 }
@@ -52,14 +64,20 @@ impl Known {
             let text = secret.expose();
             if text.len() >= START_BYTES && !is_word(text) {
                 all.extend(
-                    spellings(text).into_iter().filter(|spelling| spelling.len() >= START_BYTES && !is_word(spelling)),
+                    spellings(text)
+                        .into_iter()
+                        .filter(|spelling| spelling.len() >= START_BYTES && !is_word(spelling)),
                 );
             } else if text.len() >= 4 && !known.words.contains(&secret) {
                 known.words.push(secret);
             }
         }
         if !all.is_empty() {
-            known.starts = AhoCorasick::new(all.iter().map(|spelling| &spelling.as_bytes()[..START_BYTES])).ok();
+            known.starts = AhoCorasick::new(
+                all.iter()
+                    .map(|spelling| &spelling.as_bytes()[..START_BYTES]),
+            )
+            .ok();
         }
         known.spellings = all.into_iter().map(Secret::new).collect();
         known
@@ -68,12 +86,19 @@ impl Known {
     /// Where the text holds a secret, or the start of one that something else has cut off. The ranges may overlap.
     pub fn ranges(&self, text: &str) -> Vec<Range<usize>> {
         let mut ranges = Vec::new();
-        let Some(starts) = self.starts.as_ref().filter(|starts| starts.is_match(text)) else { return ranges };
+        let Some(starts) = self.starts.as_ref().filter(|starts| starts.is_match(text)) else {
+            return ranges;
+        };
         for found in starts.find_overlapping_iter(text) {
             let secret = self.spellings[found.pattern()].expose();
             let rest = &text.as_bytes()[found.start()..];
-            let shared =
-                secret.floor_char_boundary(secret.bytes().zip(rest).take_while(|(own, other)| own == *other).count());
+            let shared = secret.floor_char_boundary(
+                secret
+                    .bytes()
+                    .zip(rest)
+                    .take_while(|(own, other)| own == *other)
+                    .count(),
+            );
             let end = found.start() + shared;
             if shared == secret.len() || is_cut_secret(&secret[..shared], &text[end..]) {
                 ranges.push(found.start()..end);

@@ -27,12 +27,23 @@ pub fn one_line(text: &str) -> String {
 
 /// A word as it must be typed in a shell.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
-    let plain = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(&byte));
-    if plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")).into() }
+    let plain = !word.is_empty()
+        && word
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(&byte));
+    if plain {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''")).into()
+    }
 }
 
 pub fn plural(count: usize, noun: &str) -> String {
-    match (count, noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e']))) {
+    match (
+        count,
+        noun.strip_suffix('y')
+            .filter(|stem| !stem.ends_with(['a', 'e'])),
+    ) {
         (1, _) => format!("1 {noun}"),
         (_, Some(stem)) => format!("{count} {stem}ies"),
         _ => format!("{count} {noun}s"),
@@ -58,9 +69,13 @@ pub fn quantity(count: u64) -> String {
 /// `; did you mean "x"?` when one of `known` is close to `typed`, else nothing.
 pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let lowered = typed.trim().to_lowercase();
-    let distances = known.into_iter().map(|word| (strsim::osa_distance(&lowered, &word.to_lowercase()), word));
+    let distances = known
+        .into_iter()
+        .map(|word| (strsim::osa_distance(&lowered, &word.to_lowercase()), word));
     match distances.min() {
-        Some((distance, word)) if distance <= (word.len() / 3).max(1) => format!("; did you mean \"{word}\"?"),
+        Some((distance, word)) if distance <= (word.len() / 3).max(1) => {
+            format!("; did you mean \"{word}\"?")
+        }
         _ => String::new(),
     }
 }

@@ -12,8 +12,15 @@ pub struct Query {
 impl Query {
     pub fn new(typed: &str) -> Self {
         let words: Vec<_> = typed.split_whitespace().map(str::to_lowercase).collect();
-        let finders = words.iter().map(|word| memchr::memmem::Finder::new(word).into_owned()).collect();
-        Self { words, finders, matcher: SkimMatcherV2::default().ignore_case() }
+        let finders = words
+            .iter()
+            .map(|word| memchr::memmem::Finder::new(word).into_owned())
+            .collect();
+        Self {
+            words,
+            finders,
+            matcher: SkimMatcherV2::default().ignore_case(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -23,9 +30,9 @@ impl Query {
     /// Every word must be in one of the ids, or be spelt out in order by one of the names.
     /// Ids are not fuzzy because almost any digits occur in order in a long one.
     pub fn matches(&self, names: &[&str], ids: &[&str]) -> bool {
-        self.words
-            .iter()
-            .all(|word| ids.iter().any(|id| contains(id, word)) || names.iter().any(|name| spells(name, word)))
+        self.words.iter().all(|word| {
+            ids.iter().any(|id| contains(id, word)) || names.iter().any(|name| spells(name, word))
+        })
     }
 
     /// The same, for one name and for ids that are already in lower case.
@@ -38,23 +45,33 @@ impl Query {
 
     /// Higher for closer names, to put the best of the matches first.
     pub fn score(&self, name: &str) -> i64 {
-        self.words.iter().map(|word| self.matcher.fuzzy_match(name, word).unwrap_or(0)).sum()
+        self.words
+            .iter()
+            .map(|word| self.matcher.fuzzy_match(name, word).unwrap_or(0))
+            .sum()
     }
 }
 
 /// Whether `text` holds `lowered`, ignoring case.
 pub fn contains(text: &str, lowered: &str) -> bool {
     text.contains(lowered)
-        || text.bytes().any(|byte| byte >= 0x80 || byte.is_ascii_uppercase()) && text.to_lowercase().contains(lowered)
+        || text
+            .bytes()
+            .any(|byte| byte >= 0x80 || byte.is_ascii_uppercase())
+            && text.to_lowercase().contains(lowered)
 }
 
 fn spells(name: &str, lowered: &str) -> bool {
     if name.is_ascii() {
         let mut bytes = name.bytes();
-        return lowered.bytes().all(|wanted| bytes.any(|byte| byte.to_ascii_lowercase() == wanted));
+        return lowered
+            .bytes()
+            .all(|wanted| bytes.any(|byte| byte.to_ascii_lowercase() == wanted));
     }
     let mut letters = name.chars().flat_map(char::to_lowercase);
-    lowered.chars().all(|wanted| letters.any(|letter| letter == wanted))
+    lowered
+        .chars()
+        .all(|wanted| letters.any(|letter| letter == wanted))
 }
 
 #[cfg(test)]

@@ -1,9 +1,8 @@
 //! Masks secrets. It is the only maker of [`Shown`] text.
 
-use crate::text::Shown;
-use crate::text::credentials;
 use crate::text::known::Known;
 use crate::text::secret::{MASK, Secret};
+use crate::text::{Shown, credentials};
 use serde_json::Value;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -51,20 +50,29 @@ impl Editable {
 
 impl Redactor {
     pub fn new(secrets: impl IntoIterator<Item = Secret>) -> Self {
-        Self { known: Arc::new(Known::new(secrets)), revealing: false }
+        Self {
+            known: Arc::new(Known::new(secrets)),
+            revealing: false,
+        }
     }
 
     /// Hides the home's own secrets and nothing else. Those are never shown.
     pub fn revealing(&self) -> Self {
-        Self { known: self.known.clone(), revealing: true }
+        Self {
+            known: self.known.clone(),
+            revealing: true,
+        }
     }
 
     /// What to hide, in order and without overlaps. Every rule looks at the original text, so that no mask can
     /// hide the label or the shape that another rule goes by.
     fn ranges(&self, text: &str) -> Vec<Range<usize>> {
         let words = &self.known.words;
-        let mut ranges =
-            if self.revealing { credentials::ranges_of_words(text, words) } else { credentials::ranges(text, words) };
+        let mut ranges = if self.revealing {
+            credentials::ranges_of_words(text, words)
+        } else {
+            credentials::ranges(text, words)
+        };
         ranges.extend(self.known.ranges(text));
         ranges.sort_by_key(|range| range.start);
         let mut merged: Vec<Range<usize>> = Vec::new();
@@ -84,7 +92,11 @@ impl Redactor {
             masked += &mask_for(&text[range.clone()]);
             done = range.end;
         }
-        if done == 0 { text.into() } else { (masked + &text[done..]).into() }
+        if done == 0 {
+            text.into()
+        } else {
+            (masked + &text[done..]).into()
+        }
     }
 
     /// Masked text to store or to search. To show it, use [`Redactor::show`].
@@ -125,13 +137,20 @@ impl Redactor {
             hidden.push(part.to_owned());
             numbered_mask(hidden.len() - 1)
         });
-        Editable { text: text.into_owned(), hidden }
+        Editable {
+            text: text.into_owned(),
+            hidden,
+        }
     }
 
     /// Whether two texts differ in a part that is masked in both.
     pub fn hides_change(&self, before: &str, after: &str) -> bool {
         let (before, after) = (self.editable(before), self.editable(after));
-        before.hides_anything() && after.hidden.iter().any(|part| !before.hidden.contains(part))
+        before.hides_anything()
+            && after
+                .hidden
+                .iter()
+                .any(|part| !before.hidden.contains(part))
             || before.text == after.text && before.hidden != after.hidden
     }
 
@@ -144,7 +163,9 @@ impl Redactor {
         match value {
             Value::String(text) => self.finds(text),
             Value::Array(items) => items.iter().any(|item| self.finds_in(item)),
-            Value::Object(map) => map.iter().any(|(key, item)| self.finds(key) || self.finds_in(item)),
+            Value::Object(map) => map
+                .iter()
+                .any(|(key, item)| self.finds(key) || self.finds_in(item)),
             _ => false,
         }
     }

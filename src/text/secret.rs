@@ -1,10 +1,6 @@
 //! A secret value, and the names that secrets are kept under.
 
-use regex::Regex;
-use serde_json::Value;
 use std::borrow::Cow;
-use std::ops::Range;
-use std::sync::LazyLock;
 
 pub const MASK: &str = "[masked]";
 /// How the mask starts, and also the numbered one that stands for hidden text in an editor.
@@ -12,7 +8,12 @@ const MASK_START: &str = "[masked";
 
 /// Whether writing `after` over `before` would store a mask in place of the text that it hides.
 pub fn adds_mask(before: &str, after: &str) -> bool {
-    let masks = |text: &str| text.split(MASK_START).skip(1).filter(|rest| rest.starts_with([']', ':'])).count();
+    let masks = |text: &str| {
+        text.split(MASK_START)
+            .skip(1)
+            .filter(|rest| rest.starts_with([']', ':']))
+            .count()
+    };
     masks(after) > masks(before)
 }
 
@@ -80,24 +81,45 @@ pub fn is_secret_name(name: &str) -> bool {
         "authorization",
         "cookie",
     ];
-    const ABOUT_ONE: [&str; 7] = ["_env", "_file", "_files", "_path", "_strategies", "record_key", "session_key"];
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-    let name: Cow<'_, str> = if is_plain { name.into() } else { name.to_lowercase().replace('-', "_").into() };
+    const ABOUT_ONE: [&str; 7] = [
+        "_env",
+        "_file",
+        "_files",
+        "_path",
+        "_strategies",
+        "record_key",
+        "session_key",
+    ];
+    let is_plain = name
+        .bytes()
+        .all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    let name: Cow<'_, str> = if is_plain {
+        name.into()
+    } else {
+        name.to_lowercase().replace('-', "_").into()
+    };
     let last = name.rsplit(['_', '.']).next().unwrap_or_default();
     let named = SIGNS.iter().any(|sign| name.contains(sign))
-        || ["token", "key", "api_keys"].iter().any(|end| name.ends_with(end))
-        || ["_token_", "_key_"].iter().any(|middle| last.parse::<u8>().is_ok() && name.contains(middle))
+        || ["token", "key", "api_keys"]
+            .iter()
+            .any(|end| name.ends_with(end))
+        || ["_token_", "_key_"]
+            .iter()
+            .any(|middle| last.parse::<u8>().is_ok() && name.contains(middle))
         || matches!(last, "pass" | "pat" | "dsn" | "auth" | "creds")
         || name.ends_with("_pwd")
         || name.ends_with("auth_header");
-    let is_identifier = name
-        .strip_suffix("_key")
-        .is_some_and(|kind| ["sort", "issue", "last", "partition", "foreign", "cache"].contains(&kind));
+    let is_identifier = name.strip_suffix("_key").is_some_and(|kind| {
+        ["sort", "issue", "last", "partition", "foreign", "cache"].contains(&kind)
+    });
     named && !is_identifier && !ABOUT_ONE.iter().any(|end| name.ends_with(end))
 }
 
 /// Whether the text only points at a variable: `${NAME}`, perhaps after a scheme such as `Bearer`.
 pub fn is_reference(text: &str) -> bool {
     let pointer = text.trim().strip_prefix("Bearer ").unwrap_or(text.trim());
-    pointer.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')).is_some_and(|name| !name.contains('}'))
+    pointer
+        .strip_prefix("${")
+        .and_then(|rest| rest.strip_suffix('}'))
+        .is_some_and(|name| !name.contains('}'))
 }

@@ -54,7 +54,11 @@ pub fn is_control(letter: char) -> bool {
 
 /// Terminal cells, counted a grapheme at a time as the screen buffer does.
 pub fn width(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.graphemes(true).map(UnicodeWidthStr::width).sum() }
+    if text.is_ascii() {
+        text.len()
+    } else {
+        text.graphemes(true).map(UnicodeWidthStr::width).sum()
+    }
 }
 
 impl Shown {
@@ -92,9 +96,18 @@ impl Shown {
     pub fn inert_lines(&self, tab: &'static str) -> Self {
         let inert_line = |line: &str| {
             let cells = line.strip_suffix('\r').unwrap_or(line).split('\t');
-            cells.map(|cell| Self(cell.to_owned().into()).inert().0).collect::<Vec<_>>().join(tab)
+            cells
+                .map(|cell| Self(cell.to_owned().into()).inert().0)
+                .collect::<Vec<_>>()
+                .join(tab)
         };
-        Self(self.split('\n').map(inert_line).collect::<Vec<_>>().join("\n").into())
+        Self(
+            self.split('\n')
+                .map(inert_line)
+                .collect::<Vec<_>>()
+                .join("\n")
+                .into(),
+        )
     }
 
     /// JSON that is safe on a terminal: serde leaves DEL, C1 and bidirectional controls as they are.
@@ -125,7 +138,11 @@ impl Shown {
     /// The longest start that fits in `cells`.
     pub fn prefix(self, cells: usize) -> Self {
         let end = self.end_of_prefix(cells);
-        if end == self.len() { self } else { self.part(0..end) }
+        if end == self.len() {
+            self
+        } else {
+            self.part(0..end)
+        }
     }
 
     fn end_of_prefix(&self, cells: usize) -> usize {
@@ -168,8 +185,14 @@ impl Shown {
                 words.insert(0, Word::from(""));
             }
             let mut at = start;
-            for line in textwrap::wrap_algorithms::wrap_first_fit(&words, &[opening_room as f64, room as f64]) {
-                let length: usize = line.iter().map(|word| word.len() + word.whitespace.len()).sum();
+            for line in textwrap::wrap_algorithms::wrap_first_fit(
+                &words,
+                &[opening_room as f64, room as f64],
+            ) {
+                let length: usize = line
+                    .iter()
+                    .map(|word| word.len() + word.whitespace.len())
+                    .sum();
                 lines.push(at..at + length - line.last().map_or(0, |word| word.whitespace.len()));
                 at += length;
             }
@@ -185,8 +208,14 @@ mod tests {
 
     #[test]
     fn escape_sequences_are_spelt_out() {
-        assert_eq!(&*Shown::from("a\x1b[2J\x07\u{9b}\u{202e}b").inert(), "a^[[2J^G<U+009B><U+202E>b");
-        assert_eq!(&*Shown::from("a\r\n\tb\rc").inert_lines("    "), "a\n    b^Mc");
+        assert_eq!(
+            &*Shown::from("a\x1b[2J\x07\u{9b}\u{202e}b").inert(),
+            "a^[[2J^G<U+009B><U+202E>b"
+        );
+        assert_eq!(
+            &*Shown::from("a\r\n\tb\rc").inert_lines("    "),
+            "a\n    b^Mc"
+        );
     }
 
     #[test]

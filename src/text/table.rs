@@ -14,11 +14,19 @@ pub struct Column {
 }
 
 pub const fn rigid(title: &'static str, rank: u8) -> Column {
-    Column { title, rank, narrowest: None }
+    Column {
+        title,
+        rank,
+        narrowest: None,
+    }
 }
 
 pub const fn elastic(title: &'static str, rank: u8, narrowest: usize) -> Column {
-    Column { title, rank, narrowest: Some(narrowest) }
+    Column {
+        title,
+        rank,
+        narrowest: Some(narrowest),
+    }
 }
 
 /// The width of each column. Zero means that it is left out.
@@ -77,7 +85,11 @@ impl Widths {
 
     /// Where a column starts, counted from the first.
     pub fn start_of(&self, column: usize) -> usize {
-        self.0[..column].iter().filter(|width| **width > 0).map(|width| width + GAP).sum()
+        self.0[..column]
+            .iter()
+            .filter(|width| **width > 0)
+            .map(|width| width + GAP)
+            .sum()
     }
 
     /// A row as one line. A cell that is too wide pushes the rest along, so that nothing is lost.

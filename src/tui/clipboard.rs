@@ -15,17 +15,24 @@ impl Clipboard {
     pub fn copy(&mut self, text: &Shown) -> &'static str {
         let text: &str = text;
         let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-        let on_desktop =
-            !is_set("SSH_CONNECTION") && !is_set("SSH_TTY") && (cfg!(target_os = "macos") || is_set("DISPLAY"));
+        let on_desktop = !is_set("SSH_CONNECTION")
+            && !is_set("SSH_TTY")
+            && (cfg!(target_os = "macos") || is_set("DISPLAY"));
         if on_desktop {
             self.0 = self.0.take().or_else(|| arboard::Clipboard::new().ok());
-            if self.0.as_mut().is_some_and(|clipboard| clipboard.set_text(text).is_ok()) {
+            if self
+                .0
+                .as_mut()
+                .is_some_and(|clipboard| clipboard.set_text(text).is_ok())
+            {
                 return "Copied";
             }
         }
         let mut sequence = String::new();
         let _ = CopyToClipboard::to_clipboard_from(text).write_ansi(&mut sequence);
-        let _ = std::io::stdout().write_all(sequence.as_bytes()).and_then(|()| std::io::stdout().flush());
+        let _ = std::io::stdout()
+            .write_all(sequence.as_bytes())
+            .and_then(|()| std::io::stdout().flush());
         if is_set("TMUX") {
             let text = text.to_owned();
             std::thread::spawn(move || through_tmux(&text));
@@ -42,6 +49,10 @@ fn through_tmux(text: &str) -> std::io::Result<()> {
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()?;
-    let written = tmux.stdin.take().map(|mut stdin| stdin.write_all(text.as_bytes())).transpose();
+    let written = tmux
+        .stdin
+        .take()
+        .map(|mut stdin| stdin.write_all(text.as_bytes()))
+        .transpose();
     tmux.wait().and(written).map(drop)
 }

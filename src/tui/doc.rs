@@ -3,10 +3,7 @@
 
 use crate::health::facts::Facts;
 use crate::plan::row::Diff;
-use crate::text::Redactor;
-use crate::text::Shown;
-use crate::text::pad;
-use crate::text::width;
+use crate::text::{Redactor, Shown, pad, width};
 use similar::{ChangeTag, TextDiff};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Deserialize)]
@@ -37,13 +34,22 @@ pub struct Doc<'a> {
 
 impl<'a> Doc<'a> {
     pub fn new(width: usize, redactor: &'a Redactor) -> Self {
-        Self { lines: Vec::new(), width: width.max(8), redactor }
+        Self {
+            lines: Vec::new(),
+            width: width.max(8),
+            redactor,
+        }
     }
 
     /// Adds a text on one line, cut to leave room for `after`.
     pub fn clipped(&mut self, tone: Tone, text: &str, (after_tone, after): (Tone, &str)) {
-        let text = self.redactor.show(text).inert().truncated(self.width.saturating_sub(width(after)));
-        self.lines.push(vec![(tone, text), (after_tone, self.redactor.show(after))]);
+        let text = self
+            .redactor
+            .show(text)
+            .inert()
+            .truncated(self.width.saturating_sub(width(after)));
+        self.lines
+            .push(vec![(tone, text), (after_tone, self.redactor.show(after))]);
     }
 
     pub fn blank(&mut self) {
@@ -53,7 +59,11 @@ impl<'a> Doc<'a> {
     pub fn rule(&mut self, title: &str) {
         let title = self.redactor.show(title).inert().truncated(self.width - 5);
         let rest = Shown::from(" ") + Shown::repeated("─", self.width - width(&title) - 4);
-        self.lines.push(vec![(Tone::Dim, "── ".into()), (Tone::Strong, title), (Tone::Dim, rest)]);
+        self.lines.push(vec![
+            (Tone::Dim, "── ".into()),
+            (Tone::Strong, title),
+            (Tone::Dim, rest),
+        ]);
     }
 
     pub fn text(&mut self, tone: Tone, text: &str) {
@@ -67,7 +77,10 @@ impl<'a> Doc<'a> {
 
     /// `lead`, then `body` wrapped so that its later lines stay clear of the lead.
     pub fn hanging(&mut self, lead: &[(Tone, &str)], body: &[(Tone, &str)]) {
-        let mut line: Line = lead.iter().map(|(tone, text)| (*tone, self.redactor.show(text).inert())).collect();
+        let mut line: Line = lead
+            .iter()
+            .map(|(tone, text)| (*tone, self.redactor.show(text).inert()))
+            .collect();
         let lead_width: usize = line.iter().map(|(_, text)| width(text)).sum();
         let indent = lead_width.min(self.width / 2);
 
@@ -86,25 +99,40 @@ impl<'a> Doc<'a> {
                     line.push((*tone, whole.part(shared)));
                 }
             }
-            self.lines.push(std::mem::replace(&mut line, vec![(Tone::Plain, Shown::spaces(indent))]));
+            self.lines.push(std::mem::replace(
+                &mut line,
+                vec![(Tone::Plain, Shown::spaces(indent))],
+            ));
         }
     }
 
     pub fn facts(&mut self, facts: &Facts) {
         const LABELS: usize = 13;
         for (label, value) in facts {
-            self.hanging(&[(Tone::Dim, &pad(&format!("{label} "), LABELS))], &[(Tone::Plain, value)]);
+            self.hanging(
+                &[(Tone::Dim, &pad(&format!("{label} "), LABELS))],
+                &[(Tone::Plain, value)],
+            );
         }
     }
 
     /// A change with its words marked; a conflict as its three values.
     pub fn diff(&mut self, diff: &Diff, names: [&str; 3]) {
         // Masked first, because the diff would cut a secret into words.
-        let masked = |value: &Option<String>| value.as_ref().map(|text| self.redactor.mask(text).into_owned());
+        let masked = |value: &Option<String>| {
+            value
+                .as_ref()
+                .map(|text| self.redactor.mask(text).into_owned())
+        };
         let (before, after) = (masked(&diff.before), masked(&diff.after));
         let Some(base) = diff.base.as_ref().map(masked) else {
             if let Some(text) = &before {
-                self.words(&format!("- {}: ", diff.field), text, after.as_deref(), Tone::Removed);
+                self.words(
+                    &format!("- {}: ", diff.field),
+                    text,
+                    after.as_deref(),
+                    Tone::Removed,
+                );
             }
             self.words(
                 &format!("+ {}: ", diff.field),
@@ -129,8 +157,15 @@ impl<'a> Doc<'a> {
     fn words(&mut self, lead: &str, text: &str, other: Option<&str>, tone: Tone) {
         let compared = TextDiff::from_words(other.unwrap_or(text), text);
         let mut pieces: Vec<(Tone, String)> = Vec::new();
-        for change in compared.iter_all_changes().filter(|change| change.tag() != ChangeTag::Delete) {
-            let tone = if change.tag() == ChangeTag::Insert { tone } else { Tone::Plain };
+        for change in compared
+            .iter_all_changes()
+            .filter(|change| change.tag() != ChangeTag::Delete)
+        {
+            let tone = if change.tag() == ChangeTag::Insert {
+                tone
+            } else {
+                Tone::Plain
+            };
             match pieces.last_mut().filter(|(last, _)| *last == tone) {
                 Some((_, run)) => *run += change.value(),
                 None => pieces.push((tone, change.value().into())),
@@ -142,7 +177,10 @@ impl<'a> Doc<'a> {
             .map_or(Tone::Dim, |(_, tone)| tone);
         self.hanging(
             &[(lead_tone, lead)],
-            &pieces.iter().map(|(tone, text)| (*tone, text.as_str())).collect::<Vec<_>>(),
+            &pieces
+                .iter()
+                .map(|(tone, text)| (*tone, text.as_str()))
+                .collect::<Vec<_>>(),
         );
     }
 
@@ -152,16 +190,28 @@ impl<'a> Doc<'a> {
         if wanted.is_empty() {
             return Vec::new();
         }
-        let texts: Vec<String> =
-            self.lines.iter().map(|line| line.iter().map(|(_, text)| text.to_lowercase()).collect()).collect();
+        let texts: Vec<String> = self
+            .lines
+            .iter()
+            .map(|line| line.iter().map(|(_, text)| text.to_lowercase()).collect())
+            .collect();
         let starts_on = |at: usize| {
-            let (own, next) = (texts[at].trim_end(), texts.get(at + 1).map_or("", |next| next.trim_start()));
-            [" ", ""].iter().any(|gap| format!("{own}{gap}{next}").find(&wanted).is_some_and(|start| start < own.len()))
+            let (own, next) = (
+                texts[at].trim_end(),
+                texts.get(at + 1).map_or("", |next| next.trim_start()),
+            );
+            [" ", ""].iter().any(|gap| {
+                format!("{own}{gap}{next}")
+                    .find(&wanted)
+                    .is_some_and(|start| start < own.len())
+            })
         };
         let hits: Vec<_> = (0..texts.len()).filter(|at| starts_on(*at)).collect();
         for at in &hits {
-            self.lines[*at] =
-                std::mem::take(&mut self.lines[*at]).into_iter().flat_map(|piece| split_on(piece, &wanted)).collect();
+            self.lines[*at] = std::mem::take(&mut self.lines[*at])
+                .into_iter()
+                .flat_map(|piece| split_on(piece, &wanted))
+                .collect();
         }
         hits
     }
@@ -178,7 +228,10 @@ fn split_on((tone, text): Piece, lowered: &str) -> Vec<Piece> {
     for (start, _) in lower.match_indices(lowered) {
         let end = start + lowered.len();
         if text.is_char_boundary(start) && text.is_char_boundary(end) {
-            pieces.extend([(tone, text.part(done..start)), (Tone::Hit, text.part(start..end))]);
+            pieces.extend([
+                (tone, text.part(done..start)),
+                (Tone::Hit, text.part(start..end)),
+            ]);
             done = end;
         }
     }
@@ -192,17 +245,34 @@ mod tests {
     use proptest::prelude::*;
 
     fn plain(doc: &Doc<'_>) -> Vec<String> {
-        doc.lines.iter().map(|line| line.iter().map(|(_, text)| &**text).collect()).collect()
+        doc.lines
+            .iter()
+            .map(|line| line.iter().map(|(_, text)| &**text).collect())
+            .collect()
     }
 
     #[test]
     fn only_the_changed_words_are_marked() {
         let redactor = Redactor::default();
         let mut doc = Doc::new(40, &redactor);
-        doc.diff(&Diff::new("prompt", Some("over 100 orders".into()), Some("over 250 orders".into())), ["", "", ""]);
-        let marked: Vec<_> =
-            doc.lines.iter().flatten().filter(|(tone, _)| matches!(tone, Tone::Added | Tone::Removed)).collect();
-        assert_eq!(marked, [&(Tone::Removed, "100".into()), &(Tone::Added, "250".into())]);
+        doc.diff(
+            &Diff::new(
+                "prompt",
+                Some("over 100 orders".into()),
+                Some("over 250 orders".into()),
+            ),
+            ["", "", ""],
+        );
+        let marked: Vec<_> = doc
+            .lines
+            .iter()
+            .flatten()
+            .filter(|(tone, _)| matches!(tone, Tone::Added | Tone::Removed))
+            .collect();
+        assert_eq!(
+            marked,
+            [&(Tone::Removed, "100".into()), &(Tone::Added, "250".into())]
+        );
     }
 
     #[test]

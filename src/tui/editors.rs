@@ -1,20 +1,14 @@
 //! The note editor and the job form, while they are being typed in.
 
-use crate::ledger::drafts::Draft;
-use crate::ledger::drafts::DraftKey;
-use crate::model::fields::Field;
-use crate::model::fields::Fields;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
+use crate::ledger::drafts::{Draft, DraftKey};
+use crate::model::fields::{Field, Fields};
+use crate::model::ids::{JobRef, ProfileName};
 use crate::model::note::check_caps;
 use crate::model::time::Time;
 use crate::plan::change::Change;
 use crate::plan::refusal::Refusal;
 use crate::plan::typed::Typed;
-use crate::text::Editable;
-use crate::text::Redactor;
-use crate::text::one_line;
-use crate::text::secret::MASK;
+use crate::text::{Editable, Redactor, one_line};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use jiff::tz::TimeZone;
 use ratatui::style::Style;
@@ -37,11 +31,14 @@ pub fn text(area: &TextArea<'_>) -> String {
 
 /// Applies a key or a paste to a text area. On a single line, a line break is not typed.
 pub fn type_into(area: &mut TextArea<'_>, event: &Event, is_multi_line: bool) {
-    let is_control =
-        |key: &KeyEvent, letter| key.code == KeyCode::Char(letter) && key.modifiers.contains(KeyModifiers::CONTROL);
+    let is_control = |key: &KeyEvent, letter| {
+        key.code == KeyCode::Char(letter) && key.modifiers.contains(KeyModifiers::CONTROL)
+    };
     match event {
         // Terminals paste a line break as a carriage return.
-        Event::Paste(text) if is_multi_line => area.insert_str(text.replace("\r\n", "\n").replace('\r', "\n")),
+        Event::Paste(text) if is_multi_line => {
+            area.insert_str(text.replace("\r\n", "\n").replace('\r', "\n"))
+        }
         Event::Paste(text) => area.insert_str(one_line(text)),
         Event::Key(key) if is_control(key, 'u') => area.delete_line_by_head(),
         Event::Key(key) if is_control(key, 'z') => area.undo(),
@@ -115,12 +112,20 @@ impl NoteEditor {
     }
 
     pub fn draft(&self, now: Time) -> Draft {
-        let texts = [("key".into(), text(&self.key)), ("value".into(), text(&self.value))];
-        Draft { typed_at: now, texts: texts.into(), opened_on: json!([self.note.seen, self.note.initial]) }
+        let texts = [
+            ("key".into(), text(&self.key)),
+            ("value".into(), text(&self.value)),
+        ];
+        Draft {
+            typed_at: now,
+            texts: texts.into(),
+            opened_on: json!([self.note.seen, self.note.initial]),
+        }
     }
 
     pub fn is_changed(&self) -> bool {
-        text(&self.value) != self.note.initial.text || self.note.key.is_none() && !self.key.is_empty()
+        text(&self.value) != self.note.initial.text
+            || self.note.key.is_none() && !self.key.is_empty()
     }
 
     /// The value as it would be stored.
@@ -133,33 +138,76 @@ impl NoteEditor {
         let value = self.stored_value();
         check_caps(&key, &value, self.note.other_bytes).map_err(Refusal::invalid)?;
         if self.note.other_keys.contains(&key) {
-            return Err(Refusal::invalid("the notepad already has this key; edit that entry instead"));
+            return Err(Refusal::invalid(
+                "the notepad already has this key; edit that entry instead",
+            ));
         }
-        Ok(Change::Note { job: self.note.job.clone(), key, seen: self.note.seen.clone(), value: Some(value) })
+        Ok(Change::Note {
+            job: self.note.job.clone(),
+            key,
+            seen: self.note.seen.clone(),
+            value: Some(value),
+        })
     }
 }
 
 /// The form's fields, each with its label and a hint.
 pub const FORM: [(Field, &str, &str); 19] = [
     (Field::Name, "name", "what to call it"),
-    (Field::Schedule, "schedule", "every 30m, 0 9 * * 1, every monday 9am, in 2h"),
+    (
+        Field::Schedule,
+        "schedule",
+        "every 30m, 0 9 * * 1, every monday 9am, in 2h",
+    ),
     (Field::Prompt, "prompt", "what the agent is asked"),
-    (Field::Deliver, "deliver", "local, origin, PLATFORM or PLATFORM:CHAT"),
+    (
+        Field::Deliver,
+        "deliver",
+        "local, origin, PLATFORM or PLATFORM:CHAT",
+    ),
     (Field::Skills, "skills", "separated by commas"),
     (Field::Model, "model", "the profile's default"),
     (Field::Provider, "provider", "the profile's default"),
     (Field::Script, "script", "a file in scripts/"),
     (Field::NoAgent, "script only", "yes or no"),
     (Field::Repeat, "repeat", "forever"),
-    (Field::ContextFrom, "reads", "jobs whose last output it gets"),
-    (Field::EnabledToolsets, "toolsets", "the default set; none gives no tools"),
+    (
+        Field::ContextFrom,
+        "reads",
+        "jobs whose last output it gets",
+    ),
+    (
+        Field::EnabledToolsets,
+        "toolsets",
+        "the default set; none gives no tools",
+    ),
     (Field::Workdir, "workdir", "an absolute folder"),
     (Field::FailureDeliver, "failures to", "where it delivers"),
-    (Field::ReasoningEffort, "reasoning", "none, minimal, low, medium, high, xhigh, max"),
-    (Field::Interpreter, "interpreter", "the Python for its script"),
-    (Field::MonitorScript, "monitor", "a script; the agent runs when its output changes"),
-    (Field::MonitorUrl, "monitor URL", "the agent runs when the page changes"),
-    (Field::AttachToSession, "attach", "yes lets the chat carry on from its answer"),
+    (
+        Field::ReasoningEffort,
+        "reasoning",
+        "none, minimal, low, medium, high, xhigh, max",
+    ),
+    (
+        Field::Interpreter,
+        "interpreter",
+        "the Python for its script",
+    ),
+    (
+        Field::MonitorScript,
+        "monitor",
+        "a script; the agent runs when its output changes",
+    ),
+    (
+        Field::MonitorUrl,
+        "monitor URL",
+        "the agent runs when the page changes",
+    ),
+    (
+        Field::AttachToSession,
+        "attach",
+        "yes lets the chat carry on from its answer",
+    ),
 ];
 
 /// What the job form is opened on.
@@ -182,27 +230,47 @@ pub struct JobForm {
 
 impl JobForm {
     pub fn open(job: JobToEdit, drafts: &BTreeMap<DraftKey, Draft>) -> Self {
-        let areas =
-            FORM.iter().map(|(field, ..)| area(job.initial.get(field).map_or("", |initial| &initial.text))).collect();
-        let mut form = Self { job, areas, focus: 0, draft_of: None };
+        let areas = FORM
+            .iter()
+            .map(|(field, ..)| area(job.initial.get(field).map_or("", |initial| &initial.text)))
+            .collect();
+        let mut form = Self {
+            job,
+            areas,
+            focus: 0,
+            draft_of: None,
+        };
         if let Some(draft) = drafts.get(&form.draft_key())
             && let Ok(opened_on) = serde_json::from_value(draft.opened_on.clone())
         {
             (form.job.editing, form.job.initial) = opened_on;
-            form.areas =
-                FORM.iter().map(|(field, ..)| area(draft.texts.get(field.key()).map_or("", String::as_str))).collect();
+            form.areas = FORM
+                .iter()
+                .map(|(field, ..)| area(draft.texts.get(field.key()).map_or("", String::as_str)))
+                .collect();
             form.draft_of = Some(draft.typed_at);
         }
         form
     }
 
     pub fn draft_key(&self) -> DraftKey {
-        DraftKey::new(&json!(["job", self.job.profile, self.job.editing.as_ref().map(|(job, _)| &job.id)]))
+        DraftKey::new(&json!([
+            "job",
+            self.job.profile,
+            self.job.editing.as_ref().map(|(job, _)| &job.id)
+        ]))
     }
 
     pub fn draft(&self, now: Time) -> Draft {
-        let texts = FORM.iter().map(|(field, ..)| (field.key().into(), self.text(*field))).collect();
-        Draft { typed_at: now, texts, opened_on: json!([self.job.editing, self.job.initial]) }
+        let texts = FORM
+            .iter()
+            .map(|(field, ..)| (field.key().into(), self.text(*field)))
+            .collect();
+        Draft {
+            typed_at: now,
+            texts,
+            opened_on: json!([self.job.editing, self.job.initial]),
+        }
     }
 
     pub fn text(&self, field: Field) -> String {
@@ -224,6 +292,10 @@ impl JobForm {
 
     pub fn submission(&self) -> Result<Typed, Refusal> {
         let changed = self.changed();
-        if changed.is_empty() { Err(Refusal::invalid("nothing has been changed")) } else { Ok(changed) }
+        if changed.is_empty() {
+            Err(Refusal::invalid("nothing has been changed"))
+        } else {
+            Ok(changed)
+        }
     }
 }

@@ -7,6 +7,7 @@ mod editors;
 mod keymap;
 mod model;
 mod page;
+mod palette;
 mod place;
 mod run;
 mod screens;
@@ -20,20 +21,14 @@ mod view;
 mod worker;
 
 use crate::engine::Engine;
-use crate::engine::fleet::Fleet;
 use crate::model::error::Result;
+use crate::remote::fleet::Fleet;
 use crate::tui::doc::Tone;
 use model::Model;
 use place::Place;
 use std::io::IsTerminal;
-use std::path::PathBuf;
 use std::sync::Arc;
-
-#[derive(Clone, Debug)]
-pub struct SetupFile {
-    pub path: PathBuf,
-    pub parameters: Vec<(String, String)>,
-}
+pub use tasks::SetupFile;
 
 /// Whether there is a terminal that the interface can draw on.
 pub fn has_terminal() -> bool {
@@ -47,15 +42,30 @@ pub fn is_dumb_terminal() -> bool {
 
 pub fn open(engine: Engine, setup: Option<SetupFile>) -> Result<()> {
     let (engine, config) = (Arc::new(engine), config::load()?);
-    let title = if engine.home.is_demo() { "demo".into() } else { engine.place() };
-    let mut model = Model::new(Place::Jobs, title, engine.home.scope.clone(), engine.clock(), config);
+    let title = if engine.home.is_demo() {
+        "demo".into()
+    } else {
+        engine.place()
+    };
+    let mut model = Model::new(
+        Place::Jobs,
+        title,
+        engine.home.scope.clone(),
+        engine.clock(),
+        config,
+    );
     let (drafts, unreadable) = engine.ledger.drafts().load();
     model.drafts = drafts;
     if let Some(error) = unreadable.first() {
         model.say(Tone::Warn, format!("A draft is left out: {error}"));
     }
     let watched = setup.iter().map(|setup| setup.path.clone()).collect();
-    run::run(model, screens::Screens::new(engine.clone(), watched), Some(tasks::Tasks::new(engine, setup)), None)
+    run::run(
+        model,
+        screens::Screens::new(engine.clone(), watched),
+        Some(tasks::Tasks::new(engine, setup)),
+        None,
+    )
 }
 
 pub fn open_fleet(fleet: Fleet) -> Result<()> {
@@ -63,6 +73,17 @@ pub fn open_fleet(fleet: Fleet) -> Result<()> {
         now: crate::model::time::Time::now(),
         zone: crate::model::time::host_zone().clone(),
     };
-    let model = Model::new(Place::Fleet, crate::text::plural(fleet.hosts.len(), "host"), None, clock, config::load()?);
-    run::run(model, screens::fleet::Hosts::new(fleet.clone()), None, Some(fleet))
+    let model = Model::new(
+        Place::Fleet,
+        crate::text::plural(fleet.hosts.len(), "host"),
+        None,
+        clock,
+        config::load()?,
+    );
+    run::run(
+        model,
+        screens::fleet::Hosts::new(fleet.clone()),
+        None,
+        Some(fleet),
+    )
 }

@@ -1,30 +1,18 @@
 //! The interface's whole state, the messages that change it and the effects that it asks for.
 
-use crate::engine::Event as Progress;
-use crate::engine::Report;
-use crate::engine::Request;
-use crate::ledger::drafts::Draft;
-use crate::ledger::drafts::DraftKey;
+use crate::engine::{Event as Progress, Report, Request};
+use crate::ledger::drafts::{Draft, DraftKey};
 use crate::model::error::Result;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
+use crate::model::ids::{JobRef, ProfileName, RowId};
 use crate::model::time::Clock;
 use crate::plan::Plan;
-use crate::text::Redactor;
-use crate::text::Shown;
 use crate::text::table::Widths;
+use crate::text::{Redactor, Shown};
 use crate::tui::config::Config;
-use crate::tui::doc::Line;
-use crate::tui::doc::Piece;
-use crate::tui::doc::Tone;
-use crate::tui::editors::JobForm;
-use crate::tui::editors::NoteEditor;
-use crate::tui::page::Ask;
-use crate::tui::page::Found;
-use crate::tui::page::Page;
-use crate::tui::page::Shared;
-use crate::tui::place::Destination;
-use crate::tui::place::Place;
+use crate::tui::doc::{Line, Piece, Tone};
+use crate::tui::editors::{JobForm, NoteEditor};
+use crate::tui::page::{Ask, Found, Page, Shared};
+use crate::tui::place::{Destination, Place};
 use crate::tui::tasks::Task;
 use crossterm::event::Event;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -141,7 +129,7 @@ pub struct Review {
     /// The operator asked to see what merely looks like a credential.
     pub revealed: bool,
     /// What each row is doing, or how it ended.
-    pub progress: BTreeMap<String, Progress>,
+    pub progress: BTreeMap<RowId, Progress>,
 }
 
 pub enum Stage {
@@ -162,7 +150,7 @@ pub struct Model {
     pub door: Option<Result<String>>,
     pub redactor: Redactor,
     pub request: Request,
-    pub left_out: BTreeSet<String>,
+    pub left_out: BTreeSet<RowId>,
     /// Marked jobs, and whether each is enabled.
     pub marks: BTreeMap<JobRef, bool>,
     pub flash: Option<Line>,
@@ -181,7 +169,13 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn new(place: Place, title: String, scope: Option<ProfileName>, clock: Clock, config: Config) -> Self {
+    pub fn new(
+        place: Place,
+        title: String,
+        scope: Option<ProfileName>,
+        clock: Clock,
+        config: Config,
+    ) -> Self {
         Self {
             config,
             title,
@@ -190,7 +184,10 @@ impl Model {
             view: Destination::from(place).into(),
             trail: Vec::new(),
             mode: Mode::Browse,
-            shared: Arc::new(Shared { scope, ..Shared::default() }),
+            shared: Arc::new(Shared {
+                scope,
+                ..Shared::default()
+            }),
             door: None,
             redactor: Redactor::default(),
             request: Request::default(),
@@ -218,7 +215,10 @@ impl Model {
 
     /// The page on screen answers the latest request.
     pub fn is_current(&self) -> bool {
-        self.view.page.as_ref().is_some_and(|page| page.ticket == self.ticket)
+        self.view
+            .page
+            .as_ref()
+            .is_some_and(|page| page.ticket == self.ticket)
     }
 
     pub fn is_applying(&self) -> bool {

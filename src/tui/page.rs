@@ -3,21 +3,16 @@
 use crate::engine::RowOutcome;
 use crate::home::link::search::Hit;
 use crate::model::error::Error;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
+use crate::model::ids::{JobRef, ProfileName, RowId};
 use crate::model::time::Time;
 use crate::plan::Plan;
 use crate::plan::change::Change;
-use crate::text::Redactor;
-use crate::text::Shown;
 use crate::text::table::Column;
-use crate::tui::doc::Line;
-use crate::tui::doc::Tone;
-use crate::tui::editors::JobToEdit;
-use crate::tui::editors::NoteToEdit;
-use crate::tui::keymap::Action;
-use crate::tui::place::Destination;
-use crate::tui::place::Place;
+use crate::text::{Redactor, Shown};
+use crate::tui::doc::{Line, Tone};
+use crate::tui::editors::{JobToEdit, NoteToEdit};
+use crate::tui::keymap::KeyAction;
+use crate::tui::place::{Destination, Place};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -45,7 +40,7 @@ pub struct Shared {
     /// `None` until the first plan has been made.
     pub plan: Option<Result<Arc<Plan>, Error>>,
     /// How the rows of the last apply went.
-    pub outcomes: BTreeMap<String, RowOutcome>,
+    pub outcomes: BTreeMap<RowId, RowOutcome>,
     pub search: Option<Found>,
 }
 
@@ -85,20 +80,22 @@ pub struct Table {
     pub unfiltered: usize,
     /// A window of the rows, and where it starts.
     pub first: usize,
-    pub rows: Vec<Arc<Row>>,
+    pub rows: Vec<Arc<TableRow>>,
     pub selected: usize,
     /// What to say when there are no rows.
     pub empty: (Tone, String),
 }
 
 impl Table {
-    pub fn row(&self, index: usize) -> Option<&Row> {
-        self.rows.get(index.checked_sub(self.first)?).map(|row| &**row)
+    pub fn row(&self, index: usize) -> Option<&TableRow> {
+        self.rows
+            .get(index.checked_sub(self.first)?)
+            .map(|row| &**row)
     }
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Row {
+pub struct TableRow {
     pub key: u64,
     pub cells: Vec<Line>,
     /// The job that marking this row marks, and whether it is enabled.
@@ -114,7 +111,7 @@ pub struct Links {
 
 #[derive(Clone, Debug)]
 pub struct Offer {
-    pub action: Action,
+    pub action: KeyAction,
     pub hint: &'static str,
     pub does: Does,
 }
@@ -123,9 +120,9 @@ pub struct Offer {
 pub enum Does {
     Go(Destination),
     Stage(Vec<Change>),
-    Unstage(Vec<String>),
+    Unstage(Vec<RowId>),
     /// Includes the plan row with this id, or leaves it out.
-    Toggle(String),
+    Toggle(RowId),
     EditNote(Box<NoteToEdit>),
     EditJob(Box<JobToEdit>),
     OpenHost(String),
@@ -141,26 +138,40 @@ impl Does {
 
 impl Page {
     pub fn with_links(self, links: Links, redactor: &Redactor) -> Self {
-        let copy = links.copy.into_iter().map(|(label, value)| (label, redactor.show(value))).collect();
-        Self { offers: links.offers, copy, ..self }
+        let copy = links
+            .copy
+            .into_iter()
+            .map(|(label, value)| (label, redactor.show(value)))
+            .collect();
+        Self {
+            offers: links.offers,
+            copy,
+            ..self
+        }
     }
 }
 
 impl Links {
     /// The first offer for an action stands.
-    pub fn offer(&mut self, action: Action, hint: &'static str, does: Does) {
+    pub fn offer(&mut self, action: KeyAction, hint: &'static str, does: Does) {
         if self.offers.iter().all(|offer| offer.action != action) {
             self.offers.push(Offer { action, hint, does });
         }
     }
 
-    pub fn go(&mut self, action: Action, hint: &'static str, to: Option<impl Into<Destination>>) {
+    pub fn go(
+        &mut self,
+        action: KeyAction,
+        hint: &'static str,
+        to: Option<impl Into<Destination>>,
+    ) {
         if let Some(to) = to {
             self.offer(action, hint, Does::Go(to.into()));
         }
     }
 
     pub fn copyable(&mut self, label: &'static str, value: Option<impl ToString>) {
-        self.copy.extend(value.map(|value| (label, value.to_string())));
+        self.copy
+            .extend(value.map(|value| (label, value.to_string())));
     }
 }

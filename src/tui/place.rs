@@ -1,8 +1,6 @@
 //! The places that the operator can be.
 
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
-use crate::model::ids::SessionRef;
+use crate::model::ids::{FireKey, JobRef, ProfileName, SessionRef};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -20,8 +18,8 @@ pub enum Place {
     Sessions,
     Search(String),
     Notepad(JobRef),
-    /// A job's fire, by its key.
-    Fire(JobRef, String),
+    /// A job's fire, by its key or by the id of its first session.
+    Fire(JobRef, FireKey),
     /// A conversation, opened at a message.
     Transcript(SessionRef, Option<i64>),
     /// By its path from the root home.
@@ -44,12 +42,22 @@ impl Place {
         ("History", Self::History),
     ];
     /// Reached through the palette, beside the tabs.
-    pub const OTHERS: [(&'static str, Self); 3] =
-        [("Trash", Self::Trash), ("Findings", Self::Findings), ("Sessions", Self::Sessions)];
+    pub const OTHERS: [(&'static str, Self); 3] = [
+        ("Trash", Self::Trash),
+        ("Findings", Self::Findings),
+        ("Sessions", Self::Sessions),
+    ];
 
     /// A page of text rather than a list.
     pub fn is_text(&self) -> bool {
-        matches!(self, Self::Fire(..) | Self::Transcript(..) | Self::Output(_) | Self::Raw(..) | Self::Files(_))
+        matches!(
+            self,
+            Self::Fire(..)
+                | Self::Transcript(..)
+                | Self::Output(_)
+                | Self::Raw(..)
+                | Self::Files(_)
+        )
     }
 }
 
@@ -63,16 +71,26 @@ pub struct Destination {
 
 impl From<Place> for Destination {
     fn from(place: Place) -> Self {
-        Self { place, filter: String::new(), row: None }
+        Self {
+            place,
+            filter: String::new(),
+            row: None,
+        }
     }
 }
 
 impl Place {
     pub fn filtered(self, filter: impl Into<String>) -> Destination {
-        Destination { filter: filter.into(), ..self.into() }
+        Destination {
+            filter: filter.into(),
+            ..self.into()
+        }
     }
 
     pub fn at_row(self, key: u64) -> Destination {
-        Destination { row: Some(key), ..self.into() }
+        Destination {
+            row: Some(key),
+            ..self.into()
+        }
     }
 }

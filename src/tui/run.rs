@@ -1,29 +1,23 @@
 //! The loop: take every waiting message, carry out the effects, draw once. Nothing runs while nothing happens.
 
-use crate::engine::fleet::Fleet;
-use crate::model::error::Error;
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
+use crate::remote::fleet::Fleet;
 use crate::tui::clipboard::Clipboard;
 use crate::tui::doc::Tone;
-use crate::tui::model::Effect;
-use crate::tui::model::Model;
-use crate::tui::model::Msg;
+use crate::tui::model::{Effect, Model, Msg};
 use crate::tui::page::Ask;
-use crate::tui::tasks;
-use crate::tui::tasks::Task;
-use crate::tui::tasks::Tasks;
-use crate::tui::terminal;
-use crate::tui::update;
-use crate::tui::view;
-use crate::tui::worker;
-use crate::tui::worker::Source;
+use crate::tui::tasks::{Task, Tasks};
+use crate::tui::worker::PageSource;
+use crate::tui::{tasks, terminal, update, view, worker};
 use crossterm::event::Event;
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use signal_hook::consts::{SIGINT, SIGQUIT, SIGWINCH};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{
+    Sender, {self},
+};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -50,17 +44,26 @@ struct Runtime {
     clipboard: Clipboard,
 }
 
-pub fn run(mut model: Model, source: impl Source, tasks: Option<Tasks>, fleet: Option<Fleet>) -> Result<()> {
-    let unusable = |error: std::io::Error| Error::failed(format!("cannot use the terminal: {error}"));
+pub fn run(
+    mut model: Model,
+    source: impl PageSource,
+    tasks: Option<Tasks>,
+    fleet: Option<Fleet>,
+) -> Result<()> {
+    let unusable =
+        |error: std::io::Error| Error::failed(format!("cannot use the terminal: {error}"));
     let ((inbox, messages), (asks, asked)) = (mpsc::channel(), mpsc::channel());
     let out = inbox.clone();
     std::thread::spawn(move || worker::serve(source, &asked, &out));
     let keyboard = Arc::new(Keyboard::default());
     watch_signals(inbox.clone(), keyboard.clone()).map_err(unusable)?;
-    let terminal = Terminal::new(CrosstermBackend::new(terminal::Frames::default())).map_err(unusable)?;
+    let terminal =
+        Terminal::new(CrosstermBackend::new(terminal::Frames::default())).map_err(unusable)?;
     model.size = crossterm::terminal::size().map_err(unusable)?;
     terminal::restore_on_panic();
-    terminal::enter(model.config.mouse).inspect_err(|_| terminal::leave()).map_err(unusable)?;
+    terminal::enter(model.config.mouse)
+        .inspect_err(|_| terminal::leave())
+        .map_err(unusable)?;
     watch_keyboard(inbox.clone(), keyboard.clone());
     let (tasks, task_thread) = tasks.map(|tasks| start_tasks(tasks, inbox.clone())).unzip();
     let (terminal, mouse) = (ManuallyDrop::new(terminal), model.config.mouse);
@@ -75,25 +78,35 @@ pub fn run(mut model: Model, source: impl Source, tasks: Option<Tasks>, fleet: O
         search_cancelled: Arc::default(),
         clipboard: Clipboard::default(),
     };
-
-    update::start(&mut model).into_iter().for_each(|effect| runtime.carry_out(effect));
+    for effect in update::start(&mut model) {
+        runtime.carry_out(effect);
+    }
     let mut draw_by = Some(Instant::now() + FRAME_PATIENCE);
     while !model.is_finished() {
         let message = match draw_by {
             None => messages.recv().ok(),
             Some(_) if model.is_current() => messages.try_recv().ok(),
-            Some(deadline) => messages.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
+            Some(deadline) => messages
+                .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+                .ok(),
         };
         let overdue = draw_by.is_some_and(|deadline| Instant::now() > deadline + FRAME_PATIENCE);
         let idle = message.is_none();
-        message
+        for effect in message
             .into_iter()
             .flat_map(|message| update::update(&mut model, message))
-            .for_each(|effect| runtime.carry_out(effect));
+        {
+            runtime.carry_out(effect);
+        }
         draw_by.get_or_insert_with(|| Instant::now() + FRAME_PATIENCE);
         if idle || overdue {
             draw_by = None;
-            if runtime.terminal.draw(|frame| view::view(&model, frame)).is_err() && !model.stopping {
+            if runtime
+                .terminal
+                .draw(|frame| view::view(&model, frame))
+                .is_err()
+                && !model.stopping
+            {
                 let _ = runtime.inbox.send(Msg::Stop);
             }
         }
@@ -102,30 +115,50 @@ pub fn run(mut model: Model, source: impl Source, tasks: Option<Tasks>, fleet: O
     // A row that was staged just before quitting must reach the ledger.
     runtime.tasks.take();
     let deadline = Instant::now() + Duration::from_secs(1);
-    while task_thread.as_ref().is_some_and(|thread| !thread.is_finished()) && Instant::now() < deadline {
+    while task_thread
+        .as_ref()
+        .is_some_and(|thread| !thread.is_finished())
+        && Instant::now() < deadline
+    {
         std::thread::sleep(Duration::from_millis(2));
     }
     Ok(())
 }
 
-fn start_tasks(tasks: Tasks, out: Sender<Msg>) -> ((Arc<Tasks>, Sender<Task>), std::thread::JoinHandle<()>) {
+fn start_tasks(
+    tasks: Tasks,
+    out: Sender<Msg>,
+) -> ((Arc<Tasks>, Sender<Task>), std::thread::JoinHandle<()>) {
     let (tasks, (queue, queued)) = (Arc::new(tasks), mpsc::channel());
     let own = tasks.clone();
     (
         (tasks, queue),
-        std::thread::spawn(move || queued.iter().for_each(|task| own.run(task, &|message| _ = out.send(message)))),
+        std::thread::spawn(move || {
+            for task in queued {
+                own.run(task, &|message| _ = out.send(message));
+            }
+        }),
     )
 }
 
 fn watch_signals(out: Sender<Msg>, keyboard: Arc<Keyboard>) -> std::io::Result<()> {
-    let mut signals = signal_hook::iterator::Signals::new(crate::signals::ENDING.into_iter().chain([SIGWINCH]))?;
+    let mut signals =
+        signal_hook::iterator::Signals::new(crate::signals::ENDING.into_iter().chain([SIGWINCH]))?;
     let meaning = move |signal| match signal {
         // Crossterm loses a resize that comes together with a key.
-        SIGWINCH => crossterm::terminal::size().ok().map(|(columns, rows)| Msg::Input(Event::Resize(columns, rows))),
+        SIGWINCH => crossterm::terminal::size()
+            .ok()
+            .map(|(columns, rows)| Msg::Input(Event::Resize(columns, rows))),
         SIGINT | SIGQUIT if keyboard.lent.load(Ordering::SeqCst) => None,
         _ => Some(Msg::Stop),
     };
-    std::thread::spawn(move || signals.forever().filter_map(meaning).try_for_each(|message| out.send(message).ok()));
+    std::thread::spawn(move || {
+        for message in signals.forever().filter_map(meaning) {
+            if out.send(message).is_err() {
+                break;
+            }
+        }
+    });
     Ok(())
 }
 
@@ -137,7 +170,9 @@ fn watch_keyboard(out: Sender<Msg>, keyboard: Arc<Keyboard>) {
             std::thread::sleep(Duration::from_millis(20));
         }
         let _reading = keyboard.reading.lock();
-        crossterm::event::poll(WAIT)?.then(crossterm::event::read).transpose()
+        crossterm::event::poll(WAIT)?
+            .then(crossterm::event::read)
+            .transpose()
     };
     std::thread::spawn(move || {
         while let Ok(event) = next() {
@@ -156,7 +191,9 @@ impl Runtime {
         match (effect, &self.tasks) {
             (Effect::Read(ask), _) => _ = self.asks.send(*ask),
             (Effect::Run(task), Some((tasks, queue))) => {
-                tasks.stop.fetch_and(!matches!(*task, Task::Apply(..)), Ordering::Relaxed);
+                tasks
+                    .stop
+                    .fetch_and(!matches!(*task, Task::Apply(..)), Ordering::Relaxed);
                 let _ = queue.send(*task);
             }
             (Effect::StopApply, Some((tasks, _))) => tasks.stop.store(true, Ordering::Relaxed),
@@ -164,28 +201,41 @@ impl Runtime {
                 std::mem::take(&mut self.search_cancelled).store(true, Ordering::Relaxed);
                 let (home, cancelled) = (tasks.engine.home.clone(), self.search_cancelled.clone());
                 if let Some(text) = text {
-                    std::thread::spawn(move || tasks::search(&home, scope, &text, &cancelled, &send));
+                    std::thread::spawn(move || {
+                        tasks::search(&home, scope, &text, &cancelled, &send)
+                    });
                 }
             }
-            (Effect::Copy(text), _) => {
-                send(Msg::Say(Tone::Good, format!("{} to the clipboard: {text}", self.clipboard.copy(&text))))
-            }
+            (Effect::Copy(text), _) => send(Msg::Say(
+                Tone::Good,
+                format!("{} to the clipboard: {text}", self.clipboard.copy(&text)),
+            )),
             (Effect::ExternalEditor { draft, field, text }, Some((tasks, _))) => {
                 let file = tasks.engine.ledger.drafts().editor_file(&draft, &field);
                 send(Msg::Edited(self.lend(|| terminal::edit(&file, &text))));
             }
             (Effect::KeepDraft(key, draft), Some((tasks, _))) => {
                 let drafts = tasks.engine.ledger.drafts();
-                if let Err(error) = draft.map_or_else(|| drafts.discard(&key), |draft| drafts.keep(&key, &draft)) {
+                if let Err(error) =
+                    draft.map_or_else(|| drafts.discard(&key), |draft| drafts.keep(&key, &draft))
+                {
                     send(Msg::Say(Tone::Bad, format!("No draft is kept: {error}")));
                 }
             }
             (Effect::OpenHost(host), _) => {
-                match self.fleet.as_ref().map(|fleet| fleet.open(&host)).map(|mut ssh| self.lend(|| ssh.status())) {
-                    Some(Ok(status)) if !status.success() => {
-                        send(Msg::Say(Tone::Bad, format!("ssh to {host} ended with {status}")))
+                match self
+                    .fleet
+                    .as_ref()
+                    .map(|fleet| fleet.open(&host))
+                    .map(|mut ssh| self.lend(|| ssh.status()))
+                {
+                    Some(Ok(status)) if !status.success() => send(Msg::Say(
+                        Tone::Bad,
+                        format!("ssh to {host} ended with {status}"),
+                    )),
+                    Some(Err(error)) => {
+                        send(Msg::Say(Tone::Bad, format!("cannot run ssh: {error}")))
                     }
-                    Some(Err(error)) => send(Msg::Say(Tone::Bad, format!("cannot run ssh: {error}"))),
                     _ => {}
                 }
             }
@@ -211,7 +261,9 @@ impl Runtime {
         let size = terminal::enter(self.mouse).and_then(|()| crossterm::terminal::size());
         // Resizing forgets what was on screen, so the next frame is drawn whole.
         let redrawn = size.and_then(|(columns, rows)| {
-            self.terminal.resize(ratatui::layout::Rect::new(0, 0, columns, rows)).map(|()| Event::Resize(columns, rows))
+            self.terminal
+                .resize(ratatui::layout::Rect::new(0, 0, columns, rows))
+                .map(|()| Event::Resize(columns, rows))
         });
         let _ = self.inbox.send(redrawn.map_or(Msg::Stop, Msg::Input));
         drop(reading);

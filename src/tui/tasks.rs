@@ -1,25 +1,20 @@
 //! The thread that stages, plans and applies, one task at a time.
 
-use crate::engine::Engine;
-use crate::engine::Request;
-use crate::home::Home;
-use crate::home::Reader;
-use crate::home::link;
+use crate::engine::{Engine, Request};
 use crate::home::link::search::Search;
-use crate::model::error::Error;
-use crate::model::ids::ProfileName;
+use crate::home::{Home, Reader, link};
+use crate::model::error::{Error, Result};
+use crate::model::ids::{ProfileName, RowId};
 use crate::model::time::Time;
-use crate::plan::Confirmed;
 use crate::plan::change::Change;
-use crate::plan::typed;
 use crate::plan::typed::Typed;
+use crate::plan::{Confirmed, typed};
 use crate::text::plural;
-use crate::tui::SetupFile;
 use crate::tui::editors::JobToEdit;
-use crate::tui::model::Msg;
-use crate::tui::model::Planned;
+use crate::tui::model::{Msg, Planned};
 use crate::tui::page::Found;
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -28,13 +23,16 @@ use std::time::Instant;
 pub const HITS_EACH: usize = 1_000;
 
 pub enum Task {
-    Plan { first: Option<Staging>, left_out: BTreeSet<String> },
+    Plan {
+        first: Option<Staging>,
+        left_out: BTreeSet<RowId>,
+    },
     Apply(Confirmed, Request),
 }
 
 pub enum Staging {
     Add(Vec<Change>),
-    Remove(Vec<String>),
+    Remove(Vec<RowId>),
     /// From an editor: stage it, and offer to apply it at once.
     Note(Change),
     Job(JobToEdit, Typed),
@@ -48,12 +46,18 @@ pub struct Tasks {
 
 impl Tasks {
     pub fn new(engine: Arc<Engine>, setup: Option<SetupFile>) -> Self {
-        Self { engine, setup, stop: Arc::default() }
+        Self {
+            engine,
+            setup,
+            stop: Arc::default(),
+        }
     }
 
     pub fn run(&self, task: Task, send: &dyn Fn(Msg)) {
         match task {
-            Task::Plan { first, left_out } => send(Msg::Planned(Box::new(self.plan(first, left_out)))),
+            Task::Plan { first, left_out } => {
+                send(Msg::Planned(Box::new(self.plan(first, left_out))))
+            }
             Task::Apply(confirmed, request) => send(Msg::Applied(self.engine.apply(
                 &confirmed,
                 &request,
@@ -63,36 +67,62 @@ impl Tasks {
         }
     }
 
-    fn plan(&self, staging: Option<Staging>, left_out: BTreeSet<String>) -> Planned {
+    fn plan(&self, staging: Option<Staging>, left_out: BTreeSet<RowId>) -> Planned {
         let (engine, reader) = (&self.engine, self.engine.reader());
         let staged = staging.map(|staging| self.stage(&reader, staging));
-        let plan_for = |request: Request| engine.plan(&reader, &request).map(|plan| (Arc::new(plan), request));
-        let setup = self.setup.as_ref().map(|file| engine.load_setup(&file.path, &file.parameters)).transpose();
+        let plan_for = |request: Request| {
+            engine
+                .plan(&reader, &request)
+                .map(|plan| (Arc::new(plan), request))
+        };
+        let setup = self
+            .setup
+            .as_ref()
+            .map(|file| engine.load_setup(&file.path, &file.parameters))
+            .transpose();
         let plan = setup.and_then(|setup| {
-            plan_for(Request { staged: true, declare: setup.is_some(), setup, left_out, changes: Vec::new() })
+            plan_for(Request {
+                staged: true,
+                declare: setup.is_some(),
+                setup,
+                left_out,
+                changes: Vec::new(),
+            })
         });
         let offer = staged.iter().flatten().find_map(|(_, alone)| {
             let (alone, others) = (alone.as_ref()?, engine.ledger.state().ok()?.staged);
             plan_for(Request {
                 staged: true,
-                left_out: others.iter().map(Change::id).filter(|id| id != alone).collect(),
+                left_out: others
+                    .iter()
+                    .map(Change::id)
+                    .filter(|id| id != alone)
+                    .collect(),
                 ..Request::default()
             })
             .ok()
         });
-        let door = engine.require_writable().and_then(|()| engine.abilities(&reader)).map(|abilities| abilities.name);
+        let door = engine
+            .require_writable()
+            .and_then(|()| engine.abilities(&reader))
+            .map(|abilities| abilities.name);
         Planned {
-            door: door
-                .map(|name| if engine.door == crate::plan::abilities::DoorKind::Files { "files".into() } else { name }),
+            door: door.map(|name| {
+                if engine.door == crate::plan::abilities::DoorKind::Files {
+                    "files".into()
+                } else {
+                    name
+                }
+            }),
             redactor: reader.redactor().clone(),
-            plan: plan,
+            plan,
             staged: staged.map(|staged| staged.map(|(said, _)| said)),
             offer,
         }
     }
 
     /// What to tell the operator, and the id of a row to offer alone.
-    fn stage(&self, reader: &Reader, staging: Staging) -> Result<(String, Option<String>), Error> {
+    fn stage(&self, reader: &Reader, staging: Staging) -> Result<(String, Option<RowId>), Error> {
         let (remove, add, alone) = match staging {
             Staging::Add(changes) => (Vec::new(), changes, false),
             Staging::Remove(ids) => (ids, Vec::new(), false),
@@ -112,23 +142,55 @@ impl Tasks {
         } else {
             format!("Staged {}", plural(add.len(), "row"))
         };
-        Ok((said, if alone { add.first().map(Change::id) } else { None }))
+        Ok((
+            said,
+            if alone {
+                add.first().map(Change::id)
+            } else {
+                None
+            },
+        ))
     }
 }
 
 /// Searches every message, until it is done or `cancelled`.
-pub fn search(home: &Home, scope: Option<ProfileName>, text: &str, cancelled: &AtomicBool, send: &dyn Fn(Msg)) {
+pub fn search(
+    home: &Home,
+    scope: Option<ProfileName>,
+    text: &str,
+    cancelled: &AtomicBool,
+    send: &dyn Fn(Msg),
+) {
     let told = std::cell::Cell::new(Instant::now());
     let progress = |profile: &ProfileName, done: f64| {
         if told.get().elapsed().as_millis() > 250 {
             told.set(Instant::now());
-            send(Msg::Found(text.into(), Found::Searching(format!("{profile}, {:.0}%", done * 100.0))));
+            send(Msg::Found(
+                text.into(),
+                Found::Searching(format!("{profile}, {:.0}%", done * 100.0)),
+            ));
         }
         !cancelled.load(Ordering::Relaxed)
     };
     let hits = link::search(
-        &Reader::new(&Home { scope, ..home.clone() }),
-        &Search { text, limit: HITS_EACH, ignore_index: false, progress: &progress },
+        &Reader::new(&Home {
+            scope,
+            ..home.clone()
+        }),
+        &Search {
+            text,
+            limit: HITS_EACH,
+            ignore_index: false,
+            progress: &progress,
+        },
     );
-    hits.into_iter().for_each(|hits| send(Msg::Found(text.into(), Found::Hits(Arc::new(hits)))));
+    if let Some(hits) = hits {
+        send(Msg::Found(text.into(), Found::Hits(Arc::new(hits))));
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct SetupFile {
+    pub path: PathBuf,
+    pub parameters: Vec<(String, String)>,
 }

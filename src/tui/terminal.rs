@@ -1,12 +1,16 @@
 //! Takes the terminal over and gives it back: on quit, on panic, and around another program.
 
 use crate::ledger::drafts::read_edited;
-use crate::model::error::Error;
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
-use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
-use crossterm::{cursor, execute, style::Print};
-use std::io::{self, Write};
+use crossterm::style::Print;
+use crossterm::terminal::{
+    EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
+use crossterm::{cursor, execute};
+use std::io::{
+    Write, {self},
+};
 use std::path::Path;
 use std::process::Command;
 
@@ -26,7 +30,9 @@ impl Write for Frames {
 
     fn flush(&mut self) -> io::Result<()> {
         let frame = with_basic_colours(&String::from_utf8_lossy(&std::mem::take(&mut self.0)));
-        io::stdout().write_all(frame.as_bytes()).and_then(|()| io::stdout().flush())
+        io::stdout()
+            .write_all(frame.as_bytes())
+            .and_then(|()| io::stdout().flush())
     }
 }
 
@@ -47,8 +53,18 @@ fn with_basic_colours(frame: &str) -> String {
 
 pub fn enter(mouse: bool) -> io::Result<()> {
     enable_raw_mode()?;
-    let wheel = if mouse { MOUSE_BUTTONS[0] } else { WHEEL_AS_ARROWS[0] };
-    execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, Print(wheel), cursor::Hide)
+    let wheel = if mouse {
+        MOUSE_BUTTONS[0]
+    } else {
+        WHEEL_AS_ARROWS[0]
+    };
+    execute!(
+        io::stdout(),
+        EnterAlternateScreen,
+        EnableBracketedPaste,
+        Print(wheel),
+        cursor::Hide
+    )
 }
 
 /// After a hang-up there is nothing left to restore, so failures are ignored.
@@ -77,7 +93,8 @@ pub fn restore_on_panic() {
 /// Lets the operator edit a text in their own editor, through a private file.
 /// The file stays, so that what the editor saved outlives a hang-up.
 pub fn edit(file: &Path, text: &str) -> Result<String> {
-    let failed = |error: io::Error| Error::failed("cannot hand the text to your editor").because(error);
+    let failed =
+        |error: io::Error| Error::failed("cannot hand the text to your editor").because(error);
     let editor = ["VISUAL", "EDITOR"]
         .into_iter()
         .filter_map(|name| std::env::var(name).ok())
@@ -85,10 +102,15 @@ pub fn edit(file: &Path, text: &str) -> Result<String> {
         .unwrap_or("vi".into());
     crate::durable::replace(file, text.as_bytes(), crate::durable::PRIVATE).map_err(failed)?;
     // Through the shell, because $EDITOR may carry its own arguments.
-    let status =
-        Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file).status().map_err(failed)?;
+    let status = Command::new("sh")
+        .args(["-c", &format!("{editor} \"$1\""), "sh"])
+        .arg(file)
+        .status()
+        .map_err(failed)?;
     if !status.success() {
-        return Err(Error::failed(format!("{editor} ended with {status}; your text here is unchanged")));
+        return Err(Error::failed(format!(
+            "{editor} ended with {status}; your text here is unchanged"
+        )));
     }
     read_edited(file, text)
 }

@@ -1,8 +1,7 @@
 //! Colours and glyphs. Only the terminal's own sixteen colours are used, on its own background,
 //! so the interface suits light and dark themes alike.
 
-use crate::text::is_control;
-use crate::text::width;
+use crate::text::{is_control, width};
 use crate::tui::doc::Tone;
 use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Modifier, Style};
@@ -30,8 +29,15 @@ impl Theme {
             Tone::Removed => (Some(Color::Red), Modifier::BOLD | Modifier::UNDERLINED),
             Tone::Hit => (None, Modifier::REVERSED | Modifier::BOLD),
         };
-        let colour = self.colours.get(&tone).copied().or(colour).filter(|_| !self.no_colour);
-        Style { fg: colour, ..Style::new().add_modifier(modifier) }
+        let colour = if self.no_colour {
+            None
+        } else {
+            self.colours.get(&tone).copied().or(colour)
+        };
+        Style {
+            fg: colour,
+            ..Style::new().add_modifier(modifier)
+        }
     }
 
     /// The last step of every frame: no control character leaves, nor any byte that the locale cannot show.
@@ -55,5 +61,7 @@ impl Theme {
 fn plain_glyph(symbol: &str) -> char {
     let fancy = "─│┌┐└┘●◐✗○…·◆▁▂▃▄▅▆▇█›";
     let position = fancy.chars().position(|glyph| symbol.starts_with(glyph));
-    position.and_then(|at| "-|++++o!x.~.#_.:-=+*#>".chars().nth(at)).unwrap_or('?')
+    position
+        .and_then(|at| "-|++++o!x.~.#_.:-=+*#>".chars().nth(at))
+        .unwrap_or('?')
 }

@@ -1,8 +1,7 @@
 //! The reader thread. The newest request wins; between requests it looks for changes.
 
 use crate::tui::model::Msg;
-use crate::tui::page::Ask;
-use crate::tui::page::Page;
+use crate::tui::page::{Ask, Page};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
@@ -15,12 +14,12 @@ pub struct Stale {
 }
 
 /// A home's screens, or a fleet's.
-pub trait Source: Send + 'static {
+pub trait PageSource: Send + 'static {
     fn poll(&mut self) -> Stale;
     fn answer(&mut self, ask: &Ask) -> Page;
 }
 
-pub fn serve(mut source: impl Source, asks: &Receiver<Ask>, out: &Sender<Msg>) -> Option<()> {
+pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg>) -> Option<()> {
     source.poll();
     let (mut last, mut polled) = (None::<Ask>, Instant::now());
     loop {
@@ -37,13 +36,16 @@ pub fn serve(mut source: impl Source, asks: &Receiver<Ask>, out: &Sender<Msg>) -
             let stale = source.poll();
             polled = Instant::now();
             wanted |= stale.page;
-            stale.plan.then(|| out.send(Msg::Replan)).transpose().ok()?;
+            if stale.plan {
+                out.send(Msg::Replan).ok()?;
+            }
         }
-        if let Some(ask) = last.as_mut().filter(|_| wanted) {
+        if wanted && let Some(ask) = &mut last {
             crate::failpoint::reach("read-page");
             let page = source.answer(ask);
             if let Some(table) = &page.table {
-                (ask.index, ask.key) = (table.selected, table.row(table.selected).map(|row| row.key));
+                (ask.index, ask.key) =
+                    (table.selected, table.row(table.selected).map(|row| row.key));
             }
             out.send(Msg::Page(Box::new(page))).ok()?;
         }

@@ -11,7 +11,7 @@ const LAYERS: [&[&str]; 13] = [
     &["home"],
     &["setup", "health"],
     &["plan"],
-    &["door", "ledger", "export"],
+    &["door", "ledger", "export", "remote"],
     &["engine"],
     &["demo"],
     &["tui"],
@@ -26,7 +26,7 @@ fn sources() -> Vec<(String, String, String)> {
     let source = |(path, bytes): (std::path::PathBuf, Option<Vec<u8>>)| {
         let (path, text) = (path.to_str()?.to_owned(), String::from_utf8(bytes?).ok()?);
         let code = text.split("#[cfg(test)]\nmod tests {").next()?.to_owned();
-        (path.ends_with(".rs") && !path.contains("/tests/") && !path.ends_with("properties.rs"))
+        (path.ends_with(".rs") && !path.contains("/tests") && !path.ends_with("properties.rs"))
             .then(|| (path.split(['/', '.']).next().unwrap().into(), path, code))
     };
     files.filter_map(source).collect()
@@ -35,24 +35,30 @@ fn sources() -> Vec<(String, String, String)> {
 #[test]
 fn imports_point_one_way() {
     let layer = |module: &str| {
-        LAYERS.iter().position(|layer| layer.contains(&module)).unwrap_or_else(|| panic!("{module} is in no layer"))
+        LAYERS
+            .iter()
+            .position(|layer| layer.contains(&module))
+            .unwrap_or_else(|| panic!("{module} is in no layer"))
     };
     for (own, path, code) in sources() {
-        for used in code
-            .split("crate::")
-            .skip(1)
-            .map(|rest| rest.split(|letter: char| !letter.is_alphanumeric()).next().unwrap())
-        {
-            assert!(used == own || layer(used) < layer(&own), "{path} uses {used}");
+        for used in code.split("crate::").skip(1).map(|rest| {
+            rest.split(|letter: char| !letter.is_alphanumeric())
+                .next()
+                .unwrap()
+        }) {
+            assert!(
+                used == own || layer(used) < layer(&own),
+                "{path} uses {used}"
+            );
         }
     }
 }
 
 #[test]
 fn the_modules_that_read_and_plan_hold_no_write() {
-    let readers = sources()
-        .into_iter()
-        .filter(|(module, ..)| ["model", "syntax", "home", "setup", "health", "plan"].contains(&module.as_str()));
+    let readers = sources().into_iter().filter(|(module, ..)| {
+        ["model", "syntax", "home", "setup", "health", "plan"].contains(&module.as_str())
+    });
     for (_, path, code) in readers {
         for call in [
             "durable::",
@@ -68,5 +74,16 @@ fn the_modules_that_read_and_plan_hold_no_write() {
         ] {
             assert!(!code.contains(call), "{path} calls {call}");
         }
+    }
+}
+
+#[test]
+fn only_the_redactor_makes_shown_text() {
+    for (_, path, code) in sources() {
+        let allowed = ["text/shown.rs", "text/redactor.rs"].contains(&path.as_str());
+        assert!(
+            allowed || !code.contains("from_masked"),
+            "{path} makes text that was not masked"
+        );
     }
 }

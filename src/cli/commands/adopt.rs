@@ -1,21 +1,14 @@
 //! `steward adopt`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::naming::declares;
-use crate::cli::naming::locate;
-use crate::cli::output::{Out, or_dash};
+use crate::cli::flags::{ConsentFlags, OptionalSetup};
+use crate::cli::naming::{declares, locate};
 use crate::engine::Request;
 use crate::home::Store;
-use crate::model::error::Error;
-use crate::model::error::Result;
-use crate::model::ids::ProfileName;
+use crate::model::error::{Error, Result};
 use crate::plan::change::Change;
-use crate::plan::row::Action;
-use crate::plan::row::Step;
-use crate::setup::describe;
-use clap::{Args, Subcommand, ValueEnum};
-use std::path::PathBuf;
+use crate::plan::row::{Action, Step};
+use clap::Args;
 
 /// Make live jobs owned by a setup's keys
 #[derive(Debug, Args)]
@@ -33,31 +26,62 @@ pub struct Arguments {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { keys, all, setup, consent } = arguments;
+    let Arguments {
+        keys,
+        all,
+        setup,
+        consent,
+    } = arguments;
     let mut request = context.request(setup, false)?;
     if all && request.setup.is_none() {
-        return Err(Error::usage("--all needs the setup whose keys are to own the jobs").hint("Add --setup FILE."));
+        return Err(
+            Error::usage("--all needs the setup whose keys are to own the jobs")
+                .hint("Add --setup FILE."),
+        );
     }
     if all {
-        let declared = context.engine.plan(&context.reader, &Request { declare: true, ..request.clone() })?;
-        let unowned =
-            declared.rows.into_iter().filter(|row| row.action == Action::Unowned && row.step == Step::Blocked);
-        request.changes = unowned.map(|row| Change::Adopt { profile: row.profile, key: row.key, id: None }).collect();
+        let declared = context.engine.plan(
+            &context.reader,
+            &Request {
+                declare: true,
+                ..request.clone()
+            },
+        )?;
+        let unowned = declared
+            .rows
+            .into_iter()
+            .filter(|row| row.action == Action::Unowned && row.step == Step::Blocked);
+        request.changes = unowned
+            .map(|row| Change::Adopt {
+                profile: row.profile,
+                key: row.key,
+                id: None,
+            })
+            .collect();
     }
     for typed in &keys {
-        let (key, id) = typed.split_once('=').map_or((&**typed, None), |(key, id)| (key, Some(id)));
+        let (key, id) = typed
+            .split_once('=')
+            .map_or((&**typed, None), |(key, id)| (key, Some(id)));
         let has_job = |store: &Store, key: &str| match id {
-            Some(id) => store.jobs().get(id).is_some() && declares(&request, store, key) != Some(false),
-            None => {
-                declares(&request, store, key).unwrap_or_else(|| store.jobs().jobs.iter().any(|job| job.name == key))
+            Some(id) => {
+                store.jobs().get(id).is_some() && declares(&request, store, key) != Some(false)
             }
+            None => declares(&request, store, key)
+                .unwrap_or_else(|| store.jobs().jobs.iter().any(|job| job.name == key)),
         };
         let (profile, key) = locate(context, key, has_job)?;
         if !crate::setup::is_key(key) {
-            return Err(Error::usage(format!("\"{key}\" cannot be a key: use A-Z, a-z, 0-9, '.', '_', '-' and space"))
-                .hint("Adopt it as KEY=ID, and put its name in the job's \"name\"."));
+            return Err(Error::usage(format!(
+                "\"{key}\" cannot be a key: use A-Z, a-z, 0-9, '.', '_', '-' and space"
+            ))
+            .hint("Adopt it as KEY=ID, and put its name in the job's \"name\"."));
         }
-        request.changes.push(Change::Adopt { profile, key: key.into(), id: id.map(Into::into) });
+        request.changes.push(Change::Adopt {
+            profile,
+            key: key.into(),
+            id: id.map(Into::into),
+        });
     }
     context.write(&request, &consent)
 }

@@ -1,36 +1,12 @@
 //! `steward agenda`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::{Out, or_dash};
+use crate::cli::output::or_dash;
 use crate::health::agenda;
-use crate::health::facts;
-use crate::health::lookup;
-use crate::health::scheduler;
-use crate::health::verdict::Delivery;
-use crate::health::verdict::Verdict;
-use crate::health::verdict::judge;
-use crate::home::Reader;
-use crate::home::StoreKind;
-use crate::home::io::dir::other_files;
-use crate::home::link;
 use crate::model::error::Result;
-use crate::model::fire::Fire;
-use crate::model::fire::Link;
-use crate::model::fire::SessionLink;
-use crate::model::ids::JobId;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
-use crate::model::session::Usage;
 use crate::model::time::HOUR;
-use crate::model::time::Time;
-use crate::model::time::span;
-use crate::text::one_line;
-use crate::text::quantity;
-use clap::{Args, Subcommand, ValueEnum};
-use serde::Serialize;
+use clap::Args;
 use serde_json::json;
-use std::path::PathBuf;
 
 /// List what fires next, repeats included
 #[derive(Debug, Args)]
@@ -55,10 +31,21 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         }))?;
     } else {
         let rows = slots.map(|slot| {
-            let when =
-                format!("{}{}", if slot.estimated { "~" } else { "" }, slot.at.format(&clock.zone, "%a %H:%M %Z"));
-            let wait = if slot.at < clock.now { "due".into() } else { clock.distance(slot.at) };
-            let with = or_dash(Some(slot.collisions).filter(|others| *others > 0).map(|others| format!("+{others}")));
+            let when = format!(
+                "{}{}",
+                if slot.estimated { "~" } else { "" },
+                slot.at.format(&clock.zone, "%a %H:%M %Z")
+            );
+            let wait = if slot.at < clock.now {
+                "due".into()
+            } else {
+                clock.distance(slot.at)
+            };
+            let with = or_dash(
+                Some(slot.collisions)
+                    .filter(|others| *others > 0)
+                    .map(|others| format!("+{others}")),
+            );
             [
                 when,
                 wait,
@@ -69,8 +56,20 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
                 slot.job.schedule.in_words(),
             ]
         });
-        let headers = ["WHEN (~ESTIMATE)", "IN", "THERE", "PROFILE", "JOB", "WITH", "SCHEDULE"];
-        context.out.table(headers, rows, &format!("Nothing fires in the next {hours} hours."))?;
+        let headers = [
+            "WHEN (~ESTIMATE)",
+            "IN",
+            "THERE",
+            "PROFILE",
+            "JOB",
+            "WITH",
+            "SCHEDULE",
+        ];
+        context.out.table(
+            headers,
+            rows,
+            &format!("Nothing fires in the next {hours} hours."),
+        )?;
     }
     context.finish(json!({}))
 }

@@ -1,19 +1,9 @@
 //! `steward apply`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::{Out, or_dash};
-use crate::engine::Request;
-use crate::home::Store;
-use crate::model::error::Error;
+use crate::cli::flags::{ConsentFlags, SetupFile};
 use crate::model::error::Result;
-use crate::model::ids::ProfileName;
-use crate::plan::change::Change;
-use crate::plan::row::Action;
-use crate::plan::row::Step;
-use crate::setup::describe;
-use clap::{Args, Subcommand, ValueEnum};
-use std::path::PathBuf;
+use clap::Args;
 
 /// Make the home match a setup
 #[derive(Debug, Args)]

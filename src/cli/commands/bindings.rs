@@ -1,37 +1,13 @@
 //! `steward bindings`.
 
-use crate::cli::context::PAGE;
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::{Out, or_dash};
-use crate::health::agenda;
-use crate::health::facts;
-use crate::health::lookup;
-use crate::health::scheduler;
-use crate::health::verdict::Delivery;
-use crate::health::verdict::Verdict;
-use crate::health::verdict::judge;
-use crate::home::Reader;
-use crate::home::StoreKind;
-use crate::home::io::dir::other_files;
+use crate::cli::context::{Context, Exit, PAGE};
+use crate::cli::flags::Window;
+use crate::cli::output::or_dash;
+use crate::health::{facts, lookup};
 use crate::home::link;
 use crate::model::error::Result;
-use crate::model::fire::Fire;
-use crate::model::fire::Link;
-use crate::model::fire::SessionLink;
-use crate::model::ids::JobId;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
-use crate::model::session::Usage;
-use crate::model::time::HOUR;
-use crate::model::time::Time;
-use crate::model::time::span;
-use crate::text::one_line;
-use crate::text::quantity;
-use clap::{Args, Subcommand, ValueEnum};
-use serde::Serialize;
+use clap::Args;
 use serde_json::json;
-use std::path::PathBuf;
 
 /// List bindings, chats first; a query also looks the chat up
 #[derive(Debug, Args)]
@@ -48,22 +24,27 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let query = query.as_deref();
     const CHATS_LOOKED_UP: usize = 10;
     let (clock, reader) = (context.engine.clock(), &context.reader);
-    let list = link::binding_list(&reader);
-    let positions =
-        query.map_or_else(|| (0..list.len() as u32).collect(), |query| link::filter_bindings(&reader, &list, query));
+    let list = link::binding_list(reader);
+    let positions = query.map_or_else(
+        || (0..list.len() as u32).collect(),
+        |query| link::filter_bindings(reader, &list, query),
+    );
     let shown = window.limit().min(positions.len());
     let bindings = |count: usize| {
         positions[..count]
             .chunks(PAGE)
-            .flat_map(|page| link::bindings_at(&reader, &list, page))
+            .flat_map(|page| link::bindings_at(reader, &list, page))
             .map(|(_, binding)| binding)
     };
     let mut chats: Vec<lookup::Chat> = Vec::new();
-    for binding in query
-        .into_iter()
-        .flat_map(|query| bindings(positions.len().min(PAGE)).chain(lookup::chats_without_sessions(reader, query)))
-    {
-        if chats.len() < CHATS_LOOKED_UP && chats.iter().all(|chat| Some(&chat.surface) != binding.surface().as_ref()) {
+    for binding in query.into_iter().flat_map(|query| {
+        bindings(positions.len().min(PAGE)).chain(lookup::chats_without_sessions(reader, query))
+    }) {
+        if chats.len() < CHATS_LOOKED_UP
+            && chats
+                .iter()
+                .all(|chat| Some(&chat.surface) != binding.surface().as_ref())
+        {
             chats.extend(lookup::chat(reader, &binding, clock.now));
         }
     }
@@ -73,7 +54,9 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         let rows = bindings(shown).map(|it| {
             let (state, chat) = (
                 if it.current { "current" } else { "ended" },
-                it.surface().map(|chat| chat.to_string()).or(it.job_id.map(|id| format!("job {id}"))),
+                it.surface()
+                    .map(|chat| chat.to_string())
+                    .or(it.job_id.map(|id| format!("job {id}"))),
             );
             [
                 state.into(),
@@ -86,16 +69,26 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             ]
         });
         context.out.table(
-            ["STATE", "PROFILE", "TRIGGER", "CHAT", "NAME", "SESSION", "HANDOFF"],
+            [
+                "STATE", "PROFILE", "TRIGGER", "CHAT", "NAME", "SESSION", "HANDOFF",
+            ],
             rows,
             "No bindings.",
         )?;
         for chat in &chats {
             context.out.line("")?;
-            context
-                .out
-                .facts(&[vec![("chat".into(), chat.surface.to_string())], facts::of_chat(chat, &clock)].concat())?;
+            context.out.facts(
+                &[
+                    vec![("chat".into(), chat.surface.to_string())],
+                    facts::of_chat(chat, &clock),
+                ]
+                .concat(),
+            )?;
         }
     }
-    context.finish_window(shown, positions.len(), query.map_or(json!({}), |_| json!({"chats": chats})))
+    context.finish_window(
+        shown,
+        positions.len(),
+        query.map_or(json!({}), |_| json!({"chats": chats})),
+    )
 }

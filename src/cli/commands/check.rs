@@ -1,23 +1,13 @@
 //! `steward check`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
 use crate::cli::metrics::metrics;
 use crate::cli::output::unless_closed;
-use crate::cli::output::{Out, or_dash};
-use crate::health::finding::Finding;
-use crate::health::finding::Severity;
-use crate::health::scheduler::gateway_of;
-use crate::home::Reader;
-use crate::model::error::Error;
-use crate::model::error::Result;
-use crate::model::time::Time;
-use crate::text::pad;
+use crate::health::finding::{Finding, Severity};
+use crate::model::error::{Error, Result};
 use crate::text::plural;
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, ValueEnum};
 use serde_json::json;
-use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 /// Say what is wrong; exits 3 on any error or warning
 #[derive(Debug, Args)]
@@ -30,7 +20,9 @@ pub struct Arguments {
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { format } = arguments;
     if context.out.json && format == CheckFormat::Prometheus {
-        return Err(Error::usage("--json and --format prometheus exclude each other").hint("Keep one."));
+        return Err(
+            Error::usage("--json and --format prometheus exclude each other").hint("Keep one."),
+        );
     }
     let findings = context.engine.findings(&context.reader);
     context.out.json = context.out.json || format == CheckFormat::Json;
@@ -47,23 +39,52 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         ))),
         _ => table(context, &findings),
     })?;
-    Ok(if findings.iter().any(Finding::needs_attention) { Exit::NeedsOperator } else { Exit::Done })
+    Ok(if findings.iter().any(Finding::needs_attention) {
+        Exit::NeedsOperator
+    } else {
+        Exit::Done
+    })
 }
 
 fn table(context: &mut Context<'_>, findings: &[Finding]) -> Result<()> {
     let mut rows = Vec::new();
     for finding in findings {
-        let severity = if finding.caused_by.is_some() { "  follows" } else { finding.severity.word() };
-        rows.push([severity.into(), finding.profile.to_string(), finding.code.word(), finding.message.clone()]);
+        let severity = if finding.caused_by.is_some() {
+            "  follows"
+        } else {
+            finding.severity.word()
+        };
+        rows.push([
+            severity.into(),
+            finding.profile.to_string(),
+            finding.code.word(),
+            finding.message.clone(),
+        ]);
         if finding.caused_by.is_none() {
-            rows.push([String::new(), String::new(), String::new(), format!("Next: {}", finding.hint)]);
+            rows.push([
+                String::new(),
+                String::new(),
+                String::new(),
+                format!("Next: {}", finding.hint),
+            ]);
         }
     }
     if !rows.is_empty() {
-        context.out.table_within(usize::MAX, ["SEVERITY", "PROFILE", "CODE", "FINDING"], rows, "")?;
+        context.out.table_within(
+            usize::MAX,
+            ["SEVERITY", "PROFILE", "CODE", "FINDING"],
+            rows,
+            "",
+        )?;
     }
     let count = |severity: Severity| {
-        plural(findings.iter().filter(|finding| finding.severity == severity).count(), severity.word())
+        plural(
+            findings
+                .iter()
+                .filter(|finding| finding.severity == severity)
+                .count(),
+            severity.word(),
+        )
     };
     let checked = format!(
         "{} and {}",
@@ -71,7 +92,11 @@ fn table(context: &mut Context<'_>, findings: &[Finding]) -> Result<()> {
         plural(context.reader.jobs().count(), "job")
     );
     if findings.iter().any(Finding::needs_attention) {
-        context.out.line(&format!("{} and {} in {checked}.", count(Severity::Error), count(Severity::Warning)))
+        context.out.line(&format!(
+            "{} and {} in {checked}.",
+            count(Severity::Error),
+            count(Severity::Warning)
+        ))
     } else {
         context.out.line(&format!("Nothing is wrong in {checked}."))
     }

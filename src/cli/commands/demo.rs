@@ -1,21 +1,18 @@
 //! `steward demo`.
 
-use crate::cli::commands::interface::{self, require_terminal};
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::{Out, or_dash};
+use crate::cli::commands::interface::{
+    require_terminal, {self},
+};
+use crate::cli::context::Exit;
+use crate::cli::flags::{Global, OptionalSetup};
+use crate::cli::output::Out;
 use crate::demo;
-use crate::demo::Scheduler;
-use crate::demo::Size;
-use crate::model::error::Context as _;
-use crate::model::error::Error;
-use crate::model::error::Result;
+use crate::demo::{Scheduler, Size};
+use crate::model::error::{Context as _, Result};
 use crate::model::time::Time;
-use crate::tui;
-use clap::{Args, Subcommand, ValueEnum};
+use clap::Args;
 use serde_json::json;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 /// Open the interface on a throwaway home
@@ -29,9 +26,17 @@ pub struct Arguments {
     dir: Option<PathBuf>,
 }
 
-pub fn run(global: &Global, setup: &OptionalSetup, arguments: Arguments, out: &mut Out) -> Result<Exit> {
+pub fn run(
+    global: &Global,
+    setup: &OptionalSetup,
+    arguments: Arguments,
+    out: &mut Out,
+) -> Result<Exit> {
     let Arguments { size, dir } = arguments;
-    let (now, stop) = (global.now.unwrap_or_else(Time::now), crate::signals::stop_flag());
+    let (now, stop) = (
+        global.now.unwrap_or_else(Time::now),
+        crate::signals::stop_flag(),
+    );
     let write = |dir: &Path| {
         let written = demo::write(dir, size, now, &|done, total| {
             out.working(&format!("writing profile {} of {total}", done + 1));
@@ -43,15 +48,24 @@ pub fn run(global: &Global, setup: &OptionalSetup, arguments: Arguments, out: &m
     if let Some(dir) = &dir {
         write(dir)?;
         if out.json {
-            out.list("homes", [json!({"path": dir.to_string_lossy()})]).and_then(|()| out.close(json!({}), &[]))?;
+            out.list("homes", [json!({"path": dir.to_string_lossy()})])
+                .and_then(|()| out.close(json!({}), &[]))?;
         }
-        out.say(&format!("Wrote a demo home. Open it with: steward --home {}", dir.display()));
+        out.say(&format!(
+            "Wrote a demo home. Open it with: steward --home {}",
+            dir.display()
+        ));
         return Ok(Exit::Done);
     }
     require_terminal(global)?;
-    let scratch =
-        tempfile::Builder::new().prefix("steward-demo-").tempdir().cannot("write in", &std::env::temp_dir())?;
-    let (home, state_dir) = (scratch.path().join("home"), Some(scratch.path().join("state")));
+    let scratch = tempfile::Builder::new()
+        .prefix("steward-demo-")
+        .tempdir()
+        .cannot("write in", &std::env::temp_dir())?;
+    let (home, state_dir) = (
+        scratch.path().join("home"),
+        Some(scratch.path().join("state")),
+    );
     write(&home)?;
     // Only the small demo has a scheduler, so the others keep their clock still instead.
     let alive = size == Size::Small && global.now.is_none();
@@ -63,9 +77,26 @@ pub fn run(global: &Global, setup: &OptionalSetup, arguments: Arguments, out: &m
         now: (!alive).then_some(now),
         ..global.clone()
     };
-    let whole = Global { read_only: false, profile: None, ..global.clone() }.engine()?;
-    let rehearsed = (size == Size::Small).then(|| demo::rehearse(&whole, scratch.path())).transpose()?;
+    let whole = Global {
+        read_only: false,
+        profile: None,
+        ..global.clone()
+    }
+    .engine()?;
+    let rehearsed = (size == Size::Small)
+        .then(|| demo::rehearse(&whole, scratch.path()))
+        .transpose()?;
     let _scheduler = alive.then(|| Scheduler::start(&whole.home));
-    let own_setup = if global.profile.is_none() { rehearsed } else { None };
-    interface::run(&global, &OptionalSetup { setup: setup.setup.clone().or(own_setup), param: setup.param.clone() })
+    let own_setup = if global.profile.is_none() {
+        rehearsed
+    } else {
+        None
+    };
+    interface::run(
+        &global,
+        &OptionalSetup {
+            setup: setup.setup.clone().or(own_setup),
+            param: setup.param.clone(),
+        },
+    )
 }

@@ -6,8 +6,7 @@ use crate::engine::Request;
 use crate::model::error::Result;
 use crate::model::ids::ProfileName;
 use crate::plan::change::Change;
-use clap::Args;
-use clap::ValueEnum;
+use clap::{Args, ValueEnum};
 
 /// Engage or lift Hermes's emergency stop: the root's, which holds every profile, unless -p names another
 #[derive(Debug, Args)]
@@ -28,8 +27,21 @@ enum Switch {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { action, reason, consent } = arguments;
-    let profile = context.reader.home.scope.clone().unwrap_or_else(ProfileName::root);
-    let change = Change::EmergencyStop { profile, engaged: action == Switch::Engage, reason };
+    let Arguments {
+        action,
+        reason,
+        consent,
+    } = arguments;
+    let profile = context
+        .reader
+        .home
+        .scope
+        .clone()
+        .unwrap_or_else(ProfileName::root);
+    let change = Change::EmergencyStop {
+        profile,
+        engaged: action == Switch::Engage,
+        reason,
+    };
     context.write(&Request::of(vec![change]), &consent)
 }

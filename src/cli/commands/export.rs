@@ -1,23 +1,16 @@
 //! `steward export`.
 
-use crate::cli::consent::ask;
-use crate::cli::consent::is_yes;
-use crate::cli::consent::stale;
-use crate::cli::consent::withheld;
+use crate::cli::consent::{ask, is_yes, stale, withheld};
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::error_json;
-use crate::cli::output::unless_closed;
-use crate::cli::output::{Out, or_dash};
+use crate::cli::flags::ConsentFlags;
+use crate::cli::output::{error_json, unless_closed};
 use crate::export::Export;
-use crate::model::error::Context as _;
-use crate::model::error::Result;
+use crate::model::error::{Context as _, Result};
 use crate::plan::Plan;
 use crate::syntax::loose::show;
 use crate::text::pad;
-use clap::{Args, Subcommand, ValueEnum};
+use clap::Args;
 use serde_json::json;
-use std::path::Path;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
@@ -32,10 +25,19 @@ pub struct Arguments {
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { dir, consent } = arguments;
-    let mut export = Export::preview(&context.reader, &crate::engine::resolve(&dir).cannot("find", &dir)?)?;
+    let mut export = Export::preview(
+        &context.reader,
+        &crate::engine::resolve(&dir).cannot("find", &dir)?,
+    )?;
     export.report.sort_by_key(|line| line.action);
     let lines = export.report.iter().map(|line| {
-        format!("\n  {} {}: {}: {}", pad(&show(&json!(line.action)), 11), line.profile, line.key, line.detail)
+        format!(
+            "\n  {} {}: {}: {}",
+            pad(&show(&json!(line.action)), 11),
+            line.profile,
+            line.key,
+            line.detail
+        )
     });
     context.out.tell(&format!(
         "Plan {} to export {} to {}{}",
@@ -48,31 +50,49 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     if context.out.json {
         let rows = export.report.iter().map(|line| {
             let mut row = json!(line);
-            written.iter().for_each(|()| row["outcome"] = "applied".into());
+            if let Ok(()) = &written {
+                row["outcome"] = "applied".into();
+            }
             row
         });
         let mut beside = json!({"hash": export.hash});
-        written.as_ref().err().into_iter().for_each(|error| beside["error"] = error_json(error));
+        if let Some(error) = written.as_ref().err() {
+            beside["error"] = error_json(error);
+        }
         unless_closed(
-            context.out.list("rows", rows).and_then(|()| context.out.close(beside, &context.reader.problems())),
+            context
+                .out
+                .list("rows", rows)
+                .and_then(|()| context.out.close(beside, &context.reader.problems())),
         )?;
     }
     written?;
-    context.out.tell(&format!("Exported to {}.", export.target.display())).map(|()| Exit::Done)
+    context
+        .out
+        .tell(&format!("Exported to {}.", export.target.display()))
+        .map(|()| Exit::Done)
 }
 
 fn write(context: &Context<'_>, export: &Export, flags: &ConsentFlags) -> Result<()> {
     context.engine.refuse_if_read_only()?;
     match &flags.plan_hash {
-        Some(given) if !Plan::stands_for(given, &export.hash) => return Err(stale(given, &export.hash)),
+        Some(given) if !Plan::stands_for(given, &export.hash) => {
+            return Err(stale(given, &export.hash));
+        }
         None if !flags.yes && !ask("Export? [y/N] ").is_some_and(|answer| is_yes(&answer)) => {
             return Err(withheld(&format!("--yes or --plan-hash {}", export.hash)));
         }
         _ => {}
     }
     let stop = crate::signals::stop_flag();
-    export.write(&context.reader, context.engine.clock().now, &|done, total| {
-        context.out.working(&format!("exporting, {done} of {total} files"));
-        !stop.load(Ordering::Relaxed)
-    })
+    export.write(
+        &context.reader,
+        context.engine.clock().now,
+        &|done, total| {
+            context
+                .out
+                .working(&format!("exporting, {done} of {total} files"));
+            !stop.load(Ordering::Relaxed)
+        },
+    )
 }

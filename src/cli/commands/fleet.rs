@@ -1,15 +1,11 @@
 //! `steward fleet`.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::unless_closed;
-use crate::cli::output::{Out, or_dash};
-use crate::engine::fleet::Fleet;
-use crate::engine::fleet::Status;
-use crate::engine::fleet::worst_first;
-use crate::model::error::Context as _;
-use crate::model::error::Result;
-use clap::{Args, Subcommand, ValueEnum};
+use crate::cli::context::Exit;
+use crate::cli::flags::Global;
+use crate::cli::output::{Out, unless_closed};
+use crate::model::error::{Context as _, Result};
+use crate::remote::fleet::{Fleet, HostStatus, worst_first};
+use clap::Args;
 use serde_json::json;
 use std::fs::File;
 use std::path::PathBuf;
@@ -36,15 +32,27 @@ pub struct Arguments {
 }
 
 pub fn run(global: &Global, arguments: Arguments, out: &mut Out) -> Result<Exit> {
-    let Arguments { mut hosts, ssh_config, parallel, timeout, steward } = arguments;
+    let Arguments {
+        mut hosts,
+        ssh_config,
+        parallel,
+        timeout,
+        steward,
+    } = arguments;
     if let Some(file) = &ssh_config {
         File::open(file).cannot("read", file)?;
     }
     hosts.sort();
     hosts.dedup();
     let passed_on = [
-        global.home.as_ref().map(|home| format!("--home={}", home.display())),
-        global.profile.as_ref().map(|profile| format!("--profile={profile}")),
+        global
+            .home
+            .as_ref()
+            .map(|home| format!("--home={}", home.display())),
+        global
+            .profile
+            .as_ref()
+            .map(|profile| format!("--profile={profile}")),
         global.now.map(|now| format!("--now={}", now.timestamp())),
         global.read_only.then(|| "--read-only".into()),
     ];
@@ -66,12 +74,27 @@ pub fn run(global: &Global, arguments: Arguments, out: &mut Out) -> Result<Exit>
     let mut hosts: Vec<_> = answers.try_iter().collect();
     worst_first(&mut hosts);
     unless_closed(if out.json {
-        out.list("hosts", &hosts).and_then(|()| out.close(json!({}), &[]))
+        out.list("hosts", &hosts)
+            .and_then(|()| out.close(json!({}), &[]))
     } else {
         let rows = hosts.iter().map(|it| {
-            [it.host.clone(), it.status.word(), it.errors.to_string(), it.warnings.to_string(), it.message.clone()]
+            [
+                it.host.clone(),
+                it.status.word(),
+                it.errors.to_string(),
+                it.warnings.to_string(),
+                it.message.clone(),
+            ]
         });
-        out.table(["HOST", "STATUS", "ERRORS", "WARNINGS", "FIRST FINDING"], rows, "No hosts.")
+        out.table(
+            ["HOST", "STATUS", "ERRORS", "WARNINGS", "FIRST FINDING"],
+            rows,
+            "No hosts.",
+        )
     })?;
-    Ok(if hosts.iter().all(|host| host.status == Status::Ok) { Exit::Done } else { Exit::NeedsOperator })
+    Ok(if hosts.iter().all(|host| host.status == HostStatus::Ok) {
+        Exit::Done
+    } else {
+        Exit::NeedsOperator
+    })
 }

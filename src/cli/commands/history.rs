@@ -1,21 +1,12 @@
 //! `steward history`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::{Out, or_dash};
+use crate::cli::flags::Window;
 use crate::cli::review::diff_text;
-use crate::engine::Request;
-use crate::ledger::journal::Applied;
-use crate::model::error::Error;
 use crate::model::error::Result;
-use crate::plan::change::Change;
-use crate::plan::change::Trashed;
 use crate::text::pad;
-use crate::text::size;
-use crate::text::suggestion;
-use clap::{Args, Subcommand, ValueEnum};
+use clap::Args;
 use serde_json::json;
-use std::path::PathBuf;
 
 /// List who applied what and when, newest first
 #[derive(Debug, Args)]
@@ -26,7 +17,10 @@ pub struct Arguments {
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { window } = arguments;
-    let (applies, clock) = (context.engine.history(&context.reader)?, context.engine.clock());
+    let (applies, clock) = (
+        context.engine.history(&context.reader)?,
+        context.engine.clock(),
+    );
     let shown = &applies[..window.limit().min(applies.len())];
     if context.out.json {
         context.out.list("history", shown.iter().map(|apply| {
@@ -44,8 +38,15 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         context.out.line("Nothing has been applied.")?;
     }
     for apply in shown {
-        let generation = apply.generation.map_or("No change".into(), |generation| format!("Generation {generation}"));
-        let mut text = format!("{generation}, {}, by {}, via {}\n", clock.full(apply.at), apply.by, apply.door);
+        let generation = apply.generation.map_or("No change".into(), |generation| {
+            format!("Generation {generation}")
+        });
+        let mut text = format!(
+            "{generation}, {}, by {}, via {}\n",
+            clock.full(apply.at),
+            apply.by,
+            apply.door
+        );
         for row in &apply.rows {
             text += &format!(
                 "  {} {} {}/{}: {}\n",
@@ -55,7 +56,11 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
                 row.key,
                 row.reason.as_ref().unwrap_or(&row.detail)
             );
-            text.extend(row.diffs.iter().map(|diff| diff_text(diff, &context.out.redactor)));
+            text.extend(
+                row.diffs
+                    .iter()
+                    .map(|diff| diff_text(diff, &context.out.redactor)),
+            );
         }
         context.out.line(&text)?;
     }

@@ -1,19 +1,9 @@
 //! `steward init`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::{Out, or_dash};
-use crate::engine::Request;
-use crate::home::Store;
-use crate::model::error::Error;
-use crate::model::error::Result;
-use crate::model::ids::ProfileName;
-use crate::plan::change::Change;
-use crate::plan::row::Action;
-use crate::plan::row::Step;
+use crate::model::error::{Error, Result};
 use crate::setup::describe;
-use clap::{Args, Subcommand, ValueEnum};
-use std::path::PathBuf;
+use clap::{Args, ValueEnum};
 
 /// Print a setup that describes the live jobs and models
 #[derive(Debug, Args)]
@@ -26,22 +16,27 @@ pub struct Arguments {
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { format } = arguments;
     let (setup, left_out) = describe::home(&context.reader);
-    if let Some(problem) = context
-        .reader
-        .problems()
-        .iter()
-        .find(|problem| problem.path.ends_with(crate::home::JOBS) || problem.path.ends_with(crate::home::CONFIG))
-    {
-        return Err(Error::needs_operator(format!("the setup would be incomplete: {problem}"))
-            .hint("Mend that file, or pick another profile with -p."));
+    if let Some(problem) = context.reader.problems().iter().find(|problem| {
+        problem.path.ends_with(crate::home::JOBS) || problem.path.ends_with(crate::home::CONFIG)
+    }) {
+        return Err(
+            Error::needs_operator(format!("the setup would be incomplete: {problem}"))
+                .hint("Mend that file, or pick another profile with -p."),
+        );
     }
     let redactor = &context.out.redactor;
     let text = match format {
-        SetupFormat::Yaml if !context.out.json => redactor.show_record(setup, crate::syntax::yaml_write::document),
-        _ => redactor.show_record(setup, |setup| format!("{setup:#}\n")).inert_json(),
+        SetupFormat::Yaml if !context.out.json => {
+            redactor.show_record(setup, crate::syntax::yaml_write::document)
+        }
+        _ => redactor
+            .show_record(setup, |setup| format!("{setup:#}\n"))
+            .inert_json(),
     };
     context.out.print(&text)?;
-    left_out.iter().for_each(|sentence| context.out.say(&format!("steward: {sentence}")));
+    for sentence in &left_out {
+        context.out.say(&format!("steward: {sentence}"));
+    }
     Ok(Exit::Done)
 }
 

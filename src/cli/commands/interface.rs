@@ -1,29 +1,21 @@
 //! `steward` with no command, which opens the interface.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, Window};
-use crate::cli::output::{Out, or_dash};
-use crate::demo;
-use crate::demo::Scheduler;
-use crate::demo::Size;
-use crate::model::error::Context as _;
-use crate::model::error::Error;
-use crate::model::error::Result;
-use crate::model::time::Time;
+use crate::cli::context::Exit;
+use crate::cli::flags::{Global, OptionalSetup};
+use crate::model::error::{Error, Result};
 use crate::tui;
 use crate::tui::SetupFile;
-use clap::{Args, Subcommand, ValueEnum};
-use serde_json::json;
-use std::path::Path;
-use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 
 pub fn require_terminal(global: &Global) -> Result<()> {
-    let hint =
-        "Over SSH, use `ssh -t`. For plain output name a command, such as `steward check` or `steward demo --dir DIR`.";
+    let hint = "Over SSH, use `ssh -t`. For plain output name a command, such as `steward check` \
+                or `steward demo --dir DIR`.";
     if tui::is_dumb_terminal() {
-        Err(Error::usage("the interface cannot draw on a terminal with TERM=dumb")
-            .hint("Set TERM, for example to xterm-256color, or name a command such as `steward check`."))
+        Err(
+            Error::usage("the interface cannot draw on a terminal with TERM=dumb").hint(
+                "Set TERM, for example to xterm-256color, or name a command such as `steward \
+                 check`.",
+            ),
+        )
     } else if tui::has_terminal() && !global.json {
         Ok(())
     } else {
@@ -33,7 +25,10 @@ pub fn require_terminal(global: &Global) -> Result<()> {
 
 pub fn run(global: &Global, setup: &OptionalSetup) -> Result<Exit> {
     let engine = global.engine()?;
-    let setup = setup.setup.clone().map(|path| SetupFile { path, parameters: setup.param.clone() });
+    let setup = setup.setup.clone().map(|path| SetupFile {
+        path,
+        parameters: setup.param.clone(),
+    });
     // A setup that is wrong from the start is better told on the command line.
     if let Some(setup) = &setup {
         engine.load_setup(&setup.path, &setup.parameters)?;

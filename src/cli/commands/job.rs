@@ -1,30 +1,17 @@
 //! `steward job`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
+use crate::cli::flags::ConsentFlags;
 use crate::cli::naming::addressable;
-use crate::cli::output::{Out, or_dash};
 use crate::engine::Request;
-use crate::health::board::Entry;
-use crate::health::board::board;
-use crate::health::facts;
-use crate::health::record;
 use crate::home::Reader;
-use crate::home::StoreKind;
-use crate::model::error::Error;
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crate::model::fields::Field;
-use crate::model::ids::JobId;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
-use crate::model::job::Job;
+use crate::model::ids::{JobRef, ProfileName};
 use crate::model::time::Time;
 use crate::plan::change::Change;
 use crate::plan::typed;
-use clap::{Args, Subcommand, ValueEnum};
-use serde::Serialize;
-use serde_json::json;
-use std::path::PathBuf;
+use clap::{Args, Subcommand};
 
 /// Pause, resume, trigger, delete, add or edit jobs
 #[derive(Debug, Subcommand)]
@@ -83,16 +70,41 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         Ok((changes, names.consent))
     };
     let (changes, consent) = match arguments {
-        Arguments::Pause { names, reason } => each(names, &|job| Ok(Change::Pause { job, reason: reason.clone() }))?,
-        Arguments::Resume { names, at: Some(at) } => each(names, &|job| Ok(typed::resume_at(reader, &job, &at, now)?))?,
+        Arguments::Pause { names, reason } => each(names, &|job| {
+            Ok(Change::Pause {
+                job,
+                reason: reason.clone(),
+            })
+        })?,
+        Arguments::Resume {
+            names,
+            at: Some(at),
+        } => each(names, &|job| Ok(typed::resume_at(reader, &job, &at, now)?))?,
         Arguments::Resume { names, at: None } => each(names, &|job| Ok(Change::Resume { job }))?,
         Arguments::Trigger(names) => each(names, &|job| Ok(Change::Trigger { job }))?,
         Arguments::Delete(names) => each(names, &|job| Ok(Change::Delete { job }))?,
-        Arguments::Add { fields, paused, consent } => {
+        Arguments::Add {
+            fields,
+            paused,
+            consent,
+        } => {
             let profile = reader.home.scope.clone().unwrap_or_else(ProfileName::root);
-            (vec![typed::add(reader, &profile, &fields.given(reader, &profile)?, paused, now)?], consent)
+            (
+                vec![typed::add(
+                    reader,
+                    &profile,
+                    &fields.given(reader, &profile)?,
+                    paused,
+                    now,
+                )?],
+                consent,
+            )
         }
-        Arguments::Edit { job, fields, consent } => {
+        Arguments::Edit {
+            job,
+            fields,
+            consent,
+        } => {
             let job = addressable(reader.find_job(&job)?)?;
             let given = fields.given(reader, &job.profile)?;
             if given.is_empty() {
@@ -107,7 +119,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         && let Some(at) = changes.first().and_then(Change::one_shot)
     {
         context.out.say(&format!(
-            "A time such as \"in 2h\" moves on, and the hash with it. With --plan-hash, give --schedule {at}"
+            "A time such as \"in 2h\" moves on, and the hash with it. With --plan-hash, give \
+             --schedule {at}"
         ));
     }
     context.write(&Request::of(changes), &consent)
@@ -209,7 +222,10 @@ impl JobFields {
             (Field::MonitorUrl, self.monitor_url),
             (Field::AttachToSession, self.attach_to_session),
         ];
-        let mut given = all.into_iter().filter_map(|(field, text)| Some((field, text?))).collect();
+        let mut given = all
+            .into_iter()
+            .filter_map(|(field, text)| Some((field, text?)))
+            .collect();
         if self.pin {
             typed::pin_current_model(reader, profile, &mut given)?;
         }

@@ -2,28 +2,18 @@
 
 use crate::cli::context::{Context, Exit};
 use crate::cli::fire_json::FireJson;
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::{Out, or_dash};
-use crate::engine::Request;
-use crate::health::board::Entry;
-use crate::health::board::board;
-use crate::health::facts;
-use crate::health::record;
+use crate::cli::flags::Reveal;
+use crate::cli::output::or_dash;
+use crate::health::board::{Entry, board};
+use crate::health::{facts, record};
 use crate::home::StoreKind;
-use crate::model::error::Error;
 use crate::model::error::Result;
-use crate::model::fields::Field;
-use crate::model::ids::JobId;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
+use crate::model::ids::{JobId, ProfileName};
 use crate::model::job::Job;
 use crate::model::time::Time;
-use crate::plan::change::Change;
-use crate::plan::typed;
-use clap::{Args, Subcommand, ValueEnum};
+use clap::Args;
 use serde::Serialize;
 use serde_json::json;
-use std::path::PathBuf;
 
 /// List jobs, problems first, or show one with its track record and cost
 #[derive(Debug, Args)]
@@ -41,21 +31,35 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let only = job.map(|typed| reader.find_job(&typed)).transpose()?;
     let mut entries = board(reader, &context.engine.findings(reader), &clock);
     if let Some(only) = only {
-        entries
-            .retain(|entry| (&entry.job(reader).profile, entry.job(reader).position) == (&only.profile, only.position));
+        entries.retain(|entry| {
+            (&entry.job(reader).profile, entry.job(reader).position)
+                == (&only.profile, only.position)
+        });
     }
-    let track = only.and_then(Job::reference).map(|job| record::of_job(reader, &job, clock.now));
+    let track = only
+        .and_then(Job::reference)
+        .map(|job| record::of_job(reader, &job, clock.now));
     match (context.out.json, only.zip(entries.first())) {
-        (true, _) => {
-            context.out.list_of_json("jobs", entries.iter().map(|entry| job_json(entry.job(reader), entry)))?
-        }
-        (false, Some((job, entry))) => {
-            let found = entry
-                .findings
+        (true, _) => context.out.list_of_json(
+            "jobs",
+            entries
                 .iter()
-                .map(|finding| (finding.code.word(), format!("{}\n{}", finding.message, finding.hint)));
+                .map(|entry| job_json(entry.job(reader), entry)),
+        )?,
+        (false, Some((job, entry))) => {
+            let found = entry.findings.iter().map(|finding| {
+                (
+                    finding.code.word(),
+                    format!("{}\n{}", finding.message, finding.hint),
+                )
+            });
             let tracked = track.iter().flat_map(facts::of_record);
-            context.out.facts(&found.chain(tracked).chain(facts::of_job(reader, job, &clock)).collect::<Vec<_>>())?;
+            context.out.facts(
+                &found
+                    .chain(tracked)
+                    .chain(facts::of_job(reader, job, &clock))
+                    .collect::<Vec<_>>(),
+            )?;
         }
         (false, None) => {
             let rows = entries.iter().map(|entry| {
@@ -71,12 +75,19 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
                     next,
                 ]
             });
-            let empty = if reader.in_scope_stores().any(|store| store.problem_with(StoreKind::Jobs).is_some()) {
+            let empty = if reader
+                .in_scope_stores()
+                .any(|store| store.problem_with(StoreKind::Jobs).is_some())
+            {
                 "The jobs cannot be read."
             } else {
                 "No jobs."
             };
-            context.out.table(["STATE", "PROFILE", "ID", "JOB", "SCHEDULE", "LAST", "NEXT"], rows, empty)?;
+            context.out.table(
+                ["STATE", "PROFILE", "ID", "JOB", "SCHEDULE", "LAST", "NEXT"],
+                rows,
+                empty,
+            )?;
         }
     }
     let beside = track.map(|track| json!({"periods": track.periods, "recent_fires": track.recent.into_iter().map(FireJson::from).collect::<Vec<_>>()}));
@@ -107,7 +118,7 @@ fn job_json(job: &Job, entry: &Entry) -> String {
         profile: &job.profile,
         id: &job.id,
         name: &job.name,
-        state: &job.state,
+        state: job.state.word(),
         enabled: job.enabled,
         schedule: job.schedule.to_string(),
         schedule_in_words: job.schedule.in_words(),
@@ -120,5 +131,9 @@ fn job_json(job: &Job, entry: &Entry) -> String {
         findings: entry.findings.iter().map(|finding| finding.code).collect(),
     };
     let members = serde_json::to_string(&members).unwrap_or_default();
-    format!("{},\"record\":{}}}", members.strip_suffix('}').unwrap_or_default(), job.shown_json())
+    format!(
+        "{},\"record\":{}}}",
+        members.strip_suffix('}').unwrap_or_default(),
+        job.shown_json()
+    )
 }

@@ -1,25 +1,21 @@
 //! `steward notepad`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::naming::addressable;
-use crate::cli::naming::job_or_remains;
-use crate::cli::output::{Out, or_dash};
+use crate::cli::flags::{ConsentFlags, Reveal};
+use crate::cli::naming::{addressable, job_or_remains};
+use crate::cli::output::or_dash;
 use crate::engine::Request;
 use crate::home::stores::notepad;
-use crate::model::error::Context as _;
-use crate::model::error::Error;
-use crate::model::error::Result;
+use crate::model::error::{Context as _, Error, Result};
 use crate::model::note::JOB_BYTES;
 use crate::model::profile::Flavor;
 use crate::plan::change::Change;
 use crate::plan::live::live_note;
 use crate::text::suggestion;
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, ValueEnum};
 use serde_json::json;
 use std::io::Read;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Read or change a job's notepad
 #[derive(Debug, Args)]
@@ -46,20 +42,42 @@ pub struct Arguments {
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let has_value = arguments.value.is_some() || arguments.value_file.is_some();
     let value = match (arguments.action, &arguments.key, has_value) {
-        (NoteAction::List, None, false) | (NoteAction::Get, Some(_), false) => return read(context, &arguments),
-        (NoteAction::Set, Some(_), true) => {
-            arguments.value_file.as_deref().map(value_from).transpose()?.or(arguments.value)
+        (NoteAction::List, None, false) | (NoteAction::Get, Some(_), false) => {
+            return read(context, &arguments);
         }
+        (NoteAction::Set, Some(_), true) => arguments
+            .value_file
+            .as_deref()
+            .map(value_from)
+            .transpose()?
+            .or(arguments.value),
         (NoteAction::Delete, Some(_), false) => None,
         _ => {
-            return Err(Error::usage("write: notepad JOB [list | get KEY | set KEY VALUE | delete KEY]")
-                .hint("--value-file FILE may stand for VALUE."));
+            return Err(Error::usage(
+                "write: notepad JOB [list | get KEY | set KEY VALUE | delete KEY]",
+            )
+            .hint("--value-file FILE may stand for VALUE."));
         }
     };
-    let (job, key) = (addressable(context.reader.find_job(&arguments.job)?)?, arguments.key.unwrap_or_default());
+    let (job, key) = (
+        addressable(context.reader.find_job(&arguments.job)?)?,
+        arguments.key.unwrap_or_default(),
+    );
     // If the notepad cannot be read, the plan says so on the row.
-    let seen = context.reader.store(&job.profile).and_then(|store| live_note(store, &job.id, &key).ok()).flatten();
-    context.write(&Request::of(vec![Change::Note { job, key, seen, value }]), &arguments.consent)
+    let seen = context
+        .reader
+        .store(&job.profile)
+        .and_then(|store| live_note(store, &job.id, &key).ok())
+        .flatten();
+    context.write(
+        &Request::of(vec![Change::Note {
+            job,
+            key,
+            seen,
+            value,
+        }]),
+        &arguments.consent,
+    )
 }
 
 fn value_from(file: &Path) -> Result<String> {
@@ -69,34 +87,53 @@ fn value_from(file: &Path) -> Result<String> {
         Box::new(std::fs::File::open(file).cannot("read", file)?)
     };
     let mut bytes = Vec::new();
-    source.take(16 * JOB_BYTES as u64).read_to_end(&mut bytes).cannot("read", file)?;
+    source
+        .take(16 * JOB_BYTES as u64)
+        .read_to_end(&mut bytes)
+        .cannot("read", file)?;
     crate::syntax::from_editor(&bytes).cannot("read", file)
 }
 
 fn read(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exit> {
-    context.reveal(Reveal { reveal: arguments.consent.reveal });
+    context.reveal(Reveal {
+        reveal: arguments.consent.reveal,
+    });
     if context.reader.home.flavor == Flavor::Orchestrator {
-        return Err(Error::needs_operator("an orchestrator folder has no notepad"));
+        return Err(Error::needs_operator(
+            "an orchestrator folder has no notepad",
+        ));
     }
-    let (job, clock) = (job_or_remains(&context.reader, &arguments.job)?, context.engine.clock());
+    let (job, clock) = (
+        job_or_remains(&context.reader, &arguments.job)?,
+        context.engine.clock(),
+    );
     let mut entries = context
         .reader
         .store(&job.profile)
         .and_then(|store| store.report(notepad::of(&store.dir, &job.id)))
         .unwrap_or_default();
-    let readable = context.reader.problems().iter().all(|problem| !problem.path.ends_with(crate::home::NOTEPAD));
+    let readable = context
+        .reader
+        .problems()
+        .iter()
+        .all(|problem| !problem.path.ends_with(crate::home::NOTEPAD));
     if let Some(key) = &arguments.key {
         let guess = suggestion(key, entries.iter().map(|entry| entry.key.as_str()));
         entries.retain(|entry| entry.key == *key);
         if entries.is_empty() && readable {
-            return Err(Error::failed(format!("the notepad of {} has no key \"{key}\"{guess}", arguments.job)));
+            return Err(Error::failed(format!(
+                "the notepad of {} has no key \"{key}\"{guess}",
+                arguments.job
+            )));
         }
     }
     match (context.out.json, &entries[..]) {
         (true, _) => context.out.list("entries", &entries)?,
         (false, [entry]) if arguments.key.is_some() => {
             // Tabs are kept, so that the value can be piped; `--json` gives it exactly.
-            context.out.print(&(context.out.redactor.show(&entry.value).inert_lines("\t") + "\n"))?;
+            context
+                .out
+                .print(&(context.out.redactor.show(&entry.value).inert_lines("\t") + "\n"))?;
         }
         _ => {
             let rows = entries.iter().map(|it| {
@@ -110,7 +147,11 @@ fn read(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exit> {
             context.out.table(
                 ["KEY", "BYTES", "UPDATED", "VALUE"],
                 rows,
-                if readable { "The notepad is empty." } else { "The notepad cannot be read." },
+                if readable {
+                    "The notepad is empty."
+                } else {
+                    "The notepad cannot be read."
+                },
             )?;
         }
     }
@@ -118,9 +159,14 @@ fn read(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exit> {
         && let Some(entry) = entries.first()
     {
         if context.out.redactor.revealing().finds(&entry.value) {
-            context.out.say("steward: the value holds one of this home's secrets, which is masked even with --reveal; edit it in the interface");
+            context.out.say(
+                "steward: the value holds one of this home's secrets, which is masked even with \
+                 --reveal; edit it in the interface",
+            );
         } else if context.out.redactor.finds(&entry.value) {
-            context.out.say("steward: part of the value is masked; --reveal gives the true text");
+            context
+                .out
+                .say("steward: part of the value is masked; --reveal gives the true text");
         }
     }
     context.finish(json!({}))

@@ -1,37 +1,12 @@
 //! `steward obligations`.
 
-use crate::cli::context::PAGE;
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::{Out, or_dash};
-use crate::health::agenda;
-use crate::health::facts;
-use crate::health::lookup;
-use crate::health::scheduler;
-use crate::health::verdict::Delivery;
-use crate::health::verdict::Verdict;
-use crate::health::verdict::judge;
-use crate::home::Reader;
-use crate::home::StoreKind;
-use crate::home::io::dir::other_files;
+use crate::cli::context::{Context, Exit, PAGE};
+use crate::cli::flags::Window;
 use crate::home::link;
 use crate::model::error::Result;
-use crate::model::fire::Fire;
-use crate::model::fire::Link;
-use crate::model::fire::SessionLink;
-use crate::model::ids::JobId;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
-use crate::model::session::Usage;
-use crate::model::time::HOUR;
-use crate::model::time::Time;
-use crate::model::time::span;
 use crate::text::one_line;
-use crate::text::quantity;
-use clap::{Args, Subcommand, ValueEnum};
-use serde::Serialize;
+use clap::Args;
 use serde_json::json;
-use std::path::PathBuf;
 
 /// List delivery obligations, newest first
 #[derive(Debug, Args)]
@@ -43,18 +18,22 @@ pub struct Arguments {
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { window } = arguments;
     let (clock, reader) = (context.engine.clock(), &context.reader);
-    let list = link::obligation_list(&reader);
+    let list = link::obligation_list(reader);
     let shown = window.limit().min(list.len());
     let filled = list[..shown].chunks(PAGE / 4).flat_map(|page| {
-        page.iter().zip(link::obligation_texts(&reader, page)).zip(link::obligation_sessions(&reader, page))
+        page.iter()
+            .zip(link::obligation_texts(reader, page))
+            .zip(link::obligation_sessions(reader, page))
     });
-    let filled = filled.map(|((it, text), session)| (it, reader.redactor().mask(&text).into_owned(), session));
+    let filled = filled
+        .map(|((it, text), session)| (it, reader.redactor().mask(&text).into_owned(), session));
     if context.out.json {
         context.out.list(
             "obligations",
             filled.map(|(it, text, session)| {
                 let mut value = json!(it);
-                (value["session_id"], value["content"]) = (session.map(|session| session.id).into(), text.into());
+                (value["session_id"], value["content"]) =
+                    (json!(session.map(|session| session.id)), text.into());
                 value
             }),
         )?;
@@ -69,7 +48,11 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
                 one_line(it.last_error.as_ref().unwrap_or(&text)),
             ]
         });
-        context.out.table(["CREATED", "PROFILE", "STATE", "CHAT", "ID", "ERROR OR TEXT"], rows, "No obligations.")?;
+        context.out.table(
+            ["CREATED", "PROFILE", "STATE", "CHAT", "ID", "ERROR OR TEXT"],
+            rows,
+            "No obligations.",
+        )?;
     }
     context.finish_window(shown, list.len(), json!({}))
 }

@@ -1,19 +1,10 @@
 //! `steward plan`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::{Out, or_dash};
-use crate::engine::Request;
-use crate::home::Store;
-use crate::model::error::Error;
+use crate::cli::flags::{Reveal, SetupFile};
 use crate::model::error::Result;
-use crate::model::ids::ProfileName;
-use crate::plan::change::Change;
 use crate::plan::row::Action;
-use crate::plan::row::Step;
-use crate::setup::describe;
-use clap::{Args, Subcommand, ValueEnum};
-use std::path::PathBuf;
+use clap::Args;
 
 /// Show what applying a setup would do
 #[derive(Debug, Args)]
@@ -28,11 +19,17 @@ pub struct Arguments {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { setup, exit_code, reveal } = arguments;
+    let Arguments {
+        setup,
+        exit_code,
+        reveal,
+    } = arguments;
     if reveal.reveal {
         context.out.redactor = context.out.redactor.revealing();
     }
-    let plan = context.engine.plan(&context.reader, &context.request(setup.into(), true)?)?;
+    let plan = context
+        .engine
+        .plan(&context.reader, &context.request(setup.into(), true)?)?;
     if !context.out.json {
         context.show_plan(&plan)?;
     }
@@ -42,5 +39,9 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         Action::Stamp => false,
         _ => exit_code,
     };
-    Ok(if plan.rows.iter().any(stands_out) { Exit::NeedsOperator } else { Exit::Done })
+    Ok(if plan.rows.iter().any(stands_out) {
+        Exit::NeedsOperator
+    } else {
+        Exit::Done
+    })
 }

@@ -1,19 +1,10 @@
 //! `steward provision`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::{Out, or_dash};
-use crate::engine::Request;
-use crate::home::Store;
-use crate::model::error::Error;
+use crate::cli::flags::{ConsentFlags, OptionalSetup};
 use crate::model::error::Result;
-use crate::model::ids::ProfileName;
 use crate::plan::change::Change;
-use crate::plan::row::Action;
-use crate::plan::row::Step;
-use crate::setup::describe;
-use clap::{Args, Subcommand, ValueEnum};
-use std::path::PathBuf;
+use clap::Args;
 
 /// Let setups create jobs in the profiles in scope
 #[derive(Debug, Args)]
@@ -27,9 +18,18 @@ pub struct Arguments {
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { setup, consent } = arguments;
     let mut request = context.request(setup, false)?;
-    let profiles = context.reader.in_scope_stores().map(|store| store.dir.name.clone());
-    let declared =
-        profiles.filter(|profile| request.setup.as_ref().is_none_or(|setup| setup.profiles.contains_key(profile)));
-    request.changes = declared.map(|profile| Change::Provision { profile }).collect();
+    let profiles = context
+        .reader
+        .in_scope_stores()
+        .map(|store| store.dir.name.clone());
+    let declared = profiles.filter(|profile| {
+        request
+            .setup
+            .as_ref()
+            .is_none_or(|setup| setup.profiles.contains_key(profile))
+    });
+    request.changes = declared
+        .map(|profile| Change::Provision { profile })
+        .collect();
     context.write(&request, &consent)
 }

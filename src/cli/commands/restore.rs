@@ -1,20 +1,12 @@
 //! `steward restore`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::{Out, or_dash};
+use crate::cli::flags::ConsentFlags;
 use crate::engine::Request;
-use crate::ledger::journal::Applied;
-use crate::model::error::Error;
-use crate::model::error::Result;
-use crate::plan::change::Change;
-use crate::plan::change::Trashed;
-use crate::text::pad;
-use crate::text::size;
+use crate::model::error::{Error, Result};
+use crate::plan::change::{Change, Trashed};
 use crate::text::suggestion;
-use clap::{Args, Subcommand, ValueEnum};
-use serde_json::json;
-use std::path::PathBuf;
+use clap::Args;
 
 /// Bring one job back from Trash, paused
 #[derive(Debug, Args)]
@@ -30,7 +22,9 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let typed = job.as_str();
     let trash = context.trash()?;
     let tests: [&dyn Fn(&Trashed) -> bool; 2] =
-        [&|it| &*it.job.id == typed || it.capture == typed, &|it| it.name.to_lowercase() == typed.to_lowercase()];
+        [&|it| &*it.job.id == typed || it.capture == typed, &|it| {
+            it.name.to_lowercase() == typed.to_lowercase()
+        }];
     let found = tests
         .iter()
         .map(|test| trash.iter().filter(|it| test(it)).collect::<Vec<_>>())
@@ -39,17 +33,25 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Some(newest) = found.first() else {
         let guess = suggestion(typed, trash.iter().map(|it| it.name.as_str()));
         return Err(
-            Error::failed(format!("Trash has no job \"{typed}\"{guess}")).hint("`steward trash` lists what it has.")
+            Error::failed(format!("Trash has no job \"{typed}\"{guess}"))
+                .hint("`steward trash` lists what it has."),
         );
     };
     if found.iter().any(|other| other.job != newest.job) {
-        let listed: String =
-            found.iter().map(|it| format!("\n  {}/{}  {}", it.job.profile, it.job.id, it.name)).collect();
-        return Err(Error::usage(format!("\"{typed}\" fits several jobs in Trash:{listed}"))
-            .hint("Name one by its id, with -p PROFILE if the ids are the same."));
+        let listed: String = found
+            .iter()
+            .map(|it| format!("\n  {}/{}  {}", it.job.profile, it.job.id, it.name))
+            .collect();
+        return Err(
+            Error::usage(format!("\"{typed}\" fits several jobs in Trash:{listed}"))
+                .hint("Name one by its id, with -p PROFILE if the ids are the same."),
+        );
     }
     context.write(
-        &Request::of(vec![Change::Restore { job: newest.job.clone(), capture: newest.capture.clone() }]),
+        &Request::of(vec![Change::Restore {
+            job: newest.job.clone(),
+            capture: newest.capture.clone(),
+        }]),
         &consent,
     )
 }

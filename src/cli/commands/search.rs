@@ -1,23 +1,14 @@
 //! `steward search`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::{Out, or_dash};
-use crate::engine::watch;
-use crate::health::facts;
+use crate::cli::flags::{Reveal, Window};
+use crate::cli::output::or_dash;
 use crate::home::link;
 use crate::home::link::search::Search;
-use crate::model::error::Error;
-use crate::model::error::Result;
-use crate::model::session::Standing;
-use clap::{Args, Subcommand, ValueEnum};
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use serde_json::{Value, json};
-use std::os::fd::AsFd;
-use std::path::Path;
-use std::path::PathBuf;
+use crate::model::error::{Error, Result};
+use clap::Args;
+use serde_json::json;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 /// Find messages in every profile
 #[derive(Debug, Args)]
@@ -34,19 +25,38 @@ pub struct Arguments {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { text, scan, window, reveal } = arguments;
+    let Arguments {
+        text,
+        scan,
+        window,
+        reveal,
+    } = arguments;
     context.reveal(reveal);
     if text.trim().is_empty() {
         return Err(Error::usage("there is no text to search for"));
     }
-    let (clock, progress, stop) = (context.engine.clock(), context.out.progress.clone(), crate::signals::stop_flag());
+    let (clock, progress, stop) = (
+        context.engine.clock(),
+        context.out.progress.clone(),
+        crate::signals::stop_flag(),
+    );
     let report = |profile: &crate::model::ids::ProfileName, done: f64| {
-        progress.show(context.out.redactor.show(format!("searching {profile}, {:.0}%", done * 100.0)));
+        progress.show(
+            context
+                .out
+                .redactor
+                .show(format!("searching {profile}, {:.0}%", done * 100.0)),
+        );
         !stop.load(Ordering::Relaxed)
     };
     let found = link::search(
         &context.reader,
-        &Search { text: &text, limit: window.limit().saturating_add(1), ignore_index: scan, progress: &report },
+        &Search {
+            text: &text,
+            limit: window.limit().saturating_add(1),
+            ignore_index: scan,
+            progress: &report,
+        },
     );
 
     let mut hits = found.ok_or_else(|| Error::failed("the search was cancelled"))?;
@@ -59,15 +69,21 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             [
                 or_dash(hit.timestamp.map(|at| clock.short(at))),
                 hit.profile.to_string(),
-                hit.session_id,
+                hit.session_id.to_string(),
                 hit.message_id.to_string(),
                 hit.role,
                 hit.snippet,
             ]
         });
-        context.out.table(["WHEN", "PROFILE", "SESSION", "ID", "ROLE", "TEXT"], rows, "No message holds that text.")?;
+        context.out.table(
+            ["WHEN", "PROFILE", "SESSION", "ID", "ROLE", "TEXT"],
+            rows,
+            "No message holds that text.",
+        )?;
         if more {
-            context.out.say("There are more; see them with --all or --limit N");
+            context
+                .out
+                .say("There are more; see them with --all or --limit N");
         }
     }
     context.finish(json!({"more": more}))

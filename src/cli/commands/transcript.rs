@@ -1,23 +1,14 @@
 //! `steward transcript`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::{Out, or_dash};
-use crate::engine::watch;
+use crate::cli::flags::Reveal;
+use crate::cli::output::or_dash;
 use crate::health::facts;
 use crate::home::link;
-use crate::home::link::search::Search;
-use crate::model::error::Error;
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crate::model::session::Standing;
-use clap::{Args, Subcommand, ValueEnum};
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use serde_json::{Value, json};
-use std::os::fd::AsFd;
-use std::path::Path;
-use std::path::PathBuf;
-use std::sync::atomic::Ordering;
-use std::time::Duration;
+use clap::Args;
+use serde_json::json;
 
 /// Print a session's messages
 #[derive(Debug, Args)]
@@ -32,38 +23,61 @@ pub struct Arguments {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { session: id, chain: whole_chain, reveal } = arguments;
+    let Arguments {
+        session: id,
+        chain: whole_chain,
+        reveal,
+    } = arguments;
     context.reveal(reveal);
     let session = match &link::find_sessions(&context.reader, &id)[..] {
         [session] => session.clone(),
         [] => {
             return Err(
-                match context.reader.problems().iter().find(|problem| problem.path.ends_with(crate::home::STATE)) {
-                    Some(problem) => {
-                        Error::needs_operator(format!("cannot tell whether a session \"{id}\" exists: {problem}"))
-                    }
+                match context
+                    .reader
+                    .problems()
+                    .iter()
+                    .find(|problem| problem.path.ends_with(crate::home::STATE))
+                {
+                    Some(problem) => Error::needs_operator(format!(
+                        "cannot tell whether a session \"{id}\" exists: {problem}"
+                    )),
                     None => Error::failed(format!("there is no session \"{id}\""))
                         .hint("`steward sessions` and `steward fires` list them."),
                 },
             );
         }
         several => {
-            let listed: String =
-                several.iter().map(|session| format!("\n  {}  {}", session.store, session.id)).collect();
-            return Err(Error::usage(format!("\"{id}\" fits several sessions:{listed}"))
-                .hint("Give the whole id, with -p PROFILE if need be."));
+            let listed: String = several
+                .iter()
+                .map(|session| format!("\n  {}  {}", session.store, session.id))
+                .collect();
+            return Err(
+                Error::usage(format!("\"{id}\" fits several sessions:{listed}"))
+                    .hint("Give the whole id, with -p PROFILE if need be."),
+            );
         }
     };
     let mut transcript = link::transcript(&context.reader, &session, whole_chain)?;
-    transcript.messages.iter_mut().for_each(|message| message.mask(&context.out.redactor));
+    for message in &mut transcript.messages {
+        message.mask(&context.out.redactor);
+    }
     let clock = context.engine.clock();
     if context.out.json {
         context.out.list("messages", &transcript.messages)?;
         return context.finish(json!({"session_id": session.id, "sessions": transcript.chain}));
     }
-    for link in transcript.chain.iter().filter(|link| whole_chain || link.id == session.id) {
+    for link in transcript
+        .chain
+        .iter()
+        .filter(|link| whole_chain || link.id == session.id)
+    {
         context.out.facts(&facts::of_session(link, &clock))?;
-        for message in transcript.messages.iter().filter(|message| message.session_id == link.id) {
+        for message in transcript
+            .messages
+            .iter()
+            .filter(|message| message.session_id == link.id)
+        {
             let mark = match message.standing {
                 Standing::Active => "",
                 Standing::Compacted => " [compacted]",
@@ -80,7 +94,10 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
                 message.id,
                 or_dash(message.timestamp.map(|at| clock.time_of_day(at)))
             ))?;
-            let calls = message.tool_calls.iter().map(|call| format!("calls {} {}", call.name, call.arguments));
+            let calls = message
+                .tool_calls
+                .iter()
+                .map(|call| format!("calls {} {}", call.name, call.arguments));
             for line in message.text.lines().map(String::from).chain(calls) {
                 context.out.line(&format!("  {line}"))?;
             }

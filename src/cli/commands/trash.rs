@@ -1,20 +1,13 @@
 //! `steward trash`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::{Out, or_dash};
+use crate::cli::flags::ConsentFlags;
 use crate::engine::Request;
-use crate::ledger::journal::Applied;
-use crate::model::error::Error;
 use crate::model::error::Result;
 use crate::plan::change::Change;
-use crate::plan::change::Trashed;
-use crate::text::pad;
 use crate::text::size;
-use crate::text::suggestion;
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, ValueEnum};
 use serde_json::json;
-use std::path::PathBuf;
 
 /// List deleted jobs, or erase them
 #[derive(Debug, Args)]
@@ -29,11 +22,23 @@ pub struct Arguments {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { action, empty, consent } = arguments;
+    let Arguments {
+        action,
+        empty,
+        consent,
+    } = arguments;
     let (trash, clock) = (context.trash()?, context.engine.clock());
     if empty || action == Some(TrashAction::Empty) {
         return context.write(
-            &Request::of(trash.into_iter().map(|it| Change::Purge { job: it.job, capture: it.capture }).collect()),
+            &Request::of(
+                trash
+                    .into_iter()
+                    .map(|it| Change::Purge {
+                        job: it.job,
+                        capture: it.capture,
+                    })
+                    .collect(),
+            ),
             &consent,
         );
     }
@@ -57,7 +62,11 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
                 it.deleted_by.clone(),
             ]
         });
-        context.out.table(["DELETED", "PROFILE", "ID", "JOB", "OUTPUTS", "NOTES", "BY"], rows, "Trash is empty.")?;
+        context.out.table(
+            ["DELETED", "PROFILE", "ID", "JOB", "OUTPUTS", "NOTES", "BY"],
+            rows,
+            "Trash is empty.",
+        )?;
     }
     context.finish(json!({}))
 }

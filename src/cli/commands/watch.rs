@@ -1,23 +1,15 @@
 //! `steward watch`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Global, OptionalSetup, Reveal, SetupFile, Window};
-use crate::cli::output::{Out, or_dash};
+use crate::cli::flags::Reveal;
+use crate::cli::output::Out;
 use crate::engine::watch;
-use crate::health::facts;
-use crate::home::link;
-use crate::home::link::search::Search;
-use crate::model::error::Error;
-use crate::model::error::Result;
-use crate::model::session::Standing;
+use crate::model::error::{Error, Result};
 use crate::text::Shown;
-use clap::{Args, Subcommand, ValueEnum};
+use clap::Args;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use serde_json::{Value, json};
 use std::os::fd::AsFd;
-use std::path::Path;
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 /// Print an event for each change to sessions, messages, fires and obligations
@@ -37,18 +29,31 @@ pub struct Arguments {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { from_start, once, cursor_file, reveal } = arguments;
+    let Arguments {
+        from_start,
+        once,
+        cursor_file,
+        reveal,
+    } = arguments;
     let mut reader = context.engine.reader();
     reader.reveal(reveal.reveal);
     context.out.began = true;
     context.out.progress.clear();
     let whole = watch::watch(
         reader,
-        &watch::Options { from_start, once, cursor_file: cursor_file.as_deref() },
+        &watch::Options {
+            from_start,
+            once,
+            cursor_file: cursor_file.as_deref(),
+        },
         context.out,
         &crate::signals::stop_flag(),
     )?;
-    Ok(if whole { Exit::Done } else { Exit::NeedsOperator })
+    Ok(if whole {
+        Exit::Done
+    } else {
+        Exit::NeedsOperator
+    })
 }
 
 impl watch::Sink for Out {
@@ -67,9 +72,14 @@ impl watch::Sink for Out {
     fn idle(&mut self, pause: Duration) -> Result<()> {
         // Asking for no event still reports a pipe whose reader has gone.
         let stdout = std::io::stdout();
-        let closed =
-            poll(&mut [PollFd::new(stdout.as_fd(), PollFlags::empty())], PollTimeout::from(pause.as_millis() as u16))
-                == Ok(1);
-        if closed { Err(Error::printing(std::io::ErrorKind::BrokenPipe.into())) } else { Ok(()) }
+        let closed = poll(
+            &mut [PollFd::new(stdout.as_fd(), PollFlags::empty())],
+            PollTimeout::from(pause.as_millis() as u16),
+        ) == Ok(1);
+        if closed {
+            Err(Error::printing(std::io::ErrorKind::BrokenPipe.into()))
+        } else {
+            Ok(())
+        }
     }
 }

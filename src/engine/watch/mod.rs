@@ -6,19 +6,16 @@
 
 mod cursor;
 mod follow;
+mod messages;
+mod states;
 
-pub use follow::Sink;
-
-use crate::home::DELIVERIES;
-use crate::home::EXECUTIONS;
-use crate::home::Reader;
-use crate::home::STATE;
 use crate::home::io::change::Sign;
+use crate::home::{DELIVERIES, EXECUTIONS, Reader, STATE};
 use crate::model::error::Result;
 use crate::model::ids::ProfileName;
 use cursor::Cursor;
+pub use follow::Sink;
 use follow::{Follower, Sweep};
-use serde_json::Value;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -42,7 +39,12 @@ struct Progress {
 }
 
 /// Streams events until `stop` is set or, with `once`, until caught up. Returns whether every store could be read.
-pub fn watch(mut reader: Reader, options: &Options<'_>, sink: &mut dyn Sink, stop: &AtomicBool) -> Result<bool> {
+pub fn watch(
+    mut reader: Reader,
+    options: &Options<'_>,
+    sink: &mut dyn Sink,
+    stop: &AtomicBool,
+) -> Result<bool> {
     let cursor = Cursor::open(options.cursor_file, &reader.home)?;
     if cursor.is_new && !options.from_start {
         for (_, store) in reader.stores_holding_scope() {
@@ -57,7 +59,14 @@ pub fn watch(mut reader: Reader, options: &Options<'_>, sink: &mut dyn Sink, sto
             let own = progress.entry(store.dir.name.clone()).or_default();
             let sign = Sign::of_all(
                 &store.dir.dir,
-                &[STATE, "state.db-wal", EXECUTIONS, "cron/executions.db-wal", DELIVERIES, "cron/deliveries.db-wal"],
+                &[
+                    STATE,
+                    "state.db-wal",
+                    EXECUTIONS,
+                    "cron/executions.db-wal",
+                    DELIVERIES,
+                    "cron/deliveries.db-wal",
+                ],
             );
             let (first, changed) = (own.sign.is_none(), own.sign.replace(sign) != Some(sign));
             if !changed && own.sweep.is_none() {
@@ -82,7 +91,9 @@ pub fn watch(mut reader: Reader, options: &Options<'_>, sink: &mut dyn Sink, sto
                 // Try again, since a lock can lift without any file changing.
                 own.sign = Some(!sign);
             }
-            if let Some(new) = problem.as_ref().filter(|_| problem != own.problem) {
+            if problem != own.problem
+                && let Some(new) = &problem
+            {
                 sink.notice(new);
             }
             own.problem = problem;

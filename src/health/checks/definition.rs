@@ -1,41 +1,66 @@
 //! Checks of a job as it is defined: what would keep its next run from going well.
 
 use crate::health::checks::examined::{Examined, Seen, seen};
-use crate::home::JOBS;
-use crate::home::link;
 use crate::home::link::targets::BOT_CHAT;
 use crate::home::stores::skills::SkillFault;
-use crate::model::job::Flaw;
+use crate::home::{JOBS, link};
+use crate::model::job::{Flaw, JobState};
 use crate::model::profile::Flavor;
 use crate::model::schedule::Schedule;
-use crate::model::time::DAY;
-use crate::model::time::MINUTE;
+use crate::model::time::{DAY, MINUTE};
 use crate::syntax::cron::Cron;
 use jiff::tz::{Offset, TimeZone};
 
 pub fn malformed(it: &Examined<'_>) -> Seen {
     let job = it.job;
-    let is_repeated = it.store.jobs().repeated_ids.iter().any(|id| job.id.as_deref() == Some(id));
+    let is_repeated = it
+        .store
+        .jobs()
+        .repeated_ids
+        .iter()
+        .any(|id| job.id.as_deref() == Some(id));
     let by_hand = |what: &str| format!("{what} in {}{JOBS}.", it.store.dir.prefix);
     if it.has(Flaw::NoId) {
-        seen("has no id, so it cannot be paused, edited or removed", by_hand("Give it an \"id\""))
+        seen(
+            "has no id, so it cannot be paused, edited or removed",
+            by_hand("Give it an \"id\""),
+        )
     } else if it.has(Flaw::NumericId) {
-        seen("has a number for an id, which Hermes's commands never match", by_hand("Put the id in quotes"))
+        seen(
+            "has a number for an id, which Hermes's commands never match",
+            by_hand("Put the id in quotes"),
+        )
     } else if is_repeated {
-        seen("shares its id with another job", by_hand("Give one of them another \"id\""))
+        seen(
+            "shares its id with another job",
+            by_hand("Give one of them another \"id\""),
+        )
     } else if let Schedule::Unusable { why, .. } = &job.schedule {
-        seen(format!("has no usable schedule ({why}), so it never fires"), "Edit the job and give it a schedule.")
+        seen(
+            format!("has no usable schedule ({why}), so it never fires"),
+            "Edit the job and give it a schedule.",
+        )
     } else if it.has(Flaw::NullEnabled) {
-        seen("has enabled: null, which Hermes reads as off, so it never fires", "Resume the job, or pause it.")
+        seen(
+            "has enabled: null, which Hermes reads as off, so it never fires",
+            "Resume the job, or pause it.",
+        )
     } else if it.has(Flaw::BareRepeat) && it.store.dir.flavor == Flavor::Hermes {
         seen(
-            "has a repeat that is not a record of numbers, which breaks Hermes's bookkeeping after each run",
+            "has a repeat that is not a record of numbers, which breaks Hermes's bookkeeping \
+             after each run",
             by_hand("Write {\"times\": N, \"completed\": 0}"),
         )
     } else if job.no_agent && job.scripts.is_empty() {
-        seen("is script-only but has no script, so every run fails", "Edit the job and give it a script.")
+        seen(
+            "is script-only but has no script, so every run fails",
+            "Edit the job and give it a script.",
+        )
     } else if it.has(Flaw::UnreadableNextRun) {
-        seen("has a next_run_at that is not a time", "Pause and resume the job to compute a new one.")
+        seen(
+            "has a next_run_at that is not a time",
+            "Pause and resume the job to compute a new one.",
+        )
     } else {
         None
     }
@@ -49,8 +74,8 @@ pub fn state_mismatch(it: &Examined<'_>) -> Seen {
     }
     let has_runs_left = job.repeat_limit.is_none_or(|limit| job.completed < limit);
     let honours_marks = it.store.release().keeps_finished_jobs;
-    match (job.enabled, job.state.as_str()) {
-        (_, "completed") if has_runs_left && !job.schedule.is_once() => {
+    match (job.enabled, &job.state) {
+        (_, JobState::Completed) if has_runs_left && !job.schedule.is_once() => {
             let hint = if it.store.release().completed_is_final {
                 "Hermes cannot revive it; add it again if it should still run."
             } else {
@@ -58,15 +83,22 @@ pub fn state_mismatch(it: &Examined<'_>) -> Seen {
             };
             seen("is recurring but was marked completed with runs left", hint)
         }
-        (true, "paused") if honours_marks => {
-            seen("says paused but is enabled; it does not fire, and the next tick disables it", MAKE_THEM_AGREE)
+        (true, JobState::Paused) if honours_marks => seen(
+            "says paused but is enabled; it does not fire, and the next tick disables it",
+            MAKE_THEM_AGREE,
+        ),
+        (true, JobState::Paused) => seen(
+            "says paused but is enabled, so Hermes up to 0.19 still fires it",
+            MAKE_THEM_AGREE,
+        ),
+        (true, JobState::Completed) => {
+            seen("says completed but is enabled", "Pause it, or delete it.")
         }
-        (true, "paused") => seen("says paused but is enabled, so Hermes up to 0.19 still fires it", MAKE_THEM_AGREE),
-        (true, "completed") => seen("says completed but is enabled", "Pause it, or delete it."),
-        (true, _) if job.paused_at.is_some() => {
-            seen("is enabled but still has a paused_at, so Hermes from 0.20 on does not fire it", MAKE_THEM_AGREE)
-        }
-        (false, "scheduled") => seen(
+        (true, _) if job.paused_at.is_some() => seen(
+            "is enabled but still has a paused_at, so Hermes from 0.20 on does not fire it",
+            MAKE_THEM_AGREE,
+        ),
+        (false, JobState::Scheduled) => seen(
             "says scheduled but is not enabled, so it never fires",
             "Resume it, or pause it, to make the two agree.",
         ),
@@ -75,11 +107,20 @@ pub fn state_mismatch(it: &Examined<'_>) -> Seen {
 }
 
 pub fn prompt_lost(it: &Examined<'_>) -> Seen {
-    let path = link::surroundings(it.reader, it.store).fuller_prompts.get(it.job.id.as_ref()?)?;
-    let left = if it.job.prompt().is_empty() { "empty" } else { "only its name" };
+    let path = link::surroundings(it.reader, it.store)
+        .fuller_prompts
+        .get(it.job.id.as_ref()?)?;
+    let left = if it.job.prompt().is_empty() {
+        "empty"
+    } else {
+        "only its name"
+    };
     seen(
         format!("has lost its prompt, which is now {left}"),
-        format!("Edit the job and give it the text that {}{path} still holds.", it.store.dir.prefix),
+        format!(
+            "Edit the job and give it the text that {}{path} still holds.",
+            it.store.dir.prefix
+        ),
     )
 }
 
@@ -89,31 +130,56 @@ pub fn no_target(it: &Examined<'_>) -> Seen {
     if !it.store.settings().is_whole {
         return None;
     }
-    let (verb, part) = match link::targets(it.reader, it.job).unresolved.into_iter().next() {
+    let (verb, part) = match link::targets(it.reader, it.job)
+        .unresolved
+        .into_iter()
+        .next()
+    {
         Some(part) => ("delivers", part),
-        None if it.job.failure_deliver.is_some() => {
-            ("reports failures", link::failure_targets(it.reader, it.job).unresolved.into_iter().next()?)
-        }
+        None if it.job.failure_deliver.is_some() => (
+            "reports failures",
+            link::failure_targets(it.reader, it.job)
+                .unresolved
+                .into_iter()
+                .next()?,
+        ),
         None => return None,
     };
     let (why, hint) = match (part.as_str(), part.split_once(':')) {
-        ("origin", _) => ("it has no origin and the profile has no home channel".into(), SET_HOME.into()),
+        ("origin", _) => (
+            "it has no origin and the profile has no home channel".into(),
+            SET_HOME.into(),
+        ),
         ("all" | "home", _) => ("the profile has no home channel".into(), SET_HOME.into()),
-        (_, Some((platform, profile))) if platform.eq_ignore_ascii_case(BOT_CHAT) => {
-            (format!("the profile {profile} does not exist"), "Create that profile, or deliver to another.".into())
-        }
-        (_, Some(_)) => ("that names no chat on a known platform".into(), "Deliver to platform:chat.".into()),
+        (_, Some((platform, profile))) if platform.eq_ignore_ascii_case(BOT_CHAT) => (
+            format!("the profile {profile} does not exist"),
+            "Create that profile, or deliver to another.".into(),
+        ),
+        (_, Some(_)) => (
+            "that names no chat on a known platform".into(),
+            "Deliver to platform:chat.".into(),
+        ),
         (_, None) => (
             "that platform has no home channel".to_owned(),
-            format!("Set {}_HOME_CHANNEL in .env, or deliver to {part}:CHAT.", part.to_uppercase()),
+            format!(
+                "Set {}_HOME_CHANNEL in .env, or deliver to {part}:CHAT.",
+                part.to_uppercase()
+            ),
         ),
     };
-    seen(format!("{verb} to \"{part}\", but {why}, so that reaches nobody"), hint)
+    seen(
+        format!("{verb} to \"{part}\", but {why}, so that reaches nobody"),
+        hint,
+    )
 }
 
 pub fn script_missing(it: &Examined<'_>) -> Seen {
     let missing = &link::surroundings(it.reader, it.store).missing_scripts;
-    let script = it.job.scripts.iter().find(|script| missing.contains(*script))?;
+    let script = it
+        .job
+        .scripts
+        .iter()
+        .find(|script| missing.contains(*script))?;
     let folder = format!("{}scripts/", it.store.dir.prefix);
     seen(
         format!("runs {script}, which is not in {folder}"),
@@ -122,7 +188,9 @@ pub fn script_missing(it: &Examined<'_>) -> Seen {
 }
 
 pub fn workdir_missing(it: &Examined<'_>) -> Seen {
-    let workdir = link::surroundings(it.reader, it.store).missing_workdirs.get(it.job.workdir.as_ref()?)?;
+    let workdir = link::surroundings(it.reader, it.store)
+        .missing_workdirs
+        .get(it.job.workdir.as_ref()?)?;
     seen(
         format!("is to run in {workdir}, which is not a folder, so Hermes runs it without one"),
         "Create the folder, or edit the job's workdir.",
@@ -130,13 +198,22 @@ pub fn workdir_missing(it: &Examined<'_>) -> Seen {
 }
 
 pub fn skill_missing(it: &Examined<'_>) -> Seen {
-    let (skill, fault) = link::surroundings(it.reader, it.store).missing_skills.get(it.job.id.as_ref()?)?;
+    let (skill, fault) = link::surroundings(it.reader, it.store)
+        .missing_skills
+        .get(it.job.id.as_ref()?)?;
     let (why, hint) = match fault {
-        SkillFault::Absent => ("which is not installed", "Install the skill in this profile, or take it off the job."),
-        SkillFault::Archived => {
-            ("which was archived", "Move the skill back from skills/.archive/, or take it off the job.")
-        }
-        SkillFault::Disabled => ("which is disabled", "Take it out of skills.disabled in config.yaml, or off the job."),
+        SkillFault::Absent => (
+            "which is not installed",
+            "Install the skill in this profile, or take it off the job.",
+        ),
+        SkillFault::Archived => (
+            "which was archived",
+            "Move the skill back from skills/.archive/, or take it off the job.",
+        ),
+        SkillFault::Disabled => (
+            "which is disabled",
+            "Take it out of skills.disabled in config.yaml, or off the job.",
+        ),
         SkillFault::Ambiguous => (
             "because several skills have that name",
             "Name the skill by its path under skills/, or rename one of them.",
@@ -158,16 +235,28 @@ pub fn model_drift(it: &Examined<'_>) -> Seen {
     }
     let axes = [
         ("model", &job.model, "cron.model", settings.default_model()),
-        ("provider", &job.provider, "cron.model_provider", settings.resolved_provider()),
+        (
+            "provider",
+            &job.provider,
+            "cron.model_provider",
+            settings.resolved_provider(),
+        ),
     ];
     for (axis, pinned, cron_default, now) in axes {
-        let (Some(then), Some(now)) = (&pinned.snapshot, now) else { continue };
+        let (Some(then), Some(now)) = (&pinned.snapshot, now) else {
+            continue;
+        };
         let follows_default = pinned.pin.is_none() && settings.text(cron_default).is_none();
         let has_own_endpoint = || axis == "provider" && !job.record()["base_url"].is_null();
-        if follows_default && !now.eq_ignore_ascii_case(then) && !now.contains("${") && !has_own_endpoint() {
+        if follows_default
+            && !now.eq_ignore_ascii_case(then)
+            && !now.contains("${")
+            && !has_own_endpoint()
+        {
             return seen(
                 format!(
-                    "was made under the {axis} {then} and is not pinned; the default is now {now}, so Hermes skips it"
+                    "was made under the {axis} {then} and is not pinned; the default is now \
+                     {now}, so Hermes skips it"
                 ),
                 "Edit the job and pin its model and provider, to the old ones or the new.",
             );
@@ -180,11 +269,19 @@ pub fn time_suspect(it: &Examined<'_>) -> Seen {
     let (job, now) = (it.job, it.clock.now);
     if it.has(Flaw::NaiveStamps) {
         return seen(
-            "has times with no offset, which Hermes reads in the host's zone, so it may fire at the wrong hour",
-            "Pause and resume the job, or give it its schedule again, so that Hermes writes them anew.",
+            "has times with no offset, which Hermes reads in the host's zone, so it may fire at \
+             the wrong hour",
+            "Pause and resume the job, or give it its schedule again, so that Hermes writes them \
+             anew.",
         );
     }
-    let Schedule::Cron { expr, zone: own_zone } = &job.schedule else { return None };
+    let Schedule::Cron {
+        expr,
+        zone: own_zone,
+    } = &job.schedule
+    else {
+        return None;
+    };
     let next = job.next_run?;
     // A trigger, a retry and a quota hold each set a time of their own, whatever the expression.
     if next <= now.plus(MINUTE) || next != next.floor(1) || job.held_until().is_some() {
@@ -200,11 +297,17 @@ pub fn time_suspect(it: &Examined<'_>) -> Seen {
     let is_given_in = |zone: &TimeZone| cron.matches_minute(zone.to_datetime(next.timestamp()));
     let clocks_change = next.plus(-2 * DAY).offset_in(&zone) != next.plus(2 * DAY).offset_in(&zone)
         || next.offset_in(&zone) != now.offset_in(&zone);
-    if is_given_in(&zone) || flavor == Flavor::Orchestrator && is_given_in(it.store.zone()) || clocks_change {
+    if is_given_in(&zone)
+        || flavor == Flavor::Orchestrator && is_given_in(it.store.zone())
+        || clocks_change
+    {
         return None;
     }
     seen(
-        format!("is next due at {}, which \"{expr}\" does not give", next.format(&zone, "%a %d %b %H:%M %Z")),
+        format!(
+            "is next due at {}, which \"{expr}\" does not give",
+            next.format(&zone, "%a %d %b %H:%M %Z")
+        ),
         "If the zone or the expression was changed by hand, pause and resume the job.",
     )
 }

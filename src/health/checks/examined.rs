@@ -1,10 +1,8 @@
 //! A job under examination, and the form of a check's answer.
 
-use crate::home::Reader;
-use crate::home::Store;
+use crate::home::{Reader, Store};
 use crate::model::fire::Run;
-use crate::model::job::Flaw;
-use crate::model::job::Job;
+use crate::model::job::{Flaw, Job};
 use crate::model::time::Clock;
 
 pub struct Examined<'a> {
@@ -33,6 +31,10 @@ impl Examined<'_> {
 
     /// A stored error, short enough for a message.
     pub fn quote(&self, error: &str) -> String {
-        self.reader.redactor().show(error).truncated(300).to_string()
+        self.reader
+            .redactor()
+            .show(error)
+            .truncated(300)
+            .to_string()
     }
 }

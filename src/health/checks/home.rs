@@ -1,18 +1,15 @@
 //! Checks that look across profiles: messages that did not arrive, and bots or jobs that two profiles share.
 
 use crate::health::finding::{Code, Finding};
-use crate::home::Reader;
-use crate::home::link;
 use crate::home::stores::settings::Settings;
+use crate::home::{Reader, link};
 use crate::model::ids::ProfileName;
 use crate::model::job::Job;
-use crate::model::obligation::Obligation;
-use crate::model::obligation::was_redelivered;
+use crate::model::obligation::{Obligation, was_redelivered};
 use crate::model::time::Clock;
 use crate::syntax::loose::members;
 use crate::text::plural;
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 pub fn findings(reader: &Reader, clock: &Clock) -> Vec<Finding> {
     let mut findings = undelivered(reader, clock);
@@ -29,22 +26,40 @@ fn undelivered(reader: &Reader, clock: &Clock) -> Vec<Finding> {
                 && obligation.is_undelivered(clock.now)
                 && !was_sent_later(reader, obligation)
             {
-                by_chat.entry((&obligation.profile, obligation.surface.to_string())).or_default().push(obligation);
+                by_chat
+                    .entry((&obligation.profile, obligation.surface.to_string()))
+                    .or_default()
+                    .push(obligation);
             }
         }
     }
     let mut findings = Vec::new();
     for ((profile, chat), obligations) in by_chat {
-        let (Some(newest), Some(store)) = (obligations.last(), reader.store(profile)) else { continue };
-        let error = newest.last_error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
+        let (Some(newest), Some(store)) = (obligations.last(), reader.store(profile)) else {
+            continue;
+        };
+        let error = newest
+            .last_error
+            .as_ref()
+            .map(|error| format!(": {error}"))
+            .unwrap_or_default();
         let count = plural(obligations.len(), "message");
         let age = clock.relative(newest.created_at);
-        let message =
-            format!("{count} to {chat} did not arrive; the last, from {age}, is marked {}{error}", newest.state);
-        let hint = "Read it in Obligations and send it by hand; Hermes retries only after a gateway restart, and only for a day.";
-        let job_id = newest.fire_id.as_ref().and_then(|fire| store.executions().job_of(fire)).cloned();
-        findings
-            .push(Finding { job_id, ..Finding::new(profile, Code::ObligationUndelivered, message, hint).about(chat) });
+        let message = format!(
+            "{count} to {chat} did not arrive; the last, from {age}, is marked {}{error}",
+            newest.state
+        );
+        let hint = "Read it in Obligations and send it by hand; Hermes retries only after a \
+                    gateway restart, and only for a day.";
+        let job_id = newest
+            .fire_id
+            .as_ref()
+            .and_then(|fire| store.executions().job_of(fire))
+            .cloned();
+        findings.push(Finding {
+            job_id,
+            ..Finding::new(profile, Code::ObligationUndelivered, message, hint).about(chat)
+        });
     }
     findings
 }
@@ -52,14 +67,21 @@ fn undelivered(reader: &Reader, clock: &Clock) -> Vec<Finding> {
 /// A fire's row in the queue stays `failed` even when a later gateway has sent its message.
 fn was_sent_later(reader: &Reader, obligation: &Obligation) -> bool {
     match (&obligation.fire_id, reader.store(&obligation.profile)) {
-        (Some(fire), Some(store)) => was_redelivered(None, &link::obligations_of_fire(reader, store, fire)),
+        (Some(fire), Some(store)) => {
+            was_redelivered(None, &link::obligations_of_fire(reader, store, fire))
+        }
         _ => false,
     }
 }
 
 /// The tokens of a profile's bots that allow only one listener, each with the name that it is kept under.
 fn bot_tokens(settings: &Settings) -> Vec<(String, String)> {
-    const ONE_LISTENER: [&str; 4] = ["_BOT_TOKEN", "SLACK_APP_TOKEN", "MATRIX_ACCESS_TOKEN", "MATTERMOST_TOKEN"];
+    const ONE_LISTENER: [&str; 4] = [
+        "_BOT_TOKEN",
+        "SLACK_APP_TOKEN",
+        "MATRIX_ACCESS_TOKEN",
+        "MATTERMOST_TOKEN",
+    ];
     let mut tokens = Vec::new();
     for (name, value) in &settings.env.entries {
         let platform = name.split('_').next().unwrap_or_default().to_lowercase();
@@ -73,7 +95,10 @@ fn bot_tokens(settings: &Settings) -> Vec<(String, String)> {
         if let Some(token) = block["token"].as_str()
             && block["enabled"] != false
         {
-            tokens.push((format!("platforms.{platform}.token"), settings.env.expand(token).trim().to_owned()));
+            tokens.push((
+                format!("platforms.{platform}.token"),
+                settings.env.expand(token).trim().to_owned(),
+            ));
         }
     }
     tokens.retain(|(_, token)| !token.is_empty() && !token.contains("${"));
@@ -84,12 +109,24 @@ fn shared_tokens(reader: &Reader) -> Vec<Finding> {
     let mut holders_by_token = BTreeMap::<String, BTreeMap<&ProfileName, String>>::new();
     for store in &reader.stores {
         for (name, token) in bot_tokens(store.settings()) {
-            holders_by_token.entry(token).or_default().entry(&store.dir.name).or_insert(name);
+            holders_by_token
+                .entry(token)
+                .or_default()
+                .entry(&store.dir.name)
+                .or_insert(name);
         }
     }
     let mut findings = Vec::new();
-    for holders in holders_by_token.into_values().filter(|holders| holders.len() > 1) {
-        let Some((profile, name)) = holders.iter().rfind(|(profile, _)| reader.in_scope(profile)) else { continue };
+    for holders in holders_by_token
+        .into_values()
+        .filter(|holders| holders.len() > 1)
+    {
+        let Some((profile, name)) = holders
+            .iter()
+            .rfind(|(profile, _)| reader.in_scope(profile))
+        else {
+            continue;
+        };
         let profiles: Vec<String> = holders.keys().map(ToString::to_string).collect();
         let message = format!(
             "the profiles {} hold the same {name}, so their gateways take each other's messages",
@@ -108,7 +145,9 @@ fn duplicated_jobs(reader: &Reader) -> Vec<Finding> {
     for store in &reader.stores {
         for job in store.jobs().jobs.iter().filter(|job| job.is_active()) {
             let earlier = namesakes.entry(&job.name).or_default();
-            if reader.in_scope(&job.profile) || earlier.iter().any(|other| reader.in_scope(&other.profile)) {
+            if reader.in_scope(&job.profile)
+                || earlier.iter().any(|other| reader.in_scope(&other.profile))
+            {
                 findings.extend(
                     earlier
                         .iter()
@@ -138,13 +177,20 @@ fn is_copy(reader: &Reader, original: &Job, job: &Job) -> bool {
 }
 
 fn duplicate(reader: &Reader, original: &Job, copy: &Job) -> Option<Finding> {
-    let blamed = [copy, original].into_iter().find(|job| reader.in_scope(&job.profile))?;
+    let blamed = [copy, original]
+        .into_iter()
+        .find(|job| reader.in_scope(&job.profile))?;
     let place = if original.profile == copy.profile {
         format!("twice in {}", copy.profile)
     } else {
         format!("in both {} and {}", original.profile, copy.profile)
     };
     let message = format!("{} is active {place}, so it fires twice", copy.name);
-    let finding = Finding::new(&blamed.profile, Code::JobDuplicated, message, "Pause or delete one of the two.");
+    let finding = Finding::new(
+        &blamed.profile,
+        Code::JobDuplicated,
+        message,
+        "Pause or delete one of the two.",
+    );
     Some(finding.about_job(reader.store(&blamed.profile)?, blamed.id.as_ref()?))
 }

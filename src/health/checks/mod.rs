@@ -7,10 +7,10 @@ mod profile;
 mod runs;
 mod stores;
 
-use crate::health::finding::{self, Code, Finding};
-use crate::home::Reader;
-use crate::home::Store;
-use crate::home::link;
+use crate::health::finding::{
+    Code, Finding, {self},
+};
+use crate::home::{Reader, Store, link};
 use crate::model::ids::JobRef;
 use crate::model::time::Clock;
 use examined::Examined;
@@ -22,24 +22,38 @@ pub fn findings(reader: &Reader, clock: &Clock, trashed: &[JobRef]) -> Vec<Findi
     let mut all = home::findings(reader, clock);
     for store in reader.in_scope_stores() {
         let of_jobs = of_jobs(reader, store, clock);
-        let overdue = of_jobs.iter().filter(|finding| finding.code == Code::JobOverdue).count();
+        let overdue = of_jobs
+            .iter()
+            .filter(|finding| finding.code == Code::JobOverdue)
+            .count();
         all.extend(stores::findings(reader, store, clock));
         all.extend(profile::findings(reader, store, clock, overdue, trashed));
         all.extend(runs::stuck_fires(reader, store, clock));
         all.extend(of_jobs);
     }
     // Last, because the checks above can meet further problems.
-    all.extend(reader.problems().iter().map(|problem| stores::of_problem(reader, problem)));
+    all.extend(
+        reader
+            .problems()
+            .iter()
+            .map(|problem| stores::of_problem(reader, problem)),
+    );
     finding::group_by_cause(all)
 }
 
 fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (position, job) in store.jobs().jobs.iter().enumerate() {
-        let it = Examined { reader, store, clock, job };
+        let it = Examined {
+            reader,
+            store,
+            clock,
+            job,
+        };
         let mut add = |code, seen: examined::Seen| {
             if let Some((message, hint)) = seen {
-                let finding = Finding::new(&job.profile, code, format!("{} {message}", job.name), hint);
+                let finding =
+                    Finding::new(&job.profile, code, format!("{} {message}", job.name), hint);
                 let subject = if job.id.is_some() { "" } else { &job.name };
                 findings.push(Finding {
                     job_id: job.id.clone(),

@@ -3,21 +3,23 @@
 use crate::health::finding::{Code, Finding};
 use crate::health::record::ran_its_course;
 use crate::health::routes;
-use crate::health::scheduler::{self, Hold, SchedulerState};
-use crate::home::JOBS;
-use crate::home::Reader;
-use crate::home::Store;
-use crate::home::StoreKind;
-use crate::home::link;
-use crate::model::ids::JobId;
-use crate::model::ids::JobRef;
+use crate::health::scheduler::{
+    Hold, SchedulerState, {self},
+};
+use crate::home::{JOBS, Reader, Store, StoreKind, link};
+use crate::model::ids::{JobId, JobRef};
 use crate::model::profile::Flavor;
-use crate::model::time::Clock;
-use crate::model::time::DAY;
+use crate::model::time::{Clock, DAY};
 use crate::text::plural;
 use std::collections::BTreeSet;
 
-pub fn findings(reader: &Reader, store: &Store, clock: &Clock, overdue: usize, trashed: &[JobRef]) -> Vec<Finding> {
+pub fn findings(
+    reader: &Reader,
+    store: &Store,
+    clock: &Clock,
+    overdue: usize,
+    trashed: &[JobRef],
+) -> Vec<Finding> {
     let name = &store.dir.name;
     let mut findings = of_scheduler(reader, store, clock, overdue);
     findings.extend(lost_jobs(reader, store, clock, trashed));
@@ -40,8 +42,11 @@ pub fn findings(reader: &Reader, store: &Store, clock: &Clock, overdue: usize, t
         ));
     }
     if link::surroundings(reader, store).is_leftover {
-        let message = format!("profiles/{name} is not a profile: it has no config, persona, credentials or sessions");
-        let hint = "If a scheduler keeps making it again, restart that process first. Then remove the folder.";
+        let message = format!(
+            "profiles/{name} is not a profile: it has no config, persona, credentials or sessions"
+        );
+        let hint = "If a scheduler keeps making it again, restart that process first. Then remove \
+                    the folder.";
         findings.push(Finding::new(name, Code::ProfileLeftover, message, hint));
     }
     findings
@@ -49,7 +54,12 @@ pub fn findings(reader: &Reader, store: &Store, clock: &Clock, overdue: usize, t
 
 fn of_scheduler(reader: &Reader, store: &Store, clock: &Clock, overdue: usize) -> Vec<Finding> {
     let name = &store.dir.name;
-    let active = store.jobs().jobs.iter().filter(|job| job.is_active()).count();
+    let active = store
+        .jobs()
+        .jobs
+        .iter()
+        .filter(|job| job.is_active())
+        .count();
     let effect = match (overdue, active) {
         (0, 0) => "no job can fire".into(),
         (0, _) => format!("{} will not fire", plural(active, "job")),
@@ -60,12 +70,20 @@ fn of_scheduler(reader: &Reader, store: &Store, clock: &Clock, overdue: usize) -
     if let Some(hold) = &hold {
         let (hint, is_own_stop) = match hold {
             Hold::EmergencyStop(holder, _) => (
-                format!("Lift it with `steward emergency-stop lift -p {holder}`, or with `hermes resume`."),
+                format!(
+                    "Lift it with `steward emergency-stop lift -p {holder}`, or with `hermes \
+                     resume`."
+                ),
                 holder == name,
             ),
-            Hold::Parked => (format!("Start it with `hermes -p {name} gateway start`, or pause its jobs."), false),
+            Hold::Parked => (
+                format!("Start it with `hermes -p {name} gateway start`, or pause its jobs."),
+                false,
+            ),
             Hold::Unserved => (
-                "Start a gateway for it, or remove gateway.standalone from its config and restart the root's.".into(),
+                "Start a gateway for it, or remove gateway.standalone from its config and restart \
+                 the root's."
+                    .into(),
                 false,
             ),
         };
@@ -81,8 +99,18 @@ fn of_scheduler(reader: &Reader, store: &Store, clock: &Clock, overdue: usize) -
     }
     let should_tick = !matches!(hold, Some(Hold::Parked | Hold::Unserved));
     if should_tick && let Some((seen, hint)) = stall(reader, store, clock, overdue, active) {
-        let error = store.vitals().tick_error.as_ref().map(|error| format!(" ({error})")).unwrap_or_default();
-        findings.push(Finding::new(name, Code::SchedulerStalled, format!("{seen}{error}: {effect}"), hint));
+        let error = store
+            .vitals()
+            .tick_error
+            .as_ref()
+            .map(|error| format!(" ({error})"))
+            .unwrap_or_default();
+        findings.push(Finding::new(
+            name,
+            Code::SchedulerStalled,
+            format!("{seen}{error}: {effect}"),
+            hint,
+        ));
     }
     findings
 }
@@ -94,7 +122,8 @@ fn stall(
     overdue: usize,
     active: usize,
 ) -> Option<(String, &'static str)> {
-    const START: &str = "Start the gateway (`hermes gateway start`), or see why it stopped in logs/agent.log.";
+    const START: &str =
+        "Start the gateway (`hermes gateway start`), or see why it stopped in logs/agent.log.";
     const LOOK: &str = "See logs/errors.log for the error, and check who owns cron/jobs.json.";
     if active == 0 {
         return None;
@@ -102,7 +131,9 @@ fn stall(
     let vitals = store.vitals();
     let state = match scheduler::state(reader, store, clock.now) {
         // Overdue jobs settle what the heartbeats leave open.
-        SchedulerState::Ticking if overdue > 0 && vitals.last_good_tick.is_none() => SchedulerState::Failing(None),
+        SchedulerState::Ticking if overdue > 0 && vitals.last_good_tick.is_none() => {
+            SchedulerState::Failing(None)
+        }
         state => state,
     };
     let seen = match state {
@@ -121,19 +152,31 @@ fn stall(
 }
 
 fn lost_jobs(reader: &Reader, store: &Store, clock: &Clock, trashed: &[JobRef]) -> Option<Finding> {
-    let (message, hint) =
-        lost_since_snapshot(reader, store, trashed).or_else(|| lost_but_for_outputs(reader, store, clock, trashed))?;
+    let (message, hint) = lost_since_snapshot(reader, store, trashed)
+        .or_else(|| lost_but_for_outputs(reader, store, clock, trashed))?;
     Some(Finding::new(&store.dir.name, Code::JobsLost, message, hint))
 }
 
-fn lost_since_snapshot(reader: &Reader, store: &Store, trashed: &[JobRef]) -> Option<(String, String)> {
+fn lost_since_snapshot(
+    reader: &Reader,
+    store: &Store,
+    trashed: &[JobRef],
+) -> Option<(String, String)> {
     let (path, gone) = link::surroundings(reader, store).snapshot.as_ref()?;
     let mut lost = Vec::new();
     for job in gone {
-        let Some(reference) = job.reference() else { continue };
+        let Some(reference) = job.reference() else {
+            continue;
+        };
         let limit = job.repeat_limit.or(job.schedule.is_once().then_some(1));
         let has_finished = job.is_completed()
-            || ran_its_course(reader, &reference, limit, job.completed, job.last_run.unwrap_or_default());
+            || ran_its_course(
+                reader,
+                &reference,
+                limit,
+                job.completed,
+                job.last_run.unwrap_or_default(),
+            );
         if !has_finished && !trashed.contains(&reference) {
             lost.push(format!("{} ({})", job.name, reference.id));
         }
@@ -148,29 +191,54 @@ fn lost_since_snapshot(reader: &Reader, store: &Store, trashed: &[JobRef]) -> Op
     );
     Some((
         message,
-        format!("If they were not removed on purpose, copy their records back from {}{path}.", store.dir.prefix),
+        format!(
+            "If they were not removed on purpose, copy their records back from {}{path}.",
+            store.dir.prefix
+        ),
     ))
 }
 
 /// Removing a job deletes its outputs, so outputs without a job mean that it was lost. Older releases also leave
 /// those of a job that has used up its runs, which is why they need more evidence.
-fn lost_but_for_outputs(reader: &Reader, store: &Store, clock: &Clock, trashed: &[JobRef]) -> Option<(String, String)> {
+fn lost_but_for_outputs(
+    reader: &Reader,
+    store: &Store,
+    clock: &Clock,
+    trashed: &[JobRef],
+) -> Option<(String, String)> {
     let jobs = store.jobs();
     let vanished = link::surroundings(reader, store).vanished_jobs.iter();
     let lost: Vec<_> = vanished
         .filter(|job| !trashed.contains(&JobRef::new(&store.dir.name, &job.id)))
         .filter(|job| !jobs.exists || job.is_recurring && clock.now.since(job.last_run) < 7 * DAY)
-        .map(|job| format!("{} ({}, last ran {})", job.name, job.id, clock.relative(job.last_run)))
+        .map(|job| {
+            format!(
+                "{} ({}, last ran {})",
+                job.name,
+                job.id,
+                clock.relative(job.last_run)
+            )
+        })
         .collect();
-    let is_certain = !jobs.exists || store.release().keeps_finished_jobs || jobs.jobs.is_empty() && lost.len() > 1;
+    let is_certain = !jobs.exists
+        || store.release().keeps_finished_jobs
+        || jobs.jobs.is_empty() && lost.len() > 1;
     if lost.is_empty() || !is_certain || store.dir.flavor != Flavor::Hermes {
         return None;
     }
-    let state = if jobs.exists { "lacks" } else { "is missing, and with it" };
-    let message =
-        format!("{JOBS} {state} {} whose outputs are still here: {}", plural(lost.len(), "job"), lost.join(", "));
+    let state = if jobs.exists {
+        "lacks"
+    } else {
+        "is missing, and with it"
+    };
+    let message = format!(
+        "{JOBS} {state} {} whose outputs are still here: {}",
+        plural(lost.len(), "job"),
+        lost.join(", ")
+    );
     let hint = format!(
-        "Each output in {}cron/output/ holds its job's schedule and prompt; add the jobs again from those.",
+        "Each output in {}cron/output/ holds its job's schedule and prompt; add the jobs again \
+         from those.",
         store.dir.prefix
     );
     Some((message, hint))
@@ -184,11 +252,20 @@ fn stray_records(reader: &Reader, store: &Store) -> Vec<Finding> {
     }
     let name = &store.dir.name;
     let notes = &store.note_counts().by_job;
-    let recorded: BTreeSet<&JobId> = notes.keys().chain(store.executions().by_job.keys()).collect();
-    for id in recorded.into_iter().filter(|id| store.jobs().get(id).is_none()) {
+    let recorded: BTreeSet<&JobId> = notes
+        .keys()
+        .chain(store.executions().by_job.keys())
+        .collect();
+    for id in recorded
+        .into_iter()
+        .filter(|id| store.jobs().get(id).is_none())
+    {
         // Only the root's stores collect others' records. A clone repeats the root's, so those are not misplaced.
         let owner = if name.is_root() {
-            reader.stores.iter().find_map(|other| Some((other, other.jobs().get(id)?)))
+            reader
+                .stores
+                .iter()
+                .find_map(|other| Some((other, other.jobs().get(id)?)))
         } else {
             None
         };
@@ -196,22 +273,37 @@ fn stray_records(reader: &Reader, store: &Store) -> Vec<Finding> {
         match (owner, notes.get(id)) {
             // A job that was moved has fired in its new profile since.
             (Some((other, job)), note_count)
-                if other.executions().of(id).last().is_none_or(|run| Some(run.claimed) < last_here) =>
+                if other
+                    .executions()
+                    .of(id)
+                    .last()
+                    .is_none_or(|run| Some(run.claimed) < last_here) =>
             {
                 let what = match (last_here, note_count) {
                     (Some(_), Some(_)) => "fires and notes",
                     (Some(_), None) => "fires",
                     (None, _) => "notes",
                 };
-                let message =
-                    format!("{} belongs to {}, but its {what} are kept in the stores of {name}", job.name, job.profile);
-                let hint = "The job is not gone. Upgrade Hermes, whose gateway now keeps each profile's records apart.";
-                findings.push(Finding::new(name, Code::RecordsMisplaced, message, hint).about_job(store, id));
+                let message = format!(
+                    "{} belongs to {}, but its {what} are kept in the stores of {name}",
+                    job.name, job.profile
+                );
+                let hint = "The job is not gone. Upgrade Hermes, whose gateway now keeps each \
+                            profile's records apart.";
+                findings.push(
+                    Finding::new(name, Code::RecordsMisplaced, message, hint).about_job(store, id),
+                );
             }
             (_, Some(count)) => {
-                let message = format!("the notepad keeps {} for {id}, which is not a job", plural(*count, "entry"));
-                let hint = format!("Read them with `steward notepad {id} -p {name}`. They do no harm.");
-                findings.push(Finding::new(name, Code::NotepadOrphan, message, hint).about_job(store, id));
+                let message = format!(
+                    "the notepad keeps {} for {id}, which is not a job",
+                    plural(*count, "entry")
+                );
+                let hint =
+                    format!("Read them with `steward notepad {id} -p {name}`. They do no harm.");
+                findings.push(
+                    Finding::new(name, Code::NotepadOrphan, message, hint).about_job(store, id),
+                );
             }
             (_, None) => {}
         }

@@ -4,24 +4,13 @@ use crate::health::checks::examined::{Examined, Seen, seen};
 use crate::health::facts;
 use crate::health::finding::{Code, Finding};
 use crate::health::record::failure_streak;
-use crate::home::Reader;
-use crate::home::Store;
-use crate::home::link;
-use crate::model::fire::Claimant;
-use crate::model::fire::DeliveryOutcome;
-use crate::model::fire::Run;
-use crate::model::fire::Status;
-use crate::model::fire::without_block_mark;
-use crate::model::ids::JobId;
-use crate::model::ids::JobRef;
-use crate::model::job::Surface;
-use crate::model::obligation::Progress;
-use crate::model::obligation::was_redelivered;
+use crate::home::{Reader, Store, link};
+use crate::model::fire::{Claimant, DeliveryOutcome, Run, Status, without_block_mark};
+use crate::model::ids::{JobId, JobRef};
+use crate::model::job::{JobState, Surface};
+use crate::model::obligation::{Progress, was_redelivered};
 use crate::model::schedule::Schedule;
-use crate::model::time::Clock;
-use crate::model::time::HOUR;
-use crate::model::time::MINUTE;
-use crate::model::time::span;
+use crate::model::time::{Clock, HOUR, MINUTE, span};
 
 /// Hermes itself calls a run wedged when it has made no progress for this long.
 const NO_PROGRESS: i64 = 2 * HOUR;
@@ -30,16 +19,27 @@ const NO_PROGRESS: i64 = 2 * HOUR;
 pub fn stuck_fires(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (job, runs) in &store.executions().by_job {
-        let Some((run, (trouble, hint))) =
-            runs.iter().rev().find_map(|run| Some((run, stuck(reader, store, job, run, clock)?)))
+        let Some((run, (trouble, hint))) = runs
+            .iter()
+            .rev()
+            .find_map(|run| Some((run, stuck(reader, store, job, run, clock)?)))
         else {
             continue;
         };
         let name = store.jobs().get(job).map_or(&**job, |job| &job.name);
-        let gateway = crate::health::scheduler::gateway_of(reader, store).vitals().gateway_pid;
+        let gateway = crate::health::scheduler::gateway_of(reader, store)
+            .vitals()
+            .gateway_pid;
         findings.push(Finding {
-            is_apart_from_gateway: gateway.is_some() && gateway != run.details().process.map(|process| process.pid),
-            ..Finding::new(&store.dir.name, Code::FireStuck, format!("{name} {trouble}"), hint).about_job(store, job)
+            is_apart_from_gateway: gateway.is_some()
+                && gateway != run.details().process.map(|process| process.pid),
+            ..Finding::new(
+                &store.dir.name,
+                Code::FireStuck,
+                format!("{name} {trouble}"),
+                hint,
+            )
+            .about_job(store, job)
         });
     }
     findings.sort_by(|a, b| a.job_id.cmp(&b.job_id));
@@ -52,8 +52,12 @@ fn stuck(reader: &Reader, store: &Store, job: &JobId, run: &Run, clock: &Clock) 
     let began = clock.relative(run.claimed);
     if claimant == Claimant::Gone {
         return seen(
-            format!("has a fire from {began} still marked {}, but its process ({pid}) is gone", run.status.word()),
-            "Restart the gateway, which closes the fire. Read its session to see how far it got, then trigger the job if need be.",
+            format!(
+                "has a fire from {began} still marked {}, but its process ({pid}) is gone",
+                run.status.word()
+            ),
+            "Restart the gateway, which closes the fire. Read its session to see how far it got, \
+             then trigger the job if need be.",
         );
     }
     let mut last_progress = run.details().progress_at.unwrap_or(run.claimed);
@@ -66,26 +70,40 @@ fn stuck(reader: &Reader, store: &Store, job: &JobId, run: &Run, clock: &Clock) 
     }
     seen(
         format!(
-            "has a fire from {began} that has made no progress for {}, and its later runs wait for it",
+            "has a fire from {began} that has made no progress for {}, and its later runs wait \
+             for it",
             clock.distance(last_progress)
         ),
-        format!("Read its session to see where it hangs. Restarting the gateway (pid {pid}) ends it."),
+        format!(
+            "Read its session to see where it hangs. Restarting the gateway (pid {pid}) ends it."
+        ),
     )
 }
 
 pub fn failing(it: &Examined<'_>) -> Seen {
     let job = it.job;
     let streak = failure_streak(job, it.runs());
-    if streak == 0 && job.state != "error" {
+    if streak == 0 && job.state != JobState::Error {
         return None;
     }
     let last_failure = it.runs().iter().rfind(|run| run.status == Status::Failed);
-    let error = job.last_error.as_ref().or(last_failure.and_then(|run| run.details().error.as_ref()));
-    let error = error.map_or("no error was recorded".into(), |error| it.quote(without_block_mark(error)));
-    if job.state == "error" {
-        seen(format!("is in Hermes's error state, with no next run: {error}"), "Mend its schedule, then resume it.")
+    let error = job
+        .last_error
+        .as_ref()
+        .or(last_failure.and_then(|run| run.details().error.as_ref()));
+    let error = error.map_or("no error was recorded".into(), |error| {
+        it.quote(without_block_mark(error))
+    });
+    if job.state == JobState::Error {
+        seen(
+            format!("is in Hermes's error state, with no next run: {error}"),
+            "Mend its schedule, then resume it.",
+        )
     } else if job.was_auto_paused() {
-        seen(format!("cannot run, so Hermes paused it: {error}"), "Edit the job to mend that, then resume it.")
+        seen(
+            format!("cannot run, so Hermes paused it: {error}"),
+            "Edit the job to mend that, then resume it.",
+        )
     } else if job.was_blocked() {
         seen(
             format!("was blocked by Hermes before it ran: {error}"),
@@ -97,7 +115,10 @@ pub fn failing(it: &Examined<'_>) -> Seen {
             "Wait until then, or trigger it once the provider answers again.",
         )
     } else if streak == 1 {
-        seen(format!("failed on its last run: {error}"), "Open its last fire to see the session and the output.")
+        seen(
+            format!("failed on its last run: {error}"),
+            "Open its last fire to see the session and the output.",
+        )
     } else {
         seen(
             format!("failed its last {streak} runs: {error}"),
@@ -110,39 +131,52 @@ pub fn overdue(it: &Examined<'_>) -> Seen {
     const LEAST_GRACE: i64 = 2 * MINUTE;
     let (job, now) = (it.job, it.clock.now);
     let is_under_way = || {
-        it.runs()
-            .iter()
-            .any(|run| link::claimant_of(it.store, run, now).is_some_and(|claimant| claimant != Claimant::Gone))
+        it.runs().iter().any(|run| {
+            link::claimant_of(it.store, run, now).is_some_and(|claimant| claimant != Claimant::Gone)
+        })
     };
     let Some(due) = job.next_run else {
         // Hermes gives a recurring job a next run at its next tick, so one without is a fault only where it has a ticker.
         let is_unarmed = !job.schedule.is_once()
-            && job.state == "scheduled"
+            && job.state == JobState::Scheduled
             && job.flaws.is_empty()
             && it.store.release().writes_heartbeat;
         return if is_unarmed && !is_under_way() {
-            seen("has no next run", "Pause and resume the job to give it one.")
+            seen(
+                "has no next run",
+                "Pause and resume the job to give it one.",
+            )
         } else {
             None
         };
     };
     let late = now.since(due);
-    if late <= LEAST_GRACE || job.state == "paused" {
+    if late <= LEAST_GRACE || job.state == JobState::Paused {
         return None;
     }
     let mut later = job.schedule.runs_after(due, it.store.zone());
-    let period = later.next().zip(later.next()).map_or(0, |(first, second)| second.since(first));
+    let period = later
+        .next()
+        .zip(later.next())
+        .map_or(0, |(first, second)| second.since(first));
     if late <= (period / 2).clamp(LEAST_GRACE, it.store.release().overdue_after) || is_under_way() {
         return None;
     }
     seen(
-        format!("is {} overdue: it was due at {}", span(late), it.clock.short(due)),
+        format!(
+            "is {} overdue: it was due at {}",
+            span(late),
+            it.clock.short(due)
+        ),
         "Check that the gateway is running and its ticks succeed.",
     )
 }
 
 pub fn abandoned(it: &Examined<'_>) -> Seen {
-    let last = it.runs().last().filter(|run| run.status == Status::Unknown)?;
+    let last = it
+        .runs()
+        .last()
+        .filter(|run| run.status == Status::Unknown)?;
     // A run by hand can come later without a row of its own.
     if it.job.last_status.as_deref() == Some("ok")
         && it.job.last_run > Some(last.finished.unwrap_or(last.claimed).plus(5))
@@ -150,14 +184,21 @@ pub fn abandoned(it: &Examined<'_>) -> Seen {
         return None;
     }
     seen(
-        format!("had a fire {} whose process died before it finished", it.clock.relative(last.claimed)),
+        format!(
+            "had a fire {} whose process died before it finished",
+            it.clock.relative(last.claimed)
+        ),
         "Read its session to see how far it got, then trigger the job if need be.",
     )
 }
 
 pub fn missed(it: &Examined<'_>) -> Seen {
     let job = it.job;
-    if let Some(error) = job.setbacks.as_ref().and_then(|setbacks| setbacks.fire_error.as_ref()) {
+    if let Some(error) = job
+        .setbacks
+        .as_ref()
+        .and_then(|setbacks| setbacks.fire_error.as_ref())
+    {
         return seen(
             format!(
                 "missed a run, because the outside scheduler's call did not reach the gateway: {}",
@@ -166,19 +207,31 @@ pub fn missed(it: &Examined<'_>) -> Seen {
             "Check that the gateway can be reached, then trigger the job.",
         );
     }
-    let Schedule::Once { at } = job.schedule else { return None };
+    let Schedule::Once { at } = job.schedule else {
+        return None;
+    };
     let due = at.at(it.store.zone());
     let never_ran = job.next_run.is_none() && job.last_run.is_none() && it.runs().is_empty();
     if !never_ran || it.clock.now.since(due) <= 2 * MINUTE {
         return None;
     }
-    seen(format!("was due at {}, never ran, and never will", it.clock.short(due)), "Give it a new time, or delete it.")
+    seen(
+        format!(
+            "was due at {}, never ran, and never will",
+            it.clock.short(due)
+        ),
+        "Give it a new time, or delete it.",
+    )
 }
 
 pub fn late(it: &Examined<'_>) -> Seen {
     let (due, began) = it.job.setbacks.as_ref()?.late_run?;
     seen(
-        format!("was due at {} and ran {} late", it.clock.short(due), span(began.since(due))),
+        format!(
+            "was due at {} and ran {} late",
+            it.clock.short(due),
+            span(began.since(due))
+        ),
         "See whether the gateway was down then. This clears at its next run on time.",
     )
 }
@@ -190,13 +243,19 @@ pub fn delivery_failed(it: &Examined<'_>) -> Seen {
         return None;
     }
     let last = it.runs().iter().rfind(|run| !run.status.is_open());
-    let owed = last.map(|run| link::obligations_of_fire(it.reader, it.store, &run.id)).unwrap_or_default();
+    let owed = last
+        .map(|run| link::obligations_of_fire(it.reader, it.store, &run.id))
+        .unwrap_or_default();
     let recorded = job.last_delivery_error.as_deref();
     if was_redelivered(recorded, &owed) {
         return None;
     }
-    let lost = owed.iter().find(|obligation| obligation.progress() == Progress::Lost);
-    let outcome_failed = last.and_then(|run| run.delivery_outcome).is_some_and(DeliveryOutcome::is_failure);
+    let lost = owed
+        .iter()
+        .find(|obligation| obligation.progress() == Progress::Lost);
+    let outcome_failed = last
+        .and_then(|run| run.delivery_outcome)
+        .is_some_and(DeliveryOutcome::is_failure);
     let error = match (recorded, lost) {
         (Some(error), _) => error,
         (None, Some(lost)) => lost.last_error.as_deref().unwrap_or(&lost.state),
@@ -207,7 +266,10 @@ pub fn delivery_failed(it: &Examined<'_>) -> Seen {
     };
     if job.last_run_failed() {
         return seen(
-            format!("failed, and the notice of that was not delivered: {}", it.quote(error)),
+            format!(
+                "failed, and the notice of that was not delivered: {}",
+                it.quote(error)
+            ),
             "Mend the channel or the job's deliver.",
         );
     }
@@ -219,7 +281,10 @@ pub fn delivery_failed(it: &Examined<'_>) -> Seen {
         String::new()
     };
     seen(
-        format!("ran, but its answer was not delivered{whom}: {}", it.quote(error)),
+        format!(
+            "ran, but its answer was not delivered{whom}: {}",
+            it.quote(error)
+        ),
         "Mend the channel or the job's deliver. The answer is in the fire's output.",
     )
 }

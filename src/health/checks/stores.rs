@@ -1,54 +1,60 @@
 //! Checks of a profile's files: those that cannot be read, are in an odd form, or are at risk.
 
 use crate::health::finding::{Code, Finding, Severity};
-use crate::home::CONFIG;
-use crate::home::EXECUTIONS;
-use crate::home::JOBS;
-use crate::home::Reader;
-use crate::home::STATE;
-use crate::home::Store;
 use crate::home::io::filesystem::Unwritable;
-use crate::home::link;
 use crate::home::link::Surroundings;
 use crate::home::stores::jobs::Form;
-use crate::model::job::Job;
+use crate::home::{CONFIG, EXECUTIONS, JOBS, Reader, STATE, Store, link};
+use crate::model::job::{Job, JobState};
 use crate::model::profile::Flavor;
-use crate::model::source::Problem;
-use crate::model::source::ProblemKind;
+use crate::model::source::{Problem, ProblemKind};
 use crate::model::time::Clock;
 use crate::syntax::yaml::Dialect;
 
-const UPGRADE: &str =
-    "A newer Hermes may have changed it: upgrade Steward. Until then, what rests on it reads \"unknown\".";
+const UPGRADE: &str = "A newer Hermes may have changed it: upgrade Steward. Until then, what \
+                       rests on it reads \"unknown\".";
 
 pub fn of_problem(reader: &Reader, problem: &Problem) -> Finding {
-    let Problem { profile, path, message, kind } = problem;
+    let Problem {
+        profile,
+        path,
+        message,
+        kind,
+    } = problem;
     if *kind == ProblemKind::Unfamiliar {
         let message = format!("{path} is in a shape that Steward does not know: {message}");
         return Finding::new(profile, Code::StoreUnfamiliar, message, UPGRADE).about(path);
     }
     let is_jobs = path.ends_with(JOBS) && !path.contains("state-snapshots/");
-    let fails_agent_jobs = reader.store(profile).is_some_and(|store| store.release().yaml == Dialect::Ruamel);
+    let fails_agent_jobs = reader
+        .store(profile)
+        .is_some_and(|store| store.release().yaml == Dialect::Ruamel);
     // Only a malformed file is a fault to Hermes too.
     let (effect, hint) = match (kind, path.rsplit('/').next().unwrap_or_default()) {
-        (ProblemKind::Malformed, _) if is_jobs => {
-            ("None of its jobs fire", "Mend the file, or restore it from state-snapshots/.")
-        }
+        (ProblemKind::Malformed, _) if is_jobs => (
+            "None of its jobs fire",
+            "Mend the file, or restore it from state-snapshots/.",
+        ),
         (ProblemKind::Malformed, CONFIG) if fails_agent_jobs => (
             "Hermes ignores every setting in it, and every agent job fails",
             "Mend the file, then restart the gateway.",
         ),
-        (ProblemKind::Malformed, CONFIG) => {
-            ("Hermes ignores every setting in it", "Mend the file, then restart the gateway.")
-        }
+        (ProblemKind::Malformed, CONFIG) => (
+            "Hermes ignores every setting in it",
+            "Mend the file, then restart the gateway.",
+        ),
         (ProblemKind::Malformed, STATE) => (
             "Its sessions and obligations are unknown, not empty",
             "Stop the gateway and restore it from state-snapshots/ or a backup.",
         ),
-        (ProblemKind::OverLimit, _) => {
-            ("What it holds is unknown, not empty", "Hermes may still read it. Make it smaller, and Steward will too.")
-        }
-        _ => ("What it holds is unknown, not empty", "Mend the file or its permissions, or restore it from a backup."),
+        (ProblemKind::OverLimit, _) => (
+            "What it holds is unknown, not empty",
+            "Hermes may still read it. Make it smaller, and Steward will too.",
+        ),
+        _ => (
+            "What it holds is unknown, not empty",
+            "Mend the file or its permissions, or restore it from a backup.",
+        ),
     };
     let message = format!("{path} cannot be read in full: {message}. {effect}");
     Finding {
@@ -97,70 +103,132 @@ fn irregular_jobs_file(store: &Store) -> Vec<Finding> {
                 store,
                 JOBS,
                 "form",
-                "keeps its jobs in a map, which Hermes 0.19 and 0.20 cannot load, so none of them fire",
+                "keeps its jobs in a map, which Hermes 0.19 and 0.20 cannot load, so none of them \
+                 fire",
                 MAKE_A_LIST,
             );
-            findings.push(Finding { severity: Severity::Error, stops_ticks: true, ..finding });
+            findings.push(Finding {
+                severity: Severity::Error,
+                stops_ticks: true,
+                ..finding
+            });
         }
     }
     if !jobs.strays.is_empty() && store.release().repairs_jobs_file {
-        let what = format!("is irregular: {}, and Hermes drops it when it next reads the file", jobs.strays_in_words());
-        findings.push(irregular(store, JOBS, "strays", &what, "Remove that entry, and mend the tool that wrote it."));
+        let what = format!(
+            "is irregular: {}, and Hermes drops it when it next reads the file",
+            jobs.strays_in_words()
+        );
+        findings.push(irregular(
+            store,
+            JOBS,
+            "strays",
+            &what,
+            "Remove that entry, and mend the tool that wrote it.",
+        ));
     }
     if let Some(line) = jobs.raw_control_line {
         let what = format!(
-            "has a raw control character in a string on line {line}; Hermes rewrites the file when it next reads it"
+            "has a raw control character in a string on line {line}; Hermes rewrites the file \
+             when it next reads it"
         );
-        findings.push(irregular(store, JOBS, "control", &what, "Write line breaks and tabs as \\n and \\t."));
+        findings.push(irregular(
+            store,
+            JOBS,
+            "control",
+            &what,
+            "Write line breaks and tabs as \\n and \\t.",
+        ));
     }
     findings
 }
 
 fn irregular_config(store: &Store) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let Some(config) = store.settings().config.present() else { return findings };
+    let Some(config) = store.settings().config.present() else {
+        return findings;
+    };
     if let Some(line) = config.bare_tab_line {
         let what = format!(
-            "has a tab on line {line}; Hermes's commands accept it, but its gateway and scheduler may ignore the whole file"
+            "has a tab on line {line}; Hermes's commands accept it, but its gateway and scheduler \
+             may ignore the whole file"
         );
-        findings.push(irregular(store, CONFIG, "tab", &what, "Remove the tab, or use spaces."));
+        findings.push(irregular(
+            store,
+            CONFIG,
+            "tab",
+            &what,
+            "Remove the tab, or use spaces.",
+        ));
     }
     if !config.duplicates.is_empty() {
-        let keys: Vec<_> =
-            config.duplicates.iter().map(|(path, line)| format!("{} (line {line})", path.join("."))).collect();
-        let what = format!("repeats {}; the later block wins whole and the earlier is dropped", keys.join(", "));
-        findings.push(irregular(store, CONFIG, "repeats", &what, "Merge each pair into one block."));
+        let keys: Vec<_> = config
+            .duplicates
+            .iter()
+            .map(|(path, line)| format!("{} (line {line})", path.join(".")))
+            .collect();
+        let what = format!(
+            "repeats {}; the later block wins whole and the earlier is dropped",
+            keys.join(", ")
+        );
+        findings.push(irregular(
+            store,
+            CONFIG,
+            "repeats",
+            &what,
+            "Merge each pair into one block.",
+        ));
     }
     findings
 }
 
 /// Stores whose columns are all there, but which hold a word whose meaning Steward does not know.
 fn unfamiliar_values(store: &Store) -> Vec<Finding> {
-    let is_known =
-        |job: &&Job| matches!(job.state.as_str(), "scheduled" | "paused" | "completed" | "error" | "running");
-    let job_state =
-        store.jobs().jobs.iter().find(|job| !is_known(job)).map(|job| format!("the job state \"{}\"", job.state));
+    let job_state = store.jobs().jobs.iter().find_map(|job| match &job.state {
+        JobState::Unfamiliar(word) => Some(format!("the job state \"{word}\"")),
+        _ => None,
+    });
     let mut findings = Vec::new();
-    for (file, value) in [(EXECUTIONS, &store.executions().unfamiliar_value), (JOBS, &job_state)] {
+    for (file, value) in [
+        (EXECUTIONS, &store.executions().unfamiliar_value),
+        (JOBS, &job_state),
+    ] {
         if let Some(value) = value {
-            let message = format!("{}{file} holds {value}, which Steward does not know", store.dir.prefix);
-            findings.push(Finding::new(&store.dir.name, Code::StoreUnfamiliar, message, UPGRADE).about(file));
+            let message = format!(
+                "{}{file} holds {value}, which Steward does not know",
+                store.dir.prefix
+            );
+            findings.push(
+                Finding::new(&store.dir.name, Code::StoreUnfamiliar, message, UPGRADE).about(file),
+            );
         }
     }
     findings
 }
 
 fn wrong_owner(reader: &Reader, store: &Store) -> Option<Finding> {
-    let Surroundings { foreign_files, owner, .. } = link::surroundings(reader, store);
+    let Surroundings {
+        foreign_files,
+        owner,
+        ..
+    } = link::surroundings(reader, store);
     let (_, uid) = foreign_files.first()?;
-    let files: Vec<_> = foreign_files.iter().map(|(file, _)| format!("{}{file}", store.dir.prefix)).collect();
+    let files: Vec<_> = foreign_files
+        .iter()
+        .map(|(file, _)| format!("{}{file}", store.dir.prefix))
+        .collect();
     let message = format!(
         "{}: owned by uid {uid}, but the home belongs to uid {owner}, so Hermes may be locked out",
         files.join(", ")
     );
     let hint = format!("As root, chown them to uid {owner}, and run hermes only as that user.");
-    let stops_ticks = foreign_files.iter().any(|(file, _)| file.starts_with("cron"));
-    Some(Finding { stops_ticks, ..Finding::new(&store.dir.name, Code::WrongOwner, message, hint) })
+    let stops_ticks = foreign_files
+        .iter()
+        .any(|(file, _)| file.starts_with("cron"));
+    Some(Finding {
+        stops_ticks,
+        ..Finding::new(&store.dir.name, Code::WrongOwner, message, hint)
+    })
 }
 
 fn storage_risks(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
@@ -168,20 +236,29 @@ fn storage_risks(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> 
     let (name, prefix) = (&store.dir.name, &store.dir.prefix);
     let mut findings = Vec::new();
     if let Some(kind) = around.risky_filesystem {
-        let message = format!("{prefix}{STATE} uses WAL on a {kind} filesystem, where it can be corrupted");
+        let message =
+            format!("{prefix}{STATE} uses WAL on a {kind} filesystem, where it can be corrupted");
         findings.push(
-            Finding::new(name, Code::StorageRisk, message, "Move the home to a local disk or a named volume.")
-                .about(STATE),
+            Finding::new(
+                name,
+                Code::StorageRisk,
+                message,
+                "Move the home to a local disk or a named volume.",
+            )
+            .about(STATE),
         );
     }
     // A scheduler that ticks can write there, so a read-only mount is only our view of the home.
     let is_ticking = store.vitals().ticked_lately(clock.now);
     let trouble = match around.cron_unwritable {
         Some(Unwritable::DiskFull) => Some(("is on a full disk", "Free some space.")),
-        Some(Unwritable::MountedReadOnly) if !is_ticking => Some(("is mounted read-only", "Mount it for writing.")),
-        Some(Unwritable::NoPermission) if !is_ticking => {
-            Some(("may not be written by its owner", "Give its owner permission to write."))
+        Some(Unwritable::MountedReadOnly) if !is_ticking => {
+            Some(("is mounted read-only", "Mount it for writing."))
         }
+        Some(Unwritable::NoPermission) if !is_ticking => Some((
+            "may not be written by its owner",
+            "Give its owner permission to write.",
+        )),
         _ => None,
     };
     if let Some((what, hint)) = trouble

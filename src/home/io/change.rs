@@ -18,7 +18,12 @@ impl Sign {
     pub fn of(path: &Path) -> Option<Self> {
         let found = path.metadata().ok()?;
         let modified = (found.mtime(), found.mtime_nsec());
-        Some(Self { inode: found.ino(), length: found.len(), modified, access: (found.uid(), found.mode()) })
+        Some(Self {
+            inode: found.ino(),
+            length: found.len(),
+            modified,
+            access: (found.uid(), found.mode()),
+        })
     }
 
     fn age(self) -> f64 {
@@ -44,7 +49,9 @@ impl Sign {
             if let Some(log) = sign
                 && file.ends_with("-wal")
             {
-                REREAD_AFTER_SECONDS.map(|seconds| log.age() > seconds).hash(&mut hasher);
+                REREAD_AFTER_SECONDS
+                    .map(|seconds| log.age() > seconds)
+                    .hash(&mut hasher);
             }
         }
         hasher.finish()

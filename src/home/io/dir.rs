@@ -1,13 +1,17 @@
 //! A profile's folder. Whatever is read through it is present, absent or unreadable, and never just empty.
 
-use crate::home::io::files::{self, MAX_JSON_BYTES, MAX_TEXT_BYTES};
+use crate::home::io::files::{
+    MAX_JSON_BYTES, MAX_TEXT_BYTES, {self},
+};
 use crate::home::io::sqlite;
 use crate::home::io::tables::Db;
 use crate::home::{CONFIG, ENV, EXECUTIONS, JOBS, NOTEPAD, STATE};
 use crate::model::ids::ProfileName;
 use crate::model::profile::Flavor;
 use crate::model::source::{Problem, ProblemKind, Source};
-use crate::syntax::{self, Document, SyntaxError};
+use crate::syntax::{
+    Document, SyntaxError, {self},
+};
 use std::collections::VecDeque;
 use std::io;
 use std::path::PathBuf;
@@ -30,7 +34,12 @@ impl ProfileDir {
 
     pub fn problem(&self, file: &str, kind: ProblemKind, message: impl ToString) -> Problem {
         let path = format!("{}{file}", self.prefix);
-        Problem { profile: self.name.clone(), path, message: message.to_string(), kind }
+        Problem {
+            profile: self.name.clone(),
+            path,
+            message: message.to_string(),
+            kind,
+        }
     }
 
     fn source<T>(&self, file: &str, read: io::Result<T>) -> Source<T> {
@@ -38,7 +47,9 @@ impl ProfileDir {
             Ok(value) => Source::Present(value),
             Err(error) => match error.kind() {
                 io::ErrorKind::NotFound => Source::Absent,
-                io::ErrorKind::FileTooLarge => Source::Unreadable(self.problem(file, ProblemKind::OverLimit, error)),
+                io::ErrorKind::FileTooLarge => {
+                    Source::Unreadable(self.problem(file, ProblemKind::OverLimit, error))
+                }
                 _ => Source::Unreadable(self.problem(file, ProblemKind::Inaccessible, error)),
             },
         }
@@ -60,7 +71,11 @@ impl ProfileDir {
         match document {
             Ok(document) => Source::Present(document),
             Err(error) => {
-                let kind = if error.over_limit { ProblemKind::OverLimit } else { ProblemKind::Malformed };
+                let kind = if error.over_limit {
+                    ProblemKind::OverLimit
+                } else {
+                    ProblemKind::Malformed
+                };
                 Source::Unreadable(self.problem(file, kind, error))
             }
         }
@@ -89,8 +104,16 @@ impl ProfileDir {
 /// The files of a profile other than its stores, at most `limit` of them. Folders that can be enormous are
 /// named but not entered.
 pub fn other_files(profile: &ProfileDir, limit: usize) -> Vec<String> {
-    const NOT_ENTERED: [&str; 8] =
-        ["hermes-agent", "profiles", "sessions", "cache", "node_modules", ".git", "venv", "output"];
+    const NOT_ENTERED: [&str; 8] = [
+        "hermes-agent",
+        "profiles",
+        "sessions",
+        "cache",
+        "node_modules",
+        ".git",
+        "venv",
+        "output",
+    ];
     const STORES: [&str; 6] = [CONFIG, ENV, JOBS, STATE, EXECUTIONS, NOTEPAD];
     let mut found = Vec::new();
     let mut folders = VecDeque::from([String::new()]);
@@ -103,7 +126,10 @@ pub fn other_files(profile: &ProfileDir, limit: usize) -> Vec<String> {
         };
         for name in names {
             let file = format!("{folder}{name}");
-            let is_folder = profile.path(&file).symlink_metadata().is_ok_and(|found| found.is_dir());
+            let is_folder = profile
+                .path(&file)
+                .symlink_metadata()
+                .is_ok_and(|found| found.is_dir());
             if is_folder && NOT_ENTERED.contains(&name.as_str()) {
                 found.push(format!("{file}/"));
             } else if is_folder {

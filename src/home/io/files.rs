@@ -1,7 +1,9 @@
 //! Bounded reads of plain files and folders.
 
 use crate::text::size;
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 use std::path::Path;
 
 /// For `jobs.json` and the other JSON stores. Three hundred jobs with long prompts take 3 MB.
@@ -25,7 +27,11 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let file = open(path)?;
     let length = file.metadata()?.len();
     if length > limit {
-        let message = format!("it has {}, and Steward's limit is {} MiB", size(length), limit >> 20);
+        let message = format!(
+            "it has {}, and Steward's limit is {} MiB",
+            size(length),
+            limit >> 20
+        );
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
     let mut bytes = Vec::with_capacity(length as usize);
@@ -61,8 +67,10 @@ pub fn expand_tilde(path: &Path) -> std::path::PathBuf {
 pub fn copy_with_digest(from: &Path, to: &mut dyn io::Write) -> io::Result<(String, u64)> {
     use sha2::{Digest, Sha256};
     use std::os::unix::fs::OpenOptionsExt;
-    let mut source =
-        std::fs::File::options().read(true).custom_flags(nix::libc::O_NOFOLLOW | nix::libc::O_NONBLOCK).open(from)?;
+    let mut source = std::fs::File::options()
+        .read(true)
+        .custom_flags(nix::libc::O_NOFOLLOW | nix::libc::O_NONBLOCK)
+        .open(from)?;
     let mut hasher = Sha256::new();
     let mut buffer = vec![0; 64 << 10];
     let mut length = 0;

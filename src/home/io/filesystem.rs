@@ -18,7 +18,11 @@ pub fn unwritable(folder: &Path) -> Option<Unwritable> {
     let disk = statvfs(folder).ok()?;
     let found = folder.metadata().ok()?;
     let is_roots = found.uid() == 0;
-    let free_blocks = if is_roots { disk.blocks_free() } else { disk.blocks_available() };
+    let free_blocks = if is_roots {
+        disk.blocks_free()
+    } else {
+        disk.blocks_available()
+    };
     if disk.flags().contains(FsFlags::ST_RDONLY) {
         Some(Unwritable::MountedReadOnly)
     } else if disk.blocks() > 0 && free_blocks == 0 {
@@ -70,10 +74,16 @@ mod tests {
 
     #[test]
     fn the_innermost_mount_decides_the_filesystem() {
-        let mounts =
-            "/dev/a / ext4 rw 0 0\nnas:/x /srv/my\\040nas nfs4 rw 0 0\n/dev/b /srv/my\\040nas/local xfs rw 0 0\n";
-        assert_eq!(shared_filesystem(mounts, Path::new("/srv/my nas/home")), Some("nfs4"));
-        assert_eq!(shared_filesystem(mounts, Path::new("/srv/my nas/local/home")), None);
+        let mounts = "/dev/a / ext4 rw 0 0\nnas:/x /srv/my\\040nas nfs4 rw 0 0\n/dev/b \
+                      /srv/my\\040nas/local xfs rw 0 0\n";
+        assert_eq!(
+            shared_filesystem(mounts, Path::new("/srv/my nas/home")),
+            Some("nfs4")
+        );
+        assert_eq!(
+            shared_filesystem(mounts, Path::new("/srv/my nas/local/home")),
+            None
+        );
         assert_eq!(shared_filesystem(mounts, Path::new("/srv/my nasty")), None);
     }
 }

@@ -25,14 +25,20 @@ struct Pool {
 }
 
 fn pool() -> MutexGuard<'static, Pool> {
-    static POOL: Mutex<Pool> = Mutex::new(Pool { kept: Vec::new(), closer_is_running: false });
+    static POOL: Mutex<Pool> = Mutex::new(Pool {
+        kept: Vec::new(),
+        closer_is_running: false,
+    });
     POOL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The connection kept for this file, if the file still has the sign that it had then.
 pub fn take(path: &Path, sign: Option<Sign>) -> Option<Db> {
     let mut pool = pool();
-    let at = pool.kept.iter().position(|kept| kept.path.as_os_str() == path.as_os_str())?;
+    let at = pool
+        .kept
+        .iter()
+        .position(|kept| kept.path.as_os_str() == path.as_os_str())?;
     let kept = pool.kept.swap_remove(at);
     (Some(kept.sign) == sign).then_some(kept.db)
 }
@@ -43,7 +49,12 @@ pub fn keep(path: &Path, sign: Sign, db: Db) {
         pool.closer_is_running = std::thread::Builder::new().spawn(close_unused).is_ok();
     }
     if pool.closer_is_running && pool.kept.len() < MOST_KEPT {
-        pool.kept.push(Kept { path: path.into(), sign, since: Instant::now(), db });
+        pool.kept.push(Kept {
+            path: path.into(),
+            sign,
+            since: Instant::now(),
+            db,
+        });
     }
 }
 

@@ -14,7 +14,9 @@ impl Problems {
     }
 
     pub fn note(&self, problem: Problem) {
-        self.by_path().entry(problem.path.clone()).or_insert(problem);
+        self.by_path()
+            .entry(problem.path.clone())
+            .or_insert(problem);
     }
 
     /// The value if there is one, noting the problem if there is one.

@@ -51,7 +51,9 @@ impl ReadError {
             Self::File(_) | Self::OddSideFile(_) | Self::KeptChanging => ProblemKind::Inaccessible,
             Self::Query(rusqlite::Error::InvalidColumnName(_)) => ProblemKind::Unfamiliar,
             Self::Query(error) => match error.sqlite_error_code() {
-                Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => ProblemKind::Malformed,
+                Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+                    ProblemKind::Malformed
+                }
                 Some(ErrorCode::TooBig) => ProblemKind::OverLimit,
                 _ => ProblemKind::Inaccessible,
             },
@@ -60,8 +62,15 @@ impl ReadError {
 }
 
 /// `Ok(None)` when there is no such file.
-pub fn read<T>(path: &Path, query: impl Fn(&Db) -> rusqlite::Result<T>) -> Result<Option<T>, ReadError> {
-    let path = if path.is_symlink() { path.canonicalize().unwrap_or_else(|_| path.into()) } else { path.into() };
+pub fn read<T>(
+    path: &Path,
+    query: impl Fn(&Db) -> rusqlite::Result<T>,
+) -> Result<Option<T>, ReadError> {
+    let path = if path.is_symlink() {
+        path.canonicalize().unwrap_or_else(|_| path.into())
+    } else {
+        path.into()
+    };
     for attempt in 1..=ATTEMPTS {
         let file = match files::open(&path) {
             Err(error) if files::is_missing(&error) => return Ok(None),
@@ -81,7 +90,12 @@ fn refuse_odd_side_files(path: &Path) -> Result<(), ReadError> {
     for suffix in ["-journal", "-wal", "-shm"] {
         let side = side_file(path, suffix);
         if side.metadata().is_ok_and(|found| !found.is_file()) {
-            return Err(ReadError::OddSideFile(side.file_name().unwrap_or_default().to_string_lossy().into()));
+            return Err(ReadError::OddSideFile(
+                side.file_name()
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .into(),
+            ));
         }
     }
     Ok(())
@@ -113,14 +127,18 @@ fn try_once<T>(
     };
     let _locked = keeps_lock.then_some(file);
 
-    let reusable = sign.filter(|sign| way == Way::Idle && path.ends_with(crate::home::STATE) && sign.has_settled());
-    let result = idle::take(path, reusable).map_or_else(|| open(path, way), Ok).and_then(|db| {
-        let value = query(&db)?;
-        if let Some(sign) = reusable {
-            idle::keep(path, sign, db);
-        }
-        Ok(value)
+    let reusable = sign.filter(|sign| {
+        way == Way::Idle && path.ends_with(crate::home::STATE) && sign.has_settled()
     });
+    let result = idle::take(path, reusable)
+        .map_or_else(|| open(path, way), Ok)
+        .and_then(|db| {
+            let value = query(&db)?;
+            if let Some(sign) = reusable {
+                idle::keep(path, sign, db);
+            }
+            Ok(value)
+        });
 
     let undisturbed = match way {
         Way::SharedLog => true,
@@ -129,8 +147,9 @@ fn try_once<T>(
         Way::Rollback | Way::Idle => sign == Sign::of(path),
     };
     // A writer that is starting up makes the first reads of its log fail.
-    let may_pass =
-        way == Way::SharedLog && attempt < ATTEMPTS && result.as_ref().is_err_and(|error| !is_lasting(error));
+    let may_pass = way == Way::SharedLog
+        && attempt < ATTEMPTS
+        && result.as_ref().is_err_and(|error| !is_lasting(error));
     (undisturbed && !may_pass).then_some(result)
 }
 
@@ -162,7 +181,9 @@ fn hold_side_files(file: &File) {
     };
     for _ in 0..50 {
         match nix::fcntl::fcntl(file, nix::fcntl::FcntlArg::F_OFD_SETLK(&shared_range)) {
-            Err(nix::Error::EAGAIN | nix::Error::EACCES) => std::thread::sleep(Duration::from_millis(5)),
+            Err(nix::Error::EAGAIN | nix::Error::EACCES) => {
+                std::thread::sleep(Duration::from_millis(5))
+            }
             _ => return,
         }
     }
@@ -172,7 +193,8 @@ fn hold_side_files(file: &File) {
 fn hold_side_files(_file: &File) {}
 
 fn is_lasting(error: &rusqlite::Error) -> bool {
-    matches!(error, rusqlite::Error::InvalidColumnName(_)) || error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+    matches!(error, rusqlite::Error::InvalidColumnName(_))
+        || error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
 }
 
 fn explain(error: &rusqlite::Error) -> String {
@@ -186,17 +208,26 @@ fn explain(error: &rusqlite::Error) -> String {
 }
 
 fn open(path: &Path, way: Way) -> rusqlite::Result<Db> {
-    let escaped = percent_encoding::percent_encode(path.as_os_str().as_bytes(), percent_encoding::NON_ALPHANUMERIC);
+    let escaped = percent_encoding::percent_encode(
+        path.as_os_str().as_bytes(),
+        percent_encoding::NON_ALPHANUMERIC,
+    );
     let options = match way {
         Way::Rollback => "",
         Way::SharedLog => "&readonly_shm=1",
         Way::OrphanLog => "&vfs=unix-none",
         Way::Idle => "&immutable=1",
     };
-    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let connection = Connection::open_with_flags(format!("file:{escaped}?mode=ro{options}"), flags)?;
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+        | OpenFlags::SQLITE_OPEN_URI
+        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection =
+        Connection::open_with_flags(format!("file:{escaped}?mode=ro{options}"), flags)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    connection.set_limit(rusqlite::limits::Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)?;
+    connection.set_limit(
+        rusqlite::limits::Limit::SQLITE_LIMIT_LENGTH,
+        MAX_VALUE_BYTES,
+    )?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     if way == Way::OrphanLog {
         connection.execute_batch("PRAGMA locking_mode=exclusive")?;
@@ -216,12 +247,16 @@ pub mod work {
     const STEPS_PER_TICK: i32 = 10;
     thread_local!(static TICKS: Cell<u64> = const { Cell::new(0) });
 
-    pub(super) fn counted(mut connection: rusqlite::Connection) -> rusqlite::Result<rusqlite::Connection> {
+    pub(super) fn counted(
+        mut connection: rusqlite::Connection,
+    ) -> rusqlite::Result<rusqlite::Connection> {
         let tick = || {
             TICKS.set(TICKS.get() + 1);
             false
         };
-        connection.progress_handler(STEPS_PER_TICK, Some(tick)).map(|()| connection)
+        connection
+            .progress_handler(STEPS_PER_TICK, Some(tick))
+            .map(|()| connection)
     }
 
     pub fn steps(work: impl FnOnce()) -> u64 {

@@ -6,6 +6,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, Result, Row};
 use std::borrow::Cow;
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -63,17 +64,20 @@ fn unfamiliar(what_is_missing: String) -> rusqlite::Error {
 
 pub struct Db {
     connection: Connection,
-    column_names: RefCell<Vec<(&'static str, Arc<[String]>)>>,
+    column_names: RefCell<HashMap<&'static str, Arc<[String]>>>,
 }
 
 impl Db {
     pub(super) fn new(connection: Connection) -> Self {
-        Self { connection, column_names: RefCell::default() }
+        Self {
+            connection,
+            column_names: RefCell::default(),
+        }
     }
 
     /// Empty when there is no such table.
     pub fn column_names(&self, table: &'static str) -> Result<Arc<[String]>> {
-        if let Some((_, names)) = self.column_names.borrow().iter().find(|(known, _)| *known == table) {
+        if let Some(names) = self.column_names.borrow().get(table) {
             return Ok(names.clone());
         }
         let names: Arc<[String]> = self
@@ -82,7 +86,7 @@ impl Db {
                 name.str().into_owned()
             })?
             .into();
-        self.column_names.borrow_mut().push((table, names.clone()));
+        self.column_names.borrow_mut().insert(table, names.clone());
         Ok(names)
     }
 
@@ -92,15 +96,24 @@ impl Db {
 
     /// `None` when this release has no such table, and an error when it lacks a column that Steward needs.
     pub fn table<C: Columns>(&self) -> Result<Option<Table<C>>> {
-        let table = Table { names: self.column_names(C::TABLE)?, columns: PhantomData };
+        let table = Table {
+            names: self.column_names(C::TABLE)?,
+            columns: PhantomData,
+        };
         if table.names.is_empty() {
             return Ok(None);
         }
-        let implied = C::OPTIONAL.iter().filter(|(_, companion)| companion.is_some_and(|name| table.has(name)));
+        let implied = C::OPTIONAL
+            .iter()
+            .filter(|(_, companion)| companion.is_some_and(|name| table.has(name)));
         let needed = C::NEEDED.iter().chain(implied.map(|(name, _)| name));
         let missing: Vec<&str> = needed.copied().filter(|name| !table.has(name)).collect();
         if !missing.is_empty() {
-            return Err(unfamiliar(format!("its table {} has no column {}", C::TABLE, missing.join(", "))));
+            return Err(unfamiliar(format!(
+                "its table {} has no column {}",
+                C::TABLE,
+                missing.join(", ")
+            )));
         }
         Ok(Some(table))
     }
@@ -112,11 +125,17 @@ impl Db {
             return Ok(None);
         }
         // Counting reads a whole index, and the span of the row ids usually shows that there is no need.
-        let span = format!("SELECT (SELECT max(rowid) FROM {name}) - (SELECT min(rowid) FROM {name})");
+        let span =
+            format!("SELECT (SELECT max(rowid) FROM {name}) - (SELECT min(rowid) FROM {name})");
         if self.row(&span, [], |row| row.first().count() < MAX_ROWS) != Ok(Some(true)) {
-            let count = self.row(&format!("SELECT count(*) FROM {name}"), [], |row| row.first().count())?.unwrap_or(0);
+            let count = self
+                .row(&format!("SELECT count(*) FROM {name}"), [], |row| {
+                    row.first().count()
+                })?
+                .unwrap_or(0);
             if count > MAX_ROWS {
-                let message = format!("its table {name} has {count} rows, and Steward's limit is {MAX_ROWS}");
+                let message =
+                    format!("its table {name} has {count} rows, and Steward's limit is {MAX_ROWS}");
                 let too_big = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_TOOBIG);
                 return Err(rusqlite::Error::SqliteFailure(too_big, Some(message)));
             }
@@ -130,16 +149,25 @@ impl Db {
         if self.has_table(main)? {
             return Ok(());
         }
-        let sql = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'";
+        let sql =
+            "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'";
         let names = self.rows(sql, [], |row| row.first().str().into_owned())?;
-        if names.iter().all(|name| made_earlier.contains(&name.as_str())) {
+        if names
+            .iter()
+            .all(|name| made_earlier.contains(&name.as_str()))
+        {
             Ok(())
         } else {
             Err(unfamiliar(format!("it has no table {main}")))
         }
     }
 
-    pub fn each(&self, sql: &str, values: impl Params, mut visit: impl FnMut(Cells<'_, '_>)) -> Result<()> {
+    pub fn each(
+        &self,
+        sql: &str,
+        values: impl Params,
+        mut visit: impl FnMut(Cells<'_, '_>),
+    ) -> Result<()> {
         let mut statement = self.connection.prepare_cached(sql)?;
         let mut rows = statement.query(values)?;
         while let Some(row) = rows.next()? {
@@ -148,13 +176,23 @@ impl Db {
         Ok(())
     }
 
-    pub fn rows<T>(&self, sql: &str, values: impl Params, mut read: impl FnMut(Cells<'_, '_>) -> T) -> Result<Vec<T>> {
+    pub fn rows<T>(
+        &self,
+        sql: &str,
+        values: impl Params,
+        mut read: impl FnMut(Cells<'_, '_>) -> T,
+    ) -> Result<Vec<T>> {
         let mut found = Vec::new();
         self.each(sql, values, |row| found.push(read(row)))?;
         Ok(found)
     }
 
-    pub fn row<T>(&self, sql: &str, values: impl Params, read: impl FnMut(Cells<'_, '_>) -> T) -> Result<Option<T>> {
+    pub fn row<T>(
+        &self,
+        sql: &str,
+        values: impl Params,
+        read: impl FnMut(Cells<'_, '_>) -> T,
+    ) -> Result<Option<T>> {
         self.rows(sql, values, read).map(|mut rows| rows.pop())
     }
 }
@@ -173,12 +211,24 @@ impl<C: Columns> Table<C> {
     /// `SELECT` of every declared column, to be read with [`Cells::get`].
     pub fn select_all(&self) -> String {
         let optional = C::OPTIONAL.iter().map(|(name, _)| name);
-        self.select(&C::NEEDED.iter().chain(optional).copied().collect::<Vec<_>>())
+        self.select(
+            &C::NEEDED
+                .iter()
+                .chain(optional)
+                .copied()
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// `SELECT` of a few columns, to be read with [`Cells::cells`]. Those that this release lacks are null.
     pub fn select(&self, columns: &[&str]) -> String {
-        let or_null = |column| if column == "rowid" || self.has(column) { column } else { "NULL" };
+        let or_null = |column| {
+            if column == "rowid" || self.has(column) {
+                column
+            } else {
+                "NULL"
+            }
+        };
         let wanted: Vec<&str> = columns.iter().copied().map(or_null).collect();
         format!("SELECT {} FROM {}", wanted.join(", "), C::TABLE)
     }
@@ -220,9 +270,8 @@ impl<'a> Cell<'a> {
             ValueRef::Integer(number) => number.to_string().into(),
             ValueRef::Real(number) => number.to_string().into(),
             // The strict check is much faster than the lossy one, and nearly always passes.
-            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
-                std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into)
-            }
+            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => std::str::from_utf8(bytes)
+                .map_or_else(|_| String::from_utf8_lossy(bytes), Into::into),
         }
     }
 
@@ -230,6 +279,11 @@ impl<'a> Cell<'a> {
     pub fn text(self) -> Option<String> {
         let text = self.str();
         (!text.is_empty()).then(|| text.into_owned())
+    }
+
+    /// Like [`Cell::text`], for one of the id types.
+    pub fn id<T: From<String>>(self) -> Option<T> {
+        self.text().map(T::from)
     }
 
     pub fn real(self) -> Option<f64> {
@@ -243,12 +297,17 @@ impl<'a> Cell<'a> {
     }
 
     pub fn int(self) -> Option<i64> {
-        self.0.as_i64().ok().or_else(|| self.real().map(|number| number as i64))
+        self.0
+            .as_i64()
+            .ok()
+            .or_else(|| self.real().map(|number| number as i64))
     }
 
     /// Zero for anything but a positive number.
     pub fn count(self) -> u64 {
-        self.int().and_then(|number| number.try_into().ok()).unwrap_or(0)
+        self.int()
+            .and_then(|number| number.try_into().ok())
+            .unwrap_or(0)
     }
 
     /// Epoch seconds or an ISO stamp, which is the host's time if it has no offset.
@@ -256,7 +315,9 @@ impl<'a> Cell<'a> {
         if self.0 == ValueRef::Null {
             return None;
         }
-        self.real().map(Time::from_epoch).or_else(|| Stamp::parse(&self.str()).map(|stamp| stamp.at(host_zone())))
+        self.real()
+            .map(Time::from_epoch)
+            .or_else(|| Stamp::parse(&self.str()).map(|stamp| stamp.at(host_zone())))
     }
 
     /// Null unless it holds JSON.

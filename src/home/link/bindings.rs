@@ -2,19 +2,13 @@
 //!
 //! The list holds a few bytes for each past session, read from indexes; a page is filled in on request.
 
-use crate::home::Reader;
-use crate::home::Store;
-use crate::home::link::sessions::SessionStub;
-use crate::home::link::sessions::read_stubs;
+use crate::home::link::sessions::{SessionStub, read_stubs};
 use crate::home::stores::routing::from_origin;
-use crate::home::stores::sessions::Sessions;
-use crate::home::stores::sessions::owner;
-use crate::model::binding::Binding;
-use crate::model::binding::Trigger;
+use crate::home::stores::sessions::{Sessions, owner};
+use crate::home::{Reader, Store};
+use crate::model::binding::{Binding, Trigger};
 use crate::model::ids::ProfileName;
-use crate::model::session::Session;
-use crate::model::session::job_of;
-use crate::model::session::split_cron_id;
+use crate::model::session::{Session, job_of, split_cron_id};
 use crate::model::time::Time;
 use crate::text::query::Query;
 use rusqlite::Result;
@@ -32,7 +26,11 @@ struct Past {
 
 impl Past {
     fn new(started: Time, row: i64, group: u32) -> Self {
-        Self { started: started.epoch() as u32, row, group }
+        Self {
+            started: started.epoch() as u32,
+            row,
+            group,
+        }
     }
 }
 
@@ -66,7 +64,10 @@ struct Label {
 impl Label {
     fn new(name: Option<&str>, ids: &[Option<&str>]) -> Self {
         let ids: Vec<_> = ids.iter().flatten().copied().collect();
-        Self { name: name.unwrap_or_default().into(), ids: ids.join("\n").to_lowercase().into() }
+        Self {
+            name: name.unwrap_or_default().into(),
+            ids: ids.join("\n").to_lowercase().into(),
+        }
     }
 }
 
@@ -80,10 +81,14 @@ impl BindingList {
         use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         match at.checked_sub(self.listed.len()).map(|at| self.past[at]) {
-            Some(past) => (past.row as u64) << 16 | u64::from(self.groups[past.group as usize].store),
-            None => {
-                hasher.hash_one((&self.listed[at].store, &self.listed[at].session_key, &self.listed[at].session_id))
+            Some(past) => {
+                (past.row as u64) << 16 | u64::from(self.groups[past.group as usize].store)
             }
+            None => hasher.hash_one((
+                &self.listed[at].store,
+                &self.listed[at].session_key,
+                &self.listed[at].session_id,
+            )),
         }
     }
 }
@@ -97,13 +102,18 @@ pub fn listed_bindings(reader: &Reader) -> Vec<Arc<Binding>> {
     for (_, store) in reader.stores_holding_scope() {
         for binding in &store.routing().bindings {
             match reader.store(&binding.profile) {
-                Some(owner) if binding.profile != binding.store && holds_session(owner, binding) => {
+                Some(owner)
+                    if binding.profile != binding.store && holds_session(owner, binding) =>
+                {
                     let own = &owner.routing().bindings;
-                    if own
-                        .iter()
-                        .all(|own| own.session_key != binding.session_key || own.session_id != binding.session_id)
-                    {
-                        listed.push(Arc::new(Binding { store: binding.profile.clone(), ..Binding::clone(binding) }));
+                    if own.iter().all(|own| {
+                        own.session_key != binding.session_key
+                            || own.session_id != binding.session_id
+                    }) {
+                        listed.push(Arc::new(Binding {
+                            store: binding.profile.clone(),
+                            ..Binding::clone(binding)
+                        }));
                     }
                 }
                 _ => listed.push(binding.clone()),
@@ -114,8 +124,13 @@ pub fn listed_bindings(reader: &Reader) -> Vec<Arc<Binding>> {
 }
 
 fn holds_session(store: &Store, binding: &Binding) -> bool {
-    let Some(id) = &binding.session_id else { return false };
-    store.sessions(|sessions| sessions.row_of(id)).flatten().is_some()
+    let Some(id) = &binding.session_id else {
+        return false;
+    };
+    store
+        .sessions(|sessions| sessions.row_of(id))
+        .flatten()
+        .is_some()
 }
 
 pub fn binding_list(reader: &Reader) -> BindingList {
@@ -124,7 +139,8 @@ pub fn binding_list(reader: &Reader) -> BindingList {
         store.routing();
     });
     for (index, store) in reader.stores_holding_scope() {
-        let Some((mut past, groups)) = store.sessions(|sessions| past_sessions(reader, sessions, store, index as u32))
+        let Some((mut past, groups)) =
+            store.sessions(|sessions| past_sessions(reader, sessions, store, index as u32))
         else {
             continue;
         };
@@ -141,13 +157,22 @@ pub fn binding_list(reader: &Reader) -> BindingList {
         list.groups.extend(groups);
     }
     list.listed = listed_bindings(reader);
-    list.listed.retain(|binding| reader.in_scope(&binding.profile));
+    list.listed
+        .retain(|binding| reader.in_scope(&binding.profile));
     list.listed.sort_by_key(|binding| {
-        (binding.trigger == Trigger::Cron, !binding.current, Reverse(binding.last_activity_at.max(binding.started_at)))
+        (
+            binding.trigger == Trigger::Cron,
+            !binding.current,
+            Reverse(binding.last_activity_at.max(binding.started_at)),
+        )
     });
     let groups = &list.groups;
     list.past.sort_unstable_by_key(|past| {
-        (groups[past.group as usize].is_cron, Reverse((past.started, past.row)), past.group)
+        (
+            groups[past.group as usize].is_cron,
+            Reverse((past.started, past.row)),
+            past.group,
+        )
     });
     list.past.shrink_to_fit();
     list.labels = labels(reader, &list);
@@ -157,7 +182,10 @@ pub fn binding_list(reader: &Reader) -> BindingList {
 fn labels(reader: &Reader, list: &BindingList) -> Vec<Label> {
     let job_name = |profile: &str, job: &str| Some(&*reader.store(profile)?.jobs().get(job)?.name);
     let of_listed = |it: &Arc<Binding>| {
-        let name = it.name.as_deref().or_else(|| job_name(&it.profile, it.job_id.as_deref()?));
+        let name = it
+            .name
+            .as_deref()
+            .or_else(|| job_name(&it.profile, it.job_id.as_deref()?));
         let surface = it.surface().map(|surface| surface.to_string());
         let ids = [&it.session_key, &surface, &it.user_id, &it.slot].map(Option::as_deref);
         Label::new(name, &[&ids[..], &[Some(&it.profile)]].concat())
@@ -171,10 +199,21 @@ fn labels(reader: &Reader, list: &BindingList) -> Vec<Label> {
         .filter_map(|(it, label)| Some(((&it.profile, it.session_key.as_deref()?), label)))
         .collect();
     let of_group = |group: &Group| {
-        let own = || Label::new(job_name(&group.profile, &group.key), &[Some(&group.key), Some(&group.profile)]);
-        by_key.get(&(&group.profile, &*group.key)).map_or_else(own, |label| (*label).clone())
+        let own = || {
+            Label::new(
+                job_name(&group.profile, &group.key),
+                &[Some(&group.key), Some(&group.profile)],
+            )
+        };
+        by_key
+            .get(&(&group.profile, &*group.key))
+            .map_or_else(own, |label| (*label).clone())
     };
-    listed.iter().cloned().chain(list.groups.iter().map(of_group)).collect()
+    listed
+        .iter()
+        .cloned()
+        .chain(list.groups.iter().map(of_group))
+        .collect()
 }
 
 fn past_sessions(
@@ -184,9 +223,16 @@ fn past_sessions(
     index: u32,
 ) -> Result<(Vec<Past>, Vec<Group>)> {
     let (db, name) = (sessions.db, &store.dir.name);
-    let mut left_out: HashSet<i64> = sessions.rows_where("source IN ('tool', 'subagent')", [])?.into_iter().collect();
-    let routed_here =
-        reader.root().routing().bindings.iter().filter(|binding| !name.is_root() && binding.profile == *name);
+    let mut left_out: HashSet<i64> = sessions
+        .rows_where("source IN ('tool', 'subagent')", [])?
+        .into_iter()
+        .collect();
+    let routed_here = reader
+        .root()
+        .routing()
+        .bindings
+        .iter()
+        .filter(|binding| !name.is_root() && binding.profile == *name);
     for binding in store.routing().bindings.iter().chain(routed_here) {
         if let Some(id) = &binding.session_id {
             left_out.extend(sessions.row_of(id)?);
@@ -194,28 +240,42 @@ fn past_sessions(
     }
     let (mut past, mut groups) = (Vec::new(), Vec::<Group>::new());
     let mut group_of = |key: &str, is_cron: bool| {
-        if groups.last().is_none_or(|group| &*group.key != key || group.is_cron != is_cron) {
-            groups.push(Group { store: index, profile: owner(name, None, Some(key)), key: key.into(), is_cron });
+        if groups
+            .last()
+            .is_none_or(|group| &*group.key != key || group.is_cron != is_cron)
+        {
+            groups.push(Group {
+                store: index,
+                profile: owner(name, None, Some(key)),
+                key: key.into(),
+                is_cron,
+            });
         }
         groups.len() as u32 - 1
     };
     if sessions.table.has("session_key") {
         db.each(
-            "SELECT rowid, started_at, session_key FROM sessions WHERE session_key > '' ORDER BY session_key",
+            "SELECT rowid, started_at, session_key FROM sessions WHERE session_key > '' ORDER BY \
+             session_key",
             [],
             |cells| {
                 let [row, started, key] = cells.cells();
                 if let Some(row) = row.int()
                     && !left_out.contains(&row)
                 {
-                    past.push(Past::new(started.time().unwrap_or_default(), row, group_of(&key.str(), false)));
+                    past.push(Past::new(
+                        started.time().unwrap_or_default(),
+                        row,
+                        group_of(&key.str(), false),
+                    ));
                 }
             },
         )?;
     }
     let mut cron = HashMap::new();
-    sessions
-        .with_prefix("cron_", |row, id| cron.extend(split_cron_id(id).map(|(job, _)| (row, group_of(job, true)))))?;
+    sessions.with_prefix("cron_", |row, id| {
+        cron.extend(split_cron_id(id).map(|(job, _)| (row, group_of(job, true))))
+    })?;
     let continuations = group_of("", true);
     for row in sessions.rows_where("source = 'cron'", [])? {
         cron.entry(row).or_insert(continuations);
@@ -223,13 +283,19 @@ fn past_sessions(
     for row in past.iter().map(|past| &past.row).chain(&left_out) {
         cron.remove(row);
     }
-    sessions.starts(|row, started| past.extend(cron.get(&row).map(|group| Past::new(started, row, *group))))?;
+    sessions.starts(|row, started| {
+        past.extend(cron.get(&row).map(|group| Past::new(started, row, *group)))
+    })?;
     if reader.home.scope.is_some() && name.is_root() {
         // A row can name its profile where its key does not.
         let mut asked = HashSet::new();
-        for past in past.iter().filter(|past| past.group != continuations && asked.insert(past.group)) {
-            groups[past.group as usize].profile =
-                sessions.at_row(past.row)?.map_or_else(|| name.clone(), |session| session.profile);
+        for past in past
+            .iter()
+            .filter(|past| past.group != continuations && asked.insert(past.group))
+        {
+            groups[past.group as usize].profile = sessions
+                .at_row(past.row)?
+                .map_or_else(|| name.clone(), |session| session.profile);
         }
     }
     Ok((past, groups))
@@ -238,17 +304,31 @@ fn past_sessions(
 /// The positions of the bindings that match by chat name, job name or any id.
 pub fn filter_bindings(reader: &Reader, list: &BindingList, typed: &str) -> Vec<u32> {
     let query = Query::new(typed);
-    let matched: Vec<_> = list.labels.iter().map(|label| query.matches_lowered(&label.name, &label.ids)).collect();
+    let matched: Vec<_> = list
+        .labels
+        .iter()
+        .map(|label| query.matches_lowered(&label.name, &label.ids))
+        .collect();
     let (listed, groups) = matched.split_at(list.listed.len());
-    let could_be_session = typed.contains(|letter: char| letter.is_ascii_digit()) && typed.trim().len() >= 6;
-    let by_session =
-        |it: &Binding| could_be_session && it.session_id.as_ref().is_some_and(|id| id.contains(typed.trim()));
-    let mut positions: Vec<u32> =
-        (0..).zip(&list.listed).filter(|(at, it)| listed[*at as usize] || by_session(it)).map(|(at, _)| at).collect();
+    let could_be_session =
+        typed.contains(|letter: char| letter.is_ascii_digit()) && typed.trim().len() >= 6;
+    let by_session = |it: &Binding| {
+        could_be_session
+            && it
+                .session_id
+                .as_ref()
+                .is_some_and(|id| id.contains(typed.trim()))
+    };
+    let mut positions: Vec<u32> = (0..)
+        .zip(&list.listed)
+        .filter(|(at, it)| listed[*at as usize] || by_session(it))
+        .map(|(at, _)| at)
+        .collect();
     let by_id = rows_with_id_prefix(reader, typed.trim());
     let wanted = |past: &Past| {
         groups[past.group as usize]
-            | (!by_id.is_empty() && by_id.contains(&(list.groups[past.group as usize].store, past.row)))
+            | (!by_id.is_empty()
+                && by_id.contains(&(list.groups[past.group as usize].store, past.row)))
     };
     // Without a branch, because about as many rows fail as pass.
     let mut kept = positions.len();
@@ -270,7 +350,9 @@ pub fn rows_with_id_prefix(reader: &Reader, text: &str) -> HashSet<(u32, i64)> {
     for (index, store) in reader.stores_holding_scope() {
         let found = store.sessions(|sessions| {
             let mut found = Vec::new();
-            sessions.with_prefix(text, |row, _| found.push((index as u32, row))).map(|()| found)
+            sessions
+                .with_prefix(text, |row, _| found.push((index as u32, row)))
+                .map(|()| found)
         });
         rows.extend(found.into_iter().flatten());
     }
@@ -279,18 +361,41 @@ pub fn rows_with_id_prefix(reader: &Reader, text: &str) -> HashSet<(u32, i64)> {
 
 /// The bindings at these ascending positions, each with its position.
 pub fn bindings_at(reader: &Reader, list: &BindingList, positions: &[u32]) -> Vec<(u32, Binding)> {
-    let (listed, past) = positions.split_at(positions.partition_point(|at| (*at as usize) < list.listed.len()));
-    let mut page: Vec<_> = listed.iter().map(|at| (*at, (*list.listed[*at as usize]).clone())).collect();
+    let (listed, past) =
+        positions.split_at(positions.partition_point(|at| (*at as usize) < list.listed.len()));
+    let mut page: Vec<_> = listed
+        .iter()
+        .map(|at| (*at, (*list.listed[*at as usize]).clone()))
+        .collect();
     for store in &reader.stores {
-        let mut own: Vec<_> =
-            page.iter_mut().map(|(_, binding)| binding).filter(|binding| binding.store == store.dir.name).collect();
-        let ids: Vec<_> = own.iter().map(|binding| binding.session_id.clone().unwrap_or_default()).collect();
-        let read = |sessions: &Sessions<'_>| ids.iter().map(|id| sessions.get(id)).collect::<Result<Vec<_>>>();
-        let sessions = if ids.is_empty() { None } else { store.sessions(read) };
+        let mut own: Vec<_> = page
+            .iter_mut()
+            .map(|(_, binding)| binding)
+            .filter(|binding| binding.store == store.dir.name)
+            .collect();
+        let ids: Vec<_> = own
+            .iter()
+            .map(|binding| binding.session_id.clone().unwrap_or_default())
+            .collect();
+        let read = |sessions: &Sessions<'_>| {
+            ids.iter()
+                .map(|id| sessions.get(id))
+                .collect::<Result<Vec<_>>>()
+        };
+        let sessions = if ids.is_empty() {
+            None
+        } else {
+            store.sessions(read)
+        };
         for (binding, session) in own.iter_mut().zip(sessions.unwrap_or_default()) {
-            let (Some(session), None) = (session, &binding.slot) else { continue };
-            binding.profile = Some(session.profile).filter(|named| !named.is_root()).unwrap_or(binding.profile.clone());
-            (binding.handoff, binding.started_at) = (session.handoff, session.started_at.or(binding.started_at));
+            let (Some(session), None) = (session, &binding.slot) else {
+                continue;
+            };
+            binding.profile = Some(session.profile)
+                .filter(|named| !named.is_root())
+                .unwrap_or(binding.profile.clone());
+            (binding.handoff, binding.started_at) =
+                (session.handoff, session.started_at.or(binding.started_at));
         }
     }
     let stub = |at: &u32| {
@@ -305,20 +410,27 @@ pub fn bindings_at(reader: &Reader, list: &BindingList, positions: &[u32]) -> Ve
     let position: HashMap<_, _> = stubs
         .iter()
         .zip(past)
-        .map(|(stub, at)| ((&reader.stores[stub.store as usize].dir.name, stub.row), *at))
+        .map(|(stub, at)| {
+            (
+                (&reader.stores[stub.store as usize].dir.name, stub.row),
+                *at,
+            )
+        })
         .collect();
-    let read =
-        read_stubs(
-            reader,
-            &stubs,
-            |sessions, row| Ok(of_session(reader, sessions, row)?.map(|binding| (row, binding))),
-        );
-    page.extend(read.into_iter().filter_map(|(row, binding)| Some((*position.get(&(&binding.store, row))?, binding))));
+    let read = read_stubs(reader, &stubs, |sessions, row| {
+        Ok(of_session(reader, sessions, row)?.map(|binding| (row, binding)))
+    });
+    page.extend(
+        read.into_iter()
+            .filter_map(|(row, binding)| Some((*position.get(&(&binding.store, row))?, binding))),
+    );
     page
 }
 
 fn of_session(reader: &Reader, sessions: &Sessions<'_>, row: i64) -> Result<Option<Binding>> {
-    let Some(session) = sessions.at_row(row)? else { return Ok(None) };
+    let Some(session) = sessions.at_row(row)? else {
+        return Ok(None);
+    };
     let chat = match &session.session_key {
         Some(key) => chat_of(sessions, row, &session, key)?,
         None => job_binding(reader, sessions, &session)?,
@@ -338,7 +450,10 @@ fn of_session(reader: &Reader, sessions: &Sessions<'_>, row: i64) -> Result<Opti
 
 fn job_binding(reader: &Reader, sessions: &Sessions<'_>, session: &Session) -> Result<Binding> {
     let job_id = match job_of(&session.id) {
-        None => sessions.chain_around(&session.id)?.first().and_then(|first| job_of(&first.id)),
+        None => sessions
+            .chain_around(&session.id)?
+            .first()
+            .and_then(|first| job_of(&first.id)),
         known => known,
     };
     let store = reader.store(&session.profile).zip(job_id.as_ref());
@@ -346,10 +461,13 @@ fn job_binding(reader: &Reader, sessions: &Sessions<'_>, session: &Session) -> R
     Ok(Binding {
         platform: "cron".into(),
         trigger: Trigger::Cron,
-        name: store.and_then(|(store, job)| store.jobs().get(job)).map(|job| job.name.clone()),
+        name: store
+            .and_then(|(store, job)| store.jobs().get(job))
+            .map(|job| job.name.clone()),
         // A null `ended_at` proves nothing, so the job's open fire must vouch for it.
         current: session.ended_at.is_none()
-            && last_run.is_some_and(|run| run.status.is_open() && Some(run.claimed) <= session.started_at),
+            && last_run
+                .is_some_and(|run| run.status.is_open() && Some(run.claimed) <= session.started_at),
         job_id,
         ..Binding::default()
     })
@@ -358,7 +476,14 @@ fn job_binding(reader: &Reader, sessions: &Sessions<'_>, session: &Session) -> R
 fn chat_of(sessions: &Sessions<'_>, row: i64, session: &Session, key: &str) -> Result<Binding> {
     let sql = format!(
         "{} WHERE rowid = ?",
-        sessions.table.select(&["origin_json", "chat_id", "chat_type", "thread_id", "user_id", "display_name"])
+        sessions.table.select(&[
+            "origin_json",
+            "chat_id",
+            "chat_type",
+            "thread_id",
+            "user_id",
+            "display_name"
+        ])
     );
     let chat = sessions.db.row(&sql, [row], |row| {
         let [origin, chat_id, chat_type, thread_id, user_id, name] = row.cells();

@@ -5,9 +5,11 @@ use crate::home::io::filesystem::Unwritable;
 use crate::home::io::problems::Problems;
 use crate::home::link::stubs::JobFires;
 use crate::home::stores::sessions::OpenedByJob;
-use crate::home::stores::skills::{self, SkillFault};
+use crate::home::stores::skills::{
+    SkillFault, {self},
+};
 use crate::home::stores::{outputs, snapshots};
-use crate::model::ids::JobId;
+use crate::model::ids::{FireId, JobId};
 use crate::model::job::{Job, Surface};
 use crate::model::obligation::Obligation;
 use crate::model::profile::Profile;
@@ -35,7 +37,12 @@ impl Links {
     /// Their folders are too many to watch, so they are looked at again with each tick of the scheduler.
     pub fn forget_surroundings(&mut self, dir: &ProfileDir, problems: &Problems) {
         self.surroundings.take();
-        for folder in ["scripts", skills::FOLDER, snapshots::FOLDER, outputs::FOLDER] {
+        for folder in [
+            "scripts",
+            skills::FOLDER,
+            snapshots::FOLDER,
+            outputs::FOLDER,
+        ] {
             problems.forget(&format!("{}{folder}", dir.prefix));
         }
     }
@@ -51,13 +58,17 @@ impl Links {
 pub struct Obligations {
     /// Oldest first.
     pub all: Vec<Arc<Obligation>>,
-    pub by_fire: HashMap<String, Vec<Arc<Obligation>>>,
+    pub by_fire: HashMap<FireId, Vec<Arc<Obligation>>>,
 }
 
 impl Obligations {
     pub fn created_within(&self, from: Time, to: Time) -> impl Iterator<Item = &Arc<Obligation>> {
-        let first = self.all.partition_point(|obligation| obligation.created_at < from);
-        self.all[first..].iter().take_while(move |obligation| obligation.created_at <= to)
+        let first = self
+            .all
+            .partition_point(|obligation| obligation.created_at < from);
+        self.all[first..]
+            .iter()
+            .take_while(move |obligation| obligation.created_at <= to)
     }
 }
 

@@ -1,42 +1,27 @@
 //! The list of fires, and the filling-in of a page of it with chains, outputs and obligations.
 
-use crate::home::Reader;
-use crate::home::Store;
-use crate::home::StoreKind;
 use crate::home::link::by_time::Evidence;
 use crate::home::link::obligations::{obligations_in, with_root};
 use crate::home::link::running::claimant_of;
-use crate::home::link::stubs::FireStub;
-use crate::home::link::stubs::JobFires;
+use crate::home::link::stubs::{FireStub, JobFires};
 use crate::home::link::targets::{failure_targets, targets};
 use crate::home::stores::outputs;
-use crate::home::stores::sessions::Opened;
-use crate::home::stores::sessions::OpenedByJob;
-use crate::home::stores::sessions::Sessions;
-use crate::model::fire::Fire;
-use crate::model::fire::Incident;
-use crate::model::fire::Link;
-use crate::model::fire::Output;
-use crate::model::fire::OutputKind;
-use crate::model::fire::Run;
-use crate::model::fire::Status;
-use crate::model::ids::JobId;
-use crate::model::ids::JobRef;
-use crate::model::ids::ProfileName;
+use crate::home::stores::sessions::{Opened, OpenedByJob, Sessions};
+use crate::home::{Reader, Store, StoreKind};
+use crate::model::fire::{Fire, Incident, Link, Output, OutputKind, Run, Status};
+use crate::model::ids::{JobId, JobRef, ProfileName, SessionId};
 use crate::model::job::Job;
-use crate::model::obligation::Author;
-use crate::model::obligation::Obligation;
+use crate::model::obligation::{Author, Obligation};
 use crate::model::profile::Flavor;
 use crate::model::session::Usage;
-use crate::model::time::HOUR;
-use crate::model::time::Time;
+use crate::model::time::{HOUR, Time};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 /// What a fire takes from its sessions.
 #[derive(Default)]
 struct Chain {
-    ids: Vec<String>,
+    ids: Vec<SessionId>,
     usage: Usage,
     started: Option<Time>,
     ended: Option<Time>,
@@ -59,28 +44,51 @@ pub fn fire_list(reader: &Reader) -> Vec<FireStub> {
     reader.each_in_scope(|store| {
         fires_in(reader, store);
     });
-    let mut list: Vec<_> =
-        reader.in_scope_stores().flat_map(|store| fires_in(reader, store)).flat_map(JobFires::stubs).collect();
+    let mut list: Vec<_> = reader
+        .in_scope_stores()
+        .flat_map(|store| fires_in(reader, store))
+        .flat_map(JobFires::stubs)
+        .collect();
     list.sort_by_cached_key(|stub| std::cmp::Reverse(stub.at()));
     list
 }
 
 /// One job's fires, newest first.
 pub fn fires_of(reader: &Reader, job: &JobRef) -> Vec<FireStub> {
-    let Some(store) = reader.store(&job.profile) else { return Vec::new() };
-    let opened =
-        |store: &Store| store.sessions(|sessions| sessions.opened(Some(&job.id), &|_| true)).unwrap_or_default();
-    let in_root = if store.dir.name.is_root() { OpenedByJob::new() } else { opened(reader.root()) };
-    link_job(reader, store, &job.id, &opened(store), &in_root).stubs().rev().collect()
+    let Some(store) = reader.store(&job.profile) else {
+        return Vec::new();
+    };
+    let opened = |store: &Store| {
+        store
+            .sessions(|sessions| sessions.opened(Some(&job.id), &|_| true))
+            .unwrap_or_default()
+    };
+    let in_root = if store.dir.name.is_root() {
+        OpenedByJob::new()
+    } else {
+        opened(reader.root())
+    };
+    link_job(reader, store, &job.id, &opened(store), &in_root)
+        .stubs()
+        .rev()
+        .collect()
 }
 
 fn opened_in_root(reader: &Reader) -> &OpenedByJob {
     reader.root().links.opened.get_or_init(|| {
         let others = &reader.stores[1..];
-        let elsewhere: HashSet<&str> =
-            others.iter().flat_map(|store| &store.jobs().jobs).filter_map(|job| job.id.as_deref()).collect();
-        let in_doubt = |job: &str| !others.is_empty() && (elsewhere.contains(job) || !reader.root().knows_job(job));
-        reader.root().sessions(|sessions| sessions.opened(None, &in_doubt)).unwrap_or_default()
+        let elsewhere: HashSet<&str> = others
+            .iter()
+            .flat_map(|store| &store.jobs().jobs)
+            .filter_map(|job| job.id.as_deref())
+            .collect();
+        let in_doubt = |job: &str| {
+            !others.is_empty() && (elsewhere.contains(job) || !reader.root().knows_job(job))
+        };
+        reader
+            .root()
+            .sessions(|sessions| sessions.opened(None, &in_doubt))
+            .unwrap_or_default()
     })
 }
 
@@ -92,31 +100,62 @@ fn fires_in<'a>(reader: &'a Reader, store: &'a Store) -> &'a [Arc<JobFires>] {
             nothing = OpenedByJob::new();
             (in_root, &nothing)
         } else {
-            read = store.sessions(|sessions| sessions.opened(None, &|_| false)).unwrap_or_default();
+            read = store
+                .sessions(|sessions| sessions.opened(None, &|_| false))
+                .unwrap_or_default();
             (&read, in_root)
         };
-        let mut jobs: BTreeSet<JobId> = store.executions().by_job.keys().chain(own.keys()).cloned().collect();
+        let mut jobs: BTreeSet<JobId> = store
+            .executions()
+            .by_job
+            .keys()
+            .chain(own.keys())
+            .cloned()
+            .collect();
         jobs.extend(
-            store.report(store.dir.list(outputs::FOLDER)).iter().flatten().map(|name| JobId::from(name.as_str())),
+            store
+                .report(store.dir.list(outputs::FOLDER))
+                .iter()
+                .flatten()
+                .map(|name| JobId::from(name.as_str())),
         );
         jobs.extend(
             lent.iter()
                 .filter(|(job, sessions)| root_owner(reader, job, &sessions[0].0) == store.dir.name)
                 .map(|(job, _)| job.clone()),
         );
-        jobs.iter().map(|job| link_job(reader, store, job, own, lent)).collect()
+        jobs.iter()
+            .map(|job| link_job(reader, store, job, own, lent))
+            .collect()
     })
 }
 
 /// Whose a cron session in the root's database is, given the profile that its row names.
 fn root_owner(reader: &Reader, job: &str, named: &Option<ProfileName>) -> ProfileName {
-    let by_job = || reader.stores.iter().find(|store| store.knows_job(job)).map(|store| store.dir.name.clone());
-    named.clone().filter(|name| reader.store(name).is_some()).or_else(by_job).unwrap_or_else(ProfileName::root)
+    let by_job = || {
+        reader
+            .stores
+            .iter()
+            .find(|store| store.knows_job(job))
+            .map(|store| store.dir.name.clone())
+    };
+    named
+        .clone()
+        .filter(|name| reader.store(name).is_some())
+        .or_else(by_job)
+        .unwrap_or_else(ProfileName::root)
 }
 
-fn link_job(reader: &Reader, store: &Store, job: &JobId, own: &OpenedByJob, lent: &OpenedByJob) -> Arc<JobFires> {
+fn link_job(
+    reader: &Reader,
+    store: &Store,
+    job: &JobId,
+    own: &OpenedByJob,
+    lent: &OpenedByJob,
+) -> Arc<JobFires> {
     let name = &store.dir.name;
-    let mine = |(named, _): &&(Option<ProfileName>, Opened)| root_owner(reader, job, named) == *name;
+    let mine =
+        |(named, _): &&(Option<ProfileName>, Opened)| root_owner(reader, job, named) == *name;
     let kept = own
         .get(job)
         .into_iter()
@@ -128,25 +167,39 @@ fn link_job(reader: &Reader, store: &Store, job: &JobId, own: &OpenedByJob, lent
         .into_iter()
         .flatten()
         .filter(mine)
-        .map(|(_, session)| Opened { borrowed: true, ..session.clone() });
+        .map(|(_, session)| Opened {
+            borrowed: true,
+            ..session.clone()
+        });
     let mut sessions: Vec<_> = kept.chain(borrowed).collect();
     sessions.sort_by_key(|session| session.started);
     let last_activity = |session: &Opened| {
-        (if session.borrowed { reader.root() } else { store }).sessions(|sessions| {
-            match sessions.chain_from(&session.id)?.pop() {
-                Some(last) if last.ended_at.is_none() => sessions.last_activity(&last),
-                last => Ok(last.and_then(|last| last.ended_at)),
-            }
+        (if session.borrowed {
+            reader.root()
+        } else {
+            store
+        })
+        .sessions(|sessions| match sessions.chain_from(&session.id)?.pop() {
+            Some(last) if last.ended_at.is_none() => sessions.last_activity(&last),
+            last => Ok(last.and_then(|last| last.ended_at)),
         })?
     };
-    let mut outputs = store.report(outputs::list(&store.dir, job)).unwrap_or_default();
+    let mut outputs = store
+        .report(outputs::list(&store.dir, job))
+        .unwrap_or_default();
     // Only a job that is gone can have left the notice of its removal, and nothing follows that.
     if store.jobs().get(job).is_none() {
         outputs.pop_if(|last| {
-            outputs::header(&store.dir, job, &last.name).is_some_and(|text| outputs::is_removal_notice(&text))
+            outputs::header(&store.dir, job, &last.name)
+                .is_some_and(|text| outputs::is_removal_notice(&text))
         });
     }
-    let runs = store.executions().by_job.get(job).cloned().unwrap_or_default();
+    let runs = store
+        .executions()
+        .by_job
+        .get(job)
+        .cloned()
+        .unwrap_or_default();
     let evidence = Evidence {
         runs: &runs,
         sessions: &sessions,
@@ -161,28 +214,58 @@ fn link_job(reader: &Reader, store: &Store, job: &JobId, own: &OpenedByJob, lent
 
 /// Fills in a page of fires, opening each database once.
 pub fn fires(reader: &Reader, stubs: &[FireStub], now: Time) -> Vec<Fire> {
-    let holder = |stub: &FireStub| if stub.is_borrowed() { ProfileName::root() } else { stub.job().profile.clone() };
+    let holder = |stub: &FireStub| {
+        if stub.is_borrowed() {
+            ProfileName::root()
+        } else {
+            stub.job().profile.clone()
+        }
+    };
     let mut by_store = HashMap::<ProfileName, Vec<usize>>::new();
-    for (at, stub) in stubs.iter().enumerate().filter(|(_, stub)| stub.session_id().is_some()) {
+    for (at, stub) in stubs
+        .iter()
+        .enumerate()
+        .filter(|(_, stub)| stub.session_id().is_some())
+    {
         by_store.entry(holder(stub)).or_default().push(at);
     }
     let mut chains: Vec<Chain> = stubs.iter().map(|_| Chain::default()).collect();
     for (store, positions) in by_store {
         let read = |sessions: &Sessions<'_>| {
-            positions.iter().map(|at| chain_of(sessions, &stubs[*at])).collect::<rusqlite::Result<Vec<_>>>()
+            positions
+                .iter()
+                .map(|at| chain_of(sessions, &stubs[*at]))
+                .collect::<rusqlite::Result<Vec<_>>>()
         };
-        let found = reader.store(&store).and_then(|store| store.sessions(read)).unwrap_or_default();
+        let found = reader
+            .store(&store)
+            .and_then(|store| store.sessions(read))
+            .unwrap_or_default();
         for (at, chain) in positions.into_iter().zip(found) {
             chains[at] = chain;
         }
     }
     let fire = |(stub, chain): (&FireStub, Chain)| {
-        Some(fire(reader, reader.store(&stub.job().profile)?, stub, chain, holder(stub), now))
+        Some(fire(
+            reader,
+            reader.store(&stub.job().profile)?,
+            stub,
+            chain,
+            holder(stub),
+            now,
+        ))
     };
     stubs.iter().zip(chains).filter_map(fire).collect()
 }
 
-fn fire(reader: &Reader, store: &Store, stub: &FireStub, chain: Chain, holder: ProfileName, now: Time) -> Fire {
+fn fire(
+    reader: &Reader,
+    store: &Store,
+    stub: &FireStub,
+    chain: Chain,
+    holder: ProfileName,
+    now: Time,
+) -> Fire {
     let run = stub.run();
     let job = store.jobs().get(&stub.job().id);
     let details = run.map(Run::details).cloned().unwrap_or_default();
@@ -200,11 +283,18 @@ fn fire(reader: &Reader, store: &Store, stub: &FireStub, chain: Chain, holder: P
         _ => details.chain,
     };
     let is_notice = matches!(status, Status::Failed | Status::Unknown) && run.is_some();
-    let targets = job.map(|job| if is_notice { failure_targets(reader, job) } else { targets(reader, job) });
+    let targets = job.map(|job| {
+        if is_notice {
+            failure_targets(reader, job)
+        } else {
+            targets(reader, job)
+        }
+    });
     let mut fire = Fire {
         job: stub.job().clone(),
         job_name: job.map(|job| job.name.clone()),
-        id: recorded.map(|run| run.id.to_string()),
+        id: recorded.map(|run| run.id.clone()),
+        key: stub.key().into(),
         status,
         source: recorded.map(|_| details.source.unwrap_or_else(|| "builtin".into())),
         claimed_at: stub.at(),
@@ -227,7 +317,9 @@ fn fire(reader: &Reader, store: &Store, stub: &FireStub, chain: Chain, holder: P
             .filter(|targets| targets.unresolved.is_empty() || !targets.chats.is_empty())
             .map(|targets| targets.chats),
         incident: None,
-        unverified_targets: described_by.map(|job| job.unverified_targets.clone()).unwrap_or_default(),
+        unverified_targets: described_by
+            .map(|job| job.unverified_targets.clone())
+            .unwrap_or_default(),
         executions_unknown: store.problem_with(StoreKind::Executions).is_some(),
     };
     // A killed fire's end is only when Hermes noticed, so it is given an hour or until the job's next fire.
@@ -235,25 +327,48 @@ fn fire(reader: &Reader, store: &Store, stub: &FireStub, chain: Chain, holder: P
         Some(finished) if fire.status != Status::Unknown => finished.plus(2),
         _ => stub.next_at().min(stub.at().plus(HOUR)).plus(2),
     };
-    fire.obligations =
-        obligations_of(reader, store, &fire, end, details.obligation_id.as_deref(), chain.key.as_deref());
+    fire.obligations = obligations_of(
+        reader,
+        store,
+        &fire,
+        end,
+        details.obligation_id.as_deref(),
+        chain.key.as_deref(),
+    );
     fire.incident = incident_of(store, &fire, end).cloned();
     fire
 }
 
 fn output_of(reader: &Reader, store: &Store, stub: &FireStub) -> Option<Output> {
     let (name, written) = stub.output()?;
-    let path = format!("{}{}/{}/{name}", store.dir.prefix, outputs::FOLDER, stub.job().id);
+    let path = format!(
+        "{}{}/{}/{name}",
+        store.dir.prefix,
+        outputs::FOLDER,
+        stub.job().id
+    );
     let kind = match outputs::text(&reader.home.root.join(&path)) {
         Ok(text) => outputs::kind_of(&text),
         Err(_) => OutputKind::Unreadable,
     };
-    Some(Output { path, written, kind })
+    Some(Output {
+        path,
+        written,
+        kind,
+    })
 }
 
 /// How a fire that has no row in `executions` went, and its error.
-fn rebuilt_status(output: Option<&Output>, described_by: Option<&Job>, chain: &Chain) -> (Status, Option<String>) {
-    if let Some(Output { kind: OutputKind::Failed(error) | OutputKind::Blocked(error), .. }) = output {
+fn rebuilt_status(
+    output: Option<&Output>,
+    described_by: Option<&Job>,
+    chain: &Chain,
+) -> (Status, Option<String>) {
+    if let Some(Output {
+        kind: OutputKind::Failed(error) | OutputKind::Blocked(error),
+        ..
+    }) = output
+    {
         (Status::Failed, Some(error.clone()))
     } else if let Some(error) = described_by.and_then(|job| job.last_error.clone()) {
         (Status::Failed, Some(error))
@@ -266,12 +381,17 @@ fn rebuilt_status(output: Option<&Output>, described_by: Option<&Job>, chain: &C
 
 fn incident_of<'a>(store: &'a Store, fire: &Fire, end: Time) -> Option<&'a Incident> {
     let is_during = |at: Option<Time>| at.is_some_and(|at| (fire.claimed_at..=end).contains(&at));
-    store.executions().incidents.get(&fire.job.id)?.iter().find(|incident| {
-        let first = incident.first_seen;
-        let last = incident.last_seen.or(first);
-        let spans_the_fire = first <= Some(end) && last >= Some(fire.claimed_at);
-        is_during(first) || is_during(last) || fire.status == Status::Failed && spans_the_fire
-    })
+    store
+        .executions()
+        .incidents
+        .get(&fire.job.id)?
+        .iter()
+        .find(|incident| {
+            let first = incident.first_seen;
+            let last = incident.last_seen.or(first);
+            let spans_the_fire = first <= Some(end) && last >= Some(fire.claimed_at);
+            is_during(first) || is_during(last) || fire.status == Status::Failed && spans_the_fire
+        })
 }
 
 fn obligations_of(
@@ -285,9 +405,21 @@ fn obligations_of(
     let mut found: Vec<(Link, Arc<Obligation>)> = Vec::new();
     for holder in with_root(reader, store) {
         let obligations = obligations_in(reader, holder);
-        let by_fire = fire.id.as_ref().and_then(|id| obligations.by_fire.get(id)).into_iter().flatten();
-        let by_name = named.and_then(|id| obligations.all.iter().find(|obligation| obligation.id == id));
-        let exact = by_fire.chain(by_name).map(|obligation| (Link::Exact, obligation));
+        let by_fire = fire
+            .id
+            .as_ref()
+            .and_then(|id| obligations.by_fire.get(id))
+            .into_iter()
+            .flatten();
+        let by_name = named.and_then(|id| {
+            obligations
+                .all
+                .iter()
+                .find(|obligation| obligation.id == id)
+        });
+        let exact = by_fire
+            .chain(by_name)
+            .map(|obligation| (Link::Exact, obligation));
         let by_time = obligations
             .created_within(fire.claimed_at, end)
             .filter(|obligation| obligation.fire_id.is_none())
@@ -296,14 +428,25 @@ fn obligations_of(
                     .session_key
                     .as_deref()
                     .is_some_and(|its| Some(its) == key || fire.chain.iter().any(|id| id == its));
-                let same_chat = fire.targets.iter().flatten().any(|target| *target == obligation.surface);
+                let same_chat = fire
+                    .targets
+                    .iter()
+                    .flatten()
+                    .any(|target| *target == obligation.surface);
                 let could_be_a_fires = store.dir.flavor == Flavor::Orchestrator
                     && matches!(obligation.author, Author::Fire | Author::Unstated);
-                let link = if own_key || same_chat && could_be_a_fires { Link::Inferred } else { Link::Nearby };
+                let link = if own_key || same_chat && could_be_a_fires {
+                    Link::Inferred
+                } else {
+                    Link::Nearby
+                };
                 (own_key || same_chat).then_some((link, obligation))
             });
         for (link, obligation) in exact.chain(by_time) {
-            if !found.iter().any(|(_, known)| Arc::ptr_eq(known, obligation)) {
+            if !found
+                .iter()
+                .any(|(_, known)| Arc::ptr_eq(known, obligation))
+            {
                 found.push((link, obligation.clone()));
             }
         }
@@ -316,7 +459,10 @@ fn chain_of(sessions: &Sessions<'_>, stub: &FireStub) -> rusqlite::Result<Chain>
     let mut chain = Chain::default();
     for session in sessions.chain_from(stub.session_id().unwrap_or_default())? {
         chain.usage += session.usage;
-        (chain.started, chain.key) = (chain.started.or(session.started_at), chain.key.or(session.session_key));
+        (chain.started, chain.key) = (
+            chain.started.or(session.started_at),
+            chain.key.or(session.session_key),
+        );
         chain.ended = session.ended_at;
         chain.ids.push(session.id);
     }
@@ -325,9 +471,14 @@ fn chain_of(sessions: &Sessions<'_>, stub: &FireStub) -> rusqlite::Result<Chain>
         && chain.ended.is_some()
         && let Some(last) = chain.ids.last()
     {
-        let sql = "SELECT role = 'assistant' AND tool_calls IS NULL FROM messages WHERE session_id = ? ORDER BY timestamp DESC LIMIT 1";
-        chain.answered =
-            sessions.db.row(sql, [last], |row| row.first().int() == Some(1)).ok().flatten().unwrap_or(false);
+        let sql = "SELECT role = 'assistant' AND tool_calls IS NULL FROM messages WHERE \
+                   session_id = ? ORDER BY timestamp DESC LIMIT 1";
+        chain.answered = sessions
+            .db
+            .row(sql, [&**last], |row| row.first().int() == Some(1))
+            .ok()
+            .flatten()
+            .unwrap_or(false);
     }
     Ok(chain)
 }
@@ -337,7 +488,11 @@ pub fn last_activity(reader: &Reader, job: &JobRef, fire: &str) -> Option<Time> 
     let stubs = fires_of(reader, job);
     let stub = stubs.iter().find(|stub| stub.key() == fire)?;
     let first = stub.session_id()?;
-    let holder = if stub.is_borrowed() { reader.root() } else { reader.store(&job.profile)? };
+    let holder = if stub.is_borrowed() {
+        reader.root()
+    } else {
+        reader.store(&job.profile)?
+    };
     holder.sessions(|sessions| match sessions.chain_from(first)?.last() {
         Some(last) => sessions.last_activity(last),
         None => Ok(None),

@@ -18,7 +18,8 @@ pub use bindings::{binding_list, bindings_at, filter_bindings};
 pub use cache::Surroundings;
 pub use fires::{fire_list, fires, fires_of, last_activity};
 pub use obligations::{
-    obligation_list, obligation_sessions, obligation_texts, obligations_in, obligations_of_fire, open_obligations_in,
+    obligation_list, obligation_sessions, obligation_texts, obligations_in, obligations_of_fire,
+    open_obligations_in,
 };
 pub use profile::{multiplexes, profile, routes};
 pub use running::{claimant_of, may_be_running};

@@ -1,21 +1,19 @@
 //! Obligations: the replies in `state.db` and the fires' queued deliveries, each tied to the profile, session
 //! or fire that it came from.
 
-use crate::home::DELIVERIES;
-use crate::home::Reader;
-use crate::home::STATE;
-use crate::home::Store;
 use crate::home::io::tables::Db;
 use crate::home::link::cache::Obligations;
 use crate::home::link::targets::{failure_targets, resolve, targets};
 use crate::home::stores::deliveries;
-use crate::home::stores::replies::{self, Rows};
+use crate::home::stores::replies::{
+    Rows, {self},
+};
 use crate::home::stores::sessions::Sessions;
+use crate::home::{DELIVERIES, Reader, STATE, Store};
 use crate::model::binding::SessionKey;
 use crate::model::digest::sha256;
 use crate::model::fire::Status;
-use crate::model::ids::ProfileName;
-use crate::model::ids::SessionRef;
+use crate::model::ids::{FireId, ProfileName, SessionRef};
 use crate::model::job::Surface;
 use crate::model::obligation::{Author, Obligation, Table};
 use crate::model::session::Session;
@@ -27,31 +25,57 @@ use std::sync::Arc;
 
 /// Every obligation that a profile's databases hold.
 pub fn obligations_in<'a>(reader: &Reader, store: &'a Store) -> &'a Obligations {
-    store.links.obligations.get_or_init(|| read(reader, store, Rows::All))
+    store
+        .links
+        .obligations
+        .get_or_init(|| read(reader, store, Rows::All))
 }
 
 /// At least those that are not delivered, and all that fires wrote.
 pub fn open_obligations_in<'a>(reader: &Reader, store: &'a Store) -> &'a Obligations {
     match store.links.obligations.get() {
         Some(all) => all,
-        None => store.links.open_obligations.get_or_init(|| read(reader, store, Rows::Open)),
+        None => store
+            .links
+            .open_obligations
+            .get_or_init(|| read(reader, store, Rows::Open)),
     }
 }
 
 /// The obligations that are known to be a fire's, wherever they are kept.
-pub fn obligations_of_fire<'a>(reader: &'a Reader, store: &'a Store, fire: &str) -> Vec<&'a Arc<Obligation>> {
+pub fn obligations_of_fire<'a>(
+    reader: &'a Reader,
+    store: &'a Store,
+    fire: &str,
+) -> Vec<&'a Arc<Obligation>> {
     let holders = with_root(reader, store);
-    holders.filter_map(|holder| open_obligations_in(reader, holder).by_fire.get(fire)).flatten().collect()
+    holders
+        .filter_map(|holder| open_obligations_in(reader, holder).by_fire.get(fire))
+        .flatten()
+        .collect()
 }
 
 /// A profile, and the root, whose gateway may keep that profile's obligations.
-pub(super) fn with_root<'a>(reader: &'a Reader, store: &'a Store) -> impl Iterator<Item = &'a Store> {
-    let root = if store.dir.name.is_root() { None } else { Some(reader.root()) };
+pub(super) fn with_root<'a>(
+    reader: &'a Reader,
+    store: &'a Store,
+) -> impl Iterator<Item = &'a Store> {
+    let root = if store.dir.name.is_root() {
+        None
+    } else {
+        Some(reader.root())
+    };
     std::iter::once(store).chain(root)
 }
 
 fn read(reader: &Reader, store: &Store, rows: Rows) -> Obligations {
-    let mut found = store.report(store.dir.db(STATE, |db| replies_with_owners(db, store, rows))).unwrap_or_default();
+    let mut found = store
+        .report(
+            store
+                .dir
+                .db(STATE, |db| replies_with_owners(db, store, rows)),
+        )
+        .unwrap_or_default();
     for obligation in &mut found {
         if obligation.author == Author::Fire
             && obligation.fire_id.is_none()
@@ -67,7 +91,11 @@ fn read(reader: &Reader, store: &Store, rows: Rows) -> Obligations {
     let mut obligations = Obligations::default();
     for obligation in found.into_iter().map(Arc::new) {
         if let Some(fire) = &obligation.fire_id {
-            obligations.by_fire.entry(fire.clone()).or_default().push(obligation.clone());
+            obligations
+                .by_fire
+                .entry(fire.clone())
+                .or_default()
+                .push(obligation.clone());
         }
         obligations.all.push(obligation);
     }
@@ -80,7 +108,9 @@ fn replies_with_owners(db: &Db, store: &Store, rows: Rows) -> Result<Vec<Obligat
     if found.is_empty() || !store.dir.name.is_root() {
         return Ok(found);
     }
-    let Some(sessions) = Sessions::open(db, &store.dir.name)? else { return Ok(found) };
+    let Some(sessions) = Sessions::open(db, &store.dir.name)? else {
+        return Ok(found);
+    };
     let namespaces = namespaces(&sessions)?;
     if namespaces.iter().any(|namespace| namespace != "main") {
         for obligation in &mut found {
@@ -94,17 +124,37 @@ fn replies_with_owners(db: &Db, store: &Store, rows: Rows) -> Result<Vec<Obligat
 
 /// A fire's obligation names no fire, but its id is a digest of its key, its job's id and its text. So the job
 /// is found by trying those that were running when it was written.
-fn fire_that_wrote(reader: &Reader, holder: &Store, obligation: &Obligation) -> Option<(ProfileName, String)> {
+fn fire_that_wrote(
+    reader: &Reader,
+    holder: &Store,
+    obligation: &Obligation,
+) -> Option<(ProfileName, FireId)> {
     const ID_DIGITS: usize = 24;
-    let key = obligation.session_key.as_deref().filter(|key| key.starts_with(replies::FIRE_KEY_PREFIX))?;
-    let text = holder.dir.db(STATE, |db| replies::content(db, &obligation.id)).into_present()??;
+    let key = obligation
+        .session_key
+        .as_deref()
+        .filter(|key| key.starts_with(replies::FIRE_KEY_PREFIX))?;
+    let text = holder
+        .dir
+        .db(STATE, |db| replies::content(db, &obligation.id))
+        .into_present()??;
     let written = obligation.created_at;
-    for store in reader.stores.iter().filter(|store| holder.dir.name.is_root() || store.dir.name == holder.dir.name) {
+    for store in reader
+        .stores
+        .iter()
+        .filter(|store| holder.dir.name.is_root() || store.dir.name == holder.dir.name)
+    {
         for (job, runs) in &store.executions().by_job {
-            let Some(run) = runs.iter().rfind(|run| run.claimed <= written) else { continue };
-            let was_running = run.finished.is_none_or(|finished| written <= finished.plus(HOUR));
-            if was_running && sha256(format!("{key}|job:{job}|{text}"))[..ID_DIGITS] == obligation.id {
-                return Some((store.dir.name.clone(), run.id.to_string()));
+            let Some(run) = runs.iter().rfind(|run| run.claimed <= written) else {
+                continue;
+            };
+            let was_running = run
+                .finished
+                .is_none_or(|finished| written <= finished.plus(HOUR));
+            if was_running
+                && sha256(format!("{key}|job:{job}|{text}"))[..ID_DIGITS] == obligation.id
+            {
+                return Some((store.dir.name.clone(), run.id.clone()));
             }
         }
     }
@@ -128,7 +178,14 @@ fn queued_deliveries(reader: &Reader, store: &Store) -> Vec<Obligation> {
         let (job, run) = fires.get(delivery.fire_id.as_str())?;
         let job = store.jobs().get(job)?;
         let is_notice = delivery.for_failure || run.status == Status::Failed;
-        Some(if is_notice { failure_targets(reader, job) } else { targets(reader, job) }.chats)
+        Some(
+            if is_notice {
+                failure_targets(reader, job)
+            } else {
+                targets(reader, job)
+            }
+            .chats,
+        )
     };
     let obligation = |delivery: &deliveries::QueuedDelivery| {
         let chats = chats_of(delivery).unwrap_or_default();
@@ -144,7 +201,10 @@ fn queued_deliveries(reader: &Reader, store: &Store) -> Vec<Obligation> {
             author: Author::Fire,
             fire_id: Some(delivery.fire_id.clone().into()),
             attempts: 0,
-            created_at: delivery.created_at.or(delivery.finished_at).unwrap_or_default(),
+            created_at: delivery
+                .created_at
+                .or(delivery.finished_at)
+                .unwrap_or_default(),
             updated_at: delivery.finished_at,
             last_error: delivery.error.clone(),
         }
@@ -158,12 +218,21 @@ fn namespaces(sessions: &Sessions<'_>) -> Result<Vec<String>> {
     if !sessions.table.has("session_key") {
         return Ok(found);
     }
-    let sql = "SELECT min(session_key) FROM sessions WHERE session_key > ? AND session_key < 'agent;'";
+    let sql =
+        "SELECT min(session_key) FROM sessions WHERE session_key > ? AND session_key < 'agent;'";
     let mut after = "agent:".to_owned();
-    while let Some(key) = sessions.db.row(sql, [&after], |row| row.first().text())?.flatten() {
+    while let Some(key) = sessions
+        .db
+        .row(sql, [&after], |row| row.first().text())?
+        .flatten()
+    {
         let namespace = key.split(':').nth(1).unwrap_or_default().to_owned();
         // `;` is the character after `:`, so this skips every key of the namespace.
-        let next = if key.matches(':').count() > 1 { format!("agent:{namespace};") } else { key };
+        let next = if key.matches(':').count() > 1 {
+            format!("agent:{namespace};")
+        } else {
+            key
+        };
         if next <= after {
             break;
         }
@@ -174,8 +243,18 @@ fn namespaces(sessions: &Sessions<'_>) -> Result<Vec<String>> {
 }
 
 /// The session that served the obligation's chat when it was written.
-fn session_of(sessions: &Sessions<'_>, namespaces: &[String], obligation: &Obligation) -> Result<Option<Session>> {
-    let Some(key) = obligation.session_key.as_deref().and_then(SessionKey::parse) else { return Ok(None) };
+fn session_of(
+    sessions: &Sessions<'_>,
+    namespaces: &[String],
+    obligation: &Obligation,
+) -> Result<Option<Session>> {
+    let Some(key) = obligation
+        .session_key
+        .as_deref()
+        .and_then(SessionKey::parse)
+    else {
+        return Ok(None);
+    };
     let at = obligation.created_at;
     let mut candidates = Vec::new();
     for namespace in namespaces {
@@ -187,13 +266,20 @@ fn session_of(sessions: &Sessions<'_>, namespaces: &[String], obligation: &Oblig
     }
     // After a handoff the live session is older than an ended one, so being open counts first.
     let was_open = |session: &Session| session.ended_at.is_none_or(|ended| ended >= at);
-    Ok(candidates.into_iter().max_by_key(|session| (was_open(session), session.started_at)))
+    Ok(candidates
+        .into_iter()
+        .max_by_key(|session| (was_open(session), session.started_at)))
 }
 
 /// Every obligation in scope, newest first.
 pub fn obligation_list(reader: &Reader) -> Vec<Arc<Obligation>> {
-    let all = reader.stores_holding_scope().flat_map(|(_, store)| &obligations_in(reader, store).all);
-    let mut list: Vec<_> = all.filter(|obligation| reader.in_scope(&obligation.profile)).cloned().collect();
+    let all = reader
+        .stores_holding_scope()
+        .flat_map(|(_, store)| &obligations_in(reader, store).all);
+    let mut list: Vec<_> = all
+        .filter(|obligation| reader.in_scope(&obligation.profile))
+        .cloned()
+        .collect();
     list.sort_by_key(|obligation| std::cmp::Reverse(obligation.created_at));
     list
 }
@@ -203,16 +289,28 @@ pub fn obligation_texts(reader: &Reader, obligations: &[Arc<Obligation>]) -> Vec
     let mut texts = vec![String::new(); obligations.len()];
     let mut by_table = HashMap::<(&ProfileName, Table), Vec<usize>>::new();
     for (at, obligation) in obligations.iter().enumerate() {
-        by_table.entry((&obligation.store, obligation.table)).or_default().push(at);
+        by_table
+            .entry((&obligation.store, obligation.table))
+            .or_default()
+            .push(at);
     }
     for ((profile, table), positions) in by_table {
-        let Some(store) = reader.store(profile) else { continue };
+        let Some(store) = reader.store(profile) else {
+            continue;
+        };
         let ids = || positions.iter().map(|at| obligations[*at].id.as_str());
         let found: Source<Vec<Option<String>>> = match table {
-            Table::Obligations => store.dir.db(STATE, |db| ids().map(|id| replies::content(db, id)).collect()),
-            Table::Deliveries => store.dir.db(DELIVERIES, |db| ids().map(|id| deliveries::content(db, id)).collect()),
+            Table::Obligations => store.dir.db(STATE, |db| {
+                ids().map(|id| replies::content(db, id)).collect()
+            }),
+            Table::Deliveries => store.dir.db(DELIVERIES, |db| {
+                ids().map(|id| deliveries::content(db, id)).collect()
+            }),
         };
-        for (at, text) in positions.iter().zip(store.report(found).unwrap_or_default()) {
+        for (at, text) in positions
+            .iter()
+            .zip(store.report(found).unwrap_or_default())
+        {
             texts[*at] = text.unwrap_or_default();
         }
     }
@@ -220,20 +318,28 @@ pub fn obligation_texts(reader: &Reader, obligations: &[Arc<Obligation>]) -> Vec
 }
 
 /// The session whose turn wrote each obligation, inferred from its chat and time.
-pub fn obligation_sessions(reader: &Reader, obligations: &[Arc<Obligation>]) -> Vec<Option<SessionRef>> {
+pub fn obligation_sessions(
+    reader: &Reader,
+    obligations: &[Arc<Obligation>],
+) -> Vec<Option<SessionRef>> {
     let mut found = vec![None; obligations.len()];
     for store in &reader.stores {
         // The session is in the database that holds the obligation, or in that of the profile that answered.
         let name = &store.dir.name;
-        let may_be_here =
-            |at: &usize| found[*at].is_none() && (obligations[*at].store == *name || obligations[*at].profile == *name);
+        let may_be_here = |at: &usize| {
+            found[*at].is_none()
+                && (obligations[*at].store == *name || obligations[*at].profile == *name)
+        };
         let wanted: Vec<usize> = (0..obligations.len()).filter(may_be_here).collect();
         if wanted.is_empty() {
             continue;
         }
         let sessions = store.sessions(|sessions| {
             let namespaces = namespaces(sessions)?;
-            wanted.iter().map(|at| session_of(sessions, &namespaces, &obligations[*at])).collect::<Result<Vec<_>>>()
+            wanted
+                .iter()
+                .map(|at| session_of(sessions, &namespaces, &obligations[*at]))
+                .collect::<Result<Vec<_>>>()
         });
         for (at, session) in wanted.into_iter().zip(sessions.unwrap_or_default()) {
             found[at] = session.map(|session| session.reference());
@@ -252,7 +358,11 @@ fn session_bound_to_chat(reader: &Reader, obligation: &Obligation) -> Option<Ses
     let bindings = reader.store(&obligation.store)?.routing().bindings.iter();
     let by_then = bindings.filter(|binding| {
         binding.surface().as_ref() == Some(&obligation.surface)
-            && binding.started_at.is_some_and(|started| started <= obligation.created_at)
+            && binding
+                .started_at
+                .is_some_and(|started| started <= obligation.created_at)
     });
-    by_then.max_by_key(|binding| (binding.current, binding.started_at))?.session()
+    by_then
+        .max_by_key(|binding| (binding.current, binding.started_at))?
+        .session()
 }

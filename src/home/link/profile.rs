@@ -1,15 +1,11 @@
 //! Turns a profile's settings into what may be shown of them.
 
-use crate::home::ENV;
-use crate::home::Store;
 use crate::home::stores::settings::Settings;
+use crate::home::{ENV, Store};
 use crate::model::job::Surface;
 use crate::model::profile::*;
 use crate::syntax::loose;
-use crate::syntax::loose::members;
-use crate::syntax::loose::switch;
-use crate::syntax::loose::text;
-use crate::syntax::loose::texts;
+use crate::syntax::loose::{members, switch, text, texts};
 use crate::text::secret::is_secret_name;
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -50,7 +46,10 @@ fn describe(store: &Store) -> Profile {
     Profile {
         name: store.dir.name.clone(),
         flavor,
-        path: Some(store.dir.prefix.trim_end_matches('/')).filter(|path| !path.is_empty()).unwrap_or(".").into(),
+        path: Some(store.dir.prefix.trim_end_matches('/'))
+            .filter(|path| !path.is_empty())
+            .unwrap_or(".")
+            .into(),
         persona: store.access().persona.clone(),
         model: match text(&worker["model"]) {
             Some(model) if flavor == Flavor::Orchestrator => Some(model),
@@ -62,7 +61,9 @@ fn describe(store: &Store) -> Profile {
             harness,
             model: text(&worker["model"]),
             cwd: text(&worker["cwd"]),
-            env: members(&worker["env"]).map(|(name, _)| name.clone()).collect(),
+            env: members(&worker["env"])
+                .map(|(name, _)| name.clone())
+                .collect(),
         }),
         channels: channels(settings, flavor),
         multiplex: multiplexes(store),
@@ -82,8 +83,14 @@ fn channels(settings: &Settings, flavor: Flavor) -> Vec<Channel> {
         let enabled: &mut Option<bool> = stated.entry(name.clone()).or_default();
         *enabled = enabled.or(switch(&block["enabled"]));
     }
-    for (name, _) in TOKENS.iter().filter(|(_, variable)| settings.env.get(variable).is_some()) {
-        stated.entry((*name).into()).or_default().get_or_insert(true);
+    for (name, _) in TOKENS
+        .iter()
+        .filter(|(_, variable)| settings.env.get(variable).is_some())
+    {
+        stated
+            .entry((*name).into())
+            .or_default()
+            .get_or_insert(true);
     }
     let channel = |(platform, enabled): (_, Option<_>)| Channel {
         platform,
@@ -95,7 +102,10 @@ fn channels(settings: &Settings, flavor: Flavor) -> Vec<Channel> {
 /// Whether the profile's gateway also serves other profiles.
 pub fn multiplexes(store: &Store) -> bool {
     let settings = store.settings();
-    let forced = settings.env.get("GATEWAY_MULTIPLEX_PROFILES").and_then(|word| switch(&word.into()));
+    let forced = settings
+        .env
+        .get("GATEWAY_MULTIPLEX_PROFILES")
+        .and_then(|word| switch(&word.into()));
     store.dir.flavor == Flavor::Orchestrator
         || forced.or(switch(settings.gateway("multiplex_profiles"))) == Some(true)
         || store.dir.name.is_root() && store.release().one_gateway
@@ -106,7 +116,9 @@ pub fn routes(store: &Store) -> Vec<Route> {
     let route = |entry: &Value| {
         let id = |key: &str| text(&entry[key]).map(|id| settings.env.expand(&id));
         let is_extended = store.release().extended_routes;
-        let has_number = ["guild_id", "chat_id", "thread_id"].iter().any(|key| entry[key].is_number());
+        let has_number = ["guild_id", "chat_id", "thread_id"]
+            .iter()
+            .any(|key| entry[key].is_number());
         Route {
             name: text(&entry["name"]),
             platform: text(&entry["platform"]).unwrap_or_default(),
@@ -120,8 +132,15 @@ pub fn routes(store: &Store) -> Vec<Route> {
             unquoted_id: has_number && !is_extended && store.dir.flavor == Flavor::Hermes,
         }
     };
-    let entries = settings.gateway("profile_routes").as_array().into_iter().flatten();
-    entries.filter(|entry| entry.is_object()).map(route).collect()
+    let entries = settings
+        .gateway("profile_routes")
+        .as_array()
+        .into_iter()
+        .flatten();
+    entries
+        .filter(|entry| entry.is_object())
+        .map(route)
+        .collect()
 }
 
 fn expiry(settings: &Settings, flavor: Flavor) -> Expiry {
@@ -163,29 +182,55 @@ fn access(store: &Store) -> BTreeMap<String, Access> {
     for (name, value) in &store.settings().env.entries {
         if let Some(platform) = name.strip_suffix("_ALLOWED_USERS") {
             let allowed = &mut access.entry(platform.to_lowercase()).or_default().allowed;
-            let users = value.expose().split(',').map(str::trim).filter(|user| !user.is_empty());
+            let users = value
+                .expose()
+                .split(',')
+                .map(str::trim)
+                .filter(|user| !user.is_empty());
             let in_env: Vec<String> = users.map(str::to_owned).collect();
             allowed.retain(|user| !in_env.contains(user));
             allowed.splice(..0, in_env);
         } else if let Some(platform) = name.strip_suffix("_ALLOW_ALL_USERS") {
-            access.entry(platform.to_lowercase()).or_default().open |= switch(&value.expose().into()) == Some(true);
+            access.entry(platform.to_lowercase()).or_default().open |=
+                switch(&value.expose().into()) == Some(true);
         }
     }
     access
 }
 
 fn secret_names(settings: &Settings) -> Vec<SecretName> {
-    let in_env = settings.env.entries.iter().filter(|(name, _)| is_secret_name(name));
+    let in_env = settings
+        .env
+        .entries
+        .iter()
+        .filter(|(name, _)| is_secret_name(name));
     let mut names: Vec<_> = in_env
-        .map(|(name, value)| SecretName { name: name.clone(), file: ENV, set: !value.expose().is_empty() })
+        .map(|(name, value)| SecretName {
+            name: name.clone(),
+            file: ENV,
+            set: !value.expose().is_empty(),
+        })
         .collect();
-    names.extend(settings.inline_secrets().into_iter().map(|(file, name, _)| SecretName { name, file, set: true }));
+    names.extend(
+        settings
+            .inline_secrets()
+            .into_iter()
+            .map(|(file, name, _)| SecretName {
+                name,
+                file,
+                set: true,
+            }),
+    );
     let mut wanted = Vec::new();
     references(settings.root(), &mut wanted);
     references(&settings.subscriptions, &mut wanted);
     for name in wanted {
         if !names.iter().any(|known| known.name == name) {
-            names.push(SecretName { set: settings.env.get(&name).is_some(), name, file: ENV });
+            names.push(SecretName {
+                set: settings.env.get(&name).is_some(),
+                name,
+                file: ENV,
+            });
         }
     }
     names
@@ -194,50 +239,84 @@ fn secret_names(settings: &Settings) -> Vec<SecretName> {
 /// The variables that secret settings point at: `${NAME}`, `${dotenv:NAME}`, `{dotenv: NAME}` or `{env: NAME}`.
 fn references(value: &Value, names: &mut Vec<String>) {
     for (key, child) in members(value) {
-        let written = child.as_str().and_then(|text| text.strip_prefix("${")?.strip_suffix('}')?.rsplit(':').next());
-        match written.or(child["dotenv"].as_str()).or(child["env"].as_str()) {
+        let written = child.as_str().and_then(|text| {
+            text.strip_prefix("${")?
+                .strip_suffix('}')?
+                .rsplit(':')
+                .next()
+        });
+        match written
+            .or(child["dotenv"].as_str())
+            .or(child["env"].as_str())
+        {
             Some(name) if is_secret_name(key) => names.push(name.into()),
             _ => references(child, names),
         }
     }
-    value.as_array().into_iter().flatten().for_each(|item| references(item, names));
+    for item in value.as_array().into_iter().flatten() {
+        references(item, names);
+    }
 }
 
 fn other_keys(settings: &Settings) -> Vec<String> {
     let keys = members(settings.root()).flat_map(|(key, value)| match key.as_str() {
-        "model" => members(value).map(|(inner, _)| format!("model.{inner}")).collect(),
+        "model" => members(value)
+            .map(|(inner, _)| format!("model.{inner}"))
+            .collect(),
         "gateway" => members(value)
             .filter(|(inner, _)| !INTERPRETED.contains(&inner.as_str()))
             .map(|(inner, _)| format!("gateway.{inner}"))
             .collect(),
         _ => vec![key.clone()],
     });
-    keys.filter(|key| !INTERPRETED.contains(&key.as_str())).collect()
+    keys.filter(|key| !INTERPRETED.contains(&key.as_str()))
+        .collect()
 }
 
 const HOME_SUFFIXES: [&str; 3] = ["_HOME_CHANNEL", "_HOME_ROOM", "_HOME_ADDRESS"];
 
 /// Each platform's home channel. An orchestrator's `home` comes first.
 pub fn home_channels(settings: &Settings) -> Vec<Surface> {
-    let in_env = settings.env.entries.iter().map(|(name, value)| (name, Some(value.expose().trim().to_owned())));
+    let in_env = settings
+        .env
+        .entries
+        .iter()
+        .map(|(name, value)| (name, Some(value.expose().trim().to_owned())));
     // Older releases saved the variable at the top of the config.
     let variables = in_env.chain(members(settings.root()).map(|(name, value)| (name, text(value))));
     let named = variables.filter_map(|(name, chat)| {
-        let platform = HOME_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix))?.to_lowercase();
-        let thread_id = settings.env.get(&format!("{name}_THREAD_ID")).map(str::to_owned);
-        Some(Surface { platform, chat_id: chat.filter(|chat| !chat.is_empty())?, thread_id })
-    });
-    let configured = settings.gateway_layers("platforms").flat_map(members).filter_map(|(platform, block)| {
-        let home = &block["home_channel"];
-        let chat_id = text(&home["chat_id"]).or_else(|| text(home))?;
+        let platform = HOME_SUFFIXES
+            .iter()
+            .find_map(|suffix| name.strip_suffix(suffix))?
+            .to_lowercase();
+        let thread_id = settings
+            .env
+            .get(&format!("{name}_THREAD_ID"))
+            .map(str::to_owned);
         Some(Surface {
-            platform: platform.clone(),
-            chat_id: settings.env.expand(&chat_id),
-            thread_id: text(&home["thread_id"]),
+            platform,
+            chat_id: chat.filter(|chat| !chat.is_empty())?,
+            thread_id,
         })
     });
+    let configured = settings
+        .gateway_layers("platforms")
+        .flat_map(members)
+        .filter_map(|(platform, block)| {
+            let home = &block["home_channel"];
+            let chat_id = text(&home["chat_id"]).or_else(|| text(home))?;
+            Some(Surface {
+                platform: platform.clone(),
+                chat_id: settings.env.expand(&chat_id),
+                thread_id: text(&home["thread_id"]),
+            })
+        });
     let mut homes: Vec<Surface> = Vec::new();
-    for home in Surface::from_record(settings.get("home")).into_iter().chain(named).chain(configured) {
+    for home in Surface::from_record(settings.get("home"))
+        .into_iter()
+        .chain(named)
+        .chain(configured)
+    {
         if !homes.iter().any(|known| known.platform == home.platform) {
             homes.push(home);
         }

@@ -16,10 +16,15 @@ pub fn claimant_of(store: &Store, run: &Run, now: Time) -> Option<Claimant> {
     }
     let vitals = store.vitals();
     let is_in_sight = vitals.gateway_process_alive || vitals.gateway_is_gone();
-    let runs_out_of_sight = !is_in_sight && (vitals.ticked_lately(now) || vitals.gateway_alive(now));
+    let runs_out_of_sight =
+        !is_in_sight && (vitals.ticked_lately(now) || vitals.gateway_alive(now));
     let is_believed = vitals.gateway_pid == Some(process.pid) && vitals.gateway_alive(now)
         || now.since(run.claimed) < BENEFIT_OF_DOUBT;
-    Some(if runs_out_of_sight && is_believed { Claimant::Unseen } else { Claimant::Gone })
+    Some(if runs_out_of_sight && is_believed {
+        Claimant::Unseen
+    } else {
+        Claimant::Gone
+    })
 }
 
 /// Whether a run of the job may be under way. A fresh claim counts even if its process cannot be found.

@@ -1,19 +1,15 @@
 //! Finds messages that hold a text. An index only proposes rows; each is then read and checked.
 
-use crate::home::Reader;
-use crate::home::STATE;
-use crate::home::Store;
 use crate::home::io::tables::Db;
 use crate::home::stores::messages;
 use crate::home::stores::messages::message;
 use crate::home::stores::sessions::Sessions;
-use crate::model::ids::ProfileName;
-use crate::model::ids::SessionRef;
+use crate::home::{Reader, STATE, Store};
+use crate::model::ids::{ProfileName, SessionId, SessionRef};
 use crate::model::session::Message;
 use crate::model::time::Time;
-use crate::text::Redactor;
-use crate::text::one_line;
 use crate::text::query::contains;
+use crate::text::{Redactor, one_line};
 use serde::Serialize;
 
 /// Rows a request reads, so that a scan holds no snapshot for long and can be cancelled between them.
@@ -24,7 +20,7 @@ pub struct Hit {
     pub profile: ProfileName,
     #[serde(skip)]
     pub store: ProfileName,
-    pub session_id: String,
+    pub session_id: SessionId,
     pub message_id: i64,
     pub role: String,
     pub active: bool,
@@ -34,7 +30,10 @@ pub struct Hit {
 
 impl Hit {
     pub fn session(&self) -> SessionRef {
-        SessionRef { store: self.store.clone(), id: self.session_id.clone() }
+        SessionRef {
+            store: self.store.clone(),
+            id: self.session_id.clone(),
+        }
     }
 }
 
@@ -53,11 +52,20 @@ pub fn search(reader: &Reader, search: &Search<'_>) -> Option<Vec<Hit>> {
     for (_, store) in reader.stores_holding_scope() {
         let (mut below, mut top, before) = (i64::MAX, None, hits.len());
         while hits.len() - before < search.limit {
-            let step = store.report(store.dir.db(STATE, |db| step(db, store, search, below, reader.redactor())));
-            let Some((found, lowest)) = step.flatten() else { break };
-            hits.extend(found.into_iter().filter(|hit| reader.in_scope(&hit.profile)));
+            let step = store.report(store.dir.db(STATE, |db| {
+                step(db, store, search, below, reader.redactor())
+            }));
+            let Some((found, lowest)) = step.flatten() else {
+                break;
+            };
+            hits.extend(
+                found
+                    .into_iter()
+                    .filter(|hit| reader.in_scope(&hit.profile)),
+            );
             below = lowest;
-            let done = 1.0 - lowest as f64 / *top.get_or_insert(lowest.saturating_add(STEP).max(1)) as f64;
+            let done =
+                1.0 - lowest as f64 / *top.get_or_insert(lowest.saturating_add(STEP).max(1)) as f64;
             if !(search.progress)(&store.dir.name, done.clamp(0.0, 1.0)) {
                 return None;
             }
@@ -75,12 +83,17 @@ fn step(
     below: i64,
     redactor: &Redactor,
 ) -> rusqlite::Result<Option<(Vec<Hit>, i64)>> {
-    let Some(table) = messages::table(db)? else { return Ok(None) };
+    let Some(table) = messages::table(db)? else {
+        return Ok(None);
+    };
     let lowered = search.text.to_lowercase();
     let (mut found, mut lowest) = (Vec::new(), None);
     let mut check = |row: crate::home::io::tables::Cells<'_, '_>| {
         // JSON columns escape their text, so only a plain row can be ruled out unread.
-        let (content, calls) = (row.get(messages::Column::Content).str(), row.get(messages::Column::ToolCalls).str());
+        let (content, calls) = (
+            row.get(messages::Column::Content).str(),
+            row.get(messages::Column::ToolCalls).str(),
+        );
         if contains(&content, &lowered)
             || content.starts_with('\0')
             || calls.contains('\\')
@@ -97,16 +110,25 @@ fn step(
             }
             lowest = ids.last().copied();
         }
-        None => {
-            db.each(&format!("{} WHERE id < ? ORDER BY id DESC LIMIT {STEP}", table.select_all()), [below], |row| {
+        None => db.each(
+            &format!(
+                "{} WHERE id < ? ORDER BY id DESC LIMIT {STEP}",
+                table.select_all()
+            ),
+            [below],
+            |row| {
                 lowest = row.get(messages::Column::Id).int();
                 check(row);
-            })?
-        }
+            },
+        )?,
     }
     let sessions = Sessions::open(db, &store.dir.name)?;
     let hit = |(message, snippet): (Message, String)| {
-        let session = sessions.as_ref().map(|sessions| sessions.get(&message.session_id)).transpose()?.flatten();
+        let session = sessions
+            .as_ref()
+            .map(|sessions| sessions.get(&message.session_id))
+            .transpose()?
+            .flatten();
         Ok(Hit {
             profile: session.map_or_else(|| store.dir.name.clone(), |session| session.profile),
             store: store.dir.name.clone(),
@@ -118,7 +140,10 @@ fn step(
             snippet,
         })
     };
-    let hits = found.into_iter().map(hit).collect::<rusqlite::Result<_>>()?;
+    let hits = found
+        .into_iter()
+        .map(hit)
+        .collect::<rusqlite::Result<_>>()?;
     Ok(lowest.map(|lowest| (hits, lowest)))
 }
 
@@ -128,21 +153,38 @@ fn proposals(db: &Db, search: &Search<'_>, below: i64) -> rusqlite::Result<Optio
     // Quoted, the text is one phrase whatever operators it holds.
     let phrase = format!("\"{}\"", search.text.replace('"', "\"\""));
     // Hermes's JSON columns are indexed with their escapes, which hide such text from the index.
-    let escaped_in_json =
-        search.text.contains(|letter: char| !letter.is_ascii() || letter.is_control() || "\"\\".contains(letter));
-    let has_words = search.text.chars().filter(char::is_ascii_alphanumeric).count() >= 3;
-    if search.ignore_index || escaped_in_json || !has_words || db.has_table("messages_fts") != Ok(true) {
+    let escaped_in_json = search.text.contains(|letter: char| {
+        !letter.is_ascii() || letter.is_control() || "\"\\".contains(letter)
+    });
+    let has_words = search
+        .text
+        .chars()
+        .filter(char::is_ascii_alphanumeric)
+        .count()
+        >= 3;
+    if search.ignore_index
+        || escaped_in_json
+        || !has_words
+        || db.has_table("messages_fts") != Ok(true)
+    {
         return Ok(None);
     }
     let mut ids = Vec::new();
-    for (index, query) in [("messages_fts", format!("{phrase} *")), ("messages_fts_trigram", phrase)] {
+    for (index, query) in [
+        ("messages_fts", format!("{phrase} *")),
+        ("messages_fts_trigram", phrase),
+    ] {
         if db.has_table(index) == Ok(false) {
             continue;
         }
-        let sql =
-            format!("SELECT rowid FROM {index} WHERE {index} MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT {BATCH}");
+        let sql = format!(
+            "SELECT rowid FROM {index} WHERE {index} MATCH ? AND rowid < ? ORDER BY rowid DESC \
+             LIMIT {BATCH}"
+        );
         // A damaged index, or one whose tokenizer we lack, leaves the scan.
-        let Ok(found) = db.rows(&sql, (query, below), |row| row.first().int().unwrap_or(0)) else { return Ok(None) };
+        let Ok(found) = db.rows(&sql, (query, below), |row| row.first().int().unwrap_or(0)) else {
+            return Ok(None);
+        };
         ids.extend(found);
     }
     ids.sort_unstable_by(|a, b| b.cmp(a));
@@ -156,16 +198,41 @@ fn snippet(mut message: Message, lowered: &str, redactor: &Redactor) -> Option<(
     const LEAD: usize = 30;
     message.mask(redactor);
     let unescaped = |arguments: &str| match crate::syntax::json::value_or_null(arguments) {
-        serde_json::Value::Object(map) => map.values().map(crate::syntax::loose::show).collect::<Vec<_>>().join(" "),
+        serde_json::Value::Object(map) => map
+            .values()
+            .map(crate::syntax::loose::show)
+            .collect::<Vec<_>>()
+            .join(" "),
         _ => String::new(),
     };
-    let calls = message
-        .tool_calls
-        .iter()
-        .flat_map(|call| [unescaped(&call.arguments), format!("{} {}", call.name, call.arguments)]);
-    let text = [std::mem::take(&mut message.text)].into_iter().chain(calls).find(|text| contains(text, lowered))?;
+    let calls = message.tool_calls.iter().flat_map(|call| {
+        [
+            unescaped(&call.arguments),
+            format!("{} {}", call.name, call.arguments),
+        ]
+    });
+    let text = [std::mem::take(&mut message.text)]
+        .into_iter()
+        .chain(calls)
+        .find(|text| contains(text, lowered))?;
     let lower = text.to_lowercase();
-    let start = lower[..lower.find(lowered)?].chars().count().saturating_sub(LEAD);
-    let around = one_line(&text.chars().skip(start).take(lowered.len() + 160).collect::<String>());
-    Some((message, if start > 0 { format!("…{around}") } else { around }))
+    let start = lower[..lower.find(lowered)?]
+        .chars()
+        .count()
+        .saturating_sub(LEAD);
+    let around = one_line(
+        &text
+            .chars()
+            .skip(start)
+            .take(lowered.len() + 160)
+            .collect::<String>(),
+    );
+    Some((
+        message,
+        if start > 0 {
+            format!("…{around}")
+        } else {
+            around
+        },
+    ))
 }

@@ -1,13 +1,10 @@
 //! Linked fires, packed so that a hundred thousand of them take a few megabytes.
 
 use crate::home::link::by_time::Linked;
-use crate::model::fire::Run;
-use crate::model::fire::SessionLink;
-use crate::model::fire::Status;
+use crate::model::fire::{Run, SessionLink, Status};
 use crate::model::ids::JobRef;
 use crate::model::job::Job;
-use crate::model::time::HOUR;
-use crate::model::time::Time;
+use crate::model::time::{HOUR, Time};
 use std::sync::Arc;
 
 /// One job's fires, oldest first.
@@ -34,7 +31,12 @@ struct Packed {
 }
 
 impl JobFires {
-    pub(super) fn new(job: JobRef, live: Option<&Job>, runs: Arc<[Run]>, linked: &[Linked]) -> Arc<Self> {
+    pub(super) fn new(
+        job: JobRef,
+        live: Option<&Job>,
+        runs: Arc<[Run]>,
+        linked: &[Linked],
+    ) -> Arc<Self> {
         let mut names = String::new();
         let pack = |fire: &Linked| {
             names.extend(fire.session.as_ref().map(|(session, _)| &*session.id));
@@ -44,19 +46,37 @@ impl JobFires {
                 at: fire.at,
                 run: fire.run.map(|index| index as u32),
                 session_link: fire.session.as_ref().map(|(_, link)| *link),
-                borrowed: fire.session.as_ref().is_some_and(|(session, _)| session.borrowed),
-                written: fire.output.as_ref().map(|(_, written)| *written).unwrap_or_default(),
+                borrowed: fire
+                    .session
+                    .as_ref()
+                    .is_some_and(|(session, _)| session.borrowed),
+                written: fire
+                    .output
+                    .as_ref()
+                    .map(|(_, written)| *written)
+                    .unwrap_or_default(),
                 session_end,
                 output_end: names.len(),
             }
         };
         let fires = linked.iter().map(pack).collect();
         let last_run = live.and_then(|job| last_run_position(job, &runs, linked));
-        Arc::new(Self { job, runs, fires, names: names.into(), last_run })
+        Arc::new(Self {
+            job,
+            runs,
+            fires,
+            names: names.into(),
+            last_run,
+        })
     }
 
-    pub(super) fn stubs(self: &Arc<Self>) -> impl DoubleEndedIterator<Item = FireStub> + ExactSizeIterator {
-        (0..self.fires.len()).map(|index| FireStub { of: self.clone(), index })
+    pub(super) fn stubs(
+        self: &Arc<Self>,
+    ) -> impl DoubleEndedIterator<Item = FireStub> + ExactSizeIterator {
+        (0..self.fires.len()).map(|index| FireStub {
+            of: self.clone(),
+            index,
+        })
     }
 }
 
@@ -82,7 +102,10 @@ impl FireStub {
 
     /// When the job next fired.
     pub(super) fn next_at(&self) -> Time {
-        self.of.fires.get(self.index + 1).map_or(Time::MAX, |next| next.at)
+        self.of
+            .fires
+            .get(self.index + 1)
+            .map_or(Time::MAX, |next| next.at)
     }
 
     /// `None` when the fire is rebuilt.
@@ -96,14 +119,27 @@ impl FireStub {
 
     /// The first session of its chain.
     pub fn session_id(&self) -> Option<&str> {
-        let start = self.index.checked_sub(1).map_or(0, |before| self.of.fires[before].output_end);
-        let by_time = Some(&self.of.names[start..self.packed().session_end]).filter(|id| !id.is_empty());
-        self.run().and_then(|run| run.details().chain.first()).map(String::as_str).or(by_time)
+        let start = self
+            .index
+            .checked_sub(1)
+            .map_or(0, |before| self.of.fires[before].output_end);
+        let by_time =
+            Some(&self.of.names[start..self.packed().session_end]).filter(|id| !id.is_empty());
+        self.run()
+            .and_then(|run| run.details().chain.first())
+            .map(AsRef::as_ref)
+            .or(by_time)
     }
 
     pub(super) fn session_link(&self) -> Option<SessionLink> {
-        let is_named = self.run().is_some_and(|run| !run.details().chain.is_empty());
-        if is_named { Some(SessionLink::Exact) } else { self.packed().session_link }
+        let is_named = self
+            .run()
+            .is_some_and(|run| !run.details().chain.is_empty());
+        if is_named {
+            Some(SessionLink::Exact)
+        } else {
+            self.packed().session_link
+        }
     }
 
     /// Its session is in the root's database although another profile owns it.
@@ -112,7 +148,8 @@ impl FireStub {
     }
 
     pub fn output_name(&self) -> Option<&str> {
-        Some(&self.of.names[self.packed().session_end..self.packed().output_end]).filter(|name| !name.is_empty())
+        Some(&self.of.names[self.packed().session_end..self.packed().output_end])
+            .filter(|name| !name.is_empty())
     }
 
     pub(super) fn output(&self) -> Option<(&str, Time)> {
@@ -121,7 +158,11 @@ impl FireStub {
 
     /// Names it among its job's fires, also when it has no id.
     pub fn key(&self) -> &str {
-        self.run().map(|run| &*run.id).or_else(|| self.session_id()).or_else(|| self.output_name()).unwrap_or_default()
+        self.run()
+            .map(|run| &*run.id)
+            .or_else(|| self.session_id())
+            .or_else(|| self.output_name())
+            .unwrap_or_default()
     }
 }
 
@@ -131,9 +172,15 @@ fn last_run_position(job: &Job, runs: &[Run], fires: &[Linked]) -> Option<usize>
     const LAG: i64 = 300;
     let marked = job.last_run?;
     let run_of = |fire: &Linked| fire.run.map(|index| &runs[index]);
-    let closed = |fire: &Linked| run_of(fire).is_none_or(|run| !run.status.is_open() && run.status != Status::Unknown);
-    let position = fires.iter().rposition(|fire| closed(fire) && fire.at <= marked.plus(2))?;
+    let closed = |fire: &Linked| {
+        run_of(fire).is_none_or(|run| !run.status.is_open() && run.status != Status::Unknown)
+    };
+    let position = fires
+        .iter()
+        .rposition(|fire| closed(fire) && fire.at <= marked.plus(2))?;
     let fire = &fires[position];
-    let ended = run_of(fire).and_then(|run| run.finished).or(fire.output.as_ref().map(|(_, written)| *written));
+    let ended = run_of(fire)
+        .and_then(|run| run.finished)
+        .or(fire.output.as_ref().map(|(_, written)| *written));
     (marked <= ended.map_or(fire.at.plus(HOUR), |ended| ended.plus(LAG))).then_some(position)
 }

@@ -19,12 +19,19 @@ use std::path::Path;
 pub fn surroundings<'a>(reader: &Reader, store: &'a Store) -> &'a Surroundings {
     store.links.surroundings.get_or_init(|| {
         let owner = owner_of(&reader.home.root).unwrap_or_default();
-        let snapshots = store.report(store.dir.list(snapshots::FOLDER)).unwrap_or_default();
+        let snapshots = store
+            .report(store.dir.list(snapshots::FOLDER))
+            .unwrap_or_default();
         // The absolute paths of a home in a container, or of a copy, are not this machine's.
-        let paths_are_ours = !reader.root().vitals().gateway_is_elsewhere && !store.vitals().gateway_is_elsewhere;
+        let paths_are_ours =
+            !reader.root().vitals().gateway_is_elsewhere && !store.vitals().gateway_is_elsewhere;
         Surroundings {
             missing_scripts: missing_scripts(store, paths_are_ours),
-            missing_workdirs: if paths_are_ours { missing_workdirs(store) } else { BTreeSet::new() },
+            missing_workdirs: if paths_are_ours {
+                missing_workdirs(store)
+            } else {
+                BTreeSet::new()
+            },
             missing_skills: missing_skills(store),
             snapshot: newest_snapshot(store, &snapshots),
             fuller_prompts: fuller_prompts(store, &snapshots),
@@ -74,14 +81,21 @@ fn foreign_files(store: &Store, owner: u32) -> Vec<(&'static str, u32)> {
         "cron/.jobs.lock",
         "cron/.tick.lock",
     ];
-    let owners = WRITTEN_BY_HERMES.into_iter().filter_map(|file| Some((file, owner_of(&store.dir.path(file))?)));
+    let owners = WRITTEN_BY_HERMES
+        .into_iter()
+        .filter_map(|file| Some((file, owner_of(&store.dir.path(file))?)));
     owners.filter(|(_, uid)| *uid != owner).collect()
 }
 
 /// Hermes runs a script only if it is a file inside the profile's `scripts/`, with every link resolved.
 fn missing_scripts(store: &Store, paths_are_ours: bool) -> BTreeSet<String> {
     let folder = store.dir.path("scripts");
-    let named: BTreeSet<&String> = store.jobs().jobs.iter().flat_map(|job| &job.scripts).collect();
+    let named: BTreeSet<&String> = store
+        .jobs()
+        .jobs
+        .iter()
+        .flat_map(|job| &job.scripts)
+        .collect();
     let mut missing = BTreeSet::new();
     for script in named {
         let path = files::expand_tilde(Path::new(script));
@@ -89,9 +103,17 @@ fn missing_scripts(store: &Store, paths_are_ours: bool) -> BTreeSet<String> {
             continue;
         }
         match folder.join(path).canonicalize() {
-            Ok(found) if found.is_file() && folder.canonicalize().is_ok_and(|folder| found.starts_with(folder)) => {}
+            Ok(found)
+                if found.is_file()
+                    && folder
+                        .canonicalize()
+                        .is_ok_and(|folder| found.starts_with(folder)) => {}
             Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
-                store.note(store.dir.problem("scripts", ProblemKind::Inaccessible, error));
+                store.note(
+                    store
+                        .dir
+                        .problem("scripts", ProblemKind::Inaccessible, error),
+                );
             }
             _ => {
                 missing.insert(script.clone());
@@ -102,25 +124,46 @@ fn missing_scripts(store: &Store, paths_are_ours: bool) -> BTreeSet<String> {
 }
 
 fn missing_workdirs(store: &Store) -> BTreeSet<String> {
-    let is_missing = |workdir: &&String| match store.dir.dir.join(files::expand_tilde(Path::new(workdir))).metadata() {
+    let is_missing = |workdir: &&String| match store
+        .dir
+        .dir
+        .join(files::expand_tilde(Path::new(workdir)))
+        .metadata()
+    {
         Ok(found) => !found.is_dir(),
         // We may be another user than Hermes, and a folder that we may not look at can still be there.
         Err(error) => error.kind() != std::io::ErrorKind::PermissionDenied,
     };
-    store.jobs().jobs.iter().filter_map(|job| job.workdir.as_ref()).filter(is_missing).cloned().collect()
+    store
+        .jobs()
+        .jobs
+        .iter()
+        .filter_map(|job| job.workdir.as_ref())
+        .filter(is_missing)
+        .cloned()
+        .collect()
 }
 
 fn missing_skills(store: &Store) -> BTreeMap<JobId, (String, SkillFault)> {
     let uses_skills = |job: &&Job| job.is_active() && !job.no_agent && !job.skills.is_empty();
     let jobs: Vec<&Job> = store.jobs().jobs.iter().filter(uses_skills).collect();
-    if jobs.is_empty() || store.dir.flavor != Flavor::Hermes || store.settings().config.problem().is_some() {
+    if jobs.is_empty()
+        || store.dir.flavor != Flavor::Hermes
+        || store.settings().config.problem().is_some()
+    {
         return BTreeMap::new();
     }
-    let Some(skills) = store.report(Skills::read(&store.dir, store.settings())) else { return BTreeMap::new() };
-    let first_fault = |job: &Job| {
-        job.skills.iter().find_map(|name| Some((name.clone(), skills.fault(name, job.workdir.as_deref())?)))
+    let Some(skills) = store.report(Skills::read(&store.dir, store.settings())) else {
+        return BTreeMap::new();
     };
-    jobs.into_iter().filter_map(|job| job.id.clone().zip(first_fault(job))).collect()
+    let first_fault = |job: &Job| {
+        job.skills
+            .iter()
+            .find_map(|name| Some((name.clone(), skills.fault(name, job.workdir.as_deref())?)))
+    };
+    jobs.into_iter()
+        .filter_map(|job| job.id.clone().zip(first_fault(job)))
+        .collect()
 }
 
 fn newest_snapshot(store: &Store, names: &[String]) -> Option<(String, Vec<Job>)> {
@@ -129,13 +172,22 @@ fn newest_snapshot(store: &Store, names: &[String]) -> Option<(String, Vec<Job>)
     }
     let (path, file) = snapshots::newest_first(&store.dir, names).next()?;
     let mut jobs = file.jobs;
-    jobs.retain(|job| job.id.as_ref().is_some_and(|id| store.jobs().get(id).is_none()));
+    jobs.retain(|job| {
+        job.id
+            .as_ref()
+            .is_some_and(|id| store.jobs().get(id).is_none())
+    });
     Some((path, jobs))
 }
 
 fn fuller_prompts(store: &Store, names: &[String]) -> BTreeMap<JobId, String> {
     const OUTPUTS_SEARCHED: usize = 10;
-    let bare: Vec<&Job> = store.jobs().jobs.iter().filter(|job| job.prompt_is_bare && !job.no_agent).collect();
+    let bare: Vec<&Job> = store
+        .jobs()
+        .jobs
+        .iter()
+        .filter(|job| job.prompt_is_bare && !job.no_agent)
+        .collect();
     if bare.is_empty() {
         return BTreeMap::new();
     }
@@ -154,14 +206,20 @@ fn fuller_prompts(store: &Store, names: &[String]) -> BTreeMap<JobId, String> {
                 return None;
             }
             let written = store.report(outputs::list(&store.dir, id))?;
-            written.iter().rev().take(OUTPUTS_SEARCHED).find_map(|output| {
-                let path = format!("{}/{id}/{}", outputs::FOLDER, output.name);
-                let text = outputs::text(&store.dir.path(&path)).ok()?;
-                let then = outputs::prompt(&text)?;
-                let was_bare_then =
-                    [Some(&*job.name), outputs::job_name(&text)].into_iter().flatten().any(|name| then.ends_with(name));
-                (!was_bare_then).then_some(path)
-            })
+            written
+                .iter()
+                .rev()
+                .take(OUTPUTS_SEARCHED)
+                .find_map(|output| {
+                    let path = format!("{}/{id}/{}", outputs::FOLDER, output.name);
+                    let text = outputs::text(&store.dir.path(&path)).ok()?;
+                    let then = outputs::prompt(&text)?;
+                    let was_bare_then = [Some(&*job.name), outputs::job_name(&text)]
+                        .into_iter()
+                        .flatten()
+                        .any(|name| then.ends_with(name));
+                    (!was_bare_then).then_some(path)
+                })
         };
         if let Some(path) = in_snapshot.or_else(in_output) {
             found.insert(id.clone(), path);
@@ -171,26 +229,42 @@ fn fuller_prompts(store: &Store, names: &[String]) -> BTreeMap<JobId, String> {
 }
 
 fn vanished_jobs(reader: &Reader, store: &Store) -> Vec<VanishedJob> {
-    let folders = store.report(store.dir.list(outputs::FOLDER)).unwrap_or_default();
+    let folders = store
+        .report(store.dir.list(outputs::FOLDER))
+        .unwrap_or_default();
     if store.problem_with(StoreKind::Jobs).is_some() {
         return Vec::new();
     }
-    let is_live =
-        |id: &str| store.jobs().get(id).is_some() || reader.stores.iter().any(|other| other.jobs().get(id).is_some());
+    let is_live = |id: &str| {
+        store.jobs().get(id).is_some()
+            || reader
+                .stores
+                .iter()
+                .any(|other| other.jobs().get(id).is_some())
+    };
     let vanished = |id: JobId| {
         let written = store.report(outputs::list(&store.dir, &id))?;
         let last = written.last()?;
         let text = outputs::header(&store.dir, &id, &last.name)?;
         // A script-only job's output does not give its schedule.
-        let is_recurring = outputs::schedule(&text).map_or(written.len() > 1, |schedule| !schedule.starts_with("once"));
+        let is_recurring = outputs::schedule(&text)
+            .map_or(written.len() > 1, |schedule| !schedule.starts_with("once"));
         Some(VanishedJob {
             name: outputs::job_name(&text)?.into(),
             is_recurring,
-            last_run: Stamp { wall: last.wall, offset: None }.at(store.zone()),
+            last_run: Stamp {
+                wall: last.wall,
+                offset: None,
+            }
+            .at(store.zone()),
             id,
         })
     };
-    folders.iter().filter(|id| !is_live(id)).filter_map(|id| vanished(id.as_str().into())).collect()
+    folders
+        .iter()
+        .filter(|id| !is_live(id))
+        .filter_map(|id| vanished(id.as_str().into()))
+        .collect()
 }
 
 fn risky_filesystem(store: &Store) -> Option<&'static str> {
@@ -200,6 +274,14 @@ fn risky_filesystem(store: &Store) -> Option<&'static str> {
 
 fn is_leftover(store: &Store) -> bool {
     const OF_A_PROFILE: [&str; 6] = [CONFIG, ENV, "SOUL.md", "profile.yaml", "auth.json", STATE];
-    let is_absent = |file: &&str| store.dir.path(file).symlink_metadata().is_err_and(|error| files::is_missing(&error));
-    store.dir.flavor == Flavor::Hermes && !store.dir.name.is_root() && OF_A_PROFILE.iter().all(is_absent)
+    let is_absent = |file: &&str| {
+        store
+            .dir
+            .path(file)
+            .symlink_metadata()
+            .is_err_and(|error| files::is_missing(&error))
+    };
+    store.dir.flavor == Flavor::Hermes
+        && !store.dir.name.is_root()
+        && OF_A_PROFILE.iter().all(is_absent)
 }

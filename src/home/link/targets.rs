@@ -1,11 +1,9 @@
 //! Where a job's `deliver` sends its output, by Hermes's rules.
 
-use crate::home::Reader;
-use crate::home::Store;
 use crate::home::link::profile::{home_channels, multiplexes};
 use crate::home::stores::channels::ChannelDirectory;
-use crate::model::job::Job;
-use crate::model::job::Surface;
+use crate::home::{Reader, Store};
+use crate::model::job::{Job, Surface};
 
 /// What a profile knows of the chats that it can send to.
 struct Addresses<'a> {
@@ -32,7 +30,10 @@ pub fn failure_targets(reader: &Reader, job: &Job) -> Targets {
 pub fn resolve(reader: &Reader, profile: &str, deliver: &str, origin: Option<&Surface>) -> Targets {
     let resolve_in = |store: &Store| {
         let addresses = Addresses {
-            homes: store.links.home_channels.get_or_init(|| home_channels(store.settings())),
+            homes: store
+                .links
+                .home_channels
+                .get_or_init(|| home_channels(store.settings())),
             directory: store.channels(),
             own_profile: profile,
             has_profile: &|name| reader.store(name).is_some(),
@@ -45,7 +46,11 @@ pub fn resolve(reader: &Reader, profile: &str, deliver: &str, origin: Option<&Su
     }
     // A gateway that serves several profiles runs each with the root's variables too.
     let shared = resolve_in(reader.root());
-    if shared.unresolved.len() < own.unresolved.len() { shared } else { own }
+    if shared.unresolved.len() < own.unresolved.len() {
+        shared
+    } else {
+        own
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -60,17 +65,32 @@ impl Addresses<'_> {
         // Nothing can be sent back to an HTTP request.
         let origin = origin.filter(|origin| origin.platform != "api_server");
         let mut targets = Targets::default();
-        for part in deliver.split(',').map(str::trim).filter(|part| !part.is_empty() && *part != "local") {
+        for part in deliver
+            .split(',')
+            .map(str::trim)
+            .filter(|part| !part.is_empty() && *part != "local")
+        {
             let chats: Vec<Surface> = match part.split_once(':') {
                 None if part.eq_ignore_ascii_case(BOT_CHAT) => self.bot_chat(""),
-                Some((platform, profile)) if platform.eq_ignore_ascii_case(BOT_CHAT) => self.bot_chat(profile),
-                Some((platform, chat)) => self.explicit(&platform.to_lowercase(), chat.trim()).into_iter().collect(),
+                Some((platform, profile)) if platform.eq_ignore_ascii_case(BOT_CHAT) => {
+                    self.bot_chat(profile)
+                }
+                Some((platform, chat)) => self
+                    .explicit(&platform.to_lowercase(), chat.trim())
+                    .into_iter()
+                    .collect(),
                 None if part.eq_ignore_ascii_case("all") => self.homes.to_vec(),
                 None if part == "home" => self.homes.first().cloned().into_iter().collect(),
-                None if part == "origin" => origin.or(self.homes.first()).cloned().into_iter().collect(),
+                None if part == "origin" => {
+                    origin.or(self.homes.first()).cloned().into_iter().collect()
+                }
                 None => {
                     let mut known = origin.into_iter().chain(self.homes);
-                    known.find(|chat| chat.platform.eq_ignore_ascii_case(part)).cloned().into_iter().collect()
+                    known
+                        .find(|chat| chat.platform.eq_ignore_ascii_case(part))
+                        .cloned()
+                        .into_iter()
+                        .collect()
                 }
             };
             if chats.is_empty() {
@@ -93,20 +113,43 @@ impl Addresses<'_> {
         if !(self.has_profile)(&profile) {
             return Vec::new();
         }
-        vec![Surface { platform: BOT_CHAT.into(), chat_id: profile, thread_id: None }]
+        vec![Surface {
+            platform: BOT_CHAT.into(),
+            chat_id: profile,
+            thread_id: None,
+        }]
     }
 
     fn explicit(&self, platform: &str, chat: &str) -> Option<Surface> {
-        const USUAL: [&str; 7] = ["telegram", "discord", "slack", "matrix", "mattermost", "signal", "whatsapp"];
+        const USUAL: [&str; 7] = [
+            "telegram",
+            "discord",
+            "slack",
+            "matrix",
+            "mattermost",
+            "signal",
+            "whatsapp",
+        ];
         // Plugins add platforms, so only a near miss of a usual one is taken for a slip.
-        if !USUAL.contains(&platform) && USUAL.iter().any(|usual| strsim::osa_distance(platform, usual) == 1) {
+        if !USUAL.contains(&platform)
+            && USUAL
+                .iter()
+                .any(|usual| strsim::osa_distance(platform, usual) == 1)
+        {
             return None;
         }
         let chat = self.directory.id_of(platform, chat).unwrap_or(chat);
         // Matrix ids hold colons themselves, and their threads start with `$`.
-        let split = if platform == "matrix" { chat.rfind(":$") } else { chat.find(':') };
+        let split = if platform == "matrix" {
+            chat.rfind(":$")
+        } else {
+            chat.find(':')
+        };
         let (chat_id, thread) = chat.split_at(split.unwrap_or(chat.len()));
-        let thread_id = thread.get(1..).filter(|thread| !thread.is_empty()).map(str::to_owned);
+        let thread_id = thread
+            .get(1..)
+            .filter(|thread| !thread.is_empty())
+            .map(str::to_owned);
         (!chat_id.is_empty() && !platform.is_empty()).then(|| Surface {
             platform: platform.into(),
             chat_id: chat_id.into(),
@@ -121,18 +164,37 @@ mod tests {
 
     #[test]
     fn each_part_of_deliver_resolves_alone() {
-        let home = Surface { platform: "slack".into(), chat_id: "C1".into(), thread_id: None };
-        let directory = serde_json::json!({"platforms": {"discord": [{"id": "77", "name": "lobby"}]}});
+        let home = Surface {
+            platform: "slack".into(),
+            chat_id: "C1".into(),
+            thread_id: None,
+        };
+        let directory =
+            serde_json::json!({"platforms": {"discord": [{"id": "77", "name": "lobby"}]}});
         let targets = Addresses {
             homes: &[home],
             directory: &ChannelDirectory(directory),
             own_profile: "default",
             has_profile: &|_| false,
         }
-        .resolve("local, origin,telegram,telegram:-1:7,matrix:!a:b.org,discord:#lobby,slack,telegarm:1", None);
-        let chats: Vec<_> =
-            targets.chats.iter().map(|chat| (chat.chat_id.as_str(), chat.thread_id.as_deref())).collect();
-        assert_eq!(chats, [("C1", None), ("-1", Some("7")), ("!a:b.org", None), ("77", None)]);
+        .resolve(
+            "local, origin,telegram,telegram:-1:7,matrix:!a:b.org,discord:#lobby,slack,telegarm:1",
+            None,
+        );
+        let chats: Vec<_> = targets
+            .chats
+            .iter()
+            .map(|chat| (chat.chat_id.as_str(), chat.thread_id.as_deref()))
+            .collect();
+        assert_eq!(
+            chats,
+            [
+                ("C1", None),
+                ("-1", Some("7")),
+                ("!a:b.org", None),
+                ("77", None)
+            ]
+        );
         assert_eq!(targets.unresolved, ["telegram", "telegarm:1"]);
     }
 }

@@ -23,10 +23,14 @@ pub struct AccessFiles {
 }
 
 impl CachedStore for AccessFiles {
-    const FILES: &'static [&'static str] = &[ACCESS, OLDER_PAIRINGS, PAIRINGS, "SOUL.md", "AGENTS.md"];
+    const FILES: &'static [&'static str] =
+        &[ACCESS, OLDER_PAIRINGS, PAIRINGS, "SOUL.md", "AGENTS.md"];
 
     fn read(dir: &ProfileDir, problems: &Problems) -> Source<Self> {
-        let mut files = Self { persona: persona(dir, problems), by_platform: BTreeMap::new() };
+        let mut files = Self {
+            persona: persona(dir, problems),
+            by_platform: BTreeMap::new(),
+        };
         files.add_pairings(dir, problems);
         if let Some(document) = problems.report(dir.yaml(ACCESS)) {
             files.add_orchestrator_access(&document.value);
@@ -43,18 +47,30 @@ impl AccessFiles {
     fn add_pairings(&mut self, dir: &ProfileDir, problems: &Problems) {
         let (folder, names) = match problems.report(dir.list(OLDER_PAIRINGS)) {
             Some(names) if !names.is_empty() => (OLDER_PAIRINGS, names),
-            _ => (PAIRINGS, problems.report(dir.list(PAIRINGS)).unwrap_or_default()),
+            _ => (
+                PAIRINGS,
+                problems.report(dir.list(PAIRINGS)).unwrap_or_default(),
+            ),
         };
         for file in names {
-            let Some((platform, kind @ ("approved.json" | "pending.json"))) = file.rsplit_once('-') else { continue };
-            let Some(document) = problems.report(dir.json(&format!("{folder}/{file}"))) else { continue };
+            let Some((platform, kind @ ("approved.json" | "pending.json"))) = file.rsplit_once('-')
+            else {
+                continue;
+            };
+            let Some(document) = problems.report(dir.json(&format!("{folder}/{file}"))) else {
+                continue;
+            };
             let access = self.platform(platform);
             for (key, record) in members(&document.value) {
                 // The key of a pending entry can be the pairing code itself, which is a secret.
                 if kind == "pending.json" {
-                    access.pending.push(pairing(text(&record["user_id"]), record, "created_at"));
+                    access
+                        .pending
+                        .push(pairing(text(&record["user_id"]), record, "created_at"));
                 } else {
-                    access.paired.push(pairing(Some(key.clone()), record, "approved_at"));
+                    access
+                        .paired
+                        .push(pairing(Some(key.clone()), record, "approved_at"));
                 }
             }
         }
@@ -72,7 +88,11 @@ impl AccessFiles {
         }
         for (_code, record) in members(&file["pending_pairings"]) {
             let platform = text(&record["platform"]).unwrap_or_default();
-            self.platform(&platform).pending.push(pairing(text(&record["user_id"]), record, "issued_at"));
+            self.platform(&platform).pending.push(pairing(
+                text(&record["user_id"]),
+                record,
+                "issued_at",
+            ));
         }
     }
 }
@@ -84,11 +104,22 @@ fn persona(dir: &ProfileDir, problems: &Problems) -> Option<Persona> {
     };
     files.iter().find_map(|file| {
         let bytes = problems.report(dir.bytes(file, MAX_TEXT_BYTES))?;
-        Some(Persona { file, sha256: sha256(&bytes), text: String::from_utf8_lossy(&bytes).into() })
+        Some(Persona {
+            file,
+            sha256: sha256(&bytes),
+            text: String::from_utf8_lossy(&bytes).into(),
+        })
     })
 }
 
 fn pairing(user_id: Option<String>, record: &Value, time_key: &str) -> Pairing {
-    let at = record[time_key].as_f64().map(Time::from_epoch).or_else(|| Time::from_json(&record[time_key]));
-    Pairing { user_id: user_id.unwrap_or_else(|| "unknown".into()), user_name: text(&record["user_name"]), at }
+    let at = record[time_key]
+        .as_f64()
+        .map(Time::from_epoch)
+        .or_else(|| Time::from_json(&record[time_key]));
+    Pairing {
+        user_id: user_id.unwrap_or_else(|| "unknown".into()),
+        user_name: text(&record["user_name"]),
+        at,
+    }
 }

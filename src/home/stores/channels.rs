@@ -16,7 +16,9 @@ impl CachedStore for ChannelDirectory {
 
     fn read(dir: &ProfileDir, _: &Problems) -> Source<Self> {
         // The gateway rebuilds it, so one that cannot be read is no problem.
-        Source::Present(Self(dir.json(FILE).into_present().unwrap_or_default().value))
+        Source::Present(Self(
+            dir.json(FILE).into_present().unwrap_or_default().value,
+        ))
     }
 }
 
@@ -25,8 +27,11 @@ impl ChannelDirectory {
     pub fn id_of(&self, platform: &str, name: &str) -> Option<&str> {
         let name = name.trim_start_matches('#');
         let chats = self.0["platforms"][platform].as_array()?;
-        let mut named =
-            chats.iter().filter(|chat| chat["name"].as_str().is_some_and(|own| own.eq_ignore_ascii_case(name)));
+        let mut named = chats.iter().filter(|chat| {
+            chat["name"]
+                .as_str()
+                .is_some_and(|own| own.eq_ignore_ascii_case(name))
+        });
         named.find_map(|chat| chat["id"].as_str())
     }
 }

@@ -59,13 +59,22 @@ impl CachedStore for Deliveries {
 }
 
 fn queued(db: &Db) -> Result<Vec<QueuedDelivery>> {
-    let Some(table) = db.small_table::<Column>()? else { return Ok(Vec::new()) };
+    let Some(table) = db.small_table::<Column>()? else {
+        return Ok(Vec::new());
+    };
     db.rows(&table.select_all(), [], |row| {
         let job = row.get(Column::Job).json();
         let for_failure = row.get(Column::ForFailure).count() > 0;
         let address = || {
-            let for_notice = if for_failure { loose::comma_list(&job["failure_deliver"]) } else { None };
-            Box::new((for_notice.unwrap_or_else(|| deliver_of(&job)), Surface::from_record(&job["origin"])))
+            let for_notice = if for_failure {
+                loose::comma_list(&job["failure_deliver"])
+            } else {
+                None
+            };
+            Box::new((
+                for_notice.unwrap_or_else(|| deliver_of(&job)),
+                Surface::from_record(&job["origin"]),
+            ))
         };
         QueuedDelivery {
             fire_id: row.get(Column::FireId).str().into(),
@@ -81,7 +90,9 @@ fn queued(db: &Db) -> Result<Vec<QueuedDelivery>> {
 
 /// Beyond a thousand finished rows, Hermes keeps only each one's last status.
 fn pruned(db: &Db) -> Result<Vec<QueuedDelivery>> {
-    let Some(table) = db.small_table::<Tombstone>()? else { return Ok(Vec::new()) };
+    let Some(table) = db.small_table::<Tombstone>()? else {
+        return Ok(Vec::new());
+    };
     db.rows(&table.select_all(), [], |row| QueuedDelivery {
         fire_id: row.get(Tombstone::FireId).str().into(),
         status: row.get(Tombstone::Status).str().into(),
@@ -92,6 +103,12 @@ fn pruned(db: &Db) -> Result<Vec<QueuedDelivery>> {
 
 /// The text that waits to be sent for a fire. A finished row has none.
 pub fn content(db: &Db, fire_id: &str) -> Result<Option<String>> {
-    let Some(table) = db.table::<Column>()? else { return Ok(None) };
-    db.row(&format!("{} WHERE execution_id = ?", table.select(&["content"])), [fire_id], |row| row.first().str().into())
+    let Some(table) = db.table::<Column>()? else {
+        return Ok(None);
+    };
+    db.row(
+        &format!("{} WHERE execution_id = ?", table.select(&["content"])),
+        [fire_id],
+        |row| row.first().str().into(),
+    )
 }

@@ -20,7 +20,10 @@ impl CachedStore for Engaged {
         if !dir.path(EMERGENCY_STOP).exists() {
             return Source::Absent;
         }
-        let bytes = dir.bytes(EMERGENCY_STOP, MAX_TEXT_BYTES).into_present().unwrap_or_default();
+        let bytes = dir
+            .bytes(EMERGENCY_STOP, MAX_TEXT_BYTES)
+            .into_present()
+            .unwrap_or_default();
         let record = json::value_or_null(crate::syntax::utf8(&bytes).unwrap_or_default());
         let stop = EmergencyStop {
             engaged_at: Time::from_json(&record["engaged_at"]),

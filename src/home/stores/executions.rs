@@ -4,9 +4,8 @@ use crate::home::io::problems::Problems;
 use crate::home::io::tables::{Cell, Cells, Db, columns};
 use crate::home::stores::CachedStore;
 use crate::home::{EXECUTIONS, ProfileDir};
-use crate::model::fire::DeliveryOutcome;
-use crate::model::fire::{Incident, Process, Run, RunDetails, Status};
-use crate::model::ids::JobId;
+use crate::model::fire::{DeliveryOutcome, Incident, Process, Run, RunDetails, Status};
+use crate::model::ids::{JobId, SessionId};
 use crate::model::job::Job;
 use crate::model::source::Source;
 use crate::model::time::{Stamp, Time, host_zone};
@@ -56,7 +55,10 @@ impl CachedStore for Executions {
     fn read(dir: &ProfileDir, _: &Problems) -> Source<Self> {
         dir.db(EXECUTIONS, |db| {
             db.require_table("executions", &["cron_incidents"])?;
-            let mut executions = Self { incidents: incidents(db)?, ..Self::default() };
+            let mut executions = Self {
+                incidents: incidents(db)?,
+                ..Self::default()
+            };
             executions.read_runs(db)?;
             Ok(executions)
         })
@@ -73,12 +75,17 @@ impl Executions {
     }
 
     pub fn job_of(&self, fire: &str) -> Option<&JobId> {
-        let (job, _) = self.by_job.iter().find(|(_, runs)| runs.iter().any(|run| &*run.id == fire))?;
+        let (job, _) = self
+            .by_job
+            .iter()
+            .find(|(_, runs)| runs.iter().any(|run| &*run.id == fire))?;
         Some(job)
     }
 
     fn read_runs(&mut self, db: &Db) -> Result<()> {
-        let Some(table) = db.small_table::<Column>()? else { return Ok(()) };
+        let Some(table) = db.small_table::<Column>()? else {
+            return Ok(());
+        };
         let mut by_job = HashMap::<JobId, Vec<Run>>::new();
         db.each(&table.select_all(), [], |row| {
             let run = run(row);
@@ -114,24 +121,31 @@ fn unfamiliar_value(run: &Run) -> Option<String> {
 
 fn incidents(db: &Db) -> Result<HashMap<JobId, Vec<Incident>>> {
     let mut by_job = HashMap::<JobId, Vec<Incident>>::new();
-    let Some(table) = db.small_table::<IncidentColumn>()? else { return Ok(by_job) };
+    let Some(table) = db.small_table::<IncidentColumn>()? else {
+        return Ok(by_job);
+    };
     db.each(&table.select_all(), [], |row| {
-        by_job.entry((*row.get(IncidentColumn::JobId).str()).into()).or_default().push(Incident {
-            id: row.get(IncidentColumn::Id).str().into(),
-            state: row.get(IncidentColumn::State).str().into(),
-            failure_type: row.get(IncidentColumn::FailureType).text(),
-            first_seen: row.get(IncidentColumn::FirstSeenAt).time(),
-            last_seen: row.get(IncidentColumn::LastSeenAt).time(),
-            alerted_at: row.get(IncidentColumn::AlertedAt).time(),
-            error: row.get(IncidentColumn::Error).text(),
-        });
+        by_job
+            .entry((*row.get(IncidentColumn::JobId).str()).into())
+            .or_default()
+            .push(Incident {
+                id: row.get(IncidentColumn::Id).str().into(),
+                state: row.get(IncidentColumn::State).str().into(),
+                failure_type: row.get(IncidentColumn::FailureType).text(),
+                first_seen: row.get(IncidentColumn::FirstSeenAt).time(),
+                last_seen: row.get(IncidentColumn::LastSeenAt).time(),
+                alerted_at: row.get(IncidentColumn::AlertedAt).time(),
+                error: row.get(IncidentColumn::Error).text(),
+            });
     })?;
     Ok(by_job)
 }
 
 /// A stamp's instant, and the offset from UTC that it was written with.
 fn time_and_offset(cell: Cell<'_>) -> Option<(Time, i32)> {
-    let Some(stamp) = Stamp::parse(&cell.str()) else { return cell.time().map(|time| (time, 0)) };
+    let Some(stamp) = Stamp::parse(&cell.str()) else {
+        return cell.time().map(|time| (time, 0));
+    };
     let time = stamp.at(host_zone());
     Some((time, stamp.wall.since(time) as i32))
 }
@@ -139,12 +153,15 @@ fn time_and_offset(cell: Cell<'_>) -> Option<(Time, i32)> {
 fn run(row: Cells<'_, '_>) -> Run {
     let status = Status::parse(&row.get(Column::Status).str());
     let finished = time_and_offset(row.get(Column::FinishedAt));
-    let claimed = time_and_offset(row.get(Column::ClaimedAt)).or_else(|| time_and_offset(row.get(Column::StartedAt)));
+    let claimed = time_and_offset(row.get(Column::ClaimedAt))
+        .or_else(|| time_and_offset(row.get(Column::StartedAt)));
     let (claimed, offset) = claimed.or(finished).unwrap_or_default();
     let residue = row.get(Column::Residue).json();
     let outcome = row.get(Column::DeliveryOutcome).str();
-    let outcome =
-        residue["delivery_outcome"].as_str().filter(|kept| outcome.is_empty() && !kept.is_empty()).unwrap_or(&outcome);
+    let outcome = residue["delivery_outcome"]
+        .as_str()
+        .filter(|kept| outcome.is_empty() && !kept.is_empty())
+        .unwrap_or(&outcome);
     let details = details(row, &status, &residue);
     Run {
         id: row.get(Column::Id).str().into(),
@@ -162,17 +179,25 @@ fn details(row: Cells<'_, '_>, status: &Status, residue: &serde_json::Value) -> 
     let mut details = RunDetails {
         source: (source != "builtin").then(|| source.into()),
         error: row.get(Column::Error).text(),
-        chain: loose::texts(&residue["steward_session_chain"]),
+        chain: loose::texts(&residue["steward_session_chain"])
+            .into_iter()
+            .map(Into::into)
+            .collect(),
         obligation_id: row.get(Column::ObligationId).text(),
         rebuilt: residue["steward_rebuilt"] == true,
         ..RunDetails::default()
     };
     if details.chain.is_empty() {
-        details.chain.extend(row.get(Column::SessionId).text());
+        details
+            .chain
+            .extend(row.get(Column::SessionId).id::<SessionId>());
     }
     if status.is_open() {
         let pid = row.get(Column::Pid).int().unwrap_or(0);
-        details.process = Some(Process { pid, started: row.get(Column::ProcessStartedAt).int() });
+        details.process = Some(Process {
+            pid,
+            started: row.get(Column::ProcessStartedAt).int(),
+        });
         details.progress_at = row.get(Column::ProgressAt).time();
     }
     details

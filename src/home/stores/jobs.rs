@@ -1,16 +1,12 @@
 //! `cron/jobs.json`, in every shape that people keep it. One bad record never hides the others.
 
-use crate::home::JOBS;
-use crate::home::ProfileDir;
 use crate::home::io::problems::Problems;
 use crate::home::stores::{CachedStore, release};
-use crate::model::job::Flaw;
-use crate::model::job::Job;
+use crate::home::{JOBS, ProfileDir};
+use crate::model::job::{Flaw, Job};
 use crate::model::profile::Flavor;
-use crate::model::source::ProblemKind;
+use crate::model::source::{ProblemKind, Source};
 use crate::model::time::host_zone;
-
-use crate::model::source::Source;
 use crate::syntax::Document;
 use serde_json::Value;
 use std::collections::HashMap;
@@ -47,13 +43,21 @@ pub fn container(root: &mut Value) -> Result<(Form, &mut Value), (ProblemKind, &
             if !map.is_empty() && map.values().all(|record| record.get("schedule").is_some()) {
                 return Ok((Form::Map, root));
             }
-            if map.values().any(|member| member.is_array() || member.is_object()) {
+            if map
+                .values()
+                .any(|member| member.is_array() || member.is_object())
+            {
                 return Err((ProblemKind::Unfamiliar, "it has no \"jobs\""));
             }
             map.insert("jobs".into(), Value::Array(Vec::new()));
         }
         Value::Object(_) => {}
-        _ => return Err((ProblemKind::Malformed, "it holds neither a list of jobs nor {\"jobs\": […]}")),
+        _ => {
+            return Err((
+                ProblemKind::Malformed,
+                "it holds neither a list of jobs nor {\"jobs\": […]}",
+            ));
+        }
     }
     match &mut root["jobs"] {
         jobs @ Value::Array(_) => Ok((Form::Wrapped, jobs)),
@@ -71,7 +75,10 @@ impl CachedStore for JobsFile {
             && !file.strays.is_empty()
             && !release::detect(dir).repairs_jobs_file
         {
-            let message = format!("{}, which stops Hermes from loading any of them", file.strays_in_words());
+            let message = format!(
+                "{}, which stops Hermes from loading any of them",
+                file.strays_in_words()
+            );
             problems.note(dir.problem(JOBS, ProblemKind::Malformed, message));
         }
         source
@@ -81,14 +88,19 @@ impl CachedStore for JobsFile {
 impl JobsFile {
     /// `file` is `cron/jobs.json`, or a snapshot of it.
     pub fn read_file(dir: &ProfileDir, file: &str) -> Source<Self> {
-        dir.json(file).and_then(|document| match Self::from_document(dir, document) {
-            Ok(jobs) => Source::Present(jobs),
-            Err((kind, why)) => Source::Unreadable(dir.problem(file, kind, why)),
-        })
+        dir.json(file)
+            .and_then(|document| match Self::from_document(dir, document) {
+                Ok(jobs) => Source::Present(jobs),
+                Err((kind, why)) => Source::Unreadable(dir.problem(file, kind, why)),
+            })
     }
 
-    fn from_document(dir: &ProfileDir, mut document: Document) -> Result<Self, (ProblemKind, String)> {
-        let (form, records) = container(&mut document.value).map_err(|(kind, why)| (kind, why.to_owned()))?;
+    fn from_document(
+        dir: &ProfileDir,
+        mut document: Document,
+    ) -> Result<Self, (ProblemKind, String)> {
+        let (form, records) =
+            container(&mut document.value).map_err(|(kind, why)| (kind, why.to_owned()))?;
         let records: Vec<Value> = match records.take() {
             Value::Object(map) => map.into_iter().map(with_key_as_id).collect(),
             Value::Array(list) => list,
@@ -97,7 +109,10 @@ impl JobsFile {
         if records.len() > MAX_JOBS {
             return Err((
                 ProblemKind::OverLimit,
-                format!("it has {} entries, and Steward's limit is {MAX_JOBS}", records.len()),
+                format!(
+                    "it has {} entries, and Steward's limit is {MAX_JOBS}",
+                    records.len()
+                ),
             ));
         }
         let mut file = Self {
@@ -118,19 +133,23 @@ impl JobsFile {
         Ok(file)
     }
 
-    fn add(&mut self, job: Job) {
+    fn add(&mut self, mut job: Job) {
         if let Some(id) = &job.id {
             let first = *self.positions.entry(id.clone()).or_insert(self.jobs.len());
             if first != self.jobs.len() {
                 self.repeated_ids.push(id.to_string());
             }
         }
-        self.jobs.push(Job { position: self.jobs.len(), ..job });
+        job.position = self.jobs.len();
+        self.jobs.push(job);
     }
 
     pub fn strays_in_words(&self) -> String {
         let positions: Vec<_> = self.strays.iter().take(10).map(usize::to_string).collect();
-        format!("entry {} of the jobs list is not a job", positions.join(", "))
+        format!(
+            "entry {} of the jobs list is not a job",
+            positions.join(", ")
+        )
     }
 
     pub fn position_of(&self, id: &str) -> Option<usize> {
@@ -150,12 +169,18 @@ impl JobsFile {
                 "keeps its jobs in a map, which Hermes rejects or rewrites: make it a list".into()
             }
             _ if !self.repeated_ids.is_empty() => {
-                format!("uses the id {} twice, and a write would hit both: change one", self.repeated_ids[0])
+                format!(
+                    "uses the id {} twice, and a write would hit both: change one",
+                    self.repeated_ids[0]
+                )
             }
-            _ if self.lossy => {
-                "holds a value (NaN, a huge number or half a character) that would not survive a write: mend it".into()
-            }
-            Some(job) => format!("has a job with no id (\"{}\"), on which Hermes's writes fail: give it one", job.name),
+            _ if self.lossy => "holds a value (NaN, a huge number or half a character) that would \
+                                not survive a write: mend it"
+                .into(),
+            Some(job) => format!(
+                "has a job with no id (\"{}\"), on which Hermes's writes fail: give it one",
+                job.name
+            ),
             None => return None,
         };
         Some(format!("{JOBS} {why}"))
@@ -163,7 +188,10 @@ impl JobsFile {
 }
 
 fn with_key_as_id((key, mut record): (String, Value)) -> Value {
-    if let Some(map) = record.as_object_mut().filter(|map| map.get("id").is_none_or(Value::is_null)) {
+    if let Some(map) = record
+        .as_object_mut()
+        .filter(|map| map.get("id").is_none_or(Value::is_null))
+    {
         map.insert("id".into(), key.into());
     }
     record

@@ -1,16 +1,9 @@
 //! The `messages` table, read as text.
 
-use crate::home::io::tables::Cells;
-use crate::home::io::tables::Db;
-use crate::home::io::tables::Table;
-use crate::home::io::tables::columns;
+use crate::home::io::tables::{Cells, Db, Table, columns};
 use crate::home::stores::sessions::Sessions;
 use crate::model::ids::ProfileName;
-use crate::model::session::Message;
-use crate::model::session::Session;
-use crate::model::session::Standing;
-use crate::model::session::ToolCall;
-use crate::model::session::Transcript;
+use crate::model::session::{Message, Session, Standing, ToolCall, Transcript};
 use crate::syntax::json::value_or_null;
 use crate::syntax::loose;
 use serde_json::Value;
@@ -38,7 +31,10 @@ pub fn table(db: &Db) -> rusqlite::Result<Option<Table<Column>>> {
 
 /// Reads a row of [`Table::select_all`].
 pub fn message(row: Cells<'_, '_>) -> Message {
-    let standing = match (row.get(Column::Active).int(), row.get(Column::Compacted).int()) {
+    let standing = match (
+        row.get(Column::Active).int(),
+        row.get(Column::Compacted).int(),
+    ) {
         (Some(0), Some(1..)) => Standing::Compacted,
         (Some(0), _) => Standing::Rewound,
         _ => Standing::Active,
@@ -52,14 +48,23 @@ pub fn message(row: Cells<'_, '_>) -> Message {
         active: standing == Standing::Active,
         standing,
         timestamp: row.get(Column::Timestamp).time(),
-        tool_calls: calls.as_array().into_iter().flatten().map(tool_call).collect(),
+        tool_calls: calls
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(tool_call)
+            .collect(),
         tool_call_id: row.get(Column::ToolCallId).text(),
         tool_name: row.get(Column::ToolName).text(),
     }
 }
 
 fn tool_call(call: &Value) -> ToolCall {
-    let function = if call["function"].is_object() { &call["function"] } else { call };
+    let function = if call["function"].is_object() {
+        &call["function"]
+    } else {
+        call
+    };
     ToolCall {
         id: loose::text(&call["id"]).or_else(|| loose::text(&call["call_id"])),
         name: loose::text(&function["name"]).unwrap_or_else(|| "tool".into()),
@@ -72,7 +77,9 @@ fn tool_call(call: &Value) -> ToolCall {
 
 /// Multimodal content is JSON behind a NUL byte; each part that is not text becomes a placeholder.
 fn content(stored: &str) -> String {
-    let Some(json) = stored.strip_prefix("\0json:") else { return stored.into() };
+    let Some(json) = stored.strip_prefix("\0json:") else {
+        return stored.into();
+    };
     match value_or_null(json) {
         Value::Null => "[content that could not be read]".into(),
         parts => part_text(&parts),
@@ -91,17 +98,37 @@ fn part_text(part: &Value) -> String {
 }
 
 /// A session's chain, with the messages of all of it or of that session alone. `None` when the database has no messages.
-pub fn transcript(db: &Db, store: &ProfileName, id: &str, whole_chain: bool) -> rusqlite::Result<Option<Transcript>> {
-    let Some(table) = table(db)? else { return Ok(None) };
-    let mut chain =
-        Sessions::open(db, store)?.map(|sessions| sessions.chain_around(id)).transpose()?.unwrap_or_default();
+pub fn transcript(
+    db: &Db,
+    store: &ProfileName,
+    id: &str,
+    whole_chain: bool,
+) -> rusqlite::Result<Option<Transcript>> {
+    let Some(table) = table(db)? else {
+        return Ok(None);
+    };
+    let mut chain = Sessions::open(db, store)?
+        .map(|sessions| sessions.chain_around(id))
+        .transpose()?
+        .unwrap_or_default();
     if chain.is_empty() {
-        chain.push(Session { profile: store.clone(), store: store.clone(), id: id.into(), ..Session::default() });
+        chain.push(Session {
+            profile: store.clone(),
+            store: store.clone(),
+            id: id.into(),
+            ..Session::default()
+        });
     }
-    let (sql, mut messages) = (format!("{} WHERE session_id = ?", table.select_all()), Vec::new());
-    for session in chain.iter().filter(|session| whole_chain || session.id == id) {
+    let (sql, mut messages) = (
+        format!("{} WHERE session_id = ?", table.select_all()),
+        Vec::new(),
+    );
+    for session in chain
+        .iter()
+        .filter(|session| whole_chain || session.id == *id)
+    {
         // Sorted here, because SQLite would spill a long session to a temporary file.
-        let mut own = db.rows(&sql, [&session.id], message)?;
+        let mut own = db.rows(&sql, [&*session.id], message)?;
         own.sort_by_key(|message| message.id);
         messages.extend(own);
     }
@@ -119,6 +146,9 @@ mod tests {
             r#"[{"type":"text","text":"Look:"},{"type":"image_url","image_url":{"url":"data:AAAA"}},{"type":"input_image"}]"#
         );
         assert_eq!(content(stored), "Look:\n[image]\n[image]");
-        assert_eq!(content("\0json:[{\"url\":\"data:AA"), "[content that could not be read]");
+        assert_eq!(
+            content("\0json:[{\"url\":\"data:AA"),
+            "[content that could not be read]"
+        );
     }
 }

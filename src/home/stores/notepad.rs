@@ -1,10 +1,9 @@
 //! The job notepad, `cron/notepad.db`.
 
-use crate::home::NOTEPAD;
-use crate::home::ProfileDir;
 use crate::home::io::problems::Problems;
 use crate::home::io::tables::{Db, Table, columns};
 use crate::home::stores::CachedStore;
+use crate::home::{NOTEPAD, ProfileDir};
 use crate::model::ids::JobId;
 use crate::model::note::Note;
 use crate::model::source::Source;
@@ -25,21 +24,29 @@ columns! {
     }
 }
 
-fn query<T: Default>(dir: &ProfileDir, read: impl Fn(&Db, Table<Column>) -> rusqlite::Result<T>) -> Source<T> {
+fn query<T: Default>(
+    dir: &ProfileDir,
+    read: impl Fn(&Db, Table<Column>) -> rusqlite::Result<T>,
+) -> Source<T> {
     let _turn = take_turn();
     dir.db(NOTEPAD, |db| {
         db.require_table("cron_notepad", &[])?;
-        db.table()?.map_or_else(|| Ok(T::default()), |table| read(db, table))
+        db.table()?
+            .map_or_else(|| Ok(T::default()), |table| read(db, table))
     })
 }
 
 pub fn of(dir: &ProfileDir, job: &str) -> Source<Vec<Note>> {
     query(dir, |db, table| {
-        db.rows(&format!("{} WHERE job_id = ? ORDER BY key", table.select_all()), [job], |row| Note {
-            key: row.get(Column::Key).str().into(),
-            value: row.get(Column::Value).str().into(),
-            updated_at: row.get(Column::UpdatedAt).time(),
-        })
+        db.rows(
+            &format!("{} WHERE job_id = ? ORDER BY key", table.select_all()),
+            [job],
+            |row| Note {
+                key: row.get(Column::Key).str().into(),
+                value: row.get(Column::Value).str().into(),
+                updated_at: row.get(Column::UpdatedAt).time(),
+            },
+        )
     })
 }
 
@@ -54,11 +61,17 @@ impl CachedStore for NoteCounts {
 
     fn read(dir: &ProfileDir, _: &Problems) -> Source<Self> {
         query(dir, |db, _| {
-            let counts = db.rows("SELECT job_id, count(*) FROM cron_notepad GROUP BY job_id", [], |row| {
-                let [job, count] = row.cells();
-                (JobId::from(&*job.str()), count.count() as usize)
-            })?;
-            Ok(Self { by_job: counts.into_iter().collect() })
+            let counts = db.rows(
+                "SELECT job_id, count(*) FROM cron_notepad GROUP BY job_id",
+                [],
+                |row| {
+                    let [job, count] = row.cells();
+                    (JobId::from(&*job.str()), count.count() as usize)
+                },
+            )?;
+            Ok(Self {
+                by_job: counts.into_iter().collect(),
+            })
         })
     }
 }

@@ -27,9 +27,15 @@ pub struct Written {
 
 /// A job's outputs, oldest first.
 pub fn list(dir: &ProfileDir, job: &JobId) -> Source<Vec<Written>> {
-    let Some(folder) = job.as_folder() else { return Source::Absent };
-    let written =
-        |name: String| Some(Written { wall: Stamp::from_digits(name.strip_suffix(".md")?)?.wall, name: name.into() });
+    let Some(folder) = job.as_folder() else {
+        return Source::Absent;
+    };
+    let written = |name: String| {
+        Some(Written {
+            wall: Stamp::from_digits(name.strip_suffix(".md")?)?.wall,
+            name: name.into(),
+        })
+    };
     dir.list(&format!("{FOLDER}/{folder}"))
         .and_then(|names| Source::Present(names.into_iter().filter_map(written).collect()))
 }
@@ -45,7 +51,12 @@ pub fn is_removal_notice(text: &str) -> bool {
 }
 
 pub fn job_name(text: &str) -> Option<&str> {
-    Some(text.lines().next()?.strip_prefix("# Cron Job: ")?.trim_end_matches(" (FAILED)"))
+    Some(
+        text.lines()
+            .next()?
+            .strip_prefix("# Cron Job: ")?
+            .trim_end_matches(" (FAILED)"),
+    )
 }
 
 pub fn schedule(text: &str) -> Option<&str> {
@@ -53,7 +64,9 @@ pub fn schedule(text: &str) -> Option<&str> {
 }
 
 fn header_lines(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().take(10).take_while(|line| !line.starts_with("## ") && *line != "---")
+    text.lines()
+        .take(10)
+        .take_while(|line| !line.starts_with("## ") && *line != "---")
 }
 
 fn header_value<'a>(text: &'a str, label: &str) -> Option<&'a str> {
@@ -61,12 +74,19 @@ fn header_value<'a>(text: &'a str, label: &str) -> Option<&'a str> {
 }
 
 fn has_failed_title(text: &str) -> bool {
-    text.lines().next().is_some_and(|title| title.ends_with("(FAILED)"))
+    text.lines()
+        .next()
+        .is_some_and(|title| title.ends_with("(FAILED)"))
 }
 
 /// Everything under a job's output folder that is not itself a folder, relative to it.
-pub fn all_files(dir: &ProfileDir, job: &JobId) -> std::io::Result<Vec<(PathBuf, std::fs::Metadata)>> {
-    let Some(root) = folder(dir, job).filter(|root| root.symlink_metadata().is_ok()) else { return Ok(Vec::new()) };
+pub fn all_files(
+    dir: &ProfileDir,
+    job: &JobId,
+) -> std::io::Result<Vec<(PathBuf, std::fs::Metadata)>> {
+    let Some(root) = folder(dir, job).filter(|root| root.symlink_metadata().is_ok()) else {
+        return Ok(Vec::new());
+    };
     let (mut found, mut folders) = (Vec::new(), vec![PathBuf::new()]);
     while let Some(inner) = folders.pop() {
         for entry in std::fs::read_dir(root.join(&inner))? {
@@ -91,10 +111,16 @@ pub fn text(path: &Path) -> std::io::Result<String> {
 
 /// What the model was sent, and what it answered or how it failed. A script's output has neither.
 fn sections(text: &str) -> Option<(&str, &str)> {
-    let after_header = text.split_once("\n## Prompt").map_or(text, |(_, rest)| rest);
+    let after_header = text
+        .split_once("\n## Prompt")
+        .map_or(text, |(_, rest)| rest);
     counted_sections(text, after_header).or_else(|| {
         // With no counts, the last heading is the best guess, because a prompt can quote an earlier output.
-        let heading = if has_failed_title(text) { "\n## Error" } else { "\n## Response" };
+        let heading = if has_failed_title(text) {
+            "\n## Error"
+        } else {
+            "\n## Response"
+        };
         let (at, _) = after_header
             .rmatch_indices(heading)
             .find(|(at, _)| after_header[at + heading.len()..].starts_with(['\r', '\n']))?;
@@ -104,7 +130,10 @@ fn sections(text: &str) -> Option<(&str, &str)> {
 
 /// From 0.22 the header counts the prompt's characters, since both prompt and answer can hold any heading.
 fn counted_sections<'a>(text: &str, after_header: &'a str) -> Option<(&'a str, &'a str)> {
-    let characters: usize = header_value(text, "**Prompt Characters:** ")?.trim().parse().ok()?;
+    let characters: usize = header_value(text, "**Prompt Characters:** ")?
+        .trim()
+        .parse()
+        .ok()?;
     let (counted_end, _) = after_header.char_indices().nth(characters)?;
     let end = counted_end + after_header[counted_end..].find("**Response Characters:**")?;
     let (_, answer) = after_header[end..].split_once("## Response")?;
@@ -114,7 +143,11 @@ fn counted_sections<'a>(text: &str, after_header: &'a str) -> Option<(&'a str, &
 /// All that the model was sent. It ends with the job's own prompt.
 pub fn prompt(text: &str) -> Option<&str> {
     let (sent, _) = sections(text)?;
-    Some(sent.rsplit_once("\n## Run Context").map_or(sent, |(before, _)| before).trim())
+    Some(
+        sent.rsplit_once("\n## Run Context")
+            .map_or(sent, |(before, _)| before)
+            .trim(),
+    )
 }
 
 /// The part of an output after its header and prompt.
@@ -132,15 +165,21 @@ pub fn answer(text: &str) -> &str {
 }
 
 pub fn kind_of(text: &str) -> OutputKind {
-    let status = header_value(text, "**Status:** ").unwrap_or_default().to_lowercase();
+    let status = header_value(text, "**Status:** ")
+        .unwrap_or_default()
+        .to_lowercase();
     let answer = answer(text);
     let (first_line, rest) = answer.split_once('\n').unwrap_or((answer, ""));
     if status.starts_with("blocked") {
-        let reason = text.lines().find_map(|line| line.strip_prefix("**Reason:** "));
+        let reason = text
+            .lines()
+            .find_map(|line| line.strip_prefix("**Reason:** "));
         OutputKind::Blocked(reason.unwrap_or(answer).into())
     } else if has_failed_title(text) || status.contains("failed") {
         OutputKind::Failed(answer.into())
-    } else if first_line.trim_end() == "[CRON_FAILURE]" && header_value(text, "**Prompt Characters:** ").is_some() {
+    } else if first_line.trim_end() == "[CRON_FAILURE]"
+        && header_value(text, "**Prompt Characters:** ").is_some()
+    {
         OutputKind::Failed(rest.trim().into())
     } else if header_lines(text).any(|line| line.contains("wakeAgent=false")) {
         OutputKind::Silent("its script told the agent not to wake")
@@ -161,12 +200,19 @@ fn is_silence(answer: &str) -> bool {
     const BARE: [&str; 5] = ["SILENT", "NO_REPLY", "NO REPLY", "静默", "沉默"];
     const LONGEST_LINE: usize = 64;
     let is_marker = |line: &str| {
-        let word = line.trim_matches(|letter: char| !letter.is_alphanumeric() && !"[]".contains(letter));
+        let word =
+            line.trim_matches(|letter: char| !letter.is_alphanumeric() && !"[]".contains(letter));
         line.len() <= LONGEST_LINE
-            && BRACKETED.iter().chain(&BARE).any(|marker| one_line(word).eq_ignore_ascii_case(marker))
+            && BRACKETED
+                .iter()
+                .chain(&BARE)
+                .any(|marker| one_line(word).eq_ignore_ascii_case(marker))
     };
-    let starts_with =
-        |marker: &&str| answer.get(..marker.len()).is_some_and(|start| start.eq_ignore_ascii_case(marker));
+    let starts_with = |marker: &&str| {
+        answer
+            .get(..marker.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(marker))
+    };
     BRACKETED.iter().any(starts_with)
         || answer.lines().next().is_some_and(is_marker)
         || answer.lines().next_back().is_some_and(is_marker)
@@ -181,7 +227,8 @@ mod tests {
         let sent = "Größe:\n\n**Response Characters:** 2\n## Response\n\nno";
         let given = "`ls` first.\n\n## Response\n\nThen `df`";
         let text = format!(
-            "# Cron Job: a\n\n**Prompt Characters:** {}\n## Prompt\n\n{sent}\n\n**Response Characters:** {}\n## Response\n\n{given}\n",
+            "# Cron Job: a\n\n**Prompt Characters:** {}\n## Prompt\n\n{sent}\n\n**Response \
+             Characters:** {}\n## Response\n\n{given}\n",
             sent.chars().count(),
             given.chars().count()
         );
@@ -191,16 +238,25 @@ mod tests {
             OutputKind::Failed("No tables.".into())
         );
         for marker in ["*NO_REPLY*", "[静默]", "沉默。", "Nothing.\n**[silent]**"] {
-            assert!(matches!(kind_of(&text.replace(given, marker)), OutputKind::Silent(_)), "{marker}");
+            assert!(
+                matches!(kind_of(&text.replace(given, marker)), OutputKind::Silent(_)),
+                "{marker}"
+            );
         }
     }
 
     #[test]
     fn only_the_runs_own_answer_can_be_silent() {
-        let quoting =
-            "# Cron Job: a\n\n## Prompt\n\nReply [SILENT] if idle.\n## Response\n\n[SILENT]\n\n## Response\n\n";
-        assert_eq!(kind_of(&format!("{quoting}All good.\n")), OutputKind::Answer);
-        assert!(matches!(kind_of(&format!("{quoting}Nothing new.\nno_reply\n")), OutputKind::Silent(_)));
+        let quoting = "# Cron Job: a\n\n## Prompt\n\nReply [SILENT] if idle.\n## \
+                       Response\n\n[SILENT]\n\n## Response\n\n";
+        assert_eq!(
+            kind_of(&format!("{quoting}All good.\n")),
+            OutputKind::Answer
+        );
+        assert!(matches!(
+            kind_of(&format!("{quoting}Nothing new.\nno_reply\n")),
+            OutputKind::Silent(_)
+        ));
         assert_eq!(
             kind_of("# Cron Job: a (FAILED)\n\n## Prompt\n\nx\n\n## Error\n\n```\nboom\n```\n"),
             OutputKind::Failed("boom".into())

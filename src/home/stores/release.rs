@@ -1,6 +1,8 @@
 //! Tells which release of Hermes owns a profile, from the marks that `model::release` lists.
 
-use crate::home::io::files::{self, MAX_TEXT_BYTES};
+use crate::home::io::files::{
+    MAX_TEXT_BYTES, {self},
+};
 use crate::home::io::problems::Problems;
 use crate::home::io::sqlite;
 use crate::home::stores::CachedStore;
@@ -27,15 +29,25 @@ pub fn detect(dir: &ProfileDir) -> Release {
         return Release::default();
     }
     let own = newest_shown_in(&dir.dir);
-    let roots = if dir.name.is_root() { None } else { newest_shown_in(&dir.root) };
-    own.into_iter().chain(roots).min().map_or(Release::default(), |position| NEWEST_FIRST[position])
+    let roots = if dir.name.is_root() {
+        None
+    } else {
+        newest_shown_in(&dir.root)
+    };
+    own.into_iter()
+        .chain(roots)
+        .min()
+        .map_or(Release::default(), |position| NEWEST_FIRST[position])
 }
 
 /// The position in [`NEWEST_FIRST`] of the newest release that has left a mark in the folder.
 fn newest_shown_in(folder: &Path) -> Option<usize> {
     let config_version = LazyCell::new(|| config_version(folder));
     let execution_columns = LazyCell::new(|| {
-        sqlite::read(&folder.join(EXECUTIONS), |db| db.column_names("executions")).ok().flatten().unwrap_or_default()
+        sqlite::read(&folder.join(EXECUTIONS), |db| db.column_names("executions"))
+            .ok()
+            .flatten()
+            .unwrap_or_default()
     });
     let is_present = |mark: &Mark| match *mark {
         Mark::ConfigVersion(first) => *config_version >= Some(first),
@@ -46,12 +58,17 @@ fn newest_shown_in(folder: &Path) -> Option<usize> {
         Mark::ExecutionsColumn(column) => execution_columns.iter().any(|name| name == column),
         Mark::File(file) => folder.join(file).exists(),
     };
-    NEWEST_FIRST.iter().position(|release| release.marks.iter().any(is_present))
+    NEWEST_FIRST
+        .iter()
+        .position(|release| release.marks.iter().any(is_present))
 }
 
 /// Read by line, because how the whole file parses depends on the answer.
 fn config_version(folder: &Path) -> Option<u32> {
     let text = files::read_start(&folder.join(CONFIG), MAX_TEXT_BYTES).ok()?;
-    let value = text.lines().find_map(|line| line.trim_start_matches('\u{feff}').strip_prefix("_config_version:"))?;
+    let value = text.lines().find_map(|line| {
+        line.trim_start_matches('\u{feff}')
+            .strip_prefix("_config_version:")
+    })?;
     value.split_whitespace().next()?.parse().ok()
 }

@@ -32,18 +32,28 @@ pub enum Rows {
 }
 
 pub fn read(db: &Db, dir: &ProfileDir, rows: Rows) -> Result<Vec<Obligation>> {
-    let Some(table) = db.small_table::<Column>()? else { return Ok(Vec::new()) };
+    let Some(table) = db.small_table::<Column>()? else {
+        return Ok(Vec::new());
+    };
     let condition = match rows {
         Rows::All => "",
         // A fire's row stays, because its delivery settles what the fire recorded as a failure.
         Rows::Open => "WHERE state IS NOT 'delivered' OR session_key GLOB 'cron:*'",
     };
-    db.rows(&format!("{} {condition}", table.select_all()), [], |row| obligation(row, dir))
+    db.rows(&format!("{} {condition}", table.select_all()), [], |row| {
+        obligation(row, dir)
+    })
 }
 
 pub fn content(db: &Db, id: &str) -> Result<Option<String>> {
-    let Some(table) = db.table::<Column>()? else { return Ok(None) };
-    db.row(&format!("{} WHERE obligation_id = ?", table.select(&["content"])), [id], |row| row.first().str().into())
+    let Some(table) = db.table::<Column>()? else {
+        return Ok(None);
+    };
+    db.row(
+        &format!("{} WHERE obligation_id = ?", table.select(&["content"])),
+        [id],
+        |row| row.first().str().into(),
+    )
 }
 
 fn obligation(row: Cells<'_, '_>, dir: &ProfileDir) -> Obligation {
@@ -53,14 +63,23 @@ fn obligation(row: Cells<'_, '_>, dir: &ProfileDir) -> Obligation {
         Some("fire") => Author::Fire,
         Some("webhook") => Author::Webhook,
         None if dir.flavor == Flavor::Orchestrator => Author::Unstated,
-        None if session_key.as_ref().is_some_and(|key| key.starts_with(FIRE_KEY_PREFIX)) => Author::Fire,
+        None if session_key
+            .as_ref()
+            .is_some_and(|key| key.starts_with(FIRE_KEY_PREFIX)) =>
+        {
+            Author::Fire
+        }
         _ => Author::Turn,
     };
     let by_key = owner(&dir.name, None, session_key.as_deref());
     let updated_at = row.get(Column::UpdatedAt).time();
     Obligation {
         profile: if by_key.is_root() {
-            owner(&dir.name, Some(&row.get(Column::AdapterProfile).str()), None)
+            owner(
+                &dir.name,
+                Some(&row.get(Column::AdapterProfile).str()),
+                None,
+            )
         } else {
             by_key
         },
@@ -75,9 +94,13 @@ fn obligation(row: Cells<'_, '_>, dir: &ProfileDir) -> Obligation {
         },
         session_key,
         author,
-        fire_id: loose::text(&source["fire_id"]),
+        fire_id: loose::text(&source["fire_id"]).map(Into::into),
         attempts: row.get(Column::Attempts).int().unwrap_or(0),
-        created_at: row.get(Column::CreatedAt).time().or(updated_at).unwrap_or_default(),
+        created_at: row
+            .get(Column::CreatedAt)
+            .time()
+            .or(updated_at)
+            .unwrap_or_default(),
         updated_at,
         last_error: row.get(Column::LastError).text(),
     }

@@ -1,23 +1,15 @@
 //! The bindings that a store lists outright: a gateway's routing entries, and an orchestrator's slots.
 
-use crate::home::ProfileDir;
-use crate::home::STATE;
-use crate::home::io::tables::Cells;
-use crate::home::io::tables::Db;
-use crate::home::io::tables::columns;
-use crate::home::stores::CachedStore;
-use crate::home::stores::Problems;
+use crate::home::io::tables::{Cells, Db, columns};
 use crate::home::stores::sessions::owner;
-use crate::model::binding::Binding;
-use crate::model::binding::SessionKey;
-use crate::model::binding::Trigger;
+use crate::home::stores::{CachedStore, Problems};
+use crate::home::{ProfileDir, STATE};
+use crate::model::binding::{Binding, SessionKey, Trigger};
 use crate::model::ids::ProfileName;
 use crate::model::session::Handoff;
-use crate::model::source::ProblemKind;
-use crate::model::source::Source;
+use crate::model::source::{ProblemKind, Source};
 use crate::model::time::Time;
-use crate::syntax::loose::members;
-use crate::syntax::loose::text;
+use crate::syntax::loose::{members, text};
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -70,8 +62,10 @@ impl CachedStore for Routing {
         let mut bindings = problems.report(in_database).unwrap_or_default();
         if bindings.is_empty() {
             let mirror = problems.report(dir.json(MIRROR)).unwrap_or_default();
-            let entries = members(&mirror.value).filter(|(key, entry)| !key.starts_with('_') && entry.is_object());
-            bindings.extend(entries.map(|(key, entry)| Arc::new(from_entry(&dir.name, key, entry))));
+            let entries = members(&mirror.value)
+                .filter(|(key, entry)| !key.starts_with('_') && entry.is_object());
+            bindings
+                .extend(entries.map(|(key, entry)| Arc::new(from_entry(&dir.name, key, entry))));
         }
         Source::Present(Self { bindings })
     }
@@ -82,8 +76,14 @@ pub fn check_shape(db: &Db) -> rusqlite::Result<()> {
     db.table::<Entry>().map(drop)
 }
 
-fn routing_table(db: &Db, dir: &ProfileDir, problems: &Problems) -> rusqlite::Result<Vec<Arc<Binding>>> {
-    let Some(table) = db.small_table::<Entry>()? else { return Ok(Vec::new()) };
+fn routing_table(
+    db: &Db,
+    dir: &ProfileDir,
+    problems: &Problems,
+) -> rusqlite::Result<Vec<Arc<Binding>>> {
+    let Some(table) = db.small_table::<Entry>()? else {
+        return Ok(Vec::new());
+    };
     // A moved home keeps rows under its old scope too. Its present one wins, then the newest.
     let scope = dir.path("sessions");
     let mut best = BTreeMap::<String, ((bool, Option<Time>), Arc<Binding>)>::new();
@@ -91,11 +91,17 @@ fn routing_table(db: &Db, dir: &ProfileDir, problems: &Problems) -> rusqlite::Re
     db.each(&table.select_all(), [], |row| {
         let key = row.get(Entry::Key).str();
         let entry = row.get(Entry::Json).json();
-        let rank = (scope.as_os_str() == &*row.get(Entry::Scope).str(), row.get(Entry::UpdatedAt).time());
+        let rank = (
+            scope.as_os_str() == &*row.get(Entry::Scope).str(),
+            row.get(Entry::UpdatedAt).time(),
+        );
         if !entry.is_object() {
             unreadable += 1;
         } else if best.get(&*key).is_none_or(|(known, _)| *known < rank) {
-            best.insert(key.to_string(), (rank, Arc::new(from_entry(&dir.name, &key, &entry))));
+            best.insert(
+                key.to_string(),
+                (rank, Arc::new(from_entry(&dir.name, &key, &entry))),
+            );
         }
     })?;
     if unreadable > 0 {
@@ -108,7 +114,9 @@ fn routing_table(db: &Db, dir: &ProfileDir, problems: &Problems) -> rusqlite::Re
 /// A chat's binding from its key and its `origin` record.
 pub fn from_origin(store: &ProfileName, key: &str, origin: &Value) -> Binding {
     let parts = SessionKey::parse(key);
-    let platform = text(&origin["platform"]).or_else(|| parts.map(|parts| parts.platform.into())).unwrap_or_default();
+    let platform = text(&origin["platform"])
+        .or_else(|| parts.map(|parts| parts.platform.into()))
+        .unwrap_or_default();
     Binding {
         profile: owner(store, origin["profile"].as_str(), Some(key)),
         store: store.clone(),
@@ -129,7 +137,7 @@ pub fn from_origin(store: &ProfileName, key: &str, origin: &Value) -> Binding {
 fn from_entry(store: &ProfileName, key: &str, entry: &Value) -> Binding {
     let chat = from_origin(store, key, &entry["origin"]);
     let binding = Binding {
-        session_id: text(&entry["session_id"]),
+        session_id: text(&entry["session_id"]).map(Into::into),
         name: text(&entry["display_name"]).or(chat.name),
         current: true,
         started_at: Time::from_json(&entry["created_at"]),
@@ -137,22 +145,35 @@ fn from_entry(store: &ProfileName, key: &str, entry: &Value) -> Binding {
         ..chat
     };
     let supercode = &entry["metadata"]["supercode"];
-    if supercode["binding"].is_object() { with_orchestrator_record(binding, supercode) } else { binding }
+    if supercode["binding"].is_object() {
+        with_orchestrator_record(binding, supercode)
+    } else {
+        binding
+    }
 }
 
 /// The current generation keeps its binding inside a routing entry.
 fn with_orchestrator_record(entry: Binding, supercode: &Value) -> Binding {
     let record = &supercode["binding"];
     let (key, worker, handoff) = (&record["key"], &record["worker"], &record["handoff"]);
-    let job_id =
-        text(&record["recurrence"]["job_id"]).or_else(|| text(&record["recurrence"])).map(|id| id.as_str().into());
+    let job_id = text(&record["recurrence"]["job_id"])
+        .or_else(|| text(&record["recurrence"]))
+        .map(|id| id.as_str().into());
     let platform = text(&key["platform"]).unwrap_or(entry.platform);
     let ended_at = Time::from_json(&record["ended_at"]);
     Binding {
-        session_id: text(&worker["session_id"]).or(entry.session_id),
-        trigger: if job_id.is_some() { Trigger::Cron } else { Trigger::of(&platform) },
+        session_id: text(&worker["session_id"])
+            .map(Into::into)
+            .or(entry.session_id),
+        trigger: if job_id.is_some() {
+            Trigger::Cron
+        } else {
+            Trigger::of(&platform)
+        },
         platform,
-        chat_type: text(&key["kind"]).or_else(|| text(&key["chat_type"])).or(entry.chat_type),
+        chat_type: text(&key["kind"])
+            .or_else(|| text(&key["chat_type"]))
+            .or(entry.chat_type),
         chat_id: text(&key["chat_id"]).or(entry.chat_id),
         thread_id: text(&key["thread_id"]).or(entry.thread_id),
         user_id: text(&key["participant_id"]).or(entry.user_id),
@@ -175,7 +196,9 @@ fn with_orchestrator_record(entry: Binding, supercode: &Value) -> Binding {
 }
 
 fn slots(db: &Db, store: &ProfileName) -> rusqlite::Result<Vec<Arc<Binding>>> {
-    let Some(table) = db.small_table::<Slot>()? else { return Ok(Vec::new()) };
+    let Some(table) = db.small_table::<Slot>()? else {
+        return Ok(Vec::new());
+    };
     db.rows(&table.select_all(), [], |row| Arc::new(slot(row, store)))
 }
 
@@ -184,12 +207,22 @@ fn slot(row: Cells<'_, '_>, store: &ProfileName) -> Binding {
     let residue = row.get(Slot::Residue).json();
     let platform = cell(Slot::Platform).unwrap_or_default();
     let job_id = cell(Slot::JobId).map(|id| id.as_str().into());
-    let trigger = if job_id.is_some() { Trigger::Cron } else { Trigger::of(&platform) };
+    let trigger = if job_id.is_some() {
+        Trigger::Cron
+    } else {
+        Trigger::of(&platform)
+    };
     let derived_key = || {
         if trigger == Trigger::Cron {
             return None;
         }
-        let parts = [Slot::Platform, Slot::ChatType, Slot::ChatId, Slot::ThreadId, Slot::Participant];
+        let parts = [
+            Slot::Platform,
+            Slot::ChatType,
+            Slot::ChatId,
+            Slot::ThreadId,
+            Slot::Participant,
+        ];
         let parts: Vec<_> = parts.into_iter().filter_map(cell).collect();
         let profile = if store.is_root() { "main" } else { store };
         Some(format!("agent:{profile}:{}", parts.join(":")))

@@ -1,16 +1,9 @@
 //! The `sessions` table: rows, compression chains, and the sessions that cron jobs opened.
 
-use crate::home::io::tables::Cells;
-use crate::home::io::tables::Db;
-use crate::home::io::tables::Table;
-use crate::home::io::tables::columns;
+use crate::home::io::tables::{Cells, Db, Table, columns};
 use crate::model::binding::SessionKey;
-use crate::model::ids::JobId;
-use crate::model::ids::ProfileName;
-use crate::model::session::Handoff;
-use crate::model::session::Session;
-use crate::model::session::Usage;
-use crate::model::session::split_cron_id;
+use crate::model::ids::{JobId, ProfileName};
+use crate::model::session::{Handoff, Session, Usage, split_cron_id};
 use crate::model::time::Time;
 use rusqlite::Result;
 use serde_json::Value;
@@ -48,8 +41,13 @@ columns! {
 }
 
 /// The tables that can be in a `state.db` that has no sessions: an orchestrator's, and those that Hermes makes first.
-const TABLES_WITHOUT_SESSIONS: [&str; 5] =
-    ["bindings", "delivery_obligations", "schema_version", "gateway_routing", "system_prompts"];
+const TABLES_WITHOUT_SESSIONS: [&str; 5] = [
+    "bindings",
+    "delivery_obligations",
+    "schema_version",
+    "gateway_routing",
+    "system_prompts",
+];
 
 /// A session whose id names the job that opened it.
 #[derive(Clone, Debug)]
@@ -71,7 +69,9 @@ pub struct Sessions<'a> {
 /// Who owns a session kept in `store`. Only the root's database holds other profiles' sessions.
 pub fn owner(store: &ProfileName, profile_name: Option<&str>, key: Option<&str>) -> ProfileName {
     let by_key = key.and_then(SessionKey::parse).and_then(|key| key.profile);
-    let named = profile_name.filter(|name| !matches!(*name, "" | "main" | "default")).or(by_key);
+    let named = profile_name
+        .filter(|name| !matches!(*name, "" | "main" | "default"))
+        .or(by_key);
     match named {
         Some(name) if store.is_root() => name.into(),
         _ => store.clone(),
@@ -87,21 +87,30 @@ impl<'a> Sessions<'a> {
             return Ok(None);
         };
         let by_id = format!("{} WHERE id = ?", table.select_all());
-        Ok(Some(Self { db, table, store, by_id }))
+        Ok(Some(Self {
+            db,
+            table,
+            store,
+            by_id,
+        }))
     }
 
     fn session(&self, row: Cells<'_, '_>) -> Session {
         let text = |column: Column| row.get(column).text();
         let session_key = text(Column::SessionKey);
         Session {
-            profile: owner(self.store, Some(&row.get(Column::ProfileName).str()), session_key.as_deref()),
+            profile: owner(
+                self.store,
+                Some(&row.get(Column::ProfileName).str()),
+                session_key.as_deref(),
+            ),
             store: self.store.clone(),
             id: row.get(Column::Id).str().into(),
             source: text(Column::Source),
             title: text(Column::Title),
             model: text(Column::Model),
             session_key,
-            parent_session_id: text(Column::Parent),
+            parent_session_id: row.get(Column::Parent).id(),
             started_at: row.get(Column::StartedAt).time(),
             ended_at: row.get(Column::EndedAt).time(),
             end_reason: text(Column::EndReason),
@@ -118,14 +127,19 @@ impl<'a> Sessions<'a> {
 
     /// The row id of a session.
     pub fn row_of(&self, id: &str) -> Result<Option<i64>> {
-        let row = self.db.row("SELECT rowid FROM sessions WHERE id = ?", [id], |row| row.first().int())?;
+        let row = self
+            .db
+            .row("SELECT rowid FROM sessions WHERE id = ?", [id], |row| {
+                row.first().int()
+            })?;
         Ok(row.flatten())
     }
 
     /// The row ids of the sessions that meet a condition.
     pub fn rows_where(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<i64>> {
         let sql = format!("SELECT rowid FROM sessions WHERE {condition}");
-        self.db.rows(&sql, values, |row| row.first().int().unwrap_or(0))
+        self.db
+            .rows(&sql, values, |row| row.first().int().unwrap_or(0))
     }
 
     pub fn get(&self, id: &str) -> Result<Option<Session>> {
@@ -133,7 +147,11 @@ impl<'a> Sessions<'a> {
     }
 
     pub fn matching(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<Session>> {
-        self.db.rows(&format!("{} WHERE {condition}", self.table.select_all()), values, |row| self.session(row))
+        self.db.rows(
+            &format!("{} WHERE {condition}", self.table.select_all()),
+            values,
+            |row| self.session(row),
+        )
     }
 
     pub fn at_row(&self, row: i64) -> Result<Option<Session>> {
@@ -145,15 +163,27 @@ impl<'a> Sessions<'a> {
         if parent.end_reason.as_deref() != Some("compression") {
             return Ok(Vec::new());
         }
-        let sql = format!("{} WHERE parent_session_id = ?", self.table.select(&["id", "source", "model_config"]));
+        let sql = format!(
+            "{} WHERE parent_session_id = ?",
+            self.table.select(&["id", "source", "model_config"])
+        );
         let children = self.db.rows(&sql, [&*parent.id], |row| {
             let [id, source, config] = row.cells();
-            let config = if config.str().contains("_from") { config.json() } else { Value::Null };
-            let is_apart =
-                !config["_branched_from"].is_null() || !config["_delegate_from"].is_null() || source.str() == "tool";
+            let config = if config.str().contains("_from") {
+                config.json()
+            } else {
+                Value::Null
+            };
+            let is_apart = !config["_branched_from"].is_null()
+                || !config["_delegate_from"].is_null()
+                || source.str() == "tool";
             if is_apart { None } else { id.text() }
         })?;
-        children.iter().flatten().filter_map(|id| self.get(id).transpose()).collect()
+        children
+            .iter()
+            .flatten()
+            .filter_map(|id| self.get(id).transpose())
+            .collect()
     }
 
     pub fn last_activity(&self, session: &Session) -> Result<Option<Time>> {
@@ -177,7 +207,12 @@ impl<'a> Sessions<'a> {
             if children.len() > 1 {
                 children.sort_by_cached_key(|child| {
                     let compressed = child.end_reason.as_deref() == Some("compression");
-                    (compressed, child.ended_at.is_none(), self.last_activity(child).ok().flatten(), child.id.clone())
+                    (
+                        compressed,
+                        child.ended_at.is_none(),
+                        self.last_activity(child).ok().flatten(),
+                        child.id.clone(),
+                    )
                 });
             }
             let Some(next) = children.pop() else { break };
@@ -192,10 +227,19 @@ impl<'a> Sessions<'a> {
         while chain.len() < LONGEST_CHAIN
             && let Some(first) = chain.first()
         {
-            let Some(parent) = first.parent_session_id.as_deref().map(|id| self.get(id)).transpose()?.flatten() else {
+            let Some(parent) = first
+                .parent_session_id
+                .as_deref()
+                .map(|id| self.get(id))
+                .transpose()?
+                .flatten()
+            else {
                 break;
             };
-            let continued = self.continuations(&parent)?.iter().any(|child| child.id == first.id);
+            let continued = self
+                .continuations(&parent)?
+                .iter()
+                .any(|child| child.id == first.id);
             if !continued || chain.iter().any(|link| link.id == parent.id) {
                 break;
             }
@@ -207,10 +251,11 @@ impl<'a> Sessions<'a> {
     /// Visits the row and id of each session whose id starts with `prefix`, by a range of the primary key.
     pub fn with_prefix(&self, prefix: &str, mut visit: impl FnMut(i64, &str)) -> Result<()> {
         let sql = "SELECT rowid, id FROM sessions WHERE id >= ? AND id < ?";
-        self.db.each(sql, [prefix, &format!("{prefix}{}", char::MAX)], |row| {
-            let [rowid, id] = row.cells();
-            visit(rowid.int().unwrap_or(0), &id.str());
-        })
+        self.db
+            .each(sql, [prefix, &format!("{prefix}{}", char::MAX)], |row| {
+                let [rowid, id] = row.cells();
+                visit(rowid.int().unwrap_or(0), &id.str());
+            })
     }
 
     /// Visits the row and start of every session. Its index is read instead of the wide rows.
@@ -224,13 +269,27 @@ impl<'a> Sessions<'a> {
 
     /// The sessions that one job, or every job, opened, oldest first, each with its owner.
     /// The owner is looked up only for the jobs that `in_doubt` picks.
-    pub fn opened(&self, job: Option<&str>, in_doubt: &dyn Fn(&str) -> bool) -> Result<OpenedByJob> {
+    pub fn opened(
+        &self,
+        job: Option<&str>,
+        in_doubt: &dyn Fn(&str) -> bool,
+    ) -> Result<OpenedByJob> {
         let mut found = Vec::new();
-        self.with_prefix(&job.map_or("cron_".into(), |job| format!("cron_{job}_")), |row, id| {
-            if split_cron_id(id).is_some_and(|(own, _)| job.is_none_or(|job| job == own)) {
-                found.push((row, Opened { id: id.into(), started: Time::default(), borrowed: false }));
-            }
-        })?;
+        self.with_prefix(
+            &job.map_or("cron_".into(), |job| format!("cron_{job}_")),
+            |row, id| {
+                if split_cron_id(id).is_some_and(|(own, _)| job.is_none_or(|job| job == own)) {
+                    found.push((
+                        row,
+                        Opened {
+                            id: id.into(),
+                            started: Time::default(),
+                            borrowed: false,
+                        },
+                    ));
+                }
+            },
+        )?;
         found.sort_unstable_by_key(|(row, _)| *row);
         if job.is_none() && !found.is_empty() {
             self.starts(|row, started| {
@@ -239,7 +298,10 @@ impl<'a> Sessions<'a> {
                 }
             })?;
         }
-        let details = format!("{} WHERE rowid = ?", self.table.select(&["started_at", "profile_name"]));
+        let details = format!(
+            "{} WHERE rowid = ?",
+            self.table.select(&["started_at", "profile_name"])
+        );
         let mut by_job = OpenedByJob::new();
         for (row, mut session) in found {
             let (id, mut named) = (session.id.clone(), None);
@@ -255,7 +317,9 @@ impl<'a> Sessions<'a> {
                 (session.started, named) = (started.unwrap_or_default(), name);
             }
             let entry = match named {
-                Some(name) if self.store.is_root() => (Some(owner(self.store, Some(&name), None)), session),
+                Some(name) if self.store.is_root() => {
+                    (Some(owner(self.store, Some(&name), None)), session)
+                }
                 _ => (None, session),
             };
             match by_job.get_mut(own_job) {
@@ -268,10 +332,16 @@ impl<'a> Sessions<'a> {
 }
 
 fn usage(row: Cells<'_, '_>) -> Usage {
-    let tokens = row.get(Column::InputTokens).count().saturating_add(row.get(Column::OutputTokens).count());
+    let tokens = row
+        .get(Column::InputTokens)
+        .count()
+        .saturating_add(row.get(Column::OutputTokens).count());
     // Hermes stores an estimate of 0.0 for a model that it has no price for.
     let has_price = !matches!(&*row.get(Column::CostStatus).str(), "" | "unknown");
-    let estimate = row.get(Column::EstimatedCost).real().filter(|cost| *cost > 0.0 || has_price);
+    let estimate = row
+        .get(Column::EstimatedCost)
+        .real()
+        .filter(|cost| *cost > 0.0 || has_price);
     let actual = row.get(Column::ActualCost).real();
     let cost_usd = actual.or(estimate);
     Usage {

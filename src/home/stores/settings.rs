@@ -1,26 +1,19 @@
 //! `config.yaml` and `.env`: the two files that hold secrets, and so are never shown whole.
 
-use crate::home::CONFIG;
-use crate::home::ENV;
-use crate::home::ProfileDir;
-use crate::home::SUBSCRIPTIONS;
 use crate::home::io::files;
 use crate::home::io::files::MAX_TEXT_BYTES;
 use crate::home::io::problems::Problems;
 use crate::home::stores::{CachedStore, release};
+use crate::home::{CONFIG, ENV, ProfileDir, SUBSCRIPTIONS};
 use crate::model::digest::sha256;
-use crate::model::source::ProblemKind;
+use crate::model::source::{ProblemKind, Source};
 use crate::model::time::host_zone;
-use crate::syntax::loose;
-use crate::syntax::{self, yaml};
-use crate::text::credentials;
-use crate::text::inline;
-use crate::text::secret;
-use crate::text::secret::Secret;
-
-use crate::model::source::Source;
-use crate::syntax::Document;
 use crate::syntax::dotenv::Env;
+use crate::syntax::{
+    Document, loose, yaml, {self},
+};
+use crate::text::secret::Secret;
+use crate::text::{credentials, inline, secret};
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
@@ -46,7 +39,8 @@ pub struct Settings {
 }
 
 impl CachedStore for Settings {
-    const FILES: &'static [&'static str] = &[CONFIG, ENV, SUBSCRIPTIONS, LEGACY, LOGINS, ANTHROPIC_LOGIN];
+    const FILES: &'static [&'static str] =
+        &[CONFIG, ENV, SUBSCRIPTIONS, LEGACY, LOGINS, ANTHROPIC_LOGIN];
 
     fn read(dir: &ProfileDir, problems: &Problems) -> Source<Self> {
         let bytes = dir.bytes(CONFIG, MAX_TEXT_BYTES);
@@ -56,16 +50,26 @@ impl CachedStore for Settings {
         let subscriptions = dir.json(SUBSCRIPTIONS);
         let legacy = dir.json(LEGACY);
         let mut is_whole = true;
-        for problem in
-            [config.problem(), env.problem(), subscriptions.problem(), legacy.problem()].into_iter().flatten()
+        for problem in [
+            config.problem(),
+            env.problem(),
+            subscriptions.problem(),
+            legacy.problem(),
+        ]
+        .into_iter()
+        .flatten()
         {
             problems.note(problem.clone());
             is_whole = false;
         }
-        let mut other_secrets = [LOGINS, ANTHROPIC_LOGIN].map(|file| secrets_in(dir, file)).concat();
-        for (file, problem) in
-            [(CONFIG, config.problem()), (SUBSCRIPTIONS, subscriptions.problem()), (LEGACY, legacy.problem())]
-        {
+        let mut other_secrets = [LOGINS, ANTHROPIC_LOGIN]
+            .map(|file| secrets_in(dir, file))
+            .concat();
+        for (file, problem) in [
+            (CONFIG, config.problem()),
+            (SUBSCRIPTIONS, subscriptions.problem()),
+            (LEGACY, legacy.problem()),
+        ] {
             if problem.is_some() {
                 other_secrets.extend(secrets_in(dir, file));
             }
@@ -74,23 +78,30 @@ impl CachedStore for Settings {
             other_secrets,
             config,
             config_digest,
-            env: env.present().map(|bytes| Env::parse(bytes)).unwrap_or_default(),
+            env: env
+                .present()
+                .map(|bytes| Env::parse(bytes))
+                .unwrap_or_default(),
             subscriptions: subscriptions.into_present().unwrap_or_default().value,
             legacy: legacy.into_present().unwrap_or_default().value,
             is_whole,
             own_zone: None,
         };
         // Python's zone names are case-sensitive, and ours are not.
-        settings.own_zone = settings
-            .zone_name()
-            .and_then(|name| TimeZone::get(&name).ok().filter(|zone| zone.iana_name() == Some(&name)));
+        settings.own_zone = settings.zone_name().and_then(|name| {
+            TimeZone::get(&name)
+                .ok()
+                .filter(|zone| zone.iana_name() == Some(&name))
+        });
         Source::Present(settings)
     }
 }
 
 /// The secrets in a file that is read for nothing else: by their keys if it is JSON, and otherwise by their looks.
 fn secrets_in(dir: &ProfileDir, file: &str) -> Vec<Secret> {
-    let Ok(text) = files::read_start(&dir.path(file), MAX_TEXT_BYTES) else { return Vec::new() };
+    let Ok(text) = files::read_start(&dir.path(file), MAX_TEXT_BYTES) else {
+        return Vec::new();
+    };
     let mut record = syntax::json::value_or_null(text.trim_start_matches('\u{feff}'));
     if record.is_null() {
         return credentials::inside(&text);
@@ -98,9 +109,11 @@ fn secrets_in(dir: &ProfileDir, file: &str) -> Vec<Secret> {
     let mut found = Vec::new();
     inline::visit_inline(&mut record, &mut Vec::new(), &mut |path, value| {
         // A pool of credentials also keeps labels, ids and times, which its name alone would make secret.
-        let is_about_one = path
-            .last()
-            .is_some_and(|key| ["_at", "_type", "_source", "_fingerprint"].iter().any(|end| key.ends_with(end)));
+        let is_about_one = path.last().is_some_and(|key| {
+            ["_at", "_type", "_source", "_fingerprint"]
+                .iter()
+                .any(|end| key.ends_with(end))
+        });
         if !is_about_one {
             found.push(Secret::new(loose::show(value)));
         }
@@ -127,7 +140,9 @@ pub fn parse_config(dir: &ProfileDir, bytes: &[u8]) -> Source<Document> {
 
 impl Settings {
     pub fn root(&self) -> &Value {
-        self.config.present().map_or(&Value::Null, |document| &document.value)
+        self.config
+            .present()
+            .map_or(&Value::Null, |document| &document.value)
     }
 
     pub fn get(&self, path: &str) -> &Value {
@@ -136,11 +151,15 @@ impl Settings {
 
     /// A gateway setting, which may stand at the top, under `gateway` or in `gateway.json`.
     pub fn gateway(&self, path: &str) -> &Value {
-        self.gateway_layers(path).find(|value| !value.is_null()).unwrap_or(&Value::Null)
+        self.gateway_layers(path)
+            .find(|value| !value.is_null())
+            .unwrap_or(&Value::Null)
     }
 
     pub fn gateway_layers(&self, path: &str) -> impl Iterator<Item = &Value> + use<'_> {
-        [self.root(), self.get("gateway"), &self.legacy].map(|layer| loose::at(layer, path)).into_iter()
+        [self.root(), self.get("gateway"), &self.legacy]
+            .map(|layer| loose::at(layer, path))
+            .into_iter()
     }
 
     /// A setting as text, with its variables filled in.
@@ -150,7 +169,9 @@ impl Settings {
 
     /// `model` may be a map or just the model's name.
     pub fn default_model(&self) -> Option<String> {
-        ["model.default", "model.model", "model"].into_iter().find_map(|path| self.text(path))
+        ["model.default", "model.model", "model"]
+            .into_iter()
+            .find_map(|path| self.text(path))
     }
 
     /// The provider by the name that Hermes resolves it to; `None` where only Hermes can tell.
@@ -166,27 +187,45 @@ impl Settings {
             ("vllm", "custom"),
         ];
         let named = self.text("model.provider")?.to_lowercase();
-        let mut own =
-            self.get("custom_providers").as_array().into_iter().flatten().filter_map(|entry| entry["name"].as_str());
+        let mut own = self
+            .get("custom_providers")
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|entry| entry["name"].as_str());
         if named.starts_with("custom")
             || own.any(|name| name.eq_ignore_ascii_case(&named))
             || !self.get("providers")[&named].is_null()
         {
             return Some("custom".into());
         }
-        let alias = ALIASES.iter().find(|(alias, _)| *alias == named).map(|(_, provider)| (*provider).to_owned());
+        let alias = ALIASES
+            .iter()
+            .find(|(alias, _)| *alias == named)
+            .map(|(_, provider)| (*provider).to_owned());
         alias.or(Some(named)).filter(|provider| provider != "auto")
     }
 
     /// The provider that fires jobs in place of the built-in scheduler.
     pub fn outside_scheduler(&self) -> Option<String> {
-        self.text("cron.provider").filter(|name| !matches!(name.as_str(), "builtin" | "in-process" | "inprocess"))
+        self.text("cron.provider")
+            .filter(|name| !matches!(name.as_str(), "builtin" | "in-process" | "inprocess"))
     }
 
     pub fn zone_name(&self) -> Option<String> {
-        let inherited = || std::env::var("HERMES_TIMEZONE").ok().filter(|name| !name.trim().is_empty());
-        let named = self.env.get("HERMES_TIMEZONE").map(str::to_owned).or_else(inherited);
-        named.or_else(|| self.text("timezone")).map(|name| name.trim().into())
+        let inherited = || {
+            std::env::var("HERMES_TIMEZONE")
+                .ok()
+                .filter(|name| !name.trim().is_empty())
+        };
+        let named = self
+            .env
+            .get("HERMES_TIMEZONE")
+            .map(str::to_owned)
+            .or_else(inherited);
+        named
+            .or_else(|| self.text("timezone"))
+            .map(|name| name.trim().into())
     }
 
     pub fn zone(&self) -> &TimeZone {
@@ -196,7 +235,11 @@ impl Settings {
     /// The secrets written into a file other than `.env`: file, dotted path and value.
     pub fn inline_secrets(&self) -> Vec<(&'static str, String, Secret)> {
         let mut found = Vec::new();
-        for (file, value) in [(CONFIG, self.root()), (SUBSCRIPTIONS, &self.subscriptions), (LEGACY, &self.legacy)] {
+        for (file, value) in [
+            (CONFIG, self.root()),
+            (SUBSCRIPTIONS, &self.subscriptions),
+            (LEGACY, &self.legacy),
+        ] {
             inline::visit_inline(&mut value.clone(), &mut Vec::new(), &mut |path, value| {
                 found.push((file, path.join("."), Secret::new(loose::show(value))));
             });
@@ -205,7 +248,11 @@ impl Settings {
     }
 
     pub fn secrets(&self) -> Vec<Secret> {
-        let in_env = self.env.entries.iter().filter(|(name, _)| secret::is_secret_name(name));
+        let in_env = self
+            .env
+            .entries
+            .iter()
+            .filter(|(name, _)| secret::is_secret_name(name));
         let inline = self.inline_secrets().into_iter().map(|(.., value)| value);
         let bare = |value: Secret| Secret::new(value.expose().trim().trim_start_matches("Bearer "));
         let whole: Vec<_> = in_env
@@ -214,7 +261,12 @@ impl Settings {
             .chain(self.other_secrets.iter().cloned())
             .map(bare)
             .collect();
-        let values = whole.iter().chain(self.env.entries.iter().map(|(_, value)| value));
-        values.flat_map(|value| credentials::inside(value.expose())).chain(whole.iter().cloned()).collect()
+        let values = whole
+            .iter()
+            .chain(self.env.entries.iter().map(|(_, value)| value));
+        values
+            .flat_map(|value| credentials::inside(value.expose()))
+            .chain(whole.iter().cloned())
+            .collect()
     }
 }

@@ -47,7 +47,9 @@ impl Skills {
         let own = match skills_under(&own_folder) {
             Ok(skills) => skills,
             Err(error) if files::is_missing(&error) => Vec::new(),
-            Err(error) => return Source::Unreadable(dir.problem(FOLDER, ProblemKind::Inaccessible, error)),
+            Err(error) => {
+                return Source::Unreadable(dir.problem(FOLDER, ProblemKind::Inaccessible, error));
+            }
         };
         let mut skills = Self {
             own_folder,
@@ -56,10 +58,13 @@ impl Skills {
             bundles: dir.list("skill-bundles").into_present().unwrap_or_default(),
             disabled: loose::texts(settings.get("skills.disabled")),
         };
-        for folder in
-            ["skills.create_dir", "skills.external_dirs"].into_iter().flat_map(|key| loose::texts(settings.get(key)))
+        for folder in ["skills.create_dir", "skills.external_dirs"]
+            .into_iter()
+            .flat_map(|key| loose::texts(settings.get(key)))
         {
-            match skills_under(&dir.dir.join(files::expand_tilde(Path::new(&settings.env.expand(&folder))))) {
+            match skills_under(&dir.dir.join(files::expand_tilde(Path::new(
+                &settings.env.expand(&folder),
+            )))) {
                 Ok(found) => skills.by_root.push(found),
                 Err(_) => skills.is_incomplete = true,
             }
@@ -82,7 +87,12 @@ impl Skills {
         if self.disabled.iter().any(|disabled| disabled == name) {
             return Some(SkillFault::Disabled);
         }
-        let Some(found) = self.by_root.iter().map(|skills| named(skills, name)).find(|found| !found.is_empty()) else {
+        let Some(found) = self
+            .by_root
+            .iter()
+            .map(|skills| named(skills, name))
+            .find(|found| !found.is_empty())
+        else {
             let archive = skills_under(&self.own_folder.join(".archive")).unwrap_or_default();
             return match named(&archive, name)[..] {
                 _ if self.is_incomplete => None,
@@ -90,26 +100,34 @@ impl Skills {
                 _ => Some(SkillFault::Archived),
             };
         };
-        let contents: HashSet<_> =
-            found.iter().map(|skill| files::read(&skill.file, files::MAX_TEXT_BYTES).ok()).collect();
+        let contents: HashSet<_> = found
+            .iter()
+            .map(|skill| files::read(&skill.file, files::MAX_TEXT_BYTES).ok())
+            .collect();
         (contents.len() > 1).then_some(SkillFault::Ambiguous)
     }
 
     fn may_be_a_bundle(&self, name: &str) -> bool {
         let slug = |text: &str| text.to_lowercase().replace([' ', '_'], "-");
-        self.bundles.iter().any(|file| file.rsplit_once('.').is_some_and(|(stem, _)| slug(stem) == slug(name)))
+        self.bundles.iter().any(|file| {
+            file.rsplit_once('.')
+                .is_some_and(|(stem, _)| slug(stem) == slug(name))
+        })
     }
 }
 
 fn named<'a>(skills: &'a [Skill], name: &str) -> Vec<&'a Skill> {
-    skills.iter().filter(|skill| skill.names.iter().any(|own| own == name)).collect()
+    skills
+        .iter()
+        .filter(|skill| skill.names.iter().any(|own| own == name))
+        .collect()
 }
 
 /// A job that runs in a project also gets that project's skills.
 fn is_in_project(workdir: &str, name: &str) -> bool {
-    let mut folders = Path::new(workdir)
-        .ancestors()
-        .flat_map(|project| [".hermes/skills", ".agents/skills"].map(|folder| project.join(folder)));
+    let mut folders = Path::new(workdir).ancestors().flat_map(|project| {
+        [".hermes/skills", ".agents/skills"].map(|folder| project.join(folder))
+    });
     folders.any(|folder| skills_under(&folder).is_ok_and(|skills| !named(&skills, name).is_empty()))
 }
 
@@ -126,10 +144,15 @@ fn skills_under(root: &Path) -> io::Result<Vec<Skill>> {
         let is_a_skill = names.iter().any(|name| name == MAIN_FILE);
         if is_a_skill {
             let file = folder.join(MAIN_FILE);
-            let names = names_by_path(root, &folder).chain(front_matter_name(&file)).collect();
+            let names = names_by_path(root, &folder)
+                .chain(front_matter_name(&file))
+                .collect();
             skills.push(Skill { file, names });
         }
-        for name in names.iter().filter(|name| !name.starts_with('.') && !NEVER_SEARCHED.contains(&name.as_str())) {
+        for name in names
+            .iter()
+            .filter(|name| !name.starts_with('.') && !NEVER_SEARCHED.contains(&name.as_str()))
+        {
             let path = folder.join(name);
             if path.is_dir() {
                 if !(is_a_skill && PARTS_OF_A_SKILL.contains(&name.as_str())) {
@@ -139,7 +162,10 @@ fn skills_under(root: &Path) -> io::Result<Vec<Skill>> {
                 && !is_inside_a_skill
                 && let Some(stem) = name.strip_suffix(".md")
             {
-                skills.push(Skill { names: names_by_path(root, &folder.join(stem)).collect(), file: path });
+                skills.push(Skill {
+                    names: names_by_path(root, &folder.join(stem)).collect(),
+                    file: path,
+                });
             }
         }
     }
@@ -147,13 +173,25 @@ fn skills_under(root: &Path) -> io::Result<Vec<Skill>> {
 }
 
 fn names_by_path(root: &Path, path: &Path) -> impl Iterator<Item = String> {
-    let spellings = [path.file_name(), path.strip_prefix(root).ok().map(Path::as_os_str)];
-    spellings.into_iter().flatten().map(|name| name.to_string_lossy().into_owned())
+    let spellings = [
+        path.file_name(),
+        path.strip_prefix(root).ok().map(Path::as_os_str),
+    ];
+    spellings
+        .into_iter()
+        .flatten()
+        .map(|name| name.to_string_lossy().into_owned())
 }
 
 fn front_matter_name(file: &Path) -> Option<String> {
     let text = files::read_start(file, FRONT_MATTER_BYTES).ok()?;
-    let front_matter = text.trim_start_matches('\u{feff}').strip_prefix("---")?.split("\n---").next()?;
-    let line = front_matter.lines().find(|line| line.starts_with("name:"))?;
+    let front_matter = text
+        .trim_start_matches('\u{feff}')
+        .strip_prefix("---")?
+        .split("\n---")
+        .next()?;
+    let line = front_matter
+        .lines()
+        .find(|line| line.starts_with("name:"))?;
     loose::text(&crate::syntax::yaml::parse(line).ok()?.value["name"])
 }

@@ -6,11 +6,18 @@ use crate::home::{JOBS, ProfileDir};
 pub const FOLDER: &str = "state-snapshots";
 
 /// The `jobs.json` of each snapshot in `names` that has a readable one, with its path in the profile.
-pub fn newest_first(dir: &ProfileDir, names: &[String]) -> impl Iterator<Item = (String, JobsFile)> {
+pub fn newest_first(
+    dir: &ProfileDir,
+    names: &[String],
+) -> impl Iterator<Item = (String, JobsFile)> {
     // Names start with the time, and a folder that ends in `.partial` is still being written.
-    names.iter().rev().filter(|name| !name.ends_with(".partial")).filter_map(|name| {
-        let path = format!("{FOLDER}/{name}/{JOBS}");
-        let file = JobsFile::read_file(dir, &path).into_present()?;
-        Some((path, file))
-    })
+    names
+        .iter()
+        .rev()
+        .filter(|name| !name.ends_with(".partial"))
+        .filter_map(|name| {
+            let path = format!("{FOLDER}/{name}/{JOBS}");
+            let file = JobsFile::read_file(dir, &path).into_present()?;
+            Some((path, file))
+        })
 }

@@ -8,7 +8,9 @@ use crate::model::fire::Process;
 use crate::model::source::{ProblemKind, Source};
 use crate::model::time::Time;
 use crate::model::vitals::Vitals;
-use crate::syntax::loose::{self, members, text};
+use crate::syntax::loose::{
+    members, text, {self},
+};
 use serde_json::Value;
 use std::path::Path;
 
@@ -22,8 +24,16 @@ const DAEMON: &str = "orchestrator.lock";
 const MAX_BYTES: u64 = 1 << 20;
 
 impl CachedStore for Vitals {
-    const FILES: &'static [&'static str] =
-        &[HEARTBEAT, LAST_SUCCESS, LAST_ERROR, GATEWAY_PID, GATEWAY_STATE, GATEWAY_HEARTBEAT, PARKED, DAEMON];
+    const FILES: &'static [&'static str] = &[
+        HEARTBEAT,
+        LAST_SUCCESS,
+        LAST_ERROR,
+        GATEWAY_PID,
+        GATEWAY_STATE,
+        GATEWAY_HEARTBEAT,
+        PARKED,
+        DAEMON,
+    ];
 
     fn read(dir: &ProfileDir, problems: &Problems) -> Source<Self> {
         let files = StatusFiles { dir, problems };
@@ -33,12 +43,23 @@ impl CachedStore for Vitals {
         let beat = files.record(GATEWAY_HEARTBEAT, "updated_at");
         let daemon = files.record(DAEMON, "pid");
 
-        let gateway_has_stopped = matches!(state["gateway_state"].as_str(), Some("stopped" | "startup_failed"));
-        let running_state = if gateway_has_stopped { &Value::Null } else { &state };
-        let recorded: Vec<Process> = [&pid_file, running_state, &daemon].into_iter().filter_map(process_in).collect();
+        let gateway_has_stopped = matches!(
+            state["gateway_state"].as_str(),
+            Some("stopped" | "startup_failed")
+        );
+        let running_state = if gateway_has_stopped {
+            &Value::Null
+        } else {
+            &state
+        };
+        let recorded: Vec<Process> = [&pid_file, running_state, &daemon]
+            .into_iter()
+            .filter_map(process_in)
+            .collect();
         let alive = recorded.iter().copied().find(|process| is_alive(*process));
         let gateway = alive.or(recorded.first().copied());
-        let gateway_process_alive = alive.is_some() || gateway.is_some() && is_locked(&dir.path("gateway.lock"));
+        let gateway_process_alive =
+            alive.is_some() || gateway.is_some() && is_locked(&dir.path("gateway.lock"));
 
         let ticker_pid = heartbeat.and_then(|tick| tick.pid);
         let ticker_process_alive = match (ticker_pid, gateway) {
@@ -65,7 +86,9 @@ impl CachedStore for Vitals {
             ticker_pid,
             ticker_process_alive,
             last_good_tick: files.tick(LAST_SUCCESS).map(|tick| tick.at),
-            tick_error: files.text(LAST_ERROR).and_then(|file| Some(file.split_once('\n')?.1.trim().to_owned())),
+            tick_error: files
+                .text(LAST_ERROR)
+                .and_then(|file| Some(file.split_once('\n')?.1.trim().to_owned())),
             parked: dir.path(PARKED).exists(),
         })
     }
@@ -73,10 +96,15 @@ impl CachedStore for Vitals {
 
 /// Whether a process that was alive when `vitals` was read has ended.
 pub fn has_died_since(dir: &ProfileDir, vitals: &Vitals) -> bool {
-    let watched =
-        [(vitals.gateway_process_alive, vitals.gateway_pid), (vitals.ticker_process_alive, vitals.ticker_pid)];
-    let has_ended = |pid| !is_alive(Process { pid, started: None }) && !is_locked(&dir.path("gateway.lock"));
-    watched.into_iter().any(|(was_alive, pid)| was_alive && pid.is_some_and(has_ended))
+    let watched = [
+        (vitals.gateway_process_alive, vitals.gateway_pid),
+        (vitals.ticker_process_alive, vitals.ticker_pid),
+    ];
+    let has_ended =
+        |pid| !is_alive(Process { pid, started: None }) && !is_locked(&dir.path("gateway.lock"));
+    watched
+        .into_iter()
+        .any(|(was_alive, pid)| was_alive && pid.is_some_and(has_ended))
 }
 
 /// A line of the form `<epoch>`, or from 0.22 `<epoch> <pid>`.
@@ -88,10 +116,17 @@ pub struct Tick {
 
 impl Tick {
     pub fn parse(text: &str) -> Option<Self> {
-        let mut words = text.trim_start_matches('\u{feff}').lines().next()?.split_whitespace();
+        let mut words = text
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .next()?
+            .split_whitespace();
         let seconds: f64 = words.next()?.parse().ok()?;
         let pid = words.next().and_then(|pid| pid.parse().ok());
-        seconds.is_finite().then(|| Self { at: Time::from_epoch(seconds), pid })
+        seconds.is_finite().then(|| Self {
+            at: Time::from_epoch(seconds),
+            pid,
+        })
     }
 }
 
@@ -104,25 +139,35 @@ impl StatusFiles<'_> {
     /// An empty file counts as absent, because that is how one looks while it is being written.
     fn text(&self, file: &str) -> Option<String> {
         let bytes = self.problems.report(self.dir.bytes(file, MAX_BYTES))?;
-        let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned();
+        let text = String::from_utf8_lossy(&bytes)
+            .trim_start_matches('\u{feff}')
+            .to_owned();
         (!text.trim().is_empty()).then_some(text)
     }
 
     fn note_unfamiliar(&self, file: &str, what_is_missing: String) {
-        self.problems.note(self.dir.problem(file, ProblemKind::Unfamiliar, what_is_missing));
+        self.problems.note(
+            self.dir
+                .problem(file, ProblemKind::Unfamiliar, what_is_missing),
+        );
     }
 
     fn tick(&self, file: &str) -> Option<Tick> {
         let tick = Tick::parse(&self.text(file)?);
         if tick.is_none() {
-            self.note_unfamiliar(file, "it does not start with a time in epoch seconds".into());
+            self.note_unfamiliar(
+                file,
+                "it does not start with a time in epoch seconds".into(),
+            );
         }
         tick
     }
 
     /// A JSON record that must have the member `needed`. The oldest `gateway.pid` is a bare number.
     fn record(&self, file: &str, needed: &str) -> Value {
-        let Some(text) = self.text(file) else { return Value::Null };
+        let Some(text) = self.text(file) else {
+            return Value::Null;
+        };
         let record = crate::syntax::json::value_or_null(&text);
         if record.get(needed).is_none() && !record.is_i64() {
             self.note_unfamiliar(file, format!("it is not a JSON record with \"{needed}\""));
@@ -132,7 +177,10 @@ impl StatusFiles<'_> {
 }
 
 fn process_in(record: &Value) -> Option<Process> {
-    Some(Process { pid: record["pid"].as_i64().or(record.as_i64())?, started: record["start_time"].as_i64() })
+    Some(Process {
+        pid: record["pid"].as_i64().or(record.as_i64())?,
+        started: record["start_time"].as_i64(),
+    })
 }
 
 /// Whether a gateway's record was written by a process that sees other files than we do.

@@ -11,7 +11,14 @@ use std::sync::LazyLock;
 pub const PATTERN: &str = r#"(?i:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|creds|credentials?|auth|cookie|_pat)(?:_\d+)?(?P<separator>[*_`"'\\]{0,4}(?:[ \t]*(?::=|=>|[:=])| is:? )[ \t]*)|--[a-z-]*(?:pass|password|passphrase|secret|token|key)(?P<space> +)"#;
 
 /// Words that follow a label when people talk about a credential instead of giving one.
-const TALK: &str = "a accepted an and any are bad basic bearer been blank bool boolean changed correct default denied disabled empty enabled error example expired failed false forgotten from has here hidden in incorrect int invalid is masked missing must n needed new nil no none not null oauth of ok on optional or password placeholder present prompt provided redacted refreshed rejected required reset revoked rotated same saved secret see set should stdin stored str string text that the this to token too true unchanged undefined unknown unset updated valid was will wrong yes your";
+const TALK: &str = "a accepted an and any are bad basic bearer been blank bool boolean changed \
+                    correct default denied disabled empty enabled error example expired failed \
+                    false forgotten from has here hidden in incorrect int invalid is masked \
+                    missing must n needed new nil no none not null oauth of ok on optional or \
+                    password placeholder present prompt provided redacted refreshed rejected \
+                    required reset revoked rotated same saved secret see set should stdin stored \
+                    str string text that the this to token too true unchanged undefined unknown \
+                    unset updated valid was will wrong yes your";
 
 /// How sure a label is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,10 +44,16 @@ pub fn ranges(text: &str, known_words: &[Secret]) -> Vec<Range<usize>> {
     static LABEL: LazyLock<Regex> = LazyLock::new(|| compile(PATTERN));
     let mut ranges = Vec::new();
     for found in LABEL.captures_iter(text) {
-        let Some(separator) = found.name("separator").or(found.name("space")) else { continue };
+        let Some(separator) = found.name("separator").or(found.name("space")) else {
+            continue;
+        };
         let before = &text[..separator.start()];
-        let Some(strength) = strength_of(before) else { continue };
-        let is_in_query = before.trim_end_matches(is_part_of_label).ends_with(['?', '&']);
+        let Some(strength) = strength_of(before) else {
+            continue;
+        };
+        let is_in_query = before
+            .trim_end_matches(is_part_of_label)
+            .ends_with(['?', '&']);
         let (range, is_quoted) = value_after(text, separator.end(), is_in_query);
         let rest = text[range.end..].trim_start_matches([' ', '\t']);
         let sentence_goes_on = !is_quoted && rest.starts_with(char::is_alphabetic);
@@ -51,7 +64,11 @@ pub fn ranges(text: &str, known_words: &[Secret]) -> Vec<Range<usize>> {
             is_quoted,
             sentence_goes_on,
         };
-        if known_words.iter().any(|word| word.expose() == labelled.value) || labelled.is_credential() {
+        if known_words
+            .iter()
+            .any(|word| word.expose() == labelled.value)
+            || labelled.is_credential()
+        {
             ranges.push(range);
         }
     }
@@ -89,35 +106,53 @@ fn strength_of(before: &str) -> Option<Strength> {
     // `sortKey` and `SORT_KEY` both become `sort`, `key`.
     let mut spaced = String::new();
     for (at, letter) in label.char_indices() {
-        if letter.is_ascii_uppercase() && label[..at].ends_with(|earlier: char| earlier.is_ascii_lowercase()) {
+        if letter.is_ascii_uppercase()
+            && label[..at].ends_with(|earlier: char| earlier.is_ascii_lowercase())
+        {
             spaced.push('_');
         }
         spaced.push(letter.to_ascii_lowercase());
     }
-    let mut words = spaced.rsplit(['_', '-']).filter(|word| !word.is_empty() && word.parse::<u32>().is_err());
+    let mut words = spaced
+        .rsplit(['_', '-'])
+        .filter(|word| !word.is_empty() && word.parse::<u32>().is_err());
     let last = words.next()?;
     let joined = words.next();
     let separate = ahead
         .strip_suffix(' ')
-        .and_then(|ahead| ahead.rsplit(|letter: char| !letter.is_ascii_alphabetic()).next())
+        .and_then(|ahead| {
+            ahead
+                .rsplit(|letter: char| !letter.is_ascii_alphabetic())
+                .next()
+        })
         .map(str::to_lowercase);
     let kind = joined.or(separate.as_deref()).unwrap_or_default();
     let is_variable = !label.contains(|letter: char| letter.is_ascii_lowercase());
     let ends_with = |ends: &[&str]| ends.iter().any(|end| last.ends_with(end));
     match last {
-        _ if ends_with(&["password", "passwd", "passphrase", "passcode", "secret"]) => Some(Strength::Password),
-        "pass" | "pwd" | "pw" if matches!(kind, "first" | "second" | "last" | "final" | "test" | "tests" | "proxy") => {
+        _ if ends_with(&["password", "passwd", "passphrase", "passcode", "secret"]) => {
+            Some(Strength::Password)
+        }
+        "pass" | "pwd" | "pw"
+            if matches!(
+                kind,
+                "first" | "second" | "last" | "final" | "test" | "tests" | "proxy"
+            ) =>
+        {
             None
         }
-        "pass" | "pwd" | "pw" if joined.is_some() || label.starts_with("--") => Some(Strength::Password),
-        "pass" | "pwd" | "pw" | "creds" | "credential" | "credentials" | "auth" | "cookie" | "pat" | "apikey" => {
-            Some(Strength::Token)
+        "pass" | "pwd" | "pw" if joined.is_some() || label.starts_with("--") => {
+            Some(Strength::Password)
         }
+        "pass" | "pwd" | "pw" | "creds" | "credential" | "credentials" | "auth" | "cookie"
+        | "pat" | "apikey" => Some(Strength::Token),
         "key" if OF_A_CREDENTIAL.contains(&kind) => Some(Strength::Token),
         "key" | "token" if joined.is_some_and(|kind| IDENTIFYING.contains(&kind)) => None,
         "key" if kind == "session" => None,
         "key" if joined.is_some() && is_variable => Some(Strength::Token),
-        "key" if joined.is_some() || label.starts_with("--") || ahead.ends_with(['?', '&']) => Some(Strength::Weak),
+        "key" if joined.is_some() || label.starts_with("--") || ahead.ends_with(['?', '&']) => {
+            Some(Strength::Weak)
+        }
         _ if ends_with(&["token", "apikey", "secretkey", "accesskey"]) => Some(Strength::Token),
         _ => None,
     }
@@ -130,7 +165,10 @@ fn value_after(text: &str, start: usize, is_in_query: bool) -> (Range<usize>, bo
     let line = line.split(['\n', '\r']).next().unwrap_or_default();
     let mut rest = line;
     for bold in ["**", "__", "**"] {
-        rest = rest.strip_prefix(bold).unwrap_or(rest).trim_start_matches([' ', '\t']);
+        rest = rest
+            .strip_prefix(bold)
+            .unwrap_or(rest)
+            .trim_start_matches([' ', '\t']);
     }
     for quote in ["\\\"", "\"", "'", "`"] {
         if let Some(inside) = rest.strip_prefix(quote) {
@@ -141,12 +179,15 @@ fn value_after(text: &str, start: usize, is_in_query: bool) -> (Range<usize>, bo
             rest = inside.trim_start();
         }
     }
-    let ends_value = |letter: char| letter.is_whitespace() || "\"`".contains(letter) || is_in_query && letter == '&';
+    let ends_value = |letter: char| {
+        letter.is_whitespace() || "\"`".contains(letter) || is_in_query && letter == '&'
+    };
     let word = rest.split(ends_value).next().unwrap_or_default();
     // In JSON, a line break is these two characters.
     let word = word.split("\\n").next().unwrap_or_default();
     let word = if is_not_variable(word) {
-        word.trim_end_matches(['.', ',', ';', ')', ']', '}', '\'', '\\']).trim_end_matches("**")
+        word.trim_end_matches(['.', ',', ';', ')', ']', '}', '\'', '\\'])
+            .trim_end_matches("**")
     } else {
         word
     };
@@ -160,15 +201,22 @@ impl Labelled<'_> {
         if self.is_talk() {
             return false;
         }
-        let is_assigned = self.is_quoted || self.separator.contains('=') || self.separator.trim().is_empty();
+        let is_assigned =
+            self.is_quoted || self.separator.contains('=') || self.separator.trim().is_empty();
         let is_more_than_words = is_not_words(value)
-            || value.contains(|letter: char| !letter.is_alphabetic() && !" -/_'.,".contains(letter));
+            || value
+                .contains(|letter: char| !letter.is_alphabetic() && !" -/_'.,".contains(letter));
         match self.strength {
-            Strength::Password if self.separator.contains(" is") => value.len() >= 6 && is_more_than_words,
-            Strength::Password => value.len() >= 4 && (is_more_than_words || is_assigned || !self.sentence_goes_on),
+            Strength::Password if self.separator.contains(" is") => {
+                value.len() >= 6 && is_more_than_words
+            }
+            Strength::Password => {
+                value.len() >= 4 && (is_more_than_words || is_assigned || !self.sentence_goes_on)
+            }
             Strength::Token => {
                 let is_number = value.len() < 12 && value.parse::<f64>().is_ok();
-                let is_long_phrase = value.len() >= 14 && !self.sentence_goes_on && !self.separator.contains(" is");
+                let is_long_phrase =
+                    value.len() >= 14 && !self.sentence_goes_on && !self.separator.contains(" is");
                 value.len() >= 8
                     && !is_number
                     && !value.contains(' ')
@@ -187,14 +235,19 @@ impl Labelled<'_> {
             )
         });
         let value = self.value;
-        let is_variable_name = value.contains('_') && value == value.to_uppercase() && is_secret_name(value);
-        let mut words = value.split([' ', '/', '-', '_', '.', ',', '!']).filter(|word| !word.is_empty());
-        let is_all_talk = words.all(|word| TALK.split(' ').any(|talk| talk.eq_ignore_ascii_case(word)));
+        let is_variable_name =
+            value.contains('_') && value == value.to_uppercase() && is_secret_name(value);
+        let mut words = value
+            .split([' ', '/', '-', '_', '.', ',', '!'])
+            .filter(|word| !word.is_empty());
+        let is_all_talk =
+            words.all(|word| TALK.split(' ').any(|talk| talk.eq_ignore_ascii_case(word)));
         is_all_talk || is_variable_name || !is_not_variable(value) || CODE.is_match(value)
     }
 }
 
 fn is_date(text: &str) -> bool {
-    static DATE: LazyLock<Regex> = LazyLock::new(|| compile(r"^\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)?$"));
+    static DATE: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"^\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)?$"));
     DATE.is_match(text)
 }

@@ -39,7 +39,11 @@ pub fn ranges_of_words(text: &str, known_words: &[Secret]) -> Vec<Range<usize>> 
         return Vec::new();
     }
     let mut found = ranges(text, known_words);
-    found.retain(|range| known_words.iter().any(|word| word.expose() == &text[range.clone()]));
+    found.retain(|range| {
+        known_words
+            .iter()
+            .any(|word| word.expose() == &text[range.clone()])
+    });
     found
 }
 
@@ -49,5 +53,8 @@ pub fn is_in(text: &str) -> bool {
 
 /// The credentials inside a longer value, such as the password in a URL.
 pub fn inside(text: &str) -> Vec<Secret> {
-    ranges(text, &[]).into_iter().map(|range| Secret::new(&text[range])).collect()
+    ranges(text, &[])
+        .into_iter()
+        .map(|range| Secret::new(&text[range]))
+        .collect()
 }

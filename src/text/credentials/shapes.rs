@@ -22,24 +22,38 @@ const SHAPES: [(&str, Check); 14] = [
         looks_random,
     ),
     (r"\bSG\.[\w-]{10,}(?:\.[\w-]+)?", is_not_words),
-    (r"\b(?:AKIA|ASIA)[A-Z0-9]{16}|\bEAA[A-Za-z0-9]{40,}", |_| true),
+    (r"\b(?:AKIA|ASIA)[A-Z0-9]{16}|\bEAA[A-Za-z0-9]{40,}", |_| {
+        true
+    }),
     // The bot tokens of Telegram and Discord.
     (r"\d{8,12}:[\w-]{30,}", |_| true),
     (r"\b[MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,}", looks_random),
     (r"\b[0-9a-f]{32}(?:\.[A-Za-z0-9]{16}\b)", |_| true),
     (r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+", |_| true),
-    (r#"://(?:[\w.%+@-]*:((?u:[^\s/"\\])+)|([\w.%+-]{12,}))@"#, is_not_variable),
-    (r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{12,})", |_| true),
+    (
+        r#"://(?:[\w.%+@-]*:((?u:[^\s/"\\])+)|([\w.%+-]{12,}))@"#,
+        is_not_variable,
+    ),
+    (
+        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{12,})",
+        |_| true,
+    ),
     (r"\b(?:Bearer|bearer) +([\w.~+/=-]{12,})", is_not_words),
     (
         r#"[Aa]uthorization[\\"'*`: =]{1,8}(?:Basic|basic|Bearer|bearer|Token|token|Bot|ApiKey) +([\w.~+/=-]{6,})"#,
         is_not_words,
     ),
-    (r#"\s(?:-u|--user|--proxy-user)[ =]?\\?["']?[A-Za-z][\w.@-]*:((?u:[^\s"'\\]){3,})"#, is_not_variable),
+    (
+        r#"\s(?:-u|--user|--proxy-user)[ =]?\\?["']?[A-Za-z][\w.@-]*:((?u:[^\s"'\\]){3,})"#,
+        is_not_variable,
+    ),
 ];
 
 pub fn patterns() -> impl Iterator<Item = &'static str> {
-    SHAPES.iter().map(|(pattern, _)| *pattern).chain([PRIVATE_KEY_HEADER])
+    SHAPES
+        .iter()
+        .map(|(pattern, _)| *pattern)
+        .chain([PRIVATE_KEY_HEADER])
 }
 
 pub fn compile(pattern: &str) -> Regex {
@@ -47,15 +61,22 @@ pub fn compile(pattern: &str) -> Regex {
 }
 
 pub fn ranges(text: &str) -> Vec<Range<usize>> {
-    static ANY: LazyLock<Regex> = LazyLock::new(|| compile(&patterns().collect::<Vec<_>>().join("|")));
-    static EACH: LazyLock<[Regex; SHAPES.len()]> = LazyLock::new(|| SHAPES.map(|(pattern, _)| compile(pattern)));
+    static ANY: LazyLock<Regex> =
+        LazyLock::new(|| compile(&patterns().collect::<Vec<_>>().join("|")));
+    static EACH: LazyLock<[Regex; SHAPES.len()]> =
+        LazyLock::new(|| SHAPES.map(|(pattern, _)| compile(pattern)));
     if !ANY.is_match(text) {
         return Vec::new();
     }
     let mut ranges = private_keys(text);
     for (pattern, (_, is_credential)) in EACH.iter().zip(SHAPES) {
         for found in pattern.captures_iter(text) {
-            let part = found.iter().skip(1).flatten().next().unwrap_or(found.get_match());
+            let part = found
+                .iter()
+                .skip(1)
+                .flatten()
+                .next()
+                .unwrap_or(found.get_match());
             if is_credential(part.as_str()) {
                 ranges.push(part.range());
             }
@@ -74,7 +95,11 @@ fn private_keys(text: &str) -> Vec<Range<usize>> {
     for header in HEADER.find_iter(text) {
         let body = &text[header.end()..text.floor_char_boundary(header.end() + LONGEST_KEY)];
         let end = match body.split_once("-----END") {
-            Some((lines, _)) if MATERIAL.find_iter(lines).any(|run| looks_random(run.as_str())) => {
+            Some((lines, _))
+                if MATERIAL
+                    .find_iter(lines)
+                    .any(|run| looks_random(run.as_str())) =>
+            {
                 lines.len() + "-----END".len()
             }
             _ => {
@@ -123,9 +148,14 @@ pub fn is_not_words(text: &str) -> bool {
 
 /// It is not `$NAME`, `${NAME}`, `<name>`, `{name}` or a row of stars, which only stand for a credential.
 pub fn is_not_variable(text: &str) -> bool {
-    let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
+    let is_name = |name: &str| {
+        name.bytes()
+            .all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+    };
     let is_wrapped = [("${", '}'), ("$(", ')'), ("{", '}'), ("<", '>'), ("[", ']')]
         .iter()
         .any(|(open, close)| text.starts_with(open) && text.ends_with(*close));
-    !is_wrapped && !text.strip_prefix('$').is_some_and(is_name) && !text.chars().all(|letter| "*•.…".contains(letter))
+    !is_wrapped
+        && !text.strip_prefix('$').is_some_and(is_name)
+        && !text.chars().all(|letter| "*•.…".contains(letter))
 }

@@ -1,34 +1,19 @@
 //! What fires next, on a timeline that shows collisions.
 
-use crate::health::agenda::runs_of;
-use crate::health::agenda::upcoming;
-use crate::health::agenda::zone_of;
+use crate::health::agenda::{runs_of, upcoming, zone_of};
 use crate::health::facts::facts;
 use crate::model::job::Job;
-use crate::model::time::DAY;
-use crate::model::time::HOUR;
-use crate::model::time::MINUTE;
-use crate::model::time::Time;
-use crate::text::Shown;
-use crate::text::pad;
-use crate::text::plural;
-use crate::text::table::Column;
-use crate::text::table::elastic;
-use crate::text::table::rigid;
-use crate::tui::doc::Doc;
-use crate::tui::doc::Line;
-use crate::tui::doc::Tone;
-use crate::tui::keymap::Action;
-use crate::tui::page::Row;
+use crate::model::time::{DAY, HOUR, MINUTE, Time};
+use crate::text::table::{Column, elastic, rigid};
+use crate::text::{Shown, pad, plural};
+use crate::tui::doc::{Doc, Line, Tone};
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::TableRow;
 use crate::tui::place::Place;
-use crate::tui::screens::Context;
-use crate::tui::screens::Detail;
+use crate::tui::screens::context::{Context, Detail, key_of};
 use crate::tui::screens::jobs;
-use crate::tui::screens::key_of;
-use crate::tui::screens::listing::List;
-use crate::tui::screens::listing::passing;
-use crate::tui::screens::listing::picked;
-use crate::tui::screens::listing::row;
+use crate::tui::screens::listing::{List, passing, picked, row};
+use crate::tui::screens::ways::{job_key, ways_to_job};
 use std::collections::HashMap;
 
 const COLUMNS: [Column; 7] = [
@@ -56,7 +41,11 @@ struct Agenda(Vec<Run>);
 pub fn list(context: &Context<'_>) -> Box<dyn List> {
     let (reader, now) = (context.reader, context.clock.now);
     let place_of = |job: &Job| {
-        let store = reader.stores.iter().position(|store| store.dir.name == job.profile).unwrap_or_default();
+        let store = reader
+            .stores
+            .iter()
+            .position(|store| store.dir.name == job.profile)
+            .unwrap_or_default();
         (store as u32, job.position as u32)
     };
     let run = |job: &Job, at, estimated, collisions: usize| Run {
@@ -68,9 +57,11 @@ pub fn list(context: &Context<'_>) -> Box<dyn List> {
     let mut runs: Vec<_> = upcoming(reader, now, now.plus(DAY))
         .map(|slot| run(slot.job, slot.at, slot.estimated, slot.collisions))
         .collect();
-    let firsts = reader
-        .jobs()
-        .filter_map(|job| runs_of(reader, job, now).next().map(|(at, estimated)| run(job, at, estimated, 0)));
+    let firsts = reader.jobs().filter_map(|job| {
+        runs_of(reader, job, now)
+            .next()
+            .map(|(at, estimated)| run(job, at, estimated, 0))
+    });
     let mut later: Vec<_> = firsts.filter(|run| run.at > now.plus(DAY)).collect();
     later.sort_by_key(|run| run.at);
     runs.extend(later);
@@ -83,7 +74,8 @@ impl Run {
     }
 
     fn there(&self, context: &Context<'_>, pattern: &str) -> String {
-        self.at.format(&zone_of(context.reader, self.job(context)), pattern)
+        self.at
+            .format(&zone_of(context.reader, self.job(context)), pattern)
     }
 }
 
@@ -100,22 +92,33 @@ impl Timeline {
 
     fn axis(&self, context: &Context<'_>, title: &str) -> Line {
         let mut labels = "now".to_owned();
-        for at in
-            (1..24).map(|hours| self.start.floor(HOUR).plus(hours * HOUR)).filter(|at| self.cell(*at) + 5 <= self.cells)
+        for at in (1..24)
+            .map(|hours| self.start.floor(HOUR).plus(hours * HOUR))
+            .filter(|at| self.cell(*at) + 5 <= self.cells)
         {
             if self.cell(at) >= labels.len() + 3 {
                 labels = pad(&labels, self.cell(at)) + &at.format(&context.clock.zone, "%H:%M");
             }
         }
         let redactor = context.reader.redactor();
-        vec![(Tone::Dim, lane_name(redactor.show(title)) + redactor.show(labels))]
+        vec![(
+            Tone::Dim,
+            lane_name(redactor.show(title)) + redactor.show(labels),
+        )]
     }
 
     fn lane<'a>(&self, name: Shown, runs: impl Iterator<Item = &'a Run>) -> Line {
         let mut cells = vec![(Tone::Dim, "·"); self.cells];
         for run in runs {
-            if let Some(cell) = cells.get_mut(self.cell(run.at)).filter(|cell| cell.0 != Tone::Warn) {
-                *cell = if run.collisions > 0 { (Tone::Warn, "◆") } else { (Tone::Good, "●") };
+            if let Some(cell) = cells
+                .get_mut(self.cell(run.at))
+                .filter(|cell| cell.0 != Tone::Warn)
+            {
+                *cell = if run.collisions > 0 {
+                    (Tone::Warn, "◆")
+                } else {
+                    (Tone::Good, "●")
+                };
             }
         }
         [(Tone::Plain, lane_name(name))]
@@ -149,18 +152,27 @@ impl List for Agenda {
             let job = run.job(context);
             (!problems_only || run.collisions > 0 || run.at < context.clock.now)
                 && *by_job.entry(run.job).or_insert_with(|| {
-                    query.matches(&[&job.name], &[job.id.as_deref().unwrap_or_default(), &job.profile])
+                    query.matches(
+                        &[&job.name],
+                        &[job.id.as_deref().unwrap_or_default(), &job.profile],
+                    )
                 })
         })
     }
 
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let clock = &context.clock;
         let to_row = |run: &Run| {
-            let (job, pattern) =
-                (run.job(context), if run.at.since(clock.now).abs() > 6 * DAY { "%b %d %H:%M" } else { "%a %H:%M" });
-            let there =
-                Some(run.there(context, "%H:%M %Z")).filter(|there| *there != run.at.format(&clock.zone, "%H:%M %Z"));
+            let (job, pattern) = (
+                run.job(context),
+                if run.at.since(clock.now).abs() > 6 * DAY {
+                    "%b %d %H:%M"
+                } else {
+                    "%a %H:%M"
+                },
+            );
+            let there = Some(run.there(context, "%H:%M %Z"))
+                .filter(|there| *there != run.at.format(&clock.zone, "%H:%M %Z"));
             row([
                 context.plain(format!(
                     "{}{}",
@@ -171,7 +183,11 @@ impl List for Agenda {
                     context.cell(Tone::Warn, "due")
                 } else {
                     context.cell(
-                        if run.at.since(clock.now) <= HOUR { Tone::Accent } else { Tone::Plain },
+                        if run.at.since(clock.now) <= HOUR {
+                            Tone::Accent
+                        } else {
+                            Tone::Plain
+                        },
                         clock.distance(run.at),
                     )
                 },
@@ -180,7 +196,11 @@ impl List for Agenda {
                 context.plain(&job.name),
                 context.cell(
                     Tone::Warn,
-                    if run.collisions > 0 { format!("◆ +{}", run.collisions) } else { String::new() },
+                    if run.collisions > 0 {
+                        format!("◆ +{}", run.collisions)
+                    } else {
+                        String::new()
+                    },
                 ),
                 context.dim(job.schedule.in_words()),
             ])
@@ -197,10 +217,16 @@ impl List for Agenda {
             .iter()
             .take_while(|other| other.at < minute.plus(MINUTE));
         let mut lanes = vec![run];
-        same_minute.for_each(|other| {
-            lanes.extend((lanes.len() < LANES && lanes.iter().all(|known| known.job != other.job)).then_some(other))
-        });
-        let timeline = Timeline { start: context.clock.now, cells: doc.width.saturating_sub(LANE_NAMES) };
+        for other in same_minute {
+            lanes.extend(
+                (lanes.len() < LANES && lanes.iter().all(|known| known.job != other.job))
+                    .then_some(other),
+            );
+        }
+        let timeline = Timeline {
+            start: context.clock.now,
+            cells: doc.width.saturating_sub(LANE_NAMES),
+        };
         doc.lines.push(timeline.axis(context, ""));
         doc.lines.extend(lanes.iter().map(|lane| {
             timeline.lane(
@@ -210,24 +236,41 @@ impl List for Agenda {
         }));
         doc.facts(&facts([
             ("yours", Some(context.clock.both(run.at))),
-            ("profile's", Some(run.there(context, "%Y-%m-%d %H:%M:%S %Z"))),
+            (
+                "profile's",
+                Some(run.there(context, "%Y-%m-%d %H:%M:%S %Z")),
+            ),
             (
                 "collides",
-                (run.collisions > 0)
-                    .then(|| format!("with {} in the same minute (◆)", plural(run.collisions as usize, "other job"))),
+                (run.collisions > 0).then(|| {
+                    format!(
+                        "with {} in the same minute (◆)",
+                        plural(run.collisions as usize, "other job")
+                    )
+                }),
             ),
             (
                 "source",
                 Some(
-                    if run.estimated { "an estimate from the schedule" } else { "the next run that Hermes has stored" }
-                        .into(),
+                    if run.estimated {
+                        "an estimate from the schedule"
+                    } else {
+                        "the next run that Hermes has stored"
+                    }
+                    .into(),
                 ),
             ),
         ]));
         links.copyable("job id", job.id.as_ref());
-        links.go(Action::Open, "job", job.reference().map(|job| Place::Jobs.at_row(jobs::key(&job))));
+        links.go(
+            KeyAction::Open,
+            "job",
+            job.reference().map(|job| Place::Jobs.at_row(job_key(&job))),
+        );
         jobs::changes(context, job, links);
-        job.reference().into_iter().for_each(|job| jobs::related(context, &job, links));
+        if let Some(job) = job.reference() {
+            ways_to_job(context, &job, links);
+        }
     }
 
     fn empty(&self) -> (Tone, String) {
@@ -239,14 +282,24 @@ impl List for Agenda {
     }
 
     fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {
-        let timeline = Timeline { start: context.clock.now, cells: banner.width.saturating_sub(LANE_NAMES) };
-        let next_hour = self.0.partition_point(|run| run.at <= context.clock.now.plus(HOUR));
+        let timeline = Timeline {
+            start: context.clock.now,
+            cells: banner.width.saturating_sub(LANE_NAMES),
+        };
+        let next_hour = self
+            .0
+            .partition_point(|run| run.at <= context.clock.now.plus(HOUR));
         if self.0.is_empty() {
             return;
         }
         let axis = timeline.axis(context, &format!("{next_hour} in the hour"));
         // One run stands for each minute, which is all that a cell can show.
-        let minutes = self.0.chunk_by(|a, b| a.at.floor(MINUTE) == b.at.floor(MINUTE)).map(|runs| &runs[0]);
-        banner.lines.extend([axis, timeline.lane("all; ◆ collide".into(), minutes)]);
+        let minutes = self
+            .0
+            .chunk_by(|a, b| a.at.floor(MINUTE) == b.at.floor(MINUTE))
+            .map(|runs| &runs[0]);
+        banner
+            .lines
+            .extend([axis, timeline.lane("all; ◆ collide".into(), minutes)]);
     }
 }

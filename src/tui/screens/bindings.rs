@@ -1,24 +1,19 @@
 //! Bindings, and the lookup of the selected chat.
 
-use crate::health::facts;
 use crate::health::facts::facts;
-use crate::health::lookup;
+use crate::health::{facts, lookup};
 use crate::home::link;
 use crate::home::link::bindings::BindingList;
 use crate::model::binding::Binding;
-use crate::model::ids::JobRef;
-use crate::text::table::Column;
-use crate::text::table::elastic;
-use crate::text::table::rigid;
+use crate::model::ids::{FireKey, JobRef};
+use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::Tone;
-use crate::tui::keymap::Action;
-use crate::tui::page::Row;
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::TableRow;
 use crate::tui::place::Place;
-use crate::tui::screens::Context;
-use crate::tui::screens::Detail;
-use crate::tui::screens::jobs;
-use crate::tui::screens::listing::List;
-use crate::tui::screens::listing::row;
+use crate::tui::screens::context::{Context, Detail};
+use crate::tui::screens::listing::{List, row};
+use crate::tui::screens::ways::{job_key, ways_to_job};
 use std::collections::HashMap;
 
 const COLUMNS: [Column; 8] = [
@@ -40,22 +35,36 @@ pub fn list(context: &Context<'_>) -> Box<dyn List> {
 
 fn chat_label(binding: &Binding) -> String {
     let job = binding.job_id.as_ref().map(|id| format!("cron:{id}"));
-    binding.surface().map(|chat| chat.to_string()).or(job).unwrap_or(binding.platform.clone())
+    binding
+        .surface()
+        .map(|chat| chat.to_string())
+        .or(job)
+        .unwrap_or(binding.platform.clone())
 }
 
 /// Who serves the chat and why, what it is owed, and the jobs that deliver to it.
 fn look_up(context: &Context<'_>, binding: &Binding, Detail { doc, links }: &mut Detail<'_>) {
-    let Some(chat) = lookup::chat(context.reader, binding, context.clock.now) else { return };
+    let Some(chat) = lookup::chat(context.reader, binding, context.clock.now) else {
+        return;
+    };
     doc.facts(&facts::of_chat(&chat, &context.clock));
-    links.go(Action::Obligations, "obligations", Some(Place::Obligations.filtered(&chat.surface.chat_id)));
     links.go(
-        Action::Job,
-        "job",
-        chat.jobs
-            .iter()
-            .find_map(|job| Some(Place::Jobs.at_row(jobs::key(&JobRef::new(&job.profile, job.id.as_ref()?))))),
+        KeyAction::Obligations,
+        "obligations",
+        Some(Place::Obligations.filtered(&chat.surface.chat_id)),
     );
-    links.go(Action::Binding, "its sessions", Some(Place::Bindings.filtered(&chat.surface.chat_id)));
+    links.go(
+        KeyAction::Job,
+        "job",
+        chat.jobs.iter().find_map(|job| {
+            Some(Place::Jobs.at_row(job_key(&JobRef::new(&job.profile, job.id.as_ref()?))))
+        }),
+    );
+    links.go(
+        KeyAction::Binding,
+        "its sessions",
+        Some(Place::Bindings.filtered(&chat.surface.chat_id)),
+    );
 }
 
 impl List for Bindings {
@@ -84,7 +93,12 @@ impl List for Bindings {
             .flat_map(|store| &link::open_obligations_in(context.reader, store).all)
             .filter(|it| it.is_undelivered(context.clock.now));
         let owed: std::collections::HashSet<_> = owed.map(|it| it.surface.to_string()).collect();
-        let listed: usize = context.reader.stores.iter().map(|store| store.routing().bindings.len()).sum();
+        let listed: usize = context
+            .reader
+            .stores
+            .iter()
+            .map(|store| store.routing().bindings.len())
+            .sum();
         let current = link::bindings_at(
             context.reader,
             &self.0,
@@ -97,52 +111,94 @@ impl List for Bindings {
             .collect()
     }
 
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
-        let found: HashMap<_, _> = link::bindings_at(context.reader, &self.0, positions).into_iter().collect();
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
+        let found: HashMap<_, _> = link::bindings_at(context.reader, &self.0, positions)
+            .into_iter()
+            .collect();
         let to_row = |it: &Binding| {
             row([
-                if it.current { context.cell(Tone::Good, "current") } else { context.dim("ended") },
+                if it.current {
+                    context.cell(Tone::Good, "current")
+                } else {
+                    context.dim("ended")
+                },
                 context.profile(&it.profile),
                 context.plain(chat_label(it)),
                 context.plain(it.name.as_deref().unwrap_or_default()),
-                context.plain(it.started_at.map(|at| context.clock.distance(at)).unwrap_or_default()),
+                context.plain(
+                    it.started_at
+                        .map(|at| context.clock.distance(at))
+                        .unwrap_or_default(),
+                ),
                 context.dim(it.trigger.word()),
                 context.dim(it.handoff.as_ref().map_or("", |handoff| &handoff.state)),
                 context.dim(it.session_id.as_deref().unwrap_or("-")),
             ])
         };
-        positions.iter().map(|at| found.get(at).map(to_row).unwrap_or_default()).collect()
+        positions
+            .iter()
+            .map(|at| found.get(at).map(to_row).unwrap_or_default())
+            .collect()
     }
 
     fn detail(&self, context: &Context<'_>, at: usize, detail: &mut Detail<'_>) {
-        let Some((_, it)) = link::bindings_at(context.reader, &self.0, &[at as u32]).pop() else { return };
+        let Some((_, it)) = link::bindings_at(context.reader, &self.0, &[at as u32]).pop() else {
+            return;
+        };
         let clock = &context.clock;
-        detail.doc.rule(&[it.name.clone(), Some(chat_label(&it))].into_iter().flatten().collect::<Vec<_>>().join("  "));
+        detail.doc.rule(
+            &[it.name.clone(), Some(chat_label(&it))]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join("  "),
+        );
         detail.doc.facts(&facts([(
             "session",
-            it.session_id
-                .as_ref()
-                .map(|id| format!("{id} ({}, in {})", if it.current { "current" } else { "ended" }, it.profile)),
+            it.session_id.as_ref().map(|id| {
+                format!(
+                    "{id} ({}, in {})",
+                    if it.current { "current" } else { "ended" },
+                    it.profile
+                )
+            }),
         )]));
         let transcript = it.session().map(|session| Place::Transcript(session, None));
-        detail.links.go(Action::Open, "transcript", transcript.clone());
-        detail.links.go(Action::Session, "", transcript);
+        detail
+            .links
+            .go(KeyAction::Open, "transcript", transcript.clone());
+        detail.links.go(KeyAction::Session, "", transcript);
         look_up(context, &it, detail);
         let Detail { doc, links } = detail;
         doc.facts(&facts([
             (
                 "trigger",
                 Some(it.job_id.as_ref().map_or(it.trigger.word().into(), |id| {
-                    format!("the cron job {}", context.job_label(&JobRef::new(&it.profile, id)))
+                    format!(
+                        "the cron job {}",
+                        context.job_label(&JobRef::new(&it.profile, id))
+                    )
                 })),
             ),
             ("handoff", it.handoff.as_ref().map(ToString::to_string)),
             ("started", it.started_at.map(|at| clock.both(at))),
-            ("last active", it.last_activity_at.filter(|_| it.current).map(|at| clock.both(at))),
+            (
+                "last active",
+                if it.current {
+                    it.last_activity_at.map(|at| clock.both(at))
+                } else {
+                    None
+                },
+            ),
             (
                 "ended",
-                it.ended_at
-                    .map(|at| format!("{}, {}", clock.both(at), it.end_reason.as_deref().unwrap_or("no reason given"))),
+                it.ended_at.map(|at| {
+                    format!(
+                        "{}, {}",
+                        clock.both(at),
+                        it.end_reason.as_deref().unwrap_or("no reason given")
+                    )
+                }),
             ),
             ("user", it.user_id.clone()),
             ("key", it.session_key.clone()),
@@ -150,20 +206,23 @@ impl List for Bindings {
             (
                 "worker",
                 it.worker_harness.as_ref().map(|harness| {
-                    format!("{harness}, at {}", it.worker_locator.as_deref().unwrap_or("an unknown place"))
+                    format!(
+                        "{harness}, at {}",
+                        it.worker_locator.as_deref().unwrap_or("an unknown place")
+                    )
                 }),
             ),
         ]));
         if let Some(job) = it.job_id.as_ref().map(|id| JobRef::new(&it.profile, id)) {
             links.go(
-                Action::Fire,
+                KeyAction::Fire,
                 "fire",
                 it.session_id
                     .as_ref()
                     .filter(|id| id.starts_with("cron_"))
-                    .map(|id| Place::Fire(job.clone(), id.clone())),
+                    .map(|id| Place::Fire(job.clone(), FireKey::from(&**id))),
             );
-            jobs::related(context, &job, links);
+            ways_to_job(context, &job, links);
         }
         links.copyable("session id", it.session_id.as_ref());
         links.copyable("chat id", it.chat_id.as_ref());
@@ -186,7 +245,9 @@ impl List for Bindings {
             .iter()
             .take(3)
         {
-            detail.doc.rule(&format!("{}  has had no session", chat_label(chat)));
+            detail
+                .doc
+                .rule(&format!("{}  has had no session", chat_label(chat)));
             look_up(context, chat, detail);
         }
     }

@@ -1,32 +1,27 @@
 //! Every finding, with its next step.
 
 use crate::health::facts::facts;
-use crate::health::finding::Code;
-use crate::health::finding::Finding;
-use crate::health::finding::Severity;
-use crate::health::scheduler::{self, Hold};
+use crate::health::finding::{Code, Finding, Severity};
+use crate::health::scheduler::{
+    Hold, {self},
+};
 use crate::model::ids::JobRef;
 use crate::plan::change::Change;
-use crate::text::table::Column;
-use crate::text::table::elastic;
-use crate::text::table::rigid;
-use crate::tui::doc::Doc;
-use crate::tui::doc::Tone;
-use crate::tui::keymap::Action;
-use crate::tui::page::Does;
-use crate::tui::page::Row;
+use crate::text::table::{Column, elastic, rigid};
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::{Does, TableRow};
 use crate::tui::place::Place;
-use crate::tui::screens::Context;
-use crate::tui::screens::Detail;
-use crate::tui::screens::jobs;
-use crate::tui::screens::key_of;
-use crate::tui::screens::listing::List;
-use crate::tui::screens::listing::passing;
-use crate::tui::screens::listing::picked;
-use crate::tui::screens::listing::row;
+use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::listing::{List, passing, picked, row};
+use crate::tui::screens::ways::ways_to_job;
 
-const COLUMNS: [Column; 4] =
-    [rigid("SEVERITY", 0), elastic("PROFILE", 1, 8), rigid("CODE", 2), elastic("FINDING", 0, 24)];
+const COLUMNS: [Column; 4] = [
+    rigid("SEVERITY", 0),
+    elastic("PROFILE", 1, 8),
+    rigid("CODE", 2),
+    elastic("FINDING", 0, 24),
+];
 
 struct Findings(Vec<Finding>);
 
@@ -51,7 +46,11 @@ pub fn banner(findings: &[Finding], banner: &mut Doc<'_>) {
         } else {
             String::new()
         };
-        banner.clipped(tone(finding), &format!("! {}: {}", finding.profile, finding.message), (Tone::Accent, &more));
+        banner.clipped(
+            tone(finding),
+            &format!("! {}: {}", finding.profile, finding.message),
+            (Tone::Accent, &more),
+        );
     }
 }
 
@@ -71,14 +70,24 @@ impl List for Findings {
     fn matching(&self, _: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
         passing(&self.0, filter, |it, query| {
             (!problems_only || it.needs_attention())
-                && query
-                    .matches(&[&it.code.word()], &[&it.profile, &it.message, it.job_id.as_deref().unwrap_or_default()])
+                && query.matches(
+                    &[&it.code.word()],
+                    &[
+                        &it.profile,
+                        &it.message,
+                        it.job_id.as_deref().unwrap_or_default(),
+                    ],
+                )
         })
     }
 
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let severity = |it: &Finding| {
-            if it.caused_by.is_some() { context.dim("  follows") } else { context.cell(tone(it), it.severity.word()) }
+            if it.caused_by.is_some() {
+                context.dim("  follows")
+            } else {
+                context.cell(tone(it), it.severity.word())
+            }
         };
         picked(&self.0, positions)
             .map(|it| {
@@ -96,31 +105,50 @@ impl List for Findings {
         let it = &self.0[at];
         doc.rule(&format!("{}  {}", it.code.word(), it.profile));
         doc.text(tone(it), &it.message);
-        doc.facts(&facts([("next step", Some(it.hint.clone())), ("follows from", it.caused_by.map(Code::word))]));
+        doc.facts(&facts([
+            ("next step", Some(it.hint.clone())),
+            ("follows from", it.caused_by.map(Code::word)),
+        ]));
         links.copyable("finding", Some(&it.message));
         match it.job_id.as_ref().map(|id| JobRef::new(&it.profile, id)) {
             _ if it.code == Code::ObligationUndelivered => {
-                links.go(Action::Open, "obligations", Some(Place::Obligations))
+                links.go(KeyAction::Open, "obligations", Some(Place::Obligations))
             }
             _ if it.code == Code::SchedulerPaused => {
-                links.go(Action::Open, "profile", Some(Place::Profiles.at_row(key_of(&it.profile))));
+                links.go(
+                    KeyAction::Open,
+                    "profile",
+                    Some(Place::Profiles.at_row(key_of(&it.profile))),
+                );
                 let hold = context
                     .reader
                     .store(&it.profile)
                     .and_then(|store| scheduler::hold(context.reader, store, context.clock.now));
                 if let Some(Hold::EmergencyStop(profile, _)) = hold {
                     links.offer(
-                        Action::Resolve,
+                        KeyAction::Resolve,
                         "lift the stop",
-                        Does::Stage(vec![Change::EmergencyStop { profile, engaged: false, reason: None }]),
+                        Does::Stage(vec![Change::EmergencyStop {
+                            profile,
+                            engaged: false,
+                            reason: None,
+                        }]),
                     );
                 }
             }
             Some(job) => {
-                links.go(Action::Open, "fires", Some(Place::Fires(Some(job.clone()))));
-                jobs::related(context, &job, links);
+                links.go(
+                    KeyAction::Open,
+                    "fires",
+                    Some(Place::Fires(Some(job.clone()))),
+                );
+                ways_to_job(context, &job, links);
             }
-            None => links.go(Action::Open, "profile", Some(Place::Profiles.at_row(key_of(&it.profile)))),
+            None => links.go(
+                KeyAction::Open,
+                "profile",
+                Some(Place::Profiles.at_row(key_of(&it.profile))),
+            ),
         }
     }
 

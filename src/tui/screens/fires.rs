@@ -1,41 +1,24 @@
 //! Fires, and one fire as a story.
 
-use crate::health::verdict::Mark;
-use crate::health::verdict::Verdict;
-use crate::health::verdict::judge;
-use crate::health::verdict::steps;
-use crate::home::EXECUTIONS;
-use crate::home::STATE;
-use crate::home::link;
+use crate::health::story::{Mark, steps};
+use crate::health::verdict::{Verdict, judge};
 use crate::home::link::stubs::FireStub;
 use crate::home::stores::outputs;
-use crate::model::fire::DeliveryOutcome;
-use crate::model::fire::Fire;
-use crate::model::fire::Status;
-use crate::model::ids::JobRef;
-use crate::model::ids::SessionRef;
+use crate::home::{EXECUTIONS, STATE, link};
+use crate::model::fire::{DeliveryOutcome, Fire, Status};
+use crate::model::ids::{JobRef, SessionId, SessionRef};
 use crate::model::time::span;
-use crate::text::pad;
-use crate::text::quantity;
 use crate::text::query::Query;
-use crate::text::table::Column;
-use crate::text::table::elastic;
-use crate::text::table::rigid;
-use crate::tui::doc::Doc;
-use crate::tui::doc::Tone;
-use crate::tui::keymap::Action;
-use crate::tui::page::Links;
-use crate::tui::page::Row;
+use crate::text::table::{Column, elastic, rigid};
+use crate::text::{pad, quantity};
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::{Links, TableRow};
 use crate::tui::place::Place;
-use crate::tui::screens::Context;
-use crate::tui::screens::Detail;
-use crate::tui::screens::jobs;
-use crate::tui::screens::key_of;
-use crate::tui::screens::listing::List;
-use crate::tui::screens::listing::picked;
-use crate::tui::screens::listing::row;
-use crate::tui::screens::obligations;
+use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::listing::{List, picked, row};
 use crate::tui::screens::transcript;
+use crate::tui::screens::ways::{find_fire, session_of, ways_to_job, ways_to_parts};
 use serde_json::json;
 
 const COLUMNS: [Column; 8] = [
@@ -59,19 +42,33 @@ struct Fires {
 }
 
 pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
-    let stubs = job.map_or_else(|| link::fire_list(context.reader), |job| link::fires_of(context.reader, job));
+    let stubs = job.map_or_else(
+        || link::fire_list(context.reader),
+        |job| link::fires_of(context.reader, job),
+    );
     let (mut jobs, mut places) = (Vec::new(), std::collections::HashMap::new());
     let mut place = |job: &JobRef| {
         if let Some(place) = places.get(job) {
             return *place;
         }
         let place = jobs.len() as u32;
-        jobs.push((job.clone(), context.reader.job(job).map_or(String::new(), |job| job.name.clone())));
+        jobs.push((
+            job.clone(),
+            context
+                .reader
+                .job(job)
+                .map_or(String::new(), |job| job.name.clone()),
+        ));
         places.insert(job.clone(), place);
         place
     };
     let job_of = stubs.iter().map(|stub| place(stub.job())).collect();
-    Box::new(Fires { stubs, job: job.cloned(), jobs, job_of })
+    Box::new(Fires {
+        stubs,
+        job: job.cloned(),
+        jobs,
+        job_of,
+    })
 }
 
 pub fn sign(verdict: Verdict) -> (Tone, &'static str) {
@@ -80,7 +77,9 @@ pub fn sign(verdict: Verdict) -> (Tone, &'static str) {
         Verdict::NotDelivered => (Tone::Warn, "◐"),
         Verdict::Running | Verdict::Queued => (Tone::Accent, "○"),
         Verdict::Unknown => (Tone::Warn, "?"),
-        Verdict::Delivered | Verdict::Local | Verdict::Silent | Verdict::NotRecorded => (Tone::Good, "●"),
+        Verdict::Delivered | Verdict::Local | Verdict::Silent | Verdict::NotRecorded => {
+            (Tone::Good, "●")
+        }
     }
 }
 
@@ -92,46 +91,15 @@ fn tone(verdict: Verdict) -> Tone {
     }
 }
 
-/// A fire is found again by any of its names.
-pub fn place_of(fire: &Fire) -> Place {
-    let output = fire.output.as_ref().and_then(|output| output.path.rsplit('/').next());
-    Place::Fire(
-        fire.job.clone(),
-        fire.id.as_deref().or(fire.chain.first().map(String::as_str)).or(output).unwrap_or_default().into(),
-    )
-}
-
-/// The job's fire with this id, first session or output name.
-pub fn find(context: &Context<'_>, job: &JobRef, name: &str) -> Option<Fire> {
-    let stubs = link::fires_of(context.reader, job);
-    let stub = stubs
-        .iter()
-        .find(|stub| stub.key() == name)
-        .or_else(|| stubs.iter().find(|stub| [stub.session_id(), stub.output_name()].contains(&Some(name))))?;
-    link::fires(context.reader, std::slice::from_ref(stub), context.clock.now).pop()
-}
-
-fn session_of(fire: &Fire) -> Option<SessionRef> {
-    fire.chain.last().map(|id| SessionRef { store: fire.store.clone(), id: id.clone() })
-}
-
-/// The ways to a fire's session, output and obligations.
-pub fn parts(fire: &Fire, links: &mut Links) {
-    links.go(Action::Session, "session", session_of(fire).map(|session| Place::Transcript(session, None)));
-    links.go(Action::Output, "output", fire.output.as_ref().map(|output| Place::Output(output.path.clone())));
-    links.go(
-        Action::Obligations,
-        "obligation",
-        fire.obligations.first().map(|(_, obligation)| Place::Obligations.at_row(obligations::key(obligation))),
-    );
-}
-
 fn story(context: &Context<'_>, fire: &Fire, doc: &mut Doc<'_>) {
     let judged = judge(fire);
     doc.hanging(
         &[],
         &[
-            (tone(judged.verdict), &format!("{}: ", judged.verdict.words().to_uppercase())),
+            (
+                tone(judged.verdict),
+                &format!("{}: ", judged.verdict.words().to_uppercase()),
+            ),
             (Tone::Plain, &judged.sentence),
         ],
     );
@@ -143,9 +111,16 @@ fn story(context: &Context<'_>, fire: &Fire, doc: &mut Doc<'_>) {
             Mark::Open => (Tone::Accent, "open"),
             Mark::None => (Tone::Dim, ""),
         };
-        let at = step.at.map(|at| context.clock.time_of_day(at)).unwrap_or_default();
+        let at = step
+            .at
+            .map(|at| context.clock.time_of_day(at))
+            .unwrap_or_default();
         doc.prose(
-            &[(tone, &pad(mark, 5)), (Tone::Strong, &pad(step.name, 10)), (Tone::Dim, &pad(&at, 10))],
+            &[
+                (tone, &pad(mark, 5)),
+                (Tone::Strong, &pad(step.name, 10)),
+                (Tone::Dim, &pad(&at, 10)),
+            ],
             Tone::Plain,
             &step.text,
         );
@@ -153,20 +128,37 @@ fn story(context: &Context<'_>, fire: &Fire, doc: &mut Doc<'_>) {
 }
 
 fn offers(context: &Context<'_>, fire: &Fire, links: &mut Links) {
-    parts(fire, links);
-    jobs::related(context, &fire.job, links);
-    let chat = fire.targets.iter().flatten().next().map(|chat| chat.chat_id.as_str());
+    ways_to_parts(fire, links);
+    ways_to_job(context, &fire.job, links);
+    let chat = fire
+        .targets
+        .iter()
+        .flatten()
+        .next()
+        .map(|chat| chat.chat_id.as_str());
     links.go(
-        Action::Binding,
+        KeyAction::Binding,
         "binding",
-        chat.or(fire.chain.first().map(String::as_str)).map(|text| Place::Bindings.filtered(text)),
+        chat.or(fire.chain.first().map(AsRef::as_ref))
+            .map(|text| Place::Bindings.filtered(text)),
     );
-    let output = fire.output.as_ref().map(|output| context.reader.home.root.join(&output.path).display().to_string());
+    let output = fire.output.as_ref().map(|output| {
+        context
+            .reader
+            .home
+            .root
+            .join(&output.path)
+            .display()
+            .to_string()
+    });
     links.copyable("fire id", fire.id.as_ref());
     links.copyable("session id", fire.chain.last());
     links.copyable("job id", Some(&fire.job.id));
     links.copyable("output file", output.as_ref());
-    links.copyable("error", fire.error.as_ref().or(fire.delivery_error.as_ref()));
+    links.copyable(
+        "error",
+        fire.error.as_ref().or(fire.delivery_error.as_ref()),
+    );
     let record = json!({
         "id": fire.id, "job_id": fire.job.id, "source": fire.source, "status": fire.status.word(), "claimed_at": fire.claimed_at,
         "finished_at": fire.finished_at, "error": fire.error, "delivery_outcome": fire.delivery_outcome, "session_chain": fire.chain, "output_file": output,
@@ -174,27 +166,45 @@ fn offers(context: &Context<'_>, fire: &Fire, links: &mut Links) {
     context.offer_raw(links, "fire", record);
 }
 
-pub fn page(context: &Context<'_>, job: &JobRef, name: &str, unfolded: bool, Detail { doc, links }: &mut Detail<'_>) {
-    let Some(fire) = find(context, job, name) else {
-        jobs::related(context, job, links);
+pub fn page(
+    context: &Context<'_>,
+    job: &JobRef,
+    name: &str,
+    unfolded: bool,
+    Detail { doc, links }: &mut Detail<'_>,
+) {
+    let Some(fire) = find_fire(context, job, name) else {
+        ways_to_job(context, job, links);
         return doc.text(Tone::Dim, "This home no longer keeps that fire.");
     };
-    doc.rule(&format!("{} fired {}", context.job_label(job), context.clock.both(fire.claimed_at)));
+    doc.rule(&format!(
+        "{} fired {}",
+        context.job_label(job),
+        context.clock.both(fire.claimed_at)
+    ));
     story(context, &fire, doc);
     let session = session_of(&fire);
     links.go(
-        Action::Open,
+        KeyAction::Open,
         "",
         session
             .clone()
             .map(|session| Place::Transcript(session, None))
-            .or(fire.output.as_ref().map(|output| Place::Output(output.path.clone()))),
+            .or(fire
+                .output
+                .as_ref()
+                .map(|output| Place::Output(output.path.clone()))),
     );
     offers(context, &fire, links);
-    match (session.and_then(|session| link::transcript(context.reader, &session, true).ok()), &fire.output) {
+    match (
+        session.and_then(|session| link::transcript(context.reader, &session, true).ok()),
+        &fire.output,
+    ) {
         (Some(mut found), _) => {
             doc.rule("what the agent did");
-            found.messages.retain(|message| matches!(message.role.as_str(), "assistant" | "tool"));
+            found
+                .messages
+                .retain(|message| matches!(message.role.as_str(), "assistant" | "tool"));
             transcript::turns(context, &found.messages, unfolded, doc);
         }
         (None, Some(output)) => {
@@ -210,15 +220,24 @@ pub fn page(context: &Context<'_>, job: &JobRef, name: &str, unfolded: bool, Det
 
 /// Whether a fire may have gone wrong, judged without reading its session or output.
 fn is_suspect(context: &Context<'_>, stub: &FireStub) -> bool {
-    let Some(store) = context.reader.store(&stub.job().profile) else { return false };
-    let last_failed =
-        || stub.is_last_run() && store.jobs().get(&stub.job().id).is_some_and(|job| job.last_delivery_error.is_some());
+    let Some(store) = context.reader.store(&stub.job().profile) else {
+        return false;
+    };
+    let last_failed = || {
+        stub.is_last_run()
+            && store
+                .jobs()
+                .get(&stub.job().id)
+                .is_some_and(|job| job.last_delivery_error.is_some())
+    };
     match stub.run() {
         None => stub.output_name().is_some() || stub.is_last_run(),
         Some(run) => {
             let has_record = || {
                 run.details.is_some()
-                    || run.delivery_outcome.is_some_and(DeliveryOutcome::is_failure)
+                    || run
+                        .delivery_outcome
+                        .is_some_and(DeliveryOutcome::is_failure)
                     || !link::obligations_of_fire(context.reader, store, &run.id).is_empty()
             };
             run.status != Status::Completed
@@ -230,7 +249,7 @@ fn is_suspect(context: &Context<'_>, stub: &FireStub) -> bool {
 }
 
 /// The first sessions of the chains that hold a session with this id, since a fire is linked by its first.
-fn chain_starts(context: &Context<'_>, id: &str) -> Vec<String> {
+fn chain_starts(context: &Context<'_>, id: &str) -> Vec<SessionId> {
     let found = if id.len() > "YYYYMMDD_HHMMSS".len() && !id.starts_with("cron_") {
         link::find_sessions(context.reader, id)
     } else {
@@ -244,7 +263,11 @@ fn chain_starts(context: &Context<'_>, id: &str) -> Vec<String> {
             .into_iter()
             .next()
     };
-    found.iter().filter_map(first).map(|session| session.id).collect()
+    found
+        .iter()
+        .filter_map(first)
+        .map(|session| session.id)
+        .collect()
 }
 
 impl List for Fires {
@@ -264,20 +287,30 @@ impl List for Fires {
         /// Shorter text occurs by chance in most ids.
         const SHORTEST_ID: usize = 4;
         let (query, typed) = (Query::new(filter), filter.to_lowercase());
-        let could_be_id =
-            typed.len() >= SHORTEST_ID && (typed.contains('_') || typed.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        let jobs: Vec<_> =
-            self.jobs.iter().map(|(job, name)| query.matches(&[name], &[&job.id, &job.profile])).collect();
-        let status = Some(Status::parse(&typed)).filter(|status| !matches!(status, Status::Other(_)));
+        let could_be_id = typed.len() >= SHORTEST_ID
+            && (typed.contains('_') || typed.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let jobs: Vec<_> = self
+            .jobs
+            .iter()
+            .map(|(job, name)| query.matches(&[name], &[&job.id, &job.profile]))
+            .collect();
+        let status =
+            Some(Status::parse(&typed)).filter(|status| !matches!(status, Status::Other(_)));
         let continued = chain_starts(context, filter);
         let has_id = |stub: &FireStub| {
             stub.key().contains(&typed)
-                || stub.session_id().is_some_and(|id| id.contains(filter) || continued.iter().any(|first| first == id))
+                || stub.session_id().is_some_and(|id| {
+                    id.contains(filter) || continued.iter().any(|first| first == id)
+                })
         };
-        let has_status = |stub: &FireStub| status.is_some() && stub.run().map(|run| &run.status) == status.as_ref();
+        let has_status = |stub: &FireStub| {
+            status.is_some() && stub.run().map(|run| &run.status) == status.as_ref()
+        };
         let passes = |at: &u32| {
             let stub = &self.stubs[*at as usize];
-            (jobs[self.job_of[*at as usize] as usize] || could_be_id && has_id(stub) || has_status(stub))
+            (jobs[self.job_of[*at as usize] as usize]
+                || could_be_id && has_id(stub)
+                || has_status(stub))
                 && (!problems_only || is_suspect(context, stub))
         };
         let positions: Vec<u32> = (0..self.stubs.len() as u32).filter(passes).collect();
@@ -286,16 +319,22 @@ impl List for Fires {
         }
         let is_bad = |at: &u32| {
             let stub = &self.stubs[*at as usize];
-            let plainly = stub.run().is_some_and(|run| matches!(run.status, Status::Failed | Status::Unknown));
+            let plainly = stub
+                .run()
+                .is_some_and(|run| matches!(run.status, Status::Failed | Status::Unknown));
             plainly
-                || link::fires(context.reader, std::slice::from_ref(stub), context.clock.now)
-                    .iter()
-                    .any(|fire| judge(fire).verdict.is_bad())
+                || link::fires(
+                    context.reader,
+                    std::slice::from_ref(stub),
+                    context.clock.now,
+                )
+                .iter()
+                .any(|fire| judge(fire).verdict.is_bad())
         };
         positions.into_iter().filter(is_bad).collect()
     }
 
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let stubs: Vec<_> = picked(&self.stubs, positions).cloned().collect();
         let to_row = |fire: Fire| {
             let verdict = judge(&fire).verdict;
@@ -307,28 +346,61 @@ impl List for Fires {
             row([
                 context.plain(context.clock.short(fire.claimed_at)),
                 context.cell(tone(verdict), verdict.words()),
-                if self.job.is_some() { Vec::new() } else { context.profile(&fire.job.profile) },
+                if self.job.is_some() {
+                    Vec::new()
+                } else {
+                    context.profile(&fire.job.profile)
+                },
                 context.plain(if self.job.is_some() { "" } else { fire.label() }),
                 context.plain(fire.duration().map_or("-".into(), span)),
-                context.plain(Some(fire.usage.tokens).filter(|tokens| *tokens > 0).map(quantity).unwrap_or_default()),
-                context.dim(notes.into_iter().find(|(holds, _)| *holds).map_or("", |(_, note)| note)),
+                context.plain(
+                    Some(fire.usage.tokens)
+                        .filter(|tokens| *tokens > 0)
+                        .map(quantity)
+                        .unwrap_or_default(),
+                ),
+                context.dim(
+                    notes
+                        .into_iter()
+                        .find(|(holds, _)| *holds)
+                        .map_or("", |(_, note)| note),
+                ),
                 context.dim(fire.id.unwrap_or_default()),
             ])
         };
-        link::fires(context.reader, &stubs, context.clock.now).into_iter().map(to_row).collect()
+        link::fires(context.reader, &stubs, context.clock.now)
+            .into_iter()
+            .map(to_row)
+            .collect()
     }
 
     fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
         for fire in link::fires(context.reader, &self.stubs[at..=at], context.clock.now) {
-            doc.rule(&format!("{}  {}", fire.label(), context.clock.full(fire.claimed_at)));
+            doc.rule(&format!(
+                "{}  {}",
+                fire.label(),
+                context.clock.full(fire.claimed_at)
+            ));
             story(context, &fire, doc);
-            links.go(Action::Open, "story", Some(Place::Fire(fire.job.clone(), self.stubs[at].key().into())));
+            links.go(
+                KeyAction::Open,
+                "story",
+                Some(Place::Fire(fire.job.clone(), self.stubs[at].key().into())),
+            );
             offers(context, &fire, links);
         }
     }
 
     fn empty(&self) -> (Tone, String) {
-        (Tone::Dim, if self.job.is_some() { "This job has not fired yet." } else { "Nothing has fired yet." }.into())
+        (
+            Tone::Dim,
+            if self.job.is_some() {
+                "This job has not fired yet."
+            } else {
+                "Nothing has fired yet."
+            }
+            .into(),
+        )
     }
 
     fn stores(&self) -> &'static [&'static str] {
@@ -336,6 +408,8 @@ impl List for Fires {
     }
 
     fn around(&self, context: &Context<'_>, _: Option<&str>, detail: &mut Detail<'_>) {
-        self.job.iter().for_each(|job| jobs::related(context, job, &mut detail.links));
+        if let Some(job) = &self.job {
+            ways_to_job(context, job, &mut detail.links);
+        }
     }
 }

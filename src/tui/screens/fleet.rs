@@ -1,30 +1,20 @@
 //! The fleet's one screen: a row for each host, worst first, checked again every minute.
 
-use crate::engine::fleet::Fleet;
-use crate::engine::fleet::Host;
-use crate::engine::fleet::Status;
-use crate::engine::fleet::worst_first;
-use crate::model::time::MINUTE;
-use crate::model::time::Time;
+use crate::model::time::{MINUTE, Time};
+use crate::remote::fleet::{Fleet, Host, HostStatus, worst_first};
 use crate::text::Redactor;
 use crate::text::query::Query;
-use crate::text::table::Column;
-use crate::text::table::elastic;
-use crate::text::table::rigid;
-use crate::tui::doc::Doc;
-use crate::tui::doc::Tone;
-use crate::tui::keymap::Action;
-use crate::tui::page::Ask;
-use crate::tui::page::Does;
-use crate::tui::page::Page;
-use crate::tui::page::Row;
-use crate::tui::page::Table;
+use crate::text::table::{Column, elastic, rigid};
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::{Ask, Does, Page, Table, TableRow};
 use crate::tui::screens::Links;
-use crate::tui::screens::key_of;
-use crate::tui::worker::Source;
-use crate::tui::worker::Stale;
+use crate::tui::screens::context::key_of;
+use crate::tui::worker::{PageSource, Stale};
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, TryRecvError};
+use std::sync::mpsc::{
+    Receiver, TryRecvError, {self},
+};
 
 const COLUMNS: [Column; 5] = [
     rigid("STATUS", 0),
@@ -45,13 +35,19 @@ pub struct Hosts {
 
 impl Hosts {
     pub fn new(fleet: Fleet) -> Self {
-        Self { fleet, hosts: Vec::new(), round: None, checked: Time::default(), redactor: Redactor::default() }
+        Self {
+            fleet,
+            hosts: Vec::new(),
+            round: None,
+            checked: Time::default(),
+            redactor: Redactor::default(),
+        }
     }
 
-    fn row(&self, host: &Host) -> Arc<Row> {
+    fn row(&self, host: &Host) -> Arc<TableRow> {
         let (tone, word) = match host.status {
-            Status::Ok => (Tone::Good, host.status.word()),
-            Status::Warning => (Tone::Warn, host.status.word()),
+            HostStatus::Ok => (Tone::Good, host.status.word()),
+            HostStatus::Warning => (Tone::Warn, host.status.word()),
             _ => (Tone::Bad, host.status.word().to_uppercase()),
         };
         let cells = [
@@ -61,15 +57,17 @@ impl Hosts {
             (Tone::Plain, host.warnings.to_string()),
             (Tone::Dim, host.message.clone()),
         ];
-        Arc::new(Row {
+        Arc::new(TableRow {
             key: key_of(&host.host),
-            cells: cells.map(|(tone, text)| vec![(tone, self.redactor.show(text).inert())]).into(),
+            cells: cells
+                .map(|(tone, text)| vec![(tone, self.redactor.show(text).inert())])
+                .into(),
             job: None,
         })
     }
 }
 
-impl Source for Hosts {
+impl PageSource for Hosts {
     fn poll(&mut self) -> Stale {
         if self.round.is_none() && Time::now().since(self.checked) >= MINUTE {
             let (fleet, (send, answers)) = (self.fleet.clone(), mpsc::channel());
@@ -77,8 +75,11 @@ impl Source for Hosts {
             self.round = Some(answers);
         }
         let mut stale = Stale::default();
-        while let Some(answer) =
-            self.round.as_ref().map(Receiver::try_recv).filter(|answer| !matches!(answer, Err(TryRecvError::Empty)))
+        while let Some(answer) = self
+            .round
+            .as_ref()
+            .map(Receiver::try_recv)
+            .filter(|answer| !matches!(answer, Err(TryRecvError::Empty)))
         {
             stale.page = true;
             match answer {
@@ -99,14 +100,25 @@ impl Source for Hosts {
             .hosts
             .iter()
             .filter(|it| {
-                query.matches(&[&it.host], &[&it.status.word()]) && !(ask.problems_only && it.status == Status::Ok)
+                query.matches(&[&it.host], &[&it.status.word()])
+                    && !(ask.problems_only && it.status == HostStatus::Ok)
             })
             .collect();
         // Until the operator moves, the selection stays on the worst host as answers arrive.
-        let by_key = shown.iter().position(|it| Some(key_of(&it.host)) == ask.key).filter(|_| ask.index > 0);
+        let by_key = if ask.index == 0 {
+            None
+        } else {
+            shown
+                .iter()
+                .position(|it| Some(key_of(&it.host)) == ask.key)
+        };
         let selected = by_key.unwrap_or(ask.index.min(shown.len().saturating_sub(1)));
         let (mut page, mut doc) = (
-            Page { ticket: ask.ticket, now: Time::now(), ..Page::default() },
+            Page {
+                ticket: ask.ticket,
+                now: Time::now(),
+                ..Page::default()
+            },
             Doc::new(ask.text_width, &self.redactor),
         );
         if let Some(host) = shown.get(selected) {
@@ -114,18 +126,28 @@ impl Source for Hosts {
             if host.findings.is_empty() {
                 doc.text(Tone::Plain, &host.message);
             }
-            for [severity, profile, message] in host
-                .findings
-                .iter()
-                .map(|finding| ["severity", "profile", "message"].map(|key| finding[key].as_str().unwrap_or_default()))
-            {
+            for [severity, profile, message] in host.findings.iter().map(|finding| {
+                ["severity", "profile", "message"]
+                    .map(|key| finding[key].as_str().unwrap_or_default())
+            }) {
                 doc.hanging(
-                    &[(if severity == "error" { Tone::Bad } else { Tone::Warn }, &format!("{severity:<8}"))],
+                    &[(
+                        if severity == "error" {
+                            Tone::Bad
+                        } else {
+                            Tone::Warn
+                        },
+                        &format!("{severity:<8}"),
+                    )],
                     &[(Tone::Plain, &format!("{profile}: {message}"))],
                 );
             }
             let mut links = Links::default();
-            links.offer(Action::Open, "open its Steward", Does::OpenHost(host.host.clone()));
+            links.offer(
+                KeyAction::Open,
+                "open its Steward",
+                Does::OpenHost(host.host.clone()),
+            );
             links.copyable("host", Some(&host.host));
             page = page.with_links(links, &self.redactor);
         }
@@ -133,13 +155,20 @@ impl Source for Hosts {
         page.banner.extend((waiting > 0).then(|| {
             vec![(
                 Tone::Accent,
-                self.redactor.show(format!("Waiting for {waiting} of {} hosts…", self.fleet.hosts.len())),
+                self.redactor.show(format!(
+                    "Waiting for {waiting} of {} hosts…",
+                    self.fleet.hosts.len()
+                )),
             )]
         }));
         let empty = (
             Tone::Dim,
-            if self.hosts.is_empty() { "No host has answered yet." } else { "Nothing matches. esc clears the filter." }
-                .into(),
+            if self.hosts.is_empty() {
+                "No host has answered yet."
+            } else {
+                "Nothing matches. esc clears the filter."
+            }
+            .into(),
         );
         let rows = shown.iter().map(|host| self.row(host)).collect();
         page.table = Some(Table {
@@ -151,6 +180,9 @@ impl Source for Hosts {
             selected,
             empty,
         });
-        Page { text: doc.lines, ..page }
+        Page {
+            text: doc.lines,
+            ..page
+        }
     }
 }

@@ -3,30 +3,24 @@
 use crate::health::facts::facts;
 use crate::ledger::journal::Applied;
 use crate::model::error::Result;
-use crate::plan::change::Change;
-use crate::plan::change::Trashed;
+use crate::plan::change::{Change, Trashed};
 use crate::plan::row::Outcome;
-use crate::text::plural;
-use crate::text::size;
-use crate::text::table::Column;
-use crate::text::table::elastic;
-use crate::text::table::rigid;
-use crate::tui::doc::Doc;
-use crate::tui::doc::Tone;
-use crate::tui::keymap::Action;
-use crate::tui::page::Does;
-use crate::tui::page::Row;
+use crate::text::table::{Column, elastic, rigid};
+use crate::text::{plural, size};
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::{Does, TableRow};
 use crate::tui::place::Place;
-use crate::tui::screens::Context;
-use crate::tui::screens::Detail;
-use crate::tui::screens::key_of;
-use crate::tui::screens::listing::List;
-use crate::tui::screens::listing::passing;
-use crate::tui::screens::listing::picked;
-use crate::tui::screens::listing::row;
+use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::listing::{List, passing, picked, row};
 
-const APPLY_COLUMNS: [Column; 5] =
-    [rigid("GEN", 0), rigid("WHEN", 0), elastic("WHO", 2, 10), rigid("RESULT", 1), elastic("WHAT", 0, 20)];
+const APPLY_COLUMNS: [Column; 5] = [
+    rigid("GEN", 0),
+    rigid("WHEN", 0),
+    elastic("WHO", 2, 10),
+    rigid("RESULT", 1),
+    elastic("WHAT", 0, 20),
+];
 const TRASH_COLUMNS: [Column; 6] = [
     rigid("DELETED", 0),
     elastic("PROFILE", 1, 8),
@@ -51,8 +45,19 @@ struct Applies {
 }
 
 pub fn applies(context: &Context<'_>) -> Box<dyn List> {
-    let (applies, empty) = split(context.engine.history(context.reader), "Nothing has been applied to this home yet.");
-    Box::new(Applies { applies, empty, in_trash: context.engine.ledger.trashed_jobs().map_or(0, |jobs| jobs.len()) })
+    let (applies, empty) = split(
+        context.engine.history(context.reader),
+        "Nothing has been applied to this home yet.",
+    );
+    Box::new(Applies {
+        applies,
+        empty,
+        in_trash: context
+            .engine
+            .ledger
+            .trashed_jobs()
+            .map_or(0, |jobs| jobs.len()),
+    })
 }
 
 impl List for Applies {
@@ -73,12 +78,19 @@ impl List for Applies {
             let mut rows = apply.rows.iter();
             (!problems_only || apply.failures() > 0)
                 && rows.any(|row| {
-                    query.matches(&[&row.key], &[&apply.by, &apply.hash, row.job_id.as_deref().unwrap_or_default()])
+                    query.matches(
+                        &[&row.key],
+                        &[
+                            &apply.by,
+                            &apply.hash,
+                            row.job_id.as_deref().unwrap_or_default(),
+                        ],
+                    )
                 })
         })
     }
 
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let to_row = |it: &Applied| {
             let result = if it.failures() == 0 {
                 context.cell(Tone::Good, "applied")
@@ -86,7 +98,10 @@ impl List for Applies {
                 context.cell(Tone::Bad, format!("{} FAILED", it.failures()))
             };
             row([
-                context.plain(it.generation.map_or("-".into(), |number| number.to_string())),
+                context.plain(
+                    it.generation
+                        .map_or("-".into(), |number| number.to_string()),
+                ),
                 context.plain(context.clock.short(it.at)),
                 context.dim(&it.by),
                 result,
@@ -100,29 +115,62 @@ impl List for Applies {
         let it = &self.applies[at];
         doc.rule(&format!("{}, via {}", context.clock.full(it.at), it.door));
         for row in &it.rows {
-            let tone = if row.outcome == Outcome::Applied { Tone::Good } else { Tone::Bad };
-            let what = format!("{} {}/{}", row.action.plain().to_lowercase(), row.profile, row.key);
+            let tone = if row.outcome == Outcome::Applied {
+                Tone::Good
+            } else {
+                Tone::Bad
+            };
+            let what = format!(
+                "{} {}/{}",
+                row.action.plain().to_lowercase(),
+                row.profile,
+                row.key
+            );
             doc.hanging(
                 &[(tone, &format!("{} ", row.outcome.word()))],
-                &[(Tone::Strong, &what), (Tone::Plain, &format!(": {}", row.reason.as_ref().unwrap_or(&row.detail)))],
+                &[
+                    (Tone::Strong, &what),
+                    (
+                        Tone::Plain,
+                        &format!(": {}", row.reason.as_ref().unwrap_or(&row.detail)),
+                    ),
+                ],
             );
-            row.diffs.iter().for_each(|diff| doc.diff(diff, ["base", "wanted", "live"]));
+            for diff in &row.diffs {
+                doc.diff(diff, ["base", "wanted", "live"]);
+            }
         }
-        doc.facts(&facts([("by", Some(it.by.clone())), ("plan", Some(it.hash.clone()))]));
+        doc.facts(&facts([
+            ("by", Some(it.by.clone())),
+            ("plan", Some(it.hash.clone())),
+        ]));
         let undo = Some(it.undo())
             .filter(|changes| !changes.is_empty())
-            .map_or(Does::Explain("Nothing in this apply can be taken back.".into()), Does::Stage);
-        links.offer(Action::Unstage, "undo", undo);
+            .map_or(
+                Does::Explain("Nothing in this apply can be taken back.".into()),
+                Does::Stage,
+            );
+        links.offer(KeyAction::Unstage, "undo", undo);
         links.copyable("plan hash", Some(&it.hash));
         // One deleted job can be brought back from here without a visit to Trash.
-        let restores = it
-            .undo()
-            .into_iter()
-            .filter_map(|undo| if let Change::Undo { inverse, .. } = undo { inverse } else { None });
-        match &restores.filter(|inverse| matches!(**inverse, Change::Restore { .. })).collect::<Vec<_>>()[..] {
+        let restores = it.undo().into_iter().filter_map(|undo| {
+            if let Change::Undo { inverse, .. } = undo {
+                inverse
+            } else {
+                None
+            }
+        });
+        match &restores
+            .filter(|inverse| matches!(**inverse, Change::Restore { .. }))
+            .collect::<Vec<_>>()[..]
+        {
             [] => {}
-            [restore] => links.offer(Action::Resolve, "restore", Does::Stage(vec![(**restore).clone()])),
-            _ => links.go(Action::Resolve, "restore one", Some(Place::Trash)),
+            [restore] => links.offer(
+                KeyAction::Resolve,
+                "restore",
+                Does::Stage(vec![(**restore).clone()]),
+            ),
+            _ => links.go(KeyAction::Resolve, "restore one", Some(Place::Trash)),
         }
     }
 
@@ -133,13 +181,22 @@ impl List for Applies {
     fn banner(&self, _: &Context<'_>, banner: &mut Doc<'_>) {
         banner.hanging(
             &[(Tone::Strong, "Trash: ")],
-            &[(Tone::Plain, &if self.in_trash == 0 { "empty".into() } else { plural(self.in_trash, "job") })],
+            &[(
+                Tone::Plain,
+                &if self.in_trash == 0 {
+                    "empty".into()
+                } else {
+                    plural(self.in_trash, "job")
+                },
+            )],
         );
     }
 
     fn around(&self, _: &Context<'_>, _: Option<&str>, detail: &mut Detail<'_>) {
-        detail.links.go(Action::Trash, "Trash", Some(Place::Trash));
-        detail.links.go(Action::Open, "", Some(Place::Trash));
+        detail
+            .links
+            .go(KeyAction::Trash, "Trash", Some(Place::Trash));
+        detail.links.go(KeyAction::Open, "", Some(Place::Trash));
     }
 }
 
@@ -151,9 +208,16 @@ struct Trash {
 
 pub fn trash(context: &Context<'_>) -> Box<dyn List> {
     let trash = context.engine.trash(context.reader);
-    let damaged = trash.as_ref().map(|(_, damaged)| damaged.clone()).unwrap_or_default();
+    let damaged = trash
+        .as_ref()
+        .map(|(_, damaged)| damaged.clone())
+        .unwrap_or_default();
     let (jobs, empty) = split(trash.map(|(jobs, _)| jobs), "Trash is empty.");
-    Box::new(Trash { jobs, empty, damaged })
+    Box::new(Trash {
+        jobs,
+        empty,
+        damaged,
+    })
 }
 
 impl List for Trash {
@@ -175,7 +239,7 @@ impl List for Trash {
         })
     }
 
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let to_row = |it: &Trashed| {
             let outputs = format!("{} ({})", it.outputs.len(), size(it.bytes()));
             row([
@@ -193,23 +257,61 @@ impl List for Trash {
     fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
         let it = &self.jobs[at];
         doc.rule(&format!("{}  {}", it.name, it.job.id));
-        doc.text(Tone::Plain, "Restoring brings it back paused, with its own id, notes and outputs.");
+        doc.text(
+            Tone::Plain,
+            "Restoring brings it back paused, with its own id, notes and outputs.",
+        );
         doc.facts(&facts([
-            ("deleted", Some(format!("{} by {}", context.clock.both(it.deleted_at), it.deleted_by))),
-            ("schedule", Some(crate::model::schedule::Schedule::from_stored(&it.record["schedule"]).in_words())),
+            (
+                "deleted",
+                Some(format!(
+                    "{} by {}",
+                    context.clock.both(it.deleted_at),
+                    it.deleted_by
+                )),
+            ),
+            (
+                "schedule",
+                Some(
+                    crate::model::schedule::Schedule::from_stored(&it.record["schedule"])
+                        .in_words(),
+                ),
+            ),
             ("prompt", crate::syntax::loose::text(&it.record["prompt"])),
-            ("notes", Some(it.notes.iter().map(|note| note.key.as_str()).collect::<Vec<_>>().join(", "))),
+            (
+                "notes",
+                Some(
+                    it.notes
+                        .iter()
+                        .map(|note| note.key.as_str())
+                        .collect::<Vec<_>>()
+                        .join(", "),
+                ),
+            ),
         ]));
         let (job, capture) = (it.job.clone(), it.capture.clone());
         links.offer(
-            Action::Resolve,
+            KeyAction::Resolve,
             "restore",
-            Does::Stage(vec![Change::Restore { job: job.clone(), capture: capture.clone() }]),
+            Does::Stage(vec![Change::Restore {
+                job: job.clone(),
+                capture: capture.clone(),
+            }]),
         );
-        links.offer(Action::Delete, "erase", Does::Stage(vec![Change::Purge { job: job.clone(), capture }]));
-        let all = self.jobs.iter().map(|it| Change::Purge { job: it.job.clone(), capture: it.capture.clone() });
-        links.offer(Action::Edit, "empty Trash", Does::Stage(all.collect()));
-        links.go(Action::Fire, "fires", Some(Place::Fires(Some(job))));
+        links.offer(
+            KeyAction::Delete,
+            "erase",
+            Does::Stage(vec![Change::Purge {
+                job: job.clone(),
+                capture,
+            }]),
+        );
+        let all = self.jobs.iter().map(|it| Change::Purge {
+            job: it.job.clone(),
+            capture: it.capture.clone(),
+        });
+        links.offer(KeyAction::Edit, "empty Trash", Does::Stage(all.collect()));
+        links.go(KeyAction::Fire, "fires", Some(Place::Fires(Some(job))));
         let mut record = it.record.clone();
         crate::text::inline::mask_named(&mut record);
         context.offer_raw(links, &it.name, record);
@@ -221,6 +323,8 @@ impl List for Trash {
     }
 
     fn banner(&self, _: &Context<'_>, banner: &mut Doc<'_>) {
-        self.damaged.iter().for_each(|why| banner.text(Tone::Bad, &format!("! {why}")));
+        for why in &self.damaged {
+            banner.text(Tone::Bad, &format!("! {why}"));
+        }
     }
 }

@@ -2,14 +2,9 @@
 
 use crate::text::query::Query;
 use crate::text::table::Column;
-use crate::tui::doc::Doc;
-use crate::tui::doc::Line;
-use crate::tui::doc::Tone;
-use crate::tui::page::Ask;
-use crate::tui::page::Row;
-use crate::tui::page::Table;
-use crate::tui::screens::Context;
-use crate::tui::screens::Detail;
+use crate::tui::doc::{Doc, Line, Tone};
+use crate::tui::page::{Ask, Table, TableRow};
+use crate::tui::screens::context::{Context, Detail};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -25,7 +20,7 @@ pub trait List: Send {
     /// The positions that pass the filter, in the order in which to show them.
     fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32>;
     /// The rows for these positions, in the same order.
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row>;
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow>;
     fn detail(&self, context: &Context<'_>, at: usize, detail: &mut Detail<'_>);
     /// What to say when it has no items.
     fn empty(&self) -> (Tone, String);
@@ -38,17 +33,34 @@ pub trait List: Send {
     fn banner(&self, _context: &Context<'_>, _banner: &mut Doc<'_>) {}
 
     /// What holds whatever is selected, or when nothing is.
-    fn around(&self, _context: &Context<'_>, _unmatched_filter: Option<&str>, _detail: &mut Detail<'_>) {}
+    fn around(
+        &self,
+        _context: &Context<'_>,
+        _unmatched_filter: Option<&str>,
+        _detail: &mut Detail<'_>,
+    ) {
+    }
 }
 
-pub fn row(cells: impl Into<Vec<Line>>) -> Row {
-    Row { cells: cells.into(), ..Row::default() }
+pub fn row(cells: impl Into<Vec<Line>>) -> TableRow {
+    TableRow {
+        cells: cells.into(),
+        ..TableRow::default()
+    }
 }
 
 /// The positions of the items that `passes` lets through.
-pub fn passing<T>(items: &[T], filter: &str, mut passes: impl FnMut(&T, &Query) -> bool) -> Vec<u32> {
+pub fn passing<T>(
+    items: &[T],
+    filter: &str,
+    mut passes: impl FnMut(&T, &Query) -> bool,
+) -> Vec<u32> {
     let query = Query::new(filter);
-    (0..).zip(items).filter(|(_, item)| passes(item, &query)).map(|(at, _)| at).collect()
+    (0..)
+        .zip(items)
+        .filter(|(_, item)| passes(item, &query))
+        .map(|(at, _)| at)
+        .collect()
 }
 
 pub fn picked<'a, T>(items: &'a [T], positions: &'a [u32]) -> impl Iterator<Item = &'a T> {
@@ -59,46 +71,83 @@ pub struct Listing {
     list: Box<dyn List>,
     /// The last filter and what passed it; `None` while everything does.
     filtered: Option<((String, bool), Vec<u32>)>,
-    rows: HashMap<u32, Arc<Row>>,
+    rows: HashMap<u32, Arc<TableRow>>,
     /// The position that was last selected, where the selection is looked for when a filter is cleared.
     selected: usize,
 }
 
 impl Listing {
     pub fn new(list: Box<dyn List>) -> Self {
-        Self { list, filtered: None, rows: HashMap::new(), selected: 0 }
+        Self {
+            list,
+            filtered: None,
+            rows: HashMap::new(),
+            selected: 0,
+        }
     }
 
     pub fn forget_rows(&mut self) {
         self.rows.clear();
     }
 
-    pub fn table(&mut self, context: &Context<'_>, ask: &Ask, detail: &mut Detail<'_>, banner: &mut Doc<'_>) -> Table {
-        let (list, wanted) = (&*self.list, (ask.filter.trim().to_owned(), ask.problems_only));
-        if self.filtered.as_ref().is_none_or(|(filter, _)| *filter != wanted) {
+    pub fn table(
+        &mut self,
+        context: &Context<'_>,
+        ask: &Ask,
+        detail: &mut Detail<'_>,
+        banner: &mut Doc<'_>,
+    ) -> Table {
+        let (list, wanted) = (
+            &*self.list,
+            (ask.filter.trim().to_owned(), ask.problems_only),
+        );
+        if self
+            .filtered
+            .as_ref()
+            .is_none_or(|(filter, _)| *filter != wanted)
+        {
             // Freed first, because either can hold half a million positions.
             self.filtered = None;
-            self.filtered =
-                (wanted != Default::default()).then(|| (wanted.clone(), list.matching(context, &wanted.0, wanted.1)));
+            self.filtered = (wanted != Default::default())
+                .then(|| (wanted.clone(), list.matching(context, &wanted.0, wanted.1)));
         }
         let positions = self.filtered.as_ref().map(|(_, positions)| positions);
         let total = positions.map_or(list.len(), Vec::len);
         let position = |index: usize| positions.map_or(index as u32, |positions| positions[index]);
         let near = ask.index.min(total.saturating_sub(1));
         let has_key = |index: &usize| Some(list.key(context, position(*index) as usize)) == ask.key;
-        let likely = [near, self.selected].into_iter().filter(|index| *index < total);
-        let selected = ask.key.and_then(|_| likely.chain(0..total).find(has_key)).unwrap_or(near);
+        let likely = [near, self.selected]
+            .into_iter()
+            .filter(|index| *index < total);
+        let selected = ask
+            .key
+            .and_then(|_| likely.chain(0..total).find(has_key))
+            .unwrap_or(near);
 
         let first = selected.saturating_sub(ask.height) / BLOCK * BLOCK;
-        let window: Vec<_> =
-            (first..(selected + ask.height).next_multiple_of(BLOCK).min(total)).map(position).collect();
+        let window: Vec<_> = (first..(selected + ask.height).next_multiple_of(BLOCK).min(total))
+            .map(position)
+            .collect();
         if self.rows.len() > ROWS_KEPT {
             self.rows.clear();
         }
-        let missing: Vec<_> = window.iter().copied().filter(|at| !self.rows.contains_key(at)).collect();
+        let missing: Vec<_> = window
+            .iter()
+            .copied()
+            .filter(|at| !self.rows.contains_key(at))
+            .collect();
         if !missing.is_empty() {
-            let keyed = |(at, row): (&u32, Row)| (*at, Arc::new(Row { key: list.key(context, *at as usize), ..row }));
-            self.rows.extend(missing.iter().zip(list.rows(context, &missing)).map(keyed));
+            let keyed = |(at, row): (&u32, TableRow)| {
+                (
+                    *at,
+                    Arc::new(TableRow {
+                        key: list.key(context, *at as usize),
+                        ..row
+                    }),
+                )
+            };
+            self.rows
+                .extend(missing.iter().zip(list.rows(context, &missing)).map(keyed));
         }
         if total > 0 {
             self.selected = position(selected) as usize;
@@ -108,22 +157,46 @@ impl Listing {
         list.banner(context, banner);
 
         let problems = context.reader.problems();
-        let unreadable: Vec<_> =
-            problems.iter().filter(|problem| list.stores().iter().any(|store| problem.path.ends_with(store))).collect();
+        let unreadable: Vec<_> = problems
+            .iter()
+            .filter(|problem| {
+                list.stores()
+                    .iter()
+                    .any(|store| problem.path.ends_with(store))
+            })
+            .collect();
         if banner.lines.is_empty() {
-            unreadable.iter().for_each(|problem| {
-                banner.hanging(&[(Tone::Bad, "! ")], &[(Tone::Bad, &format!("cannot read {problem}"))])
-            });
+            for problem in &unreadable {
+                banner.hanging(
+                    &[(Tone::Bad, "! ")],
+                    &[(Tone::Bad, &format!("cannot read {problem}"))],
+                );
+            }
         }
         let empty = match unreadable.first() {
-            _ if list.len() > 0 && ask.problems_only && wanted.0.is_empty() => {
-                (Tone::Good, "No problems here. esc shows everything again.".into())
-            }
+            _ if list.len() > 0 && ask.problems_only && wanted.0.is_empty() => (
+                Tone::Good,
+                "No problems here. esc shows everything again.".into(),
+            ),
             _ if list.len() > 0 => (Tone::Dim, "Nothing matches. esc clears the filter.".into()),
-            Some(problem) => (Tone::Bad, format!("Unknown, not empty: {} is unreadable.", problem.path)),
+            Some(problem) => (
+                Tone::Bad,
+                format!("Unknown, not empty: {} is unreadable.", problem.path),
+            ),
             None => list.empty(),
         };
-        let rows = window.iter().map(|at| self.rows.get(at).cloned().unwrap_or_default()).collect();
-        Table { columns: list.columns(), total, unfiltered: list.len(), first, rows, selected, empty }
+        let rows = window
+            .iter()
+            .map(|at| self.rows.get(at).cloned().unwrap_or_default())
+            .collect();
+        Table {
+            columns: list.columns(),
+            total,
+            unfiltered: list.len(),
+            first,
+            rows,
+            selected,
+            empty,
+        }
     }
 }

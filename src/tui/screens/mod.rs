@@ -2,6 +2,7 @@
 
 mod agenda;
 mod bindings;
+pub mod context;
 mod findings;
 mod fires;
 pub mod fleet;
@@ -11,30 +12,22 @@ mod listing;
 mod notepad;
 mod obligations;
 pub mod plan;
+pub mod plan_rows;
 mod profiles;
 mod sessions;
 mod texts;
 mod transcript;
+pub mod ways;
 
 use crate::engine::Engine;
 use crate::home::Reader;
 use crate::home::io::change::Sign;
-use crate::model::ids::JobRef;
-use crate::model::time::Clock;
-use crate::model::time::MINUTE;
-use crate::model::time::Time;
-use crate::plan::row::Row as PlanRow;
-use crate::tui::doc::Doc;
-use crate::tui::doc::Line;
-use crate::tui::doc::Tone;
-use crate::tui::keymap::Action;
-use crate::tui::page::Ask;
-use crate::tui::page::Links;
-use crate::tui::page::Page;
-use crate::tui::page::Shared;
+use crate::model::time::{MINUTE, Time};
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::page::{Ask, Links, Page, Shared};
 use crate::tui::place::Place;
-use crate::tui::worker::Source;
-use crate::tui::worker::Stale;
+use crate::tui::screens::context::{Context, Detail};
+use crate::tui::worker::{PageSource, Stale};
 use listing::{List, Listing};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -55,25 +48,17 @@ pub struct Screens {
     lists: Vec<(Place, Listing)>,
 }
 
-/// What a screen reads from.
-pub struct Context<'a> {
-    engine: &'a Engine,
-    reader: &'a Reader,
-    clock: Clock,
-    shared: &'a Shared,
-}
-
-/// The text of a detail or a page, and what the keys do there.
-pub struct Detail<'a> {
-    doc: Doc<'a>,
-    links: Links,
-}
-
 impl Screens {
     pub fn new(engine: Arc<Engine>, watched: Vec<PathBuf>) -> Self {
-        let watched =
-            watched.into_iter().chain([engine.ledger.path()]).map(|path| (path.clone(), Sign::of(&path))).collect();
-        let shared = Arc::new(Shared { scope: engine.home.scope.clone(), ..Shared::default() });
+        let watched = watched
+            .into_iter()
+            .chain([engine.ledger.path()])
+            .map(|path| (path.clone(), Sign::of(&path)))
+            .collect();
+        let shared = Arc::new(Shared {
+            scope: engine.home.scope.clone(),
+            ..Shared::default()
+        });
         Self {
             reader: engine.reader(),
             engine,
@@ -94,13 +79,24 @@ impl Screens {
         self.reader.reveal(shared.reveal);
         // A new plan usually follows a write, whose effect must show with it.
         let is_replanned = shared.plan.is_some() && earlier.plan.is_some();
-        let changes = if is_replanned { self.reader.poll() } else { Default::default() };
+        let changes = if is_replanned {
+            self.reader.poll()
+        } else {
+            Default::default()
+        };
         let changed = changes.any;
         self.plan_is_stale |= changes.plannable;
         self.lists.retain(|(place, _)| {
             !changed
                 && earlier.scope == shared.scope
-                && !matches!(place, Place::Plan | Place::History | Place::Trash | Place::Search(_) | Place::Notepad(_))
+                && !matches!(
+                    place,
+                    Place::Plan
+                        | Place::History
+                        | Place::Trash
+                        | Place::Search(_)
+                        | Place::Notepad(_)
+                )
         });
         for (_, listing) in &mut self.lists {
             listing.forget_rows();
@@ -108,7 +104,7 @@ impl Screens {
     }
 }
 
-impl Source for Screens {
+impl PageSource for Screens {
     fn poll(&mut self) -> Stale {
         let (home, minute) = (self.reader.poll(), self.engine.clock().now.floor(MINUTE));
         let beside = self
@@ -133,16 +129,37 @@ impl Source for Screens {
         let is_new = self.lists.iter().all(|(place, _)| *place != ask.place);
         if is_new && matches!(ask.place, Place::Bindings | Place::Sessions) {
             self.reader.forget_fires();
-            self.lists.retain(|(place, _)| !matches!(place, Place::Fires(None) | Place::Bindings | Place::Sessions));
+            self.lists.retain(|(place, _)| {
+                !matches!(
+                    place,
+                    Place::Fires(None) | Place::Bindings | Place::Sessions
+                )
+            });
         }
-        let context =
-            Context { engine: &self.engine, reader: &self.reader, clock: self.engine.clock(), shared: &ask.shared };
-        let mut detail = Detail { doc: Doc::new(ask.text_width, self.reader.redactor()), links: Links::default() };
+        let context = Context {
+            engine: &self.engine,
+            reader: &self.reader,
+            clock: self.engine.clock(),
+            shared: &ask.shared,
+        };
+        let mut detail = Detail {
+            doc: Doc::new(ask.text_width, self.reader.redactor()),
+            links: Links::default(),
+        };
         let mut banner = Doc::new(ask.width, self.reader.redactor());
-        let mut page = Page { ticket: ask.ticket, now: context.clock.now, ..Page::default() };
-        let kept = self.lists.iter().position(|(place, _)| *place == ask.place).map(|at| self.lists.remove(at).1);
+        let mut page = Page {
+            ticket: ask.ticket,
+            now: context.clock.now,
+            ..Page::default()
+        };
+        let kept = self
+            .lists
+            .iter()
+            .position(|(place, _)| *place == ask.place)
+            .map(|at| self.lists.remove(at).1);
         if kept.is_none() && !ask.place.is_text() {
-            self.lists.drain(..(self.lists.len() + 1).saturating_sub(LISTS_KEPT));
+            self.lists
+                .drain(..(self.lists.len() + 1).saturating_sub(LISTS_KEPT));
         }
         match kept.or_else(|| open(&context, ask, &mut detail, &mut page).map(Listing::new)) {
             Some(mut listing) => {
@@ -153,7 +170,12 @@ impl Source for Screens {
         }
         let redactor = self.reader.redactor();
 
-        let profiles = self.reader.stores.iter().map(|store| store.dir.name.clone()).collect();
+        let profiles = self
+            .reader
+            .stores
+            .iter()
+            .map(|store| store.dir.name.clone())
+            .collect();
         Page {
             title: redactor.show(context.title(&ask.place)).inert(),
             banner: banner.lines,
@@ -166,7 +188,12 @@ impl Source for Screens {
 }
 
 /// Builds the list that a place shows, or writes its page of text and returns `None`.
-fn open(context: &Context<'_>, ask: &Ask, detail: &mut Detail<'_>, page: &mut Page) -> Option<Box<dyn List>> {
+fn open(
+    context: &Context<'_>,
+    ask: &Ask,
+    detail: &mut Detail<'_>,
+    page: &mut Page,
+) -> Option<Box<dyn List>> {
     match &ask.place {
         Place::Jobs => return Some(jobs::list(context)),
         Place::Fires(job) => return Some(fires::list(context, job.as_ref())),
@@ -181,75 +208,22 @@ fn open(context: &Context<'_>, ask: &Ask, detail: &mut Detail<'_>, page: &mut Pa
         Place::Sessions => return Some(sessions::list(context)),
         Place::Search(_) => return Some(sessions::hits(context)),
         Place::Notepad(job) => return Some(notepad::list(context, job)),
-        Place::Fire(job, name) => fires::page(context, job, name, ask.unfolded || !ask.filter.is_empty(), detail),
-        Place::Transcript(session, message) => transcript::page(context, ask, session, *message, detail, page),
+        Place::Fire(job, name) => fires::page(
+            context,
+            job,
+            name,
+            ask.unfolded || !ask.filter.is_empty(),
+            detail,
+        ),
+        Place::Transcript(session, message) => {
+            transcript::page(context, ask, session, *message, detail, page)
+        }
         Place::Output(path) => texts::output(context, path, detail),
         Place::Raw(_, text) => texts::raw(text, detail),
         Place::Files(profile) => texts::files(context, profile, detail),
-        Place::Fleet => detail.doc.text(Tone::Dim, "A fleet is opened with `steward fleet HOST…`."),
+        Place::Fleet => detail
+            .doc
+            .text(Tone::Dim, "A fleet is opened with `steward fleet HOST…`."),
     }
     None
-}
-
-/// Names a row across refreshes.
-pub fn key_of(parts: impl std::hash::Hash) -> u64 {
-    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(parts)
-}
-
-impl Context<'_> {
-    /// A table cell, masked before it is cut.
-    fn cell(&self, tone: Tone, text: impl AsRef<str>) -> Line {
-        const WIDEST: usize = 200;
-        vec![(tone, self.reader.redactor().show_start(text.as_ref(), 4 * WIDEST).inert().prefix(WIDEST))]
-    }
-
-    fn plain(&self, text: impl AsRef<str>) -> Line {
-        self.cell(Tone::Plain, text)
-    }
-
-    fn dim(&self, text: impl AsRef<str>) -> Line {
-        self.cell(Tone::Dim, text)
-    }
-
-    /// The profile's column is left out when there is only one to show.
-    fn profile(&self, name: &str) -> Line {
-        self.dim(if self.reader.stores.len() > 1 && self.shared.scope.is_none() { name } else { "" })
-    }
-
-    fn job_label(&self, job: &JobRef) -> String {
-        format!("{}/{}", job.profile, self.reader.job(job).map_or(&*job.id, |job| &job.name))
-    }
-
-    fn title(&self, place: &Place) -> String {
-        match place {
-            Place::Fires(Some(job)) => self.job_label(job),
-            Place::Notepad(job) => format!("notepad of {}", self.job_label(job)),
-            Place::Fire(_, key) => {
-                format!("fire {}", self.reader.redactor().show(key.rsplit("_2").next().unwrap_or(key)).prefix(12))
-            }
-            Place::Transcript(session, _) => session.id.clone(),
-            Place::Output(path) => path.rsplit('/').next().unwrap_or_default().into(),
-            Place::Raw(title, _) => format!("raw {title}"),
-            Place::Files(profile) => format!("files of {profile}"),
-            Place::Search(text) => format!("search \"{text}\""),
-            other => Place::TABS
-                .into_iter()
-                .chain(Place::OTHERS)
-                .find(|(_, named)| named == other)
-                .map_or(String::new(), |(name, _)| name.to_lowercase()),
-        }
-    }
-
-    /// The plan's rows about one job.
-    fn planned<'a>(&'a self, job: &'a JobRef) -> impl Iterator<Item = &'a PlanRow> {
-        let rows = self.shared.plan.iter().flatten().flat_map(|plan| &plan.rows);
-        rows.filter(|row| row.job_id.as_ref() == Some(&job.id) && row.profile == job.profile)
-    }
-
-    /// Offers the record as YAML, with its secrets masked.
-    fn offer_raw(&self, links: &mut Links, title: &str, mut record: serde_json::Value) {
-        self.reader.redactor().mask_json(&mut record);
-        links.go(Action::Raw, "raw", Some(Place::Raw(title.into(), crate::syntax::yaml_write::document(&record))));
-    }
 }

@@ -3,33 +3,27 @@
 use crate::home::link;
 use crate::home::stores::notepad;
 use crate::model::ids::JobRef;
-use crate::model::note::JOB_BYTES;
-use crate::model::note::Note;
-use crate::model::note::bytes_besides;
+use crate::model::note::{JOB_BYTES, Note, bytes_besides};
 use crate::model::profile::Flavor;
 use crate::plan::change::Change;
-use crate::plan::row::Row as PlanRow;
-use crate::text::table::Column;
-use crate::text::table::elastic;
-use crate::text::table::rigid;
-use crate::tui::doc::Doc;
-use crate::tui::doc::Tone;
+use crate::plan::row::Row;
+use crate::text::table::{Column, elastic, rigid};
+use crate::tui::doc::{Doc, Tone};
 use crate::tui::editors::NoteToEdit;
-use crate::tui::keymap::Action;
-use crate::tui::page::Does;
-use crate::tui::page::Row;
-use crate::tui::screens::Context;
-use crate::tui::screens::Detail;
-use crate::tui::screens::jobs;
-use crate::tui::screens::key_of;
-use crate::tui::screens::listing::List;
-use crate::tui::screens::listing::passing;
-use crate::tui::screens::listing::picked;
-use crate::tui::screens::listing::row;
-use crate::tui::screens::plan;
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::{Does, TableRow};
+use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::listing::{List, passing, picked, row};
+use crate::tui::screens::plan_rows::{explain, row_tone, way_out};
+use crate::tui::screens::ways::ways_to_job;
 
-const COLUMNS: [Column; 5] =
-    [elastic("KEY", 0, 14), rigid("STAGED", 1), rigid("BYTES", 3), rigid("UPDATED", 2), elastic("VALUE", 0, 20)];
+const COLUMNS: [Column; 5] = [
+    elastic("KEY", 0, 14),
+    rigid("STAGED", 1),
+    rigid("BYTES", 3),
+    rigid("UPDATED", 2),
+    elastic("VALUE", 0, 20),
+];
 
 struct Notepad {
     job: JobRef,
@@ -48,41 +42,74 @@ fn stored(context: &Context<'_>, job: &JobRef) -> Vec<Note> {
         .unwrap_or_default()
 }
 
-fn staged<'a>(context: &'a Context<'_>, job: &'a JobRef) -> impl Iterator<Item = (&'a String, &'a PlanRow)> {
-    context
-        .planned(job)
-        .filter_map(|row| if let Some(Change::Note { key, .. }) = row.change() { Some((key, row)) } else { None })
+fn staged<'a>(
+    context: &'a Context<'_>,
+    job: &'a JobRef,
+) -> impl Iterator<Item = (&'a String, &'a Row)> {
+    context.planned(job).filter_map(|row| {
+        if let Some(Change::Note { key, .. }) = row.change() {
+            Some((key, row))
+        } else {
+            None
+        }
+    })
 }
 
 pub fn list(context: &Context<'_>, job: &JobRef) -> Box<dyn List> {
     let stored = stored(context, job);
-    let keys: std::collections::BTreeSet<_> =
-        stored.iter().map(|note| &note.key).chain(staged(context, job).map(|(key, _)| key)).cloned().collect();
+    let keys: std::collections::BTreeSet<_> = stored
+        .iter()
+        .map(|note| &note.key)
+        .chain(staged(context, job).map(|(key, _)| key))
+        .cloned()
+        .collect();
     // The door is known once there is a plan, so asking for it then starts no process.
-    let by_door =
-        || context.shared.plan.as_ref().and_then(|_| context.engine.abilities(context.reader).ok()?.no_notepad());
+    let by_door = || {
+        context
+            .shared
+            .plan
+            .as_ref()
+            .and_then(|_| context.engine.abilities(context.reader).ok()?.no_notepad())
+    };
     let missing = (context.reader.home.flavor == Flavor::Orchestrator)
         .then(|| "an orchestrator folder has no notepad".into())
         .or_else(by_door);
-    Box::new(Notepad { job: job.clone(), stored, keys: keys.into_iter().collect(), missing })
+    Box::new(Notepad {
+        job: job.clone(),
+        stored,
+        keys: keys.into_iter().collect(),
+        missing,
+    })
 }
 
 /// Opens an entry, with any text that is already staged for it, or a new one.
 pub fn editor(context: &Context<'_>, job: &JobRef, key: Option<&String>) -> Does {
     let (notes, redactor) = (stored(context, job), context.reader.redactor());
-    let seen = notes.iter().find(|note| Some(&note.key) == key).map(|note| note.value.clone());
-    let kept = staged(context, job).find(|(own, _)| Some(*own) == key).and_then(|(_, row)| match row.change()? {
-        Change::Note { value, .. } => value.clone(),
-        _ => None,
-    });
+    let seen = notes
+        .iter()
+        .find(|note| Some(&note.key) == key)
+        .map(|note| note.value.clone());
+    let kept = staged(context, job)
+        .find(|(own, _)| Some(*own) == key)
+        .and_then(|(_, row)| match row.change()? {
+            Change::Note { value, .. } => value.clone(),
+            _ => None,
+        });
     let initial = redactor.editable(&kept.or(seen.clone()).unwrap_or_default());
     Does::EditNote(Box::new(NoteToEdit {
         job: job.clone(),
-        job_name: context.reader.job(job).map_or(job.id.to_string(), |job| job.name.clone()),
+        job_name: context
+            .reader
+            .job(job)
+            .map_or(job.id.to_string(), |job| job.name.clone()),
         key: key.cloned(),
         seen,
         initial,
-        other_keys: notes.iter().map(|note| note.key.clone()).filter(|own| Some(own) != key).collect(),
+        other_keys: notes
+            .iter()
+            .map(|note| note.key.clone())
+            .filter(|own| Some(own) != key)
+            .collect(),
         other_bytes: bytes_besides(&notes, key.map_or("", String::as_str)),
     }))
 }
@@ -111,17 +138,27 @@ impl List for Notepad {
     }
 
     fn matching(&self, _: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
-        passing(&self.keys, filter, |key, query| !problems_only && query.matches(&[key], &[]))
+        passing(&self.keys, filter, |key, query| {
+            !problems_only && query.matches(&[key], &[])
+        })
     }
 
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let to_row = |key: &String| {
-            let (note, change) = (self.note(key), staged(context, &self.job).find(|(own, _)| *own == key));
+            let (note, change) = (
+                self.note(key),
+                staged(context, &self.job).find(|(own, _)| *own == key),
+            );
             row([
                 context.plain(key),
-                change.map(|(_, row)| context.cell(plan::tone(row), row.action.plain())).unwrap_or_default(),
+                change
+                    .map(|(_, row)| context.cell(row_tone(row), row.action.plain()))
+                    .unwrap_or_default(),
                 context.dim(note.map_or("-".into(), |note| note.value.len().to_string())),
-                context.dim(note.and_then(|note| note.updated_at).map_or("-".into(), |at| context.clock.relative(at))),
+                context.dim(
+                    note.and_then(|note| note.updated_at)
+                        .map_or("-".into(), |at| context.clock.relative(at)),
+                ),
                 context.plain(note.map_or("", |note| &note.value)),
             ])
         };
@@ -131,16 +168,22 @@ impl List for Notepad {
     fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
         let (key, note) = (&self.keys[at], self.note(&self.keys[at]));
         doc.rule(key);
-        note.iter().for_each(|note| doc.text(Tone::Plain, &note.value));
+        if let Some(note) = &note {
+            doc.text(Tone::Plain, &note.value);
+        }
         let edit = self.unless_missing(|| editor(context, &self.job, Some(key)));
-        links.offer(Action::Edit, "edit", edit.clone());
-        links.offer(Action::Open, "", edit);
+        links.offer(KeyAction::Edit, "edit", edit.clone());
+        links.offer(KeyAction::Open, "", edit);
         for (_, row) in staged(context, &self.job).filter(|(own, _)| *own == key) {
             doc.rule(&format!("staged: {}", row.action.plain()));
-            plan::explain(doc, row, &context.clock);
-            doc.text(plan::tone(row), &row.detail);
-            plan::way_out(row, links);
-            links.offer(Action::Unstage, "unstage", Does::Unstage(vec![row.id.clone()]));
+            explain(doc, row, &context.clock);
+            doc.text(row_tone(row), &row.detail);
+            way_out(row, links);
+            links.offer(
+                KeyAction::Unstage,
+                "unstage",
+                Does::Unstage(vec![row.id.clone()]),
+            );
         }
         let delete = Change::Note {
             job: self.job.clone(),
@@ -148,13 +191,24 @@ impl List for Notepad {
             seen: note.map(|note| note.value.clone()),
             value: None,
         };
-        links.offer(Action::Delete, "delete", self.unless_missing(|| Does::Stage(vec![delete])));
+        links.offer(
+            KeyAction::Delete,
+            "delete",
+            self.unless_missing(|| Does::Stage(vec![delete])),
+        );
         links.copyable("value", note.map(|note| &note.value));
         links.copyable("key", Some(key));
     }
 
     fn empty(&self) -> (Tone, String) {
-        (Tone::Dim, self.missing.as_ref().map_or("The notepad is empty.".into(), |why| format!("No notes: {why}.")))
+        (
+            Tone::Dim,
+            self.missing
+                .as_ref()
+                .map_or("The notepad is empty.".into(), |why| {
+                    format!("No notes: {why}.")
+                }),
+        )
     }
 
     fn stores(&self) -> &'static [&'static str] {
@@ -168,16 +222,38 @@ impl List for Notepad {
             .zip(context.reader.job(&self.job))
             .is_some_and(|(store, job)| link::may_be_running(store, job, context.clock.now));
         if running {
-            banner.text(Tone::Warn, "! The job is running, and the agent may change these notes.");
+            banner.text(
+                Tone::Warn,
+                "! The job is running, and the agent may change these notes.",
+            );
         }
         if !self.stored.is_empty() {
-            banner.text(Tone::Dim, &format!("{} of {JOB_BYTES} bytes used", bytes_besides(&self.stored, "")));
+            banner.text(
+                Tone::Dim,
+                &format!(
+                    "{} of {JOB_BYTES} bytes used",
+                    bytes_besides(&self.stored, "")
+                ),
+            );
         }
     }
 
-    fn around(&self, context: &Context<'_>, _: Option<&str>, Detail { links, .. }: &mut Detail<'_>) {
-        links.offer(Action::Add, "add", self.unless_missing(|| editor(context, &self.job, None)));
-        links.go(Action::Notepad, "", Some(crate::tui::place::Place::Notepad(self.job.clone())));
-        jobs::related(context, &self.job, links);
+    fn around(
+        &self,
+        context: &Context<'_>,
+        _: Option<&str>,
+        Detail { links, .. }: &mut Detail<'_>,
+    ) {
+        links.offer(
+            KeyAction::Add,
+            "add",
+            self.unless_missing(|| editor(context, &self.job, None)),
+        );
+        links.go(
+            KeyAction::Notepad,
+            "",
+            Some(crate::tui::place::Place::Notepad(self.job.clone())),
+        );
+        ways_to_job(context, &self.job, links);
     }
 }

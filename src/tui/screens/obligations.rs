@@ -4,26 +4,17 @@ use crate::health::facts::facts;
 use crate::home::link;
 use crate::model::binding::SessionKey;
 use crate::model::fire::Link;
-use crate::model::ids::JobRef;
-use crate::model::obligation::Author;
-use crate::model::obligation::Obligation;
-use crate::model::obligation::Progress;
+use crate::model::ids::{FireKey, JobRef};
+use crate::model::obligation::{Author, Obligation, Progress};
 use crate::model::time::HOUR;
-use crate::text::table::Column;
-use crate::text::table::elastic;
-use crate::text::table::rigid;
+use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::Tone;
-use crate::tui::keymap::Action;
-use crate::tui::page::Row;
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::TableRow;
 use crate::tui::place::Place;
-use crate::tui::screens::Context;
-use crate::tui::screens::Detail;
-use crate::tui::screens::jobs;
-use crate::tui::screens::key_of;
-use crate::tui::screens::listing::List;
-use crate::tui::screens::listing::passing;
-use crate::tui::screens::listing::picked;
-use crate::tui::screens::listing::row;
+use crate::tui::screens::context::{Context, Detail};
+use crate::tui::screens::listing::{List, passing, picked, row};
+use crate::tui::screens::ways::{obligation_key, ways_to_job};
 use std::sync::Arc;
 
 const COLUMNS: [Column; 6] = [
@@ -43,13 +34,15 @@ struct Obligations {
 
 pub fn list(context: &Context<'_>) -> Box<dyn List> {
     let all = link::obligation_list(context.reader);
-    let label =
-        |it: &Arc<Obligation>| format!("{} {} {} {}", it.state, it.profile, it.surface, it.id).to_lowercase().into();
-    Box::new(Obligations { labels: all.iter().map(label).collect(), all })
-}
-
-pub fn key(obligation: &Obligation) -> u64 {
-    key_of((&obligation.store, &obligation.id))
+    let label = |it: &Arc<Obligation>| {
+        format!("{} {} {} {}", it.state, it.profile, it.surface, it.id)
+            .to_lowercase()
+            .into()
+    };
+    Box::new(Obligations {
+        labels: all.iter().map(label).collect(),
+        all,
+    })
 }
 
 fn state(context: &Context<'_>, it: &Obligation) -> (Tone, String) {
@@ -70,25 +63,41 @@ fn author(it: &Obligation) -> &'static str {
 }
 
 /// The fire that this belongs to or was written during, by its job and id.
-fn fire_of(context: &Context<'_>, it: &Obligation) -> Option<(JobRef, String, Link)> {
+fn fire_of(context: &Context<'_>, it: &Obligation) -> Option<(JobRef, FireKey, Link)> {
     let store = context.reader.store(&it.profile)?;
-    let is_chat_reply = it.author == Author::Turn && it.session_key.as_deref().and_then(SessionKey::parse).is_some();
+    let is_chat_reply = it.author == Author::Turn
+        && it
+            .session_key
+            .as_deref()
+            .and_then(SessionKey::parse)
+            .is_some();
     let sends_there = |job: &str| {
-        store.jobs().get(job).is_some_and(|job| link::targets(context.reader, job).chats.contains(&it.surface))
+        store.jobs().get(job).is_some_and(|job| {
+            link::targets(context.reader, job)
+                .chats
+                .contains(&it.surface)
+        })
     };
     store.executions().by_job.iter().find_map(|(job, runs)| {
-        let by_then = runs[..runs.partition_point(|run| run.claimed <= it.created_at.plus(1))].last();
-        let during = by_then.filter(|run| it.created_at <= run.finished.unwrap_or(run.claimed.plus(HOUR)).plus(2));
-        let run = it.fire_id.as_ref().map_or(during, |id| runs.iter().rfind(|run| *run.id == **id))?;
+        let by_then =
+            runs[..runs.partition_point(|run| run.claimed <= it.created_at.plus(1))].last();
+        let during = by_then
+            .filter(|run| it.created_at <= run.finished.unwrap_or(run.claimed.plus(HOUR)).plus(2));
+        let run = it
+            .fire_id
+            .as_ref()
+            .map_or(during, |id| runs.iter().rfind(|run| *run.id == **id))?;
         // Many jobs run at any moment, and linking one is too slow to try them all.
-        (!is_chat_reply || run.details.is_some() || sends_there(job)).then_some(())?;
+        if is_chat_reply && run.details.is_none() && !sends_there(job) {
+            return None;
+        }
         let job = JobRef::new(&it.profile, job);
-        let link = crate::tui::screens::fires::find(context, &job, &run.id)?
+        let link = crate::tui::screens::ways::find_fire(context, &job, &run.id)?
             .obligations
             .iter()
             .find(|(_, own)| own.id == it.id)?
             .0;
-        Some((job, run.id.to_string(), link))
+        Some((job, FireKey::from(&*run.id), link))
     })
 }
 
@@ -102,16 +111,20 @@ impl List for Obligations {
     }
 
     fn key(&self, _: &Context<'_>, at: usize) -> u64 {
-        key(&self.all[at])
+        obligation_key(&self.all[at])
     }
 
     fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
-        let mut positions = passing(&self.labels, filter, |label, query| query.matches_lowered("", label));
-        positions.retain(|at| !problems_only || self.all[*at as usize].is_undelivered(context.clock.now));
+        let mut positions = passing(&self.labels, filter, |label, query| {
+            query.matches_lowered("", label)
+        });
+        positions.retain(|at| {
+            !problems_only || self.all[*at as usize].is_undelivered(context.clock.now)
+        });
         positions
     }
 
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let page: Vec<_> = picked(&self.all, positions).cloned().collect();
         let to_row = |(it, text): (&Arc<Obligation>, String)| {
             let (tone, word) = state(context, it);
@@ -124,23 +137,40 @@ impl List for Obligations {
                 context.dim(it.last_error.as_ref().unwrap_or(&text)),
             ])
         };
-        page.iter().zip(link::obligation_texts(context.reader, &page)).map(to_row).collect()
+        page.iter()
+            .zip(link::obligation_texts(context.reader, &page))
+            .map(to_row)
+            .collect()
     }
 
     fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
         let (it, one, clock) = (&self.all[at], &self.all[at..=at], &context.clock);
         let (text, session, fire) = (
             link::obligation_texts(context.reader, one).concat(),
-            link::obligation_sessions(context.reader, one).pop().flatten(),
+            link::obligation_sessions(context.reader, one)
+                .pop()
+                .flatten(),
             fire_of(context, it),
         );
         let (tone, word) = state(context, it);
         doc.rule(&format!("{} to {}", author(it), it.surface));
-        doc.prose(&[(tone, &format!("{word} "))], Tone::Plain, it.last_error.as_deref().unwrap_or_default());
+        doc.prose(
+            &[(tone, &format!("{word} "))],
+            Tone::Plain,
+            it.last_error.as_deref().unwrap_or_default(),
+        );
         doc.prose(
             &[],
-            if text.is_empty() { Tone::Dim } else { Tone::Plain },
-            if text.is_empty() { "Its text is no longer kept." } else { &text },
+            if text.is_empty() {
+                Tone::Dim
+            } else {
+                Tone::Plain
+            },
+            if text.is_empty() {
+                "Its text is no longer kept."
+            } else {
+                &text
+            },
         );
         let relation = |link: &Link| match link {
             Link::Exact => "its own delivery",
@@ -150,29 +180,56 @@ impl List for Obligations {
         doc.facts(&facts([
             ("id", Some(it.id.clone())),
             ("created", Some(clock.both(it.created_at))),
-            ("updated", it.updated_at.filter(|at| at.since(it.created_at) != 0).map(|at| clock.both(at))),
-            ("retries", (it.attempts > 0).then(|| it.attempts.to_string())),
+            (
+                "updated",
+                it.updated_at
+                    .filter(|at| at.since(it.created_at) != 0)
+                    .map(|at| clock.both(at)),
+            ),
+            (
+                "retries",
+                (it.attempts > 0).then(|| it.attempts.to_string()),
+            ),
             (
                 "session",
-                session
-                    .as_ref()
-                    .map(|session| format!("{} in {} (inferred from chat and time)", session.id, it.profile)),
+                session.as_ref().map(|session| {
+                    format!(
+                        "{} in {} (inferred from chat and time)",
+                        session.id, it.profile
+                    )
+                }),
             ),
             (
                 "fire",
-                fire.as_ref().map(|(job, id, link)| format!("{id} of {}: {}", context.job_label(job), relation(link))),
+                fire.as_ref().map(|(job, id, link)| {
+                    format!("{id} of {}: {}", context.job_label(job), relation(link))
+                }),
             ),
         ]));
         let (transcript, story) = (
             session.map(|session| Place::Transcript(session, None)),
             fire.clone().map(|(job, id, _)| Place::Fire(job, id)),
         );
-        let own_story = story.clone().filter(|_| it.author == Author::Fire);
-        links.go(Action::Open, "open", own_story.or(transcript.clone()).or(story.clone()));
-        links.go(Action::Session, "session", transcript);
-        links.go(Action::Binding, "binding", Some(Place::Bindings.filtered(&it.surface.chat_id)));
-        links.go(Action::Fire, "fire", story);
-        fire.iter().for_each(|(job, ..)| jobs::related(context, job, links));
+        let own_story = if it.author == Author::Fire {
+            story.clone()
+        } else {
+            None
+        };
+        links.go(
+            KeyAction::Open,
+            "open",
+            own_story.or(transcript.clone()).or(story.clone()),
+        );
+        links.go(KeyAction::Session, "session", transcript);
+        links.go(
+            KeyAction::Binding,
+            "binding",
+            Some(Place::Bindings.filtered(&it.surface.chat_id)),
+        );
+        links.go(KeyAction::Fire, "fire", story);
+        if let Some((job, ..)) = &fire {
+            ways_to_job(context, job, links);
+        }
         links.copyable("id", Some(&it.id));
         links.copyable("text", Some(&text).filter(|text| !text.is_empty()));
         links.copyable("chat id", Some(&it.surface.chat_id));
@@ -180,7 +237,10 @@ impl List for Obligations {
     }
 
     fn empty(&self) -> (Tone, String) {
-        (Tone::Dim, "No obligations. Hermes keeps them for chat replies, from 0.19 on, for a week.".into())
+        (
+            Tone::Dim,
+            "No obligations. Hermes keeps them for chat replies, from 0.19 on, for a week.".into(),
+        )
     }
 
     fn stores(&self) -> &'static [&'static str] {

@@ -2,25 +2,16 @@
 
 use crate::health::facts;
 use crate::health::facts::PROFILE_HEADERS as HEADERS;
-use crate::home::Store;
-use crate::home::link;
+use crate::home::{Store, link};
 use crate::model::profile::Flavor;
 use crate::plan::change::Change;
-use crate::text::table::Column;
-use crate::text::table::elastic;
-use crate::text::table::rigid;
+use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::Tone;
-use crate::tui::keymap::Action;
-use crate::tui::page::Does;
-use crate::tui::page::Row;
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::{Does, TableRow};
 use crate::tui::place::Place;
-use crate::tui::screens::Context;
-use crate::tui::screens::Detail;
-use crate::tui::screens::key_of;
-use crate::tui::screens::listing::List;
-use crate::tui::screens::listing::passing;
-use crate::tui::screens::listing::picked;
-use crate::tui::screens::listing::row;
+use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::listing::{List, passing, picked, row};
 
 const COLUMNS: [Column; 7] = [
     elastic(HEADERS[0], 0, 10),
@@ -37,7 +28,11 @@ struct Profiles(Vec<usize>);
 
 pub fn list(context: &Context<'_>) -> Box<dyn List> {
     let stores = &context.reader.stores;
-    Box::new(Profiles((0..stores.len()).filter(|at| context.reader.in_scope(&stores[*at].dir.name)).collect()))
+    Box::new(Profiles(
+        (0..stores.len())
+            .filter(|at| context.reader.in_scope(&stores[*at].dir.name))
+            .collect(),
+    ))
 }
 
 /// The words for trouble begin with capitals.
@@ -65,47 +60,89 @@ impl List for Profiles {
     fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
         passing(&self.0, filter, |at, query| {
             let store = &context.reader.stores[*at];
-            let troubled =
-                || cells(context, store)[1..3].iter().any(|words| is_trouble(words)) || !store.problems().is_empty();
+            let troubled = || {
+                cells(context, store)[1..3]
+                    .iter()
+                    .any(|words| is_trouble(words))
+                    || !store.problems().is_empty()
+            };
             query.matches(&[&store.dir.name], &[]) && (!problems_only || troubled())
         })
     }
 
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let toned = |(column, text): (usize, String)| match column {
             1 | 2 if is_trouble(&text) => context.cell(Tone::Bad, text),
-            1 | 2 => context.cell(if text.starts_with("no") { Tone::Dim } else { Tone::Good }, text),
+            1 | 2 => context.cell(
+                if text.starts_with("no") {
+                    Tone::Dim
+                } else {
+                    Tone::Good
+                },
+                text,
+            ),
             _ => context.plain(text),
         };
         picked(&self.0, positions)
             .map(|at| {
-                row(cells(context, &context.reader.stores[*at]).into_iter().enumerate().map(toned).collect::<Vec<_>>())
+                row(cells(context, &context.reader.stores[*at])
+                    .into_iter()
+                    .enumerate()
+                    .map(toned)
+                    .collect::<Vec<_>>())
             })
             .collect()
     }
 
     fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
         let store = &context.reader.stores[self.0[at]];
-        let (name, described) = (&store.dir.name, facts::of_profile(context.reader, store, &context.clock));
+        let (name, described) = (
+            &store.dir.name,
+            facts::of_profile(context.reader, store, &context.clock),
+        );
         doc.rule(name);
-        store.problems().iter().for_each(|problem| doc.text(Tone::Bad, &format!("cannot read {problem}")));
+        for problem in store.problems().iter() {
+            doc.text(Tone::Bad, &format!("cannot read {problem}"));
+        }
         doc.facts(&described);
-        links.go(Action::Open, "other files", Some(Place::Files(name.clone())));
+        links.go(
+            KeyAction::Open,
+            "other files",
+            Some(Place::Files(name.clone())),
+        );
         if store.dir.flavor == Flavor::Hermes {
             let engaged = store.emergency_stop().0.is_none();
-            let change = Change::EmergencyStop { profile: name.clone(), engaged, reason: None };
+            let change = Change::EmergencyStop {
+                profile: name.clone(),
+                engaged,
+                reason: None,
+            };
             links.offer(
-                Action::Pause,
-                if engaged { "emergency stop" } else { "lift the stop" },
+                KeyAction::Pause,
+                if engaged {
+                    "emergency stop"
+                } else {
+                    "lift the stop"
+                },
                 Does::Stage(vec![change]),
             );
         }
-        links.go(Action::Job, "jobs", Some(Place::Jobs.filtered(&**name)));
-        links.go(Action::Binding, "bindings", Some(Place::Bindings.filtered(&**name)));
+        links.go(KeyAction::Job, "jobs", Some(Place::Jobs.filtered(&**name)));
+        links.go(
+            KeyAction::Binding,
+            "bindings",
+            Some(Place::Bindings.filtered(&**name)),
+        );
         context.offer_raw(links, name, serde_json::json!(link::profile(store)));
         links.copyable("name", Some(name));
         links.copyable("folder", Some(store.dir.dir.display()));
-        links.copyable("persona hash", link::profile(store).persona.as_ref().map(|persona| &persona.sha256));
+        links.copyable(
+            "persona hash",
+            link::profile(store)
+                .persona
+                .as_ref()
+                .map(|persona| &persona.sha256),
+        );
     }
 
     fn empty(&self) -> (Tone, String) {

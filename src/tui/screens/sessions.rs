@@ -6,22 +6,13 @@ use crate::home::link;
 use crate::home::link::search::Hit;
 use crate::model::session::Session;
 use crate::text::quantity;
-use crate::text::table::Column;
-use crate::text::table::elastic;
-use crate::text::table::rigid;
-use crate::tui::doc::Doc;
-use crate::tui::doc::Tone;
-use crate::tui::keymap::Action;
-use crate::tui::page::Found;
-use crate::tui::page::Row;
+use crate::text::table::{Column, elastic, rigid};
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::{Found, TableRow};
 use crate::tui::place::Place;
-use crate::tui::screens::Context;
-use crate::tui::screens::Detail;
-use crate::tui::screens::key_of;
-use crate::tui::screens::listing::List;
-use crate::tui::screens::listing::passing;
-use crate::tui::screens::listing::picked;
-use crate::tui::screens::listing::row;
+use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::listing::{List, passing, picked, row};
 use crate::tui::screens::sessions::link::sessions::SessionStub;
 use crate::tui::tasks::HITS_EACH;
 use std::sync::Arc;
@@ -35,7 +26,12 @@ const SESSION_COLUMNS: [Column; 7] = [
     rigid("TOKENS", 5),
     elastic("TITLE", 4, 12),
 ];
-const HIT_COLUMNS: [Column; 4] = [rigid("WHEN", 0), elastic("PROFILE", 1, 8), rigid("ROLE", 2), elastic("TEXT", 0, 30)];
+const HIT_COLUMNS: [Column; 4] = [
+    rigid("WHEN", 0),
+    elastic("PROFILE", 1, 8),
+    rigid("ROLE", 2),
+    elastic("TEXT", 0, 30),
+];
 
 struct Sessions(Vec<SessionStub>);
 
@@ -45,7 +41,9 @@ pub fn list(context: &Context<'_>) -> Box<dyn List> {
 
 fn read(context: &Context<'_>, stubs: &[SessionStub]) -> Vec<Session> {
     // A row that has just gone keeps its place until the next refresh.
-    link::read_stubs(context.reader, stubs, |sessions, row| Ok(Some(sessions.at_row(row)?.unwrap_or_default())))
+    link::read_stubs(context.reader, stubs, |sessions, row| {
+        Ok(Some(sessions.at_row(row)?.unwrap_or_default()))
+    })
 }
 
 impl List for Sessions {
@@ -68,25 +66,42 @@ impl List for Sessions {
             let rows = store.sessions(|sessions| {
                 let conditions = [
                     ("id", "instr(lower(id), lower(?1))"),
-                    ("title", "title IS NOT NULL AND instr(lower(title), lower(?1))"),
-                    ("handoff_state", "handoff_state = 'failed' AND instr(id, ?1)"),
+                    (
+                        "title",
+                        "title IS NOT NULL AND instr(lower(title), lower(?1))",
+                    ),
+                    (
+                        "handoff_state",
+                        "handoff_state = 'failed' AND instr(id, ?1)",
+                    ),
                 ];
-                let asked = conditions
-                    .into_iter()
-                    .filter(|(column, _)| sessions.table.has(column) && problems_only == (*column == "handoff_state"));
+                let asked = conditions.into_iter().filter(|(column, _)| {
+                    sessions.table.has(column) && problems_only == (*column == "handoff_state")
+                });
                 asked
                     .map(|(_, condition)| sessions.rows_where(condition, [filter]))
                     .collect::<rusqlite::Result<Vec<_>>>()
             });
-            wanted.extend(rows.into_iter().flatten().flatten().map(|row| (index as u32, row)));
+            wanted.extend(
+                rows.into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|row| (index as u32, row)),
+            );
         }
-        passing(&self.0, "", |stub, _| wanted.contains(&(stub.store, stub.row)))
+        passing(&self.0, "", |stub, _| {
+            wanted.contains(&(stub.store, stub.row))
+        })
     }
 
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let to_row = |it: Session| {
             row([
-                context.plain(it.started_at.map(|at| context.clock.short(at)).unwrap_or_default()),
+                context.plain(
+                    it.started_at
+                        .map(|at| context.clock.short(at))
+                        .unwrap_or_default(),
+                ),
                 context.profile(&it.profile),
                 context.dim(it.source.unwrap_or_default()),
                 context.plain(it.id),
@@ -95,15 +110,29 @@ impl List for Sessions {
                 context.dim(it.title.unwrap_or_default()),
             ])
         };
-        read(context, &picked(&self.0, positions).copied().collect::<Vec<_>>()).into_iter().map(to_row).collect()
+        read(
+            context,
+            &picked(&self.0, positions).copied().collect::<Vec<_>>(),
+        )
+        .into_iter()
+        .map(to_row)
+        .collect()
     }
 
     fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
         for it in read(context, &self.0[at..=at]) {
             doc.rule(&it.id);
             doc.facts(&facts::of_session(&it, &context.clock));
-            links.go(Action::Open, "transcript", Some(Place::Transcript(it.reference(), None)));
-            links.go(Action::Session, "", Some(Place::Transcript(it.reference(), None)));
+            links.go(
+                KeyAction::Open,
+                "transcript",
+                Some(Place::Transcript(it.reference(), None)),
+            );
+            links.go(
+                KeyAction::Session,
+                "",
+                Some(Place::Transcript(it.reference(), None)),
+            );
             links.copyable("id", Some(&it.id));
             context.offer_raw(links, "session", serde_json::json!(it));
         }
@@ -125,11 +154,18 @@ struct Hits {
 
 pub fn hits(context: &Context<'_>) -> Box<dyn List> {
     Box::new(match &context.shared.search {
-        Some(Found::Hits(hits)) => Hits { hits: hits.clone(), empty: "No message holds that text.".into() },
-        Some(Found::Searching(progress)) => {
-            Hits { hits: Arc::default(), empty: format!("Searching… {progress}  esc cancels.") }
-        }
-        None => Hits { hits: Arc::default(), empty: "The search was cancelled.".into() },
+        Some(Found::Hits(hits)) => Hits {
+            hits: hits.clone(),
+            empty: "No message holds that text.".into(),
+        },
+        Some(Found::Searching(progress)) => Hits {
+            hits: Arc::default(),
+            empty: format!("Searching… {progress}  esc cancels."),
+        },
+        None => Hits {
+            hits: Arc::default(),
+            empty: "The search was cancelled.".into(),
+        },
     })
 }
 
@@ -148,12 +184,20 @@ impl List for Hits {
 
     fn matching(&self, _: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
         passing(&self.hits, filter, |hit, query| {
-            !problems_only && query.matches(&[], &[&hit.snippet, &hit.session_id, &hit.profile, &hit.role])
+            !problems_only
+                && query.matches(
+                    &[],
+                    &[&hit.snippet, &hit.session_id, &hit.profile, &hit.role],
+                )
         })
     }
 
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<Row> {
-        let when = |hit: &Hit| hit.timestamp.map(|at| context.clock.short(at)).unwrap_or_default();
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
+        let when = |hit: &Hit| {
+            hit.timestamp
+                .map(|at| context.clock.short(at))
+                .unwrap_or_default()
+        };
         picked(&self.hits, positions)
             .map(|hit| {
                 row([
@@ -171,11 +215,22 @@ impl List for Hits {
         doc.rule(&format!("message {} in {}", hit.message_id, hit.profile));
         doc.text(Tone::Plain, &hit.snippet);
         doc.facts(&facts([
-            ("session", Some(hit.session_id.clone())),
-            ("standing", (!hit.active).then(|| "compacted or rewound".into())),
+            ("session", Some(hit.session_id.to_string())),
+            (
+                "standing",
+                (!hit.active).then(|| "compacted or rewound".into()),
+            ),
         ]));
-        links.go(Action::Open, "open the hit", Some(Place::Transcript(hit.session(), Some(hit.message_id))));
-        links.go(Action::Session, "", Some(Place::Transcript(hit.session(), None)));
+        links.go(
+            KeyAction::Open,
+            "open the hit",
+            Some(Place::Transcript(hit.session(), Some(hit.message_id))),
+        );
+        links.go(
+            KeyAction::Session,
+            "",
+            Some(Place::Transcript(hit.session(), None)),
+        );
         links.copyable("session id", Some(&hit.session_id));
     }
 
@@ -184,7 +239,11 @@ impl List for Hits {
     }
 
     fn banner(&self, _: &Context<'_>, banner: &mut Doc<'_>) {
-        (self.hits.len() >= HITS_EACH)
-            .then(|| banner.text(Tone::Dim, "These are the newest hits; `steward search --all` lists every one."));
+        (self.hits.len() >= HITS_EACH).then(|| {
+            banner.text(
+                Tone::Dim,
+                "These are the newest hits; `steward search --all` lists every one.",
+            )
+        });
     }
 }

@@ -2,25 +2,16 @@
 
 use crate::health::facts;
 use crate::home::link;
-use crate::model::ids::JobRef;
-use crate::model::ids::SessionRef;
-use crate::model::session::Message;
-use crate::model::session::Standing;
-use crate::model::session::ToolCall;
-use crate::model::session::job_of;
+use crate::model::ids::{JobRef, SessionRef};
+use crate::model::session::{Message, Standing, ToolCall, job_of};
 use crate::syntax::loose;
 use crate::text::pad;
-use crate::tui::doc::Doc;
-use crate::tui::doc::Tone;
-use crate::tui::keymap::Action;
-use crate::tui::page::Ask;
-use crate::tui::page::Does;
-use crate::tui::page::Page;
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::{Ask, Does, Page};
 use crate::tui::place::Place;
-use crate::tui::screens::Context;
-use crate::tui::screens::Detail;
-use crate::tui::screens::fires;
-use crate::tui::screens::jobs;
+use crate::tui::screens::context::{Context, Detail};
+use crate::tui::screens::ways::{find_fire, place_of_fire, ways_to_job, ways_to_parts};
 use std::collections::{HashMap, HashSet};
 
 const RESULT_LINES: usize = 6;
@@ -29,7 +20,10 @@ const TEXT_LINES: usize = 40;
 /// A call's arguments without their JSON, where there is only one.
 fn arguments(call: &ToolCall) -> String {
     let parsed = crate::syntax::json::value_or_null(&call.arguments);
-    let only = parsed.as_object().filter(|map| map.len() == 1).and_then(|map| map.iter().next());
+    let only = parsed
+        .as_object()
+        .filter(|map| map.len() == 1)
+        .and_then(|map| map.iter().next());
     only.filter(|(name, _)| !crate::text::secret::is_secret_name(name))
         .map_or(call.arguments.clone(), |(_, value)| loose::show(value))
 }
@@ -42,14 +36,28 @@ fn folded(doc: &mut Doc<'_>, lead: &[(Tone, &str)], tone: Tone, text: &str, limi
     let shown = doc.redactor.show_start(text, enough);
     let is_cut = text.len() > enough.saturating_add(4_096);
     doc.prose(lead, tone, shown.trim_end());
-    if let Some(hidden) = (doc.lines.len() - start).checked_sub(limit).filter(|hidden| *hidden > 1) {
+    if let Some(hidden) = (doc.lines.len() - start)
+        .checked_sub(limit)
+        .filter(|hidden| *hidden > 1)
+    {
         doc.lines.truncate(start + limit);
-        doc.text(Tone::Accent, &format!("  … {hidden}{} more lines folded", if is_cut { "+" } else { "" }));
+        doc.text(
+            Tone::Accent,
+            &format!(
+                "  … {hidden}{} more lines folded",
+                if is_cut { "+" } else { "" }
+            ),
+        );
     }
 }
 
 /// Writes the messages, and returns the line on which each starts.
-pub fn turns(context: &Context<'_>, messages: &[Message], unfolded: bool, doc: &mut Doc<'_>) -> HashMap<i64, usize> {
+pub fn turns(
+    context: &Context<'_>,
+    messages: &[Message],
+    unfolded: bool,
+    doc: &mut Doc<'_>,
+) -> HashMap<i64, usize> {
     let limit = |lines: usize| if unfolded { usize::MAX } else { lines };
     let (mut starts, mut paired) = (HashMap::new(), HashSet::new());
     let standing = |message: &Message| match message.standing {
@@ -62,15 +70,26 @@ pub fn turns(context: &Context<'_>, messages: &[Message], unfolded: bool, doc: &
             continue;
         }
         starts.insert(message.id, doc.lines.len());
-        let ((tone, mark), time) =
-            (standing(message), pad(&message.timestamp.map(|at| context.clock.time_of_day(at)).unwrap_or_default(), 9));
+        let ((tone, mark), time) = (
+            standing(message),
+            pad(
+                &message
+                    .timestamp
+                    .map(|at| context.clock.time_of_day(at))
+                    .unwrap_or_default(),
+                9,
+            ),
+        );
         if !message.text.trim().is_empty() || message.tool_calls.is_empty() {
-            let (who, lines) = message
-                .tool_name
-                .as_deref()
-                .filter(|_| message.role == "tool")
-                .map_or((&*message.role, TEXT_LINES), |tool| (tool, RESULT_LINES));
-            let who_tone = if message.role == "user" { Tone::Accent } else { Tone::Strong };
+            let (who, lines) = match &message.tool_name {
+                Some(tool) if message.role == "tool" => (tool, RESULT_LINES),
+                _ => (&message.role, TEXT_LINES),
+            };
+            let who_tone = if message.role == "user" {
+                Tone::Accent
+            } else {
+                Tone::Strong
+            };
             folded(
                 doc,
                 &[(Tone::Dim, &time), (who_tone, &pad(&format!("{who} "), 10))],
@@ -82,7 +101,10 @@ pub fn turns(context: &Context<'_>, messages: &[Message], unfolded: bool, doc: &
         for call in &message.tool_calls {
             folded(
                 doc,
-                &[(Tone::Dim, &time), (Tone::Good, &pad(&format!("{} ", call.name), 10))],
+                &[
+                    (Tone::Dim, &time),
+                    (Tone::Good, &pad(&format!("{} ", call.name), 10)),
+                ],
                 tone,
                 &format!("{mark}{}", arguments(call)),
                 limit(RESULT_LINES),
@@ -92,9 +114,9 @@ pub fn turns(context: &Context<'_>, messages: &[Message], unfolded: bool, doc: &
                 .iter()
                 .take_while(|later| later.role == "tool")
                 .filter(|later| !paired.contains(&later.id));
-            let Some(result) = results
-                .find(|later| call.id.is_none() || later.tool_call_id.is_none() || later.tool_call_id == call.id)
-            else {
+            let Some(result) = results.find(|later| {
+                call.id.is_none() || later.tool_call_id.is_none() || later.tool_call_id == call.id
+            }) else {
                 continue;
             };
             paired.insert(result.id);
@@ -122,30 +144,57 @@ pub fn page(
     links.copyable("session id", Some(&session.id));
     let transcript = match link::transcript(context.reader, session, true) {
         Ok(transcript) => transcript,
-        Err(why) => return doc.text(Tone::Warn, &format!("The transcript cannot be shown: {why}.")),
+        Err(why) => {
+            return doc.text(
+                Tone::Warn,
+                &format!("The transcript cannot be shown: {why}."),
+            );
+        }
     };
     // A search must see what is folded.
     let unfolded = ask.unfolded != message.is_some() || !ask.filter.is_empty();
     let mut rest = &transcript.messages[..];
     for (index, link) in transcript.chain.iter().enumerate() {
         doc.rule(&match transcript.chain.len() {
-            1 => link.id.clone(),
-            links => format!("{} of {links}{}", index + 1, if index > 0 { ", after compression" } else { "" }),
+            1 => link.id.to_string(),
+            links => format!(
+                "{} of {links}{}",
+                index + 1,
+                if index > 0 { ", after compression" } else { "" }
+            ),
         });
         doc.facts(&facts::of_session(link, &context.clock));
         doc.blank();
         let own;
-        (own, rest) = rest.split_at(rest.iter().take_while(|message| message.session_id == link.id).count());
+        (own, rest) = rest.split_at(
+            rest.iter()
+                .take_while(|message| message.session_id == link.id)
+                .count(),
+        );
         let starts = turns(context, own, unfolded, doc);
-        own.is_empty().then(|| doc.text(Tone::Dim, "No messages."));
-        page.start = page.start.or(message.and_then(|id| starts.get(&id).copied()));
+        if own.is_empty() {
+            doc.text(Tone::Dim, "No messages.");
+        }
+        page.start = page
+            .start
+            .or(message.and_then(|id| starts.get(&id).copied()));
     }
-    let (Some(first), Some(last)) = (transcript.chain.first(), transcript.chain.last()) else { return };
+    let (Some(first), Some(last)) = (transcript.chain.first(), transcript.chain.last()) else {
+        return;
+    };
     // A null end proves nothing, so only a session that has spoken lately is followed from its end.
-    let spoke = transcript.messages.last().and_then(|message| message.timestamp).or(last.started_at);
-    page.live =
-        last.ended_at.is_none() && spoke.is_some_and(|at| context.clock.now.since(at) < crate::model::time::HOUR);
-    links.offer(Action::Fold, if unfolded { "fold" } else { "unfold" }, Does::Go(ask.place.clone().into()));
+    let spoke = transcript
+        .messages
+        .last()
+        .and_then(|message| message.timestamp)
+        .or(last.started_at);
+    page.live = last.ended_at.is_none()
+        && spoke.is_some_and(|at| context.clock.now.since(at) < crate::model::time::HOUR);
+    links.offer(
+        KeyAction::Fold,
+        if unfolded { "fold" } else { "unfold" },
+        Does::Go(ask.place.clone().into()),
+    );
     let bound = || {
         context
             .reader
@@ -157,27 +206,38 @@ pub fn page(
             .job_id
             .clone()
     };
-    if let Some(job) = job_of(&first.id).or_else(bound).map(|id| JobRef::new(&first.profile, &id)) {
-        let fire = fires::find(context, &job, &first.id);
-        links.go(Action::Fire, "fire", fire.as_ref().map(fires::place_of));
-        links.go(Action::Session, "", Some(ask.place.clone()));
-        fire.iter().for_each(|fire| fires::parts(fire, links));
-        jobs::related(context, &job, links);
+    if let Some(job) = job_of(&first.id)
+        .or_else(bound)
+        .map(|id| JobRef::new(&first.profile, &id))
+    {
+        let fire = find_fire(context, &job, &first.id);
+        links.go(KeyAction::Fire, "fire", fire.as_ref().map(place_of_fire));
+        links.go(KeyAction::Session, "", Some(ask.place.clone()));
+        if let Some(fire) = &fire {
+            ways_to_parts(fire, links);
+        }
+        ways_to_job(context, &job, links);
     }
-    links.go(Action::Binding, "binding", Some(Place::Bindings.filtered(&last.id)));
+    links.go(
+        KeyAction::Binding,
+        "binding",
+        Some(Place::Bindings.filtered(&*last.id)),
+    );
     let chat = context.reader.store(&session.store).and_then(|store| {
-        store
-            .routing()
-            .bindings
-            .iter()
-            .find(|binding| binding.session_key.is_some() && binding.session_key == last.session_key)
+        store.routing().bindings.iter().find(|binding| {
+            binding.session_key.is_some() && binding.session_key == last.session_key
+        })
     });
     links.go(
-        Action::Obligations,
+        KeyAction::Obligations,
         "obligations",
-        chat.and_then(|chat| chat.chat_id.as_ref()).map(|chat| Place::Obligations.filtered(chat)),
+        chat.and_then(|chat| chat.chat_id.as_ref())
+            .map(|chat| Place::Obligations.filtered(chat)),
     );
-    let answer = transcript.messages.iter().rfind(|message| message.role == "assistant" && !message.text.is_empty());
+    let answer = transcript
+        .messages
+        .iter()
+        .rfind(|message| message.role == "assistant" && !message.text.is_empty());
     links.copyable("last answer", answer.map(|message| &message.text));
     context.offer_raw(links, "session", serde_json::json!(transcript.chain));
 }

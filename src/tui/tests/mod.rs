@@ -5,26 +5,16 @@ mod work;
 
 use crate::demo;
 use crate::demo::Size;
-use crate::engine::Engine;
-use crate::engine::Options;
+use crate::engine::{Engine, Options};
 use crate::home::Home;
-use crate::model::time::Clock;
-use crate::model::time::Stamp;
-use crate::model::time::Time;
+use crate::model::time::{Clock, Stamp, Time};
 use crate::plan::abilities::DoorKind;
-use crate::tui::SetupFile;
-use crate::tui::config;
-use crate::tui::keymap;
-use crate::tui::model::Effect;
-use crate::tui::model::Model;
-use crate::tui::model::Msg;
+use crate::tui::model::{Effect, Model, Msg};
 use crate::tui::place::Place;
 use crate::tui::screens::Screens;
-use crate::tui::tasks;
-use crate::tui::tasks::Tasks;
-use crate::tui::update;
-use crate::tui::view;
-use crate::tui::worker::Source;
+use crate::tui::tasks::{SetupFile, Tasks};
+use crate::tui::worker::PageSource;
+use crate::tui::{config, keymap, tasks, update, view};
 use crossterm::event::Event;
 use jiff::tz::TimeZone;
 use ratatui::Terminal;
@@ -53,12 +43,24 @@ impl Operator {
             now: Some(now),
             ..Options::default()
         };
-        let engine = Arc::new(Engine::new(Home::discover(Some(home), None, None).unwrap(), options).unwrap());
-        let setup = rehearse
-            .then(|| SetupFile { path: demo::rehearse(&engine, scratch.path()).unwrap(), parameters: Vec::new() });
+        let engine = Arc::new(
+            Engine::new(Home::discover(Some(home), None, None).unwrap(), options).unwrap(),
+        );
+        let setup = rehearse.then(|| SetupFile {
+            path: demo::rehearse(&engine, scratch.path()).unwrap(),
+            parameters: Vec::new(),
+        });
         let config = config::parse(b"", Default::default()).unwrap();
-        let model =
-            Model::new(Place::Jobs, "prod-1:~/.hermes".into(), None, Clock { now, zone: TimeZone::UTC }, config);
+        let model = Model::new(
+            Place::Jobs,
+            "prod-1:~/.hermes".into(),
+            None,
+            Clock {
+                now,
+                zone: TimeZone::UTC,
+            },
+            config,
+        );
         let mut operator = Self {
             model,
             screens: Screens::new(engine.clone(), Vec::new()),
@@ -85,12 +87,21 @@ impl Operator {
             match effect {
                 Effect::Read(ask) => send(Msg::Page(Box::new(self.screens.answer(&ask)))),
                 Effect::Run(task) => self.tasks.run(*task, &send),
-                Effect::Search(Some(text), scope) => {
-                    tasks::search(&self.tasks.engine.home, scope, &text, &Default::default(), &send)
-                }
+                Effect::Search(Some(text), scope) => tasks::search(
+                    &self.tasks.engine.home,
+                    scope,
+                    &text,
+                    &Default::default(),
+                    &send,
+                ),
                 _ => {}
             }
-            effects.extend(inbox.take().into_iter().flat_map(|message| update::update(&mut self.model, message)));
+            effects.extend(
+                inbox
+                    .take()
+                    .into_iter()
+                    .flat_map(|message| update::update(&mut self.model, message)),
+            );
         }
     }
 
@@ -105,7 +116,13 @@ impl Operator {
             let letters = word.strip_prefix('"').map(|text| {
                 text.trim_end_matches('"')
                     .chars()
-                    .map(|letter| if letter == '_' { "space".into() } else { letter.to_string() })
+                    .map(|letter| {
+                        if letter == '_' {
+                            "space".into()
+                        } else {
+                            letter.to_string()
+                        }
+                    })
                     .collect()
             });
             letters
@@ -119,16 +136,27 @@ impl Operator {
     fn screen_at(&mut self, columns: u16, rows: u16) -> String {
         self.send(Event::Resize(columns, rows));
         let mut terminal = Terminal::new(TestBackend::new(columns, rows)).unwrap();
-        let buffer = terminal.draw(|frame| view::view(&self.model, frame)).unwrap().buffer.clone();
+        let buffer = terminal
+            .draw(|frame| view::view(&self.model, frame))
+            .unwrap()
+            .buffer
+            .clone();
         let line = |cells: &[ratatui::buffer::Cell]| {
             let mut text = String::new();
             // The cell after a wide character is covered by it.
-            cells
-                .iter()
-                .enumerate()
-                .for_each(|(at, cell)| text += if crate::text::width(&text) > at { "" } else { cell.symbol() });
+            for (at, cell) in cells.iter().enumerate() {
+                text += if crate::text::width(&text) > at {
+                    ""
+                } else {
+                    cell.symbol()
+                }
+            }
             format!("{}\n", text.trim_end())
         };
-        buffer.content.chunks(usize::from(columns).max(1)).map(line).collect()
+        buffer
+            .content
+            .chunks(usize::from(columns).max(1))
+            .map(line)
+            .collect()
     }
 }

@@ -1,12 +1,7 @@
 //! Every screen at both sizes, at every size, and on every fixture.
 
 use crate::demo::Size;
-use crate::tui::tests::Event;
-use crate::tui::tests::Msg;
-use crate::tui::tests::Operator;
-use crate::tui::tests::keymap;
-use crate::tui::tests::time;
-use crate::tui::tests::update;
+use crate::tui::tests::{Event, Msg, Operator, keymap, time, update};
 use std::path::Path;
 
 const TOUR: [(&str, &str); 22] = [
@@ -38,7 +33,9 @@ const TOUR: [(&str, &str); 22] = [
 fn steady(screen: &str) -> String {
     let hash = regex::Regex::new(r"([Pp]lan) [0-9a-f]{6}").unwrap();
     let folder = regex::Regex::new(r"default \(/\S+").unwrap();
-    folder.replace_all(&hash.replace_all(screen, "$1 [hash]"), "default ([folder])").into()
+    folder
+        .replace_all(&hash.replace_all(screen, "$1 [hash]"), "default ([folder])")
+        .into()
 }
 
 #[test]
@@ -47,7 +44,10 @@ fn each_screen_matches_its_snapshots() {
     for (name, keys) in TOUR {
         operator.press("esc esc").press(keys);
         for (columns, rows) in [(80, 24), (160, 45)] {
-            insta::assert_snapshot!(format!("{name}_{columns}x{rows}"), steady(&operator.screen_at(columns, rows)));
+            insta::assert_snapshot!(
+                format!("{name}_{columns}x{rows}"),
+                steady(&operator.screen_at(columns, rows))
+            );
         }
     }
 }
@@ -57,13 +57,24 @@ fn history_and_trash_say_what_was_done_and_offer_it_back() {
     let mut operator = Operator::demo(Size::Small);
     let history = operator.press("8").screen_at(80, 24);
     assert!(
-        ["Trash: 1 job", "delete old-price-check", "over 100.", "over 250.", "u undo"]
-            .iter()
-            .all(|text| history.contains(text)),
+        [
+            "Trash: 1 job",
+            "delete old-price-check",
+            "over 100.",
+            "over 250.",
+            "u undo"
+        ]
+        .iter()
+        .all(|text| history.contains(text)),
         "{history}"
     );
-    let restored = operator.press("T r A y enter 1 / \"old-price\"").screen_at(160, 45);
-    assert!(restored.contains("> paused") && restored.contains("1 entry"), "{restored}");
+    let restored = operator
+        .press("T r A y enter 1 / \"old-price\"")
+        .screen_at(160, 45);
+    assert!(
+        restored.contains("> paused") && restored.contains("1 entry"),
+        "{restored}"
+    );
 }
 
 #[test]
@@ -71,14 +82,34 @@ fn every_screen_survives_every_size_and_comes_back_the_same() {
     let mut operator = Operator::demo(Size::Small);
     for (name, keys) in TOUR {
         let before = operator.press("esc esc").press(keys).screen_at(160, 45);
-        for (columns, rows) in [(0, 0), (1, 1), (2, 50), (9, 3), (15, 5), (40, 8), (129, 2), (130, 4), (400, 120)] {
+        for (columns, rows) in [
+            (0, 0),
+            (1, 1),
+            (2, 50),
+            (9, 3),
+            (15, 5),
+            (40, 8),
+            (129, 2),
+            (130, 4),
+            (400, 120),
+        ] {
             operator.screen_at(columns, rows);
         }
         let after = operator.screen_at(160, 45);
-        assert_eq!(after.lines().take(2).collect::<Vec<_>>(), before.lines().take(2).collect::<Vec<_>>(), "{name}");
         assert_eq!(
-            after.lines().find(|line| line.starts_with('>')).map(|line| &line[..8]),
-            before.lines().find(|line| line.starts_with('>')).map(|line| &line[..8]),
+            after.lines().take(2).collect::<Vec<_>>(),
+            before.lines().take(2).collect::<Vec<_>>(),
+            "{name}"
+        );
+        assert_eq!(
+            after
+                .lines()
+                .find(|line| line.starts_with('>'))
+                .map(|line| &line[..8]),
+            before
+                .lines()
+                .find(|line| line.starts_with('>'))
+                .map(|line| &line[..8]),
             "{name}"
         );
     }
@@ -88,16 +119,34 @@ fn every_screen_survives_every_size_and_comes_back_the_same() {
 fn no_screen_of_any_fixture_shows_a_secret() {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures");
     let folders = |kind: &str| {
-        std::fs::read_dir(fixtures.join(kind)).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir())
+        std::fs::read_dir(fixtures.join(kind))
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .filter(|path| path.is_dir())
     };
     let mut screens_seen = 0;
     for home in folders("homes").chain(folders("cases").map(|case| case.join("home"))) {
-        let mut operator = Operator::on(&home, time("2026-12-24T12:00:00Z"), tempfile::tempdir().unwrap(), false);
+        let mut operator = Operator::on(
+            &home,
+            time("2026-12-24T12:00:00Z"),
+            tempfile::tempdir().unwrap(),
+            false,
+        );
         let rows = if home.ends_with("home") { 1 } else { 5 };
         for start in ["1", "2", "3", "4", "5", "6", "1 F"] {
-            for (row, follow) in (0..rows).flat_map(|row| ["y", "enter", "s R", "o", "n"].map(|follow| (row, follow))) {
-                let screen = operator.press(start).press(&"j ".repeat(row)).press(follow).screen_at(150, 60);
-                assert!(!screen.contains("CANARY") && !screen.contains("Loading"), "{}:\n{screen}", home.display());
+            for (row, follow) in (0..rows)
+                .flat_map(|row| ["y", "enter", "s R", "o", "n"].map(|follow| (row, follow)))
+            {
+                let screen = operator
+                    .press(start)
+                    .press(&"j ".repeat(row))
+                    .press(follow)
+                    .screen_at(150, 60);
+                assert!(
+                    !screen.contains("CANARY") && !screen.contains("Loading"),
+                    "{}:\n{screen}",
+                    home.display()
+                );
                 screens_seen += 1;
             }
         }
@@ -108,21 +157,36 @@ fn no_screen_of_any_fixture_shows_a_secret() {
 #[test]
 fn unreadable_and_empty_look_different() {
     let on_case = |case: &str, keys: &str| {
-        let home = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/cases").join(case).join("home");
-        Operator::on(&home, time("2026-06-15T12:00:00Z"), tempfile::tempdir().unwrap(), false)
-            .press(keys)
-            .screen_at(80, 24)
+        let home = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("fixtures/cases")
+            .join(case)
+            .join("home");
+        Operator::on(
+            &home,
+            time("2026-06-15T12:00:00Z"),
+            tempfile::tempdir().unwrap(),
+            false,
+        )
+        .press(keys)
+        .screen_at(80, 24)
     };
     assert!(on_case("state-db-zeroed", "5").contains("Unknown, not empty: state.db"));
     assert!(on_case("jobs-bom-crlf", "5").contains("No obligations."));
-    assert!(on_case("jobs-trailing-comma", "1").contains("! default: cron/jobs.json cannot be read"));
+    assert!(
+        on_case("jobs-trailing-comma", "1").contains("! default: cron/jobs.json cannot be read")
+    );
 }
 
 #[test]
 fn a_yes_typed_before_the_plan_is_shown_is_not_consent() {
     let mut operator = Operator::demo(Size::Small);
     operator.press("n e \"mine\"");
-    let unsettled = |key| update::update(&mut operator.model, Msg::Input(Event::Key(keymap::key(key).unwrap())));
+    let unsettled = |key| {
+        update::update(
+            &mut operator.model,
+            Msg::Input(Event::Key(keymap::key(key).unwrap())),
+        )
+    };
     let effects = ["ctrl-s", "y"].into_iter().flat_map(unsettled).collect();
     operator.settle(effects);
     assert!(operator.screen_at(80, 24).contains("Apply? [y/n]"));
@@ -133,5 +197,8 @@ fn a_second_staged_edit_of_a_job_keeps_the_first() {
     let mut operator = Operator::demo(Size::Small);
     operator.press("e tab tab \"first\" ctrl-s esc e tab tab tab \"second\" ctrl-s");
     let screen = operator.screen_at(160, 45);
-    assert!(screen.contains("first") && screen.contains("second"), "{screen}");
+    assert!(
+        screen.contains("first") && screen.contains("second"),
+        "{screen}"
+    );
 }

@@ -7,10 +7,10 @@ use crate::tui::model::Msg;
 use crate::tui::page::Found;
 use crate::tui::tasks;
 use crate::tui::tests::Operator;
-use crate::tui::worker::Source;
+use crate::tui::worker::PageSource;
 use std::cell::Cell;
 
-/// The `usual` home. Walking its sessions takes at least three steps a row, and so does its ledger.
+/// The `usual` home. Walking its sessions takes at least three steps a row, and so does walking its fires.
 const SESSIONS: u64 = 5_000;
 const FIRES: u64 = 2_000;
 
@@ -31,24 +31,44 @@ fn work_follows_what_is_on_screen_and_not_the_size_of_the_home() {
     ] {
         cost(start);
         let spent = cost(key);
-        assert!(spent < 3 * SESSIONS, "{key} on screen {start} took {spent} steps");
+        assert!(
+            spent < 3 * SESSIONS,
+            "{key} on screen {start} took {spent} steps"
+        );
     }
     assert!(cost("4 G") > 0, "the counter must see the reads");
-    assert_eq!(steps(|| assert!(!operator.screens.poll().page)), 0, "an idle home is not read");
+    assert_eq!(
+        steps(|| assert!(!operator.screens.poll().page)),
+        0,
+        "an idle home is not read"
+    );
 
     let engine = operator.tasks.engine.clone();
     let first_screen = steps(|| _ = engine.findings(&engine.reader()));
-    assert!(first_screen < 30 * FIRES, "findings took {first_screen} steps");
+    assert!(
+        first_screen < 30 * FIRES,
+        "findings took {first_screen} steps"
+    );
     let reader = engine.reader();
-    let every_link =
-        steps(|| assert_eq!(link::fires(&reader, &link::fire_list(&reader), engine.clock().now).len() as u64, FIRES));
-    assert!(every_link < 150 * FIRES, "linking every fire took {every_link} steps");
+    let every_link = steps(|| {
+        assert_eq!(
+            link::fires(&reader, &link::fire_list(&reader), engine.clock().now).len() as u64,
+            FIRES
+        )
+    });
+    assert!(
+        every_link < 150 * FIRES,
+        "linking every fire took {every_link} steps"
+    );
 }
 
 #[test]
 fn moving_the_selection_leaves_the_other_rows_alone() {
     let mut operator = Operator::demo(Size::Small);
-    let (before, after) = (operator.press("2").screen_at(80, 24), operator.press("j").screen_at(80, 24));
+    let (before, after) = (
+        operator.press("2").screen_at(80, 24),
+        operator.press("j").screen_at(80, 24),
+    );
     let changed = before
         .lines()
         .zip(after.lines())
@@ -62,8 +82,18 @@ fn a_cancelled_scan_stops_early_and_reports_no_hits() {
     let operator = Operator::demo(Size::Usual);
     let scan = |cancelled: bool| {
         let answered = Cell::new(false);
-        let send = |message| answered.set(answered.get() || matches!(message, Msg::Found(_, Found::Hits(_))));
-        let spent = steps(|| tasks::search(&operator.tasks.engine.home, None, "absent", &cancelled.into(), &send));
+        let send = |message| {
+            answered.set(answered.get() || matches!(message, Msg::Found(_, Found::Hits(_))))
+        };
+        let spent = steps(|| {
+            tasks::search(
+                &operator.tasks.engine.home,
+                None,
+                "absent",
+                &cancelled.into(),
+                &send,
+            )
+        });
         (spent, answered.get())
     };
     let ((whole, finished), (cut, answered)) = (scan(false), scan(true));

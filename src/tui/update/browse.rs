@@ -3,16 +3,11 @@
 use crate::plan::change::Change;
 use crate::plan::row::Step;
 use crate::tui::doc::Tone;
-use crate::tui::editors::JobForm;
-use crate::tui::editors::NoteEditor;
-use crate::tui::keymap::Action;
-use crate::tui::model::Effect;
-use crate::tui::model::Mode;
-use crate::tui::model::View;
-use crate::tui::page::Does;
-use crate::tui::page::Found;
-use crate::tui::place::Destination;
-use crate::tui::place::Place;
+use crate::tui::editors::{JobForm, NoteEditor};
+use crate::tui::keymap::KeyAction;
+use crate::tui::model::{Effect, Mode, View};
+use crate::tui::page::{Does, Found};
+use crate::tui::place::{Destination, Place};
 use crate::tui::tasks::Staging;
 use crate::tui::update::Update;
 use crate::tui::view::layout::Layout;
@@ -21,14 +16,14 @@ use crossterm::event::{Event, KeyEvent};
 const LONGEST_TRAIL: usize = 50;
 
 /// Where a movement key leads among `last + 1` positions, with `page` of them on screen.
-pub fn moved(action: Action, at: usize, last: usize, page: usize) -> Option<usize> {
+pub fn moved(action: KeyAction, at: usize, last: usize, page: usize) -> Option<usize> {
     let to = match action {
-        Action::Down => at + 1,
-        Action::Up => at.saturating_sub(1),
-        Action::PageDown => at + page.max(1),
-        Action::PageUp => at.saturating_sub(page.max(1)),
-        Action::First => 0,
-        Action::Last => last,
+        KeyAction::Down => at + 1,
+        KeyAction::Up => at.saturating_sub(1),
+        KeyAction::PageDown => at + page.max(1),
+        KeyAction::PageUp => at.saturating_sub(page.max(1)),
+        KeyAction::First => 0,
+        KeyAction::Last => last,
         _ => return None,
     };
     Some(to.min(last))
@@ -45,23 +40,23 @@ impl Update<'_> {
         match model.config.keymap.action(*key) {
             None
             | Some(
-                Action::Quit
-                | Action::Back
-                | Action::Tab(_)
-                | Action::Filter
-                | Action::Palette
-                | Action::Help
-                | Action::Search,
+                KeyAction::Quit
+                | KeyAction::Back
+                | KeyAction::Tab(_)
+                | KeyAction::Filter
+                | KeyAction::Palette
+                | KeyAction::Help
+                | KeyAction::Search,
             ) => false,
             Some(
-                Action::Pause
-                | Action::Trigger
-                | Action::Edit
-                | Action::Add
-                | Action::Delete
-                | Action::Unstage
-                | Action::Resolve
-                | Action::Apply,
+                KeyAction::Pause
+                | KeyAction::Trigger
+                | KeyAction::Edit
+                | KeyAction::Add
+                | KeyAction::Delete
+                | KeyAction::Unstage
+                | KeyAction::Resolve
+                | KeyAction::Apply,
             ) => planning || !model.is_current(),
             // Moving on is safe as long as the rows are those of the present filter.
             Some(action) if moved(action, 0, 0, 0).is_some() => {
@@ -72,35 +67,52 @@ impl Update<'_> {
     }
 
     pub(super) fn browse(&mut self, key: KeyEvent) {
-        let Some(action) = self.model.config.keymap.action(key) else { return };
+        let Some(action) = self.model.config.keymap.action(key) else {
+            return;
+        };
         let (fleet, view) = (self.model.is_fleet(), &mut self.model.view);
         let searching = view.page.as_ref().is_some_and(|page| !page.hits.is_empty());
         match action {
-            Action::Quit => self.stop(),
-            Action::Help => self.model.mode = Mode::Help { scroll: 0 },
-            Action::Back => self.back(),
-            Action::Filter => self.model.mode = Mode::Filter,
-            Action::Pane => view.on_detail = !view.on_detail && !view.place.is_text(),
-            Action::Problems if !view.place.is_text() => {
+            KeyAction::Quit => self.stop(),
+            KeyAction::Help => self.model.mode = Mode::Help { scroll: 0 },
+            KeyAction::Back => self.back(),
+            KeyAction::Filter => self.model.mode = Mode::Filter,
+            KeyAction::Pane => view.on_detail = !view.on_detail && !view.place.is_text(),
+            KeyAction::Problems if !view.place.is_text() => {
                 view.problems_only = !view.problems_only;
                 self.refilter();
             }
-            Action::Fold => {
+            KeyAction::Fold => {
                 view.unfolded = !view.unfolded;
                 self.ask();
             }
-            Action::NextHit | Action::PreviousHit => self.hit(action == Action::NextHit),
+            KeyAction::NextHit | KeyAction::PreviousHit => self.hit(action == KeyAction::NextHit),
             // As in a pager, while there are hits to go through.
-            Action::Notepad if searching => self.hit(true),
-            Action::Copy | Action::CopyField => self.copy(action),
-            Action::Tab(_) | Action::Palette | Action::Search | Action::Findings | Action::Trash | Action::Apply
+            KeyAction::Notepad if searching => self.hit(true),
+            KeyAction::Copy | KeyAction::CopyField => self.copy(action),
+            KeyAction::Tab(_)
+            | KeyAction::Palette
+            | KeyAction::Search
+            | KeyAction::Findings
+            | KeyAction::Trash
+            | KeyAction::Apply
                 if fleet => {}
-            Action::Tab(tab) => self.jump(Place::TABS[tab].1.clone()),
-            Action::Findings => self.go(Place::Findings.into()),
-            Action::Trash => self.go(Place::Trash.into()),
-            Action::Palette => self.model.mode = Mode::Palette { typed: String::new(), choice: 0 },
-            Action::Search => self.model.mode = Mode::Palette { typed: "search ".into(), choice: 0 },
-            Action::Reveal => {
+            KeyAction::Tab(tab) => self.jump(Place::TABS[tab].1.clone()),
+            KeyAction::Findings => self.go(Place::Findings.into()),
+            KeyAction::Trash => self.go(Place::Trash.into()),
+            KeyAction::Palette => {
+                self.model.mode = Mode::Palette {
+                    typed: String::new(),
+                    choice: 0,
+                }
+            }
+            KeyAction::Search => {
+                self.model.mode = Mode::Palette {
+                    typed: "search ".into(),
+                    choice: 0,
+                }
+            }
+            KeyAction::Reveal => {
                 self.share(|shared| shared.reveal = !shared.reveal);
                 let said = if self.model.shared.reveal {
                     "Showing text that looks like a credential, on this screen."
@@ -109,8 +121,8 @@ impl Update<'_> {
                 };
                 self.model.say(Tone::Warn, said);
             }
-            Action::Apply => self.review(),
-            Action::Pause | Action::Trigger | Action::Delete
+            KeyAction::Apply => self.review(),
+            KeyAction::Pause | KeyAction::Trigger | KeyAction::Delete
                 if !self.model.marks.is_empty() && view.place == Place::Jobs =>
             {
                 self.stage_marked(action)
@@ -120,10 +132,14 @@ impl Update<'_> {
         }
     }
 
-    fn step(&mut self, action: Action) {
+    fn step(&mut self, action: KeyAction) {
         let (layout, view) = (Layout::of(self.model), &mut self.model.view);
         let Some(page) = &view.page else { return };
-        let Some(table) = (if view.on_detail { None } else { page.table.as_ref() }) else {
+        let Some(table) = (if view.on_detail {
+            None
+        } else {
+            page.table.as_ref()
+        }) else {
             let height = usize::from(layout.text.height);
             let end = page.text.len().saturating_sub(height);
             view.scroll = moved(action, view.scroll, end, height.saturating_sub(1)).unwrap_or(0);
@@ -144,21 +160,40 @@ impl Update<'_> {
     }
 
     fn hit(&mut self, forward: bool) {
-        let (height, view) = (usize::from(Layout::of(self.model).text.height), &mut self.model.view);
+        let (height, view) = (
+            usize::from(Layout::of(self.model).text.height),
+            &mut self.model.view,
+        );
         let Some(page) = &view.page else { return };
         let at_end = view.scroll + height >= page.text.len();
         let next = if forward {
-            page.hits.iter().find(|hit| **hit > view.scroll && !at_end).or(page.hits.first())
+            page.hits
+                .iter()
+                .find(|hit| **hit > view.scroll && !at_end)
+                .or(page.hits.first())
         } else {
-            page.hits.iter().rfind(|hit| **hit < view.scroll).or(page.hits.last())
+            page.hits
+                .iter()
+                .rfind(|hit| **hit < view.scroll)
+                .or(page.hits.last())
         };
-        next.into_iter().for_each(|hit| (view.scroll, view.following) = (*hit, false));
+        if let Some(hit) = next {
+            (view.scroll, view.following) = (*hit, false);
+        }
     }
 
-    fn copy(&mut self, action: Action) {
-        match self.model.view.page.as_ref().and_then(|page| page.copy.first()) {
+    fn copy(&mut self, action: KeyAction) {
+        match self
+            .model
+            .view
+            .page
+            .as_ref()
+            .and_then(|page| page.copy.first())
+        {
             None => self.model.say(Tone::Dim, "There is nothing to copy here."),
-            Some((_, value)) if action == Action::Copy => self.effects.push(Effect::Copy(value.clone())),
+            Some((_, value)) if action == KeyAction::Copy => {
+                self.effects.push(Effect::Copy(value.clone()))
+            }
             Some(_) => self.model.mode = Mode::CopyField { choice: 0 },
         }
     }
@@ -204,7 +239,10 @@ impl Update<'_> {
     pub(super) fn search(&mut self, text: &str) {
         self.go(Place::Search(text.into()).into());
         self.found(Found::Searching(String::new()));
-        self.effects.push(Effect::Search(Some(text.into()), self.model.shared.scope.clone()));
+        self.effects.push(Effect::Search(
+            Some(text.into()),
+            self.model.shared.scope.clone(),
+        ));
     }
 
     fn back(&mut self) {
@@ -223,13 +261,21 @@ impl Update<'_> {
         }
     }
 
-    fn take_offer(&mut self, action: Action) {
+    fn take_offer(&mut self, action: KeyAction) {
         let (view, keymap) = (&self.model.view, &self.model.config.keymap);
         let Some(page) = &view.page else { return };
-        let Some(does) = page.offers.iter().find(|offer| offer.action == action).map(|offer| offer.does.clone()) else {
-            let job = page.table.as_ref().and_then(|table| table.row(view.selected)?.job.clone());
+        let Some(does) = page
+            .offers
+            .iter()
+            .find(|offer| offer.action == action)
+            .map(|offer| offer.does.clone())
+        else {
+            let job = page
+                .table
+                .as_ref()
+                .and_then(|table| table.row(view.selected)?.job.clone());
             return match job {
-                Some((job, enabled)) if action == Action::Mark => {
+                Some((job, enabled)) if action == KeyAction::Mark => {
                     if self.model.marks.remove(&job).is_none() {
                         self.model.marks.insert(job, enabled);
                     }
@@ -239,7 +285,7 @@ impl Update<'_> {
                     format!(
                         "{} does nothing here; {} lists the keys.",
                         keymap.label(action),
-                        keymap.label(Action::Help)
+                        keymap.label(KeyAction::Help)
                     ),
                 ),
             };
@@ -259,30 +305,38 @@ impl Update<'_> {
                 self.plan(None);
             }
             Does::EditNote(note) => {
-                self.model.mode =
-                    Mode::Note(Box::new(NoteEditor::open(*note, &self.model.drafts, &self.model.redactor)))
+                self.model.mode = Mode::Note(Box::new(NoteEditor::open(
+                    *note,
+                    &self.model.drafts,
+                    &self.model.redactor,
+                )))
             }
-            Does::EditJob(job) => self.model.mode = Mode::Form(Box::new(JobForm::open(*job, &self.model.drafts))),
+            Does::EditJob(job) => {
+                self.model.mode = Mode::Form(Box::new(JobForm::open(*job, &self.model.drafts)))
+            }
             Does::OpenHost(host) => self.effects.push(Effect::OpenHost(host)),
             Does::Explain(why) => self.model.say(Tone::Warn, why),
         }
     }
 
     pub(super) fn refuse_if_read_only(&mut self) -> bool {
-        let Some(Err(error)) = &self.model.door else { return false };
-        self.model.say(Tone::Warn, format!("Read-only: {}", error.sentence()));
+        let Some(Err(error)) = &self.model.door else {
+            return false;
+        };
+        self.model
+            .say(Tone::Warn, format!("Read-only: {}", error.sentence()));
         true
     }
 
-    fn stage_marked(&mut self, action: Action) {
+    fn stage_marked(&mut self, action: KeyAction) {
         if self.refuse_if_read_only() {
             return;
         }
         let marks = std::mem::take(&mut self.model.marks);
         let any_enabled = marks.values().any(|enabled| *enabled);
         let change = |job| match action {
-            Action::Delete => Change::Delete { job },
-            Action::Trigger => Change::Trigger { job },
+            KeyAction::Delete => Change::Delete { job },
+            KeyAction::Trigger => Change::Trigger { job },
             _ if any_enabled => Change::pause(job),
             _ => Change::Resume { job },
         };
@@ -291,16 +345,18 @@ impl Update<'_> {
 
     /// Says what was staged, and at once if any staged row cannot be applied.
     pub(super) fn announce(&mut self, said: &str) {
-        let blocked = self
-            .model
-            .plan()
-            .and_then(|plan| plan.rows.iter().rfind(|row| row.change().is_some() && row.step == Step::Blocked));
-        let apply = self.model.config.keymap.label(Action::Apply);
+        let blocked = self.model.plan().and_then(|plan| {
+            plan.rows
+                .iter()
+                .rfind(|row| row.change().is_some() && row.step == Step::Blocked)
+        });
+        let apply = self.model.config.keymap.label(KeyAction::Apply);
         match blocked.map(|row| format!("{said}, but {} is blocked: {}", row.key, row.detail)) {
             Some(warning) => self.model.say(Tone::Warn, warning),
-            None => self
-                .model
-                .say(Tone::Good, format!("{said}. Nothing is written until you review and apply with {apply}.")),
+            None => self.model.say(
+                Tone::Good,
+                format!("{said}. Nothing is written until you review and apply with {apply}."),
+            ),
         }
     }
 }

@@ -1,28 +1,30 @@
 //! Keys in the note editor and the job form.
 
-use crate::ledger::drafts::Draft;
-use crate::ledger::drafts::DraftKey;
+use crate::ledger::drafts::{Draft, DraftKey};
 use crate::model::error::Error;
 use crate::model::fields::Field;
 use crate::text::one_line;
 use crate::tui::doc::Tone;
 use crate::tui::editors;
 use crate::tui::editors::FORM;
-use crate::tui::model::Effect;
-use crate::tui::model::Mode;
+use crate::tui::model::{Effect, Mode};
 use crate::tui::tasks::Staging;
-use crate::tui::update::Update;
-use crate::tui::update::cancels;
-use crate::tui::update::is_control;
-use crossterm::event::KeyEvent;
-use crossterm::event::{Event, KeyCode};
+use crate::tui::update::{Update, cancels, is_control};
+use crossterm::event::{Event, KeyCode, KeyEvent};
 use ratatui_textarea::TextArea;
 
 /// The text area with the focus, and whether it takes several lines.
 fn focused(mode: &mut Mode) -> Option<(&mut TextArea<'static>, bool)> {
     match mode {
-        Mode::Note(editor) => Some(if editor.on_key { (&mut editor.key, false) } else { (&mut editor.value, true) }),
-        Mode::Form(form) => Some((&mut form.areas[form.focus], FORM[form.focus].0 == Field::Prompt)),
+        Mode::Note(editor) => Some(if editor.on_key {
+            (&mut editor.key, false)
+        } else {
+            (&mut editor.value, true)
+        }),
+        Mode::Form(form) => Some((
+            &mut form.areas[form.focus],
+            FORM[form.focus].0 == Field::Prompt,
+        )),
         _ => None,
     }
 }
@@ -30,8 +32,12 @@ fn focused(mode: &mut Mode) -> Option<(&mut TextArea<'static>, bool)> {
 impl Update<'_> {
     pub(super) fn edit(&mut self, event: &Event) {
         let in_form = matches!(self.model.mode, Mode::Form(_));
-        let Some((area, is_multi_line)) = focused(&mut self.model.mode) else { return };
-        let key = event.as_key_event().unwrap_or(KeyEvent::from(KeyCode::Null));
+        let Some((area, is_multi_line)) = focused(&mut self.model.mode) else {
+            return;
+        };
+        let key = event
+            .as_key_event()
+            .unwrap_or(KeyEvent::from(KeyCode::Null));
         match key.code {
             _ if is_control(key, 's') => self.save(),
             _ if is_control(key, 'e') => self.hand_to_editor(),
@@ -57,14 +63,22 @@ impl Update<'_> {
     fn draft(&self) -> Option<(DraftKey, Draft, bool)> {
         let now = self.model.clock.now;
         match &self.model.mode {
-            Mode::Note(editor) => Some((editor.draft_key(), editor.draft(now), editor.is_changed())),
-            Mode::Form(form) => Some((form.draft_key(), form.draft(now), !form.changed().is_empty())),
+            Mode::Note(editor) => {
+                Some((editor.draft_key(), editor.draft(now), editor.is_changed()))
+            }
+            Mode::Form(form) => Some((
+                form.draft_key(),
+                form.draft(now),
+                !form.changed().is_empty(),
+            )),
             _ => None,
         }
     }
 
     fn keep_draft(&mut self, even_if_unchanged: bool) {
-        let Some((key, draft, is_changed)) = self.draft() else { return };
+        let Some((key, draft, is_changed)) = self.draft() else {
+            return;
+        };
         if is_changed || even_if_unchanged {
             self.model.drafts.insert(key.clone(), draft.clone());
             self.effects.push(Effect::KeepDraft(key, Some(draft)));
@@ -89,7 +103,9 @@ impl Update<'_> {
     }
 
     fn hand_to_editor(&mut self) {
-        let Some((key, draft, _)) = self.draft() else { return };
+        let Some((key, draft, _)) = self.draft() else {
+            return;
+        };
         let field = match &self.model.mode {
             Mode::Form(form) => FORM[form.focus].0.key(),
             Mode::Note(editor) if editor.on_key => "key",
@@ -98,13 +114,19 @@ impl Update<'_> {
         // The editor's file is found again through its draft.
         self.keep_draft(true);
         let text = draft.texts.get(field).cloned().unwrap_or_default();
-        self.effects.push(Effect::ExternalEditor { draft: key, field: field.into(), text });
+        self.effects.push(Effect::ExternalEditor {
+            draft: key,
+            field: field.into(),
+            text,
+        });
     }
 
     fn refocus(&mut self, by: isize) {
         match &mut self.model.mode {
             Mode::Note(editor) => editor.on_key = !editor.on_key && editor.note.key.is_none(),
-            Mode::Form(form) => form.focus = (form.focus + FORM.len()).saturating_add_signed(by) % FORM.len(),
+            Mode::Form(form) => {
+                form.focus = (form.focus + FORM.len()).saturating_add_signed(by) % FORM.len()
+            }
             _ => {}
         }
     }
@@ -113,7 +135,9 @@ impl Update<'_> {
     fn save(&mut self) {
         let staging = match &self.model.mode {
             Mode::Note(editor) => editor.change().map(Staging::Note),
-            Mode::Form(form) => form.submission().map(|typed| Staging::Job(form.job.clone(), typed)),
+            Mode::Form(form) => form
+                .submission()
+                .map(|typed| Staging::Job(form.job.clone(), typed)),
             _ => return,
         };
         match staging {
@@ -128,7 +152,10 @@ impl Update<'_> {
     fn cancel_editing(&mut self) {
         let unsaved = self.draft().is_some_and(|(.., is_changed)| is_changed);
         if unsaved && !std::mem::replace(&mut self.model.discarding, true) {
-            self.model.say(Tone::Warn, "Your text is not saved. esc again discards it; ctrl-s saves it.");
+            self.model.say(
+                Tone::Warn,
+                "Your text is not saved. esc again discards it; ctrl-s saves it.",
+            );
         } else {
             self.close_editor();
         }

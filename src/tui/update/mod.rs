@@ -5,24 +5,12 @@ mod editing;
 mod prompts;
 mod review;
 
-pub use prompts::palette_choices;
-
 use crate::engine::Event as Progress;
-use crate::text::width;
 use crate::tui::doc::Tone;
-use crate::tui::model::Effect;
-use crate::tui::model::Mode;
-use crate::tui::model::Model;
-use crate::tui::model::Msg;
-use crate::tui::model::Planned;
-use crate::tui::model::Stage;
-use crate::tui::page::Ask;
-use crate::tui::page::Found;
-use crate::tui::page::Page;
-use crate::tui::page::Shared;
+use crate::tui::model::{Effect, Mode, Model, Msg, Planned, Stage};
+use crate::tui::page::{Ask, Found, Page, Shared};
 use crate::tui::place::Place;
-use crate::tui::tasks::Staging;
-use crate::tui::tasks::Task;
+use crate::tui::tasks::{Staging, Task};
 use crate::tui::view::layout::Layout;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 use std::sync::Arc;
@@ -33,20 +21,34 @@ struct Update<'a> {
 }
 
 pub fn start(model: &mut Model) -> Vec<Effect> {
-    let mut update = Update { model, effects: Vec::new() };
+    let mut update = Update {
+        model,
+        effects: Vec::new(),
+    };
     update.ask();
     update.effects
 }
 
 pub fn update(model: &mut Model, message: Msg) -> Vec<Effect> {
-    let mut update = Update { model, effects: Vec::new() };
+    let mut update = Update {
+        model,
+        effects: Vec::new(),
+    };
     update.receive(message);
-    while let Some(event) = update.model.waiting.front().filter(|event| !update.must_wait(event)).cloned() {
+    while let Some(event) = update
+        .model
+        .waiting
+        .front()
+        .filter(|event| !update.must_wait(event))
+        .cloned()
+    {
         update.model.waiting.pop_front();
         update.input(event);
     }
     // After the keys, so that a busy home cannot keep them waiting for a plan.
-    let is_free = update.model.tasks_running == 0 && update.model.waiting.is_empty() && !update.model.is_applying();
+    let is_free = update.model.tasks_running == 0
+        && update.model.waiting.is_empty()
+        && !update.model.is_applying();
     if is_free && std::mem::take(&mut update.model.plan_is_stale) {
         update.plan(None);
     }
@@ -64,7 +66,14 @@ fn cancels(key: KeyEvent) -> bool {
 
 /// The character that a key types, if it types one.
 fn typed(key: KeyEvent) -> Option<char> {
-    key.code.as_char().filter(|_| !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT))
+    if key
+        .modifiers
+        .intersects(KeyModifiers::CONTROL | KeyModifiers::ALT)
+    {
+        None
+    } else {
+        key.code.as_char()
+    }
 }
 
 impl Update<'_> {
@@ -76,12 +85,23 @@ impl Update<'_> {
             }
             Msg::Input(Event::Key(key)) if key.kind == KeyEventKind::Release => {}
             // The way out never waits behind a slow read.
-            Msg::Input(Event::Key(key)) if is_control(key, 'c') && !self.model.waiting.is_empty() => self.stop(),
+            Msg::Input(Event::Key(key))
+                if is_control(key, 'c') && !self.model.waiting.is_empty() =>
+            {
+                self.stop()
+            }
             Msg::Input(Event::Mouse(mouse)) => {
-                let arrow = [(MouseEventKind::ScrollDown, KeyCode::Down), (MouseEventKind::ScrollUp, KeyCode::Up)]
-                    .into_iter()
-                    .find(|(kind, _)| *kind == mouse.kind);
-                self.model.waiting.extend(arrow.into_iter().flat_map(|(_, code)| vec![Event::Key(code.into()); 3]));
+                let arrow = [
+                    (MouseEventKind::ScrollDown, KeyCode::Down),
+                    (MouseEventKind::ScrollUp, KeyCode::Up),
+                ]
+                .into_iter()
+                .find(|(kind, _)| *kind == mouse.kind);
+                self.model.waiting.extend(
+                    arrow
+                        .into_iter()
+                        .flat_map(|(_, code)| vec![Event::Key(code.into()); 3]),
+                );
             }
             Msg::Input(event) => self.model.waiting.push_back(event),
             Msg::Page(page) if page.ticket == self.model.ticket => self.show(*page),
@@ -89,22 +109,29 @@ impl Update<'_> {
             Msg::Replan => self.model.plan_is_stale = true,
             Msg::Planned(planned) => self.planned(*planned),
             Msg::Progress(event) => {
-                if let (Mode::Review(review), Progress::Working { row, .. } | Progress::Finished { row, .. }) =
-                    (&mut self.model.mode, &event)
+                if let (
+                    Mode::Review(review),
+                    Progress::Working { row, .. } | Progress::Finished { row, .. },
+                ) = (&mut self.model.mode, &event)
                 {
                     review.progress.insert(row.clone(), event);
                 }
             }
             Msg::Applied(result) => {
                 self.share(|shared| {
-                    shared.outcomes = result.as_ref().map(|report| report.outcomes.clone()).unwrap_or_default()
+                    shared.outcomes = result
+                        .as_ref()
+                        .map(|report| report.outcomes.clone())
+                        .unwrap_or_default()
                 });
                 if let Mode::Review(review) = &mut self.model.mode {
                     (review.stage, review.scroll) = (Stage::Done(result), 0);
                 }
                 self.plan(None);
             }
-            Msg::Found(text, found) if self.model.view.place == Place::Search(text.clone()) => self.found(found),
+            Msg::Found(text, found) if self.model.view.place == Place::Search(text.clone()) => {
+                self.found(found)
+            }
             Msg::Found(..) => {}
             Msg::Edited(text) => self.edited(text),
             Msg::Say(tone, text) => self.model.say(tone, text),
@@ -118,7 +145,9 @@ impl Update<'_> {
         match (&self.model.mode, event) {
             (Mode::Browse, Event::Key(key)) => self.browse(key),
             (Mode::Review(_), Event::Key(key)) => self.review_key(key),
-            (Mode::Review(_), Event::Paste(_)) => self.model.say(Tone::Warn, "Consent must be typed, not pasted."),
+            (Mode::Review(_), Event::Paste(_)) => self
+                .model
+                .say(Tone::Warn, "Consent must be typed, not pasted."),
             (Mode::Note(_) | Mode::Form(_), event) => self.edit(&event),
             (_, event) => self.prompt(&event),
         }
@@ -162,11 +191,23 @@ impl Update<'_> {
     fn plan(&mut self, first: Option<Staging>) {
         if !self.model.is_fleet() {
             self.model.tasks_running += 1;
-            self.effects.push(Effect::Run(Box::new(Task::Plan { first, left_out: self.model.left_out.clone() })));
+            self.effects.push(Effect::Run(Box::new(Task::Plan {
+                first,
+                left_out: self.model.left_out.clone(),
+            })));
         }
     }
 
-    fn planned(&mut self, Planned { door, redactor, plan, staged, offer }: Planned) {
+    fn planned(
+        &mut self,
+        Planned {
+            door,
+            redactor,
+            plan,
+            staged,
+            offer,
+        }: Planned,
+    ) {
         self.model.tasks_running = self.model.tasks_running.saturating_sub(1);
         (self.model.door, self.model.redactor) = (Some(door), redactor);
         let plan = plan.map(|(plan, request)| {
@@ -174,7 +215,8 @@ impl Update<'_> {
             plan
         });
         // An unchanged, empty plan must not make the screens start afresh.
-        let is_empty = |plan: Option<&Arc<crate::plan::Plan>>| plan.is_some_and(|plan| plan.rows.is_empty());
+        let is_empty =
+            |plan: Option<&Arc<crate::plan::Plan>>| plan.is_some_and(|plan| plan.rows.is_empty());
         if !(is_empty(self.model.plan()) && is_empty(plan.as_ref().ok())) {
             self.share(|shared| shared.plan = Some(plan));
         }
@@ -206,15 +248,22 @@ impl Update<'_> {
             if view.top > 0 {
                 view.top = (view.top + table.selected).saturating_sub(view.selected);
             }
-            (view.selected, view.key) = (table.selected, table.row(table.selected).map(|row| row.key));
+            (view.selected, view.key) =
+                (table.selected, table.row(table.selected).map(|row| row.key));
             for row in &table.rows {
-                view.widths.grow(row.cells.iter().map(crate::tui::view::line_width));
+                view.widths
+                    .grow(row.cells.iter().map(crate::tui::view::canvas::line_width));
             }
         }
         if view.page.is_none() {
-            (view.scroll, view.following) = (page.start.unwrap_or(0), page.live && page.start.is_none());
+            (view.scroll, view.following) =
+                (page.start.unwrap_or(0), page.live && page.start.is_none());
         }
-        if let Some(hit) = page.hits.iter().find(|hit| **hit >= view.scroll).or(page.hits.first())
+        if let Some(hit) = page
+            .hits
+            .iter()
+            .find(|hit| **hit >= view.scroll)
+            .or(page.hits.first())
             && std::mem::take(&mut view.seeking)
         {
             (view.scroll, view.following) = (*hit, false);
@@ -229,9 +278,15 @@ impl Update<'_> {
         let Some(page) = &view.page else { return };
         let rows = usize::from(layout.list.height).saturating_sub(1).max(1);
         let total = page.table.as_ref().map_or(0, |table| table.total);
-        view.top =
-            view.top.clamp((view.selected + 1).saturating_sub(rows), view.selected).min(total.saturating_sub(rows));
+        view.top = view
+            .top
+            .clamp((view.selected + 1).saturating_sub(rows), view.selected)
+            .min(total.saturating_sub(rows));
         let end = page.text.len().saturating_sub(layout.text.height.into());
-        view.scroll = if view.following { end } else { view.scroll.min(end) };
+        view.scroll = if view.following {
+            end
+        } else {
+            view.scroll.min(end)
+        };
     }
 }

@@ -1,43 +1,26 @@
 //! Keys in the filter, the palette, the help screen and the copy menu.
 
-use crate::text::query::Query;
 use crate::tui::doc::Tone;
 use crate::tui::editors::type_at_end;
-use crate::tui::keymap::Action;
-use crate::tui::model::Effect;
-use crate::tui::model::Mode;
-use crate::tui::model::Model;
+use crate::tui::keymap::KeyAction;
+use crate::tui::model::{Effect, Mode};
+use crate::tui::palette::palette_choices;
 use crate::tui::place::Place;
-use crate::tui::update::Update;
 use crate::tui::update::browse::moved;
-use crate::tui::update::is_control;
-use crate::tui::update::typed;
+use crate::tui::update::{Update, typed};
 use crate::tui::view::help;
 use crossterm::event::{Event, KeyCode, KeyEvent};
 
-/// The palette's commands that fit what was typed, best first.
-pub fn palette_choices(model: &Model, typed: &str) -> Vec<String> {
-    if typed.starts_with("search ") {
-        return vec![typed.into()];
-    }
-    let views = Place::TABS.into_iter().chain(Place::OTHERS).map(|(name, _)| name.to_lowercase());
-    let profiles = model.view.page.iter().flat_map(|page| &page.profiles).map(|name| format!("profile {name}"));
-    let query = Query::new(typed);
-    let all = views
-        .chain(["search TEXT", "profile all"].map(Into::into))
-        .chain(profiles)
-        .chain(["help", "quit"].map(Into::into));
-    let mut choices: Vec<String> = all.filter(|choice| query.matches(&[choice], &[])).collect();
-    choices
-        .sort_by_cached_key(|choice| (choice != typed.trim(), !choice.starts_with(typed.trim()), -query.score(choice)));
-    choices
-}
-
 impl Update<'_> {
     pub(super) fn prompt(&mut self, event: &Event) {
-        let key = event.as_key_event().unwrap_or(KeyEvent::from(KeyCode::Null));
-        let (action, cancels) = (self.model.config.keymap.action(key), crate::tui::update::cancels(key));
-        let arrow = action.filter(|_| typed(key).is_none());
+        let key = event
+            .as_key_event()
+            .unwrap_or(KeyEvent::from(KeyCode::Null));
+        let (action, cancels) = (
+            self.model.config.keymap.action(key),
+            crate::tui::update::cancels(key),
+        );
+        let arrow = if typed(key).is_none() { action } else { None };
         let mut mode = std::mem::replace(&mut self.model.mode, Mode::Browse);
         let stays = match &mut mode {
             Mode::Filter if cancels => {
@@ -60,7 +43,9 @@ impl Update<'_> {
             Mode::Palette { typed, choice } if key.code == KeyCode::Enter => {
                 match palette_choices(self.model, typed).get(*choice) {
                     Some(command) => self.run_command(command),
-                    None => self.model.say(Tone::Warn, format!("There is no command \"{typed}\".")),
+                    None => self
+                        .model
+                        .say(Tone::Warn, format!("There is no command \"{typed}\".")),
                 }
                 false
             }
@@ -69,28 +54,44 @@ impl Update<'_> {
                 *choice = if type_at_end(typed, event) {
                     0
                 } else {
-                    arrow.and_then(|action| moved(action, *choice, last, 5)).unwrap_or(*choice)
+                    arrow
+                        .and_then(|action| moved(action, *choice, last, 5))
+                        .unwrap_or(*choice)
                 };
                 true
             }
             Mode::Help { scroll } => {
                 let page = usize::from(self.model.size.1).saturating_sub(3);
                 let to = action.and_then(|action| {
-                    moved(action, *scroll, help::lines(self.model).len().saturating_sub(page), page)
+                    moved(
+                        action,
+                        *scroll,
+                        help::lines(self.model).len().saturating_sub(page),
+                        page,
+                    )
                 });
                 *scroll = to.unwrap_or(0);
                 to.is_some()
             }
             Mode::CopyField { choice } => {
-                let fields = self.model.view.page.as_ref().map_or(&[][..], |page| &page.copy);
-                let by_number = typed(key).and_then(|digit| digit.to_digit(10)?.checked_sub(1)).map(|at| at as usize);
-                let chosen =
-                    by_number.or((key.code == KeyCode::Enter).then_some(*choice)).and_then(|at| fields.get(at));
-                self.effects.extend(chosen.map(|(_, value)| Effect::Copy(value.clone())));
+                let fields = self
+                    .model
+                    .view
+                    .page
+                    .as_ref()
+                    .map_or(&[][..], |page| &page.copy);
+                let by_number = typed(key)
+                    .and_then(|digit| digit.to_digit(10)?.checked_sub(1))
+                    .map(|at| at as usize);
+                let chosen = by_number
+                    .or((key.code == KeyCode::Enter).then_some(*choice))
+                    .and_then(|at| fields.get(at));
+                self.effects
+                    .extend(chosen.map(|(_, value)| Effect::Copy(value.clone())));
                 *choice = action
                     .and_then(|action| moved(action, *choice, fields.len().saturating_sub(1), 5))
                     .unwrap_or(*choice);
-                chosen.is_none() && action != Some(Action::Quit)
+                chosen.is_none() && action != Some(KeyAction::Quit)
             }
             _ => true,
         };
@@ -100,21 +101,40 @@ impl Update<'_> {
     }
 
     fn run_command(&mut self, command: &str) {
-        match command.split_once(' ').map_or((command, ""), |(verb, rest)| (verb, rest.trim())) {
+        match command
+            .split_once(' ')
+            .map_or((command, ""), |(verb, rest)| (verb, rest.trim()))
+        {
             ("quit", _) => self.stop(),
             ("help", _) => self.model.mode = Mode::Help { scroll: 0 },
-            ("search", "" | "TEXT") => self.model.mode = Mode::Palette { typed: "search ".into(), choice: 0 },
+            ("search", "" | "TEXT") => {
+                self.model.mode = Mode::Palette {
+                    typed: "search ".into(),
+                    choice: 0,
+                }
+            }
             ("search", text) => self.search(text),
             ("profile", name) => {
                 self.share(|shared| shared.scope = (name != "all").then(|| name.into()));
                 self.model.marks.clear();
-                self.jump(self.model.trail.first().unwrap_or(&self.model.view).place.clone());
+                self.jump(
+                    self.model
+                        .trail
+                        .first()
+                        .unwrap_or(&self.model.view)
+                        .place
+                        .clone(),
+                );
             }
-            (view, _) => Place::TABS
-                .into_iter()
-                .chain(Place::OTHERS)
-                .filter(|(name, _)| name.eq_ignore_ascii_case(view))
-                .for_each(|(_, place)| self.jump(place)),
+            (view, _) => {
+                for (_, place) in Place::TABS
+                    .into_iter()
+                    .chain(Place::OTHERS)
+                    .filter(|(name, _)| name.eq_ignore_ascii_case(view))
+                {
+                    self.jump(place);
+                }
+            }
         }
     }
 }

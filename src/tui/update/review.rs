@@ -1,20 +1,14 @@
 //! Keys while a plan is reviewed and applied. This is the only place where the interface gives consent.
 
 use crate::engine::Request;
-use crate::plan::Consent;
-use crate::plan::Plan;
+use crate::plan::{Consent, Plan};
 use crate::tui::doc::Tone;
 use crate::tui::editors::type_at_end;
-use crate::tui::keymap::Action;
-use crate::tui::model::Effect;
-use crate::tui::model::Mode;
-use crate::tui::model::Review;
-use crate::tui::model::Stage;
+use crate::tui::keymap::KeyAction;
+use crate::tui::model::{Effect, Mode, Review, Stage};
 use crate::tui::tasks::Task;
-use crate::tui::update::Update;
 use crate::tui::update::browse::moved;
-use crate::tui::update::is_control;
-use crate::tui::update::typed;
+use crate::tui::update::{Update, typed};
 use crate::tui::view::review;
 use crossterm::event::{KeyCode, KeyEvent};
 use std::sync::Arc;
@@ -29,7 +23,10 @@ impl Update<'_> {
             Some(Ok(plan)) if plan.rows.iter().any(review::is_shown) => {
                 self.open_review(plan, self.model.request.clone())
             }
-            _ => self.model.say(Tone::Dim, "There is nothing to apply. Stage a change first."),
+            _ => self.model.say(
+                Tone::Dim,
+                "There is nothing to apply. Stage a change first.",
+            ),
         }
     }
 
@@ -48,16 +45,22 @@ impl Update<'_> {
     }
 
     pub(super) fn review_key(&mut self, key: KeyEvent) {
-        let Mode::Review(shown) = &self.model.mode else { return };
+        let Mode::Review(shown) = &self.model.mode else {
+            return;
+        };
         let (last, page) = review::scroll_range(self.model, shown);
-        let needs_phrase = matches!(shown.stage, Stage::Asking) && shown.plan.consent_phrase().is_some();
+        let needs_phrase =
+            matches!(shown.stage, Stage::Asking) && shown.plan.consent_phrase().is_some();
         let bound = self.model.config.keymap.action(key);
         // While a phrase is being typed, its letters are not commands.
-        let is_of_phrase =
-            typed(key).is_some_and(|letter| needs_phrase && (bound != Some(Action::Reveal) || !letter.is_uppercase()));
+        let is_of_phrase = typed(key).is_some_and(|letter| {
+            needs_phrase && (bound != Some(KeyAction::Reveal) || !letter.is_uppercase())
+        });
         let action = if is_of_phrase { None } else { bound };
-        let Mode::Review(review) = &mut self.model.mode else { return };
-        if action == Some(Action::Reveal) && matches!(review.stage, Stage::Asking) {
+        let Mode::Review(review) = &mut self.model.mode else {
+            return;
+        };
+        if action == Some(KeyAction::Reveal) && matches!(review.stage, Stage::Asking) {
             review.revealed = !review.revealed;
             return;
         }
@@ -76,16 +79,26 @@ impl Update<'_> {
                 self.model.mode = Mode::Browse;
                 // Any other key goes on to do what it does.
                 if !cancels && key.code != KeyCode::Enter {
-                    self.model.waiting.push_front(crossterm::event::Event::Key(key));
+                    self.model
+                        .waiting
+                        .push_front(crossterm::event::Event::Key(key));
                 }
                 return;
             }
-            Stage::Asking if cancels || !needs_phrase && (typed(key) == Some('n') || action == Some(Action::Quit)) => {
+            Stage::Asking
+                if cancels
+                    || !needs_phrase
+                        && (typed(key) == Some('n') || action == Some(KeyAction::Quit)) =>
+            {
                 self.model.mode = Mode::Browse;
-                return self.model.say(Tone::Dim, "Nothing was written. Staged rows stay in Plan.");
+                return self
+                    .model
+                    .say(Tone::Dim, "Nothing was written. Staged rows stay in Plan.");
             }
             Stage::Asking if review.plan.work().next().is_none() => return,
-            Stage::Asking if !needs_phrase => matches!(typed(key), Some('y' | 'Y')).then_some(Consent::Yes),
+            Stage::Asking if !needs_phrase => {
+                matches!(typed(key), Some('y' | 'Y')).then_some(Consent::Yes)
+            }
             Stage::Asking if key.code == KeyCode::Enter => Some(Consent::Typed(&review.typed)),
             Stage::Asking => {
                 type_at_end(&mut review.typed, &crossterm::event::Event::Key(key));
@@ -95,11 +108,15 @@ impl Update<'_> {
         match consent.map(|consent| review.plan.confirm(consent)) {
             Some(Some(confirmed)) => {
                 (review.stage, review.scroll) = (Stage::Applying, 0);
-                self.effects.push(Effect::Run(Box::new(Task::Apply(confirmed, review.request.clone()))));
+                self.effects.push(Effect::Run(Box::new(Task::Apply(
+                    confirmed,
+                    review.request.clone(),
+                ))));
             }
             Some(None) => {
                 review.typed.clear();
-                self.model.say(Tone::Warn, "That is not the phrase. Nothing was written.");
+                self.model
+                    .say(Tone::Warn, "That is not the phrase. Nothing was written.");
             }
             None => {}
         }

@@ -1,75 +1,58 @@
 //! The header and the footer.
 
 use crate::plan::row::Step;
-use crate::text::Shown;
-use crate::text::width;
-use crate::tui::doc::Doc;
-use crate::tui::doc::Line;
-use crate::tui::doc::Tone;
-use crate::tui::keymap::Action;
-use crate::tui::model::Mode;
-use crate::tui::model::Model;
-use crate::tui::model::Stage;
+use crate::text::{Shown, width};
+use crate::tui::doc::{Doc, Line, Tone};
+use crate::tui::keymap::KeyAction;
+use crate::tui::model::{Mode, Model, Stage};
 use crate::tui::page::Does;
 use crate::tui::place::Place;
-use crate::tui::view::Canvas;
+use crate::tui::view::canvas::{Canvas, line_width, piece};
 use crate::tui::view::layout::Layout;
-use crate::tui::view::line_width;
-use crate::tui::view::piece;
+use crate::tui::view::notes::notes;
 use ratatui::layout::Rect;
-
-fn has_crumbs(model: &Model) -> bool {
-    !model.trail.is_empty() || !model.is_fleet() && Place::TABS.iter().all(|(_, tab)| *tab != model.view.place)
-}
-
-/// The lines under the tabs: why the home is read-only, and the way here.
-fn notes(model: &Model) -> Vec<Line> {
-    let mut doc = Doc::new(model.size.0.into(), &model.redactor);
-    if let Some(Err(error)) = &model.door {
-        doc.hanging(&[(Tone::Warn, "read-only: ")], &[(Tone::Dim, &error.sentence())]);
-    }
-    doc.lines.truncate(2);
-    if has_crumbs(model) {
-        let titles = model
-            .trail
-            .iter()
-            .chain([&model.view])
-            .map(|view| view.page.as_ref().map_or("…".into(), |page| page.title.clone()));
-        let mut crumbs: Line =
-            titles.flat_map(|title| [piece(Tone::Dim, " › "), piece(Tone::Dim, title)]).skip(1).collect();
-        crumbs.last_mut().into_iter().for_each(|last| last.0 = Tone::Accent);
-        while crumbs.len() > 3 && line_width(&crumbs) > doc.width {
-            crumbs.splice(..3, [piece(Tone::Dim, "…")]);
-        }
-        doc.lines.push(crumbs);
-    }
-    doc.lines
-}
-
-pub fn header_rows(model: &Model) -> usize {
-    2 + notes(model).len()
-}
 
 pub fn header(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let columns = usize::from(model.size.0);
-    let clock = vec![model.piece(Tone::Dim, model.clock.now.format(&model.clock.zone, " %H:%M %Z"))];
-    let scope = model.shared.scope.as_ref().map_or("all profiles".into(), |profile| format!("profile {profile}"));
+    let clock = vec![model.piece(
+        Tone::Dim,
+        model.clock.now.format(&model.clock.zone, " %H:%M %Z"),
+    )];
+    let scope = model
+        .shared
+        .scope
+        .as_ref()
+        .map_or("all profiles".into(), |profile| {
+            format!("profile {profile}")
+        });
     let door = match &model.door {
         None => piece(Tone::Dim, ""),
         Some(Ok(name)) => model.piece(Tone::Dim, format!("  writes via {name}")),
         Some(Err(_)) => piece(Tone::Warn, "  read-only"),
     };
-    let after = if model.is_fleet() { Vec::new() } else { vec![model.piece(Tone::Strong, format!("  {scope}")), door] };
+    let after = if model.is_fleet() {
+        Vec::new()
+    } else {
+        vec![model.piece(Tone::Strong, format!("  {scope}")), door]
+    };
     let room = columns.saturating_sub("steward  ".len() + line_width(&after) + line_width(&clock));
     let title = [
         piece(Tone::Accent, "steward  "),
-        piece(Tone::Plain, shortened(model.redactor.show(&model.title).inert(), room)),
+        piece(
+            Tone::Plain,
+            shortened(model.redactor.show(&model.title).inert(), room),
+        ),
     ];
     canvas.line(layout.header, 0, &title.into_iter().chain(after).collect());
     canvas.right(layout.header, 0, &clock);
     canvas.line(layout.header, 1, &tabs(model, columns));
-    if matches!(model.mode, Mode::Browse | Mode::Filter | Mode::Palette { .. } | Mode::CopyField { .. }) {
-        notes(model).iter().enumerate().for_each(|(row, line)| canvas.line(layout.header, row + 2, line));
+    if matches!(
+        model.mode,
+        Mode::Browse | Mode::Filter | Mode::Palette { .. } | Mode::CopyField { .. }
+    ) {
+        for (row, line) in notes(model).iter().enumerate() {
+            canvas.line(layout.header, row + 2, line);
+        }
     }
 }
 
@@ -79,7 +62,10 @@ fn shortened(place: Shown, room: usize) -> Shown {
         return place;
     }
     let path = place.find(':').map_or(0, |colon| colon + 1);
-    let mut tails = place.char_indices().map(|(at, _)| at).filter(|at| *at >= path);
+    let mut tails = place
+        .char_indices()
+        .map(|(at, _)| at)
+        .filter(|at| *at >= path);
     match tails.find(|tail| width(&place[..path]) + width(&place[*tail..]) < room) {
         Some(tail) => place.part(0..path) + "…" + place.part(tail..place.len()),
         None => place.truncated(room),
@@ -91,18 +77,30 @@ fn tabs(model: &Model, columns: usize) -> Line {
         return vec![piece(Tone::Hit, "[Fleet]")];
     }
     let root = &model.trail.first().unwrap_or(&model.view).place;
-    let pending = model.plan().map_or(0, |plan| plan.rows.iter().filter(|row| row.step != Step::Converged).count());
+    let pending = model.plan().map_or(0, |plan| {
+        plan.rows
+            .iter()
+            .filter(|row| row.step != Step::Converged)
+            .count()
+    });
     let spelt = |gap: &str, history: &str| -> Line {
         let tab = |(index, (name, place)): (usize, &(&str, Place))| {
-            let name = if *place == Place::History { history } else { name };
+            let name = if *place == Place::History {
+                history
+            } else {
+                name
+            };
             let count = match &model.shared.plan {
                 Some(Err(_)) if *place == Place::Plan => "(!)".into(),
                 _ if *place == Place::Plan && pending > 0 => format!("({pending})"),
                 _ => String::new(),
             };
-            let key = model.config.keymap.label(Action::Tab(index));
+            let key = model.config.keymap.label(KeyAction::Tab(index));
             if place == root {
-                vec![model.piece(Tone::Hit, format!("[{key}{gap}{name}{count}]")), piece(Tone::Plain, " ")]
+                vec![
+                    model.piece(Tone::Hit, format!("[{key}{gap}{name}{count}]")),
+                    piece(Tone::Plain, " "),
+                ]
             } else {
                 vec![
                     model.piece(Tone::Accent, key + gap),
@@ -115,39 +113,73 @@ fn tabs(model: &Model, columns: usize) -> Line {
         Place::TABS.iter().enumerate().flat_map(tab).collect()
     };
     // At 80 columns the last tab gives up a few letters to the plan's count.
-    let mut roomy = ["History", "Hist"].into_iter().map(|history| spelt(" ", history));
-    roomy.find(|line| line_width(line) <= columns + 1).unwrap_or_else(|| spelt("", "History"))
+    let mut roomy = ["History", "Hist"]
+        .into_iter()
+        .map(|history| spelt(" ", history));
+    roomy
+        .find(|line| line_width(line) <= columns + 1)
+        .unwrap_or_else(|| spelt("", "History"))
 }
 
 fn hints(model: &Model, pairs: impl IntoIterator<Item = (String, &'static str)>) -> Vec<Line> {
-    let hint = |(key, hint)| vec![model.piece(Tone::Accent, key), piece(Tone::Plain, Shown::from(" ") + hint + "  ")];
+    let hint = |(key, hint)| {
+        vec![
+            model.piece(Tone::Accent, key),
+            piece(Tone::Plain, Shown::from(" ") + hint + "  "),
+        ]
+    };
     pairs.into_iter().map(hint).collect()
 }
 
 fn browse_hints(model: &Model, room: usize) -> Line {
-    let (view, label) =
-        (&model.view, |(action, hint): (Action, &'static str)| (model.config.keymap.label(action), hint));
+    let (view, label) = (&model.view, |(action, hint): (KeyAction, &'static str)| {
+        (model.config.keymap.label(action), hint)
+    });
     let writable = !matches!(model.door, Some(Err(_)));
     let page = view.page.iter();
     let offered = page.clone().flat_map(|page| &page.offers).filter(|offer| {
-        !offer.hint.is_empty() && (writable || !offer.does.writes()) && !matches!(offer.does, Does::Explain(_))
+        !offer.hint.is_empty()
+            && (writable || !offer.does.writes())
+            && !matches!(offer.does, Does::Explain(_))
     });
-    let pending =
-        model.plan().is_some_and(|plan| plan.work().any(|row| row.change().is_some() || view.place == Place::Plan))
-            && writable;
+    let pending = model.plan().is_some_and(|plan| {
+        plan.work()
+            .any(|row| row.change().is_some() || view.place == Place::Plan)
+    }) && writable;
     let first = [
-        (pending, Action::Apply, "apply"),
-        (page.clone().any(|page| !page.hits.is_empty()), Action::NextHit, "next match"),
+        (pending, KeyAction::Apply, "apply"),
+        (
+            page.clone().any(|page| !page.hits.is_empty()),
+            KeyAction::NextHit,
+            "next match",
+        ),
     ];
     let later = [
-        (true, Action::Filter, if view.place.is_text() { "search" } else { "filter" }),
-        (page.clone().any(|page| !page.copy.is_empty()), Action::Copy, "copy"),
-        (!model.trail.is_empty(), Action::Back, "back"),
+        (
+            true,
+            KeyAction::Filter,
+            if view.place.is_text() {
+                "search"
+            } else {
+                "filter"
+            },
+        ),
+        (
+            page.clone().any(|page| !page.copy.is_empty()),
+            KeyAction::Copy,
+            "copy",
+        ),
+        (!model.trail.is_empty(), KeyAction::Back, "back"),
     ];
-    let wanted = |(shown, action, hint): (bool, Action, &'static str)| shown.then_some((action, hint));
+    let wanted =
+        |(shown, action, hint): (bool, KeyAction, &'static str)| shown.then_some((action, hint));
     let mut own = hints(
         model,
-        first.into_iter().filter_map(wanted).chain(offered.map(|offer| (offer.action, offer.hint))).map(label),
+        first
+            .into_iter()
+            .filter_map(wanted)
+            .chain(offered.map(|offer| (offer.action, offer.hint)))
+            .map(label),
     );
     let always = hints(
         model,
@@ -155,7 +187,7 @@ fn browse_hints(model: &Model, room: usize) -> Line {
             .into_iter()
             .filter_map(wanted)
             .take(if room < 100 { 1 } else { 3 })
-            .chain([(Action::Help, "help"), (Action::Quit, "quit")])
+            .chain([(KeyAction::Help, "help"), (KeyAction::Quit, "quit")])
             .map(label),
     );
     while !own.is_empty() && own.iter().chain(&always).map(line_width).sum::<usize>() > room + 2 {
@@ -180,14 +212,19 @@ fn status(model: &Model) -> Line {
         line.push(piece(Tone::Warn, " problems"));
     }
     if !view.filter.is_empty() && !matches!(model.mode, Mode::Filter) {
-        line.push(piece(Tone::Warn, Shown::from(" /") + model.redactor.show(&view.filter).inert().truncated(16)));
+        line.push(piece(
+            Tone::Warn,
+            Shown::from(" /") + model.redactor.show(&view.filter).inert().truncated(16),
+        ));
     }
     if view.following {
         line.push(piece(Tone::Good, " following"));
     }
     let Some(page) = &view.page else { return line };
     let position = match &page.table {
-        Some(table) if table.total < table.unfiltered => format!(" {} of {}", table.total, table.unfiltered),
+        Some(table) if table.total < table.unfiltered => {
+            format!(" {} of {}", table.total, table.unfiltered)
+        }
         Some(table) if table.total >= Layout::of(model).list.height.into() => {
             format!(" {}/{}", view.selected + 1, table.total)
         }
@@ -200,14 +237,29 @@ fn status(model: &Model) -> Line {
 
 pub fn footer(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let fixed = |pairs: &[(&str, &'static str)]| {
-        hints(model, pairs.iter().map(|(key, hint)| ((*key).to_owned(), *hint))).concat()
+        hints(
+            model,
+            pairs.iter().map(|(key, hint)| ((*key).to_owned(), *hint)),
+        )
+        .concat()
     };
     let entry = |lead: &'static str, text: &str| {
-        vec![piece(Tone::Accent, lead), model.piece(Tone::Plain, text), piece(Tone::Hit, " ")]
+        vec![
+            piece(Tone::Accent, lead),
+            model.piece(Tone::Plain, text),
+            piece(Tone::Hit, " "),
+        ]
     };
-    let status = if matches!(model.mode, Mode::Browse | Mode::Filter) { status(model) } else { Line::new() };
+    let status = if matches!(model.mode, Mode::Browse | Mode::Filter) {
+        status(model)
+    } else {
+        Line::new()
+    };
     let line = match &model.mode {
-        Mode::Browse => browse_hints(model, usize::from(layout.footer.width).saturating_sub(line_width(&status))),
+        Mode::Browse => browse_hints(
+            model,
+            usize::from(layout.footer.width).saturating_sub(line_width(&status)),
+        ),
         Mode::Filter => entry("/", &model.view.filter),
         Mode::Palette { typed, .. } => entry(":", typed),
         Mode::Help { .. } => fixed(&[("j k", "scroll"), ("esc", "close")]),
@@ -228,13 +280,19 @@ pub fn footer(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
         ]),
         Mode::Review(review) => match (&review.stage, review.plan.consent_phrase()) {
             (Stage::Asking, _) if review.plan.work().next().is_none() => fixed(&[("esc", "close")]),
-            (Stage::Asking, Some(_)) => {
-                fixed(&[("enter", "apply, once typed"), ("up down", "scroll"), ("esc", "cancel")])
-            }
+            (Stage::Asking, Some(_)) => fixed(&[
+                ("enter", "apply, once typed"),
+                ("up down", "scroll"),
+                ("esc", "cancel"),
+            ]),
             (Stage::Asking, None)
-                if review.plan.rows.iter().any(|row| !row.hidden_changes(&model.redactor).is_empty()) =>
+                if review
+                    .plan
+                    .rows
+                    .iter()
+                    .any(|row| !row.hidden_changes(&model.redactor).is_empty()) =>
             {
-                let reveal = model.config.keymap.label(Action::Reveal);
+                let reveal = model.config.keymap.label(KeyAction::Reveal);
                 fixed(&[
                     ("y", "apply"),
                     (&reveal, if review.revealed { "mask" } else { "reveal" }),
@@ -242,7 +300,9 @@ pub fn footer(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
                     ("esc", "not now"),
                 ])
             }
-            (Stage::Asking, None) => fixed(&[("y", "apply"), ("j k", "scroll"), ("esc", "not now")]),
+            (Stage::Asking, None) => {
+                fixed(&[("y", "apply"), ("j k", "scroll"), ("esc", "not now")])
+            }
             (Stage::Applying, _) => fixed(&[("esc", "stop after this row")]),
             (Stage::Done(_), _) => fixed(&[("enter", "close"), ("j k", "scroll")]),
         },
@@ -252,9 +312,15 @@ pub fn footer(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
         return canvas.right(layout.footer, 0, &status);
     };
     let mut doc = Doc::new(layout.footer.width.into(), &model.redactor);
-    flash.iter().for_each(|(tone, text)| doc.text(*tone, text));
+    for (tone, text) in flash {
+        doc.text(*tone, text);
+    }
     let height = doc.lines.len().min(4) as u16;
-    let area = Rect { y: layout.footer.bottom().saturating_sub(height), height, ..layout.footer };
+    let area = Rect {
+        y: layout.footer.bottom().saturating_sub(height),
+        height,
+        ..layout.footer
+    };
     canvas.clear(area);
     canvas.lines(area, &doc.lines, 0);
 }

@@ -1,23 +1,16 @@
 //! The note editor and the job form.
 
 use crate::model::fields::Field;
-use crate::model::note::JOB_BYTES;
-use crate::model::note::VALUE_BYTES;
+use crate::model::note::{JOB_BYTES, VALUE_BYTES};
 use crate::model::schedule::Schedule;
-use crate::model::time::Clock;
-use crate::model::time::Time;
+use crate::model::time::{Clock, Time};
 use crate::text::Editable;
-use crate::tui::doc::Doc;
-use crate::tui::doc::Tone;
+use crate::tui::doc::{Doc, Tone};
 use crate::tui::editors;
-use crate::tui::editors::FORM;
-use crate::tui::editors::JobForm;
-use crate::tui::editors::NoteEditor;
+use crate::tui::editors::{FORM, JobForm, NoteEditor};
 use crate::tui::model::Model;
-use crate::tui::view::Canvas;
-use crate::tui::view::layout::take_bottom;
-use crate::tui::view::layout::take_top;
-use crate::tui::view::piece;
+use crate::tui::view::canvas::Canvas;
+use crate::tui::view::layout::{take_bottom, take_top};
 use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
 use ratatui_textarea::TextArea;
@@ -42,7 +35,12 @@ fn field(
             model.piece(Tone::Dim, format!("  {label}"))
         }],
     );
-    let value = Rect { x: area.x.saturating_add(LABELS), ..area }.intersection(area).intersection(canvas.buffer.area);
+    let value = Rect {
+        x: area.x.saturating_add(LABELS),
+        ..area
+    }
+    .intersection(area)
+    .intersection(canvas.buffer.area);
     if focused && !value.is_empty() {
         text.render(value, canvas.buffer);
     } else {
@@ -52,7 +50,11 @@ fn field(
     }
     if text.is_empty() {
         canvas.line(
-            Rect { x: value.x.saturating_add(focused.into()), ..value }.intersection(value),
+            Rect {
+                x: value.x.saturating_add(focused.into()),
+                ..value
+            }
+            .intersection(value),
             0,
             &vec![model.piece(Tone::Dim, hint)],
         );
@@ -66,16 +68,28 @@ fn title(canvas: &mut Canvas<'_>, model: &Model, area: &mut Rect, title: &str) {
 }
 
 /// Says that the text is a draft, and what its numbered masks are.
-fn notices(canvas: &mut Canvas<'_>, model: &Model, area: &mut Rect, draft_of: Option<Time>, has_masks: bool) {
+fn notices(
+    canvas: &mut Canvas<'_>,
+    model: &Model,
+    area: &mut Rect,
+    draft_of: Option<Time>,
+    has_masks: bool,
+) {
     let mut doc = Doc::new(area.width.into(), &model.redactor);
     if let Some(typed_at) = draft_of {
         doc.text(
             Tone::Warn,
-            &format!("This is your unsaved draft from {}. esc twice discards it.", model.clock.relative(typed_at)),
+            &format!(
+                "This is your unsaved draft from {}. esc twice discards it.",
+                model.clock.relative(typed_at)
+            ),
         );
     }
     if has_masks {
-        doc.text(Tone::Dim, "Each [masked:N] stands for hidden text, which is kept unless you delete it.");
+        doc.text(
+            Tone::Dim,
+            "Each [masked:N] stands for hidden text, which is kept unless you delete it.",
+        );
     }
     canvas.lines(take_top(area, doc.lines.len()), &doc.lines, 0);
 }
@@ -88,23 +102,54 @@ pub fn note(canvas: &mut Canvas<'_>, model: &Model, editor: &NoteEditor, mut are
         &mut area,
         &format!(
             "{} of {}/{}",
-            if subject.key.is_some() { "Edit a note" } else { "Add a note" },
+            if subject.key.is_some() {
+                "Edit a note"
+            } else {
+                "Add a note"
+            },
             subject.job.profile,
             subject.job_name
         ),
     );
-    notices(canvas, model, &mut area, editor.draft_of, subject.initial.hides_anything());
+    notices(
+        canvas,
+        model,
+        &mut area,
+        editor.draft_of,
+        subject.initial.hides_anything(),
+    );
     let bytes = editor.stored_value().len();
     let total = subject.other_bytes + editors::text(&editor.key).len() + bytes;
-    let tone = if bytes > VALUE_BYTES || total > JOB_BYTES { Tone::Bad } else { Tone::Dim };
+    let tone = if bytes > VALUE_BYTES || total > JOB_BYTES {
+        Tone::Bad
+    } else {
+        Tone::Dim
+    };
     let over = if tone == Tone::Bad { "  TOO LONG" } else { "" };
     canvas.line(
         take_bottom(&mut area, 1),
         0,
-        &vec![model.piece(tone, format!("{bytes} of {VALUE_BYTES} bytes; the notepad {total} of {JOB_BYTES}{over}"))],
+        &vec![model.piece(
+            tone,
+            format!("{bytes} of {VALUE_BYTES} bytes; the notepad {total} of {JOB_BYTES}{over}"),
+        )],
     );
-    field(canvas, model, take_top(&mut area, 1), ("key", "a name for the entry"), &editor.key, editor.on_key);
-    field(canvas, model, area, ("value", ""), &editor.value, !editor.on_key);
+    field(
+        canvas,
+        model,
+        take_top(&mut area, 1),
+        ("key", "a name for the entry"),
+        &editor.key,
+        editor.on_key,
+    );
+    field(
+        canvas,
+        model,
+        area,
+        ("value", ""),
+        &editor.value,
+        !editor.on_key,
+    );
 }
 
 pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Rect) {
@@ -116,12 +161,23 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
         &subject
             .editing
             .as_ref()
-            .map_or(format!("Add a job to {}", subject.profile), |(job, _)| format!("Edit {}/{}", job.profile, job.id)),
+            .map_or(format!("Add a job to {}", subject.profile), |(job, _)| {
+                format!("Edit {}/{}", job.profile, job.id)
+            }),
     );
-    notices(canvas, model, &mut area, form.draft_of, subject.initial.values().any(Editable::hides_anything));
+    notices(
+        canvas,
+        model,
+        &mut area,
+        form.draft_of,
+        subject.initial.values().any(Editable::hides_anything),
+    );
     let mut preview = Doc::new(area.width.into(), &model.redactor);
     preview.rule("Next runs");
-    let clock = Clock { now: model.clock.now, zone: subject.zone.clone() };
+    let clock = Clock {
+        now: model.clock.now,
+        zone: subject.zone.clone(),
+    };
     match Some(form.text(Field::Schedule))
         .filter(|typed| !typed.trim().is_empty())
         .map(|typed| Schedule::from_typed(&typed, clock.now, &clock.zone))
@@ -129,25 +185,43 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
         None => preview.text(Tone::Dim, "Type a schedule to see them."),
         Some(Err(why)) => preview.text(Tone::Warn, &why.to_string()),
         Some(Ok(schedule)) => {
-            let runs: Vec<_> = schedule.runs_after(clock.now, &clock.zone).take(3).collect();
+            let runs: Vec<_> = schedule
+                .runs_after(clock.now, &clock.zone)
+                .take(3)
+                .collect();
             preview.text(Tone::Good, &schedule.in_words());
             preview.text(
                 Tone::Plain,
-                &if runs.is_empty() { "none: that time has passed".into() } else { clock.series(&runs) },
+                &if runs.is_empty() {
+                    "none: that time has passed".into()
+                } else {
+                    clock.series(&runs)
+                },
             );
         }
     }
     canvas.lines(take_bottom(&mut area, 3), &preview.lines, 0);
     // The rarer fields come last, and on a short screen the form scrolls to them with the focus.
     const ALWAYS_IN_VIEW: usize = 13;
-    let prompt_rows = usize::from(area.height).saturating_sub(ALWAYS_IN_VIEW - 1).clamp(1, 12);
-    let fields_in_view = usize::from(area.height).saturating_sub(prompt_rows - 1).max(1);
+    let prompt_rows = usize::from(area.height)
+        .saturating_sub(ALWAYS_IN_VIEW - 1)
+        .clamp(1, 12);
+    let fields_in_view = usize::from(area.height)
+        .saturating_sub(prompt_rows - 1)
+        .max(1);
     let first = (form.focus + 1).saturating_sub(fields_in_view);
     for (at, ((kind, label, hint), text)) in FORM.iter().zip(&form.areas).enumerate().skip(first) {
         field(
             canvas,
             model,
-            take_top(&mut area, if *kind == Field::Prompt { prompt_rows } else { 1 }),
+            take_top(
+                &mut area,
+                if *kind == Field::Prompt {
+                    prompt_rows
+                } else {
+                    1
+                },
+            ),
             (label, hint),
             text,
             at == form.focus,

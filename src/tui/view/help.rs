@@ -1,13 +1,10 @@
 //! The help screen, from the key table.
 
-use crate::text::Shown;
-use crate::text::pad;
-use crate::tui::doc::Line;
-use crate::tui::doc::Tone;
+use crate::text::{Shown, pad};
+use crate::tui::doc::{Line, Tone};
 use crate::tui::keymap::GROUPS;
 use crate::tui::model::Model;
-use crate::tui::view::line_width;
-use crate::tui::view::piece;
+use crate::tui::view::canvas::{line_width, piece};
 
 const COLUMN: usize = 40;
 const LEGEND: [(Tone, &str, &str); 5] = [
@@ -20,22 +17,48 @@ const LEGEND: [(Tone, &str, &str); 5] = [
 
 pub fn lines(model: &Model) -> Vec<Line> {
     let entry = |tone, keys: &str, does: &str| {
-        vec![model.piece(tone, pad(&format!(" {keys}"), 13)), model.piece(Tone::Plain, does)]
+        vec![
+            model.piece(tone, pad(&format!(" {keys}"), 13)),
+            model.piece(Tone::Plain, does),
+        ]
     };
     let keys = GROUPS.iter().map(|(group, bindings)| {
         let rows = bindings.iter().map(|(action, _, _, does)| {
-            entry(Tone::Accent, &model.config.keymap.spellings(*action).collect::<Vec<_>>().join(" "), does)
+            entry(
+                Tone::Accent,
+                &model
+                    .config
+                    .keymap
+                    .spellings(*action)
+                    .collect::<Vec<_>>()
+                    .join(" "),
+                does,
+            )
         });
         (*group, rows.collect::<Vec<_>>())
     });
-    let blocks: Vec<_> =
-        keys.chain([("Signs", LEGEND.map(|(tone, sign, means)| entry(tone, sign, means)).into())]).collect();
+    let blocks: Vec<_> = keys
+        .chain([(
+            "Signs",
+            LEGEND
+                .map(|(tone, sign, means)| entry(tone, sign, means))
+                .into(),
+        )])
+        .collect();
     let mut lines = Vec::new();
     for side_by_side in blocks.chunks((usize::from(model.size.0) / COLUMN).clamp(1, 3)) {
-        for row in 0..side_by_side.iter().map(|(_, rows)| rows.len() + 2).max().unwrap_or(0) {
+        for row in 0..side_by_side
+            .iter()
+            .map(|(_, rows)| rows.len() + 2)
+            .max()
+            .unwrap_or(0)
+        {
             let mut line = Line::new();
             for (column, (title, rows)) in side_by_side.iter().enumerate() {
-                line.push(piece(Tone::Plain, Shown::spaces((column * COLUMN).saturating_sub(line_width(&line)))));
+                line.push(piece(
+                    Tone::Plain,
+                    Shown::spaces((column * COLUMN).saturating_sub(line_width(&line))),
+                ));
                 line.extend(if row == 0 {
                     vec![piece(Tone::Strong, *title)]
                 } else {

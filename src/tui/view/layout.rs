@@ -39,20 +39,51 @@ impl Layout {
         let footer = take_bottom(&mut rest, 1);
         let mut dialog = rest;
         take_top(&mut dialog, 2);
-        let header = take_top(&mut rest, crate::tui::view::chrome::header_rows(model));
+        let header = take_top(&mut rest, crate::tui::view::notes::header_rows(model));
         let room = usize::from(rest.height);
-        let banner = take_top(&mut rest, view.page.as_ref().map_or(0, |page| page.banner.len()).min(room / 4));
-        let mut layout = Self { header, banner, dialog, footer, ..Self::default() };
+        let banner = take_top(
+            &mut rest,
+            view.page
+                .as_ref()
+                .map_or(0, |page| page.banner.len())
+                .min(room / 4),
+        );
+        let mut layout = Self {
+            header,
+            banner,
+            dialog,
+            footer,
+            ..Self::default()
+        };
         if view.place.is_text() {
             layout.text = rest;
         } else if rest.width >= WIDE {
             let beside = rest.width / 5 * 2;
-            layout.list = Rect { width: rest.width - beside - 3, ..rest };
-            layout.divider = Rect { x: layout.list.right() + 1, width: 1, ..rest };
-            layout.text = Rect { x: rest.right() - beside, width: beside, ..rest };
+            layout.list = Rect {
+                width: rest.width - beside - 3,
+                ..rest
+            };
+            layout.divider = Rect {
+                x: layout.list.right() + 1,
+                width: 1,
+                ..rest
+            };
+            layout.text = Rect {
+                x: rest.right() - beside,
+                width: beside,
+                ..rest
+            };
         } else {
-            let rows = view.page.as_ref().and_then(|page| page.table.as_ref()).map_or(0, |table| table.total);
-            let share = if view.on_detail { 3 } else { usize::from(rest.height) * 3 / 5 };
+            let rows = view
+                .page
+                .as_ref()
+                .and_then(|page| page.table.as_ref())
+                .map_or(0, |table| table.total);
+            let share = if view.on_detail {
+                3
+            } else {
+                usize::from(rest.height) * 3 / 5
+            };
             layout.list = take_top(&mut rest, (rows + 1).max(4).min(share.max(2)));
             layout.text = rest;
         }

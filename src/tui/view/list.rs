@@ -1,14 +1,11 @@
 //! The body of a screen: its banner, its table and its text.
 
-use crate::text::table::Column;
-use crate::tui::doc::Doc;
-use crate::tui::doc::Tone;
-use crate::tui::keymap::Action;
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::keymap::KeyAction;
 use crate::tui::model::Model;
 use crate::tui::page::Table;
-use crate::tui::view::Canvas;
+use crate::tui::view::canvas::{Canvas, piece};
 use crate::tui::view::layout::Layout;
-use crate::tui::view::piece;
 use ratatui::layout::Rect;
 
 const GUTTER: usize = 2;
@@ -17,23 +14,49 @@ pub fn body(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let view = &model.view;
     let Some(page) = &view.page else {
         return canvas.line(
-            if view.place.is_text() { layout.text } else { layout.list },
+            if view.place.is_text() {
+                layout.text
+            } else {
+                layout.list
+            },
             0,
             &vec![piece(Tone::Dim, "  Loading…")],
         );
     };
     canvas.lines(layout.banner, &page.banner, 0);
-    page.table.iter().for_each(|table| draw_table(canvas, model, table, layout.list));
-    let divider = vec![piece(if view.on_detail { Tone::Accent } else { Tone::Dim }, "│")];
-    (0..layout.divider.height.into()).for_each(|row| canvas.line(layout.divider, row, &divider));
+    if let Some(table) = &page.table {
+        draw_table(canvas, model, table, layout.list);
+    }
+    let divider = vec![piece(
+        if view.on_detail {
+            Tone::Accent
+        } else {
+            Tone::Dim
+        },
+        "│",
+    )];
+    for row in 0..layout.divider.height.into() {
+        canvas.line(layout.divider, row, &divider);
+    }
     canvas.lines(layout.text, &page.text, view.scroll);
     // In a list the detail's first line is a rule, which has room for the count.
-    match page.text.len().checked_sub(view.scroll + usize::from(layout.text.height)).filter(|more| *more > 0) {
+    match page
+        .text
+        .len()
+        .checked_sub(view.scroll + usize::from(layout.text.height))
+        .filter(|more| *more > 0)
+    {
         Some(more) if !view.place.is_text() && !view.on_detail => {
             canvas.right(
                 layout.text,
                 0,
-                &vec![model.piece(Tone::Accent, format!(" {}: {more} more", model.config.keymap.label(Action::Pane)))],
+                &vec![model.piece(
+                    Tone::Accent,
+                    format!(
+                        " {}: {more} more",
+                        model.config.keymap.label(KeyAction::Pane)
+                    ),
+                )],
             );
         }
         _ => canvas.more(layout.text, page.text.len(), view.scroll, ""),
@@ -48,20 +71,28 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
         doc.hanging(&[(Tone::Plain, "  ")], &[(table.empty.0, &table.empty.1)]);
         return canvas.lines(area, &doc.lines, 0);
     }
-    let widths = view.widths.fitted(table.columns, usize::from(area.width).saturating_sub(GUTTER));
+    let widths = view.widths.fitted(
+        table.columns,
+        usize::from(area.width).saturating_sub(GUTTER),
+    );
     let slot = |column: usize| {
         let x = usize::from(area.x) + GUTTER + widths.start_of(column);
-        Rect { x: x.min(u16::MAX.into()) as u16, width: widths.0[column] as u16, ..area }.intersection(area)
+        Rect {
+            x: x.min(u16::MAX.into()) as u16,
+            width: widths.0[column] as u16,
+            ..area
+        }
+        .intersection(area)
     };
     let slots: Vec<_> = (0..table.columns.len()).map(slot).collect();
-    table
-        .columns
-        .iter()
-        .zip(&slots)
-        .for_each(|(column, slot)| canvas.line(*slot, 0, &vec![piece(Tone::Dim, column.title)]));
+    for (column, slot) in table.columns.iter().zip(&slots) {
+        canvas.line(*slot, 0, &vec![piece(Tone::Dim, column.title)]);
+    }
     for (line, index) in (1..usize::from(area.height)).zip(view.top..table.total) {
         let row = table.row(index);
-        let marked = row.and_then(|row| row.job.as_ref()).is_some_and(|(job, _)| model.marks.contains_key(job));
+        let marked = row
+            .and_then(|row| row.job.as_ref())
+            .is_some_and(|(job, _)| model.marks.contains_key(job));
         canvas.line(
             area,
             line,
@@ -71,9 +102,17 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
             ],
         );
         match row {
-            Some(row) => row.cells.iter().zip(&slots).for_each(|(cell, slot)| canvas.line(*slot, line, cell)),
+            Some(row) => {
+                for (cell, slot) in row.cells.iter().zip(&slots) {
+                    canvas.line(*slot, line, cell);
+                }
+            }
             None => canvas.line(
-                Rect { x: area.x + GUTTER as u16, ..area }.intersection(area),
+                Rect {
+                    x: area.x + GUTTER as u16,
+                    ..area
+                }
+                .intersection(area),
                 line,
                 &vec![piece(Tone::Dim, "…")],
             ),

@@ -1,18 +1,11 @@
 //! The palette's and the copy menu's choices, above the footer.
 
-use crate::text::Shown;
-use crate::text::pad;
-use crate::tui::doc::Doc;
-use crate::tui::doc::Line;
-use crate::tui::doc::Tone;
-use crate::tui::model::Mode;
-use crate::tui::model::Model;
-use crate::tui::update::palette_choices;
-use crate::tui::view::Canvas;
-use crate::tui::view::layout::Layout;
-use crate::tui::view::layout::take_bottom;
-use crate::tui::view::layout::take_top;
-use crate::tui::view::piece;
+use crate::text::{Shown, pad};
+use crate::tui::doc::{Doc, Line, Tone};
+use crate::tui::model::{Mode, Model};
+use crate::tui::palette::palette_choices;
+use crate::tui::view::canvas::{Canvas, piece};
+use crate::tui::view::layout::{Layout, take_bottom, take_top};
 
 pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let (title, choices, chosen): (_, Vec<Line>, _) = match &model.mode {
@@ -45,7 +38,11 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let scroll = (chosen + 1).saturating_sub(area.height.into());
     canvas.lines(area, &choices, scroll);
     if !choices.is_empty() {
-        canvas.line(area, chosen - scroll.min(chosen), &vec![piece(Tone::Plain, ">")]);
+        canvas.line(
+            area,
+            chosen - scroll.min(chosen),
+            &vec![piece(Tone::Plain, ">")],
+        );
         canvas.select(area, chosen - scroll.min(chosen));
     }
 }

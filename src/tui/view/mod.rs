@@ -1,98 +1,26 @@
 //! Draws the model. It reads nothing else.
 
+pub mod canvas;
 mod chrome;
 mod editing;
 pub mod help;
 pub mod layout;
 mod list;
 mod menus;
+pub mod notes;
 pub mod review;
 
-use crate::text::Redactor;
-use crate::text::Shown;
-use crate::text::width;
-use crate::tui::doc::Line;
-use crate::tui::doc::Piece;
-use crate::tui::doc::Tone;
-use crate::tui::model::Mode;
-use crate::tui::model::Model;
-use crate::tui::theme::Theme;
+use crate::tui::model::{Mode, Model};
+use crate::tui::view::canvas::Canvas;
 use layout::Layout;
 use ratatui::Frame;
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
-use ratatui::style::Style;
-
-/// A buffer and the theme to paint it in. Nothing is ever drawn outside the buffer.
-pub struct Canvas<'a> {
-    buffer: &'a mut Buffer,
-    theme: &'a Theme,
-}
-
-pub fn piece(tone: Tone, text: impl Into<Shown>) -> Piece {
-    (tone, text.into())
-}
-
-pub fn line_width(line: &Line) -> usize {
-    line.iter().map(|(_, text)| width(text)).sum()
-}
-
-impl Canvas<'_> {
-    /// Draws a line on the area's `row`, ending it with `…` if it is too long.
-    fn line(&mut self, area: Rect, row: usize, line: &Line) {
-        let area = area.intersection(self.buffer.area);
-        let Some(y) = u16::try_from(row).ok().filter(|row| *row < area.height).map(|row| area.y + row) else { return };
-        let mut x = area.x;
-        for (tone, text) in line {
-            let room = usize::from(area.right() - x);
-            x = if room == 0 {
-                return;
-            } else {
-                self.buffer.set_stringn(x, y, text.clone().truncated(room), room, self.theme.style(*tone)).0
-            };
-        }
-    }
-
-    fn lines(&mut self, area: Rect, lines: &[Line], scroll: usize) {
-        lines
-            .iter()
-            .skip(scroll)
-            .take(area.height.into())
-            .enumerate()
-            .for_each(|(row, line)| self.line(area, row, line));
-    }
-
-    /// Draws a line against the area's right edge.
-    fn right(&mut self, area: Rect, row: usize, line: &Line) {
-        let cells = u16::try_from(line_width(line)).unwrap_or(u16::MAX).min(area.width);
-        self.line(Rect { x: area.right() - cells, width: cells, ..area }, row, line);
-    }
-
-    /// Says, on the area's last row, that its text goes on.
-    fn more(&mut self, area: Rect, lines: usize, scroll: usize, how: &str) {
-        if let Some(more) = lines.checked_sub(scroll + usize::from(area.height)).filter(|more| *more > 0) {
-            self.right(
-                area,
-                usize::from(area.height).saturating_sub(1),
-                &vec![piece(Tone::Accent, Redactor::default().show(format!("  {more} more{how}")))],
-            );
-        }
-    }
-
-    fn clear(&mut self, area: Rect) {
-        ratatui::widgets::Widget::render(ratatui::widgets::Clear, area.intersection(self.buffer.area), self.buffer);
-    }
-
-    fn select(&mut self, area: Rect, row: usize) {
-        let row = Rect { y: area.y.saturating_add(row as u16), height: 1, ..area }.intersection(area);
-        // One plain bar, because reversed colours are garish.
-        self.buffer.set_style(row, Style::reset().reversed());
-    }
-}
 
 pub fn view(model: &Model, frame: &mut Frame<'_>) {
     let (layout, theme) = (Layout::of(model), &model.config.theme);
-    let canvas = &mut Canvas { buffer: frame.buffer_mut(), theme };
+    let canvas = &mut Canvas {
+        buffer: frame.buffer_mut(),
+        theme,
+    };
     chrome::header(canvas, model, &layout);
     match &model.mode {
         Mode::Review(shown) => review::draw(canvas, model, shown, layout.dialog),

@@ -1,28 +1,14 @@
 //! A plan shown for consent, and then its progress and outcomes.
 
 use crate::engine::Event;
-use crate::plan::row::Action;
-use crate::plan::row::Origin;
-use crate::plan::row::Outcome;
-use crate::plan::row::Row;
-use crate::plan::row::Step;
-use crate::text::Shown;
-use crate::text::pad;
-use crate::text::plural;
-use crate::text::size;
+use crate::plan::row::{Action, Origin, Outcome, Row, Step};
 use crate::text::table::Widths;
-use crate::text::width;
-use crate::tui::doc::Doc;
-use crate::tui::doc::Line;
-use crate::tui::doc::Tone;
-use crate::tui::model::Model;
-use crate::tui::model::Review;
-use crate::tui::model::Stage;
-use crate::tui::screens::plan::explain;
-use crate::tui::screens::plan::tone;
-use crate::tui::view::Canvas;
-use crate::tui::view::layout::Layout;
-use crate::tui::view::layout::take_bottom;
+use crate::text::{Shown, pad, plural, size};
+use crate::tui::doc::{Doc, Line, Tone};
+use crate::tui::model::{Model, Review, Stage};
+use crate::tui::screens::plan_rows::{explain, row_tone};
+use crate::tui::view::canvas::Canvas;
+use crate::tui::view::layout::{Layout, take_bottom};
 use ratatui::layout::Rect;
 
 pub fn is_shown(row: &Row) -> bool {
@@ -32,7 +18,10 @@ pub fn is_shown(row: &Row) -> bool {
 fn heading(doc: &mut Doc<'_>, tone: Tone, word: &str, row: &Row, after: &str) {
     doc.hanging(
         &[(tone, &pad(&format!(" {word} "), 13))],
-        &[(Tone::Strong, &row.label()), (Tone::Plain, &format!(": {after}"))],
+        &[
+            (Tone::Strong, &row.label()),
+            (Tone::Plain, &format!(": {after}")),
+        ],
     );
 }
 
@@ -41,11 +30,20 @@ fn losses(doc: &mut Doc<'_>, model: &Model, review: &Review) {
     if rows.is_empty() {
         return;
     }
-    doc.text(Tone::Bad, &format!(" {} will be DELETED:", plural(rows.len(), "job")));
+    doc.text(
+        Tone::Bad,
+        &format!(" {} will be DELETED:", plural(rows.len(), "job")),
+    );
     let cells = rows.iter().map(|(row, loss)| {
-        let last = loss.last_run.map_or(if row.action == Action::Purge { "in Trash" } else { "never" }.into(), |at| {
-            model.clock.relative(at)
-        });
+        let last = loss.last_run.map_or(
+            if row.action == Action::Purge {
+                "in Trash"
+            } else {
+                "never"
+            }
+            .into(),
+            |at| model.clock.relative(at),
+        );
         [
             row.profile.to_string(),
             row.key.clone(),
@@ -59,11 +57,15 @@ fn losses(doc: &mut Doc<'_>, model: &Model, review: &Review) {
     table.extend(cells.map(|row| row.map(|cell| model.redactor.show(cell).inert())));
     let widths = Widths::of_rows(&table);
     for (at, cells) in table.into_iter().enumerate() {
-        doc.prose(&[(Tone::Plain, "   ")], if at == 0 { Tone::Dim } else { Tone::Plain }, &widths.line(cells));
+        doc.prose(
+            &[(Tone::Plain, "   ")],
+            if at == 0 { Tone::Dim } else { Tone::Plain },
+            &widths.line(cells),
+        );
     }
-    rows.iter()
-        .flat_map(|(row, _)| &row.warnings)
-        .for_each(|warning| doc.hanging(&[(Tone::Warn, " ! ")], &[(Tone::Plain, warning)]));
+    for warning in rows.iter().flat_map(|(row, _)| &row.warnings) {
+        doc.hanging(&[(Tone::Warn, " ! ")], &[(Tone::Plain, warning)]);
+    }
     let erases = rows.iter().any(|(row, _)| row.action == Action::Purge);
     doc.text(
         Tone::Plain,
@@ -77,26 +79,49 @@ fn losses(doc: &mut Doc<'_>, model: &Model, review: &Review) {
 
 /// The part that scrolls, and the lines that stay under it.
 fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
-    let (mut doc, mut foot) =
-        (Doc::new(model.size.0.into(), &model.redactor), Doc::new(model.size.0.into(), &model.redactor));
+    let (mut doc, mut foot) = (
+        Doc::new(model.size.0.into(), &model.redactor),
+        Doc::new(model.size.0.into(), &model.redactor),
+    );
     let plan = &review.plan;
-    doc.rule(&format!("Apply plan {} to {}", plan.short_hash(), model.title));
+    doc.rule(&format!(
+        "Apply plan {} to {}",
+        plan.short_hash(),
+        model.title
+    ));
     if let Stage::Asking = review.stage {
         losses(&mut doc, model, review);
-        for row in plan
-            .work()
-            .filter(|row| row.loss.is_none())
-            .chain(plan.rows.iter().filter(|row| is_shown(row) && matches!(row.step, Step::Blocked | Step::Converged)))
-        {
-            heading(&mut doc, tone(row), &row.action.plain(), row, &row.detail);
-            let redactor = if review.revealed { model.redactor.revealing() } else { model.redactor.clone() };
+        for row in plan.work().filter(|row| row.loss.is_none()).chain(
+            plan.rows
+                .iter()
+                .filter(|row| is_shown(row) && matches!(row.step, Step::Blocked | Step::Converged)),
+        ) {
+            heading(
+                &mut doc,
+                row_tone(row),
+                &row.action.plain(),
+                row,
+                &row.detail,
+            );
+            let redactor = if review.revealed {
+                model.redactor.revealing()
+            } else {
+                model.redactor.clone()
+            };
             let mut inner = Doc::new(doc.width.saturating_sub(3), &redactor);
             explain(&mut inner, row, &model.clock);
-            doc.lines.extend(inner.lines.into_iter().map(|line| [vec![(Tone::Plain, "   ".into())], line].concat()));
+            doc.lines.extend(
+                inner
+                    .lines
+                    .into_iter()
+                    .map(|line| [vec![(Tone::Plain, "   ".into())], line].concat()),
+            );
         }
         foot.text(Tone::Strong, &format!(" In all: {}.", plan.summary()));
         match plan.consent_phrase() {
-            _ if plan.work().next().is_none() => foot.text(Tone::Warn, " Nothing here can be applied."),
+            _ if plan.work().next().is_none() => {
+                foot.text(Tone::Warn, " Nothing here can be applied.")
+            }
             Some(phrase) => foot.hanging(
                 &[],
                 &[
@@ -109,7 +134,10 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
         }
         return (doc.lines, foot.lines);
     }
-    let mut rows: Vec<_> = plan.work().map(|row| (row, review.progress.get(&row.id))).collect();
+    let mut rows: Vec<_> = plan
+        .work()
+        .map(|row| (row, review.progress.get(&row.id)))
+        .collect();
     if let Stage::Done(Err(_)) = review.stage {
         rows.clear();
     }
@@ -120,9 +148,17 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
     for (row, event) in rows {
         match event {
             None => heading(&mut doc, Tone::Dim, "waiting", row, &row.detail),
-            Some(Event::Working { doing, .. }) => heading(&mut doc, Tone::Accent, "working", row, doing),
+            Some(Event::Working { doing, .. }) => {
+                heading(&mut doc, Tone::Accent, "working", row, doing)
+            }
             Some(Event::Finished { outcome, .. }) if outcome.outcome == Outcome::Applied => {
-                heading(&mut doc, Tone::Good, "applied", row, outcome.reason.as_ref().unwrap_or(&row.detail));
+                heading(
+                    &mut doc,
+                    Tone::Good,
+                    "applied",
+                    row,
+                    outcome.reason.as_ref().unwrap_or(&row.detail),
+                );
             }
             Some(Event::Finished { outcome, .. }) => heading(
                 &mut doc,
@@ -136,7 +172,12 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
     match &review.stage {
         Stage::Done(Err(error)) => doc.text(
             Tone::Bad,
-            &[Some(&error.message), error.hint.as_ref()].into_iter().flatten().cloned().collect::<Vec<_>>().join("\n"),
+            &[Some(&error.message), error.hint.as_ref()]
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect::<Vec<_>>()
+                .join("\n"),
         ),
         Stage::Done(Ok(report)) => {
             let whole = report.count(Outcome::Applied) == report.outcomes.len();
@@ -144,7 +185,9 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
                 if whole { Tone::Good } else { Tone::Bad },
                 &format!(" Done: {}, as read back.", report.summary()),
             );
-            report.stopped.iter().for_each(|error| foot.text(Tone::Bad, &format!(" {}", error.sentence())));
+            if let Some(error) = &report.stopped {
+                foot.text(Tone::Bad, &format!(" {}", error.sentence()));
+            }
         }
         _ => foot.text(Tone::Accent, " Applying…"),
     }
@@ -160,9 +203,16 @@ pub fn scroll_range(model: &Model, review: &Review) -> (usize, usize) {
 
 pub fn draw(canvas: &mut Canvas<'_>, model: &Model, review: &Review, mut area: Rect) {
     let (body, foot) = lines(model, review);
-    area.height = area.height.min(u16::try_from(body.len() + foot.len() + 1).unwrap_or(u16::MAX));
+    area.height = area
+        .height
+        .min(u16::try_from(body.len() + foot.len() + 1).unwrap_or(u16::MAX));
     canvas.lines(take_bottom(&mut area, foot.len()), &foot, 0);
     let gap = take_bottom(&mut area, 1);
     canvas.lines(area, &body, review.scroll);
-    canvas.more(gap, body.len() + 1, review.scroll + usize::from(area.height), " below");
+    canvas.more(
+        gap,
+        body.len() + 1,
+        review.scroll + usize::from(area.height),
+        " below",
+    );
 }

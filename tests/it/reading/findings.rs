@@ -14,33 +14,61 @@ fn codes(sandbox: &Sandbox) -> Value {
 
 #[test]
 fn every_case_gives_what_it_expects() {
-    let names: Vec<_> = std::fs::read_dir(fixture("cases")).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    let names: Vec<_> = std::fs::read_dir(fixture("cases"))
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name())
+        .collect();
     assert!(names.len() >= 20);
     for name in names.iter().map(|name| name.to_str().unwrap()) {
         let expected = read_json(fixture(&format!("cases/{name}/expect.json")));
         let sandbox = Sandbox::copy_of(&format!("cases/{name}/home")).with_flags(&["--now", NOW]);
         let jobs = sandbox.json(&["jobs"]);
-        assert_eq!(items(&jobs["jobs"]).len(), items(&expected["jobs"]).len(), "{name}");
+        assert_eq!(
+            items(&jobs["jobs"]).len(),
+            items(&expected["jobs"]).len(),
+            "{name}"
+        );
         for job in items(&expected["jobs"]) {
             assert!(
-                items(&jobs["jobs"]).iter().any(|found| with(found.clone(), job.clone()) == *found),
+                items(&jobs["jobs"])
+                    .iter()
+                    .any(|found| with(found.clone(), job.clone()) == *found),
                 "{name}: {job}"
             );
         }
-        let check = sandbox.run(&["check", "--json"]).exits(if expected["codes"] == json!([]) { 0 } else { 3 }).json();
-        assert_eq!(column(items(&check["problems"]), "path"), expected["problem_in"], "{name}");
+        let check = sandbox
+            .run(&["check", "--json"])
+            .exits(if expected["codes"] == json!([]) { 0 } else { 3 })
+            .json();
+        assert_eq!(
+            column(items(&check["problems"]), "path"),
+            expected["problem_in"],
+            "{name}"
+        );
         for code in expected["not_codes"].as_array().into_iter().flatten() {
             assert!(
-                items(&check["findings"]).iter().all(|finding| finding["code"] != *code),
+                items(&check["findings"])
+                    .iter()
+                    .all(|finding| finding["code"] != *code),
                 "{name} has {code}: {check:#}"
             );
         }
         for code in items(&expected["codes"]) {
-            let found = items(&check["findings"]).iter().find(|finding| finding["code"] == *code);
+            let found = items(&check["findings"])
+                .iter()
+                .find(|finding| finding["code"] == *code);
             let finding = found.unwrap_or_else(|| panic!("{name} lacks {code}: {check:#}"));
             assert_ne!(finding["hint"], "");
-            if expected["finding"].as_str().unwrap().contains("give the line") && code == "store-unreadable" {
-                assert!(finding["message"].as_str().unwrap().contains("line "), "{finding}");
+            if expected["finding"]
+                .as_str()
+                .unwrap()
+                .contains("give the line")
+                && code == "store-unreadable"
+            {
+                assert!(
+                    finding["message"].as_str().unwrap().contains("line "),
+                    "{finding}"
+                );
             }
         }
     }
@@ -56,13 +84,19 @@ fn no_sound_job_in_a_recorded_home_is_blamed() {
             let found = findings(&sandbox);
             for job in truths(&truth, "jobs") {
                 let last = fires.iter().rfind(|fire| fire["job_id"] == job["id"]);
-                let sound = last.is_none_or(|fire| fire["status"] == "completed" && fire["delivery_error"].is_null());
+                let sound = last.is_none_or(|fire| {
+                    fire["status"] == "completed" && fire["delivery_error"].is_null()
+                });
                 let blames = |finding: &Value| {
                     finding["job_id"] == job["id"]
                         && finding["severity"] != "info"
                         && finding["caused_by"] != "scheduler-stalled"
                 };
-                assert_eq!(found.iter().any(blames), !sound, "{release} in {zone}: {job}\n{found:#?}");
+                assert_eq!(
+                    found.iter().any(blames),
+                    !sound,
+                    "{release} in {zone}: {job}\n{found:#?}"
+                );
             }
         }
     }
@@ -73,25 +107,58 @@ fn one_fault_in_a_job_gives_exactly_its_code() {
     let faults = [
         (json!({}), None),
         (json!({"next_run_at": "2026-06-15T11:31:00Z"}), None),
-        (json!({"next_run_at": "2026-06-15T11:29:00Z"}), Some("job-overdue")),
-        (json!({"last_status": "error", "last_error": "boom"}), Some("job-failing")),
-        (json!({"last_status": "error", "enabled": false, "state": "paused"}), None),
+        (
+            json!({"next_run_at": "2026-06-15T11:29:00Z"}),
+            Some("job-overdue"),
+        ),
+        (
+            json!({"last_status": "error", "last_error": "boom"}),
+            Some("job-failing"),
+        ),
+        (
+            json!({"last_status": "error", "enabled": false, "state": "paused"}),
+            None,
+        ),
         (json!({"repeat": 3}), Some("job-malformed")),
-        (json!({"repeat": {"times": "3", "completed": 0}}), Some("job-malformed")),
+        (
+            json!({"repeat": {"times": "3", "completed": 0}}),
+            Some("job-malformed"),
+        ),
         (json!({"no_agent": true}), Some("job-malformed")),
-        (json!({"deliver": "telegran:42"}), Some("delivery-no-target")),
+        (
+            json!({"deliver": "telegran:42"}),
+            Some("delivery-no-target"),
+        ),
         (json!({"state": "paused"}), Some("job-state-mismatch")),
-        (json!({"last_delivery_error": "403"}), Some("delivery-failed")),
-        (json!({"deliver": "local,slack"}), Some("delivery-no-target")),
+        (
+            json!({"last_delivery_error": "403"}),
+            Some("delivery-failed"),
+        ),
+        (
+            json!({"deliver": "local,slack"}),
+            Some("delivery-no-target"),
+        ),
         (json!({"script": "absent.sh"}), Some("script-missing")),
-        (json!({"model_snapshot": "house-small"}), Some("model-drift")),
-        (json!({"model_snapshot": "house-small", "model": "house-small"}), None),
-        (json!({"schedule": {"kind": "cron", "expr": "0 9 * * *"}}), Some("time-suspect")),
+        (
+            json!({"model_snapshot": "house-small"}),
+            Some("model-drift"),
+        ),
+        (
+            json!({"model_snapshot": "house-small", "model": "house-small"}),
+            None,
+        ),
+        (
+            json!({"schedule": {"kind": "cron", "expr": "0 9 * * *"}}),
+            Some("time-suspect"),
+        ),
     ];
     for (fault, code) in faults {
         let sandbox = home_with(&[job("a", fault.clone())]);
         assert_eq!(codes(&sandbox), json!(code.as_slice()), "{fault}");
-        sandbox.run(&["check"]).exits(code.map_or(0, |_| 3)).says(code.unwrap_or("Nothing is wrong"));
+        sandbox
+            .run(&["check"])
+            .exits(code.map_or(0, |_| 3))
+            .says(code.unwrap_or("Nothing is wrong"));
     }
 }
 
@@ -99,34 +166,66 @@ fn one_fault_in_a_job_gives_exactly_its_code() {
 fn a_stalled_scheduler_leads_the_overdue_jobs_that_it_explains() {
     let sandbox = home_with(&[job("a", json!({"next_run_at": "2026-06-15T09:00:00Z"}))]);
     sandbox.write("cron/ticker_heartbeat", (NOW_EPOCH - 201).to_string());
-    let found: Vec<_> = findings(&sandbox).iter().map(|finding| pick(finding, "code caused_by")).collect();
-    assert_eq!(json!(found), json!([["scheduler-stalled", null], ["job-overdue", "scheduler-stalled"]]));
+    let found: Vec<_> = findings(&sandbox)
+        .iter()
+        .map(|finding| pick(finding, "code caused_by"))
+        .collect();
+    assert_eq!(
+        json!(found),
+        json!([
+            ["scheduler-stalled", null],
+            ["job-overdue", "scheduler-stalled"]
+        ])
+    );
 }
 
 #[test]
 fn a_route_that_cannot_match_says_why() {
     let routes = [
         (true, "chat_id: '7', profile: default", None),
-        (false, "chat_id: '7', profile: default", Some("multiplex_profiles is off")),
+        (
+            false,
+            "chat_id: '7', profile: default",
+            Some("multiplex_profiles is off"),
+        ),
         (true, "chat_id: 7, profile: default", Some("number")),
-        (true, "chat_id: '7', profile: absent", Some("no profile \"absent\"")),
+        (
+            true,
+            "chat_id: '7', profile: absent",
+            Some("no profile \"absent\""),
+        ),
     ];
     for (multiplex, route, why) in routes {
         let sandbox = home_with(&[]);
-        let gateway =
-            format!("gateway:\n  multiplex_profiles: {multiplex}\n  profile_routes: [{{platform: slack, {route}}}]\n");
+        let gateway = format!(
+            "gateway:\n  multiplex_profiles: {multiplex}\n  profile_routes: [{{platform: slack, \
+             {route}}}]\n"
+        );
         sandbox.write("config.yaml", format!("{CONFIG}{gateway}"));
-        assert_eq!(codes(&sandbox), json!(why.map(|_| "route-inert").as_slice()));
-        sandbox.run(&["check"]).says(why.unwrap_or("Nothing is wrong"));
+        assert_eq!(
+            codes(&sandbox),
+            json!(why.map(|_| "route-inert").as_slice())
+        );
+        sandbox
+            .run(&["check"])
+            .says(why.unwrap_or("Nothing is wrong"));
     }
 }
 
 #[test]
 fn a_tab_is_irregular_only_where_the_gateways_loader_refuses_it() {
-    for (text, irregular) in [("b: 1\t\n", true), ("b:\t1\n", true), ("b: 'x\ty' # \t\nc: |\n  x\ty\n", false)] {
+    for (text, irregular) in [
+        ("b: 1\t\n", true),
+        ("b:\t1\n", true),
+        ("b: 'x\ty' # \t\nc: |\n  x\ty\n", false),
+    ] {
         let sandbox = home_with(&[]);
         sandbox.write("config.yaml", format!("a: 1\n{text}"));
-        sandbox.run(&["check"]).says(if irregular { "tab on line 2" } else { "Nothing is wrong" });
+        sandbox.run(&["check"]).says(if irregular {
+            "tab on line 2"
+        } else {
+            "Nothing is wrong"
+        });
     }
 }
 
@@ -142,10 +241,13 @@ fn orphan_notes_are_only_information() {
     let sandbox = home_with(&[]);
     sandbox.execute(
         "cron/notepad.db",
-        "CREATE TABLE cron_notepad (job_id, key, value, updated_at); \
-        INSERT INTO cron_notepad VALUES ('gone', 'k', 'v', '')",
+        "CREATE TABLE cron_notepad (job_id, key, value, updated_at); INSERT INTO cron_notepad \
+         VALUES ('gone', 'k', 'v', '')",
     );
-    assert_eq!(sorted(&findings(&sandbox), "code severity job_id"), [r#"["notepad-orphan","info","gone"]"#]);
+    assert_eq!(
+        sorted(&findings(&sandbox), "code severity job_id"),
+        [r#"["notepad-orphan","info","gone"]"#]
+    );
     sandbox.run(&["check"]).exits(0);
 }
 
@@ -155,7 +257,11 @@ fn a_store_of_another_owner_is_named() {
     if std::os::unix::fs::chown(sandbox.home.join("cron/jobs.json"), Some(65_534), None).is_err() {
         return cannot_run("only root can give a file away");
     }
-    sandbox.run(&["check"]).exits(3).says("wrong-owner").says("cron/jobs.json: owned by uid 65534");
+    sandbox
+        .run(&["check"])
+        .exits(3)
+        .says("wrong-owner")
+        .says("cron/jobs.json: owned by uid 65534");
 }
 
 #[test]
@@ -168,8 +274,15 @@ fn a_reply_is_undelivered_when_it_failed_or_has_waited_long() {
         ("delivered", 7_200, false),
     ] {
         let sandbox = home_with(&[]);
-        sandbox.add_reply("r", json!({"state": state, "created_at": NOW_EPOCH - age, "updated_at": NOW_EPOCH - age}));
-        assert_eq!(codes(&sandbox), json!(undelivered.then_some("obligation-undelivered").as_slice()), "{state} {age}");
+        sandbox.add_reply(
+            "r",
+            json!({"state": state, "created_at": NOW_EPOCH - age, "updated_at": NOW_EPOCH - age}),
+        );
+        assert_eq!(
+            codes(&sandbox),
+            json!(undelivered.then_some("obligation-undelivered").as_slice()),
+            "{state} {age}"
+        );
     }
 }
 
@@ -177,13 +290,26 @@ fn a_reply_is_undelivered_when_it_failed_or_has_waited_long() {
 fn metrics_with_hostile_names_pass_promtool() {
     let name = "a\"b\\c\nd} 1\n# \u{1b}温";
     let failing = json!({"name": name, "last_status": "error", "last_run_at": NOW});
-    let sandbox = home_with(&[job("x\"", failing.clone()), job("x\"", failing), job("", json!({"id": null}))]);
+    let sandbox = home_with(&[
+        job("x\"", failing.clone()),
+        job("x\"", failing),
+        job("", json!({"id": null})),
+    ]);
     sandbox.write("profiles/we\"ird\\/config.yaml", CONFIG);
-    let ran = sandbox.run(&["check", "--format", "prometheus"]).exits(3).says(r#"name="a\"b\\c\nd} 1\n# "#);
-    let ran = ran.says(r#"steward_finding{profile="default",job_id="x\"",code="job-failing",severity="error"} 2"#);
+    let ran = sandbox
+        .run(&["check", "--format", "prometheus"])
+        .exits(3)
+        .says(r#"name="a\"b\\c\nd} 1\n# "#);
+    let ran = ran.says(
+        r#"steward_finding{profile="default",job_id="x\"",code="job-failing",severity="error"} 2"#,
+    );
     sandbox.write("../metrics", ran.stdout);
     let metrics = std::fs::File::open(sandbox.beside("metrics")).unwrap();
-    match std::process::Command::new("promtool").args(["check", "metrics"]).stdin(metrics).output() {
+    match std::process::Command::new("promtool")
+        .args(["check", "metrics"])
+        .stdin(metrics)
+        .output()
+    {
         Ok(checked) => assert!(checked.status.success(), "{checked:?}"),
         Err(_) => cannot_run("promtool is not installed"),
     }

@@ -14,25 +14,43 @@ pub const DEAD_PID: u32 = 5_000_000;
 /// A copy of a recorded home, judged as of its recording, and the truth about it.
 pub fn recorded(release: &str) -> (Sandbox, Value) {
     let truth = read_json(fixture(&format!("homes/hermes-{release}.truth.json")));
-    let until = jiff::Timestamp::from_second(truth["recorded_until"].as_f64().unwrap().ceil() as i64).unwrap();
-    (Sandbox::copy_of(&format!("homes/hermes-{release}")).with_flags(&["--now", &until.to_string()]), truth)
+    let until =
+        jiff::Timestamp::from_second(truth["recorded_until"].as_f64().unwrap().ceil() as i64)
+            .unwrap();
+    (
+        Sandbox::copy_of(&format!("homes/hermes-{release}"))
+            .with_flags(&["--now", &until.to_string()]),
+        truth,
+    )
 }
 
 /// One of a truth file's lists, across profiles, each row with its `profile`.
 pub fn truths(truth: &Value, list: &str) -> Vec<Value> {
     let of = |(name, profile): (&String, &Value)| {
-        items(&profile[list]).iter().map(|row| with(row.clone(), json!({"profile": name}))).collect::<Vec<_>>()
+        items(&profile[list])
+            .iter()
+            .map(|row| with(row.clone(), json!({"profile": name})))
+            .collect::<Vec<_>>()
     };
-    truth["profiles"].as_object().unwrap().iter().flat_map(of).collect()
+    truth["profiles"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .flat_map(of)
+        .collect()
 }
 
 #[track_caller]
 pub fn items(list: &Value) -> &[Value] {
-    list.as_array().unwrap_or_else(|| panic!("not a list: {list}"))
+    list.as_array()
+        .unwrap_or_else(|| panic!("not a list: {list}"))
 }
 
 pub fn with(mut record: Value, changes: Value) -> Value {
-    record.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    record
+        .as_object_mut()
+        .unwrap()
+        .extend(changes.as_object().unwrap().clone());
     record
 }
 
@@ -43,7 +61,10 @@ pub fn pick(row: &Value, fields: &str) -> Value {
 
 /// The named fields of each row, in an order that does not depend on the rows'.
 pub fn sorted(rows: &[Value], fields: &str) -> Vec<String> {
-    let mut picked: Vec<_> = rows.iter().map(|row| pick(row, fields).to_string()).collect();
+    let mut picked: Vec<_> = rows
+        .iter()
+        .map(|row| pick(row, fields).to_string())
+        .collect();
     picked.sort();
     picked
 }
@@ -75,10 +96,27 @@ impl Sandbox {
     /// Every row of a list command that must succeed.
     #[track_caller]
     pub fn listed(&self, arguments: &[&str]) -> Vec<Value> {
-        let name = if matches!(arguments[0], "search" | "transcript") { "messages" } else { arguments[0] };
-        let windowed = matches!(arguments[0], "fires" | "sessions" | "bindings" | "obligations" | "search");
-        let flags: &[&str] = if windowed { &["--json", "--all"] } else { &["--json"] };
-        items(&self.run(&[&arguments[..1], flags, &arguments[1..]].concat()).exits(0).json()[name]).to_vec()
+        let name = if matches!(arguments[0], "search" | "transcript") {
+            "messages"
+        } else {
+            arguments[0]
+        };
+        let windowed = matches!(
+            arguments[0],
+            "fires" | "sessions" | "bindings" | "obligations" | "search"
+        );
+        let flags: &[&str] = if windowed {
+            &["--json", "--all"]
+        } else {
+            &["--json"]
+        };
+        items(
+            &self
+                .run(&[&arguments[..1], flags, &arguments[1..]].concat())
+                .exits(0)
+                .json()[name],
+        )
+        .to_vec()
     }
 
     /// A writer on one of the home's databases, which gets Hermes's tables if it is new.
@@ -87,16 +125,17 @@ impl Sandbox {
         let is_new = !path.exists();
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         let db = Connection::open(path).unwrap();
-        db.execute_batch("PRAGMA foreign_keys=OFF; PRAGMA synchronous=OFF").unwrap();
+        db.execute_batch("PRAGMA foreign_keys=OFF; PRAGMA synchronous=OFF")
+            .unwrap();
         let schema = match file.rsplit('/').next().unwrap() {
-            "state.db" => {
-                include_str!("../../../assets/demo/state.sql").replace("1 NOT NULL, compacted", "1, compacted")
-            }
+            "state.db" => include_str!("../../../assets/demo/state.sql")
+                .replace("1 NOT NULL, compacted", "1, compacted"),
             "executions.db" => include_str!("../../../assets/demo/cron.sql").into(),
             _ => String::new(),
         };
         if is_new {
-            db.execute_batch(&format!("PRAGMA journal_mode=WAL; {schema}")).unwrap();
+            db.execute_batch(&format!("PRAGMA journal_mode=WAL; {schema}"))
+                .unwrap();
         }
         db
     }
@@ -109,9 +148,18 @@ impl Sandbox {
     pub fn add_row(&self, file: &str, table: &str, row: Value) {
         let row = row.as_object().unwrap();
         let names: Vec<_> = row.keys().map(String::as_str).collect();
-        let values: Vec<_> = names.iter().map(|name| format!("?1 ->> '{name}'")).collect();
-        let sql = format!("INSERT INTO {table} ({}) VALUES ({})", names.join(", "), values.join(", "));
-        self.writer(file).execute(&sql, [json!(row).to_string()]).unwrap();
+        let values: Vec<_> = names
+            .iter()
+            .map(|name| format!("?1 ->> '{name}'"))
+            .collect();
+        let sql = format!(
+            "INSERT INTO {table} ({}) VALUES ({})",
+            names.join(", "),
+            values.join(", ")
+        );
+        self.writer(file)
+            .execute(&sql, [json!(row).to_string()])
+            .unwrap();
     }
 
     /// Adds a half-minute fire to the ledger, at 11:00 on the day of [`NOW`] unless changed.
@@ -130,8 +178,7 @@ impl Sandbox {
     }
 
     pub fn add_message(&self, session: &str, content: &str, changes: Value) {
-        let message =
-            json!({"session_id": session, "role": "user", "content": content, "timestamp": NOW_EPOCH - 3_598});
+        let message = json!({"session_id": session, "role": "user", "content": content, "timestamp": NOW_EPOCH - 3_598});
         self.add_row("state.db", "messages", with(message, changes));
     }
 
@@ -150,7 +197,10 @@ pub struct Dice(pub u64);
 
 impl Dice {
     pub fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.0 = self
+            .0
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         (self.0 >> 33) as usize % bound
     }
 }

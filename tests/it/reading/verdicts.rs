@@ -5,7 +5,13 @@ use crate::support::{CONFIG, Sandbox};
 use serde_json::{Value, json};
 
 fn sending(changes: Value) -> Sandbox {
-    home_with(&[job("a", with(json!({"deliver": "telegram:7", "last_run_at": "2026-06-15T11:00:30Z"}), changes))])
+    home_with(&[job(
+        "a",
+        with(
+            json!({"deliver": "telegram:7", "last_run_at": "2026-06-15T11:00:30Z"}),
+            changes,
+        ),
+    )])
 }
 
 fn verdict(sandbox: &Sandbox) -> Value {
@@ -18,16 +24,44 @@ fn the_ledger_and_the_job_decide_the_verdict() {
     let outcome = |word: &str| json!({"delivery_outcome": word});
     let stories = [
         (json!({}), json!({}), ["not-recorded", "not recorded"]),
-        (json!({"deliver": "local"}), json!({}), ["local", "not recorded"]),
-        (json!({"last_delivery_error": "403"}), json!({}), ["not-delivered", "failed"]),
-        (json!({}), json!({"status": "failed"}), ["failed", "not recorded"]),
-        (json!({}), json!({"status": "unknown"}), ["abandoned", "not recorded"]),
-        (json!({}), json!({"status": "paused-by-quota"}), ["not-recorded", "not recorded"]),
+        (
+            json!({"deliver": "local"}),
+            json!({}),
+            ["local", "not recorded"],
+        ),
+        (
+            json!({"last_delivery_error": "403"}),
+            json!({}),
+            ["not-delivered", "failed"],
+        ),
+        (
+            json!({}),
+            json!({"status": "failed"}),
+            ["failed", "not recorded"],
+        ),
+        (
+            json!({}),
+            json!({"status": "unknown"}),
+            ["abandoned", "not recorded"],
+        ),
+        (
+            json!({}),
+            json!({"status": "paused-by-quota"}),
+            ["not-recorded", "not recorded"],
+        ),
         (json!({}), open(DEAD_PID), ["abandoned", "not recorded"]),
-        (json!({}), open(std::process::id()), ["running", "not recorded"]),
+        (
+            json!({}),
+            open(std::process::id()),
+            ["running", "not recorded"],
+        ),
         (json!({}), outcome("delivered"), ["delivered", "delivered"]),
         (json!({}), outcome("failed"), ["not-delivered", "failed"]),
-        (json!({}), outcome("not_configured"), ["not-delivered", "failed"]),
+        (
+            json!({}),
+            outcome("not_configured"),
+            ["not-delivered", "failed"],
+        ),
         (json!({}), outcome("queued"), ["queued", "queued"]),
         (json!({}), outcome("suppressed"), ["silent", "silent"]),
     ];
@@ -46,7 +80,10 @@ fn the_last_delivery_error_belongs_to_the_last_run_alone() {
         "a",
         json!({"id": "earlier", "claimed_at": "2026-06-15T10:00:00Z", "finished_at": "2026-06-15T10:00:30Z"}),
     );
-    assert_eq!(column(&sandbox.listed(&["fires"]), "verdict"), json!(["not-delivered", "not-recorded"]));
+    assert_eq!(
+        column(&sandbox.listed(&["fires"]), "verdict"),
+        json!(["not-delivered", "not-recorded"])
+    );
 }
 
 #[test]
@@ -62,14 +99,20 @@ fn only_a_silent_answer_is_silent() {
 
 #[test]
 fn a_delivery_record_is_exact_and_a_chat_reply_is_only_nearby() {
-    for (status, expected) in
-        [("delivered", "delivered"), ("failed", "not-delivered"), ("pending", "queued"), ("unknown", "not-recorded")]
-    {
+    for (status, expected) in [
+        ("delivered", "delivered"),
+        ("failed", "not-delivered"),
+        ("pending", "queued"),
+        ("unknown", "not-recorded"),
+    ] {
         let sandbox = sending(json!({}));
         sandbox.add_fire("a", json!({"delivery_outcome": "queued"}));
         sandbox.add_reply("reply", json!({}));
         sandbox.add_reply("elsewhere", json!({"chat_id": "8"}));
-        sandbox.execute("cron/deliveries.db", "CREATE TABLE deliveries (execution_id, job_json, status, created_at)");
+        sandbox.execute(
+            "cron/deliveries.db",
+            "CREATE TABLE deliveries (execution_id, job_json, status, created_at)",
+        );
         let record = json!({
             "execution_id": "fire-a", "job_json": {"deliver": "telegram:7"}, "status": status,
             "created_at": "2026-06-15T11:00:29Z",
@@ -77,7 +120,10 @@ fn a_delivery_record_is_exact_and_a_chat_reply_is_only_nearby() {
         sandbox.add_row("cron/deliveries.db", "deliveries", record);
         let fire = &sandbox.listed(&["fires"])[0];
         assert_eq!(fire["verdict"], expected);
-        assert_eq!(sorted(items(&fire["obligations"]), "id link"), [r#"["fire-a","exact"]"#, r#"["reply","nearby"]"#]);
+        assert_eq!(
+            sorted(items(&fire["obligations"]), "id link"),
+            [r#"["fire-a","exact"]"#, r#"["reply","nearby"]"#]
+        );
         assert_eq!(sandbox.listed(&["obligations"]).len(), 3);
     }
 }
@@ -105,14 +151,21 @@ fn an_incident_explains_a_failure_that_kept_no_error() {
              ('old', 'a', 'closed', '2026-06-01T00:00:00Z', '2026-06-02T00:00:00Z', 'other'),
              ('i', 'a', 'alerted', '2026-06-15T09:00:00Z', '2026-06-15T11:00:30Z', 'quota spent')",
     );
-    assert_eq!(sandbox.listed(&["fires"])[0]["sentence"], "It failed: quota spent");
+    assert_eq!(
+        sandbox.listed(&["fires"])[0]["sentence"],
+        "It failed: quota spent"
+    );
 }
 
 #[test]
 fn cost_is_summed_over_whole_chains_and_unknown_is_not_zero() {
     let (sandbox, first) = (sending(json!({})), "cron_a_20260615_110001");
-    let usage =
-        |period: usize| pick(&sandbox.json(&["jobs", "a"])["periods"][period]["usage"], "tokens cost_usd unpriced");
+    let usage = |period: usize| {
+        pick(
+            &sandbox.json(&["jobs", "a"])["periods"][period]["usage"],
+            "tokens cost_usd unpriced",
+        )
+    };
     sandbox.add_fire("a", json!({}));
     sandbox.add_session(
         first,
@@ -122,17 +175,29 @@ fn cost_is_summed_over_whole_chains_and_unknown_is_not_zero() {
         }),
     );
     assert_eq!(usage(0), json!([110, null, 1]));
-    assert!(!sandbox.run(&["jobs", "a"]).says("cost unknown").said().contains("$0"));
+    assert!(
+        !sandbox
+            .run(&["jobs", "a"])
+            .says("cost unknown")
+            .said()
+            .contains("$0")
+    );
     sandbox.execute(
         "state.db",
         "UPDATE sessions SET estimated_cost_usd = 9, actual_cost_usd = 0.5, cost_status = 'actual'",
     );
-    sandbox.add_session("next", json!({"parent_session_id": first, "input_tokens": 1_000, "estimated_cost_usd": 0.25}));
+    sandbox.add_session(
+        "next",
+        json!({"parent_session_id": first, "input_tokens": 1_000, "estimated_cost_usd": 0.25}),
+    );
     sandbox.add_session(
         "cron_a_20260601_120000",
         json!({"source": "cron", "started_at": NOW_EPOCH - 14 * 86_400, "input_tokens": 5, "estimated_cost_usd": 2}),
     );
-    assert_eq!([usage(0), usage(1)], [json!([1_110, 0.75, 0]), json!([1_115, 2.75, 0])]);
+    assert_eq!(
+        [usage(0), usage(1)],
+        [json!([1_110, 0.75, 0]), json!([1_115, 2.75, 0])]
+    );
 }
 
 #[test]
@@ -140,17 +205,26 @@ fn the_agenda_repeats_in_each_profiles_zone_and_counts_collisions() {
     let sandbox = home_with(&[
         job("hourly", json!({})),
         job("paused", json!({"enabled": false, "state": "paused"})),
-        job("last-run", json!({"repeat": {"times": 3, "completed": 2}, "next_run_at": "2026-06-15T12:05:00Z"})),
+        job(
+            "last-run",
+            json!({"repeat": {"times": 3, "completed": 2}, "next_run_at": "2026-06-15T12:05:00Z"}),
+        ),
     ]);
     let daily = job(
         "daily",
         json!({"schedule": {"kind": "cron", "expr": "0 18,19 * * *"}, "next_run_at": "2026-06-15T18:00:00+05:30"}),
     );
     sandbox.write("profiles/india/config.yaml", "timezone: Asia/Kolkata\n");
-    sandbox.write("profiles/india/cron/jobs.json", json!({"jobs": [daily]}).to_string());
+    sandbox.write(
+        "profiles/india/cron/jobs.json",
+        json!({"jobs": [daily]}).to_string(),
+    );
     let slots = sandbox.listed(&["agenda", "--hours", "2"]);
     assert_eq!(
-        slots.iter().map(|slot| pick(slot, "name profile_time estimated collisions")).collect::<Value>(),
+        slots
+            .iter()
+            .map(|slot| pick(slot, "name profile_time estimated collisions"))
+            .collect::<Value>(),
         json!([
             ["last-run", "2026-06-15T12:05:00+00:00", false, 0],
             ["hourly", "2026-06-15T12:30:00+00:00", false, 1],
@@ -165,13 +239,29 @@ fn the_agenda_repeats_in_each_profiles_zone_and_counts_collisions() {
 fn a_chat_is_found_by_id_or_name_with_its_route_debts_and_senders() {
     let (sandbox, _) = recorded("0.19");
     let routed = &sandbox.json(&["bindings", "880011223344559999"])["chats"][0];
-    assert_eq!(pick(routed, "profile route"), json!(["support", "helpdesk"]));
-    assert_eq!(column(items(&routed["undelivered"]), "state"), json!(["failed"]));
+    assert_eq!(
+        pick(routed, "profile route"),
+        json!(["support", "helpdesk"])
+    );
+    assert_eq!(
+        column(items(&routed["undelivered"]), "state"),
+        json!(["failed"])
+    );
     let named = sandbox.json(&["bindings", "Dana"]);
-    let direct = items(&named["chats"]).iter().find(|chat| chat["chat_id"] == "51200417").unwrap();
+    let direct = items(&named["chats"])
+        .iter()
+        .find(|chat| chat["chat_id"] == "51200417")
+        .unwrap();
     assert_eq!(pick(direct, "profile route"), json!(["default", null]));
-    assert!(items(&direct["jobs"]).iter().any(|job| pick(job, "profile name") == json!(["research", "preprint-scan"])));
-    assert_eq!(column(&sandbox.listed(&["bindings", "51200417"]), "current"), json!([true, false]));
+    assert!(
+        items(&direct["jobs"])
+            .iter()
+            .any(|job| pick(job, "profile name") == json!(["research", "preprint-scan"]))
+    );
+    assert_eq!(
+        column(&sandbox.listed(&["bindings", "51200417"]), "current"),
+        json!([true, false])
+    );
 }
 
 #[test]
@@ -180,9 +270,9 @@ fn the_most_exact_route_wins_also_before_the_chat_has_a_session() {
     sandbox.write("profiles/ops/config.yaml", CONFIG);
     sandbox.write(
         "config.yaml",
-        "multiplex_profiles: true\nprofile_routes:\n- {name: any, platform: telegram, profile: default}\n\
-         - {name: exact, platform: telegram, chat_id: '-100555', profile: ops}\n\
-         - {name: tie, platform: telegram, chat_id: '-100555', profile: default}\n",
+        "multiplex_profiles: true\nprofile_routes:\n- {name: any, platform: telegram, profile: \
+         default}\n- {name: exact, platform: telegram, chat_id: '-100555', profile: ops}\n- \
+         {name: tie, platform: telegram, chat_id: '-100555', profile: default}\n",
     );
     let chat = &sandbox.json(&["bindings", "-100555"])["chats"][0];
     assert_eq!(pick(chat, "profile route"), json!(["ops", "exact"]));
@@ -192,9 +282,15 @@ fn the_most_exact_route_wins_also_before_the_chat_has_a_session() {
 #[test]
 fn with_no_configured_zone_the_agenda_follows_the_stored_offset() {
     let schedule = json!({"kind": "cron", "expr": "0 18,19 * * *"});
-    let sandbox = home_with(&[job("daily", json!({"schedule": schedule, "next_run_at": "2026-06-15T18:00:00+05:30"}))]);
+    let sandbox = home_with(&[job(
+        "daily",
+        json!({"schedule": schedule, "next_run_at": "2026-06-15T18:00:00+05:30"}),
+    )]);
     sandbox.write("config.yaml", "{}\n");
     let slots = sandbox.listed(&["agenda", "--hours", "2"]);
     let times: Vec<_> = slots.iter().map(|slot| &slot["profile_time"]).collect();
-    assert_eq!(times, ["2026-06-15T18:00:00+05:30", "2026-06-15T19:00:00+05:30"]);
+    assert_eq!(
+        times,
+        ["2026-06-15T18:00:00+05:30", "2026-06-15T19:00:00+05:30"]
+    );
 }

@@ -22,8 +22,11 @@ fn install() -> Result<PathBuf, String> {
         Err(error) => Err(error.to_string()),
     };
     let suits = |name: &&str| {
-        run(Command::new(name).args(["-c", "import sys, ensurepip; assert (3, 11) <= sys.version_info < (3, 14)"]))
-            .is_ok()
+        run(Command::new(name).args([
+            "-c",
+            "import sys, ensurepip; assert (3, 11) <= sys.version_info < (3, 14)",
+        ]))
+        .is_ok()
     };
     let base = ["python3", "python3.13", "python3.12", "python3.11"]
         .into_iter()
@@ -39,21 +42,32 @@ fn install() -> Result<PathBuf, String> {
 /// The interpreter of Hermes 0.19.0; `None`, loudly, where it cannot be had.
 pub fn released() -> Option<PathBuf> {
     static PYTHON: OnceLock<Result<PathBuf, String>> = OnceLock::new();
-    PYTHON.get_or_init(install).clone().inspect_err(|why| cannot_run(why)).ok()
+    PYTHON
+        .get_or_init(install)
+        .clone()
+        .inspect_err(|why| cannot_run(why))
+        .ok()
 }
 
 /// That one, and each interpreter in `STEWARD_TEST_HERMES`, separated by colons.
 pub fn all() -> Vec<PathBuf> {
     let named = std::env::var_os("STEWARD_TEST_HERMES").unwrap_or_default();
-    released().into_iter().chain(std::env::split_paths(&named).filter(|path| !path.as_os_str().is_empty())).collect()
+    released()
+        .into_iter()
+        .chain(std::env::split_paths(&named).filter(|path| !path.as_os_str().is_empty()))
+        .collect()
 }
 
 /// Installs the test double in `dir`, laid out as a checkout, and returns its interpreter.
 pub fn double(dir: &Path) -> Option<PathBuf> {
     // The system's own comes first, because every user can run it.
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let mut pythons = [PathBuf::from("/usr/bin")].into_iter().chain(std::env::split_paths(&path));
-    let Some(system) = pythons.find_map(|folder| Some(folder.join("python3")).filter(|file| file.is_file())) else {
+    let mut pythons = [PathBuf::from("/usr/bin")]
+        .into_iter()
+        .chain(std::env::split_paths(&path));
+    let Some(system) =
+        pythons.find_map(|folder| Some(folder.join("python3")).filter(|file| file.is_file()))
+    else {
         cannot_run("there is no python3 for the test double");
         return None;
     };
@@ -62,7 +76,12 @@ pub fn double(dir: &Path) -> Option<PathBuf> {
     std::os::unix::fs::symlink(system, &python).unwrap();
     for (path, bytes) in tree(&fixture("doubles/hermes_double")) {
         let path = dir.join(path);
-        bytes.map_or_else(|| std::fs::create_dir(&path), |bytes| std::fs::write(&path, bytes)).unwrap();
+        bytes
+            .map_or_else(
+                || std::fs::create_dir(&path),
+                |bytes| std::fs::write(&path, bytes),
+            )
+            .unwrap();
     }
     Some(python)
 }

@@ -25,7 +25,9 @@ pub struct Sandbox {
 }
 
 pub fn fixture(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("fixtures")
+        .join(path)
 }
 
 pub fn read_json(path: impl AsRef<Path>) -> Value {
@@ -53,16 +55,24 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = check() {
             return value;
         }
-        assert!(started.elapsed() < Duration::from_secs(90), "gave up waiting for {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(90),
+            "gave up waiting for {what}"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }
 
 /// Says that a test did not run, past the harness's capture. Where everything must run, fails instead.
 pub fn cannot_run(why: &str) {
-    assert!(std::env::var_os("STEWARD_TEST_REQUIRE_ALL").is_none(), "this test cannot run: {why}");
+    assert!(
+        std::env::var_os("STEWARD_TEST_REQUIRE_ALL").is_none(),
+        "this test cannot run: {why}"
+    );
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    std::io::stderr().write_all(format!("\n!!! NOT RUN: {test}: {why}\n").as_bytes()).unwrap();
+    std::io::stderr()
+        .write_all(format!("\n!!! NOT RUN: {test}: {why}\n").as_bytes())
+        .unwrap();
 }
 
 impl Sandbox {
@@ -87,14 +97,22 @@ impl Sandbox {
             ("AWS_EC2_METADATA_DISABLED", "true"),
         ]
         .map(|(name, value)| (name.to_owned(), value.to_owned()));
-        Self { scratch, home: root.join("home"), state: root.join("state"), env: env.into(), flags: Vec::new() }
+        Self {
+            scratch,
+            home: root.join("home"),
+            state: root.join("state"),
+            env: env.into(),
+            flags: Vec::new(),
+        }
     }
 
     /// A copy of a folder in `fixtures/`.
     pub fn copy_of(folder: &str) -> Self {
         let sandbox = Self::empty();
         for (path, bytes) in tree(&fixture(folder)) {
-            bytes.into_iter().for_each(|bytes| sandbox.write(&path, bytes));
+            if let Some(bytes) = bytes {
+                sandbox.write(&path, bytes);
+            }
         }
         sandbox
     }
@@ -119,13 +137,23 @@ impl Sandbox {
     /// Any program, in the sandbox's environment alone.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(&self.env).current_dir(self.scratch.path()).stdin(Stdio::null());
+        command
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(self.scratch.path())
+            .stdin(Stdio::null());
         command
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.program(STEWARD);
-        command.arg("--home").arg(&self.home).arg("--state-dir").arg(&self.state).args(&self.flags).args(arguments);
+        command
+            .arg("--home")
+            .arg(&self.home)
+            .arg("--state-dir")
+            .arg(&self.state)
+            .args(&self.flags)
+            .args(arguments);
         command
     }
 
@@ -151,8 +179,15 @@ impl From<Output> for Ran {
     /// No output of any test may hold a fixture's secret, or a panic.
     fn from(output: Output) -> Self {
         let text = |bytes: Vec<u8>| String::from_utf8(bytes).unwrap();
-        let ran = Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) };
-        assert!(!ran.said().contains("CANARY") && !ran.stderr.contains("panicked"), "{ran:#?}");
+        let ran = Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        };
+        assert!(
+            !ran.said().contains("CANARY") && !ran.stderr.contains("panicked"),
+            "{ran:#?}"
+        );
         ran
     }
 }
@@ -170,12 +205,17 @@ impl Ran {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.said().contains(text), "expected {text:?} in:\n{}", self.said());
+        assert!(
+            self.said().contains(text),
+            "expected {text:?} in:\n{}",
+            self.said()
+        );
         self
     }
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in:\n{}", self.said()))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error} in:\n{}", self.said()))
     }
 }

@@ -16,15 +16,26 @@ fn tour(home: &Sandbox) -> String {
         ("1", "UNDELIVERED"),
         ("nex\x13", "Apply?"),
     ];
-    stops.into_iter().for_each(|(keys, words)| _ = terminal.press(keys).sees(words));
-    terminal.press(&format!("{ESC}u")).sees("Unstaged").quit().bytes()
+    for (keys, words) in stops {
+        terminal.press(keys).sees(words);
+    }
+    terminal
+        .press(&format!("{ESC}u"))
+        .sees("Unstaged")
+        .quit()
+        .bytes()
 }
 
 /// The parameters of every sequence that sets a colour.
 fn colours(sent: &str) -> BTreeSet<String> {
-    let (styles, colour) = (r"\x1b\[([0-9;]*)m", r"\b([34]8;5;\d+|[34]8;2|[349][0-7]|10[0-7])\b");
+    let (styles, colour) = (
+        r"\x1b\[([0-9;]*)m",
+        r"\b([34]8;5;\d+|[34]8;2|[349][0-7]|10[0-7])\b",
+    );
     let [styles, colour] = [styles, colour].map(|pattern| regex::Regex::new(pattern).unwrap());
-    let each = styles.captures_iter(sent).flat_map(|style| colour.find_iter(style.get(1).unwrap().as_str()));
+    let each = styles
+        .captures_iter(sent)
+        .flat_map(|style| colour.find_iter(style.get(1).unwrap().as_str()));
     each.map(|found| found.as_str().into()).collect()
 }
 
@@ -32,11 +43,21 @@ fn colours(sent: &str) -> BTreeSet<String> {
 fn only_the_terminals_own_colours_are_used_and_none_under_no_color() {
     let mut home = demo();
     // The forms that a terminal with just sixteen colours knows, and never a background.
-    assert_eq!(colours(&tour(&home)), ["31", "32", "35", "36"].map(String::from).into());
+    assert_eq!(
+        colours(&tour(&home)),
+        ["31", "32", "35", "36"].map(String::from).into()
+    );
     home.env.insert("NO_COLOR".into(), "1".into());
     assert_eq!(colours(&tour(&home)), BTreeSet::new());
     let mut terminal = open(&home);
-    assert!(terminal.selects("morning-digest").screen().cell(4, 5).unwrap().inverse());
+    assert!(
+        terminal
+            .selects("morning-digest")
+            .screen()
+            .cell(4, 5)
+            .unwrap()
+            .inverse()
+    );
 }
 
 #[test]
@@ -53,9 +74,22 @@ fn escape_sequences_in_stored_text_are_shown_and_never_obeyed() {
     change_job(&home, "morning-digest", "name", hostile);
     set_cursor(&home, hostile);
     let mut terminal = open(&home);
-    terminal.sees("]0;title").press("n").selects("]0;title").press("c").sees("Sent to the clipboard");
-    terminal.press("e").sees("Edit a note").press(&format!("!{SAVE}")).sees("]0;title").agrees(1).quit();
-    ["\x1b]0;", "\x1b[5m", "\u{9b}"].into_iter().for_each(|sequence| assert!(!terminal.bytes().contains(sequence)));
+    terminal
+        .sees("]0;title")
+        .press("n")
+        .selects("]0;title")
+        .press("c")
+        .sees("Sent to the clipboard");
+    terminal
+        .press("e")
+        .sees("Edit a note")
+        .press(&format!("!{SAVE}"))
+        .sees("]0;title")
+        .agrees(1)
+        .quit();
+    for sequence in ["\x1b]0;", "\x1b[5m", "\u{9b}"] {
+        assert!(!terminal.bytes().contains(sequence));
+    }
     assert_eq!(cursor(&home, hostile).unwrap(), format!("{hostile}!"));
 }
 
@@ -63,12 +97,25 @@ fn escape_sequences_in_stored_text_are_shown_and_never_obeyed() {
 fn the_wheel_scrolls_and_the_mouse_is_captured_only_on_request() {
     let mut home = demo();
     let mut terminal = open(&home);
-    terminal.is_sent("\x1b[?1007h").press("\x1b[B").selects("db-backup");
-    assert_eq!(terminal.screen().mouse_protocol_mode(), MouseProtocolMode::None);
+    terminal
+        .is_sent("\x1b[?1007h")
+        .press("\x1b[B")
+        .selects("db-backup");
+    assert_eq!(
+        terminal.screen().mouse_protocol_mode(),
+        MouseProtocolMode::None
+    );
     name_file(&mut home, "STEWARD_CONFIG", "", "mouse: true\n");
     let mut terminal = open(&home);
-    assert_eq!(terminal.screen().mouse_protocol_mode(), MouseProtocolMode::PressRelease);
-    terminal.press("\x1b[<65;10;10M").selects("log-audit").quit().assert_restored();
+    assert_eq!(
+        terminal.screen().mouse_protocol_mode(),
+        MouseProtocolMode::PressRelease
+    );
+    terminal
+        .press("\x1b[<65;10;10M")
+        .selects("log-audit")
+        .quit()
+        .assert_restored();
 }
 
 #[test]
@@ -81,7 +128,12 @@ fn keys_and_colours_come_from_the_config_file() {
         "version: 1\nkeys: {notepad: N, agenda: f5}\ntheme: {bad: 208, good: lightblue}\n",
     );
     let mut terminal = open(&home);
-    terminal.sees("N notepad").press("N").selects("cursor").press("\x1b[15~").sees("[f5 Agenda]");
+    terminal
+        .sees("N notepad")
+        .press("N")
+        .selects("cursor")
+        .press("\x1b[15~")
+        .sees("[f5 Agenda]");
     assert!(colours(&terminal.bytes()).is_superset(&["38;5;208".into(), "94".into()].into()));
     name_file(&mut home, "STEWARD_CONFIG", "", "keys: {pause: t}\n");
     let mut terminal = Terminal::start(&home.command(&[]));
@@ -95,6 +147,8 @@ fn the_footer_never_cuts_its_last_hint() {
     terminal.press("\r\r").sees("what the agent did");
     for columns in 60..80 {
         terminal.resize(columns, 24);
-        terminal.until("a whole last hint", |it| it.text().trim_end().ends_with("q quit"));
+        terminal.until("a whole last hint", |it| {
+            it.text().trim_end().ends_with("q quit")
+        });
     }
 }

@@ -28,7 +28,10 @@ fn a_signal_restores_the_terminal() {
 #[test]
 fn a_panic_leaves_its_message_on_a_restored_terminal() {
     let home = demo();
-    let mut terminal = Terminal::start(home.command(&[]).env("STEWARD_FAILPOINT", "read-page:panic"));
+    let mut terminal = Terminal::start(
+        home.command(&[])
+            .env("STEWARD_FAILPOINT", "read-page:panic"),
+    );
     assert_eq!(terminal.exit_code(), 101);
     terminal.sees("panicked").assert_restored();
 }
@@ -36,10 +39,21 @@ fn a_panic_leaves_its_message_on_a_restored_terminal() {
 #[test]
 fn the_editor_gets_a_plain_terminal_and_its_keys() {
     let mut home = demo();
-    name_file(&mut home, "EDITOR", "sh ", "echo \"was $(cat \"$1\")\"; read -r line; echo \"$line\" > \"$1\"");
+    name_file(
+        &mut home,
+        "EDITOR",
+        "sh ",
+        "echo \"was $(cat \"$1\")\"; read -r line; echo \"$line\" > \"$1\"",
+    );
     let mut terminal = open(&home);
-    terminal.press(&format!("ne{EDITOR}")).sees("was commit 4f2a91c").assert_restored();
-    terminal.press("typed outside\r").sees("> value typed outside").sees("1 Jobs");
+    terminal
+        .press(&format!("ne{EDITOR}"))
+        .sees("was commit 4f2a91c")
+        .assert_restored();
+    terminal
+        .press("typed outside\r")
+        .sees("> value typed outside")
+        .sees("1 Jobs");
     terminal.press(SAVE).agrees(1).quit().assert_restored();
     assert_eq!(cursor(&home, "morning-digest").unwrap(), "typed outside");
 }
@@ -49,15 +63,28 @@ fn interrupting_the_editor_keeps_steward_and_the_text() {
     let mut home = demo();
     name_file(&mut home, "EDITOR", "sh ", "echo waiting; read -r line");
     let mut terminal = open(&home);
-    terminal.press(&format!("ne, mine{EDITOR}")).sees("waiting").press("\x03").sees("your text here is unchanged");
+    terminal
+        .press(&format!("ne, mine{EDITOR}"))
+        .sees("waiting")
+        .press("\x03")
+        .sees("your text here is unchanged");
     terminal.press(SAVE).agrees(1);
-    assert_eq!(cursor(&home, "morning-digest").unwrap(), "commit 4f2a91c, mine");
+    assert_eq!(
+        cursor(&home, "morning-digest").unwrap(),
+        "commit 4f2a91c, mine"
+    );
 }
 
 #[test]
 fn a_hang_up_ends_steward_and_staged_rows_wait() {
     let home = demo();
-    let code = open(&home).press(DELETE).sees("Staged 1 row").press("j").sees("? help").hang_up().exit_code();
+    let code = open(&home)
+        .press(DELETE)
+        .sees("Staged 1 row")
+        .press("j")
+        .sees("? help")
+        .hang_up()
+        .exit_code();
     // Its last output may fail, but it must not panic.
     assert!(code <= 1, "it ended with {code}");
     assert!(job(&home, "morning-digest").is_some());
@@ -69,7 +96,10 @@ fn a_hang_up_ends_steward_and_staged_rows_wait() {
 fn a_row_staged_just_before_quitting_is_kept() {
     let home = demo();
     open(&home).press("p").quit();
-    open(&home).press("7").selects("morning-digest").selects("pause");
+    open(&home)
+        .press("7")
+        .selects("morning-digest")
+        .selects("pause");
 }
 
 #[test]
@@ -100,7 +130,13 @@ fn a_resize_that_comes_with_a_key_is_not_lost() {
     let mut terminal = open(&home);
     for columns in 100..110 {
         // Stopped, it finds both waiting when it goes on.
-        terminal.signal(Signal::SIGSTOP).press("g").set_size(columns, 24).signal(Signal::SIGCONT);
-        terminal.until("the clock at the edge", |it| it.screen().cell(0, columns - 1).unwrap().contents() == "C");
+        terminal
+            .signal(Signal::SIGSTOP)
+            .press("g")
+            .set_size(columns, 24)
+            .signal(Signal::SIGCONT);
+        terminal.until("the clock at the edge", |it| {
+            it.screen().cell(0, columns - 1).unwrap().contents() == "C"
+        });
     }
 }

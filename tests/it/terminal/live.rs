@@ -8,14 +8,22 @@ fn the_selection_stays_on_its_job_when_the_order_changes() {
     let mut terminal = open(&home);
     terminal.press("jjj").selects("log-audit");
     change_job(&home, "standup-notes", "name", "a-standup");
-    terminal.sees("a-standup").selects("log-audit").press("kk").selects("a-standup");
+    terminal
+        .sees("a-standup")
+        .selects("log-audit")
+        .press("kk")
+        .selects("a-standup");
 }
 
 #[test]
 fn a_search_of_messages_opens_the_hit() {
     let home = demo();
     let mut terminal = open(&home);
-    terminal.press("Stwice the usual\r").selects("twice the usual").press("\r").sees("Is checkout still slow?");
+    terminal
+        .press("Stwice the usual\r")
+        .selects("twice the usual")
+        .press("\r")
+        .sees("Is checkout still slow?");
     terminal.sees("Yes: p95 is 840 ms");
 }
 
@@ -24,16 +32,28 @@ fn a_transcript_follows_a_running_session_until_the_operator_scrolls() {
     let home = demo();
     let state = database(&home, "state.db");
     let session = "cron_759a91beabe2_20261225_070003";
-    assert_eq!(state.execute("UPDATE sessions SET ended_at = NULL, end_reason = NULL WHERE id = ?", [session]), Ok(1));
+    assert_eq!(
+        state.execute(
+            "UPDATE sessions SET ended_at = NULL, end_reason = NULL WHERE id = ?",
+            [session]
+        ),
+        Ok(1)
+    );
     let say = |text: &str| {
-        let insert = "INSERT INTO messages (session_id, role, content, timestamp) \
-            SELECT ?1, 'assistant', ?2, max(timestamp) + 1 FROM messages WHERE session_id = ?1";
+        let insert = "INSERT INTO messages (session_id, role, content, timestamp) SELECT ?1, \
+                      'assistant', ?2, max(timestamp) + 1 FROM messages WHERE session_id = ?1";
         state.execute(insert, [session, text]).unwrap();
     };
     let mut terminal = open(&home);
     terminal.press("\rs").sees("following");
-    (1..=40).for_each(|step| say(&format!("step {step} is done")));
-    terminal.sees("step 40 is done").press("g").loses("following").sees("Summarise what changed");
+    for step in 1..=40 {
+        say(&format!("step {step} is done"));
+    }
+    terminal
+        .sees("step 40 is done")
+        .press("g")
+        .loses("following")
+        .sees("Summarise what changed");
     say("the last word");
     terminal.press("G").sees("the last word").sees("following");
 }

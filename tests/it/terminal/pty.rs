@@ -38,7 +38,11 @@ fn cells(count: u16) -> NonZeroU16 {
 }
 
 fn size(cols: u16, rows: u16) -> PtySize {
-    PtySize { rows, cols, ..PtySize::default() }
+    PtySize {
+        rows,
+        cols,
+        ..PtySize::default()
+    }
 }
 
 impl Terminal {
@@ -49,13 +53,21 @@ impl Terminal {
         builder.cwd(command.get_current_dir().unwrap());
         builder.env_clear();
         builder.env("TERM", "xterm-256color");
-        command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap()));
+        for (name, value) in command.get_envs() {
+            builder.env(name, value.unwrap());
+        }
         let pair = native_pty_system().openpty(size(80, 24)).unwrap();
         let first_modes = format!("{:?}", pair.master.get_termios().unwrap());
         let child = pair.slave.spawn_command(builder).unwrap();
-        let (mut reader, writer) = (pair.master.try_clone_reader().unwrap(), pair.master.take_writer().unwrap());
-        let received =
-            Received { parser: vt100::Parser::new(cells(24), cells(80), 0), bytes: Vec::new(), closed: false };
+        let (mut reader, writer) = (
+            pair.master.try_clone_reader().unwrap(),
+            pair.master.take_writer().unwrap(),
+        );
+        let received = Received {
+            parser: vt100::Parser::new(cells(24), cells(80), 0),
+            bytes: Vec::new(),
+            closed: false,
+        };
         let received = Arc::new(Mutex::new(received));
         let shared = received.clone();
         std::thread::spawn(move || {
@@ -71,7 +83,12 @@ impl Terminal {
                 }
             }
         });
-        Self { child, line: Some((pair.master, writer)), received, first_modes }
+        Self {
+            child,
+            line: Some((pair.master, writer)),
+            received,
+            first_modes,
+        }
     }
 
     fn received(&self) -> MutexGuard<'_, Received> {
@@ -84,7 +101,10 @@ impl Terminal {
 
     pub fn text(&self) -> String {
         let screen = self.screen();
-        screen.rows(0, screen.size().1.get()).collect::<Vec<_>>().join("\n")
+        screen
+            .rows(0, screen.size().1.get())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// Everything that the terminal has been sent.
@@ -93,7 +113,12 @@ impl Terminal {
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
-        self.line.as_mut().unwrap().1.write_all(keys.as_bytes()).unwrap();
+        self.line
+            .as_mut()
+            .unwrap()
+            .1
+            .write_all(keys.as_bytes())
+            .unwrap();
         self
     }
 
@@ -109,7 +134,13 @@ impl Terminal {
 
     /// Waits for these words, however they are spaced or wrapped.
     pub fn sees(&mut self, words: &str) -> &mut Self {
-        self.until(words, |it| it.text().split_whitespace().collect::<Vec<_>>().join(" ").contains(words))
+        self.until(words, |it| {
+            it.text()
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+                .contains(words)
+        })
     }
 
     pub fn loses(&mut self, text: &str) -> &mut Self {
@@ -118,7 +149,9 @@ impl Terminal {
 
     pub fn selects(&mut self, text: &str) -> &mut Self {
         let is_it = |line: &str| line.starts_with('>') && line.contains(text);
-        self.until(&format!("the selection on {text}"), |it| it.text().lines().any(is_it))
+        self.until(&format!("the selection on {text}"), |it| {
+            it.text().lines().any(is_it)
+        })
     }
 
     pub fn is_sent(&mut self, bytes: &str) -> &mut Self {
@@ -127,7 +160,9 @@ impl Terminal {
 
     /// Filters the list down to a row.
     pub fn finds(&mut self, name: &str) -> &mut Self {
-        self.press(&format!("/{name}\r")).sees(&format!("/{name} 1 of")).selects(name)
+        self.press(&format!("/{name}\r"))
+            .sees(&format!("/{name} 1 of"))
+            .selects(name)
     }
 
     /// Answers a review that needs no phrase, and closes it.
@@ -136,29 +171,46 @@ impl Terminal {
     }
 
     pub fn applies(&mut self, rows: usize) -> &mut Self {
-        self.sees(&format!("Done: {rows} applied, as read back")).press("\r").loses("Done:")
+        self.sees(&format!("Done: {rows} applied, as read back"))
+            .press("\r")
+            .loses("Done:")
     }
 
     /// Types the phrase for a review of deletes alone.
     pub fn consents(&mut self, rows: usize) -> &mut Self {
-        self.sees(&format!("Type \"delete {rows}\"")).press(&format!("delete {rows}\r")).applies(rows)
+        self.sees(&format!("Type \"delete {rows}\""))
+            .press(&format!("delete {rows}\r"))
+            .applies(rows)
     }
 
     /// Resizes the window, and waits until drawing starts afresh.
     pub fn resize(&mut self, columns: u16, rows: u16) -> &mut Self {
         let clears = |it: &Self| it.bytes().matches("\x1b[2J").count();
         let before = clears(self);
-        self.set_size(columns, rows).until("a redraw", |it| clears(it) > before)
+        self.set_size(columns, rows)
+            .until("a redraw", |it| clears(it) > before)
     }
 
     pub fn set_size(&mut self, columns: u16, rows: u16) -> &mut Self {
-        self.received().parser.screen_mut().set_size(cells(rows), cells(columns));
-        self.line.as_ref().unwrap().0.resize(size(columns, rows)).unwrap();
+        self.received()
+            .parser
+            .screen_mut()
+            .set_size(cells(rows), cells(columns));
+        self.line
+            .as_ref()
+            .unwrap()
+            .0
+            .resize(size(columns, rows))
+            .unwrap();
         self
     }
 
     pub fn signal(&mut self, signal: Signal) -> &mut Self {
-        kill(Pid::from_raw(self.child.process_id().unwrap() as i32), signal).unwrap();
+        kill(
+            Pid::from_raw(self.child.process_id().unwrap() as i32),
+            signal,
+        )
+        .unwrap();
         self
     }
 
@@ -189,7 +241,10 @@ impl Terminal {
         let screen = self.screen();
         assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
         assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
-        assert_eq!(format!("{:?}", self.line.as_ref().unwrap().0.get_termios().unwrap()), self.first_modes);
+        assert_eq!(
+            format!("{:?}", self.line.as_ref().unwrap().0.get_termios().unwrap()),
+            self.first_modes
+        );
     }
 }
 
@@ -204,7 +259,10 @@ impl Drop for Terminal {
         if std::thread::panicking() {
             eprintln!("The screen:\n{screen}");
         } else {
-            assert!(!self.bytes().contains("CANARY"), "a secret was sent:\n{screen}");
+            assert!(
+                !self.bytes().contains("CANARY"),
+                "a secret was sent:\n{screen}"
+            );
         }
     }
 }

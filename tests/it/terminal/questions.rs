@@ -16,7 +16,10 @@ fn what_is_wrong_in_any_profile_takes_no_key() {
 fn why_the_digest_did_not_arrive_takes_two_keys() {
     let home = demo();
     let mut terminal = open(&home);
-    terminal.selects("morning-digest").press("\r\r").sees("what the agent did");
+    terminal
+        .selects("morning-digest")
+        .press("\r\r")
+        .sees("what the agent did");
     terminal.sees("FAIL delivery 07:00:20 telegram:-100555: 403: the bot was removed");
 }
 
@@ -33,7 +36,11 @@ fn the_session_and_profile_of_a_chat_take_two_keys_and_its_id() {
 #[test]
 fn what_fires_in_the_next_hour_takes_one_key() {
     let home = demo();
-    open(&home).press("3").sees("7 in the hour").selects("disk-watch").sees("Fri 08:00 48m support ticket-sweep");
+    open(&home)
+        .press("3")
+        .sees("7 in the hour")
+        .selects("disk-watch")
+        .sees("Fri 08:00 48m support ticket-sweep");
 }
 
 #[test]
@@ -45,7 +52,10 @@ fn last_weeks_cost_is_in_the_jobs_detail() {
 #[test]
 fn a_cursor_is_reset_after_its_diff_is_confirmed() {
     let home = demo();
-    open(&home).press(&format!("ne{CLEAR}0{SAVE}")).sees("- cursor: commit 4f2a91c + cursor: 0").agrees(1);
+    open(&home)
+        .press(&format!("ne{CLEAR}0{SAVE}"))
+        .sees("- cursor: commit 4f2a91c + cursor: 0")
+        .agrees(1);
     assert_eq!(cursor(&home, "morning-digest").unwrap(), "0");
 }
 
@@ -54,10 +64,18 @@ fn three_jobs_are_deleted_and_one_comes_back() {
     let home = demo();
     let before = job(&home, "morning-digest").unwrap();
     let mut terminal = open(&home);
-    terminal.press(&format!(" j j {DELETE}A")).sees("3 jobs will be DELETED").consents(3);
-    let present = || ["morning-digest", "db-backup", "disk-watch"].map(|name| job(&home, name).is_some());
+    terminal
+        .press(&format!(" j j {DELETE}A"))
+        .sees("3 jobs will be DELETED")
+        .consents(3);
+    let present =
+        || ["morning-digest", "db-backup", "disk-watch"].map(|name| job(&home, name).is_some());
     assert_eq!(present(), [false; 3]);
-    terminal.press("T").finds("morning-digest").press("rA").agrees(1);
+    terminal
+        .press("T")
+        .finds("morning-digest")
+        .press("rA")
+        .agrees(1);
     assert_eq!(present(), [true, false, false]);
     assert_eq!(job(&home, "morning-digest").unwrap()["id"], before["id"]);
     assert_eq!(cursor(&home, "morning-digest").unwrap(), "commit 4f2a91c");
@@ -67,7 +85,8 @@ fn three_jobs_are_deleted_and_one_comes_back() {
 fn a_hotfix_shows_three_ways_in_the_demos_own_plan() {
     let sandbox = crate::support::Sandbox::empty();
     let mut command = sandbox.program(crate::support::STEWARD);
-    let mut terminal = super::pty::Terminal::start(command.args(["--now", super::stage::NOW, "demo"]));
+    let mut terminal =
+        super::pty::Terminal::start(command.args(["--now", super::stage::NOW, "demo"]));
     terminal
         .sees("Plan(2)")
         .press("7j")
@@ -81,5 +100,8 @@ fn a_hotfix_shows_three_ways_in_the_demos_own_plan() {
 #[test]
 fn an_id_is_copied_with_one_key() {
     let home = demo();
-    open(&home).press("c").sees("Sent to the clipboard: 759a91beabe2").is_sent(&format!("\x1b]52;c{COPIED_ID}"));
+    open(&home)
+        .press("c")
+        .sees("Sent to the clipboard: 759a91beabe2")
+        .is_sent(&format!("\x1b]52;c{COPIED_ID}"));
 }

@@ -12,7 +12,14 @@ pub const COPIED_ID: &str = ";NzU5YTkxYmVhYmUy";
 
 pub fn write_demo(sandbox: &Sandbox, dir: &Path) {
     let mut command = sandbox.program(crate::support::STEWARD);
-    Ran::from(command.args(["--now", NOW, "demo", "--dir"]).arg(dir).output().unwrap()).exits(0);
+    Ran::from(
+        command
+            .args(["--now", NOW, "demo", "--dir"])
+            .arg(dir)
+            .output()
+            .unwrap(),
+    )
+    .exits(0);
 }
 
 pub fn demo() -> Sandbox {
@@ -23,8 +30,12 @@ pub fn demo() -> Sandbox {
 
 /// A recorded home, at the moment when its recording ended.
 pub fn recorded(release: &str) -> Sandbox {
-    let until = read_json(fixture(&format!("homes/hermes-{release}.truth.json")))["recorded_until"].as_f64().unwrap();
-    let now = jiff::Timestamp::from_second(until as i64).unwrap().to_string();
+    let until = read_json(fixture(&format!("homes/hermes-{release}.truth.json")))["recorded_until"]
+        .as_f64()
+        .unwrap();
+    let now = jiff::Timestamp::from_second(until as i64)
+        .unwrap()
+        .to_string();
     Sandbox::copy_of(&format!("homes/hermes-{release}")).with_flags(&["--now", &now])
 }
 
@@ -37,12 +48,22 @@ pub fn open(sandbox: &Sandbox) -> Terminal {
 
 pub fn job(sandbox: &Sandbox, name: &str) -> Option<Value> {
     let jobs = read_json(sandbox.home.join("cron/jobs.json"));
-    jobs["jobs"].as_array().unwrap().iter().find(|job| job["name"] == name).cloned()
+    jobs["jobs"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|job| job["name"] == name)
+        .cloned()
 }
 
 pub fn change_job(sandbox: &Sandbox, name: &str, field: &str, value: &str) {
     let mut jobs = read_json(sandbox.home.join("cron/jobs.json"));
-    jobs["jobs"].as_array_mut().unwrap().iter_mut().find(|job| job["name"] == name).unwrap()[field] = value.into();
+    jobs["jobs"]
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .find(|job| job["name"] == name)
+        .unwrap()[field] = value.into();
     replace(&sandbox.home.join("cron/jobs.json"), &jobs.to_string());
 }
 
@@ -57,19 +78,31 @@ pub fn database(sandbox: &Sandbox, path: &str) -> Connection {
 }
 
 pub fn cursor(sandbox: &Sandbox, job_name: &str) -> Option<String> {
-    let (id, query) =
-        (job(sandbox, job_name)?["id"].clone(), "SELECT value FROM cron_notepad WHERE key = 'cursor' AND job_id = ?");
-    database(sandbox, "cron/notepad.db").query_row(query, [id.as_str()], |row| row.get(0)).optional().unwrap()
+    let (id, query) = (
+        job(sandbox, job_name)?["id"].clone(),
+        "SELECT value FROM cron_notepad WHERE key = 'cursor' AND job_id = ?",
+    );
+    database(sandbox, "cron/notepad.db")
+        .query_row(query, [id.as_str()], |row| row.get(0))
+        .optional()
+        .unwrap()
 }
 
 pub fn set_cursor(sandbox: &Sandbox, value: &str) {
     let update = "UPDATE cron_notepad SET value = ? WHERE key = 'cursor'";
-    assert_eq!(database(sandbox, "cron/notepad.db").execute(update, [value]).unwrap(), 1);
+    assert_eq!(
+        database(sandbox, "cron/notepad.db")
+            .execute(update, [value])
+            .unwrap(),
+        1
+    );
 }
 
 /// Sets a variable to the path of a new file beside the home.
 pub fn name_file(sandbox: &mut Sandbox, variable: &str, prefix: &str, text: &str) {
     let path = sandbox.beside(&variable.to_lowercase());
     std::fs::write(&path, text).unwrap();
-    sandbox.env.insert(variable.into(), format!("{prefix}{}", path.display()));
+    sandbox
+        .env
+        .insert(variable.into(), format!("{prefix}{}", path.display()));
 }

@@ -38,11 +38,21 @@ fn stamp_when_both_sides_changed_to_the_same_value() {
 #[test]
 fn act_sends_only_what_differs_and_clears_what_is_no_longer_declared() {
     each_door(|bench| {
-        let bench = bench.owning(json!({"jobs": {"a": with(hourly("One."), json!({"skills": ["x"], "repeat": 9}))}}));
-        bench.tamper("a", json!({"repeat": {"times": 9, "completed": 4}, "extra": 1}));
+        let bench = bench.owning(
+            json!({"jobs": {"a": with(hourly("One."), json!({"skills": ["x"], "repeat": 9}))}}),
+        );
+        bench.tamper(
+            "a",
+            json!({"repeat": {"times": 9, "completed": 4}, "extra": 1}),
+        );
         let before = bench.job("a");
         declare_a(&bench, json!({"prompt": "Two."}));
-        expect(&bench.done(APPLY), "a", "act", "change repeat, prompt, skills");
+        expect(
+            &bench.done(APPLY),
+            "a",
+            "act",
+            "change repeat, prompt, skills",
+        );
         let changes = json!({"prompt": "Two.", "skills": [], "skill": null, "repeat": {"times": null, "completed": 4}});
         assert_eq!(bench.job("a"), with(before, changes));
     });
@@ -56,7 +66,8 @@ fn conflict_shows_base_declared_and_live_and_writes_nothing() {
         declare_a(&bench, json!({"prompt": declared}));
         let plan = bench.blocked(APPLY);
         expect(&plan, "a", "conflict", "steward resolve a");
-        let shown = json!([{"field": "prompt", "base": "One.", "before": "Hotfix.", "after": declared}]);
+        let shown =
+            json!([{"field": "prompt", "base": "One.", "before": "Hotfix.", "after": declared}]);
         assert_eq!(row(&plan, "a")["changes"], shown);
     }
 }
@@ -86,7 +97,10 @@ fn unowned_when_a_live_job_has_the_name() {
 fn harness_error_until_the_declaration_changes_and_then_the_fix_lands() {
     each_door(|bench| {
         let bench = bench.owning(one_job());
-        bench.tamper("a", json!({"state": "error", "last_error": "no next run", "next_run_at": null}));
+        bench.tamper(
+            "a",
+            json!({"state": "error", "last_error": "no next run", "next_run_at": null}),
+        );
         expect(&bench.blocked(APPLY), "a", "harness-error", "no next run");
         declare_a(&bench, json!({"schedule": "every 5m"}));
         expect(&bench.done(APPLY), "a", "act", "schedule");
@@ -97,8 +111,15 @@ fn harness_error_until_the_declaration_changes_and_then_the_fix_lands() {
 
 #[test]
 fn forget_keeps_a_tombstone_so_that_a_finished_one_shot_is_not_created_again() {
-    let bench = Bench::files().owning(json!({"jobs": {"a": {"schedule": "2099-01-01T00:00:00Z", "prompt": "One."}}}));
-    bench.write(format!("cron/output/{}/2026-01-01_00-00-00.md", text(&bench.job("a")["id"])), "ran");
+    let bench = Bench::files()
+        .owning(json!({"jobs": {"a": {"schedule": "2099-01-01T00:00:00Z", "prompt": "One."}}}));
+    bench.write(
+        format!(
+            "cron/output/{}/2026-01-01_00-00-00.md",
+            text(&bench.job("a")["id"])
+        ),
+        "ran",
+    );
     bench.vanish("a");
     expect(&bench.done(APPLY), "a", "forget", "ran its course");
     bench.assert_converged();
@@ -120,25 +141,40 @@ fn deleted_is_reported_and_created_again_only_after_a_resolve() {
 fn removed_forgets_pauses_or_deletes() {
     each_door(|bench| {
         let ways = ["forget", "pause", "delete"];
-        let bench = bench.owning(json!({"jobs": ways.iter().map(|key| (*key, hourly("One."))).collect::<Value>()}));
+        let bench = bench.owning(
+            json!({"jobs": ways.iter().map(|key| (*key, hourly("One."))).collect::<Value>()}),
+        );
         let forgotten = bench.job("forget");
         bench.declare(json!({"removed": ways.map(|way| json!({"key": way, "then": way}))}));
-        bench.run(&["apply", SETUP, "--yes"]).exits(3).says("--reviewed");
+        bench
+            .run(&["apply", SETUP, "--yes"])
+            .exits(3)
+            .says("--reviewed");
         let report = bench.done(APPLY);
-        ways.iter().for_each(|way| expect(&report, way, &format!("remove:{way}"), "forget"));
+        for way in &ways {
+            expect(&report, way, &format!("remove:{way}"), "forget");
+        }
         assert_eq!(
-            (bench.names().len(), bench.job("forget"), &bench.job("pause")["state"]),
+            (
+                bench.names().len(),
+                bench.job("forget"),
+                &bench.job("pause")["state"]
+            ),
             (2, forgotten, &json!("paused"))
         );
-        assert_eq!((&bench.listed("trash")[0]["name"], rows(&bench.plan()).len()), (&json!("delete"), 0));
+        assert_eq!(
+            (&bench.listed("trash")[0]["name"], rows(&bench.plan()).len()),
+            (&json!("delete"), 0)
+        );
     });
 }
 
 #[test]
 fn still_live_when_merely_dropped_and_forget_when_gone_too() {
     let jobs = json!({"a": hourly("One."), "b": hourly("One.")});
-    let bench =
-        Bench::files().owning(json!({"jobs": jobs, "extensions": {"hermes": {"config": {"agent.max_turns": 9}}}}));
+    let bench = Bench::files().owning(
+        json!({"jobs": jobs, "extensions": {"hermes": {"config": {"agent.max_turns": 9}}}}),
+    );
     bench.declare(json!({}));
     bench.vanish("b");
     let plan = bench.blocked(APPLY);
@@ -157,7 +193,13 @@ fn moved_renames_the_key_first_and_keeps_the_job() {
         let id = bench.job("a")["id"].clone();
         bench.declare(json!({"jobs": {"z": hourly("One.")}, "moved": [{"from": "a", "to": "z"}]}));
         let report = bench.done(APPLY);
-        assert_eq!(rows(&report).iter().map(|row| text(&row["action"])).collect::<Vec<_>>(), ["moved", "act"]);
+        assert_eq!(
+            rows(&report)
+                .iter()
+                .map(|row| text(&row["action"]))
+                .collect::<Vec<_>>(),
+            ["moved", "act"]
+        );
         assert_eq!((&bench.job("z")["id"], bench.jobs().len()), (&id, 1));
         bench.assert_converged();
     });
@@ -172,13 +214,20 @@ fn a_move_onto_an_owned_key_is_refused() {
 
 #[test]
 fn refused_alone_when_this_hermes_cannot_express_it() {
-    let Some(python) = crate::support::hermes::released() else { return };
+    let Some(python) = crate::support::hermes::released() else {
+        return;
+    };
     let bench = Bench::on(crate::support::Sandbox::new(), Some(python));
     let watch = with(hourly("One."), json!({"monitor_script": "m.sh"}));
     bench.declare(json!({"jobs": {"a": hourly("One."), "watch": watch, "own": with(hourly("One."), json!({"context_from": "self"}))}}));
     bench.done(&["provision"]);
     let report = bench.agreed(APPLY).exits(3).json();
-    expect(&report, "watch", "refused", "Hermes 0.19.0 has no job field monitor_script");
+    expect(
+        &report,
+        "watch",
+        "refused",
+        "Hermes 0.19.0 has no job field monitor_script",
+    );
     expect(&report, "own", "refused", "\"self\"");
     assert_eq!(bench.names(), ["a"]);
 }
@@ -213,12 +262,33 @@ fn adopt_needs_one_clear_unowned_match_or_an_id() {
     let bench = Bench::files();
     bench.put_jobs(&[record(A, "a"), record(B, "a")]);
     bench.declare(one_job());
-    expect(&bench.blocked(&["adopt", "--all", "--setup", SETUP]), "a", "refused", "adopt a=ID");
+    expect(
+        &bench.blocked(&["adopt", "--all", "--setup", SETUP]),
+        "a",
+        "refused",
+        "adopt a=ID",
+    );
     bench.done(&["adopt", &format!("a={B}")]);
-    expect(&bench.blocked(&["adopt", &format!("a={A}")]), "a", "refused", "already owns");
-    expect(&bench.blocked(&["adopt", &format!("z={B}")]), "z", "refused", "already owned");
+    expect(
+        &bench.blocked(&["adopt", &format!("a={A}")]),
+        "a",
+        "refused",
+        "already owns",
+    );
+    expect(
+        &bench.blocked(&["adopt", &format!("z={B}")]),
+        "z",
+        "refused",
+        "already owned",
+    );
     bench.done(APPLY);
-    assert_eq!(bench.jobs(), [record(A, "a"), with(record(B, "a"), json!({"prompt": "One."}))]);
+    assert_eq!(
+        bench.jobs(),
+        [
+            record(A, "a"),
+            with(record(B, "a"), json!({"prompt": "One."}))
+        ]
+    );
 }
 
 #[test]
@@ -234,7 +304,10 @@ fn an_adopted_model_pin_is_kept_and_reported_until_the_declared_model_changes() 
         };
         declare("first");
         bench.done(&["adopt", "a"]);
-        bench.agreed(APPLY).exits(0).says("model pin (pinned) is kept");
+        bench
+            .agreed(APPLY)
+            .exits(0)
+            .says("model pin (pinned) is kept");
         assert_eq!(bench.job("a")["model"], "pinned");
         declare("second");
         bench.done(APPLY);
@@ -245,9 +318,15 @@ fn an_adopted_model_pin_is_kept_and_reported_until_the_declared_model_changes() 
 #[test]
 fn resolve_shows_the_change_to_copy_and_the_next_apply_restores_the_declaration() {
     let bench = owned();
-    bench.agreed(&["job", "edit", "a", "--prompt=Hotfix."]).exits(0).says("will be drift");
+    bench
+        .agreed(&["job", "edit", "a", "--prompt=Hotfix."])
+        .exits(0)
+        .says("will be drift");
     let resolved = bench.done(&["resolve", "a"]);
-    assert_eq!(row(&resolved, "a")["changes"], json!([{"field": "prompt", "before": "One.", "after": "Hotfix."}]));
+    assert_eq!(
+        row(&resolved, "a")["changes"],
+        json!([{"field": "prompt", "before": "One.", "after": "Hotfix."}])
+    );
     assert_eq!(bench.job("a")["prompt"], "Hotfix.");
     bench.done(APPLY);
     assert_eq!(bench.job("a")["prompt"], "One.");
@@ -259,13 +338,24 @@ fn provision_adopt_resolve_and_move_are_reviewed_and_journalled() {
     bench.declare(
         json!({"jobs": {"z": with(hourly("Say hello."), json!({"name": "a"}))}, "moved": [{"from": "a", "to": "z"}]}),
     );
-    for command in [&["provision"][..], &["adopt", "a"], APPLY, &["resolve", "z"]] {
+    for command in [
+        &["provision"][..],
+        &["adopt", "a"],
+        APPLY,
+        &["resolve", "z"],
+    ] {
         bench.run(command).exits(3).says("consent is missing");
         bench.done(command);
     }
-    let journalled: Vec<_> =
-        bench.listed("history").iter().map(|it| json!([it["generation"], it["rows"][0]["action"]])).collect();
-    assert_eq!(json!(journalled), json!([[4, "resolve"], [3, "moved"], [2, "adopt"], [1, "provision"]]));
+    let journalled: Vec<_> = bench
+        .listed("history")
+        .iter()
+        .map(|it| json!([it["generation"], it["rows"][0]["action"]]))
+        .collect();
+    assert_eq!(
+        json!(journalled),
+        json!([[4, "resolve"], [3, "moved"], [2, "adopt"], [1, "provision"]])
+    );
 }
 
 #[test]
@@ -279,11 +369,17 @@ fn rows_run_as_config_then_jobs_by_context_then_deletes_and_a_cycle_is_refused()
     }));
     let report = bench.agreed(APPLY).exits(3).json();
     assert_eq!(
-        rows(&report).iter().map(|row| text(&row["key"])).collect::<Vec<_>>(),
+        rows(&report)
+            .iter()
+            .map(|row| text(&row["key"]))
+            .collect::<Vec<_>>(),
         ["agent.max_turns", "c", "b", "x", "y", "a"]
     );
     expect(&report, "x", "refused", "cycle");
-    assert_eq!(bench.job("b")["context_from"], json!([bench.job("c")["id"]]));
+    assert_eq!(
+        bench.job("b")["context_from"],
+        json!([bench.job("c")["id"]])
+    );
 }
 
 #[test]
@@ -291,5 +387,10 @@ fn an_unreadable_store_blocks_its_rows_and_never_plans_as_empty() {
     let bench = owned();
     bench.write(JOBS, "{\"jobs\": [");
     expect(&bench.blocked(APPLY), "a", "refused", "Mend it first");
-    expect(&bench.blocked(&["resolve", "a"]), "a", "refused", "Mend it first");
+    expect(
+        &bench.blocked(&["resolve", "a"]),
+        "a",
+        "refused",
+        "Mend it first",
+    );
 }

@@ -26,16 +26,22 @@ impl std::ops::Deref for Bench {
 
 /// Runs a test through the file door and through every real Hermes.
 pub fn each_door(test: impl Fn(Bench)) {
-    doors().for_each(|python| test(Bench::on(Sandbox::new(), python)));
+    for python in doors() {
+        test(Bench::on(Sandbox::new(), python));
+    }
 }
 
 pub fn each_hermes(test: impl Fn(Bench)) {
-    hermes::all().into_iter().for_each(|python| test(Bench::on(Sandbox::new(), Some(python))));
+    for python in hermes::all() {
+        test(Bench::on(Sandbox::new(), Some(python)));
+    }
 }
 
 /// Each door's interpreter; the file door has none.
 pub fn doors() -> impl Iterator<Item = Option<PathBuf>> {
-    [None].into_iter().chain(hermes::all().into_iter().map(Some))
+    [None]
+        .into_iter()
+        .chain(hermes::all().into_iter().map(Some))
 }
 
 /// An hourly job as Hermes stores it.
@@ -55,28 +61,41 @@ pub fn hourly(prompt: &str) -> Value {
 }
 
 pub fn with(mut value: Value, more: Value) -> Value {
-    value.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    value
+        .as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
     value
 }
 
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not text"))
 }
 
 pub fn rows(plan: &Value) -> &[Value] {
-    plan["rows"].as_array().unwrap_or_else(|| panic!("no rows in {plan:#}"))
+    plan["rows"]
+        .as_array()
+        .unwrap_or_else(|| panic!("no rows in {plan:#}"))
 }
 
 #[track_caller]
 pub fn row<'a>(plan: &'a Value, key: &str) -> &'a Value {
-    rows(plan).iter().rfind(|row| row["key"] == key).unwrap_or_else(|| panic!("no row for {key} in {plan:#}"))
+    rows(plan)
+        .iter()
+        .rfind(|row| row["key"] == key)
+        .unwrap_or_else(|| panic!("no row for {key} in {plan:#}"))
 }
 
 /// Checks a row's action, and that its detail says something.
 #[track_caller]
 pub fn expect(plan: &Value, key: &str, action: &str, detail: &str) {
     let row = row(plan, key);
-    assert!(row["action"] == action && text(&row["detail"]).contains(detail), "not {action} {detail:?}: {row:#}");
+    assert!(
+        row["action"] == action && text(&row["detail"]).contains(detail),
+        "not {action} {detail:?}: {row:#}"
+    );
 }
 
 impl Bench {
@@ -86,19 +105,32 @@ impl Bench {
 
     pub fn on(sandbox: Sandbox, python: Option<PathBuf>) -> Self {
         eprintln!("door: {python:?}");
-        let Some(path) = &python else { return Self { sandbox: sandbox.with_flags(&["--door", "files"]), python } };
+        let Some(path) = &python else {
+            return Self {
+                sandbox: sandbox.with_flags(&["--door", "files"]),
+                python,
+            };
+        };
         // Hermes is slow to start, so the tests share what its probe said.
         let probes = Path::new(env!("CARGO_TARGET_TMPDIR")).join("probes");
-        [&probes, &sandbox.state].into_iter().for_each(|dir| std::fs::create_dir_all(dir).unwrap());
+        for dir in [&probes, &sandbox.state] {
+            std::fs::create_dir_all(dir).unwrap();
+        }
         std::os::unix::fs::symlink(probes, sandbox.state.join("hermes")).unwrap();
-        Self { sandbox: sandbox.with_flags(&["--hermes", path.to_str().unwrap()]), python }
+        Self {
+            sandbox: sandbox.with_flags(&["--hermes", path.to_str().unwrap()]),
+            python,
+        }
     }
 
     /// The Hermes door, opening on the test double.
     pub fn double() -> Option<Self> {
         let sandbox = Sandbox::new();
         let python = hermes::double(&sandbox.beside("double"))?;
-        Some(Self { sandbox: sandbox.with_flags(&["--hermes", python.to_str().unwrap()]), python: Some(python) })
+        Some(Self {
+            sandbox: sandbox.with_flags(&["--hermes", python.to_str().unwrap()]),
+            python: Some(python),
+        })
     }
 
     pub fn set_env(&mut self, name: &str, value: &str) {
@@ -106,18 +138,27 @@ impl Bench {
     }
 
     pub fn has_notepad(&self) -> bool {
-        let look = "import importlib.util as u, os; print(os.listdir(os.path.dirname(u.find_spec('cron').origin)))";
+        let look = "import importlib.util as u, os; \
+                    print(os.listdir(os.path.dirname(u.find_spec('cron').origin)))";
         self.python.as_ref().is_none_or(|python| {
             let is_double = python.starts_with(self.beside("double"));
             is_double
-                || Ran::from(self.program(python).args(["-c", look]).output().unwrap()).stdout.contains("notepad.py")
+                || Ran::from(self.program(python).args(["-c", look]).output().unwrap())
+                    .stdout
+                    .contains("notepad.py")
         })
     }
 
     /// Hermes's own command line.
     pub fn hermes(&self, arguments: &[&str]) -> Ran {
         let mut command = self.program(self.python.as_ref().unwrap());
-        command.env("HERMES_HOME", &self.home).args(["-m", "hermes_cli.main"]).args(arguments).output().unwrap().into()
+        command
+            .env("HERMES_HOME", &self.home)
+            .args(["-m", "hermes_cli.main"])
+            .args(arguments)
+            .output()
+            .unwrap()
+            .into()
     }
 
     /// Two jobs, `a` and `b`.
@@ -132,38 +173,71 @@ impl Bench {
 
     pub fn jobs(&self) -> Vec<Value> {
         let path = self.home.join(JOBS);
-        if path.exists() { read_json(path)["jobs"].as_array().unwrap().clone() } else { Vec::new() }
+        if path.exists() {
+            read_json(path)["jobs"].as_array().unwrap().clone()
+        } else {
+            Vec::new()
+        }
     }
 
     pub fn names(&self) -> Vec<String> {
-        let mut names: Vec<_> = self.jobs().iter().map(|job| text(&job["name"]).to_owned()).collect();
+        let mut names: Vec<_> = self
+            .jobs()
+            .iter()
+            .map(|job| text(&job["name"]).to_owned())
+            .collect();
         names.sort();
         names
     }
 
     #[track_caller]
     pub fn job(&self, name: &str) -> Value {
-        let [job] = self.jobs().into_iter().filter(|job| job["name"] == name).collect::<Vec<_>>().try_into().unwrap();
+        let [job] = self
+            .jobs()
+            .into_iter()
+            .filter(|job| job["name"] == name)
+            .collect::<Vec<_>>()
+            .try_into()
+            .unwrap();
         job
     }
 
     /// Changes a job behind Steward's back.
     pub fn tamper(&self, name: &str, fields: Value) {
-        let change = |job: Value| if job["name"] == name { with(job, fields.clone()) } else { job };
+        let change = |job: Value| {
+            if job["name"] == name {
+                with(job, fields.clone())
+            } else {
+                job
+            }
+        };
         self.put_jobs(&self.jobs().into_iter().map(change).collect::<Vec<_>>());
     }
 
     pub fn vanish(&self, name: &str) {
-        self.put_jobs(&self.jobs().into_iter().filter(|job| job["name"] != name).collect::<Vec<_>>());
+        self.put_jobs(
+            &self
+                .jobs()
+                .into_iter()
+                .filter(|job| job["name"] != name)
+                .collect::<Vec<_>>(),
+        );
     }
 
     /// Sets a note as the agent would.
     pub fn put_note(&self, id: &str, key: &str, value: &str) {
         let db = rusqlite::Connection::open(self.home.join("cron/notepad.db")).unwrap();
-        let columns = "job_id TEXT, key TEXT, value TEXT, updated_at TEXT, PRIMARY KEY (job_id, key)";
-        db.execute_batch(&format!("CREATE TABLE IF NOT EXISTS cron_notepad ({columns})")).unwrap();
-        db.execute("REPLACE INTO cron_notepad VALUES (?, ?, ?, '2026-01-01T00:00:00+00:00')", [id, key, value])
-            .unwrap();
+        let columns =
+            "job_id TEXT, key TEXT, value TEXT, updated_at TEXT, PRIMARY KEY (job_id, key)";
+        db.execute_batch(&format!(
+            "CREATE TABLE IF NOT EXISTS cron_notepad ({columns})"
+        ))
+        .unwrap();
+        db.execute(
+            "REPLACE INTO cron_notepad VALUES (?, ?, ?, '2026-01-01T00:00:00+00:00')",
+            [id, key, value],
+        )
+        .unwrap();
     }
 
     /// A job's notes as a map, straight from the database.
@@ -173,8 +247,14 @@ impl Bench {
             return json!({});
         }
         let db = rusqlite::Connection::open(path).unwrap();
-        let mut query = db.prepare("SELECT key, value FROM cron_notepad WHERE job_id = ?").unwrap();
-        let pairs = query.query_map([id], |row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?))).unwrap();
+        let mut query = db
+            .prepare("SELECT key, value FROM cron_notepad WHERE job_id = ?")
+            .unwrap();
+        let pairs = query
+            .query_map([id], |row| {
+                Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?))
+            })
+            .unwrap();
         pairs.map(Result::unwrap).collect()
     }
 
@@ -188,11 +268,20 @@ impl Bench {
 
     /// The folder of this home's ledger.
     pub fn ledger(&self) -> PathBuf {
-        std::fs::read_dir(self.state.join("homes")).unwrap().next().unwrap().unwrap().path()
+        std::fs::read_dir(self.state.join("homes"))
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap()
+            .path()
     }
 
     pub fn declare(&self, package: Value) {
-        std::fs::write(self.beside(SETUP), format!("{:#}", with(json!({"schema_version": 1}), package))).unwrap();
+        std::fs::write(
+            self.beside(SETUP),
+            format!("{:#}", with(json!({"schema_version": 1}), package)),
+        )
+        .unwrap();
     }
 
     /// Declares a package in a provisioned profile, and applies it.
@@ -210,10 +299,16 @@ impl Bench {
 
     /// The command with the consent of an operator who has reviewed its plan.
     pub fn consenting(&self, arguments: &[&str]) -> std::process::Command {
-        let (head, tail) =
-            arguments.split_at(arguments.iter().position(|word| *word == "--").unwrap_or(arguments.len()));
+        let (head, tail) = arguments.split_at(
+            arguments
+                .iter()
+                .position(|word| *word == "--")
+                .unwrap_or(arguments.len()),
+        );
         let plan = self.json(arguments);
-        let hash = plan["hash"].as_str().unwrap_or_else(|| panic!("no plan: {plan:#}"));
+        let hash = plan["hash"]
+            .as_str()
+            .unwrap_or_else(|| panic!("no plan: {plan:#}"));
         self.command(&[head, &["--json", "--plan-hash", hash, "--reviewed"], tail].concat())
     }
 
@@ -239,7 +334,10 @@ impl Bench {
     #[track_caller]
     pub fn assert_converged(&self) {
         let plan = self.run(&["--json", "plan", SETUP, "--exit-code"]).json();
-        assert!(rows(&plan).iter().all(|row| row["action"] == "stamp"), "{plan:#}");
+        assert!(
+            rows(&plan).iter().all(|row| row["action"] == "stamp"),
+            "{plan:#}"
+        );
         assert!(!text(&plan["summary"]).contains("to change"), "{plan:#}");
     }
 

@@ -9,9 +9,16 @@ use std::io::{Read, Write};
 fn without_consent_the_plan_is_printed_and_nothing_is_written_anywhere() {
     let bench = Bench::files().seeded();
     let before = bench.snapshot();
-    bench.run(&["job", "pause", "a"]).exits(3).says("stop it from firing").says("--yes or --plan-hash");
+    bench
+        .run(&["job", "pause", "a"])
+        .exits(3)
+        .says("stop it from firing")
+        .says("--yes or --plan-hash");
     assert!(bench.snapshot() == before && !bench.state.exists());
-    bench.run(&["job", "pause", "a", "--yes"]).exits(0).says("applied");
+    bench
+        .run(&["job", "pause", "a", "--yes"])
+        .exits(0)
+        .says("applied");
     assert_eq!(bench.job("a")["state"], "paused");
 }
 
@@ -20,7 +27,11 @@ fn a_delete_takes_the_hash_and_reviewed_and_nothing_less() {
     let bench = Bench::files().seeded();
     let hash = bench.json(&["job", "delete", "a"])["hash"].clone();
     let delete = |flags: &[&str]| bench.run(&[&["job", "delete", "a"], flags].concat());
-    for flags in [&["--yes"][..], &["--yes", "--reviewed"], &["--plan-hash", text(&hash), "--yes"]] {
+    for flags in [
+        &["--yes"][..],
+        &["--yes", "--reviewed"],
+        &["--plan-hash", text(&hash), "--yes"],
+    ] {
         delete(flags).exits(3).says("--reviewed");
     }
     for wrong in ["", &text(&hash)[..5], "0123456789"] {
@@ -32,16 +43,30 @@ fn a_delete_takes_the_hash_and_reviewed_and_nothing_less() {
 }
 
 /// Runs on a terminal, and types `answer` once `meanwhile` has run at the question.
-fn asked(bench: &Bench, arguments: &[&str], meanwhile: impl FnOnce(), answer: &str) -> (u32, String) {
-    let (pty, plain) =
-        (portable_pty::native_pty_system().openpty(Default::default()).unwrap(), bench.command(arguments));
+fn asked(
+    bench: &Bench,
+    arguments: &[&str],
+    meanwhile: impl FnOnce(),
+    answer: &str,
+) -> (u32, String) {
+    let (pty, plain) = (
+        portable_pty::native_pty_system()
+            .openpty(Default::default())
+            .unwrap(),
+        bench.command(arguments),
+    );
     let mut command = portable_pty::CommandBuilder::new(plain.get_program());
     command.env_clear();
     command.args(plain.get_args());
-    bench.env.iter().for_each(|(name, value)| command.env(name, value));
+    for (name, value) in &bench.env {
+        command.env(name, value);
+    }
     let mut child = pty.slave.spawn_command(command).unwrap();
     drop(pty.slave);
-    let (mut screen, mut keys) = (pty.master.try_clone_reader().unwrap(), pty.master.take_writer().unwrap());
+    let (mut screen, mut keys) = (
+        pty.master.try_clone_reader().unwrap(),
+        pty.master.take_writer().unwrap(),
+    );
     let (mut seen, mut byte) = (Vec::new(), [0]);
     while !seen.ends_with(b"[y/N] ") && !seen.ends_with(b"to apply: ") {
         screen.read_exact(&mut byte).unwrap();
@@ -50,7 +75,10 @@ fn asked(bench: &Bench, arguments: &[&str], meanwhile: impl FnOnce(), answer: &s
     meanwhile();
     writeln!(keys, "{answer}").unwrap();
     screen.read_to_end(&mut seen).unwrap();
-    (child.wait().unwrap().exit_code(), String::from_utf8(seen).unwrap())
+    (
+        child.wait().unwrap().exit_code(),
+        String::from_utf8(seen).unwrap(),
+    )
 }
 
 #[test]
@@ -63,7 +91,13 @@ fn a_terminal_is_asked_and_a_delete_must_be_typed() {
         ("delete", "delete 2", 3, 2),
         ("delete", "delete 1", 0, 1),
     ] {
-        assert_eq!((asked(&bench, &["job", action, "a"], || (), answer).0, bench.names().len()), (code, names));
+        assert_eq!(
+            (
+                asked(&bench, &["job", action, "a"], || (), answer).0,
+                bench.names().len()
+            ),
+            (code, names)
+        );
     }
 }
 
@@ -72,7 +106,10 @@ fn a_change_while_the_question_is_open_stales_the_plan_and_is_named() {
     let bench = Bench::files().seeded();
     let hotfix = || bench.tamper("a", json!({"prompt": "hotfix"}));
     let (code, said) = asked(&bench, &["job", "edit", "a", "--prompt=mine"], hotfix, "y");
-    assert!(code == 1 && said.contains("default/a: changed, now conflict"), "{said}");
+    assert!(
+        code == 1 && said.contains("default/a: changed, now conflict"),
+        "{said}"
+    );
     assert_eq!(bench.job("a")["prompt"], "hotfix");
 }
 
@@ -81,7 +118,14 @@ fn a_piped_answer_is_not_consent() {
     let bench = Bench::files().seeded();
     std::fs::write(bench.beside("answer"), "y\n").unwrap();
     let answer = std::fs::File::open(bench.beside("answer")).unwrap();
-    Ran::from(bench.command(&["job", "pause", "a"]).stdin(answer).output().unwrap()).exits(3);
+    Ran::from(
+        bench
+            .command(&["job", "pause", "a"])
+            .stdin(answer)
+            .output()
+            .unwrap(),
+    )
+    .exits(3);
 }
 
 #[test]
@@ -90,11 +134,17 @@ fn the_hash_follows_what_was_reviewed_and_not_ticks_or_other_jobs() {
     bench.declare(json!({"jobs": {"a": hourly("Two.")}}));
     let hash = bench.plan()["hash"].clone();
     let ticked = json!({"last_run_at": "2026-02-02T00:00:00Z", "last_status": "ok", "repeat": {"completed": 3}});
-    bench.tamper("a", with(ticked, json!({"next_run_at": "2098-01-01T00:00:00Z"})));
+    bench.tamper(
+        "a",
+        with(ticked, json!({"next_run_at": "2098-01-01T00:00:00Z"})),
+    );
     bench.put_jobs(&[record(B, "unrelated"), bench.job("a")]);
     assert_eq!(bench.plan()["hash"], hash);
     bench.declare(json!({"jobs": {"a": hourly("Three.")}}));
-    bench.run(&["apply", SETUP, "--yes", "--plan-hash", text(&hash)]).exits(1).says("stale");
+    bench
+        .run(&["apply", SETUP, "--yes", "--plan-hash", text(&hash)])
+        .exits(1)
+        .says("stale");
     assert_eq!(bench.job("a")["prompt"], "One.");
 }
 
@@ -111,11 +161,14 @@ fn read_only_refuses_every_write_to_the_home_and_the_ledger() {
     bench.declare(json!({"extensions": {"hermes": {"config": {"agent.max_turns": 9}}}}));
     bench.sandbox.flags.push("--read-only".into());
     let ledger = crate::support::tree(&bench.state);
-    let writes =
-        "job pause a,job delete a,notepad a set k v,apply setup.json,provision,adopt a,restore b,undo,trash empty";
+    let writes = "job pause a,job delete a,notepad a set k v,apply setup.json,provision,adopt \
+                  a,restore b,undo,trash empty";
     for write in writes.split(',') {
         let plan = bench.blocked(&write.split(' ').collect::<Vec<_>>());
-        assert!(text(&plan["error"]["message"]).contains("--read-only"), "{write}");
+        assert!(
+            text(&plan["error"]["message"]).contains("--read-only"),
+            "{write}"
+        );
     }
     assert!(crate::support::tree(&bench.state) == ledger);
 }
@@ -124,17 +177,24 @@ fn read_only_refuses_every_write_to_the_home_and_the_ledger() {
 fn a_ledger_inside_the_home_is_refused() {
     let mut sandbox = Sandbox::new();
     sandbox.state = sandbox.home.join("state");
-    let plan = Bench::on(sandbox, None).seeded().blocked(&["job", "pause", "a"]);
+    let plan = Bench::on(sandbox, None)
+        .seeded()
+        .blocked(&["job", "pause", "a"]);
     assert!(text(&plan["error"]["message"]).contains("inside the home"));
 }
 
 #[test]
 fn exit_codes_tell_usage_failure_and_pending_changes_apart() {
     let bench = Bench::files().seeded();
-    bench.run(&["job", "add", "--schedule=whenever", "--prompt=p", "--yes"]).exits(2);
+    bench
+        .run(&["job", "add", "--schedule=whenever", "--prompt=p", "--yes"])
+        .exits(2);
     bench.run(&["job", "edit", "a", "--yes"]).exits(2);
     bench.run(&["job", "pause", "nobody", "--yes"]).exits(1);
-    bench.run(&["undo", "--yes"]).exits(1).says("nothing has been applied");
+    bench
+        .run(&["undo", "--yes"])
+        .exits(1)
+        .says("nothing has been applied");
     bench.declare(json!({"extensions": {"hermes": {"config": {"agent.max_turns": 9}}}}));
     bench.run(&["plan", SETUP]).exits(0);
     bench.run(&["plan", SETUP, "--exit-code"]).exits(3);

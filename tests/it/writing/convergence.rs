@@ -56,63 +56,120 @@ impl World {
         match step {
             Move::Declare { prompt, enabled } => {
                 self.removed.remove(key);
-                self.declared.insert(key, with(hourly(&format!("Say {prompt}.")), json!({"enabled": enabled})));
+                self.declared.insert(
+                    key,
+                    with(
+                        hourly(&format!("Say {prompt}.")),
+                        json!({"enabled": enabled}),
+                    ),
+                );
             }
             Move::Drop(then) => {
                 self.declared.remove(key);
                 self.removed.remove(key);
                 self.removed.extend(then.map(|then| (key, then)));
             }
-            Move::Hotfix(prompt) => self.bench.tamper(key, json!({"prompt": format!("Say {prompt}.")})),
-            Move::Pause => self.bench.tamper(key, json!({"enabled": false, "state": "paused"})),
+            Move::Hotfix(prompt) => self
+                .bench
+                .tamper(key, json!({"prompt": format!("Say {prompt}.")})),
+            Move::Pause => self
+                .bench
+                .tamper(key, json!({"enabled": false, "state": "paused"})),
             Move::Vanish => self.bench.vanish(key),
-            Move::Stranger if live.is_none() => {
-                self.bench.put_jobs(&[self.bench.jobs(), vec![record(&format!("{serial:012x}"), key)]].concat())
-            }
+            Move::Stranger if live.is_none() => self.bench.put_jobs(
+                &[
+                    self.bench.jobs(),
+                    vec![record(&format!("{serial:012x}"), key)],
+                ]
+                .concat(),
+            ),
             Move::Stranger => {}
             Move::Adopt => {
                 let possible = live.filter(|_| !self.claims.contains_key(key));
-                self.bench.agreed(&["adopt", key, "--setup", SETUP]).exits(if possible.is_some() { 0 } else { 3 });
-                let declared_on = self.declared.get(key).is_none_or(|job| job["enabled"] == true);
+                self.bench
+                    .agreed(&["adopt", key, "--setup", SETUP])
+                    .exits(if possible.is_some() { 0 } else { 3 });
+                let declared_on = self
+                    .declared
+                    .get(key)
+                    .is_none_or(|job| job["enabled"] == true);
                 self.claims.extend(possible.map(|job| {
                     let enabled = job["enabled"] == true || declared_on;
-                    (key, Claim { id: job["id"].clone(), prompt: job["prompt"].clone(), enabled })
+                    (
+                        key,
+                        Claim {
+                            id: job["id"].clone(),
+                            prompt: job["prompt"].clone(),
+                            enabled,
+                        },
+                    )
                 }));
             }
             Move::Resolve => {
                 let claim = self.claims.remove(key);
-                self.bench.agreed(&["resolve", key, "--setup", SETUP]).exits(if claim.is_some() { 0 } else { 3 });
-                let kept =
-                    claim.zip(live).filter(|(claim, job)| claim.id == job["id"] && self.declared.contains_key(key));
-                self.claims.extend(kept.map(|(claim, job)| (key, Claim { prompt: job["prompt"].clone(), ..claim })));
+                self.bench
+                    .agreed(&["resolve", key, "--setup", SETUP])
+                    .exits(if claim.is_some() { 0 } else { 3 });
+                let kept = claim.zip(live).filter(|(claim, job)| {
+                    claim.id == job["id"] && self.declared.contains_key(key)
+                });
+                self.claims.extend(kept.map(|(claim, job)| {
+                    (
+                        key,
+                        Claim {
+                            prompt: job["prompt"].clone(),
+                            ..claim
+                        },
+                    )
+                }));
             }
             Move::Apply => self.apply(),
         }
-        let removed: Vec<_> = self.removed.iter().map(|(key, then)| json!({"key": key, "then": then})).collect();
-        self.bench.declare(json!({"jobs": self.declared, "removed": removed}));
+        let removed: Vec<_> = self
+            .removed
+            .iter()
+            .map(|(key, then)| json!({"key": key, "then": then}))
+            .collect();
+        self.bench
+            .declare(json!({"jobs": self.declared, "removed": removed}));
     }
 
     fn apply(&mut self) {
         let before = KEYS.map(|key| self.live(key));
         let ran = self.bench.agreed(APPLY);
         assert!(matches!(ran.code, Some(0 | 3)), "{}", ran.said());
-        KEYS.into_iter().zip(before).for_each(|(key, before)| self.check(key, before));
+        for (key, before) in KEYS.into_iter().zip(before) {
+            self.check(key, before);
+        }
         let mut names = self.bench.names();
         names.dedup();
         assert_eq!(names, self.bench.names(), "a duplicate");
         let again = self.bench.plan();
-        assert!(!text(&again["summary"]).contains(" to ") || rows(&again).is_empty(), "not converged: {again:#}");
+        assert!(
+            !text(&again["summary"]).contains(" to ") || rows(&again).is_empty(),
+            "not converged: {again:#}"
+        );
     }
 
     fn check(&mut self, key: &'static str, before: Option<Value>) {
         let (after, declared) = (self.live(key), self.declared.get(key));
         let claim = self.claims.get(key);
-        let owned = before.as_ref().zip(claim).filter(|(job, claim)| job["id"] == claim.id);
+        let owned = before
+            .as_ref()
+            .zip(claim)
+            .filter(|(job, claim)| job["id"] == claim.id);
         let enabled = match (declared, owned) {
             (Some(wish), None) if before.is_none() && claim.is_none() => wish["enabled"].clone(),
-            (Some(wish), Some((job, claim))) if job["prompt"] == claim.prompt || job["prompt"] == wish["prompt"] => {
+            (Some(wish), Some((job, claim)))
+                if job["prompt"] == claim.prompt || job["prompt"] == wish["prompt"] =>
+            {
                 assert_eq!(after.as_ref().unwrap()["id"], claim.id);
-                if wish["enabled"] == claim.enabled { &job["enabled"] } else { &wish["enabled"] }.clone()
+                if wish["enabled"] == claim.enabled {
+                    &job["enabled"]
+                } else {
+                    &wish["enabled"]
+                }
+                .clone()
             }
             (None, _) if owned.is_none() || self.removed.contains_key(key) => {
                 match self.removed.get(key).filter(|_| owned.is_some()) {
@@ -123,13 +180,25 @@ impl World {
                 self.claims.remove(key);
                 return;
             }
-            _ => return assert_eq!(after, before, "a hotfix, a deletion or an unowned job was written over"),
+            _ => {
+                return assert_eq!(
+                    after, before,
+                    "a hotfix, a deletion or an unowned job was written over"
+                );
+            }
         };
         let (wish, job) = (declared.unwrap(), after.unwrap());
-        assert_eq!((&job["prompt"], &job["enabled"]), (&wish["prompt"], &enabled));
+        assert_eq!(
+            (&job["prompt"], &job["enabled"]),
+            (&wish["prompt"], &enabled)
+        );
         self.claims.insert(
             key,
-            Claim { id: job["id"].clone(), prompt: job["prompt"].clone(), enabled: wish["enabled"] == true },
+            Claim {
+                id: job["id"].clone(),
+                prompt: job["prompt"].clone(),
+                enabled: wish["enabled"] == true,
+            },
         );
     }
 }
@@ -143,7 +212,7 @@ proptest! {
     fn apply_converges_and_never_overwrites_touches_a_stranger_or_duplicates(moves in moves()) {
         let bench = Bench::files().owning(json!({}));
         let mut world = World { bench, declared: BTreeMap::new(), removed: BTreeMap::new(), claims: BTreeMap::new() };
-        moves.into_iter().enumerate().for_each(|(serial, (key, step))| world.make(key, step, serial));
+for (serial, (key, step)) in moves.into_iter().enumerate() { world.make(key, step, serial); }
         world.apply();
     }
 }

@@ -7,11 +7,20 @@ use serde_json::{Value, json};
 const OUTPUT: &str = "cron/output/aaaaaaaaaaaa/run.md";
 
 /// Each list is the kills that one home suffers in a row, so that recoveries are killed too.
-const KILLS: [&[&str]; 4] =
-    [&["locked", "captured", "intended"], &["written", "read-back"], &["read-back"], &["committed"]];
+const KILLS: [&[&str]; 4] = [
+    &["locked", "captured", "intended"],
+    &["written", "read-back"],
+    &["read-back"],
+    &["committed"],
+];
 
 fn interrupted(bench: &Bench, command: &[&str], step: &str) -> Ran {
-    bench.consenting(command).env("STEWARD_FAILPOINT", step).output().unwrap().into()
+    bench
+        .consenting(command)
+        .env("STEWARD_FAILPOINT", step)
+        .output()
+        .unwrap()
+        .into()
 }
 
 /// Two jobs, of which `a` is owned and has an output and, where it can, a note.
@@ -42,14 +51,31 @@ fn survives(command: &[&str], prepare: impl Fn(&Bench), check: impl Fn(&Bench)) 
             for step in kills {
                 eprintln!("killed at {step}");
                 let recovering = kills[0] == "written" && *step != "written";
-                assert_eq!(interrupted(&bench, if recovering { &["provision"] } else { command }, step).code, None);
-                let shows_recovery = rows(&bench.plan()).iter().any(|row| row["action"] == "recover");
-                assert_eq!(shows_recovery, !matches!(*step, "locked" | "captured" | "committed"));
+                assert_eq!(
+                    interrupted(
+                        &bench,
+                        if recovering { &["provision"] } else { command },
+                        step
+                    )
+                    .code,
+                    None
+                );
+                let shows_recovery = rows(&bench.plan())
+                    .iter()
+                    .any(|row| row["action"] == "recover");
+                assert_eq!(
+                    shows_recovery,
+                    !matches!(*step, "locked" | "captured" | "committed")
+                );
             }
             // Only what did not happen is asked for again; any write carries the recovery.
             let undone = matches!(kills.last(), Some(&("intended" | "mid-restore")));
             bench.done(if undone { command } else { &["provision"] });
-            assert!(rows(&bench.plan()).iter().all(|row| row["action"] != "recover"));
+            assert!(
+                rows(&bench.plan())
+                    .iter()
+                    .all(|row| row["action"] != "recover")
+            );
             assert_eq!(bench.job("b"), record(B, "b"));
             check(&bench);
         }
@@ -66,8 +92,18 @@ fn declared(package: Value, check: impl Fn(&Bench)) {
 
 #[track_caller]
 fn assert_whole(bench: &Bench) {
-    assert_eq!((&bench.job("a")["id"], &*bench.read(OUTPUT)), (&json!(A), "precious"));
-    assert_eq!(bench.notes(A), if bench.has_notepad() { json!({"cursor": "41"}) } else { json!({}) });
+    assert_eq!(
+        (&bench.job("a")["id"], &*bench.read(OUTPUT)),
+        (&json!(A), "precious")
+    );
+    assert_eq!(
+        bench.notes(A),
+        if bench.has_notepad() {
+            json!({"cursor": "41"})
+        } else {
+            json!({})
+        }
+    );
     assert!(bench.listed("trash").is_empty());
 }
 
@@ -79,20 +115,24 @@ fn assert_restorable(bench: &Bench) {
 
 #[test]
 fn a_killed_create_makes_one_job() {
-    let jobs = json!({"a": hourly("Say hello."), "new": with(hourly("New."), json!({"enabled": false}))});
-    declared(json!({"jobs": jobs}), |bench| assert_eq!(bench.job("new")["state"], "paused"));
+    let jobs =
+        json!({"a": hourly("Say hello."), "new": with(hourly("New."), json!({"enabled": false}))});
+    declared(json!({"jobs": jobs}), |bench| {
+        assert_eq!(bench.job("new")["state"], "paused")
+    });
 }
 
 #[test]
 fn a_killed_change_keeps_its_base() {
     let changed = with(hourly("Two."), json!({"enabled": false}));
-    declared(json!({"jobs": {"a": changed}}), |bench| assert_eq!(bench.job("a")["state"], "paused"));
+    declared(json!({"jobs": {"a": changed}}), |bench| {
+        assert_eq!(bench.job("a")["state"], "paused")
+    });
 }
 
 #[test]
 fn a_killed_setting_can_still_be_undone() {
-    let package =
-        json!({"jobs": {"a": hourly("Say hello.")}, "extensions": {"hermes": {"config": {"timezone": "Etc/UTC"}}}});
+    let package = json!({"jobs": {"a": hourly("Say hello.")}, "extensions": {"hermes": {"config": {"timezone": "Etc/UTC"}}}});
     declared(package, |bench| {
         bench.done(&["undo"]);
         assert!(!bench.read("config.yaml").contains("Etc/UTC"));
@@ -101,7 +141,10 @@ fn a_killed_setting_can_still_be_undone() {
 
 #[test]
 fn a_killed_removal_is_never_without_its_capture() {
-    declared(json!({"removed": [{"key": "a", "then": "delete"}]}), assert_restorable);
+    declared(
+        json!({"removed": [{"key": "a", "then": "delete"}]}),
+        assert_restorable,
+    );
 }
 
 #[test]
@@ -111,14 +154,30 @@ fn a_killed_delete_is_never_without_its_capture() {
 
 #[test]
 fn a_killed_restore_leaves_the_job_whole() {
-    survives(&["restore", "a"], |bench| drop(bench.done(&["job", "delete", "a"])), assert_whole);
+    survives(
+        &["restore", "a"],
+        |bench| drop(bench.done(&["job", "delete", "a"])),
+        assert_whole,
+    );
 }
 
 #[test]
 fn a_killed_pause_trigger_or_note_takes_effect() {
-    survives(&["job", "pause", "a"], |_| (), |bench| assert_eq!(bench.job("a")["state"], "paused"));
-    survives(&["job", "trigger", "a"], |_| (), |bench| assert_ne!(bench.job("a"), record(A, "a")));
-    survives(&["notepad", "a", "set", "cursor", "42"], |_| (), |bench| assert_eq!(bench.notes(A)["cursor"], "42"));
+    survives(
+        &["job", "pause", "a"],
+        |_| (),
+        |bench| assert_eq!(bench.job("a")["state"], "paused"),
+    );
+    survives(
+        &["job", "trigger", "a"],
+        |_| (),
+        |bench| assert_ne!(bench.job("a"), record(A, "a")),
+    );
+    survives(
+        &["notepad", "a", "set", "cursor", "42"],
+        |_| (),
+        |bench| assert_eq!(bench.notes(A)["cursor"], "42"),
+    );
 }
 
 #[test]
@@ -129,14 +188,26 @@ fn a_killed_row_that_changes_only_the_ledger_is_all_or_nothing() {
         bench.declare(json!({"jobs": {"z": moved}, "moved": [{"from": "a", "to": "z"}]}));
         assert_eq!(interrupted(&bench, APPLY, step).code, None);
         bench.done(APPLY);
-        assert_eq!((&row(&bench.plan(), "z")["job_id"], rows(&bench.plan()).len()), (&json!(A), 1));
+        assert_eq!(
+            (
+                &row(&bench.plan(), "z")["job_id"],
+                rows(&bench.plan()).len()
+            ),
+            (&json!(A), 1)
+        );
     }
 }
 
 #[test]
 fn asking_again_for_an_add_that_was_killed_does_not_make_a_second_job() {
     each_door(|bench| {
-        let add = ["job", "add", "--name=n", "--schedule=every 1h", "--prompt=p"];
+        let add = [
+            "job",
+            "add",
+            "--name=n",
+            "--schedule=every 1h",
+            "--prompt=p",
+        ];
         assert_eq!(interrupted(&bench, &add, "written").code, None);
         bench.done(&add);
         assert_eq!(bench.names(), ["n"]);
@@ -153,7 +224,10 @@ fn killed_while_creating(job: Value) -> Bench {
 #[test]
 fn recovery_finishes_an_intended_pause() {
     let bench = killed_while_creating(with(hourly("One."), json!({"enabled": false})));
-    bench.tamper("a", json!({"enabled": true, "state": "scheduled", "paused_at": null}));
+    bench.tamper(
+        "a",
+        json!({"enabled": true, "state": "scheduled", "paused_at": null}),
+    );
     bench.done(APPLY);
     assert_eq!(bench.job("a")["state"], "paused");
 }
@@ -179,7 +253,10 @@ fn a_hotfix_made_before_the_recovery_is_not_overwritten() {
 #[test]
 fn a_job_whose_delete_was_killed_before_it_began_stays_and_leaves_trash() {
     let bench = lived_in(None);
-    assert_eq!(interrupted(&bench, &["job", "delete", "a"], "intended").code, None);
+    assert_eq!(
+        interrupted(&bench, &["job", "delete", "a"], "intended").code,
+        None
+    );
     bench.done(APPLY);
     assert_whole(&bench);
 }
@@ -189,10 +266,22 @@ fn a_hang_up_finishes_the_row_and_then_stops() {
     each_door(|bench| {
         let bench = bench.owning(json!({}));
         bench.declare(json!({"jobs": {"a": hourly("One."), "b": hourly("One.")}}));
-        let report = interrupted(&bench, APPLY, "intended:hangup").exits(1).says("interrupted").json();
-        assert_eq!(["a", "b"].map(|key| text(&row(&report, key)["outcome"])), ["applied", "skipped"]);
+        let report = interrupted(&bench, APPLY, "intended:hangup")
+            .exits(1)
+            .says("interrupted")
+            .json();
+        assert_eq!(
+            ["a", "b"].map(|key| text(&row(&report, key)["outcome"])),
+            ["applied", "skipped"]
+        );
         let plan = bench.plan();
-        assert_eq!(rows(&plan).iter().map(|row| text(&row["action"])).collect::<Vec<_>>(), ["stamp", "create"]);
+        assert_eq!(
+            rows(&plan)
+                .iter()
+                .map(|row| text(&row["action"]))
+                .collect::<Vec<_>>(),
+            ["stamp", "create"]
+        );
     });
 }
 
@@ -200,7 +289,10 @@ fn a_hang_up_finishes_the_row_and_then_stops() {
 fn a_record_that_is_copied_back_without_its_outputs_keeps_its_capture() {
     let bench = lived_in(None);
     let jobs = bench.read(JOBS);
-    assert_eq!(interrupted(&bench, &["job", "delete", "a"], "written").code, None);
+    assert_eq!(
+        interrupted(&bench, &["job", "delete", "a"], "written").code,
+        None
+    );
     bench.write(JOBS, jobs);
     bench.done(APPLY);
     assert_eq!(bench.listed("trash").len(), 1);

@@ -14,18 +14,29 @@ fn misbehaving(how: &str) -> Option<Bench> {
 
 #[test]
 fn without_hermes_the_home_is_read_only_and_no_other_door_is_tried() {
-    for (hermes, why) in [("/nowhere/hermes", "is not a file"), ("/bin/false", "cannot run Hermes")] {
-        let bench = Bench { sandbox: Sandbox::new().with_flags(&["--hermes", hermes]), python: None }.seeded();
+    for (hermes, why) in [
+        ("/nowhere/hermes", "is not a file"),
+        ("/bin/false", "cannot run Hermes"),
+    ] {
+        let bench = Bench {
+            sandbox: Sandbox::new().with_flags(&["--hermes", hermes]),
+            python: None,
+        }
+        .seeded();
         expect(&bench.blocked(PAUSE), "a", "refused", why);
     }
 }
 
 #[test]
 fn a_hermes_that_hangs_crashes_or_lies_is_reported_and_makes_no_generation() {
-    for (how, why) in
-        [("hold", "did not answer in 3 s"), ("crash", "the double fell over"), ("lie", "holds something else")]
-    {
-        let Some(bench) = misbehaving(how) else { return };
+    for (how, why) in [
+        ("hold", "did not answer in 3 s"),
+        ("crash", "the double fell over"),
+        ("lie", "holds something else"),
+    ] {
+        let Some(bench) = misbehaving(how) else {
+            return;
+        };
         bench.write(format!("cron/output/{A}/run.md"), "precious");
         let (before, mut delete) = (bench.snapshot(), bench.consenting(&["job", "delete", "a"]));
         delete.envs((how == "hold").then_some(("STEWARD_HERMES_TIMEOUT", "3")));
@@ -40,33 +51,59 @@ fn a_hermes_that_hangs_crashes_or_lies_is_reported_and_makes_no_generation() {
 #[test]
 fn a_write_is_believed_when_it_reads_back_despite_noise_or_a_crash() {
     for how in ["noise", "crash-after"] {
-        let Some(bench) = misbehaving(how) else { return };
+        let Some(bench) = misbehaving(how) else {
+            return;
+        };
         let ran = bench.agreed(&["job", "pause", "a", "b"]).exits(0);
-        assert!(!ran.said().contains('\u{1b}') && bench.jobs().iter().all(|job| job["state"] == "paused"));
+        assert!(
+            !ran.said().contains('\u{1b}')
+                && bench.jobs().iter().all(|job| job["state"] == "paused")
+        );
     }
 }
 
 #[test]
 fn a_job_created_with_other_values_is_named_and_not_created_twice() {
-    let Some(bench) = misbehaving("garble") else { return };
+    let Some(bench) = misbehaving("garble") else {
+        return;
+    };
     bench.declare(json!({"jobs": {"new": hourly("quiet")}}));
     bench.done(&["provision"]);
     let report = bench.agreed(APPLY).exits(1).json();
-    expect(&report, "new", "create", &format!("created as {}", text(&bench.job("new")["id"])));
+    expect(
+        &report,
+        "new",
+        "create",
+        &format!("created as {}", text(&bench.job("new")["id"])),
+    );
     expect(&bench.blocked(APPLY), "new", "unowned", "steward adopt new");
 }
 
 #[test]
 fn no_prompt_is_written_through_a_hermes_without_a_prompt_scan() {
-    let Some(bench) = misbehaving("no-scan") else { return };
-    expect(&bench.blocked(&["job", "edit", "a", "--prompt=New."]), "a", "refused", "no prompt scan");
+    let Some(bench) = misbehaving("no-scan") else {
+        return;
+    };
+    expect(
+        &bench.blocked(&["job", "edit", "a", "--prompt=New."]),
+        "a",
+        "refused",
+        "no prompt scan",
+    );
 }
 
 #[test]
 fn planning_through_hermes_leaves_the_home_as_it_was() {
     for python in crate::support::hermes::all() {
-        let sandbox = Sandbox::new().with_flags(&["--hermes", python.with_file_name("hermes").to_str().unwrap()]);
-        let bench = Bench { sandbox, python: Some(python) }.seeded();
+        let sandbox = Sandbox::new().with_flags(&[
+            "--hermes",
+            python.with_file_name("hermes").to_str().unwrap(),
+        ]);
+        let bench = Bench {
+            sandbox,
+            python: Some(python),
+        }
+        .seeded();
         let before = bench.snapshot();
         expect(&bench.json(PAUSE), "a", "pause", "stop it");
         assert!(bench.snapshot() == before);
@@ -83,7 +120,9 @@ fn a_disk_that_fills_at_any_point_loses_nothing() {
         bench.write(format!("cron/output/{A}/run.md"), &output);
         bench.tamper("b", json!({"padding": "z".repeat(60_000)}));
         bench.done(&["adopt", "a"]);
-        bench.declare(json!({"jobs": {"new": hourly(&prompt)}, "removed": [{"key": "a", "then": "delete"}]}));
+        bench.declare(
+            json!({"jobs": {"new": hourly(&prompt)}, "removed": [{"key": "a", "then": "delete"}]}),
+        );
         let (apply, mut limited) = (bench.consenting(APPLY), bench.program("sh"));
         limited
             .args(["-c", &format!("ulimit -f {blocks}; exec \"$@\""), "sh"])
@@ -93,13 +132,23 @@ fn a_disk_that_fills_at_any_point_loses_nothing() {
         assert!(matches!(ran.code, Some(0 | 1)), "{blocks}: {ran:?}");
         failures += usize::from(ran.code == Some(1));
         if let Some(report) = ran.json()["rows"].as_array() {
-            let applied = |key: &str| report.iter().any(|row| row["key"] == key && row["outcome"] == "applied");
-            assert_eq!(["new", "a"].map(|name| bench.names().contains(&name.into())), [applied("new"), !applied("a")]);
+            let applied = |key: &str| {
+                report
+                    .iter()
+                    .any(|row| row["key"] == key && row["outcome"] == "applied")
+            };
+            assert_eq!(
+                ["new", "a"].map(|name| bench.names().contains(&name.into())),
+                [applied("new"), !applied("a")]
+            );
         }
         bench.done(APPLY);
         bench.assert_converged();
         bench.done(&["restore", "a"]);
-        assert!(bench.names() == ["a", "b", "new"] && bench.read(&format!("cron/output/{A}/run.md")) == output);
+        assert!(
+            bench.names() == ["a", "b", "new"]
+                && bench.read(&format!("cron/output/{A}/run.md")) == output
+        );
     }
     assert!((5..11).contains(&failures), "{failures}");
 }
@@ -108,7 +157,10 @@ fn a_disk_that_fills_at_any_point_loses_nothing() {
 fn nothing_is_written_when_the_ledger_cannot_be() {
     let bench = Bench::files().seeded();
     std::fs::write(&bench.state, "a file where the folder should be").unwrap();
-    bench.agreed(PAUSE).exits(1).says("cannot use Steward's ledger");
+    bench
+        .agreed(PAUSE)
+        .exits(1)
+        .says("cannot use Steward's ledger");
     assert_eq!(bench.job("a"), record(A, "a"));
 }
 
@@ -122,12 +174,18 @@ fn a_corrupt_or_newer_ledger_stops_writes_is_left_alone_and_does_not_stop_readin
         let bench = Bench::files().owning(json!({"jobs": {"a": hourly("One.")}}));
         let path = bench.ledger().join("ledger.db");
         match damage {
-            Some(sql) => rusqlite::Connection::open(&path).unwrap().execute_batch(sql).unwrap(),
+            Some(sql) => rusqlite::Connection::open(&path)
+                .unwrap()
+                .execute_batch(sql)
+                .unwrap(),
             None => std::fs::write(&path, "not a database ".repeat(99)).unwrap(),
         }
         let before = (bench.snapshot(), std::fs::read(&path).unwrap());
         bench.run(&["apply", SETUP, "--yes"]).exits(1).says(why);
-        bench.run(&["job", "pause", "a", "--yes"]).exits(1).says(why);
+        bench
+            .run(&["job", "pause", "a", "--yes"])
+            .exits(1)
+            .says(why);
         assert_eq!(bench.listed("jobs").len(), 1);
         assert!((bench.snapshot(), std::fs::read(&path).unwrap()) == before);
     }

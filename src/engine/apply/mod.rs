@@ -3,29 +3,24 @@
 use crate::door::Door;
 use crate::door::files::FileDoor;
 use crate::door::owner::Owner;
-use crate::engine::BTreeSet;
 use crate::engine::perform::{Performed, Performer};
 use crate::engine::report::{Event, Report, RowOutcome};
-use crate::engine::{Engine, Request};
+use crate::engine::{BTreeSet, Engine, Request};
 use crate::failpoint;
-use crate::ledger::journal::Applied;
-use crate::ledger::journal::Journalled;
+use crate::ledger::journal::{Applied, Journalled};
 use crate::ledger::{Commit, Lock, State, Writer, whoami};
 use crate::model::error::{Error, Result};
-use crate::model::ids::JobId;
+use crate::model::ids::{JobId, RowId};
 use crate::model::time::Time;
-use crate::plan::Confirmed;
-use crate::plan::Intent;
-use crate::plan::Plan;
 use crate::plan::abilities::DoorKind;
 use crate::plan::base::{Edit, NewIds};
 use crate::plan::change::Change;
 use crate::plan::row::{Diff, Origin, Outcome, Row, Step};
 use crate::plan::write::Write;
+use crate::plan::{Confirmed, Intent, Plan};
 use crate::text::Redactor;
 use std::fs::File;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Rows that change only the ledger share a transaction, because each commit waits for the disk.
 const ROWS_PER_COMMIT: usize = 500;
@@ -52,8 +47,14 @@ impl Engine {
         let (mut door, door_name) = self.open_door(&plan, &owner, &lock)?;
         let writer = self.ledger.writer(reader.redactor())?;
         if request.staged {
-            let is_settled = |row: &&Row| row.included && row.step == Step::Converged && row.change().is_some();
-            let settled: Vec<_> = plan.rows.iter().filter(is_settled).map(|row| row.id.clone()).collect();
+            let is_settled =
+                |row: &&Row| row.included && row.step == Step::Converged && row.change().is_some();
+            let settled: Vec<_> = plan
+                .rows
+                .iter()
+                .filter(is_settled)
+                .map(|row| row.id.clone())
+                .collect();
             writer.restage(&settled, &[])?;
         }
         let mut applier = Applier {
@@ -86,8 +87,16 @@ impl Engine {
     }
 
     /// The door for a plan's writes, and its name for the journal.
-    fn open_door<'a>(&self, plan: &Plan, owner: &'a Owner, lock: &'a File) -> Result<(Box<dyn Door + 'a>, String)> {
-        let writes_home = plan.work().filter_map(Row::write).any(|write| !matches!(write, Write::Purge { .. }));
+    fn open_door<'a>(
+        &self,
+        plan: &Plan,
+        owner: &'a Owner,
+        lock: &'a File,
+    ) -> Result<(Box<dyn Door + 'a>, String)> {
+        let writes_home = plan
+            .work()
+            .filter_map(Row::write)
+            .any(|write| !matches!(write, Write::Purge { .. }));
         if !writes_home {
             return Ok((Box::new(FileDoor { owner }), "the ledger only".into()));
         }
@@ -110,7 +119,10 @@ fn refuse_if_stale(reviewed: &Plan, now: &Plan) -> Result<()> {
     if moved.is_empty() {
         moved.push("another apply changed the base".into());
     }
-    let message = format!("the plan is stale; since it was reviewed:\n  {}", moved.join("\n  "));
+    let message = format!(
+        "the plan is stale; since it was reviewed:\n  {}",
+        moved.join("\n  ")
+    );
     Err(Error::failed(message).hint("Nothing was written. Review the new plan."))
 }
 
@@ -135,7 +147,7 @@ struct Applier<'a> {
 
 /// A row whose outcome is known, and not yet in the ledger.
 struct Concluded {
-    row: String,
+    row: RowId,
     outcome: RowOutcome,
     writes_home: bool,
     has_intent: bool,
@@ -148,22 +160,28 @@ impl Applier<'_> {
             self.commit();
         }
         if self.stop.load(Ordering::Relaxed) {
-            self.report
-                .stopped
-                .get_or_insert_with(|| Error::failed("apply was interrupted").hint("Plan again to see what is left."));
+            self.report.stopped.get_or_insert_with(|| {
+                Error::failed("apply was interrupted").hint("Plan again to see what is left.")
+            });
         }
         if self.report.stopped.is_some() {
-            return self.finish(row.id.clone(), RowOutcome::new(Outcome::Skipped, "apply stopped before this row"));
+            return self.finish(
+                row.id.clone(),
+                RowOutcome::new(Outcome::Skipped, "apply stopped before this row"),
+            );
         }
 
         let mut row = row.clone();
         row.bind(&self.new_ids);
         let performed = self.perform(&row);
-        if let (Some(Write::Create { stand_in, .. }), Some(id)) = (row.write(), &performed.result.job_id) {
+        if let (Some(Write::Create { stand_in, .. }), Some(id)) =
+            (row.write(), &performed.result.job_id)
+        {
             self.new_ids.insert(stand_in.clone(), id.clone());
         }
         row.bind(&self.new_ids);
-        self.written.extend(performed.result.job_id.clone().or(row.job_id.clone()));
+        self.written
+            .extend(performed.result.job_id.clone().or(row.job_id.clone()));
 
         let commit = self.conclude(&row, &performed);
         failpoint::reach("read-back");
@@ -181,15 +199,21 @@ impl Applier<'_> {
     }
 
     fn perform(&mut self, row: &Row) -> Performed {
-        let has_failed =
-            |id: &String| self.report.outcomes.get(id).is_some_and(|needed| needed.outcome != Outcome::Applied);
+        let has_failed = |id: &RowId| {
+            self.report
+                .outcomes
+                .get(id)
+                .is_some_and(|needed| needed.outcome != Outcome::Applied)
+        };
         if row.needs.iter().any(has_failed) {
             return Performed::without_intent(RowOutcome::new(
                 Outcome::Skipped,
                 "a row that it needs did not take effect",
             ));
         }
-        let Some(write) = row.write() else { return Performed::without_intent(RowOutcome::APPLIED) };
+        let Some(write) = row.write() else {
+            return Performed::without_intent(RowOutcome::APPLIED);
+        };
         let mut performer = Performer {
             engine: self.engine,
             door: &mut *self.door,
@@ -209,7 +233,11 @@ impl Applier<'_> {
     /// Works out all that the ledger must record of a row, and makes its base edits in our own copy.
     fn conclude(&mut self, row: &Row, performed: &Performed) -> Commit {
         let applied = performed.result.outcome == Outcome::Applied;
-        let base = if applied { row.base.clone() } else { Vec::new() };
+        let base = if applied {
+            row.base.clone()
+        } else {
+            Vec::new()
+        };
         let mut commit = Commit {
             entry: self.journal_entry(row, performed, &base),
             base,
@@ -242,8 +270,14 @@ impl Applier<'_> {
 
     /// The open intent that a recovery row closes, and whether its write was found in the home.
     fn recovered(&self, row: &Row) -> Option<(&Intent, bool)> {
-        let Origin::Recovery { intent, landed } = row.origin else { return None };
-        self.state.intents.iter().find(|open| open.id == intent).map(|open| (open, landed))
+        let Origin::Recovery { intent, landed } = row.origin else {
+            return None;
+        };
+        self.state
+            .intents
+            .iter()
+            .find(|open| open.id == intent)
+            .map(|open| (open, landed))
     }
 
     fn journal_entry(&self, row: &Row, performed: &Performed, edits: &[Edit]) -> Journalled {
@@ -254,11 +288,21 @@ impl Applier<'_> {
         };
         let reversal = |edit: &Edit| {
             let earlier = self.state.base.get(&row.profile, &edit.slot).cloned();
-            (Edit { slot: edit.slot.clone(), entry: earlier }, edit.entry.clone())
+            (
+                Edit {
+                    slot: edit.slot.clone(),
+                    entry: earlier,
+                },
+                edit.entry.clone(),
+            )
         };
         let base: Vec<_> = edits.iter().map(reversal).collect();
-        let can_be_undone = performed.result.outcome == Outcome::Applied && (inverse.is_some() || !base.is_empty());
-        let mask = |text: &Option<String>| text.as_ref().map(|text| self.redactor.mask(text).into_owned());
+        let can_be_undone =
+            performed.result.outcome == Outcome::Applied && (inverse.is_some() || !base.is_empty());
+        let mask = |text: &Option<String>| {
+            text.as_ref()
+                .map(|text| self.redactor.mask(text).into_owned())
+        };
         Journalled {
             profile: row.profile.clone(),
             key: row.key.clone(),
@@ -267,7 +311,11 @@ impl Applier<'_> {
             detail: row.detail.clone(),
             outcome: performed.result.outcome,
             reason: mask(&performed.result.reason),
-            diffs: row.diffs.iter().map(|diff| Diff::new(&diff.field, mask(&diff.before), mask(&diff.after))).collect(),
+            diffs: row
+                .diffs
+                .iter()
+                .map(|diff| Diff::new(&diff.field, mask(&diff.before), mask(&diff.after)))
+                .collect(),
             undo: can_be_undone.then(|| Change::Undo {
                 profile: row.profile.clone(),
                 key: row.key.clone(),
@@ -304,99 +352,42 @@ impl Applier<'_> {
         let commits: Vec<_> = rows.iter().map(|row| &row.commit).collect();
         let committed = self.writer.commit(&self.header, &commits);
         failpoint::reach("committed");
-        for Concluded { row, mut outcome, writes_home, has_intent, .. } in rows {
+        for Concluded {
+            row,
+            mut outcome,
+            writes_home,
+            has_intent,
+            ..
+        } in rows
+        {
             if let Err(error) = &committed {
-                let recovery = if has_intent { " The next plan shows its recovery." } else { "" };
+                let recovery = if has_intent {
+                    " The next plan shows its recovery."
+                } else {
+                    ""
+                };
                 self.report.stopped.get_or_insert_with(|| Error {
                     hint: error.hint.clone().map(|hint| hint + recovery),
                     ..error.clone()
                 });
                 if !writes_home {
-                    outcome = RowOutcome::new(Outcome::NotApplied, "the ledger could not be written");
+                    outcome =
+                        RowOutcome::new(Outcome::NotApplied, "the ledger could not be written");
                 }
             }
             self.finish(row, outcome);
         }
     }
 
-    fn finish(&mut self, row: String, outcome: RowOutcome) {
-        (self.tell)(Event::Finished { row: row.clone(), outcome: outcome.clone() });
+    fn finish(&mut self, row: RowId, outcome: RowOutcome) {
+        (self.tell)(Event::Finished {
+            row: row.clone(),
+            outcome: outcome.clone(),
+        });
         self.report.outcomes.insert(row, outcome);
     }
 }
 
 /// Staging and leaving rows out, which only the interface does.
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::engine::Options;
-    use crate::home::Home;
-    use crate::model::ids::JobRef;
-    use crate::model::ids::ProfileName;
-    use crate::plan::Consent;
-    use crate::plan::row::Action;
-    use std::path::Path;
-
-    fn open(scratch: &Path) -> Engine {
-        let options =
-            Options { door: Some(DoorKind::Files), state_dir: Some(scratch.join("state")), ..Options::default() };
-        Engine::new(Home::discover(Some(&scratch.join("home")), None, None).unwrap(), options).unwrap()
-    }
-
-    fn job(id: &str) -> JobRef {
-        JobRef::new(&ProfileName::root(), &id.into())
-    }
-
-    /// A home with the jobs `a` and `b`, in which an engine that has since gone staged these changes.
-    fn staging(changes: &[Change]) -> tempfile::TempDir {
-        let scratch = tempfile::tempdir().unwrap();
-        let jobs = ["a", "b"].map(|id| serde_json::json!({"id": id, "name": id, "prompt": "p", "schedule": {"kind": "interval", "minutes": 5}}));
-        std::fs::create_dir_all(scratch.path().join("home/cron")).unwrap();
-        std::fs::write(scratch.path().join("home/cron/jobs.json"), serde_json::json!({"jobs": jobs}).to_string())
-            .unwrap();
-        let engine = open(scratch.path());
-        engine.restage(&engine.reader(), &[], changes).unwrap();
-        scratch
-    }
-
-    fn actions(engine: &Engine, request: &Request) -> Vec<Action> {
-        engine.plan(&engine.reader(), request).unwrap().rows.iter().map(|row| row.action).collect()
-    }
-
-    fn apply(engine: &Engine, request: &Request, consent: Consent<'_>) -> Report {
-        let confirmed = engine.plan(&engine.reader(), request).unwrap().confirm(consent).unwrap();
-        engine.apply(&confirmed, request, &|_| (), &AtomicBool::new(false)).unwrap()
-    }
-
-    #[test]
-    fn staged_rows_outlive_the_process_run_with_deletes_last_and_are_then_unstaged() {
-        let note = Change::Note { job: job("a"), key: "k".into(), seen: None, value: Some("v".into()) };
-        let scratch = staging(&[Change::Delete { job: job("a") }, note, Change::pause(job("b"))]);
-        let (engine, request) = (open(scratch.path()), Request { staged: true, ..Request::default() });
-        assert_eq!(actions(&engine, &request), [Action::Pause, Action::NoteSet, Action::Delete]);
-        assert_eq!(apply(&engine, &request, Consent::Typed("delete 1")).count(Outcome::Applied), 3);
-        assert_eq!(actions(&engine, &request), []);
-    }
-
-    #[test]
-    fn two_rows_on_one_target_block_each_other_until_one_is_left_out() {
-        let delete = Change::Delete { job: job("a") };
-        let scratch = staging(&[Change::pause(job("a")), delete.clone()]);
-        let (engine, both) = (open(scratch.path()), Request { staged: true, ..Request::default() });
-        assert_eq!(actions(&engine, &both), [Action::Refused, Action::Refused]);
-        let one = Request { left_out: [delete.id()].into(), ..both.clone() };
-        assert_eq!(apply(&engine, &one, Consent::Yes).count(Outcome::Applied), 1);
-        assert_eq!(actions(&engine, &both), [Action::Delete]);
-    }
-
-    #[test]
-    fn a_staged_note_that_the_agent_overtook_is_a_conflict_and_keeps_the_operators_text() {
-        let note = |value: &str| Change::Note { job: job("a"), key: "k".into(), seen: None, value: Some(value.into()) };
-        let scratch = staging(&[note("mine")]);
-        let (engine, request) = (open(scratch.path()), Request { staged: true, ..Request::default() });
-        apply(&engine, &Request::of(vec![note("theirs")]), Consent::Yes);
-        assert_eq!(actions(&engine, &request), [Action::Conflict]);
-        assert!(apply(&engine, &request, Consent::Yes).outcomes.is_empty());
-        assert_eq!(engine.ledger.state().unwrap().staged, [note("mine")]);
-    }
-}
+mod tests;

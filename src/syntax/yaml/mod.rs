@@ -3,12 +3,8 @@
 //! It is built on parser events because the type of `off` or `22:30` depends on whether it was
 //! quoted, which serde_yaml does not tell, and because the last of two equal keys must win.
 
-use crate::syntax::Document;
-use crate::syntax::KeyPath;
-use crate::syntax::MAX_DEPTH;
-use crate::syntax::MAX_VALUES;
-use crate::syntax::SyntaxError;
 use crate::syntax::yaml_layout::Layout;
+use crate::syntax::{Document, KeyPath, MAX_DEPTH, MAX_VALUES, SyntaxError};
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 use serde_json::{Map, Value};
 use std::collections::{HashMap, HashSet};
@@ -31,19 +27,29 @@ pub fn parse(text: &str) -> Result<Document, SyntaxError> {
 
 pub fn parse_as(text: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
     let layout = Layout::of(text);
-    let mut document = load(text, dialect).or_else(|error| load_reindented(text, &layout.indented, dialect, error))?;
+    let mut document = load(text, dialect)
+        .or_else(|error| load_reindented(text, &layout.indented, dialect, error))?;
     match dialect {
         Dialect::PyYaml => {
             if let Some(line) = layout.repeated_anchor {
-                return Err(SyntaxError::new(line, "this anchor's name is already in use; rename it"));
+                return Err(SyntaxError::new(
+                    line,
+                    "this anchor's name is already in use; rename it",
+                ));
             }
         }
         Dialect::Ruamel => {
             if let Some((path, line)) = document.duplicates.first() {
-                return Err(SyntaxError::new(*line, format!("{} is given twice; merge the two", path.join("."))));
+                return Err(SyntaxError::new(
+                    *line,
+                    format!("{} is given twice; merge the two", path.join(".")),
+                ));
             }
             if let Some(line) = layout.bare_tab {
-                return Err(SyntaxError::new(line, "a tab is not allowed here; use spaces"));
+                return Err(SyntaxError::new(
+                    line,
+                    "a tab is not allowed here; use spaces",
+                ));
             }
         }
     }
@@ -54,33 +60,61 @@ pub fn parse_as(text: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
 
 /// Python's libraries let a quoted or bracketed value continue at any indentation, and our parser does not.
 /// So a text that failed with `error` is tried again with such lines moved right.
-fn load_reindented(text: &str, indented: &str, dialect: Dialect, error: SyntaxError) -> Result<Document, SyntaxError> {
+fn load_reindented(
+    text: &str,
+    indented: &str,
+    dialect: Dialect,
+    error: SyntaxError,
+) -> Result<Document, SyntaxError> {
     if indented == text {
         return Err(error);
     }
-    let document =
-        load(indented, dialect).map_err(|later| if later.line > error.line { later } else { error.clone() })?;
+    let document = load(indented, dialect).map_err(|later| {
+        if later.line > error.line {
+            later
+        } else {
+            error.clone()
+        }
+    })?;
     // serde_yaml shares PyYAML's grammar, so it can vouch that the spaces changed nothing.
     let meaning = |text: &str| serde_yaml::from_str::<serde_yaml::Value>(text).ok();
     let valid = serde_yaml::from_str::<serde::de::IgnoredAny>(text).is_ok();
-    if valid && meaning(text) == meaning(indented) { Ok(document) } else { Err(error) }
+    if valid && meaning(text) == meaning(indented) {
+        Ok(document)
+    } else {
+        Err(error)
+    }
 }
 
 fn load(text: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
     // PyYAML rejects these outright, where our parser would stop early at a NUL.
-    if let Some(at) = text.find(|letter: char| letter.is_control() && !"\t\n\r\u{85}".contains(letter)) {
+    if let Some(at) =
+        text.find(|letter: char| letter.is_control() && !"\t\n\r\u{85}".contains(letter))
+    {
         return Err(SyntaxError::new(
             1 + text[..at].matches('\n').count(),
             "a control character is not allowed in YAML",
         ));
     }
-    let mut loader = Loader { events: Parser::new_from_str(text), dialect, line: 1, state: State::default() };
+    let mut loader = Loader {
+        events: Parser::new_from_str(text),
+        dialect,
+        line: 1,
+        state: State::default(),
+    };
     let mut root = None;
     loop {
         match loader.next()? {
-            Event::StreamEnd => return Ok(Document { value: root.unwrap_or_default(), ..loader.state.found }),
+            Event::StreamEnd => {
+                return Ok(Document {
+                    value: root.unwrap_or_default(),
+                    ..loader.state.found
+                });
+            }
             Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing => {}
-            _ if root.is_some() => return Err(loader.error("a second YAML document starts here; remove the '---'")),
+            _ if root.is_some() => {
+                return Err(loader.error("a second YAML document starts here; remove the '---'"));
+            }
             event => root = Some(loader.node(event)?),
         }
     }
@@ -123,11 +157,17 @@ impl<'a> Loader<'a> {
         self.admit(depth)?;
         match value {
             Value::String(text) => self.state.aliased_bytes += text.len(),
-            Value::Array(items) => items.iter().try_for_each(|item| self.copy(item, depth + 1))?,
-            Value::Object(map) => map.iter().try_for_each(|(key, item)| {
-                self.state.aliased_bytes += key.len();
-                self.copy(item, depth + 1)
-            })?,
+            Value::Array(items) => {
+                for item in items {
+                    self.copy(item, depth + 1)?;
+                }
+            }
+            Value::Object(map) => {
+                for (key, item) in map {
+                    self.state.aliased_bytes += key.len();
+                    self.copy(item, depth + 1)?;
+                }
+            }
             _ => {}
         }
         Ok(())
@@ -139,7 +179,10 @@ impl<'a> Loader<'a> {
         let message = if depth > MAX_DEPTH {
             format!("values nest more than {MAX_DEPTH} deep, which is Steward's limit")
         } else if self.state.values > MOST_VALUES || self.state.aliased_bytes > MAX_ALIASED_BYTES {
-            format!("with its aliases the file passes Steward's limit of {MOST_VALUES} values or 16 MiB")
+            format!(
+                "with its aliases the file passes Steward's limit of {MOST_VALUES} values or 16 \
+                 MiB"
+            )
         } else {
             return Ok(());
         };
@@ -151,16 +194,28 @@ impl<'a> Loader<'a> {
         self.admit(depth)?;
         let (value, anchor) = match event {
             Event::Alias(anchor) => {
-                let value =
-                    self.state.anchors.get(&anchor).cloned().ok_or_else(|| self.error("an alias refers to itself"))?;
+                let value = self
+                    .state
+                    .anchors
+                    .get(&anchor)
+                    .cloned()
+                    .ok_or_else(|| self.error("an alias refers to itself"))?;
                 self.copy(&value, depth)?;
                 (value, 0)
             }
-            Event::Scalar(text, style, anchor, tag) => (self.scalar(&text, style, tag.as_deref())?, anchor),
-            Event::SequenceStart(anchor, tag) => {
-                (self.known_tag(tag.as_deref()).and_then(|_| self.sequence())?, anchor)
+            Event::Scalar(text, style, anchor, tag) => {
+                (self.scalar(&text, style, tag.as_deref())?, anchor)
             }
-            Event::MappingStart(anchor, tag) => (self.known_tag(tag.as_deref()).and_then(|_| self.mapping())?, anchor),
+            Event::SequenceStart(anchor, tag) => (
+                self.known_tag(tag.as_deref())
+                    .and_then(|_| self.sequence())?,
+                anchor,
+            ),
+            Event::MappingStart(anchor, tag) => (
+                self.known_tag(tag.as_deref())
+                    .and_then(|_| self.mapping())?,
+                anchor,
+            ),
             _ => return Err(self.error("the file ends in the middle of a value")),
         };
         if anchor > 0 {
@@ -177,7 +232,12 @@ impl<'a> Loader<'a> {
             .ok_or_else(|| self.error("a '!' tag is not allowed here; quote the value"))
     }
 
-    fn scalar(&mut self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, SyntaxError> {
+    fn scalar(
+        &mut self,
+        text: &str,
+        style: ScalarStyle,
+        tag: Option<&Tag>,
+    ) -> Result<Value, SyntaxError> {
         let typed = match self.known_tag(tag)? {
             Some(tag) => matches!(tag, "int" | "float" | "bool" | "null"),
             None => style == ScalarStyle::Plain,
@@ -195,20 +255,28 @@ impl<'a> Loader<'a> {
             _ => resolve(text),
         };
         if value.is_string() && (tag.is_some() || is_impossible_date(text)) {
-            return Err(self.error("this looks like a date or has a type tag, but is no such value; quote it"));
+            return Err(self.error(
+                "this looks like a date or has a type tag, but is no such value; quote it",
+            ));
         }
         let as_written = match &value {
             Value::Bool(flag) => text.eq_ignore_ascii_case(&flag.to_string()),
-            Value::Number(number) => text.parse::<f64>().ok() == number.as_f64() && !is_zero_led(text),
+            Value::Number(number) => {
+                text.parse::<f64>().ok() == number.as_f64() && !is_zero_led(text)
+            }
             // JSON, which we hold values in, has no infinity and no integer this long.
             _ => {
                 let digits = text.trim_start_matches(['+', '-']).to_lowercase();
-                let too_long = digits.len() > 19 && digits.bytes().all(|byte| byte.is_ascii_digit());
+                let too_long =
+                    digits.len() > 19 && digits.bytes().all(|byte| byte.is_ascii_digit());
                 !too_long && digits != ".inf" && digits != ".nan"
             }
         };
         if !as_written {
-            self.state.found.ambiguous.push((self.state.path.clone(), text.into()));
+            self.state
+                .found
+                .ambiguous
+                .push((self.state.path.clone(), text.into()));
         }
         Ok(value)
     }
@@ -236,22 +304,41 @@ impl<'a> Loader<'a> {
         loop {
             let (key, merge) = match self.next()? {
                 Event::MappingEnd => return Ok(map.into()),
-                Event::Scalar(text, style, ..) => (text.to_string(), text == "<<" && style == ScalarStyle::Plain),
+                Event::Scalar(text, style, ..) => (
+                    text.to_string(),
+                    text == "<<" && style == ScalarStyle::Plain,
+                ),
                 alias @ Event::Alias(_) => (crate::syntax::loose::show(&self.node(alias)?), false),
-                _ => return Err(self.error("a key must be plain text; a value that starts with '{{' needs quotes")),
+                _ => {
+                    return Err(self.error(
+                        "a key must be plain text; a value that starts with '{{' needs quotes",
+                    ));
+                }
             };
             let (line, event) = (self.line, self.next()?);
             let value = self.child(key.clone(), line, event)?;
             if merge {
-                for source in value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice) {
-                    for (key, value) in source.as_object().ok_or_else(|| self.error("'<<' can merge only mappings"))? {
+                for source in value
+                    .as_array()
+                    .map_or(std::slice::from_ref(&value), Vec::as_slice)
+                {
+                    for (key, value) in source
+                        .as_object()
+                        .ok_or_else(|| self.error("'<<' can merge only mappings"))?
+                    {
                         map.entry(key).or_insert_with(|| value.clone());
                     }
                 }
                 continue;
             }
             if !written.insert(key.clone()) {
-                let path = self.state.path.iter().cloned().chain([key.clone()]).collect();
+                let path = self
+                    .state
+                    .path
+                    .iter()
+                    .cloned()
+                    .chain([key.clone()])
+                    .collect();
                 self.state.found.duplicates.push((path, line));
             }
             map.insert(key, value);
@@ -261,17 +348,26 @@ impl<'a> Loader<'a> {
 
 /// PyYAML takes `2026-02-30` for a date, and then fails on it.
 fn is_impossible_date(text: &str) -> bool {
-    let Some((date, rest)) = text.split_at_checked(10) else { return false };
-    let shaped = date
-        .bytes()
-        .enumerate()
-        .all(|(at, byte)| if at == 4 || at == 7 { byte == b'-' } else { byte.is_ascii_digit() });
-    let is_stamp = rest.is_empty() || rest.starts_with(['T', 't', ' ']) && rest.matches(':').count() >= 2;
+    let Some((date, rest)) = text.split_at_checked(10) else {
+        return false;
+    };
+    let shaped = date.bytes().enumerate().all(|(at, byte)| {
+        if at == 4 || at == 7 {
+            byte == b'-'
+        } else {
+            byte.is_ascii_digit()
+        }
+    });
+    let is_stamp =
+        rest.is_empty() || rest.starts_with(['T', 't', ' ']) && rest.matches(':').count() >= 2;
     shaped && is_stamp && date.parse::<jiff::civil::Date>().is_err()
 }
 
 fn is_zero_led(text: &str) -> bool {
-    matches!(text.trim_start_matches(['+', '-']).as_bytes(), [b'0', b'0'..=b'9', ..])
+    matches!(
+        text.trim_start_matches(['+', '-']).as_bytes(),
+        [b'0', b'0'..=b'9', ..]
+    )
 }
 
 /// The value of an unquoted scalar.
@@ -292,7 +388,8 @@ fn resolve_only_in_ruamel(text: &str) -> Option<Value> {
         _ => {}
     }
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let has_exponent = unsigned.starts_with(|first: char| first.is_ascii_digit()) && text.contains(['e', 'E']);
+    let has_exponent =
+        unsigned.starts_with(|first: char| first.is_ascii_digit()) && text.contains(['e', 'E']);
     if !has_exponent || number(text).is_some() {
         return None;
     }
@@ -306,25 +403,43 @@ fn number(text: &str) -> Option<Value> {
     {
         return None;
     }
-    let (digits, sign) = (unsigned.replace('_', ""), if text.starts_with('-') { -1 } else { 1 });
-    if let Some((whole, fraction)) = digits.split_once('.').filter(|(whole, _)| whole.contains(':')) {
+    let (digits, sign) = (
+        unsigned.replace('_', ""),
+        if text.starts_with('-') { -1 } else { 1 },
+    );
+    if let Some((whole, fraction)) = digits
+        .split_once('.')
+        .filter(|(whole, _)| whole.contains(':'))
+    {
         // Base 60, where a float may start with a zero and an integer may not.
-        let whole = number(&format!("1{whole}"))
-            .and(whole.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?)))?;
-        let fraction: f64 = format!("0.{fraction}").parse().ok().filter(|_| !fraction.contains(['e', 'E']))?;
+        let whole =
+            number(&format!("1{whole}")).and(whole.split(':').try_fold(0.0, |sum, part| {
+                Some(sum * 60.0 + part.parse::<f64>().ok()?)
+            }))?;
+        if fraction.contains(['e', 'E']) {
+            return None;
+        }
+        let fraction: f64 = format!("0.{fraction}").parse().ok()?;
         return Some(((whole + fraction) * sign as f64).into());
     }
     if digits.contains('.') {
         // PyYAML wants a sign on an exponent.
-        let exponent_signed = digits.split_once(['e', 'E']).is_none_or(|(_, power)| power.starts_with(['+', '-']));
+        let exponent_signed = digits
+            .split_once(['e', 'E'])
+            .is_none_or(|(_, power)| power.starts_with(['+', '-']));
         return digits
             .parse::<f64>()
             .ok()
             .filter(|float| exponent_signed && float.is_finite())
             .map(|float| (float * sign as f64).into());
     }
-    let radix =
-        |digits: &str, radix| i128::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with(['+', '-']));
+    let radix = |digits: &str, radix| {
+        if digits.starts_with(['+', '-']) {
+            None
+        } else {
+            i128::from_str_radix(digits, radix).ok()
+        }
+    };
     let whole = match (digits.strip_prefix("0x"), digits.strip_prefix("0b")) {
         (Some(hex), _) => radix(hex, 16)?,
         (_, Some(binary)) => radix(binary, 2)?,
@@ -333,8 +448,9 @@ fn number(text: &str) -> Option<Value> {
             let mut parts = digits.split(':');
             let first = radix(parts.next()?, 10)?;
             parts.try_fold(first, |sum, part| {
-                sum.checked_mul(60)?
-                    .checked_add(radix(part, 10).filter(|sixtieths| *sixtieths < 60 && part.len() <= 2)?)
+                sum.checked_mul(60)?.checked_add(
+                    radix(part, 10).filter(|sixtieths| *sixtieths < 60 && part.len() <= 2)?,
+                )
             })?
         }
     };
@@ -342,35 +458,4 @@ fn number(text: &str) -> Option<Value> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use serde_json::json;
-
-    #[test]
-    fn bare_words_take_their_yaml_1_1_types() {
-        let document = parse("[off, 'off', 010, 12:30, 1_000, 0x1f, 1e3, 1.5, 09, ~, !!str no, y]").unwrap();
-        assert_eq!(document.value, json!([false, "off", 8, 750, 1000, 31, "1e3", 1.5, "09", null, "no", "y"]));
-        assert_eq!(document.ambiguous.len(), 5);
-    }
-
-    #[test]
-    fn merges_yield_to_own_keys_and_the_last_duplicate_wins() {
-        let document = parse("a: &a {x: 1, y: 2}\r\nb:\r\n  y: 3\r\n  <<: *a\r\na: 4\r\n").unwrap();
-        assert_eq!(document.value, json!({"a": 4, "b": {"x": 1, "y": 3}}));
-        assert_eq!(document.duplicates, [(vec!["a".to_owned()], 5)]);
-    }
-
-    #[test]
-    fn values_that_pyyaml_cannot_build_are_errors() {
-        assert!(["a: 2026-02-30", "a: 2026-13-45 10:00:00", "a: !!int abc"].iter().all(|text| parse(text).is_err()));
-        assert!(["a: 2026-02-28", "a: '2026-02-30'", "a: 2026-02-30-beta"].iter().all(|text| parse(text).is_ok()));
-    }
-
-    #[test]
-    fn an_alias_bomb_is_refused() {
-        let levels =
-            (1..12).map(|level| format!("l{level}: &l{level} [{}]\n", vec![format!("*l{}", level - 1); 9].join(",")));
-        let bomb = format!("l0: &l0 x\n{}", levels.collect::<String>());
-        assert!(parse(&bomb).unwrap_err().message.contains("limit"));
-    }
-}
+mod tests;

@@ -1,0 +1,212 @@
+//! Compares messages with the cursor, a few blocks at a time.
+
+use crate::engine::watch::Follower;
+use crate::engine::watch::cursor::{BLOCK_BITS, Seen};
+use crate::engine::watch::follow::BLOCKS_A_STEP;
+use crate::home::io::tables::{Cells, Db};
+use crate::home::stores::messages;
+use crate::home::stores::messages::Column;
+use crate::model::error::Result;
+use crate::model::session::Message;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+
+/// These stand in for a row's digest while its event is on its way out.
+const MAYBE_UNTOLD: [u8; 8] = [0; 8];
+
+const MAYBE_CHANGED: [u8; 8] = [1; 8];
+
+fn digest(row: Cells<'_, '_>) -> [u8; 8] {
+    let mut hasher = Sha256::new();
+    // Cursor files keep this digest, so the columns and their order must stay as they are.
+    for column in [
+        Column::SessionId,
+        Column::Role,
+        Column::Content,
+        Column::ToolCalls,
+        Column::ToolCallId,
+        Column::ToolName,
+        Column::Timestamp,
+        Column::Active,
+        Column::Compacted,
+    ] {
+        let cell = row.get(column).str();
+        hasher.update((cell.len() as u64).to_le_bytes());
+        hasher.update(cell.as_bytes());
+    }
+    hasher.finalize().first_chunk().copied().unwrap_or_default()
+}
+
+impl Follower<'_> {
+    /// Compares the next occupied blocks from `from`; returns where to go on, or `None` at the end.
+    pub(super) fn blocks(&mut self, from: i64) -> Result<Option<i64>> {
+        let next_id = |db: &Db| match messages::table(db)? {
+            Some(_) => db.row(
+                "SELECT min(id) FROM messages WHERE id >= ?",
+                [from.saturating_mul(1 << BLOCK_BITS)],
+                |row| row.first().int(),
+            ),
+            None => Ok(None),
+        };
+        if from > i64::MAX >> BLOCK_BITS {
+            return Ok(None);
+        }
+        let Some(next_live) = self.read(next_id) else {
+            return Ok(None);
+        };
+        let next_known = self
+            .cursor
+            .rows(
+                "SELECT min(block) FROM blocks WHERE store = ? AND block >= ?",
+                (self.name, from),
+                |row| row.get(0),
+            )?
+            .pop()
+            .flatten();
+        let Some(first) = [next_live.flatten().map(|id| id >> BLOCK_BITS), next_known]
+            .into_iter()
+            .flatten()
+            .min()
+        else {
+            return Ok(None);
+        };
+        let last = first + BLOCKS_A_STEP - 1;
+        let (known, quiet) = (
+            self.cursor.seen(self.name, first, last)?,
+            self.quiet.map(|(message, _)| message),
+        );
+        let compare = |db: &Db| {
+            let (mut live, mut differing) = (Seen::new(), BTreeMap::new());
+            let Some(table) = messages::table(db)? else {
+                return Ok((live, differing));
+            };
+            let ids = (
+                first << BLOCK_BITS,
+                last.saturating_mul(1 << BLOCK_BITS) | 0xff,
+            );
+            db.each(
+                &format!("{} WHERE id BETWEEN ? AND ?", table.select_all()),
+                ids,
+                |row| {
+                    let (id, digest) = (row.get(Column::Id).int().unwrap_or(0), digest(row));
+                    if known
+                        .get(&id)
+                        .map_or(Some(id) > quiet, |(earlier, _)| *earlier != digest)
+                    {
+                        differing.insert(id, messages::message(row));
+                    }
+                    live.insert(id, (digest, row.get(Column::SessionId).str().into()));
+                },
+            )?;
+            Ok((live, differing))
+        };
+        let Some((live, differing)) = self.read(compare) else {
+            return Ok(None);
+        };
+        self.sessions(
+            differing
+                .values()
+                .map(|message| message.session_id.to_string())
+                .collect(),
+        )?;
+        if self.problem.is_some() {
+            return Ok(None);
+        }
+        // An id that now belongs to another session is another message.
+        let same_message = |id: &i64| {
+            known
+                .get(id)
+                .zip(live.get(id))
+                .is_some_and(|(earlier, now)| earlier.1 == now.1)
+        };
+        let was_told = |id: &i64| same_message(id) && known[id].0 != MAYBE_UNTOLD;
+        let removed = || known.iter().filter(|(id, _)| !same_message(id));
+        let mut remembered = Cow::Borrowed(&known);
+        if self.cursor.is_kept && (removed().next().is_some() || !differing.is_empty()) {
+            // After a kill these rows may have changed again, and nothing else would show that they were told.
+            for id in removed().map(|(id, _)| id).chain(differing.keys()) {
+                let doubt = remembered
+                    .to_mut()
+                    .entry(*id)
+                    .or_insert_with(|| live[id].clone());
+                doubt.0 = if was_told(id) {
+                    MAYBE_CHANGED
+                } else {
+                    MAYBE_UNTOLD
+                };
+            }
+            self.cursor.remember(self.name, first, last, &remembered)?;
+            self.save()?;
+        }
+        for (id, (_, session)) in removed() {
+            let owner = self.introduce(session, 0)?;
+            self.emit(
+                "message_removed",
+                &owner,
+                json!({"session_id": session, "message_id": id}),
+            )?;
+        }
+        let mut owners = HashMap::new();
+        for (id, message) in differing {
+            if !owners.contains_key(&message.session_id) {
+                owners.insert(
+                    message.session_id.clone(),
+                    self.introduce(&message.session_id, id)?,
+                );
+            }
+            self.tell_message(&owners[&message.session_id].clone(), message, was_told(&id))?;
+        }
+        if live != *remembered {
+            self.cursor.remember(self.name, first, last, &live)?;
+        }
+        Ok(Some(last + 1))
+    }
+
+    fn tell_message(&mut self, owner: &str, mut message: Message, changed: bool) -> Result<()> {
+        message.mask(self.reader.redactor());
+        let Message {
+            id,
+            session_id,
+            role,
+            text,
+            active,
+            standing,
+            timestamp,
+            tool_calls,
+            tool_call_id,
+            tool_name,
+        } = &message;
+        let body = |tool: Value| {
+            let mut body = json!({"session_id": session_id, "message_id": id, "role": role, "text": text, "active": active, "standing": standing, "timestamp": timestamp});
+            for (key, value) in crate::syntax::loose::members(&tool) {
+                body[key] = value.clone();
+            }
+            body
+        };
+        if changed {
+            return self.emit(
+                "message_changed",
+                owner,
+                body(json!({"tool_calls": tool_calls, "tool_call_id": tool_call_id, "tool_name": tool_name})),
+            );
+        } else if role == "tool" {
+            return self.emit(
+                "tool_result",
+                owner,
+                body(json!({"tool_call_id": tool_call_id, "tool_name": tool_name})),
+            );
+        } else if tool_calls.is_empty() || !text.is_empty() {
+            self.emit("message", owner, body(Value::Null))?;
+        }
+        for call in tool_calls {
+            self.emit(
+                "tool_call",
+                owner,
+                body(json!({"tool_call_id": call.id, "tool_name": call.name, "arguments": call.arguments})),
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,81 @@
+//! Compares the states of fires and obligations with the cursor.
+
+use crate::engine::watch::Follower;
+use crate::home::{EXECUTIONS, STATE, StoreKind, link};
+use crate::model::error::Result;
+use crate::model::fire::DeliveryOutcome;
+use serde_json::{Value, json};
+use sha2::Digest;
+use std::collections::HashMap;
+
+impl Follower<'_> {
+    /// Reports fires and obligations whose state is new.
+    pub(super) fn states(&mut self, quietly: bool) -> Result<()> {
+        let store = self.store;
+        let mut runs: Vec<_> = store
+            .executions()
+            .by_job
+            .iter()
+            .flat_map(|(job, runs)| runs.iter().map(move |run| (job, run)))
+            .collect();
+        runs.sort_by_key(|(_, run)| (run.claimed, &run.id));
+        let fires = runs.into_iter().map(|(job, run)| {
+            let state = format!("{} {}", run.status.word(), run.delivery_outcome.map_or("", DeliveryOutcome::word));
+            let body = move || json!({"fire_id": run.id, "job_id": job, "status": run.status.word(), "claimed_at": run.claimed, "finished_at": run.finished, "error": run.details().error});
+            (&*run.id, &*store.dir.name, state, body)
+        });
+        self.compare_states(
+            "fire_changed",
+            fires,
+            quietly,
+            store.problem_with(StoreKind::Executions).is_none()
+                && store.dir.path(EXECUTIONS).exists(),
+        )?;
+        let obligations = link::obligations_in(self.reader, store).all.iter().map(|obligation| {
+            let body = move || json!({"obligation_id": obligation.id, "state": obligation.state, "platform": obligation.surface.platform, "chat_id": obligation.surface.chat_id, "last_error": obligation.last_error});
+            (&*obligation.id, &*obligation.profile, format!("{} {}", obligation.state, obligation.attempts), body)
+        });
+        self.compare_states(
+            "obligation_changed",
+            obligations,
+            quietly,
+            store.problems().is_empty() && store.dir.path(STATE).exists(),
+        )
+    }
+
+    fn compare_states<'r>(
+        &mut self,
+        kind: &str,
+        rows: impl Iterator<Item = (&'r str, &'r str, String, impl Fn() -> Value)>,
+        quietly: bool,
+        whole: bool,
+    ) -> Result<()> {
+        let known = self.cursor.rows(
+            "SELECT id, state FROM states WHERE store = ? AND kind = ?",
+            [self.name, kind],
+            |row| Ok((row.get(0)?, row.get(1)?)),
+        )?;
+        let mut known: HashMap<String, String> = known.into_iter().collect();
+        for (id, owner, state, body) in rows {
+            if known.remove(id).as_ref() != Some(&state) {
+                if !quietly {
+                    self.emit(kind, owner, body())?;
+                }
+                self.cursor.run(
+                    "INSERT OR REPLACE INTO states VALUES (?, ?, ?, ?)",
+                    [self.name, kind, id, &state],
+                )?;
+            }
+        }
+        // Hermes prunes these tables, and so do we.
+        if whole {
+            for id in known.keys() {
+                self.cursor.run(
+                    "DELETE FROM states WHERE store = ? AND kind = ? AND id = ?",
+                    [self.name, kind, id],
+                )?;
+            }
+        }
+        Ok(())
+    }
+}

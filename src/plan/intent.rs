@@ -1,0 +1,42 @@
+//! The record of a write that is about to be made, from which a crash is recovered.
+
+use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::time::Time;
+use crate::plan::base::Edit;
+use crate::plan::change::Change;
+use crate::plan::row::{Action, Diff};
+use crate::plan::write::Write;
+use serde::{Deserialize, Serialize};
+
+/// Made durable before each write, and closed with its outcome. Stored in the ledger.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Intent {
+    #[serde(skip)]
+    pub id: i64,
+    pub began: Time,
+    pub profile: ProfileName,
+    pub key: String,
+    pub action: Action,
+    pub write: Write,
+    pub base: Vec<Edit>,
+    pub diffs: Vec<Diff>,
+    /// What the operator asked for, so that asking again does not do it twice.
+    pub change: Option<Change>,
+    pub inverse: Option<Change>,
+    /// For a create, the ids that existed before it.
+    pub known_ids: Vec<JobId>,
+    /// The capture made for a delete.
+    pub capture: Option<String>,
+}
+
+impl Intent {
+    /// The change that takes the write back, given the id that a create received.
+    pub fn inverse(&self, created: Option<&JobId>) -> Option<Change> {
+        match (&self.write, created) {
+            (Write::Create { .. }, Some(id)) => Some(Change::Delete {
+                job: JobRef::new(&self.profile, id),
+            }),
+            _ => self.inverse.clone(),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! What every screen reads from, and the helpers that make its cells.
+
+use crate::engine::Engine;
+use crate::home::Reader;
+use crate::model::ids::JobRef;
+use crate::model::time::Clock;
+use crate::plan::row::Row;
+use crate::tui::doc::{Doc, Line, Tone};
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::{Links, Shared};
+use crate::tui::place::Place;
+
+/// What a screen reads from.
+pub struct Context<'a> {
+    pub engine: &'a Engine,
+    pub reader: &'a Reader,
+    pub clock: Clock,
+    pub shared: &'a Shared,
+}
+
+/// The text of a detail or a page, and what the keys do there.
+pub struct Detail<'a> {
+    pub doc: Doc<'a>,
+    pub links: Links,
+}
+
+/// Names a row across refreshes.
+pub fn key_of(parts: impl std::hash::Hash) -> u64 {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(parts)
+}
+
+impl Context<'_> {
+    /// A table cell, masked before it is cut.
+    pub fn cell(&self, tone: Tone, text: impl AsRef<str>) -> Line {
+        const WIDEST: usize = 200;
+        vec![(
+            tone,
+            self.reader
+                .redactor()
+                .show_start(text.as_ref(), 4 * WIDEST)
+                .inert()
+                .prefix(WIDEST),
+        )]
+    }
+
+    pub fn plain(&self, text: impl AsRef<str>) -> Line {
+        self.cell(Tone::Plain, text)
+    }
+
+    pub fn dim(&self, text: impl AsRef<str>) -> Line {
+        self.cell(Tone::Dim, text)
+    }
+
+    /// The profile's column is left out when there is only one to show.
+    pub fn profile(&self, name: &str) -> Line {
+        self.dim(
+            if self.reader.stores.len() > 1 && self.shared.scope.is_none() {
+                name
+            } else {
+                ""
+            },
+        )
+    }
+
+    pub fn job_label(&self, job: &JobRef) -> String {
+        format!(
+            "{}/{}",
+            job.profile,
+            self.reader.job(job).map_or(&*job.id, |job| &job.name)
+        )
+    }
+
+    pub fn title(&self, place: &Place) -> String {
+        match place {
+            Place::Fires(Some(job)) => self.job_label(job),
+            Place::Notepad(job) => format!("notepad of {}", self.job_label(job)),
+            Place::Fire(_, key) => {
+                format!(
+                    "fire {}",
+                    self.reader
+                        .redactor()
+                        .show(key.rsplit("_2").next().unwrap_or(key))
+                        .prefix(12)
+                )
+            }
+            Place::Transcript(session, _) => session.id.to_string(),
+            Place::Output(path) => path.rsplit('/').next().unwrap_or_default().into(),
+            Place::Raw(title, _) => format!("raw {title}"),
+            Place::Files(profile) => format!("files of {profile}"),
+            Place::Search(text) => format!("search \"{text}\""),
+            other => Place::TABS
+                .into_iter()
+                .chain(Place::OTHERS)
+                .find(|(_, named)| named == other)
+                .map_or(String::new(), |(name, _)| name.to_lowercase()),
+        }
+    }
+
+    /// The plan's rows about one job.
+    pub fn planned<'a>(&'a self, job: &'a JobRef) -> impl Iterator<Item = &'a Row> {
+        let rows = self
+            .shared
+            .plan
+            .iter()
+            .flatten()
+            .flat_map(|plan| &plan.rows);
+        rows.filter(|row| row.job_id.as_ref() == Some(&job.id) && row.profile == job.profile)
+    }
+
+    /// Offers the record as YAML, with its secrets masked.
+    pub fn offer_raw(&self, links: &mut Links, title: &str, mut record: serde_json::Value) {
+        self.reader.redactor().mask_json(&mut record);
+        links.go(
+            KeyAction::Raw,
+            "raw",
+            Some(Place::Raw(
+                title.into(),
+                crate::syntax::yaml_write::document(&record),
+            )),
+        );
+    }
+}

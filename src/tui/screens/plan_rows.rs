@@ -1,0 +1,96 @@
+//! A plan's row as any screen shows it: its tone, its diffs, and the way out when it is blocked.
+
+use crate::model::time::Clock;
+use crate::plan::change::Change;
+use crate::plan::row::{Action, Origin, Row, Step};
+use crate::plan::write::Observed;
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::{Does, Links};
+
+pub fn row_tone(row: &Row) -> Tone {
+    match (&row.step, row.action) {
+        _ if !row.included => Tone::Dim,
+        (Step::Converged, _) => Tone::Dim,
+        (Step::Blocked, Action::Refused) => Tone::Bad,
+        (Step::Blocked, _) => Tone::Warn,
+        _ if row.loss.is_some() => Tone::Bad,
+        _ => Tone::Accent,
+    }
+}
+
+/// A row's diffs, next runs, losses and warnings.
+pub fn explain(doc: &mut Doc<'_>, row: &Row, clock: &Clock) {
+    let names = if row.origin == Origin::Declared {
+        ["base", "declared", "live"]
+    } else {
+        ["you saw", "yours", "live"]
+    };
+    for diff in &row.diffs {
+        doc.diff(diff, names);
+    }
+    for runs in row.next_runs(clock).iter() {
+        doc.hanging(&[(Tone::Dim, "next runs: ")], &[(Tone::Plain, runs)]);
+    }
+    if let Some(loss) = &row.loss {
+        doc.text(Tone::Plain, &loss.words(clock));
+    }
+    for warning in &row.warnings {
+        doc.hanging(&[(Tone::Warn, "! ")], &[(Tone::Plain, warning)]);
+    }
+}
+
+/// Offers the change that unblocks the row, where there is one.
+pub fn way_out(row: &Row, links: &mut Links) {
+    let (profile, key) = (row.profile.clone(), row.key.clone());
+    let (hint, change) = match (row.action, row.change()) {
+        (Action::Unowned, _) => (
+            "adopt",
+            Change::Adopt {
+                profile,
+                key,
+                id: row.job_id.clone(),
+            },
+        ),
+        (Action::PlanOnly, _) => ("provision", Change::Provision { profile }),
+        (Action::Conflict | Action::Deleted | Action::StillLive, None) => {
+            ("resolve", Change::Resolve { profile, key })
+        }
+        (
+            Action::Conflict,
+            Some(Change::Note {
+                job, key, value, ..
+            }),
+        ) => (
+            "write over it",
+            Change::Note {
+                job: job.clone(),
+                key: key.clone(),
+                seen: row.before.note(),
+                value: value.clone(),
+            },
+        ),
+        (
+            Action::Conflict,
+            Some(Change::Edit {
+                job, patch, enable, ..
+            }),
+        ) => {
+            let Observed::Job(live) = &row.before else {
+                return;
+            };
+            (
+                "write over it",
+                Change::Edit {
+                    job: job.clone(),
+                    seen: live.under(patch),
+                    patch: patch.clone(),
+                    enable: *enable,
+                    bare_duration: None,
+                },
+            )
+        }
+        _ => return,
+    };
+    links.offer(KeyAction::Resolve, hint, Does::Stage(vec![change]));
+}
