@@ -2,6 +2,7 @@
 
 mod circles;
 mod layers;
+mod promises;
 mod reading;
 mod support;
 mod terminal;

@@ -10,7 +10,6 @@ use crate::model::error::Result;
 use crate::model::session::Session;
 use crate::text::Shown;
 use serde_json::{Value, json};
-use sha2::Digest;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// How much one request reads, which bounds memory and how long a snapshot is held.

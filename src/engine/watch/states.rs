@@ -5,7 +5,6 @@ use crate::home::{EXECUTIONS, STATE, StoreKind, link};
 use crate::model::error::Result;
 use crate::model::fire::DeliveryOutcome;
 use serde_json::{Value, json};
-use sha2::Digest;
 use std::collections::HashMap;
 
 impl Follower<'_> {

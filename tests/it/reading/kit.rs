@@ -76,8 +76,7 @@ pub fn column(rows: &[Value], field: &str) -> Value {
 /// A sound job that is next due half an hour after [`NOW`].
 pub fn job(id: &str, changes: Value) -> Value {
     let sound = json!({
-        "id": id, "name": id, "prompt": "Look \
-         around.", "schedule": {"kind": "interval", "minutes": 60}, "enabled": true,
+        "id": id, "name": id, "prompt": "Look around.", "schedule": {"kind": "interval", "minutes": 60}, "enabled": true,
         "state": "scheduled", "deliver": "local", "next_run_at": "2026-06-15T12:30:00+00:00",
     });
     with(sound, changes)

@@ -5,7 +5,7 @@ mod discovery;
 mod export;
 mod faults;
 mod findings;
-mod kit;
+pub mod kit;
 mod links;
 mod lists;
 mod orchestrator;

@@ -1,7 +1,7 @@
 //! Writing: both doors, setups, undo and faults.
 
 mod actions;
-mod bench;
+pub mod bench;
 mod config;
 mod consent;
 mod contract;
