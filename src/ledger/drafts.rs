@@ -3,7 +3,7 @@
 
 use crate::durable;
 use crate::home::io::files;
-use crate::ledger::{Ledger, PathBuf};
+use crate::ledger::Ledger;
 use crate::model::digest::sha256;
 use crate::model::error::{Context, Error, Result};
 use crate::model::time::Time;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const VERSION: u32 = 1;
 

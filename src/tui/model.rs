@@ -5,15 +5,16 @@ use crate::ledger::drafts::{Draft, DraftKey};
 use crate::model::error::Result;
 use crate::model::ids::{JobRef, ProfileName, RowId};
 use crate::model::time::Clock;
-use crate::plan::Plan;
+use crate::plan::change::Change;
+use crate::plan::typed::Typed;
+use crate::plan::{Confirmed, Plan};
 use crate::text::table::Widths;
 use crate::text::{Redactor, Shown};
 use crate::tui::config::Config;
 use crate::tui::doc::{Line, Piece, Tone};
-use crate::tui::editors::{JobForm, NoteEditor};
+use crate::tui::editors::{JobForm, JobToEdit, NoteEditor};
 use crate::tui::page::{Ask, Found, Page, Shared};
 use crate::tui::place::{Destination, Place};
-use crate::tui::tasks::Task;
 use crossterm::event::Event;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -62,6 +63,23 @@ pub enum Effect {
     /// Keeps a draft on disk, or with `None` discards it.
     KeepDraft(DraftKey, Option<Draft>),
     OpenHost(String),
+}
+
+/// Work for the thread that stages, plans and applies.
+pub enum Task {
+    Plan {
+        first: Option<Staging>,
+        left_out: BTreeSet<RowId>,
+    },
+    Apply(Confirmed, Request),
+}
+
+pub enum Staging {
+    Add(Vec<Change>),
+    Remove(Vec<RowId>),
+    /// From an editor: stage it, and offer to apply it at once.
+    Note(Change),
+    Job(JobToEdit, Typed),
 }
 
 /// One step of the way that `esc` retraces.

@@ -7,11 +7,9 @@ use crate::model::error::{Error, Result};
 use crate::model::ids::{ProfileName, RowId};
 use crate::model::time::Time;
 use crate::plan::change::Change;
-use crate::plan::typed::Typed;
-use crate::plan::{Confirmed, typed};
+use crate::plan::typed;
 use crate::text::plural;
-use crate::tui::editors::JobToEdit;
-use crate::tui::model::{Msg, Planned};
+use crate::tui::model::{Msg, Planned, Staging, Task};
 use crate::tui::page::Found;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -21,22 +19,6 @@ use std::time::Instant;
 
 /// A search shows this many hits from each database, and says so.
 pub const HITS_EACH: usize = 1_000;
-
-pub enum Task {
-    Plan {
-        first: Option<Staging>,
-        left_out: BTreeSet<RowId>,
-    },
-    Apply(Confirmed, Request),
-}
-
-pub enum Staging {
-    Add(Vec<Change>),
-    Remove(Vec<RowId>),
-    /// From an editor: stage it, and offer to apply it at once.
-    Note(Change),
-    Job(JobToEdit, Typed),
-}
 
 pub struct Tasks {
     pub engine: Arc<Engine>,

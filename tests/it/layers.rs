@@ -40,16 +40,16 @@ fn imports_point_one_way() {
             .position(|layer| layer.contains(&module))
             .unwrap_or_else(|| panic!("{module} is in no layer"))
     };
+    // Matches `crate::a` and `crate::{a, b}`.
+    let paths = regex::Regex::new(r"crate::(?:\{([\w, ]+)\}|(\w*))").unwrap();
     for (own, path, code) in sources() {
-        for used in code.split("crate::").skip(1).map(|rest| {
-            rest.split(|letter: char| !letter.is_alphanumeric())
-                .next()
-                .unwrap()
-        }) {
-            assert!(
-                used == own || layer(used) < layer(&own),
-                "{path} uses {used}"
-            );
+        for found in paths.captures_iter(&code) {
+            for used in found.extract::<1>().1[0].split(", ") {
+                assert!(
+                    used == own || layer(used) < layer(&own),
+                    "{path} uses {used}"
+                );
+            }
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::door::files::FileDoor;
 use crate::door::owner::Owner;
 use crate::engine::perform::{Performed, Performer};
 use crate::engine::report::{Event, Report, RowOutcome};
-use crate::engine::{BTreeSet, Engine, Request};
+use crate::engine::{Engine, Request};
 use crate::failpoint;
 use crate::ledger::journal::{Applied, Journalled};
 use crate::ledger::{Commit, Lock, State, Writer, whoami};
@@ -19,6 +19,7 @@ use crate::plan::row::{Diff, Origin, Outcome, Row, Step};
 use crate::plan::write::Write;
 use crate::plan::{Confirmed, Intent, Plan};
 use crate::text::Redactor;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::sync::atomic::{AtomicBool, Ordering};
 

@@ -1,6 +1,5 @@
 //! Compares one profile's databases with the cursor, and reports the differences.
 
-use crate::engine::watch::Duration;
 use crate::engine::watch::cursor::Cursor;
 use crate::home::io::change::Sign;
 use crate::home::io::tables::Db;
@@ -11,6 +10,7 @@ use crate::model::session::Session;
 use crate::text::Shown;
 use serde_json::{Value, json};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 /// How much one request reads, which bounds memory and how long a snapshot is held.
 pub(super) const BLOCKS_A_STEP: i64 = 16;

@@ -1,8 +1,7 @@
 //! Compares messages with the cursor, a few blocks at a time.
 
-use crate::engine::watch::Follower;
 use crate::engine::watch::cursor::{BLOCK_BITS, Seen};
-use crate::engine::watch::follow::BLOCKS_A_STEP;
+use crate::engine::watch::follow::{BLOCKS_A_STEP, Follower};
 use crate::home::io::tables::{Cells, Db};
 use crate::home::stores::messages;
 use crate::home::stores::messages::Column;

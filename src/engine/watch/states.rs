@@ -1,6 +1,6 @@
 //! Compares the states of fires and obligations with the cursor.
 
-use crate::engine::watch::Follower;
+use crate::engine::watch::follow::Follower;
 use crate::home::{EXECUTIONS, STATE, StoreKind, link};
 use crate::model::error::Result;
 use crate::model::fire::DeliveryOutcome;

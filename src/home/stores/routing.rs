@@ -1,8 +1,9 @@
 //! The bindings that a store lists outright: a gateway's routing entries, and an orchestrator's slots.
 
+use crate::home::io::problems::Problems;
 use crate::home::io::tables::{Cells, Db, columns};
+use crate::home::stores::CachedStore;
 use crate::home::stores::sessions::owner;
-use crate::home::stores::{CachedStore, Problems};
 use crate::home::{ProfileDir, STATE};
 use crate::model::binding::{Binding, SessionKey, Trigger};
 use crate::model::ids::ProfileName;

@@ -1,7 +1,10 @@
 //! Every screen at both sizes, at every size, and on every fixture.
 
 use crate::demo::Size;
-use crate::tui::tests::{Event, Msg, Operator, keymap, time, update};
+use crate::tui::model::Msg;
+use crate::tui::tests::{Operator, time};
+use crate::tui::{keymap, update};
+use crossterm::event::Event;
 use std::path::Path;
 
 const TOUR: [(&str, &str); 22] = [

@@ -7,10 +7,9 @@ mod review;
 
 use crate::engine::Event as Progress;
 use crate::tui::doc::Tone;
-use crate::tui::model::{Effect, Mode, Model, Msg, Planned, Stage};
+use crate::tui::model::{Effect, Mode, Model, Msg, Planned, Stage, Staging, Task};
 use crate::tui::page::{Ask, Found, Page, Shared};
 use crate::tui::place::Place;
-use crate::tui::tasks::{Staging, Task};
 use crate::tui::view::layout::Layout;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 use std::sync::Arc;
