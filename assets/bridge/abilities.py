@@ -105,6 +105,7 @@ def probe(_request: Json) -> Json:
         "scans_prompts": "prompt-scan" not in missing,
         "notepad": find("cron.notepad", "set_note") is not None,
         "emergency_stop": find("agent.estop", "engage") is not None,
+        "delivery_queue": find("cron.delivery_queue", "enqueue") is not None,
         "settings": True,
         "keeps_comments": find("utils", "atomic_roundtrip_yaml_update") is not None,
         # Only a run would show this, so the scheduler's source is searched for the setting instead.

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from . import abilities, config, jobs, notes, outputs
+from . import abilities, config, deliveries, jobs, notes, outputs
 from .hermes import Conflict, Json, Refused, store
 
 MARK = "@@steward@@"
@@ -52,6 +52,7 @@ OPERATIONS: dict[str, Callable[[Json], Json | None]] = {
     "note": notes.note,
     "output": outputs.output,
     "config": config.config,
+    "resend": deliveries.resend,
 }
 
 

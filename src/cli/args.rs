@@ -26,6 +26,8 @@ pub enum Command {
     Agenda(commands::agenda::Arguments),
     Check(commands::check::Arguments),
     Fires(commands::fires::Arguments),
+    Slots(commands::slots::Arguments),
+    Logs(commands::logs::Arguments),
     Sessions(commands::sessions::Arguments),
     Bindings(commands::bindings::Arguments),
     Obligations(commands::obligations::Arguments),
@@ -36,6 +38,7 @@ pub enum Command {
     /// Pause, resume, trigger, delete, add or edit jobs
     #[command(subcommand)]
     Job(Box<commands::job::Arguments>),
+    Resend(commands::resend::Arguments),
     #[command(alias = "estop")]
     EmergencyStop(commands::emergency_stop::Arguments),
     Plan(commands::plan::Arguments),

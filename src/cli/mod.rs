@@ -79,6 +79,9 @@ fn dispatch(
         Command::Agenda(arguments) => commands::agenda::run(&mut *on_home(out)?, arguments),
         Command::Check(arguments) => commands::check::run(&mut *on_home(out)?, arguments),
         Command::Fires(arguments) => commands::fires::run(&mut *on_home(out)?, arguments),
+        Command::Slots(arguments) => commands::slots::run(&mut *on_home(out)?, arguments),
+        Command::Logs(arguments) => commands::logs::run(&mut *on_home(out)?, arguments),
+        Command::Resend(arguments) => commands::resend::run(&mut *on_home(out)?, arguments),
         Command::Sessions(arguments) => commands::sessions::run(&mut *on_home(out)?, arguments),
         Command::Bindings(arguments) => commands::bindings::run(&mut *on_home(out)?, arguments),
         Command::Obligations(arguments) => {

@@ -1,6 +1,7 @@
 //! A sample home at any size, and the stand-in scheduler that keeps the small one alive.
 
 mod bulk;
+mod diary;
 mod scheduler;
 mod scribe;
 mod script;

@@ -1,9 +1,10 @@
 //! Stands in for Hermes while the small demo is open: it beats, and fires what is due.
 
+use crate::demo::diary::LoggedRun;
 use crate::demo::scribe::{Scribe, SessionRow, Turn, Written, heartbeat};
-use crate::demo::script;
 use crate::demo::script::{Ending, JobScript};
 use crate::demo::small::DELIVERY_ERROR;
+use crate::demo::{diary, script};
 use crate::door::{edit_jobs, find_record};
 use crate::home::{Home, Reader, Store};
 use crate::model::fire::Status;
@@ -162,6 +163,16 @@ fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
     let fire = scribe.fire(id, run.claimed, &status, ended.then_some(now), error)?;
     if ended {
         scribe.output(id, job, now, error)?;
+        let logged = LoggedRun {
+            id,
+            job,
+            session: None,
+            claimed: run.claimed,
+            finished: now,
+            error,
+            delivery_error: None,
+        };
+        diary::write(&store.dir.dir, logged.entries())?;
         if job.ending == Ending::Receipt {
             scribe.receipt(&fire, job, now)?;
         }

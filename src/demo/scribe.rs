@@ -322,11 +322,10 @@ impl Scribe {
     /// The record that later releases keep of a fire's own delivery.
     pub fn receipt(&self, fire: &str, job: &JobScript, at: Time) -> Written {
         let db = Connection::open(self.dir.join(DELIVERIES))?;
-        db.execute_batch(
-            "PRAGMA synchronous=OFF; CREATE TABLE IF NOT EXISTS deliveries (execution_id TEXT \
-             PRIMARY KEY, job_json TEXT, content TEXT, status TEXT, created_at TEXT, finished_at \
-             TEXT, error TEXT)",
-        )?;
+        db.execute_batch(&format!(
+            "PRAGMA synchronous=OFF; {}",
+            crate::door::files::DEMO_QUEUE_TABLE
+        ))?;
         db.execute(
             "INSERT INTO deliveries VALUES (?, ?, '', 'delivered', ?3, ?3, NULL)",
             params![

@@ -1,14 +1,15 @@
 //! The small demo: a week in the life of three profiles, and a little history of our own.
 
 use crate::demo::scribe::{Scribe, SessionRow, Turn, Written, hex};
-use crate::demo::script;
 use crate::demo::script::{ChatScript, Ending, JobScript};
+use crate::demo::{diary, script};
 use crate::engine::{Engine, Request};
 use crate::home::{ENV, SUBSCRIPTIONS};
 use crate::model::error::{Context, Error, Result};
 use crate::model::fields::{Field, Patch};
 use crate::model::fire::Status;
 use crate::model::schedule::Schedule;
+use crate::model::slot::Outage;
 use crate::model::time::{DAY, HOUR, MINUTE, Time};
 use crate::plan::Consent;
 use crate::plan::change::Change;
@@ -16,7 +17,8 @@ use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 
-const RUNS_KEPT: usize = 24;
+/// Enough for a job of every quarter of an hour to reach back before the outage.
+const RUNS_KEPT: usize = 160;
 pub const DELIVERY_ERROR: &str = "403: the bot was removed from the group";
 
 pub fn write(root: &Path, now: Time) -> Written {
@@ -31,11 +33,12 @@ pub fn write(root: &Path, now: Time) -> Written {
         for script in &profile.chats {
             chat(&scribe, script, now)?;
         }
-        let jobs = profile
-            .jobs
-            .iter()
-            .map(|job| Ok((job, history(&scribe, job, &profile.chats, now)?)))
-            .collect::<Written<Vec<_>>>()?;
+        let mut log = vec![diary::restart(&scribe.dir, diary::outage(now))?];
+        let mut jobs = Vec::new();
+        for job in &profile.jobs {
+            jobs.push((job, history(&scribe, job, &profile.chats, now, &mut log)?));
+        }
+        diary::write(&scribe.dir, log)?;
         scribe.finish(&jobs, now, false)?;
     }
     let subscription = json!({"github-push": {"description": "Review each push", "events": ["push"], "secret": "demo-webhook-secret", "deliver": "slack"}});
@@ -82,21 +85,36 @@ fn chat(scribe: &Scribe, chat: &ChatScript, now: Time) -> Written {
     }
 }
 
+/// When a job fired in the eight days before `until`. After the outage it is caught up once, as Hermes does it.
+fn run_times(schedule: &Schedule, zone: &TimeZone, until: Time, outage: Outage) -> Vec<Time> {
+    let mut runs = Vec::new();
+    let mut last = until.floor(MINUTE).plus(-8 * DAY - 4 * MINUTE);
+    while let Some(due) = schedule
+        .runs_after(last, zone)
+        .next()
+        .filter(|due| *due < until)
+    {
+        last = outage.until.filter(|_| outage.covers(due)).unwrap_or(due);
+        runs.push(last);
+    }
+    runs
+}
+
 /// Writes a job's past runs, and returns its record.
-fn history(scribe: &Scribe, job: &JobScript, chats: &[ChatScript], now: Time) -> Written<Value> {
+fn history(
+    scribe: &Scribe,
+    job: &JobScript,
+    chats: &[ChatScript],
+    now: Time,
+    log: &mut Vec<diary::Entry>,
+) -> Written<Value> {
     let (id, schedule) = (hex(&job.name, 12), Schedule::from_canonical(&job.schedule)?);
     let until = if job.paused {
         now.plus(-9 * DAY)
     } else {
         now.plus(-MINUTE)
     };
-    let mut runs: Vec<_> = schedule
-        .runs_after(
-            until.floor(MINUTE).plus(-8 * DAY - 4 * MINUTE),
-            &scribe.zone,
-        )
-        .take_while(|at| *at < until)
-        .collect();
+    let mut runs = run_times(&schedule, &scribe.zone, until, diary::outage(now));
     runs.drain(..runs.len().saturating_sub(RUNS_KEPT));
     let mut record = scribe.job(&id, job, &schedule, until.plus(-30 * DAY));
     record["context_from"] = job.reads.as_ref().map(|name| json!([hex(name, 12)])).into();
@@ -151,6 +169,23 @@ fn history(scribe: &Scribe, job: &JobScript, chats: &[ChatScript], now: Time) ->
             finished,
             error,
             undelivered.then_some(DELIVERY_ERROR),
+        );
+        let session = job
+            .script
+            .is_none()
+            .then(|| scribe.cron_session_id(&id, claimed));
+        let delivery_error = undelivered.then_some(DELIVERY_ERROR);
+        log.extend(
+            diary::LoggedRun {
+                id: &id,
+                job,
+                session,
+                claimed,
+                finished,
+                error,
+                delivery_error,
+            }
+            .entries(),
         );
         if job.ending == Ending::Receipt {
             scribe.receipt(&fire, job, finished)?;

@@ -19,11 +19,15 @@ use std::time::Duration;
 
 const LOADER: &str = include_str!("../../assets/bridge/loader.py");
 /// Each module comes after those that it imports.
-pub const MODULES: [(&str, &str); 7] = [
+pub const MODULES: [(&str, &str); 8] = [
     ("hermes", include_str!("../../assets/bridge/hermes.py")),
     ("notes", include_str!("../../assets/bridge/notes.py")),
     ("outputs", include_str!("../../assets/bridge/outputs.py")),
     ("jobs", include_str!("../../assets/bridge/jobs.py")),
+    (
+        "deliveries",
+        include_str!("../../assets/bridge/deliveries.py"),
+    ),
     ("config", include_str!("../../assets/bridge/config.py")),
     (
         "abilities",

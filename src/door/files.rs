@@ -11,11 +11,12 @@ use crate::durable::{
 };
 use crate::home::io::files::MAX_TEXT_BYTES;
 use crate::home::stores::{notepad, outputs};
-use crate::home::{CONFIG, EMERGENCY_STOP, NOTEPAD, Reader, Store};
+use crate::home::{CONFIG, DELIVERIES, EMERGENCY_STOP, NOTEPAD, Reader, Store};
 use crate::model::digest::sha256;
 use crate::model::error::Error;
 use crate::model::ids::JobId;
 use crate::model::profile::Flavor;
+use crate::model::resend::Resend;
 use crate::model::time::Time;
 use crate::plan::change::CapturedFile;
 use crate::plan::live::live_notes;
@@ -35,6 +36,9 @@ use std::time::Duration;
 pub const NOTEPAD_TABLE: &str = "CREATE TABLE IF NOT EXISTS cron_notepad (job_id TEXT NOT NULL, \
                                  key TEXT NOT NULL, value TEXT NOT NULL, updated_at TEXT NOT \
                                  NULL, PRIMARY KEY (job_id, key))";
+
+pub const DEMO_QUEUE_TABLE: &str = "CREATE TABLE IF NOT EXISTS deliveries (execution_id TEXT PRIMARY KEY, \
+    job_json TEXT, content TEXT, status TEXT, created_at TEXT, finished_at TEXT, error TEXT)";
 
 pub struct FileDoor<'a> {
     pub owner: &'a Owner,
@@ -169,6 +173,7 @@ fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
             expected_digest,
             values,
         } => write_config(store, expected_digest, values)?,
+        Order::Resend { sends, .. } => return pretend_to_send(store, sends),
         Order::EmergencyStop { engaged, reason } => {
             let path = dir.path(EMERGENCY_STOP);
             if path.exists() == *engaged {
@@ -226,6 +231,25 @@ fn delete(
     }
     remove_empty_folders(&folder);
     Ok(())
+}
+
+/// Only the demo's plans get here. It has no gateway and no chats, so the door finishes each row in their place.
+fn pretend_to_send(store: &Store, sends: &[Resend]) -> Result<Receipt, Fault> {
+    let insert = || -> rusqlite::Result<()> {
+        let db = rusqlite::Connection::open(store.dir.path(DELIVERIES))?;
+        db.execute_batch(DEMO_QUEUE_TABLE)?;
+        for send in sends {
+            let sql =
+                "INSERT OR IGNORE INTO deliveries VALUES (?1, '{}', '', 'delivered', ?2, ?2, NULL)";
+            db.execute(sql, [&send.queue_id, &Time::now().iso(store.zone())])?;
+        }
+        Ok(())
+    };
+    insert().map_err(|error| Fault::Failed(format!("{DELIVERIES}: {error}")))?;
+    Ok(Receipt {
+        id: None,
+        note: Some("the demo has no chats, so nothing was really sent".into()),
+    })
 }
 
 fn remove_empty_folders(folder: &Path) {

@@ -6,6 +6,7 @@ use crate::home::Store;
 use crate::model::fields::{Field, Fields, Patch};
 use crate::model::ids::JobId;
 use crate::model::job::Job;
+use crate::model::resend::Resend;
 use crate::model::schedule::Schedule;
 use crate::model::source::Problem;
 use crate::plan::change::{CapturedFile, Trashed};
@@ -76,6 +77,12 @@ pub enum Order {
     Config {
         expected_digest: String,
         values: BTreeMap<String, Value>,
+    },
+    /// The queue itself ignores an id that it has had before.
+    Resend {
+        id: JobId,
+        sends: Vec<Resend>,
+        text: String,
     },
     /// Expects the stop to be the other way.
     EmergencyStop {

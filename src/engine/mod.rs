@@ -1,7 +1,9 @@
 //! What both front ends call: plan, stage, apply and watch.
 
 mod apply;
+mod memory;
 mod perform;
+mod resend;
 pub mod watch;
 
 mod report;
@@ -102,7 +104,8 @@ impl Engine {
     }
 
     pub fn reader(&self) -> Reader {
-        Reader::new(&self.home)
+        let ledger = self.ledger.clone();
+        Reader::new(&self.home).remembering(Arc::new(memory::Remembered { ledger }))
     }
 
     pub fn findings(&self, reader: &Reader) -> Vec<Finding> {
@@ -158,7 +161,12 @@ impl Engine {
         match (self.door, self.home.flavor) {
             (DoorKind::Files, flavor) => {
                 files::require_vacant(reader)?;
-                Ok(Abilities::of_files(flavor, reader.root().release()))
+                // Only the demo, which has no gateway, has its delivery queue written by the file door.
+                let abilities = Abilities::of_files(flavor, reader.root().release());
+                Ok(Abilities {
+                    delivery_queue: self.home.is_demo(),
+                    ..abilities
+                })
             }
             (DoorKind::Hermes, Flavor::Orchestrator) => Err(Error::needs_operator(
                 "Hermes cannot write an orchestrator folder; use --door files",

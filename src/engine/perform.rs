@@ -2,7 +2,7 @@
 
 use crate::door::{Door, Expected, Fault, Order, Receipt};
 use crate::engine::report::{Event, RowOutcome};
-use crate::engine::{Engine, restore};
+use crate::engine::{Engine, resend, restore};
 use crate::failpoint;
 use crate::home::Store;
 use crate::home::stores::outputs;
@@ -83,6 +83,10 @@ impl Performer<'_> {
             .order(&store, row, write, trashed.as_ref())
             .and_then(|order| self.door.write(&store, &order));
         failpoint::reach("written");
+        if let Write::Resend { sends, .. } = write {
+            self.working(row, "waiting for the gateway to send it".into());
+            resend::wait_for_gateway(&store.dir, sends, self.stop);
+        }
         let (result, settled) = self.read_back(&Store::new(store.dir), &intent, answer);
         Ok(Performed {
             result,
@@ -177,7 +181,7 @@ impl Performer<'_> {
                     .as_ref()
                     .and_then(|stop| stop.reason.clone()),
             }),
-            Write::Create { .. } | Write::Purge { .. } => None,
+            Write::Create { .. } | Write::Resend { .. } | Write::Purge { .. } => None,
         };
         let creates = matches!(write, Write::Create { .. });
         let intent = Intent {
@@ -263,6 +267,7 @@ impl Performer<'_> {
                 values: values.0,
             },
             Write::EmergencyStop { engaged, reason } => Order::EmergencyStop { engaged, reason },
+            Write::Resend { id, sends, text } => Order::Resend { id, sends, text },
             Write::Restore { capture, .. } => {
                 let trashed = self.trash.iter().find(|trashed| trashed.capture == capture);
                 let trashed = trashed.ok_or_else(|| Fault::refused("it is no longer in Trash"))?;
@@ -291,6 +296,11 @@ impl Performer<'_> {
                 RowOutcome::new(Outcome::NotApplied, conflict.to_string()),
                 true,
             );
+        }
+        if let Write::Resend { sends, .. } = &intent.write
+            && let Some(failure) = resend::failure(store, sends)
+        {
+            return (failure, true);
         }
         let claimed = answer.as_ref().ok().and_then(|receipt| receipt.id.clone());
         let unknown = |why: &dyn std::fmt::Display| {

@@ -1,10 +1,10 @@
 //! The list of jobs as both front ends show it: problems first.
 
 use crate::health::finding::Finding;
-use crate::health::record::condition;
+use crate::health::record::{condition, failing_since};
 use crate::home::Reader;
 use crate::model::job::Job;
-use crate::model::time::Clock;
+use crate::model::time::{Clock, Time};
 use std::collections::HashMap;
 
 /// Valid for as long as the reader has not been polled.
@@ -12,6 +12,7 @@ pub struct Entry {
     store: usize,
     position: usize,
     pub condition: String,
+    pub failing_since: Option<Time>,
     /// The leading one first.
     pub findings: Vec<Finding>,
 }
@@ -48,6 +49,7 @@ pub fn board(reader: &Reader, findings: &[Finding], clock: &Clock) -> Vec<Entry>
                 store: index,
                 position,
                 condition: condition(store, job, findings.first(), clock),
+                failing_since: failing_since(job, store.executions().of_job(job)),
                 findings,
             });
         }

@@ -50,6 +50,8 @@ pub enum Code {
     JobOverdue,
     FireLate,
     SkillMissing,
+    FireHollow,
+    FireSlow,
     DeliveryUnverified,
     JobDuplicated,
     JobStateMismatch,
@@ -82,6 +84,8 @@ impl Code {
             | FireMissed
             | JobOverdue
             | FireLate
+            | FireHollow
+            | FireSlow
             | SkillMissing
             | DeliveryUnverified
             | JobDuplicated
@@ -191,7 +195,8 @@ impl Finding {
             | (DeliveryNoTarget, DeliveryFailed)
             | (DeliveryFailed, ObligationUndelivered)
             | (JobFailing, FireAbandoned)
-            | (FireStuck, JobOverdue | FireMissed) => same_job,
+            | (ScriptMissing | SkillMissing, FireHollow)
+            | (FireStuck, JobOverdue | FireMissed | FireSlow) => same_job,
             _ => false,
         }
     }

@@ -6,9 +6,12 @@ mod checks;
 pub mod facts;
 pub mod finding;
 pub mod lookup;
+pub mod outages;
+pub mod reach;
 pub mod record;
 pub mod routes;
 pub mod scheduler;
+pub mod slots;
 pub mod story;
 pub mod verdict;
 

@@ -35,6 +35,22 @@ pub fn failure_streak(job: &Job, runs: &[Run]) -> usize {
     }
 }
 
+/// When the first of those runs began, or the earliest of them that is still recorded.
+pub fn failing_since(job: &Job, runs: &[Run]) -> Option<Time> {
+    let streak = failure_streak(job, runs);
+    if streak == 0 {
+        return None;
+    }
+    let closed = runs
+        .iter()
+        .rev()
+        .filter(|run| matches!(run.status, Status::Completed | Status::Failed));
+    let first = closed.take_while(|run| run.status == Status::Failed).last();
+    first
+        .map(|run| run.claimed)
+        .or(job.last_run.filter(|_| streak == 1))
+}
+
 /// Whether a job that is gone had used up its runs, given how many it had made by `counted_at`.
 pub fn ran_its_course(
     reader: &Reader,
@@ -98,6 +114,8 @@ fn trouble_words(code: Code, job: &Job, runs: &[Run], clock: &Clock) -> String {
         FireAbandoned => "ABANDONED",
         FireMissed => "MISSED",
         FireLate => "RAN LATE",
+        FireHollow => "HOLLOW",
+        FireSlow => "SLOW",
         JobOverdue => "OVERDUE",
         PromptLost => "NO PROMPT",
         ScriptMissing => "NO SCRIPT",

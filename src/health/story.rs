@@ -2,6 +2,7 @@
 
 use crate::health::verdict::{Delivery, Verdict, judge};
 use crate::model::fire::{Fire, Link, OutputKind, SessionLink};
+use crate::model::obligation::Progress;
 use crate::model::time::Time;
 use crate::text::plural;
 
@@ -129,6 +130,24 @@ pub fn steps(fire: &Fire) -> Vec<Step> {
             format!("not recorded: {}", judged.evidence),
         ),
     });
+    for resend in fire.deliveries().filter(|record| record.is_resend()) {
+        let mark = match resend.progress() {
+            Progress::Delivered => Mark::Ok,
+            Progress::Waiting => Mark::Open,
+            Progress::Lost => Mark::Fail,
+            Progress::Unknown => Mark::None,
+        };
+        let error = resend
+            .last_error
+            .as_ref()
+            .map(|error| format!(": {error}"))
+            .unwrap_or_default();
+        let text = format!(
+            "to {}; the queue says {}{error}",
+            resend.surface, resend.state
+        );
+        steps.push(step(mark, "resent", Some(resend.created_at), text));
+    }
     let nearby = fire
         .obligations
         .iter()

@@ -1,10 +1,13 @@
 //! One verdict for a fire, over its steps. With no evidence, delivery is "not recorded".
 
+use crate::home::link::stubs::FireStub;
+use crate::home::{Reader, link};
 use crate::model::fire::{
     Claimant, DeliveryOutcome, Fire, Link, Output, OutputKind, Status, without_block_mark,
 };
 use crate::model::job::Surface;
 use crate::model::obligation::{Obligation, Progress, Table, was_redelivered};
+use crate::model::profile::Flavor;
 use crate::model::time::MINUTE;
 use crate::text::one_line;
 use serde::Serialize;
@@ -80,7 +83,7 @@ fn targets(fire: &Fire) -> String {
 fn record_with(fire: &Fire, progress: Progress) -> Option<&(Link, Arc<Obligation>)> {
     fire.obligations
         .iter()
-        .find(|(link, obligation)| *link != Link::Nearby && obligation.progress() == progress)
+        .find(|(link, it)| *link != Link::Nearby && !it.is_resend() && it.progress() == progress)
 }
 
 fn describe_record(chats: &str, (link, record): &(Link, Arc<Obligation>)) -> String {
@@ -106,7 +109,7 @@ fn chats_of_record(fire: &Fire, record: &Obligation) -> String {
 }
 
 /// The chats that a failed delivery did not reach, as far as anything says.
-fn unreached(fire: &Fire) -> Vec<Surface> {
+pub(super) fn unreached(fire: &Fire) -> Vec<Surface> {
     let known = fire.targets.as_deref().unwrap_or_default();
     let lost = || {
         fire.deliveries()
@@ -122,10 +125,24 @@ fn unreached(fire: &Fire) -> Vec<Surface> {
         }
     }
     if chats.is_empty() && known.len() == 1 {
-        known.to_vec()
-    } else {
-        chats
+        chats = known.to_vec();
     }
+    chats.retain(|chat| {
+        resends(fire, Progress::Delivered).all(|sent| !chat.is_in_chat(&sent.surface))
+    });
+    chats
+}
+
+fn resends(fire: &Fire, progress: Progress) -> impl Iterator<Item = &Obligation> {
+    fire.deliveries()
+        .filter(move |record| record.is_resend() && record.progress() == progress)
+}
+
+fn resent_to(fire: &Fire, progress: Progress) -> Option<String> {
+    let chats: Vec<Surface> = resends(fire, progress)
+        .map(|record| record.surface.clone())
+        .collect();
+    (!chats.is_empty()).then(|| Surface::list(&chats))
 }
 
 fn evidence_of_failure(fire: &Fire) -> Option<String> {
@@ -178,7 +195,18 @@ fn delivery(fire: &Fire) -> (Delivery, String) {
                 && incident.alerted_at <= fire.finished_at.map(|end| end.plus(MINUTE))
         });
 
-    if was_redelivered(fire.delivery_error.as_deref(), &own) {
+    let is_redelivered = was_redelivered(fire.delivery_error.as_deref(), &own);
+    if is_redelivered && let Some(chats) = resent_to(fire, Progress::Delivered) {
+        (
+            Delivery::Delivered,
+            format!("{chats}; it was resent through Steward, and the queue says delivered"),
+        )
+    } else if let Some(chats) = resent_to(fire, Progress::Waiting) {
+        (
+            Delivery::Queued,
+            format!("{chats}; it was resent through Steward, and is in the queue"),
+        )
+    } else if is_redelivered {
         (
             Delivery::Delivered,
             format!(
@@ -309,7 +337,7 @@ fn judge_run(fire: &Fire) -> Option<(Verdict, String)> {
 pub fn judge(fire: &Fire) -> Judgement {
     let (delivery, evidence) = delivery(fire);
     let is_local = fire.targets.as_ref().is_some_and(Vec::is_empty);
-    let (verdict, sentence) = judge_run(fire).unwrap_or_else(|| match delivery {
+    let (verdict, mut sentence) = judge_run(fire).unwrap_or_else(|| match delivery {
         Delivery::Failed => (
             Verdict::NotDelivered,
             format!("It finished, but its answer did not reach {evidence}."),
@@ -339,6 +367,11 @@ pub fn judge(fire: &Fire) -> Judgement {
             format!("It finished; delivery is not recorded, because {evidence}."),
         ),
     });
+    if let Some(hollow) = fire.output.as_ref().and_then(|output| output.hollow)
+        && fire.status == Status::Completed
+    {
+        sentence += &format!(" The run is hollow: {}.", hollow.words());
+    }
     let unreached = if delivery == Delivery::Failed {
         unreached(fire)
     } else {
@@ -351,4 +384,23 @@ pub fn judge(fire: &Fire) -> Judgement {
         evidence,
         unreached,
     }
+}
+
+/// Whether a fire may have gone wrong, judged without reading its session or output.
+pub fn is_suspect(reader: &Reader, stub: &FireStub) -> bool {
+    let Some(store) = reader.store(&stub.job().profile) else {
+        return false;
+    };
+    let Some(run) = stub.run() else {
+        return stub.output_name().is_some() || stub.is_last_run();
+    };
+    let job = store.jobs().get(&stub.job().id);
+    run.status != Status::Completed
+        || run.details.is_some()
+        || run
+            .delivery_outcome
+            .is_some_and(DeliveryOutcome::is_failure)
+        || stub.is_last_run() && job.is_some_and(|job| job.last_delivery_error.is_some())
+        || !link::obligations_of_fire(reader, store, &run.id).is_empty()
+        || store.dir.flavor == Flavor::Orchestrator
 }

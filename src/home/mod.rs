@@ -6,6 +6,7 @@
 mod discovery;
 pub mod io;
 pub mod link;
+pub mod memory;
 mod profile_stores;
 mod reader;
 pub mod stores;

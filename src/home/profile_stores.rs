@@ -66,6 +66,7 @@ cached_stores! {
     Routing => routing: stores::routing::Routing,
     Notepad => note_counts: stores::notepad::NoteCounts,
     Vitals => vitals: Vitals,
+        Restarts => restarts: stores::gateway_lives::Restarts,
     EmergencyStop => emergency_stop: stores::emergency_stop::Engaged,
 }
 
@@ -155,6 +156,10 @@ impl Store {
         ]) {
             self.links.forget_fires();
             self.links.open_obligations.take();
+        }
+        if any_of(&[StoreKind::Jobs, StoreKind::Executions]) {
+            self.links.last_outputs.take();
+            self.links.log_zone.take();
         }
         changed
     }

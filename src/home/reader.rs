@@ -1,14 +1,17 @@
 //! A whole home: every profile's stores, the scope, and the secrets to mask.
 
 use crate::home::discovery::PROFILES;
+use crate::home::memory::{Memory, Shifts};
 use crate::home::{Home, STATE, Store, StoreKind};
 use crate::model::error::{Error, Result};
 use crate::model::ids::{JobRef, ProfileName};
 use crate::model::job::Job;
+use crate::model::slot::Shift;
 use crate::model::source::Problem;
+use crate::model::time::Time;
 use crate::text::{Redactor, suggestion};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 /// What a poll found.
 #[derive(Clone, Copy, Default)]
@@ -24,6 +27,9 @@ pub struct Reader {
     pub stores: Vec<Store>,
     redactor: OnceLock<Redactor>,
     revealing: bool,
+    memory: Option<Arc<dyn Memory>>,
+    memory_sign: u64,
+    shifts: OnceLock<Shifts>,
 }
 
 impl Reader {
@@ -33,7 +39,28 @@ impl Reader {
             home: home.clone(),
             redactor: OnceLock::new(),
             revealing: false,
+            memory: None,
+            memory_sign: 0,
+            shifts: OnceLock::new(),
         }
+    }
+
+    pub fn remembering(self, memory: Arc<dyn Memory>) -> Self {
+        Self {
+            memory: Some(memory),
+            ..self
+        }
+    }
+
+    /// The changes to when a job fires that Steward knows of, oldest first.
+    pub fn shifts(&self, job: &JobRef) -> &[(Time, Shift)] {
+        let all = self.shifts.get_or_init(|| {
+            self.memory
+                .as_ref()
+                .map(|memory| memory.shifts())
+                .unwrap_or_default()
+        });
+        all.get(job).map_or(&[], Vec::as_slice)
     }
 
     /// Whether to show text that merely looks like a credential.
@@ -49,8 +76,13 @@ impl Reader {
         if !self.home.profiles().iter().eq(known) {
             *self = Self {
                 revealing: self.revealing,
+                memory: self.memory.take(),
                 ..Self::new(&self.home)
             };
+        }
+        let memory_sign = self.memory.as_ref().map_or(0, |memory| memory.sign());
+        if std::mem::replace(&mut self.memory_sign, memory_sign) != memory_sign {
+            self.shifts.take();
         }
         let changed: Vec<StoreKind> = self.stores.iter_mut().flat_map(Store::refresh).collect();
         if changed.contains(&StoreKind::Settings) {

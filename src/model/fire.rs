@@ -121,6 +121,8 @@ pub struct Run {
     pub status: Status,
     pub claimed: Time,
     pub finished: Option<Time>,
+    /// The slot that it was fired for. A run that was started by hand has none, nor has any before Hermes 0.21.5.
+    pub due: Option<Time>,
     /// The offsets written on the two stamps: the home's zone at the time.
     pub offsets: [i32; 2],
     pub delivery_outcome: Option<DeliveryOutcome>,
@@ -179,6 +181,27 @@ pub struct Output {
     pub path: String,
     pub written: Time,
     pub kind: OutputKind,
+    pub hollow: Option<Hollow>,
+}
+
+/// Why a run that Hermes recorded as ok did not do its work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hollow {
+    ScriptFailed,
+    SkillSkipped,
+    EmptyAnswer,
+    OnlyAnError,
+}
+
+impl Hollow {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::ScriptFailed => "its script failed",
+            Self::SkillSkipped => "one of its skills was skipped",
+            Self::EmptyAnswer => "its answer is empty",
+            Self::OnlyAnError => "its answer is only an error",
+        }
+    }
 }
 
 /// What an output file says about its run.

@@ -19,6 +19,7 @@ pub struct Job {
     pub schedule: Schedule,
     pub enabled: bool,
     pub state: JobState,
+    pub created_at: Option<Time>,
     pub paused_at: Option<Time>,
     pub next_run: Option<Time>,
     /// The offset written on `next_run_at`.
@@ -192,6 +193,13 @@ impl Surface {
         }
         blamed
     }
+    /// Whether this is `other`'s chat. Hermes's errors write a thread as part of the chat's id.
+    pub fn is_in_chat(&self, other: &Self) -> bool {
+        let after_chat = self.chat_id.strip_prefix(&other.chat_id);
+        self.platform == other.platform
+            && after_chat.is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
+    }
+
     pub fn from_record(record: &Value) -> Option<Self> {
         let (platform, chat_id) = (
             text(&record["platform"])?.to_lowercase(),
@@ -291,6 +299,7 @@ impl Job {
                 None if enabled => JobState::Scheduled,
                 None => JobState::Paused,
             },
+            created_at: time(&record["created_at"]),
             paused_at: time(&record["paused_at"]),
             next_run: time(next_run),
             next_run_offset: stamp(next_run).and_then(|stamp| stamp.offset),

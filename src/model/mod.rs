@@ -15,7 +15,10 @@ pub mod profile;
 pub mod release;
 pub mod schedule;
 
+pub mod log;
+pub mod resend;
 pub mod session;
+pub mod slot;
 pub mod source;
 pub mod time;
 pub mod vitals;

@@ -65,6 +65,20 @@ impl Obligation {
         }
     }
 
+    /// Steward handed it to the queue.
+    pub fn is_resend(&self) -> bool {
+        crate::model::resend::is_queue_id(&self.id)
+    }
+
+    /// Hermes wrote it after a passing fault, to send a fire's message again by itself.
+    pub fn is_retry(&self) -> bool {
+        self.table == Table::Obligations
+            && self
+                .session_key
+                .as_ref()
+                .is_some_and(|key| key.starts_with("cron:"))
+    }
+
     pub fn is_undelivered(&self, now: Time) -> bool {
         match self.progress() {
             Progress::Lost => true,
@@ -74,36 +88,31 @@ impl Obligation {
     }
 }
 
-/// Whether a later gateway has sent a fire's message to every chat that its delivery error blames.
+/// Whether a fire's message has since reached every chat that it failed to, through a retry of Hermes's or a
+/// resend. A resend to some other chat stands in for them all, because the operator chose it instead.
 pub fn was_redelivered(error: Option<&str>, of_the_fire: &[&Arc<Obligation>]) -> bool {
-    let retries: Vec<_> = of_the_fire
+    let (again, first): (Vec<&Arc<Obligation>>, Vec<_>) = of_the_fire
         .iter()
-        .filter(|it| {
-            it.table == Table::Obligations
-                && it
-                    .session_key
-                    .as_ref()
-                    .is_some_and(|key| key.starts_with("cron:"))
-        })
+        .partition(|it| it.is_retry() || it.is_resend());
+    let arrived: Vec<_> = again
+        .iter()
+        .filter(|it| it.progress() == Progress::Delivered)
         .collect();
-    if retries.is_empty()
-        || retries
-            .iter()
-            .any(|retry| retry.progress() != Progress::Delivered)
-    {
+    if arrived.is_empty() {
         return false;
     }
-    let errors = of_the_fire
+    let errors = first
         .iter()
-        .filter(|it| it.table == Table::Deliveries)
-        .filter_map(|it| it.last_error.as_deref());
-    let mut blamed = errors
-        .chain(error)
-        .flat_map(|error| Surface::blamed_in(error, &[]));
-    blamed.all(|chat| {
-        retries.iter().any(|retry| {
-            retry.surface.platform == chat.platform
-                && chat.chat_id.starts_with(&retry.surface.chat_id)
-        })
-    })
+        .filter_map(|it| it.last_error.as_deref())
+        .chain(error);
+    let blamed: Vec<Surface> = errors
+        .flat_map(|error| Surface::blamed_in(error, &[]))
+        .collect();
+    let is_substitute =
+        |chat: &Surface| !blamed.is_empty() && !blamed.iter().any(|lost| lost.is_in_chat(chat));
+    let mut owed = blamed.iter().chain(again.iter().map(|it| &it.surface));
+    arrived
+        .iter()
+        .any(|it| it.is_resend() && is_substitute(&it.surface))
+        || owed.all(|chat| arrived.iter().any(|it| chat.is_in_chat(&it.surface)))
 }

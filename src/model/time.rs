@@ -183,9 +183,17 @@ pub struct Clock {
 impl Clock {
     /// `12m`, `3h` or `9d` before or after now. It moves once a minute at most, so an idle screen stays still.
     pub fn distance(&self, at: Time) -> String {
-        match self.now.floor(MINUTE).since(at.floor(MINUTE)).abs() {
-            0 => "<1m".into(),
-            seconds => span(seconds),
+        let minute = self.now.floor(MINUTE);
+        // Counted from the start of this minute, so that an age is never more than the true one.
+        let seconds = if at <= self.now {
+            minute.since(at)
+        } else {
+            at.floor(MINUTE).since(minute)
+        };
+        if seconds < MINUTE {
+            "<1m".into()
+        } else {
+            span(seconds)
         }
     }
 
@@ -207,6 +215,15 @@ impl Clock {
 
     pub fn short(&self, at: Time) -> String {
         at.format(&self.zone, "%b %d %H:%M")
+    }
+
+    /// By its weekday while that is unambiguous.
+    pub fn recent(&self, at: Time) -> String {
+        if self.now.since(at).abs() < 6 * DAY {
+            at.format(&self.zone, "%a %H:%M")
+        } else {
+            self.short(at)
+        }
     }
 
     pub fn series(&self, times: &[Time]) -> String {

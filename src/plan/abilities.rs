@@ -27,6 +27,7 @@ pub struct Abilities {
     pub scans_prompts: bool,
     pub notepad: bool,
     pub emergency_stop: bool,
+    pub delivery_queue: bool,
     pub settings: bool,
     pub keeps_comments: bool,
     /// Whether `cron.model` has any effect.
@@ -70,7 +71,10 @@ impl Safeguard {
             })
         };
         match self {
-            Self::JobsLock => !matches!(write, Write::Config { .. } | Write::EmergencyStop { .. }),
+            Self::JobsLock => !matches!(
+                write,
+                Write::Config { .. } | Write::EmergencyStop { .. } | Write::Resend { .. }
+            ),
             Self::PromptScan => sends(&[Field::Prompt]),
             Self::ScriptPathCheck => sends(&[Field::Script, Field::MonitorScript]),
             Self::LifecycleGuard => sends(&[Field::Prompt, Field::Script]),
@@ -95,6 +99,7 @@ impl Abilities {
             scans_prompts: false,
             notepad: is_hermes,
             emergency_stop: is_hermes,
+            delivery_queue: false,
             settings: is_hermes,
             keeps_comments: true,
             cron_model: true,
@@ -130,6 +135,9 @@ impl Abilities {
             )),
             Write::EmergencyStop { .. } if !self.emergency_stop => Some(format!(
                 "{name} has no emergency stop; pause the jobs instead"
+            )),
+            Write::Resend { .. } if !self.delivery_queue => Some(format!(
+                "{name} has no delivery queue; a resend needs Hermes 0.21.5 or later, and its gateway"
             )),
             _ => write.patch().and_then(|patch| self.field_refusal(patch)),
         };

@@ -4,7 +4,7 @@
 
 use crate::home::io::files;
 use crate::model::fields::{Field, Fields, Patch};
-use crate::model::ids::{JobId, JobRef, ProfileName, RowId};
+use crate::model::ids::{FireKey, JobId, JobRef, ProfileName, RowId};
 use crate::model::note::Note;
 use crate::model::time::{Stamp, Time};
 use crate::plan::base::{Edit, Entry};
@@ -66,6 +66,12 @@ pub enum Change {
         engaged: bool,
         reason: Option<String>,
     },
+    /// Sends a fire's answer again, to the job's own targets unless `to` names others.
+    Resend {
+        job: JobRef,
+        fire: FireKey,
+        to: Option<String>,
+    },
     Provision {
         profile: ProfileName,
     },
@@ -107,6 +113,7 @@ impl Change {
             Self::Edit { job, .. }
             | Self::Note { job, .. }
             | Self::Restore { job, .. }
+            | Self::Resend { job, .. }
             | Self::Purge { job, .. } => &job.profile,
             Self::Add { profile, .. }
             | Self::Provision { profile }
@@ -166,6 +173,7 @@ impl Change {
                 ("trash", capture.clone())
             }
             Self::EmergencyStop { .. } => ("emergency-stop", String::new()),
+            Self::Resend { fire, .. } => ("resend", fire.to_string()),
             Self::Provision { .. } => ("provision", String::new()),
             Self::Adopt { key, .. } | Self::Resolve { key, .. } => ("own", key.clone()),
             Self::RevertConfig { unit, .. } => ("config", unit.clone()),

@@ -1,10 +1,12 @@
 //! The live jobs and notes as planning reads them: an unreadable store is a refusal, never an empty one.
 
+use crate::home::stores::deliveries::QueuedDelivery;
 use crate::home::stores::jobs::JobsFile;
 use crate::home::{Store, StoreKind, link};
 use crate::model::fields::{Field, Fields, Patch};
 use crate::model::job::{Job, JobState};
 use crate::model::note::Note;
+use crate::model::resend::Resend;
 use crate::model::time::{Stamp, Time, host_zone};
 use crate::plan::refusal::Refusal;
 use serde_json::Value;
@@ -75,4 +77,17 @@ pub fn refuse_while_running(store: &Store, job: &Job, now: Time) -> Result<(), R
     } else {
         Ok(())
     }
+}
+
+/// The rows that Hermes's delivery queue has for these sends.
+pub fn queued<'a>(store: &'a Store, sends: &[Resend]) -> Result<Vec<&'a QueuedDelivery>, Refusal> {
+    if let Some(problem) = store.problem_with(StoreKind::Deliveries) {
+        return Err(problem.clone().into());
+    }
+    Ok(store
+        .deliveries()
+        .0
+        .iter()
+        .filter(|row| sends.iter().any(|send| send.queue_id == row.fire_id))
+        .collect())
 }

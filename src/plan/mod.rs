@@ -11,6 +11,7 @@ mod ownership;
 mod planner;
 mod recovery;
 pub mod refusal;
+mod resend;
 mod reversals;
 pub mod row;
 pub mod settings;

@@ -49,6 +49,7 @@ pub enum Action {
     Undo,
     EmergencyStop,
     LiftStop,
+    Resend,
 }
 
 impl Action {

@@ -86,6 +86,7 @@ impl Planner<'_> {
             | Change::Resume { job }
             | Change::Trigger { job }
             | Change::Edit { job, .. }
+            | Change::Resend { job, .. }
             | Change::Restore { job, .. } => (Phase::Jobs, name(job), Some(job)),
             Change::Delete { job } | Change::Purge { job, .. } => {
                 (Phase::Deletes, name(job), Some(job))
@@ -158,6 +159,7 @@ impl Planner<'_> {
             } => self.note(row, store, &job.id, key, seen, value),
             Change::Restore { capture, .. } => self.restore(row, store, self.trashed(capture)?),
             Change::Purge { capture, .. } => Ok(purge(row, self.trashed(capture)?)),
+            Change::Resend { job, fire, to } => self.resend(row, store, job, fire, to.as_deref()),
             Change::Provision { .. } => Ok(self.provision(row)),
             Change::Adopt { id, .. } => self.adopt(row, store, id.as_ref()),
             Change::Resolve { .. } => self.resolve(row, store),

@@ -6,9 +6,10 @@ use crate::home::Store;
 use crate::model::fields::{Field, Fields, Patch};
 use crate::model::ids::JobId;
 use crate::model::job::Job;
+use crate::model::resend::Resend;
 use crate::model::time::Time;
 use crate::plan::base::{NewIds, bound};
-use crate::plan::live::{is_switched, live_fields, live_job, live_note, readable_jobs};
+use crate::plan::live::{is_switched, live_fields, live_job, live_note, queued, readable_jobs};
 use crate::plan::refusal::Refusal;
 use crate::plan::settings::{Sealed, Values};
 use serde::{Deserialize, Serialize};
@@ -55,6 +56,12 @@ pub enum Write {
     EmergencyStop {
         engaged: bool,
         reason: Option<String>,
+    },
+    /// Hands a text of the job's to the delivery queue.
+    Resend {
+        id: JobId,
+        sends: Vec<Resend>,
+        text: String,
     },
     /// Erases a capture from Trash. No door is involved.
     Purge {
@@ -134,6 +141,7 @@ impl Write {
             Self::Create { .. }
             | Self::Note { .. }
             | Self::Config { .. }
+            | Self::Resend { .. }
             | Self::EmergencyStop { .. }
             | Self::Purge { .. } => None,
         }
@@ -147,6 +155,7 @@ impl Write {
             Self::Config { unit, .. } => json!(["config", unit]),
             Self::Purge { capture } => json!(["capture", capture]),
             Self::EmergencyStop { .. } => json!(["emergency-stop"]),
+            Self::Resend { sends, .. } => json!(["resend", sends]),
             Self::Update { id, .. }
             | Self::Trigger { id }
             | Self::Delete { id }
@@ -185,6 +194,7 @@ impl Write {
                 Observed::Settings(Values::live(store, values.0.keys())?)
             }
             Self::EmergencyStop { .. } => Observed::Exists(store.emergency_stop().0.is_some()),
+            Self::Resend { sends, .. } => Observed::Exists(!queued(store, sends)?.is_empty()),
             Self::Purge { .. } => Observed::Nothing,
         })
     }
@@ -237,6 +247,15 @@ impl Write {
             Self::Note { id, key, value } => live_note(store, id, key)? == *value,
             Self::Config { values, .. } => Values::live(store, values.0.keys())? == values.sealed(),
             Self::EmergencyStop { engaged, .. } => store.emergency_stop().0.is_some() == *engaged,
+            Self::Resend { sends, .. } => {
+                let rows = queued(store, sends)?;
+                if rows.iter().any(|row| row.is_waiting()) {
+                    return Err(Refusal::Unsafe(
+                        "it waits in Hermes's queue, and a gateway will send it".into(),
+                    ));
+                }
+                rows.iter().filter(|row| row.status == "delivered").count() == sends.len()
+            }
             Self::Create { .. } | Self::Purge { .. } => false,
         })
     }

@@ -13,6 +13,13 @@ pub enum KeyAction {
     Last,
     PageDown,
     PageUp,
+    Left,
+    Right,
+    ZoomIn,
+    ZoomOut,
+    NextMiss,
+    Agenda,
+    Logs,
     Pane,
     Open,
     Back,
@@ -53,7 +60,7 @@ pub enum KeyAction {
 /// An action, its name in the config file, its default keys, and what it does.
 type KeyBinding = (KeyAction, &'static str, &'static str, &'static str);
 
-pub const GROUPS: [(&str, &[KeyBinding]); 5] = [
+pub const GROUPS: [(&str, &[KeyBinding]); 6] = [
     (
         "Move",
         &[
@@ -94,7 +101,7 @@ pub const GROUPS: [(&str, &[KeyBinding]); 5] = [
                 KeyAction::Resolve,
                 "resolve",
                 "r",
-                "resolve, adopt, restore",
+                "resolve, restore, resend",
             ),
             (KeyAction::Apply, "apply", "A", "review and apply"),
         ],
@@ -109,6 +116,7 @@ pub const GROUPS: [(&str, &[KeyBinding]); 5] = [
             (KeyAction::Notepad, "notepad", "n", "the notepad"),
             (KeyAction::Binding, "binding", "b", "the chat's bindings"),
             (KeyAction::Obligations, "obligation", "O", "the obligations"),
+            (KeyAction::Logs, "logs", "l", "the log lines"),
             (KeyAction::Raw, "raw", "y", "the raw record, redacted"),
             (KeyAction::Copy, "copy", "c", "copy the id"),
             (
@@ -147,7 +155,7 @@ pub const GROUPS: [(&str, &[KeyBinding]); 5] = [
         &[
             (KeyAction::Tab(0), "jobs", "1", "Jobs"),
             (KeyAction::Tab(1), "fires", "2", "Fires"),
-            (KeyAction::Tab(2), "agenda", "3", "Agenda"),
+            (KeyAction::Tab(2), "timeline", "3", "Timeline"),
             (KeyAction::Tab(3), "bindings", "4", "Bindings"),
             (KeyAction::Tab(4), "obligations", "5", "Obligations"),
             (KeyAction::Tab(5), "profiles", "6", "Profiles"),
@@ -155,8 +163,37 @@ pub const GROUPS: [(&str, &[KeyBinding]); 5] = [
             (KeyAction::Tab(7), "history", "8", "History"),
             (KeyAction::Findings, "findings", "F", "all findings"),
             (KeyAction::Trash, "trash", "T", "Trash"),
+            (KeyAction::Agenda, "agenda", "N", "what fires next"),
         ],
     ),
+    (
+        "Timeline",
+        &[
+            (KeyAction::Left, "earlier", "left ,", "an earlier slot"),
+            (KeyAction::Right, "later", "right .", "a later slot"),
+            (KeyAction::ZoomIn, "zoom-in", "+ =", "a shorter time"),
+            (KeyAction::ZoomOut, "zoom-out", "-", "a longer time"),
+            (
+                KeyAction::NextMiss,
+                "next-miss",
+                "m",
+                "the next missed slot",
+            ),
+        ],
+    ),
+];
+
+/// These actions got their keys after the first release. A config file that already gave such a key to another
+/// action must keep working, so there the default gives way.
+const YIELDING: [&str; 8] = [
+    "logs",
+    "timeline",
+    "agenda",
+    "earlier",
+    "later",
+    "zoom-in",
+    "zoom-out",
+    "next-miss",
 ];
 
 const NAMED: [(&str, KeyCode); 14] = [
@@ -233,6 +270,15 @@ impl Keymap {
                         "keys.{name}: \"{spelling}\" is not a key; write x, enter, f5 or ctrl-x"
                     ))
                 })?;
+                let is_chosen = || {
+                    chosen
+                        .values()
+                        .flat_map(|keys| keys.split_whitespace())
+                        .any(|own| key(own) == Some(event))
+                };
+                if YIELDING.contains(name) && !chosen.contains_key(*name) && is_chosen() {
+                    continue;
+                }
                 if let Some(other) = keys
                     .iter()
                     .find(|(taken, ..)| *taken == event)
@@ -317,5 +363,14 @@ mod tests {
             }));
         }
         crate::assert_doc_is_current("docs/keys.md", &page);
+    }
+
+    #[test]
+    fn a_key_that_an_earlier_config_chose_wins_over_a_later_default() {
+        let keymap = Keymap::new(&BTreeMap::from([("open".into(), "l right".into())])).unwrap();
+        for name in ["l", "right"] {
+            assert_eq!(keymap.action(key(name).unwrap()), Some(KeyAction::Open));
+        }
+        assert_eq!(keymap.label(KeyAction::Right), ".");
     }
 }

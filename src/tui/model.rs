@@ -14,7 +14,7 @@ use crate::tui::config::Config;
 use crate::tui::doc::{Line, Piece, Tone};
 use crate::tui::editors::{JobForm, JobToEdit, NoteEditor};
 use crate::tui::page::{Ask, Found, Page, Shared};
-use crate::tui::place::{Destination, Place};
+use crate::tui::place::{Destination, Lens, Place};
 use crossterm::event::Event;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -90,6 +90,7 @@ pub struct View {
     pub preset: String,
     pub problems_only: bool,
     pub unfolded: bool,
+    pub lens: Lens,
     pub selected: usize,
     pub key: Option<u64>,
     pub top: usize,
@@ -113,6 +114,7 @@ impl From<Destination> for View {
             filter,
             problems_only: false,
             unfolded: false,
+            lens: Lens::default(),
             selected: 0,
             key: row,
             top: 0,

@@ -12,7 +12,7 @@ use crate::text::{Redactor, Shown};
 use crate::tui::doc::{Line, Tone};
 use crate::tui::editors::{JobToEdit, NoteToEdit};
 use crate::tui::keymap::KeyAction;
-use crate::tui::place::{Destination, Place};
+use crate::tui::place::{Destination, Lens, Place};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -23,6 +23,7 @@ pub struct Ask {
     pub filter: String,
     pub problems_only: bool,
     pub unfolded: bool,
+    pub lens: Lens,
     /// The selected row: by its key where that is known and still there, else by its place.
     pub key: Option<u64>,
     pub index: usize,
@@ -84,6 +85,17 @@ pub struct Table {
     pub selected: usize,
     /// What to say when there are no rows.
     pub empty: (Tone, String),
+    pub grid: Option<Grid>,
+}
+
+/// Makes a table a chart: each row is one line, and the selection is a cell of it.
+#[derive(Clone, Debug, Default)]
+pub struct Grid {
+    /// In place of the columns' titles.
+    pub heading: Line,
+    /// The width of a row's name, and the selected cell's distance from the row's start.
+    pub names: usize,
+    pub cursor: Option<usize>,
 }
 
 impl Table {
@@ -119,6 +131,8 @@ pub struct Offer {
 #[derive(Clone, Debug)]
 pub enum Does {
     Go(Destination),
+    /// Looks at another part of the timeline, and perhaps at the row with this key.
+    Look(Lens, Option<u64>),
     Stage(Vec<Change>),
     Unstage(Vec<RowId>),
     /// Includes the plan row with this id, or leaves it out.

@@ -1,12 +1,14 @@
 //! The places that the operator can be.
 
 use crate::model::ids::{FireKey, JobRef, ProfileName, SessionRef};
+use crate::model::time::{DAY, HOUR, Time};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Place {
     Jobs,
     /// All fires, or one job's.
     Fires(Option<JobRef>),
+    Timeline,
     Agenda,
     Bindings,
     Obligations,
@@ -27,6 +29,7 @@ pub enum Place {
     /// A title, and a record as YAML.
     Raw(String, String),
     Files(ProfileName),
+    Logs(LogsOf),
     Fleet,
 }
 
@@ -34,7 +37,7 @@ impl Place {
     pub const TABS: [(&'static str, Self); 8] = [
         ("Jobs", Self::Jobs),
         ("Fires", Self::Fires(None)),
-        ("Agenda", Self::Agenda),
+        ("Timeline", Self::Timeline),
         ("Bindings", Self::Bindings),
         ("Obligations", Self::Obligations),
         ("Profiles", Self::Profiles),
@@ -42,7 +45,8 @@ impl Place {
         ("History", Self::History),
     ];
     /// Reached through the palette, beside the tabs.
-    pub const OTHERS: [(&'static str, Self); 3] = [
+    pub const OTHERS: [(&'static str, Self); 4] = [
+        ("Agenda", Self::Agenda),
         ("Trash", Self::Trash),
         ("Findings", Self::Findings),
         ("Sessions", Self::Sessions),
@@ -57,7 +61,50 @@ impl Place {
                 | Self::Output(_)
                 | Self::Raw(..)
                 | Self::Files(_)
+                | Self::Logs(_)
         )
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LogsOf {
+    Profile(ProfileName),
+    Job(JobRef),
+    Fire(JobRef, FireKey),
+}
+
+/// The part of the timeline that is looked at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lens {
+    /// A position in [`Lens::ZOOMS`].
+    pub zoom: usize,
+    /// The middle of the view, once it has been moved away from the present.
+    pub centre: Option<Time>,
+    /// Until it is moved, the cursor is on each job's latest trouble.
+    pub cursor: Option<Time>,
+}
+
+impl Lens {
+    /// How far back each zoom looks.
+    pub const ZOOMS: [(i64, &'static str); 7] = [
+        (HOUR, "1 hour"),
+        (6 * HOUR, "6 hours"),
+        (DAY, "1 day"),
+        (3 * DAY, "3 days"),
+        (7 * DAY, "7 days"),
+        (30 * DAY, "30 days"),
+        (90 * DAY, "90 days"),
+    ];
+}
+
+impl Default for Lens {
+    /// Three days, so that Monday morning shows the weekend.
+    fn default() -> Self {
+        Self {
+            zoom: 3,
+            centre: None,
+            cursor: None,
+        }
     }
 }
 

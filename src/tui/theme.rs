@@ -59,9 +59,27 @@ impl Theme {
 }
 
 fn plain_glyph(symbol: &str) -> char {
-    let fancy = "─│┌┐└┘●◐✗○…·◆▁▂▃▄▅▆▇█›";
-    let position = fancy.chars().position(|glyph| symbol.starts_with(glyph));
-    position
-        .and_then(|at| "-|++++o!x.~.#_.:-=+*#>".chars().nth(at))
-        .unwrap_or('?')
+    const PLAIN: [(&str, char); 17] = [
+        ("─━╸╺", '-'),
+        ("│┃", '|'),
+        ("┌┐└┘▅", '+'),
+        ("●", 'o'),
+        ("◐", '!'),
+        ("✗", 'x'),
+        ("○", 'M'),
+        ("◔", 'L'),
+        ("…", '~'),
+        ("·▂", '.'),
+        ("◆█▇", '#'),
+        ("▁", '_'),
+        ("▃", ':'),
+        ("▄", '='),
+        ("▆", '*'),
+        ("›▸", '>'),
+        ("▼", 'v'),
+    ];
+    let found = PLAIN
+        .iter()
+        .find(|(fancy, _)| fancy.chars().any(|glyph| symbol.starts_with(glyph)));
+    found.map_or('?', |(_, plain)| *plain)
 }

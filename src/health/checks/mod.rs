@@ -5,11 +5,13 @@ mod examined;
 mod home;
 mod profile;
 mod runs;
+mod slots;
 mod stores;
 
 use crate::health::finding::{
     Code, Finding, {self},
 };
+use crate::health::slots::Accounts;
 use crate::home::{Reader, Store, link};
 use crate::model::ids::JobRef;
 use crate::model::time::Clock;
@@ -19,6 +21,9 @@ use examined::Examined;
 /// `trashed` jobs were deleted on purpose, so they are not lost.
 pub fn findings(reader: &Reader, clock: &Clock, trashed: &[JobRef]) -> Vec<Finding> {
     link::read_for_findings(reader);
+    reader.each_in_scope(|store| {
+        link::last_outputs(store);
+    });
     let mut all = home::findings(reader, clock);
     for store in reader.in_scope_stores() {
         let of_jobs = of_jobs(reader, store, clock);
@@ -42,7 +47,8 @@ pub fn findings(reader: &Reader, clock: &Clock, trashed: &[JobRef]) -> Vec<Findi
 }
 
 fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
-    let mut findings = Vec::new();
+    let accounts = Accounts::of(reader, store, clock.now);
+    let mut findings = slots::removed_one_shots(store, &accounts, clock);
     for (position, job) in store.jobs().jobs.iter().enumerate() {
         let it = Examined {
             reader,
@@ -73,8 +79,11 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
         if job.is_active() {
             add(Code::JobOverdue, runs::overdue(&it));
             add(Code::FireAbandoned, runs::abandoned(&it));
-            add(Code::FireMissed, runs::missed(&it));
-            add(Code::FireLate, runs::late(&it));
+            let recent = slots::recent_slots(&it, &accounts);
+            add(Code::FireMissed, slots::missed(&it, &recent));
+            add(Code::FireLate, slots::late(&it, &recent));
+            add(Code::FireSlow, slots::slow(&it));
+            add(Code::FireHollow, runs::hollow(&it));
             add(Code::DeliveryUnverified, runs::delivery_unverified(&it));
             add(Code::DeliveryNoTarget, definition::no_target(&it));
             add(Code::ScriptMissing, definition::script_missing(&it));

@@ -3,13 +3,12 @@
 use crate::health::checks::examined::{Examined, Seen, seen};
 use crate::health::facts;
 use crate::health::finding::{Code, Finding};
-use crate::health::record::failure_streak;
+use crate::health::record::{failing_since, failure_streak};
 use crate::home::{Reader, Store, link};
 use crate::model::fire::{Claimant, DeliveryOutcome, Run, Status, without_block_mark};
 use crate::model::ids::{JobId, JobRef};
 use crate::model::job::{JobState, Surface};
 use crate::model::obligation::{Progress, was_redelivered};
-use crate::model::schedule::Schedule;
 use crate::model::time::{Clock, HOUR, MINUTE, span};
 
 /// Hermes itself calls a run wedged when it has made no progress for this long.
@@ -94,6 +93,10 @@ pub fn failing(it: &Examined<'_>) -> Seen {
     let error = error.map_or("no error was recorded".into(), |error| {
         it.quote(without_block_mark(error))
     });
+    let lead = if streak > 1 { "since" } else { "at" };
+    let since = failing_since(job, it.runs())
+        .map(|at| format!(", {lead} {}", it.clock.short(at)))
+        .unwrap_or_default();
     if job.state == JobState::Error {
         seen(
             format!("is in Hermes's error state, with no next run: {error}"),
@@ -116,12 +119,12 @@ pub fn failing(it: &Examined<'_>) -> Seen {
         )
     } else if streak == 1 {
         seen(
-            format!("failed on its last run: {error}"),
+            format!("failed on its last run{since}: {error}"),
             "Open its last fire to see the session and the output.",
         )
     } else {
         seen(
-            format!("failed its last {streak} runs: {error}"),
+            format!("failed its last {streak} runs{since}: {error}"),
             "Open its last fire to see why, and pause the job meanwhile.",
         )
     }
@@ -192,47 +195,13 @@ pub fn abandoned(it: &Examined<'_>) -> Seen {
     )
 }
 
-pub fn missed(it: &Examined<'_>) -> Seen {
-    let job = it.job;
-    if let Some(error) = job
-        .setbacks
-        .as_ref()
-        .and_then(|setbacks| setbacks.fire_error.as_ref())
-    {
-        return seen(
-            format!(
-                "missed a run, because the outside scheduler's call did not reach the gateway: {}",
-                it.quote(error)
-            ),
-            "Check that the gateway can be reached, then trigger the job.",
-        );
-    }
-    let Schedule::Once { at } = job.schedule else {
-        return None;
-    };
-    let due = at.at(it.store.zone());
-    let never_ran = job.next_run.is_none() && job.last_run.is_none() && it.runs().is_empty();
-    if !never_ran || it.clock.now.since(due) <= 2 * MINUTE {
-        return None;
-    }
+pub fn hollow(it: &Examined<'_>) -> Seen {
+    let hollow = link::last_outputs(it.store)
+        .hollow
+        .get(it.job.id.as_ref()?)?;
     seen(
-        format!(
-            "was due at {}, never ran, and never will",
-            it.clock.short(due)
-        ),
-        "Give it a new time, or delete it.",
-    )
-}
-
-pub fn late(it: &Examined<'_>) -> Seen {
-    let (due, began) = it.job.setbacks.as_ref()?.late_run?;
-    seen(
-        format!(
-            "was due at {} and ran {} late",
-            it.clock.short(due),
-            span(began.since(due))
-        ),
-        "See whether the gateway was down then. This clears at its next run on time.",
+        format!("is recorded as ok, but in its last run {}", hollow.words()),
+        "Open its last fire and read the output. This clears at its next good run.",
     )
 }
 
@@ -252,7 +221,7 @@ pub fn delivery_failed(it: &Examined<'_>) -> Seen {
     }
     let lost = owed
         .iter()
-        .find(|obligation| obligation.progress() == Progress::Lost);
+        .find(|obligation| obligation.progress() == Progress::Lost && !obligation.is_resend());
     let outcome_failed = last
         .and_then(|run| run.delivery_outcome)
         .is_some_and(DeliveryOutcome::is_failure);
@@ -274,7 +243,16 @@ pub fn delivery_failed(it: &Examined<'_>) -> Seen {
         );
     }
     let targets = link::targets(it.reader, job).chats;
-    let unreached = Surface::blamed_in(error, &targets);
+    let resends = || owed.iter().filter(|obligation| obligation.is_resend());
+    let mut unreached = Surface::blamed_in(error, &targets);
+    unreached.retain(|chat| {
+        resends()
+            .all(|sent| sent.progress() != Progress::Delivered || !chat.is_in_chat(&sent.surface))
+    });
+    let resent = resends()
+        .next_back()
+        .map(|last| format!("; its resend to {} is {}", last.surface, last.state))
+        .unwrap_or_default();
     let whom = if targets.len() > 1 && !unreached.is_empty() {
         format!(" to {}", Surface::list(&unreached))
     } else {
@@ -282,10 +260,10 @@ pub fn delivery_failed(it: &Examined<'_>) -> Seen {
     };
     seen(
         format!(
-            "ran, but its answer was not delivered{whom}: {}",
+            "ran, but its answer was not delivered{whom}: {}{resent}",
             it.quote(error)
         ),
-        "Mend the channel or the job's deliver. The answer is in the fire's output.",
+        "Mend the channel or the job's deliver. The answer is in the fire's output, and `steward resend FIRE` sends it again.",
     )
 }
 

@@ -2,7 +2,7 @@
 
 use crate::text::size;
 use std::io::{
-    Read, {self},
+    Read, Seek, {self},
 };
 use std::path::Path;
 
@@ -43,6 +43,17 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 pub fn read_start(path: &Path, limit: u64) -> io::Result<String> {
     let mut bytes = Vec::with_capacity(4_096);
     open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The last `limit` bytes of a file, as text. Its first line may be cut.
+pub fn read_end(path: &Path, limit: u64) -> io::Result<String> {
+    let mut file = open(path)?;
+    file.seek(io::SeekFrom::Start(
+        file.metadata()?.len().saturating_sub(limit),
+    ))?;
+    let mut bytes = Vec::new();
+    file.take(limit).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 

@@ -1,5 +1,6 @@
 //! Access to files, databases and processes, with no knowledge of what Hermes keeps in them.
 
+pub mod backwards;
 pub mod change;
 pub mod dir;
 pub mod files;

@@ -9,8 +9,10 @@ use crate::home::stores::skills::{
     SkillFault, {self},
 };
 use crate::home::stores::{outputs, snapshots};
+use crate::model::fire::Hollow;
 use crate::model::ids::{FireId, JobId};
 use crate::model::job::{Job, Surface};
+use crate::model::log::LogZone;
 use crate::model::obligation::Obligation;
 use crate::model::profile::Profile;
 use crate::model::time::Time;
@@ -26,6 +28,8 @@ pub struct Links {
     pub(super) fires: OnceLock<Vec<Arc<JobFires>>>,
     pub(super) obligations: OnceLock<Obligations>,
     pub open_obligations: OnceLock<Obligations>,
+    pub last_outputs: OnceLock<LastOutputs>,
+    pub log_zone: OnceLock<LogZone>,
 }
 
 impl Links {
@@ -100,4 +104,19 @@ pub struct VanishedJob {
     pub name: String,
     pub is_recurring: bool,
     pub last_run: Time,
+}
+
+/// What the newest file in each output folder says.
+#[derive(Default)]
+pub struct LastOutputs {
+    /// The active jobs whose last run was hollow.
+    pub hollow: HashMap<JobId, Hollow>,
+    pub removed_one_shots: Vec<RemovedOneShot>,
+}
+
+/// A one-shot that Hermes removed without running it.
+pub struct RemovedOneShot {
+    pub id: JobId,
+    pub name: String,
+    pub due: Time,
 }

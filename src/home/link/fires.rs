@@ -347,14 +347,15 @@ fn output_of(reader: &Reader, store: &Store, stub: &FireStub) -> Option<Output> 
         outputs::FOLDER,
         stub.job().id
     );
-    let kind = match outputs::text(&reader.home.root.join(&path)) {
-        Ok(text) => outputs::kind_of(&text),
-        Err(_) => OutputKind::Unreadable,
+    let (kind, hollow) = match outputs::text(&reader.home.root.join(&path)) {
+        Ok(text) => (outputs::kind_of(&text), outputs::hollow(&text)),
+        Err(_) => (OutputKind::Unreadable, None),
     };
     Some(Output {
         path,
         written,
         kind,
+        hollow,
     })
 }
 
@@ -405,12 +406,7 @@ fn obligations_of(
     let mut found: Vec<(Link, Arc<Obligation>)> = Vec::new();
     for holder in with_root(reader, store) {
         let obligations = obligations_in(reader, holder);
-        let by_fire = fire
-            .id
-            .as_ref()
-            .and_then(|id| obligations.by_fire.get(id))
-            .into_iter()
-            .flatten();
+        let by_fire = obligations.by_fire.get(&*fire.key).into_iter().flatten();
         let by_name = named.and_then(|id| {
             obligations
                 .all

@@ -5,6 +5,10 @@ pub mod bindings;
 mod by_time;
 pub(super) mod cache;
 mod fires;
+mod last_outputs;
+pub mod log_lines;
+mod log_links;
+mod log_zone;
 mod obligations;
 mod profile;
 mod running;
@@ -17,6 +21,8 @@ pub mod targets;
 pub use bindings::{binding_list, bindings_at, filter_bindings};
 pub use cache::Surroundings;
 pub use fires::{fire_list, fires, fires_of, last_activity};
+pub use last_outputs::last_outputs;
+pub use log_zone::log_zone;
 pub use obligations::{
     obligation_list, obligation_sessions, obligation_texts, obligations_in, obligations_of_fire,
     open_obligations_in,

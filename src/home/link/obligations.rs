@@ -13,9 +13,10 @@ use crate::home::{DELIVERIES, Reader, STATE, Store};
 use crate::model::binding::SessionKey;
 use crate::model::digest::sha256;
 use crate::model::fire::Status;
-use crate::model::ids::{FireId, ProfileName, SessionRef};
+use crate::model::ids::{FireId, JobId, ProfileName, SessionRef};
 use crate::model::job::Surface;
 use crate::model::obligation::{Author, Obligation, Table};
+use crate::model::resend::parse_queue_id;
 use crate::model::session::Session;
 use crate::model::source::Source;
 use crate::model::time::HOUR;
@@ -138,12 +139,25 @@ fn fire_that_wrote(
         .dir
         .db(STATE, |db| replies::content(db, &obligation.id))
         .into_present()??;
+    let is_from_job =
+        |job: &JobId| sha256(format!("{key}|job:{job}|{text}"))[..ID_DIGITS] == obligation.id;
     let written = obligation.created_at;
     for store in reader
         .stores
         .iter()
         .filter(|store| holder.dir.name.is_root() || store.dir.name == holder.dir.name)
     {
+        // A resend can meet a passing fault too, long after its fire.
+        for queued in &store.deliveries().0 {
+            let was_being_sent = queued.created_at <= Some(written)
+                && queued.finished_at.is_none_or(|end| written <= end.plus(5));
+            if was_being_sent
+                && let Some((fire, _)) = parse_queue_id(&queued.fire_id)
+                && store.executions().job_of(&fire).is_some_and(is_from_job)
+            {
+                return Some((store.dir.name.clone(), FireId::from(&*fire)));
+            }
+        }
         for (job, runs) in &store.executions().by_job {
             let Some(run) = runs.iter().rfind(|run| run.claimed <= written) else {
                 continue;
@@ -151,9 +165,7 @@ fn fire_that_wrote(
             let was_running = run
                 .finished
                 .is_none_or(|finished| written <= finished.plus(HOUR));
-            if was_running
-                && sha256(format!("{key}|job:{job}|{text}"))[..ID_DIGITS] == obligation.id
-            {
+            if was_running && is_from_job(job) {
                 return Some((store.dir.name.clone(), run.id.clone()));
             }
         }
@@ -188,7 +200,14 @@ fn queued_deliveries(reader: &Reader, store: &Store) -> Vec<Obligation> {
         )
     };
     let obligation = |delivery: &deliveries::QueuedDelivery| {
-        let chats = chats_of(delivery).unwrap_or_default();
+        let resend = parse_queue_id(&delivery.fire_id);
+        let (fire, chats) = match resend {
+            Some((fire, chat)) => (FireId::from(&*fire), vec![chat]),
+            None => (
+                delivery.fire_id.as_str().into(),
+                chats_of(delivery).unwrap_or_default(),
+            ),
+        };
         let blamed = Surface::blamed_in(delivery.error.as_deref().unwrap_or_default(), &chats);
         Obligation {
             profile: store.dir.name.clone(),
@@ -199,7 +218,7 @@ fn queued_deliveries(reader: &Reader, store: &Store) -> Vec<Obligation> {
             surface: blamed.into_iter().chain(chats).next().unwrap_or_default(),
             session_key: None,
             author: Author::Fire,
-            fire_id: Some(delivery.fire_id.clone().into()),
+            fire_id: Some(fire),
             attempts: 0,
             created_at: delivery
                 .created_at

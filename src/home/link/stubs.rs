@@ -152,7 +152,7 @@ impl FireStub {
             .filter(|name| !name.is_empty())
     }
 
-    pub(super) fn output(&self) -> Option<(&str, Time)> {
+    pub fn output(&self) -> Option<(&str, Time)> {
         self.output_name().map(|name| (name, self.packed().written))
     }
 

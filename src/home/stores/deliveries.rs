@@ -45,6 +45,12 @@ pub struct QueuedDelivery {
     pub error: Option<String>,
 }
 
+impl QueuedDelivery {
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.status.as_str(), "pending" | "delivering")
+    }
+}
+
 impl CachedStore for Deliveries {
     const FILES: &'static [&'static str] = &[DELIVERIES, "cron/deliveries.db-wal"];
 

@@ -23,7 +23,8 @@ columns! {
         }
         may_lack {
             DeliveryOutcome = "delivery_outcome" unless "scheduled_instant",
-            ProgressAt = "progress_at",
+            ScheduledInstant = "scheduled_instant" unless "progress_at",
+                        ProgressAt = "progress_at",
             // An orchestrator's own links.
             SessionId = "session_id", ObligationId = "obligation_id", Residue = "residue_json",
         }
@@ -168,6 +169,7 @@ fn run(row: Cells<'_, '_>) -> Run {
         status,
         claimed,
         finished: finished.map(|(time, _)| time),
+        due: row.get(Column::ScheduledInstant).time(),
         offsets: [offset, finished.map_or(offset, |(_, offset)| offset)],
         delivery_outcome: DeliveryOutcome::parse(outcome),
         details: (details != RunDetails::default()).then(|| Box::new(details)),

@@ -2,7 +2,7 @@
 
 use crate::home::ProfileDir;
 use crate::home::io::files;
-use crate::model::fire::OutputKind;
+use crate::model::fire::{Hollow, OutputKind};
 use crate::model::ids::JobId;
 use crate::model::source::Source;
 use crate::model::time::{Stamp, Time};
@@ -262,4 +262,72 @@ mod tests {
             OutputKind::Failed("boom".into())
         );
     }
+}
+
+/// What a removal notice says of the one-shot: its name, and when it was due.
+pub fn removed_one_shot(text: &str) -> Option<(&str, Stamp)> {
+    let value = |label: &str| {
+        text.lines()
+            .find_map(|line| line.strip_prefix(label))
+            .map(str::trim)
+    };
+    if !is_removal_notice(text) {
+        return None;
+    }
+    Some((
+        value("- name:")?,
+        Stamp::parse(value("- scheduled run time:")?)?,
+    ))
+}
+
+/// Why an agent's run that ended well is hollow. What a script prints is its answer, whatever it says.
+pub fn hollow(text: &str) -> Option<Hollow> {
+    if has_failed_title(text) || header_value(text, "**Mode:**").is_some() {
+        return None;
+    }
+    let (sent, answer) = sections(text)?;
+    let answer = answer.trim();
+    if has_own_line(sent, |line| line == "## Script Error") {
+        Some(Hollow::ScriptFailed)
+    } else if has_own_line(sent, |line| {
+        line.starts_with('[') && line.contains("skill(s)") && line.contains("skipped")
+    }) {
+        Some(Hollow::SkillSkipped)
+    } else if answer.is_empty() || answer == "(No response generated)" {
+        Some(Hollow::EmptyAnswer)
+    } else {
+        is_only_an_error(answer).then_some(Hollow::OnlyAnError)
+    }
+}
+
+/// Looks outside fenced blocks, which hold what a script printed or another job said.
+fn has_own_line(prompt: &str, fits: impl Fn(&str) -> bool) -> bool {
+    prompt
+        .split("\n```")
+        .step_by(2)
+        .flat_map(str::lines)
+        .any(fits)
+}
+
+/// An answer may well report an error, so only the forms that a provider or Python gives one in count.
+fn is_only_an_error(answer: &str) -> bool {
+    const STARTS: [&str; 6] = [
+        "api call failed",
+        "error code:",
+        "error:",
+        "http 4",
+        "http 5",
+        "{\"error\"",
+    ];
+    const LONGEST: usize = 500;
+    if answer.starts_with("Traceback (most recent call last)") {
+        return true;
+    }
+    if answer.len() > LONGEST || answer.contains("\n\n") {
+        return false;
+    }
+    let text = answer.trim_start_matches(|letter: char| !letter.is_ascii_graphic());
+    let first_word = text.split(' ').next().unwrap_or_default();
+    let lowered = text.to_lowercase();
+    first_word.ends_with("Error:") || STARTS.iter().any(|start| lowered.starts_with(start))
 }

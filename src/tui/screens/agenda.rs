@@ -1,12 +1,12 @@
-//! What fires next, on a timeline that shows collisions.
+//! What fires next, and which jobs collide.
 
 use crate::health::agenda::{runs_of, upcoming, zone_of};
 use crate::health::facts::facts;
 use crate::model::job::Job;
 use crate::model::time::{DAY, HOUR, MINUTE, Time};
+use crate::text::plural;
 use crate::text::table::{Column, elastic, rigid};
-use crate::text::{Shown, pad, plural};
-use crate::tui::doc::{Doc, Line, Tone};
+use crate::tui::doc::Tone;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::TableRow;
 use crate::tui::place::Place;
@@ -25,7 +25,6 @@ const COLUMNS: [Column; 7] = [
     rigid("WITH", 1),
     elastic("SCHEDULE", 4, 14),
 ];
-const LANE_NAMES: usize = 15;
 
 struct Run {
     /// The store, and the job's place in it.
@@ -77,59 +76,6 @@ impl Run {
         self.at
             .format(&zone_of(context.reader, self.job(context)), pattern)
     }
-}
-
-/// The next day, as a row of cells.
-struct Timeline {
-    start: Time,
-    cells: usize,
-}
-
-impl Timeline {
-    fn cell(&self, at: Time) -> usize {
-        (at.since(self.start).max(0) as u128 * self.cells as u128 / DAY as u128) as usize
-    }
-
-    fn axis(&self, context: &Context<'_>, title: &str) -> Line {
-        let mut labels = "now".to_owned();
-        for at in (1..24)
-            .map(|hours| self.start.floor(HOUR).plus(hours * HOUR))
-            .filter(|at| self.cell(*at) + 5 <= self.cells)
-        {
-            if self.cell(at) >= labels.len() + 3 {
-                labels = pad(&labels, self.cell(at)) + &at.format(&context.clock.zone, "%H:%M");
-            }
-        }
-        let redactor = context.reader.redactor();
-        vec![(
-            Tone::Dim,
-            lane_name(redactor.show(title)) + redactor.show(labels),
-        )]
-    }
-
-    fn lane<'a>(&self, name: Shown, runs: impl Iterator<Item = &'a Run>) -> Line {
-        let mut cells = vec![(Tone::Dim, "·"); self.cells];
-        for run in runs {
-            if let Some(cell) = cells
-                .get_mut(self.cell(run.at))
-                .filter(|cell| cell.0 != Tone::Warn)
-            {
-                *cell = if run.collisions > 0 {
-                    (Tone::Warn, "◆")
-                } else {
-                    (Tone::Good, "●")
-                };
-            }
-        }
-        [(Tone::Plain, lane_name(name))]
-            .into_iter()
-            .chain(cells.into_iter().map(|(tone, sign)| (tone, sign.into())))
-            .collect()
-    }
-}
-
-fn lane_name(name: Shown) -> Shown {
-    name.inert().truncated(LANE_NAMES - 1).padded(LANE_NAMES)
 }
 
 impl List for Agenda {
@@ -208,32 +154,18 @@ impl List for Agenda {
         picked(&self.0, positions).map(to_row).collect()
     }
 
-    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
-        const LANES: usize = 8;
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
         let (run, job) = (&self.0[at], self.0[at].job(context));
         doc.rule(&format!("{}  {}", job.name, job.schedule.in_words()));
         let minute = run.at.floor(MINUTE);
         let same_minute = self.0[self.0.partition_point(|other| other.at < minute)..]
             .iter()
             .take_while(|other| other.at < minute.plus(MINUTE));
-        let mut lanes = vec![run];
-        for other in same_minute {
-            lanes.extend(
-                (lanes.len() < LANES && lanes.iter().all(|known| known.job != other.job))
-                    .then_some(other),
-            );
-        }
-        let timeline = Timeline {
-            start: context.clock.now,
-            cells: doc.width.saturating_sub(LANE_NAMES),
-        };
-        doc.lines.push(timeline.axis(context, ""));
-        doc.lines.extend(lanes.iter().map(|lane| {
-            timeline.lane(
-                context.reader.redactor().show(&lane.job(context).name),
-                self.0.iter().filter(|other| other.job == lane.job),
-            )
-        }));
+        let others: Vec<&str> = same_minute
+            .filter(|other| other.job != run.job)
+            .map(|other| &*other.job(context).name)
+            .take(8)
+            .collect();
         doc.facts(&facts([
             ("yours", Some(context.clock.both(run.at))),
             (
@@ -244,8 +176,9 @@ impl List for Agenda {
                 "collides",
                 (run.collisions > 0).then(|| {
                     format!(
-                        "with {} in the same minute (◆)",
-                        plural(run.collisions as usize, "other job")
+                        "with {} in the same minute: {}",
+                        plural(run.collisions as usize, "other job"),
+                        others.join(", ")
                     )
                 }),
             ),
@@ -279,27 +212,5 @@ impl List for Agenda {
 
     fn stores(&self) -> &'static [&'static str] {
         &[crate::home::JOBS]
-    }
-
-    fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {
-        let timeline = Timeline {
-            start: context.clock.now,
-            cells: banner.width.saturating_sub(LANE_NAMES),
-        };
-        let next_hour = self
-            .0
-            .partition_point(|run| run.at <= context.clock.now.plus(HOUR));
-        if self.0.is_empty() {
-            return;
-        }
-        let axis = timeline.axis(context, &format!("{next_hour} in the hour"));
-        // One run stands for each minute, which is all that a cell can show.
-        let minutes = self
-            .0
-            .chunk_by(|a, b| a.at.floor(MINUTE) == b.at.floor(MINUTE))
-            .map(|runs| &runs[0]);
-        banner
-            .lines
-            .extend([axis, timeline.lane("all; ◆ collide".into(), minutes)]);
     }
 }

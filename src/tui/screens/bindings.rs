@@ -43,7 +43,7 @@ fn chat_label(binding: &Binding) -> String {
 }
 
 /// Who serves the chat and why, what it is owed, and the jobs that deliver to it.
-fn look_up(context: &Context<'_>, binding: &Binding, Detail { doc, links }: &mut Detail<'_>) {
+fn look_up(context: &Context<'_>, binding: &Binding, Detail { doc, links, .. }: &mut Detail<'_>) {
     let Some(chat) = lookup::chat(context.reader, binding, context.clock.now) else {
         return;
     };
@@ -169,7 +169,7 @@ impl List for Bindings {
             .go(KeyAction::Open, "transcript", transcript.clone());
         detail.links.go(KeyAction::Session, "", transcript);
         look_up(context, &it, detail);
-        let Detail { doc, links } = detail;
+        let Detail { doc, links, .. } = detail;
         doc.facts(&facts([
             (
                 "trigger",

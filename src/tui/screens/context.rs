@@ -7,8 +7,8 @@ use crate::model::time::Clock;
 use crate::plan::row::Row;
 use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Links, Shared};
-use crate::tui::place::Place;
+use crate::tui::page::{Grid, Links, Shared};
+use crate::tui::place::{Lens, LogsOf, Place};
 
 /// What a screen reads from.
 pub struct Context<'a> {
@@ -16,12 +16,16 @@ pub struct Context<'a> {
     pub reader: &'a Reader,
     pub clock: Clock,
     pub shared: &'a Shared,
+    pub lens: Lens,
+    /// The screen's, in cells.
+    pub width: usize,
 }
 
 /// The text of a detail or a page, and what the keys do there.
 pub struct Detail<'a> {
     pub doc: Doc<'a>,
     pub links: Links,
+    pub grid: Option<Grid>,
 }
 
 /// Names a row across refreshes.
@@ -88,6 +92,11 @@ impl Context<'_> {
             Place::Output(path) => path.rsplit('/').next().unwrap_or_default().into(),
             Place::Raw(title, _) => format!("raw {title}"),
             Place::Files(profile) => format!("files of {profile}"),
+            Place::Logs(LogsOf::Profile(profile)) => format!("log of {profile}"),
+            Place::Logs(LogsOf::Job(job)) => format!("log of {}", self.job_label(job)),
+            Place::Logs(LogsOf::Fire(job, _)) => {
+                format!("log of a fire of {}", self.job_label(job))
+            }
             Place::Search(text) => format!("search \"{text}\""),
             other => Place::TABS
                 .into_iter()

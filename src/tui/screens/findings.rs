@@ -101,7 +101,7 @@ impl List for Findings {
             .collect()
     }
 
-    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
         let it = &self.0[at];
         doc.rule(&format!("{}  {}", it.code.word(), it.profile));
         doc.text(tone(it), &it.message);

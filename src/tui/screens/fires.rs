@@ -1,12 +1,13 @@
 //! Fires, and one fire as a story.
 
 use crate::health::story::{Mark, steps};
-use crate::health::verdict::{Verdict, judge};
+use crate::health::verdict::{Verdict, is_suspect, judge};
 use crate::home::link::stubs::FireStub;
 use crate::home::stores::outputs;
 use crate::home::{EXECUTIONS, STATE, link};
-use crate::model::fire::{DeliveryOutcome, Fire, Status};
+use crate::model::fire::{Fire, Link, Status};
 use crate::model::ids::{JobRef, SessionId, SessionRef};
+use crate::model::log::Level;
 use crate::model::time::span;
 use crate::text::query::Query;
 use crate::text::table::{Column, elastic, rigid};
@@ -16,9 +17,10 @@ use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Links, TableRow};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::fires::link::log_lines::{LogQuery, Whose, log_lines};
 use crate::tui::screens::listing::{List, picked, row};
-use crate::tui::screens::transcript;
-use crate::tui::screens::ways::{find_fire, session_of, ways_to_job, ways_to_parts};
+use crate::tui::screens::ways::{find_stub, session_of, ways_to_job, ways_to_parts};
+use crate::tui::screens::{logs, transcript};
 use serde_json::json;
 
 const COLUMNS: [Column; 8] = [
@@ -75,7 +77,7 @@ pub fn sign(verdict: Verdict) -> (Tone, &'static str) {
     match verdict {
         Verdict::Failed | Verdict::Abandoned => (Tone::Bad, "✗"),
         Verdict::NotDelivered => (Tone::Warn, "◐"),
-        Verdict::Running | Verdict::Queued => (Tone::Accent, "○"),
+        Verdict::Running | Verdict::Queued => (Tone::Accent, "▸"),
         Verdict::Unknown => (Tone::Warn, "?"),
         Verdict::Delivered | Verdict::Local | Verdict::Silent | Verdict::NotRecorded => {
             (Tone::Good, "●")
@@ -83,7 +85,7 @@ pub fn sign(verdict: Verdict) -> (Tone, &'static str) {
     }
 }
 
-fn tone(verdict: Verdict) -> Tone {
+pub fn tone(verdict: Verdict) -> Tone {
     match verdict {
         Verdict::NotRecorded | Verdict::Silent => Tone::Plain,
         Verdict::NotDelivered => Tone::Bad,
@@ -91,7 +93,8 @@ fn tone(verdict: Verdict) -> Tone {
     }
 }
 
-fn story(context: &Context<'_>, fire: &Fire, doc: &mut Doc<'_>) {
+fn story(context: &Context<'_>, stub: &FireStub, fire: &Fire, doc: &mut Doc<'_>) {
+    const LOG_LINES: usize = 5;
     let judged = judge(fire);
     doc.hanging(
         &[],
@@ -123,6 +126,30 @@ fn story(context: &Context<'_>, fire: &Fire, doc: &mut Doc<'_>) {
             ],
             Tone::Plain,
             &step.text,
+        );
+    }
+    let query = LogQuery {
+        whose: Whose::Fire(stub.clone()),
+        level: Level::Warning,
+        words: Vec::new(),
+        limit: LOG_LINES,
+    };
+    for line in log_lines(context.reader, &query) {
+        let nearby = if line.link == Some(Link::Nearby) {
+            "(nearby) "
+        } else {
+            ""
+        };
+        let lead = format!(
+            "{}{}{}{nearby}",
+            pad("", 5),
+            pad(&line.level.word().to_lowercase(), 10),
+            pad(&context.clock.time_of_day(line.time), 10)
+        );
+        doc.clipped(
+            logs::tone(line.level),
+            &(lead + line.message.lines().next().unwrap_or_default()),
+            (Tone::Plain, ""),
         );
     }
 }
@@ -171,9 +198,10 @@ pub fn page(
     job: &JobRef,
     name: &str,
     unfolded: bool,
-    Detail { doc, links }: &mut Detail<'_>,
+    Detail { doc, links, .. }: &mut Detail<'_>,
 ) {
-    let Some(fire) = find_fire(context, job, name) else {
+    let stubs = Vec::from_iter(find_stub(context, job, name));
+    let Some(fire) = link::fires(context.reader, &stubs, context.clock.now).pop() else {
         ways_to_job(context, job, links);
         return doc.text(Tone::Dim, "This home no longer keeps that fire.");
     };
@@ -182,7 +210,7 @@ pub fn page(
         context.job_label(job),
         context.clock.both(fire.claimed_at)
     ));
-    story(context, &fire, doc);
+    story(context, &stubs[0], &fire, doc);
     let session = session_of(&fire);
     links.go(
         KeyAction::Open,
@@ -215,36 +243,6 @@ pub fn page(
             }
         }
         (None, None) => {}
-    }
-}
-
-/// Whether a fire may have gone wrong, judged without reading its session or output.
-fn is_suspect(context: &Context<'_>, stub: &FireStub) -> bool {
-    let Some(store) = context.reader.store(&stub.job().profile) else {
-        return false;
-    };
-    let last_failed = || {
-        stub.is_last_run()
-            && store
-                .jobs()
-                .get(&stub.job().id)
-                .is_some_and(|job| job.last_delivery_error.is_some())
-    };
-    match stub.run() {
-        None => stub.output_name().is_some() || stub.is_last_run(),
-        Some(run) => {
-            let has_record = || {
-                run.details.is_some()
-                    || run
-                        .delivery_outcome
-                        .is_some_and(DeliveryOutcome::is_failure)
-                    || !link::obligations_of_fire(context.reader, store, &run.id).is_empty()
-            };
-            run.status != Status::Completed
-                || last_failed()
-                || has_record()
-                || store.dir.flavor == crate::model::profile::Flavor::Orchestrator
-        }
     }
 }
 
@@ -311,7 +309,7 @@ impl List for Fires {
             (jobs[self.job_of[*at as usize] as usize]
                 || could_be_id && has_id(stub)
                 || has_status(stub))
-                && (!problems_only || is_suspect(context, stub))
+                && (!problems_only || is_suspect(context.reader, stub))
         };
         let positions: Vec<u32> = (0..self.stubs.len() as u32).filter(passes).collect();
         if !problems_only {
@@ -374,14 +372,14 @@ impl List for Fires {
             .collect()
     }
 
-    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
         for fire in link::fires(context.reader, &self.stubs[at..=at], context.clock.now) {
             doc.rule(&format!(
                 "{}  {}",
                 fire.label(),
                 context.clock.full(fire.claimed_at)
             ));
-            story(context, &fire, doc);
+            story(context, &self.stubs[at], &fire, doc);
             links.go(
                 KeyAction::Open,
                 "story",

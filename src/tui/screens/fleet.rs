@@ -178,6 +178,7 @@ impl PageSource for Hosts {
             rows,
             selected,
             empty,
+            grid: None,
         });
         Page {
             text: doc.lines,

@@ -111,7 +111,7 @@ impl List for Applies {
         picked(&self.applies, positions).map(to_row).collect()
     }
 
-    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
         let it = &self.applies[at];
         doc.rule(&format!("{}, via {}", context.clock.full(it.at), it.door));
         for row in &it.rows {
@@ -254,7 +254,7 @@ impl List for Trash {
         picked(&self.jobs, positions).map(to_row).collect()
     }
 
-    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
         let it = &self.jobs[at];
         doc.rule(&format!("{}  {}", it.name, it.job.id));
         doc.text(

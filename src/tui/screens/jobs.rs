@@ -9,6 +9,7 @@ use crate::model::fields::{Field, Fields, Patch};
 use crate::model::fire::{DeliveryOutcome, Status};
 use crate::model::ids::{JobRef, ProfileName};
 use crate::model::job::Job;
+use crate::model::obligation::was_redelivered;
 use crate::plan::change::Change;
 use crate::plan::live::live_fields;
 use crate::plan::row::{Action, Origin, Step};
@@ -20,7 +21,7 @@ use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::editors::{FORM, JobToEdit};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, Links, TableRow};
-use crate::tui::place::Place;
+use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::{Context, Detail, key_of};
 use crate::tui::screens::listing::{List, passing, picked, row};
 use crate::tui::screens::plan_rows::row_tone;
@@ -81,9 +82,10 @@ fn plan_cell(context: &Context<'_>, job: &JobRef) -> Line {
 }
 
 fn recent(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
-    let runs = context.reader.store(&job.profile).map_or(&[][..], |store| {
-        store.executions().of(job.id.as_deref().unwrap_or_default())
-    });
+    let Some(store) = context.reader.store(&job.profile) else {
+        return Line::new();
+    };
+    let runs = store.executions().of_job(job);
     let stuck = entry
         .findings
         .iter()
@@ -93,10 +95,17 @@ fn recent(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
         let lost = runs[at]
             .delivery_outcome
             .is_some_and(DeliveryOutcome::is_failure);
+        let arrived_later = || {
+            was_redelivered(
+                None,
+                &link::obligations_of_fire(context.reader, store, &runs[at].id),
+            )
+        };
         match &runs[at].status {
-            status if status.is_open() && !stuck => (Tone::Accent, "○"),
+            status if status.is_open() && !stuck => (Tone::Accent, "▸"),
             Status::Completed
-                if lost || Some(at) == last_closed && job.last_delivery_error.is_some() =>
+                if (lost || Some(at) == last_closed && job.last_delivery_error.is_some())
+                    && !arrived_later() =>
             {
                 (Tone::Warn, "◐")
             }
@@ -294,7 +303,7 @@ impl List for Jobs {
         picked(&self.entries, positions).map(to_row).collect()
     }
 
-    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
         let (entry, clock) = (&self.entries[at], &context.clock);
         let job = entry.job(context.reader);
         doc.rule(&format!(
@@ -358,6 +367,11 @@ impl List for Jobs {
                 KeyAction::Notepad,
                 "notepad",
                 Some(Place::Notepad(own.clone())),
+            );
+            links.go(
+                KeyAction::Logs,
+                "log",
+                Some(Place::Logs(LogsOf::Job(own.clone()))),
             );
             for row in context
                 .planned(&own)

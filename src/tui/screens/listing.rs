@@ -32,6 +32,10 @@ pub trait List: Send {
 
     fn banner(&self, _context: &Context<'_>, _banner: &mut Doc<'_>) {}
 
+    /// False once it must be built again although the home has not changed.
+    fn still_fits(&self, _context: &Context<'_>) -> bool {
+        true
+    }
     /// What holds whatever is selected, or when nothing is.
     fn around(
         &self,
@@ -84,6 +88,10 @@ impl Listing {
             rows: HashMap::new(),
             selected: 0,
         }
+    }
+
+    pub fn still_fits(&self, context: &Context<'_>) -> bool {
+        self.list.still_fits(context)
     }
 
     pub fn forget_rows(&mut self) {
@@ -197,6 +205,7 @@ impl Listing {
             rows,
             selected,
             empty,
+            grid: detail.grid.take(),
         }
     }
 }

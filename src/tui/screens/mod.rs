@@ -9,6 +9,7 @@ pub mod fleet;
 mod history;
 mod jobs;
 mod listing;
+mod logs;
 mod notepad;
 mod obligations;
 pub mod plan;
@@ -16,6 +17,7 @@ pub mod plan_rows;
 mod profiles;
 mod sessions;
 mod texts;
+mod timeline;
 mod transcript;
 pub mod ways;
 
@@ -44,6 +46,8 @@ pub struct Screens {
     minute: Time,
     /// A change was seen between two polls.
     plan_is_stale: bool,
+    /// The sign of the logs while they are on screen. They change too often to be watched otherwise.
+    logs: Option<u64>,
     /// The most recently used last.
     lists: Vec<(Place, Listing)>,
 }
@@ -66,6 +70,7 @@ impl Screens {
             shared,
             minute: Time::default(),
             plan_is_stale: false,
+            logs: None,
             lists: Vec::new(),
         }
     }
@@ -120,11 +125,18 @@ impl PageSource for Screens {
         if stale.page {
             self.lists.clear();
         }
-        stale
+        let logs_grew = self
+            .logs
+            .is_some_and(|sign| sign != logs::sign(&self.reader));
+        Stale {
+            page: stale.page || logs_grew,
+            ..stale
+        }
     }
 
     fn answer(&mut self, ask: &Ask) -> Page {
         self.adopt(&ask.shared);
+        self.logs = matches!(ask.place, Place::Logs(_)).then(|| logs::sign(&self.reader));
         // Fires, Bindings and Sessions each take tens of MiB on a large home, so opening one frees the others.
         let is_new = self.lists.iter().all(|(place, _)| *place != ask.place);
         if is_new && matches!(ask.place, Place::Bindings | Place::Sessions) {
@@ -141,10 +153,13 @@ impl PageSource for Screens {
             reader: &self.reader,
             clock: self.engine.clock(),
             shared: &ask.shared,
+            lens: ask.lens,
+            width: ask.width,
         };
         let mut detail = Detail {
             doc: Doc::new(ask.text_width, self.reader.redactor()),
             links: Links::default(),
+            grid: None,
         };
         let mut banner = Doc::new(ask.width, self.reader.redactor());
         let mut page = Page {
@@ -156,7 +171,8 @@ impl PageSource for Screens {
             .lists
             .iter()
             .position(|(place, _)| *place == ask.place)
-            .map(|at| self.lists.remove(at).1);
+            .map(|at| self.lists.remove(at).1)
+            .filter(|listing| listing.still_fits(&context));
         if kept.is_none() && !ask.place.is_text() {
             self.lists
                 .drain(..(self.lists.len() + 1).saturating_sub(LISTS_KEPT));
@@ -197,6 +213,8 @@ fn open(
     match &ask.place {
         Place::Jobs => return Some(jobs::list(context)),
         Place::Fires(job) => return Some(fires::list(context, job.as_ref())),
+        Place::Timeline => return Some(timeline::list(context)),
+        Place::Logs(of) => logs::page(context, ask, of, detail, page),
         Place::Agenda => return Some(agenda::list(context)),
         Place::Bindings => return Some(bindings::list(context)),
         Place::Obligations => return Some(obligations::list(context)),

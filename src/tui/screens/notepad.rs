@@ -165,7 +165,7 @@ impl List for Notepad {
         picked(&self.keys, positions).map(to_row).collect()
     }
 
-    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
         let (key, note) = (&self.keys[at], self.note(&self.keys[at]));
         doc.rule(key);
         if let Some(note) = &note {

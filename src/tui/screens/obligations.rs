@@ -143,7 +143,7 @@ impl List for Obligations {
             .collect()
     }
 
-    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
         let (it, one, clock) = (&self.all[at], &self.all[at..=at], &context.clock);
         let (text, session, fire) = (
             link::obligation_texts(context.reader, one).concat(),

@@ -99,7 +99,7 @@ impl List for Rows {
         picked(&self.rows, positions).map(to_row).collect()
     }
 
-    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
         let it = &self.rows[at];
         doc.rule(&format!(
             "{} {}  {}",

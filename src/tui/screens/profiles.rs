@@ -9,7 +9,7 @@ use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::Tone;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, TableRow};
-use crate::tui::place::Place;
+use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::{Context, Detail, key_of};
 use crate::tui::screens::listing::{List, passing, picked, row};
 
@@ -94,7 +94,7 @@ impl List for Profiles {
             .collect()
     }
 
-    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
         let store = &context.reader.stores[self.0[at]];
         let (name, described) = (
             &store.dir.name,
@@ -109,6 +109,11 @@ impl List for Profiles {
             KeyAction::Open,
             "other files",
             Some(Place::Files(name.clone())),
+        );
+        links.go(
+            KeyAction::Logs,
+            "log",
+            Some(Place::Logs(LogsOf::Profile(name.clone()))),
         );
         if store.dir.flavor == Flavor::Hermes {
             let engaged = store.emergency_stop().0.is_none();

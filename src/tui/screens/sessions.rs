@@ -119,7 +119,7 @@ impl List for Sessions {
         .collect()
     }
 
-    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
         for it in read(context, &self.0[at..=at]) {
             doc.rule(&it.id);
             doc.facts(&facts::of_session(&it, &context.clock));
@@ -210,7 +210,7 @@ impl List for Hits {
             .collect()
     }
 
-    fn detail(&self, _: &Context<'_>, at: usize, Detail { doc, links }: &mut Detail<'_>) {
+    fn detail(&self, _: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
         let hit = &self.hits[at];
         doc.rule(&format!("message {} in {}", hit.message_id, hit.profile));
         doc.text(Tone::Plain, &hit.snippet);

@@ -35,7 +35,7 @@ pub fn files(context: &Context<'_>, profile: &ProfileName, detail: &mut Detail<'
     }
 }
 
-pub fn output(context: &Context<'_>, path: &str, Detail { doc, links }: &mut Detail<'_>) {
+pub fn output(context: &Context<'_>, path: &str, Detail { doc, links, .. }: &mut Detail<'_>) {
     let file = context.reader.home.root.join(path);
     links.copyable("path", Some(file.display()));
     match outputs::text(&file) {

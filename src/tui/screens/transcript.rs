@@ -138,7 +138,7 @@ pub fn page(
     ask: &Ask,
     session: &SessionRef,
     message: Option<i64>,
-    Detail { doc, links }: &mut Detail<'_>,
+    Detail { doc, links, .. }: &mut Detail<'_>,
     page: &mut Page,
 ) {
     links.copyable("session id", Some(&session.id));

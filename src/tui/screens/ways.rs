@@ -1,13 +1,16 @@
 //! The ways from one screen to another: to a job, to a fire, and to the parts of a fire.
 
+use crate::health::verdict::{Verdict, judge};
 use crate::home::link;
 use crate::model::fire::Fire;
 use crate::model::ids::{JobRef, SessionRef};
 use crate::model::obligation::Obligation;
+use crate::plan::change::Change;
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::Links;
-use crate::tui::place::Place;
+use crate::tui::page::{Does, Links};
+use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::{Context, key_of};
+use crate::tui::screens::ways::link::stubs::FireStub;
 
 pub fn job_key(job: &JobRef) -> u64 {
     key_of((&job.profile, &*job.id))
@@ -33,6 +36,11 @@ pub fn ways_to_job(context: &Context<'_>, job: &JobRef, links: &mut Links) {
         "fires",
         Some(Place::Fires(Some(job.clone()))),
     );
+    links.go(
+        KeyAction::Logs,
+        "log",
+        Some(Place::Logs(LogsOf::Job(job.clone()))),
+    );
 }
 
 pub fn obligation_key(obligation: &Obligation) -> u64 {
@@ -44,16 +52,24 @@ pub fn place_of_fire(fire: &Fire) -> Place {
 }
 
 /// The job's fire with this id, first session or output name.
-pub fn find_fire(context: &Context<'_>, job: &JobRef, name: &str) -> Option<Fire> {
+pub fn find_stub(context: &Context<'_>, job: &JobRef, name: &str) -> Option<FireStub> {
     let stubs = link::fires_of(context.reader, job);
-    let stub = stubs.iter().find(|stub| stub.key() == name).or_else(|| {
+    let by_part = || {
         stubs
             .iter()
             .find(|stub| [stub.session_id(), stub.output_name()].contains(&Some(name)))
-    })?;
+    };
+    stubs
+        .iter()
+        .find(|stub| stub.key() == name)
+        .or_else(by_part)
+        .cloned()
+}
+
+pub fn find_fire(context: &Context<'_>, job: &JobRef, name: &str) -> Option<Fire> {
     link::fires(
         context.reader,
-        std::slice::from_ref(stub),
+        &[find_stub(context, job, name)?],
         context.clock.now,
     )
     .pop()
@@ -66,8 +82,24 @@ pub fn session_of(fire: &Fire) -> Option<SessionRef> {
     })
 }
 
-/// The ways to a fire's session, output and obligations.
+/// The ways to a fire's log, session, output and obligations, and to send its answer again.
 pub fn ways_to_parts(fire: &Fire, links: &mut Links) {
+    if judge(fire).verdict == Verdict::NotDelivered {
+        let resend = Change::Resend {
+            job: fire.job.clone(),
+            fire: fire.key.clone(),
+            to: None,
+        };
+        links.offer(KeyAction::Resolve, "resend", Does::Stage(vec![resend]));
+    }
+    links.go(
+        KeyAction::Logs,
+        "log",
+        Some(Place::Logs(LogsOf::Fire(
+            fire.job.clone(),
+            fire.key.clone(),
+        ))),
+    );
     links.go(
         KeyAction::Session,
         "session",

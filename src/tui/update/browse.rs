@@ -77,7 +77,9 @@ impl Update<'_> {
             KeyAction::Back => self.back(),
             KeyAction::Filter => self.model.mode = Mode::Filter,
             KeyAction::Pane => view.on_detail = !view.on_detail && !view.place.is_text(),
-            KeyAction::Problems if !view.place.is_text() => {
+            KeyAction::Problems
+                if !view.place.is_text() || matches!(view.place, Place::Logs(_)) =>
+            {
                 view.problems_only = !view.problems_only;
                 self.refilter();
             }
@@ -85,7 +87,9 @@ impl Update<'_> {
                 view.unfolded = !view.unfolded;
                 self.ask();
             }
-            KeyAction::NextHit | KeyAction::PreviousHit => self.hit(action == KeyAction::NextHit),
+            KeyAction::NextHit | KeyAction::PreviousHit if view.place.is_text() => {
+                self.hit(action == KeyAction::NextHit)
+            }
             // As in a pager, while there are hits to go through.
             KeyAction::Notepad if searching => self.hit(true),
             KeyAction::Copy | KeyAction::CopyField => self.copy(action),
@@ -94,11 +98,13 @@ impl Update<'_> {
             | KeyAction::Search
             | KeyAction::Findings
             | KeyAction::Trash
+            | KeyAction::Agenda
             | KeyAction::Apply
                 if fleet => {}
             KeyAction::Tab(tab) => self.jump(Place::TABS[tab].1.clone()),
             KeyAction::Findings => self.go(Place::Findings.into()),
             KeyAction::Trash => self.go(Place::Trash.into()),
+            KeyAction::Agenda => self.go(Place::Agenda.into()),
             KeyAction::Palette => {
                 self.model.mode = Mode::Palette {
                     typed: String::new(),
@@ -292,6 +298,11 @@ impl Update<'_> {
         match does {
             _ if does.writes() && self.refuse_if_read_only() => {}
             Does::Go(to) => self.go(to),
+            Does::Look(lens, row) => {
+                let view = &mut self.model.view;
+                (view.lens, view.key, view.scroll) = (lens, row.or(view.key), 0);
+                self.ask();
+            }
             Does::Stage(changes) => self.plan(Some(Staging::Add(changes))),
             Does::Unstage(ids) => {
                 self.model.left_out.retain(|id| !ids.contains(id));

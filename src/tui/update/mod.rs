@@ -167,6 +167,7 @@ impl Update<'_> {
             filter: view.filter.clone(),
             problems_only: view.problems_only,
             unfolded: view.unfolded,
+            lens: view.lens,
             key: view.key,
             index: view.selected,
             height: model.size.1.into(),

@@ -7,11 +7,15 @@ use crate::tui::model::Model;
 use crate::tui::view::canvas::{line_width, piece};
 
 const COLUMN: usize = 40;
-const LEGEND: [(Tone, &str, &str); 5] = [
+const LEGEND: [(Tone, &str, &str); 9] = [
     (Tone::Good, "●", "a run that finished"),
     (Tone::Warn, "◐", "finished, not delivered"),
     (Tone::Bad, "✗", "failed or abandoned"),
-    (Tone::Accent, "○", "still running"),
+    (Tone::Accent, "▸", "running, or due"),
+    (Tone::Warn, "◔", "ran late"),
+    (Tone::Bad, "○", "missed"),
+    (Tone::Dim, "=", "held on purpose"),
+    (Tone::Dim, "?", "unknown"),
     (Tone::Plain, "~", "an estimate"),
 ];
 

@@ -1,6 +1,7 @@
 //! Where each part of the screen goes, at any size.
 
 use crate::tui::model::Model;
+use crate::tui::place::Place;
 use ratatui::layout::Rect;
 
 /// From this width the detail sits beside the list.
@@ -57,7 +58,7 @@ impl Layout {
         };
         if view.place.is_text() {
             layout.text = rest;
-        } else if rest.width >= WIDE {
+        } else if rest.width >= WIDE && view.place != Place::Timeline {
             let beside = rest.width / 5 * 2;
             layout.list = Rect {
                 width: rest.width - beside - 3,
@@ -79,10 +80,10 @@ impl Layout {
                 .as_ref()
                 .and_then(|page| page.table.as_ref())
                 .map_or(0, |table| table.total);
-            let share = if view.on_detail {
-                3
-            } else {
-                usize::from(rest.height) * 3 / 5
+            let share = match view.place {
+                _ if view.on_detail => 3,
+                Place::Timeline => usize::from(rest.height) * 3 / 4,
+                _ => usize::from(rest.height) * 3 / 5,
             };
             layout.list = take_top(&mut rest, (rows + 1).max(4).min(share.max(2)));
             layout.text = rest;

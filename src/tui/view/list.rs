@@ -88,6 +88,9 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
     for (column, slot) in table.columns.iter().zip(&slots) {
         canvas.line(*slot, 0, &vec![piece(Tone::Dim, column.title)]);
     }
+    if let Some(grid) = &table.grid {
+        canvas.line(slots[0], 0, &grid.heading);
+    }
     for (line, index) in (1..usize::from(area.height)).zip(view.top..table.total) {
         let row = table.row(index);
         let marked = row
@@ -118,7 +121,24 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
             ),
         }
         if index == view.selected && !view.on_detail {
-            canvas.select(area, line);
+            match &table.grid {
+                None => canvas.select(area, line),
+                Some(grid) => {
+                    let part = |start: usize, width: usize| {
+                        Rect {
+                            x: area.x + start as u16,
+                            width: width as u16,
+                            ..area
+                        }
+                        .intersection(area)
+                    };
+                    canvas.select(part(0, GUTTER + grid.names - 1), line);
+                    if let Some(cursor) = grid.cursor {
+                        canvas.select(part(GUTTER + cursor, 1), line);
+                        canvas.line(part(GUTTER + cursor, 1), 0, &vec![piece(Tone::Accent, "▼")]);
+                    }
+                }
+            }
         }
     }
 }

@@ -1,0 +1,169 @@
+//! `steward logs`.
+
+use crate::cli::context::{Context, Exit};
+use crate::cli::flags::{Reveal, Window};
+use crate::cli::naming::{find_fire, job_or_remains};
+use crate::engine::watch::Sink;
+use crate::home::link::log_lines::{LogFollower, LogQuery, Whose, log_lines};
+use crate::home::{Reader, link};
+use crate::model::error::{Error, Result};
+use crate::model::fire::Link;
+use crate::model::log::{Level, LogLine, LogZone};
+use crate::model::time::Clock;
+use clap::Args;
+use serde_json::json;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+const FOLLOW_PAUSE: Duration = Duration::from_millis(200);
+
+/// Print the end of Hermes's logs, or the lines of one job or fire
+#[derive(Debug, Args)]
+pub struct Arguments {
+    /// An id or a name; else every line
+    job: Option<String>,
+    /// Only this fire's lines, and those written while it ran
+    #[arg(long, value_name = "ID")]
+    fire: Option<String>,
+    /// Only this level and the graver ones
+    #[arg(long, ignore_case = true, default_value = "debug")]
+    level: Level,
+    /// Only the lines that hold this text
+    #[arg(long, value_name = "TEXT")]
+    grep: Option<String>,
+    /// Go on printing new lines; with --json, one object a line
+    #[arg(short, long)]
+    follow: bool,
+    #[command(flatten)]
+    window: Window,
+    #[command(flatten)]
+    reveal: Reveal,
+}
+
+fn whose(reader: &Reader, arguments: &Arguments) -> Result<Whose> {
+    let job = arguments
+        .job
+        .as_ref()
+        .map(|typed| job_or_remains(reader, typed))
+        .transpose()?;
+    let fire = arguments
+        .fire
+        .as_ref()
+        .map(|typed| find_fire(reader, typed))
+        .transpose()?;
+    match (job, fire) {
+        (Some(job), Some(fire)) if *fire.job() != job => {
+            Err(Error::usage("that fire is another job's")
+                .hint("Name the job or the fire, not both."))
+        }
+        (_, Some(fire)) => Ok(Whose::Fire(fire)),
+        (Some(job), None) => Ok(Whose::Job(job)),
+        (None, None) => Ok(Whose::All),
+    }
+}
+
+pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
+    context.reveal(arguments.reveal);
+    let limit = arguments.window.limit();
+    let query = LogQuery {
+        whose: whose(&context.reader, &arguments)?,
+        level: arguments.level,
+        words: arguments
+            .grep
+            .iter()
+            .map(|text| text.to_lowercase())
+            .collect(),
+        limit: limit.saturating_add(1),
+    };
+    // It starts before the past is read, so that no line falls between the two.
+    let follower = arguments
+        .follow
+        .then(|| LogFollower::start(&context.reader, &query));
+    let mut lines = log_lines(&context.reader, &query);
+    let more = lines.len() > limit;
+    lines.drain(..usize::from(more));
+    let is_guess =
+        !lines.is_empty() && matches!(link::log_zone(&context.reader), LogZone::Guessed(_));
+    if is_guess {
+        context.out.say(
+            "steward: nothing in the home shows the server's zone, so these times are a guess",
+        );
+    }
+    if let Some(mut follower) = follower {
+        print(context, &lines)?;
+        follower.has_given(lines);
+        return follow(context, follower, query, &arguments);
+    }
+    if context.out.json {
+        context.out.list("lines", &lines)?;
+    } else if lines.is_empty() {
+        context.out.line("No log lines.")?;
+    } else {
+        print(context, &lines)?;
+    }
+    if more && !context.out.json {
+        context
+            .out
+            .say("There are earlier lines; see them with --all or --limit N");
+    }
+    context.finish(json!({"more": more, "zone_is_guessed": is_guess}))
+}
+
+fn follow(
+    context: &mut Context<'_>,
+    mut follower: LogFollower,
+    mut query: LogQuery,
+    arguments: &Arguments,
+) -> Result<Exit> {
+    let stop = crate::signals::stop_flag();
+    context.out.began = true;
+    while !stop.load(Ordering::Relaxed) {
+        context.out.flush()?;
+        context.out.idle(FOLLOW_PAUSE)?;
+        if context.reader.poll().any {
+            // The fire may have ended, and the home may have new secrets.
+            query.whose = whose(&context.reader, arguments).unwrap_or(query.whose);
+            context.out.redactor = context.reader.redactor().clone();
+        }
+        let lines = follower.new_lines(&context.reader, &query);
+        print(
+            context,
+            &lines.map_err(|error| Error::failed("cannot follow the logs").because(error))?,
+        )?;
+    }
+    Ok(Exit::Done)
+}
+
+fn print(context: &mut Context<'_>, lines: &[LogLine]) -> Result<()> {
+    let clock = context.engine.clock();
+    let names_profiles = context.reader.in_scope_stores().count() > 1;
+    for line in lines {
+        if context.out.json {
+            context.out.print(&(context.out.encode(line) + "\n"))?;
+        } else {
+            context.out.line(&text(line, &clock, names_profiles))?;
+        }
+    }
+    Ok(())
+}
+
+fn text(line: &LogLine, clock: &Clock, names_profile: bool) -> String {
+    let profile = if names_profile {
+        format!("{} ", line.profile)
+    } else {
+        String::new()
+    };
+    let nearby = if line.link == Some(Link::Nearby) {
+        "(nearby) "
+    } else {
+        ""
+    };
+    // Later lines are indented, so that none can pass for a record of its own.
+    let message = line.message.replace('\n', "\n    ");
+    format!(
+        "{} {:<7} {profile}{nearby}{}: {message}",
+        clock.full(line.time),
+        line.level.word(),
+        line.logger
+    )
+}

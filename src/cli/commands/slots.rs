@@ -1,0 +1,84 @@
+//! `steward slots`.
+
+use crate::cli::context::{Context, Exit};
+use crate::cli::flags::Window;
+use crate::cli::naming::job_or_remains;
+use crate::cli::output::or_dash;
+use crate::health::slots::{Accounts, linked_firings};
+use crate::home::link;
+use crate::model::error::Result;
+use crate::model::ids::JobRef;
+use crate::model::time::DAY;
+use clap::Args;
+use serde_json::json;
+
+/// List the times that jobs were due, newest first, each with its outcome and cause
+#[derive(Debug, Args)]
+pub struct Arguments {
+    /// An id or a name; else all jobs
+    job: Option<String>,
+    /// How far to look back
+    #[arg(long, default_value_t = 7, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=3_660))]
+    days: u16,
+    #[command(flatten)]
+    window: Window,
+}
+
+pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
+    let Arguments { job, days, window } = arguments;
+    let (clock, reader) = (context.engine.clock(), &context.reader);
+    let only = job
+        .map(|typed| job_or_remains(reader, &typed))
+        .transpose()?;
+    let from = clock.now.plus(-i64::from(days) * DAY);
+    let (mut jobs, mut slots) = (Vec::new(), Vec::new());
+    for store in reader.in_scope_stores() {
+        let accounts = Accounts::of(reader, store, clock.now);
+        for (id, name) in accounts.jobs() {
+            let job = JobRef::new(&store.dir.name, &id);
+            if only.as_ref().is_none_or(|only| *only == job) {
+                let own = accounts.slots(&id, linked_firings(&link::fires_of(reader, &job)), from);
+                slots.extend(own.into_iter().map(|slot| (jobs.len(), slot)));
+                jobs.push((job, name));
+            }
+        }
+    }
+    slots.sort_by_key(|(_, slot)| std::cmp::Reverse(slot.due));
+    let shown = window.limit().min(slots.len());
+    let rows = slots[..shown].iter().map(|(at, slot)| {
+        let fire_id = slot.fire.as_ref().and_then(|fire| fire.id.as_ref());
+        (
+            &jobs[*at],
+            slot,
+            fire_id,
+            slot.cause.as_ref().map(|cause| cause.words(&clock)),
+        )
+    });
+    if context.out.json {
+        let rows = rows.map(|((job, name), slot, fire_id, cause)| {
+            json!({
+                "profile": job.profile, "job_id": job.id, "name": name, "due_at": slot.due,
+                "outcome": slot.outcome, "fire_id": fire_id, "cause": cause,
+                "fired_at": slot.fire.as_ref().map(|fire| fire.claimed),
+            })
+        });
+        context.out.list("slots", rows)?;
+    } else {
+        let rows = rows.map(|((job, name), slot, _, cause)| {
+            let fired = or_dash(slot.fire.as_ref().map(|fire| clock.short(fire.claimed)));
+            [
+                clock.short(slot.due),
+                job.profile.to_string(),
+                name.clone(),
+                slot.outcome.word().into(),
+                fired,
+                cause.unwrap_or_default(),
+            ]
+        });
+        let headers = ["DUE", "PROFILE", "JOB", "OUTCOME", "FIRED", "CAUSE"];
+        context
+            .out
+            .table(headers, rows, "No job was due in that time.")?;
+    }
+    context.finish_window(shown, slots.len(), json!({}))
+}

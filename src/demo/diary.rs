@@ -1,0 +1,134 @@
+//! The small demo's logs, and the outage that they tell of.
+
+use crate::demo::scribe::Written;
+use crate::demo::script::JobScript;
+use crate::model::slot::Outage;
+use crate::model::time::{HOUR, MINUTE, Time};
+use jiff::tz::TimeZone;
+use serde_json::json;
+use std::io::Write;
+use std::path::Path;
+
+/// The gateway was killed the day before, and stayed down for seven hours.
+pub fn outage(now: Time) -> Outage {
+    let from = now.floor(HOUR).plus(-30 * HOUR + 7 * MINUTE);
+    Outage {
+        from,
+        until: Some(from.plus(7 * HOUR + 31 * MINUTE)),
+    }
+}
+
+pub struct Entry {
+    at: Time,
+    level: &'static str,
+    text: String,
+}
+
+/// What the scheduler and the agent say of one run.
+pub struct LoggedRun<'a> {
+    pub id: &'a str,
+    pub job: &'a JobScript,
+    pub session: Option<String>,
+    pub claimed: Time,
+    pub finished: Time,
+    pub error: Option<&'a str>,
+    pub delivery_error: Option<&'a str>,
+}
+
+impl LoggedRun<'_> {
+    pub fn entries(&self) -> Vec<Entry> {
+        let Self {
+            id,
+            job,
+            claimed,
+            finished,
+            ..
+        } = self;
+        let entry = |at: &Time, level, text: String| Entry {
+            at: *at,
+            level,
+            text,
+        };
+        let mut entries = vec![entry(
+            claimed,
+            "INFO",
+            format!("cron.scheduler: Starting job '{}' (ID: {id})", job.name),
+        )];
+        if let Some(session) = &self.session {
+            entries.push(entry(
+                &claimed.plus(2),
+                "INFO",
+                format!("[{session}] agent.tools: terminal ran: {}", job.command),
+            ));
+        }
+        entries.push(match self.error.map(|error| error.lines().last().unwrap_or_default()) {
+            Some(error) => {
+                let traceback = format!(
+                    "Traceback (most recent call last):\n  File \"cron/scheduler.py\", line 412, in run_job\n    output = run_script(job)\n  File \"cron/scripts.py\", line 88, in run_script\n    raise RuntimeError(stderr)\nRuntimeError: {error}"
+                );
+                entry(finished, "ERROR", format!("cron.scheduler: Job '{id}' ended in an error\n{traceback}"))
+            }
+            None => entry(finished, "INFO", format!("cron.scheduler: Job '{id}' is done")),
+        });
+        if let Some(error) = self.delivery_error {
+            entries.push(entry(
+                finished,
+                "ERROR",
+                format!(
+                    "cron.scheduler: Job '{id}' could not post to {}: {error}",
+                    job.deliver
+                ),
+            ));
+        }
+        entries
+    }
+}
+
+fn append(dir: &Path, file: &str, text: &str) -> Written {
+    std::fs::create_dir_all(dir.join("logs"))?;
+    let mut log = std::fs::File::options()
+        .append(true)
+        .create(true)
+        .open(dir.join("logs").join(file))?;
+    Ok(log.write_all(text.as_bytes())?)
+}
+
+/// The demo's server keeps UTC.
+pub fn write(dir: &Path, mut entries: Vec<Entry>) -> Written {
+    entries.sort_by_key(|entry| entry.at);
+    let line = |entry: &Entry| {
+        format!(
+            "{} {} {}\n",
+            entry.at.format(&TimeZone::UTC, "%Y-%m-%d %H:%M:%S,%3f"),
+            entry.level,
+            entry.text
+        )
+    };
+    append(
+        dir,
+        "agent.log",
+        &entries.iter().map(line).collect::<String>(),
+    )?;
+    append(
+        dir,
+        "errors.log",
+        &entries
+            .iter()
+            .filter(|entry| entry.level != "INFO")
+            .map(line)
+            .collect::<String>(),
+    )
+}
+
+/// Records the restart after the outage, and returns what the gateway logged of it.
+pub fn restart(dir: &Path, outage: Outage) -> Written<Entry> {
+    let at = outage.until.unwrap_or(outage.from);
+    let record =
+        json!({"ts": at, "tag": "gateway.previous_unclean_exit", "last_heartbeat_at": outage.from});
+    append(dir, "gateway-exit-diag.log", &format!("{record}\n"))?;
+    Ok(Entry {
+        at,
+        level: "WARNING",
+        text: "gateway.lifecycle: Starting after a gateway that was killed".into(),
+    })
+}

@@ -1,0 +1,191 @@
+//! Checks of when a job ran: runs that were missed, late or slow. Each clears at the job's next good run.
+
+use crate::health::checks::examined::{Examined, Seen, seen};
+use crate::health::finding::{Code, Finding};
+use crate::health::slots::{Accounts, firings_of_runs};
+use crate::home::{Store, link};
+use crate::model::fire::{Run, Status};
+use crate::model::slot::{Slot, SlotOutcome};
+use crate::model::time::{Clock, DAY, MINUTE, span};
+use crate::text::plural;
+
+/// The job's slots since its last few runs, which is enough to know which schedule it has kept to.
+pub fn recent_slots(it: &Examined<'_>, accounts: &Accounts<'_>) -> Vec<Slot> {
+    const RUNS: usize = 5;
+    let Some(id) = &it.job.id else {
+        return Vec::new();
+    };
+    let runs = &it.runs()[it.runs().len().saturating_sub(RUNS)..];
+    let first = runs
+        .first()
+        .map(|run| run.due.unwrap_or(run.claimed).min(run.claimed))
+        .or(it.job.last_run);
+    let from = if it.job.schedule.is_once() {
+        Default::default()
+    } else {
+        first.unwrap_or(it.clock.now).plus(-1)
+    };
+    accounts.slots(id, firings_of_runs(runs), from)
+}
+
+fn because(slot: &Slot, clock: &Clock) -> String {
+    slot.cause
+        .as_ref()
+        .map(|cause| format!(": {}", cause.words(clock)))
+        .unwrap_or_default()
+}
+
+pub fn missed(it: &Examined<'_>, slots: &[Slot]) -> Seen {
+    let (job, clock) = (it.job, it.clock);
+    if let Some(error) = job
+        .setbacks
+        .as_ref()
+        .and_then(|setbacks| setbacks.fire_error.as_ref())
+    {
+        return seen(
+            format!(
+                "missed a run, because the outside scheduler's call did not reach the gateway: {}",
+                it.quote(error)
+            ),
+            "Check that the gateway can be reached, then trigger the job.",
+        );
+    }
+    // While the stored next run has not moved on, the job is overdue, and that finding says so.
+    if job.next_run.is_some_and(|due| due <= clock.now) {
+        return None;
+    }
+    let last_good_row = it
+        .runs()
+        .iter()
+        .rfind(|run| run.status == Status::Completed)
+        .map(|run| run.claimed);
+    let last_good = if job.last_run_failed() {
+        last_good_row
+    } else {
+        last_good_row.or(job.last_run)
+    };
+    let is_open_miss =
+        |slot: &&Slot| slot.outcome == SlotOutcome::Missed && Some(slot.due) > last_good;
+    let misses: Vec<&Slot> = slots.iter().filter(is_open_miss).collect();
+    let last = misses.last()?;
+    let (due, why) = (clock.short(last.due), because(last, clock));
+    if job.schedule.is_once() {
+        return seen(
+            format!("was due at {due}, never ran, and never will{why}"),
+            "Give it a new time, or delete it.",
+        );
+    }
+    let what = match misses.len() {
+        1 => format!("did not run at {due}"),
+        count => format!("missed {}, the last at {due}", plural(count, "run")),
+    };
+    let next = job
+        .next_run
+        .map(|at| format!("; it next runs at {}", clock.short(at)))
+        .unwrap_or_default();
+    let doubt = if last.cause.is_none() {
+        " Hermes keeps no trace of a pause, so it may only have been paused then."
+    } else {
+        ""
+    };
+    seen(
+        format!("{what}{why}{next}"),
+        format!("Trigger it if the run cannot wait.{doubt}"),
+    )
+}
+
+pub fn late(it: &Examined<'_>, slots: &[Slot]) -> Seen {
+    let last_taken = slots.iter().rfind(|slot| slot.fire.is_some());
+    let by_slots = || {
+        let slot = last_taken.filter(|slot| slot.outcome == SlotOutcome::Late)?;
+        Some((slot.due, slot.fire.as_ref()?.claimed))
+    };
+    let (due, began) = it
+        .job
+        .setbacks
+        .as_ref()
+        .and_then(|setbacks| setbacks.late_run)
+        .or_else(by_slots)?;
+    if it
+        .runs()
+        .last()
+        .is_some_and(|run| run.status == Status::Completed && run.claimed > began.plus(MINUTE))
+    {
+        return None;
+    }
+    let why = last_taken
+        .filter(|slot| slot.due == due)
+        .map(|slot| because(slot, it.clock))
+        .unwrap_or_default();
+    seen(
+        format!(
+            "was due at {} and ran {} late{why}",
+            it.clock.short(due),
+            span(began.since(due))
+        ),
+        "See on the timeline whether the scheduler was down then. This clears at its next good run.",
+    )
+}
+
+/// The last run took several times as long as the job usually does, and longer than it ever has lately.
+pub fn slow(it: &Examined<'_>) -> Seen {
+    const LEAST_HISTORY: usize = 5;
+    const MOST_HISTORY: usize = 20;
+    const LEAST_EXCESS: i64 = 2 * MINUTE;
+    let (last, earlier) = it.runs().split_last()?;
+    let took = |run: &Run| run.finished.unwrap_or(it.clock.now).since(run.claimed);
+    if !(last.status == Status::Completed || last.status.is_open()) || took(last) < LEAST_EXCESS {
+        return None;
+    }
+    let good = earlier
+        .iter()
+        .rev()
+        .filter(|run| run.status == Status::Completed && run.finished.is_some());
+    let mut usual: Vec<i64> = good.take(MOST_HISTORY).map(took).collect();
+    if usual.len() < LEAST_HISTORY {
+        return None;
+    }
+    usual.sort_unstable();
+    let (median, longest) = (usual[usual.len() / 2], usual[usual.len() - 1]);
+    if took(last)
+        < (3 * median)
+            .max(median + LEAST_EXCESS)
+            .max(longest + longest / 2)
+    {
+        return None;
+    }
+    let what = if last.status.is_open() {
+        "has been running for"
+    } else {
+        "last took"
+    };
+    seen(
+        format!(
+            "{what} {}, and usually takes {}",
+            span(took(last)),
+            span(median)
+        ),
+        "Open its last fire, and its log, to see where the time went.",
+    )
+}
+
+/// A removed job has no next run to clear its finding, so that lasts a week.
+pub fn removed_one_shots(store: &Store, accounts: &Accounts<'_>, clock: &Clock) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for removed in &link::last_outputs(store).removed_one_shots {
+        for slot in accounts.slots(&removed.id, Vec::new(), clock.now.plus(-7 * DAY)) {
+            let message = format!(
+                "{} was due at {} and never ran{}",
+                removed.name,
+                clock.short(slot.due),
+                because(&slot, clock)
+            );
+            let hint = "Hermes has removed the job. Add it again if it should still run.";
+            findings.push(
+                Finding::new(&store.dir.name, Code::FireMissed, message, hint)
+                    .about_job(store, &removed.id),
+            );
+        }
+    }
+    findings
+}

@@ -1,0 +1,139 @@
+//! A time at which a job was due, and what became of it.
+
+use crate::model::ids::{FireId, FireKey};
+use crate::model::time::{Clock, Time};
+use serde::Serialize;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Slot {
+    pub due: Time,
+    pub outcome: SlotOutcome,
+    /// The fire that took it.
+    pub fire: Option<Firing>,
+    pub cause: Option<SlotCause>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SlotOutcome {
+    Ran,
+    /// A fire took it beyond its grace.
+    Late,
+    /// No fire took it, and none will.
+    Missed,
+    /// It is due and can still fire.
+    Waiting,
+    /// It was left out on purpose.
+    Held,
+    /// The evidence is gone, or the schedule was another then.
+    Unknown,
+}
+
+impl SlotOutcome {
+    /// Capitals need attention.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Ran => "ran",
+            Self::Late => "LATE",
+            Self::Missed => "MISSED",
+            Self::Waiting => "waiting",
+            Self::Held => "held",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+/// As much of a fire as it takes to tell which slot it took.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Firing {
+    pub id: Option<FireId>,
+    /// `None` for a run that only the job's own record tells of.
+    pub key: Option<FireKey>,
+    pub claimed: Time,
+    /// `None` while it runs. One whose true end is not known ends when it began.
+    pub ended: Option<Time>,
+    /// The slot that Hermes recorded for it.
+    pub recorded_due: Option<Time>,
+}
+
+/// A time in which no scheduler ran. It starts at the scheduler's last sign of life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Outage {
+    pub from: Time,
+    /// `None` while it lasts.
+    pub until: Option<Time>,
+}
+
+impl Outage {
+    pub fn covers(&self, at: Time) -> bool {
+        self.from < at && self.until.is_none_or(|until| at <= until)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SlotCause {
+    SchedulerDown(Outage),
+    /// The run that began at this time had not ended.
+    PreviousRunOpen(Time),
+    /// The fire of this time was recorded under the slot, so Hermes took the slot as done.
+    TakenAsDone(Time),
+    RemovedUnrun,
+    TriggerTookIt,
+    Paused,
+    EmergencyStop,
+    NotServed,
+    QuotaHold(Time),
+    EvidenceGone,
+    OtherSchedule,
+    ClockChange,
+}
+
+impl SlotCause {
+    pub fn words(&self, clock: &Clock) -> String {
+        match self {
+            Self::SchedulerDown(Outage {
+                from,
+                until: Some(until),
+            }) => {
+                format!(
+                    "the scheduler was down from {} to {}",
+                    clock.recent(*from),
+                    clock.recent(*until)
+                )
+            }
+            Self::SchedulerDown(Outage { from, until: None }) => {
+                format!("the scheduler has been down since {}", clock.recent(*from))
+            }
+            Self::PreviousRunOpen(began) => format!(
+                "the previous run, of {}, was still open",
+                clock.recent(*began)
+            ),
+            Self::TakenAsDone(began) => {
+                format!(
+                    "the fire of {} is recorded under this time, so Hermes took it as done",
+                    clock.recent(*began)
+                )
+            }
+            Self::RemovedUnrun => "Hermes removed the job without running it".into(),
+            Self::TriggerTookIt => "a run that was started by hand took its place".into(),
+            Self::Paused => "the job was paused".into(),
+            Self::EmergencyStop => "an emergency stop was engaged".into(),
+            Self::NotServed => "the profile was parked, or no gateway served it".into(),
+            Self::QuotaHold(until) => format!(
+                "the provider's quota was spent until {}",
+                clock.recent(*until)
+            ),
+            Self::EvidenceGone => "the home keeps no record of that time".into(),
+            Self::OtherSchedule => "the job seems to have had another schedule then".into(),
+            Self::ClockChange => "the clocks changed near that time".into(),
+        }
+    }
+}
+
+/// A change to when a job fires.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shift {
+    Paused,
+    Resumed,
+    Rescheduled,
+}

@@ -1,0 +1,194 @@
+//! The log lines of a profile, a job or a fire.
+
+use crate::home::io::change::Sign;
+use crate::home::link::log_lines::{LogQuery, Whose, log_lines};
+use crate::home::stores::logs;
+use crate::home::{Reader, link};
+use crate::model::fire::Link;
+use crate::model::log::{Level, LogLine, LogZone};
+use crate::text::pad;
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::{Ask, Does, Page};
+use crate::tui::place::{LogsOf, Place};
+use crate::tui::screens::context::{Context, Detail};
+use crate::tui::screens::ways::{find_stub, ways_to_job};
+use clap::ValueEnum;
+
+const MOST_LINES: usize = 1_000;
+
+pub fn sign(reader: &Reader) -> u64 {
+    reader.stores.iter().fold(0, |sign, store| {
+        sign ^ Sign::of_all(&store.dir.dir, &logs::FILES)
+    })
+}
+
+pub fn tone(level: Level) -> Tone {
+    match level {
+        Level::Debug | Level::Info => Tone::Dim,
+        Level::Warning => Tone::Warn,
+        Level::Error | Level::Critical => Tone::Bad,
+    }
+}
+
+/// `level:error` in the filter keeps that level and the graver ones, and any other word must be in the line.
+fn query(whose: Whose, ask: &Ask) -> Result<LogQuery, String> {
+    let level = if ask.problems_only {
+        Level::Warning
+    } else {
+        Level::Debug
+    };
+    let mut query = LogQuery {
+        whose,
+        level,
+        words: Vec::new(),
+        limit: MOST_LINES,
+    };
+    for word in ask.filter.to_lowercase().split_whitespace() {
+        match word.strip_prefix("level:") {
+            Some(name) => {
+                query.level = Level::from_str(name, true).map_err(|_| {
+                    format!(
+                        "\"{name}\" is not a level: write debug, info, warning, error or critical."
+                    )
+                })?
+            }
+            None => query.words.push(word.into()),
+        }
+    }
+    Ok(query)
+}
+
+pub fn page(
+    context: &Context<'_>,
+    ask: &Ask,
+    of: &LogsOf,
+    Detail { doc, links, .. }: &mut Detail<'_>,
+    page: &mut Page,
+) {
+    let (whose, is_live) = match of {
+        LogsOf::Profile(name) => (Whose::Profile(name.clone()), true),
+        LogsOf::Job(job) => (Whose::Job(job.clone()), true),
+        LogsOf::Fire(job, key) => {
+            links.go(
+                KeyAction::Fire,
+                "fire",
+                Some(Place::Fire(job.clone(), key.clone())),
+            );
+            links.go(
+                KeyAction::Logs,
+                "job's log",
+                Some(Place::Logs(LogsOf::Job(job.clone()))),
+            );
+            let Some(stub) = find_stub(context, job, key) else {
+                return doc.text(Tone::Dim, "This home no longer keeps that fire.");
+            };
+            let is_open = stub.run().is_some_and(|run| run.status.is_open());
+            (Whose::Fire(stub), is_open)
+        }
+    };
+    // The key itself is handled with the filter; this only puts it in the footer.
+    links.offer(
+        KeyAction::Problems,
+        if ask.problems_only {
+            "all levels"
+        } else {
+            "warnings"
+        },
+        Does::Go(ask.place.clone().into()),
+    );
+    if let LogsOf::Job(job) | LogsOf::Fire(job, _) = of {
+        links.go(
+            KeyAction::Logs,
+            "whole log",
+            Some(Place::Logs(LogsOf::Profile(job.profile.clone()))),
+        );
+        ways_to_job(context, job, links);
+    }
+    let lines = match query(whose, ask) {
+        Ok(query) => log_lines(context.reader, &query),
+        Err(why) => return doc.text(Tone::Warn, &why),
+    };
+    notices(context, &lines, doc);
+    let worst = lines
+        .iter()
+        .rposition(|line| line.level >= Level::Error && line.message.contains('\n'));
+    let worst = worst.or_else(|| lines.iter().position(|line| line.level >= Level::Error));
+    let mut day = String::new();
+    for (position, line) in lines.iter().enumerate() {
+        let own_day = line.time.format(&context.clock.zone, "%a %d %b %Y");
+        if own_day != day {
+            doc.rule(&own_day);
+            day = own_day;
+        }
+        if !is_live && Some(position) == worst {
+            page.start = Some(doc.lines.len());
+        }
+        write(context, line, doc);
+    }
+    page.live = is_live;
+    links.copyable("error", worst.map(|position| &lines[position].message));
+}
+
+fn notices(context: &Context<'_>, lines: &[LogLine], doc: &mut Doc<'_>) {
+    for problem in context
+        .reader
+        .problems()
+        .iter()
+        .filter(|problem| problem.path.contains("logs/"))
+    {
+        doc.text(Tone::Bad, &format!("! cannot read {problem}"));
+    }
+    if lines.is_empty() {
+        return doc.text(
+            Tone::Dim,
+            "No log lines. Hermes keeps about 20 MB of them, so older ones are gone.",
+        );
+    }
+    if lines.len() >= MOST_LINES {
+        doc.text(
+            Tone::Dim,
+            &format!(
+                "These are the last {MOST_LINES} lines; `steward logs --all` prints every one."
+            ),
+        );
+    }
+    if let LogZone::Guessed(_) = link::log_zone(context.reader) {
+        doc.text(
+            Tone::Warn,
+            "Nothing in the home shows the server's zone, so these times are a guess.",
+        );
+    }
+}
+
+fn write(context: &Context<'_>, line: &LogLine, doc: &mut Doc<'_>) {
+    // Masked as a whole, because a key can span lines.
+    let message = context.reader.redactor().show(&line.message);
+    let (first, traceback) = message.split_once('\n').unwrap_or((&message, ""));
+    let nearby = if line.link == Some(Link::Nearby) {
+        "(nearby) "
+    } else {
+        ""
+    };
+    let source = format!("{nearby}{}: ", line.logger);
+    let (time, level) = (
+        pad(&context.clock.time_of_day(line.time), 9),
+        pad(line.level.word(), 8),
+    );
+    doc.hanging(
+        &[(Tone::Dim, &time), (tone(line.level), &level)],
+        &[(Tone::Dim, &source), (Tone::Plain, first)],
+    );
+    for later in traceback.lines() {
+        // A traceback's last line, which is not indented, names the error.
+        doc.prose(
+            &[(Tone::Dim, "  │ ")],
+            if later.starts_with(' ') {
+                Tone::Dim
+            } else {
+                Tone::Strong
+            },
+            later,
+        );
+    }
+}

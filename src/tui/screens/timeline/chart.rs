@@ -1,0 +1,491 @@
+//! The timeline as a list: a row for each job, and the slot under the cursor as its detail.
+
+use crate::health::board::board;
+use crate::health::finding::Finding;
+use crate::health::slots::{Accounts, firings_of_runs, linked_firings};
+use crate::health::verdict::judge;
+use crate::home::link;
+use crate::model::ids::JobRef;
+use crate::model::slot::SlotOutcome;
+use crate::model::time::{Time, span};
+use crate::text::plural;
+use crate::text::table::{Column, elastic};
+use crate::tui::doc::{Doc, Tone};
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::{Does, Grid, Links, TableRow};
+use crate::tui::place::{Lens, Place};
+use crate::tui::screens::context::{Context, Detail};
+use crate::tui::screens::listing::{List, passing, row};
+use crate::tui::screens::timeline::lane::{self, Mark, Sign};
+use crate::tui::screens::timeline::scale::Scale;
+use crate::tui::screens::ways::{find_fire, job_key, place_of_fire, ways_to_job, ways_to_parts};
+use crate::tui::screens::{findings, jobs};
+use std::cell::OnceCell;
+
+const COLUMNS: [Column; 1] = [elastic("", 0, 10)];
+const LEGEND: [(Sign, &str); 8] = [
+    (Sign::Ok, "ok"),
+    (Sign::Failed, "failed"),
+    (Sign::Undelivered, "undelivered"),
+    (Sign::Late, "late"),
+    (Sign::Missed, "missed"),
+    (Sign::Held, "held"),
+    (Sign::Unknown, "unknown"),
+    (Sign::Coming, "next"),
+];
+
+struct Lane {
+    job: JobRef,
+    name: String,
+    leading: Option<Finding>,
+    failing_since: Option<Time>,
+    /// Its missed slots in the time shown, oldest first.
+    misses: Vec<Time>,
+    marks: OnceCell<Vec<Mark>>,
+}
+
+struct Timeline {
+    scale: Scale,
+    /// Problems first, as on Jobs.
+    lanes: Vec<Lane>,
+    heading: crate::tui::doc::Line,
+}
+
+pub fn list(context: &Context<'_>) -> Box<dyn List> {
+    let (reader, now) = (context.reader, context.clock.now);
+    let scale = Scale::new(context.lens, now, context.width);
+    let lane = |job, name: &str| Lane {
+        job,
+        name: name.into(),
+        leading: None,
+        failing_since: None,
+        misses: Vec::new(),
+        marks: OnceCell::new(),
+    };
+    let mut lanes = Vec::new();
+    for entry in board(reader, &context.engine.findings(reader), &context.clock) {
+        let job = entry.job(reader);
+        let (leading, failing_since) = (entry.findings.first().cloned(), entry.failing_since);
+        lanes.extend(job.reference().map(|own| Lane {
+            leading,
+            failing_since,
+            ..lane(own, &job.name)
+        }));
+    }
+    let (mut outages, mut since) = (Vec::new(), now);
+    for store in reader.in_scope_stores() {
+        let removed = link::last_outputs(store)
+            .removed_one_shots
+            .iter()
+            .filter(|it| scale.cell(it.due).is_some());
+        let troubled = lanes.partition_point(|lane| lane.leading.is_some());
+        lanes.splice(
+            troubled..troubled,
+            removed.map(|it| lane(JobRef::new(&store.dir.name, &it.id), &it.name)),
+        );
+        let accounts = Accounts::of(reader, store, now);
+        for lane in lanes
+            .iter_mut()
+            .filter(|lane| lane.job.profile == store.dir.name)
+        {
+            let firings = if store.executions().by_job.is_empty() {
+                linked_firings(&link::fires_of(reader, &lane.job))
+            } else {
+                firings_of_runs(store.executions().of(&lane.job.id))
+            };
+            let first = firings.first().map(|first| {
+                first
+                    .recorded_due
+                    .unwrap_or(first.claimed)
+                    .min(first.claimed)
+            });
+            since = since.min(first.unwrap_or(now));
+            let slots = accounts.slots(
+                &lane.job.id,
+                firings,
+                scale.from.max(first.unwrap_or(scale.from).plus(-1)),
+            );
+            let missed = slots
+                .iter()
+                .filter(|slot| slot.outcome == SlotOutcome::Missed && slot.due < scale.until);
+            lane.misses = missed.map(|slot| slot.due).collect();
+        }
+        outages.extend(accounts.outages);
+    }
+    Box::new(Timeline {
+        scale,
+        lanes,
+        heading: scale.scheduler(&outages, since, now),
+    })
+}
+
+impl Timeline {
+    fn marks(&self, context: &Context<'_>, at: usize) -> &[Mark] {
+        let lane = &self.lanes[at];
+        lane.marks.get_or_init(|| {
+            let Some(store) = context.reader.store(&lane.job.profile) else {
+                return Vec::new();
+            };
+            lane::marks(
+                context,
+                &Accounts::of(context.reader, store, context.clock.now),
+                &lane.job,
+                &self.scale,
+            )
+        })
+    }
+
+    fn offer_moves(
+        &self,
+        context: &Context<'_>,
+        at: usize,
+        selected: Option<usize>,
+        links: &mut Links,
+    ) {
+        let (lens, scale, marks) = (context.lens, &self.scale, self.marks(context, at));
+        let cursor = selected.map(|position| marks[position].at).or(lens.cursor);
+        let on = |at: Time| Lens {
+            cursor: Some(at),
+            ..lens
+        };
+        // Past the edge, the view moves by half its width.
+        let towards = |edge: Time| Lens {
+            centre: Some(edge),
+            cursor: Some(edge),
+            ..lens
+        };
+        let (earlier, later) = selected.map_or((&[][..], &[][..]), |position| {
+            (&marks[..position], &marks[position + 1..])
+        });
+
+        // Each job's latest miss in turn; `[` and `]` reach the others.
+        let is_on_miss = lens.cursor.is_some()
+            && selected.is_some_and(|position| marks[position].sign == Sign::Missed);
+        let in_turn = self
+            .lanes
+            .iter()
+            .cycle()
+            .skip(at + usize::from(is_on_miss))
+            .take(self.lanes.len());
+        match in_turn
+            .into_iter()
+            .find_map(|lane| Some((lane, *lane.misses.last()?)))
+        {
+            Some((lane, due)) => links.offer(
+                KeyAction::NextMiss,
+                "missed",
+                Does::Look(on(due), Some(job_key(&lane.job))),
+            ),
+            None => links.offer(
+                KeyAction::NextMiss,
+                "",
+                Does::Explain("No slot was missed in the time shown.".into()),
+            ),
+        }
+        links.offer(
+            KeyAction::Left,
+            "earlier",
+            Does::Look(
+                earlier
+                    .last()
+                    .map_or(towards(scale.from), |mark| on(mark.at)),
+                None,
+            ),
+        );
+        links.offer(
+            KeyAction::Right,
+            "",
+            Does::Look(
+                later
+                    .first()
+                    .map_or(towards(scale.until), |mark| on(mark.at)),
+                None,
+            ),
+        );
+        let zooms = [
+            (KeyAction::ZoomOut, "zoom", lens.zoom + 1),
+            (KeyAction::ZoomIn, "", lens.zoom.wrapping_sub(1)),
+        ];
+        for (action, hint, zoom) in zooms
+            .into_iter()
+            .filter(|(.., zoom)| *zoom < Lens::ZOOMS.len())
+        {
+            let at_present = Lens {
+                zoom,
+                centre: None,
+                ..lens
+            };
+            let is_hidden = |at: &Time| {
+                Scale::new(at_present, context.clock.now, context.width)
+                    .cell(*at)
+                    .is_none()
+            };
+            links.offer(
+                action,
+                hint,
+                Does::Look(
+                    Lens {
+                        centre: lens.cursor.and(cursor).filter(is_hidden),
+                        ..at_present
+                    },
+                    None,
+                ),
+            );
+        }
+        let troubles = [
+            (
+                KeyAction::PreviousHit,
+                earlier.iter().rfind(|mark| mark.sign.is_trouble()),
+            ),
+            (
+                KeyAction::NextHit,
+                later.iter().find(|mark| mark.sign.is_trouble()),
+            ),
+        ];
+        for (action, mark) in troubles {
+            let none = || Does::Explain("This job has no more trouble on that side.".into());
+            links.offer(
+                action,
+                "",
+                mark.map_or_else(none, |mark| Does::Look(on(mark.at), None)),
+            );
+        }
+    }
+}
+
+/// Says what became of a slot and why, and offers its fire.
+fn describe(
+    context: &Context<'_>,
+    lane: &Lane,
+    mark: &Mark,
+    Detail { doc, links, .. }: &mut Detail<'_>,
+) {
+    let clock = &context.clock;
+    let verb = if mark.slot.is_none() && mark.fire.is_some() {
+        "fired"
+    } else {
+        "due"
+    };
+    doc.rule(&format!(
+        "{}  {verb} {}",
+        context.job_label(&lane.job),
+        clock.recent(mark.at)
+    ));
+    if let Some(slot) = &mark.slot {
+        let late = || {
+            slot.fire
+                .as_ref()
+                .map(|fire| span(fire.claimed.since(slot.due)))
+                .unwrap_or_default()
+        };
+        let fact = match slot.outcome {
+            SlotOutcome::Ran => None,
+            SlotOutcome::Late => Some(format!("it fired {} late", late())),
+            SlotOutcome::Missed if slot.cause.is_none() => {
+                Some("no fire took it, and the home does not show why".into())
+            }
+            SlotOutcome::Waiting => Some("it is due, and can still fire".into()),
+            SlotOutcome::Missed | SlotOutcome::Held | SlotOutcome::Unknown => None,
+        };
+        let words: Vec<String> = fact
+            .into_iter()
+            .chain(slot.cause.as_ref().map(|cause| cause.words(clock)))
+            .collect();
+        if !words.is_empty() {
+            let outcome = format!("{}: ", slot.outcome.word().to_uppercase());
+            doc.hanging(
+                &[],
+                &[
+                    (mark.sign.look().0, &outcome),
+                    (Tone::Plain, &format!("{}.", words.join("; "))),
+                ],
+            );
+        }
+    }
+    match mark
+        .fire
+        .as_ref()
+        .and_then(|key| find_fire(context, &lane.job, key))
+    {
+        Some(fire) => {
+            let judged = judge(&fire);
+            let verdict = format!("{}: ", judged.verdict.words().to_uppercase());
+            doc.hanging(
+                &[],
+                &[
+                    (crate::tui::screens::fires::tone(judged.verdict), &verdict),
+                    (Tone::Plain, &judged.sentence),
+                ],
+            );
+            links.go(KeyAction::Open, "fire", Some(place_of_fire(&fire)));
+            ways_to_parts(&fire, links);
+            links.copyable("fire id", fire.id.as_ref());
+        }
+        None if mark.sign == Sign::Coming => doc.text(
+            Tone::Plain,
+            &format!("It is due {}.", clock.relative(mark.at)),
+        ),
+        None if mark.sign == Sign::Ok => doc.text(
+            Tone::Plain,
+            "It ran; only the job's own record tells of that.",
+        ),
+        None => {}
+    }
+}
+
+impl List for Timeline {
+    fn columns(&self) -> &'static [Column] {
+        &COLUMNS
+    }
+
+    fn len(&self) -> usize {
+        self.lanes.len()
+    }
+
+    fn key(&self, _: &Context<'_>, at: usize) -> u64 {
+        job_key(&self.lanes[at].job)
+    }
+
+    fn still_fits(&self, context: &Context<'_>) -> bool {
+        self.scale == Scale::new(context.lens, context.clock.now, context.width)
+    }
+
+    fn matching(&self, _: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
+        passing(&self.lanes, filter, |lane, query| {
+            let has_problem = lane.leading.is_some() || !lane.misses.is_empty();
+            (!problems_only || has_problem)
+                && query.matches(&[&lane.name], &[&lane.job.id, &lane.job.profile])
+        })
+    }
+
+    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
+        let to_row = |at: &u32| {
+            let lane = &self.lanes[*at as usize];
+            let mut signs = self.scale.blank(context.clock.now);
+            let by_cell = self
+                .marks(context, *at as usize)
+                .chunk_by(|a, b| self.scale.cell(a.at) == self.scale.cell(b.at));
+            for worst in
+                by_cell.filter_map(|marks| marks.iter().max_by_key(|mark| mark.sign.badness()))
+            {
+                signs[self.scale.cell(worst.at).unwrap_or(0)] = worst.sign.look();
+            }
+            let tone = lane.leading.as_ref().map_or(Tone::Plain, findings::tone);
+            row([self
+                .scale
+                .line((tone, context.reader.redactor().show(&lane.name)), signs)])
+        };
+        positions.iter().map(to_row).collect()
+    }
+
+    fn detail(&self, context: &Context<'_>, at: usize, detail: &mut Detail<'_>) {
+        let (lane, marks) = (&self.lanes[at], self.marks(context, at));
+        let selected = lane::under_cursor(marks, context.lens.cursor, &self.scale);
+        let cursor = selected
+            .and_then(|position| self.scale.cell(marks[position].at))
+            .map(|cell| self.scale.names + cell);
+        detail.grid = Some(Grid {
+            heading: self.heading.clone(),
+            names: self.scale.names,
+            cursor,
+        });
+        self.offer_moves(context, at, selected, &mut detail.links);
+        detail
+            .links
+            .go(KeyAction::Agenda, "next", Some(Place::Agenda));
+        match selected {
+            Some(position) => describe(context, lane, &marks[position], detail),
+            None => {
+                detail.doc.rule(&context.job_label(&lane.job));
+                detail
+                    .doc
+                    .text(Tone::Dim, "Nothing is known of it in the time shown.");
+            }
+        }
+        if let Some(since) = lane.failing_since {
+            detail.doc.text(
+                Tone::Bad,
+                &format!("It has been failing since {}.", context.clock.recent(since)),
+            );
+        }
+        if let Some(job) = context.reader.job(&lane.job) {
+            if selected.is_some_and(|position| marks[position].sign == Sign::Missed) {
+                detail.doc.text(
+                    Tone::Dim,
+                    "Hermes does not go back for a missed run. Trigger the job if it cannot wait.",
+                );
+            }
+            detail.links.go(
+                KeyAction::Open,
+                "",
+                Some(Place::Jobs.at_row(job_key(&lane.job))),
+            );
+            ways_to_job(context, &lane.job, &mut detail.links);
+            jobs::changes(context, job, &mut detail.links);
+        }
+    }
+
+    fn empty(&self) -> (Tone, String) {
+        (Tone::Dim, "No jobs yet.".into())
+    }
+
+    fn stores(&self) -> &'static [&'static str] {
+        &[crate::home::JOBS, crate::home::EXECUTIONS]
+    }
+
+    fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {
+        let mut failing: Vec<(Time, &str)> = self
+            .lanes
+            .iter()
+            .filter(|lane| lane.leading.is_some())
+            .filter_map(|lane| Some((lane.failing_since?, &*lane.name)))
+            .collect();
+        failing.sort_unstable();
+        let missed: usize = self.lanes.iter().map(|lane| lane.misses.len()).sum();
+        let missed = if missed > 0 {
+            format!("  {} missed", plural(missed, "slot"))
+        } else {
+            String::new()
+        };
+        let since: Vec<String> = failing
+            .iter()
+            .take(10)
+            .map(|(at, name)| format!("{name} since {}", context.clock.recent(*at)))
+            .collect();
+        if let Some(problem) = context
+            .reader
+            .problems()
+            .iter()
+            .find(|it| self.stores().iter().any(|store| it.path.ends_with(store)))
+        {
+            banner.clipped(
+                Tone::Bad,
+                &format!("! cannot read {problem}"),
+                (Tone::Bad, ""),
+            );
+        } else if since.is_empty() {
+            banner.clipped(Tone::Good, "No job is failing.", (Tone::Bad, &missed));
+        } else {
+            banner.clipped(
+                Tone::Bad,
+                &format!("{} failing: {}", failing.len(), since.join(", ")),
+                (Tone::Bad, &missed),
+            );
+        }
+        let legend = LEGEND.iter().flat_map(|(sign, means)| {
+            let (tone, glyph) = sign.look();
+            [
+                (tone, glyph.into()),
+                (Tone::Dim, crate::text::Shown::from(" ") + *means + "  "),
+            ]
+        });
+        banner.lines.push(legend.collect());
+        let zoom = Lens::ZOOMS[context.lens.zoom].1;
+        let title = if self.scale.cell(context.clock.now).is_some() {
+            format!("last {zoom}")
+        } else {
+            self.scale.from.format(&context.clock.zone, "%a %d %b")
+        };
+        banner.lines.push(self.scale.axis(&title, &context.clock));
+    }
+}

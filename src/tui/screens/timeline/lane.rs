@@ -1,0 +1,209 @@
+//! One job's row of the timeline: its slots, the fires that took none, and its coming runs.
+
+use crate::health::agenda::runs_of;
+use crate::health::slots::{Accounts, linked_firings};
+use crate::health::verdict::{Verdict, is_suspect, judge};
+use crate::home::link;
+use crate::home::link::stubs::FireStub;
+use crate::model::fire::Status;
+use crate::model::ids::{FireKey, JobRef};
+use crate::model::slot::{Slot, SlotCause, SlotOutcome};
+use crate::model::time::Time;
+use crate::tui::doc::Tone;
+use crate::tui::screens::context::Context;
+use crate::tui::screens::timeline::scale::Scale;
+use std::collections::HashMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sign {
+    Coming,
+    Held,
+    Ok,
+    Unknown,
+    Open,
+    Late,
+    Undelivered,
+    Missed,
+    Failed,
+}
+
+impl Sign {
+    /// A cell that covers several shows the worst.
+    pub fn badness(self) -> u8 {
+        match self {
+            Self::Coming => 0,
+            Self::Held => 1,
+            Self::Ok => 2,
+            Self::Unknown => 3,
+            Self::Open => 4,
+            Self::Late => 5,
+            Self::Undelivered => 6,
+            Self::Missed => 7,
+            Self::Failed => 8,
+        }
+    }
+
+    pub fn is_trouble(self) -> bool {
+        self.badness() >= Self::Late.badness()
+    }
+
+    pub fn look(self) -> (Tone, &'static str) {
+        match self {
+            Self::Coming => (Tone::Dim, "·"),
+            Self::Held => (Tone::Dim, "="),
+            Self::Ok => (Tone::Good, "●"),
+            Self::Unknown => (Tone::Dim, "?"),
+            Self::Open => (Tone::Accent, "▸"),
+            Self::Late => (Tone::Warn, "◔"),
+            Self::Undelivered => (Tone::Warn, "◐"),
+            Self::Missed => (Tone::Bad, "○"),
+            Self::Failed => (Tone::Bad, "✗"),
+        }
+    }
+}
+
+pub struct Mark {
+    pub at: Time,
+    pub sign: Sign,
+    /// `None` for a coming run, and for a fire that took no slot.
+    pub slot: Option<Slot>,
+    pub fire: Option<FireKey>,
+}
+
+/// Oldest first.
+pub fn marks(
+    context: &Context<'_>,
+    accounts: &Accounts<'_>,
+    job: &JobRef,
+    scale: &Scale,
+) -> Vec<Mark> {
+    let (reader, now) = (context.reader, context.clock.now);
+    let stubs = link::fires_of(reader, job);
+    let shown: Vec<&FireStub> = stubs
+        .iter()
+        .filter(|stub| scale.from < stub.at() && stub.at() <= now)
+        .collect();
+    let mut fires: HashMap<&str, (Time, Sign)> = shown
+        .iter()
+        .map(|stub| (stub.key(), (stub.at(), sign_of_fire(context, stub))))
+        .collect();
+    let mut marks = Vec::new();
+    // The time before the job's first known fire stays blank, rather than being filled with unknown slots.
+    let first_due = stubs.last().map(|first| {
+        first
+            .run()
+            .and_then(|run| run.due)
+            .unwrap_or(first.at().plus(-2 * 3_600))
+            .min(first.at())
+    });
+    for slot in accounts.slots(
+        &job.id,
+        linked_firings(&stubs),
+        scale.from.max(first_due.unwrap_or(scale.from).plus(-1)),
+    ) {
+        let fire = slot.fire.as_ref().and_then(|firing| firing.key.clone());
+        let of_fire = fire
+            .as_ref()
+            .and_then(|key| fires.remove(&**key))
+            .map(|(_, sign)| sign);
+        let sign = match slot.outcome {
+            SlotOutcome::Ran => of_fire.unwrap_or(Sign::Ok),
+            SlotOutcome::Late => of_fire
+                .filter(|sign| sign.is_trouble())
+                .unwrap_or(Sign::Late),
+            SlotOutcome::Missed => Sign::Missed,
+            SlotOutcome::Waiting => Sign::Open,
+            SlotOutcome::Held => Sign::Held,
+            SlotOutcome::Unknown
+                if marks.is_empty() && slot.cause == Some(SlotCause::EvidenceGone) =>
+            {
+                continue;
+            }
+            SlotOutcome::Unknown => Sign::Unknown,
+        };
+        marks.push(Mark {
+            at: slot.due,
+            sign,
+            slot: Some(slot),
+            fire,
+        });
+    }
+    marks.extend(fires.into_iter().map(|(key, (at, sign))| Mark {
+        at,
+        sign,
+        slot: None,
+        fire: Some(key.into()),
+    }));
+    let coming = reader
+        .job(job)
+        .into_iter()
+        .flat_map(|job| runs_of(reader, job, now))
+        .map(|(at, _)| at);
+    let mut last_cell = None;
+    for at in coming
+        .skip_while(|at| *at <= now)
+        .take_while(|at| *at < scale.until)
+    {
+        if std::mem::replace(&mut last_cell, scale.cell(at)) != scale.cell(at) {
+            marks.push(Mark {
+                at,
+                sign: Sign::Coming,
+                slot: None,
+                fire: None,
+            });
+        }
+    }
+    marks.retain(|mark| scale.cell(mark.at).is_some());
+    marks.sort_by_key(|mark| mark.at);
+    marks
+}
+
+fn sign_of_fire(context: &Context<'_>, stub: &FireStub) -> Sign {
+    if stub
+        .run()
+        .is_some_and(|run| matches!(run.status, Status::Failed | Status::Unknown))
+    {
+        return Sign::Failed;
+    }
+    if !is_suspect(context.reader, stub) {
+        return Sign::Ok;
+    }
+    let fire = link::fires(
+        context.reader,
+        std::slice::from_ref(stub),
+        context.clock.now,
+    )
+    .pop();
+    match fire.map_or(Verdict::Unknown, |fire| judge(&fire).verdict) {
+        Verdict::Failed | Verdict::Abandoned => Sign::Failed,
+        Verdict::NotDelivered => Sign::Undelivered,
+        Verdict::Running | Verdict::Queued => Sign::Open,
+        Verdict::Unknown => Sign::Unknown,
+        Verdict::Delivered | Verdict::Local | Verdict::Silent | Verdict::NotRecorded => Sign::Ok,
+    }
+}
+
+/// The mark that the cursor stands on: its own, or else the worst in its cell, or else the nearest.
+pub fn under_cursor(marks: &[Mark], cursor: Option<Time>, scale: &Scale) -> Option<usize> {
+    let Some(cursor) = cursor else {
+        let latest_past = || marks.iter().rposition(|mark| mark.sign != Sign::Coming);
+        return marks
+            .iter()
+            .rposition(|mark| mark.sign.is_trouble())
+            .or_else(latest_past)
+            .or((!marks.is_empty()).then_some(0));
+    };
+    (0..marks.len()).min_by_key(|position| {
+        let mark = &marks[*position];
+        let badness = if scale.cell(mark.at) == scale.cell(cursor) {
+            Some(mark.sign.badness())
+        } else {
+            None
+        };
+        (
+            mark.at != cursor,
+            std::cmp::Reverse(badness),
+            mark.at.since(cursor).abs(),
+        )
+    })
+}
