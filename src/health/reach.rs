@@ -52,6 +52,9 @@ pub fn reach(fire: &Fire, chat: &Surface, now: Time) -> Reach {
         Some(Progress::Unknown) => return Reach::InDoubt,
         Some(_) => return Reach::Lacks,
         None if !is_a_target => return Reach::Lacks,
+        None if first().any(|record| record.progress() == Progress::Unknown) => {
+            return Reach::NotRecorded;
+        }
         None => {}
     }
     // Judged as it stood before any resend, since one to another chat says nothing of this one.

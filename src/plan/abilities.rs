@@ -137,7 +137,7 @@ impl Abilities {
                 "{name} has no emergency stop; pause the jobs instead"
             )),
             Write::Resend { .. } if !self.delivery_queue => Some(format!(
-                "{name} has no delivery queue; a resend needs Hermes 0.21.5 or later, and its gateway"
+                "a resend needs the delivery queue of Hermes 0.21.5 or later, and writing through {name} offers none"
             )),
             _ => write.patch().and_then(|patch| self.field_refusal(patch)),
         };

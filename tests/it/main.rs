@@ -1,5 +1,6 @@
 //! Tests that drive the real binary. They form one program, so that it is linked once.
 
+mod accounting;
 mod circles;
 mod layers;
 mod promises;

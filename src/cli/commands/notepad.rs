@@ -158,6 +158,12 @@ fn read(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exit> {
     if arguments.key.is_some()
         && let Some(entry) = entries.first()
     {
+        let is_spelt_out = |letter| crate::text::is_control(letter) && !"\n\t".contains(letter);
+        if !context.out.json && entry.value.contains(is_spelt_out) {
+            context.out.say(
+                "steward: control characters are not printed as stored; --json gives them exactly",
+            );
+        }
         if context.out.redactor.revealing().finds(&entry.value) {
             context.out.say(
                 "steward: the value holds one of this home's secrets, which is masked even with \

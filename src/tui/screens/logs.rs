@@ -6,7 +6,7 @@ use crate::home::stores::logs;
 use crate::home::{Reader, link};
 use crate::model::fire::Link;
 use crate::model::log::{Level, LogLine, LogZone};
-use crate::text::pad;
+use crate::text::{pad, plural};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Ask, Does, Page};
@@ -105,11 +105,29 @@ pub fn page(
         );
         ways_to_job(context, job, links);
     }
-    let lines = match query(whose, ask) {
+    let mut lines = match query(whose, ask) {
         Ok(query) => log_lines(context.reader, &query),
         Err(why) => return doc.text(Tone::Warn, &why),
     };
     notices(context, &lines, doc);
+    if !ask.unfolded && ask.filter.is_empty() && !matches!(of, LogsOf::Profile(_)) {
+        let all = lines.len();
+        lines.retain(|line| line.link != Some(Link::Nearby) || line.level >= Level::Warning);
+        if lines.len() < all {
+            doc.text(
+                Tone::Accent,
+                &format!(
+                    "Folded: {} that only the time fits.",
+                    plural(all - lines.len(), "routine line")
+                ),
+            );
+            links.offer(
+                KeyAction::Fold,
+                "unfold",
+                Does::Go(ask.place.clone().into()),
+            );
+        }
+    }
     let worst = lines
         .iter()
         .rposition(|line| line.level >= Level::Error && line.message.contains('\n'));

@@ -135,7 +135,14 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
                     canvas.select(part(0, GUTTER + grid.names - 1), line);
                     if let Some(cursor) = grid.cursor {
                         canvas.select(part(GUTTER + cursor, 1), line);
-                        canvas.line(part(GUTTER + cursor, 1), 0, &vec![piece(Tone::Accent, "▼")]);
+                        let above = part(GUTTER + cursor, 1);
+                        let is_in_a_label = canvas
+                            .buffer
+                            .cell(above.as_position())
+                            .is_some_and(|cell| cell.symbol().contains(char::is_alphanumeric));
+                        if !is_in_a_label {
+                            canvas.line(above, 0, &vec![piece(Tone::Accent, "▼")]);
+                        }
                     }
                 }
             }

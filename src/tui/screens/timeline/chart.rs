@@ -402,6 +402,13 @@ impl List for Timeline {
                     .text(Tone::Dim, "Nothing is known of it in the time shown.");
             }
         }
+        // The footer has room for only a few.
+        detail.links.offers.sort_by_key(|offer| {
+            !matches!(
+                offer.action,
+                KeyAction::NextMiss | KeyAction::Open | KeyAction::Logs | KeyAction::Resolve
+            )
+        });
         if let Some(since) = lane.failing_since {
             detail.doc.text(
                 Tone::Bad,

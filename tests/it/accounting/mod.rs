@@ -1,0 +1,15 @@
+//! Every scheduled run accounted for: slots, logs, and sending a message again.
+
+mod logs;
+mod resend;
+mod screens;
+mod slots;
+
+/// The restart in the recorded 0.22 home, whose logs are not kept as a fixture.
+const RESTART: &str = r#"{"ts": "2026-12-22T18:40:01+00:00", "tag": "gateway.previous_unclean_exit",
+ "last_heartbeat_at": "2026-12-22T01:02:34+00:00"}"#;
+
+fn with_restart(home: crate::support::Sandbox) -> crate::support::Sandbox {
+    home.write("logs/gateway-exit-diag.log", RESTART.replace('\n', ""));
+    home
+}
