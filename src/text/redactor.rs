@@ -3,10 +3,11 @@
 use crate::text::known::Known;
 use crate::text::secret::{MASK, Secret};
 use crate::text::{Shown, credentials};
+use regex::{Captures, Regex};
 use serde_json::Value;
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 /// Hides a home's own secrets, and anything that looks like a credential.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +34,35 @@ fn numbered_mask(index: usize) -> String {
     format!("[masked:{}]", index + 1)
 }
 
+static NUMBERED_MASK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\[masked:([1-9][0-9]*)\]").expect("the pattern is a constant"));
+
+/// The text with a mask in place of each range. Ranges that overlap share one.
+fn replace(
+    text: &str,
+    mut ranges: Vec<Range<usize>>,
+    mut mask_for: impl FnMut(&str) -> String,
+) -> Cow<'_, str> {
+    if ranges.is_empty() {
+        return text.into();
+    }
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, last| {
+        let overlaps = next.start < last.end;
+        if overlaps {
+            last.end = last.end.max(next.end);
+        }
+        overlaps
+    });
+    let (mut masked, mut done) = (String::new(), 0);
+    for range in ranges {
+        masked += &text[done..range.start];
+        masked += &mask_for(&text[range.clone()]);
+        done = range.end;
+    }
+    (masked + &text[done..]).into()
+}
+
 impl Editable {
     pub fn hides_anything(&self) -> bool {
         !self.hidden.is_empty()
@@ -40,11 +70,12 @@ impl Editable {
 
     /// An edited text, with the hidden parts back in place of the masks that are left in it.
     pub fn restore(&self, edited: &str) -> String {
-        let mut text = edited.to_owned();
-        for (index, part) in self.hidden.iter().enumerate() {
-            text = text.replace(&numbered_mask(index), part);
-        }
-        text
+        let part_for = |mask: &Captures<'_>| {
+            let number = mask[1].parse::<usize>().ok();
+            let part = number.and_then(|number| self.hidden.get(number - 1));
+            part.map_or(&mask[0], String::as_str).to_owned()
+        };
+        NUMBERED_MASK.replace_all(edited, part_for).into_owned()
     }
 }
 
@@ -64,7 +95,7 @@ impl Redactor {
         }
     }
 
-    /// What to hide, in order and without overlaps. Every rule looks at the original text, so that no mask can
+    /// What to hide; the ranges may overlap. Every rule looks at the original text, so that no mask can
     /// hide the label or the shape that another rule goes by.
     fn ranges(&self, text: &str) -> Vec<Range<usize>> {
         let words = &self.known.words;
@@ -74,34 +105,12 @@ impl Redactor {
             credentials::ranges(text, words)
         };
         ranges.extend(self.known.ranges(text));
-        ranges.sort_by_key(|range| range.start);
-        let mut merged: Vec<Range<usize>> = Vec::new();
-        for range in ranges {
-            match merged.last_mut() {
-                Some(last) if range.start < last.end => last.end = last.end.max(range.end),
-                _ => merged.push(range),
-            }
-        }
-        merged
-    }
-
-    fn replace<'a>(&self, text: &'a str, mut mask_for: impl FnMut(&str) -> String) -> Cow<'a, str> {
-        let (mut masked, mut done) = (String::new(), 0);
-        for range in self.ranges(text) {
-            masked += &text[done..range.start];
-            masked += &mask_for(&text[range.clone()]);
-            done = range.end;
-        }
-        if done == 0 {
-            text.into()
-        } else {
-            (masked + &text[done..]).into()
-        }
+        ranges
     }
 
     /// Masked text to store or to search. To show it, use [`Redactor::show`].
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.replace(text, |_| MASK.into())
+        replace(text, self.ranges(text), |_| MASK.into())
     }
 
     pub fn show(&self, text: impl AsRef<str>) -> Shown {
@@ -133,7 +142,10 @@ impl Redactor {
 
     pub fn editable(&self, text: &str) -> Editable {
         let mut hidden = Vec::new();
-        let text = self.replace(text, |part| {
+        let mut ranges = self.ranges(text);
+        // Stored text that reads like one of our masks would otherwise be restored as another part.
+        ranges.extend(NUMBERED_MASK.find_iter(text).map(|mask| mask.range()));
+        let text = replace(text, ranges, |part| {
             hidden.push(part.to_owned());
             numbered_mask(hidden.len() - 1)
         });
@@ -146,12 +158,13 @@ impl Redactor {
     /// Whether two texts differ in a part that is masked in both.
     pub fn hides_change(&self, before: &str, after: &str) -> bool {
         let (before, after) = (self.editable(before), self.editable(after));
+        // A mask that goes can be seen. One that is new, or has moved, can pass for another.
+        let mut earlier = before.hidden.iter();
         before.hides_anything()
-            && after
+            && !after
                 .hidden
                 .iter()
-                .any(|part| !before.hidden.contains(part))
-            || before.text == after.text && before.hidden != after.hidden
+                .all(|part| earlier.any(|own| own == part))
     }
 
     pub fn finds(&self, text: &str) -> bool {

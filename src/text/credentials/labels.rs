@@ -8,17 +8,17 @@ use std::sync::LazyLock;
 
 /// The end of a label and what parts it from its value. The label's start is found by hand, because in the
 /// pattern it would multiply the automaton's states.
-pub const PATTERN: &str = r#"(?i:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|creds|credentials?|auth|cookie|_pat)(?:_\d+)?(?P<separator>[*_`"'\\]{0,4}(?:[ \t]*(?::=|=>|[:=])| is:? )[ \t]*)|--[a-z-]*(?:pass|password|passphrase|secret|token|key)(?P<space> +)"#;
+pub const PATTERN: &str = r#"(?i:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|creds|credentials?|auth|cookie|_pat)(?:_\d+|(?i:_base))?(?P<separator>[*_`"'\\]{0,4}(?:[ \t]*(?::=|=>|[:=]|(?u:：))| is:? )[ \t]*)|--[a-z-]*(?:pass|password|passphrase|secret|token|key)(?P<space> +)"#;
 
 /// Words that follow a label when people talk about a credential instead of giving one.
 const TALK: &str = "a accepted an and any are bad basic bearer been blank bool boolean changed \
-                    correct default denied disabled empty enabled error example expired failed \
+                    configured correct default denied disabled empty enabled error example expired failed \
                     false forgotten from has here hidden in incorrect int invalid is masked \
                     missing must n needed new nil no none not null oauth of ok on optional or \
                     password placeholder present prompt provided redacted refreshed rejected \
                     required reset revoked rotated same saved secret see set should stdin stored \
                     str string text that the this to token too true unchanged undefined unknown \
-                    unset updated valid was will wrong yes your";
+                    unset updated valid was will wrong yes yet your";
 
 /// How sure a label is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +36,8 @@ struct Labelled<'a> {
     separator: &'a str,
     value: &'a str,
     is_quoted: bool,
+    /// `NAME=value`, as in a shell, where no punctuation makes the value an expression.
+    is_variable: bool,
     /// More words follow on the same line.
     sentence_goes_on: bool,
 }
@@ -62,6 +64,7 @@ pub fn ranges(text: &str, known_words: &[Secret]) -> Vec<Range<usize>> {
             separator: separator.as_str(),
             value: &text[range.clone()],
             is_quoted,
+            is_variable: separator.as_str() == "=" && before.ends_with(char::is_uppercase),
             sentence_goes_on,
         };
         if known_words
@@ -102,7 +105,11 @@ fn strength_of(before: &str) -> Option<Strength> {
     ];
     let near = &before[before.ceil_char_boundary(before.len().saturating_sub(64))..];
     let ahead = near.trim_end_matches(is_part_of_label);
-    let label = &near[ahead.len()..];
+    let mut label = &near[ahead.len()..];
+    if ahead.ends_with('\\') {
+        // In JSON, a label that starts a line follows `\n`.
+        label = label.strip_prefix(['n', 'r', 't']).unwrap_or(label);
+    }
     // `sortKey` and `SORT_KEY` both become `sort`, `key`.
     let mut spaced = String::new();
     for (at, letter) in label.char_indices() {
@@ -115,7 +122,7 @@ fn strength_of(before: &str) -> Option<Strength> {
     }
     let mut words = spaced
         .rsplit(['_', '-'])
-        .filter(|word| !word.is_empty() && word.parse::<u32>().is_err());
+        .filter(|word| !matches!(*word, "" | "base") && word.parse::<u32>().is_err());
     let last = words.next()?;
     let joined = words.next();
     let separate = ahead
@@ -164,7 +171,7 @@ fn value_after(text: &str, start: usize, is_in_query: bool) -> (Range<usize>, bo
     let line = &text[start..text.floor_char_boundary(start + LONGEST)];
     let line = line.split(['\n', '\r']).next().unwrap_or_default();
     let mut rest = line;
-    for bold in ["**", "__", "**"] {
+    for bold in ["**", "__", "* ", "**"] {
         rest = rest
             .strip_prefix(bold)
             .unwrap_or(rest)
@@ -172,17 +179,20 @@ fn value_after(text: &str, start: usize, is_in_query: bool) -> (Range<usize>, bo
     }
     for quote in ["\\\"", "\"", "'", "`"] {
         if let Some(inside) = rest.strip_prefix(quote) {
-            if let Some(length) = inside.find(quote) {
+            if let Some(length) = closing(inside, quote) {
                 let from = start + line.len() - inside.len();
                 return (from..from + length, true);
             }
             rest = inside.trim_start();
         }
     }
-    let ends_value = |letter: char| {
-        letter.is_whitespace() || "\"`".contains(letter) || is_in_query && letter == '&'
+    let ends_value = |(at, letter): &(usize, char)| match letter {
+        '"' | '`' => !rest[at + 1..].starts_with(char::is_alphanumeric),
+        '&' => is_in_query,
+        _ => letter.is_whitespace(),
     };
-    let word = rest.split(ends_value).next().unwrap_or_default();
+    let end = rest.char_indices().find(ends_value);
+    let word = end.map_or(rest, |(at, _)| &rest[..at]);
     // In JSON, a line break is these two characters.
     let word = word.split("\\n").next().unwrap_or_default();
     let word = if is_not_variable(word) {
@@ -193,6 +203,12 @@ fn value_after(text: &str, start: usize, is_in_query: bool) -> (Range<usize>, bo
     };
     let from = start + line.len() - rest.len();
     (from..from + word.len(), false)
+}
+
+/// Where a quoted value ends. An escaped quote does not end it.
+fn closing(inside: &str, quote: &str) -> Option<usize> {
+    let mut quotes = inside.match_indices(quote).map(|(at, _)| at);
+    quotes.find(|at| !inside[..*at].ends_with('\\'))
 }
 
 impl Labelled<'_> {
@@ -221,6 +237,7 @@ impl Labelled<'_> {
                     && !is_number
                     && !value.contains(' ')
                     && !is_date(value)
+                    && !is_test_name(value)
                     && (is_more_than_words || is_long_phrase)
             }
             Strength::Weak => value.len() >= 16 && !value.contains(' ') && looks_random(value),
@@ -229,11 +246,13 @@ impl Labelled<'_> {
 
     /// The value names, describes or computes a credential, and is not one.
     fn is_talk(&self) -> bool {
-        static CODE: LazyLock<Regex> = LazyLock::new(|| {
+        static POINTER: LazyLock<Regex> = LazyLock::new(|| {
             compile(
-                r#"^(?:[a-z_][\w.]*[(\[]|(?:self|os|env|process|config|settings|args)\.|--?[a-z]|[{\[(=]|~?/[\w.-]+/|\$[{(])"#,
+                r"^(?:(?:self|os|env|process|config|settings|args)\.|~?/[\w.-]+/|\$[{(]|\{\{|<[a-z]+$)",
             )
         });
+        static CODE: LazyLock<Regex> =
+            LazyLock::new(|| compile(r"^(?:[a-z_][\w.]*[(\[]|--?[a-z]|[{\[(=])"));
         let value = self.value;
         let is_variable_name =
             value.contains('_') && value == value.to_uppercase() && is_secret_name(value);
@@ -242,8 +261,19 @@ impl Labelled<'_> {
             .filter(|word| !word.is_empty());
         let is_all_talk =
             words.all(|word| TALK.split(' ').any(|talk| talk.eq_ignore_ascii_case(word)));
-        is_all_talk || is_variable_name || !is_not_variable(value) || CODE.is_match(value)
+        let is_code = CODE.is_match(value) && !self.is_variable && !looks_random(value);
+        is_all_talk
+            || is_variable_name
+            || is_code
+            || !is_not_variable(value)
+            || POINTER.is_match(value)
     }
+}
+
+/// Test runners print `PASS: test_login`.
+fn is_test_name(text: &str) -> bool {
+    let rest = text.strip_prefix("test_").or(text.strip_prefix("Test"));
+    rest.is_some_and(|rest| !looks_random(rest))
 }
 
 fn is_date(text: &str) -> bool {

@@ -5,16 +5,16 @@
 mod labels;
 mod shapes;
 
+pub(super) use shapes::{looks_random, runs};
+
 use crate::text::secret::Secret;
 use regex::Regex;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 /// Rules most text out in one pass.
-static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
-    let all: Vec<&str> = shapes::patterns().chain([labels::PATTERN]).collect();
-    shapes::compile(&all.join("|"))
-});
+static SUSPECT: LazyLock<Regex> =
+    LazyLock::new(|| shapes::compile(&format!("{}|{}", shapes::any(), labels::PATTERN)));
 
 /// Compiles the first pattern, which a caller with a core to spare can do early.
 pub fn prepare() {

@@ -10,50 +10,97 @@ type Check = fn(&str) -> bool;
 
 const PRIVATE_KEY_HEADER: &str = r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----";
 
-/// Where a pattern has a group, that is the part to hide.
-const SHAPES: [(&str, Check); 14] = [
+/// What a key can follow. In stored text, the end of a word is often an escape or a colour code.
+const KEY_START: &str = r"(?:\b|_|\\[nrt]|%[0-9A-F]{2}|\[[\d;]*m)";
+
+/// Keys that are hidden whole.
+const KEYS: [(&str, Check); 8] = [
     (
-        r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|gsk_|AIza|ya29\.|gAAAA|GR1348941|do[op]_v1_|[rs]k_(?:live|test)_|tvly-|pplx-|nvapi-)[\w=-]{10,}",
+        r"(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|gsk_|AIza|GOCSPX-|ya29\.|gAAAA|GR1348941|do[op]_v1_|[rs]k_(?:live|test)_|tvly-|pplx-|nvapi-)[\w=-]{10,}(?:\.[\w=-]{2,})*",
         |_| true,
     ),
-    (r"\b(?:sk|xai|csk|hsk|pk-lf)-[\w-]{16,}", is_not_words),
     (
-        r"\b(?:[prs]k_|[pr]k-|fal_|fc-|bb_live_|hf_|r8_|npm_|pypi-|am_|exa_|syt_|retaindb_|mem0_|brv_|ntn_|fw[_-]|fpk_|gl[a-z]{2,5}-|tgp_v1_|whsec_)[\w-]{10,}",
+        r"(?:sk|xai|csk|hsk|pk-lf)-(?:[\w-]{8,}(?:\.[\w-]{8,})+|[\w-]{16,})",
+        is_not_words,
+    ),
+    (
+        r"(?:[prs]k_|[pr]k-|fal_|fc-|bb_live_|hf_|r8_|npm_|pypi-|am_|exa_|syt_|retaindb_|mem0_|brv_|ntn_|fw[_-]|fpk_|gl[a-z]{2,5}-|tgp_v1_|whsec_|lin_api_|1//0)[\w-]{10,}(?:\.[\w-]{8,})*",
         looks_random,
     ),
-    (r"\bSG\.[\w-]{10,}(?:\.[\w-]+)?", is_not_words),
-    (r"\b(?:AKIA|ASIA)[A-Z0-9]{16}|\bEAA[A-Za-z0-9]{40,}", |_| {
-        true
-    }),
-    // The bot tokens of Telegram and Discord.
-    (r"\d{8,12}:[\w-]{30,}", |_| true),
-    (r"\b[MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,}", looks_random),
-    (r"\b[0-9a-f]{32}(?:\.[A-Za-z0-9]{16}\b)", |_| true),
-    (r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+", |_| true),
+    (r"SG\.[\w-]{10,}(?:\.[\w-]+)?", is_not_words),
+    (
+        r"(?:AKIA|ASIA)[A-Z0-9]{16}|EAA[A-Za-z0-9]{40,}|ABSK[A-Za-z0-9+/=]{40,}",
+        |_| true,
+    ),
+    // A Discord bot's token.
+    (r"[MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,}", looks_random),
+    (r"[0-9a-f]{32}\.[A-Za-z0-9]{16}\b", |_| true),
+    (r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+", |_| true),
+];
+
+/// Places in URLs, headers, commands and documents. The group is the part to hide.
+const PLACES: [(&str, Check); 15] = [
+    // A Telegram bot's token, which its URLs join to the word `bot`.
+    (r"(\d{8,12}:[\w-]{30,})", |_| true),
     (
         r#"://(?:[\w.%+@-]*:((?u:[^\s/"\\])+)|([\w.%+-]{12,}))@"#,
         is_not_variable,
     ),
     (
-        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{12,})",
+        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks|/bot/v2/hook)/([\w/-]{12,})",
         |_| true,
     ),
-    (r"\b(?:Bearer|bearer) +([\w.~+/=-]{12,})", is_not_words),
+    (r"[?&-](?:[Ss]ignature|sig)=([\w%+/=-]{20,})", looks_random),
+    (r"[Bb]earer +([\w.~+/=-]{12,})", is_token),
     (
         r#"[Aa]uthorization[\\"'*`: =]{1,8}(?:Basic|basic|Bearer|bearer|Token|token|Bot|ApiKey) +([\w.~+/=-]{6,})"#,
-        is_not_words,
+        is_token,
+    ),
+    (
+        r#"[Aa]uthorization\\?"?: \\?"?([\w.~+/=-]{20,})"#,
+        looks_random,
+    ),
+    (r"[Cc]ookie: +([\w.-]+=[\w.~%+/=:; -]{8,})", is_not_words),
+    // Other programs take `-u user:group`, so a plain word counts only after `curl`.
+    (
+        r#"\bcurl(?: [ -~]*?)? (?:-[A-Za-z]*u|--user|--proxy-user)[ =]?\\?["']?[\w.@-]*:((?u:[^\s"'\\]){3,})"#,
+        is_not_variable,
     ),
     (
         r#"\s(?:-u|--user|--proxy-user)[ =]?\\?["']?[A-Za-z][\w.@-]*:((?u:[^\s"'\\]){3,})"#,
+        is_token,
+    ),
+    (
+        r#"(?:\b(?:mysql|mariadb)[a-z]*(?: [ -~]*?)? -p|sshpass -p ?)\\?["']?([[!-~]--["'\\]]{4,})"#,
         is_not_variable,
+    ),
+    // `.netrc`, XML, a Markdown table, and a value on a line of its own.
+    (r"login [!-~]+ password ([!-~]{4,})", is_token),
+    (
+        r"<(?i:password|secret|token|api_?key)>([[!-~]--[<]]{4,})</",
+        is_not_variable,
+    ),
+    (
+        r"(?i:password|secret|token|api key)\** +\| +`?([[!-~]--[|`]]{10,})`? +\|",
+        looks_random,
+    ),
+    (
+        r"(?i:password|secret|token|api key):\** *\r?\n\s*([[!-~]--[:]]{10,})(?mR:$)",
+        looks_random,
     ),
 ];
 
-pub fn patterns() -> impl Iterator<Item = &'static str> {
-    SHAPES
-        .iter()
-        .map(|(pattern, _)| *pattern)
-        .chain([PRIVATE_KEY_HEADER])
+fn shapes() -> impl Iterator<Item = (String, Check)> {
+    let keys = KEYS.map(|(key, check)| (format!("{KEY_START}({key})"), check));
+    let places = PLACES.map(|(place, check)| (place.to_owned(), check));
+    keys.into_iter().chain(places)
+}
+
+/// One pattern that finds whatever any shape would.
+pub fn any() -> String {
+    let keys = KEYS.map(|(key, _)| key).join("|");
+    let places = PLACES.map(|(place, _)| place).join("|");
+    format!("{KEY_START}(?:{keys})|{places}|{PRIVATE_KEY_HEADER}")
 }
 
 pub fn compile(pattern: &str) -> Regex {
@@ -61,33 +108,32 @@ pub fn compile(pattern: &str) -> Regex {
 }
 
 pub fn ranges(text: &str) -> Vec<Range<usize>> {
-    static ANY: LazyLock<Regex> =
-        LazyLock::new(|| compile(&patterns().collect::<Vec<_>>().join("|")));
-    static EACH: LazyLock<[Regex; SHAPES.len()]> =
-        LazyLock::new(|| SHAPES.map(|(pattern, _)| compile(pattern)));
+    static ANY: LazyLock<Regex> = LazyLock::new(|| compile(&any()));
+    static EACH: LazyLock<Vec<(Regex, Check)>> = LazyLock::new(|| {
+        shapes()
+            .map(|(pattern, check)| (compile(&pattern), check))
+            .collect()
+    });
     if !ANY.is_match(text) {
         return Vec::new();
     }
     let mut ranges = private_keys(text);
-    for (pattern, (_, is_credential)) in EACH.iter().zip(SHAPES) {
-        for found in pattern.captures_iter(text) {
-            let part = found
-                .iter()
-                .skip(1)
-                .flatten()
-                .next()
-                .unwrap_or(found.get_match());
-            if is_credential(part.as_str()) {
-                ranges.push(part.range());
-            }
-        }
+    for (pattern, is_credential) in EACH.iter() {
+        let parts = pattern
+            .captures_iter(text)
+            .filter_map(|found| found.iter().skip(1).flatten().next());
+        ranges.extend(
+            parts
+                .filter(|part| is_credential(part.as_str()))
+                .map(|part| part.range()),
+        );
     }
     ranges
 }
 
-/// A key's lines may each have a line number or a quoting mark in front, so it is followed by its long runs.
+/// A key's lines may each have a file's name, a number or a quoting mark in front, so it is followed by its long runs.
 fn private_keys(text: &str) -> Vec<Range<usize>> {
-    const LONGEST_GAP: usize = 16;
+    const LONGEST_GAP: usize = 80;
     const LONGEST_KEY: usize = 16 << 10;
     static HEADER: LazyLock<Regex> = LazyLock::new(|| compile(PRIVATE_KEY_HEADER));
     static MATERIAL: LazyLock<Regex> = LazyLock::new(|| compile(r"[A-Za-z0-9+/=]{16,}"));
@@ -104,7 +150,10 @@ fn private_keys(text: &str) -> Vec<Range<usize>> {
             }
             _ => {
                 let mut end = 0;
-                for run in MATERIAL.find_iter(body) {
+                for run in MATERIAL
+                    .find_iter(body)
+                    .filter(|run| looks_random(run.as_str()))
+                {
                     if run.start() - end > LONGEST_GAP {
                         break;
                     }
@@ -120,7 +169,7 @@ fn private_keys(text: &str) -> Vec<Range<usize>> {
     ranges
 }
 
-fn runs(text: &str) -> impl Iterator<Item = &str> {
+pub fn runs(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_ascii_alphanumeric())
 }
 
@@ -146,12 +195,19 @@ pub fn is_not_words(text: &str) -> bool {
     })
 }
 
+/// It is neither words nor the name of a variable.
+fn is_token(text: &str) -> bool {
+    is_not_words(text) && is_not_variable(text) && !(text.contains('_') && is_name(text))
+}
+
+/// `NAME`, or `two_words`: a password can start with `$`, but hardly goes on like these.
+fn is_name(text: &str) -> bool {
+    let is_all = |case: fn(&u8) -> bool| text.bytes().all(|byte| case(&byte) || byte == b'_');
+    is_all(u8::is_ascii_uppercase) || text.contains('_') && is_all(u8::is_ascii_lowercase)
+}
+
 /// It is not `$NAME`, `${NAME}`, `<name>`, `{name}` or a row of stars, which only stand for a credential.
 pub fn is_not_variable(text: &str) -> bool {
-    let is_name = |name: &str| {
-        name.bytes()
-            .all(|byte| byte.is_ascii_uppercase() || byte == b'_')
-    };
     let is_wrapped = [("${", '}'), ("$(", ')'), ("{", '}'), ("<", '>'), ("[", ']')]
         .iter()
         .any(|(open, close)| text.starts_with(open) && text.ends_with(*close));
