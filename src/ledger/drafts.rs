@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-const VERSION: u32 = 1;
+const VERSION: u64 = 1;
 
 /// Names the editor that a draft belongs to. It is safe as a file's name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +33,12 @@ pub struct Draft {
     pub texts: BTreeMap<String, String>,
     /// What the editor was opened on, so that a change made meanwhile is still a conflict.
     pub opened_on: Value,
+}
+
+impl Draft {
+    pub fn text(&self, field: &str) -> &str {
+        self.texts.get(field).map_or("", String::as_str)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -80,9 +86,7 @@ impl Drafts {
         let mut stored: Value =
             serde_json::from_slice(&std::fs::read(&path).cannot("read", &path)?)
                 .cannot("read", &path)?;
-        if stored["version"] != VERSION {
-            return Err("it is from a newer Steward; upgrade").cannot("read", &path);
-        }
+        refuse_newer(&stored).cannot("read", &path)?;
         let mut draft: Draft =
             serde_json::from_value(stored["draft"].take()).cannot("read", &path)?;
         for (field, text) in &mut draft.texts {
@@ -93,8 +97,16 @@ impl Drafts {
         Ok(draft)
     }
 
+    /// Only the Steward that can read a draft may replace it or remove it.
+    fn require_ours(&self, key: &DraftKey) -> Result<()> {
+        let path = self.file(key);
+        let bytes = std::fs::read(&path).unwrap_or_default();
+        refuse_newer(&serde_json::from_slice(&bytes).unwrap_or_default()).cannot("replace", &path)
+    }
+
     /// This runs at every key, so it does not wait for the disk. The file is whole unless the machine itself stops.
     pub fn keep(&self, key: &DraftKey, draft: &Draft) -> Result<()> {
+        self.require_ours(key)?;
         let path = self.file(key);
         durable::private_dir(&self.dir).cannot("create", &self.dir)?;
         let mut file = tempfile::Builder::new()
@@ -112,6 +124,7 @@ impl Drafts {
     }
 
     pub fn discard(&self, key: &DraftKey) -> Result<()> {
+        self.require_ours(key)?;
         self.remove(key, "")
     }
 
@@ -122,6 +135,14 @@ impl Drafts {
                 std::fs::remove_file(&path).cannot("remove", &path)?;
             }
         }
+        Ok(())
+    }
+}
+
+fn refuse_newer(stored: &Value) -> std::result::Result<(), &'static str> {
+    if stored["version"].as_u64() > Some(VERSION) {
+        Err("it is from a newer Steward; upgrade")
+    } else {
         Ok(())
     }
 }

@@ -50,6 +50,8 @@ pub fn type_into(area: &mut TextArea<'_>, event: &Event, is_multi_line: bool) {
         {
             false
         }
+        // A terminal without bracketed paste sends a line feed as ctrl-j, which would erase the line.
+        Event::Key(key) if is_control(key, 'j') => area.insert_str("\n"),
         Event::Key(key) => area.input(*key),
         _ => false,
     };
@@ -89,22 +91,29 @@ pub struct NoteEditor {
 impl NoteEditor {
     pub fn open(note: NoteToEdit, drafts: &BTreeMap<DraftKey, Draft>, redactor: &Redactor) -> Self {
         let shown_key = redactor.mask(note.key.as_deref().unwrap_or_default());
-        let mut editor = Self {
+        let fresh = Self {
             key: area(&shown_key),
             value: area(&note.initial.text),
             on_key: note.key.is_none(),
             draft_of: None,
             note,
         };
-        if let Some(draft) = drafts.get(&editor.draft_key())
-            && let Ok(opened_on) = serde_json::from_value(draft.opened_on.clone())
-        {
-            (editor.note.seen, editor.note.initial) = opened_on;
-            editor.key = area(draft.texts.get("key").map_or("", String::as_str));
-            editor.value = area(draft.texts.get("value").map_or("", String::as_str));
-            editor.draft_of = Some(draft.typed_at);
-        }
-        editor
+        let resumed = drafts
+            .get(&fresh.draft_key())
+            .and_then(|draft| fresh.resumed(draft));
+        resumed.filter(Self::is_changed).unwrap_or(fresh)
+    }
+
+    fn resumed(&self, draft: &Draft) -> Option<Self> {
+        let mut note = self.note.clone();
+        (note.seen, note.initial) = serde_json::from_value(draft.opened_on.clone()).ok()?;
+        Some(Self {
+            note,
+            key: area(draft.text("key")),
+            value: area(draft.text("value")),
+            on_key: self.on_key,
+            draft_of: Some(draft.typed_at),
+        })
     }
 
     pub fn draft_key(&self) -> DraftKey {
@@ -234,23 +243,29 @@ impl JobForm {
             .iter()
             .map(|(field, ..)| area(job.initial.get(field).map_or("", |initial| &initial.text)))
             .collect();
-        let mut form = Self {
+        let fresh = Self {
             job,
             areas,
             focus: 0,
             draft_of: None,
         };
-        if let Some(draft) = drafts.get(&form.draft_key())
-            && let Ok(opened_on) = serde_json::from_value(draft.opened_on.clone())
-        {
-            (form.job.editing, form.job.initial) = opened_on;
-            form.areas = FORM
-                .iter()
-                .map(|(field, ..)| area(draft.texts.get(field.key()).map_or("", String::as_str)))
-                .collect();
-            form.draft_of = Some(draft.typed_at);
-        }
-        form
+        let resumed = drafts
+            .get(&fresh.draft_key())
+            .and_then(|draft| fresh.resumed(draft));
+        resumed
+            .filter(|form| !form.changed().is_empty())
+            .unwrap_or(fresh)
+    }
+
+    fn resumed(&self, draft: &Draft) -> Option<Self> {
+        let mut job = self.job.clone();
+        (job.editing, job.initial) = serde_json::from_value(draft.opened_on.clone()).ok()?;
+        Some(Self {
+            job,
+            areas: FORM.map(|(field, ..)| area(draft.text(field.key()))).into(),
+            focus: 0,
+            draft_of: Some(draft.typed_at),
+        })
     }
 
     pub fn draft_key(&self) -> DraftKey {

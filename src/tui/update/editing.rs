@@ -113,7 +113,7 @@ impl Update<'_> {
         };
         // The editor's file is found again through its draft.
         self.keep_draft(true);
-        let text = draft.texts.get(field).cloned().unwrap_or_default();
+        let text = draft.text(field).to_owned();
         self.effects.push(Effect::ExternalEditor {
             draft: key,
             field: field.into(),
