@@ -39,13 +39,15 @@ const KEYS: [(&str, Check); 8] = [
 ];
 
 /// Places in URLs, headers, commands and documents. The group is the part to hide.
-const PLACES: [(&str, Check); 15] = [
+const PLACES: [(&str, Check); 16] = [
     // A Telegram bot's token, which its URLs join to the word `bot`.
     (r"(\d{8,12}:[\w-]{30,})", |_| true),
     (
         r#"://(?:[\w.%+@-]*:((?u:[^\s/"\\])+)|([\w.%+-]{12,}))@"#,
         is_not_variable,
     ),
+    // Hermes names a job after the start of its prompt, which can end before the `@`.
+    (r#"://[\w.%+-]*:((?u:[^\s/"\\@])+)"#, is_not_port),
     (
         r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks|/bot/v2/hook)/([\w/-]{12,})",
         |_| true,
@@ -198,6 +200,17 @@ pub fn is_not_words(text: &str) -> bool {
 /// It is neither words nor the name of a variable.
 fn is_token(text: &str) -> bool {
     is_not_words(text) && is_not_variable(text) && !(text.contains('_') && is_name(text))
+}
+
+/// It follows the colon in a URL, and is no port, version or tag.
+fn is_not_port(text: &str) -> bool {
+    let starts_with_number = runs(text)
+        .next()
+        .is_some_and(|run| run.parse::<u32>().is_ok());
+    !starts_with_number
+        && runs(text).any(|run| run.len() >= 6)
+        && is_token(text)
+        && !text.starts_with(['$', '{', '<'])
 }
 
 /// `NAME`, or `two_words`: a password can start with `$`, but hardly goes on like these.

@@ -182,8 +182,8 @@ fn a_draft_from_a_newer_steward_is_refused_and_left_as_it_is() {
         }
     }
     let before = tree(&bench.ledger().join("drafts"));
-    let mut terminal = open(&bench);
-    terminal.sees("A draft is left out").sees("newer");
+    let mut terminal = Terminal::start(&bench.command(&[]));
+    terminal.sees("writes via").sees("A draft is left out");
     terminal.press("nak\tv").sees("No draft is kept");
     terminal.press(SAVE).agrees(1).quit();
     assert!(tree(&bench.ledger().join("drafts")) == before);

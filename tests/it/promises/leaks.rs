@@ -293,3 +293,12 @@ fn no_screen_draws_a_secret() {
     planted.assert_hidden("a frame", &terminal.bytes());
     assert!(masked_screens > 0 && terminal.bytes().contains("[masked:1]"));
 }
+
+#[test]
+fn a_name_that_is_cut_from_a_prompt_shows_no_password() {
+    let password = expand("{mixed:24}", 6);
+    let prompt = format!("Dump the database postgres://app:{password}@db.example/shop");
+    let home = home_with(&[job("a", json!({"name": null, "prompt": prompt}))]);
+    let listed = home.run(&["jobs"]).says("app:[masked]").stdout;
+    assert_eq!(leaked(&password, &listed), None);
+}
