@@ -107,6 +107,10 @@ impl Planted {
         record["skills"] = json!([self.text()]);
         record["origin"] =
             json!({"platform": "telegram", "chat_id": "7", "chat_name": self.text()});
+        if number == 0 {
+            // Whatever the dice say, one name is cut inside a secret.
+            record["prompt"] = ("needle ".repeat(4) + &self.secrets[0]).into();
+        }
         if number.is_multiple_of(2) {
             record["name"] = json!(null);
         }
@@ -115,6 +119,10 @@ impl Planted {
 
     fn run_of(&mut self, number: usize) {
         let [error, name, prompt, answer, key, note] = std::array::from_fn(|_| self.text());
+        let answer = match number {
+            1 => "x".repeat(1_980) + &self.secrets[0],
+            _ => answer,
+        };
         let (home, id) = (&self.bench, id(number));
         let (title, heading, fire) = match number % 3 {
             0 => ("", "Response", json!({})),
