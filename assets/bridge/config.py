@@ -50,8 +50,8 @@ def quoted(value: Any) -> Any:
     if isinstance(value, str):
         return require("ruamel.yaml.scalarstring", "DoubleQuotedScalarString")(value)
     if isinstance(value, float):
-        # Read from YAML 1.1's spelling, a number keeps it; `1e-07` would be a string to Hermes.
-        return require("ruamel.yaml", "YAML")().load(yaml_library().safe_dump(value))
+        # Read from YAML 1.1's spelling, a number keeps it; `1e-07` would be a string to PyYAML.
+        return require("ruamel.yaml", "YAML")().load(re.sub(r"^(-?\d+)e", r"\1.0e", repr(value)))
     if isinstance(value, list):
         return [quoted(item) for item in value]
     if isinstance(value, dict):

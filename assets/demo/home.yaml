@@ -129,7 +129,18 @@
   jobs:
     - name: ticket-sweep
       schedule: "0 * * * *"
-      prompt: Close solved tickets that have been quiet for three days.
+      prompt: |-
+        Close solved tickets that have been quiet for three days.
+        First read the whole history of every ticket, open or closed.
+        Say how many you closed.
+      rewrite:
+        hours_ago: 5
+        ask: A ticket was closed while its customer was still waiting. Please be more careful.
+        answer: Sorry about that. The sweep now reads every ticket before it closes one.
+        earlier_prompt: |-
+          Close solved tickets that have been quiet for three days.
+          First read the last reply of each.
+          Say how many you closed.
       deliver: local
       command: tickets list --solved --quiet 3d
       result: "#1038\n#1040"

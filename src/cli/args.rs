@@ -49,6 +49,10 @@ pub enum Command {
     Init(commands::init::Arguments),
     /// Print the JSON Schema of a setup
     Schema,
+    Changes(commands::changes::Arguments),
+    Revert(commands::revert::Arguments),
+    Record(commands::record::Arguments),
+    Ack(commands::ack::Arguments),
     History(commands::history::Arguments),
     Trash(commands::trash::Arguments),
     Restore(commands::restore::Arguments),

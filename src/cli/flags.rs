@@ -156,3 +156,7 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
         .map(|(name, value)| (name.trim().into(), value.into()))
         .ok_or("write NAME=VALUE")
 }
+
+pub fn seconds(text: &str) -> Result<i64, &'static str> {
+    crate::model::time::parse_span(text).ok_or("write a length of time such as 90m, 12h, 3d or 2w")
+}

@@ -11,6 +11,7 @@ mod naming;
 mod output;
 mod progress;
 mod review;
+mod service;
 
 use crate::model::error::{Error, Kind, Result};
 use args::{Cli, Command};
@@ -97,6 +98,10 @@ fn dispatch(
         Command::Adopt(arguments) => commands::adopt::run(&mut *on_home(out)?, arguments),
         Command::Resolve(arguments) => commands::resolve::run(&mut *on_home(out)?, arguments),
         Command::Init(arguments) => commands::init::run(&mut *on_home(out)?, arguments),
+        Command::Changes(arguments) => commands::changes::run(&mut *on_home(out)?, arguments),
+        Command::Revert(arguments) => commands::revert::run(&mut *on_home(out)?, arguments),
+        Command::Record(arguments) => commands::record::run(&mut *on_home(out)?, arguments),
+        Command::Ack(arguments) => commands::ack::run(&mut *on_home(out)?, arguments),
         Command::History(arguments) => commands::history::run(&mut *on_home(out)?, arguments),
         Command::Trash(arguments) => commands::trash::run(&mut *on_home(out)?, arguments),
         Command::Restore(arguments) => commands::restore::run(&mut *on_home(out)?, arguments),

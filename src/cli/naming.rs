@@ -25,6 +25,16 @@ pub fn job_or_remains(reader: &Reader, typed: &str) -> Result<JobRef> {
                     return Ok(JobRef::new(&store.dir.name, &found.id));
                 }
             }
+            let recorded = reader.in_scope_stores().find_map(|store| {
+                let (id, _) = reader
+                    .recorded_names(store)
+                    .iter()
+                    .find(|(id, name)| **id == *typed || *name == typed)?;
+                Some(JobRef::new(&store.dir.name, id))
+            });
+            if let Some(job) = recorded {
+                return Ok(job);
+            }
             let remains = |job: &JobRef| {
                 !link::fires_of(reader, job).is_empty()
                     || reader

@@ -4,6 +4,7 @@ use crate::engine::Report;
 use crate::model::time::Clock;
 use crate::plan::Plan;
 use crate::plan::row::{Action, Diff, Origin, Outcome, Row, Step};
+use crate::text::diff::{DiffLine, by_line};
 use crate::text::{Redactor, pad};
 use serde_json::{Value, json};
 
@@ -18,6 +19,25 @@ pub fn diff_text(diff: &Diff, redactor: &Redactor) -> String {
             value.replace('\n', &format!("\n      {} ", " ".repeat(sign.len())))
         )
     };
+    if let (None, Some(before), Some(after)) = (&diff.base, &diff.before, &diff.after)
+        && (before.contains('\n') || after.contains('\n'))
+    {
+        let line = |line: DiffLine| {
+            format!(
+                "      {} {}\n",
+                line.side.sign(),
+                line.pieces
+                    .into_iter()
+                    .map(|(_, text)| text)
+                    .collect::<String>()
+            )
+        };
+        let lines: String = by_line(&redactor.mask(before), &redactor.mask(after))
+            .into_iter()
+            .map(line)
+            .collect();
+        return format!("      {}:\n{lines}", diff.field);
+    }
     match &diff.base {
         Some(base) => {
             shown("base  ", base) + &shown("wanted", &diff.after) + &shown("live  ", &diff.before)

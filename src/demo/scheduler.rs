@@ -145,7 +145,7 @@ fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
             source: "cron",
             started: run.claimed,
             ended,
-            tokens: 2_400 * run.turns_written as i64,
+            tokens: job.tokens(2_400 * run.turns_written as i64),
             priced: true,
             ..SessionRow::default()
         };

@@ -1,5 +1,6 @@
 //! The shape of `assets/demo/home.yaml`: what the demo's jobs and chats say and do.
 
+use crate::model::time::{HOUR, MINUTE, Time};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -30,6 +31,46 @@ pub struct JobScript {
     pub result: String,
     pub answer: String,
     pub notes: BTreeMap<String, String>,
+    pub rewrite: Option<Rewrite>,
+}
+
+/// The agent changed the job's prompt during a conversation, and its runs have been dearer since.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rewrite {
+    pub hours_ago: i64,
+    pub ask: String,
+    pub answer: String,
+    pub earlier_prompt: String,
+}
+
+impl Rewrite {
+    /// Half an hour from the runs on either side.
+    pub fn at(&self, now: Time) -> Time {
+        now.floor(HOUR).plus(30 * MINUTE - self.hours_ago * HOUR)
+    }
+}
+
+impl JobScript {
+    /// The job as it was at a time.
+    pub fn as_of(&self, at: Time, now: Time) -> Self {
+        match &self.rewrite {
+            Some(rewrite) if at < rewrite.at(now) => Self {
+                prompt: rewrite.earlier_prompt.clone(),
+                rewrite: None,
+                ..self.clone()
+            },
+            _ => self.clone(),
+        }
+    }
+
+    pub fn tokens(&self, usual: i64) -> i64 {
+        if self.rewrite.is_some() {
+            3 * usual
+        } else {
+            usual
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]

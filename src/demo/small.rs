@@ -1,7 +1,7 @@
 //! The small demo: a week in the life of three profiles, and a little history of our own.
 
 use crate::demo::scribe::{Scribe, SessionRow, Turn, Written, hex};
-use crate::demo::script::{ChatScript, Ending, JobScript};
+use crate::demo::script::{ChatScript, Ending, JobScript, Rewrite};
 use crate::demo::{diary, script};
 use crate::engine::{Engine, Request};
 use crate::home::{ENV, SUBSCRIPTIONS};
@@ -85,6 +85,37 @@ fn chat(scribe: &Scribe, chat: &ChatScript, now: Time) -> Written {
     }
 }
 
+fn rewriting(scribe: &Scribe, id: &str, job: &JobScript, rewrite: &Rewrite, now: Time) -> Written {
+    let started = rewrite.at(now);
+    let command = format!("hermes cron edit {id} --prompt '{}'", job.prompt);
+    let result =
+        json!({"output": format!("Updated job: {id}\n  Name: {}", job.name), "exit_code": 0})
+            .to_string();
+    let turns = [
+        Turn::said("user", &rewrite.ask),
+        Turn {
+            command: Some(&command),
+            ..Turn::said("assistant", "")
+        },
+        Turn::said("tool", &result),
+        Turn::said("assistant", &rewrite.answer),
+    ];
+    let row = SessionRow {
+        id: format!(
+            "{}_{}",
+            started.format(&TimeZone::UTC, "%Y%m%d_%H%M%S"),
+            hex(&rewrite.ask, 6)
+        ),
+        source: "cli",
+        started,
+        ended: Some((started.plus(MINUTE), "cli_close")),
+        tokens: 4_200,
+        priced: true,
+        ..SessionRow::default()
+    };
+    scribe.conversation(&row, &turns)
+}
+
 /// When a job fired in the eight days before `until`. After the outage it is caught up once, as Hermes does it.
 fn run_times(schedule: &Schedule, zone: &TimeZone, until: Time, outage: Outage) -> Vec<Time> {
     let mut runs = Vec::new();
@@ -129,7 +160,11 @@ fn history(
         .next()
         .map(|at| at.iso(&scribe.zone))
         .into();
+    if let Some(rewrite) = &job.rewrite {
+        rewriting(scribe, &id, job, rewrite, now)?;
+    }
     for (index, at) in runs.iter().enumerate() {
+        let job = &job.as_of(*at, now);
         let (claimed, from_end) = (at.plus(3), runs.len() - index);
         let finished = claimed.plus(if job.script.is_some() {
             1 + index as i64 % 3
@@ -231,7 +266,7 @@ fn sessions(
             4
         });
         let next = row.started.plus(4);
-        row.tokens = 9_000 * links + claimed.since(Time::default()) / DAY % 7 * 900;
+        row.tokens = job.tokens(9_000 * links + claimed.since(Time::default()) / DAY % 7 * 900);
         row.ended = if link < links {
             Some((next, "compression"))
         } else {

@@ -1,56 +1,253 @@
-//! Answers a reader's questions from the ledger.
+//! Answers a reader's questions from the ledger and the archive.
 
 use crate::home::io::change::Sign;
-use crate::home::memory::{Memory, Shifts};
+use crate::home::link::traces::flatten;
+use crate::home::memory::Memory;
 use crate::ledger::Ledger;
-use crate::model::ids::JobRef;
-use crate::model::slot::Shift;
+use crate::ledger::archive::Archive;
+use crate::ledger::journal::Journalled;
+use crate::model::error::Result;
+use crate::model::fields::Field;
+use crate::model::history::{
+    Act, Author, ChangeKind, PAUSED, Shows, Sides, Subject, Trace, Values, spelt,
+};
+use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::kept::KeptRun;
+use crate::model::slot::Outage;
+use crate::model::time::Time;
+use crate::plan::change::Change;
 use crate::plan::row::{Diff, Outcome};
+use crate::text::secret::MASK;
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+type Made = (Subject, ChangeKind, BTreeMap<String, Sides>);
 
 pub struct Remembered {
-    pub ledger: Ledger,
+    ledger: Ledger,
+    archive: Arc<Archive>,
+    /// The journal as traces, with the ledger's sign when it was read.
+    journal: Mutex<(Option<Sign>, Vec<Trace>)>,
+}
+
+impl Remembered {
+    pub fn new(ledger: &Ledger, archive: &Arc<Archive>) -> Self {
+        Self {
+            ledger: ledger.clone(),
+            archive: archive.clone(),
+            journal: Mutex::default(),
+        }
+    }
+
+    fn read_journal(&self) -> Result<Vec<Trace>> {
+        let mut traces = Vec::new();
+        for apply in self.ledger.history(usize::MAX)?.iter().rev() {
+            let Some(generation) = apply.generation else {
+                continue;
+            };
+            let source = format!(
+                "generation {generation} of Steward's journal, by {}",
+                apply.by
+            );
+            let mut began = apply.at;
+            for (position, row) in apply.rows.iter().enumerate() {
+                let at = row.at.unwrap_or(began);
+                for (subject, kind, fields) in made_by(row) {
+                    let act = Act {
+                        kind,
+                        author: Author::Steward(generation, position),
+                        began,
+                        fields,
+                    };
+                    traces.push(Trace {
+                        subject,
+                        at,
+                        source: source.clone(),
+                        shows: Shows::Act(act),
+                    });
+                }
+                began = at;
+            }
+        }
+        Ok(traces)
+    }
 }
 
 impl Memory for Remembered {
-    fn sign(&self) -> u64 {
-        Sign::of_all(&self.ledger.path(), &[""])
+    fn place(&self) -> String {
+        self.archive.path().display().to_string()
     }
 
-    fn shifts(&self) -> Shifts {
-        let mut shifts = Shifts::new();
-        for apply in self
-            .ledger
-            .history(usize::MAX)
-            .unwrap_or_default()
-            .iter()
-            .rev()
-        {
-            for row in apply
-                .rows
-                .iter()
-                .filter(|row| row.outcome == Outcome::Applied)
-            {
-                let Some(id) = &row.job_id else { continue };
-                let made = row
-                    .diffs
-                    .iter()
-                    .filter_map(shift)
-                    .map(|shift| (apply.at, shift));
-                shifts
-                    .entry(JobRef::new(&row.profile, id))
-                    .or_default()
-                    .extend(made);
-            }
+    fn traces(&self, job: Option<&JobRef>) -> Result<Vec<Trace>> {
+        let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
+        let sign = Sign::of(&self.ledger.path());
+        if journal.0 != sign {
+            *journal = (sign, self.read_journal()?);
         }
-        shifts
+        let own = journal
+            .1
+            .iter()
+            .filter(|trace| job.is_none() || trace.subject.job() == job)
+            .cloned();
+        Ok(own.chain(self.archive.traces(job)?).collect())
+    }
+
+    fn fires(
+        &self,
+        profile: &ProfileName,
+        job: Option<&JobId>,
+        from: Time,
+    ) -> Result<Vec<KeptRun>> {
+        self.archive.fires(profile, job, from)
+    }
+
+    fn names(&self, profile: &ProfileName) -> Result<BTreeMap<JobId, String>> {
+        self.archive.names(profile)
+    }
+
+    fn gaps(&self, profile: &ProfileName) -> Result<Vec<(Time, Time)>> {
+        self.archive.gaps(profile)
+    }
+
+    fn outages(&self, profile: &ProfileName) -> Result<Vec<Outage>> {
+        let spans = self.archive.times_down(profile)?.into_iter();
+        Ok(spans
+            .map(|(from, until)| Outage {
+                from,
+                until: Some(until),
+            })
+            .collect())
     }
 }
 
-fn shift(diff: &Diff) -> Option<Shift> {
-    match (diff.field.as_str(), diff.after.as_deref()?) {
-        ("state", "paused") | ("enabled", "false") => Some(Shift::Paused),
-        ("state", "scheduled") | ("enabled", "true") => Some(Shift::Resumed),
-        ("schedule", _) => Some(Shift::Rescheduled),
-        _ => None,
+/// What a row changed. Its diffs are masked, so the exact values come from the change that would take it back.
+fn made_by(row: &Journalled) -> Vec<Made> {
+    let (
+        Outcome::Applied,
+        Some(Change::Undo {
+            inverse: Some(inverse),
+            ..
+        }),
+    ) = (row.outcome, &row.undo)
+    else {
+        return Vec::new();
+    };
+    let switch = |job: &JobRef, is_paused: bool| {
+        let kind = if is_paused {
+            ChangeKind::Paused
+        } else {
+            ChangeKind::Resumed
+        };
+        (
+            Subject::Job(job.clone()),
+            kind,
+            [(PAUSED.into(), Sides::both(!is_paused, is_paused))].into(),
+        )
+    };
+    let settings = |fields| {
+        vec![(
+            Subject::Settings(row.profile.clone()),
+            ChangeKind::Setting,
+            fields,
+        )]
+    };
+    match &**inverse {
+        Change::Edit {
+            job,
+            seen,
+            patch,
+            enable,
+            ..
+        } => {
+            let sides = |field: Field| Sides {
+                before: patch.get(&field).map(|value| spelt(field, value)),
+                after: seen.get(&field).map(|value| spelt(field, value)),
+            };
+            let fields = seen
+                .keys()
+                .map(|field| (field.key().into(), sides(*field)))
+                .collect();
+            let edited = (Subject::Job(job.clone()), ChangeKind::Edited, fields);
+            std::iter::once(edited)
+                .chain(enable.map(|was_enabled| switch(job, was_enabled)))
+                .collect()
+        }
+        Change::Pause { job, .. } => vec![switch(job, false)],
+        Change::Restore { job, .. } => vec![(
+            Subject::Job(job.clone()),
+            ChangeKind::Removed,
+            BTreeMap::new(),
+        )],
+        Change::Delete { job } => vec![(
+            Subject::Job(job.clone()),
+            ChangeKind::Created,
+            row.diffs.iter().filter_map(created_field).collect(),
+        )],
+        Change::Note {
+            job,
+            key,
+            seen,
+            value,
+        } => {
+            vec![(
+                Subject::Notes(job.clone()),
+                ChangeKind::Note,
+                [(key.clone(), Sides::both(value.clone(), seen.clone()))].into(),
+            )]
+        }
+        Change::RevertConfig { .. } => {
+            settings(row.diffs.iter().flat_map(setting_fields).collect())
+        }
+        _ => Vec::new(),
     }
+}
+
+/// Only a text is the same in a diff as in the record.
+fn created_field(diff: &Diff) -> Option<(String, Sides)> {
+    let (field, _) = Field::ALL.into_iter().find(|(_, key)| *key == diff.field)?;
+    let is_text = matches!(
+        field,
+        Field::Name
+            | Field::Schedule
+            | Field::Prompt
+            | Field::Deliver
+            | Field::Model
+            | Field::Provider
+    );
+    let after = diff
+        .after
+        .as_deref()
+        .filter(|after| is_text && !after.contains(MASK))?;
+    Some((diff.field.clone(), Sides::to(after)))
+}
+
+fn setting_fields(diff: &Diff) -> BTreeMap<String, Sides> {
+    let leaves = |side: &Option<String>| {
+        let mut values = Values::new();
+        flatten(
+            &diff.field,
+            &crate::syntax::json::value_or_null(side.as_deref().unwrap_or("null")),
+            &mut values,
+        );
+        values
+    };
+    let (before, after) = (leaves(&diff.before), leaves(&diff.after));
+    let side = |values: &Values, key: &String| {
+        Some(values.get(key).cloned().unwrap_or(Value::Null))
+            .filter(|value| !value.to_string().contains(MASK))
+    };
+    before
+        .keys()
+        .chain(after.keys())
+        .map(|key| {
+            (
+                key.clone(),
+                Sides {
+                    before: side(&before, key),
+                    after: side(&after, key),
+                },
+            )
+        })
+        .collect()
 }

@@ -1,9 +1,13 @@
 //! What both front ends call: plan, stage, apply and watch.
 
+mod acknowledge;
+pub mod alerts;
 mod apply;
 mod memory;
 mod perform;
+pub mod record;
 mod resend;
+mod revert;
 pub mod watch;
 
 mod report;
@@ -14,6 +18,7 @@ use crate::door::owner::Owner;
 use crate::health::finding::Finding;
 use crate::home::io::files::{MAX_TEXT_BYTES, is_missing};
 use crate::home::{Home, Reader};
+use crate::ledger::archive::Archive;
 use crate::ledger::journal::Applied;
 use crate::ledger::{Ledger, State};
 use crate::model::error::{Context, Error, Result};
@@ -64,9 +69,11 @@ impl Request {
 pub struct Engine {
     pub home: Home,
     pub ledger: Ledger,
+    pub archive: Arc<Archive>,
+    memory: Arc<memory::Remembered>,
     pub door: DoorKind,
     options: Options,
-    state_dir: PathBuf,
+    pub state_dir: PathBuf,
     hermes: Finder,
 }
 
@@ -86,8 +93,12 @@ impl Engine {
         } else {
             DoorKind::Hermes
         });
+        let ledger = Ledger::new(&state_dir, &home.root);
+        let archive = Arc::new(Archive::beside(&ledger));
         Ok(Self {
-            ledger: Ledger::new(&state_dir, &home.root),
+            memory: Arc::new(memory::Remembered::new(&ledger, &archive)),
+            ledger,
+            archive,
             home,
             door,
             options,
@@ -104,16 +115,19 @@ impl Engine {
     }
 
     pub fn reader(&self) -> Reader {
-        let ledger = self.ledger.clone();
-        Reader::new(&self.home).remembering(Arc::new(memory::Remembered { ledger }))
+        Reader::new(&self.home).remembering(self.memory.clone())
     }
 
     pub fn findings(&self, reader: &Reader) -> Vec<Finding> {
-        crate::health::findings(
+        let standing = reader.recall(|_| self.archive.standing());
+        let clock = self.clock();
+        let mut findings = crate::health::findings(
             reader,
-            &self.clock(),
+            &clock,
             &self.ledger.trashed_jobs().unwrap_or_default(),
-        )
+        );
+        acknowledge::apply_standing(&mut findings, &standing, reader, clock.now);
+        findings
     }
 
     /// The applies that touched the scope, newest first, each with only its rows in that scope.

@@ -157,6 +157,9 @@ impl Performer<'_> {
                     .clone(),
             }),
             Write::Restore { id, .. } => Some(Change::Delete { job: job(id) }),
+            Write::Revive { kept } => Some(Change::Delete {
+                job: kept.job.clone(),
+            }),
             Write::Note { id, key, value } => Some(Change::Note {
                 job: job(id),
                 key: key.clone(),
@@ -267,6 +270,9 @@ impl Performer<'_> {
                 values: values.0,
             },
             Write::EmergencyStop { engaged, reason } => Order::EmergencyStop { engaged, reason },
+            Write::Revive { kept } => {
+                restore::unpack(&self.engine.ledger, self.door, store, &kept, &|_| {})?
+            }
             Write::Resend { id, sends, text } => Order::Resend { id, sends, text },
             Write::Restore { capture, .. } => {
                 let trashed = self.trash.iter().find(|trashed| trashed.capture == capture);

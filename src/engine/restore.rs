@@ -112,7 +112,7 @@ fn paused(mut record: Value, store: &Store) -> Value {
     if record["state"] != "completed" && !was_paused {
         record["state"] = "paused".into();
         record["paused_at"] = Time::now().iso(store.zone()).into();
-        record["paused_reason"] = "restored from Trash".into();
+        record["paused_reason"] = "restored by Steward".into();
     }
     record["enabled"] = false.into();
     record

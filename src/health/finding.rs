@@ -1,7 +1,9 @@
 //! What a finding is, how grave each kind is, and which findings explain which.
 
 use crate::home::Store;
+use crate::model::digest::sha256;
 use crate::model::ids::{JobId, ProfileName};
+use crate::model::time::Time;
 use serde::Serialize;
 use std::collections::HashMap;
 
@@ -103,12 +105,10 @@ impl Code {
     }
 }
 
-/// Names a finding from one run to the next, whatever its message says by then.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct FindingKey(String);
-
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
+    /// Names it from one run to the next, whatever its message says by then. It is set when findings are grouped.
+    pub id: String,
     pub profile: ProfileName,
     pub job_id: Option<JobId>,
     pub code: Code,
@@ -119,6 +119,14 @@ pub struct Finding {
     pub hint: String,
     /// The code of the leading finding that explains this one.
     pub caused_by: Option<Code>,
+    /// The operator has silenced it, here or in Hermes.
+    pub acknowledged: bool,
+    pub acknowledged_until: Option<Time>,
+    /// When it was first recorded.
+    pub opened_at: Option<Time>,
+    /// The jobs that it reports as lost.
+    #[serde(skip)]
+    pub lost: Vec<JobId>,
     /// The file, chat or route that it is about, where a profile can have several of one code.
     #[serde(skip)]
     pub subject: String,
@@ -148,6 +156,11 @@ impl Finding {
             message: crate::text::one_line(&message.into()),
             hint: hint.into(),
             caused_by: None,
+            id: String::new(),
+            acknowledged: false,
+            acknowledged_until: None,
+            opened_at: None,
+            lost: Vec::new(),
             subject: String::new(),
             job_position: None,
             stops_ticks: false,
@@ -170,18 +183,19 @@ impl Finding {
         }
     }
 
-    pub fn key(&self) -> FindingKey {
+    fn stable_id(&self) -> String {
         let job = self.job_id.as_deref().unwrap_or_default();
-        FindingKey(format!(
+        sha256(format!(
             "{}/{}/{job}/{}",
             self.profile,
             self.code.word(),
             self.subject
-        ))
+        ))[..10]
+            .into()
     }
 
     pub fn needs_attention(&self) -> bool {
-        self.severity != Severity::Info
+        self.severity != Severity::Info && !self.acknowledged
     }
 
     fn explains(&self, other: &Self) -> bool {
@@ -216,6 +230,7 @@ pub(super) fn group_by_cause(mut findings: Vec<Finding>) -> Vec<Finding> {
     let mut groups: Vec<Vec<Finding>> = Vec::new();
     let mut groups_of_profile = HashMap::<ProfileName, Vec<usize>>::new();
     for mut finding in findings {
+        finding.id = finding.stable_id();
         let candidates = groups_of_profile
             .entry(finding.profile.clone())
             .or_default();

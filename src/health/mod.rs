@@ -2,6 +2,7 @@
 
 pub mod agenda;
 pub mod board;
+pub mod changes;
 mod checks;
 pub mod facts;
 pub mod finding;

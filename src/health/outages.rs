@@ -35,6 +35,14 @@ pub fn outages(reader: &Reader, store: &Store, now: Time) -> Vec<Outage> {
         _ => None,
     };
     found.extend(down_since.map(|from| Outage { from, until: None }));
+    let mut recorded = reader.recall(|memory| memory.outages(&store.dir.name));
+    recorded.retain(|outage| {
+        outage
+            .until
+            .is_some_and(|until| !found.iter().any(|known| known.covers(until)))
+    });
+    found.extend(recorded);
+    found.sort_by_key(|outage| outage.from);
     found
 }
 

@@ -166,7 +166,7 @@ pub struct Record {
 
 pub fn of_job(reader: &Reader, job: &JobRef, now: Time) -> Record {
     const RECENT: usize = 20;
-    let stubs = link::fires_of(reader, job);
+    let stubs = link::remembered_fires(reader, job, now.plus(-30 * DAY));
     let within_month = stubs.partition_point(|stub| stub.at() > now.plus(-30 * DAY));
     let mut record = Record {
         recent: Vec::new(),
@@ -183,7 +183,7 @@ pub fn of_job(reader: &Reader, job: &JobRef, now: Time) -> Record {
         let first_use = fire
             .chain
             .first()
-            .is_some_and(|session| counted.insert(session.clone()));
+            .is_none_or(|session| counted.insert(session.clone()));
         for period in record.periods.iter_mut().filter(|period| {
             (now.plus(-period.days * DAY)..=now.plus(1)).contains(&fire.claimed_at)
         }) {

@@ -3,53 +3,17 @@
 use crate::home::link::stubs::FireStub;
 use crate::home::{Reader, link};
 use crate::model::fire::{
-    Claimant, DeliveryOutcome, Fire, Link, Output, OutputKind, Status, without_block_mark,
+    Claimant, DeliveryOutcome, Fire, Link, Output, OutputKind, RunDetails, Status,
+    without_block_mark,
 };
 use crate::model::job::Surface;
 use crate::model::obligation::{Obligation, Progress, Table, was_redelivered};
 use crate::model::profile::Flavor;
 use crate::model::time::MINUTE;
+pub use crate::model::verdict::Verdict;
 use crate::text::one_line;
 use serde::Serialize;
 use std::sync::Arc;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Verdict {
-    Delivered,
-    /// The job sends its output nowhere.
-    Local,
-    Silent,
-    NotRecorded,
-    Queued,
-    Running,
-    NotDelivered,
-    Abandoned,
-    Failed,
-    /// The record of it cannot be read or understood.
-    Unknown,
-}
-
-impl Verdict {
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::Delivered => "delivered",
-            Self::Local => "ok, local",
-            Self::Silent => "silent",
-            Self::NotRecorded => "not recorded",
-            Self::Queued => "queued",
-            Self::Running => "running",
-            Self::NotDelivered => "NOT DELIVERED",
-            Self::Abandoned => "ABANDONED",
-            Self::Failed => "FAILED",
-            Self::Unknown => "unknown",
-        }
-    }
-
-    pub fn is_bad(self) -> bool {
-        matches!(self, Self::NotDelivered | Self::Abandoned | Self::Failed)
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -291,7 +255,7 @@ fn judge_run(fire: &Fire) -> Option<(Verdict, String)> {
         ),
         Status::Other(word) => {
             return Some((
-                Verdict::NotRecorded,
+                Verdict::Unknown,
                 format!("Hermes calls it \"{word}\", which Steward does not know."),
             ));
         }
@@ -334,6 +298,48 @@ fn judge_run(fire: &Fire) -> Option<(Verdict, String)> {
     Some((verdict, sentence.into()))
 }
 
+/// The archive's verdict, where the home has since lost what that rested on.
+fn as_recorded(fire: &Fire, by_the_home: Verdict) -> Option<Judgement> {
+    let kept = fire
+        .kept
+        .as_ref()
+        .filter(|kept| kept.verdict != by_the_home)?;
+    let has_lost_evidence =
+        by_the_home == Verdict::NotRecorded || kept.is_pruned && fire.deliveries().next().is_none();
+    let (delivery, sentence) = match kept.verdict {
+        _ if !has_lost_evidence => return None,
+        Verdict::Delivered => (Delivery::Delivered, "It finished and was delivered".into()),
+        Verdict::Local => (
+            Delivery::NotRecorded,
+            "It finished; the job kept its output local".into(),
+        ),
+        Verdict::Silent => (
+            Delivery::Silent,
+            "It finished and deliberately sent nothing".into(),
+        ),
+        Verdict::NotDelivered => (
+            Delivery::Failed,
+            format!(
+                "It finished, but its answer did not reach {}",
+                kept.delivery_error.as_deref().unwrap_or("its target")
+            ),
+        ),
+        Verdict::NotRecorded if kept.is_pruned => (
+            Delivery::NotRecorded,
+            "It finished; delivery was not recorded".into(),
+        ),
+        _ => return None,
+    };
+    let evidence = "as Steward's archive recorded it";
+    Some(Judgement {
+        verdict: kept.verdict,
+        sentence: format!("{sentence}, {evidence}."),
+        delivery,
+        evidence: evidence.into(),
+        unreached: Vec::new(),
+    })
+}
+
 pub fn judge(fire: &Fire) -> Judgement {
     let (delivery, evidence) = delivery(fire);
     let is_local = fire.targets.as_ref().is_some_and(Vec::is_empty);
@@ -367,6 +373,9 @@ pub fn judge(fire: &Fire) -> Judgement {
             format!("It finished; delivery is not recorded, because {evidence}."),
         ),
     });
+    if let Some(judged) = as_recorded(fire, verdict) {
+        return judged;
+    }
     if let Some(hollow) = fire.output.as_ref().and_then(|output| output.hollow)
         && fire.status == Status::Completed
     {
@@ -395,8 +404,16 @@ pub fn is_suspect(reader: &Reader, stub: &FireStub) -> bool {
         return stub.output_name().is_some() || stub.is_last_run();
     };
     let job = store.jobs().get(&stub.job().id);
+    let RunDetails {
+        kept,
+        error,
+        obligation_id,
+        ..
+    } = run.details();
     run.status != Status::Completed
-        || run.details.is_some()
+        || kept.as_ref().is_some_and(|kept| kept.verdict.is_bad())
+        || error.is_some()
+        || obligation_id.is_some()
         || run
             .delivery_outcome
             .is_some_and(DeliveryOutcome::is_failure)

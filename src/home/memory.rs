@@ -1,15 +1,24 @@
 //! What Steward itself remembers of a home. It is kept elsewhere, and a reader is only handed a way to ask.
 
-use crate::model::ids::JobRef;
-use crate::model::slot::Shift;
+use crate::model::error::Result;
+use crate::model::history::Trace;
+use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::kept::KeptRun;
+use crate::model::slot::Outage;
 use crate::model::time::Time;
-use std::collections::HashMap;
-
-/// Each job's pauses, resumptions and new schedules, oldest first. Hermes keeps no trace of a pause that has ended.
-pub type Shifts = HashMap<JobRef, Vec<(Time, Shift)>>;
+use std::collections::BTreeMap;
 
 pub trait Memory: Send + Sync {
-    /// Changes whenever what is remembered does.
-    fn sign(&self) -> u64;
-    fn shifts(&self) -> Shifts;
+    /// The file that a failure is reported against.
+    fn place(&self) -> String;
+    /// Steward's own applies and the versions that it has recorded, of one job and its notes or of everything.
+    fn traces(&self, job: Option<&JobRef>) -> Result<Vec<Trace>>;
+    /// The recorded fires of one job, or of the whole profile, that were claimed after `from`.
+    fn fires(&self, profile: &ProfileName, job: Option<&JobId>, from: Time)
+    -> Result<Vec<KeptRun>>;
+    /// The last name of every job that has been recorded.
+    fn names(&self, profile: &ProfileName) -> Result<BTreeMap<JobId, String>>;
+    /// The times of which Hermes may have pruned fires before they were recorded.
+    fn gaps(&self, profile: &ProfileName) -> Result<Vec<(Time, Time)>>;
+    fn outages(&self, profile: &ProfileName) -> Result<Vec<Outage>>;
 }

@@ -14,7 +14,7 @@ pub mod stores;
 pub use discovery::{DEMO_MARKER, Home};
 pub use io::dir::ProfileDir;
 pub use profile_stores::{Store, StoreKind};
-pub use reader::Reader;
+pub use reader::{Changes, Reader};
 
 pub const CONFIG: &str = "config.yaml";
 pub const ENV: &str = ".env";

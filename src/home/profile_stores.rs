@@ -146,6 +146,7 @@ impl Store {
         }
         if any_of(&[StoreKind::Routing]) {
             self.links.opened.take();
+            self.links.tool_calls.take();
         }
         if any_of(&[
             StoreKind::Settings,
@@ -160,6 +161,10 @@ impl Store {
         if any_of(&[StoreKind::Jobs, StoreKind::Executions]) {
             self.links.last_outputs.take();
             self.links.log_zone.take();
+        }
+        if any_of(&[StoreKind::Jobs]) {
+            self.links.recorded_names.take();
+            self.links.snapshots.take();
         }
         changed
     }

@@ -1,15 +1,14 @@
 //! A whole home: every profile's stores, the scope, and the secrets to mask.
 
 use crate::home::discovery::PROFILES;
-use crate::home::memory::{Memory, Shifts};
+use crate::home::memory::Memory;
 use crate::home::{Home, STATE, Store, StoreKind};
 use crate::model::error::{Error, Result};
-use crate::model::ids::{JobRef, ProfileName};
+use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::job::Job;
-use crate::model::slot::Shift;
-use crate::model::source::Problem;
-use crate::model::time::Time;
+use crate::model::source::{Problem, ProblemKind};
 use crate::text::{Redactor, suggestion};
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -28,8 +27,6 @@ pub struct Reader {
     redactor: OnceLock<Redactor>,
     revealing: bool,
     memory: Option<Arc<dyn Memory>>,
-    memory_sign: u64,
-    shifts: OnceLock<Shifts>,
 }
 
 impl Reader {
@@ -40,8 +37,6 @@ impl Reader {
             redactor: OnceLock::new(),
             revealing: false,
             memory: None,
-            memory_sign: 0,
-            shifts: OnceLock::new(),
         }
     }
 
@@ -52,15 +47,37 @@ impl Reader {
         }
     }
 
-    /// The changes to when a job fires that Steward knows of, oldest first.
-    pub fn shifts(&self, job: &JobRef) -> &[(Time, Shift)] {
-        let all = self.shifts.get_or_init(|| {
-            self.memory
-                .as_ref()
-                .map(|memory| memory.shifts())
-                .unwrap_or_default()
-        });
-        all.get(job).map_or(&[], Vec::as_slice)
+    /// Asks Steward's own memory. If that cannot be read, the answer is empty and the problem is noted.
+    pub fn recall<T: Default>(&self, ask: impl FnOnce(&dyn Memory) -> Result<T>) -> T {
+        let Some(memory) = &self.memory else {
+            return T::default();
+        };
+        ask(&**memory).unwrap_or_else(|error| {
+            let profile = self.home.scope.clone().unwrap_or_else(ProfileName::root);
+            self.root().note(Problem {
+                profile,
+                path: memory.place(),
+                message: error.sentence(),
+                kind: ProblemKind::Inaccessible,
+            });
+            T::default()
+        })
+    }
+
+    /// A job's name, also after the job has gone.
+    pub fn name_of(&self, job: &JobRef) -> Option<&str> {
+        self.job(job).map(|job| &*job.name).or_else(|| {
+            self.recorded_names(self.store(&job.profile)?)
+                .get(&job.id)
+                .map(String::as_str)
+        })
+    }
+
+    pub fn recorded_names<'a>(&self, store: &'a Store) -> &'a BTreeMap<JobId, String> {
+        store
+            .links
+            .recorded_names
+            .get_or_init(|| self.recall(|memory| memory.names(&store.dir.name)))
     }
 
     /// Whether to show text that merely looks like a credential.
@@ -80,10 +97,7 @@ impl Reader {
                 ..Self::new(&self.home)
             };
         }
-        let memory_sign = self.memory.as_ref().map_or(0, |memory| memory.sign());
-        if std::mem::replace(&mut self.memory_sign, memory_sign) != memory_sign {
-            self.shifts.take();
-        }
+
         let changed: Vec<StoreKind> = self.stores.iter_mut().flat_map(Store::refresh).collect();
         if changed.contains(&StoreKind::Settings) {
             self.redactor.take();

@@ -31,6 +31,9 @@ pub struct Journalled {
     /// With secrets masked.
     pub diffs: Vec<Diff>,
     pub undo: Option<Change>,
+    /// When the row ended. The first release did not record it.
+    #[serde(default)]
+    pub at: Option<Time>,
 }
 
 impl Applied {

@@ -2,21 +2,25 @@
 //!
 //! It lives outside the home and is private to the user. Reading it creates nothing.
 
+pub mod archive;
 mod captures;
 pub mod drafts;
 pub mod journal;
 mod lock;
 mod writer;
 
+use crate::durable;
 use crate::model::digest::sha256;
 use crate::model::error::{Cause, Context, Error, Result};
 use crate::model::ids::{JobRef, ProfileName};
 use crate::plan::Intent;
 use crate::plan::base::{Base, Edit};
 use crate::plan::change::{Change, Trashed};
+use crate::text::Redactor;
 use journal::{Applied, Journalled};
 pub use lock::{Lock, whoami};
 use rusqlite::{Connection, OpenFlags};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -119,6 +123,42 @@ impl Ledger {
             .execute_batch("BEGIN")
             .map_err(|error| self.fault(error))?;
         read(&connection).map_err(|error| self.fault(error))
+    }
+
+    /// A body that must hold a secret, such as a note's earlier value, goes to a private file.
+    fn encode(
+        &self,
+        value: &impl Serialize,
+        redactor: &Redactor,
+    ) -> std::result::Result<String, Cause> {
+        let value = serde_json::to_value(value)?;
+        let json = value.to_string();
+        if !redactor.finds_in(&value) {
+            return Ok(json);
+        }
+        let name = sha256(&json);
+        let path = self.sealed_path(&name);
+        path.parent().map(durable::private_dir).transpose()?;
+        durable::replace(&path, json.as_bytes(), durable::PRIVATE)?;
+        Ok(format!("@{name}"))
+    }
+
+    /// A new database gets its name only once it has its tables.
+    fn create(&self, path: &Path, schema: &str) -> std::result::Result<(), Cause> {
+        durable::private_dir(&self.dir)?;
+        let draft = tempfile::Builder::new()
+            .prefix(".ledger-")
+            .tempfile_in(&self.dir)?;
+        Connection::open(draft.path())?
+            .execute_batch(&format!("PRAGMA journal_mode=OFF; BEGIN; {schema} COMMIT"))?;
+        draft.as_file().sync_all()?;
+        // Another Steward may have made it meanwhile, and that one stays.
+        if let Err(failure) = draft.persist_noclobber(path)
+            && !path.is_file()
+        {
+            return Err(failure.error.into());
+        }
+        Ok(durable::sync_dir(&self.dir)?)
     }
 
     /// A stored body is JSON, or `@` and the name of the private file that holds it.

@@ -1,6 +1,5 @@
 //! Changes to the ledger. Each is one durable transaction.
 
-use crate::durable;
 use crate::ledger::journal::{Applied, Journalled};
 use crate::ledger::{Ledger, SCHEMA};
 use crate::model::digest::sha256;
@@ -38,7 +37,8 @@ pub struct Commit {
 impl Ledger {
     pub fn writer<'a>(&'a self, redactor: &'a Redactor) -> Result<Writer<'a>> {
         if !self.path().exists() {
-            self.create().map_err(|error| self.fault(error))?;
+            self.create(&self.path(), SCHEMA)
+                .map_err(|error| self.fault(error))?;
         }
         let connection = self.connect()?;
         // A rollback journal leaves no side files that a reader would have to create.
@@ -54,23 +54,6 @@ impl Ledger {
             apply: None,
         })
     }
-
-    fn create(&self) -> Attempt<()> {
-        durable::private_dir(&self.dir)?;
-        let draft = tempfile::Builder::new()
-            .prefix(".ledger-")
-            .tempfile_in(&self.dir)?;
-        Connection::open(draft.path())?
-            .execute_batch(&format!("PRAGMA journal_mode=OFF; BEGIN; {SCHEMA} COMMIT"))?;
-        draft.as_file().sync_all()?;
-        // Another Steward may have made it meanwhile, and that one stays.
-        if let Err(failure) = draft.persist_noclobber(self.path())
-            && !self.path().is_file()
-        {
-            return Err(failure.error.into());
-        }
-        Ok(durable::sync_dir(&self.dir)?)
-    }
 }
 
 impl Writer<'_> {
@@ -85,18 +68,8 @@ impl Writer<'_> {
         attempt().map_err(|error| self.ledger.fault(error))
     }
 
-    /// A body that must hold a secret, such as a note's earlier value, goes to a private file.
     fn encode(&self, value: &impl Serialize) -> Attempt<String> {
-        let value = serde_json::to_value(value)?;
-        let json = value.to_string();
-        if !self.redactor.finds_in(&value) {
-            return Ok(json);
-        }
-        let name = sha256(&json);
-        let path = self.ledger.sealed_path(&name);
-        path.parent().map(durable::private_dir).transpose()?;
-        durable::replace(&path, json.as_bytes(), durable::PRIVATE)?;
-        Ok(format!("@{name}"))
+        self.ledger.encode(value, self.redactor)
     }
 
     pub fn restage(&self, remove: &[RowId], add: &[Change]) -> Result<()> {

@@ -5,6 +5,7 @@ use crate::model::job::Surface;
 use crate::model::obligation::Obligation;
 use crate::model::session::Usage;
 use crate::model::time::Time;
+use crate::model::verdict::Verdict;
 use serde::Serialize;
 use std::sync::Arc;
 
@@ -144,6 +145,19 @@ pub struct RunDetails {
     pub obligation_id: Option<String>,
     /// An export made this row for a fire that had no id.
     pub rebuilt: bool,
+    pub kept: Option<Kept>,
+}
+
+/// What Steward's archive has of a fire.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Kept {
+    pub verdict: Verdict,
+    pub usage: Usage,
+    pub model: Option<String>,
+    /// Why it was not delivered.
+    pub delivery_error: Option<String>,
+    /// Hermes no longer has its row.
+    pub is_pruned: bool,
 }
 
 impl Run {
@@ -231,7 +245,7 @@ pub struct Incident {
 #[derive(Clone, Debug)]
 pub struct Fire {
     pub job: JobRef,
-    /// `None` when the job has left `jobs.json`.
+    /// `None` when the job has left `jobs.json`, unless the archive has its name.
     pub job_name: Option<String>,
     /// `None` when rebuilt from a session or an output.
     pub id: Option<FireId>,
@@ -248,6 +262,9 @@ pub struct Fire {
     pub session_link: Option<SessionLink>,
     pub session_started: Option<Time>,
     pub usage: Usage,
+    /// The model of its last session.
+    pub model: Option<String>,
+    pub kept: Option<Kept>,
     pub output: Option<Output>,
     pub obligations: Vec<(Link, Arc<Obligation>)>,
     pub delivery_outcome: Option<DeliveryOutcome>,

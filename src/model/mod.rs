@@ -15,10 +15,14 @@ pub mod profile;
 pub mod release;
 pub mod schedule;
 
+pub mod history;
+pub mod kept;
 pub mod log;
 pub mod resend;
+pub mod sealed;
 pub mod session;
 pub mod slot;
 pub mod source;
 pub mod time;
+pub mod verdict;
 pub mod vitals;

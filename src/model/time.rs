@@ -31,6 +31,14 @@ impl Time {
         Self((seconds * MICROS as f64).round() as i64)
     }
 
+    pub fn from_micros(micros: i64) -> Self {
+        Self(micros)
+    }
+
+    pub fn micros(self) -> i64 {
+        self.0
+    }
+
     pub fn epoch(self) -> f64 {
         self.0 as f64 / MICROS as f64
     }
@@ -251,6 +259,16 @@ pub fn span(seconds: i64) -> String {
         seconds if seconds < 2 * DAY => format!("{}h", seconds / HOUR),
         seconds => format!("{}d", seconds / DAY),
     }
+}
+
+/// The seconds in `90m`, `12h`, `3d` or `2w`.
+pub fn parse_span(text: &str) -> Option<i64> {
+    let span: jiff::Span = text.trim().parse().ok()?;
+    let seconds = span
+        .to_duration(jiff::SpanRelativeTo::days_are_24_hours())
+        .ok()?
+        .as_secs();
+    (seconds > 0).then_some(seconds)
 }
 
 /// The zone of the machine that Steward runs on, in which Hermes reads a stamp that has no offset.

@@ -104,7 +104,7 @@ impl Abilities {
             keeps_comments: true,
             cron_model: true,
             own_context: true,
-            empty_toolsets: true,
+            empty_toolsets: release.empty_toolsets || !is_hermes,
             resume_keeps_missed_run: release.resume_keeps_missed_run,
             completed_is_final: release.completed_is_final,
         }

@@ -66,6 +66,17 @@ pub enum Change {
         engaged: bool,
         reason: Option<String>,
     },
+    /// Brings back a job that is not in Trash. `kept` has no capture and no outputs.
+    Revive {
+        kept: Box<Trashed>,
+        source: String,
+    },
+    /// Sets keys of `config.yaml`, none of them a secret, if they still hold what was `seen`.
+    Configure {
+        profile: ProfileName,
+        seen: Sealed,
+        values: Sealed,
+    },
     /// Sends a fire's answer again, to the job's own targets unless `to` names others.
     Resend {
         job: JobRef,
@@ -120,7 +131,10 @@ impl Change {
             | Self::EmergencyStop { profile, .. }
             | Self::Adopt { profile, .. }
             | Self::Resolve { profile, .. } => profile,
-            Self::RevertConfig { profile, .. } | Self::Undo { profile, .. } => profile,
+            Self::Configure { profile, .. }
+            | Self::RevertConfig { profile, .. }
+            | Self::Undo { profile, .. } => profile,
+            Self::Revive { kept, .. } => &kept.job.profile,
         }
     }
 
@@ -173,6 +187,11 @@ impl Change {
                 ("trash", capture.clone())
             }
             Self::EmergencyStop { .. } => ("emergency-stop", String::new()),
+            Self::Revive { kept, .. } => ("revive", kept.job.id.to_string()),
+            Self::Configure { values, .. } => (
+                "configure",
+                crate::model::digest::of_json(serde_json::json!(values)),
+            ),
             Self::Resend { fire, .. } => ("resend", fire.to_string()),
             Self::Provision { .. } => ("provision", String::new()),
             Self::Adopt { key, .. } | Self::Resolve { key, .. } => ("own", key.clone()),

@@ -118,7 +118,10 @@ impl Planner<'_> {
                 guard_config(store)
             }
             Write::Resend { .. } => self.guard_resend(store),
-            Write::Restore { .. } | Write::EmergencyStop { .. } | Write::Purge { .. } => Ok(()),
+            Write::Restore { .. }
+            | Write::Revive { .. }
+            | Write::EmergencyStop { .. }
+            | Write::Purge { .. } => Ok(()),
         }
     }
 
@@ -352,7 +355,8 @@ impl Planner<'_> {
 
 /// A mask that is copied from Steward's output and sent back would replace the text that it hides.
 fn refuse_added_mask(row: &Row) -> Result<(), Refusal> {
-    if let Some(Change::Undo { .. } | Change::Resend { .. }) = row.change() {
+    if let Some(Change::Undo { .. } | Change::Resend { .. } | Change::Revive { .. }) = row.change()
+    {
         return Ok(());
     }
     let adds = |before: &Option<String>, after: &str| {

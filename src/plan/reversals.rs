@@ -1,9 +1,12 @@
 //! Rows that take something back: from Trash, from a captured config, or from an earlier apply.
 
 use crate::home::Store;
+use crate::model::fields::Fields;
+use crate::model::job::Job;
+use crate::model::time::host_zone;
 use crate::plan::base::{Edit, Entry};
 use crate::plan::change::{Change, Trashed};
-use crate::plan::live::{live_notes, readable_jobs};
+use crate::plan::live::{live_fields, live_notes, readable_jobs};
 use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
 use crate::plan::row::{Action, Diff, Loss, Row, Step};
@@ -76,53 +79,55 @@ impl Planner<'_> {
         ))
     }
 
-    pub(super) fn revert_config(
+    /// Notes come back only where Hermes has a notepad, since no copy of them is lost by leaving them out.
+    pub(super) fn revive(
         &self,
         mut row: Row,
+        store: &Store,
+        kept: &Trashed,
+        source: &str,
+    ) -> Result<Row, Refusal> {
+        if readable_jobs(store)?.get(&kept.job.id).is_some() {
+            return Ok(row.converged("it is there already"));
+        }
+        let mut kept = kept.clone();
+        if self
+            .inputs
+            .abilities
+            .as_ref()
+            .is_ok_and(|abilities| !abilities.notepad)
+        {
+            kept.notes.clear();
+        }
+        let fields = live_fields(&Job::from_record(
+            &kept.job.profile,
+            &kept.record,
+            host_zone(),
+        ));
+        row.diffs = Diff::of_patch(&Fields::default(), fields.as_patch());
+        let detail = format!(
+            "bring it back paused, with {}, from {source}",
+            plural(kept.notes.len(), "note")
+        );
+        Ok(row.writes(
+            Action::Restore,
+            Write::Revive {
+                kept: Box::new(kept),
+            },
+            detail,
+        ))
+    }
+
+    pub(super) fn revert_config(
+        &self,
+        row: Row,
         store: &Store,
         capture: &str,
         seen: &Sealed,
     ) -> Result<Row, Refusal> {
-        let (values, live) = (
-            Values::at(
-                &(self.inputs.captured_config)(capture, store)
-                    .map_err(|error| Refusal::Missing(error.message))?,
-                seen.keys(),
-            ),
-            Values::live(store, seen.keys())?,
-        );
-        let wanted = values.sealed();
-        let changed = live.iter().filter(|(path, value)| wanted[*path] != **value);
-        row.diffs = changed
-            .map(|(path, value)| {
-                Diff::new(path, settings::show(value), settings::show(&wanted[path]))
-            })
-            .collect();
-        Ok(if live == wanted {
-            row.converged("it already has its earlier values")
-        } else if live != *seen {
-            for diff in &mut row.diffs {
-                diff.base = Some(settings::show(&seen[&diff.field]));
-            }
-            row.blocked(
-                Action::Conflict,
-                "it changed again after that apply; edit config.yaml by hand",
-            )
-        } else if let Some(path) =
-            crate::plan::units::exposed_credential(store, &values.0, Some(seen))
-        {
-            row.blocked(
-                Action::Conflict,
-                format!("the hand-set {path} would go to another endpoint; remove it first"),
-            )
-        } else {
-            let unit = row.key.clone();
-            row.writes(
-                Action::Act,
-                Write::Config { unit, values },
-                "put its earlier values back",
-            )
-        })
+        let captured = (self.inputs.captured_config)(capture, store)
+            .map_err(|error| Refusal::Missing(error.message))?;
+        put_back(row, store, Values::at(&captured, seen.keys()), seen)
     }
 
     pub(super) fn undo(
@@ -150,4 +155,42 @@ impl Planner<'_> {
             _ => row,
         })
     }
+}
+
+/// Gives settings their earlier values, unless they have changed again since they were `seen`.
+pub(super) fn put_back(
+    mut row: Row,
+    store: &Store,
+    values: Values,
+    seen: &Sealed,
+) -> Result<Row, Refusal> {
+    let (live, wanted) = (Values::live(store, seen.keys())?, values.sealed());
+    let changed = live.iter().filter(|(path, value)| wanted[*path] != **value);
+    row.diffs = changed
+        .map(|(path, value)| Diff::new(path, settings::show(value), settings::show(&wanted[path])))
+        .collect();
+    Ok(if live == wanted {
+        row.converged("it already has its earlier values")
+    } else if live != *seen {
+        for diff in &mut row.diffs {
+            diff.base = Some(settings::show(&seen[&diff.field]));
+        }
+        row.blocked(
+            Action::Conflict,
+            "it changed again after that; edit config.yaml by hand",
+        )
+    } else if let Some(path) = crate::plan::units::exposed_credential(store, &values.0, Some(seen))
+    {
+        row.blocked(
+            Action::Conflict,
+            format!("the hand-set {path} would go to another endpoint; remove it first"),
+        )
+    } else {
+        let unit = row.key.clone();
+        row.writes(
+            Action::Act,
+            Write::Config { unit, values },
+            "put its earlier values back",
+        )
+    })
 }

@@ -1,6 +1,8 @@
 //! One row of a plan: what was seen, and what would be done about it.
 
+use crate::health::changes::{shown_fields, side_text};
 use crate::model::fields::{Fields, NO_TOOLSETS, Patch};
+use crate::model::history::{ChangeKind, PastChange, Sides};
 use crate::model::ids::{JobId, ProfileName, RowId};
 use crate::model::time::{Clock, Time};
 use crate::plan::base::{Edit, NewIds};
@@ -144,6 +146,20 @@ impl Diff {
             Value::Array(_) => Some(loose::texts(value).join(", ")),
             other => Some(loose::show(other)),
         }
+    }
+
+    /// A past change's fields. What is created has no side before, and what is removed none after.
+    pub fn of_change(change: &PastChange) -> Vec<Self> {
+        let diff = |(field, sides): (&String, &Sides)| {
+            let before =
+                (change.kind != ChangeKind::Created).then(|| side_text(sides.before.as_ref()));
+            Self::new(
+                field,
+                before,
+                (change.kind != ChangeKind::Removed).then(|| side_text(sides.after.as_ref())),
+            )
+        };
+        shown_fields(change).iter().map(diff).collect()
     }
 
     pub fn of_patch(live: &Fields, patch: &Patch) -> Vec<Self> {

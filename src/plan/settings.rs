@@ -1,16 +1,12 @@
 //! Values of `config.yaml` keys, in a form that can be compared, hashed and stored without their secrets.
 
 use crate::home::Store;
-use crate::model::digest::sha256;
+use crate::model::sealed::{seal, without_digests};
 use crate::plan::refusal::Refusal;
 use crate::syntax::loose;
-use crate::text::inline::visit_inline;
-use crate::text::secret::MASK;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
-
-const DIGEST: &str = "secret-sha256:";
 
 /// Dotted keys and their values, each secret replaced by its digest. Null means absent.
 pub type Sealed = BTreeMap<String, Value>;
@@ -66,25 +62,7 @@ impl std::fmt::Debug for Values {
     }
 }
 
-fn seal(path: &str, mut value: Value) -> Value {
-    visit_inline(
-        &mut value,
-        &mut path.split('.').map(Into::into).collect(),
-        &mut |_, secret| {
-            if !loose::show(secret).starts_with(DIGEST) {
-                *secret = format!("{DIGEST}{}", sha256(loose::show(secret))).into();
-            }
-        },
-    );
-    value
-}
-
 /// A sealed value for people: JSON, so that `"off"` and `false` look different.
 pub fn show(sealed: &Value) -> Option<String> {
-    let text = Some(sealed).filter(|value| !value.is_null())?.to_string();
-    let mut parts = text.split(DIGEST);
-    let first = parts.next().unwrap_or_default().to_owned();
-    Some(parts.fold(first, |shown, part| {
-        shown + MASK + part.get(64..).unwrap_or_default()
-    }))
+    (!sealed.is_null()).then(|| without_digests(&sealed.to_string()))
 }

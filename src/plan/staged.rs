@@ -13,8 +13,9 @@ use crate::plan::live::{
 };
 use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
-use crate::plan::reversals::purge;
+use crate::plan::reversals::{purge, put_back};
 use crate::plan::row::{Action, Diff, Origin, Phase, Row, Step};
+use crate::plan::settings::Values;
 use crate::plan::write::{Observed, Write};
 use crate::text::plural;
 
@@ -112,6 +113,12 @@ impl Planner<'_> {
                 (Phase::Ownership, key.clone(), None)
             }
             Change::RevertConfig { unit, .. } => (Phase::Config, unit.clone(), None),
+            Change::Configure { values, .. } => (
+                Phase::Config,
+                values.keys().cloned().collect::<Vec<_>>().join(", "),
+                None,
+            ),
+            Change::Revive { kept, .. } => (Phase::Jobs, kept.name.clone(), Some(&kept.job)),
             Change::Undo {
                 inverse: Some(inverse),
                 ..
@@ -160,6 +167,10 @@ impl Planner<'_> {
             Change::Restore { capture, .. } => self.restore(row, store, self.trashed(capture)?),
             Change::Purge { capture, .. } => Ok(purge(row, self.trashed(capture)?)),
             Change::Resend { job, fire, to } => self.resend(row, store, job, fire, to.as_deref()),
+            Change::Revive { kept, source } => self.revive(row, store, kept, source),
+            Change::Configure { seen, values, .. } => {
+                put_back(row, store, Values(values.clone()), seen)
+            }
             Change::Provision { .. } => Ok(self.provision(row)),
             Change::Adopt { id, .. } => self.adopt(row, store, id.as_ref()),
             Change::Resolve { .. } => self.resolve(row, store),

@@ -9,6 +9,7 @@ use crate::model::job::Job;
 use crate::model::resend::Resend;
 use crate::model::time::Time;
 use crate::plan::base::{NewIds, bound};
+use crate::plan::change::Trashed;
 use crate::plan::live::{is_switched, live_fields, live_job, live_note, queued, readable_jobs};
 use crate::plan::refusal::Refusal;
 use crate::plan::settings::{Sealed, Values};
@@ -42,6 +43,10 @@ pub enum Write {
     Restore {
         id: JobId,
         capture: String,
+    },
+    /// Like a restore, from a record that is not in Trash.
+    Revive {
+        kept: Box<Trashed>,
     },
     /// Sets an entry, or deletes it.
     Note {
@@ -138,6 +143,7 @@ impl Write {
             | Self::Trigger { id }
             | Self::Delete { id }
             | Self::Restore { id, .. } => Some(id),
+            Self::Revive { kept } => Some(&kept.job.id),
             Self::Create { .. }
             | Self::Note { .. }
             | Self::Config { .. }
@@ -155,6 +161,7 @@ impl Write {
             Self::Config { unit, .. } => json!(["config", unit]),
             Self::Purge { capture } => json!(["capture", capture]),
             Self::EmergencyStop { .. } => json!(["emergency-stop"]),
+            Self::Revive { kept } => json!(["job", kept.job.id]),
             Self::Resend { sends, .. } => json!(["resend", sends]),
             Self::Update { id, .. }
             | Self::Trigger { id }
@@ -194,6 +201,9 @@ impl Write {
                 Observed::Settings(Values::live(store, values.0.keys())?)
             }
             Self::EmergencyStop { .. } => Observed::Exists(store.emergency_stop().0.is_some()),
+            Self::Revive { kept } => {
+                Observed::Exists(readable_jobs(store)?.get(&kept.job.id).is_some())
+            }
             Self::Resend { sends, .. } => Observed::Exists(!queued(store, sends)?.is_empty()),
             Self::Purge { .. } => Observed::Nothing,
         })
@@ -243,7 +253,7 @@ impl Write {
                     })
             }
             Self::Delete { .. } => job.is_none(),
-            Self::Restore { .. } => job.is_some(),
+            Self::Restore { .. } | Self::Revive { .. } => job.is_some(),
             Self::Note { id, key, value } => live_note(store, id, key)? == *value,
             Self::Config { values, .. } => Values::live(store, values.0.keys())? == values.sealed(),
             Self::EmergencyStop { engaged, .. } => store.emergency_stop().0.is_some() == *engaged,

@@ -144,7 +144,10 @@ impl Fleet {
                 let count = |severity: Severity| {
                     findings
                         .iter()
-                        .filter(|finding| finding["severity"] == severity.word())
+                        .filter(|finding| {
+                            finding["severity"] == severity.word()
+                                && finding["acknowledged"] != true
+                        })
                         .count()
                 };
                 let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
@@ -155,7 +158,10 @@ impl Fleet {
                 } else {
                     HostStatus::Ok
                 };
-                let message = match findings.first() {
+                let message = match findings
+                    .iter()
+                    .find(|finding| finding["acknowledged"] != true)
+                {
                     Some(leading) if status != HostStatus::Ok => ["profile", "message"]
                         .map(|key| leading[key].as_str().unwrap_or_default())
                         .join(": "),

@@ -1,6 +1,7 @@
 //! Stored text made fit to show: masked, inert on a terminal, measured and put into words.
 
 pub mod credentials;
+pub mod diff;
 pub mod inline;
 mod known;
 pub mod query;

@@ -1,16 +1,10 @@
-//! The operator's own keys and theme, from `steward/config.yaml` in their config directory.
+//! The operator's own keys and theme.
 
-use crate::home::io::files;
-use crate::home::io::files::MAX_TEXT_BYTES;
-use crate::model::error::{Cause, Error, Result};
+use crate::config::{ConfigFile, Switch};
+use crate::model::error::{Cause, Result};
 use crate::tui::doc::Tone;
 use crate::tui::keymap::Keymap;
 use crate::tui::theme::Theme;
-use serde::Deserialize;
-use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
-
-const VERSION: u32 = 1;
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -20,43 +14,8 @@ pub struct Config {
     pub mouse: bool,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct File {
-    #[serde(rename = "version")]
-    _version: Option<u32>,
-    keys: Option<BTreeMap<String, String>>,
-    theme: Option<HashMap<Tone, String>>,
-    ascii: Option<Switch>,
-    mouse: Option<Switch>,
-}
-
-#[derive(Clone, Copy, Deserialize, PartialEq)]
-#[serde(rename_all = "lowercase")]
-enum Switch {
-    #[serde(alias = "yes", alias = "on")]
-    True,
-    #[serde(alias = "no", alias = "off")]
-    False,
-}
-
-pub fn load() -> Result<Config> {
+pub fn load(file: &ConfigFile) -> Result<Config> {
     let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let usual = || {
-        Some(
-            directories::ProjectDirs::from("", "", "steward")?
-                .config_dir()
-                .join("config.yaml"),
-        )
-    };
-    let named = variable("STEWARD_CONFIG").map(PathBuf::from);
-    let path = named.clone().or_else(usual).unwrap_or_default();
-    let bytes = match files::read(&path, MAX_TEXT_BYTES) {
-        Err(error) if named.is_none() && (files::is_missing(&error) || !path.exists()) => {
-            Ok(Vec::new())
-        }
-        other => other.map_err(Cause::from),
-    };
     // With no locale at all, as in many containers, the terminal is still almost surely UTF-8.
     let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
         .into_iter()
@@ -67,42 +26,28 @@ pub fn load() -> Result<Config> {
         ascii: locale.is_some_and(|name| !name.contains("utf8")),
         ..Theme::default()
     };
-    bytes.and_then(|bytes| parse(&bytes, theme)).map_err(|why| {
-        Error::failed(path.display().to_string())
-            .because(why)
-            .hint("Mend that file, or remove it to get the defaults.")
-    })
+    build(file, theme).map_err(|why| file.fault(why))
 }
 
-pub fn parse(bytes: &[u8], mut theme: Theme) -> Result<Config, Cause> {
-    let text = crate::syntax::from_editor(bytes)?;
-    let loosely: serde_yaml::Value = serde_yaml::from_str(&text)?;
-    if loosely["version"]
-        .as_u64()
-        .is_some_and(|version| version > VERSION.into())
-    {
-        return Err(format!("it is for a newer Steward; this one reads version {VERSION}").into());
-    }
-    let file: File = if loosely.is_null() {
-        File::default()
-    } else {
-        serde_yaml::from_str(&text)?
-    };
-    for (tone, name) in file.theme.unwrap_or_default() {
-        theme.colours.insert(
-            tone,
-            name.trim().parse().map_err(|_| {
-                format!(
-                    "theme: \"{name}\" is not a colour; write blue, lightred, 208 or \"#ff8800\""
-                )
-            })?,
-        );
+#[cfg(test)]
+pub fn parse(bytes: &[u8], theme: Theme) -> Result<Config, Cause> {
+    build(&ConfigFile::parse(bytes)?, theme)
+}
+
+fn build(file: &ConfigFile, mut theme: Theme) -> Result<Config, Cause> {
+    for (tone, name) in file.theme.iter().flatten() {
+        let tone: Tone =
+            serde_yaml::from_value(tone.as_str().into()).map_err(|why| format!("theme: {why}"))?;
+        let colour = name.trim().parse().map_err(|_| {
+            format!("theme: \"{name}\" is not a colour; write blue, lightred, 208 or \"#ff8800\"")
+        })?;
+        theme.colours.insert(tone, colour);
     }
     theme.ascii = file
         .ascii
         .map_or(theme.ascii, |ascii| ascii == Switch::True);
     Ok(Config {
-        keymap: Keymap::new(&file.keys.unwrap_or_default())?,
+        keymap: Keymap::new(&file.keys.clone().unwrap_or_default())?,
         theme,
         mouse: file.mouse == Some(Switch::True),
     })

@@ -3,8 +3,8 @@
 
 use crate::health::facts::Facts;
 use crate::plan::row::Diff;
+use crate::text::diff::{self, Side};
 use crate::text::{Redactor, Shown, pad, width};
-use similar::{ChangeTag, TextDiff};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -126,6 +126,12 @@ impl<'a> Doc<'a> {
         };
         let (before, after) = (masked(&diff.before), masked(&diff.after));
         let Some(base) = diff.base.as_ref().map(masked) else {
+            if let (Some(before), Some(after)) = (&before, &after)
+                && (before.contains('\n') || after.contains('\n'))
+            {
+                self.text(Tone::Strong, &format!("{}:", diff.field));
+                return self.line_diff(before, after);
+            }
             if let Some(text) = &before {
                 self.words(
                     &format!("- {}: ", diff.field),
@@ -153,24 +159,32 @@ impl<'a> Doc<'a> {
         }
     }
 
+    /// Two texts by line, with the changed words marked.
+    pub fn line_diff(&mut self, before: &str, after: &str) {
+        for line in diff::by_line(&self.redactor.mask(before), &self.redactor.mask(after)) {
+            let (lead, unchanged, changed) = match line.side {
+                Side::Same | Side::Gap => (Tone::Dim, Tone::Dim, Tone::Dim),
+                Side::Removed => (Tone::Bad, Tone::Plain, Tone::Removed),
+                Side::Added => (Tone::Good, Tone::Plain, Tone::Added),
+            };
+            let pieces: Vec<_> = line
+                .pieces
+                .iter()
+                .map(|(is_changed, text)| {
+                    (if *is_changed { changed } else { unchanged }, text.as_str())
+                })
+                .collect();
+            self.hanging(&[(lead, line.side.sign()), (lead, " ")], &pieces);
+        }
+    }
+
     /// `text`, with the words that `other` lacks in `tone`.
     fn words(&mut self, lead: &str, text: &str, other: Option<&str>, tone: Tone) {
-        let compared = TextDiff::from_words(other.unwrap_or(text), text);
-        let mut pieces: Vec<(Tone, String)> = Vec::new();
-        for change in compared
-            .iter_all_changes()
-            .filter(|change| change.tag() != ChangeTag::Delete)
-        {
-            let tone = if change.tag() == ChangeTag::Insert {
-                tone
-            } else {
-                Tone::Plain
-            };
-            match pieces.last_mut().filter(|(last, _)| *last == tone) {
-                Some((_, run)) => *run += change.value(),
-                None => pieces.push((tone, change.value().into())),
-            }
-        }
+        let words = diff::by_word(text, other.unwrap_or(text));
+        let pieces: Vec<_> = words
+            .into_iter()
+            .map(|(is_changed, text)| (if is_changed { tone } else { Tone::Plain }, text))
+            .collect();
         let lead_tone = [("-", Tone::Bad), ("+", Tone::Good)]
             .into_iter()
             .find(|(sign, _)| lead.starts_with(sign))

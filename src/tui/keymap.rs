@@ -20,6 +20,8 @@ pub enum KeyAction {
     NextMiss,
     Agenda,
     Logs,
+    Changes,
+    Acknowledge,
     Pane,
     Open,
     Back,
@@ -95,13 +97,19 @@ pub const GROUPS: [(&str, &[KeyBinding]); 6] = [
                 KeyAction::Unstage,
                 "unstage",
                 "u",
-                "unstage; in History, undo",
+                "unstage; in History, revert",
             ),
             (
                 KeyAction::Resolve,
                 "resolve",
                 "r",
                 "resolve, restore, resend",
+            ),
+            (
+                KeyAction::Acknowledge,
+                "acknowledge",
+                "x",
+                "silence a finding",
             ),
             (KeyAction::Apply, "apply", "A", "review and apply"),
         ],
@@ -117,6 +125,7 @@ pub const GROUPS: [(&str, &[KeyBinding]); 6] = [
             (KeyAction::Binding, "binding", "b", "the chat's bindings"),
             (KeyAction::Obligations, "obligation", "O", "the obligations"),
             (KeyAction::Logs, "logs", "l", "the log lines"),
+            (KeyAction::Changes, "changes", "H", "the job's history"),
             (KeyAction::Raw, "raw", "y", "the raw record, redacted"),
             (KeyAction::Copy, "copy", "c", "copy the id"),
             (
@@ -185,7 +194,9 @@ pub const GROUPS: [(&str, &[KeyBinding]); 6] = [
 
 /// These actions got their keys after the first release. A config file that already gave such a key to another
 /// action must keep working, so there the default gives way.
-const YIELDING: [&str; 8] = [
+const YIELDING: &[&str] = &[
+    "changes",
+    "acknowledge",
     "logs",
     "timeline",
     "agenda",

@@ -20,6 +20,7 @@ mod update;
 mod view;
 mod worker;
 
+use crate::config::ConfigFile;
 use crate::engine::Engine;
 use crate::model::error::Result;
 use crate::remote::fleet::Fleet;
@@ -41,7 +42,8 @@ pub fn is_dumb_terminal() -> bool {
 }
 
 pub fn open(engine: Engine, setup: Option<SetupFile>) -> Result<()> {
-    let (engine, config) = (Arc::new(engine), config::load()?);
+    let file = ConfigFile::load()?;
+    let (engine, config) = (Arc::new(engine), config::load(&file)?);
     let title = if engine.home.is_demo() {
         "demo".into()
     } else {
@@ -62,7 +64,7 @@ pub fn open(engine: Engine, setup: Option<SetupFile>) -> Result<()> {
     let watched = setup.iter().map(|setup| setup.path.clone()).collect();
     run::run(
         model,
-        screens::Screens::new(engine.clone(), watched),
+        screens::Screens::new(engine.clone(), watched).recording(file.keep_days),
         Some(tasks::Tasks::new(engine, setup)),
         None,
     )
@@ -78,7 +80,7 @@ pub fn open_fleet(fleet: Fleet) -> Result<()> {
         crate::text::plural(fleet.hosts.len(), "host"),
         None,
         clock,
-        config::load()?,
+        config::load(&ConfigFile::load()?)?,
     );
     run::run(
         model,

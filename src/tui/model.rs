@@ -13,8 +13,9 @@ use crate::text::{Redactor, Shown};
 use crate::tui::config::Config;
 use crate::tui::doc::{Line, Piece, Tone};
 use crate::tui::editors::{JobForm, JobToEdit, NoteEditor};
-use crate::tui::page::{Ask, Found, Page, Shared};
+use crate::tui::page::{Ask, Found, Page, Remedy, Shared};
 use crate::tui::place::{Destination, Lens, Place};
+use crate::tui::worker::News;
 use crossterm::event::Event;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -31,6 +32,7 @@ pub enum Msg {
     /// The text from `$EDITOR`.
     Edited(Result<String>),
     Say(Tone, String),
+    News(News),
     /// A signal, or the loss of the terminal.
     Stop,
 }
@@ -42,15 +44,22 @@ pub struct Planned {
     pub redactor: Redactor,
     pub plan: Result<(Arc<Plan>, Request)>,
     /// How staging went, if that was the task.
-    pub staged: Option<Result<String>>,
+    pub staged: Option<Result<Staged>>,
     /// The plan of the staged row alone, to be offered at once.
     pub offer: Option<(Arc<Plan>, Request)>,
+}
+
+/// With what to tell the operator.
+pub enum Staged {
+    Rows(String),
+    Acknowledged(&'static str),
 }
 
 pub enum Effect {
     Read(Box<Ask>),
     Run(Box<Task>),
     StopApply,
+    Bell,
     /// Starts a search, or only cancels the last one.
     Search(Option<String>, Option<ProfileName>),
     Copy(Shown),
@@ -77,6 +86,10 @@ pub enum Task {
 pub enum Staging {
     Add(Vec<Change>),
     Remove(Vec<RowId>),
+    /// Works out the changes, which takes too long to do for every row that is merely selected.
+    Remedy(Remedy),
+    /// Silences a finding, or with `false` lets it be heard again.
+    Acknowledge(String, bool),
     /// From an editor: stage it, and offer to apply it at once.
     Note(Change),
     Job(JobToEdit, Typed),

@@ -3,6 +3,7 @@
 use crate::engine::RowOutcome;
 use crate::home::link::search::Hit;
 use crate::model::error::Error;
+use crate::model::history::PastChange;
 use crate::model::ids::{JobRef, ProfileName, RowId};
 use crate::model::time::Time;
 use crate::plan::Plan;
@@ -43,6 +44,8 @@ pub struct Shared {
     /// How the rows of the last apply went.
     pub outcomes: BTreeMap<RowId, RowOutcome>,
     pub search: Option<Found>,
+    /// How often the operator has silenced a finding, or undone that.
+    pub acknowledgements: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -135,6 +138,9 @@ pub enum Does {
     Look(Lens, Option<u64>),
     Stage(Vec<Change>),
     Unstage(Vec<RowId>),
+    Remedy(Remedy),
+    /// Silences the finding with this id, or with `false` lets it be heard again.
+    Acknowledge(String, bool),
     /// Includes the plan row with this id, or leaves it out.
     Toggle(RowId),
     EditNote(Box<NoteToEdit>),
@@ -144,9 +150,20 @@ pub enum Does {
     Explain(String),
 }
 
+/// Changes that are worked out from the home's history.
+#[derive(Clone, Debug)]
+pub enum Remedy {
+    Revert(Box<PastChange>),
+    BringBack(Vec<JobRef>),
+    RestorePrompt(JobRef),
+}
+
 impl Does {
     pub fn writes(&self) -> bool {
-        matches!(self, Self::Stage(_) | Self::EditNote(_) | Self::EditJob(_))
+        matches!(
+            self,
+            Self::Stage(_) | Self::Remedy(_) | Self::EditNote(_) | Self::EditJob(_)
+        )
     }
 }
 

@@ -14,7 +14,8 @@ pub enum Place {
     Obligations,
     Profiles,
     Plan,
-    History,
+    /// Of everything, or of one job.
+    History(Option<JobRef>),
     Trash,
     Findings,
     Sessions,
@@ -42,7 +43,7 @@ impl Place {
         ("Obligations", Self::Obligations),
         ("Profiles", Self::Profiles),
         ("Plan", Self::Plan),
-        ("History", Self::History),
+        ("History", Self::History(None)),
     ];
     /// Reached through the palette, beside the tabs.
     pub const OTHERS: [(&'static str, Self); 4] = [

@@ -206,6 +206,7 @@ impl Runtime {
                     });
                 }
             }
+            (Effect::Bell, _) => terminal::ring(),
             (Effect::Copy(text), _) => send(Msg::Say(
                 Tone::Good,
                 format!("{} to the clipboard: {text}", self.clipboard.copy(&text)),

@@ -9,8 +9,8 @@ use crate::model::time::Time;
 use crate::plan::change::Change;
 use crate::plan::typed;
 use crate::text::plural;
-use crate::tui::model::{Msg, Planned, Staging, Task};
-use crate::tui::page::Found;
+use crate::tui::model::{Msg, Planned, Staged, Staging, Task};
+use crate::tui::page::{Found, Remedy};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -104,10 +104,19 @@ impl Tasks {
     }
 
     /// What to tell the operator, and the id of a row to offer alone.
-    fn stage(&self, reader: &Reader, staging: Staging) -> Result<(String, Option<RowId>), Error> {
+    fn stage(&self, reader: &Reader, staging: Staging) -> Result<(Staged, Option<RowId>), Error> {
         let (remove, add, alone) = match staging {
             Staging::Add(changes) => (Vec::new(), changes, false),
             Staging::Remove(ids) => (ids, Vec::new(), false),
+            Staging::Remedy(remedy) => (Vec::new(), self.changes_for(reader, &remedy)?, false),
+            Staging::Acknowledge(id, true) => {
+                self.engine.acknowledge(&[id], None)?;
+                return Ok((Staged::Acknowledged("Silenced until it clears."), None));
+            }
+            Staging::Acknowledge(id, false) => {
+                self.engine.unacknowledge(&[id])?;
+                return Ok((Staged::Acknowledged("It is heard again."), None));
+            }
             Staging::Note(change) => (Vec::new(), vec![change], true),
             Staging::Job(draft, fields) => {
                 let change = match &draft.editing {
@@ -125,13 +134,24 @@ impl Tasks {
             format!("Staged {}", plural(add.len(), "row"))
         };
         Ok((
-            said,
+            Staged::Rows(said),
             if alone {
                 add.first().map(Change::id)
             } else {
                 None
             },
         ))
+    }
+
+    fn changes_for(&self, reader: &Reader, remedy: &Remedy) -> Result<Vec<Change>, Error> {
+        match remedy {
+            Remedy::Revert(change) => self.engine.inverse(reader, change),
+            Remedy::BringBack(jobs) => jobs
+                .iter()
+                .map(|job| self.engine.bring_back(reader, job))
+                .collect(),
+            Remedy::RestorePrompt(job) => Ok(vec![self.engine.restore_prompt(reader, job)?]),
+        }
     }
 }
 

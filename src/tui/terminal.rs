@@ -80,6 +80,10 @@ pub fn leave() {
     let _ = disable_raw_mode();
 }
 
+pub fn ring() {
+    let _ = execute!(io::stdout(), Print('\x07'));
+}
+
 /// A panic on any thread ends the program, with its message on a usable terminal.
 pub fn restore_on_panic() {
     let report = std::panic::take_hook();

@@ -7,25 +7,37 @@ use std::time::{Duration, Instant};
 
 const POLL: Duration = Duration::from_millis(500);
 
-#[derive(Clone, Copy, Default)]
+/// Slower work waits until the operator has been still for this long.
+const STILL: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Default)]
 pub struct Stale {
     pub page: bool,
     pub plan: bool,
+    pub news: Option<News>,
+}
+
+#[derive(Clone)]
+pub enum News {
+    /// A finding that has just opened.
+    Error(String),
+    NotRecording(String),
 }
 
 /// A home's screens, or a fleet's.
 pub trait PageSource: Send + 'static {
-    fn poll(&mut self) -> Stale;
+    fn poll(&mut self, is_idle: bool) -> Stale;
     fn answer(&mut self, ask: &Ask) -> Page;
 }
 
 pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg>) -> Option<()> {
-    source.poll();
-    let (mut last, mut polled) = (None::<Ask>, Instant::now());
+    source.poll(false);
+    let (mut last, mut polled, mut asked) = (None::<Ask>, Instant::now(), Instant::now());
     loop {
         let mut wanted = match asks.recv_timeout(POLL.saturating_sub(polled.elapsed())) {
             Ok(ask) => {
                 last = asks.try_iter().last().or(Some(ask));
+                asked = Instant::now();
                 true
             }
             Err(RecvTimeoutError::Timeout) => false,
@@ -33,7 +45,10 @@ pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg
         };
         // A key is answered first, unless keys have kept us from looking for a while.
         if polled.elapsed() >= if wanted { 2 * POLL } else { POLL } {
-            let stale = source.poll();
+            let stale = source.poll(last.is_some() && asked.elapsed() >= STILL);
+            if let Some(news) = stale.news {
+                out.send(Msg::News(news)).ok()?;
+            }
             polled = Instant::now();
             wanted |= stale.page;
             if stale.plan {

@@ -9,7 +9,7 @@ const LAYERS: [&[&str]; 13] = [
     &["syntax"],
     &["model"],
     &["home"],
-    &["setup", "health"],
+    &["setup", "health", "config"],
     &["plan"],
     &["door", "ledger", "export", "remote"],
     &["engine"],

@@ -51,6 +51,8 @@ fn table(context: &mut Context<'_>, findings: &[Finding]) -> Result<()> {
     for finding in findings {
         let severity = if finding.caused_by.is_some() {
             "  follows"
+        } else if finding.acknowledged {
+            "acknowledged"
         } else {
             finding.severity.word()
         };
@@ -60,7 +62,7 @@ fn table(context: &mut Context<'_>, findings: &[Finding]) -> Result<()> {
             finding.code.word(),
             finding.message.clone(),
         ]);
-        if finding.caused_by.is_none() {
+        if finding.caused_by.is_none() && !finding.acknowledged {
             rows.push([
                 String::new(),
                 String::new(),
@@ -81,7 +83,7 @@ fn table(context: &mut Context<'_>, findings: &[Finding]) -> Result<()> {
         plural(
             findings
                 .iter()
-                .filter(|finding| finding.severity == severity)
+                .filter(|finding| finding.severity == severity && !finding.acknowledged)
                 .count(),
             severity.word(),
         )
@@ -96,6 +98,10 @@ fn table(context: &mut Context<'_>, findings: &[Finding]) -> Result<()> {
             "{} and {} in {checked}.",
             count(Severity::Error),
             count(Severity::Warning)
+        ))
+    } else if findings.iter().any(|finding| finding.acknowledged) {
+        context.out.line(&format!(
+            "Nothing but what has been acknowledged is wrong in {checked}."
         ))
     } else {
         context.out.line(&format!("Nothing is wrong in {checked}."))

@@ -8,7 +8,7 @@ use crate::cli::output::or_dash;
 use crate::health::verdict::judge;
 use crate::home::link;
 use crate::model::error::Result;
-use crate::model::time::span;
+use crate::model::time::{Time, span};
 use clap::Args;
 use serde_json::json;
 
@@ -28,8 +28,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         .map(|job| job_or_remains(reader, &job))
         .transpose()?
         .map_or_else(
-            || link::fire_list(reader),
-            |job| link::fires_of(reader, &job),
+            || link::remembered_list(reader, Time::default()),
+            |job| link::remembered_fires(reader, &job, Time::default()),
         );
     let shown = window.limit().min(stubs.len());
     // The next page is read while this one is printed.

@@ -1,9 +1,11 @@
 //! One file for each command, with its arguments beside its handler.
 
+pub mod ack;
 pub mod adopt;
 pub mod agenda;
 pub mod apply;
 pub mod bindings;
+pub mod changes;
 pub mod check;
 pub mod completions;
 pub mod demo;
@@ -23,9 +25,11 @@ pub mod obligations;
 pub mod plan;
 pub mod profiles;
 pub mod provision;
+pub mod record;
 pub mod resend;
 pub mod resolve;
 pub mod restore;
+pub mod revert;
 pub mod search;
 pub mod sessions;
 pub mod slots;

@@ -3,55 +3,95 @@
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::ConsentFlags;
 use crate::engine::Request;
+use crate::health::changes;
+use crate::home::link;
 use crate::model::error::{Error, Result};
+use crate::model::history::ChangeKind;
+use crate::model::ids::JobRef;
 use crate::plan::change::{Change, Trashed};
 use crate::text::suggestion;
 use clap::Args;
 
-/// Bring one job back from Trash, paused
+/// Bring jobs back, paused and with their ids: from Trash, or else from the archive or a snapshot
 #[derive(Debug, Args)]
 pub struct Arguments {
-    /// An id or a name
-    job: String,
+    /// Ids or names
+    #[arg(value_name = "JOB", required = true)]
+    jobs: Vec<String>,
     #[command(flatten)]
     consent: ConsentFlags,
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { job, consent } = arguments;
-    let typed = job.as_str();
     let trash = context.trash()?;
+    let changes = arguments
+        .jobs
+        .iter()
+        .map(|typed| restoring(context, &trash, typed))
+        .collect::<Result<_>>()?;
+    context.write(&Request::of(changes), &arguments.consent)
+}
+
+fn restoring(context: &Context<'_>, trash: &[Trashed], typed: &str) -> Result<Change> {
     let tests: [&dyn Fn(&Trashed) -> bool; 2] =
-        [&|it| &*it.job.id == typed || it.capture == typed, &|it| {
+        [&|it| it.job.id == *typed || it.capture == typed, &|it| {
             it.name.to_lowercase() == typed.to_lowercase()
         }];
-    let found = tests
+    let in_trash = tests
         .iter()
         .map(|test| trash.iter().filter(|it| test(it)).collect::<Vec<_>>())
-        .find(|found| !found.is_empty())
-        .unwrap_or_default();
-    let Some(newest) = found.first() else {
-        let guess = suggestion(typed, trash.iter().map(|it| it.name.as_str()));
-        return Err(
-            Error::failed(format!("Trash has no job \"{typed}\"{guess}"))
-                .hint("`steward trash` lists what it has."),
-        );
-    };
-    if found.iter().any(|other| other.job != newest.job) {
-        let listed: String = found
-            .iter()
-            .map(|it| format!("\n  {}/{}  {}", it.job.profile, it.job.id, it.name))
-            .collect();
-        return Err(
-            Error::usage(format!("\"{typed}\" fits several jobs in Trash:{listed}"))
-                .hint("Name one by its id, with -p PROFILE if the ids are the same."),
-        );
+        .find(|found| !found.is_empty());
+    if let Some(found) = in_trash {
+        only(
+            typed,
+            found
+                .iter()
+                .map(|it| (it.job.clone(), it.name.clone()))
+                .collect(),
+            "in Trash",
+        )?;
+        return Ok(Change::Restore {
+            job: found[0].job.clone(),
+            capture: found[0].capture.clone(),
+        });
     }
-    context.write(
-        &Request::of(vec![Change::Restore {
-            job: newest.job.clone(),
-            capture: newest.capture.clone(),
-        }]),
-        &consent,
-    )
+    let reader = &context.reader;
+    let history = changes::all(reader, context.engine.clock().now);
+    let removed = history
+        .iter()
+        .filter(|change| change.kind == ChangeKind::Removed && change.is_about(typed));
+    let mut gone: Vec<_> = removed
+        .filter_map(|change| Some((change.subject.job()?.clone(), change.label())))
+        .collect();
+    for store in reader.in_scope_stores() {
+        let vanished = link::surroundings(reader, store)
+            .vanished_jobs
+            .iter()
+            .filter(|it| it.id == *typed || it.name == typed);
+        gone.extend(vanished.map(|it| (JobRef::new(&store.dir.name, &it.id), it.name.clone())));
+    }
+    gone.retain(|(job, _)| reader.job(job).is_none());
+    if gone.is_empty() {
+        let guess = suggestion(typed, trash.iter().map(|it| it.name.as_str()));
+        let hint = "`steward trash` lists what it has, and `steward changes` the jobs that were removed in other ways.";
+        return Err(Error::failed(format!("Trash has no job \"{typed}\"{guess}")).hint(hint));
+    }
+    context
+        .engine
+        .bring_back(reader, &only(typed, gone, "that are gone")?)
+}
+
+/// `found` is not empty.
+fn only(typed: &str, found: Vec<(JobRef, String)>, where_found: &str) -> Result<JobRef> {
+    if found.iter().all(|(job, _)| *job == found[0].0) {
+        return Ok(found[0].0.clone());
+    }
+    let listed: String = found
+        .iter()
+        .map(|(job, name)| format!("\n  {}/{}  {name}", job.profile, job.id))
+        .collect();
+    Err(Error::usage(format!(
+        "\"{typed}\" fits several jobs {where_found}:{listed}"
+    ))
+    .hint("Name one by its id, with -p PROFILE if the ids are the same."))
 }

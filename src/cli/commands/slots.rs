@@ -37,7 +37,11 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         for (id, name) in accounts.jobs() {
             let job = JobRef::new(&store.dir.name, &id);
             if only.as_ref().is_none_or(|only| *only == job) {
-                let own = accounts.slots(&id, linked_firings(&link::fires_of(reader, &job)), from);
+                let own = accounts.slots(
+                    &id,
+                    linked_firings(&link::remembered_fires(reader, &job, from.plus(-35 * DAY))),
+                    from,
+                );
                 slots.extend(own.into_iter().map(|slot| (jobs.len(), slot)));
                 jobs.push((job, name));
             }

@@ -310,6 +310,7 @@ impl Applier<'_> {
             job_id,
             action: row.action,
             detail: row.detail.clone(),
+            at: Some(Time::now()),
             outcome: performed.result.outcome,
             reason: mask(&performed.result.reason),
             diffs: row

@@ -118,7 +118,7 @@ pub fn prompt_lost(it: &Examined<'_>) -> Seen {
     seen(
         format!("has lost its prompt, which is now {left}"),
         format!(
-            "Edit the job and give it the text that {}{path} still holds.",
+            "{}{path} still holds it. Put it back with r in Findings, or with `steward changes` and `steward revert`.",
             it.store.dir.prefix
         ),
     )

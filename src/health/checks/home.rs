@@ -1,12 +1,12 @@
 //! Checks that look across profiles: messages that did not arrive, and bots or jobs that two profiles share.
 
-use crate::health::finding::{Code, Finding};
+use crate::health::finding::{Code, Finding, Severity};
 use crate::home::stores::settings::Settings;
 use crate::home::{Reader, link};
 use crate::model::ids::ProfileName;
 use crate::model::job::Job;
 use crate::model::obligation::{Obligation, was_redelivered};
-use crate::model::time::Clock;
+use crate::model::time::{Clock, DAY};
 use crate::syntax::loose::members;
 use crate::text::plural;
 use std::collections::{BTreeMap, HashMap};
@@ -56,10 +56,15 @@ fn undelivered(reader: &Reader, clock: &Clock) -> Vec<Finding> {
             .as_ref()
             .and_then(|fire| store.executions().job_of(fire))
             .cloned();
-        findings.push(Finding {
+        let mut finding = Finding {
             job_id,
             ..Finding::new(profile, Code::ObligationUndelivered, message, hint).about(chat)
-        });
+        };
+        // Nobody sends a message a week late, and nothing else would ever clear this.
+        if clock.now.since(newest.created_at) > 7 * DAY {
+            finding.severity = Severity::Info;
+        }
+        findings.push(finding);
     }
     findings
 }

@@ -64,6 +64,7 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
                 findings.push(Finding {
                     job_id: job.id.clone(),
                     job_position: Some(position),
+                    acknowledged: code == Code::JobFailing && runs::is_acknowledged_in_hermes(&it),
                     ..finding.about(subject)
                 });
             }

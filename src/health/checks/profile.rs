@@ -152,18 +152,27 @@ fn stall(
 }
 
 fn lost_jobs(reader: &Reader, store: &Store, clock: &Clock, trashed: &[JobRef]) -> Option<Finding> {
-    let (message, hint) = lost_since_snapshot(reader, store, trashed)
+    let (message, lost) = lost_since_snapshot(reader, store, trashed)
         .or_else(|| lost_but_for_outputs(reader, store, clock, trashed))?;
-    Some(Finding::new(&store.dir.name, Code::JobsLost, message, hint))
+    let ids: Vec<&str> = lost.iter().map(|id| &**id).collect();
+    let hint = format!(
+        "If they were not removed on purpose, bring them back with r in Findings, or with `steward restore {} -p {}`.",
+        ids.join(" "),
+        store.dir.name
+    );
+    Some(Finding {
+        lost,
+        ..Finding::new(&store.dir.name, Code::JobsLost, message, hint)
+    })
 }
 
 fn lost_since_snapshot(
     reader: &Reader,
     store: &Store,
     trashed: &[JobRef],
-) -> Option<(String, String)> {
+) -> Option<(String, Vec<JobId>)> {
     let (path, gone) = link::surroundings(reader, store).snapshot.as_ref()?;
-    let mut lost = Vec::new();
+    let (mut lost, mut ids) = (Vec::new(), Vec::new());
     for job in gone {
         let Some(reference) = job.reference() else {
             continue;
@@ -179,23 +188,19 @@ fn lost_since_snapshot(
             );
         if !has_finished && !trashed.contains(&reference) {
             lost.push(format!("{} ({})", job.name, reference.id));
+            ids.push(reference.id);
         }
     }
     if lost.is_empty() {
         return None;
     }
     let message = format!(
-        "the newest snapshot has {} that {JOBS} lacks: {}",
+        "the newest snapshot has {} that {JOBS} lacks: {}; it is {}{path}",
         plural(lost.len(), "unfinished job"),
-        lost.join(", ")
+        lost.join(", "),
+        store.dir.prefix
     );
-    Some((
-        message,
-        format!(
-            "If they were not removed on purpose, copy their records back from {}{path}.",
-            store.dir.prefix
-        ),
-    ))
+    Some((message, ids))
 }
 
 /// Removing a job deletes its outputs, so outputs without a job mean that it was lost. Older releases also leave
@@ -205,12 +210,16 @@ fn lost_but_for_outputs(
     store: &Store,
     clock: &Clock,
     trashed: &[JobRef],
-) -> Option<(String, String)> {
+) -> Option<(String, Vec<JobId>)> {
     let jobs = store.jobs();
     let vanished = link::surroundings(reader, store).vanished_jobs.iter();
     let lost: Vec<_> = vanished
         .filter(|job| !trashed.contains(&JobRef::new(&store.dir.name, &job.id)))
         .filter(|job| !jobs.exists || job.is_recurring && clock.now.since(job.last_run) < 7 * DAY)
+        .collect();
+    let ids = lost.iter().map(|job| job.id.clone()).collect();
+    let lost: Vec<String> = lost
+        .iter()
         .map(|job| {
             format!(
                 "{} ({}, last ran {})",
@@ -236,12 +245,7 @@ fn lost_but_for_outputs(
         plural(lost.len(), "job"),
         lost.join(", ")
     );
-    let hint = format!(
-        "Each output in {}cron/output/ holds its job's schedule and prompt; add the jobs again \
-         from those.",
-        store.dir.prefix
-    );
-    Some((message, hint))
+    Some((message, ids))
 }
 
 /// Fires and notes that are kept here for a job that is not.

@@ -130,6 +130,24 @@ pub fn failing(it: &Examined<'_>) -> Seen {
     }
 }
 
+/// `hermes cron incidents ack` closes the incident of one error, so a later failure of another kind is not covered.
+pub fn is_acknowledged_in_hermes(it: &Examined<'_>) -> bool {
+    let incidents = it
+        .job
+        .id
+        .as_ref()
+        .and_then(|id| it.store.executions().incidents.get(id));
+    let newest = incidents
+        .into_iter()
+        .flatten()
+        .max_by_key(|incident| incident.last_seen);
+    newest.is_some_and(|incident| {
+        let is_same_error = incident.error.is_some() && incident.error == it.job.last_error;
+        incident.state == "closed"
+            && (is_same_error || incident.last_seen >= failing_since(it.job, it.runs()))
+    })
+}
+
 pub fn overdue(it: &Examined<'_>) -> Seen {
     const LEAST_GRACE: i64 = 2 * MINUTE;
     let (job, now) = (it.job, it.clock.now);

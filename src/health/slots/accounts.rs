@@ -120,7 +120,8 @@ impl<'a> Accounts<'a> {
         }
         let last_fire = firings.last().map(|last| last.claimed).unwrap_or_default();
         let reference = crate::model::ids::JobRef::new(&job.profile, id);
-        let shifts = LazyCell::new(|| self.reader.shifts(&reference));
+        let shifts =
+            LazyCell::new(|| crate::health::changes::shifts(self.reader, &reference, self.now));
         let schedules = PastSchedules::new(self.store, job, id);
         outcomes::account(&Evidence {
             job,
@@ -130,7 +131,10 @@ impl<'a> Accounts<'a> {
             firings,
             complete_since,
             outages: &self.outages,
-            holds: &|at| self.hold_at(job, at, last_fire, &shifts),
+            holds: &|at| {
+                self.hold_at(job, at, last_fire)
+                    .or_else(|| self.past_pause_at(job, at, &shifts))
+            },
             had_other_schedule: &|at| {
                 shifts
                     .iter()
@@ -149,19 +153,31 @@ impl<'a> Accounts<'a> {
         // Fires that are older than every row were rebuilt from sessions and outputs, which not every run leaves.
         let has_older =
             |oldest: &Time| firings.first().is_some_and(|first| first.claimed < *oldest);
-        self.oldest_run
+        let in_home = self
+            .oldest_run
             .filter(|oldest| self.is_pruned || has_older(oldest))
-            .unwrap_or_default()
+            .unwrap_or_default();
+        // The archive has every fire from its first on, unless Hermes pruned some while nothing was recording.
+        let first_kept = firings
+            .iter()
+            .find(|firing| firing.id.is_some())
+            .map(|firing| firing.claimed);
+        first_kept
+            .filter(|first| *first < in_home && self.was_recorded(*first, in_home))
+            .unwrap_or(in_home)
+    }
+
+    fn was_recorded(&self, from: Time, until: Time) -> bool {
+        let gaps = self
+            .reader
+            .recall(|memory| memory.gaps(&self.store.dir.name));
+        !gaps
+            .iter()
+            .any(|(start, end)| *start < until && *end > from)
     }
 
     /// A hold that does not say when it began is taken to have begun after the job's last fire.
-    fn hold_at(
-        &self,
-        job: &Job,
-        at: Time,
-        last_fire: Time,
-        shifts: &[(Time, Shift)],
-    ) -> Option<SlotCause> {
+    fn hold_at(&self, job: &Job, at: Time, last_fire: Time) -> Option<SlotCause> {
         let began_by = |began: Option<Time>| at > began.unwrap_or(last_fire);
         if (!job.enabled || job.paused_at.is_some()) && began_by(job.paused_at) {
             return Some(SlotCause::Paused);
@@ -180,19 +196,24 @@ impl<'a> Accounts<'a> {
             .as_ref()
             .and_then(|setbacks| setbacks.quota_hold_until)
             .filter(|_| began_by(None));
-        let runs = self.store.executions().of_job(job);
-        let previous = runs[..runs.partition_point(|run| run.claimed < at)].last();
-        // A pause that Steward did not see end was over by the next run.
-        let last_switch = shifts
-            .iter()
-            .rfind(|(when, shift)| *when <= at && *shift != Shift::Rescheduled);
-        if let Some((when, Shift::Paused)) = last_switch
-            && previous.is_none_or(|run| run.claimed < *when)
-        {
-            return Some(SlotCause::Paused);
-        }
-        let until = present.or_else(|| previous.and_then(quota_returns_at))?;
+        let until = present.or_else(|| quota_returns_at(self.run_before(job, at)?))?;
         (at < until).then_some(SlotCause::QuotaHold(until))
+    }
+
+    /// A pause whose end left no trace was over by the next run.
+    fn past_pause_at(&self, job: &Job, at: Time, shifts: &[(Time, Shift)]) -> Option<SlotCause> {
+        let (when, shift) = shifts
+            .iter()
+            .rfind(|(when, shift)| *when <= at && *shift != Shift::Rescheduled)?;
+        let has_run_since = self
+            .run_before(job, at)
+            .is_some_and(|run| run.claimed > *when);
+        (*shift == Shift::Paused && !has_run_since).then_some(SlotCause::Paused)
+    }
+
+    fn run_before(&self, job: &Job, at: Time) -> Option<&Run> {
+        let runs = self.store.executions().of_job(job);
+        runs[..runs.partition_point(|run| run.claimed < at)].last()
     }
 
     /// With no schedule left, only what Hermes recorded counts.
@@ -262,9 +283,11 @@ impl<'a> Accounts<'a> {
             .keys()
             .map(|id| (id.clone(), id.to_string()))
             .collect();
+        let recorded = self.reader.recorded_names(self.store).clone();
         gone.sort();
         let mut seen = std::collections::HashSet::new();
         live.chain(removed)
+            .chain(recorded)
             .chain(gone)
             .filter(|(id, _)| seen.insert(id.clone()))
             .collect()

@@ -272,6 +272,7 @@ mod tests {
         let (start, end) = (time(claimed), finished.map(time));
         let offsets = [start.1, end.unwrap_or(start).1];
         Run {
+            due: None,
             delivery_outcome: None,
             id: claimed.into(),
             status: Status::parse(status),

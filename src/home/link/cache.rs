@@ -4,12 +4,14 @@ use crate::home::ProfileDir;
 use crate::home::io::filesystem::Unwritable;
 use crate::home::io::problems::Problems;
 use crate::home::link::stubs::JobFires;
+use crate::home::stores::jobs::JobsFile;
 use crate::home::stores::sessions::OpenedByJob;
 use crate::home::stores::skills::{
     SkillFault, {self},
 };
 use crate::home::stores::{outputs, snapshots};
 use crate::model::fire::Hollow;
+use crate::model::history::Trace;
 use crate::model::ids::{FireId, JobId};
 use crate::model::job::{Job, Surface};
 use crate::model::log::LogZone;
@@ -30,6 +32,10 @@ pub struct Links {
     pub open_obligations: OnceLock<Obligations>,
     pub last_outputs: OnceLock<LastOutputs>,
     pub log_zone: OnceLock<LogZone>,
+    pub recorded_names: OnceLock<BTreeMap<JobId, String>>,
+    pub tool_calls: OnceLock<Vec<Trace>>,
+    /// Each snapshot's time, its folder, and its jobs.
+    pub snapshots: OnceLock<Vec<(Time, String, JobsFile)>>,
 }
 
 impl Links {

@@ -11,12 +11,13 @@ use crate::home::{Reader, Store, StoreKind};
 use crate::model::fire::{Fire, Incident, Link, Output, OutputKind, Run, Status};
 use crate::model::ids::{JobId, JobRef, ProfileName, SessionId};
 use crate::model::job::Job;
+use crate::model::kept::KeptRun;
 use crate::model::obligation::{Author, Obligation};
 use crate::model::profile::Flavor;
 use crate::model::session::Usage;
 use crate::model::time::{HOUR, Time};
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// What a fire takes from its sessions.
 #[derive(Default)]
@@ -26,13 +27,51 @@ struct Chain {
     started: Option<Time>,
     ended: Option<Time>,
     key: Option<String>,
+    model: Option<String>,
     /// Looked up only when nothing else says how a rebuilt fire went.
     answered: bool,
 }
 
 /// Every fire in scope, newest first.
 pub fn fire_list(reader: &Reader) -> Vec<FireStub> {
-    // Every profile's links wait for the root's sessions, so the others read their own stores meanwhile.
+    read_ahead(reader);
+    reader.each_in_scope(|store| {
+        fires_in(reader, store);
+    });
+    newest_first(
+        reader
+            .in_scope_stores()
+            .flat_map(|store| fires_in(reader, store)),
+    )
+}
+
+/// The same, together with the archive's fires that were claimed after `from`.
+pub fn remembered_list(reader: &Reader, from: Time) -> Vec<FireStub> {
+    read_ahead(reader);
+    let linked = Mutex::new(BTreeMap::new());
+    reader.each_in_scope(|store| {
+        let jobs = link_store(
+            reader,
+            store,
+            reader.recall(|memory| memory.fires(&store.dir.name, None, from)),
+        );
+        let place = (!store.dir.name.is_root(), store.dir.name.clone());
+        linked
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(place, jobs);
+    });
+    newest_first(
+        linked
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner)
+            .values()
+            .flatten(),
+    )
+}
+
+/// Every profile's links wait for the root's sessions, so the others read their own stores meanwhile.
+fn read_ahead(reader: &Reader) {
     reader.each_in_scope(|store| {
         store.executions();
         store.jobs();
@@ -41,20 +80,26 @@ pub fn fire_list(reader: &Reader) -> Vec<FireStub> {
             opened_in_root(reader);
         }
     });
-    reader.each_in_scope(|store| {
-        fires_in(reader, store);
-    });
-    let mut list: Vec<_> = reader
-        .in_scope_stores()
-        .flat_map(|store| fires_in(reader, store))
-        .flat_map(JobFires::stubs)
-        .collect();
+}
+
+fn newest_first<'a>(jobs: impl Iterator<Item = &'a Arc<JobFires>>) -> Vec<FireStub> {
+    let mut list: Vec<_> = jobs.flat_map(JobFires::stubs).collect();
     list.sort_by_cached_key(|stub| std::cmp::Reverse(stub.at()));
     list
 }
 
 /// One job's fires, newest first.
 pub fn fires_of(reader: &Reader, job: &JobRef) -> Vec<FireStub> {
+    with_kept(reader, job, Vec::new())
+}
+
+/// The same, together with the archive's fires that were claimed after `from`.
+pub fn remembered_fires(reader: &Reader, job: &JobRef, from: Time) -> Vec<FireStub> {
+    let kept = reader.recall(|memory| memory.fires(&job.profile, Some(&job.id), from));
+    with_kept(reader, job, kept.into_iter().map(|kept| kept.run).collect())
+}
+
+fn with_kept(reader: &Reader, job: &JobRef, kept: Vec<Run>) -> Vec<FireStub> {
     let Some(store) = reader.store(&job.profile) else {
         return Vec::new();
     };
@@ -68,7 +113,7 @@ pub fn fires_of(reader: &Reader, job: &JobRef) -> Vec<FireStub> {
     } else {
         opened(reader.root())
     };
-    link_job(reader, store, &job.id, &opened(store), &in_root)
+    link_job(reader, store, &job.id, (&opened(store), &in_root), kept)
         .stubs()
         .rev()
         .collect()
@@ -93,41 +138,59 @@ fn opened_in_root(reader: &Reader) -> &OpenedByJob {
 }
 
 fn fires_in<'a>(reader: &'a Reader, store: &'a Store) -> &'a [Arc<JobFires>] {
-    store.links.fires.get_or_init(|| {
-        let in_root = opened_in_root(reader);
-        let (nothing, read);
-        let (own, lent) = if store.dir.name.is_root() {
-            nothing = OpenedByJob::new();
-            (in_root, &nothing)
-        } else {
-            read = store
-                .sessions(|sessions| sessions.opened(None, &|_| false))
-                .unwrap_or_default();
-            (&read, in_root)
-        };
-        let mut jobs: BTreeSet<JobId> = store
-            .executions()
-            .by_job
-            .keys()
-            .chain(own.keys())
-            .cloned()
-            .collect();
-        jobs.extend(
-            store
-                .report(store.dir.list(outputs::FOLDER))
-                .iter()
-                .flatten()
-                .map(|name| JobId::from(name.as_str())),
-        );
-        jobs.extend(
-            lent.iter()
-                .filter(|(job, sessions)| root_owner(reader, job, &sessions[0].0) == store.dir.name)
-                .map(|(job, _)| job.clone()),
-        );
-        jobs.iter()
-            .map(|job| link_job(reader, store, job, own, lent))
-            .collect()
-    })
+    store
+        .links
+        .fires
+        .get_or_init(|| link_store(reader, store, Vec::new()))
+}
+
+fn link_store(reader: &Reader, store: &Store, kept: Vec<KeptRun>) -> Vec<Arc<JobFires>> {
+    let mut kept_by_job = HashMap::<JobId, Vec<Run>>::new();
+    for KeptRun { job, run } in kept {
+        kept_by_job.entry(job).or_default().push(run);
+    }
+    let in_root = opened_in_root(reader);
+    let (nothing, read);
+    let (own, lent) = if store.dir.name.is_root() {
+        nothing = OpenedByJob::new();
+        (in_root, &nothing)
+    } else {
+        read = store
+            .sessions(|sessions| sessions.opened(None, &|_| false))
+            .unwrap_or_default();
+        (&read, in_root)
+    };
+    let mut jobs: BTreeSet<JobId> = store
+        .executions()
+        .by_job
+        .keys()
+        .chain(own.keys())
+        .chain(kept_by_job.keys())
+        .cloned()
+        .collect();
+    jobs.extend(
+        store
+            .report(store.dir.list(outputs::FOLDER))
+            .iter()
+            .flatten()
+            .map(|name| JobId::from(name.as_str())),
+    );
+    jobs.extend(
+        lent.iter()
+            .filter(|(job, sessions)| root_owner(reader, job, &sessions[0].0) == store.dir.name)
+            .map(|(job, _)| job.clone()),
+    );
+    jobs.iter()
+        .map(|job| {
+            link_job(
+                reader,
+                store,
+                job,
+                (own, lent),
+                kept_by_job.remove(job).unwrap_or_default(),
+            )
+        })
+        .collect()
 }
 
 /// Whose a cron session in the root's database is, given the profile that its row names.
@@ -150,8 +213,8 @@ fn link_job(
     reader: &Reader,
     store: &Store,
     job: &JobId,
-    own: &OpenedByJob,
-    lent: &OpenedByJob,
+    (own, lent): (&OpenedByJob, &OpenedByJob),
+    recorded: Vec<Run>,
 ) -> Arc<JobFires> {
     let name = &store.dir.name;
     let mine =
@@ -194,12 +257,15 @@ fn link_job(
                 .is_some_and(|text| outputs::is_removal_notice(&text))
         });
     }
-    let runs = store
+    let mut runs = store
         .executions()
         .by_job
         .get(job)
         .cloned()
         .unwrap_or_default();
+    if !recorded.is_empty() {
+        runs = crate::model::kept::merged(&runs, recorded).into();
+    }
     let evidence = Evidence {
         runs: &runs,
         sessions: &sessions,
@@ -282,6 +348,13 @@ fn fire(
         Some(first) if details.chain.is_empty() => vec![first.into()],
         _ => details.chain,
     };
+    // A chain that Hermes has pruned, whole or in part, used more than is left of it.
+    let usage = details
+        .kept
+        .as_ref()
+        .map(|kept| kept.usage)
+        .filter(|kept| kept.tokens > chain.usage.tokens)
+        .unwrap_or(chain.usage);
     let is_notice = matches!(status, Status::Failed | Status::Unknown) && run.is_some();
     let targets = job.map(|job| {
         if is_notice {
@@ -292,7 +365,7 @@ fn fire(
     });
     let mut fire = Fire {
         job: stub.job().clone(),
-        job_name: job.map(|job| job.name.clone()),
+        job_name: reader.name_of(stub.job()).map(Into::into),
         id: recorded.map(|run| run.id.clone()),
         key: stub.key().into(),
         status,
@@ -308,7 +381,11 @@ fn fire(
         chain: session_ids,
         session_link: stub.session_link(),
         session_started: chain.started,
-        usage: chain.usage,
+        usage,
+        model: chain
+            .model
+            .or(details.kept.as_ref().and_then(|kept| kept.model.clone())),
+        kept: details.kept,
         output,
         obligations: Vec::new(),
         delivery_outcome: run.and_then(|run| run.delivery_outcome),
@@ -460,6 +537,7 @@ fn chain_of(sessions: &Sessions<'_>, stub: &FireStub) -> rusqlite::Result<Chain>
             chain.key.or(session.session_key),
         );
         chain.ended = session.ended_at;
+        chain.model = session.model;
         chain.ids.push(session.id);
     }
     if stub.run().is_none()

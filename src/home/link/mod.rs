@@ -4,6 +4,7 @@
 pub mod bindings;
 mod by_time;
 pub(super) mod cache;
+mod command_line;
 mod fires;
 mod last_outputs;
 pub mod log_lines;
@@ -17,10 +18,12 @@ pub mod sessions;
 pub mod stubs;
 mod surroundings;
 pub mod targets;
+mod tool_calls;
+pub mod traces;
 
 pub use bindings::{binding_list, bindings_at, filter_bindings};
 pub use cache::Surroundings;
-pub use fires::{fire_list, fires, fires_of, last_activity};
+pub use fires::{fire_list, fires, fires_of, last_activity, remembered_fires, remembered_list};
 pub use last_outputs::last_outputs;
 pub use log_zone::log_zone;
 pub use obligations::{

@@ -4,6 +4,7 @@
 //! `profile_stores.rs`. The others (sessions, messages, replies, outputs, snapshots) are read a piece at a time.
 
 pub mod access;
+pub mod calls;
 pub mod channels;
 pub mod deliveries;
 pub mod emergency_stop;

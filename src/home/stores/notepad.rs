@@ -75,3 +75,12 @@ impl CachedStore for NoteCounts {
         })
     }
 }
+
+/// Every entry of every job: the job, the key and the value.
+pub fn all(dir: &ProfileDir) -> Source<Vec<[String; 3]>> {
+    query(dir, |db, table| {
+        db.rows(&table.select(&["job_id", "key", "value"]), [], |row| {
+            row.cells().map(|cell| cell.str().into())
+        })
+    })
+}

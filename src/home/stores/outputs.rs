@@ -331,3 +331,72 @@ fn is_only_an_error(answer: &str) -> bool {
     let lowered = text.to_lowercase();
     first_word.ends_with("Error:") || STARTS.iter().any(|start| lowered.starts_with(start))
 }
+
+/// The job's own prompt within all that the model was sent, which puts skills, a notice, the notepad and other
+/// outputs before it. Those can hold any text, so where the prompt starts is a guess unless it is among `known`.
+pub fn own_prompt<'a>(sent: &'a str, known: &[&str]) -> &'a str {
+    let is_the_notice = |at: &usize| {
+        sent[*at..]
+            .lines()
+            .next()
+            .is_some_and(|line| line.contains("scheduled"))
+    };
+    let notice = sent
+        .match_indices("[IMPORTANT:")
+        .map(|(at, _)| at)
+        .find(is_the_notice)
+        .or(sent.starts_with("[IMPORTANT:").then_some(0));
+    let mut rest = notice.map_or(sent, |at| {
+        sent[at..].split_once("]\n\n").map_or("", |(_, rest)| rest)
+    });
+    let is_block = |text: &str| {
+        [
+            "## Output from job",
+            "## Your previous run",
+            "## Script Output",
+            "## Script Error",
+            "## Monitor",
+        ]
+        .iter()
+        .any(|heading| text.starts_with(heading))
+    };
+    let has_notepad = rest.starts_with("## Job notepad");
+    if !has_notepad && !is_block(rest) {
+        return rest;
+    }
+    let guess_from = rest;
+    let ends_with = |prompt: &&&str| {
+        !prompt.is_empty()
+            && guess_from
+                .strip_suffix(**prompt)
+                .is_some_and(|before| before.ends_with("\n\n"))
+    };
+    if has_notepad {
+        let entries = rest.split_once("\n\n").map_or("", |(_, entries)| entries);
+        let mut gaps = entries
+            .match_indices("\n\n")
+            .map(|(at, _)| &entries[at + 2..]);
+        rest = gaps
+            .clone()
+            .find(|after| is_block(after))
+            .or_else(|| gaps.next())
+            .unwrap_or("");
+    }
+    while is_block(rest) {
+        rest = rest
+            .split_once("\n```\n")
+            .and_then(|(_, body)| body.split_once("\n```\n\n"))
+            .map_or("", |(_, after)| after);
+    }
+    match known
+        .iter()
+        .filter(ends_with)
+        .max_by_key(|prompt| prompt.len())
+    {
+        // A note's second paragraph cannot be told from a paragraph that was put before the prompt.
+        Some(prompt) if has_notepad || rest.contains("\n```") || prompt.len() > rest.len() => {
+            &guess_from[guess_from.len() - prompt.len()..]
+        }
+        _ => rest,
+    }
+}

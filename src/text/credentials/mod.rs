@@ -5,10 +5,9 @@
 mod labels;
 mod shapes;
 
-pub(super) use shapes::{looks_random, runs};
-
 use crate::text::secret::Secret;
 use regex::Regex;
+pub(super) use shapes::{looks_random, runs};
 use std::ops::Range;
 use std::sync::LazyLock;
 

@@ -3,7 +3,7 @@
 use crate::engine::Engine;
 use crate::home::Reader;
 use crate::model::ids::JobRef;
-use crate::model::time::Clock;
+use crate::model::time::{Clock, Time};
 use crate::plan::row::Row;
 use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::keymap::KeyAction;
@@ -17,6 +17,8 @@ pub struct Context<'a> {
     pub clock: Clock,
     pub shared: &'a Shared,
     pub lens: Lens,
+    /// When History was opened before this run of the interface.
+    pub last_looked: Option<Time>,
     /// The screen's, in cells.
     pub width: usize,
 }
@@ -71,13 +73,14 @@ impl Context<'_> {
         format!(
             "{}/{}",
             job.profile,
-            self.reader.job(job).map_or(&*job.id, |job| &job.name)
+            self.reader.name_of(job).unwrap_or(&job.id)
         )
     }
 
     pub fn title(&self, place: &Place) -> String {
         match place {
             Place::Fires(Some(job)) => self.job_label(job),
+            Place::History(Some(job)) => format!("history of {}", self.job_label(job)),
             Place::Notepad(job) => format!("notepad of {}", self.job_label(job)),
             Place::Fire(_, key) => {
                 format!(

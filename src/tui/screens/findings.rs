@@ -10,7 +10,7 @@ use crate::plan::change::Change;
 use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Does, TableRow};
+use crate::tui::page::{Does, Links, Remedy, TableRow};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail, key_of};
 use crate::tui::screens::listing::{List, passing, picked, row};
@@ -31,6 +31,7 @@ pub fn list(context: &Context<'_>) -> Box<dyn List> {
 
 pub fn tone(finding: &Finding) -> Tone {
     match finding.severity {
+        _ if finding.acknowledged => Tone::Dim,
         Severity::Error => Tone::Bad,
         Severity::Warning => Tone::Warn,
         Severity::Info => Tone::Dim,
@@ -54,6 +55,36 @@ pub fn banner(findings: &[Finding], banner: &mut Doc<'_>) {
     }
 }
 
+pub fn offer_remedies(finding: &Finding, links: &mut Links) {
+    let job = |id| JobRef::new(&finding.profile, id);
+    if !finding.lost.is_empty() {
+        links.offer(
+            KeyAction::Resolve,
+            "restore",
+            Does::Remedy(Remedy::BringBack(finding.lost.iter().map(job).collect())),
+        );
+    }
+    if let (Code::PromptLost, Some(id)) = (finding.code, &finding.job_id) {
+        links.offer(
+            KeyAction::Resolve,
+            "restore prompt",
+            Does::Remedy(Remedy::RestorePrompt(job(id))),
+        );
+    }
+    if finding.severity != Severity::Info {
+        let hint = if finding.acknowledged {
+            "unsilence"
+        } else {
+            "silence"
+        };
+        links.offer(
+            KeyAction::Acknowledge,
+            hint,
+            Does::Acknowledge(finding.id.clone(), !finding.acknowledged),
+        );
+    }
+}
+
 impl List for Findings {
     fn columns(&self) -> &'static [Column] {
         &COLUMNS
@@ -64,7 +95,7 @@ impl List for Findings {
     }
 
     fn key(&self, _: &Context<'_>, at: usize) -> u64 {
-        key_of(self.0[at].key())
+        key_of(&self.0[at].id)
     }
 
     fn matching(&self, _: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
@@ -85,6 +116,8 @@ impl List for Findings {
         let severity = |it: &Finding| {
             if it.caused_by.is_some() {
                 context.dim("  follows")
+            } else if it.acknowledged {
+                context.dim("silenced")
             } else {
                 context.cell(tone(it), it.severity.word())
             }
@@ -108,8 +141,19 @@ impl List for Findings {
         doc.facts(&facts([
             ("next step", Some(it.hint.clone())),
             ("follows from", it.caused_by.map(Code::word)),
+            ("open since", it.opened_at.map(|at| context.clock.both(at))),
+            (
+                "silenced",
+                it.acknowledged.then(|| {
+                    it.acknowledged_until
+                        .map_or("until it clears".into(), |until| {
+                            format!("until {}", context.clock.both(until))
+                        })
+                }),
+            ),
         ]));
         links.copyable("finding", Some(&it.message));
+        offer_remedies(it, links);
         match it.job_id.as_ref().map(|id| JobRef::new(&it.profile, id)) {
             _ if it.code == Code::ObligationUndelivered => {
                 links.go(KeyAction::Open, "obligations", Some(Place::Obligations))

@@ -1,14 +1,16 @@
 //! Fires, and one fire as a story.
 
+use crate::health::changes;
 use crate::health::story::{Mark, steps};
 use crate::health::verdict::{Verdict, is_suspect, judge};
 use crate::home::link::stubs::FireStub;
 use crate::home::stores::outputs;
 use crate::home::{EXECUTIONS, STATE, link};
 use crate::model::fire::{Fire, Link, Status};
+use crate::model::history::{ChangeKind, PastChange};
 use crate::model::ids::{JobRef, SessionId, SessionRef};
 use crate::model::log::Level;
-use crate::model::time::span;
+use crate::model::time::{DAY, Time, span};
 use crate::text::query::Query;
 use crate::text::table::{Column, elastic, rigid};
 use crate::text::{pad, quantity};
@@ -30,7 +32,7 @@ const COLUMNS: [Column; 8] = [
     elastic("JOB", 1, 14),
     rigid("TOOK", 3),
     rigid("TOKENS", 4),
-    rigid("NOTE", 3),
+    elastic("NOTE", 3, 8),
     elastic("ID", 5, 9),
 ];
 
@@ -41,13 +43,22 @@ struct Fires {
     /// Each job with its name, and each fire's place among them, so that a filter matches a job only once.
     jobs: Vec<(JobRef, String)>,
     job_of: Vec<u32>,
+    /// In one job's list, its edits, newest first.
+    edits: Vec<PastChange>,
 }
 
 pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
-    let stubs = job.map_or_else(
-        || link::fire_list(context.reader),
-        |job| link::fires_of(context.reader, job),
-    );
+    /// Older fires that only the archive has are in each job's own list, so that this one opens at once.
+    const DAYS_RECALLED: i64 = 30;
+    let (reader, now) = (context.reader, context.clock.now);
+    let stubs = match job {
+        Some(job) => link::remembered_fires(reader, job, Time::default()),
+        None => link::remembered_list(reader, now.plus(-DAYS_RECALLED * DAY)),
+    };
+    let mut edits = job
+        .map(|job| changes::of_job(reader, job, now))
+        .unwrap_or_default();
+    edits.retain(|change| change.kind == ChangeKind::Edited);
     let (mut jobs, mut places) = (Vec::new(), std::collections::HashMap::new());
     let mut place = |job: &JobRef| {
         if let Some(place) = places.get(job) {
@@ -56,10 +67,7 @@ pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
         let place = jobs.len() as u32;
         jobs.push((
             job.clone(),
-            context
-                .reader
-                .job(job)
-                .map_or(String::new(), |job| job.name.clone()),
+            reader.name_of(job).unwrap_or_default().to_owned(),
         ));
         places.insert(job.clone(), place);
         place
@@ -70,7 +78,30 @@ pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
         job: job.cloned(),
         jobs,
         job_of,
+        edits,
     })
+}
+
+impl Fires {
+    /// The edits that this fire was the first to run with.
+    fn edits_before(&self, at: usize) -> impl Iterator<Item = &PastChange> {
+        let previous = self.stubs.get(at + 1).map_or(Time::default(), FireStub::at);
+        // An output can be the first trace of an edit, and is written after its fire began.
+        let began = move |change: &PastChange| {
+            change.since.map_or(change.at, |since| {
+                since.plus(1).max(previous.plus(1)).min(change.at)
+            })
+        };
+        let (claimed, next) = (
+            self.stubs[at].at(),
+            at.checked_sub(1)
+                .map_or(Time::MAX, |next| self.stubs[next].at()),
+        );
+        self.edits.iter().filter(move |change| match change.since {
+            None => previous < change.at && change.at <= claimed,
+            Some(_) => began(change) <= claimed && change.at > previous && change.at < next,
+        })
+    }
 }
 
 pub fn sign(verdict: Verdict) -> (Tone, &'static str) {
@@ -334,12 +365,20 @@ impl List for Fires {
 
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let stubs: Vec<_> = picked(&self.stubs, positions).cloned().collect();
-        let to_row = |fire: Fire| {
+        let to_row = |(fire, at): (Fire, &u32)| {
+            let edited = self
+                .edits_before(*at as usize)
+                .next()
+                .map(|change| context.cell(Tone::Accent, format!("◆ {}", change.summary())));
             let verdict = judge(&fire).verdict;
             let notes = [
                 (fire.id.is_none(), "rebuilt"),
                 (fire.chain.len() > 1, "chain"),
-                (fire.job_name.is_none(), "job gone"),
+                (context.reader.job(&fire.job).is_none(), "job gone"),
+                (
+                    fire.kept.as_ref().is_some_and(|kept| kept.is_pruned),
+                    "archived",
+                ),
             ];
             row([
                 context.plain(context.clock.short(fire.claimed_at)),
@@ -357,17 +396,20 @@ impl List for Fires {
                         .map(quantity)
                         .unwrap_or_default(),
                 ),
-                context.dim(
-                    notes
-                        .into_iter()
-                        .find(|(holds, _)| *holds)
-                        .map_or("", |(_, note)| note),
-                ),
+                edited.unwrap_or_else(|| {
+                    context.dim(
+                        notes
+                            .into_iter()
+                            .find(|(holds, _)| *holds)
+                            .map_or("", |(_, note)| note),
+                    )
+                }),
                 context.dim(fire.id.unwrap_or_default()),
             ])
         };
         link::fires(context.reader, &stubs, context.clock.now)
             .into_iter()
+            .zip(positions)
             .map(to_row)
             .collect()
     }
@@ -379,6 +421,19 @@ impl List for Fires {
                 fire.label(),
                 context.clock.full(fire.claimed_at)
             ));
+            for change in self.edits_before(at) {
+                let effect =
+                    changes::effect(context.reader, change, context.clock.now).unwrap_or_default();
+                doc.text(
+                    Tone::Accent,
+                    &format!("Before this fire, {}. {effect}", change.sentence()),
+                );
+                links.go(
+                    KeyAction::Changes,
+                    "the edit",
+                    Some(Place::History(Some(fire.job.clone())).at_row(key_of(&change.id))),
+                );
+            }
             story(context, &self.stubs[at], &fire, doc);
             links.go(
                 KeyAction::Open,

@@ -67,7 +67,7 @@ impl Hosts {
 }
 
 impl PageSource for Hosts {
-    fn poll(&mut self) -> Stale {
+    fn poll(&mut self, _: bool) -> Stale {
         if self.round.is_none() && Time::now().since(self.checked) >= MINUTE {
             let (fleet, (send, answers)) = (self.fleet.clone(), mpsc::channel());
             std::thread::spawn(move || fleet.check(&|host| _ = send.send(host)));

@@ -373,6 +373,11 @@ impl List for Jobs {
                 "log",
                 Some(Place::Logs(LogsOf::Job(own.clone()))),
             );
+            links.go(
+                KeyAction::Changes,
+                "history",
+                Some(Place::History(Some(own.clone()))),
+            );
             for row in context
                 .planned(&own)
                 .filter(|row| row.origin == Origin::Declared)
@@ -382,6 +387,9 @@ impl List for Jobs {
         }
         doc.facts(&facts::of_job(context.reader, job, clock));
         changes(context, job, links);
+        if let Some(leading) = entry.findings.first() {
+            findings::offer_remedies(leading, links);
+        }
         links.offer(
             KeyAction::Add,
             "add",

@@ -15,10 +15,12 @@ mod obligations;
 pub mod plan;
 pub mod plan_rows;
 mod profiles;
+mod recording;
 mod sessions;
 mod texts;
 mod timeline;
 mod transcript;
+mod trash;
 pub mod ways;
 
 use crate::engine::Engine;
@@ -29,8 +31,10 @@ use crate::tui::doc::{Doc, Tone};
 use crate::tui::page::{Ask, Links, Page, Shared};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
+use crate::tui::screens::recording::Recorder;
 use crate::tui::worker::{PageSource, Stale};
 use listing::{List, Listing};
+use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -48,6 +52,9 @@ pub struct Screens {
     plan_is_stale: bool,
     /// The sign of the logs while they are on screen. They change too often to be watched otherwise.
     logs: Option<u64>,
+    recorder: Option<Recorder>,
+    /// It is read once, so that what is new stays marked for as long as the interface is open.
+    last_looked: Option<Option<Time>>,
     /// The most recently used last.
     lists: Vec<(Place, Listing)>,
 }
@@ -71,7 +78,16 @@ impl Screens {
             minute: Time::default(),
             plan_is_stale: false,
             logs: None,
+            recorder: None,
+            last_looked: None,
             lists: Vec::new(),
+        }
+    }
+
+    pub fn recording(self, keep_days: Option<NonZeroU16>) -> Self {
+        Self {
+            recorder: Some(Recorder::new(keep_days)),
+            ..self
         }
     }
 
@@ -91,13 +107,17 @@ impl Screens {
         };
         let changed = changes.any;
         self.plan_is_stale |= changes.plannable;
+        if let Some(recorder) = &mut self.recorder {
+            recorder.is_behind |= changed;
+        }
         self.lists.retain(|(place, _)| {
             !changed
                 && earlier.scope == shared.scope
+                && earlier.acknowledgements == shared.acknowledgements
                 && !matches!(
                     place,
                     Place::Plan
-                        | Place::History
+                        | Place::History(_)
                         | Place::Trash
                         | Place::Search(_)
                         | Place::Notepad(_)
@@ -110,8 +130,14 @@ impl Screens {
 }
 
 impl PageSource for Screens {
-    fn poll(&mut self) -> Stale {
-        let (home, minute) = (self.reader.poll(), self.engine.clock().now.floor(MINUTE));
+    fn poll(&mut self, is_idle: bool) -> Stale {
+        let (home, news) = match &mut self.recorder {
+            Some(recorder) if is_idle && recorder.is_due() => {
+                recorder.pass(&self.engine, &mut self.reader)
+            }
+            _ => (self.reader.poll(), None),
+        };
+        let minute = self.engine.clock().now.floor(MINUTE);
         let beside = self
             .watched
             .iter_mut()
@@ -121,9 +147,13 @@ impl PageSource for Screens {
         let stale = Stale {
             page: std::mem::replace(&mut self.minute, minute) != minute || home.any || beside,
             plan: !first && (std::mem::take(&mut self.plan_is_stale) || home.plannable || beside),
+            news,
         };
         if stale.page {
             self.lists.clear();
+            if let Some(recorder) = &mut self.recorder {
+                recorder.is_behind = true;
+            }
         }
         let logs_grew = self
             .logs
@@ -148,7 +178,12 @@ impl PageSource for Screens {
                 )
             });
         }
+        if matches!(ask.place, Place::History(_)) {
+            self.last_looked
+                .get_or_insert_with(|| self.engine.look_at_history());
+        }
         let context = Context {
+            last_looked: self.last_looked.flatten(),
             engine: &self.engine,
             reader: &self.reader,
             clock: self.engine.clock(),
@@ -220,8 +255,8 @@ fn open(
         Place::Obligations => return Some(obligations::list(context)),
         Place::Profiles => return Some(profiles::list(context)),
         Place::Plan => return Some(plan::list(context)),
-        Place::History => return Some(history::applies(context)),
-        Place::Trash => return Some(history::trash(context)),
+        Place::History(job) => return Some(history::list(context, job.as_ref())),
+        Place::Trash => return Some(trash::list(context)),
         Place::Findings => return Some(findings::list(context)),
         Place::Sessions => return Some(sessions::list(context)),
         Place::Search(_) => return Some(sessions::hits(context)),

@@ -5,6 +5,7 @@ use crate::home::link;
 use crate::model::fire::Fire;
 use crate::model::ids::{JobRef, SessionRef};
 use crate::model::obligation::Obligation;
+use crate::model::time::Time;
 use crate::plan::change::Change;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, Links};
@@ -41,6 +42,11 @@ pub fn ways_to_job(context: &Context<'_>, job: &JobRef, links: &mut Links) {
         "log",
         Some(Place::Logs(LogsOf::Job(job.clone()))),
     );
+    links.go(
+        KeyAction::Changes,
+        "history",
+        Some(Place::History(Some(job.clone()))),
+    );
 }
 
 pub fn obligation_key(obligation: &Obligation) -> u64 {
@@ -53,7 +59,7 @@ pub fn place_of_fire(fire: &Fire) -> Place {
 
 /// The job's fire with this id, first session or output name.
 pub fn find_stub(context: &Context<'_>, job: &JobRef, name: &str) -> Option<FireStub> {
-    let stubs = link::fires_of(context.reader, job);
+    let stubs = link::remembered_fires(context.reader, job, Time::default());
     let by_part = || {
         stubs
             .iter()

@@ -67,7 +67,7 @@ impl Operator {
             tasks: Tasks::new(engine, setup),
             _scratch: scratch,
         };
-        operator.screens.poll();
+        operator.screens.poll(false);
         let effects = update::start(&mut operator.model);
         operator.settle(effects);
         operator

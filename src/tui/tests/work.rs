@@ -38,7 +38,7 @@ fn work_follows_what_is_on_screen_and_not_the_size_of_the_home() {
     }
     assert!(cost("4 G") > 0, "the counter must see the reads");
     assert_eq!(
-        steps(|| assert!(!operator.screens.poll().page)),
+        steps(|| assert!(!operator.screens.poll(false).page)),
         0,
         "an idle home is not read"
     );

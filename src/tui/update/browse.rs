@@ -55,6 +55,7 @@ impl Update<'_> {
                 | KeyAction::Delete
                 | KeyAction::Unstage
                 | KeyAction::Resolve
+                | KeyAction::Acknowledge
                 | KeyAction::Apply,
             ) => planning || !model.is_current(),
             // Moving on is safe as long as the rows are those of the present filter.
@@ -304,6 +305,10 @@ impl Update<'_> {
                 self.ask();
             }
             Does::Stage(changes) => self.plan(Some(Staging::Add(changes))),
+            Does::Remedy(remedy) => self.plan(Some(Staging::Remedy(remedy))),
+            Does::Acknowledge(id, is_silenced) => {
+                self.plan(Some(Staging::Acknowledge(id, is_silenced)))
+            }
             Does::Unstage(ids) => {
                 self.model.left_out.retain(|id| !ids.contains(id));
                 self.plan(Some(Staging::Remove(ids)));

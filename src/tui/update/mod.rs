@@ -7,10 +7,11 @@ mod review;
 
 use crate::engine::Event as Progress;
 use crate::tui::doc::Tone;
-use crate::tui::model::{Effect, Mode, Model, Msg, Planned, Stage, Staging, Task};
+use crate::tui::model::{Effect, Mode, Model, Msg, Planned, Stage, Staged, Staging, Task};
 use crate::tui::page::{Ask, Found, Page, Shared};
 use crate::tui::place::Place;
 use crate::tui::view::layout::Layout;
+use crate::tui::worker::News;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 use std::sync::Arc;
 
@@ -134,6 +135,16 @@ impl Update<'_> {
             Msg::Found(..) => {}
             Msg::Edited(text) => self.edited(text),
             Msg::Say(tone, text) => self.model.say(tone, text),
+            Msg::News(News::Error(message)) => {
+                self.effects.push(Effect::Bell);
+                // A message would cover an editor's or a review's last lines.
+                if matches!(self.model.mode, Mode::Browse) {
+                    self.model.say(Tone::Bad, format!("New error in {message}"));
+                }
+            }
+            Msg::News(News::NotRecording(why)) => self
+                .model
+                .say(Tone::Warn, format!("Nothing is being recorded: {why}")),
             Msg::Stop => self.stop(),
         }
     }
@@ -223,7 +234,11 @@ impl Update<'_> {
         let saved = staged.is_some() && std::mem::take(&mut self.model.saving);
         match staged {
             Some(Err(error)) => self.model.say(Tone::Bad, error.sentence()),
-            Some(Ok(said)) => {
+            Some(Ok(Staged::Acknowledged(said))) => {
+                self.share(|shared| shared.acknowledgements += 1);
+                self.model.say(Tone::Good, said);
+            }
+            Some(Ok(Staged::Rows(said))) => {
                 if saved {
                     self.close_editor();
                 }

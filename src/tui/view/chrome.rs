@@ -85,7 +85,7 @@ fn tabs(model: &Model, columns: usize) -> Line {
     });
     let spelt = |gap: &str, history: &str| -> Line {
         let tab = |(index, (name, place)): (usize, &(&str, Place))| {
-            let name = if *place == Place::History {
+            let name = if *place == Place::History(None) {
                 history
             } else {
                 name

@@ -108,9 +108,18 @@ fn older_recorded_homes_have_slots_by_time() {
             .filter(|slot| slot["outcome"] == "ran")
             .count();
         // Each recording's scheduler made every run until it stopped.
-        let mut while_it_ran = listed.iter().skip_while(|slot| slot["outcome"] != "ran");
+        let ran_later = |missed: &Value| {
+            listed.iter().any(|it| {
+                it["job_id"] == missed["job_id"]
+                    && it["outcome"] == "ran"
+                    && instant(&it["due_at"]) > instant(&missed["due_at"])
+            })
+        };
         assert!(
-            ran >= 7 && while_it_ran.all(|slot| slot["outcome"] != "missed"),
+            ran >= 7
+                && !listed
+                    .iter()
+                    .any(|slot| slot["outcome"] == "missed" && ran_later(slot)),
             "{release}: {listed:#?}"
         );
     }

@@ -1,6 +1,7 @@
 //! The timeline as a list: a row for each job, and the slot under the cursor as its detail.
 
 use crate::health::board::board;
+use crate::health::changes;
 use crate::health::finding::Finding;
 use crate::health::slots::{Accounts, firings_of_runs, linked_firings};
 use crate::health::verdict::judge;
@@ -14,7 +15,7 @@ use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, Grid, Links, TableRow};
 use crate::tui::place::{Lens, Place};
-use crate::tui::screens::context::{Context, Detail};
+use crate::tui::screens::context::{Context, Detail, key_of};
 use crate::tui::screens::listing::{List, passing, row};
 use crate::tui::screens::timeline::lane::{self, Mark, Sign};
 use crate::tui::screens::timeline::scale::Scale;
@@ -30,7 +31,7 @@ const LEGEND: [(Sign, &str); 8] = [
     (Sign::Late, "late"),
     (Sign::Missed, "missed"),
     (Sign::Held, "held"),
-    (Sign::Unknown, "unknown"),
+    (Sign::Edited, "edited"),
     (Sign::Coming, "next"),
 ];
 
@@ -261,6 +262,23 @@ fn describe(
     Detail { doc, links, .. }: &mut Detail<'_>,
 ) {
     let clock = &context.clock;
+    if let Some(change) = &mark.edit {
+        doc.rule(&format!(
+            "{}  {}",
+            context.job_label(&lane.job),
+            change.when(clock)
+        ));
+        let effect = changes::effect(context.reader, change, clock.now).unwrap_or_default();
+        doc.text(
+            Tone::Accent,
+            &format!("EDITED: {}. {effect}", change.sentence()),
+        );
+        return links.go(
+            KeyAction::Open,
+            "the edit",
+            Some(Place::History(Some(lane.job.clone())).at_row(key_of(&change.id))),
+        );
+    }
     let verb = if mark.slot.is_none() && mark.fire.is_some() {
         "fired"
     } else {

@@ -1,11 +1,13 @@
 //! One job's row of the timeline: its slots, the fires that took none, and its coming runs.
 
 use crate::health::agenda::runs_of;
+use crate::health::changes;
 use crate::health::slots::{Accounts, linked_firings};
 use crate::health::verdict::{Verdict, is_suspect, judge};
 use crate::home::link;
 use crate::home::link::stubs::FireStub;
 use crate::model::fire::Status;
+use crate::model::history::{ChangeKind, PastChange};
 use crate::model::ids::{FireKey, JobRef};
 use crate::model::slot::{Slot, SlotCause, SlotOutcome};
 use crate::model::time::Time;
@@ -21,6 +23,7 @@ pub enum Sign {
     Ok,
     Unknown,
     Open,
+    Edited,
     Late,
     Undelivered,
     Missed,
@@ -36,10 +39,11 @@ impl Sign {
             Self::Ok => 2,
             Self::Unknown => 3,
             Self::Open => 4,
-            Self::Late => 5,
-            Self::Undelivered => 6,
-            Self::Missed => 7,
-            Self::Failed => 8,
+            Self::Edited => 5,
+            Self::Late => 6,
+            Self::Undelivered => 7,
+            Self::Missed => 8,
+            Self::Failed => 9,
         }
     }
 
@@ -54,6 +58,7 @@ impl Sign {
             Self::Ok => (Tone::Good, "●"),
             Self::Unknown => (Tone::Dim, "?"),
             Self::Open => (Tone::Accent, "▸"),
+            Self::Edited => (Tone::Accent, "◆"),
             Self::Late => (Tone::Warn, "◔"),
             Self::Undelivered => (Tone::Warn, "◐"),
             Self::Missed => (Tone::Bad, "○"),
@@ -68,6 +73,7 @@ pub struct Mark {
     /// `None` for a coming run, and for a fire that took no slot.
     pub slot: Option<Slot>,
     pub fire: Option<FireKey>,
+    pub edit: Option<Box<PastChange>>,
 }
 
 /// Oldest first.
@@ -78,7 +84,7 @@ pub fn marks(
     scale: &Scale,
 ) -> Vec<Mark> {
     let (reader, now) = (context.reader, context.clock.now);
-    let stubs = link::fires_of(reader, job);
+    let stubs = link::remembered_fires(reader, job, scale.from);
     let shown: Vec<&FireStub> = stubs
         .iter()
         .filter(|stub| scale.from < stub.at() && stub.at() <= now)
@@ -125,6 +131,7 @@ pub fn marks(
             at: slot.due,
             sign,
             slot: Some(slot),
+            edit: None,
             fire,
         });
     }
@@ -132,7 +139,18 @@ pub fn marks(
         at,
         sign,
         slot: None,
+        edit: None,
         fire: Some(key.into()),
+    }));
+    let edits = changes::of_job(reader, job, now)
+        .into_iter()
+        .filter(|change| change.kind == ChangeKind::Edited);
+    marks.extend(edits.map(|change| Mark {
+        at: change.at,
+        sign: Sign::Edited,
+        slot: None,
+        fire: None,
+        edit: Some(Box::new(change)),
     }));
     let coming = reader
         .job(job)
@@ -149,6 +167,7 @@ pub fn marks(
                 at,
                 sign: Sign::Coming,
                 slot: None,
+                edit: None,
                 fire: None,
             });
         }

@@ -1,0 +1,101 @@
+//! `steward ack`.
+
+use crate::cli::context::{Context, Exit};
+use crate::health::finding::{Finding, Severity};
+use crate::home::Reader;
+use crate::model::error::{Error, Result};
+use crate::model::ids::JobRef;
+use clap::Args;
+use serde_json::json;
+
+/// Silence findings until they clear, or for a time; they stay listed
+#[derive(Debug, Args)]
+pub struct Arguments {
+    /// A finding's id, a code or a job; with several, the findings that fit them all
+    #[arg(value_name = "FINDING", required_unless_present = "all")]
+    names: Vec<String>,
+    /// Every error and warning in scope
+    #[arg(long, conflicts_with = "names")]
+    all: bool,
+    /// For this long, such as 90m, 12h or 3d, whether or not it clears meanwhile
+    #[arg(long = "for", value_name = "TIME", value_parser = crate::cli::flags::seconds)]
+    seconds: Option<i64>,
+    /// Let them be heard again
+    #[arg(long, conflicts_with = "seconds")]
+    undo: bool,
+}
+
+fn fits(reader: &Reader, finding: &Finding, name: &str) -> bool {
+    let job = finding
+        .job_id
+        .as_ref()
+        .map(|id| JobRef::new(&finding.profile, id));
+    let is_its_job = |job: &JobRef| {
+        job.id == *name
+            || reader
+                .name_of(job)
+                .is_some_and(|own| own.to_lowercase() == name.to_lowercase())
+    };
+    finding.id == name || finding.code.word() == name || job.as_ref().is_some_and(is_its_job)
+}
+
+pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
+    let Arguments {
+        names,
+        seconds,
+        undo,
+        ..
+    } = arguments;
+    let chosen = |context: &Context<'_>| {
+        let mut findings = context.engine.findings(&context.reader);
+        findings.retain(|finding| {
+            finding.severity != Severity::Info
+                && names
+                    .iter()
+                    .all(|name| fits(&context.reader, finding, name))
+        });
+        findings
+    };
+    let ids: Vec<String> = chosen(context)
+        .into_iter()
+        .map(|finding| finding.id)
+        .collect();
+    if ids.is_empty() && !names.is_empty() {
+        return Err(
+            Error::failed(format!("no error or warning fits \"{}\"", names.join(" ")))
+                .hint("`steward check` lists their codes and jobs."),
+        );
+    }
+    if undo {
+        context.engine.unacknowledge(&ids)
+    } else {
+        context.engine.acknowledge(&ids, seconds)
+    }?;
+    let (findings, clock) = (chosen(context), context.engine.clock());
+    if context.out.json {
+        context.out.list("findings", &findings)?;
+    } else {
+        let rows = findings.iter().map(|it| {
+            let silent = match it.acknowledged_until {
+                _ if !it.acknowledged => "no".into(),
+                Some(until) => format!("until {}", clock.short(until)),
+                None => "until it clears".into(),
+            };
+            [
+                silent,
+                it.profile.to_string(),
+                it.code.word(),
+                it.message.clone(),
+            ]
+        });
+        context.out.table(
+            ["SILENCED", "PROFILE", "CODE", "FINDING"],
+            rows,
+            "Nothing is wrong.",
+        )?;
+    }
+    context
+        .out
+        .close(json!({}), &context.reader.problems())
+        .map(|()| Exit::Done)
+}

@@ -1,0 +1,257 @@
+//! `steward record`.
+
+use crate::cli::context::{Context, Exit};
+use crate::cli::service;
+use crate::config::{ConfigFile, NotifyFormat};
+use crate::engine::alerts::{self, Notifier};
+use crate::engine::record::Recording;
+use crate::model::error::{Error, Result};
+use crate::text::{Shown, plural};
+use clap::Args;
+use serde_json::{Value, json};
+use std::num::NonZeroU16;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+const POLL: Duration = Duration::from_secs(1);
+/// A busy home is recorded this often at most, and a still one this often at least, since findings also come with time.
+const SHORTEST_GAP: Duration = Duration::from_secs(2);
+const LONGEST_GAP: Duration = Duration::from_secs(30);
+/// How long a notify command that has failed is left alone.
+const RETRY: Duration = Duration::from_secs(10);
+
+/// Keep a history of the home in Steward's archive, and send alerts
+#[derive(Debug, Args)]
+pub struct Arguments {
+    /// Make one pass and stop, as for a timer
+    #[arg(long)]
+    once: bool,
+    /// A shell command that gets each alert on its stdin
+    #[arg(long, value_name = "COMMAND")]
+    notify: Option<String>,
+    /// The form of an alert
+    #[arg(long, value_name = "FORMAT")]
+    notify_format: Option<NotifyFormat>,
+    /// A shell command to run after a good pass, once a minute at most
+    #[arg(long, value_name = "COMMAND")]
+    heartbeat: Option<String>,
+    /// How long either command may take
+    #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..))]
+    timeout: u16,
+    /// How much history to keep; else 400 days
+    #[arg(long, value_name = "N")]
+    keep_days: Option<NonZeroU16>,
+    /// Send a sample alert and a heartbeat, and stop
+    #[arg(long, conflicts_with = "once")]
+    test: bool,
+    /// Print a service that runs this command, and stop
+    #[arg(long, conflicts_with_all = ["once", "test"])]
+    print_service: bool,
+}
+
+struct Recorder {
+    recording: Recording,
+    notifier: Option<Notifier>,
+    heartbeat: Option<String>,
+    timeout: Duration,
+    notify_failed_at: Option<Instant>,
+}
+
+pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
+    if arguments.print_service {
+        return print_service(context, &arguments);
+    }
+    let config = ConfigFile::load()?;
+    let timeout = Duration::from_secs(arguments.timeout.into());
+    let format = arguments
+        .notify_format
+        .or(config.notify_format)
+        .unwrap_or_default();
+    let is_set = |command: &String| !command.trim().is_empty();
+    let notifier = arguments
+        .notify
+        .or(config.notify)
+        .filter(is_set)
+        .map(|command| Notifier {
+            command,
+            format,
+            timeout,
+        });
+    let recording = Recording {
+        keep_days: arguments.keep_days.or(config.keep_days),
+        patience: Duration::from_secs(60),
+        most_jobs: usize::MAX,
+        alerts: notifier.is_some(),
+    };
+    let heartbeat = arguments.heartbeat.or(config.heartbeat).filter(is_set);
+    let mut recorder = Recorder {
+        recording,
+        notifier,
+        heartbeat,
+        timeout,
+        notify_failed_at: None,
+    };
+    if arguments.test {
+        return recorder.test(context);
+    }
+    if !arguments.once {
+        return recorder.keep_recording(context);
+    }
+    let summary = recorder.pass(context)?;
+    if context.out.json {
+        context.out.list("passes", [summary])?;
+    }
+    context.finish(json!({}))
+}
+
+impl Recorder {
+    fn pass(&mut self, context: &mut Context<'_>) -> Result<Value> {
+        let pass = context
+            .engine
+            .record(&mut context.reader, &self.recording, &mut |_| {})?;
+        context.out.progress.clear();
+        context.out.redactor = context.reader.redactor().clone();
+        if pass.new_fires + pass.new_versions > 0 {
+            context.out.say(&format!(
+                "Recorded {} and {}.",
+                plural(pass.new_fires, "fire"),
+                plural(pass.new_versions, "version")
+            ));
+        }
+        let mut has_notified = false;
+        if let Some(notifier) = self
+            .notifier
+            .as_ref()
+            .filter(|_| self.notify_failed_at.is_none_or(|at| at.elapsed() >= RETRY))
+        {
+            let sent = notifier.send(&context.engine, context.reader.redactor());
+            self.notify_failed_at = sent.is_err().then(Instant::now);
+            has_notified = sent?;
+        }
+        // While alerts cannot be sent the heartbeat stops too, so that the outside monitor speaks up instead.
+        if let Some(command) = self
+            .heartbeat
+            .as_ref()
+            .filter(|_| self.notify_failed_at.is_none())
+        {
+            alerts::beat(&context.engine, command, self.timeout)?;
+        }
+        let open = pass
+            .findings
+            .iter()
+            .filter(|finding| finding.needs_attention())
+            .count();
+        Ok(
+            json!({"new_fires": pass.new_fires, "new_versions": pass.new_versions, "open_findings": open, "notified": has_notified}),
+        )
+    }
+
+    /// A pass that fails is reported once, and tried again.
+    fn keep_recording(&mut self, context: &mut Context<'_>) -> Result<Exit> {
+        context.engine.require_writable()?;
+        context.engine.archive.standing()?;
+        context.out.say(&format!(
+            "Recording {} until stopped.",
+            context.engine.place()
+        ));
+        let stop = crate::signals::stop_flag();
+        let (mut last_pass, mut has_changed, mut complaint) = (None::<Instant>, false, None);
+        while !stop.load(Ordering::Relaxed) {
+            has_changed |= context.reader.poll().any;
+            let gap = match (has_changed, self.notify_failed_at) {
+                (true, _) => SHORTEST_GAP,
+                (false, Some(_)) => RETRY,
+                (false, None) => LONGEST_GAP,
+            };
+            if last_pass.is_none_or(|at| at.elapsed() >= gap) {
+                let failure = self.pass(context).err().map(|error| error.sentence());
+                if let Some(new) = failure.as_ref().filter(|_| failure != complaint) {
+                    context.out.say(&format!("steward: {new}"));
+                }
+                (last_pass, has_changed, complaint) = (Some(Instant::now()), false, failure);
+            }
+            std::thread::sleep(POLL);
+        }
+        context.out.began = true;
+        Ok(Exit::Done)
+    }
+
+    fn test(&self, context: &mut Context<'_>) -> Result<Exit> {
+        let mut ran = Vec::new();
+        if let Some(notifier) = &self.notifier {
+            let sample = alerts::sample(
+                &context.engine.place(),
+                notifier.format,
+                context.engine.clock().now,
+            );
+            alerts::run_with_input("notify", &notifier.command, sample, self.timeout)?;
+            ran.push("notify");
+        }
+        if let Some(command) = &self.heartbeat {
+            alerts::run_with_input("heartbeat", command, Shown::default(), self.timeout)?;
+            ran.push("heartbeat");
+        }
+        if ran.is_empty() {
+            return Err(Error::usage("there is no command to test")
+                .hint("Give --notify or --heartbeat, or set either in the config file."));
+        }
+        if context.out.json {
+            context.out.list("tested", &ran)?;
+        }
+        context
+            .out
+            .say(&format!("The {} command succeeded.", ran.join(" and the ")));
+        context.finish(json!({}))
+    }
+}
+
+fn print_service(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exit> {
+    let program = std::env::current_exe()
+        .map_err(|error| Error::failed("cannot find Steward's own path").because(error))?;
+    let engine = &context.engine;
+    let options = [
+        ("home", Some(engine.home.root.display().to_string())),
+        ("state-dir", Some(engine.state_dir.display().to_string())),
+        (
+            "profile",
+            engine.home.scope.as_ref().map(ToString::to_string),
+        ),
+        ("notify", arguments.notify.clone()),
+        (
+            "notify-format",
+            (arguments.notify_format == Some(NotifyFormat::Json)).then(|| "json".into()),
+        ),
+        ("heartbeat", arguments.heartbeat.clone()),
+        (
+            "keep-days",
+            arguments.keep_days.map(|days| days.to_string()),
+        ),
+        ("timeout", Some(arguments.timeout.to_string())),
+    ];
+    let mut command = vec![program.display().to_string(), "record".into()];
+    command.extend(
+        options
+            .into_iter()
+            .filter_map(|(name, value)| Some(format!("--{name}={}", value?))),
+    );
+    // A service's own PATH lacks the folders that a notify command is usually installed in.
+    let variables: Vec<_> = ["PATH", "STEWARD_CONFIG"]
+        .into_iter()
+        .filter_map(|name| Some((name.into(), std::env::var(name).ok()?)))
+        .collect();
+    let unit = service::systemd_unit(&command, &variables)?;
+    // The operator's own command may hold a token, which the service needs whole.
+    context.out.redactor = context.out.redactor.revealing();
+    if context.out.redactor.finds(&unit) {
+        return Err(Error::usage(
+            "the command holds one of this home's secrets, which Steward never prints",
+        )
+        .hint("Put the command in the config file instead."));
+    }
+    if context.out.json {
+        context.out.list("services", [json!({"text": unit})])?;
+    } else {
+        context.out.print(&context.out.redactor.show(unit))?;
+    }
+    context.finish(json!({}))
+}

@@ -1,0 +1,103 @@
+//! The operator's config file, `steward/config.yaml` in their config directory.
+//!
+//! It is a stored format: an entry may be added, but never renamed.
+
+use crate::home::io::files::{self, MAX_TEXT_BYTES};
+use crate::model::error::{Cause, Error, Result};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ConfigFile {
+    #[serde(skip)]
+    path: PathBuf,
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    pub keys: Option<BTreeMap<String, String>>,
+    pub theme: Option<BTreeMap<String, String>>,
+    pub ascii: Option<Switch>,
+    pub mouse: Option<Switch>,
+    pub notify: Option<String>,
+    #[serde(alias = "notify-format")]
+    pub notify_format: Option<NotifyFormat>,
+    pub heartbeat: Option<String>,
+    #[serde(alias = "keep-days")]
+    pub keep_days: Option<std::num::NonZeroU16>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum Switch {
+    #[serde(alias = "yes", alias = "on")]
+    True,
+    #[serde(alias = "no", alias = "off")]
+    False,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum NotifyFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+impl ConfigFile {
+    pub fn load() -> Result<Self> {
+        let usual = || {
+            Some(
+                directories::ProjectDirs::from("", "", "steward")?
+                    .config_dir()
+                    .join("config.yaml"),
+            )
+        };
+        let named = std::env::var_os("STEWARD_CONFIG")
+            .filter(|path| !path.is_empty())
+            .map(PathBuf::from);
+        let empty = Self {
+            path: named.clone().or_else(usual).unwrap_or_default(),
+            ..Self::default()
+        };
+        let parsed = match files::read(&empty.path, MAX_TEXT_BYTES) {
+            Err(_) if named.is_none() && !empty.path.exists() => return Ok(empty),
+            bytes => bytes
+                .map_err(Cause::from)
+                .and_then(|bytes| Self::parse(&bytes)),
+        };
+        parsed
+            .map(|file| Self {
+                path: empty.path.clone(),
+                ..file
+            })
+            .map_err(|why| empty.fault(why))
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self, Cause> {
+        let text = crate::syntax::from_editor(bytes)?;
+        let loosely: serde_yaml::Value = serde_yaml::from_str(&text)?;
+        if loosely["version"]
+            .as_u64()
+            .is_some_and(|version| version > VERSION.into())
+        {
+            return Err(
+                format!("it is for a newer Steward; this one reads version {VERSION}").into(),
+            );
+        }
+        Ok(if loosely.is_null() {
+            Self::default()
+        } else {
+            serde_yaml::from_str(&text)?
+        })
+    }
+
+    /// An error about something in the file.
+    pub fn fault(&self, why: impl Into<Cause>) -> Error {
+        Error::failed(self.path.display().to_string())
+            .because(why)
+            .hint("Mend that file, or remove it to get the defaults.")
+    }
+}

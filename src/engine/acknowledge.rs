@@ -1,0 +1,90 @@
+//! Silences findings. That changes only Steward's own archive, so it takes no plan.
+
+use crate::engine::Engine;
+use crate::health::finding::{Code, Finding};
+use crate::home::Reader;
+use crate::ledger::archive::Standing;
+use crate::model::error::Result;
+use crate::model::fire::{DeliveryOutcome, Run, Status};
+use crate::model::time::Time;
+use std::time::Duration;
+
+impl Engine {
+    /// Silences the findings until they clear, or for `seconds`.
+    pub fn acknowledge(&self, ids: &[String], seconds: Option<i64>) -> Result<()> {
+        self.require_writable()?;
+        let entry = self
+            .archive
+            .begin(Duration::from_secs(10), || self.clock().now)?;
+        for id in ids {
+            entry.acknowledge(id, seconds.map(|seconds| entry.now.plus(seconds)))?;
+        }
+        entry.commit()
+    }
+
+    pub fn unacknowledge(&self, ids: &[String]) -> Result<()> {
+        self.require_writable()?;
+        let entry = self
+            .archive
+            .begin(Duration::from_secs(10), || self.clock().now)?;
+        for id in ids {
+            entry.unacknowledge(id)?;
+        }
+        entry.commit()
+    }
+}
+
+/// Says of each finding since when it is open, and whether it is silenced. What follows from a silenced cause is too.
+pub(super) fn apply_standing(
+    findings: &mut [Finding],
+    standing: &Standing,
+    reader: &Reader,
+    now: Time,
+) {
+    let mut is_cause_silenced = false;
+    for finding in findings {
+        finding.opened_at = standing.opened.get(&finding.id).copied();
+        match standing.acknowledged.get(&finding.id) {
+            Some((_, Some(until))) if *until > now => {
+                (finding.acknowledged, finding.acknowledged_until) = (true, Some(*until))
+            }
+            Some((at, None)) => finding.acknowledged |= !has_cleared_since(finding, *at, reader),
+            Some((_, Some(_))) | None => {}
+        }
+        if finding.caused_by.is_none() {
+            is_cause_silenced = finding.acknowledged;
+        }
+        finding.acknowledged |= is_cause_silenced;
+    }
+}
+
+/// With nothing recording, a finding can clear and open again unseen. The old acknowledgement must not hide that.
+fn has_cleared_since(finding: &Finding, at: Time, reader: &Reader) -> bool {
+    let Some(store) = reader.store(&finding.profile) else {
+        return false;
+    };
+    let runs = finding
+        .job_id
+        .as_ref()
+        .map_or(&[][..], |id| store.executions().of(id));
+    // The last run is the one that the finding is about.
+    let between = |is_good: fn(&Run) -> bool| {
+        runs.iter()
+            .rev()
+            .skip(1)
+            .any(|run| run.claimed > at && is_good(run))
+    };
+    match finding.code {
+        Code::SchedulerStalled => store.vitals().last_good_tick.is_some_and(|tick| tick > at),
+        Code::JobFailing | Code::FireAbandoned | Code::FireStuck => {
+            between(|run| run.status == Status::Completed)
+        }
+        Code::FireMissed | Code::JobOverdue => runs
+            .iter()
+            .any(|run| run.claimed > at && run.status == Status::Completed),
+        Code::DeliveryFailed => {
+            between(|run| run.delivery_outcome == Some(DeliveryOutcome::Delivered))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,94 @@
+//! Runs the operator's shell commands. Stored text reaches them on stdin alone.
+
+use crate::config::NotifyFormat;
+use crate::engine::Engine;
+use crate::engine::alerts::message::message;
+use crate::ledger::archive::Mark;
+use crate::model::error::{Error, Result};
+use crate::model::time::MINUTE;
+use crate::text::{Redactor, Shown};
+use nix::sys::signal::{Signal, killpg};
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct Notifier {
+    pub command: String,
+    pub format: NotifyFormat,
+    pub timeout: Duration,
+}
+
+impl Notifier {
+    /// Sends all that waits as one message, and says whether there was one. It stays until the command has succeeded.
+    pub fn send(&self, engine: &Engine, redactor: &Redactor) -> Result<bool> {
+        let Some(_lock) = engine.archive.lock_outbox()? else {
+            return Ok(false);
+        };
+        let (numbers, events): (Vec<i64>, Vec<_>) = engine.archive.outbox()?.into_iter().unzip();
+        let Some(last) = numbers.last() else {
+            return Ok(false);
+        };
+        let text = message(&engine.place(), &events, self.format, redactor);
+        run_with_input("notify", &self.command, text, self.timeout)
+            .map_err(|error| error.hint("The message is kept, and is tried again."))?;
+        crate::failpoint::reach("notified");
+        let entry = engine.archive.begin(PATIENCE, || engine.clock().now)?;
+        entry.sent(*last)?;
+        entry.commit().map(|()| true)
+    }
+}
+
+/// Runs the heartbeat command, unless any recorder has within the minute.
+pub fn beat(engine: &Engine, command: &str, timeout: Duration) -> Result<()> {
+    let entry = engine.archive.begin(PATIENCE, || engine.clock().now)?;
+    if entry
+        .advance(Mark::Heartbeat)?
+        .is_some_and(|last| (0..MINUTE).contains(&entry.now.since(last)))
+    {
+        return Ok(());
+    }
+    entry.commit()?;
+    run_with_input("heartbeat", command, Shown::default(), timeout)
+}
+
+/// What the command prints goes to stderr, which keeps stdout for Steward's own JSON.
+pub fn run_with_input(role: &str, command: &str, input: Shown, timeout: Duration) -> Result<()> {
+    let failed = |why: String| Error::failed(format!("the {role} command {why}"));
+    let mut shell = Command::new("sh");
+    // In a group of its own, so that a timeout also ends whatever it has started.
+    shell
+        .args(["-c", command])
+        .stdin(Stdio::piped())
+        .stdout(std::io::stderr())
+        .process_group(0);
+    let mut child = shell
+        .spawn()
+        .map_err(|error| failed(format!("cannot be started: {error}")))?;
+    if let Some(mut stdin) = child.stdin.take() {
+        // A command that does not read must not block us.
+        std::thread::spawn(move || stdin.write_all(input.as_bytes()));
+    }
+    let started = Instant::now();
+    while started.elapsed() < timeout {
+        match child
+            .try_wait()
+            .map_err(|error| failed(format!("cannot be waited for: {error}")))?
+        {
+            Some(status) if status.success() => return Ok(()),
+            Some(status) => return Err(failed(format!("ended with {status}"))),
+            None => std::thread::sleep(Duration::from_millis(10)),
+        }
+    }
+    let _ = killpg(
+        nix::unistd::Pid::from_raw(child.id() as i32),
+        Signal::SIGKILL,
+    );
+    let _ = child.wait();
+    Err(failed(format!(
+        "did not end in {} s, and was stopped",
+        timeout.as_secs()
+    )))
+}

@@ -1,0 +1,269 @@
+//! One pass of recording: reads the home, and adds what is new to the archive in one transaction.
+
+use crate::engine::{Engine, alerts};
+use crate::health::finding::{Code, Finding};
+use crate::health::scheduler::{self, SchedulerState};
+use crate::health::verdict::judge;
+use crate::home::link::traces::sealed_settings;
+use crate::home::stores::notepad;
+use crate::home::{Changes, Reader, Store, StoreKind, link};
+use crate::ledger::archive::{Entry, Kind, Mark};
+use crate::model::digest::sha256;
+use crate::model::error::Result;
+use crate::model::fire::{Fire, Status};
+use crate::model::history::definition;
+use crate::model::ids::{JobId, JobRef};
+use crate::model::time::{DAY, HOUR, MINUTE, Time};
+use crate::model::verdict::Verdict;
+use serde_json::json;
+use std::collections::{BTreeSet, HashSet};
+use std::num::NonZeroU16;
+use std::time::Duration;
+
+const DAYS_KEPT: u16 = 400;
+
+pub struct Recording {
+    pub keep_days: Option<NonZeroU16>,
+    /// How long to wait for another recorder.
+    pub patience: Duration,
+    /// The fires of at most this many jobs are recorded in one pass.
+    pub most_jobs: usize,
+    /// Work out what the operator must be told, and put it in the outbox.
+    pub alerts: bool,
+}
+
+pub struct Pass {
+    pub findings: Vec<Finding>,
+    pub new_versions: usize,
+    pub new_fires: usize,
+    /// The pass stopped at `most_jobs`.
+    pub has_more: bool,
+}
+
+impl Engine {
+    /// `polled` is told what had changed in the home, also if the pass then fails.
+    pub fn record(
+        &self,
+        reader: &mut Reader,
+        recording: &Recording,
+        polled: &mut dyn FnMut(Changes),
+    ) -> Result<Pass> {
+        self.require_writable()?;
+        let entry = self
+            .archive
+            .begin(recording.patience, || self.clock().now)?;
+        // Only now, under the archive's lock, so that two recorders cannot store their readings out of order.
+        polled(reader.poll());
+        let mut pass = Pass {
+            findings: self.findings(reader),
+            new_versions: 0,
+            new_fires: 0,
+            has_more: false,
+        };
+        let days = recording.keep_days.map_or(DAYS_KEPT, NonZeroU16::get);
+        let mut jobs_left = recording.most_jobs;
+        for store in reader.in_scope_stores() {
+            pass.new_versions += record_versions(&entry, reader, store)?;
+            record_scheduler(&entry, reader, store)?;
+            let mut unsettled = unsettled_jobs(&entry, store)?;
+            // A job that waits only to settle comes last, so that it cannot keep the others from their turn.
+            unsettled.sort_by_key(|(_, settled)| *settled);
+            pass.has_more |= unsettled
+                .iter()
+                .skip(jobs_left)
+                .any(|(_, settled)| *settled == Time::default());
+            for (id, settled) in unsettled.into_iter().take(jobs_left) {
+                let from = settled.max(entry.now.plus(-i64::from(days) * DAY));
+                pass.new_fires += record_fires(&entry, reader, store, &id, from)?;
+                jobs_left -= usize::from(settled == Time::default());
+            }
+        }
+        // In a profile that cannot be read, a finding that is not seen has not cleared.
+        let blind = pass
+            .findings
+            .iter()
+            .filter(|it| matches!(it.code, Code::StoreUnreadable | Code::StoreUnfamiliar));
+        let blind: HashSet<&str> = blind
+            .filter(|it| it.subject.contains("cron"))
+            .map(|it| &*it.profile)
+            .collect();
+        let was_judged =
+            |profile: &str| reader.in_scope(&profile.into()) && !blind.contains(profile);
+        entry.put_findings(&pass.findings, &was_judged, reader.redactor())?;
+        if recording.alerts {
+            alerts::queue(&entry, &pass.findings, &was_judged, reader.redactor())?;
+        }
+        entry.prune(days)?;
+        entry.commit()?;
+        Ok(pass)
+    }
+
+    /// When the operator last opened History, which is now from here on.
+    pub fn look_at_history(&self) -> Option<Time> {
+        let advance = || {
+            self.require_writable()?;
+            let entry = self
+                .archive
+                .begin(Duration::from_millis(100), || self.clock().now)?;
+            let earlier = entry.advance(Mark::Looked)?;
+            entry.commit().map(|()| earlier)
+        };
+        advance()
+            .or_else(|_| self.archive.mark(Mark::Looked))
+            .ok()
+            .flatten()
+    }
+}
+
+/// A store that cannot be read is left out, so that nothing in it is taken for removed.
+fn record_versions(entry: &Entry<'_>, reader: &Reader, store: &Store) -> Result<usize> {
+    let (profile, redactor) = (&store.dir.name, reader.redactor());
+    let mut new = 0;
+    if store.problem_with(StoreKind::Jobs).is_none() {
+        let mut versions = entry.versions(profile, Kind::Job, redactor)?;
+        let mut seen = HashSet::new();
+        for job in &store.jobs().jobs {
+            let Some(own) = job.reference().filter(|own| seen.insert(own.id.clone())) else {
+                continue;
+            };
+            if versions.see(
+                (&own.id, ""),
+                &sha256(json!(definition(job)).to_string()),
+                || job.record(),
+            )? {
+                entry.name_job(&own, &redactor.mask(&job.name))?;
+                new += 1;
+            }
+        }
+        versions.finish()?;
+    }
+    if let Ok(notes) = notepad::all(&store.dir).known() {
+        let mut versions = entry.versions(profile, Kind::Note, redactor)?;
+        // A key is stored as it is, so one that holds a secret is not recorded.
+        for [job, key, value] in notes
+            .iter()
+            .flatten()
+            .filter(|[_, key, _]| !redactor.finds(key))
+        {
+            new += usize::from(versions.see((job, key), &sha256(value), || json!(value))?);
+        }
+        versions.finish()?;
+    }
+    if let Some(settings) = sealed_settings(store.settings()).map(|values| json!(values)) {
+        let mut versions = entry.versions(profile, Kind::Settings, redactor)?;
+        new += usize::from(
+            versions.see(("", ""), &sha256(settings.to_string()), || settings.clone())?,
+        );
+    }
+    Ok(new)
+}
+
+fn record_scheduler(entry: &Entry<'_>, reader: &Reader, store: &Store) -> Result<()> {
+    let Some(tick) = store.vitals().last_tick else {
+        return Ok(());
+    };
+    match scheduler::state(reader, store, entry.now) {
+        SchedulerState::Ticking | SchedulerState::Failing(_) => {
+            entry.up_at(&store.dir.name, tick, 10 * MINUTE)
+        }
+        SchedulerState::Stalled(_) | SchedulerState::Gone(_) => {
+            entry.down_since(&store.dir.name, tick)
+        }
+        SchedulerState::Outside(_)
+        | SchedulerState::NeverStarted
+        | SchedulerState::Unrecorded
+        | SchedulerState::Unknown => Ok(()),
+    }
+}
+
+/// The jobs that have fired since their fires were last settled, each with that time.
+fn unsettled_jobs(entry: &Entry<'_>, store: &Store) -> Result<Vec<(JobId, Time)>> {
+    if store.problem_with(StoreKind::Executions).is_some()
+        || store
+            .problems()
+            .iter()
+            .any(|it| it.path.ends_with(crate::home::STATE))
+    {
+        return Ok(Vec::new());
+    }
+    let (profile, runs) = (&store.dir.name, &store.executions().by_job);
+    if let Some(last_read) = entry.advance(Mark::FiresRead(profile))?
+        && let Some(oldest) = runs
+            .values()
+            .filter_map(|runs| runs.first())
+            .map(|run| run.claimed)
+            .min()
+            .filter(|oldest| *oldest > last_read)
+    {
+        entry.gap(profile, last_read, oldest)?;
+    }
+    let settled = entry.settled(profile)?;
+    let last_fire = |id: &JobId| match runs.get(id) {
+        Some(runs) => runs
+            .iter()
+            .rfind(|run| !run.status.is_open())
+            .map(|run| run.claimed),
+        None => store.jobs().get(id)?.last_run,
+    };
+    let jobs: BTreeSet<&JobId> = runs
+        .keys()
+        .chain(store.jobs().jobs.iter().filter_map(|job| job.id.as_ref()))
+        .collect();
+    let with_times = jobs
+        .into_iter()
+        .map(|id| (id.clone(), settled.get(id).copied().unwrap_or_default()));
+    Ok(with_times
+        .filter(|(id, settled)| last_fire(id) > Some(*settled))
+        .collect())
+}
+
+/// Whether nothing more will be learnt of a fire: its usage is written, and its message is no longer on its way.
+fn is_settled(fire: &Fire, now: Time) -> bool {
+    let age = now.since(fire.finished_at.unwrap_or(fire.claimed_at));
+    match judge(fire).verdict {
+        _ if fire.status.is_open() => age > 7 * DAY,
+        Verdict::Queued | Verdict::NotDelivered => age > DAY,
+        // One that was rebuilt from a session alone may still be running.
+        _ if fire.id.is_none() && fire.status == Status::Unknown => age > 6 * HOUR,
+        _ => age > MINUTE,
+    }
+}
+
+/// Returns how many of the fires are new.
+fn record_fires(
+    entry: &Entry<'_>,
+    reader: &Reader,
+    store: &Store,
+    id: &JobId,
+    from: Time,
+) -> Result<usize> {
+    let job = JobRef::new(&store.dir.name, id);
+    let mut stubs = link::remembered_fires(reader, &job, from);
+    stubs.retain(|stub| stub.at() > from);
+    stubs.reverse();
+    let fires = link::fires(reader, &stubs, entry.now);
+    let first_unsettled = fires.iter().find(|fire| !is_settled(fire, entry.now));
+    let last_known = fires
+        .last()
+        .map(|fire| fire.claimed_at)
+        .max(store.jobs().get(id).and_then(|job| job.last_run));
+    let settled = first_unsettled.map_or(last_known.unwrap_or(from).min(entry.now), |fire| {
+        Time::from_micros(fire.claimed_at.micros() - 1)
+    });
+    let mut finished = Vec::new();
+    for (stub, fire) in stubs.iter().zip(fires) {
+        let is_running = fire.status.is_open()
+            || fire.id.is_none() && !is_settled(&fire, entry.now) && fire.status == Status::Unknown;
+        if !is_running {
+            let offset = stub
+                .run()
+                .map_or_else(|| stub.at().offset_in(store.zone()), |run| run.offsets[0]);
+            finished.push((fire, stub.run().and_then(|run| run.due), offset));
+        }
+    }
+    entry.put_fires(&job, &finished, settled, reader.redactor())?;
+    Ok(finished
+        .iter()
+        .filter(|(fire, ..)| fire.kept.is_none())
+        .count())
+}

@@ -1,0 +1,282 @@
+//! Turns a past change, or a job that is gone, into the ordinary changes that take it back.
+
+use crate::engine::Engine;
+use crate::health::changes;
+use crate::home::Reader;
+use crate::home::link::traces::{self, ENV_PREFIX};
+use crate::model::error::{Error, Result};
+use crate::model::fields::{Field, Fields, Patch};
+use crate::model::history::{Author, ChangeKind, PastChange, Sides, Subject};
+use crate::model::ids::JobRef;
+use crate::model::job::name_of;
+use crate::model::note::Note;
+use crate::model::schedule::Schedule;
+use crate::model::sealed::without_digests;
+use crate::model::time::Time;
+use crate::plan::change::{Change, Trashed};
+use crate::plan::live::live_fields;
+use jiff::tz::TimeZone;
+use serde_json::{Value, json};
+
+fn cannot(why: impl std::fmt::Display) -> Error {
+    Error::needs_operator(format!("it cannot be reverted: {why}"))
+}
+
+impl Engine {
+    pub fn inverse(&self, reader: &Reader, change: &PastChange) -> Result<Vec<Change>> {
+        let known_before = |(field, sides): (&String, &Sides)| {
+            sides
+                .before
+                .clone()
+                .ok_or_else(|| cannot(format!("nothing shows what {field} was before")))
+        };
+        match (&change.subject, change.kind) {
+            // The journal's own inverse also gives a setup its base back.
+            (Subject::Settings(_), _) if let Author::Steward(generation, row) = change.author => {
+                let apply = self
+                    .ledger
+                    .history(usize::MAX)?
+                    .into_iter()
+                    .find(|apply| apply.generation == Some(generation));
+                Ok(Vec::from_iter(
+                    apply.and_then(|apply| apply.rows.get(row)?.undo.clone()),
+                ))
+            }
+            (Subject::Settings(profile), _) => {
+                let mut values = crate::plan::settings::Sealed::new();
+                for entry in &change.fields {
+                    let before = known_before(entry)?;
+                    if entry.0.starts_with(ENV_PREFIX)
+                        || without_digests(&before.to_string()) != before.to_string()
+                    {
+                        return Err(cannot(format!(
+                            "{} is a secret or a variable of .env, which Steward does not write",
+                            entry.0
+                        )));
+                    }
+                    values.insert(entry.0.clone(), before);
+                }
+                let seen = change
+                    .fields
+                    .iter()
+                    .map(|(key, sides)| (key.clone(), sides.after.clone().unwrap_or_default()))
+                    .collect();
+                Ok(vec![Change::Configure {
+                    profile: profile.clone(),
+                    seen,
+                    values,
+                }])
+            }
+            (Subject::Notes(job), _) => {
+                let text = |value: Option<&Value>| value.and_then(Value::as_str).map(String::from);
+                let note = |entry: (&String, &Sides)| {
+                    Ok(Change::Note {
+                        job: job.clone(),
+                        key: entry.0.clone(),
+                        seen: text(entry.1.after.as_ref()),
+                        value: text(Some(&known_before(entry)?)),
+                    })
+                };
+                change.fields.iter().map(note).collect()
+            }
+            (Subject::Job(job), ChangeKind::Created) => {
+                Ok(vec![Change::Delete { job: job.clone() }])
+            }
+            (Subject::Job(job), ChangeKind::Removed) => Ok(vec![self.bring_back(reader, job)?]),
+            (Subject::Job(job), ChangeKind::Paused) => {
+                Ok(vec![Change::Resume { job: job.clone() }])
+            }
+            (Subject::Job(job), ChangeKind::Resumed) => Ok(vec![Change::pause(job.clone())]),
+            (Subject::Job(job), ChangeKind::Edited | ChangeKind::Note | ChangeKind::Setting) => {
+                let zone = reader.store(&job.profile).unwrap_or(reader.root()).zone();
+                let live = reader.job(job).map(live_fields).unwrap_or_default();
+                let (mut seen, mut patch) = (Patch::new(), Patch::new());
+                for (field, key) in Field::ALL {
+                    let Some(entry) = change.fields.get_key_value(key) else {
+                        continue;
+                    };
+                    let before = as_field(field, &known_before(entry)?, zone);
+                    patch.insert(
+                        field,
+                        before.ok_or_else(|| {
+                            cannot("its earlier schedule was a time that is not recorded")
+                        })?,
+                    );
+                    let after = entry
+                        .1
+                        .after
+                        .as_ref()
+                        .and_then(|after| as_field(field, after, zone));
+                    seen.insert(field, after.unwrap_or_else(|| live.get(field).clone()));
+                }
+                Ok(vec![Change::Edit {
+                    job: job.clone(),
+                    seen,
+                    patch,
+                    enable: None,
+                    bare_duration: None,
+                }])
+            }
+        }
+    }
+
+    /// The change that brings a job back from wherever the most of it is kept.
+    pub fn bring_back(&self, reader: &Reader, job: &JobRef) -> Result<Change> {
+        let history = changes::of_job(reader, job, self.clock().now);
+        let removal = history
+            .iter()
+            .find(|change| change.kind == ChangeKind::Removed);
+        let was_ours = removal.is_none_or(|removal| matches!(removal.author, Author::Steward(..)));
+        if let Some(trashed) = self
+            .trash(reader)?
+            .0
+            .into_iter()
+            .find(|trashed| trashed.job == *job && was_ours)
+        {
+            return Ok(Change::Restore {
+                job: job.clone(),
+                capture: trashed.capture,
+            });
+        }
+        let last_known = |field: Field| removal?.fields.get(field.key())?.before.clone();
+        let (mut record, source, notes) = match self.newest_record(reader, job)? {
+            Some(found) => found,
+            None => (
+                rebuilt(job, &last_known)?,
+                "what its outputs and the agent's tool calls show".into(),
+                Vec::new(),
+            ),
+        };
+        // Outputs and tool calls can be newer than the record.
+        for field in [Field::Name, Field::Prompt, Field::Deliver, Field::Model] {
+            if let Some(value) = last_known(field) {
+                record[field.key()] = value;
+            }
+        }
+        for stale in [
+            "next_run_at",
+            "fire_claim",
+            "run_claim",
+            "pending_slot",
+            "manual_run_at",
+        ] {
+            if let Some(value) = record.get_mut(stale) {
+                *value = Value::Null;
+            }
+        }
+        let kept = Trashed {
+            capture: String::new(),
+            job: job.clone(),
+            name: name_of(&record),
+            deleted_at: Time::default(),
+            deleted_by: String::new(),
+            record,
+            notes,
+            outputs: Vec::new(),
+        };
+        Ok(Change::Revive {
+            kept: Box::new(kept),
+            source,
+        })
+    }
+
+    /// The job's record from the archive or from a snapshot, whichever is newer, with where it is from.
+    fn newest_record(
+        &self,
+        reader: &Reader,
+        job: &JobRef,
+    ) -> Result<Option<(Value, String, Vec<Note>)>> {
+        let snapshots = reader
+            .store(&job.profile)
+            .map_or(&[][..], traces::snapshots_of);
+        let in_snapshot = snapshots
+            .iter()
+            .rev()
+            .find_map(|(at, folder, file)| Some((*at, folder, file.get(&job.id)?)));
+        let recorded = self.archive.last_record(job)?;
+        let entries = recorded.iter().flat_map(|(.., notes)| notes.clone());
+        let notes = entries
+            .map(|(key, value)| Note {
+                key,
+                value,
+                updated_at: None,
+            })
+            .collect();
+        Ok(match (recorded, in_snapshot) {
+            (Some((record, at, _)), snapshot) if snapshot.is_none_or(|(taken, ..)| taken <= at) => {
+                Some((record, "Steward's archive".into(), notes))
+            }
+            (_, Some((_, folder, job))) => {
+                Some((job.record(), format!("the snapshot {folder}"), notes))
+            }
+            (_, None) => None,
+        })
+    }
+
+    /// The edit that gives a job the last full prompt that it is known to have had.
+    pub fn restore_prompt(&self, reader: &Reader, job: &JobRef) -> Result<Change> {
+        let live = reader.job(job).map(live_fields).unwrap_or_default();
+        let history = changes::of_job(reader, job, self.clock().now);
+        let mut earlier = history.iter().filter_map(|change| {
+            change
+                .fields
+                .get(Field::Prompt.key())?
+                .before
+                .as_ref()?
+                .as_str()
+        });
+        let prompt =
+            earlier.find(|prompt| !prompt.is_empty() && Some(*prompt) != live.text(Field::Name));
+        let patch = Patch::from([(
+            Field::Prompt,
+            prompt
+                .ok_or_else(|| cannot("nothing shows its earlier prompt"))?
+                .into(),
+        )]);
+        Ok(Change::Edit {
+            job: job.clone(),
+            seen: live.under(&patch),
+            patch,
+            enable: None,
+            bare_duration: None,
+        })
+    }
+}
+
+/// A value from a job's history as a plan compares it. `None` for a schedule such as "once in 3h".
+fn as_field(field: Field, value: &Value, zone: &TimeZone) -> Option<Value> {
+    let mut fields = Fields::default();
+    if field == Field::Schedule {
+        let text = value.as_str()?;
+        let schedule = Schedule::from_typed(
+            text.strip_prefix("once at ").unwrap_or(text),
+            Time::default(),
+            zone,
+        )
+        .ok()?;
+        fields.set(field, &schedule.canonical(zone).into());
+    } else {
+        fields.set(field, value);
+    }
+    Some(fields.get(field).clone())
+}
+
+/// A record for a job of which no whole one is kept.
+fn rebuilt(job: &JobRef, last_known: &dyn Fn(Field) -> Option<Value>) -> Result<Value> {
+    let schedule =
+        last_known(Field::Schedule).and_then(|text| Schedule::from_canonical(text.as_str()?).ok());
+    let has_prompt = last_known(Field::Prompt).is_some_and(|prompt| prompt != "");
+    let Some(schedule) = schedule
+        .filter(|_| has_prompt)
+        .map(|schedule| schedule.to_stored())
+    else {
+        return Err(Error::needs_operator(format!(
+            "no record of {} is kept, in Trash, the archive or a snapshot",
+            job.id
+        )));
+    };
+    Ok(json!({
+        "id": job.id, "schedule_display": schedule["display"], "schedule": schedule, "deliver": "local",
+        "skills": last_known(Field::Skills).unwrap_or(json!([])), "repeat": {"times": null, "completed": 0},
+    }))
+}

@@ -1,0 +1,37 @@
+//! A change's fields as both front ends show them.
+
+use crate::model::history::{PastChange, Sides};
+use crate::model::sealed::without_digests;
+use crate::syntax::loose;
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+/// With the mask in place of each secret's digest.
+pub fn shown_fields(change: &PastChange) -> BTreeMap<String, Sides> {
+    let shown = |side: &Option<Value>| {
+        side.as_ref().map(|value| {
+            serde_json::from_str(&without_digests(&value.to_string())).unwrap_or_default()
+        })
+    };
+    change
+        .fields
+        .iter()
+        .map(|(field, sides)| {
+            (
+                field.clone(),
+                Sides {
+                    before: shown(&sides.before),
+                    after: shown(&sides.after),
+                },
+            )
+        })
+        .collect()
+}
+
+pub fn side_text(side: Option<&Value>) -> String {
+    match side {
+        None => "(not known)".into(),
+        Some(Value::Null) => "(not set)".into(),
+        Some(value) => loose::show(value),
+    }
+}

@@ -1,0 +1,290 @@
+//! Everything in a home that shows what a job, its notes or a profile's settings were at some time.
+
+use crate::home::io::change::Sign;
+use crate::home::link::fires::fires_of;
+use crate::home::link::tool_calls;
+use crate::home::stores::jobs::JobsFile;
+use crate::home::stores::settings::Settings;
+use crate::home::stores::{notepad, outputs, snapshots};
+use crate::home::{CONFIG, ENV, JOBS, NOTEPAD, Reader, Store, StoreKind};
+use crate::model::fields::Field;
+use crate::model::history::{
+    Act, Author, ChangeKind, PAUSED, Shows, Sides, Subject, Trace, Values, definition, spelt,
+};
+use crate::model::ids::JobRef;
+use crate::model::job::Job;
+use crate::model::time::{Stamp, Time};
+use crate::text::secret::is_secret_name;
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
+/// A variable of `.env` is named among the settings with this before it.
+pub const ENV_PREFIX: &str = ".env:";
+
+/// Oldest first.
+pub fn snapshots_of(store: &Store) -> &[(Time, String, JobsFile)] {
+    store.links.snapshots.get_or_init(|| {
+        let names = store
+            .dir
+            .list(snapshots::FOLDER)
+            .into_present()
+            .unwrap_or_default();
+        let dated = |(path, file): (String, JobsFile)| {
+            let folder = path.strip_suffix(JOBS)?.trim_end_matches('/');
+            Some((
+                Stamp::from_digits(folder.rsplit('/').next()?)?.at(&TimeZone::UTC),
+                folder.to_owned(),
+                file,
+            ))
+        };
+        let mut found: Vec<_> = snapshots::newest_first(&store.dir, &names)
+            .filter_map(dated)
+            .collect();
+        found.reverse();
+        found
+    })
+}
+
+/// The agent's tool calls that can be about this profile's jobs.
+pub fn tool_calls_about<'a>(
+    reader: &'a Reader,
+    store: &'a Store,
+) -> impl Iterator<Item = &'a Trace> {
+    let holders = crate::home::link::obligations::with_root(reader, store);
+    holders
+        .flat_map(|holder| tool_calls::traces_in(reader, holder))
+        .filter(|trace| *trace.subject.profile() == store.dir.name)
+}
+
+/// What snapshots, outputs and the job's own record show. `others` are its traces from elsewhere.
+pub fn of_job(
+    reader: &Reader,
+    store: &Store,
+    job: &JobRef,
+    others: &[Trace],
+    now: Time,
+) -> Vec<Trace> {
+    let trace = |at, source: &str, shows| Trace {
+        subject: Subject::Job(job.clone()),
+        at,
+        source: source.into(),
+        shows,
+    };
+    let mut traces = Vec::new();
+    let mut add_record = |at: Time, source: &str, record: Option<&Job>| {
+        traces.extend(
+            record
+                .into_iter()
+                .flat_map(stamps)
+                .map(|act| trace(act.began, "the job's own record", Shows::Act(act))),
+        );
+        traces.push(trace(
+            at,
+            source,
+            record.map_or(Shows::Nothing, |record| Shows::All(definition(record))),
+        ));
+    };
+    for (at, folder, file) in snapshots_of(store) {
+        add_record(*at, &format!("the snapshot {folder}"), file.get(&job.id));
+    }
+    if store.problem_with(StoreKind::Jobs).is_none() {
+        add_record(
+            written(store, &[JOBS], now),
+            LIVE,
+            store.jobs().get(&job.id),
+        );
+    }
+    let mut prompts: Vec<&str> = traces.iter().chain(others).filter_map(prompt_in).collect();
+    prompts.dedup();
+    let shown = in_outputs(reader, store, job, &prompts);
+    traces.extend(
+        shown.into_iter().map(|(at, name, values)| {
+            trace(at, &format!("the output {name}"), Shows::Some(values))
+        }),
+    );
+    traces
+}
+
+/// The source of what a store holds now, which comes after every other trace whatever its file's time says.
+pub const LIVE: &str = "the home as it is now";
+
+fn written(store: &Store, files: &[&str], now: Time) -> Time {
+    let signs = files
+        .iter()
+        .filter_map(|file| Sign::of(&store.dir.path(file)));
+    signs
+        .map(|sign| Time::from_epoch(sign.modified.0 as f64 + sign.modified.1 as f64 / 1e9))
+        .max()
+        .unwrap_or(now)
+        .min(now)
+}
+
+/// A record says when the job was created and paused, though not by whom.
+fn stamps(job: &Job) -> Vec<Act> {
+    let act = |kind, began, fields| Act {
+        kind,
+        author: Author::Unknown,
+        began,
+        fields,
+    };
+    let created = job
+        .created_at
+        .map(|at| act(ChangeKind::Created, at, Default::default()));
+    let paused = job
+        .paused_at
+        .filter(|_| !job.enabled && !job.is_completed());
+    created
+        .into_iter()
+        .chain(paused.map(|at| {
+            act(
+                ChangeKind::Paused,
+                at,
+                [(PAUSED.into(), Sides::to(true))].into(),
+            )
+        }))
+        .collect()
+}
+
+fn prompt_in(trace: &Trace) -> Option<&str> {
+    match &trace.shows {
+        Shows::Some(values) | Shows::All(values) => values.get(Field::Prompt.key())?.as_str(),
+        Shows::Act(act) => act
+            .fields
+            .get(Field::Prompt.key())?
+            .after
+            .as_ref()?
+            .as_str(),
+        Shows::Nothing => None,
+    }
+}
+
+/// An output shows the job as it was when the fire began.
+fn in_outputs(
+    reader: &Reader,
+    store: &Store,
+    job: &JobRef,
+    known_prompts: &[&str],
+) -> Vec<(Time, String, Values)> {
+    let Some(folder) = outputs::folder(&store.dir, &job.id).filter(|folder| folder.is_dir()) else {
+        return Vec::new();
+    };
+    // Hermes masks secrets as it writes, so an output does not give such a prompt as it was.
+    let gives_prompt = !known_prompts
+        .iter()
+        .any(|prompt| reader.redactor().finds(prompt));
+    let mut found = Vec::new();
+    for fire in fires_of(reader, job) {
+        let Some((name, text)) = fire
+            .output_name()
+            .and_then(|name| Some((name, outputs::text(&folder.join(name)).ok()?)))
+        else {
+            continue;
+        };
+        let prompt = outputs::prompt(&text)
+            .filter(|_| gives_prompt)
+            .map(|sent| outputs::own_prompt(sent, known_prompts));
+        let shown = [
+            (Field::Name, outputs::job_name(&text)),
+            (Field::Schedule, outputs::schedule(&text)),
+            (Field::Prompt, prompt),
+        ];
+        let mut values: Values = shown
+            .into_iter()
+            .filter_map(|(field, text)| Some((field.key().into(), spelt(field, &text?.into()))))
+            .collect();
+        // Only a run by hand can start while a job is paused.
+        if fire.run().is_some_and(|run| run.details().source.is_none()) {
+            values.insert(PAUSED.into(), false.into());
+        }
+        found.push((fire.at(), name.to_owned(), values));
+    }
+    found
+}
+
+pub fn live_notes(store: &Store, job: &JobRef, now: Time) -> Option<Trace> {
+    let notes = notepad::of(&store.dir, &job.id)
+        .known()
+        .ok()?
+        .unwrap_or_default();
+    let values = notes
+        .into_iter()
+        .map(|note| (note.key, note.value.into()))
+        .collect();
+    let at = written(store, &[NOTEPAD, "cron/notepad.db-wal"], now);
+    Some(Trace {
+        subject: Subject::Notes(job.clone()),
+        at,
+        source: LIVE.into(),
+        shows: Shows::All(values),
+    })
+}
+
+/// What the snapshots and the live files show of a profile's settings.
+pub fn of_settings(store: &Store, now: Time) -> Vec<Trace> {
+    let trace = |at, source: String, settings: &Settings| {
+        Some(Trace {
+            subject: Subject::Settings(store.dir.name.clone()),
+            at,
+            source,
+            shows: Shows::All(sealed_settings(settings)?),
+        })
+    };
+    let mut traces = Vec::new();
+    for (at, folder, _) in snapshots_of(store) {
+        let copy = Store::new(crate::home::ProfileDir {
+            dir: store.dir.path(folder),
+            ..store.dir.clone()
+        });
+        if copy.settings().config.present().is_some() {
+            traces.extend(trace(
+                *at,
+                format!("the snapshot {folder}"),
+                copy.settings(),
+            ));
+        }
+    }
+    traces.extend(trace(
+        written(store, &[CONFIG, ENV], now),
+        LIVE.into(),
+        store.settings(),
+    ));
+    traces
+}
+
+/// Every setting by its dotted key, with a digest in place of each secret. `None` unless all could be read.
+pub fn sealed_settings(settings: &Settings) -> Option<Values> {
+    if !settings.is_whole {
+        return None;
+    }
+    let mut values = Values::new();
+    for (key, value) in crate::syntax::loose::members(settings.root()) {
+        flatten(
+            key,
+            &crate::model::sealed::seal(key, value.clone()),
+            &mut values,
+        );
+    }
+    for (name, value) in &settings.env.entries {
+        let is_secret = is_secret_name(name) || crate::text::credentials::is_in(value.expose());
+        let shown = if is_secret {
+            crate::model::sealed::digest_of(value.expose())
+        } else {
+            value.expose().into()
+        };
+        values.insert(format!("{ENV_PREFIX}{name}"), shown.into());
+    }
+    Some(values)
+}
+
+pub fn flatten(path: &str, value: &Value, into: &mut Values) {
+    match value {
+        Value::Object(members) => {
+            for (key, inner) in members {
+                flatten(&format!("{path}.{key}"), inner, into);
+            }
+        }
+        _ => {
+            into.insert(path.into(), value.clone());
+        }
+    }
+}

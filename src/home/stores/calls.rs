@@ -1,0 +1,106 @@
+//! The tool calls in `messages` that are about cron jobs, each with its result.
+
+use crate::home::io::tables::Db;
+use crate::home::stores::messages;
+use crate::model::ids::SessionId;
+use crate::model::session::{Message, ToolCall};
+use crate::model::time::Time;
+use crate::syntax::json::value_or_null;
+use serde_json::Value;
+use std::collections::HashSet;
+
+/// Hermes indexes the text of tool calls too. A name's underscore parts words there.
+const INDEX_QUERY: &str = r#"cronjob OR "cron edit" OR "cron create" OR "cron add" OR "cron pause" OR "cron resume" OR "cron remove" OR "cron rm" OR "cron delete""#;
+/// Where that index is missing or damaged, this many of the newest messages are read instead.
+const SCANNED: i64 = 5_000;
+
+pub struct Exchange {
+    pub session: SessionId,
+    /// The message that holds the call.
+    pub message: i64,
+    pub called_at: Time,
+    pub answered_at: Time,
+    pub tool: String,
+    pub arguments: Value,
+    pub result: String,
+}
+
+/// Oldest first.
+pub fn about_jobs(db: &Db) -> rusqlite::Result<Vec<Exchange>> {
+    let Some(table) = messages::table(db)? else {
+        return Ok(Vec::new());
+    };
+    let select = format!("{} WHERE tool_calls LIKE '%cron%' AND", table.select_all());
+    let indexed = format!(
+        "{select} id IN (SELECT rowid FROM messages_fts WHERE messages_fts MATCH ?) ORDER BY id"
+    );
+    let newest = format!("{select} id > (SELECT max(id) FROM messages) - ? ORDER BY id");
+    let calling = db
+        .rows(&indexed, [INDEX_QUERY], messages::message)
+        .or_else(|_| db.rows(&newest, [SCANNED], messages::message))?;
+    let following = format!(
+        "{} WHERE session_id = ? AND id > ? ORDER BY id LIMIT ?",
+        table.select_all()
+    );
+    let mut exchanges = Vec::new();
+    // Compression copies a turn into the next session.
+    let mut known = HashSet::new();
+    for message in calling {
+        let results = db.rows(
+            &following,
+            (
+                &*message.session_id,
+                message.id,
+                message.tool_calls.len() as i64,
+            ),
+            messages::message,
+        )?;
+        for call in &message.tool_calls {
+            let Some(result) = results
+                .iter()
+                .find(|result| result.role == "tool" && result.tool_call_id == call.id)
+            else {
+                continue;
+            };
+            if known.insert((call.id.clone(), call.arguments.clone(), result.text.clone())) {
+                exchanges.extend(exchange(&message, call, result));
+            }
+        }
+    }
+    Ok(exchanges)
+}
+
+fn exchange(message: &Message, call: &ToolCall, result: &Message) -> Option<Exchange> {
+    let (tool, arguments) = unwrapped(call)?;
+    let answered_at = result.timestamp.or(message.timestamp)?;
+    ["cronjob", "cronjob_manage", "terminal"]
+        .contains(&tool.as_str())
+        .then(|| Exchange {
+            session: message.session_id.clone(),
+            message: message.id,
+            called_at: message.timestamp.unwrap_or(answered_at).min(answered_at),
+            answered_at,
+            tool,
+            arguments,
+            result: result.text.clone(),
+        })
+}
+
+/// From 0.22 the agent reaches most tools through `tool_call`, in which any part may be JSON in a string again.
+fn unwrapped(call: &ToolCall) -> Option<(String, Value)> {
+    let parsed = |value: &Value| value.as_str().map_or_else(|| value.clone(), value_or_null);
+    let outer = value_or_null(&call.arguments);
+    if call.name != "tool_call" {
+        return Some((call.name.clone(), outer));
+    }
+    let inner = match parsed(&outer["calls"]) {
+        Value::Null => outer,
+        Value::Array(calls) => calls.iter().map(parsed).find(|inner| {
+            inner["name"]
+                .as_str()
+                .is_some_and(|name| name.starts_with("cronjob"))
+        })?,
+        one => one,
+    };
+    Some((inner["name"].as_str()?.into(), parsed(&inner["arguments"])))
+}

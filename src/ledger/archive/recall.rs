@@ -1,0 +1,305 @@
+//! Reads the archive, in the forms in which the home's own records are read.
+
+use crate::ledger::archive::database::{Archive, Attempt, Kind};
+use crate::model::error::Result;
+use crate::model::fire::{Kept, Run, RunDetails, Status};
+use crate::model::history::{Shows, Subject, Trace, definition};
+use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::job::Job;
+use crate::model::kept::KeptRun;
+use crate::model::session::Usage;
+use crate::model::time::{Time, host_zone};
+use rusqlite::{Connection, Row, params};
+use serde_json::Value;
+use std::collections::{BTreeMap, HashSet};
+
+const SOURCE: &str = "Steward's archive";
+
+struct Version {
+    subject: Subject,
+    key: String,
+    since: Option<Time>,
+    at: Time,
+    /// `None` once it is gone.
+    body: Option<Value>,
+}
+
+impl Version {
+    fn shows(&self, body: Option<&Value>) -> Shows {
+        match (&self.subject, body) {
+            (Subject::Job(job), Some(record)) => Shows::All(definition(&Job::from_record(
+                &job.profile,
+                record,
+                host_zone(),
+            ))),
+            (Subject::Job(_), None) => Shows::Nothing,
+            (Subject::Notes(_), value) => {
+                Shows::Some([(self.key.clone(), value.cloned().unwrap_or_default())].into())
+            }
+            (Subject::Settings(_), values) => Shows::All(
+                values
+                    .and_then(Value::as_object)
+                    .into_iter()
+                    .flatten()
+                    .map(|(key, value)| (key.clone(), value.clone()))
+                    .collect(),
+            ),
+        }
+    }
+}
+
+impl Archive {
+    fn decode(&self, body: &str) -> Attempt<Value> {
+        Ok(self.ledger.decode::<(String, Value)>(body)?.1)
+    }
+
+    /// Each subject's and key's versions together, oldest first.
+    fn versions(&self, job: Option<&JobRef>) -> Result<Vec<Version>> {
+        self.read(|db| {
+            let condition = if job.is_some() {
+                "profile = ? AND job = ?"
+            } else {
+                "true"
+            };
+            let mut query = db.prepare_cached(&format!(
+                "SELECT * FROM versions WHERE {condition} ORDER BY profile, job, kind, key, id"
+            ))?;
+            let mut rows = query.query(rusqlite::params_from_iter(
+                job.iter().flat_map(|job| [&*job.profile, &*job.id]),
+            ))?;
+            let mut versions = Vec::new();
+            while let Some(row) = rows.next()? {
+                let text = |column: &str| row.get::<_, String>(column);
+                let job = JobRef {
+                    profile: text("profile")?.into(),
+                    id: text("job")?.into(),
+                };
+                let word = text("kind")?;
+                let subject = match Kind::ALL
+                    .into_iter()
+                    .find(|kind| kind.word() == word)
+                    .ok_or("it holds a version of an unknown kind")?
+                {
+                    Kind::Job => Subject::Job(job),
+                    Kind::Note => Subject::Notes(job),
+                    Kind::Settings => Subject::Settings(job.profile),
+                };
+                versions.push(Version {
+                    subject,
+                    key: text("key")?,
+                    since: time(row, "since")?,
+                    at: time(row, "at")?.unwrap_or_default(),
+                    body: row
+                        .get::<_, Option<String>>("body")?
+                        .map(|body| self.decode(&body))
+                        .transpose()?,
+                });
+            }
+            Ok(versions)
+        })
+    }
+
+    /// Each version shows two things: itself, and that the one before it still held at the pass before.
+    pub fn traces(&self, job: Option<&JobRef>) -> Result<Vec<Trace>> {
+        let mut traces = Vec::new();
+        for versions in self
+            .versions(job)?
+            .chunk_by(|a, b| (&a.subject, &a.key) == (&b.subject, &b.key))
+        {
+            let mut earlier = None;
+            for version in versions {
+                let trace = |at, body| Trace {
+                    subject: version.subject.clone(),
+                    at,
+                    source: SOURCE.into(),
+                    shows: version.shows(body),
+                };
+                traces.extend(version.since.map(|since| trace(since, earlier)));
+                traces.push(trace(version.at, version.body.as_ref()));
+                earlier = version.body.as_ref();
+            }
+        }
+        Ok(traces)
+    }
+
+    /// A job's last recorded record, when it was last known to hold, and the notes that the job had then.
+    pub fn last_record(
+        &self,
+        job: &JobRef,
+    ) -> Result<Option<(Value, Time, BTreeMap<String, String>)>> {
+        let (records, notes): (Vec<_>, Vec<_>) = self
+            .versions(Some(job))?
+            .into_iter()
+            .partition(|it| matches!(it.subject, Subject::Job(_)));
+        let Some(last) = records.iter().rposition(|version| version.body.is_some()) else {
+            return Ok(None);
+        };
+        let until = records.get(last + 1).and_then(|gone| gone.since);
+        let mut kept = BTreeMap::new();
+        for note in notes
+            .into_iter()
+            .filter(|note| until.is_none_or(|until| note.at <= until))
+        {
+            match note.body.as_ref().and_then(Value::as_str) {
+                Some(value) => kept.insert(note.key, value.to_owned()),
+                None => kept.remove(&note.key),
+            };
+        }
+        Ok(records[last]
+            .body
+            .clone()
+            .map(|record| (record, until.unwrap_or(records[last].at), kept)))
+    }
+
+    pub fn fires(
+        &self,
+        profile: &ProfileName,
+        job: Option<&JobId>,
+        from: Time,
+    ) -> Result<Vec<KeptRun>> {
+        self.read(|db| {
+            let sql = "SELECT jobs.job, claimed, key, is_rebuilt, utc_offset, due, finished, status, verdict, error, \
+                delivery_error, model, tokens, cost, is_estimated, unpriced FROM jobs JOIN fires ON fires.job = jobs.id \
+                WHERE profile = ?1 AND (?2 IS NULL OR jobs.job = ?2) AND claimed > ?3";
+            let mut query = db.prepare_cached(sql)?;
+            let rows = query.query_and_then(params![&**profile, job.map(|id| &**id), from.micros()], kept_run)?;
+            rows.collect()
+        })
+    }
+
+    pub fn names(&self, profile: &ProfileName) -> Result<BTreeMap<JobId, String>> {
+        self.read(|db| {
+            let mut query = db.prepare_cached(
+                "SELECT job, name FROM jobs WHERE profile = ? AND name IS NOT NULL",
+            )?;
+            let rows = query.query_map([&**profile], |row| {
+                Ok((row.get::<_, String>(0)?.into(), row.get(1)?))
+            })?;
+            Ok(rows.collect::<rusqlite::Result<_>>()?)
+        })
+    }
+
+    pub fn times_down(&self, profile: &ProfileName) -> Result<Vec<(Time, Time)>> {
+        self.spans(profile, "down")
+    }
+
+    pub fn gaps(&self, profile: &ProfileName) -> Result<Vec<(Time, Time)>> {
+        self.spans(profile, "gap")
+    }
+
+    fn spans(&self, profile: &ProfileName, kind: &str) -> Result<Vec<(Time, Time)>> {
+        self.read(|db| {
+            let mut query =
+                db.prepare_cached("SELECT began, ended FROM spans WHERE profile = ? AND kind = ?")?;
+            let rows = query.query_map([&**profile, kind], |row| {
+                Ok((
+                    Time::from_micros(row.get(0)?),
+                    Time::from_micros(row.get(1)?),
+                ))
+            })?;
+            Ok(rows.collect::<rusqlite::Result<_>>()?)
+        })
+    }
+
+    /// Erases the private files of versions that have been dropped. `db` is the writer's own connection, and the
+    /// committed state is asked too, so that a rollback finds all of its files.
+    pub(super) fn erase_unused_bodies(&self, db: &Connection) -> Attempt<()> {
+        let in_use = |db: &Connection| -> Attempt<HashSet<String>> {
+            let mut query =
+                db.prepare("SELECT substr(body, 2) FROM versions WHERE body LIKE '@%'")?;
+            Ok(query
+                .query_map([], |row| row.get(0))?
+                .collect::<rusqlite::Result<_>>()?)
+        };
+        let used: HashSet<String> = in_use(db)?.into_iter().chain(self.read(in_use)?).collect();
+        let folder = self.ledger.sealed_path("");
+        for name in crate::home::io::files::names_in(&folder)
+            .unwrap_or_default()
+            .iter()
+            .filter(|name| !used.contains(*name))
+        {
+            let is_ours = crate::home::io::files::read_start(&folder.join(name), 16)
+                .is_ok_and(|start| start.starts_with("[\"archive\""));
+            if is_ours {
+                std::fs::remove_file(folder.join(name))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn time(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<Time>> {
+    Ok(row.get::<_, Option<i64>>(column)?.map(Time::from_micros))
+}
+
+fn kept_run(row: &Row<'_>) -> Attempt<KeptRun> {
+    type Columns = (
+        String,
+        i64,
+        String,
+        bool,
+        i32,
+        Option<i64>,
+        Option<i64>,
+        String,
+        String,
+        Option<String>,
+        Option<String>,
+        Option<String>,
+        i64,
+        Option<f64>,
+        bool,
+        i64,
+    );
+    let (
+        job,
+        claimed,
+        key,
+        rebuilt,
+        offset,
+        due,
+        finished,
+        status,
+        verdict,
+        error,
+        delivery_error,
+        model,
+        tokens,
+        cost_usd,
+        estimated,
+        unpriced,
+    ): Columns = row.try_into()?;
+    let usage = Usage {
+        messages: 0,
+        tokens: tokens as u64,
+        cost_usd,
+        estimated,
+        unpriced: unpriced as u64,
+    };
+    let kept = Kept {
+        verdict: serde_json::from_value(verdict.into())?,
+        usage,
+        model,
+        delivery_error,
+        is_pruned: true,
+    };
+    let run = Run {
+        id: key.into(),
+        status: Status::parse(&status),
+        claimed: Time::from_micros(claimed),
+        finished: finished.map(Time::from_micros),
+        due: due.map(Time::from_micros),
+        offsets: [offset; 2],
+        delivery_outcome: None,
+        details: Some(Box::new(RunDetails {
+            error,
+            rebuilt,
+            kept: Some(kept),
+            ..RunDetails::default()
+        })),
+    };
+    Ok(KeptRun {
+        job: job.into(),
+        run,
+    })
+}

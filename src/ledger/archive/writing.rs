@@ -1,0 +1,262 @@
+//! Adds versions, fires and spans of time to the archive, and prunes it.
+
+use crate::health::verdict::judge;
+use crate::ledger::archive::database::{Entry, Kind, Mark};
+use crate::model::error::Result;
+use crate::model::fire::Fire;
+use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::time::{DAY, Time};
+use crate::model::verdict::Verdict;
+use crate::text::Redactor;
+use rusqlite::params;
+use serde_json::Value;
+use std::collections::HashMap;
+
+/// An agent may rewrite a note at every run.
+const NOTE_VERSIONS_KEPT: i64 = 20;
+const ERROR_CELLS: usize = 240;
+
+/// Compares everything of one kind in a profile with its latest versions.
+pub struct Versions<'a> {
+    entry: &'a Entry<'a>,
+    redactor: &'a Redactor,
+    profile: &'a ProfileName,
+    kind: Kind,
+    /// When they were last read; `None` the first time.
+    since: Option<Time>,
+    /// The digests, by job and key, of those that have not been seen again yet.
+    unseen: HashMap<(String, String), String>,
+}
+
+impl Versions<'_> {
+    /// `body` is made only if the digest is new. Says whether it was.
+    pub fn see(
+        &mut self,
+        (job, key): (&str, &str),
+        digest: &str,
+        body: impl FnOnce() -> Value,
+    ) -> Result<bool> {
+        if self.unseen.remove(&(job.into(), key.into())).as_deref() == Some(digest) {
+            return Ok(false);
+        }
+        self.add(job, key, Some(self.entry.encode(&body(), self.redactor)?))?;
+        let sql = "INSERT OR REPLACE INTO latest VALUES (?, ?, ?, ?, ?)";
+        self.entry
+            .run(sql, [self.profile, self.kind.word(), job, key, digest])
+            .map(|_| true)
+    }
+
+    /// What has not been seen is gone.
+    pub fn finish(self) -> Result<()> {
+        for (job, key) in self.unseen.keys() {
+            self.add(job, key, None)?;
+            let sql = "DELETE FROM latest WHERE profile = ? AND kind = ? AND job = ? AND key = ?";
+            self.entry
+                .run(sql, [self.profile, self.kind.word(), job, key])?;
+        }
+        Ok(())
+    }
+
+    fn add(&self, job: &str, key: &str, body: Option<String>) -> Result<()> {
+        let (profile, kind) = (&**self.profile, self.kind.word());
+        let sql = "INSERT INTO versions (profile, kind, job, key, since, at, body) VALUES (?, ?, ?, ?, ?, ?, ?)";
+        self.entry.run(
+            sql,
+            params![
+                profile,
+                kind,
+                job,
+                key,
+                self.since.map(Time::micros),
+                self.entry.now.micros(),
+                body
+            ],
+        )?;
+        if self.kind == Kind::Note {
+            let own = "profile = ?1 AND job = ?2 AND kind = ?3 AND key = ?4";
+            let oldest_kept = format!(
+                "SELECT id FROM versions WHERE {own} ORDER BY id DESC LIMIT 1 OFFSET {NOTE_VERSIONS_KEPT} - 1"
+            );
+            self.entry.drop_versions(
+                &format!("{own} AND id < ({oldest_kept})"),
+                params![profile, job, kind, key],
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Entry<'a> {
+    pub fn versions(
+        &'a self,
+        profile: &'a ProfileName,
+        kind: Kind,
+        redactor: &'a Redactor,
+    ) -> Result<Versions<'a>> {
+        let unseen = self.attempt(|db| {
+            let mut query = db.prepare_cached(
+                "SELECT job, key, digest FROM latest WHERE profile = ? AND kind = ?",
+            )?;
+            let rows = query.query_map([profile, kind.word()], |row| {
+                Ok(((row.get(0)?, row.get(1)?), row.get(2)?))
+            })?;
+            Ok(rows.collect::<rusqlite::Result<_>>()?)
+        })?;
+        Ok(Versions {
+            entry: self,
+            redactor,
+            profile,
+            kind,
+            since: self.advance(Mark::Read(profile, kind))?,
+            unseen,
+        })
+    }
+
+    /// The version after a dropped one no longer has a known earlier state, so it loses its `since`.
+    fn drop_versions(&self, condition: &str, values: &[&dyn rusqlite::ToSql]) -> Result<()> {
+        let dropped: Vec<(String, String, String, String)> = self.attempt(|db| {
+            let mut query = db.prepare_cached(&format!(
+                "DELETE FROM versions WHERE {condition} RETURNING profile, job, kind, key"
+            ))?;
+            let rows = query.query_map(values, |row| row.try_into())?;
+            Ok(rows.collect::<rusqlite::Result<_>>()?)
+        })?;
+        for subject in dropped {
+            let first = "SELECT min(id) FROM versions WHERE profile = ? AND job = ? AND kind = ? AND key = ?";
+            self.run(
+                &format!("UPDATE versions SET since = NULL WHERE id = ({first})"),
+                subject,
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn name_job(&self, job: &JobRef, name: &str) -> Result<()> {
+        let sql = "INSERT INTO jobs (profile, job, name) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET name = excluded.name";
+        self.run(sql, [&job.profile, &*job.id, name]).map(drop)
+    }
+
+    /// For each job, the time up to which its fires are recorded and will not change any more.
+    pub fn settled(&self, profile: &ProfileName) -> Result<HashMap<JobId, Time>> {
+        self.attempt(|db| {
+            let mut query = db.prepare_cached("SELECT job, settled FROM jobs WHERE profile = ?")?;
+            let rows = query.query_map([&**profile], |row| {
+                Ok((
+                    row.get::<_, String>(0)?.into(),
+                    Time::from_micros(row.get(1)?),
+                ))
+            })?;
+            Ok(rows.collect::<rusqlite::Result<_>>()?)
+        })
+    }
+
+    /// Adds a job's fires, or brings them up to date. Each comes with its slot and its zone's offset.
+    pub fn put_fires(
+        &self,
+        job: &JobRef,
+        fires: &[(Fire, Option<Time>, i32)],
+        settled: Time,
+        redactor: &Redactor,
+    ) -> Result<()> {
+        let sql = "INSERT INTO jobs (profile, job, settled) VALUES (?, ?, ?) \
+            ON CONFLICT DO UPDATE SET settled = max(settled, excluded.settled) RETURNING id";
+        let number: i64 = self.attempt(|db| {
+            Ok(db.query_row(
+                sql,
+                params![&*job.profile, &*job.id, settled.micros()],
+                |row| row.get(0),
+            )?)
+        })?;
+        let short = |text: &str| redactor.show(text).truncated(ERROR_CELLS).to_string();
+        for (fire, due, offset) in fires {
+            let judged = judge(fire);
+            let is_own_evidence = fire
+                .kept
+                .as_ref()
+                .is_none_or(|kept| kept.verdict != judged.verdict);
+            let delivery_error = match judged.verdict {
+                Verdict::NotDelivered if is_own_evidence => Some(short(&judged.evidence)),
+                _ => fire
+                    .kept
+                    .as_ref()
+                    .and_then(|kept| kept.delivery_error.clone()),
+            };
+            let values = params![
+                number,
+                fire.claimed_at.micros(),
+                &*fire.key,
+                fire.id.is_none(),
+                offset,
+                due.map(Time::micros),
+                fire.finished_at.map(Time::micros),
+                fire.status.word(),
+                serde_json::json!(judged.verdict).as_str().map(String::from),
+                fire.error.as_deref().map(short),
+                delivery_error,
+                fire.model.as_deref().map(short),
+                fire.usage.tokens as i64,
+                fire.usage.cost_usd,
+                fire.usage.estimated,
+                fire.usage.unpriced as i64,
+            ];
+            self.run("INSERT OR REPLACE INTO fires VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
+        }
+        Ok(())
+    }
+
+    /// Records that the scheduler has been down from its last tick until now.
+    pub fn down_since(&self, profile: &ProfileName, last_tick: Time) -> Result<()> {
+        self.put_span(profile, "down", last_tick, self.now)
+    }
+
+    /// Records a tick. One that follows another closely lengthens that one's span.
+    pub fn up_at(&self, profile: &ProfileName, tick: Time, closely: i64) -> Result<()> {
+        let sql = "UPDATE spans SET ended = max(ended, ?2) WHERE profile = ?1 AND kind = 'up' AND ended >= ?3 AND began <= ?2";
+        if self.run(
+            sql,
+            params![&**profile, tick.micros(), tick.plus(-closely).micros()],
+        )? == 0
+        {
+            self.put_span(profile, "up", tick, tick)?;
+        }
+        Ok(())
+    }
+
+    /// Records a time of which Hermes may have pruned fires before they were recorded.
+    pub fn gap(&self, profile: &ProfileName, from: Time, until: Time) -> Result<()> {
+        self.put_span(profile, "gap", from, until)
+    }
+
+    fn put_span(&self, profile: &ProfileName, kind: &str, from: Time, until: Time) -> Result<()> {
+        self.run(
+            "INSERT OR REPLACE INTO spans VALUES (?, ?, ?, ?)",
+            params![&**profile, kind, from.micros(), until.micros()],
+        )
+        .map(drop)
+    }
+
+    /// Once a day, drops what is older than `days`. The version that was in force then stays.
+    pub fn prune(&self, days: u16) -> Result<()> {
+        if self
+            .mark(Mark::Pruned)?
+            .is_some_and(|last| (0..DAY).contains(&self.now.since(last)))
+        {
+            return Ok(());
+        }
+        self.advance(Mark::Pruned)?;
+        let horizon = self.now.plus(-i64::from(days) * DAY).micros();
+        self.run(
+            "DELETE FROM fires WHERE job IN (SELECT id FROM jobs) AND claimed < ?",
+            [horizon],
+        )?;
+        self.run("DELETE FROM spans WHERE ended < ?", [horizon])?;
+        self.run("DELETE FROM findings WHERE cleared < ?", [horizon])?;
+        let is_superseded = "EXISTS (SELECT 1 FROM versions later WHERE (later.profile, later.job, later.kind, later.key) = \
+            (versions.profile, versions.job, versions.kind, versions.key) AND later.id > versions.id AND later.at < ?1)";
+        self.drop_versions(
+            &format!("at < ?1 AND (body IS NULL OR {is_superseded})"),
+            params![horizon],
+        )?;
+        self.attempt(|db| self.archive.erase_unused_bodies(db))
+    }
+}
