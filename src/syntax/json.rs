@@ -212,6 +212,10 @@ impl<'a> Parser<'a> {
                 self.found.lossy = true;
                 Value::Null
             }
+            digits if overflows(digits) => {
+                self.found.lossy = true;
+                Value::Null
+            }
             digits => {
                 let Ok(number) = digits.parse::<Number>() else {
                     return self.expected("a value");
@@ -299,6 +303,14 @@ impl<'a> Parser<'a> {
         self.found.lossy |= letter.is_none();
         Ok(letter.unwrap_or(char::REPLACEMENT_CHARACTER))
     }
+}
+
+/// Whether this is a sound JSON number that no float can hold. Python reads `1e999` as infinity.
+fn overflows(digits: &str) -> bool {
+    let is_huge = digits.len() > 300 || digits.contains(['e', 'E']);
+    is_huge
+        && digits.parse::<f64>().is_ok_and(f64::is_infinite)
+        && serde_json::from_str::<serde::de::IgnoredAny>(digits).is_ok()
 }
 
 #[cfg(test)]

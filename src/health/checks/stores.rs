@@ -149,10 +149,16 @@ fn irregular_config(store: &Store) -> Vec<Finding> {
         return findings;
     };
     if let Some(line) = config.bare_tab_line {
-        let what = format!(
-            "has a tab on line {line}; Hermes's commands accept it, but its gateway and scheduler \
-             may ignore the whole file"
-        );
+        let effect = match store.release().yaml {
+            Dialect::PyYaml => {
+                "Hermes's commands accept it, but its gateway and scheduler may ignore the whole file"
+            }
+            // Only the library's C extension takes a tab, and it is not installed with Python 3.14.
+            Dialect::Ruamel => {
+                "some installs of Hermes accept it, and in the others every agent job fails"
+            }
+        };
+        let what = format!("has a tab on line {line}; {effect}");
         findings.push(irregular(
             store,
             CONFIG,

@@ -3,9 +3,14 @@
 //! It is built on parser events because the type of `off` or `22:30` depends on whether it was
 //! quoted, which serde_yaml does not tell, and because the last of two equal keys must win.
 
+mod scalars;
+
+pub use scalars::resolve;
+
 use crate::syntax::yaml_layout::Layout;
 use crate::syntax::{Document, KeyPath, MAX_DEPTH, MAX_VALUES, SyntaxError};
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
+use scalars::{is_impossible_date, is_zero_led, resolve_only_in_ruamel, resolve_tagged};
 use serde_json::{Map, Value};
 use std::collections::{HashMap, HashSet};
 
@@ -29,32 +34,16 @@ pub fn parse_as(text: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
     let layout = Layout::of(text);
     let mut document = load(text, dialect)
         .or_else(|error| load_reindented(text, &layout.indented, dialect, error))?;
-    match dialect {
-        Dialect::PyYaml => {
-            if let Some(line) = layout.repeated_anchor {
-                return Err(SyntaxError::new(
-                    line,
-                    "this anchor's name is already in use; rename it",
-                ));
-            }
-        }
-        Dialect::Ruamel => {
-            if let Some((path, line)) = document.duplicates.first() {
-                return Err(SyntaxError::new(
-                    *line,
-                    format!("{} is given twice; merge the two", path.join(".")),
-                ));
-            }
-            if let Some(line) = layout.bare_tab {
-                return Err(SyntaxError::new(
-                    line,
-                    "a tab is not allowed here; use spaces",
-                ));
-            }
-        }
+    if let Some(line) = layout.repeated_anchor
+        && dialect == Dialect::PyYaml
+    {
+        return Err(SyntaxError::new(
+            line,
+            "this anchor's name is already in use; rename it",
+        ));
     }
     document.bare_tab_line = layout.bare_tab;
-    document.depends_on_dialect |= layout.bare_tab.is_some() || !document.duplicates.is_empty();
+    document.duplicates.sort_by_key(|(_, line)| *line);
     Ok(document)
 }
 
@@ -238,7 +227,8 @@ impl<'a> Loader<'a> {
         style: ScalarStyle,
         tag: Option<&Tag>,
     ) -> Result<Value, SyntaxError> {
-        let typed = match self.known_tag(tag)? {
+        let tag = self.known_tag(tag)?;
+        let typed = match tag {
             Some(tag) => matches!(tag, "int" | "float" | "bool" | "null"),
             None => style == ScalarStyle::Plain,
         };
@@ -250,8 +240,10 @@ impl<'a> Loader<'a> {
         }
         let only_to_ruamel = resolve_only_in_ruamel(text);
         self.state.found.depends_on_dialect |= only_to_ruamel.is_some();
-        let value = match (self.dialect, only_to_ruamel) {
-            (Dialect::Ruamel, Some(value)) => value,
+        let value = match (self.dialect, only_to_ruamel, tag) {
+            (Dialect::Ruamel, Some(value), None) => value,
+            (Dialect::Ruamel, Some(flag @ Value::Bool(_)), Some("bool")) => flag,
+            (.., Some(tag)) => resolve_tagged(text, tag).unwrap_or_else(|| text.into()),
             _ => resolve(text),
         };
         if value.is_string() && (tag.is_some() || is_impossible_date(text)) {
@@ -301,9 +293,13 @@ impl<'a> Loader<'a> {
 
     fn mapping(&mut self) -> Result<Value, SyntaxError> {
         let (mut map, mut written) = (Map::new(), HashSet::new());
+        let (mut repeats, mut merges) = (Vec::new(), Vec::new());
         loop {
             let (key, merge) = match self.next()? {
-                Event::MappingEnd => return Ok(map.into()),
+                Event::MappingEnd => {
+                    self.judge_repeats(repeats, &merges)?;
+                    return Ok(map.into());
+                }
                 Event::Scalar(text, style, ..) => (
                     text.to_string(),
                     text == "<<" && style == ScalarStyle::Plain,
@@ -318,6 +314,7 @@ impl<'a> Loader<'a> {
             let (line, event) = (self.line, self.next()?);
             let value = self.child(key.clone(), line, event)?;
             if merge {
+                merges.push(line);
                 for source in value
                     .as_array()
                     .map_or(std::slice::from_ref(&value), Vec::as_slice)
@@ -332,129 +329,39 @@ impl<'a> Loader<'a> {
                 continue;
             }
             if !written.insert(key.clone()) {
-                let path = self
-                    .state
-                    .path
-                    .iter()
-                    .cloned()
-                    .chain([key.clone()])
-                    .collect();
-                self.state.found.duplicates.push((path, line));
+                repeats.push((self.path_to(&key), line));
             }
             map.insert(key, value);
         }
     }
-}
 
-/// PyYAML takes `2026-02-30` for a date, and then fails on it.
-fn is_impossible_date(text: &str) -> bool {
-    let Some((date, rest)) = text.split_at_checked(10) else {
-        return false;
-    };
-    let shaped = date.bytes().enumerate().all(|(at, byte)| {
-        if at == 4 || at == 7 {
-            byte == b'-'
-        } else {
-            byte.is_ascii_digit()
+    fn path_to(&self, key: &str) -> KeyPath {
+        [&self.state.path[..], &[key.into()]].concat()
+    }
+
+    /// PyYAML takes any key twice. ruamel.yaml takes no second `<<`, and checks other keys only where there is none.
+    fn judge_repeats(
+        &mut self,
+        repeats: Vec<(KeyPath, usize)>,
+        merge_lines: &[usize],
+    ) -> Result<(), SyntaxError> {
+        let refused_by_ruamel = match *merge_lines {
+            [] => repeats.first().cloned(),
+            [_] => None,
+            [_, second, ..] => Some((self.path_to("<<"), second)),
+        };
+        if let Some((path, line)) = refused_by_ruamel {
+            if self.dialect == Dialect::Ruamel {
+                return Err(SyntaxError::new(
+                    line,
+                    format!("{} is given twice; merge the two", path.join(".")),
+                ));
+            }
+            self.state.found.depends_on_dialect = true;
         }
-    });
-    let is_stamp =
-        rest.is_empty() || rest.starts_with(['T', 't', ' ']) && rest.matches(':').count() >= 2;
-    shaped && is_stamp && date.parse::<jiff::civil::Date>().is_err()
-}
-
-fn is_zero_led(text: &str) -> bool {
-    matches!(
-        text.trim_start_matches(['+', '-']).as_bytes(),
-        [b'0', b'0'..=b'9', ..]
-    )
-}
-
-/// The value of an unquoted scalar.
-pub fn resolve(text: &str) -> Value {
-    match text {
-        "" | "~" | "null" | "Null" | "NULL" => Value::Null,
-        "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => true.into(),
-        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => false.into(),
-        _ => number(text).unwrap_or_else(|| text.into()),
+        self.state.found.duplicates.extend(repeats);
+        Ok(())
     }
-}
-
-/// The value of an unquoted scalar that is only text to PyYAML.
-fn resolve_only_in_ruamel(text: &str) -> Option<Value> {
-    match text {
-        "y" | "Y" => return Some(true.into()),
-        "n" | "N" => return Some(false.into()),
-        _ => {}
-    }
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let has_exponent =
-        unsigned.starts_with(|first: char| first.is_ascii_digit()) && text.contains(['e', 'E']);
-    if !has_exponent || number(text).is_some() {
-        return None;
-    }
-    serde_json::Number::from_f64(text.replace('_', "").parse().ok()?).map(Value::Number)
-}
-
-fn number(text: &str) -> Option<Value> {
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    if !unsigned.starts_with(|letter: char| letter.is_ascii_digit()) && !text.starts_with('.')
-        || unsigned[1..].starts_with(['+', '-'])
-    {
-        return None;
-    }
-    let (digits, sign) = (
-        unsigned.replace('_', ""),
-        if text.starts_with('-') { -1 } else { 1 },
-    );
-    if let Some((whole, fraction)) = digits
-        .split_once('.')
-        .filter(|(whole, _)| whole.contains(':'))
-    {
-        // Base 60, where a float may start with a zero and an integer may not.
-        let whole =
-            number(&format!("1{whole}")).and(whole.split(':').try_fold(0.0, |sum, part| {
-                Some(sum * 60.0 + part.parse::<f64>().ok()?)
-            }))?;
-        if fraction.contains(['e', 'E']) {
-            return None;
-        }
-        let fraction: f64 = format!("0.{fraction}").parse().ok()?;
-        return Some(((whole + fraction) * sign as f64).into());
-    }
-    if digits.contains('.') {
-        // PyYAML wants a sign on an exponent.
-        let exponent_signed = digits
-            .split_once(['e', 'E'])
-            .is_none_or(|(_, power)| power.starts_with(['+', '-']));
-        return digits
-            .parse::<f64>()
-            .ok()
-            .filter(|float| exponent_signed && float.is_finite())
-            .map(|float| (float * sign as f64).into());
-    }
-    let radix = |digits: &str, radix| {
-        if digits.starts_with(['+', '-']) {
-            None
-        } else {
-            i128::from_str_radix(digits, radix).ok()
-        }
-    };
-    let whole = match (digits.strip_prefix("0x"), digits.strip_prefix("0b")) {
-        (Some(hex), _) => radix(hex, 16)?,
-        (_, Some(binary)) => radix(binary, 2)?,
-        _ if digits.starts_with('0') => radix(&digits, 8)?,
-        _ => {
-            let mut parts = digits.split(':');
-            let first = radix(parts.next()?, 10)?;
-            parts.try_fold(first, |sum, part| {
-                sum.checked_mul(60)?.checked_add(
-                    radix(part, 10).filter(|sixtieths| *sixtieths < 60 && part.len() <= 2)?,
-                )
-            })?
-        }
-    };
-    serde_json::Number::from_i128(whole * sign).map(Value::Number)
 }
 
 #[cfg(test)]
