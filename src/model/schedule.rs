@@ -87,10 +87,12 @@ impl Schedule {
             Cron::parse(&expr)?;
             Ok(Self::Cron { expr, zone: None })
         };
-        if matches!(&*lowered, "every day" | "every minute") {
-            return Self::every(if lowered == "every day" { 1_440 } else { 1 });
-        }
-        if let Some(minutes) = lowered.strip_prefix("every ").and_then(duration) {
+        // A unit alone counts as one, except that `every hour` has always meant on the hour here.
+        if let Some(period) = lowered
+            .strip_prefix("every ")
+            .filter(|period| *period != "hour")
+            && let Some(minutes) = duration(period).or_else(|| duration(&format!("1{period}")))
+        {
             return Self::every(minutes);
         }
         if let Some(minutes) = duration(lowered.strip_prefix("in ").unwrap_or(&lowered)) {
@@ -275,7 +277,8 @@ fn calendar_phrase(text: &str) -> Option<String> {
         "midnight" => "0".to_owned(),
         time => time.to_owned(),
     };
-    days.dedup();
+    let mut seen = std::collections::HashSet::new();
+    days.retain(|day| seen.insert(*day));
     let days = match days.len() {
         0 => return None,
         _ if days.contains(&"*") => "*".into(),
