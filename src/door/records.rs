@@ -33,6 +33,13 @@ pub fn create(
     if record["schedule"]["kind"] == "once" && record["repeat"]["times"].is_null() {
         record["repeat"]["times"] = 1.into();
     }
+    // A next run that passed while it waited would fire the job as soon as it was resumed.
+    if paused && store.release().resume_keeps_missed_run {
+        merge(
+            &mut record,
+            json!({"next_run_at": null, "paused_reason": "created paused"}),
+        );
+    }
     snapshot_defaults(store, &mut record);
     Ok(record)
 }
