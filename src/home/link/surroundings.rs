@@ -54,7 +54,12 @@ pub fn read_for_findings(reader: &Reader) {
         store.note_counts();
         store.emergency_stop();
         store.report(store.dir.db(STATE, |db| {
-            Sessions::open(db, &store.dir.name)?;
+            if Sessions::open(db, &store.dir.name)?.is_some() {
+                db.require_table(
+                    "messages",
+                    &["schema_version", "system_prompts", "sessions"],
+                )?;
+            }
             messages::table(db)?;
             routing::check_shape(db)
         }));
