@@ -67,9 +67,17 @@ fn an_export_opens_with_the_same_jobs_fires_links_and_obligations() {
                 "profile session_key session_id platform trigger job_id",
             ),
         ] {
+            // An orchestrator has neither state, and the export says that it writes them as failed.
+            let fold = |row: &String| {
+                row.replace(r#""state":"abandoned""#, r#""state":"failed""#)
+                    .replace(r#""state":"unknown""#, r#""state":"failed""#)
+            };
             assert_eq!(
                 sorted(&export.listed(&[list]), fields),
-                sorted(&source.listed(&[list]), fields),
+                sorted(&source.listed(&[list]), fields)
+                    .iter()
+                    .map(fold)
+                    .collect::<Vec<_>>(),
                 "{release} {list}"
             );
         }

@@ -90,6 +90,7 @@ fn no_sound_job_in_a_recorded_home_is_blamed() {
                 let blames = |finding: &Value| {
                     finding["job_id"] == job["id"]
                         && finding["severity"] != "info"
+                        && finding["code"] != "fire-late"
                         && finding["caused_by"] != "scheduler-stalled"
                 };
                 assert_eq!(

@@ -4,7 +4,7 @@ use crate::support::{Sandbox, fixture, read_json};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-pub const RELEASES: [&str; 3] = ["0.13", "0.19", "0.20"];
+pub const RELEASES: [&str; 4] = ["0.13", "0.19", "0.20", "0.22"];
 /// The moment at which the cases and the made-up homes hold.
 pub const NOW: &str = "2026-06-15T12:00:00Z";
 pub const NOW_EPOCH: i64 = 1_781_524_800;
@@ -91,7 +91,26 @@ pub fn home_with(jobs: &[Value]) -> Sandbox {
     sandbox
 }
 
+/// The same, kept by Hermes 0.22, whose scheduler runs in this process.
+pub fn newest_home_with(jobs: &[Value]) -> Sandbox {
+    let sandbox = home_with(jobs);
+    sandbox.write(
+        "cron/ticker_heartbeat",
+        format!("{NOW_EPOCH} {}", std::process::id()),
+    );
+    sandbox
+}
+
 impl Sandbox {
+    /// The findings of `check`, each as its profile and code, sorted.
+    pub fn finding_codes(&self) -> Vec<String> {
+        let check = self.json(&["check"]);
+        let words = |it: &Value| format!("{} {}", it["profile"], it["code"]).replace('"', "");
+        let mut codes: Vec<_> = items(&check["findings"]).iter().map(words).collect();
+        codes.sort();
+        codes
+    }
+
     /// Every row of a list command that must succeed.
     #[track_caller]
     pub fn listed(&self, arguments: &[&str]) -> Vec<Value> {

@@ -42,6 +42,10 @@ fn every_fire_has_its_true_chain_and_output_and_claims_no_reply() {
                 &fire["session_id"],
                 items(&fire["session_chain"]).last().unwrap_or(&Value::Null)
             );
+            // From 0.22 a fire's delivery is recorded, and `recorded_deliveries` checks it.
+            if truth["hermes"] == "0.22.2" {
+                continue;
+            }
             assert_ne!(fire["delivery"], "delivered", "{place}: {fire}");
             assert!(
                 items(&fire["obligations"])
@@ -72,11 +76,11 @@ fn every_chat_binding_that_the_release_records_is_listed() {
 #[test]
 fn every_obligation_is_under_the_profile_and_session_that_wrote_it() {
     in_every_home_and_zone(|sandbox, truth, place| {
+        let mut found = sandbox.listed(&["obligations"]);
+        // The truth lists the rows of the delivery queue with their fires.
+        found.retain(|obligation| obligation["id"] != obligation["fire_id"]);
         assert_eq!(
-            sorted(
-                &sandbox.listed(&["obligations"]),
-                "profile id state session_id"
-            ),
+            sorted(&found, "profile id state session_id"),
             sorted(
                 &truths(truth, "obligations"),
                 "owner_profile id state session_id"

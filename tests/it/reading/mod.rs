@@ -2,6 +2,7 @@
 
 mod conversations;
 mod discovery;
+mod drift;
 mod export;
 mod faults;
 mod findings;
@@ -10,6 +11,10 @@ mod links;
 mod lists;
 mod orchestrator;
 mod parity;
+mod recorded_deliveries;
+mod releases;
+mod scheduler;
 mod traceless;
+mod troubles;
 mod verdicts;
 mod watch;

@@ -1,6 +1,6 @@
 //! The real Hermes for tests: 0.19.0 in a virtual environment under `target/`, and any others that are named.
 
-use super::{cannot_run, fixture, tree};
+use super::{Ran, Sandbox, cannot_run, fixture, tree};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
@@ -51,11 +51,41 @@ pub fn released() -> Option<PathBuf> {
 
 /// That one, and each interpreter in `STEWARD_TEST_HERMES`, separated by colons.
 pub fn all() -> Vec<PathBuf> {
+    released().into_iter().chain(named()).collect()
+}
+
+fn named() -> Vec<PathBuf> {
     let named = std::env::var_os("STEWARD_TEST_HERMES").unwrap_or_default();
-    released()
-        .into_iter()
-        .chain(std::env::split_paths(&named).filter(|path| !path.as_os_str().is_empty()))
+    std::env::split_paths(&named)
+        .filter(|path| !path.as_os_str().is_empty())
         .collect()
+}
+
+/// Whether this is the interpreter of Hermes 0.22 or later.
+pub fn is_newest(python: &Path) -> bool {
+    let look = "import importlib.util as u, sys; sys.exit(not u.find_spec('hermes_yaml'))";
+    let status = Command::new(python).args(["-c", look]).status();
+    status.is_ok_and(|status| status.success())
+}
+
+/// Such an interpreter; `None`, loudly, where `STEWARD_TEST_HERMES` names none.
+pub fn newest() -> Option<PathBuf> {
+    let found = named().into_iter().find(|python| is_newest(python));
+    if found.is_none() {
+        cannot_run("it needs Hermes 0.22: set STEWARD_TEST_HERMES=$(.ci/install-hermes-0.22)");
+    }
+    found
+}
+
+/// A user who has run the installer of Hermes 0.22. The home is that user's `~/.hermes`, and has no config yet.
+pub fn installed() -> Option<Sandbox> {
+    let python = newest()?;
+    let mut sandbox = Sandbox::empty();
+    let mut lay_out = sandbox.program(python);
+    lay_out.args(["-c", include_str!("make_install.py"), "user"]);
+    Ran::from(lay_out.output().unwrap()).exits(0);
+    sandbox.home = sandbox.beside("user/.hermes");
+    Some(sandbox)
 }
 
 /// Installs the test double in `dir`, laid out as a checkout, and returns its interpreter.

@@ -1,8 +1,8 @@
 //! From a fire to a confirmed change, on homes that Hermes wrote.
 
-use super::pty::{CLEAR, DELETE, SAVE, pasted};
+use super::pty::{CLEAR, DELETE, SAVE, Terminal, pasted};
 use super::stage::{cursor, job, open, recorded};
-use crate::support::{Sandbox, hermes};
+use crate::support::{STEWARD, Sandbox, fixture, hermes, tree};
 
 fn journey(home: &Sandbox, has_notepad: bool) {
     let mut terminal = open(home);
@@ -78,6 +78,56 @@ fn a_note_is_edited_and_a_job_deleted_through_each_hermes() {
             .success();
         journey(&home, has_notepad);
     }
+}
+
+#[test]
+fn a_new_user_of_an_installed_hermes_0_22_needs_no_flags() {
+    let Some(home) = hermes::installed() else {
+        return;
+    };
+    for (path, bytes) in tree(&fixture("homes/hermes-0.22")) {
+        if let Some(bytes) = bytes {
+            home.write(path, bytes);
+        }
+    }
+    let mut terminal = Terminal::start(&home.program(STEWARD));
+    terminal.sees("writes via Hermes 0.22").sees("q quit");
+    terminal
+        .finds("bill-reminder")
+        .press("\r")
+        .selects("delivered")
+        .sees("delivered to telegram:51200417");
+    terminal
+        .press("s")
+        .sees("session cron_e4aa4c747099_20261223_162017 in billing");
+
+    terminal
+        .press("1")
+        .finds("inbox-triage")
+        .press("n")
+        .selects("18467");
+    terminal
+        .press("e")
+        .sees("Edit a note")
+        .press(&format!("{CLEAR}20000{SAVE}"))
+        .agrees(1);
+    terminal
+        .press("1")
+        .finds("inbox-triage")
+        .press(DELETE)
+        .sees("Staged 1 row")
+        .press("A")
+        .consents(1);
+    assert!(job(&home, "inbox-triage").is_none());
+    terminal
+        .press("T")
+        .selects("inbox-triage")
+        .press("r")
+        .sees("Staged 1 row")
+        .press("A")
+        .agrees(1)
+        .quit();
+    assert_eq!(cursor(&home, "inbox-triage").unwrap(), "20000");
 }
 
 #[test]

@@ -68,3 +68,26 @@ fn a_change_to_one_row_costs_the_link_a_few_bytes() {
     let sent = terminal.sees("standup-YYYYY").bytes().len() - before;
     assert!(sent < 200 && before > 2_000, "{sent} bytes after {before}");
 }
+
+/// Hermes refuses to optimise or repair `state.db` while another process has it open.
+#[cfg(target_os = "linux")]
+#[test]
+fn an_idle_interface_lets_go_of_every_database() {
+    let home = demo();
+    let mut terminal = open(&home);
+    terminal
+        .press("Stwice the usual\r")
+        .selects("twice the usual")
+        .press("\r")
+        .sees("Is checkout still slow?");
+    let descriptors = format!("/proc/{}/fd", terminal.pid());
+    crate::support::eventually("the databases to be closed", || {
+        let open_files = std::fs::read_dir(&descriptors).unwrap().flatten();
+        let mut targets = open_files.filter_map(|entry| std::fs::read_link(entry.path()).ok());
+        let is_database = |path: std::path::PathBuf| {
+            path.starts_with(&home.home) && path.to_string_lossy().contains(".db")
+        };
+        (!targets.any(is_database)).then_some(())
+    });
+    terminal.sees("Is checkout still slow?");
+}

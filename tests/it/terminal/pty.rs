@@ -205,6 +205,10 @@ impl Terminal {
         self
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.process_id().unwrap()
+    }
+
     pub fn signal(&mut self, signal: Signal) -> &mut Self {
         kill(
             Pid::from_raw(self.child.process_id().unwrap() as i32),

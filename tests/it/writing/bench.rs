@@ -1,6 +1,6 @@
 //! A sandbox with a door chosen, and the words that the writing tests are told in.
 
-use crate::support::{Ran, Sandbox, hermes, read_json, tree};
+use crate::support::{CONFIG, Ran, Sandbox, hermes, read_json, tree};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,8 @@ pub const B: &str = "bbbbbbbbbbbb";
 /// The file that [`Bench::declare`] writes, relative to where commands run.
 pub const SETUP: &str = "setup.json";
 pub const APPLY: &[&str] = &["apply", SETUP];
+/// The line by which a config shows that Hermes 0.22 keeps it.
+pub const NEWEST_MARK: &str = "_config_version: 50\n";
 
 pub struct Bench {
     pub sandbox: Sandbox,
@@ -35,6 +37,25 @@ pub fn each_hermes(test: impl Fn(Bench)) {
     for python in hermes::all() {
         test(Bench::on(Sandbox::new(), Some(python)));
     }
+}
+
+/// Runs a test on a home of Hermes 0.22, through the file door and through that Hermes.
+pub fn each_newest_door(test: impl Fn(Bench)) {
+    for python in [None].into_iter().chain(hermes::newest().map(Some)) {
+        let bench = Bench::on(Sandbox::new(), python);
+        bench.write("config.yaml", format!("{CONFIG}{NEWEST_MARK}"));
+        test(bench);
+    }
+}
+
+/// Checks that one of a row's warnings says something.
+#[track_caller]
+pub fn expect_warning(plan: &Value, key: &str, words: &str) {
+    let warnings = row(plan, key)["warnings"].to_string();
+    assert!(
+        warnings.contains(words),
+        "no warning of {words:?}: {plan:#}"
+    );
 }
 
 /// Each door's interpreter; the file door has none.

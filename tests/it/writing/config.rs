@@ -21,7 +21,12 @@ fn config(bench: &Bench) -> Value {
     let Some(python) = &bench.python else {
         return serde_yaml::from_str(&bench.read(FILE)).unwrap();
     };
-    let load = "import json, sys, yaml; print(json.dumps(yaml.safe_load(open(sys.argv[1], 'rb'))))";
+    let load = "import json, sys
+try:
+    import hermes_yaml as yaml
+except ImportError:
+    import yaml
+print(json.dumps(yaml.safe_load(open(sys.argv[1], encoding='utf-8-sig'))))";
     crate::support::Ran::from(
         bench
             .program(python)

@@ -1,7 +1,7 @@
 //! What both doors promise about jobs.
 
 use super::bench::*;
-use crate::support::{CONFIG, Sandbox, read_json, tree};
+use crate::support::{CONFIG, Sandbox, hermes, read_json, tree};
 use serde_json::{Value, json};
 
 #[test]
@@ -146,14 +146,14 @@ fn a_write_hits_its_own_profile_whatever_is_active() {
     });
 }
 
-/// The records by name, with ids replaced by names and clock readings by whether there is one.
+/// The records by name, with ids replaced by names and clock readings and reasons by whether there is one.
 fn comparable(bench: &Bench) -> Value {
     let mut all = json!(bench.jobs()).to_string();
     for job in bench.jobs().iter() {
         all = all.replace(text(&job["id"]), text(&job["name"]));
     }
     let tidy = |mut job: Value| {
-        for key in ["created_at", "next_run_at", "paused_at"] {
+        for key in ["created_at", "next_run_at", "paused_at", "paused_reason"] {
             job[key] = job[key].is_string().into();
         }
         // Releases differ in which unset fields they spell out.
@@ -188,9 +188,10 @@ fn both_doors_leave_equal_records_and_hermes_lists_them() {
         "script": {"schedule": "every 5m", "prompt": "Now an agent.", "enabled": false},
         "single": hourly("Often."),
     }});
-    let outcomes = doors().map(|python| {
+    // The file door writes as the release does whose mark the config bears.
+    let outcome = |python, mark: &str| {
         let bench = Bench::on(Sandbox::new(), python);
-        bench.write("config.yaml", CONFIG.replace("UTC", "Asia/Kolkata"));
+        bench.write("config.yaml", CONFIG.replace("UTC", "Asia/Kolkata") + mark);
         bench.write("scripts/run.sh", "echo hi\n");
         let bench = bench.owning(first.clone());
         bench.assert_converged();
@@ -219,9 +220,8 @@ fn both_doors_leave_equal_records_and_hermes_lists_them() {
             }
         }
         (created, comparable(&bench))
-    });
-    let outcomes: Vec<_> = outcomes.collect();
-    let (created, changed) = &outcomes[0];
+    };
+    let (created, changed) = outcome(None, "");
     assert_eq!(
         (
             &created["reader"]["context_from"],
@@ -236,7 +236,14 @@ fn both_doors_leave_equal_records_and_hermes_lists_them() {
         ),
         (&json!(null), &json!(1))
     );
-    for (made, edited) in &outcomes[1..] {
+    for python in hermes::all() {
+        let mark = if hermes::is_newest(&python) {
+            NEWEST_MARK
+        } else {
+            ""
+        };
+        let ((created, changed), (made, edited)) =
+            (outcome(None, mark), outcome(Some(python), mark));
         for (ours, theirs) in [(created, made), (changed, edited)] {
             for (name, job) in ours.as_object().unwrap().iter() {
                 assert_eq!(job, &theirs[name]);

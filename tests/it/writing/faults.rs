@@ -38,6 +38,7 @@ fn a_hermes_that_hangs_crashes_or_lies_is_reported_and_makes_no_generation() {
             return;
         };
         bench.write(format!("cron/output/{A}/run.md"), "precious");
+        bench.write("cron/.jobs.lock", "");
         let (before, mut delete) = (bench.snapshot(), bench.consenting(&["job", "delete", "a"]));
         delete.envs((how == "hold").then_some(("STEWARD_HERMES_TIMEOUT", "3")));
         let report = Ran::from(delete.output().unwrap()).exits(1).json();

@@ -1,5 +1,6 @@
 //! Writing: both doors, setups, undo and faults.
 
+mod abilities;
 mod actions;
 pub mod bench;
 mod config;
@@ -9,7 +10,11 @@ mod convergence;
 mod crashes;
 mod faults;
 mod history;
+mod installer;
 mod notes;
+mod safeguards;
+mod scheduler;
+mod schedules;
 mod setups;
 mod sharing;
 mod work;

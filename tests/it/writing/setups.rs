@@ -268,3 +268,20 @@ fn a_bare_word_that_yaml_versions_read_differently_is_refused() {
         "ambiguous",
     );
 }
+
+#[test]
+fn a_setup_for_another_harness_is_refused_whole() {
+    let bench = Bench::files();
+    let setup = |harness| {
+        let package = json!({"schema_version": 1, "jobs": {"new": hourly("One.")}});
+        json!({"harness": harness, "profiles": {"default": package}}).to_string()
+    };
+    plan_of(&bench, SETUP, setup("hermes")).says("new");
+    plan_of(&bench, SETUP, setup("codex"))
+        .exits(1)
+        .says("only for the harness \"hermes\"");
+    bench.done(&["provision"]);
+    let before = bench.snapshot();
+    bench.run(&["apply", SETUP, "--yes"]).exits(1);
+    assert!(bench.snapshot() == before);
+}
