@@ -1,4 +1,4 @@
-//! Job records as Hermes would leave them, for the file door. The contract tests hold the two equal.
+//! Job records as Hermes would leave them, for the file door. Tests hold the two equal.
 
 use crate::door::order::Fault;
 use crate::home::Store;

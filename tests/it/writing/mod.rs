@@ -8,6 +8,7 @@ mod consent;
 mod contract;
 mod convergence;
 mod crashes;
+mod equal_records;
 mod faults;
 mod history;
 mod installer;
