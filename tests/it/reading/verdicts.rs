@@ -47,7 +47,7 @@ fn the_ledger_and_the_job_decide_the_verdict() {
         (
             json!({}),
             json!({"status": "paused-by-quota"}),
-            ["not-recorded", "not recorded"],
+            ["unknown", "not recorded"],
         ),
         (json!({}), open(DEAD_PID), ["abandoned", "not recorded"]),
         (
