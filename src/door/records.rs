@@ -1,4 +1,4 @@
-//! Job records as Hermes would leave them, for the file door. The contract tests hold the two equal.
+//! Job records as Hermes would leave them, for the file door. Tests hold the two equal.
 
 use crate::door::order::Fault;
 use crate::home::Store;
@@ -32,6 +32,13 @@ pub fn create(
     update(store, &mut record, arguments, paused.then_some(false), now)?;
     if record["schedule"]["kind"] == "once" && record["repeat"]["times"].is_null() {
         record["repeat"]["times"] = 1.into();
+    }
+    // A next run that passed while it waited would fire the job as soon as it was resumed.
+    if paused && store.release().resume_keeps_missed_run {
+        merge(
+            &mut record,
+            json!({"next_run_at": null, "paused_reason": "created paused"}),
+        );
     }
     snapshot_defaults(store, &mut record);
     Ok(record)
