@@ -46,9 +46,8 @@ impl Engine {
                 let mut values = crate::plan::settings::Sealed::new();
                 for entry in &change.fields {
                     let before = known_before(entry)?;
-                    if entry.0.starts_with(ENV_PREFIX)
-                        || without_digests(&before.to_string()) != before.to_string()
-                    {
+                    let spelt = before.to_string();
+                    if entry.0.starts_with(ENV_PREFIX) || without_digests(&spelt) != spelt {
                         return Err(cannot(format!(
                             "{} is a secret or a variable of .env, which Steward does not write",
                             entry.0

@@ -5,6 +5,7 @@ mod circles;
 mod layers;
 mod promises;
 mod reading;
+mod remembering;
 mod support;
 mod terminal;
 mod writing;

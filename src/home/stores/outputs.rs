@@ -218,52 +218,6 @@ fn is_silence(answer: &str) -> bool {
         || answer.lines().next_back().is_some_and(is_marker)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn counted_sections_may_each_hold_the_other_heading() {
-        let sent = "Größe:\n\n**Response Characters:** 2\n## Response\n\nno";
-        let given = "`ls` first.\n\n## Response\n\nThen `df`";
-        let text = format!(
-            "# Cron Job: a\n\n**Prompt Characters:** {}\n## Prompt\n\n{sent}\n\n**Response \
-             Characters:** {}\n## Response\n\n{given}\n",
-            sent.chars().count(),
-            given.chars().count()
-        );
-        assert_eq!((prompt(&text), answer(&text)), (Some(sent), given));
-        assert_eq!(
-            kind_of(&text.replace(given, "[CRON_FAILURE]\nNo tables.")),
-            OutputKind::Failed("No tables.".into())
-        );
-        for marker in ["*NO_REPLY*", "[静默]", "沉默。", "Nothing.\n**[silent]**"] {
-            assert!(
-                matches!(kind_of(&text.replace(given, marker)), OutputKind::Silent(_)),
-                "{marker}"
-            );
-        }
-    }
-
-    #[test]
-    fn only_the_runs_own_answer_can_be_silent() {
-        let quoting = "# Cron Job: a\n\n## Prompt\n\nReply [SILENT] if idle.\n## \
-                       Response\n\n[SILENT]\n\n## Response\n\n";
-        assert_eq!(
-            kind_of(&format!("{quoting}All good.\n")),
-            OutputKind::Answer
-        );
-        assert!(matches!(
-            kind_of(&format!("{quoting}Nothing new.\nno_reply\n")),
-            OutputKind::Silent(_)
-        ));
-        assert_eq!(
-            kind_of("# Cron Job: a (FAILED)\n\n## Prompt\n\nx\n\n## Error\n\n```\nboom\n```\n"),
-            OutputKind::Failed("boom".into())
-        );
-    }
-}
-
 /// What a removal notice says of the one-shot: its name, and when it was due.
 pub fn removed_one_shot(text: &str) -> Option<(&str, Stamp)> {
     let value = |label: &str| {
@@ -398,5 +352,51 @@ pub fn own_prompt<'a>(sent: &'a str, known: &[&str]) -> &'a str {
             &guess_from[guess_from.len() - prompt.len()..]
         }
         _ => rest,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counted_sections_may_each_hold_the_other_heading() {
+        let sent = "Größe:\n\n**Response Characters:** 2\n## Response\n\nno";
+        let given = "`ls` first.\n\n## Response\n\nThen `df`";
+        let text = format!(
+            "# Cron Job: a\n\n**Prompt Characters:** {}\n## Prompt\n\n{sent}\n\n**Response \
+             Characters:** {}\n## Response\n\n{given}\n",
+            sent.chars().count(),
+            given.chars().count()
+        );
+        assert_eq!((prompt(&text), answer(&text)), (Some(sent), given));
+        assert_eq!(
+            kind_of(&text.replace(given, "[CRON_FAILURE]\nNo tables.")),
+            OutputKind::Failed("No tables.".into())
+        );
+        for marker in ["*NO_REPLY*", "[静默]", "沉默。", "Nothing.\n**[silent]**"] {
+            assert!(
+                matches!(kind_of(&text.replace(given, marker)), OutputKind::Silent(_)),
+                "{marker}"
+            );
+        }
+    }
+
+    #[test]
+    fn only_the_runs_own_answer_can_be_silent() {
+        let quoting = "# Cron Job: a\n\n## Prompt\n\nReply [SILENT] if idle.\n## \
+                       Response\n\n[SILENT]\n\n## Response\n\n";
+        assert_eq!(
+            kind_of(&format!("{quoting}All good.\n")),
+            OutputKind::Answer
+        );
+        assert!(matches!(
+            kind_of(&format!("{quoting}Nothing new.\nno_reply\n")),
+            OutputKind::Silent(_)
+        ));
+        assert_eq!(
+            kind_of("# Cron Job: a (FAILED)\n\n## Prompt\n\nx\n\n## Error\n\n```\nboom\n```\n"),
+            OutputKind::Failed("boom".into())
+        );
     }
 }

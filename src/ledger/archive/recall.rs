@@ -48,6 +48,8 @@ impl Version {
     }
 }
 
+type Notes = BTreeMap<String, String>;
+
 impl Archive {
     fn decode(&self, body: &str) -> Attempt<Value> {
         Ok(self.ledger.decode::<(String, Value)>(body)?.1)
@@ -123,10 +125,7 @@ impl Archive {
     }
 
     /// A job's last recorded record, when it was last known to hold, and the notes that the job had then.
-    pub fn last_record(
-        &self,
-        job: &JobRef,
-    ) -> Result<Option<(Value, Time, BTreeMap<String, String>)>> {
+    pub fn last_record(&self, job: &JobRef) -> Result<Option<(Value, Time, Notes)>> {
         let (records, notes): (Vec<_>, Vec<_>) = self
             .versions(Some(job))?
             .into_iter()

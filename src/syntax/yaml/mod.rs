@@ -5,11 +5,10 @@
 
 mod scalars;
 
-pub use scalars::resolve;
-
 use crate::syntax::yaml_layout::Layout;
 use crate::syntax::{Document, KeyPath, MAX_DEPTH, MAX_VALUES, SyntaxError};
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
+pub use scalars::resolve;
 use scalars::{is_impossible_date, is_zero_led, resolve_only_in_ruamel, resolve_tagged};
 use serde_json::{Map, Value};
 use std::collections::{HashMap, HashSet};

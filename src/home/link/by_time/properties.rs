@@ -72,6 +72,7 @@ fn traces(fires: &[Happened], offset: i32, dropped_rows: usize) -> Traces {
         }
         if has_row {
             traces.runs.push(Run {
+                due: None,
                 id: number.to_string().as_str().into(),
                 status: if fire.was_killed {
                     Status::Unknown

@@ -1,0 +1,54 @@
+//! Who changed what, taking it back, the archive, and alerts.
+
+mod alerts;
+mod archive;
+mod changes;
+mod reverts;
+mod screens;
+
+use crate::reading::kit::{NOW_EPOCH, home_with, job};
+use crate::support::Sandbox;
+use serde_json::{Value, json};
+
+/// The recorded home in which the agent changes jobs.
+fn changing() -> Sandbox {
+    Sandbox::copy_of("homes/changes-0.22").with_flags(&["--now", "2026-12-16T17:30:00Z"])
+}
+
+/// A job that no passing of time makes overdue.
+fn distant(id: &str, changes: Value) -> Value {
+    let yearly = json!({"schedule": {"kind": "cron", "expr": "0 0 1 1 *"}, "next_run_at": "2099-01-01T00:00:00+00:00"});
+    crate::reading::kit::with(job(id, yearly), changes)
+}
+
+fn quiet_home() -> Sandbox {
+    home_with(&[distant("a", json!({})), distant("b", json!({}))])
+}
+
+impl Sandbox {
+    /// Sets the clock, and the scheduler's last tick, to this many minutes after the made-up homes' moment.
+    fn at_minute(&mut self, minute: i64) -> &mut Self {
+        let epoch = NOW_EPOCH + 60 * minute;
+        self.flags[1] = jiff::Timestamp::from_second(epoch).unwrap().to_string();
+        self.write("cron/ticker_heartbeat", epoch.to_string());
+        self.write("cron/ticker_last_success", epoch.to_string());
+        self
+    }
+
+    fn set_job_a(&self, changes: Value) {
+        self.write(
+            "cron/jobs.json",
+            json!({"jobs": [distant("a", changes), distant("b", json!({}))]}).to_string(),
+        );
+    }
+
+    #[track_caller]
+    fn record(&self) -> Value {
+        self.run(&["--json", "record", "--once"]).exits(0).json()["passes"][0].clone()
+    }
+
+    fn archive(&self) -> std::path::PathBuf {
+        let mut homes = std::fs::read_dir(self.state.join("homes")).unwrap();
+        homes.next().unwrap().unwrap().path().join("archive.db")
+    }
+}

@@ -1,0 +1,109 @@
+//! `steward revert`, and restoring what was removed outside Steward.
+
+use super::changing;
+use crate::support::Sandbox;
+use crate::writing::bench::{A, Bench, each_door, expect, text};
+use serde_json::json;
+
+fn latest_change(home: &Sandbox, job: &str) -> String {
+    text(&home.listed(&["changes", job])[0]["id"]).to_owned()
+}
+
+fn stopped(home: Sandbox) -> Bench {
+    for (path, _) in crate::support::tree(&home.home) {
+        let name = path.file_name().unwrap().to_string_lossy();
+        if name.starts_with("ticker_") || name.starts_with("gateway") {
+            let _ = std::fs::remove_file(home.home.join(&path));
+        }
+    }
+    Bench::on(home, None)
+}
+
+#[test]
+fn the_agents_edit_is_reverted_with_nothing_recorded() {
+    let bench = stopped(changing());
+    let change = &bench.sandbox.listed(&["changes", "news-brief"])[0];
+    bench.done(&["revert", text(&change["id"])]);
+    assert_eq!(
+        bench.job("news-brief")["prompt"],
+        change["fields"]["prompt"]["before"]
+    );
+}
+
+#[test]
+fn a_later_edit_of_the_same_field_is_a_conflict() {
+    let bench = stopped(changing());
+    let earlier = &bench.sandbox.listed(&["changes", "cost-report"])[1];
+    expect(
+        &bench.blocked(&["revert", text(&earlier["id"])]),
+        "cost-report",
+        "conflict",
+        "",
+    );
+}
+
+#[test]
+fn a_job_that_the_agent_removed_comes_back_from_a_snapshot() {
+    let bench = stopped(changing());
+    bench.done(&["restore", "link-check"]);
+    let job = bench.job("link-check");
+    assert_eq!(
+        (&job["id"], &job["enabled"], &job["script"]),
+        (&json!("f3f6da5bbf5a"), &json!(false), &json!("links.sh"))
+    );
+}
+
+#[test]
+fn recorded_edits_pauses_and_removals_are_taken_back_through_each_door() {
+    each_door(|bench| {
+        let bench = bench.seeded();
+        bench.record();
+        bench.tamper(
+            "a",
+            json!({"prompt": "Something else.", "deliver": "origin"}),
+        );
+        bench.record();
+        bench.done(&["revert", &latest_change(&bench, "a")]);
+        assert_eq!(
+            (&bench.job("a")["prompt"], &bench.job("a")["deliver"]),
+            (&json!("Say hello."), &json!("local"))
+        );
+
+        bench.record();
+        bench.tamper("b", json!({"enabled": false, "state": "paused"}));
+        bench.done(&["revert", &latest_change(&bench, "b")]);
+        assert_eq!(bench.job("b")["enabled"], true);
+
+        bench.vanish("a");
+        bench.done(&["restore", "a"]);
+        let back = bench.job("a");
+        assert_eq!(
+            (&back["id"], &back["enabled"], &back["prompt"]),
+            (&json!(A), &json!(false), &json!("Say hello."))
+        );
+    });
+}
+
+#[test]
+fn a_note_and_a_setting_are_taken_back() {
+    let bench = Bench::files().seeded();
+    bench.put_note(A, "cursor", "1");
+    bench.record();
+    bench.put_note(A, "cursor", "2");
+    bench.write(
+        "config.yaml",
+        bench
+            .read("config.yaml")
+            .replace("house-large", "house-small"),
+    );
+    bench.record();
+    for change in bench
+        .listed("changes")
+        .iter()
+        .filter(|it| it["kind"] != "created")
+    {
+        bench.done(&["revert", text(&change["id"])]);
+    }
+    assert_eq!(bench.notes(A), json!({"cursor": "1"}));
+    assert!(bench.read("config.yaml").contains("house-large"));
+}
