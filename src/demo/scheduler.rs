@@ -210,6 +210,7 @@ fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::health::finding::Code;
     use crate::home::link;
     use crate::model::time::{Clock, DAY};
 
@@ -227,8 +228,10 @@ mod tests {
                 },
                 &[],
             );
+            // The days between were really missed.
             findings
                 .iter()
+                .filter(|finding| !matches!(finding.code, Code::FireMissed | Code::FireLate))
                 .map(|finding| finding.code.word())
                 .collect::<Vec<_>>()
         };

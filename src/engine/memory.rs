@@ -17,7 +17,7 @@ use crate::model::slot::Outage;
 use crate::model::time::Time;
 use crate::plan::change::Change;
 use crate::plan::row::{Diff, Outcome};
-use crate::text::secret::MASK;
+use crate::text::secret::{MASK, Secret};
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -104,6 +104,10 @@ impl Memory for Remembered {
 
     fn names(&self, profile: &ProfileName) -> Result<BTreeMap<JobId, String>> {
         self.archive.names(profile)
+    }
+
+    fn secrets(&self) -> Result<Vec<Secret>> {
+        self.archive.secrets()
     }
 
     fn gaps(&self, profile: &ProfileName) -> Result<Vec<(Time, Time)>> {

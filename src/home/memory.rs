@@ -6,6 +6,7 @@ use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::kept::KeptRun;
 use crate::model::slot::Outage;
 use crate::model::time::Time;
+use crate::text::secret::Secret;
 use std::collections::BTreeMap;
 
 pub trait Memory: Send + Sync {
@@ -20,5 +21,8 @@ pub trait Memory: Send + Sync {
     fn names(&self, profile: &ProfileName) -> Result<BTreeMap<JobId, String>>;
     /// The times of which Hermes may have pruned fires before they were recorded.
     fn gaps(&self, profile: &ProfileName) -> Result<Vec<(Time, Time)>>;
+    /// The home's secrets that recorded versions hold, also those that it has replaced since.
+    fn secrets(&self) -> Result<Vec<Secret>>;
+
     fn outages(&self, profile: &ProfileName) -> Result<Vec<Outage>>;
 }

@@ -193,11 +193,16 @@ impl Reader {
     /// Knows every profile's secrets, because one profile's error can quote another's.
     pub fn redactor(&self) -> &Redactor {
         self.redactor.get_or_init(|| {
-            let redactor = Redactor::new(
-                self.stores
-                    .iter()
-                    .flat_map(|store| store.settings().secrets()),
-            );
+            let present = self
+                .stores
+                .iter()
+                .flat_map(|store| store.settings().secrets());
+            // An archive that cannot be read shows no versions either.
+            let former = self
+                .memory
+                .iter()
+                .flat_map(|memory| memory.secrets().unwrap_or_default());
+            let redactor = Redactor::new(present.chain(former));
             if self.revealing {
                 redactor.revealing()
             } else {

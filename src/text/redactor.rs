@@ -183,6 +183,27 @@ impl Redactor {
         }
     }
 
+    /// The home's own secrets, as a record spells them.
+    pub fn own_secrets_in(&self, value: &Value) -> Vec<Secret> {
+        match value {
+            Value::String(text) => self
+                .known
+                .ranges(text)
+                .into_iter()
+                .map(|range| Secret::new(&text[range]))
+                .collect(),
+            Value::Array(items) => items
+                .iter()
+                .flat_map(|item| self.own_secrets_in(item))
+                .collect(),
+            Value::Object(map) => map
+                .values()
+                .flat_map(|item| self.own_secrets_in(item))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn mask_json(&self, value: &mut Value) {
         match value {
             Value::String(text) => {

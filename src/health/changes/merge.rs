@@ -189,7 +189,11 @@ impl<'a> Walk<'a> {
             self.learn(field, value, at, &trace.source);
         }
         for ((_, since, source), fields) in differing {
-            let evidence = format!("it differs between {source} and {}", trace.source);
+            let evidence = if source == trace.source {
+                format!("it differs between two readings in {source}")
+            } else {
+                format!("it differs between {source} and {}", trace.source)
+            };
             self.push(
                 self.kind_of(&fields),
                 (Some(since), at),

@@ -135,8 +135,13 @@ impl FireStub {
         let is_named = self
             .run()
             .is_some_and(|run| !run.details().chain.is_empty());
+        let was_rebuilt = self
+            .run()
+            .is_some_and(|run| run.details().rebuilt && run.details().kept.is_some());
         if is_named {
             Some(SessionLink::Exact)
+        } else if was_rebuilt && self.packed().session_link == Some(SessionLink::Window) {
+            Some(SessionLink::Rebuilt)
         } else {
             self.packed().session_link
         }

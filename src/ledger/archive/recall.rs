@@ -9,6 +9,7 @@ use crate::model::job::Job;
 use crate::model::kept::KeptRun;
 use crate::model::session::Usage;
 use crate::model::time::{Time, host_zone};
+use crate::text::secret::Secret;
 use rusqlite::{Connection, Row, params};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashSet};
@@ -166,6 +167,20 @@ impl Archive {
         })
     }
 
+    pub fn secrets(&self) -> Result<Vec<Secret>> {
+        self.read(|db| {
+            let mut query = db.prepare_cached("SELECT DISTINCT body FROM secrets")?;
+            let secret = |row: &Row<'_>| {
+                Ok(Secret::new(
+                    self.ledger
+                        .decode::<(String, String)>(&row.get::<_, String>(0)?)?
+                        .1,
+                ))
+            };
+            query.query_and_then([], secret)?.collect()
+        })
+    }
+
     pub fn names(&self, profile: &ProfileName) -> Result<BTreeMap<JobId, String>> {
         self.read(|db| {
             let mut query = db.prepare_cached(
@@ -205,7 +220,7 @@ impl Archive {
     pub(super) fn erase_unused_bodies(&self, db: &Connection) -> Attempt<()> {
         let in_use = |db: &Connection| -> Attempt<HashSet<String>> {
             let mut query =
-                db.prepare("SELECT substr(body, 2) FROM versions WHERE body LIKE '@%'")?;
+                db.prepare("SELECT substr(body, 2) FROM (SELECT body FROM versions UNION SELECT body FROM secrets) WHERE body LIKE '@%'")?;
             Ok(query
                 .query_map([], |row| row.get(0))?
                 .collect::<rusqlite::Result<_>>()?)

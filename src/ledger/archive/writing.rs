@@ -39,7 +39,16 @@ impl Versions<'_> {
         if self.unseen.remove(&(job.into(), key.into())).as_deref() == Some(digest) {
             return Ok(false);
         }
-        self.add(job, key, Some(self.entry.encode(&body(), self.redactor)?))?;
+        let body = body();
+        self.add(job, key, Some(self.entry.encode(&body, self.redactor)?))?;
+        // They must stay masked in this version after the home has replaced them.
+        for secret in self.redactor.own_secrets_in(&body) {
+            let sealed = self.entry.encode(&secret.expose(), self.redactor)?;
+            self.entry.run(
+                "INSERT INTO secrets SELECT max(id), ? FROM versions",
+                [sealed],
+            )?;
+        }
         let sql = "INSERT OR REPLACE INTO latest VALUES (?, ?, ?, ?, ?)";
         self.entry
             .run(sql, [self.profile, self.kind.word(), job, key, digest])
@@ -256,6 +265,10 @@ impl<'a> Entry<'a> {
         self.drop_versions(
             &format!("at < ?1 AND (body IS NULL OR {is_superseded})"),
             params![horizon],
+        )?;
+        self.run(
+            "DELETE FROM secrets WHERE version NOT IN (SELECT id FROM versions)",
+            [],
         )?;
         self.attempt(|db| self.archive.erase_unused_bodies(db))
     }

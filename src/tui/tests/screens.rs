@@ -7,7 +7,7 @@ use crate::tui::{keymap, update};
 use crossterm::event::Event;
 use std::path::Path;
 
-const TOUR: [(&str, &str); 22] = [
+const TOUR: [(&str, &str); 25] = [
     ("jobs", "1"),
     ("job_fires", "1 enter"),
     ("fire", "1 enter enter"),
@@ -16,7 +16,10 @@ const TOUR: [(&str, &str); 22] = [
     ("notepad", "1 n"),
     ("raw", "1 y"),
     ("fires", "2"),
-    ("agenda", "3"),
+    ("timeline", "3 m"),
+    ("agenda", "1 N"),
+    ("logs", "1 j l"),
+    ("job_history", "1 / \"ticket\" enter H"),
     ("bindings", "4"),
     ("chat_lookup", "4 / \"-100555\" enter"),
     ("obligations", "5"),

@@ -18,6 +18,8 @@ const FIRES: u64 = 2_000;
 fn work_follows_what_is_on_screen_and_not_the_size_of_the_home() {
     let mut operator = Operator::demo(Size::Usual);
     let mut cost = |keys: &str| steps(|| _ = operator.press(keys));
+    // The demo has no text index, so the agent's tool calls are looked for once in a fixed number of messages.
+    cost("8");
     for (start, key) in [
         ("1", "j"),
         ("1", "enter"),

@@ -30,7 +30,7 @@ fn the_timeline_tells_its_signs_apart_in_ascii_without_colour() {
     let mut terminal = Terminal::start(&home.command(&[]));
     terminal
         .press("3")
-        .sees("o ok x failed ! undelivered L late M missed = held ? unknown . next")
+        .sees("o ok x failed ! undelivered L late M missed = held # edited . next")
         .sees("MMM");
     assert!(terminal.text().is_ascii());
 }

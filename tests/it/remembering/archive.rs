@@ -5,10 +5,15 @@ use crate::reading::kit::{column, pick, recorded, sorted};
 use crate::support::{Ran, Sandbox, fixture, tree};
 use serde_json::json;
 
-const KEPT: &str = "profile job_id job_name id verdict tokens cost_usd claimed_at";
-
 fn kept_fires(home: &Sandbox) -> Vec<String> {
-    sorted(&home.listed(&["fires"]), KEPT)
+    let mut fires = home.listed(&["fires"]);
+    for fire in &mut fires {
+        fire["usage"]["messages"].take();
+    }
+    sorted(
+        &fires,
+        "profile job_id job_name id verdict usage claimed_at",
+    )
 }
 
 /// As Hermes's own pruning would leave the home, in time.

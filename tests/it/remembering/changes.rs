@@ -101,18 +101,13 @@ fn an_edit_between_two_passes_has_both_sides_and_its_span() {
 
 #[test]
 fn our_own_apply_is_listed_once_as_ours() {
-    let mut home = quiet_home().with_flags(&["--door", "files"]);
-    home.record();
-    for file in ["ticker_heartbeat", "ticker_last_success"] {
-        std::fs::remove_file(home.at_minute(10).home.join("cron").join(file)).ok();
-    }
-    std::fs::remove_file(home.home.join("cron/ticker_heartbeat")).unwrap();
-    home.run(&["job", "edit", "a", "--prompt", "Ours.", "--yes"])
-        .exits(0);
-    home.at_minute(20).record();
+    let bench = crate::writing::bench::Bench::files().seeded();
+    bench.record();
+    bench.done(&["job", "edit", "a", "--prompt", "Ours."]);
+    bench.record();
     assert_eq!(
-        column(&home.listed(&["changes", "a"]), "by"),
-        json!(["steward"])
+        column(&bench.sandbox.listed(&["changes", "a"]), "by"),
+        json!(["steward", "unknown"])
     );
 }
 

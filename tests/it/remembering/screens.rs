@@ -17,7 +17,11 @@ fn the_agents_edit_is_found_read_and_reverted_in_a_few_keys() {
         .sees("hermes cron edit")
         .press("\x1b")
         .selects("ticket-sweep");
-    terminal.press("u").sees("Staged 1 row").applies(1);
+    terminal
+        .press("u")
+        .sees("Staged 1 row")
+        .press("A")
+        .agrees(1);
     assert!(
         job(&home, "ticket-sweep").unwrap()["prompt"]
             .as_str()

@@ -133,7 +133,7 @@ fn keys_and_colours_come_from_the_config_file() {
         .press("N")
         .selects("cursor")
         .press("\x1b[15~")
-        .sees("[f5 Agenda]");
+        .sees("[f5 Timeline]");
     assert!(colours(&terminal.bytes()).is_superset(&["38;5;208".into(), "94".into()].into()));
     name_file(&mut home, "STEWARD_CONFIG", "", "keys: {pause: t}\n");
     let mut terminal = Terminal::start(&home.command(&[]));

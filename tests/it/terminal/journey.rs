@@ -175,7 +175,7 @@ fn no_screen_of_a_recorded_home_shows_a_secret() {
     for tab in [
         "1 Jobs",
         "2 Fires",
-        "3 Agenda",
+        "3 Timeline",
         "4 Bindings",
         "5 Obligations",
         "6 Profiles",
