@@ -4,6 +4,7 @@
 
 use crate::home::io::files::{self, MAX_TEXT_BYTES};
 use crate::model::error::{Cause, Error, Result};
+use crate::model::job::Job;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -21,6 +22,7 @@ pub struct ConfigFile {
     pub theme: Option<BTreeMap<String, String>>,
     pub ascii: Option<Switch>,
     pub mouse: Option<Switch>,
+    pub budgets: Option<Budgets>,
     pub notify: Option<String>,
     #[serde(alias = "notify-format")]
     pub notify_format: Option<NotifyFormat>,
@@ -99,5 +101,47 @@ impl ConfigFile {
         Error::failed(self.path.display().to_string())
             .because(why)
             .hint("Mend that file, or remove it to get the defaults.")
+    }
+}
+
+/// What a job or a profile may cost in a calendar month.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budgets {
+    /// By name or id, either of which may follow `PROFILE/`.
+    pub jobs: BTreeMap<String, Dollars>,
+    pub profiles: BTreeMap<String, Dollars>,
+}
+
+impl Budgets {
+    pub fn of_job(&self, job: &Job) -> Option<f64> {
+        let mut names = job.id.as_deref().into_iter().chain([&*job.name]);
+        names
+            .find_map(|name| {
+                self.jobs
+                    .get(&format!("{}/{name}", job.profile))
+                    .or(self.jobs.get(name))
+            })
+            .map(|budget| budget.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Dollars(pub f64);
+
+impl TryFrom<String> for Dollars {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let amount = text
+            .trim()
+            .trim_start_matches('$')
+            .parse()
+            .ok()
+            .filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
+        amount.map(Self).ok_or(format!(
+            "\"{text}\" is not an amount in dollars; write 20 or 2.50"
+        ))
     }
 }

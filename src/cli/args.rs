@@ -27,6 +27,7 @@ pub enum Command {
     Check(commands::check::Arguments),
     Fires(commands::fires::Arguments),
     Slots(commands::slots::Arguments),
+    Costs(commands::costs::Arguments),
     Logs(commands::logs::Arguments),
     Sessions(commands::sessions::Arguments),
     Bindings(commands::bindings::Arguments),
@@ -35,7 +36,7 @@ pub enum Command {
     Search(commands::search::Arguments),
     Watch(commands::watch::Arguments),
     Notepad(commands::notepad::Arguments),
-    /// Pause, resume, trigger, delete, add or edit jobs
+    /// Pause, resume, trigger, delete, add, edit, clone or move jobs
     #[command(subcommand)]
     Job(Box<commands::job::Arguments>),
     Resend(commands::resend::Arguments),

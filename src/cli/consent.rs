@@ -93,7 +93,8 @@ impl Context<'_> {
                 plan.rows.iter().map(|row| review::row_json(row, report)),
             ))?;
         }
-        let mut beside = json!({"hash": plan.hash, "summary": plan.summary()});
+        let mut beside =
+            json!({"hash": plan.hash, "summary": plan.summary(), "unowned": plan.unowned});
         if let Some(error) = error {
             beside["error"] = error_json(error);
         }

@@ -24,6 +24,8 @@ pub struct FireJson {
     rebuilt: bool,
     claimed_at: Time,
     finished_at: Option<Time>,
+    duration_seconds: Option<i64>,
+    model: Option<String>,
     error: Option<String>,
     session_id: Option<SessionId>,
     session_chain: Vec<SessionId>,
@@ -42,6 +44,8 @@ impl From<Fire> for FireJson {
     fn from(fire: Fire) -> Self {
         let judged = judge(&fire);
         Self {
+            duration_seconds: fire.duration(),
+            model: fire.model,
             profile: fire.job.profile,
             rebuilt: fire.id.is_none(),
             id: fire.id,

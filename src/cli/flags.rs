@@ -1,12 +1,15 @@
 //! The options that several commands share.
 
+use crate::config::ConfigFile;
 use crate::engine::Engine;
 use crate::home::Home;
 use crate::model::error::Error;
 use crate::model::profile::Flavor;
 use crate::model::time::{Stamp, Time};
 use crate::plan::abilities::DoorKind;
+use crate::text::Redactor;
 use clap::Args;
+use std::io::Write;
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, Args)]
@@ -123,6 +126,17 @@ impl Global {
             now,
             ..
         } = self.clone();
+        // Only the interface and `record` need the file, so a fault in it must not stop the other commands.
+        let config = ConfigFile::load().inspect_err(|error| {
+            let said = Redactor::default()
+                .show(format!("steward: no budget is checked: {error}"))
+                .inert();
+            let _ = writeln!(std::io::stderr(), "{said}");
+        });
+        let budgets = config
+            .ok()
+            .and_then(|config| config.budgets)
+            .unwrap_or_default();
         Engine::new(
             home,
             crate::engine::Options {
@@ -131,6 +145,7 @@ impl Global {
                 hermes,
                 state_dir,
                 now,
+                budgets,
             },
         )
     }

@@ -1,12 +1,14 @@
 //! Findings and vital signs as Prometheus metrics. Their names and labels are a promise.
 
+use crate::health::costs::Grouping;
 use crate::health::finding::{Finding, Severity};
 use crate::health::scheduler::gateway_of;
+use crate::health::{costs, record};
 use crate::home::Reader;
-use crate::model::time::Time;
+use crate::model::time::Clock;
 use std::collections::BTreeMap;
 
-const GAUGES: [(&str, &str); 8] = [
+const GAUGES: [(&str, &str); 12] = [
     ("steward_findings", "Findings of each severity."),
     (
         "steward_finding",
@@ -33,9 +35,31 @@ const GAUGES: [(&str, &str); 8] = [
         "steward_job_next_run_timestamp_seconds",
         "When the job is next due.",
     ),
+    (
+        "steward_job_last_success_timestamp_seconds",
+        "When a run of the job last ended well.",
+    ),
+    (
+        "steward_job_month_cost_usd",
+        "What the job's priced runs have cost this month.",
+    ),
+    (
+        "steward_job_month_tokens",
+        "The tokens that the job has used this month.",
+    ),
+    (
+        "steward_job_month_unpriced_sessions",
+        "The job's sessions of this month whose price is unknown.",
+    ),
 ];
 
-pub fn metrics(reader: &Reader, findings: &[Finding], now: Time) -> String {
+pub fn metrics(reader: &Reader, findings: &[Finding], clock: &Clock) -> String {
+    let now = clock.now;
+    let costs = costs::costs(reader, clock, 31, Grouping::Job, &mut |_| true).rows;
+    let months: BTreeMap<_, _> = costs
+        .iter()
+        .map(|cost| (cost.job(), cost.this_month))
+        .collect();
     let labels = |pairs: &[(&str, &str)]| {
         let escape = |value: &str| {
             let inert = reader.redactor().show(value).inert_lines(" ");
@@ -61,6 +85,10 @@ pub fn metrics(reader: &Reader, findings: &[Finding], now: Time) -> String {
         enabled,
         last_run,
         next_run,
+        last_success,
+        cost,
+        tokens,
+        unpriced,
     ] = &mut series;
     for store in reader.in_scope_stores() {
         let (profile, vitals) = (("profile", &*store.dir.name), store.vitals());
@@ -83,6 +111,18 @@ pub fn metrics(reader: &Reader, findings: &[Finding], now: Time) -> String {
             ]);
             last_run.extend(job.last_run.map(|at| (own.clone(), at.epoch())));
             next_run.extend(job.coming_run().map(|at| (own.clone(), at.epoch())));
+            last_success.extend(
+                record::last_success(job, store.executions().of_job(job))
+                    .map(|at| (own.clone(), at.epoch())),
+            );
+            if let Some(month) = months
+                .get(&job.reference())
+                .filter(|month| month.tokens > 0)
+            {
+                cost.extend(month.cost_usd.map(|dollars| (own.clone(), dollars)));
+                tokens.insert(own.clone(), month.tokens as f64);
+                unpriced.insert(own.clone(), month.unpriced as f64);
+            }
             enabled.insert(own, job.enabled.into());
         }
     }

@@ -11,6 +11,7 @@ mod naming;
 mod output;
 mod progress;
 mod review;
+mod selection;
 mod service;
 
 use crate::model::error::{Error, Kind, Result};
@@ -81,6 +82,7 @@ fn dispatch(
         Command::Check(arguments) => commands::check::run(&mut *on_home(out)?, arguments),
         Command::Fires(arguments) => commands::fires::run(&mut *on_home(out)?, arguments),
         Command::Slots(arguments) => commands::slots::run(&mut *on_home(out)?, arguments),
+        Command::Costs(arguments) => commands::costs::run(&mut *on_home(out)?, arguments),
         Command::Logs(arguments) => commands::logs::run(&mut *on_home(out)?, arguments),
         Command::Resend(arguments) => commands::resend::run(&mut *on_home(out)?, arguments),
         Command::Sessions(arguments) => commands::sessions::run(&mut *on_home(out)?, arguments),

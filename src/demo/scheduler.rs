@@ -227,6 +227,7 @@ mod tests {
                     zone: jiff::tz::TimeZone::UTC,
                 },
                 &[],
+                &Default::default(),
             );
             // The days between were really missed.
             findings
@@ -242,7 +243,12 @@ mod tests {
         );
         assert_eq!(
             codes(start),
-            ["delivery-failed", "job-failing", "obligation-undelivered"]
+            [
+                "delivery-failed",
+                "job-failing",
+                "cost-spike",
+                "obligation-undelivered"
+            ]
         );
         let later = start.plus(3 * DAY).floor(3_600).plus(90);
         for second in 0..6 {
@@ -250,7 +256,12 @@ mod tests {
         }
         assert_eq!(
             codes(later.plus(6)),
-            ["delivery-failed", "job-failing", "obligation-undelivered"]
+            [
+                "delivery-failed",
+                "job-failing",
+                "cost-spike",
+                "obligation-undelivered"
+            ]
         );
         assert_eq!(
             link::fire_list(&Reader::new(&home)).len(),

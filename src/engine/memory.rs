@@ -177,6 +177,18 @@ fn made_by(row: &Journalled) -> Vec<Made> {
                 .chain(enable.map(|was_enabled| switch(job, was_enabled)))
                 .collect()
         }
+        Change::Move { job, to } => vec![
+            (
+                Subject::Job(JobRef::new(to, &job.id)),
+                ChangeKind::Removed,
+                BTreeMap::new(),
+            ),
+            (
+                Subject::Job(job.clone()),
+                ChangeKind::Created,
+                BTreeMap::new(),
+            ),
+        ],
         Change::Pause { job, .. } => vec![switch(job, false)],
         Change::Restore { job, .. } => vec![(
             Subject::Job(job.clone()),

@@ -12,6 +12,7 @@ pub mod watch;
 
 mod report;
 mod restore;
+use crate::config::Budgets;
 use crate::door::files;
 use crate::door::hermes::{Finder, Hermes};
 use crate::door::owner::Owner;
@@ -43,6 +44,7 @@ pub struct Options {
     pub hermes: Option<PathBuf>,
     pub state_dir: Option<PathBuf>,
     pub now: Option<Time>,
+    pub budgets: Budgets,
 }
 
 /// What to plan.
@@ -125,6 +127,7 @@ impl Engine {
             reader,
             &clock,
             &self.ledger.trashed_jobs().unwrap_or_default(),
+            &self.options.budgets,
         );
         acknowledge::apply_standing(&mut findings, &standing, reader, clock.now);
         findings

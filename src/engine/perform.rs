@@ -4,8 +4,8 @@ use crate::door::{Door, Expected, Fault, Order, Receipt};
 use crate::engine::report::{Event, RowOutcome};
 use crate::engine::{Engine, resend, restore};
 use crate::failpoint;
-use crate::home::Store;
 use crate::home::stores::outputs;
+use crate::home::{ProfileDir, Store};
 use crate::ledger::Writer;
 use crate::model::error::{Error, Result};
 use crate::model::ids::{JobId, JobRef};
@@ -13,7 +13,8 @@ use crate::model::time::Time;
 use crate::plan::Intent;
 use crate::plan::change::{Change, Trashed};
 use crate::plan::live::{
-    is_switched, live_fields, live_job, live_notes, refuse_hazardous_file, refuse_while_running,
+    is_switched, live_fields, live_job, live_notes, readable_jobs, refuse_hazardous_file,
+    refuse_while_running,
 };
 use crate::plan::row::{Outcome, Row};
 use crate::plan::write::{Observed, Write};
@@ -79,19 +80,68 @@ impl Performer<'_> {
         intent.id = self.writer.intend(&intent, trashed.as_ref())?;
         failpoint::reach("intended");
         self.working(row, "writing".into());
-        let answer = self
+        let mut answer = self
             .order(&store, row, write, trashed.as_ref())
             .and_then(|order| self.door.write(&store, &order));
+        let mut landing = store.dir.clone();
+        if let (Write::Move { to, .. }, Some(trashed)) = (write, &trashed) {
+            landing = self.engine.home.profile(to)?;
+            answer = answer.and_then(|_| self.arrive(row, &store.dir, &landing, trashed));
+        }
         failpoint::reach("written");
         if let Write::Resend { sends, .. } = write {
             self.working(row, "waiting for the gateway to send it".into());
             resend::wait_for_gateway(&store.dir, sends, self.stop);
         }
-        let (result, settled) = self.read_back(&Store::new(store.dir), &intent, answer);
+        let (result, settled) = self.read_back(&Store::new(landing), &intent, answer);
         Ok(Performed {
             result,
             intent: Some(intent),
             settled,
+        })
+    }
+
+    /// The second half of a move. It begins only once the job is seen to be gone, so that it is never in two profiles.
+    fn arrive(
+        &mut self,
+        row: &Row,
+        from: &ProfileDir,
+        to: &ProfileDir,
+        trashed: &Trashed,
+    ) -> Result<Receipt, Fault> {
+        failpoint::reach("mid-move");
+        let (source, target) = (Store::new(from.clone()), Store::new(to.clone()));
+        if readable_jobs(&source)?.get(&trashed.job.id).is_some() {
+            return Err(Fault::Failed(format!("it is still in {}", from.name)));
+        }
+        let progress = |doing| {
+            (self.tell)(Event::Working {
+                row: row.id.clone(),
+                doing,
+            })
+        };
+        let arrived = restore::unpack(&self.engine.ledger, self.door, &target, trashed, &progress)
+            .and_then(|()| {
+                self.door.write(
+                    &target,
+                    &Order::Append {
+                        record: trashed.record.clone(),
+                    },
+                )
+            });
+        let receipt = arrived.map_err(|fault| {
+            Fault::Failed(format!(
+                "{fault}; the job is in Trash, and `steward restore` brings it back"
+            ))
+        })?;
+        Ok(Receipt {
+            note: left_behind(
+                &source,
+                &Write::Delete {
+                    id: trashed.job.id.clone(),
+                },
+            ),
+            ..receipt
         })
     }
 
@@ -156,6 +206,13 @@ impl Performer<'_> {
                     .capture
                     .clone(),
             }),
+            Write::Move { id, to } => {
+                trashed = Some(self.capture(store, row, id)?);
+                Some(Change::Move {
+                    job: JobRef::new(to, id),
+                    to: row.profile.clone(),
+                })
+            }
             Write::Restore { id, .. } => Some(Change::Delete { job: job(id) }),
             Write::Revive { kept } => Some(Change::Delete {
                 job: kept.job.clone(),
@@ -255,7 +312,7 @@ impl Performer<'_> {
                 expected: Expected::fields_and_switch_of(live_job(store, &id)?),
                 id,
             },
-            Write::Delete { .. } => {
+            Write::Move { .. } | Write::Delete { .. } => {
                 Order::delete(captured.ok_or_else(|| Fault::refused("no copy, no delete"))?)
             }
             Write::Note { id, key, value } => Order::Note {
@@ -271,7 +328,8 @@ impl Performer<'_> {
             },
             Write::EmergencyStop { engaged, reason } => Order::EmergencyStop { engaged, reason },
             Write::Revive { kept } => {
-                restore::unpack(&self.engine.ledger, self.door, store, &kept, &|_| {})?
+                restore::unpack(&self.engine.ledger, self.door, store, &kept, &|_| {})?;
+                restore::append_paused(kept.record, store)
             }
             Write::Resend { id, sends, text } => Order::Resend { id, sends, text },
             Write::Restore { capture, .. } => {
@@ -283,7 +341,8 @@ impl Performer<'_> {
                         doing,
                     })
                 };
-                restore::unpack(&self.engine.ledger, self.door, store, trashed, &progress)?
+                restore::unpack(&self.engine.ledger, self.door, store, trashed, &progress)?;
+                restore::append_paused(trashed.record.clone(), store)
             }
             Write::Purge { .. } => return Err(Fault::refused("erasing from Trash takes no door")),
         })

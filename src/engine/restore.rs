@@ -17,14 +17,14 @@ use std::io::Read;
 /// An output travels in pieces of this size, so that memory does not grow with it.
 const PIECE_BYTES: u64 = 1 << 20;
 
-/// Puts the job's outputs and notes back and checks them, then returns the order for its record.
+/// Puts the job's outputs and notes back and checks them. Its record is for the caller to append.
 pub fn unpack(
     ledger: &Ledger,
     door: &mut dyn Door,
     store: &Store,
     trashed: &Trashed,
     progress: &dyn Fn(String),
-) -> Result<Order, Fault> {
+) -> Result<(), Fault> {
     let folder = outputs::folder(&store.dir, &trashed.job.id).unwrap_or_default();
     for (done, file) in trashed.outputs.iter().enumerate() {
         progress(format!(
@@ -47,9 +47,7 @@ pub fn unpack(
     }
     restore_notes(door, store, trashed)?;
     failpoint::reach("mid-restore");
-    Ok(Order::Append {
-        record: paused(trashed.record.clone(), store),
-    })
+    Ok(())
 }
 
 fn send_output(
@@ -107,7 +105,7 @@ fn restore_notes(door: &mut dyn Door, store: &Store, trashed: &Trashed) -> Resul
     }
 }
 
-fn paused(mut record: Value, store: &Store) -> Value {
+pub fn append_paused(mut record: Value, store: &Store) -> Order {
     let was_paused = record["state"] == "paused" && record["enabled"] == false;
     if record["state"] != "completed" && !was_paused {
         record["state"] = "paused".into();
@@ -115,5 +113,5 @@ fn paused(mut record: Value, store: &Store) -> Value {
         record["paused_reason"] = "restored by Steward".into();
     }
     record["enabled"] = false.into();
-    record
+    Order::Append { record }
 }

@@ -54,6 +54,8 @@ pub enum Code {
     SkillMissing,
     FireHollow,
     FireSlow,
+    CostSpike,
+    OverBudget,
     DeliveryUnverified,
     JobDuplicated,
     JobStateMismatch,
@@ -88,6 +90,8 @@ impl Code {
             | FireLate
             | FireHollow
             | FireSlow
+            | CostSpike
+            | OverBudget
             | SkillMissing
             | DeliveryUnverified
             | JobDuplicated

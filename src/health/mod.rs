@@ -4,6 +4,8 @@ pub mod agenda;
 pub mod board;
 pub mod changes;
 mod checks;
+pub mod costs;
+pub mod facets;
 pub mod facts;
 pub mod finding;
 pub mod lookup;
@@ -14,6 +16,7 @@ pub mod routes;
 pub mod scheduler;
 pub mod slots;
 pub mod story;
+pub mod summary;
 pub mod verdict;
 
 pub use checks::findings;

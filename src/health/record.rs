@@ -51,6 +51,18 @@ pub fn failing_since(job: &Job, runs: &[Run]) -> Option<Time> {
         .or(job.last_run.filter(|_| streak == 1))
 }
 
+/// When a run of the job last ended well, as far as the home still shows.
+pub fn last_success(job: &Job, runs: &[Run]) -> Option<Time> {
+    let by_rows = runs
+        .iter()
+        .rfind(|run| run.status == Status::Completed)
+        .map(|run| run.finished.unwrap_or(run.claimed));
+    by_rows.max(
+        job.last_run
+            .filter(|_| job.last_status.as_deref() == Some("ok")),
+    )
+}
+
 /// Whether a job that is gone had used up its runs, given how many it had made by `counted_at`.
 pub fn ran_its_course(
     reader: &Reader,
@@ -116,6 +128,8 @@ fn trouble_words(code: Code, job: &Job, runs: &[Run], clock: &Clock) -> String {
         FireLate => "RAN LATE",
         FireHollow => "HOLLOW",
         FireSlow => "SLOW",
+        CostSpike => "COST SPIKE",
+        OverBudget => "OVER BUDGET",
         JobOverdue => "OVERDUE",
         PromptLost => "NO PROMPT",
         ScriptMissing => "NO SCRIPT",

@@ -8,7 +8,7 @@ use crate::home::stores::outputs;
 use crate::home::{CONFIG, Home, ProfileDir, Store};
 use crate::ledger::{Ledger, whoami};
 use crate::model::error::{Context, Error, Result};
-use crate::model::ids::{JobId, JobRef};
+use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::time::Time;
 use crate::plan::change::{CapturedFile, Trashed};
 use crate::plan::live::{live_job, live_notes};
@@ -122,8 +122,8 @@ impl Ledger {
         })
     }
 
-    /// Whether everything in a capture is in the home too, so that erasing it loses nothing.
-    pub fn is_redundant(&self, capture: &str, home: &Home) -> bool {
+    /// Whether everything in a capture is in a profile too, so that erasing it loses nothing.
+    pub fn is_redundant(&self, capture: &str, home: &Home, profile: &ProfileName) -> bool {
         let Ok(Trashed {
             job,
             notes,
@@ -133,7 +133,7 @@ impl Ledger {
         else {
             return false;
         };
-        let Ok(store) = home.profile(&job.profile).map(Store::new) else {
+        let Ok(store) = home.profile(profile).map(Store::new) else {
             return false;
         };
         let folder = outputs::folder(&store.dir, &job.id).unwrap_or_default();

@@ -1,5 +1,6 @@
 //! The record of what was applied. Stored in the ledger: a field may be added with a default, never renamed.
 
+use crate::model::filter::{Facet, Facets};
 use crate::model::ids::{JobId, ProfileName};
 use crate::model::time::Time;
 use crate::plan::change::Change;
@@ -62,6 +63,21 @@ impl Applied {
                 .map(|more| format!("{more} more")),
         );
         said.join(", ")
+    }
+
+    pub fn facets(&self) -> Facets {
+        let rows = || self.rows.iter();
+        Facets {
+            at: Some(self.at),
+            ..Facets::default()
+        }
+        .with(Facet::Profile, rows().map(|row| &row.profile))
+        .with(
+            Facet::Job,
+            rows().flat_map(|row| row.job_id.as_deref().into_iter().chain([&*row.key])),
+        )
+        .with(Facet::State, rows().map(|row| row.outcome.word()))
+        .with_texts([&self.by, &self.hash])
     }
 
     pub fn failures(&self) -> usize {

@@ -15,9 +15,11 @@ pub mod profile;
 pub mod release;
 pub mod schedule;
 
+pub mod filter;
 pub mod history;
 pub mod kept;
 pub mod log;
+pub mod order;
 pub mod resend;
 pub mod sealed;
 pub mod session;

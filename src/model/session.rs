@@ -96,16 +96,39 @@ impl std::ops::AddAssign for Usage {
     }
 }
 
+impl std::iter::Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(usages: I) -> Self {
+        let mut total = Self::default();
+        for usage in usages {
+            total += usage;
+        }
+        total
+    }
+}
+
+pub fn dollars(amount: f64) -> String {
+    if amount > 0.0 && amount < 0.01 {
+        format!("${amount:.4}")
+    } else {
+        format!("${amount:.2}")
+    }
+}
+
 impl Usage {
+    /// For a table: `+` marks a sum that leaves out what has no price.
+    pub fn cost_cell(&self) -> String {
+        match (self.cost_usd, self.unpriced) {
+            (Some(cost), 0) => dollars(cost),
+            (Some(cost), _) => dollars(cost) + "+",
+            (None, 0) => "-".into(),
+            (None, _) => "unknown".into(),
+        }
+    }
     pub fn cost_words(&self) -> String {
         let Some(cost) = self.cost_usd else {
             return "cost unknown".into();
         };
-        let amount = if cost > 0.0 && cost < 0.01 {
-            format!("${cost:.4}")
-        } else {
-            format!("${cost:.2}")
-        };
+        let amount = dollars(cost);
         match (self.unpriced, self.estimated) {
             (0, false) => amount,
             (0, true) => format!("about {amount}"),

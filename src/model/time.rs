@@ -246,6 +246,29 @@ impl Clock {
         )
     }
 
+    /// The start of today, or of a day before it.
+    pub fn midnight(&self, days_back: u16) -> Time {
+        let today = self.zone.to_datetime(self.now.timestamp()).date();
+        self.start_of(today.saturating_sub(jiff::Span::new().days(days_back)))
+    }
+
+    /// When this month began, and when it ends.
+    pub fn month(&self) -> (Time, Time) {
+        let first = self
+            .zone
+            .to_datetime(self.now.timestamp())
+            .date()
+            .first_of_month();
+        (
+            self.start_of(first),
+            self.start_of(first.saturating_add(jiff::Span::new().months(1))),
+        )
+    }
+
+    fn start_of(&self, day: jiff::civil::Date) -> Time {
+        Stamp::from_civil(day.at(0, 0, 0, 0)).map_or(self.now, |start| start.at(&self.zone))
+    }
+
     pub fn time_of_day(&self, at: Time) -> String {
         at.format(&self.zone, "%H:%M:%S")
     }

@@ -78,7 +78,7 @@ impl Safeguard {
             Self::PromptScan => sends(&[Field::Prompt]),
             Self::ScriptPathCheck => sends(&[Field::Script, Field::MonitorScript]),
             Self::LifecycleGuard => sends(&[Field::Prompt, Field::Script]),
-            Self::SelectiveRemoval => matches!(write, Write::Delete { .. }),
+            Self::SelectiveRemoval => matches!(write, Write::Delete { .. } | Write::Move { .. }),
         }
     }
 }

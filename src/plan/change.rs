@@ -30,6 +30,10 @@ pub enum Change {
     Delete {
         job: JobRef,
     },
+    Move {
+        job: JobRef,
+        to: ProfileName,
+    },
     Add {
         profile: ProfileName,
         fields: Fields,
@@ -120,6 +124,7 @@ impl Change {
             Self::Pause { job, .. }
             | Self::Resume { job }
             | Self::Trigger { job }
+            | Self::Move { job, .. }
             | Self::Delete { job } => &job.profile,
             Self::Edit { job, .. }
             | Self::Note { job, .. }
@@ -177,6 +182,7 @@ impl Change {
             Self::Pause { job, .. } | Self::Resume { job } => ("switch", job.id.to_string()),
             Self::Trigger { job } => ("trigger", job.id.to_string()),
             Self::Delete { job } => ("delete", job.id.to_string()),
+            Self::Move { job, .. } => ("move", job.id.to_string()),
             Self::Edit { job, .. } => ("edit", job.id.to_string()),
             Self::Add { fields, .. } => (
                 "add",

@@ -12,6 +12,7 @@ use crate::model::schedule::Schedule;
 use crate::model::time::Time;
 use crate::plan::abilities::Abilities;
 use crate::plan::change::Change;
+use crate::plan::forecast;
 use crate::plan::live::{
     is_rearming, live_fields, live_job, live_notes, refuse_hazardous_file, refuse_while_running,
 };
@@ -95,7 +96,21 @@ impl Planner<'_> {
             Write::Trigger { id } => {
                 self.guard_trigger(row, store, abilities, live_job(store, id)?)
             }
-            Write::Delete { id } => self.guard_delete(row, store, id),
+            Write::Delete { id } => {
+                self.guard_removal(row, store, id)?;
+                let (job, clock) = (live_job(store, id)?, self.inputs.clock);
+                let next = job.coming_run().map(|at| {
+                    if at > clock.now {
+                        format!("fires {}", clock.relative(at))
+                    } else {
+                        "is due".into()
+                    }
+                });
+                row.warnings
+                    .extend(next.map(|next| format!("{} is still enabled and {next}", job.name)));
+                Ok(())
+            }
+            Write::Move { id, .. } => self.guard_removal(row, store, id),
             Write::Note { id, key, value } => {
                 if link::may_be_running(store, live_job(store, id)?, self.inputs.clock.now) {
                     row.warn("the job is running, and the agent may overwrite this");
@@ -189,6 +204,17 @@ impl Planner<'_> {
                 "it fires at once, at the next tick, because its run of {} was missed",
                 self.inputs.clock.short(missed)
             ));
+        }
+        if reschedules {
+            row.warnings.extend(forecast::monthly_cost(
+                self.inputs.reader,
+                job,
+                &after,
+                self.inputs.clock.now,
+            ));
+        } else if resumes {
+            row.warnings
+                .extend(forecast::lost_stagger(job, abilities, self.inputs.clock));
         }
         if rearms {
             return Ok(());
@@ -308,7 +334,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn guard_delete(&self, row: &mut Row, store: &Store, id: &JobId) -> Result<(), Refusal> {
+    fn guard_removal(&self, row: &mut Row, store: &Store, id: &JobId) -> Result<(), Refusal> {
         let (job, clock) = (live_job(store, id)?, self.inputs.clock);
         refuse_while_running(store, job, clock.now)?;
         if id.as_folder().is_none() {
@@ -332,15 +358,7 @@ impl Planner<'_> {
             bytes,
             notes,
         });
-        let next = job.coming_run().map(|at| {
-            if at > clock.now {
-                format!("fires {}", clock.relative(at))
-            } else {
-                "is due".into()
-            }
-        });
-        row.warnings
-            .extend(next.map(|next| format!("{} is still enabled and {next}", job.name)));
+
         let readers = store
             .jobs()
             .jobs

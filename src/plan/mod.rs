@@ -4,9 +4,11 @@ pub mod abilities;
 pub mod base;
 pub mod change;
 mod declared;
+mod forecast;
 mod guards;
 pub mod intent;
 pub mod live;
+mod moves;
 mod ownership;
 mod planner;
 mod recovery;
@@ -27,6 +29,8 @@ use row::{Row, Step};
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub rows: Vec<Row>,
+    /// How many live jobs the setup neither owns nor has a row for.
+    pub unowned: usize,
     /// SHA-256 of the home, the door, the base, the setup and the rows with their before-values.
     pub hash: String,
 }
@@ -122,6 +126,7 @@ impl Plan {
                 count(|row| row.included && matches!(row.step, Step::Converged)),
                 "unchanged",
             ),
+            (self.unowned, "not in the setup"),
         ];
         let said: Vec<_> = parts
             .iter()

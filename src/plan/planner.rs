@@ -14,7 +14,7 @@ use crate::plan::refusal::Refusal;
 use crate::plan::row::{Origin, Row, Step};
 use crate::setup::{Package, Setup};
 use serde_json::{Value, json};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub struct Inputs<'a> {
     pub reader: &'a Reader,
@@ -82,7 +82,26 @@ pub fn plan(inputs: &Inputs<'_>) -> Plan {
         inputs.setup,
         hashed_rows
     ]));
-    Plan { rows, hash }
+    Plan {
+        unowned: unowned(inputs, &rows),
+        rows,
+        hash,
+    }
+}
+
+fn unowned(inputs: &Inputs<'_>, rows: &[Row]) -> usize {
+    if !inputs.declare {
+        return 0;
+    }
+    let declared = rows.iter().filter(|row| row.origin == Origin::Declared);
+    let covered: HashSet<_> = declared
+        .map(|row| (&row.profile, row.job_id.as_ref()))
+        .collect();
+    inputs
+        .reader
+        .jobs()
+        .filter(|job| job.id.is_none() || !covered.contains(&(&job.profile, job.id.as_ref())))
+        .count()
 }
 
 impl<'a> Planner<'a> {

@@ -82,8 +82,16 @@ impl Planner<'_> {
                 intent.base.clone(),
                 format!("{what} took effect; it is recorded"),
             );
-            return Ok(if intent.write.has_landed(store, intent.began)? {
+            let landing = self.store(intent.write.lands_in(&intent.profile))?;
+            return Ok(if intent.write.has_landed(landing, intent.began)? {
                 recorded
+            } else if matches!(&intent.write, Write::Move { id, .. } if store.jobs().get(id).is_none())
+            {
+                row(false).rebases(
+                    Action::Recover,
+                    Vec::new(),
+                    format!("{what} left the job in Trash; restore it, then move it again"),
+                )
             } else {
                 dropped()
             });

@@ -89,7 +89,7 @@ impl Planner<'_> {
             | Change::Edit { job, .. }
             | Change::Resend { job, .. }
             | Change::Restore { job, .. } => (Phase::Jobs, name(job), Some(job)),
-            Change::Delete { job } | Change::Purge { job, .. } => {
+            Change::Move { job, .. } | Change::Delete { job } | Change::Purge { job, .. } => {
                 (Phase::Deletes, name(job), Some(job))
             }
             Change::Note { job, key, .. } => {
@@ -150,6 +150,7 @@ impl Planner<'_> {
                 "make it due at the next tick",
             )),
             Change::Delete { job } => self.delete(row, store, &job.id),
+            Change::Move { job, to } => self.move_job(row, store, &job.id, to),
             Change::Add { fields, paused, .. } => add(row, store, fields, *paused),
             Change::Edit {
                 job,

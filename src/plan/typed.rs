@@ -3,6 +3,7 @@
 use crate::home::{Reader, Store};
 use crate::model::fields::{Field, Fields, NO_TOOLSETS, Patch};
 use crate::model::ids::{JobRef, ProfileName};
+use crate::model::job::Job;
 use crate::model::schedule::Schedule;
 use crate::model::time::Time;
 use crate::plan::change::Change;
@@ -140,6 +141,53 @@ pub fn resume_at(reader: &Reader, job: &JobRef, time: &str, now: Time) -> Result
         enable: Some(true),
         bare_duration: None,
     })
+}
+
+/// A job's fields as they would be typed for a copy of it in a profile.
+pub fn copy_of(reader: &Reader, job: &Job, profile: &ProfileName) -> Typed {
+    let fields = live_fields(job);
+    let mut typed: Typed = Field::ALL
+        .iter()
+        .map(|(field, _)| (*field, spell(&fields, *field)))
+        .collect();
+    if *profile == job.profile {
+        let is_free = |name: &String| reader.jobs().all(|other| other.name != *name);
+        let mut names = (1..).map(|number| {
+            if number == 1 {
+                format!("{}-copy", job.name)
+            } else {
+                format!("{}-copy-{number}", job.name)
+            }
+        });
+        typed.extend(names.find(is_free).map(|name| (Field::Name, name)));
+    } else {
+        // Ids differ between profiles, so the jobs that it reads are looked for by name.
+        let name = |id: &String| {
+            reader
+                .job(&JobRef::new(&job.profile, &id.as_str().into()))
+                .map_or(id.clone(), |source| source.name.clone())
+        };
+        typed.insert(
+            Field::ContextFrom,
+            job.context_from
+                .iter()
+                .map(name)
+                .collect::<Vec<_>>()
+                .join(", "),
+        );
+    }
+    // A new job has no origin, so the copy names that chat.
+    if let Some(origin) = &job.origin {
+        let parts = job.deliver.split(',').map(|part| {
+            if part.trim() == "origin" {
+                origin.to_string()
+            } else {
+                part.into()
+            }
+        });
+        typed.insert(Field::Deliver, parts.collect::<Vec<_>>().join(","));
+    }
+    typed
 }
 
 pub fn add(

@@ -4,7 +4,7 @@
 
 use crate::home::Store;
 use crate::model::fields::{Field, Fields, Patch};
-use crate::model::ids::JobId;
+use crate::model::ids::{JobId, ProfileName};
 use crate::model::job::Job;
 use crate::model::resend::Resend;
 use crate::model::time::Time;
@@ -39,6 +39,11 @@ pub enum Write {
     },
     Delete {
         id: JobId,
+    },
+    /// A delete, and then a restore into another profile that keeps the job's state.
+    Move {
+        id: JobId,
+        to: ProfileName,
     },
     Restore {
         id: JobId,
@@ -142,6 +147,7 @@ impl Write {
             Self::Update { id, .. }
             | Self::Trigger { id }
             | Self::Delete { id }
+            | Self::Move { id, .. }
             | Self::Restore { id, .. } => Some(id),
             Self::Revive { kept } => Some(&kept.job.id),
             Self::Create { .. }
@@ -150,6 +156,14 @@ impl Write {
             | Self::Resend { .. }
             | Self::EmergencyStop { .. }
             | Self::Purge { .. } => None,
+        }
+    }
+
+    /// The profile in which it is read back, given that of its row.
+    pub fn lands_in<'a>(&'a self, profile: &'a ProfileName) -> &'a ProfileName {
+        match self {
+            Self::Move { to, .. } => to,
+            _ => profile,
         }
     }
 
@@ -166,6 +180,7 @@ impl Write {
             Self::Update { id, .. }
             | Self::Trigger { id }
             | Self::Delete { id }
+            | Self::Move { id, .. }
             | Self::Restore { id, .. } => {
                 json!(["job", id])
             }
@@ -187,6 +202,7 @@ impl Write {
             Self::Update {
                 id, enable: None, ..
             }
+            | Self::Move { id, .. }
             | Self::Delete { id } => Observed::Job(live_fields(live_job(store, id)?)),
             Self::Update { id, .. } | Self::Trigger { id } => {
                 let job = live_job(store, id)?;
@@ -253,7 +269,7 @@ impl Write {
                     })
             }
             Self::Delete { .. } => job.is_none(),
-            Self::Restore { .. } | Self::Revive { .. } => job.is_some(),
+            Self::Move { .. } | Self::Restore { .. } | Self::Revive { .. } => job.is_some(),
             Self::Note { id, key, value } => live_note(store, id, key)? == *value,
             Self::Config { values, .. } => Values::live(store, values.0.keys())? == values.sealed(),
             Self::EmergencyStop { engaged, .. } => store.emergency_stop().0.is_some() == *engaged,

@@ -2,7 +2,8 @@
 
 use crate::cli::context::{Context, Exit};
 use crate::cli::output::or_dash;
-use crate::health::agenda;
+use crate::cli::selection::Selection;
+use crate::health::{agenda, facets};
 use crate::model::error::Result;
 use crate::model::time::HOUR;
 use clap::Args;
@@ -14,21 +15,45 @@ pub struct Arguments {
     /// How far to look ahead
     #[arg(long, default_value_t = 24, value_parser = clap::value_parser!(u32).range(1..=8_784))]
     hours: u32,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { hours } = arguments;
+    let Arguments { hours, selection } = arguments;
     let (clock, reader) = (context.engine.clock(), &context.reader);
     let slots = agenda::upcoming(reader, clock.now, clock.now.plus(i64::from(hours) * HOUR));
     let zone = |job| agenda::zone_of(reader, job);
+    let slot_json = |&agenda::Slot {
+                         job,
+                         at,
+                         estimated,
+                         collisions,
+                     }: &agenda::Slot<'_>| {
+        let zone = agenda::zone_of(reader, job);
+        json!({"profile": job.profile, "job_id": job.id, "name": job.name, "at": at, "profile_time": at.iso(&zone),
+               "timezone": zone.iana_name(), "estimated": estimated, "overdue": at < clock.now, "collisions": collisions,
+               "schedule": job.schedule.to_string(), "schedule_in_words": job.schedule.in_words()})
+    };
+    let selector = selection.of(facets::SPENDING, clock.now)?;
+    // A year of runs is long, so they are gathered only to be selected from.
+    let slots: Box<dyn Iterator<Item = _>> = if selector.is_idle() {
+        Box::new(slots)
+    } else {
+        Box::new(
+            selector
+                .pick(
+                    slots,
+                    |slot| facets::of_definition(reader, slot.job, Some(slot.at)),
+                    slot_json,
+                )?
+                .into_iter(),
+        )
+    };
     if context.out.json {
-        context.out.list("agenda", slots.map(|agenda::Slot { job, at, estimated, collisions }| {
-            json!({
-                "profile": job.profile, "job_id": job.id, "name": job.name, "at": at, "profile_time": at.iso(&zone(job)),
-                "timezone": zone(job).iana_name(), "estimated": estimated, "overdue": at < clock.now, "collisions": collisions,
-                "schedule": job.schedule.to_string(), "schedule_in_words": job.schedule.in_words(),
-            })
-        }))?;
+        context
+            .out
+            .list("agenda", slots.map(|slot| slot_json(&slot)))?;
     } else {
         let rows = slots.map(|slot| {
             let when = format!(

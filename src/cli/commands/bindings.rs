@@ -3,7 +3,8 @@
 use crate::cli::context::{Context, Exit, PAGE};
 use crate::cli::flags::Window;
 use crate::cli::output::or_dash;
-use crate::health::{facts, lookup};
+use crate::cli::selection::Selection;
+use crate::health::{facets, facts, lookup};
 use crate::home::link;
 use crate::model::error::Result;
 use clap::Args;
@@ -17,10 +18,16 @@ pub struct Arguments {
     query: Option<String>,
     #[command(flatten)]
     window: Window,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { query, window } = arguments;
+    let Arguments {
+        query,
+        window,
+        selection,
+    } = arguments;
     let query = query.as_deref();
     const CHATS_LOOKED_UP: usize = 10;
     let (clock, reader) = (context.engine.clock(), &context.reader);
@@ -29,16 +36,24 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         || (0..list.len() as u32).collect(),
         |query| link::filter_bindings(reader, &list, query),
     );
-    let shown = window.limit().min(positions.len());
-    let bindings = |count: usize| {
-        positions[..count]
-            .chunks(PAGE)
-            .flat_map(|page| link::bindings_at(reader, &list, page))
+    let read = |page: &[u32]| {
+        link::bindings_at(reader, &list, page)
+            .into_iter()
             .map(|(_, binding)| binding)
+            .collect::<Vec<_>>()
     };
+    let (bindings, total) = selection.of(facets::CHATS, clock.now)?.pick_paged(
+        &positions,
+        window.limit(),
+        read,
+        facets::of_binding,
+        |binding| json!(binding),
+    )?;
     let mut chats: Vec<lookup::Chat> = Vec::new();
     for binding in query.into_iter().flat_map(|query| {
-        bindings(positions.len().min(PAGE)).chain(lookup::chats_without_sessions(reader, query))
+        read(&positions[..positions.len().min(PAGE)])
+            .into_iter()
+            .chain(lookup::chats_without_sessions(reader, query))
     }) {
         if chats.len() < CHATS_LOOKED_UP
             && chats
@@ -49,9 +64,9 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         }
     }
     if context.out.json {
-        context.out.list("bindings", bindings(shown))?;
+        context.out.list("bindings", bindings)?;
     } else {
-        let rows = bindings(shown).map(|it| {
+        let rows = bindings.map(|it| {
             let (state, chat) = (
                 if it.current { "current" } else { "ended" },
                 it.surface()
@@ -87,8 +102,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         }
     }
     context.finish_window(
-        shown,
-        positions.len(),
+        window.limit().min(total),
+        total,
         query.map_or(json!({}), |_| json!({"chats": chats})),
     )
 }

@@ -4,7 +4,8 @@ use crate::cli::context::{Context, Exit};
 use crate::cli::flags::{Reveal, Window};
 use crate::cli::naming::job_or_remains;
 use crate::cli::review::diff_text;
-use crate::health::changes;
+use crate::cli::selection::Selection;
+use crate::health::{changes, facets};
 use crate::model::error::{Kind, Result};
 use crate::model::history::{Author, ChangeKind, PastChange};
 use crate::plan::row::Diff;
@@ -18,6 +19,8 @@ pub struct Arguments {
     job: Option<String>,
     #[command(flatten)]
     window: Window,
+    #[command(flatten)]
+    selection: Selection,
     #[command(flatten)]
     reveal: Reveal,
 }
@@ -49,6 +52,14 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         listed(context, arguments.job.as_deref())?,
         context.engine.clock(),
     );
+    let all = arguments
+        .selection
+        .of(facets::ABOUT_JOBS, clock.now)?
+        .pick(
+            all,
+            |change| facets::of_change(&context.reader, change),
+            change_json,
+        )?;
     let shown = &all[..arguments.window.limit().min(all.len())];
     if context.out.json {
         context.out.list("changes", shown.iter().map(change_json))?;

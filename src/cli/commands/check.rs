@@ -35,7 +35,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         CheckFormat::Prometheus => context.out.print(&context.out.redactor.show(metrics(
             &context.reader,
             &findings,
-            context.engine.clock().now,
+            &context.engine.clock(),
         ))),
         _ => table(context, &findings),
     })?;

@@ -3,35 +3,38 @@
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::Window;
 use crate::cli::review::diff_text;
+use crate::cli::selection::Selection;
+use crate::ledger::journal::Applied;
 use crate::model::error::Result;
+use crate::model::filter::Facet;
 use crate::text::pad;
 use clap::Args;
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// List who applied what and when, newest first
 #[derive(Debug, Args)]
 pub struct Arguments {
     #[command(flatten)]
     window: Window,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { window } = arguments;
+    let Arguments { window, selection } = arguments;
     let (applies, clock) = (
         context.engine.history(&context.reader)?,
         context.engine.clock(),
     );
+    let applies = selection
+        .of(
+            &[Facet::Profile, Facet::State, Facet::Since, Facet::Job],
+            clock.now,
+        )?
+        .pick(applies, Applied::facets, apply_json)?;
     let shown = &applies[..window.limit().min(applies.len())];
     if context.out.json {
-        context.out.list("history", shown.iter().map(|apply| {
-            let rows = apply.rows.iter().map(|row| {
-                json!({
-                    "profile": row.profile, "key": row.key, "job_id": row.job_id, "action": row.action, "detail": row.detail,
-                    "outcome": row.outcome, "reason": row.reason, "changes": row.diffs,
-                })
-            });
-            json!({"generation": apply.generation, "at": apply.at, "by": apply.by, "door": apply.door, "hash": apply.hash, "rows": rows.collect::<Vec<_>>()})
-        }))?;
+        context.out.list("history", shown.iter().map(apply_json))?;
         return context.finish_window(shown.len(), applies.len(), json!({}));
     }
     if shown.is_empty() {
@@ -65,4 +68,13 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         context.out.line(&text)?;
     }
     context.finish_window(shown.len(), applies.len(), json!({}))
+}
+
+fn apply_json(apply: &Applied) -> Value {
+    let rows = apply.rows.iter().map(|row| {
+        json!({"profile": row.profile, "key": row.key, "job_id": row.job_id, "action": row.action,
+               "detail": row.detail, "outcome": row.outcome, "reason": row.reason, "changes": row.diffs})
+    });
+    json!({"generation": apply.generation, "at": apply.at, "by": apply.by, "door": apply.door,
+           "hash": apply.hash, "rows": rows.collect::<Vec<_>>()})
 }

@@ -3,17 +3,21 @@
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::ConsentFlags;
 use crate::cli::naming::addressable;
+use crate::cli::selection::Selector;
 use crate::engine::Request;
+use crate::health::board::board;
+use crate::health::facets;
 use crate::home::Reader;
 use crate::model::error::{Error, Result};
 use crate::model::fields::Field;
+use crate::model::filter::Facet;
 use crate::model::ids::{JobRef, ProfileName};
 use crate::model::time::Time;
 use crate::plan::change::Change;
 use crate::plan::typed;
 use clap::{Args, Subcommand};
 
-/// Pause, resume, trigger, delete, add or edit jobs
+/// Pause, resume, trigger, delete, add, edit, clone or move jobs
 #[derive(Debug, Subcommand)]
 pub enum Arguments {
     /// Stop jobs from firing
@@ -48,12 +52,33 @@ pub enum Arguments {
     },
     /// Change a job's fields; an empty value clears one
     Edit {
-        /// An id or a name
-        job: String,
+        #[command(flatten)]
+        names: JobNames,
         #[command(flatten)]
         fields: JobFields,
+    },
+    /// Create a copy of a job, without its notes and outputs; fields that are given replace the original's
+    Clone {
+        /// An id or a name
+        job: String,
+        /// The profile for the copy; else the job's own
+        #[arg(long, value_name = "PROFILE")]
+        to: Option<String>,
+        #[command(flatten)]
+        fields: JobFields,
+        /// Create it paused, even if the original is not
+        #[arg(long)]
+        paused: bool,
         #[command(flatten)]
         consent: ConsentFlags,
+    },
+    /// Move jobs to another profile, with their ids, state, notes and outputs
+    Move {
+        #[command(flatten)]
+        names: JobNames,
+        /// The profile to move them to
+        #[arg(long, value_name = "PROFILE")]
+        to: String,
     },
 }
 
@@ -61,8 +86,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let (reader, now) = (&context.reader, Time::now());
     let each = |names: JobNames, change: &dyn Fn(JobRef) -> Result<Change>| -> Result<_> {
         let mut changes = Vec::new();
-        for name in &names.jobs {
-            let change = change(addressable(reader.find_job(name)?)?)?;
+        for job in names.find(context)? {
+            let change = change(job)?;
             if !changes.contains(&change) {
                 changes.push(change);
             }
@@ -100,19 +125,42 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
                 consent,
             )
         }
-        Arguments::Edit {
-            job,
-            fields,
-            consent,
-        } => {
-            let job = addressable(reader.find_job(&job)?)?;
-            let given = fields.given(reader, &job.profile)?;
+        Arguments::Edit { names, fields } => each(names, &|job| {
+            let given = fields.clone().given(reader, &job.profile)?;
             if given.is_empty() {
                 return Err(Error::usage("there is nothing to change")
                     .hint("Give at least one field, such as --schedule or --prompt."));
             }
-            (vec![typed::edit(reader, &job, None, &given, now)?], consent)
+            Ok(typed::edit(reader, &job, None, &given, now)?)
+        })?,
+        Arguments::Clone {
+            job,
+            to,
+            fields,
+            paused,
+            consent,
+        } => {
+            let original = reader.find_job(&job)?;
+            let profile = to.as_deref().map_or(original.profile.clone(), Into::into);
+            let mut copy = typed::copy_of(reader, original, &profile);
+            copy.extend(fields.given(reader, &profile)?);
+            (
+                vec![typed::add(
+                    reader,
+                    &profile,
+                    &copy,
+                    paused || !original.enabled,
+                    now,
+                )?],
+                consent,
+            )
         }
+        Arguments::Move { names, to } => each(names, &|job| {
+            Ok(Change::Move {
+                job,
+                to: to.as_str().into(),
+            })
+        })?,
     };
     if consent.plan_hash.is_none()
         && !consent.yes
@@ -129,13 +177,54 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
 #[derive(Debug, Args)]
 pub struct JobNames {
     /// Ids or names
-    #[arg(value_name = "JOB", required = true)]
+    #[arg(value_name = "JOB", required_unless_present = "filter")]
     jobs: Vec<String>,
+    /// Instead, every job that `steward jobs --where` lists with this filter
+    #[arg(
+        long = "where",
+        value_name = "FILTER",
+        allow_hyphen_values = true,
+        conflicts_with = "jobs"
+    )]
+    filter: Option<String>,
     #[command(flatten)]
     consent: ConsentFlags,
 }
 
-#[derive(Debug, Args)]
+impl JobNames {
+    fn find(&self, context: &Context<'_>) -> Result<Vec<JobRef>> {
+        let (reader, clock) = (&context.reader, context.engine.clock());
+        let Some(typed) = &self.filter else {
+            return self
+                .jobs
+                .iter()
+                .map(|name| addressable(reader.find_job(name)?))
+                .collect();
+        };
+        let selector = Selector::new(typed, Facet::ALL, clock.now)?;
+        if !selector.narrows() {
+            return Err(Error::usage("the filter is empty")
+                .hint("For every job that runs, write --where state:enabled."));
+        }
+        let mut entries = board(reader, &context.engine.findings(reader), &clock);
+        entries.retain(|entry| {
+            selector.admits(|| facets::of_job(reader, entry, &selector.filter, clock.now))
+        });
+        let mut jobs = entries
+            .iter()
+            .map(|entry| addressable(entry.job(reader)))
+            .collect::<Result<Vec<_>>>()?;
+        // The list's order moves with each job's health, and the plan's hash must not.
+        jobs.sort();
+        if jobs.is_empty() {
+            return Err(Error::failed(format!("no job fits \"{typed}\""))
+                .hint("Try the filter with `steward jobs --where`."));
+        }
+        Ok(jobs)
+    }
+}
+
+#[derive(Clone, Debug, Args)]
 pub struct JobFields {
     /// What to call it
     #[arg(long)]

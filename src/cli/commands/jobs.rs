@@ -4,13 +4,16 @@ use crate::cli::context::{Context, Exit};
 use crate::cli::fire_json::FireJson;
 use crate::cli::flags::Reveal;
 use crate::cli::output::or_dash;
+use crate::cli::selection::Selection;
 use crate::health::board::{Entry, board};
-use crate::health::{facts, record};
+use crate::health::{costs, facets, facts, record};
 use crate::home::StoreKind;
 use crate::model::error::Result;
+use crate::model::filter::Facet;
 use crate::model::ids::{JobId, ProfileName};
 use crate::model::job::Job;
-use crate::model::time::Time;
+use crate::model::time::{DAY, Time};
+use crate::syntax::json::value_or_null;
 use clap::Args;
 use serde::Serialize;
 use serde_json::json;
@@ -21,15 +24,38 @@ pub struct Arguments {
     /// An id or a name
     job: Option<String>,
     #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
     reveal: Reveal,
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { job, reveal } = arguments;
+    let Arguments {
+        job,
+        selection,
+        reveal,
+    } = arguments;
     context.reveal(reveal);
     let (clock, reader) = (context.engine.clock(), &context.reader);
     let only = job.map(|typed| reader.find_job(&typed)).transpose()?;
-    let mut entries = board(reader, &context.engine.findings(reader), &clock);
+    let selector = selection.of(Facet::ALL, clock.now)?;
+    let sortable = |entry: &Entry| {
+        let job = entry.job(reader);
+        let mut value = value_or_null(&job_json(job, entry));
+        (value["model"], value["provider"]) = (json!(job.model.pin), json!(job.provider.pin));
+        value["cost_usd"] = json!(job.reference().and_then(|own| {
+            costs::of_job(reader, &own, clock.now.plus(-7 * DAY))
+                .0
+                .cost_usd
+        }));
+        value
+    };
+    let entries = board(reader, &context.engine.findings(reader), &clock);
+    let mut entries = selector.pick(
+        entries,
+        |entry| facets::of_job(reader, entry, &selector.filter, clock.now),
+        sortable,
+    )?;
     if let Some(only) = only {
         entries.retain(|entry| {
             (&entry.job(reader).profile, entry.job(reader).position)

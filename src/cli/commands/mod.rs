@@ -8,6 +8,7 @@ pub mod bindings;
 pub mod changes;
 pub mod check;
 pub mod completions;
+pub mod costs;
 pub mod demo;
 pub mod emergency_stop;
 pub mod export;

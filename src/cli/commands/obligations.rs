@@ -2,6 +2,8 @@
 
 use crate::cli::context::{Context, Exit, PAGE};
 use crate::cli::flags::Window;
+use crate::cli::selection::Selection;
+use crate::health::facets;
 use crate::home::link;
 use crate::model::error::Result;
 use crate::text::one_line;
@@ -13,12 +15,19 @@ use serde_json::json;
 pub struct Arguments {
     #[command(flatten)]
     window: Window,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { window } = arguments;
+    let Arguments { window, selection } = arguments;
     let (clock, reader) = (context.engine.clock(), &context.reader);
-    let list = link::obligation_list(reader);
+    let selector = selection.of(facets::CHATS, clock.now)?;
+    let list = selector.pick(
+        link::obligation_list(reader),
+        |it| facets::of_obligation(reader, it, clock.now),
+        |it| json!(it),
+    )?;
     let shown = window.limit().min(list.len());
     let filled = list[..shown].chunks(PAGE / 4).flat_map(|page| {
         page.iter()

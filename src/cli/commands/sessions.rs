@@ -1,8 +1,10 @@
 //! `steward sessions`.
 
-use crate::cli::context::{Context, Exit, PAGE};
+use crate::cli::context::{Context, Exit};
 use crate::cli::flags::Window;
 use crate::cli::output::or_dash;
+use crate::cli::selection::Selection;
+use crate::health::facets;
 use crate::home::link;
 use crate::model::error::Result;
 use crate::text::quantity;
@@ -14,16 +16,22 @@ use serde_json::json;
 pub struct Arguments {
     #[command(flatten)]
     window: Window,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { window } = arguments;
+    let Arguments { window, selection } = arguments;
     let (clock, reader) = (context.engine.clock(), &context.reader);
     let stubs = link::session_list(reader);
-    let shown = window.limit().min(stubs.len());
-    let sessions = stubs[..shown]
-        .chunks(PAGE)
-        .flat_map(|page| link::read_stubs(reader, page, |sessions, row| sessions.at_row(row)));
+    let read = |page| link::read_stubs(reader, page, |sessions, row| sessions.at_row(row));
+    let (sessions, total) = selection.of(facets::SESSIONS, clock.now)?.pick_paged(
+        &stubs,
+        window.limit(),
+        read,
+        facets::of_session,
+        |session| json!(session),
+    )?;
     if context.out.json {
         context.out.list("sessions", sessions)?;
     } else {
@@ -52,5 +60,5 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             "No sessions.",
         )?;
     }
-    context.finish_window(shown, stubs.len(), json!({}))
+    context.finish_window(window.limit().min(total), total, json!({}))
 }

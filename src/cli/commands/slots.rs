@@ -4,10 +4,14 @@ use crate::cli::context::{Context, Exit};
 use crate::cli::flags::Window;
 use crate::cli::naming::job_or_remains;
 use crate::cli::output::or_dash;
+use crate::cli::selection::Selection;
+use crate::health::facets;
 use crate::health::slots::{Accounts, linked_firings};
 use crate::home::link;
 use crate::model::error::Result;
+use crate::model::filter::Facet;
 use crate::model::ids::JobRef;
+use crate::model::slot::Slot;
 use crate::model::time::DAY;
 use clap::Args;
 use serde_json::json;
@@ -22,10 +26,17 @@ pub struct Arguments {
     days: u16,
     #[command(flatten)]
     window: Window,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { job, days, window } = arguments;
+    let Arguments {
+        job,
+        days,
+        window,
+        selection,
+    } = arguments;
     let (clock, reader) = (context.engine.clock(), &context.reader);
     let only = job
         .map(|typed| job_or_remains(reader, &typed))
@@ -48,27 +59,28 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         }
     }
     slots.sort_by_key(|(_, slot)| std::cmp::Reverse(slot.due));
+    let cause = |slot: &Slot| slot.cause.as_ref().map(|cause| cause.words(&clock));
+    let slot_json = |(at, slot): &(usize, Slot)| {
+        let ((job, name), fire) = (&jobs[*at], slot.fire.as_ref());
+        json!({"profile": job.profile, "job_id": job.id, "name": name, "due_at": slot.due, "outcome": slot.outcome,
+               "fire_id": fire.and_then(|fire| fire.id.as_ref()), "cause": cause(slot), "fired_at": fire.map(|fire| fire.claimed)})
+    };
+    let of_slot = |(at, slot): &(usize, Slot)| {
+        facets::about(reader, &jobs[*at].0, Some(slot.due))
+            .with(Facet::State, [slot.outcome.word()])
+            .with_texts(cause(slot))
+    };
+    let slots = selection
+        .of(facets::ABOUT_JOBS, clock.now)?
+        .pick(slots, of_slot, slot_json)?;
     let shown = window.limit().min(slots.len());
-    let rows = slots[..shown].iter().map(|(at, slot)| {
-        let fire_id = slot.fire.as_ref().and_then(|fire| fire.id.as_ref());
-        (
-            &jobs[*at],
-            slot,
-            fire_id,
-            slot.cause.as_ref().map(|cause| cause.words(&clock)),
-        )
-    });
     if context.out.json {
-        let rows = rows.map(|((job, name), slot, fire_id, cause)| {
-            json!({
-                "profile": job.profile, "job_id": job.id, "name": name, "due_at": slot.due,
-                "outcome": slot.outcome, "fire_id": fire_id, "cause": cause,
-                "fired_at": slot.fire.as_ref().map(|fire| fire.claimed),
-            })
-        });
-        context.out.list("slots", rows)?;
+        context
+            .out
+            .list("slots", slots[..shown].iter().map(slot_json))?;
     } else {
-        let rows = rows.map(|((job, name), slot, _, cause)| {
+        let rows = slots[..shown].iter().map(|(at, slot)| {
+            let (job, name) = &jobs[*at];
             let fired = or_dash(slot.fire.as_ref().map(|fire| clock.short(fire.claimed)));
             [
                 clock.short(slot.due),
@@ -76,7 +88,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
                 name.clone(),
                 slot.outcome.word().into(),
                 fired,
-                cause.unwrap_or_default(),
+                cause(slot).unwrap_or_default(),
             ]
         });
         let headers = ["DUE", "PROFILE", "JOB", "OUTCOME", "FIRED", "CAUSE"];

@@ -319,7 +319,10 @@ impl Applier<'_> {
                 .map(|diff| Diff::new(&diff.field, mask(&diff.before), mask(&diff.after)))
                 .collect(),
             undo: can_be_undone.then(|| Change::Undo {
-                profile: row.profile.clone(),
+                profile: inverse
+                    .as_ref()
+                    .map_or(&row.profile, Change::profile)
+                    .clone(),
                 key: row.key.clone(),
                 inverse: inverse.map(Box::new),
                 base,
@@ -335,12 +338,21 @@ impl Applier<'_> {
         }
         let capture = match &intent.write {
             Write::Delete { .. } if !landed => intent.capture.as_ref(),
+            Write::Move { .. } => intent.capture.as_ref(),
             Write::Restore { capture, .. } if landed => Some(capture),
             _ => None,
         };
         // A job's record can come back without its outputs, as when an earlier jobs.json is copied in.
+        let holder = if landed {
+            intent.write.lands_in(&intent.profile)
+        } else {
+            &intent.profile
+        };
         if let Some(capture) = capture
-            && self.engine.ledger.is_redundant(capture, &self.engine.home)
+            && self
+                .engine
+                .ledger
+                .is_redundant(capture, &self.engine.home, holder)
         {
             commit.untrash = Some(capture.clone());
         }

@@ -1,5 +1,6 @@
 //! The checks behind `steward check`, in one file for each kind of thing that is checked.
 
+mod costs;
 mod definition;
 mod examined;
 mod home;
@@ -8,6 +9,7 @@ mod runs;
 mod slots;
 mod stores;
 
+use crate::config::Budgets;
 use crate::health::finding::{
     Code, Finding, {self},
 };
@@ -19,7 +21,12 @@ use examined::Examined;
 
 /// Every finding in scope: the worst cause first, each followed by what it explains.
 /// `trashed` jobs were deleted on purpose, so they are not lost.
-pub fn findings(reader: &Reader, clock: &Clock, trashed: &[JobRef]) -> Vec<Finding> {
+pub fn findings(
+    reader: &Reader,
+    clock: &Clock,
+    trashed: &[JobRef],
+    budgets: &Budgets,
+) -> Vec<Finding> {
     link::read_for_findings(reader);
     reader.each_in_scope(|store| {
         link::last_outputs(store);
@@ -36,6 +43,7 @@ pub fn findings(reader: &Reader, clock: &Clock, trashed: &[JobRef]) -> Vec<Findi
         all.extend(runs::stuck_fires(reader, store, clock));
         all.extend(of_jobs);
     }
+    all.extend(costs::over_budget(reader, clock, budgets));
     // Last, because the checks above can meet further problems.
     all.extend(
         reader
@@ -84,6 +92,7 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
             add(Code::FireMissed, slots::missed(&it, &recent));
             add(Code::FireLate, slots::late(&it, &recent));
             add(Code::FireSlow, slots::slow(&it));
+            add(Code::CostSpike, costs::spike(&it));
             add(Code::FireHollow, runs::hollow(&it));
             add(Code::DeliveryUnverified, runs::delivery_unverified(&it));
             add(Code::DeliveryNoTarget, definition::no_target(&it));

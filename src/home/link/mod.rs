@@ -20,6 +20,7 @@ mod surroundings;
 pub mod targets;
 mod tool_calls;
 pub mod traces;
+pub mod usage;
 
 pub use bindings::{binding_list, bindings_at, filter_bindings};
 pub use cache::Surroundings;

@@ -258,6 +258,18 @@ impl<'a> Sessions<'a> {
             })
     }
 
+    /// The ids of the last sessions that a job opened, newest first, from the primary key alone.
+    pub fn latest_opened(&self, job: &str, most: usize) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM sessions WHERE id > ?1 || '0' AND id < ?1 || ':' ORDER BY id DESC LIMIT ?2";
+        let mut ids = self
+            .db
+            .rows(sql, (format!("cron_{job}_"), most as i64), |row| {
+                row.first().str().into_owned()
+            })?;
+        ids.retain(|id| split_cron_id(id).is_some_and(|(own, _)| own == job));
+        Ok(ids)
+    }
+
     /// Visits the row and start of every session. Its index is read instead of the wide rows.
     pub fn starts(&self, mut visit: impl FnMut(i64, Time)) -> Result<()> {
         let sql = "SELECT rowid, started_at FROM sessions";
