@@ -67,6 +67,12 @@ pub fn plan_text(plan: &Plan, place: &str, clock: &Clock, redactor: &Redactor) -
             row.detail
         );
         text.extend(row.diffs.iter().map(|diff| diff_text(diff, redactor)));
+        if !row.keep_live.is_empty() {
+            text += &format!(
+                "      to keep the live value, put into the setup:\n        {}\n",
+                row.keep_live.join("\n        ")
+            );
+        }
         text.extend(
             row.next_runs(clock)
                 .map(|runs| format!("      next runs: {runs}\n")),
@@ -89,7 +95,7 @@ pub fn plan_text(plan: &Plan, place: &str, clock: &Clock, redactor: &Redactor) -
 pub fn row_json(row: &Row, report: Option<&Report>) -> Value {
     let mut value = json!({
         "profile": row.profile, "key": row.key, "action": row.action, "detail": row.detail, "job_id": row.job_id,
-        "blocked": row.step == Step::Blocked, "warnings": row.warnings, "changes": row.diffs, "loss": row.loss,
+        "blocked": row.step == Step::Blocked, "warnings": row.warnings, "changes": row.diffs, "loss": row.loss, "keep_live": row.keep_live,
         "next_runs": row.preview,
     });
     if let Some(done) = report.and_then(|report| report.outcomes.get(&row.id)) {

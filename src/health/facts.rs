@@ -83,26 +83,27 @@ pub fn of_record(record: &Record) -> Facts {
     lines
 }
 
-/// Every field that is set: first those that we interpret, then the rest by Hermes's names.
 pub fn of_job(reader: &Reader, job: &Job, clock: &Clock) -> Facts {
-    const INTERPRETED: [&str; 9] = [
-        "id",
-        "name",
-        "schedule",
-        "schedule_display",
-        "next_run_at",
-        "last_run_at",
-        "deliver",
-        "repeat",
-        "skill",
-    ];
     let targets = link::targets(reader, job);
     let resolved =
         joined(&targets.chats, ", ").filter(|chats| !chats.is_empty() && *chats != job.deliver);
     let runs = job.repeat_limit.map_or(job.completed.to_string(), |limit| {
         format!("{} of {limit}", job.completed)
     });
-    let mut lines = facts([
+    let default_model = || {
+        Some(format!(
+            "{} (the profile's)",
+            reader.store(&job.profile)?.settings().default_model()?
+        ))
+    };
+    let source = |id: &String| {
+        reader
+            .store(&job.profile)
+            .and_then(|store| store.jobs().get(id))
+            .map_or(id.clone(), |job| job.name.clone())
+    };
+    let record = job.shown_record();
+    facts([
         (
             "schedule",
             Some(format!("{} ({})", job.schedule.in_words(), job.schedule)),
@@ -112,6 +113,13 @@ pub fn of_job(reader: &Reader, job: &Job, clock: &Clock) -> Facts {
             "waiting",
             wait_words(job, clock).map(|words| format!("it {words}")),
         ),
+        (
+            "paused",
+            job.paused_at
+                .filter(|_| !job.enabled)
+                .map(|at| clock.both(at)),
+        ),
+        ("paused for", loose::text(&record["paused_reason"])),
         ("last run", job.last_run.map(|at| clock.both(at))),
         (
             "deliver",
@@ -119,18 +127,65 @@ pub fn of_job(reader: &Reader, job: &Job, clock: &Clock) -> Facts {
                 format!("{} ({chats})", job.deliver)
             })),
         ),
+        ("failures to", job.failure_deliver.clone()),
+        ("prompt", loose::text(&record["prompt"])),
+        (
+            "model",
+            job.model
+                .pin
+                .clone()
+                .or_else(default_model)
+                .filter(|_| !job.no_agent),
+        ),
+        ("provider", job.provider.pin.clone()),
+        (
+            if job.no_agent {
+                "script only"
+            } else {
+                "script"
+            },
+            joined(&job.scripts, ", "),
+        ),
+        ("skills", joined(&job.skills, ", ")),
+        ("reads", joined(job.context_from.iter().map(source), ", ")),
+        ("workdir", job.workdir.clone()),
         ("runs", Some(runs)),
         (
             "id",
             job.id.as_ref().map(|id| format!("{id} in {}", job.profile)),
         ),
-    ]);
+    ])
+}
+
+/// The fields that are set and that [`of_job`] leaves out, by Hermes's names.
+pub fn rest_of_job(job: &Job) -> Facts {
+    const LABELLED: [&str; 19] = [
+        "id",
+        "name",
+        "schedule",
+        "schedule_display",
+        "next_run_at",
+        "last_run_at",
+        "deliver",
+        "repeat",
+        "skill",
+        "skills",
+        "prompt",
+        "model",
+        "provider",
+        "script",
+        "context_from",
+        "workdir",
+        "paused_at",
+        "paused_reason",
+        "failure_deliver",
+    ];
     let record = job.shown_record();
     let rest = members(&record).filter(|(key, value)| {
-        !INTERPRETED.contains(&key.as_str()) && (loose::truthy(value) || *key == "enabled")
+        !LABELLED.contains(&key.as_str()) && (loose::truthy(value) || *key == "enabled")
     });
-    lines.extend(rest.map(|(key, value)| (key.clone(), loose::show(value))));
-    lines
+    rest.map(|(key, value)| (key.clone(), loose::show(value)))
+        .collect()
 }
 
 pub fn of_session(session: &Session, clock: &Clock) -> Facts {

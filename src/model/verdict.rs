@@ -25,7 +25,7 @@ impl Verdict {
             Self::Delivered => "delivered",
             Self::Local => "ok, local",
             Self::Silent => "silent",
-            Self::NotRecorded => "not recorded",
+            Self::NotRecorded => "finished",
             Self::Queued => "queued",
             Self::Running => "running",
             Self::NotDelivered => "NOT DELIVERED",

@@ -12,7 +12,7 @@ use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
 use crate::plan::row::{Action, Diff, Origin, Phase, Row};
 use crate::plan::write::{Observed, Write};
-use crate::setup::{DeclaredJob, Package, Removal};
+use crate::setup::{DeclaredJob, Package, Removal, describe};
 use crate::text::{shell_word, suggestion};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -383,9 +383,16 @@ impl<'a> Planner<'a> {
             for (diff, field) in row.diffs.iter_mut().zip(changes.keys()) {
                 diff.base = Some(Diff::shown(owned.live.get(*field)));
             }
+            row.keep_live = describe::lines_for(
+                job,
+                changes
+                    .keys()
+                    .copied()
+                    .filter(|field| live.get(*field) != owned.live.get(*field)),
+            );
             let detail = format!(
-                "it was changed outside the setup; copy the live value into the setup, or \
-                 `steward resolve {}` to write over it",
+                "it was changed outside the setup; keep the live value by copying it into the setup, or \
+                             discard it: `steward resolve {}` lets the next apply write over it",
                 shell_word(&row.key)
             );
             return Ok(row.blocked(Action::Conflict, detail));

@@ -13,7 +13,7 @@ use crate::plan::row::{Action, Diff, Origin, Row};
 use crate::plan::settings;
 use crate::plan::settings::Values;
 use crate::plan::write::Observed;
-use crate::setup::DeclaredJob;
+use crate::setup::{DeclaredJob, describe};
 use crate::text::shell_word;
 
 impl<'a> Planner<'a> {
@@ -176,7 +176,12 @@ impl<'a> Planner<'a> {
         if live == owned.live {
             return Ok(row.converged("it has not drifted"));
         }
-        let diffs = Diff::of_patch(&owned.live, &owned.live.changes_to(&live));
+        // What is shown is what this leads to: the live value goes, and the setup's comes back.
+        let overwritten = live.changes_to(&owned.live);
+        let (diffs, keep_live) = (
+            Diff::of_patch(&live, &overwritten),
+            describe::lines_for(job, overwritten.into_keys()),
+        );
         let edit = Edit::own(
             &row.key,
             Owned {
@@ -184,7 +189,12 @@ impl<'a> Planner<'a> {
                 ..owned.clone()
             },
         );
-        Ok(Row { diffs, ..row }.rebases(Action::Resolve, vec![edit], RESOLVED))
+        Ok(Row {
+            diffs,
+            keep_live,
+            ..row
+        }
+        .rebases(Action::Resolve, vec![edit], RESOLVED))
     }
 
     fn resolve_unit(&self, row: Row, store: &Store) -> Result<Row, Refusal> {
@@ -230,7 +240,7 @@ impl<'a> Planner<'a> {
         };
         let changed = live.iter().filter(|(path, value)| was(path) != *value);
         let diffs = changed
-            .map(|(path, value)| Diff::new(path, settings::show(was(path)), settings::show(value)))
+            .map(|(path, value)| Diff::new(path, settings::show(value), settings::show(was(path))))
             .collect();
         Ok(Row { diffs, ..row }.rebases(
             Action::Resolve,
@@ -243,5 +253,4 @@ impl<'a> Planner<'a> {
     }
 }
 
-const RESOLVED: &str = "take the live value as the base: copy this change into the setup to keep \
-                        it, or the next apply undoes it";
+const RESOLVED: &str = "give up the live value: the next apply writes the setup's over it";

@@ -216,6 +216,8 @@ pub struct Row {
     pub warnings: Vec<String>,
     pub diffs: Vec<Diff>,
     pub loss: Option<Loss>,
+    /// Where the live value differs from the setup's: the lines to put into the setup to keep it.
+    pub keep_live: Vec<String>,
     /// The first runs of a schedule that the row sets.
     pub preview: Vec<Time>,
     pub before: Observed,
@@ -239,6 +241,7 @@ impl Row {
             detail: String::new(),
             warnings: Vec::new(),
             diffs: Vec::new(),
+            keep_live: Vec::new(),
             loss: None,
             preview: Vec::new(),
             before: Observed::Nothing,

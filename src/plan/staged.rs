@@ -342,6 +342,13 @@ impl Planner<'_> {
         }
         live_job(store, id)?;
         let live = live_note(store, id, key)?;
+        let is_json = |text: &str| serde_json::from_str::<serde::de::IgnoredAny>(text);
+        if let (Some(live), Some(Err(why))) = (&live, value.as_deref().map(is_json))
+            && live.trim_start().starts_with(['{', '['])
+            && is_json(live).is_ok()
+        {
+            row.warn(format!("it was valid JSON and no longer is: {why}"));
+        }
         let write = Write::Note {
             id: id.clone(),
             key: key.into(),

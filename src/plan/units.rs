@@ -137,8 +137,8 @@ impl Planner<'_> {
             return Ok(row.blocked(
                 Action::Conflict,
                 format!(
-                    "it was changed outside the setup; copy the live value into the setup, or \
-                     {resolve} to write over it"
+                    "it was changed outside the setup; keep the live value by copying it into the setup, or \
+                                         discard it: {resolve} lets the next apply write over it"
                 ),
             ));
         }

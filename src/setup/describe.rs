@@ -10,7 +10,7 @@ use crate::setup::parameters::next_use;
 use crate::setup::units::{is_plain_url, is_variable};
 use crate::syntax::loose::text;
 use serde_json::{Map, Value, json};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The parameter that stands for `{{` in a text that is not meant as a parameter.
 const BRACES: &str = "braces";
@@ -275,6 +275,35 @@ fn declaration(key: &str, job: &Job, keys: &BTreeMap<&str, String>, models: &mut
         declared["enabled"] = false.into();
     }
     declared
+}
+
+/// The lines that declare some of a job's live fields. They read the same as JSON, given commas, and as YAML.
+pub fn lines_for(job: &Job, fields: impl IntoIterator<Item = Field>) -> Vec<String> {
+    let mut models = Models::default();
+    let mut declared = declaration("", job, &BTreeMap::new(), &mut models);
+    escape_braces(&mut declared);
+    let name = |field: Field| match field {
+        Field::Provider => "model",
+        _ => DIRECT
+            .iter()
+            .find(|(_, own)| *own == field)
+            .map_or(field.key(), |(name, _)| name),
+    };
+    let names: BTreeSet<&str> = fields.into_iter().map(name).collect();
+    let line = |name: &&str| match declared.get(name) {
+        Some(value) => format!("\"{name}\": {value}"),
+        None => format!("(no \"{name}\")"),
+    };
+    let mut lines: Vec<String> = names.iter().map(line).collect();
+    if names.contains("model") {
+        lines.extend(
+            models
+                .0
+                .iter()
+                .map(|(name, model)| format!("and under inference.models, \"{name}\": {model}")),
+        );
+    }
+    lines
 }
 
 /// Returns whether any text needed it.

@@ -17,6 +17,8 @@ pub enum Tone {
     Good,
     Warn,
     Bad,
+    /// An error's own word, which must outshout every warning.
+    Alarm,
     Added,
     Removed,
     /// A search hit.
@@ -149,6 +151,13 @@ impl<'a> Doc<'a> {
             return;
         };
         self.text(Tone::Strong, &diff.field);
+        if let Some(base) = base.as_ref().filter(|base| base.contains('\n')) {
+            for (name, value) in [(names[1], &after), (names[2], &before)] {
+                self.text(Tone::Dim, &format!("from {} to {name}:", names[0]));
+                self.line_diff(base, value.as_deref().unwrap_or_default());
+            }
+            return;
+        }
         for (name, value) in names.into_iter().zip([&base, &after, &before]) {
             self.words(
                 &format!("  {name:<9}"),

@@ -15,6 +15,7 @@ use ratatui::style::Style;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 use serde_json::json;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub fn area(text: &str) -> TextArea<'static> {
     let mut area = TextArea::new(text.split('\n').map(str::to_owned).collect());
@@ -226,8 +227,17 @@ pub struct JobToEdit {
     pub zone: TimeZone,
     /// The job, and its fields as the operator saw them; `None` for a new one.
     pub editing: Option<(JobRef, Fields)>,
+    /// The same, where several jobs are edited at once. A field in which they differ has no initial text.
+    pub several: Vec<(JobRef, Fields)>,
+    pub copy_of: Option<JobRef>,
+    /// The next run that Hermes has stored.
+    pub next_run: Option<Time>,
     pub initial: BTreeMap<Field, Editable>,
+    pub choices: Arc<Choices>,
 }
+
+/// The values that a field is known to take.
+pub type Choices = BTreeMap<Field, Vec<String>>;
 
 pub struct JobForm {
     pub job: JobToEdit,
@@ -259,7 +269,11 @@ impl JobForm {
 
     fn resumed(&self, draft: &Draft) -> Option<Self> {
         let mut job = self.job.clone();
-        (job.editing, job.initial) = serde_json::from_value(draft.opened_on.clone()).ok()?;
+        if job.several.is_empty() {
+            (job.editing, job.initial) = serde_json::from_value(draft.opened_on.clone()).ok()?;
+        } else {
+            (job.several, job.initial) = serde_json::from_value(draft.opened_on.clone()).ok()?;
+        }
         Some(Self {
             job,
             areas: FORM.map(|(field, ..)| area(draft.text(field.key()))).into(),
@@ -269,6 +283,10 @@ impl JobForm {
     }
 
     pub fn draft_key(&self) -> DraftKey {
+        if self.job.copy_of.is_some() || !self.job.several.is_empty() {
+            let several: Vec<_> = self.job.several.iter().map(|(job, _)| job).collect();
+            return DraftKey::new(&json!(["jobs", self.job.copy_of, several]));
+        }
         DraftKey::new(&json!([
             "job",
             self.job.profile,
@@ -284,7 +302,11 @@ impl JobForm {
         Draft {
             typed_at: now,
             texts,
-            opened_on: json!([self.job.editing, self.job.initial]),
+            opened_on: if self.job.several.is_empty() {
+                json!([self.job.editing, self.job.initial])
+            } else {
+                json!([self.job.several, self.job.initial])
+            },
         }
     }
 
@@ -305,8 +327,39 @@ impl JobForm {
         changed
     }
 
+    pub fn choices(&self) -> &[String] {
+        self.job
+            .choices
+            .get(&FORM[self.focus].0)
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// Completes the last item of the focused field, or if that is a known value already, goes on to the next.
+    pub fn take_next_choice(&mut self) {
+        let typed = text(&self.areas[self.focus]);
+        let (earlier, last) = typed.split_at(typed.rfind(',').map_or(0, |comma| comma + 1));
+        let (choices, last) = (self.choices(), last.trim());
+        let next = match choices.iter().position(|choice| choice == last) {
+            Some(at) => choices.get((at + 1) % choices.len()),
+            None => choices
+                .iter()
+                .find(|choice| choice.contains(last))
+                .or(choices.first()),
+        };
+        if let Some(next) = next {
+            self.areas[self.focus] = area(&format!("{earlier}{next}"));
+        }
+    }
+
     pub fn submission(&self) -> Result<Typed, Refusal> {
-        let changed = self.changed();
+        let mut changed = self.changed();
+        if self.job.copy_of.is_some() {
+            for (field, initial) in &self.job.initial {
+                changed
+                    .entry(*field)
+                    .or_insert_with(|| initial.restore(&initial.text));
+            }
+        }
         if changed.is_empty() {
             Err(Refusal::invalid("nothing has been changed"))
         } else {

@@ -14,7 +14,7 @@ use crate::tui::config::Config;
 use crate::tui::doc::{Line, Piece, Tone};
 use crate::tui::editors::{JobForm, JobToEdit, NoteEditor};
 use crate::tui::page::{Ask, Found, Page, Remedy, Shared};
-use crate::tui::place::{Destination, Lens, Place};
+use crate::tui::place::{Destination, Lens, Place, Sort};
 use crate::tui::worker::News;
 use crossterm::event::Event;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -104,6 +104,7 @@ pub struct View {
     pub problems_only: bool,
     pub unfolded: bool,
     pub lens: Lens,
+    pub sort: Option<Sort>,
     pub selected: usize,
     pub key: Option<u64>,
     pub top: usize,
@@ -128,6 +129,7 @@ impl From<Destination> for View {
             problems_only: false,
             unfolded: false,
             lens: Lens::default(),
+            sort: None,
             selected: 0,
             key: row,
             top: 0,
@@ -184,8 +186,9 @@ pub struct Model {
     pub redactor: Redactor,
     pub request: Request,
     pub left_out: BTreeSet<RowId>,
-    /// Marked jobs, and whether each is enabled.
-    pub marks: BTreeMap<JobRef, bool>,
+    pub marks: Arc<BTreeSet<JobRef>>,
+    /// The jobs for which the palette is asking where to move them.
+    pub moving: Vec<JobRef>,
     pub flash: Option<Line>,
     /// `esc` or `ctrl-c` was pressed once in an editor with unsaved text.
     pub discarding: bool,
@@ -225,7 +228,8 @@ impl Model {
             redactor: Redactor::default(),
             request: Request::default(),
             left_out: BTreeSet::new(),
-            marks: BTreeMap::new(),
+            marks: Arc::default(),
+            moving: Vec::new(),
             flash: None,
             discarding: false,
             saving: false,
@@ -252,6 +256,16 @@ impl Model {
             .page
             .as_ref()
             .is_some_and(|page| page.ticket == self.ticket)
+    }
+
+    /// The page is the whole answer, with no more of it to follow.
+    pub fn is_complete(&self) -> bool {
+        self.is_current()
+            && self
+                .view
+                .page
+                .as_ref()
+                .is_some_and(|page| !page.is_unfinished)
     }
 
     pub fn is_applying(&self) -> bool {

@@ -1,10 +1,12 @@
 //! What the interface asks the reader thread for, and what it gets back.
 
 use crate::engine::RowOutcome;
-use crate::home::link::search::Hit;
+use crate::home::link::search::{Hit, OutputHit};
 use crate::model::error::Error;
+use crate::model::filter::Facet;
 use crate::model::history::PastChange;
 use crate::model::ids::{JobRef, ProfileName, RowId};
+use crate::model::order::SortKey;
 use crate::model::time::Time;
 use crate::plan::Plan;
 use crate::plan::change::Change;
@@ -13,8 +15,8 @@ use crate::text::{Redactor, Shown};
 use crate::tui::doc::{Line, Tone};
 use crate::tui::editors::{JobToEdit, NoteToEdit};
 use crate::tui::keymap::KeyAction;
-use crate::tui::place::{Destination, Lens, Place};
-use std::collections::BTreeMap;
+use crate::tui::place::{Destination, Lens, Place, Sort};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
@@ -25,6 +27,8 @@ pub struct Ask {
     pub problems_only: bool,
     pub unfolded: bool,
     pub lens: Lens,
+    pub sort: Option<Sort>,
+    pub marks: Arc<BTreeSet<JobRef>>,
     /// The selected row: by its key where that is known and still there, else by its place.
     pub key: Option<u64>,
     pub index: usize,
@@ -51,7 +55,22 @@ pub struct Shared {
 #[derive(Clone, Debug)]
 pub enum Found {
     Searching(String),
-    Hits(Arc<Vec<Hit>>),
+    Hits(Arc<Vec<Match>>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Match {
+    Message(Hit),
+    Output(OutputHit),
+}
+
+impl Match {
+    pub fn at(&self) -> Option<Time> {
+        match self {
+            Self::Message(hit) => hit.timestamp,
+            Self::Output(hit) => Some(hit.timestamp),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -60,6 +79,10 @@ pub struct Page {
     pub now: Time,
     /// This step of the breadcrumbs.
     pub title: Shown,
+    /// The home in a line.
+    pub summary: Line,
+    /// A fuller page follows without being asked for.
+    pub is_unfinished: bool,
     /// Lines above the list: what is wrong, or a timeline.
     pub banner: Vec<Line>,
     pub table: Option<Table>,
@@ -89,6 +112,11 @@ pub struct Table {
     /// What to say when there are no rows.
     pub empty: (Tone, String),
     pub grid: Option<Grid>,
+    /// The share of the items that has been filtered and sorted, until all have.
+    pub progress: Option<f64>,
+    pub is_descending: bool,
+    /// The fields that its filter takes.
+    pub facets: &'static [Facet],
 }
 
 /// Makes a table a chart: each row is one line, and the selection is a cell of it.
@@ -113,8 +141,36 @@ impl Table {
 pub struct TableRow {
     pub key: u64,
     pub cells: Vec<Line>,
-    /// The job that marking this row marks, and whether it is enabled.
-    pub job: Option<(JobRef, bool)>,
+    /// The job that marking this row marks.
+    pub job: Option<JobRef>,
+    /// The values behind the columns whose text does not sort, such as times.
+    pub numbers: Vec<(usize, Option<f64>)>,
+}
+
+impl TableRow {
+    pub fn with_number(mut self, column: usize, number: Option<f64>) -> Self {
+        self.numbers.push((column, number));
+        self
+    }
+
+    pub fn with_time(self, column: usize, at: impl Into<Option<Time>>) -> Self {
+        self.with_number(column, at.into().map(Time::epoch))
+    }
+
+    pub fn sort_key(&self, column: usize) -> SortKey {
+        if let Some((_, number)) = self.numbers.iter().find(|(own, _)| *own == column) {
+            return (*number).into();
+        }
+        SortKey::of_text(
+            &self
+                .cells
+                .get(column)
+                .into_iter()
+                .flatten()
+                .map(|(_, text)| &**text)
+                .collect::<String>(),
+        )
+    }
 }
 
 /// What the keys do here, as a screen gathers it.
@@ -136,6 +192,12 @@ pub enum Does {
     Go(Destination),
     /// Looks at another part of the timeline, and perhaps at the row with this key.
     Look(Lens, Option<u64>),
+    /// Goes to a neighbour of this place, which `esc` does not retrace.
+    Step(Place),
+    /// Marks these jobs, or unmarks them if all are marked.
+    Mark(Vec<JobRef>),
+    /// Asks which profile these jobs are to move to.
+    Move(Vec<JobRef>),
     Stage(Vec<Change>),
     Unstage(Vec<RowId>),
     Remedy(Remedy),
@@ -162,7 +224,7 @@ impl Does {
     pub fn writes(&self) -> bool {
         matches!(
             self,
-            Self::Stage(_) | Self::Remedy(_) | Self::EditNote(_) | Self::EditJob(_)
+            Self::Stage(_) | Self::Move(_) | Self::Remedy(_) | Self::EditNote(_) | Self::EditJob(_)
         )
     }
 }

@@ -1,5 +1,6 @@
 //! The places that the operator can be.
 
+use crate::health::costs::Grouping;
 use crate::model::ids::{FireKey, JobRef, ProfileName, SessionRef};
 use crate::model::time::{DAY, HOUR, Time};
 
@@ -27,6 +28,9 @@ pub enum Place {
     Transcript(SessionRef, Option<i64>),
     /// By its path from the root home.
     Output(String),
+    /// What changed in an output since the job's one before.
+    Compare(String),
+    Costs(Grouping),
     /// A title, and a record as YAML.
     Raw(String, String),
     Files(ProfileName),
@@ -46,12 +50,42 @@ impl Place {
         ("History", Self::History(None)),
     ];
     /// Reached through the palette, beside the tabs.
-    pub const OTHERS: [(&'static str, Self); 4] = [
+    pub const OTHERS: [(&'static str, Self); 5] = [
+        ("Costs", Self::Costs(Grouping::Job)),
         ("Agenda", Self::Agenda),
         ("Trash", Self::Trash),
         ("Findings", Self::Findings),
         ("Sessions", Self::Sessions),
     ];
+
+    /// What it lists, in a few plain words.
+    pub fn about(&self) -> &'static str {
+        match self {
+            Self::Jobs => "cron jobs",
+            Self::Fires(_) => "each run of a job, and how it ended",
+            Self::Timeline => "when jobs were due",
+            Self::Agenda => "what runs next",
+            Self::Bindings => "which conversation each chat is in",
+            Self::Obligations => "messages that Hermes sent, or owes",
+            Self::Profiles => "the agents of this home",
+            Self::Plan => "changes that wait to be applied",
+            Self::History(_) => "who changed what",
+            Self::Trash => "deleted jobs that can be restored",
+            Self::Findings => "what is wrong, and what to do",
+            Self::Sessions => "every conversation",
+            Self::Costs(_) => "what runs have cost in 30 days",
+            Self::Search(_) => "messages and outputs that hold the text",
+            Self::Notepad(_) => "what a job keeps between runs",
+            Self::Fire(..)
+            | Self::Transcript(..)
+            | Self::Output(_)
+            | Self::Compare(_)
+            | Self::Raw(..)
+            | Self::Files(_)
+            | Self::Logs(_)
+            | Self::Fleet => "",
+        }
+    }
 
     /// A page of text rather than a list.
     pub fn is_text(&self) -> bool {
@@ -60,6 +94,7 @@ impl Place {
             Self::Fire(..)
                 | Self::Transcript(..)
                 | Self::Output(_)
+                | Self::Compare(_)
                 | Self::Raw(..)
                 | Self::Files(_)
                 | Self::Logs(_)
@@ -72,6 +107,12 @@ pub enum LogsOf {
     Profile(ProfileName),
     Job(JobRef),
     Fire(JobRef, FireKey),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sort {
+    pub column: usize,
+    pub is_reversed: bool,
 }
 
 /// The part of the timeline that is looked at.
@@ -128,9 +169,15 @@ impl From<Place> for Destination {
 }
 
 impl Place {
-    pub fn filtered(self, filter: impl Into<String>) -> Destination {
+    pub fn filtered(self, text: impl Into<String>) -> Destination {
+        let text = text.into();
         Destination {
-            filter: filter.into(),
+            // A chat's id must not be taken for a field.
+            filter: if text.contains(':') {
+                format!("\"{text}\"")
+            } else {
+                text
+            },
             ..self.into()
         }
     }

@@ -10,7 +10,7 @@ use crate::plan::change::Change;
 use crate::plan::typed;
 use crate::text::plural;
 use crate::tui::model::{Msg, Planned, Staged, Staging, Task};
-use crate::tui::page::{Found, Remedy};
+use crate::tui::page::{Found, Match, Remedy};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -71,19 +71,23 @@ impl Tasks {
                 changes: Vec::new(),
             })
         });
-        let offer = staged.iter().flatten().find_map(|(_, alone)| {
-            let (alone, others) = (alone.as_ref()?, engine.ledger.state().ok()?.staged);
-            plan_for(Request {
-                staged: true,
-                left_out: others
-                    .iter()
-                    .map(Change::id)
-                    .filter(|id| id != alone)
-                    .collect(),
-                ..Request::default()
-            })
-            .ok()
-        });
+        let offer = staged
+            .iter()
+            .flatten()
+            .filter(|(_, alone)| !alone.is_empty())
+            .find_map(|(_, alone)| {
+                let others = engine.ledger.state().ok()?.staged;
+                plan_for(Request {
+                    staged: true,
+                    left_out: others
+                        .iter()
+                        .map(Change::id)
+                        .filter(|id| !alone.contains(id))
+                        .collect(),
+                    ..Request::default()
+                })
+                .ok()
+            });
         let door = engine
             .require_writable()
             .and_then(|()| engine.abilities(&reader))
@@ -103,28 +107,43 @@ impl Tasks {
         }
     }
 
-    /// What to tell the operator, and the id of a row to offer alone.
-    fn stage(&self, reader: &Reader, staging: Staging) -> Result<(Staged, Option<RowId>), Error> {
+    /// What to tell the operator, and the ids of the rows to offer at once.
+    fn stage(&self, reader: &Reader, staging: Staging) -> Result<(Staged, Vec<RowId>), Error> {
         let (remove, add, alone) = match staging {
             Staging::Add(changes) => (Vec::new(), changes, false),
             Staging::Remove(ids) => (ids, Vec::new(), false),
             Staging::Remedy(remedy) => (Vec::new(), self.changes_for(reader, &remedy)?, false),
             Staging::Acknowledge(id, true) => {
                 self.engine.acknowledge(&[id], None)?;
-                return Ok((Staged::Acknowledged("Silenced until it clears."), None));
+                return Ok((
+                    Staged::Acknowledged("Silenced until it clears."),
+                    Vec::new(),
+                ));
             }
             Staging::Acknowledge(id, false) => {
                 self.engine.unacknowledge(&[id])?;
-                return Ok((Staged::Acknowledged("It is heard again."), None));
+                return Ok((Staged::Acknowledged("It is heard again."), Vec::new()));
             }
             Staging::Note(change) => (Vec::new(), vec![change], true),
             Staging::Job(draft, fields) => {
-                let change = match &draft.editing {
-                    Some((job, seen)) => typed::edit(reader, job, Some(seen), &fields, Time::now()),
-                    None => typed::add(reader, &draft.profile, &fields, false, Time::now()),
-                };
-                let staged = self.engine.ledger.state()?.staged;
-                (Vec::new(), vec![change?.on_top_of(&staged)], true)
+                let (staged, now) = (self.engine.ledger.state()?.staged, Time::now());
+                let mut changes = Vec::new();
+                for (job, seen) in draft.editing.iter().chain(&draft.several) {
+                    changes.push(
+                        typed::edit(reader, job, Some(seen), &fields, now)?.on_top_of(&staged),
+                    );
+                }
+                if changes.is_empty() {
+                    let original = draft.copy_of.as_ref().and_then(|job| reader.job(job));
+                    changes.push(typed::add(
+                        reader,
+                        &draft.profile,
+                        &fields,
+                        original.is_some_and(|job| !job.enabled),
+                        now,
+                    )?);
+                }
+                (Vec::new(), changes, true)
             }
         };
         self.engine.restage(reader, &remove, &add)?;
@@ -136,9 +155,9 @@ impl Tasks {
         Ok((
             Staged::Rows(said),
             if alone {
-                add.first().map(Change::id)
+                add.iter().map(Change::id).collect()
             } else {
-                None
+                Vec::new()
             },
         ))
     }
@@ -155,7 +174,7 @@ impl Tasks {
     }
 }
 
-/// Searches every message, until it is done or `cancelled`.
+/// Searches every message and output, until it is done or `cancelled`.
 pub fn search(
     home: &Home,
     scope: Option<ProfileName>,
@@ -174,19 +193,25 @@ pub fn search(
         }
         !cancelled.load(Ordering::Relaxed)
     };
-    let hits = link::search(
-        &Reader::new(&Home {
-            scope,
-            ..home.clone()
-        }),
-        &Search {
-            text,
-            limit: HITS_EACH,
-            ignore_index: false,
-            progress: &progress,
-        },
-    );
-    if let Some(hits) = hits {
+    let reader = Reader::new(&Home {
+        scope,
+        ..home.clone()
+    });
+    let search = Search {
+        text,
+        limit: HITS_EACH,
+        ignore_index: false,
+        progress: &progress,
+    };
+    if let Some(messages) = link::search(&reader, &search)
+        && let Some(outputs) = link::search_outputs(&reader, &search)
+    {
+        let mut hits: Vec<_> = outputs
+            .into_iter()
+            .map(Match::Output)
+            .chain(messages.into_iter().map(Match::Message))
+            .collect();
+        hits.sort_by_key(|hit| std::cmp::Reverse(hit.at()));
         send(Msg::Found(text.into(), Found::Hits(Arc::new(hits))));
     }
 }

@@ -23,7 +23,8 @@ impl Theme {
             Tone::Accent => (Some(Color::Cyan), Modifier::BOLD),
             Tone::Good => (Some(Color::Green), Modifier::empty()),
             // Yellow is unreadable on most light themes.
-            Tone::Warn => (Some(Color::Magenta), Modifier::BOLD),
+            Tone::Warn => (Some(Color::Magenta), Modifier::empty()),
+            Tone::Alarm => return self.style(Tone::Bad).add_modifier(Modifier::REVERSED),
             Tone::Bad => (Some(Color::Red), Modifier::BOLD),
             Tone::Added => (Some(Color::Green), Modifier::BOLD | Modifier::UNDERLINED),
             Tone::Removed => (Some(Color::Red), Modifier::BOLD | Modifier::UNDERLINED),
@@ -59,7 +60,8 @@ impl Theme {
 }
 
 fn plain_glyph(symbol: &str) -> char {
-    const PLAIN: [(&str, char); 17] = [
+    const PLAIN: [(&str, char); 18] = [
+        ("▲", '^'),
         ("─━╸╺", '-'),
         ("│┃", '|'),
         ("┌┐└┘▅", '+'),

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 const POLL: Duration = Duration::from_millis(500);
 
+const PROGRESS_GAP: Duration = Duration::from_millis(200);
 /// Slower work waits until the operator has been still for this long.
 const STILL: Duration = Duration::from_secs(1);
 
@@ -33,8 +34,15 @@ pub trait PageSource: Send + 'static {
 pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg>) -> Option<()> {
     source.poll(false);
     let (mut last, mut polled, mut asked) = (None::<Ask>, Instant::now(), Instant::now());
+    // When the last page was sent, while it is unfinished.
+    let mut unfinished_since = None::<Instant>;
     loop {
-        let mut wanted = match asks.recv_timeout(POLL.saturating_sub(polled.elapsed())) {
+        let patience = if unfinished_since.is_some() {
+            Duration::ZERO
+        } else {
+            POLL.saturating_sub(polled.elapsed())
+        };
+        let mut wanted = match asks.recv_timeout(patience) {
             Ok(ask) => {
                 last = asks.try_iter().last().or(Some(ask));
                 asked = Instant::now();
@@ -44,7 +52,8 @@ pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg
             Err(RecvTimeoutError::Disconnected) => return None,
         };
         // A key is answered first, unless keys have kept us from looking for a while.
-        if polled.elapsed() >= if wanted { 2 * POLL } else { POLL } {
+        // A change would start an unfinished sort again, and on a busy home it might never end.
+        if unfinished_since.is_none() && polled.elapsed() >= if wanted { 2 * POLL } else { POLL } {
             let stale = source.poll(last.is_some() && asked.elapsed() >= STILL);
             if let Some(news) = stale.news {
                 out.send(Msg::News(news)).ok()?;
@@ -55,14 +64,22 @@ pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg
                 out.send(Msg::Replan).ok()?;
             }
         }
-        if wanted && let Some(ask) = &mut last {
+        if (wanted || unfinished_since.is_some())
+            && let Some(ask) = &mut last
+        {
             crate::failpoint::reach("read-page");
             let page = source.answer(ask);
             if let Some(table) = &page.table {
                 (ask.index, ask.key) =
                     (table.selected, table.row(table.selected).map(|row| row.key));
             }
-            out.send(Msg::Page(Box::new(page))).ok()?;
+            if wanted
+                || !page.is_unfinished
+                || unfinished_since.is_none_or(|sent| sent.elapsed() >= PROGRESS_GAP)
+            {
+                unfinished_since = page.is_unfinished.then(Instant::now);
+                out.send(Msg::Page(Box::new(page))).ok()?;
+            }
         }
     }
 }

@@ -84,6 +84,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
                 &found
                     .chain(tracked)
                     .chain(facts::of_job(reader, job, &clock))
+                    .chain(facts::rest_of_job(job))
                     .collect::<Vec<_>>(),
             )?;
         }

@@ -8,7 +8,7 @@ use crate::model::error::Result;
 use crate::plan::change::Change;
 use clap::Args;
 
-/// Take the live value as the base, or release a key
+/// Let the next apply write over a value that was changed outside the setup, or release a key
 #[derive(Debug, Args)]
 pub struct Arguments {
     /// A job's key or a unit's name

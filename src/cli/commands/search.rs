@@ -10,7 +10,7 @@ use clap::Args;
 use serde_json::json;
 use std::sync::atomic::Ordering;
 
-/// Find messages in every profile
+/// Find messages and job outputs in every profile
 #[derive(Debug, Args)]
 pub struct Arguments {
     /// Plain text, matched without regard to case
@@ -49,19 +49,18 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         );
         !stop.load(Ordering::Relaxed)
     };
-    let found = link::search(
-        &context.reader,
-        &Search {
-            text: &text,
-            limit: window.limit().saturating_add(1),
-            ignore_index: scan,
-            progress: &report,
-        },
-    );
-
-    let mut hits = found.ok_or_else(|| Error::failed("the search was cancelled"))?;
-    let more = hits.len() > window.limit();
+    let search = Search {
+        text: &text,
+        limit: window.limit().saturating_add(1),
+        ignore_index: scan,
+        progress: &report,
+    };
+    let cancelled = || Error::failed("the search was cancelled");
+    let mut hits = link::search(&context.reader, &search).ok_or_else(cancelled)?;
+    let mut outputs = link::search_outputs(&context.reader, &search).ok_or_else(cancelled)?;
+    let (more, more_outputs) = (hits.len() > window.limit(), outputs.len() > window.limit());
     hits.truncate(window.limit());
+    outputs.truncate(window.limit());
     if context.out.json {
         context.out.list("messages", &hits)?;
     } else {
@@ -80,11 +79,25 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             rows,
             "No message holds that text.",
         )?;
-        if more {
+        if !outputs.is_empty() {
+            let rows = outputs.iter().map(|hit| {
+                [
+                    clock.short(hit.timestamp),
+                    or_dash(hit.job_name.as_ref()),
+                    hit.output_file.clone(),
+                    hit.snippet.clone(),
+                ]
+            });
+            context.out.line("")?;
+            context
+                .out
+                .table(["WHEN", "JOB", "OUTPUT", "TEXT"], rows, "")?;
+        }
+        if more || more_outputs {
             context
                 .out
                 .say("There are more; see them with --all or --limit N");
         }
     }
-    context.finish(json!({"more": more}))
+    context.finish(json!({"more": more, "outputs": outputs, "more_outputs": more_outputs}))
 }

@@ -41,6 +41,8 @@ pub fn message(place: &str, events: &[Event], format: NotifyFormat, redactor: &R
             events.len() - MOST_LINES
         );
     }
+    // `hermes send` attaches the file that follows this word, and a job's error can hold anything.
+    let text = text.replace("MEDIA:", "MEDIA :");
     match format {
         NotifyFormat::Text => redactor.show(text).inert_lines(" "),
         NotifyFormat::Json => {

@@ -7,6 +7,7 @@ use crate::health::scheduler::{
     Hold, SchedulerState, {self},
 };
 use crate::home::{JOBS, Reader, Store, StoreKind, link};
+use crate::model::history::{ChangeKind, Shows, Trace};
 use crate::model::ids::{JobId, JobRef};
 use crate::model::profile::Flavor;
 use crate::model::time::{Clock, DAY};
@@ -166,6 +167,15 @@ fn lost_jobs(reader: &Reader, store: &Store, clock: &Clock, trashed: &[JobRef]) 
     })
 }
 
+fn was_removed_by_steward(reader: &Reader, job: &JobRef) -> bool {
+    let is_ours =
+        |trace: &Trace| matches!(&trace.shows, Shows::Act(act) if act.kind == ChangeKind::Removed);
+    reader
+        .recall(|memory| memory.traces(Some(job)))
+        .iter()
+        .any(is_ours)
+}
+
 fn lost_since_snapshot(
     reader: &Reader,
     store: &Store,
@@ -186,7 +196,16 @@ fn lost_since_snapshot(
                 job.completed,
                 job.last_run.unwrap_or_default(),
             );
-        if !has_finished && !trashed.contains(&reference) {
+        // A job that is in another profile now was moved there.
+        let has_moved = || {
+            reader.stores.iter().any(|other| {
+                other
+                    .jobs()
+                    .get(&reference.id)
+                    .is_some_and(|it| it.created_at == job.created_at)
+            }) && was_removed_by_steward(reader, &reference)
+        };
+        if !has_finished && !trashed.contains(&reference) && !has_moved() {
             lost.push(format!("{} ({})", job.name, reference.id));
             ids.push(reference.id);
         }

@@ -1,11 +1,11 @@
-//! Finds messages that hold a text. An index only proposes rows; each is then read and checked.
+//! Finds the messages and outputs that hold a text. An index only proposes rows; each is then read and checked.
 
 use crate::home::io::tables::Db;
-use crate::home::stores::messages;
 use crate::home::stores::messages::message;
 use crate::home::stores::sessions::Sessions;
+use crate::home::stores::{messages, outputs};
 use crate::home::{Reader, STATE, Store};
-use crate::model::ids::{ProfileName, SessionId, SessionRef};
+use crate::model::ids::{JobId, JobRef, ProfileName, SessionId, SessionRef};
 use crate::model::session::Message;
 use crate::model::time::Time;
 use crate::text::query::contains;
@@ -35,6 +35,17 @@ impl Hit {
             id: self.session_id.clone(),
         }
     }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct OutputHit {
+    pub profile: ProfileName,
+    pub job_id: JobId,
+    pub job_name: Option<String>,
+    /// Relative to the root home.
+    pub output_file: String,
+    pub timestamp: Time,
+    pub snippet: String,
 }
 
 pub struct Search<'a> {
@@ -72,6 +83,67 @@ pub fn search(reader: &Reader, search: &Search<'_>) -> Option<Vec<Hit>> {
         }
     }
     hits.sort_by_key(|hit| std::cmp::Reverse((hit.timestamp, hit.message_id)));
+    Some(hits)
+}
+
+/// The outputs that hold the text, newest first, or `None` if the search was cancelled.
+pub fn search_outputs(reader: &Reader, search: &Search<'_>) -> Option<Vec<OutputHit>> {
+    let (lowered, mut hits) = (search.text.to_lowercase(), Vec::new());
+    for store in reader.in_scope_stores() {
+        let mut files = Vec::new();
+        for job in store
+            .report(store.dir.list(outputs::FOLDER))
+            .unwrap_or_default()
+            .into_iter()
+            .map(JobId::from)
+        {
+            files.extend(
+                store
+                    .report(outputs::list(&store.dir, &job))
+                    .unwrap_or_default()
+                    .into_iter()
+                    .map(|file| (job.clone(), file)),
+            );
+        }
+        files.sort_by_key(|(_, file)| std::cmp::Reverse(file.wall));
+        let before = hits.len();
+        for (done, (job, file)) in files.iter().enumerate() {
+            if !(search.progress)(&store.dir.name, done as f64 / files.len() as f64) {
+                return None;
+            }
+            if hits.len() - before == search.limit {
+                break;
+            }
+            let path = format!(
+                "{}{}/{job}/{}",
+                store.dir.prefix,
+                outputs::FOLDER,
+                file.name
+            );
+            let text = outputs::text(&reader.home.root.join(&path))
+                .ok()
+                .filter(|text| contains(text, &lowered));
+            if let Some(snippet) =
+                text.and_then(|text| around(&reader.redactor().mask(&text), &lowered))
+            {
+                let job_name = reader
+                    .name_of(&JobRef::new(&store.dir.name, job))
+                    .map(Into::into);
+                let timestamp = file
+                    .wall
+                    .plus(-i64::from(file.wall.offset_in(store.zone())));
+                hits.push(OutputHit {
+                    profile: store.dir.name.clone(),
+                    job_id: job.clone(),
+                    job_name,
+                    output_file: path,
+                    timestamp,
+                    snippet,
+                });
+            }
+        }
+    }
+    hits.sort_by_key(|hit| std::cmp::Reverse(hit.timestamp));
     Some(hits)
 }
 
@@ -195,7 +267,6 @@ fn proposals(db: &Db, search: &Search<'_>, below: i64) -> rusqlite::Result<Optio
 
 /// The words around the match. Masking comes first, so a search cannot spell out a secret.
 fn snippet(mut message: Message, lowered: &str, redactor: &Redactor) -> Option<(Message, String)> {
-    const LEAD: usize = 30;
     message.mask(redactor);
     let unescaped = |arguments: &str| match crate::syntax::json::value_or_null(arguments) {
         serde_json::Value::Object(map) => map
@@ -215,6 +286,11 @@ fn snippet(mut message: Message, lowered: &str, redactor: &Redactor) -> Option<(
         .into_iter()
         .chain(calls)
         .find(|text| contains(text, lowered))?;
+    Some((message, around(&text, lowered)?))
+}
+
+fn around(text: &str, lowered: &str) -> Option<String> {
+    const LEAD: usize = 30;
     let lower = text.to_lowercase();
     let start = lower[..lower.find(lowered)?]
         .chars()
@@ -227,12 +303,9 @@ fn snippet(mut message: Message, lowered: &str, redactor: &Redactor) -> Option<(
             .take(lowered.len() + 160)
             .collect::<String>(),
     );
-    Some((
-        message,
-        if start > 0 {
-            format!("…{around}")
-        } else {
-            around
-        },
-    ))
+    Some(if start > 0 {
+        format!("…{around}")
+    } else {
+        around
+    })
 }

@@ -73,6 +73,18 @@ impl Skills {
     }
 
     /// Why Hermes would skip this skill. `None` also where only Hermes can tell.
+    pub fn usable_names(&self) -> Vec<String> {
+        let names = self
+            .by_root
+            .iter()
+            .flatten()
+            .filter_map(|skill| skill.names.first());
+        names
+            .filter(|name| !self.disabled.contains(name))
+            .cloned()
+            .collect()
+    }
+
     pub fn fault(&self, name: &str, workdir: Option<&str>) -> Option<SkillFault> {
         let is_a_plugins = name.contains(':');
         let is_a_path = name.starts_with(['/', '~']) && Path::new(name).components().count() > 2;

@@ -1,7 +1,9 @@
 //! What fires next, and which jobs collide.
 
 use crate::health::agenda::{runs_of, upcoming, zone_of};
+use crate::health::facets;
 use crate::health::facts::facts;
+use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::job::Job;
 use crate::model::time::{DAY, HOUR, MINUTE, Time};
 use crate::text::plural;
@@ -12,7 +14,7 @@ use crate::tui::page::TableRow;
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail, key_of};
 use crate::tui::screens::jobs;
-use crate::tui::screens::listing::{List, passing, picked, row};
+use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::ways::{job_key, ways_to_job};
 use std::collections::HashMap;
 
@@ -106,6 +108,16 @@ impl List for Agenda {
         })
     }
 
+    fn facets(&self) -> &'static [Facet] {
+        facets::SPENDING
+    }
+
+    fn facets_of(&self, context: &Context<'_>, _: &Filter, positions: &[u32]) -> Vec<Facets> {
+        picked(&self.0, positions)
+            .map(|run| facets::of_definition(context.reader, run.job(context), Some(run.at)))
+            .collect()
+    }
+
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let clock = &context.clock;
         let to_row = |run: &Run| {
@@ -150,6 +162,9 @@ impl List for Agenda {
                 ),
                 context.dim(job.schedule.in_words()),
             ])
+            .with_time(0, run.at)
+            .with_time(1, run.at)
+            .with_number(5, Some(run.collisions.into()))
         };
         picked(&self.0, positions).map(to_row).collect()
     }

@@ -1,10 +1,11 @@
 //! Bindings, and the lookup of the selected chat.
 
 use crate::health::facts::facts;
-use crate::health::{facts, lookup};
+use crate::health::{facets, facts, lookup};
 use crate::home::link;
 use crate::home::link::bindings::BindingList;
 use crate::model::binding::Binding;
+use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::ids::{FireKey, JobRef};
 use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::Tone;
@@ -12,7 +13,7 @@ use crate::tui::keymap::KeyAction;
 use crate::tui::page::TableRow;
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::listing::{List, row};
+use crate::tui::screens::list::{List, row};
 use crate::tui::screens::ways::{job_key, ways_to_job};
 use std::collections::HashMap;
 
@@ -111,6 +112,20 @@ impl List for Bindings {
             .collect()
     }
 
+    fn facets(&self) -> &'static [Facet] {
+        facets::CHATS
+    }
+
+    fn facets_of(&self, context: &Context<'_>, _: &Filter, positions: &[u32]) -> Vec<Facets> {
+        let found: HashMap<_, _> = link::bindings_at(context.reader, &self.0, positions)
+            .into_iter()
+            .collect();
+        positions
+            .iter()
+            .map(|at| found.get(at).map(facets::of_binding).unwrap_or_default())
+            .collect()
+    }
+
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let found: HashMap<_, _> = link::bindings_at(context.reader, &self.0, positions)
             .into_iter()
@@ -134,6 +149,7 @@ impl List for Bindings {
                 context.dim(it.handoff.as_ref().map_or("", |handoff| &handoff.state)),
                 context.dim(it.session_id.as_deref().unwrap_or("-")),
             ])
+            .with_time(4, it.started_at)
         };
         positions
             .iter()

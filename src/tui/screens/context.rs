@@ -1,14 +1,23 @@
 //! What every screen reads from, and the helpers that make its cells.
 
 use crate::engine::Engine;
+use crate::health::finding::Finding;
+use crate::health::summary::{Summary, summary};
 use crate::home::Reader;
-use crate::model::ids::JobRef;
+use crate::home::link::usage::cron_usage_since;
+use crate::model::ids::{JobRef, ProfileName};
+use crate::model::session::Usage;
 use crate::model::time::{Clock, Time};
 use crate::plan::row::Row;
+use crate::text::plural;
 use crate::tui::doc::{Doc, Line, Tone};
+use crate::tui::editors::Choices;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Grid, Links, Shared};
 use crate::tui::place::{Lens, LogsOf, Place};
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 /// What a screen reads from.
 pub struct Context<'a> {
@@ -17,10 +26,23 @@ pub struct Context<'a> {
     pub clock: Clock,
     pub shared: &'a Shared,
     pub lens: Lens,
+    pub marks: &'a BTreeSet<JobRef>,
+    pub glance: &'a Glance,
+    /// This is the first page, which leaves out what can follow a moment later.
+    pub is_hurried: bool,
     /// When History was opened before this run of the interface.
     pub last_looked: Option<Time>,
     /// The screen's, in cells.
     pub width: usize,
+}
+
+/// What several screens need, worked out once for as long as the home stays as it is.
+#[derive(Default)]
+pub struct Glance {
+    findings: OnceCell<Vec<Finding>>,
+    summary: OnceCell<Summary>,
+    today: OnceCell<Usage>,
+    pub choices: RefCell<HashMap<ProfileName, Arc<Choices>>>,
 }
 
 /// The text of a detail or a page, and what the keys do there.
@@ -37,6 +59,52 @@ pub fn key_of(parts: impl std::hash::Hash) -> u64 {
 }
 
 impl Context<'_> {
+    pub fn findings(&self) -> &[Finding] {
+        self.glance
+            .findings
+            .get_or_init(|| self.engine.findings(self.reader))
+    }
+
+    /// The home in a line, for the header.
+    pub fn summary(&self) -> Line {
+        let it = self
+            .glance
+            .summary
+            .get_or_init(|| summary(self.reader, self.findings(), self.clock.now));
+        let schedulers = match (it.schedulers, it.schedulers - it.schedulers_up) {
+            (0, _) => (Tone::Dim, "no scheduler seen".into()),
+            (all, 0) => (Tone::Good, format!("{} up", plural(all, "scheduler"))),
+            (_, down) => (Tone::Alarm, format!("{} DOWN", plural(down, "scheduler"))),
+        };
+        let count = |count: usize, tone: Tone, what: &str| match count {
+            0 if it.is_partial => (Tone::Warn, format!("? {what}")),
+            0 => (Tone::Dim, format!("0 {what}")),
+            _ => (tone, format!("{count} {what}")),
+        };
+        let today = (!self.is_hurried).then(|| {
+            self.glance
+                .today
+                .get_or_init(|| cron_usage_since(self.reader, self.clock.midnight(0)))
+        });
+        let cost = today.filter(|usage| usage.tokens > 0).map(|usage| {
+            (
+                Tone::Plain,
+                format!("{} today", usage.cost_cell().replace("unknown", "$?")),
+            )
+        });
+        let parts = [
+            schedulers,
+            count(it.failing, Tone::Bad, "failing"),
+            count(it.missed, Tone::Warn, "missed"),
+            count(it.undelivered, Tone::Bad, "undelivered"),
+        ];
+        parts
+            .into_iter()
+            .chain(cost)
+            .flat_map(|(tone, text)| [self.cell(tone, text), self.plain("  ")])
+            .flatten()
+            .collect()
+    }
     /// A table cell, masked before it is cut.
     pub fn cell(&self, tone: Tone, text: impl AsRef<str>) -> Line {
         const WIDEST: usize = 200;
@@ -93,6 +161,10 @@ impl Context<'_> {
             }
             Place::Transcript(session, _) => session.id.to_string(),
             Place::Output(path) => path.rsplit('/').next().unwrap_or_default().into(),
+            Place::Compare(path) => {
+                format!("changes in {}", path.rsplit('/').next().unwrap_or_default())
+            }
+            Place::Costs(_) => "costs".into(),
             Place::Raw(title, _) => format!("raw {title}"),
             Place::Files(profile) => format!("files of {profile}"),
             Place::Logs(LogsOf::Profile(profile)) => format!("log of {profile}"),

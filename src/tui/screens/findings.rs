@@ -1,10 +1,12 @@
 //! Every finding, with its next step.
 
+use crate::health::facets;
 use crate::health::facts::facts;
 use crate::health::finding::{Code, Finding, Severity};
 use crate::health::scheduler::{
     Hold, {self},
 };
+use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::ids::JobRef;
 use crate::plan::change::Change;
 use crate::text::table::{Column, elastic, rigid};
@@ -13,7 +15,7 @@ use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, Links, Remedy, TableRow};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail, key_of};
-use crate::tui::screens::listing::{List, passing, picked, row};
+use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::ways::ways_to_job;
 
 const COLUMNS: [Column; 4] = [
@@ -26,7 +28,7 @@ const COLUMNS: [Column; 4] = [
 struct Findings(Vec<Finding>);
 
 pub fn list(context: &Context<'_>) -> Box<dyn List> {
-    Box::new(Findings(context.engine.findings(context.reader)))
+    Box::new(Findings(context.findings().to_vec()))
 }
 
 pub fn tone(finding: &Finding) -> Tone {
@@ -38,20 +40,35 @@ pub fn tone(finding: &Finding) -> Tone {
     }
 }
 
-/// The worst few on a line each, above another list.
+/// For the one word that names the trouble.
+pub fn loud_tone(finding: &Finding) -> Tone {
+    match tone(finding) {
+        Tone::Bad => Tone::Alarm,
+        other => other,
+    }
+}
+
+/// The worst few, above another list.
 pub fn banner(findings: &[Finding], banner: &mut Doc<'_>) {
-    const SHOWN: usize = 3;
-    for (at, finding) in findings.iter().enumerate().take(SHOWN) {
-        let more = if at + 1 == SHOWN && findings.len() > SHOWN {
-            format!("  +{} in findings", findings.len() - SHOWN)
-        } else {
-            String::new()
-        };
-        banner.clipped(
-            tone(finding),
-            &format!("! {}: {}", finding.profile, finding.message),
-            (Tone::Accent, &more),
+    const MOST_LINES: usize = 3;
+    for (at, finding) in findings.iter().enumerate() {
+        let start = banner.lines.len();
+        banner.hanging(
+            &[(tone(finding), "! ")],
+            &[(
+                tone(finding),
+                &format!("{}: {}", finding.profile, finding.message),
+            )],
         );
+        // The first is always shown, and the others while they fit whole.
+        if at > 0 && banner.lines.len() > MOST_LINES {
+            banner.lines.truncate(start);
+            return banner.text(
+                Tone::Accent,
+                &format!("  +{} in findings", findings.len() - at),
+            );
+        }
+        banner.lines.truncate(MOST_LINES);
     }
 }
 
@@ -112,6 +129,16 @@ impl List for Findings {
         })
     }
 
+    fn facets(&self) -> &'static [Facet] {
+        facets::ABOUT_JOBS
+    }
+
+    fn facets_of(&self, context: &Context<'_>, _: &Filter, positions: &[u32]) -> Vec<Facets> {
+        picked(&self.0, positions)
+            .map(|it| facets::of_finding(context.reader, it))
+            .collect()
+    }
+
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let severity = |it: &Finding| {
             if it.caused_by.is_some() {
@@ -119,7 +146,7 @@ impl List for Findings {
             } else if it.acknowledged {
                 context.dim("silenced")
             } else {
-                context.cell(tone(it), it.severity.word())
+                context.cell(loud_tone(it), it.severity.word())
             }
         };
         picked(&self.0, positions)
@@ -130,6 +157,7 @@ impl List for Findings {
                     context.dim(it.code.word()),
                     context.plain(&it.message),
                 ])
+                .with_number(0, Some(-f64::from(it.severity as u8)))
             })
             .collect()
     }

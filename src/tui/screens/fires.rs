@@ -1,39 +1,43 @@
 //! Fires, and one fire as a story.
 
-use crate::health::changes;
+use crate::health::facts::facts;
 use crate::health::story::{Mark, steps};
 use crate::health::verdict::{Verdict, is_suspect, judge};
+use crate::health::{changes, facets};
 use crate::home::link::stubs::FireStub;
 use crate::home::stores::outputs;
 use crate::home::{EXECUTIONS, STATE, link};
+use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::fire::{Fire, Link, Status};
 use crate::model::history::{ChangeKind, PastChange};
 use crate::model::ids::{JobRef, SessionId, SessionRef};
 use crate::model::log::Level;
+use crate::model::order::SortKey;
 use crate::model::time::{DAY, Time, span};
 use crate::text::query::Query;
 use crate::text::table::{Column, elastic, rigid};
-use crate::text::{pad, quantity};
+use crate::text::{one_line, pad, quantity};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Links, TableRow};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail, key_of};
 use crate::tui::screens::fires::link::log_lines::{LogQuery, Whose, log_lines};
-use crate::tui::screens::listing::{List, picked, row};
+use crate::tui::screens::list::{List, picked, row};
 use crate::tui::screens::ways::{find_stub, session_of, ways_to_job, ways_to_parts};
 use crate::tui::screens::{logs, transcript};
 use serde_json::json;
 
-const COLUMNS: [Column; 8] = [
+const COLUMNS: [Column; 9] = [
     rigid("FIRED", 0),
     rigid("VERDICT", 0),
     elastic("PROFILE", 2, 8),
-    elastic("JOB", 1, 14),
-    rigid("TOOK", 3),
-    rigid("TOKENS", 4),
-    elastic("NOTE", 3, 8),
-    elastic("ID", 5, 9),
+    elastic("JOB", 1, 16),
+    rigid("TOOK", 4),
+    rigid("TOKENS", 6),
+    rigid("COST", 5),
+    elastic("NOTE", 7, 8),
+    elastic("ERROR", 3, 10),
 ];
 
 struct Fires {
@@ -118,7 +122,7 @@ pub fn sign(verdict: Verdict) -> (Tone, &'static str) {
 
 pub fn tone(verdict: Verdict) -> Tone {
     match verdict {
-        Verdict::NotRecorded | Verdict::Silent => Tone::Plain,
+        Verdict::Silent => Tone::Plain,
         Verdict::NotDelivered => Tone::Bad,
         other => sign(other).0,
     }
@@ -335,11 +339,30 @@ impl List for Fires {
         let has_status = |stub: &FireStub| {
             status.is_some() && stub.run().map(|run| &run.status) == status.as_ref()
         };
+        let fits = |error: &str| {
+            query.matches(&[], &[error])
+                && query.matches(&[], &[&context.reader.redactor().mask(error)])
+        };
+        let has_error = |stub: &FireStub| {
+            let described_by = stub
+                .is_last_run()
+                .then(|| context.reader.job(stub.job()))
+                .flatten();
+            let of_job = described_by
+                .into_iter()
+                .flat_map(|job| job.last_error.iter().chain(&job.last_delivery_error));
+            stub.run()
+                .and_then(|run| run.details().error.as_ref())
+                .into_iter()
+                .chain(of_job)
+                .any(|error| fits(error))
+        };
         let passes = |at: &u32| {
             let stub = &self.stubs[*at as usize];
             (jobs[self.job_of[*at as usize] as usize]
                 || could_be_id && has_id(stub)
-                || has_status(stub))
+                || has_status(stub)
+                || has_error(stub))
                 && (!problems_only || is_suspect(context.reader, stub))
         };
         let positions: Vec<u32> = (0..self.stubs.len() as u32).filter(passes).collect();
@@ -361,6 +384,54 @@ impl List for Fires {
                 .any(|fire| judge(fire).verdict.is_bad())
         };
         positions.into_iter().filter(is_bad).collect()
+    }
+
+    fn facets(&self) -> &'static [Facet] {
+        Facet::ALL
+    }
+
+    fn facets_of(&self, context: &Context<'_>, filter: &Filter, positions: &[u32]) -> Vec<Facets> {
+        let (reader, stubs) = (context.reader, picked(&self.stubs, positions));
+        if [Facet::Model, Facet::State, Facet::Verdict]
+            .into_iter()
+            .any(|facet| filter.asks(facet))
+        {
+            let fires = link::fires(
+                reader,
+                &stubs.cloned().collect::<Vec<_>>(),
+                context.clock.now,
+            );
+            return fires
+                .iter()
+                .map(|fire| facets::of_fire(reader, fire))
+                .collect();
+        }
+        stubs
+            .map(|stub| facets::about(reader, stub.job(), Some(stub.at())))
+            .collect()
+    }
+
+    /// The first columns are known without linking each fire.
+    fn sort_keys(&self, context: &Context<'_>, column: usize, positions: &[u32]) -> Vec<SortKey> {
+        let jobs = || {
+            positions
+                .iter()
+                .map(|at| &self.jobs[self.job_of[*at as usize] as usize])
+        };
+        match COLUMNS[column].title {
+            "FIRED" => picked(&self.stubs, positions)
+                .map(|stub| SortKey::Number(stub.at().epoch()))
+                .collect(),
+            "PROFILE" => jobs()
+                .map(|(job, _)| SortKey::of_text(&job.profile))
+                .collect(),
+            "JOB" => jobs().map(|(_, name)| SortKey::of_text(name)).collect(),
+            _ => self
+                .rows(context, positions)
+                .iter()
+                .map(|row| row.sort_key(column))
+                .collect(),
+        }
     }
 
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
@@ -396,6 +467,11 @@ impl List for Fires {
                         .map(quantity)
                         .unwrap_or_default(),
                 ),
+                context.plain(if fire.usage.tokens > 0 {
+                    fire.usage.cost_cell()
+                } else {
+                    String::new()
+                }),
                 edited.unwrap_or_else(|| {
                     context.dim(
                         notes
@@ -404,8 +480,18 @@ impl List for Fires {
                             .map_or("", |(_, note)| note),
                     )
                 }),
-                context.dim(fire.id.unwrap_or_default()),
+                context.dim(
+                    fire.error
+                        .as_ref()
+                        .or(fire.delivery_error.as_ref())
+                        .map_or(String::new(), |error| {
+                            one_line(&context.reader.redactor().mask(error))
+                        }),
+                ),
             ])
+            .with_number(5, Some(fire.usage.tokens as f64))
+            .with_number(6, fire.usage.cost_usd)
+            .with_number(4, fire.duration().map(|seconds| seconds as f64))
         };
         link::fires(context.reader, &stubs, context.clock.now)
             .into_iter()
@@ -435,6 +521,10 @@ impl List for Fires {
                 );
             }
             story(context, &self.stubs[at], &fire, doc);
+            doc.facts(&facts([
+                ("used", (fire.usage.tokens > 0).then(|| fire.usage.words())),
+                ("id", fire.id.as_ref().map(ToString::to_string)),
+            ]));
             links.go(
                 KeyAction::Open,
                 "story",

@@ -57,6 +57,7 @@ impl Hosts {
             (Tone::Dim, host.message.clone()),
         ];
         Arc::new(TableRow {
+            numbers: Vec::new(),
             key: key_of(&host.host),
             cells: cells
                 .map(|(tone, text)| vec![(tone, self.redactor.show(text).inert())])
@@ -171,6 +172,9 @@ impl PageSource for Hosts {
         );
         let rows = shown.iter().map(|host| self.row(host)).collect();
         page.table = Some(Table {
+            facets: &[],
+            is_descending: false,
+            progress: None,
             columns: &COLUMNS,
             total: shown.len(),
             unfiltered: self.hosts.len(),

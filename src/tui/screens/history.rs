@@ -1,8 +1,9 @@
 //! One history: Steward's applies, and the changes that others made.
 
-use crate::health::changes;
 use crate::health::facts::facts;
+use crate::health::{changes, facets};
 use crate::ledger::journal::{Applied, Journalled};
+use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::history::{Author, ChangeKind, PastChange};
 use crate::model::ids::JobRef;
 use crate::model::time::Time;
@@ -15,7 +16,7 @@ use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, Remedy, TableRow};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail, key_of};
-use crate::tui::screens::listing::{List, passing, picked, row};
+use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::ways::ways_to_job;
 use std::collections::BTreeSet;
 
@@ -297,6 +298,18 @@ impl List for History {
         })
     }
 
+    fn facets(&self) -> &'static [Facet] {
+        facets::ABOUT_JOBS
+    }
+
+    fn facets_of(&self, context: &Context<'_>, _: &Filter, positions: &[u32]) -> Vec<Facets> {
+        let of = |event: &Event| match event {
+            Event::Apply(apply) => apply.facets(),
+            Event::Change(change) => facets::of_change(context.reader, change),
+        };
+        picked(&self.events, positions).map(of).collect()
+    }
+
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let to_row = |event: &Event| {
             let [by, profile, job, what] = match event {
@@ -312,6 +325,7 @@ impl List for History {
                 job,
                 what,
             ])
+            .with_time(1, event.at())
         };
         picked(&self.events, positions).map(to_row).collect()
     }

@@ -1,44 +1,64 @@
 //! Jobs: every profile's, problems first.
 
 use crate::health::board::{Entry, board};
+use crate::health::costs::Grouping;
 use crate::health::finding::Finding;
 use crate::health::verdict::judge;
-use crate::health::{facts, record};
+use crate::health::{costs, facets, facts, record};
 use crate::home::link;
-use crate::model::fields::{Field, Fields, Patch};
+use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::fire::{DeliveryOutcome, Status};
 use crate::model::ids::{JobRef, ProfileName};
 use crate::model::job::Job;
 use crate::model::obligation::was_redelivered;
+use crate::model::session::Usage;
+use crate::model::time::DAY;
 use crate::plan::change::Change;
-use crate::plan::live::live_fields;
 use crate::plan::row::{Action, Origin, Step};
-use crate::plan::typed;
 use crate::text::plural;
 use crate::text::query::Query;
 use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::{Doc, Line, Tone};
-use crate::tui::editors::{FORM, JobToEdit};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, Links, TableRow};
 use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::{Context, Detail, key_of};
-use crate::tui::screens::listing::{List, passing, picked, row};
+use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::plan_rows::row_tone;
 use crate::tui::screens::ways::{place_of_fire, ways_to_parts};
-use crate::tui::screens::{findings, fires};
+use crate::tui::screens::{findings, fires, forms, marks};
 
-const COLUMNS: [Column; 10] = [
+const COLUMNS: [Column; 11] = [
     rigid("STATE", 0),
-    elastic("PROFILE", 2, 8),
-    elastic("JOB", 0, 13),
-    elastic("SCHEDULE", 5, 9),
-    rigid("LAST", 4),
-    rigid("NEXT", 3),
-    rigid("RECENT", 6),
-    rigid("PLAN", 1),
-    elastic("DELIVER", 7, 10),
-    rigid("ID", 8),
+    elastic("PROFILE", 1, 8),
+    elastic("JOB", 0, 24),
+    elastic("SCHEDULE", 5, 12),
+    rigid("LAST", 6),
+    rigid("NEXT", 2),
+    rigid("RECENT", 7),
+    rigid("COST 7D", 4),
+    elastic("DELIVER", 3, 9),
+    elastic("MODEL", 8, 12),
+    elastic("PROBLEM", 9, 20),
+];
+/// The footer has room for only some of the keys, and these come first.
+const FOOTER: [KeyAction; 16] = [
+    KeyAction::Unstage,
+    KeyAction::Open,
+    KeyAction::Pause,
+    KeyAction::Edit,
+    KeyAction::MarkAll,
+    KeyAction::Costs,
+    KeyAction::Compare,
+    KeyAction::Search,
+    KeyAction::Clone,
+    KeyAction::Move,
+    KeyAction::Delete,
+    KeyAction::Resolve,
+    KeyAction::Mark,
+    KeyAction::MarkRange,
+    KeyAction::Trigger,
+    KeyAction::Add,
 ];
 const RECENT_RUNS: usize = 5;
 
@@ -49,7 +69,7 @@ struct Jobs {
 }
 
 pub fn list(context: &Context<'_>) -> Box<dyn List> {
-    let mut findings = context.engine.findings(context.reader);
+    let mut findings = context.findings().to_vec();
     let entries = board(context.reader, &findings, &context.clock);
     findings.retain(|finding| {
         finding.job_position.is_none() && finding.caused_by.is_none() && finding.needs_attention()
@@ -60,25 +80,31 @@ pub fn list(context: &Context<'_>) -> Box<dyn List> {
     })
 }
 
-/// What is staged for the job, else how it stands with the setup.
-fn plan_cell(context: &Context<'_>, job: &JobRef) -> Line {
-    let staged = context
-        .planned(job)
-        .find(|row| row.change().is_some() && row.step != Step::Converged);
-    let declared = context
-        .planned(job)
-        .find(|row| row.origin == Origin::Declared)
-        .map(|row| match row.action {
-            Action::Stamp => (Tone::Dim, "owned"),
-            Action::Conflict => (Tone::Warn, "DRIFTED"),
-            Action::Unowned => (Tone::Dim, "unowned"),
-            _ if row.step == Step::Blocked => (Tone::Warn, "blocked"),
-            _ => (Tone::Accent, "pending"),
-        });
-    staged
-        .map(|row| context.cell(row_tone(row), row.action.plain()))
-        .or(declared.map(|(tone, word)| context.cell(tone, word)))
-        .unwrap_or_default()
+/// What is staged for the job, else its trouble, else how it stands with the setup.
+fn state_cell(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
+    let own = job.reference();
+    let rows = || own.iter().flat_map(|own| context.planned(own));
+    if let Some(staged) = rows().find(|row| row.change().is_some() && row.step != Step::Converged) {
+        return context.cell(row_tone(staged), format!("› {}", staged.action.plain()));
+    }
+    let declared = rows().find(|row| {
+        row.origin == Origin::Declared && !matches!(row.action, Action::Stamp | Action::Unowned)
+    });
+    match (entry.findings.first(), declared) {
+        (Some(finding), _) => context.cell(findings::loud_tone(finding), &entry.condition),
+        (None, Some(row)) if row.action == Action::Conflict => context.cell(Tone::Warn, "DRIFTED"),
+        (None, Some(row)) if row.step == Step::Blocked => context.cell(Tone::Warn, "blocked"),
+        (None, Some(_)) => context.cell(Tone::Accent, "pending"),
+        (None, None) => context.cell(
+            if job.enabled { Tone::Good } else { Tone::Dim },
+            &entry.condition,
+        ),
+    }
+}
+
+fn weekly_usage(context: &Context<'_>, job: &Job) -> Option<Usage> {
+    let own = job.reference().filter(|_| !context.is_hurried)?;
+    Some(costs::of_job(context.reader, &own, context.clock.now.plus(-7 * DAY)).0)
 }
 
 fn recent(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
@@ -126,57 +152,6 @@ fn recent(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
         .collect()
 }
 
-fn form(
-    context: &Context<'_>,
-    profile: &ProfileName,
-    editing: Option<(JobRef, Fields)>,
-    job: Option<&Job>,
-) -> Does {
-    // The form starts from what is already staged for the job.
-    let changes = editing
-        .iter()
-        .flat_map(|(job, _)| context.planned(job))
-        .filter_map(|row| row.change());
-    let staged: Patch = changes
-        .flat_map(|change| {
-            if let Change::Edit { patch, .. } = change {
-                patch.clone()
-            } else {
-                Patch::new()
-            }
-        })
-        .collect();
-    let spelt = |field: Field, fields: &Fields| match job {
-        Some(job) if field == Field::Schedule && !staged.contains_key(&field) => {
-            job.schedule.to_string()
-        }
-        _ => typed::spell(fields, field),
-    };
-    let shown = editing.as_ref().map(|(_, fields)| fields.patched(&staged));
-    let initial = shown
-        .iter()
-        .flat_map(|fields| {
-            FORM.map(|(field, ..)| {
-                (
-                    field,
-                    context.reader.redactor().editable(&spelt(field, fields)),
-                )
-            })
-        })
-        .collect();
-    let zone = context
-        .reader
-        .store(profile)
-        .map_or(&context.clock.zone, |store| store.zone())
-        .clone();
-    Does::EditJob(Box::new(JobToEdit {
-        profile: profile.clone(),
-        zone,
-        editing,
-        initial,
-    }))
-}
-
 /// The changes that can be staged for a job.
 pub fn changes(context: &Context<'_>, job: &Job, links: &mut Links) {
     let Some(own) = job.reference() else {
@@ -220,16 +195,11 @@ pub fn changes(context: &Context<'_>, job: &Job, links: &mut Links) {
         "delete",
         Does::Stage(vec![Change::Delete { job: own.clone() }]),
     );
-    links.offer(
-        KeyAction::Edit,
-        "edit",
-        form(
-            context,
-            &job.profile,
-            Some((own.clone(), live_fields(job))),
-            Some(job),
-        ),
-    );
+    links.offer(KeyAction::Edit, "edit", forms::edit(context, job));
+    links.offer(KeyAction::Clone, "clone", forms::copy(context, job));
+    if context.reader.stores.len() > 1 {
+        links.offer(KeyAction::Move, "move", Does::Move(vec![own.clone()]));
+    }
     links.offer(
         KeyAction::Trigger,
         "trigger",
@@ -256,11 +226,19 @@ impl List for Jobs {
         const RANKED: usize = 60;
         let mut positions = passing(&self.entries, filter, |entry, query| {
             let job = entry.job(context.reader);
+            let errors = [&job.last_error, &job.last_delivery_error].map(|error| {
+                context
+                    .reader
+                    .redactor()
+                    .mask(error.as_deref().unwrap_or_default())
+            });
             let ids = [
                 job.id.as_deref().unwrap_or_default(),
                 &job.profile,
                 &job.deliver,
                 &entry.condition,
+                &errors[0],
+                &errors[1],
             ];
             (!problems_only || !entry.findings.is_empty()) && query.matches(&[&job.name], &ids)
         });
@@ -273,37 +251,58 @@ impl List for Jobs {
         positions
     }
 
+    fn facets(&self) -> &'static [Facet] {
+        Facet::ALL
+    }
+
+    fn facets_of(&self, context: &Context<'_>, filter: &Filter, positions: &[u32]) -> Vec<Facets> {
+        picked(&self.entries, positions)
+            .map(|entry| facets::of_job(context.reader, entry, filter, context.clock.now))
+            .collect()
+    }
+
+    fn job_at(&self, context: &Context<'_>, at: usize) -> Option<JobRef> {
+        self.entries[at].job(context.reader).reference()
+    }
+
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let to_row = |entry: &Entry| {
             let job = entry.job(context.reader);
-            let (last, next) = facts::last_and_next(job, &context.clock);
-            let tone = entry.findings.first().map_or(
-                if job.enabled { Tone::Good } else { Tone::Dim },
-                findings::tone,
+            let ((last, next), week) = (
+                facts::last_and_next(job, &context.clock),
+                weekly_usage(context, job),
             );
-            let cells = [
-                context.cell(tone, &entry.condition),
+            let problem = entry.findings.first().map(|it| {
+                context.cell(
+                    findings::tone(it),
+                    it.message
+                        .strip_prefix(&job.name)
+                        .unwrap_or(&it.message)
+                        .trim_start(),
+                )
+            });
+            row([
+                state_cell(context, job, entry),
                 context.profile(&job.profile),
                 context.plain(&job.name),
                 context.plain(job.schedule.to_string()),
                 context.plain(last),
                 context.plain(next),
                 recent(context, job, entry),
-                job.reference()
-                    .map(|job| plan_cell(context, &job))
-                    .unwrap_or_default(),
+                context.plain(week.map_or("…".into(), |usage| usage.cost_cell())),
                 context.dim(&job.deliver),
-                context.dim(job.id.as_deref().unwrap_or("-")),
-            ];
-            TableRow {
-                job: job.reference().map(|own| (own, job.enabled)),
-                ..row(cells)
-            }
+                context.dim(job.model.pin.as_deref().unwrap_or_default()),
+                problem.unwrap_or_default(),
+            ])
+            .with_time(4, job.last_run)
+            .with_number(5, job.coming_run().map(|at| -at.epoch()))
+            .with_number(7, week.and_then(|usage| usage.cost_usd))
         };
         picked(&self.entries, positions).map(to_row).collect()
     }
 
     fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
+        marks::offer_changes(context, links);
         let (entry, clock) = (&self.entries[at], &context.clock);
         let job = entry.job(context.reader);
         doc.rule(&format!(
@@ -390,11 +389,7 @@ impl List for Jobs {
         if let Some(leading) = entry.findings.first() {
             findings::offer_remedies(leading, links);
         }
-        links.offer(
-            KeyAction::Add,
-            "add",
-            form(context, &job.profile, None, None),
-        );
+        links.offer(KeyAction::Add, "add", forms::add(context, &job.profile));
         if let Some(fire) = last {
             links.go(KeyAction::Fire, "last fire", Some(place_of_fire(fire)));
             ways_to_parts(fire, links);
@@ -435,20 +430,45 @@ impl List for Jobs {
         findings::banner(&self.general, banner);
     }
 
-    fn around(&self, context: &Context<'_>, _: Option<&str>, detail: &mut Detail<'_>) {
-        detail.links.offer(
+    fn around(
+        &self,
+        context: &Context<'_>,
+        _: Option<&str>,
+        Detail { links, .. }: &mut Detail<'_>,
+    ) {
+        links.offer(
             KeyAction::Add,
             "add",
-            form(
+            forms::add(
                 context,
                 &context
                     .shared
                     .scope
                     .clone()
                     .unwrap_or_else(ProfileName::root),
-                None,
-                None,
             ),
         );
+        links.go(KeyAction::Costs, "costs", Some(Place::Costs(Grouping::Job)));
+        links.offer(KeyAction::Search, "search", Does::Go(Place::Jobs.into()));
+        let marking = [
+            KeyAction::Pause,
+            KeyAction::Edit,
+            KeyAction::Trigger,
+            KeyAction::Delete,
+            KeyAction::Move,
+            KeyAction::Mark,
+            KeyAction::MarkRange,
+        ];
+        let first = if context.marks.is_empty() {
+            &FOOTER[..]
+        } else {
+            &marking[..]
+        };
+        links.offers.sort_by_key(|offer| {
+            first
+                .iter()
+                .position(|action| *action == offer.action)
+                .unwrap_or(usize::MAX)
+        });
     }
 }

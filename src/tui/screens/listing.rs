@@ -1,10 +1,11 @@
 //! What every list has in common: filtering, keeping the selection, and filling in only a window of rows.
 
-use crate::text::query::Query;
-use crate::text::table::Column;
-use crate::tui::doc::{Doc, Line, Tone};
+use crate::tui::doc::{Doc, Tone};
 use crate::tui::page::{Ask, Table, TableRow};
+use crate::tui::screens::arrangement::Arrangement;
 use crate::tui::screens::context::{Context, Detail};
+use crate::tui::screens::list::List;
+use crate::tui::screens::marks;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -12,69 +13,9 @@ use std::sync::Arc;
 const BLOCK: usize = 8;
 const ROWS_KEPT: usize = 2_000;
 
-/// A whole list, held in as little memory as will do. Items are named by their positions in it.
-pub trait List: Send {
-    fn columns(&self) -> &'static [Column];
-    fn len(&self) -> usize;
-    fn key(&self, context: &Context<'_>, at: usize) -> u64;
-    /// The positions that pass the filter, in the order in which to show them.
-    fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32>;
-    /// The rows for these positions, in the same order.
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow>;
-    fn detail(&self, context: &Context<'_>, at: usize, detail: &mut Detail<'_>);
-    /// What to say when it has no items.
-    fn empty(&self) -> (Tone, String);
-
-    /// The ends of the paths of the stores that it rests on.
-    fn stores(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    fn banner(&self, _context: &Context<'_>, _banner: &mut Doc<'_>) {}
-
-    /// False once it must be built again although the home has not changed.
-    fn still_fits(&self, _context: &Context<'_>) -> bool {
-        true
-    }
-    /// What holds whatever is selected, or when nothing is.
-    fn around(
-        &self,
-        _context: &Context<'_>,
-        _unmatched_filter: Option<&str>,
-        _detail: &mut Detail<'_>,
-    ) {
-    }
-}
-
-pub fn row(cells: impl Into<Vec<Line>>) -> TableRow {
-    TableRow {
-        cells: cells.into(),
-        ..TableRow::default()
-    }
-}
-
-/// The positions of the items that `passes` lets through.
-pub fn passing<T>(
-    items: &[T],
-    filter: &str,
-    mut passes: impl FnMut(&T, &Query) -> bool,
-) -> Vec<u32> {
-    let query = Query::new(filter);
-    (0..)
-        .zip(items)
-        .filter(|(_, item)| passes(item, &query))
-        .map(|(at, _)| at)
-        .collect()
-}
-
-pub fn picked<'a, T>(items: &'a [T], positions: &'a [u32]) -> impl Iterator<Item = &'a T> {
-    positions.iter().map(|at| &items[*at as usize])
-}
-
 pub struct Listing {
     list: Box<dyn List>,
-    /// The last filter and what passed it; `None` while everything does.
-    filtered: Option<((String, bool), Vec<u32>)>,
+    arrangement: Arrangement,
     rows: HashMap<u32, Arc<TableRow>>,
     /// The position that was last selected, where the selection is looked for when a filter is cleared.
     selected: usize,
@@ -84,7 +25,7 @@ impl Listing {
     pub fn new(list: Box<dyn List>) -> Self {
         Self {
             list,
-            filtered: None,
+            arrangement: Arrangement::default(),
             rows: HashMap::new(),
             selected: 0,
         }
@@ -105,23 +46,19 @@ impl Listing {
         detail: &mut Detail<'_>,
         banner: &mut Doc<'_>,
     ) -> Table {
-        let (list, wanted) = (
-            &*self.list,
-            (ask.filter.trim().to_owned(), ask.problems_only),
-        );
-        if self
-            .filtered
-            .as_ref()
-            .is_none_or(|(filter, _)| *filter != wanted)
-        {
+        let list = &*self.list;
+        // While rows still move, the top of the list stays selected rather than the row that was there.
+        let stays_on_top = self.arrangement.progress().is_some() && ask.index == 0;
+        if !self.arrangement.answers(ask) {
             // Freed first, because either can hold half a million positions.
-            self.filtered = None;
-            self.filtered = (wanted != Default::default())
-                .then(|| (wanted.clone(), list.matching(context, &wanted.0, wanted.1)));
+            self.arrangement = Arrangement::default();
+            self.arrangement = Arrangement::new(list, context, ask);
         }
-        let positions = self.filtered.as_ref().map(|(_, positions)| positions);
-        let total = positions.map_or(list.len(), Vec::len);
-        let position = |index: usize| positions.map_or(index as u32, |positions| positions[index]);
+        self.arrangement.advance(list, context);
+        let arrangement = &self.arrangement;
+        let (total, position) = (arrangement.len(list), |index: usize| {
+            arrangement.position(index)
+        });
         let near = ask.index.min(total.saturating_sub(1));
         let has_key = |index: &usize| Some(list.key(context, position(*index) as usize)) == ask.key;
         let likely = [near, self.selected]
@@ -129,6 +66,7 @@ impl Listing {
             .filter(|index| *index < total);
         let selected = ask
             .key
+            .filter(|_| !stays_on_top)
             .and_then(|_| likely.chain(0..total).find(has_key))
             .unwrap_or(near);
 
@@ -150,6 +88,7 @@ impl Listing {
                     *at,
                     Arc::new(TableRow {
                         key: list.key(context, *at as usize),
+                        job: list.job_at(context, *at as usize),
                         ..row
                     }),
                 )
@@ -160,8 +99,14 @@ impl Listing {
         if total > 0 {
             self.selected = position(selected) as usize;
             list.detail(context, self.selected, detail);
+            if list.job_at(context, self.selected).is_some() {
+                let jobs: Vec<_> = (0..total)
+                    .map(|index| list.job_at(context, position(index) as usize))
+                    .collect();
+                marks::offer_marking(&jobs, selected, context.marks, &mut detail.links);
+            }
         }
-        list.around(context, (total == 0).then_some(&wanted.0), detail);
+        list.around(context, (total == 0).then_some(ask.filter.trim()), detail);
         list.banner(context, banner);
 
         let problems = context.reader.problems();
@@ -182,7 +127,9 @@ impl Listing {
             }
         }
         let empty = match unreadable.first() {
-            _ if list.len() > 0 && ask.problems_only && wanted.0.is_empty() => (
+            _ if let Some(fault) = &arrangement.fault => (Tone::Warn, fault.sentence()),
+            _ if arrangement.progress().is_some() => (Tone::Dim, "Looking…".into()),
+            _ if list.len() > 0 && ask.problems_only && ask.filter.trim().is_empty() => (
                 Tone::Good,
                 "No problems here. esc shows everything again.".into(),
             ),
@@ -206,6 +153,9 @@ impl Listing {
             selected,
             empty,
             grid: detail.grid.take(),
+            progress: arrangement.progress(),
+            is_descending: arrangement.is_descending,
+            facets: list.facets(),
         }
     }
 }

@@ -1,17 +1,24 @@
 //! What each place shows. These run on the reader thread, so they may read the home.
 
 mod agenda;
+mod arrangement;
 mod bindings;
 pub mod context;
+mod costs;
 mod findings;
 mod fires;
 pub mod fleet;
+mod forms;
 mod history;
+mod hits;
 mod jobs;
+mod list;
 mod listing;
 mod logs;
+mod marks;
 mod notepad;
 mod obligations;
+mod outputs;
 pub mod plan;
 pub mod plan_rows;
 mod profiles;
@@ -30,10 +37,11 @@ use crate::model::time::{MINUTE, Time};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::page::{Ask, Links, Page, Shared};
 use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
+use crate::tui::screens::context::{Context, Detail, Glance};
 use crate::tui::screens::recording::Recorder;
 use crate::tui::worker::{PageSource, Stale};
-use listing::{List, Listing};
+use list::List;
+use listing::Listing;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -53,6 +61,9 @@ pub struct Screens {
     /// The sign of the logs while they are on screen. They change too often to be watched otherwise.
     logs: Option<u64>,
     recorder: Option<Recorder>,
+    glance: Glance,
+    /// How many pages have been made, up to the two that the first screen takes.
+    answered: u8,
     /// It is read once, so that what is new stays marked for as long as the interface is open.
     last_looked: Option<Option<Time>>,
     /// The most recently used last.
@@ -79,6 +90,8 @@ impl Screens {
             plan_is_stale: false,
             logs: None,
             recorder: None,
+            glance: Glance::default(),
+            answered: 0,
             last_looked: None,
             lists: Vec::new(),
         }
@@ -110,10 +123,14 @@ impl Screens {
         if let Some(recorder) = &mut self.recorder {
             recorder.is_behind |= changed;
         }
+        let is_same = !changed
+            && earlier.scope == shared.scope
+            && earlier.acknowledgements == shared.acknowledgements;
+        if !is_same || is_replanned {
+            self.glance = Glance::default();
+        }
         self.lists.retain(|(place, _)| {
-            !changed
-                && earlier.scope == shared.scope
-                && earlier.acknowledgements == shared.acknowledgements
+            is_same
                 && !matches!(
                     place,
                     Place::Plan
@@ -151,6 +168,7 @@ impl PageSource for Screens {
         };
         if stale.page {
             self.lists.clear();
+            self.glance = Glance::default();
             if let Some(recorder) = &mut self.recorder {
                 recorder.is_behind = true;
             }
@@ -182,7 +200,17 @@ impl PageSource for Screens {
             self.last_looked
                 .get_or_insert_with(|| self.engine.look_at_history());
         }
+        let is_hurried = self.answered == 0;
+        if self.answered == 1 {
+            for (_, listing) in &mut self.lists {
+                listing.forget_rows();
+            }
+        }
+        self.answered = (self.answered + 1).min(2);
         let context = Context {
+            marks: &ask.marks,
+            glance: &self.glance,
+            is_hurried,
             last_looked: self.last_looked.flatten(),
             engine: &self.engine,
             reader: &self.reader,
@@ -229,6 +257,12 @@ impl PageSource for Screens {
             .collect();
         Page {
             title: redactor.show(context.title(&ask.place)).inert(),
+            summary: context.summary(),
+            is_unfinished: is_hurried
+                || page
+                    .table
+                    .as_ref()
+                    .is_some_and(|table| table.progress.is_some()),
             banner: banner.lines,
             text: detail.doc.lines,
             profiles,
@@ -259,7 +293,7 @@ fn open(
         Place::Trash => return Some(trash::list(context)),
         Place::Findings => return Some(findings::list(context)),
         Place::Sessions => return Some(sessions::list(context)),
-        Place::Search(_) => return Some(sessions::hits(context)),
+        Place::Search(_) => return Some(hits::list(context)),
         Place::Notepad(job) => return Some(notepad::list(context, job)),
         Place::Fire(job, name) => fires::page(
             context,
@@ -271,7 +305,9 @@ fn open(
         Place::Transcript(session, message) => {
             transcript::page(context, ask, session, *message, detail, page)
         }
-        Place::Output(path) => texts::output(context, path, detail),
+        Place::Output(path) => page.start = outputs::page(context, path, detail),
+        Place::Compare(path) => outputs::comparison(context, path, detail),
+        Place::Costs(by) => return Some(costs::list(context, *by)),
         Place::Raw(_, text) => texts::raw(text, detail),
         Place::Files(profile) => texts::files(context, profile, detail),
         Place::Fleet => detail

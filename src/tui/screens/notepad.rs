@@ -13,7 +13,7 @@ use crate::tui::editors::NoteToEdit;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, TableRow};
 use crate::tui::screens::context::{Context, Detail, key_of};
-use crate::tui::screens::listing::{List, passing, picked, row};
+use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::plan_rows::{explain, row_tone, way_out};
 use crate::tui::screens::ways::ways_to_job;
 
@@ -161,6 +161,8 @@ impl List for Notepad {
                 ),
                 context.plain(note.map_or("", |note| &note.value)),
             ])
+            .with_number(2, note.map(|note| note.value.len() as f64))
+            .with_time(3, note.and_then(|note| note.updated_at))
         };
         picked(&self.keys, positions).map(to_row).collect()
     }

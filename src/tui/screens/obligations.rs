@@ -1,8 +1,10 @@
 //! Delivery obligations, in every state.
 
+use crate::health::facets;
 use crate::health::facts::facts;
 use crate::home::link;
 use crate::model::binding::SessionKey;
+use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::fire::Link;
 use crate::model::ids::{FireKey, JobRef};
 use crate::model::obligation::{Author, Obligation, Progress};
@@ -13,7 +15,7 @@ use crate::tui::keymap::KeyAction;
 use crate::tui::page::TableRow;
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::listing::{List, passing, picked, row};
+use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::ways::{obligation_key, ways_to_job};
 use std::sync::Arc;
 
@@ -35,9 +37,17 @@ struct Obligations {
 pub fn list(context: &Context<'_>) -> Box<dyn List> {
     let all = link::obligation_list(context.reader);
     let label = |it: &Arc<Obligation>| {
-        format!("{} {} {} {}", it.state, it.profile, it.surface, it.id)
-            .to_lowercase()
-            .into()
+        let error = it
+            .last_error
+            .as_deref()
+            .map(|error| context.reader.redactor().mask(error))
+            .unwrap_or_default();
+        format!(
+            "{} {} {} {} {error}",
+            it.state, it.profile, it.surface, it.id
+        )
+        .to_lowercase()
+        .into()
     };
     Box::new(Obligations {
         labels: all.iter().map(label).collect(),
@@ -124,6 +134,16 @@ impl List for Obligations {
         positions
     }
 
+    fn facets(&self) -> &'static [Facet] {
+        facets::CHATS
+    }
+
+    fn facets_of(&self, context: &Context<'_>, _: &Filter, positions: &[u32]) -> Vec<Facets> {
+        picked(&self.all, positions)
+            .map(|it| facets::of_obligation(context.reader, it, context.clock.now))
+            .collect()
+    }
+
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let page: Vec<_> = picked(&self.all, positions).cloned().collect();
         let to_row = |(it, text): (&Arc<Obligation>, String)| {
@@ -136,6 +156,7 @@ impl List for Obligations {
                 context.dim(author(it)),
                 context.dim(it.last_error.as_ref().unwrap_or(&text)),
             ])
+            .with_time(1, it.created_at)
         };
         page.iter()
             .zip(link::obligation_texts(context.reader, &page))

@@ -11,7 +11,7 @@ use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, TableRow};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail, key_of};
-use crate::tui::screens::listing::{List, passing, picked, row};
+use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::notepad;
 use crate::tui::screens::plan_rows::{explain, row_tone, way_out};
 use crate::tui::screens::ways::{job_key, ways_to_job};
@@ -132,6 +132,14 @@ impl List for Rows {
             &it.detail,
         );
         way_out(it, links);
+        if !it.keep_live.is_empty() {
+            links.offer(
+                KeyAction::Copy,
+                "keep live value: copy lines",
+                Does::Go(Place::Plan.into()),
+            );
+            links.copyable("setup lines", Some(it.keep_live.join("\n")));
+        }
         if !it.included || matches!(it.step, Step::Write(_) | Step::Base) {
             links.offer(
                 KeyAction::Mark,

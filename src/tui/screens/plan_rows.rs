@@ -29,7 +29,15 @@ pub fn explain(doc: &mut Doc<'_>, row: &Row, clock: &Clock) {
     for diff in &row.diffs {
         doc.diff(diff, names);
     }
-    for runs in row.next_runs(clock).iter() {
+    if !row.keep_live.is_empty() {
+        doc.text(Tone::Good, "To keep the live value, put into the setup:");
+        doc.prose(
+            &[(Tone::Plain, "  ")],
+            Tone::Plain,
+            &row.keep_live.join("\n"),
+        );
+    }
+    if let Some(runs) = &row.next_runs(clock) {
         doc.hanging(&[(Tone::Dim, "next runs: ")], &[(Tone::Plain, runs)]);
     }
     if let Some(loss) = &row.loss {
@@ -53,7 +61,8 @@ pub fn way_out(row: &Row, links: &mut Links) {
             },
         ),
         (Action::PlanOnly, _) => ("provision", Change::Provision { profile }),
-        (Action::Conflict | Action::Deleted | Action::StillLive, None) => {
+        (Action::Conflict, None) => ("discard live value", Change::Resolve { profile, key }),
+        (Action::Deleted | Action::StillLive, None) => {
             ("resolve", Change::Resolve { profile, key })
         }
         (

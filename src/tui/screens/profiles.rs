@@ -11,7 +11,7 @@ use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, TableRow};
 use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::{Context, Detail, key_of};
-use crate::tui::screens::listing::{List, passing, picked, row};
+use crate::tui::screens::list::{List, passing, picked, row};
 
 const COLUMNS: [Column; 7] = [
     elastic(HEADERS[0], 0, 10),

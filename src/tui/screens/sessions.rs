@@ -1,21 +1,18 @@
-//! All sessions, and the messages that a search found.
+//! All sessions.
 
-use crate::health::facts;
-use crate::health::facts::facts;
+use crate::health::{facets, facts};
 use crate::home::link;
-use crate::home::link::search::Hit;
+use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::session::Session;
 use crate::text::quantity;
 use crate::text::table::{Column, elastic, rigid};
-use crate::tui::doc::{Doc, Tone};
+use crate::tui::doc::Tone;
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Found, TableRow};
+use crate::tui::page::TableRow;
 use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail, key_of};
-use crate::tui::screens::listing::{List, passing, picked, row};
+use crate::tui::screens::context::{Context, Detail};
+use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::sessions::link::sessions::SessionStub;
-use crate::tui::tasks::HITS_EACH;
-use std::sync::Arc;
 
 const SESSION_COLUMNS: [Column; 7] = [
     rigid("STARTED", 0),
@@ -25,12 +22,6 @@ const SESSION_COLUMNS: [Column; 7] = [
     rigid("MSGS", 3),
     rigid("TOKENS", 5),
     elastic("TITLE", 4, 12),
-];
-const HIT_COLUMNS: [Column; 4] = [
-    rigid("WHEN", 0),
-    elastic("PROFILE", 1, 8),
-    rigid("ROLE", 2),
-    elastic("TEXT", 0, 30),
 ];
 
 struct Sessions(Vec<SessionStub>);
@@ -94,6 +85,20 @@ impl List for Sessions {
         })
     }
 
+    fn facets(&self) -> &'static [Facet] {
+        facets::SESSIONS
+    }
+
+    fn facets_of(&self, context: &Context<'_>, _: &Filter, positions: &[u32]) -> Vec<Facets> {
+        read(
+            context,
+            &picked(&self.0, positions).copied().collect::<Vec<_>>(),
+        )
+        .iter()
+        .map(facets::of_session)
+        .collect()
+    }
+
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let to_row = |it: Session| {
             row([
@@ -109,6 +114,9 @@ impl List for Sessions {
                 context.plain(quantity(it.usage.tokens)),
                 context.dim(it.title.unwrap_or_default()),
             ])
+            .with_time(0, it.started_at)
+            .with_number(4, Some(it.usage.messages as f64))
+            .with_number(5, Some(it.usage.tokens as f64))
         };
         read(
             context,
@@ -144,106 +152,5 @@ impl List for Sessions {
 
     fn stores(&self) -> &'static [&'static str] {
         &[crate::home::STATE]
-    }
-}
-
-struct Hits {
-    hits: Arc<Vec<Hit>>,
-    empty: String,
-}
-
-pub fn hits(context: &Context<'_>) -> Box<dyn List> {
-    Box::new(match &context.shared.search {
-        Some(Found::Hits(hits)) => Hits {
-            hits: hits.clone(),
-            empty: "No message holds that text.".into(),
-        },
-        Some(Found::Searching(progress)) => Hits {
-            hits: Arc::default(),
-            empty: format!("Searching… {progress}  esc cancels."),
-        },
-        None => Hits {
-            hits: Arc::default(),
-            empty: "The search was cancelled.".into(),
-        },
-    })
-}
-
-impl List for Hits {
-    fn columns(&self) -> &'static [Column] {
-        &HIT_COLUMNS
-    }
-
-    fn len(&self) -> usize {
-        self.hits.len()
-    }
-
-    fn key(&self, _: &Context<'_>, at: usize) -> u64 {
-        key_of((&self.hits[at].store, self.hits[at].message_id))
-    }
-
-    fn matching(&self, _: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
-        passing(&self.hits, filter, |hit, query| {
-            !problems_only
-                && query.matches(
-                    &[],
-                    &[&hit.snippet, &hit.session_id, &hit.profile, &hit.role],
-                )
-        })
-    }
-
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
-        let when = |hit: &Hit| {
-            hit.timestamp
-                .map(|at| context.clock.short(at))
-                .unwrap_or_default()
-        };
-        picked(&self.hits, positions)
-            .map(|hit| {
-                row([
-                    context.plain(when(hit)),
-                    context.profile(&hit.profile),
-                    context.dim(&hit.role),
-                    context.plain(&hit.snippet),
-                ])
-            })
-            .collect()
-    }
-
-    fn detail(&self, _: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
-        let hit = &self.hits[at];
-        doc.rule(&format!("message {} in {}", hit.message_id, hit.profile));
-        doc.text(Tone::Plain, &hit.snippet);
-        doc.facts(&facts([
-            ("session", Some(hit.session_id.to_string())),
-            (
-                "standing",
-                (!hit.active).then(|| "compacted or rewound".into()),
-            ),
-        ]));
-        links.go(
-            KeyAction::Open,
-            "open the hit",
-            Some(Place::Transcript(hit.session(), Some(hit.message_id))),
-        );
-        links.go(
-            KeyAction::Session,
-            "",
-            Some(Place::Transcript(hit.session(), None)),
-        );
-        links.copyable("session id", Some(&hit.session_id));
-    }
-
-    fn empty(&self) -> (Tone, String) {
-        (Tone::Dim, self.empty.clone())
-    }
-
-    fn banner(&self, _: &Context<'_>, banner: &mut Doc<'_>) {
-        (self.hits.len() >= HITS_EACH).then(|| {
-            banner.text(
-                Tone::Dim,
-                "These are the newest hits; `steward search --all` lists every one.",
-            )
-        });
     }
 }

@@ -65,9 +65,20 @@ pub fn turns(
         Standing::Compacted => (Tone::Dim, "[compacted] "),
         Standing::Rewound => (Tone::Dim, "[rewound] "),
     };
+    let mut last_day = None;
     for (at, message) in messages.iter().enumerate() {
         if paired.contains(&message.id) {
             continue;
+        }
+        let day = message
+            .timestamp
+            .map(|at| at.format(&context.clock.zone, "%A %d %B %Y"));
+        if let Some(day) = day
+            && last_day
+                .replace(day.clone())
+                .is_some_and(|last| last != day)
+        {
+            doc.rule(&day);
         }
         starts.insert(message.id, doc.lines.len());
         let ((tone, mark), time) = (
@@ -80,7 +91,7 @@ pub fn turns(
                 9,
             ),
         );
-        if !message.text.trim().is_empty() || message.tool_calls.is_empty() {
+        if !message.text.trim().is_empty() {
             let (who, lines) = match &message.tool_name {
                 Some(tool) if message.role == "tool" => (tool, RESULT_LINES),
                 _ => (&message.role, TEXT_LINES),

@@ -10,7 +10,7 @@ use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, TableRow};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail, key_of};
-use crate::tui::screens::listing::{List, passing, picked, row};
+use crate::tui::screens::list::{List, passing, picked, row};
 
 const COLUMNS: [Column; 6] = [
     rigid("DELETED", 0),
@@ -79,6 +79,9 @@ impl List for Trash {
                 context.plain(outputs),
                 context.plain(it.notes.len().to_string()),
             ])
+            .with_time(0, it.deleted_at)
+            .with_number(4, Some(it.outputs.len() as f64))
+            .with_number(5, Some(it.notes.len() as f64))
         };
         picked(&self.jobs, positions).map(to_row).collect()
     }

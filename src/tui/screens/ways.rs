@@ -119,6 +119,13 @@ pub fn ways_to_parts(fire: &Fire, links: &mut Links) {
             .map(|output| Place::Output(output.path.clone())),
     );
     links.go(
+        KeyAction::Compare,
+        "diff",
+        fire.output
+            .as_ref()
+            .map(|output| Place::Compare(output.path.clone())),
+    );
+    links.go(
         KeyAction::Obligations,
         "obligation",
         fire.obligations

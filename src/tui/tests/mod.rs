@@ -85,7 +85,11 @@ impl Operator {
         let send = |message| inbox.borrow_mut().push(message);
         while let Some(effect) = effects.pop_front() {
             match effect {
-                Effect::Read(ask) => send(Msg::Page(Box::new(self.screens.answer(&ask)))),
+                Effect::Read(ask) => {
+                    let whole = std::iter::repeat_with(|| self.screens.answer(&ask))
+                        .find(|page| !page.is_unfinished);
+                    send(Msg::Page(Box::new(whole.unwrap())));
+                }
                 Effect::Run(task) => self.tasks.run(*task, &send),
                 Effect::Search(Some(text), scope) => tasks::search(
                     &self.tasks.engine.home,

@@ -1,16 +1,16 @@
 //! Keys while browsing: moving, following links and staging.
 
-use crate::plan::change::Change;
 use crate::plan::row::Step;
 use crate::tui::doc::Tone;
 use crate::tui::editors::{JobForm, NoteEditor};
 use crate::tui::keymap::KeyAction;
 use crate::tui::model::{Effect, Mode, Staging, View};
 use crate::tui::page::{Does, Found};
-use crate::tui::place::{Destination, Place};
+use crate::tui::place::{Destination, Place, Sort};
 use crate::tui::update::Update;
 use crate::tui::view::layout::Layout;
 use crossterm::event::{Event, KeyEvent};
+use std::sync::Arc;
 
 const LONGEST_TRAIL: usize = 50;
 
@@ -56,8 +56,11 @@ impl Update<'_> {
                 | KeyAction::Unstage
                 | KeyAction::Resolve
                 | KeyAction::Acknowledge
+                | KeyAction::Clone
+                | KeyAction::Move
                 | KeyAction::Apply,
-            ) => planning || !model.is_current(),
+            ) => planning || !model.is_complete(),
+            Some(KeyAction::MarkAll | KeyAction::MarkRange) => !model.is_complete(),
             // Moving on is safe as long as the rows are those of the present filter.
             Some(action) if moved(action, 0, 0, 0).is_some() => {
                 model.view.page.is_none() || model.view.key.is_none() && !model.is_current()
@@ -100,11 +103,16 @@ impl Update<'_> {
             | KeyAction::Findings
             | KeyAction::Trash
             | KeyAction::Agenda
+            | KeyAction::Costs
             | KeyAction::Apply
                 if fleet => {}
             KeyAction::Tab(tab) => self.jump(Place::TABS[tab].1.clone()),
             KeyAction::Findings => self.go(Place::Findings.into()),
             KeyAction::Trash => self.go(Place::Trash.into()),
+            KeyAction::Costs if !matches!(view.place, Place::Costs(_)) => {
+                self.go(Place::Costs(Default::default()).into())
+            }
+            KeyAction::Sort | KeyAction::Reverse if !fleet => self.next_sort(action),
             KeyAction::Agenda => self.go(Place::Agenda.into()),
             KeyAction::Palette => {
                 self.model.mode = Mode::Palette {
@@ -128,11 +136,7 @@ impl Update<'_> {
                 self.model.say(Tone::Warn, said);
             }
             KeyAction::Apply => self.review(),
-            KeyAction::Pause | KeyAction::Trigger | KeyAction::Delete
-                if !self.model.marks.is_empty() && view.place == Place::Jobs =>
-            {
-                self.stage_marked(action)
-            }
+
             _ if moved(action, 0, 0, 0).is_some() => self.step(action),
             _ => self.take_offer(action),
         }
@@ -146,7 +150,7 @@ impl Update<'_> {
         } else {
             page.table.as_ref()
         }) else {
-            let height = usize::from(layout.text.height);
+            let height = layout.text_rows();
             let end = page.text.len().saturating_sub(height);
             view.scroll = moved(action, view.scroll, end, height.saturating_sub(1)).unwrap_or(0);
             view.following = page.live && view.scroll == end;
@@ -166,10 +170,7 @@ impl Update<'_> {
     }
 
     fn hit(&mut self, forward: bool) {
-        let (height, view) = (
-            usize::from(Layout::of(self.model).text.height),
-            &mut self.model.view,
-        );
+        let (height, view) = (Layout::of(self.model).text_rows(), &mut self.model.view);
         let Some(page) = &view.page else { return };
         let at_end = view.scroll + height >= page.text.len();
         let next = if forward {
@@ -263,7 +264,7 @@ impl Update<'_> {
                 self.effects.push(Effect::Search(None, None));
             }
         } else {
-            self.model.marks.clear();
+            self.unmark();
         }
     }
 
@@ -276,25 +277,12 @@ impl Update<'_> {
             .find(|offer| offer.action == action)
             .map(|offer| offer.does.clone())
         else {
-            let job = page
-                .table
-                .as_ref()
-                .and_then(|table| table.row(view.selected)?.job.clone());
-            return match job {
-                Some((job, enabled)) if action == KeyAction::Mark => {
-                    if self.model.marks.remove(&job).is_none() {
-                        self.model.marks.insert(job, enabled);
-                    }
-                }
-                _ => self.model.say(
-                    Tone::Dim,
-                    format!(
-                        "{} does nothing here; {} lists the keys.",
-                        keymap.label(action),
-                        keymap.label(KeyAction::Help)
-                    ),
-                ),
-            };
+            let said = format!(
+                "{} does nothing here; {} lists the keys.",
+                keymap.label(action),
+                keymap.label(KeyAction::Help)
+            );
+            return self.model.say(Tone::Dim, said);
         };
         match does {
             _ if does.writes() && self.refuse_if_read_only() => {}
@@ -304,7 +292,29 @@ impl Update<'_> {
                 (view.lens, view.key, view.scroll) = (lens, row.or(view.key), 0);
                 self.ask();
             }
-            Does::Stage(changes) => self.plan(Some(Staging::Add(changes))),
+            Does::Step(place) => drop(self.switch_to(Destination::from(place).into())),
+            Does::Mark(jobs) => {
+                let marks = Arc::make_mut(&mut self.model.marks);
+                if jobs.iter().all(|job| marks.contains(job)) {
+                    for job in &jobs {
+                        marks.remove(job);
+                    }
+                } else {
+                    marks.extend(jobs);
+                }
+                self.ask();
+            }
+            Does::Move(jobs) => {
+                self.model.moving = jobs;
+                self.model.mode = Mode::Palette {
+                    typed: String::new(),
+                    choice: 0,
+                };
+            }
+            Does::Stage(changes) => {
+                self.unmark();
+                self.plan(Some(Staging::Add(changes)));
+            }
             Does::Remedy(remedy) => self.plan(Some(Staging::Remedy(remedy))),
             Does::Acknowledge(id, is_silenced) => {
                 self.plan(Some(Staging::Acknowledge(id, is_silenced)))
@@ -343,19 +353,37 @@ impl Update<'_> {
         true
     }
 
-    fn stage_marked(&mut self, action: KeyAction) {
-        if self.refuse_if_read_only() {
-            return;
+    /// Marks are made and used on Jobs, and are left alone by what is done elsewhere.
+    pub(super) fn unmark(&mut self) {
+        if self.model.view.place == Place::Jobs && !std::mem::take(&mut self.model.marks).is_empty()
+        {
+            self.ask();
         }
-        let marks = std::mem::take(&mut self.model.marks);
-        let any_enabled = marks.values().any(|enabled| *enabled);
-        let change = |job| match action {
-            KeyAction::Delete => Change::Delete { job },
-            KeyAction::Trigger => Change::Trigger { job },
-            _ if any_enabled => Change::pause(job),
-            _ => Change::Resume { job },
+    }
+
+    /// Goes through the columns that hold anything, and then back to the list's own order.
+    fn next_sort(&mut self, action: KeyAction) {
+        let view = &self.model.view;
+        let Some(table) = view.page.as_ref().and_then(|page| page.table.as_ref()) else {
+            return;
         };
-        self.plan(Some(Staging::Add(marks.into_keys().map(change).collect())));
+        let mut later = view.sort.map_or(0, |sort| sort.column + 1)..table.columns.len();
+        let next = later.find(|column| view.widths.0.get(*column) > Some(&0));
+        self.sort(match (view.sort, action == KeyAction::Reverse) {
+            (Some(sort), true) => Some(Sort {
+                is_reversed: !sort.is_reversed,
+                ..sort
+            }),
+            (_, is_reversed) => next.map(|column| Sort {
+                column,
+                is_reversed,
+            }),
+        });
+    }
+
+    pub(super) fn sort(&mut self, sort: Option<Sort>) {
+        self.model.view.sort = sort;
+        self.refilter();
     }
 
     /// Says what was staged, and at once if any staged row cannot be applied.

@@ -40,6 +40,12 @@ impl Update<'_> {
         match key.code {
             _ if is_control(key, 's') => self.save(),
             _ if is_control(key, 'e') => self.hand_to_editor(),
+            _ if is_control(key, 'n') && in_form => {
+                if let Mode::Form(form) = &mut self.model.mode {
+                    form.take_next_choice();
+                }
+                self.keep_draft(false);
+            }
             _ if cancels(key) => self.cancel_editing(),
             KeyCode::Tab => self.refocus(1),
             KeyCode::BackTab => self.refocus(-1),

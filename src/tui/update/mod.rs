@@ -5,11 +5,15 @@ mod editing;
 mod prompts;
 mod review;
 
-use crate::engine::Event as Progress;
+use crate::engine::{Event as Progress, Report};
+use crate::model::ids::JobRef;
+use crate::plan::row::{Outcome, Row};
+use crate::plan::write::Write;
 use crate::tui::doc::Tone;
 use crate::tui::model::{Effect, Mode, Model, Msg, Planned, Stage, Staged, Staging, Task};
 use crate::tui::page::{Ask, Found, Page, Shared};
 use crate::tui::place::Place;
+use crate::tui::screens::ways::job_key;
 use crate::tui::view::layout::Layout;
 use crate::tui::worker::News;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
@@ -118,6 +122,9 @@ impl Update<'_> {
                 }
             }
             Msg::Applied(result) => {
+                if let Ok(report) = &result {
+                    self.select_new_job(report);
+                }
                 self.share(|shared| {
                     shared.outcomes = result
                         .as_ref()
@@ -163,6 +170,33 @@ impl Update<'_> {
         }
     }
 
+    fn select_new_job(&mut self, report: &Report) {
+        let (Mode::Review(review), view) = (&self.model.mode, &mut self.model.view) else {
+            return;
+        };
+        let made = |row: &Row| {
+            let outcome = report
+                .outcomes
+                .get(&row.id)
+                .filter(|it| it.outcome == Outcome::Applied)?;
+            match row.write()? {
+                Write::Create { .. } => Some(JobRef::new(&row.profile, outcome.job_id.as_ref()?)),
+                Write::Move { id, to } => Some(JobRef::new(to, id)),
+                _ => None,
+            }
+        };
+        if let Some(job) = review
+            .plan
+            .rows
+            .iter()
+            .find_map(made)
+            .filter(|_| view.place == Place::Jobs)
+        {
+            (view.key, view.problems_only) = (Some(job_key(&job)), false);
+            view.filter.clear();
+        }
+    }
+
     fn stop(&mut self) {
         self.model.stopping = true;
         self.effects.push(Effect::StopApply);
@@ -179,6 +213,8 @@ impl Update<'_> {
             problems_only: view.problems_only,
             unfolded: view.unfolded,
             lens: view.lens,
+            sort: view.sort,
+            marks: model.marks.clone(),
             key: view.key,
             index: view.selected,
             height: model.size.1.into(),
@@ -241,6 +277,7 @@ impl Update<'_> {
             Some(Ok(Staged::Rows(said))) => {
                 if saved {
                     self.close_editor();
+                    self.unmark();
                 }
                 match offer {
                     Some((plan, request)) => self.open_review(plan, request),
@@ -253,7 +290,7 @@ impl Update<'_> {
 
     fn show(&mut self, page: Page) {
         // The first plan waits for the first screen, because it may have to start Hermes.
-        if self.model.door.is_none() && self.model.tasks_running == 0 {
+        if self.model.door.is_none() && self.model.tasks_running == 0 && !page.is_unfinished {
             self.plan(None);
         }
         self.model.clock.now = page.now;
@@ -297,7 +334,13 @@ impl Update<'_> {
             .top
             .clamp((view.selected + 1).saturating_sub(rows), view.selected)
             .min(total.saturating_sub(rows));
-        let end = page.text.len().saturating_sub(layout.text.height.into());
+        let end = page.text.len().saturating_sub(layout.text_rows());
+        // An output opens on its answer, even if that leaves the screen below it empty.
+        let end = if matches!(view.place, Place::Output(_)) {
+            end.max(page.start.unwrap_or(0))
+        } else {
+            end
+        };
         view.scroll = if view.following {
             end
         } else {

@@ -1,11 +1,12 @@
 //! Keys in the filter, the palette, the help screen and the copy menu.
 
+use crate::plan::change::Change;
 use crate::tui::doc::Tone;
 use crate::tui::editors::type_at_end;
 use crate::tui::keymap::KeyAction;
-use crate::tui::model::{Effect, Mode};
+use crate::tui::model::{Effect, Mode, Staging};
 use crate::tui::palette::palette_choices;
-use crate::tui::place::Place;
+use crate::tui::place::{Place, Sort};
 use crate::tui::update::browse::moved;
 use crate::tui::update::{Update, typed};
 use crate::tui::view::help;
@@ -97,6 +98,8 @@ impl Update<'_> {
         };
         if stays {
             self.model.mode = mode;
+        } else {
+            self.model.moving.clear();
         }
     }
 
@@ -114,9 +117,36 @@ impl Update<'_> {
                 }
             }
             ("search", text) => self.search(text),
+            ("sort", title) => {
+                let mut columns = self
+                    .model
+                    .view
+                    .page
+                    .iter()
+                    .flat_map(|page| &page.table)
+                    .flat_map(|table| table.columns);
+                let column = columns.position(|column| column.title.eq_ignore_ascii_case(title));
+                self.sort(column.map(|column| Sort {
+                    column,
+                    is_reversed: false,
+                }));
+            }
+            ("move-to", profile) => {
+                let moves = self
+                    .model
+                    .moving
+                    .iter()
+                    .map(|job| Change::Move {
+                        job: job.clone(),
+                        to: profile.into(),
+                    })
+                    .collect();
+                self.unmark();
+                self.plan(Some(Staging::Add(moves)));
+            }
             ("profile", name) => {
+                self.model.marks = Default::default();
                 self.share(|shared| shared.scope = (name != "all").then(|| name.into()));
-                self.model.marks.clear();
                 self.jump(
                     self.model
                         .trail

@@ -154,17 +154,16 @@ pub fn note(canvas: &mut Canvas<'_>, model: &Model, editor: &NoteEditor, mut are
 
 pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Rect) {
     let subject = &form.job;
-    title(
-        canvas,
-        model,
-        &mut area,
-        &subject
-            .editing
-            .as_ref()
-            .map_or(format!("Add a job to {}", subject.profile), |(job, _)| {
-                format!("Edit {}/{}", job.profile, job.id)
-            }),
-    );
+    let heading = match (&subject.editing, &subject.copy_of) {
+        (Some((job, _)), _) => format!("Edit {}/{}", job.profile, job.id),
+        (None, Some(job)) => format!("Add a copy of {}/{}", job.profile, job.id),
+        (None, None) if subject.several.is_empty() => format!("Add a job to {}", subject.profile),
+        (None, None) => format!(
+            "Edit {} jobs: only the fields that you touch change",
+            subject.several.len()
+        ),
+    };
+    title(canvas, model, &mut area, &heading);
     notices(
         canvas,
         model,
@@ -173,32 +172,11 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
         subject.initial.values().any(Editable::hides_anything),
     );
     let mut preview = Doc::new(area.width.into(), &model.redactor);
-    preview.rule("Next runs");
-    let clock = Clock {
-        now: model.clock.now,
-        zone: subject.zone.clone(),
-    };
-    match Some(form.text(Field::Schedule))
-        .filter(|typed| !typed.trim().is_empty())
-        .map(|typed| Schedule::from_typed(&typed, clock.now, &clock.zone))
-    {
-        None => preview.text(Tone::Dim, "Type a schedule to see them."),
-        Some(Err(why)) => preview.text(Tone::Warn, &why.to_string()),
-        Some(Ok(schedule)) => {
-            let runs: Vec<_> = schedule
-                .runs_after(clock.now, &clock.zone)
-                .take(3)
-                .collect();
-            preview.text(Tone::Good, &schedule.in_words());
-            preview.text(
-                Tone::Plain,
-                &if runs.is_empty() {
-                    "none: that time has passed".into()
-                } else {
-                    clock.series(&runs)
-                },
-            );
-        }
+    if form.choices().is_empty() {
+        next_runs(&mut preview, form, model.clock.now);
+    } else {
+        preview.rule("Known here; ctrl-n fills in the next");
+        preview.text(Tone::Plain, &form.choices().join(", "));
     }
     canvas.lines(take_bottom(&mut area, 3), &preview.lines, 0);
     // The rarer fields come last, and on a short screen the form scrolls to them with the focus.
@@ -211,20 +189,55 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
         .max(1);
     let first = (form.focus + 1).saturating_sub(fields_in_view);
     for (at, ((kind, label, hint), text)) in FORM.iter().zip(&form.areas).enumerate().skip(first) {
+        let differs = !subject.several.is_empty() && !subject.initial.contains_key(kind);
+        let rows = take_top(
+            &mut area,
+            if *kind == Field::Prompt {
+                prompt_rows
+            } else {
+                1
+            },
+        );
         field(
             canvas,
             model,
-            take_top(
-                &mut area,
-                if *kind == Field::Prompt {
-                    prompt_rows
-                } else {
-                    1
-                },
-            ),
-            (label, hint),
+            rows,
+            (label, if differs { "(they differ)" } else { hint }),
             text,
             at == form.focus,
         );
     }
+}
+
+fn next_runs(preview: &mut Doc<'_>, form: &JobForm, now: Time) {
+    preview.rule("Next runs");
+    let (typed, clock) = (
+        form.text(Field::Schedule),
+        Clock {
+            now,
+            zone: form.job.zone.clone(),
+        },
+    );
+    if typed.trim().is_empty() {
+        return preview.text(Tone::Dim, "Type a schedule to see them.");
+    }
+    let schedule = match Schedule::from_typed(&typed, now, &clock.zone) {
+        Ok(schedule) => schedule,
+        Err(why) => return preview.text(Tone::Warn, &why.to_string()),
+    };
+    let stored = form
+        .job
+        .next_run
+        .filter(|_| !form.changed().contains_key(&Field::Schedule));
+    let later = schedule.runs_after(stored.unwrap_or(now).max(now), &clock.zone);
+    let runs: Vec<_> = stored.into_iter().chain(later).take(3).collect();
+    preview.text(Tone::Good, &schedule.in_words());
+    preview.text(
+        Tone::Plain,
+        &if runs.is_empty() {
+            "none: that time has passed".into()
+        } else {
+            clock.series(&runs)
+        },
+    );
 }

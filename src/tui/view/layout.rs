@@ -1,10 +1,10 @@
 //! Where each part of the screen goes, at any size.
 
-use crate::tui::model::Model;
+use crate::tui::model::{Mode, Model};
 use crate::tui::place::Place;
 use ratatui::layout::Rect;
 
-/// From this width the detail sits beside the list.
+/// From this width the detail flows into two columns.
 const WIDE: u16 = 130;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -14,6 +14,8 @@ pub struct Layout {
     pub list: Rect,
     /// The detail, or the whole of a text page.
     pub text: Rect,
+    /// Where the detail goes on, beside its first column.
+    pub more_text: Rect,
     pub divider: Rect,
     /// What a dialog covers: everything between the tabs and the footer.
     pub dialog: Rect,
@@ -37,7 +39,16 @@ pub fn take_bottom(area: &mut Rect, rows: usize) -> Rect {
 impl Layout {
     pub fn of(model: &Model) -> Self {
         let (view, mut rest) = (&model.view, Rect::new(0, 0, model.size.0, model.size.1));
-        let footer = take_bottom(&mut rest, 1);
+        let is_browsing = matches!(model.mode, Mode::Browse | Mode::Filter);
+        let has_many_keys = is_browsing && !view.place.is_text() && !model.is_fleet();
+        let footer = take_bottom(
+            &mut rest,
+            if has_many_keys && model.size.1 >= 20 {
+                2
+            } else {
+                1
+            },
+        );
         let mut dialog = rest;
         take_top(&mut dialog, 2);
         let header = take_top(&mut rest, crate::tui::view::notes::header_rows(model));
@@ -58,36 +69,41 @@ impl Layout {
         };
         if view.place.is_text() {
             layout.text = rest;
-        } else if rest.width >= WIDE && view.place != Place::Timeline {
-            let beside = rest.width / 5 * 2;
-            layout.list = Rect {
-                width: rest.width - beside - 3,
-                ..rest
-            };
+            return layout;
+        }
+        let rows = view
+            .page
+            .as_ref()
+            .and_then(|page| page.table.as_ref())
+            .map_or(0, |table| table.total);
+        let share = match view.place {
+            _ if view.on_detail => 3,
+            Place::Timeline => usize::from(rest.height) * 3 / 4,
+            Place::Costs(_) | Place::History(_) if rest.width < WIDE => {
+                usize::from(rest.height) / 2
+            }
+            _ if rest.width >= WIDE => usize::from(rest.height) * 2 / 3,
+            _ => usize::from(rest.height) * 3 / 5,
+        };
+        layout.list = take_top(&mut rest, (rows + 1).max(4).min(share.max(2)));
+        layout.text = rest;
+        if rest.width >= WIDE && !matches!(view.place, Place::Costs(_)) {
+            layout.text.width = (rest.width - 3) / 2;
             layout.divider = Rect {
-                x: layout.list.right() + 1,
+                x: layout.text.right() + 1,
                 width: 1,
                 ..rest
             };
-            layout.text = Rect {
-                x: rest.right() - beside,
-                width: beside,
-                ..rest
+            layout.more_text = Rect {
+                x: layout.text.right() + 3,
+                ..layout.text
             };
-        } else {
-            let rows = view
-                .page
-                .as_ref()
-                .and_then(|page| page.table.as_ref())
-                .map_or(0, |table| table.total);
-            let share = match view.place {
-                _ if view.on_detail => 3,
-                Place::Timeline => usize::from(rest.height) * 3 / 4,
-                _ => usize::from(rest.height) * 3 / 5,
-            };
-            layout.list = take_top(&mut rest, (rows + 1).max(4).min(share.max(2)));
-            layout.text = rest;
         }
         layout
+    }
+
+    /// How many lines of the text are on screen at once.
+    pub fn text_rows(&self) -> usize {
+        usize::from(self.text.height) + usize::from(self.more_text.height)
     }
 }

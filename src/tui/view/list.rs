@@ -1,6 +1,7 @@
 //! The body of a screen: its banner, its table and its text.
 
-use crate::tui::doc::{Doc, Tone};
+use crate::text::Shown;
+use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::model::Model;
 use crate::tui::page::Table;
@@ -27,23 +28,12 @@ pub fn body(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     if let Some(table) = &page.table {
         draw_table(canvas, model, table, layout.list);
     }
-    let divider = vec![piece(
-        if view.on_detail {
-            Tone::Accent
-        } else {
-            Tone::Dim
-        },
-        "│",
-    )];
-    for row in 0..layout.divider.height.into() {
-        canvas.line(layout.divider, row, &divider);
-    }
-    canvas.lines(layout.text, &page.text, view.scroll);
+    text(canvas, model, &page.text, layout);
     // In a list the detail's first line is a rule, which has room for the count.
     match page
         .text
         .len()
-        .checked_sub(view.scroll + usize::from(layout.text.height))
+        .checked_sub(view.scroll + layout.text_rows())
         .filter(|more| *more > 0)
     {
         Some(more) if !view.place.is_text() && !view.on_detail => {
@@ -59,7 +49,34 @@ pub fn body(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
                 )],
             );
         }
-        _ => canvas.more(layout.text, page.text.len(), view.scroll, ""),
+        _ if layout.more_text.is_empty() => {
+            canvas.more(layout.text, page.text.len(), view.scroll, "")
+        }
+        _ => canvas.more(
+            layout.more_text,
+            page.text.len(),
+            view.scroll + usize::from(layout.text.height),
+            "",
+        ),
+    }
+}
+
+fn text(canvas: &mut Canvas<'_>, model: &Model, lines: &[Line], layout: &Layout) {
+    let (view, height) = (&model.view, usize::from(layout.text.height));
+    canvas.lines(layout.text, lines, view.scroll);
+    if lines.len() > height {
+        let divider = vec![piece(
+            if view.on_detail {
+                Tone::Accent
+            } else {
+                Tone::Dim
+            },
+            "│",
+        )];
+        for row in 0..layout.divider.height.into() {
+            canvas.line(layout.divider, row, &divider);
+        }
+        canvas.lines(layout.more_text, lines, view.scroll + height);
     }
 }
 
@@ -71,10 +88,15 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
         doc.hanging(&[(Tone::Plain, "  ")], &[(table.empty.0, &table.empty.1)]);
         return canvas.lines(area, &doc.lines, 0);
     }
-    let widths = view.widths.fitted(
-        table.columns,
-        usize::from(area.width).saturating_sub(GUTTER),
-    );
+    // The column that is sorted by is always shown, with room for its arrow.
+    let (mut columns, mut wanted) = (table.columns.to_vec(), view.widths.clone());
+    if let Some(sort) = view.sort
+        && let (Some(column), Some(width)) =
+            (columns.get_mut(sort.column), wanted.0.get_mut(sort.column))
+    {
+        (column.rank, *width) = (0, (*width).max(column.title.len() + 1));
+    }
+    let widths = wanted.fitted(&columns, usize::from(area.width).saturating_sub(GUTTER));
     let slot = |column: usize| {
         let x = usize::from(area.x) + GUTTER + widths.start_of(column);
         Rect {
@@ -85,8 +107,15 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
         .intersection(area)
     };
     let slots: Vec<_> = (0..table.columns.len()).map(slot).collect();
-    for (column, slot) in table.columns.iter().zip(&slots) {
-        canvas.line(*slot, 0, &vec![piece(Tone::Dim, column.title)]);
+    for (at, (column, slot)) in table.columns.iter().zip(&slots).enumerate() {
+        let title = match view.sort {
+            Some(sort) if sort.column == at => piece(
+                Tone::Accent,
+                Shown::from(column.title) + if table.is_descending { "▼" } else { "▲" },
+            ),
+            _ => piece(Tone::Dim, column.title),
+        };
+        canvas.line(*slot, 0, &vec![title]);
     }
     if let Some(grid) = &table.grid {
         canvas.line(slots[0], 0, &grid.heading);
@@ -95,7 +124,7 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
         let row = table.row(index);
         let marked = row
             .and_then(|row| row.job.as_ref())
-            .is_some_and(|(job, _)| model.marks.contains_key(job));
+            .is_some_and(|job| model.marks.contains(job));
         canvas.line(
             area,
             line,

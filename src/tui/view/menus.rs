@@ -10,7 +10,11 @@ use crate::tui::view::layout::{Layout, take_bottom, take_top};
 pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let (title, choices, chosen): (_, Vec<Line>, _) = match &model.mode {
         Mode::Palette { typed, choice } => (
-            "Go to",
+            if model.moving.is_empty() {
+                "Go to"
+            } else {
+                "Move to which profile?"
+            },
             palette_choices(model, typed)
                 .iter()
                 .map(|command| vec![model.piece(Tone::Plain, format!("  {command}"))])

@@ -1,8 +1,9 @@
 //! Draws the model. It reads nothing else.
 
 pub mod canvas;
-mod chrome;
 mod editing;
+mod footer;
+mod header;
 pub mod help;
 pub mod layout;
 mod list;
@@ -21,7 +22,7 @@ pub fn view(model: &Model, frame: &mut Frame<'_>) {
         buffer: frame.buffer_mut(),
         theme,
     };
-    chrome::header(canvas, model, &layout);
+    header::draw(canvas, model, &layout);
     match &model.mode {
         Mode::Review(shown) => review::draw(canvas, model, shown, layout.dialog),
         Mode::Note(editor) => editing::note(canvas, model, editor, layout.dialog),
@@ -34,6 +35,6 @@ pub fn view(model: &Model, frame: &mut Frame<'_>) {
         _ => list::body(canvas, model, &layout),
     }
     menus::draw(canvas, model, &layout);
-    chrome::footer(canvas, model, &layout);
+    footer::draw(canvas, model, &layout);
     theme.finish(canvas.buffer);
 }

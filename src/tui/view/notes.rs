@@ -1,5 +1,6 @@
-//! The lines under the tabs: why the home is read-only, and the breadcrumbs.
+//! The lines under the tabs: the home's summary, what the screen lists, why it is read-only, and the breadcrumbs.
 
+use crate::text::Shown;
 use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::model::Model;
 use crate::tui::place::Place;
@@ -10,7 +11,6 @@ pub fn has_crumbs(model: &Model) -> bool {
         || !model.is_fleet() && Place::TABS.iter().all(|(_, tab)| *tab != model.view.place)
 }
 
-/// The lines under the tabs: why the home is read-only, and the way here.
 pub fn notes(model: &Model) -> Vec<Line> {
     let mut doc = Doc::new(model.size.0.into(), &model.redactor);
     if let Some(Err(error)) = &model.door {
@@ -20,6 +20,33 @@ pub fn notes(model: &Model) -> Vec<Line> {
         );
     }
     doc.lines.truncate(2);
+    let about = vec![piece(Tone::Dim, model.view.place.about())];
+    let mut summary = model
+        .view
+        .page
+        .as_ref()
+        .or(model.trail.last().and_then(|view| view.page.as_ref()))
+        .map(|page| page.summary.clone())
+        .unwrap_or_default();
+    // Today's cost arrives a moment after the rest, and must not move the screen.
+    const LONGEST_SUMMARY: usize = 68;
+    let shares_a_line = LONGEST_SUMMARY + line_width(&about) <= doc.width;
+    if shares_a_line {
+        summary.push(piece(
+            Tone::Plain,
+            Shown::spaces(
+                doc.width
+                    .saturating_sub(line_width(&summary) + line_width(&about)),
+            ),
+        ));
+        summary.extend(about.clone());
+    }
+    if !model.is_fleet() && model.size.1 >= 16 {
+        doc.lines.insert(0, summary);
+        if !shares_a_line && !has_crumbs(model) && model.view.place != Place::Timeline {
+            doc.lines.insert(1, about.clone());
+        }
+    }
     if has_crumbs(model) {
         let titles = model.trail.iter().chain([&model.view]).map(|view| {
             view.page
@@ -35,6 +62,10 @@ pub fn notes(model: &Model) -> Vec<Line> {
         }
         while crumbs.len() > 3 && line_width(&crumbs) > doc.width {
             crumbs.splice(..3, [piece(Tone::Dim, "…")]);
+        }
+        if !shares_a_line && line_width(&crumbs) + 2 + line_width(&about) <= doc.width {
+            crumbs.push(piece(Tone::Plain, "  "));
+            crumbs.extend(about);
         }
         doc.lines.push(crumbs);
     }

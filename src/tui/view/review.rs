@@ -30,9 +30,18 @@ fn losses(doc: &mut Doc<'_>, model: &Model, review: &Review) {
     if rows.is_empty() {
         return;
     }
+    let are_moves = rows.iter().all(|(row, _)| row.action == Action::Moved);
     doc.text(
         Tone::Bad,
-        &format!(" {} will be DELETED:", plural(rows.len(), "job")),
+        &format!(
+            " {} will be DELETED{}:",
+            plural(rows.len(), "job"),
+            if are_moves {
+                " here, and put into another profile"
+            } else {
+                ""
+            }
+        ),
     );
     let cells = rows.iter().map(|(row, loss)| {
         let last = loss.last_run.map_or(
@@ -62,6 +71,9 @@ fn losses(doc: &mut Doc<'_>, model: &Model, review: &Review) {
             if at == 0 { Tone::Dim } else { Tone::Plain },
             &widths.line(cells),
         );
+    }
+    for (row, _) in rows.iter().filter(|(row, _)| row.action == Action::Moved) {
+        heading(doc, Tone::Accent, "move", row, &row.detail);
     }
     for warning in rows.iter().flat_map(|(row, _)| &row.warnings) {
         doc.hanging(&[(Tone::Warn, " ! ")], &[(Tone::Plain, warning)]);

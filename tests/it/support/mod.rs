@@ -50,13 +50,15 @@ pub fn tree(root: &Path) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
 
 /// Polls until `check` gives a value. The deadline only keeps a broken test from hanging.
 pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let patience =
+        std::env::var("STEWARD_TEST_PATIENCE").map_or(90, |seconds| seconds.parse().unwrap());
     let started = Instant::now();
     loop {
         if let Some(value) = check() {
             return value;
         }
         assert!(
-            started.elapsed() < Duration::from_secs(90),
+            started.elapsed() < Duration::from_secs(patience),
             "gave up waiting for {what}"
         );
         std::thread::sleep(Duration::from_millis(10));

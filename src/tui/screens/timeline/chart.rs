@@ -1,12 +1,14 @@
 //! The timeline as a list: a row for each job, and the slot under the cursor as its detail.
 
 use crate::health::board::board;
-use crate::health::changes;
 use crate::health::finding::Finding;
 use crate::health::slots::{Accounts, firings_of_runs, linked_firings};
 use crate::health::verdict::judge;
+use crate::health::{changes, facets};
 use crate::home::link;
+use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::ids::JobRef;
+use crate::model::order::SortKey;
 use crate::model::slot::SlotOutcome;
 use crate::model::time::{Time, span};
 use crate::text::plural;
@@ -16,7 +18,7 @@ use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, Grid, Links, TableRow};
 use crate::tui::place::{Lens, Place};
 use crate::tui::screens::context::{Context, Detail, key_of};
-use crate::tui::screens::listing::{List, passing, row};
+use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::timeline::lane::{self, Mark, Sign};
 use crate::tui::screens::timeline::scale::Scale;
 use crate::tui::screens::ways::{find_fire, job_key, place_of_fire, ways_to_job, ways_to_parts};
@@ -64,7 +66,7 @@ pub fn list(context: &Context<'_>) -> Box<dyn List> {
         marks: OnceCell::new(),
     };
     let mut lanes = Vec::new();
-    for entry in board(reader, &context.engine.findings(reader), &context.clock) {
+    for entry in board(reader, context.findings(), &context.clock) {
         let job = entry.job(reader);
         let (leading, failing_since) = (entry.findings.first().cloned(), entry.failing_since);
         lanes.extend(job.reference().map(|own| Lane {
@@ -374,6 +376,28 @@ impl List for Timeline {
             (!problems_only || has_problem)
                 && query.matches(&[&lane.name], &[&lane.job.id, &lane.job.profile])
         })
+    }
+
+    fn facets(&self) -> &'static [Facet] {
+        &[
+            Facet::Model,
+            Facet::Provider,
+            Facet::Profile,
+            Facet::Deliver,
+            Facet::Job,
+        ]
+    }
+
+    fn facets_of(&self, context: &Context<'_>, _: &Filter, positions: &[u32]) -> Vec<Facets> {
+        picked(&self.lanes, positions)
+            .map(|lane| facets::about(context.reader, &lane.job, None))
+            .collect()
+    }
+
+    fn sort_keys(&self, _: &Context<'_>, _: usize, positions: &[u32]) -> Vec<SortKey> {
+        picked(&self.lanes, positions)
+            .map(|lane| SortKey::of_text(&lane.name))
+            .collect()
     }
 
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {

@@ -1,125 +1,14 @@
-//! The header and the footer.
+//! The footer: the keys that work here, or what is being typed.
 
-use crate::plan::row::Step;
-use crate::text::{Shown, width};
+use crate::text::Shown;
 use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::model::{Mode, Model, Stage};
-use crate::tui::page::Does;
+use crate::tui::page::{Does, Table};
 use crate::tui::place::Place;
 use crate::tui::view::canvas::{Canvas, line_width, piece};
 use crate::tui::view::layout::Layout;
-use crate::tui::view::notes::notes;
 use ratatui::layout::Rect;
-
-pub fn header(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
-    let columns = usize::from(model.size.0);
-    let clock = vec![model.piece(
-        Tone::Dim,
-        model.clock.now.format(&model.clock.zone, " %H:%M %Z"),
-    )];
-    let scope = model
-        .shared
-        .scope
-        .as_ref()
-        .map_or("all profiles".into(), |profile| {
-            format!("profile {profile}")
-        });
-    let door = match &model.door {
-        None => piece(Tone::Dim, ""),
-        Some(Ok(name)) => model.piece(Tone::Dim, format!("  writes via {name}")),
-        Some(Err(_)) => piece(Tone::Warn, "  read-only"),
-    };
-    let after = if model.is_fleet() {
-        Vec::new()
-    } else {
-        vec![model.piece(Tone::Strong, format!("  {scope}")), door]
-    };
-    let room = columns.saturating_sub("steward  ".len() + line_width(&after) + line_width(&clock));
-    let title = [
-        piece(Tone::Accent, "steward  "),
-        piece(
-            Tone::Plain,
-            shortened(model.redactor.show(&model.title).inert(), room),
-        ),
-    ];
-    canvas.line(layout.header, 0, &title.into_iter().chain(after).collect());
-    canvas.right(layout.header, 0, &clock);
-    canvas.line(layout.header, 1, &tabs(model, columns));
-    if matches!(
-        model.mode,
-        Mode::Browse | Mode::Filter | Mode::Palette { .. } | Mode::CopyField { .. }
-    ) {
-        for (row, line) in notes(model).iter().enumerate() {
-            canvas.line(layout.header, row + 2, line);
-        }
-    }
-}
-
-/// `host:/a/long/path` loses its middle, because both ends tell homes apart.
-fn shortened(place: Shown, room: usize) -> Shown {
-    if width(&place) <= room {
-        return place;
-    }
-    let path = place.find(':').map_or(0, |colon| colon + 1);
-    let mut tails = place
-        .char_indices()
-        .map(|(at, _)| at)
-        .filter(|at| *at >= path);
-    match tails.find(|tail| width(&place[..path]) + width(&place[*tail..]) < room) {
-        Some(tail) => place.part(0..path) + "…" + place.part(tail..place.len()),
-        None => place.truncated(room),
-    }
-}
-
-fn tabs(model: &Model, columns: usize) -> Line {
-    if model.is_fleet() {
-        return vec![piece(Tone::Hit, "[Fleet]")];
-    }
-    let root = &model.trail.first().unwrap_or(&model.view).place;
-    let pending = model.plan().map_or(0, |plan| {
-        plan.rows
-            .iter()
-            .filter(|row| row.step != Step::Converged)
-            .count()
-    });
-    let spelt = |gap: &str, history: &str| -> Line {
-        let tab = |(index, (name, place)): (usize, &(&str, Place))| {
-            let name = if *place == Place::History(None) {
-                history
-            } else {
-                name
-            };
-            let count = match &model.shared.plan {
-                Some(Err(_)) if *place == Place::Plan => "(!)".into(),
-                _ if *place == Place::Plan && pending > 0 => format!("({pending})"),
-                _ => String::new(),
-            };
-            let key = model.config.keymap.label(KeyAction::Tab(index));
-            if place == root {
-                vec![
-                    model.piece(Tone::Hit, format!("[{key}{gap}{name}{count}]")),
-                    piece(Tone::Plain, " "),
-                ]
-            } else {
-                vec![
-                    model.piece(Tone::Accent, key + gap),
-                    model.piece(Tone::Plain, name),
-                    model.piece(Tone::Warn, count),
-                    piece(Tone::Plain, " "),
-                ]
-            }
-        };
-        Place::TABS.iter().enumerate().flat_map(tab).collect()
-    };
-    // At 80 columns the last tab gives up a few letters to the plan's count.
-    let mut roomy = ["History", "Hist"]
-        .into_iter()
-        .map(|history| spelt(" ", history));
-    roomy
-        .find(|line| line_width(line) <= columns + 1)
-        .unwrap_or_else(|| spelt("", "History"))
-}
 
 fn hints(model: &Model, pairs: impl IntoIterator<Item = (String, &'static str)>) -> Vec<Line> {
     let hint = |(key, hint)| {
@@ -131,21 +20,22 @@ fn hints(model: &Model, pairs: impl IntoIterator<Item = (String, &'static str)>)
     pairs.into_iter().map(hint).collect()
 }
 
-fn browse_hints(model: &Model, room: usize) -> Line {
-    let (view, label) = (&model.view, |(action, hint): (KeyAction, &'static str)| {
-        (model.config.keymap.label(action), hint)
-    });
+/// As many of the keys as fit on the footer's lines, the last of which leaves `kept` cells for the status.
+fn browse_hints(model: &Model, area: Rect, kept: usize) -> Vec<Line> {
+    let (view, page) = (&model.view, model.view.page.iter());
+    let label =
+        |(action, hint): (KeyAction, &'static str)| (model.config.keymap.label(action), hint);
     let writable = !matches!(model.door, Some(Err(_)));
-    let page = view.page.iter();
     let offered = page.clone().flat_map(|page| &page.offers).filter(|offer| {
         !offer.hint.is_empty()
             && (writable || !offer.does.writes())
             && !matches!(offer.does, Does::Explain(_))
     });
-    let pending = model.plan().is_some_and(|plan| {
-        plan.work()
-            .any(|row| row.change().is_some() || view.place == Place::Plan)
-    }) && writable;
+    let pending = writable
+        && model.plan().is_some_and(|plan| {
+            plan.work()
+                .any(|row| row.change().is_some() || view.place == Place::Plan)
+        });
     let first = [
         (pending, KeyAction::Apply, "apply"),
         (
@@ -154,7 +44,13 @@ fn browse_hints(model: &Model, room: usize) -> Line {
             "next match",
         ),
     ];
-    let later = [
+    let is_roomy = area.width >= 100;
+    let last = [
+        (
+            !view.place.is_text() && !model.is_fleet(),
+            KeyAction::Sort,
+            "sort",
+        ),
         (
             true,
             KeyAction::Filter,
@@ -165,15 +61,17 @@ fn browse_hints(model: &Model, room: usize) -> Line {
             },
         ),
         (
-            page.clone().any(|page| !page.copy.is_empty()),
+            is_roomy && page.clone().any(|page| !page.copy.is_empty()),
             KeyAction::Copy,
             "copy",
         ),
-        (!model.trail.is_empty(), KeyAction::Back, "back"),
+        (is_roomy && !model.trail.is_empty(), KeyAction::Back, "back"),
+        (true, KeyAction::Help, "help"),
+        (true, KeyAction::Quit, "quit"),
     ];
     let wanted =
         |(shown, action, hint): (bool, KeyAction, &'static str)| shown.then_some((action, hint));
-    let mut own = hints(
+    let own = hints(
         model,
         first
             .into_iter()
@@ -181,24 +79,30 @@ fn browse_hints(model: &Model, room: usize) -> Line {
             .chain(offered.map(|offer| (offer.action, offer.hint)))
             .map(label),
     );
-    let always = hints(
-        model,
-        later
-            .into_iter()
-            .filter_map(wanted)
-            .take(if room < 100 { 1 } else { 3 })
-            .chain([(KeyAction::Help, "help"), (KeyAction::Quit, "quit")])
-            .map(label),
-    );
-    while !own.is_empty() && own.iter().chain(&always).map(line_width).sum::<usize>() > room + 2 {
-        own.pop();
+    let always = hints(model, last.into_iter().filter_map(wanted).map(label)).concat();
+    let mut own = own.into_iter().peekable();
+    let mut lines = Vec::new();
+    for row in 1..=area.height {
+        let (mut line, end) = (
+            Line::new(),
+            if row == area.height { &always[..] } else { &[] },
+        );
+        // The gap after the last hint may run off the edge, so it is neither counted nor drawn.
+        let room = (usize::from(area.width) + 2).saturating_sub(if end.is_empty() {
+            0
+        } else {
+            kept + line_width(&always)
+        });
+        while let Some(hint) = own.next_if(|hint| line_width(&line) + line_width(hint) <= room) {
+            line.extend(hint);
+        }
+        line.extend(end.iter().cloned());
+        if let Some((_, text)) = line.last_mut() {
+            *text = text.trimmed_end();
+        }
+        lines.push(line);
     }
-    let mut line: Line = own.into_iter().chain(always).flatten().collect();
-    // The gap after the last hint was not counted, so it must not be drawn.
-    if let Some((_, text)) = line.last_mut() {
-        *text = text.trimmed_end();
-    }
-    line
+    lines
 }
 
 /// The filter, the marks and the place in the list.
@@ -222,6 +126,10 @@ fn status(model: &Model) -> Line {
     }
     let Some(page) = &view.page else { return line };
     let position = match &page.table {
+        Some(Table {
+            progress: Some(done),
+            ..
+        }) => format!(" working, {:.0}%", done * 100.0),
         Some(table) if table.total < table.unfiltered => {
             format!(" {} of {}", table.total, table.unfiltered)
         }
@@ -235,7 +143,7 @@ fn status(model: &Model) -> Line {
     line
 }
 
-pub fn footer(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
+pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let fixed = |pairs: &[(&str, &'static str)]| {
         hints(
             model,
@@ -255,12 +163,35 @@ pub fn footer(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     } else {
         Line::new()
     };
+    let last_row = Rect {
+        y: layout.footer.bottom().saturating_sub(1),
+        height: layout.footer.height.min(1),
+        ..layout.footer
+    };
     let line = match &model.mode {
-        Mode::Browse => browse_hints(
-            model,
-            usize::from(layout.footer.width).saturating_sub(line_width(&status)),
-        ),
-        Mode::Filter => entry("/", &model.view.filter),
+        Mode::Browse => {
+            let mut lines = browse_hints(model, layout.footer, line_width(&status));
+            let last = lines.pop().unwrap_or_default();
+            canvas.lines(layout.footer, &lines, 0);
+            last
+        }
+        Mode::Filter => {
+            let facets = model
+                .view
+                .page
+                .iter()
+                .flat_map(|page| &page.table)
+                .flat_map(|table| table.facets);
+            let fields: String = facets.map(|facet| format!(" {}:", facet.name())).collect();
+            if !fields.is_empty() && layout.footer.height > 1 {
+                canvas.line(
+                    layout.footer,
+                    0,
+                    &vec![model.piece(Tone::Dim, format!("text, or{fields}"))],
+                );
+            }
+            entry("/", &model.view.filter)
+        }
         Mode::Palette { typed, .. } => entry(":", typed),
         Mode::Help { .. } => fixed(&[("j k", "scroll"), ("esc", "close")]),
         Mode::CopyField { .. } => fixed(&[("enter", "copy"), ("esc", "cancel")]),
@@ -308,8 +239,8 @@ pub fn footer(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
         },
     };
     let Some(flash) = &model.flash else {
-        canvas.line(layout.footer, 0, &line);
-        return canvas.right(layout.footer, 0, &status);
+        canvas.line(last_row, 0, &line);
+        return canvas.right(last_row, 0, &status);
     };
     let mut doc = Doc::new(layout.footer.width.into(), &model.redactor);
     for (tone, text) in flash {

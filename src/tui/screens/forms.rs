@@ -1,0 +1,160 @@
+//! What the job form is opened on: a new job, a copy, one job, or several.
+
+use crate::home::stores::skills::Skills;
+use crate::home::{Reader, Store, link};
+use crate::model::fields::{Field, Fields, Patch};
+use crate::model::ids::{JobRef, ProfileName};
+use crate::model::job::Job;
+use crate::plan::change::Change;
+use crate::plan::live::live_fields;
+use crate::plan::typed::{self, Typed};
+use crate::tui::editors::{Choices, FORM, JobToEdit};
+use crate::tui::page::Does;
+use crate::tui::screens::context::Context;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+fn form(context: &Context<'_>, profile: &ProfileName, texts: &Typed) -> JobToEdit {
+    let store = context.reader.store(profile);
+    let known = |store| {
+        context
+            .glance
+            .choices
+            .borrow_mut()
+            .entry(profile.clone())
+            .or_insert_with(|| Arc::new(choices(context.reader, store)))
+            .clone()
+    };
+    JobToEdit {
+        profile: profile.clone(),
+        zone: store.map_or(&context.clock.zone, Store::zone).clone(),
+        editing: None,
+        several: Vec::new(),
+        copy_of: None,
+        next_run: None,
+        initial: texts
+            .iter()
+            .map(|(field, text)| (*field, context.reader.redactor().editable(text)))
+            .collect(),
+        choices: store
+            .filter(|_| !context.is_hurried)
+            .map(known)
+            .unwrap_or_default(),
+    }
+}
+
+pub fn add(context: &Context<'_>, profile: &ProfileName) -> Does {
+    Does::EditJob(Box::new(form(context, profile, &Typed::new())))
+}
+
+pub fn copy(context: &Context<'_>, job: &Job) -> Does {
+    let texts = typed::copy_of(context.reader, job, &job.profile);
+    Does::EditJob(Box::new(JobToEdit {
+        copy_of: job.reference(),
+        ..form(context, &job.profile, &texts)
+    }))
+}
+
+/// The form starts from what is already staged for the job.
+pub fn edit(context: &Context<'_>, job: &Job) -> Does {
+    let (own, live) = (job.reference(), live_fields(job));
+    let mut staged = Patch::new();
+    for row in own.iter().flat_map(|own| context.planned(own)) {
+        if let Some(Change::Edit { patch, .. }) = row.change() {
+            staged.extend(patch.clone());
+        }
+    }
+    let mut texts = spelt(&live.patched(&staged));
+    let keeps_schedule = !staged.contains_key(&Field::Schedule);
+    if keeps_schedule {
+        texts.insert(Field::Schedule, job.schedule.to_string());
+    }
+    let next_run = job.coming_run().filter(|_| keeps_schedule);
+    Does::EditJob(Box::new(JobToEdit {
+        editing: own.map(|own| (own, live)),
+        next_run,
+        ..form(context, &job.profile, &texts)
+    }))
+}
+
+/// Only the values that they all share are filled in.
+pub fn edit_several(context: &Context<'_>, jobs: &[(&JobRef, &Job)]) -> Does {
+    let several: Vec<(JobRef, Fields)> = jobs
+        .iter()
+        .map(|(own, job)| ((*own).clone(), live_fields(job)))
+        .collect();
+    let (first, fields) = &several[0];
+    let mut texts = spelt(fields);
+    texts.retain(|field, _| {
+        several
+            .iter()
+            .all(|(_, other)| other.get(*field) == fields.get(*field))
+    });
+    let opened = form(context, &first.profile, &texts);
+    Does::EditJob(Box::new(JobToEdit { several, ..opened }))
+}
+
+fn spelt(fields: &Fields) -> Typed {
+    FORM.iter()
+        .map(|(field, ..)| (*field, typed::spell(fields, *field)))
+        .collect()
+}
+
+/// The models and providers that the home uses, and the profile's own chats and skills.
+fn choices(reader: &Reader, store: &Store) -> Choices {
+    let mut known = BTreeMap::<Field, BTreeSet<String>>::new();
+    let mut add = |field, values: Vec<String>| known.entry(field).or_default().extend(values);
+    for other in &reader.stores {
+        let (settings, jobs) = (other.settings(), || other.jobs().jobs.iter());
+        add(
+            Field::Model,
+            jobs()
+                .filter_map(|job| job.model.pin.clone())
+                .chain(settings.default_model())
+                .chain(settings.text("cron.model"))
+                .collect(),
+        );
+        add(
+            Field::Provider,
+            jobs()
+                .filter_map(|job| job.provider.pin.clone())
+                .chain(settings.resolved_provider())
+                .collect(),
+        );
+    }
+    let bound = [store, reader.root()]
+        .into_iter()
+        .flat_map(|holder| &holder.routing().bindings)
+        .filter(|it| it.profile == store.dir.name);
+    let mut chats: Vec<String> = bound
+        .filter_map(|binding| Some(binding.surface()?.to_string()))
+        .collect();
+    chats.extend(
+        link::resolve(reader, &store.dir.name, "all", None)
+            .chats
+            .iter()
+            .map(ToString::to_string),
+    );
+    chats.push("local".into());
+    add(Field::FailureDeliver, chats.clone());
+    add(Field::Deliver, chats);
+    add(
+        Field::Skills,
+        Skills::read(&store.dir, store.settings())
+            .present()
+            .map(Skills::usable_names)
+            .unwrap_or_default(),
+    );
+    known
+        .into_iter()
+        .map(|(field, values)| {
+            (
+                field,
+                values
+                    .into_iter()
+                    .filter(|value| !reader.redactor().finds(value))
+                    .collect(),
+            )
+        })
+        .collect()
+}

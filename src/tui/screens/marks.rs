@@ -1,0 +1,103 @@
+//! Marking many jobs, and changing them all at once.
+
+use crate::model::ids::JobRef;
+use crate::model::job::Job;
+use crate::plan::change::Change;
+use crate::tui::keymap::KeyAction;
+use crate::tui::page::{Does, Links};
+use crate::tui::screens::context::Context;
+use crate::tui::screens::forms;
+use std::collections::BTreeSet;
+
+/// `shown` is the job of each row, in order. Marking what is all marked already unmarks it.
+pub fn offer_marking(
+    shown: &[Option<JobRef>],
+    selected: usize,
+    marks: &BTreeSet<JobRef>,
+    links: &mut Links,
+) {
+    let is_marked = |index: &usize| {
+        shown[*index]
+            .as_ref()
+            .is_some_and(|job| marks.contains(job))
+    };
+    let marking = |rows: &[Option<JobRef>]| Does::Mark(rows.iter().flatten().cloned().collect());
+    let nearest = (0..shown.len())
+        .filter(|index| *index != selected)
+        .filter(is_marked)
+        .min_by_key(|index| index.abs_diff(selected));
+    let anchor = nearest.unwrap_or(selected);
+    links.offer(
+        KeyAction::MarkAll,
+        if marks.is_empty() { "mark all" } else { "" },
+        marking(shown),
+    );
+    links.offer(
+        KeyAction::Mark,
+        if marks.is_empty() { "" } else { "mark" },
+        marking(&shown[selected..=selected]),
+    );
+    links.offer(
+        KeyAction::MarkRange,
+        if marks.is_empty() { "" } else { "mark to here" },
+        marking(&shown[anchor.min(selected)..=anchor.max(selected)]),
+    );
+}
+
+/// The changes to the marked jobs, which take the place of those to the selected one.
+pub fn offer_changes(context: &Context<'_>, links: &mut Links) {
+    let marked: Vec<(&JobRef, &Job)> = context
+        .marks
+        .iter()
+        .filter_map(|own| Some((own, context.reader.job(own)?)))
+        .collect();
+    if marked.is_empty() {
+        return;
+    }
+    let each = |wanted: fn(&Job) -> bool, change: fn(JobRef) -> Change| {
+        Does::Stage(
+            marked
+                .iter()
+                .filter(|(_, job)| wanted(job))
+                .map(|(own, _)| change((*own).clone()))
+                .collect(),
+        )
+    };
+    // Only those that are on are paused, so that undoing it brings back just those.
+    if marked.iter().any(|(_, job)| job.enabled) {
+        links.offer(
+            KeyAction::Pause,
+            "pause",
+            each(|job| job.enabled, Change::pause),
+        );
+    } else {
+        links.offer(
+            KeyAction::Pause,
+            "resume",
+            each(|_| true, |job| Change::Resume { job }),
+        );
+    }
+    links.offer(
+        KeyAction::Edit,
+        "edit",
+        match marked[..] {
+            [(_, job)] => forms::edit(context, job),
+            _ => forms::edit_several(context, &marked),
+        },
+    );
+    links.offer(
+        KeyAction::Trigger,
+        "trigger",
+        each(|_| true, |job| Change::Trigger { job }),
+    );
+    links.offer(
+        KeyAction::Delete,
+        "delete",
+        each(|_| true, |job| Change::Delete { job }),
+    );
+    links.offer(
+        KeyAction::Move,
+        "move",
+        Does::Move(marked.iter().map(|(own, _)| (*own).clone()).collect()),
+    );
+}
