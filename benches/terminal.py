@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import signal
 import struct
@@ -14,6 +15,7 @@ from pathlib import Path
 from types import TracebackType
 
 PATIENCE = 120
+ROWS, COLUMNS = 45, 160
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Cost:
 class Terminal:
     def __init__(self, command: list[str], env: dict[str, str]) -> None:
         self.screen, child = pty.openpty()
-        fcntl.ioctl(child, termios.TIOCSWINSZ, struct.pack("HHHH", 45, 160, 0, 0))
+        fcntl.ioctl(child, termios.TIOCSWINSZ, struct.pack("HHHH", ROWS, COLUMNS, 0, 0))
         self.output = b""
         self.started = time.perf_counter()
         self.process = subprocess.Popen(
@@ -96,6 +98,15 @@ class Terminal:
         pressed = time.perf_counter()
         os.write(self.screen, key.encode())
         return self.settle() - pressed
+
+    def redrawn(self) -> str:
+        """The words of the whole screen. A frame sends only the cells that changed, but a resize sends them all."""
+        start = len(self.output)
+        fcntl.ioctl(self.screen, termios.TIOCSWINSZ, struct.pack("HHHH", ROWS + 1, COLUMNS, 0, 0))
+        self.process.send_signal(signal.SIGWINCH)
+        self.read(PATIENCE)
+        self.settle()
+        return " ".join(re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", " ", self.output[start:].decode(errors="replace")).split())
 
     def cost(self) -> Cost:
         # The process's own counts include threads and children that have ended.

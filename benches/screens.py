@@ -1,0 +1,48 @@
+"""The ways through the interface that several measurements share."""
+
+import statistics
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from harness import ENV
+from terminal import Terminal
+
+# The first row is a failing job, whose state is known only once the findings are.
+READY = "FAILING"
+
+
+@contextmanager
+def opened(command: list[str]) -> Iterator[Terminal]:
+    """Steward at rest on its first screen."""
+    with Terminal(command, ENV) as terminal:
+        terminal.until(READY)
+        terminal.settle()
+        yield terminal
+
+
+def first_screen(command: list[str], ready: str = READY) -> float:
+    with Terminal(command, ENV) as terminal:
+        return terminal.until(ready) - terminal.started
+
+
+def opening(command: list[str], key: str) -> float:
+    """Seconds to open a screen in a new process, so that no other screen has read anything for it."""
+    with opened(command) as terminal:
+        return terminal.press(key)
+
+
+def in_turn(measure: Callable[[list[str]], float], commands: list[list[str]], rounds: int) -> list[float]:
+    """Each command's median, after a round that fills the page cache."""
+    _, *measured = [[measure(command) for command in commands] for _ in range(rounds + 1)]
+    return [statistics.median(times) for times in zip(*measured, strict=True)]
+
+
+def tour(terminal: Terminal) -> tuple[list[float], list[float]]:
+    """The times of keys that scroll, filter and drill in; and of those that first open a screen."""
+    scroll, page_down = "j" * 40 + "k" * 5, "\x1b[6~"
+    keys, opens = [], []
+    for screen, text in (("1", "digest"), ("2", "digest"), ("4", "telegram"), ("5", "failed")):
+        opens.append(terminal.press(screen))
+        for key in [*scroll, *[page_down] * 5, "G", "g", "/", *text, "\r", *["\r", "\x1b", "j"] * 3, "\x1b"]:
+            keys.append(terminal.press(key))
+    return keys, opens
