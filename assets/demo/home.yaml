@@ -134,7 +134,7 @@
         First read the whole history of every ticket, open or closed.
         Say how many you closed.
       rewrite:
-        hours_ago: 5
+        hours_ago: 12
         ask: A ticket was closed while its customer was still waiting. Please be more careful.
         answer: Sorry about that. The sweep now reads every ticket before it closes one.
         earlier_prompt: |-

@@ -88,7 +88,7 @@ pub fn plan_text(plan: &Plan, place: &str, clock: &Clock, redactor: &Redactor) -
                 .map(|warning| format!("      ! {warning}\n")),
         );
     }
-    let summary = plan.summary();
+    let summary = plan.summary_in_full();
     text + &summary[..1].to_uppercase() + &summary[1..] + "."
 }
 

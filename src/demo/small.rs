@@ -1,4 +1,4 @@
-//! The small demo: a week in the life of three profiles, and a little history of our own.
+//! The small demo: two weeks in the life of three profiles, and a little history of our own.
 
 use crate::demo::scribe::{Scribe, SessionRow, Turn, Written, hex};
 use crate::demo::script::{ChatScript, Ending, JobScript, Rewrite};
@@ -116,10 +116,10 @@ fn rewriting(scribe: &Scribe, id: &str, job: &JobScript, rewrite: &Rewrite, now:
     scribe.conversation(&row, &turns)
 }
 
-/// When a job fired in the eight days before `until`. After the outage it is caught up once, as Hermes does it.
+/// When a job fired in the fifteen days before `until`. After the outage it is caught up once, as Hermes does it.
 fn run_times(schedule: &Schedule, zone: &TimeZone, until: Time, outage: Outage) -> Vec<Time> {
     let mut runs = Vec::new();
-    let mut last = until.floor(MINUTE).plus(-8 * DAY - 4 * MINUTE);
+    let mut last = until.floor(MINUTE).plus(-15 * DAY - 4 * MINUTE);
     while let Some(due) = schedule
         .runs_after(last, zone)
         .next()
@@ -146,7 +146,9 @@ fn history(
         now.plus(-MINUTE)
     };
     let mut runs = run_times(&schedule, &scribe.zone, until, diary::outage(now));
-    runs.drain(..runs.len().saturating_sub(RUNS_KEPT));
+    if job.script.is_some() {
+        runs.drain(..runs.len().saturating_sub(RUNS_KEPT));
+    }
     let mut record = scribe.job(&id, job, &schedule, until.plus(-30 * DAY));
     record["context_from"] = job.reads.as_ref().map(|name| json!([hex(name, 12)])).into();
     record["paused_at"] = job.paused.then(|| until.iso(&scribe.zone)).into();

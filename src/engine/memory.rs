@@ -103,7 +103,16 @@ impl Memory for Remembered {
     }
 
     fn names(&self, profile: &ProfileName) -> Result<BTreeMap<JobId, String>> {
-        self.archive.names(profile)
+        let trash = self
+            .ledger
+            .state()?
+            .trash
+            .into_iter()
+            .filter(|it| it.job.profile == *profile);
+        Ok(trash
+            .map(|it| (it.job.id, it.name))
+            .chain(self.archive.names(profile)?)
+            .collect())
     }
 
     fn secrets(&self) -> Result<Vec<Secret>> {

@@ -329,7 +329,7 @@ impl Performer<'_> {
             Write::EmergencyStop { engaged, reason } => Order::EmergencyStop { engaged, reason },
             Write::Revive { kept } => {
                 restore::unpack(&self.engine.ledger, self.door, store, &kept, &|_| {})?;
-                restore::append_paused(kept.record, store)
+                restore::append_paused(kept.record, store, "restored by Steward")
             }
             Write::Resend { id, sends, text } => Order::Resend { id, sends, text },
             Write::Restore { capture, .. } => {
@@ -342,7 +342,7 @@ impl Performer<'_> {
                     })
                 };
                 restore::unpack(&self.engine.ledger, self.door, store, trashed, &progress)?;
-                restore::append_paused(trashed.record.clone(), store)
+                restore::append_paused(trashed.record.clone(), store, "restored from Trash")
             }
             Write::Purge { .. } => return Err(Fault::refused("erasing from Trash takes no door")),
         })

@@ -105,12 +105,12 @@ fn restore_notes(door: &mut dyn Door, store: &Store, trashed: &Trashed) -> Resul
     }
 }
 
-pub fn append_paused(mut record: Value, store: &Store) -> Order {
+pub fn append_paused(mut record: Value, store: &Store, reason: &str) -> Order {
     let was_paused = record["state"] == "paused" && record["enabled"] == false;
     if record["state"] != "completed" && !was_paused {
         record["state"] = "paused".into();
         record["paused_at"] = Time::now().iso(store.zone()).into();
-        record["paused_reason"] = "restored by Steward".into();
+        record["paused_reason"] = reason.into();
     }
     record["enabled"] = false.into();
     Order::Append { record }

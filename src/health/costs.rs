@@ -30,6 +30,8 @@ pub struct Cost {
     pub last_week: Usage,
     pub week_before: Usage,
     pub this_month: Usage,
+    /// Its runs reach back over the whole of the week before, so that the two weeks can be compared.
+    pub has_two_weeks: bool,
     /// The last week's cost of the jobs that still run.
     pub lasting_weekly_usd: f64,
 }
@@ -57,6 +59,7 @@ impl Cost {
         } else if age < 2 * WEEK {
             self.week_before += spent.usage;
         }
+        self.has_two_weeks |= age > 2 * WEEK - DAY;
         if spent.at >= period.month.0 {
             self.this_month += spent.usage;
         }
@@ -69,7 +72,9 @@ impl Cost {
     /// The last seven days against the seven before: 0.5 is half as much again. It needs all their prices.
     pub fn change(&self) -> Option<f64> {
         let before = self.week_before.cost_usd.filter(|cost| {
-            *cost > 0.0 && self.week_before.unpriced + self.last_week.unpriced == 0
+            *cost > 0.0
+                && self.has_two_weeks
+                && self.week_before.unpriced + self.last_week.unpriced == 0
         })?;
         Some(self.last_week.cost_usd.unwrap_or_default() / before - 1.0)
     }
@@ -125,7 +130,7 @@ pub fn costs(
         month,
         midnights: (0..days).map(|back| clock.midnight(back)).collect(),
     };
-    let earliest = period.from.min(month.0).min(now.plus(-2 * WEEK));
+    let earliest = period.from.min(month.0).min(now.plus(-3 * WEEK));
     let mut stubs = link::remembered_list(reader, earliest);
     stubs.retain(|stub| (earliest..=now.plus(1)).contains(&stub.at()));
     // One database after another, so that each stays in the processor's cache.

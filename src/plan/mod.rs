@@ -22,6 +22,7 @@ pub mod typed;
 mod units;
 pub mod write;
 
+use crate::text::plural;
 pub use intent::Intent;
 pub use planner::{Inputs, plan};
 use row::{Row, Step};
@@ -29,7 +30,7 @@ use row::{Row, Step};
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub rows: Vec<Row>,
-    /// How many live jobs the setup neither owns nor has a row for.
+    /// How many live jobs the setup does not own.
     pub unowned: usize,
     /// SHA-256 of the home, the door, the base, the setup and the rows with their before-values.
     pub hash: String,
@@ -126,7 +127,6 @@ impl Plan {
                 count(|row| row.included && matches!(row.step, Step::Converged)),
                 "unchanged",
             ),
-            (self.unowned, "not in the setup"),
         ];
         let said: Vec<_> = parts
             .iter()
@@ -137,6 +137,18 @@ impl Plan {
             "nothing to do".into()
         } else {
             said.join(", ")
+        }
+    }
+
+    /// The same for a person, with the jobs that the setup leaves alone.
+    pub fn summary_in_full(&self) -> String {
+        match self.unowned {
+            0 => self.summary(),
+            count => format!(
+                "{}; the setup does not own {}",
+                self.summary(),
+                plural(count, "job")
+            ),
         }
     }
 

@@ -11,7 +11,7 @@ use crate::plan::base::{Base, Slot};
 use crate::plan::change::{Change, Trashed};
 use crate::plan::intent::Intent;
 use crate::plan::refusal::Refusal;
-use crate::plan::row::{Origin, Row, Step};
+use crate::plan::row::{Action, Origin, Row, Step};
 use crate::setup::{Package, Setup};
 use serde_json::{Value, json};
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -93,7 +93,9 @@ fn unowned(inputs: &Inputs<'_>, rows: &[Row]) -> usize {
     if !inputs.declare {
         return 0;
     }
-    let declared = rows.iter().filter(|row| row.origin == Origin::Declared);
+    let declared = rows
+        .iter()
+        .filter(|row| row.origin == Origin::Declared && row.action != Action::Unowned);
     let covered: HashSet<_> = declared
         .map(|row| (&row.profile, row.job_id.as_ref()))
         .collect();

@@ -268,3 +268,11 @@ impl Links {
             .extend(value.map(|value| (label, value.to_string())));
     }
 }
+
+/// What the reader thread notices between two requests.
+#[derive(Clone)]
+pub enum News {
+    /// A finding that has just opened.
+    Error(String),
+    NotRecording(String),
+}

@@ -1,7 +1,7 @@
 //! The reader thread. The newest request wins; between requests it looks for changes.
 
 use crate::tui::model::Msg;
-use crate::tui::page::{Ask, Page};
+use crate::tui::page::{Ask, News, Page};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
@@ -16,13 +16,6 @@ pub struct Stale {
     pub page: bool,
     pub plan: bool,
     pub news: Option<News>,
-}
-
-#[derive(Clone)]
-pub enum News {
-    /// A finding that has just opened.
-    Error(String),
-    NotRecording(String),
 }
 
 /// A home's screens, or a fleet's.

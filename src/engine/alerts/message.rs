@@ -42,7 +42,8 @@ pub fn message(place: &str, events: &[Event], format: NotifyFormat, redactor: &R
         );
     }
     // `hermes send` attaches the file that follows this word, and a job's error can hold anything.
-    let text = text.replace("MEDIA:", "MEDIA :");
+    let attachment = regex::Regex::new("(?i)(media):").expect("the pattern is a constant");
+    let text = attachment.replace_all(&text, "$1 :").into_owned();
     match format {
         NotifyFormat::Text => redactor.show(text).inert_lines(" "),
         NotifyFormat::Json => {

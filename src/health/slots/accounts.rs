@@ -83,6 +83,16 @@ impl<'a> Accounts<'a> {
         }
     }
 
+    /// The same evidence, with the slots ending at an earlier time.
+    pub fn until(&self, end: Time) -> Self {
+        Self {
+            now: end.min(self.now),
+            outages: self.outages.clone(),
+            hold: self.hold.clone(),
+            ..*self
+        }
+    }
+
     /// A job's slots after `from`, oldest first, whether it is live or has only left fires or a notice.
     pub fn slots(&self, id: &JobId, mut firings: Vec<Firing>, from: Time) -> Vec<Slot> {
         firings.retain(|firing| firing.claimed <= self.now);

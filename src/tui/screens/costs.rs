@@ -256,12 +256,21 @@ impl List for Screen {
             banner.clipped(
                 Tone::Strong,
                 &format!(
-                    "In all {}{change}; this month, {}",
-                    all.usage.cost_words(),
-                    all.projection(&context.clock).cost_words()
+                    "In all {}{change}; the month is heading for {}",
+                    all.usage.cost_cell(),
+                    all.projection(&context.clock).cost_cell()
                 ),
                 (Tone::Plain, ""),
             );
+            if all.usage.unpriced > 0 {
+                banner.text(
+                    Tone::Dim,
+                    &format!(
+                        "+ leaves out {} with no known price",
+                        plural(all.usage.unpriced as usize, "session")
+                    ),
+                );
+            }
         }
     }
 

@@ -6,18 +6,19 @@ use crate::health::finding::Finding;
 use crate::health::verdict::judge;
 use crate::health::{costs, facets, facts, record};
 use crate::home::link;
+use crate::home::stores::outputs;
 use crate::model::filter::{Facet, Facets, Filter};
-use crate::model::fire::{DeliveryOutcome, Status};
+use crate::model::fire::{DeliveryOutcome, Fire, Status};
 use crate::model::ids::{JobRef, ProfileName};
 use crate::model::job::Job;
 use crate::model::obligation::was_redelivered;
 use crate::model::session::Usage;
-use crate::model::time::DAY;
+use crate::model::time::{DAY, span};
 use crate::plan::change::Change;
 use crate::plan::row::{Action, Origin, Step};
-use crate::text::plural;
 use crate::text::query::Query;
 use crate::text::table::{Column, elastic, rigid};
+use crate::text::{pad, plural};
 use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, Links, TableRow};
@@ -150,6 +151,48 @@ fn recent(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
         .chain(only)
         .map(|(tone, sign)| (tone, sign.into()))
         .collect()
+}
+
+/// `fires` are newest first.
+fn latest_runs(context: &Context<'_>, fires: &[Fire], doc: &mut Doc<'_>) {
+    const RUNS: usize = 8;
+    const ANSWER_BYTES: usize = 1_000;
+    let Some(last) = fires.first() else { return };
+    if let Some(text) = last
+        .output
+        .as_ref()
+        .and_then(|output| outputs::text(&context.reader.home.root.join(&output.path)).ok())
+    {
+        doc.rule("its last output");
+        doc.text(
+            Tone::Plain,
+            context
+                .reader
+                .redactor()
+                .show_start(outputs::answer(&text), ANSWER_BYTES)
+                .prefix(ANSWER_BYTES)
+                .trim_end(),
+        );
+    }
+    doc.rule("its latest runs");
+    for fire in fires.iter().take(RUNS) {
+        let (verdict, took) = (
+            judge(fire).verdict,
+            fire.duration().map(span).unwrap_or_default(),
+        );
+        let used = if fire.usage.tokens > 0 {
+            fire.usage.words()
+        } else {
+            String::new()
+        };
+        doc.hanging(
+            &[
+                (Tone::Dim, &pad(&context.clock.short(fire.claimed_at), 14)),
+                (fires::tone(verdict), &pad(verdict.words(), 15)),
+            ],
+            &[(Tone::Plain, &(pad(&took, 6) + &used))],
+        );
+    }
 }
 
 /// The changes that can be staged for a job.
@@ -385,6 +428,9 @@ impl List for Jobs {
             }
         }
         doc.facts(&facts::of_job(context.reader, job, clock));
+        if let Some(track) = &track {
+            latest_runs(context, &track.recent, doc);
+        }
         changes(context, job, links);
         if let Some(leading) = entry.findings.first() {
             findings::offer_remedies(leading, links);

@@ -204,7 +204,7 @@ impl List for Rows {
         {
             banner.hanging(
                 &[(Tone::Strong, &format!("Plan {}: ", plan.short_hash()))],
-                &[(Tone::Plain, &plan.summary())],
+                &[(Tone::Plain, &plan.summary_in_full())],
             );
         }
     }

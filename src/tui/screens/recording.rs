@@ -5,7 +5,7 @@ use crate::engine::record::Recording;
 use crate::health::finding::{Finding, Severity};
 use crate::home::{Changes, Reader};
 use crate::ledger::archive::Archive;
-use crate::tui::worker::News;
+use crate::tui::page::News;
 use std::collections::HashSet;
 use std::num::NonZeroU16;
 use std::time::{Duration, Instant};

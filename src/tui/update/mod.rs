@@ -11,11 +11,10 @@ use crate::plan::row::{Outcome, Row};
 use crate::plan::write::Write;
 use crate::tui::doc::Tone;
 use crate::tui::model::{Effect, Mode, Model, Msg, Planned, Stage, Staged, Staging, Task};
-use crate::tui::page::{Ask, Found, Page, Shared};
+use crate::tui::page::{Ask, Found, News, Page, Shared};
 use crate::tui::place::Place;
 use crate::tui::screens::ways::job_key;
 use crate::tui::view::layout::Layout;
-use crate::tui::worker::News;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 use std::sync::Arc;
 

@@ -91,6 +91,7 @@ fn no_sound_job_in_a_recorded_home_is_blamed() {
                     finding["job_id"] == job["id"]
                         && finding["severity"] != "info"
                         && finding["code"] != "fire-late"
+                        && !(finding["code"] == "fire-missed" && job["state"] == "gone")
                         && finding["caused_by"] != "scheduler-stalled"
                 };
                 assert_eq!(

@@ -45,7 +45,7 @@ fn a_pruned_fire_keeps_its_verdict_and_usage_and_the_home_is_only_read() {
         sorted(&home.listed(&["slots", "--all"]), "job_id due_at outcome"),
     );
     assert!(
-        fires.iter().any(|fire| fire.contains("0.01476")),
+        fires.iter().any(|fire| fire.contains("0.0432")),
         "{fires:#?}"
     );
     prune(&home);

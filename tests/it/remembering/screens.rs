@@ -1,7 +1,7 @@
 //! History, remedies and the bell in a terminal.
 
 use crate::support::{Sandbox, eventually};
-use crate::terminal::stage::{change_job, demo, job, open};
+use crate::terminal::stage::{change_job, demo, open};
 
 #[test]
 fn the_agents_edit_is_found_read_and_reverted_in_a_few_keys() {
@@ -23,7 +23,7 @@ fn the_agents_edit_is_found_read_and_reverted_in_a_few_keys() {
         .press("A")
         .agrees(1);
     assert!(
-        job(&home, "ticket-sweep").unwrap()["prompt"]
+        home.listed(&["jobs", "ticket-sweep"])[0]["record"]["prompt"]
             .as_str()
             .unwrap()
             .contains("the last reply")

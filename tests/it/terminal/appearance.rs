@@ -11,7 +11,8 @@ fn tour(home: &Sandbox) -> String {
     let mut terminal = open(home);
     let stops = [
         ("\r\r", "what the agent did"),
-        ("3", "in the hour"),
+        ("3", "scheduler"),
+        ("$", "a day"),
         ("4/88001122\r", "helpdesk"),
         ("1", "UNDELIVERED"),
         ("nex\x13", "Apply?"),
@@ -129,11 +130,12 @@ fn keys_and_colours_come_from_the_config_file() {
     );
     let mut terminal = open(&home);
     terminal
-        .sees("N notepad")
         .press("N")
         .selects("cursor")
         .press("\x1b[15~")
-        .sees("[f5 Timeline]");
+        .sees("WHEN")
+        .press("?")
+        .sees("N the notepad");
     assert!(colours(&terminal.bytes()).is_superset(&["38;5;208".into(), "94".into()].into()));
     name_file(&mut home, "STEWARD_CONFIG", "", "keys: {pause: t}\n");
     let mut terminal = Terminal::start(&home.command(&[]));

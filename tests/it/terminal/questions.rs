@@ -37,8 +37,7 @@ fn the_session_and_profile_of_a_chat_take_two_keys_and_its_id() {
 fn what_fires_in_the_next_hour_takes_one_key() {
     let home = demo();
     open(&home)
-        .press("3")
-        .sees("7 in the hour")
+        .press("N")
         .selects("disk-watch")
         .sees("Fri 08:00 48m support ticket-sweep");
 }

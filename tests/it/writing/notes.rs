@@ -120,3 +120,12 @@ fn hermes_0_19_refuses_a_note_by_name() {
         "Hermes 0.19.0 has no notepad",
     );
 }
+
+
+#[test]
+fn a_note_that_stops_being_json_gets_a_warning() {
+    let bench = Bench::files().seeded();
+    bench.put_note(A, "seen", "[1, 2]");
+    let plan = bench.json(&["notepad", "a", "set", "seen", "[1, 2"]);
+    crate::writing::bench::expect_warning(&plan, "a/seen", "valid JSON and no longer is");
+}
