@@ -66,7 +66,11 @@ pub fn plan_text(plan: &Plan, place: &str, clock: &Clock, redactor: &Redactor) -
             row.label(),
             row.detail
         );
-        text.extend(row.diffs.iter().map(|diff| diff_text(diff, redactor)));
+        text.extend(
+            row.diffs
+                .iter()
+                .map(|diff| diff_text(&diff.for_reading(row.action), redactor)),
+        );
         if !row.keep_live.is_empty() {
             text += &format!(
                 "      to keep the live value, put into the setup:\n        {}\n",

@@ -268,7 +268,7 @@ fn sessions(
             4
         });
         let next = row.started.plus(4);
-        row.tokens = job.tokens(9_000 * links + claimed.since(Time::default()) / DAY % 7 * 900);
+        row.tokens = job.tokens(9_000 * links + claimed.since(Time::default()) / DAY % 7 * 200);
         row.ended = if link < links {
             Some((next, "compression"))
         } else {

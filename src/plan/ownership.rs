@@ -176,11 +176,10 @@ impl<'a> Planner<'a> {
         if live == owned.live {
             return Ok(row.converged("it has not drifted"));
         }
-        // What is shown is what this leads to: the live value goes, and the setup's comes back.
-        let overwritten = live.changes_to(&owned.live);
+        let drift = owned.live.changes_to(&live);
         let (diffs, keep_live) = (
-            Diff::of_patch(&live, &overwritten),
-            describe::lines_for(job, overwritten.into_keys()),
+            Diff::of_patch(&owned.live, &drift),
+            describe::lines_for(job, drift.into_keys()),
         );
         let edit = Edit::own(
             &row.key,
@@ -240,7 +239,7 @@ impl<'a> Planner<'a> {
         };
         let changed = live.iter().filter(|(path, value)| was(path) != *value);
         let diffs = changed
-            .map(|(path, value)| Diff::new(path, settings::show(value), settings::show(was(path))))
+            .map(|(path, value)| Diff::new(path, settings::show(was(path)), settings::show(value)))
             .collect();
         Ok(Row { diffs, ..row }.rebases(
             Action::Resolve,

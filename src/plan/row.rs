@@ -139,6 +139,15 @@ impl Diff {
         }
     }
 
+    /// A resolve moves the base to the live value, and so lets the next apply undo that. A person is shown the latter.
+    pub fn for_reading(&self, action: Action) -> Self {
+        if action == Action::Resolve {
+            Self::new(&self.field, self.after.clone(), self.before.clone())
+        } else {
+            self.clone()
+        }
+    }
+
     pub fn shown(value: &Value) -> Option<String> {
         match value {
             Value::Null => None,

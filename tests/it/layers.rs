@@ -4,12 +4,13 @@ use crate::support::tree;
 use std::path::Path;
 
 /// A module may use those in the layers before its own.
-const LAYERS: [&[&str]; 13] = [
+const LAYERS: [&[&str]; 14] = [
     &["text", "durable", "failpoint", "signals"],
     &["syntax"],
     &["model"],
     &["home"],
-    &["setup", "health", "config"],
+    &["config"],
+    &["setup", "health"],
     &["plan"],
     &["door", "ledger", "export", "remote"],
     &["engine"],

@@ -62,7 +62,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             text.extend(
                 row.diffs
                     .iter()
-                    .map(|diff| diff_text(diff, &context.out.redactor)),
+                    .map(|diff| diff_text(&diff.for_reading(row.action), &context.out.redactor)),
             );
         }
         context.out.line(&text)?;

@@ -216,7 +216,7 @@ fn describe_apply(
             ],
         );
         for diff in &row.diffs {
-            doc.diff(diff, ["base", "wanted", "live"]);
+            doc.diff(&diff.for_reading(row.action), ["base", "wanted", "live"]);
         }
     }
     doc.facts(&facts([

@@ -16,7 +16,7 @@ use std::sync::Arc;
 const COLUMNS: [Column; 4] = [
     rigid("WHEN", 0),
     elastic("PROFILE", 2, 8),
-    elastic("IN", 1, 18),
+    elastic("IN", 1, 22),
     elastic("TEXT", 0, 30),
 ];
 

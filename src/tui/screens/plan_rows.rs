@@ -27,7 +27,7 @@ pub fn explain(doc: &mut Doc<'_>, row: &Row, clock: &Clock) {
         ["you saw", "yours", "live"]
     };
     for diff in &row.diffs {
-        doc.diff(diff, names);
+        doc.diff(&diff.for_reading(row.action), names);
     }
     if !row.keep_live.is_empty() {
         doc.text(Tone::Good, "To keep the live value, put into the setup:");

@@ -41,7 +41,7 @@ pub fn notes(model: &Model) -> Vec<Line> {
         ));
         summary.extend(about.clone());
     }
-    if !model.is_fleet() && model.size.1 >= 16 {
+    if !model.is_fleet() && !model.view.place.is_text() && model.size.1 >= 16 {
         doc.lines.insert(0, summary);
         if !shares_a_line && !has_crumbs(model) && model.view.place != Place::Timeline {
             doc.lines.insert(1, about.clone());

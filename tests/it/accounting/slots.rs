@@ -209,8 +209,11 @@ fn a_pause_that_steward_made_and_ended_is_remembered() {
         "cron/jobs.json",
         json!({"jobs": [cron("0 * * * *", json!({"next_run_at": stamp(4)}))]}).to_string(),
     );
-    let resumed_by = std::time::SystemTime::from(now + jiff::SignedDuration::from_hours(2));
-    std::fs::File::open(home.home.join("cron/jobs.json")).unwrap().set_modified(resumed_by).unwrap();
+    let resumed_by = std::time::SystemTime::now() + std::time::Duration::from_secs(2 * 3_600);
+    std::fs::File::open(home.home.join("cron/jobs.json"))
+        .unwrap()
+        .set_modified(resumed_by)
+        .unwrap();
     let later = slots(&home, &["--now", &stamp(3)]);
     assert_eq!(
         (&later[1]["outcome"], &later[1]["cause"]),

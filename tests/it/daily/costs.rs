@@ -19,40 +19,94 @@ fn spending(costs: &[Option<f64>]) -> Sandbox {
 
 #[test]
 fn each_jobs_cost_is_what_the_model_served() {
-    let home = Sandbox::copy_of("homes/changes-0.22").with_flags(&["--now", "2026-12-16T17:30:00Z"]);
-    let fires = truths(&read_json(fixture("homes/changes-0.22.truth.json")), "fires");
+    let home =
+        Sandbox::copy_of("homes/changes-0.22").with_flags(&["--now", "2026-12-16T17:30:00Z"]);
+    let fires = truths(
+        &read_json(fixture("homes/changes-0.22.truth.json")),
+        "fires",
+    );
     let costs = home.listed(&["costs"]);
     assert_eq!(costs[0]["name"], "news-brief");
     for cost in &costs {
-        let own: Vec<_> = fires.iter().filter(|fire| fire["job_id"] == cost["job_id"]).collect();
-        let sum = |field: &str| own.iter().filter_map(|fire| fire["usage"][field].as_f64()).sum::<f64>();
-        assert_eq!(pick(cost, "runs tokens"), json!([own.len(), (sum("prompt_tokens") + sum("completion_tokens")) as u64]));
-        assert!((cost["cost_usd"].as_f64().unwrap_or(0.0) - sum("cost_usd")).abs() < 1e-9, "{cost}");
+        let own: Vec<_> = fires
+            .iter()
+            .filter(|fire| fire["job_id"] == cost["job_id"])
+            .collect();
+        let sum = |field: &str| {
+            own.iter()
+                .filter_map(|fire| fire["usage"][field].as_f64())
+                .sum::<f64>()
+        };
+        assert_eq!(
+            pick(cost, "runs tokens"),
+            json!([
+                own.len(),
+                (sum("prompt_tokens") + sum("completion_tokens")) as u64
+            ])
+        );
+        assert!(
+            (cost["cost_usd"].as_f64().unwrap_or(0.0) - sum("cost_usd")).abs() < 1e-9,
+            "{cost}"
+        );
     }
 }
 
 #[test]
 fn an_unknown_price_is_never_zero() {
     let home = spending(&[None, None]);
-    assert_eq!(pick(&home.listed(&["costs"])[0], "cost_usd unpriced projected_usd"), json!([null, 2, null]));
+    assert_eq!(
+        pick(
+            &home.listed(&["costs"])[0],
+            "cost_usd unpriced projected_usd"
+        ),
+        json!([null, 2, null])
+    );
     home.run(&["costs"]).says("unknown");
-    assert!(!home.run(&["check", "--format", "prometheus"]).stdout.contains("month_cost_usd"));
-    assert_eq!(pick(&spending(&[None, Some(1.0)]).listed(&["costs"])[0], "cost_usd unpriced"), json!([1.0, 1]));
+    assert!(
+        !home
+            .run(&["check", "--format", "prometheus"])
+            .stdout
+            .contains("month_cost_usd")
+    );
+    assert_eq!(
+        pick(
+            &spending(&[None, Some(1.0)]).listed(&["costs"])[0],
+            "cost_usd unpriced"
+        ),
+        json!([1.0, 1])
+    );
 }
 
 #[test]
 fn the_week_is_compared_and_the_month_projected() {
     let home = spending(&[[Some(1.0); 7], [Some(2.0); 7]].concat());
     // Fifteen and a half days of June are left, at two dollars each.
-    assert_eq!(pick(&home.listed(&["costs"])[0], "cost_usd change projected_usd"), json!([21.0, 1.0, 52.0]));
-    assert_eq!(pick(&home.listed(&["costs", "--days", "3", "--by", "profile"])[0], "name runs"), json!(["default", 3]));
-    assert_eq!(spending(&[Some(1.0); 8]).listed(&["costs"])[0]["change"], json!(null));
-    home.run(&["check", "--format", "prometheus"]).says(r#"steward_job_month_cost_usd{profile="default",job_id="a",name="a"} 21"#).says("steward_job_last_success_timestamp_seconds{");
+    assert_eq!(
+        pick(&home.listed(&["costs"])[0], "cost_usd change projected_usd"),
+        json!([21.0, 1.0, 52.0])
+    );
+    assert_eq!(
+        pick(
+            &home.listed(&["costs", "--days", "3", "--by", "profile"])[0],
+            "name runs"
+        ),
+        json!(["default", 3])
+    );
+    assert_eq!(
+        spending(&[Some(1.0); 8]).listed(&["costs"])[0]["change"],
+        json!(null)
+    );
+    home.run(&["check", "--format", "prometheus"])
+        .says(r#"steward_job_month_cost_usd{profile="default",job_id="a",name="a"} 21"#)
+        .says("steward_job_last_success_timestamp_seconds{");
 }
 
 #[test]
 fn a_spike_is_judged_against_the_jobs_own_history() {
-    let has_spike = |usual: f64, runs: usize, last: &[Option<f64>]| spending(&[&vec![Some(usual); runs], last].concat()).finding_codes() == ["default cost-spike"];
+    let has_spike = |usual: f64, runs: usize, last: &[Option<f64>]| {
+        spending(&[&vec![Some(usual); runs], last].concat()).finding_codes()
+            == ["default cost-spike"]
+    };
     assert!(has_spike(0.1, 8, &[Some(0.5)]));
     assert!(!has_spike(0.4, 8, &[Some(0.5)]));
     assert!(!has_spike(0.1, 8, &[Some(0.5), Some(0.1)]));
@@ -63,13 +117,28 @@ fn a_spike_is_judged_against_the_jobs_own_history() {
 #[test]
 fn a_budget_is_for_a_job_or_a_profile_and_a_broken_one_is_named() {
     let mut home = spending(&[Some(1.0); 4]);
-    home.env.insert("STEWARD_CONFIG".into(), "steward.yaml".into());
-    for (budgets, over) in [("jobs: {a: 3}", 1), ("jobs: {default/a: $3.50}, profiles: {default: 2}", 2), ("jobs: {a: 4}, profiles: {default: 10}", 0)] {
-        std::fs::write(home.beside("steward.yaml"), format!("budgets: {{{budgets}}}\n")).unwrap();
-        assert_eq!(home.finding_codes(), vec!["default over-budget"; over], "{budgets}");
+    home.env
+        .insert("STEWARD_CONFIG".into(), "steward.yaml".into());
+    for (budgets, over) in [
+        ("jobs: {a: 3}", 1),
+        ("jobs: {default/a: $3.50}, profiles: {default: 2}", 2),
+        ("jobs: {a: 4}, profiles: {default: 10}", 0),
+    ] {
+        std::fs::write(
+            home.beside("steward.yaml"),
+            format!("budgets: {{{budgets}}}\n"),
+        )
+        .unwrap();
+        assert_eq!(
+            home.finding_codes(),
+            vec!["default over-budget"; over],
+            "{budgets}"
+        );
     }
     std::fs::write(home.beside("steward.yaml"), "budgets: {jobs: {a: lots}}\n").unwrap();
-    home.run(&["check"]).says("no budget is checked").says("\"lots\" is not an amount");
+    home.run(&["check"])
+        .says("no budget is checked")
+        .says("\"lots\" is not an amount");
 }
 
 #[test]
@@ -78,5 +147,6 @@ fn a_new_schedule_says_what_it_does_to_the_monthly_cost() {
     for file in ["ticker_heartbeat", "ticker_last_success"] {
         std::fs::remove_file(home.home.join("cron").join(file)).unwrap();
     }
-    home.run(&["job", "edit", "a", "--schedule", "every 12h"]).says("from about $30.00 to about $60.00");
+    home.run(&["job", "edit", "a", "--schedule", "every 12h"])
+        .says("from about $30.00 to about $60.00");
 }

@@ -20,7 +20,11 @@ fn with_shop(bench: Bench) -> Bench {
 
 fn in_shop(bench: &Bench) -> Vec<Value> {
     let path = bench.home.join("profiles/shop/cron/jobs.json");
-    if path.exists() { read_json(path)["jobs"].as_array().unwrap().clone() } else { Vec::new() }
+    if path.exists() {
+        read_json(path)["jobs"].as_array().unwrap().clone()
+    } else {
+        Vec::new()
+    }
 }
 
 #[test]
@@ -28,57 +32,116 @@ fn a_move_keeps_everything_leaves_nothing_and_is_undone() {
     each_door(|bench| {
         let bench = with_shop(bench);
         let (job, notes) = (bench.job("a"), bench.notes(A));
-        bench.run(&[MOVE, &["--yes"]].concat()).exits(3).says("--reviewed");
+        bench
+            .run(&[MOVE, &["--yes"]].concat())
+            .exits(3)
+            .says("--reviewed");
         bench.done(MOVE);
         const KEPT: &str = "id name prompt enabled state next_run_at created_at schedule";
         assert_eq!(pick(&in_shop(&bench)[0], KEPT), pick(&job, KEPT));
-        assert_eq!((bench.names(), bench.notes(A), bench.listed("trash")), (vec!["b".into()], json!({}), vec![]));
-        assert!(!bench.home.join(OUTPUT).exists() && bench.home.join("profiles/shop").join(OUTPUT).exists());
+        assert_eq!(
+            (bench.names(), bench.notes(A), bench.listed("trash")),
+            (vec!["b".into()], json!({}), vec![])
+        );
+        assert!(
+            !bench.home.join(OUTPUT).exists()
+                && bench.home.join("profiles/shop").join(OUTPUT).exists()
+        );
         if bench.has_notepad() {
-            bench.run(&["notepad", "shop/a", "get", "cursor"]).exits(0).says("7");
+            bench
+                .run(&["notepad", "shop/a", "get", "cursor"])
+                .exits(0)
+                .says("7");
         }
         bench.done(&["undo"]);
-        assert_eq!((pick(&bench.job("a"), KEPT), bench.notes(A), in_shop(&bench)), (pick(&job, KEPT), notes, vec![]));
+        assert_eq!(
+            (pick(&bench.job("a"), KEPT), bench.notes(A), in_shop(&bench)),
+            (pick(&job, KEPT), notes, vec![])
+        );
         assert!(bench.home.join(OUTPUT).exists());
     });
 }
 
 #[test]
 fn a_killed_move_leaves_the_job_in_exactly_one_profile_or_in_trash() {
-    for step in ["captured", "intended", "mid-move", "mid-restore", "written", "read-back", "committed"] {
+    for step in [
+        "captured",
+        "intended",
+        "mid-move",
+        "mid-restore",
+        "written",
+        "read-back",
+        "committed",
+    ] {
         let bench = with_shop(Bench::files());
-        let killed: Ran = bench.consenting(MOVE).env("STEWARD_FAILPOINT", step).output().unwrap().into();
+        let killed: Ran = bench
+            .consenting(MOVE)
+            .env("STEWARD_FAILPOINT", step)
+            .output()
+            .unwrap()
+            .into();
         assert_eq!(killed.code, None, "{step}");
         let live = bench.names().len() - 1 + in_shop(&bench).len();
-        assert!(live == 1 || live == 0 && bench.listed("trash").len() == 1, "{step}");
+        assert!(
+            live == 1 || live == 0 && bench.listed("trash").len() == 1,
+            "{step}"
+        );
         if live == 0 {
             bench.done(&["restore", "a"]);
         }
         if in_shop(&bench).is_empty() {
             bench.done(MOVE);
         }
-        assert_eq!((bench.names(), in_shop(&bench).len()), (vec!["b".into()], 1), "{step}");
-        bench.run(&["notepad", "shop/a", "get", "cursor"]).exits(0).says("7");
+        assert_eq!(
+            (bench.names(), in_shop(&bench).len()),
+            (vec!["b".into()], 1),
+            "{step}"
+        );
+        bench
+            .run(&["notepad", "shop/a", "get", "cursor"])
+            .exits(0)
+            .says("7");
     }
 }
 
 #[test]
 fn the_plan_names_what_the_new_profile_lacks() {
     let bench = with_shop(Bench::files());
-    bench.tamper("a", json!({"script": "fetch.sh", "skills": ["sums"], "deliver": "slack", "context_from": [B]}));
+    bench.tamper(
+        "a",
+        json!({"script": "fetch.sh", "skills": ["sums"], "deliver": "slack", "context_from": [B]}),
+    );
     let plan = bench.json(MOVE);
-    for lack in ["the script fetch.sh", "the skill sums", "no channel for", "the job b"] {
+    for lack in [
+        "the script fetch.sh",
+        "the skill sums",
+        "no channel for",
+        "the job b",
+    ] {
         expect_warning(&plan, "a", lack);
     }
-    expect(&bench.blocked(&["job", "move", "a", "--to", "nowhere"]), "a", "refused", "no profile");
+    expect(
+        &bench.blocked(&["job", "move", "a", "--to", "nowhere"]),
+        "a",
+        "refused",
+        "no profile",
+    );
     bench.write("profiles/shop/cron/jobs.json", bench.read("cron/jobs.json"));
-    expect(&bench.blocked(&["job", "move", "default/a", "--to", "shop"]), "a", "refused", "already has a job");
+    expect(
+        &bench.blocked(&["job", "move", "default/a", "--to", "shop"]),
+        "a",
+        "refused",
+        "already has a job",
+    );
 }
 
 #[test]
 fn a_moved_job_is_not_reported_lost() {
     let bench = with_shop(Bench::files());
-    bench.write("state-snapshots/20260101-000000-pre-update/cron/jobs.json", bench.read("cron/jobs.json"));
+    bench.write(
+        "state-snapshots/20260101-000000-pre-update/cron/jobs.json",
+        bench.read("cron/jobs.json"),
+    );
     bench.done(MOVE);
     assert!(!bench.finding_codes().contains(&"default jobs-lost".into()));
 }
@@ -91,8 +154,16 @@ fn a_clone_is_a_new_job_with_the_same_definition() {
         bench.done(&["job", "clone", "a"]);
         let copy = bench.job("a-copy");
         assert_ne!(copy["id"], A);
-        assert_eq!(pick(&copy, "prompt model deliver enabled"), json!(["Say hello.", "small", "slack:C1", true]));
-        bench.done(&["job", "clone", "b", "--to", "shop", "--paused", "--prompt", "Other."]);
-        assert_eq!(pick(&in_shop(&bench)[0], "name prompt enabled"), json!(["b", "Other.", false]));
+        assert_eq!(
+            pick(&copy, "prompt model deliver enabled"),
+            json!(["Say hello.", "small", "slack:C1", true])
+        );
+        bench.done(&[
+            "job", "clone", "b", "--to", "shop", "--paused", "--prompt", "Other.",
+        ]);
+        assert_eq!(
+            pick(&in_shop(&bench)[0], "name prompt enabled"),
+            json!(["b", "Other.", false])
+        );
     });
 }

@@ -6,27 +6,53 @@ use crate::terminal::stage::{demo, job, open};
 use serde_json::json;
 
 fn enabled(home: &Sandbox) -> serde_json::Value {
-    column(&home.listed(&["jobs", "--where", "state:enabled", "--sort", "name"]), "name")
+    column(
+        &home.listed(&["jobs", "--where", "state:enabled", "--sort", "name"]),
+        "name",
+    )
 }
 
 #[test]
 fn the_dearest_job_and_its_trend_are_one_key_away() {
     let home = demo();
     let mut terminal = open(&home);
-    terminal.sees("$ costs").press("$").selects("ticket-sweep").sees("VS LAST WEEK").sees("a day");
-    terminal.press("$").selects("support").press("$").selects("house-large");
+    terminal
+        .sees("$ costs")
+        .press("$")
+        .selects("ticket-sweep")
+        .sees("VS LAST WEEK")
+        .sees("a day");
+    terminal
+        .press("$")
+        .selects("support")
+        .press("$")
+        .selects("house-large");
 }
 
 #[test]
 fn the_model_of_every_job_that_a_filter_shows_is_changed_at_once() {
     let home = demo();
     let mut terminal = open(&home);
-    terminal.sees("* mark all").press("/provider:custom profile:research\r*").sees("2 marked");
-    terminal.press("e").sees("Edit 2 jobs").press("\t\t\t\t\t").sees("house-large, house-small");
+    terminal
+        .sees("* mark all")
+        .press("/provider:custom profile:research\r*")
+        .sees("2 marked");
+    terminal
+        .press("e")
+        .sees("Edit 2 jobs")
+        .press("\t\t\t\t\t")
+        .sees("house-large, house-small");
     terminal.press("\x0e\x13").agrees(2);
     let changed = home.listed(&["jobs", "-p", "research"]);
-    assert!(changed.iter().all(|job| job["record"]["model"] == "house-large"));
-    assert_ne!(changed[0]["record"]["prompt"], changed[1]["record"]["prompt"]);
+    assert!(
+        changed
+            .iter()
+            .all(|job| job["record"]["model"] == "house-large")
+    );
+    assert_ne!(
+        changed[0]["record"]["prompt"],
+        changed[1]["record"]["prompt"]
+    );
 }
 
 #[test]
@@ -35,9 +61,18 @@ fn everything_is_paused_and_only_what_was_on_comes_back() {
     let on = enabled(&home);
     let count = on.as_array().unwrap().len();
     let mut terminal = open(&home);
-    terminal.press("*").sees("marked").sees("p pause").press("pA").agrees(count);
+    terminal
+        .press("*")
+        .sees("marked")
+        .sees("p pause")
+        .press("pA")
+        .agrees(count);
     assert_eq!(enabled(&home), json!([]));
-    terminal.press("8").selects("steward").press("uA").agrees(count);
+    terminal
+        .press("8")
+        .selects("steward")
+        .press("uA")
+        .agrees(count);
     assert_eq!(enabled(&home), on);
 }
 
@@ -45,38 +80,88 @@ fn everything_is_paused_and_only_what_was_on_comes_back() {
 fn a_range_is_marked_and_a_list_is_sorted_by_any_column() {
     let home = demo();
     let mut terminal = open(&home);
-    terminal.press(" jjjv").sees("4 marked").press("\x1b").loses("marked");
-    terminal.press(":sort cost\r").selects("ticket-sweep").sees("COST 7D▼").press("<").sees("COST 7D▲");
-    terminal.press("/colour:red").sees("The fields are model, provider");
-    terminal.press("\x1b").loses("The fields").press("2/verdict:abandoned\r").selects("reindex").sees("1 of");
+    terminal
+        .press(" jjjv")
+        .sees("4 marked")
+        .press("\x1b")
+        .loses("4 marked");
+    terminal
+        .press(":sort cost\r")
+        .selects("ticket-sweep")
+        .sees("COST 7D▼")
+        .press("<")
+        .sees("COST 7D▲");
+    terminal
+        .press("/colour:red")
+        .sees("The fields are model, provider");
+    terminal
+        .press("\x1b")
+        .loses("The fields")
+        .press("2/verdict:abandoned\r")
+        .selects("reindex")
+        .sees("1 of");
 }
 
 #[test]
 fn a_job_is_duplicated_and_the_copy_is_selected() {
     let home = demo();
     let mut terminal = open(&home);
-    terminal.sees("D clone").press("D").sees("morning-digest-copy").press("\x13").agrees(1).selects("morning-digest-copy");
-    assert_eq!(job(&home, "morning-digest-copy").unwrap()["prompt"], job(&home, "morning-digest").unwrap()["prompt"]);
+    terminal
+        .sees("D clone")
+        .press("D")
+        .sees("morning-digest-copy")
+        .press("\x13")
+        .agrees(1)
+        .selects("morning-digest-copy");
+    assert_eq!(
+        job(&home, "morning-digest-copy").unwrap()["prompt"],
+        job(&home, "morning-digest").unwrap()["prompt"]
+    );
 }
 
 #[test]
 fn a_job_is_moved_with_a_deletes_consent() {
     let home = demo();
     let mut terminal = open(&home);
-    terminal.sees("M move").press("Msup\r").sees("Staged 1 row").press("A").sees("put into another profile");
-    terminal.consents(1).selects("support morning-digest");
+    terminal
+        .sees("M move")
+        .press("Msup\r")
+        .sees("Staged 1 row")
+        .press("A")
+        .sees("put into another profile");
+    terminal.consents(1).selects("support   morning-digest");
     assert!(job(&home, "morning-digest").is_none());
 }
 
 #[test]
 fn an_output_is_found_opened_on_its_answer_and_compared() {
     let home = demo();
-    let last = home.listed(&["fires", "morning-digest"])[0]["output_file"].as_str().unwrap().to_owned();
+    let last = home.listed(&["fires", "morning-digest"])[0]["output_file"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     let text = std::fs::read_to_string(home.home.join(&last)).unwrap();
-    home.write(&last, text.replace("3 pull requests", "seventeen pull requests"));
-    assert_eq!(home.json(&["search", "seventeen"])["outputs"][0]["output_file"], last);
+    home.write(
+        &last,
+        text.replace("3 pull requests", "seventeen pull requests"),
+    );
+    assert_eq!(
+        home.json(&["search", "seventeen"])["outputs"][0]["output_file"],
+        last
+    );
     let mut terminal = open(&home);
-    terminal.sees("d diff").press("d").sees("- Digest: 3 pull").sees("+ Digest: seventeen pull");
-    terminal.press("\x1b[D").sees("The two answers are the same");
-    terminal.press("1Sseventeen\r").selects("output morning-digest").press("\r").sees("## Response").loses("## Prompt");
+    terminal
+        .sees("d diff")
+        .press("d")
+        .sees("- Digest: 3 pull")
+        .sees("+ Digest: seventeen pull");
+    terminal
+        .press("\x1b[D")
+        .sees("The two answers are the same");
+    terminal
+        .press("1Sseventeen\r")
+        .selects("output morning-digest")
+        .press("\r")
+        .sees("## Response")
+        .loses("## Prompt");
 }

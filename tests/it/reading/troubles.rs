@@ -185,8 +185,7 @@ fn a_live_fire_is_stuck_only_without_progress_in_its_row_or_its_session() {
         sandbox.execute(
             "cron/executions.db",
             "ALTER TABLE executions ADD COLUMN progress_at TEXT;
-                         ALTER TABLE executions ADD COLUMN scheduled_instant TEXT;
-                         ALTER TABLE executions ADD COLUMN delivery_outcome TEXT",
+                         ALTER TABLE executions ADD COLUMN scheduled_instant TEXT",
         );
         sandbox.add_fire("a", json!({
             "status": "running", "pid": std::process::id(), "claimed_at": began, "finished_at": null, "progress_at": progress,

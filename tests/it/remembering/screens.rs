@@ -32,6 +32,8 @@ fn the_agents_edit_is_found_read_and_reverted_in_a_few_keys() {
         .press("1")
         .finds("ticket-sweep")
         .press("\r")
+        .selects("ok, local")
+        .press(&"j".repeat(11))
         .sees("◆ edited");
     terminal
         .press("H")

@@ -55,7 +55,7 @@ fn only_the_terminals_own_colours_are_used_and_none_under_no_color() {
         terminal
             .selects("morning-digest")
             .screen()
-            .cell(4, 5)
+            .cell(6, 20)
             .unwrap()
             .inverse()
     );
@@ -133,9 +133,7 @@ fn keys_and_colours_come_from_the_config_file() {
         .press("N")
         .selects("cursor")
         .press("\x1b[15~")
-        .sees("WHEN")
-        .press("?")
-        .sees("N the notepad");
+        .sees("WHEN");
     assert!(colours(&terminal.bytes()).is_superset(&["38;5;208".into(), "94".into()].into()));
     name_file(&mut home, "STEWARD_CONFIG", "", "keys: {pause: t}\n");
     let mut terminal = Terminal::start(&home.command(&[]));

@@ -20,7 +20,7 @@ fn why_the_digest_did_not_arrive_takes_two_keys() {
         .selects("morning-digest")
         .press("\r\r")
         .sees("what the agent did");
-    terminal.sees("FAIL delivery 07:00:20 telegram:-100555: 403: the bot was removed");
+    terminal.sees("FAIL delivery 07:00:23 telegram:-100555: 403: the bot was removed");
 }
 
 #[test]

@@ -395,14 +395,21 @@ fn an_unreadable_store_blocks_its_rows_and_never_plans_as_empty() {
     );
 }
 
-
 #[test]
 fn a_conflicts_lines_keep_the_live_value_and_resolve_shows_it_going() {
-    let bench = Bench::files().seeded().owning(json!({"jobs": {"c": hourly("Declared.")}}));
+    let bench = Bench::files()
+        .seeded()
+        .owning(json!({"jobs": {"c": hourly("Declared.")}}));
     bench.tamper("c", json!({"prompt": "Hotfix."}));
     let plan = bench.plan();
-    assert_eq!((&row(&plan, "c")["keep_live"], &plan["unowned"]), (&json!([r#""prompt": "Hotfix.""#]), &json!(2)));
-    bench.run(&["resolve", "c"]).says("- prompt: Hotfix.").says("+ prompt: Declared.");
+    assert_eq!(
+        (&row(&plan, "c")["keep_live"], &plan["unowned"]),
+        (&json!([r#""prompt": "Hotfix.""#]), &json!(2))
+    );
+    bench
+        .run(&["resolve", "c"])
+        .says("- prompt: Hotfix.")
+        .says("+ prompt: Declared.");
     bench.declare(json!({"jobs": {"c": hourly("Hotfix.")}}));
     bench.done(APPLY);
     assert_eq!(bench.job("c")["prompt"], "Hotfix.");

@@ -121,7 +121,6 @@ fn hermes_0_19_refuses_a_note_by_name() {
     );
 }
 
-
 #[test]
 fn a_note_that_stops_being_json_gets_a_warning() {
     let bench = Bench::files().seeded();
