@@ -97,6 +97,8 @@ pub fn candidates(named: Option<&Path>, root: &Path, owner: &Owner) -> Result<Ve
     });
     let system = [
         "/usr/local/bin/hermes",
+        "/opt/homebrew/bin/hermes",
+        "/home/linuxbrew/.linuxbrew/bin/hermes",
         "/run/current-system/sw/bin/hermes",
         "/opt/hermes/bin/hermes",
     ]
@@ -270,6 +272,13 @@ mod tests {
                 format!(
                     "#! /bin/bash -e\nexport HERMES_PYTHON='{python_at}'\nexec -a \"$0\" \
                      /nix/.hermes-wrapped \"$@\"\n"
+                ),
+            ),
+            (
+                "homebrew",
+                format!(
+                    "#!/bin/bash\nHERMES_BUNDLED_SKILLS=\"{at}/share/skills\" HERMES_MANAGED=\"homebrew\" \
+                     exec \"{at}/venv/bin/hermes\"  \"$@\"\n"
                 ),
             ),
             (

@@ -103,7 +103,7 @@ impl DeliveryOutcome {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Process {
     pub pid: i64,
-    /// Field 22 of `/proc/<pid>/stat`.
+    /// On Linux, clock ticks since boot. Elsewhere, hundredths of a second since 1970.
     pub started: Option<i64>,
 }
 

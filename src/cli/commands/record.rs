@@ -239,10 +239,15 @@ fn print_service(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exi
         .into_iter()
         .filter_map(|name| Some((name.into(), std::env::var(name).ok()?)))
         .collect();
-    let unit = service::systemd_unit(&command, &variables)?;
+    let unit = service::definition(&command, &variables)?;
     // The operator's own command may hold a token, which the service needs whole.
     context.out.redactor = context.out.redactor.revealing();
-    if context.out.redactor.finds(&unit) {
+    // Escaping may hide a secret from the search, so the words are searched as typed too.
+    if command
+        .iter()
+        .chain([&unit])
+        .any(|text| context.out.redactor.finds(text))
+    {
         return Err(Error::usage(
             "the command holds one of this home's secrets, which Steward never prints",
         )

@@ -3,7 +3,6 @@
 use nix::sys::statvfs::{FsFlags, statvfs};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unwritable {
@@ -34,29 +33,46 @@ pub fn unwritable(folder: &Path) -> Option<Unwritable> {
     }
 }
 
+const SHARED: [&str; 16] = [
+    "nfs",
+    "nfs4",
+    "cifs",
+    "smb3",
+    "smbfs",
+    "afpfs",
+    "webdav",
+    "macfuse",
+    "9p",
+    "virtiofs",
+    "vboxsf",
+    "sshfs",
+    "drvfs",
+    "grpcfuse",
+    "fakeowner",
+    "glusterfs",
+];
+
 /// The type of the filesystem that holds `path`, if it is a network one or is shared with a virtual machine.
+#[cfg(target_os = "linux")]
 pub fn shared_type(path: &Path) -> Option<&'static str> {
+    use std::sync::LazyLock;
+    // Only this list tells one FUSE filesystem from another, and reading it touches no other mount.
     static MOUNTS: LazyLock<String> =
         LazyLock::new(|| std::fs::read_to_string("/proc/self/mounts").unwrap_or_default());
     shared_filesystem(&MOUNTS, &path.canonicalize().ok()?)
 }
 
+/// The same where the system names a filesystem's type itself.
+#[cfg(not(target_os = "linux"))]
+pub fn shared_type(path: &Path) -> Option<&'static str> {
+    let found = nix::sys::statfs::statfs(path).ok()?;
+    SHARED
+        .into_iter()
+        .find(|kind| *kind == found.filesystem_type_name())
+}
+
+#[cfg(any(test, target_os = "linux"))]
 fn shared_filesystem<'a>(mounts: &'a str, path: &Path) -> Option<&'a str> {
-    const SHARED: [&str; 13] = [
-        "nfs",
-        "nfs4",
-        "cifs",
-        "smb3",
-        "smbfs",
-        "9p",
-        "virtiofs",
-        "vboxsf",
-        "sshfs",
-        "drvfs",
-        "grpcfuse",
-        "fakeowner",
-        "glusterfs",
-    ];
     let holding = mounts.lines().filter_map(|line| {
         let mut fields = line.split(' ').skip(1);
         let (point, kind) = (fields.next()?.replace("\\040", " "), fields.next()?);

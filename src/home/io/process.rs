@@ -5,34 +5,79 @@ use crate::model::fire::Process;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-/// The pid exists and, where its start time was recorded, has not been reused.
+/// What the system says of a pid.
+#[derive(Debug, PartialEq, Eq)]
+enum Seen {
+    Zombie,
+    /// In the unit that Hermes records on this system.
+    StartedAt(i64),
+}
+
+/// The pid exists and, where its start time was recorded and can be seen, has not been reused.
 pub fn is_alive(process: Process) -> bool {
-    const START_TIME_AFTER_NAME: usize = 19;
+    #[cfg(target_os = "linux")]
+    let (look, drift) = (look_in_proc, 0);
+    #[cfg(not(target_os = "linux"))]
+    let (look, drift) = (look_portably, PORTABLE_DRIFT);
+
     let Ok(pid @ 1..) = i32::try_from(process.pid) else {
         return false;
     };
-    let Ok(stat) = std::fs::read_to_string(format!("/proc/{pid}/stat")) else {
-        return nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), None)
-            != Err(nix::Error::ESRCH);
-    };
-    // The command's name may hold spaces, so fields are counted from its closing bracket.
-    let fields: Vec<_> = stat
-        .rsplit(')')
-        .next()
-        .unwrap_or_default()
-        .split_whitespace()
-        .collect();
-    let is_zombie = fields.first() == Some(&"Z");
-    let started = fields
-        .get(START_TIME_AFTER_NAME)
-        .and_then(|ticks| ticks.parse().ok());
-    !is_zombie
-        && process
+    match look(pid) {
+        Some(Seen::Zombie) => false,
+        Some(Seen::StartedAt(started)) => process
             .started
-            .is_none_or(|recorded| Some(recorded) == started)
+            .is_none_or(|recorded| recorded.abs_diff(started) <= drift),
+        None => {
+            nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), None) != Err(nix::Error::ESRCH)
+        }
+    }
+}
+
+/// On Linux Hermes records clock ticks since boot, which portable libraries do not give.
+#[cfg(target_os = "linux")]
+fn look_in_proc(pid: i32) -> Option<Seen> {
+    const START_TIME_AFTER_NAME: usize = 19;
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    // The command's name may hold spaces, so fields are counted from its closing bracket.
+    let fields: Vec<_> = stat.rsplit(')').next()?.split_whitespace().collect();
+    if fields.first() == Some(&"Z") {
+        return Some(Seen::Zombie);
+    }
+    fields
+        .get(START_TIME_AFTER_NAME)?
+        .parse()
+        .ok()
+        .map(Seen::StartedAt)
+}
+
+/// Hermes lets two readings differ by two seconds, and ours is cut to a whole second.
+#[cfg(any(test, not(target_os = "linux")))]
+const PORTABLE_DRIFT: u64 = 300;
+
+/// Elsewhere Hermes records hundredths of a second since 1970.
+#[cfg(any(test, not(target_os = "linux")))]
+fn look_portably(pid: i32) -> Option<Seen> {
+    use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+    let (pid, mut system) = (Pid::from_u32(pid.try_into().ok()?), System::new().ok()?);
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[pid]),
+        true,
+        ProcessRefreshKind::nothing(),
+    );
+    let process = system.process(pid)?;
+    if process.status() == ProcessStatus::Zombie {
+        return Some(Seen::Zombie);
+    }
+    // The start of another user's process may be hidden, and then reads as zero.
+    let seconds = i64::try_from(process.start_time())
+        .ok()
+        .filter(|seconds| *seconds > 0)?;
+    Some(Seen::StartedAt(seconds * 100))
 }
 
 /// Whether the kernel lists a lock on the file. A host's list includes the locks of its containers.
+/// Only Linux has such a list; elsewhere a container's processes are in a virtual machine anyway.
 pub fn is_locked(path: &Path) -> bool {
     let Ok(file) = path.metadata() else {
         return false;
@@ -42,4 +87,26 @@ pub fn is_locked(path: &Path) -> bool {
     locks
         .lines()
         .any(|lock| lock.contains("FLOCK") && lock.contains(&device_and_inode))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::time::Time;
+
+    #[test]
+    fn without_proc_a_start_is_in_hundredths_of_a_second_since_1970() {
+        let mut child = std::process::Command::new("sleep")
+            .arg("60")
+            .spawn()
+            .unwrap();
+        let (pid, recorded) = (child.id() as i32, Time::now().micros() / 10_000);
+        let seen = look_portably(pid);
+        child.kill().and_then(|()| child.wait()).unwrap();
+        assert!(
+            matches!(seen, Some(Seen::StartedAt(at)) if at.abs_diff(recorded) <= PORTABLE_DRIFT),
+            "{seen:?} is not near {recorded}"
+        );
+        assert_eq!(look_portably(pid), None);
+    }
 }
