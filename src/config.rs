@@ -27,6 +27,15 @@ pub struct ConfigFile {
     pub heartbeat: Option<String>,
     #[serde(alias = "keep-days")]
     pub keep_days: Option<std::num::NonZeroU16>,
+    /// The hosts of `steward fleet`, by the names that ssh knows.
+    pub hosts: Option<BTreeMap<String, Option<SavedHost>>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SavedHost {
+    pub home: Option<String>,
+    pub container: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]

@@ -58,6 +58,7 @@ pub enum Command {
     Restore(commands::restore::Arguments),
     Undo(commands::undo::Arguments),
     Export(commands::export::Arguments),
+    Ssh(commands::ssh::Arguments),
     Fleet(commands::fleet::Arguments),
     Completions(commands::completions::Arguments),
     /// Print the man page

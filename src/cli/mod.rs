@@ -66,6 +66,7 @@ fn dispatch(
     match command {
         Command::Demo(arguments) => commands::demo::run(&global, &setup, arguments, out),
         Command::Fleet(arguments) => commands::fleet::run(&global, arguments, out),
+        Command::Ssh(arguments) => commands::ssh::run(&global, arguments, out),
         Command::Schema => out.print(&crate::setup::SCHEMA.into()).map(|()| Exit::Done),
         Command::Completions(arguments) => {
             commands::completions::run(Cli::command(), arguments, out)

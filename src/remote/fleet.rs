@@ -1,95 +1,73 @@
-//! `steward check` on many hosts, through the user's own OpenSSH.
+//! Asks many hosts how they are, with one connection to each.
 
-use crate::health::finding::Severity;
-use crate::remote::ssh::{quoted, run};
-use crate::text::one_line;
-use serde::Serialize;
-use serde_json::Value;
-use std::path::PathBuf;
-use std::process::Command;
+use crate::model::error::{Error, Result};
+use crate::model::time::{Clock, Time, host_zone};
+use crate::remote::binaries::Binaries;
+use crate::remote::install;
+use crate::remote::script::{ABSENT, Script, Wanted};
+use crate::remote::ssh::{Answer, Ssh};
+use crate::remote::survey::{COST_DAYS, Host, HostStatus};
+use crate::remote::target::Target;
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 #[derive(Clone, Debug)]
 pub struct Fleet {
-    pub hosts: Vec<String>,
-    pub ssh_config: Option<PathBuf>,
+    pub hosts: Vec<Member>,
+    pub ssh: Ssh,
     pub parallel: usize,
     pub timeout: Duration,
-    /// The remote program, and the options to give it.
-    pub steward: String,
+    pub wanted: Wanted,
+    /// Where to take Steward from for a host that lacks it, if the operator allows that.
+    pub install: Option<Binaries>,
+    /// The options for every host's Steward.
     pub arguments: Vec<String>,
+    pub now: Option<Time>,
 }
 
-/// Worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum HostStatus {
-    Unreachable,
-    Timeout,
-    NoSteward,
-    Failed,
-    Error,
-    Warning,
-    Ok,
+#[derive(Clone, Debug)]
+pub struct Member {
+    target: Target,
+    /// Kept so that a screen does not send the same binary in vain every minute.
+    failed_install: Arc<OnceLock<Error>>,
 }
 
-impl HostStatus {
-    pub fn word(self) -> String {
-        crate::syntax::loose::show(&serde_json::json!(self))
+impl From<Target> for Member {
+    fn from(target: Target) -> Self {
+        Self {
+            target,
+            failed_install: Arc::default(),
+        }
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Host {
-    pub host: String,
-    pub status: HostStatus,
-    pub errors: usize,
-    pub warnings: usize,
-    /// The leading finding, or why there is none to show.
-    pub message: String,
-    pub findings: Vec<Value>,
-}
-
-pub fn worst_first(hosts: &mut [Host]) {
-    hosts.sort_by(|a, b| {
-        (a.status, b.errors, b.warnings, &a.host).cmp(&(b.status, a.errors, a.warnings, &b.host))
-    });
-}
-
 impl Fleet {
-    fn ssh(&self, options: &[&str], host: &str, subcommand: &[&str]) -> Command {
-        let mut command = Command::new("ssh");
-        command.args(
-            self.ssh_config
-                .iter()
-                .flat_map(|file| ["-F".as_ref(), file.as_os_str()]),
-        );
-        // Without a login shell, PATH lacks the folders that people install into.
-        let script = r#"PATH="$PATH:$HOME/.local/bin:$HOME/.cargo/bin"; exec "$0" "$@""#;
-        let words = [script, &self.steward]
-            .into_iter()
-            .chain(self.arguments.iter().map(String::as_str))
-            .chain(subcommand.iter().copied());
-        command.args(options).args(["--", host]).arg(format!(
-            "sh -c {}",
-            words.map(quoted).collect::<Vec<_>>().join(" ")
-        ));
-        command
+    pub fn clock(&self) -> Clock {
+        Clock {
+            now: self.now.unwrap_or_else(Time::now),
+            zone: host_zone().clone(),
+        }
     }
 
     /// The command that opens a host's own Steward on this terminal.
     pub fn open(&self, host: &str) -> Command {
-        self.ssh(&["-t"], host, &[])
+        let member = self.hosts.iter().find(|member| member.target.name == host);
+        let arguments = member.map_or_else(
+            || self.arguments.clone(),
+            |member| member.target.arguments(&self.arguments),
+        );
+        self.ssh
+            .attached(host, &Script::Run.line(&self.wanted, &arguments), true)
     }
 
     /// Checks every host, telling `done` of each as it answers.
     pub fn check(&self, done: &(dyn Fn(Host) + Sync)) {
         let next = AtomicUsize::new(0);
         let work = || {
-            for host in std::iter::from_fn(|| self.hosts.get(next.fetch_add(1, Ordering::Relaxed)))
-            {
-                done(self.check_one(host));
+            while let Some(member) = self.hosts.get(next.fetch_add(1, Ordering::Relaxed)) {
+                done(self.check_one(member));
             }
         };
         std::thread::scope(|threads| {
@@ -99,100 +77,62 @@ impl Fleet {
         });
     }
 
-    fn check_one(&self, host: &str) -> Host {
-        let row = |status, message: String| Host {
-            host: host.into(),
-            status,
-            errors: 0,
-            warnings: 0,
-            message,
-            findings: Vec::new(),
-        };
-        // If Steward ends first, nobody is left to stop an ssh that waits on a dead host.
-        let [connect, alive] = ["ConnectTimeout", "ServerAliveInterval"]
-            .map(|name| format!("-o{name}={}", self.timeout.as_secs() + 5));
-        let (code, stdout, stderr) = match run(
-            self.ssh(
-                &["-T", "-oBatchMode=yes", &connect, &alive],
-                host,
-                &["check", "--json"],
-            ),
-            self.timeout,
-        ) {
-            Ok(Some(answer)) => answer,
-            Ok(None) => {
-                return row(
-                    HostStatus::Timeout,
-                    format!("no answer in {} s", self.timeout.as_secs()),
-                );
+    fn check_one(&self, member: &Member) -> Host {
+        let name = &member.target.name;
+        let mut answer = self.survey(&member.target);
+        if let Some(binaries) = &self.install
+            && answer
+                .as_ref()
+                .is_ok_and(|answer| answer.code == Some(ABSENT))
+        {
+            if let Err(error) = self.equip(member, binaries) {
+                return Host::unchecked(name, HostStatus::NoSteward, error.sentence());
             }
-            Err(error) => return row(HostStatus::Unreachable, format!("cannot run ssh: {error}")),
-        };
-        // A login script may print before Steward does.
-        let documents = stdout.match_indices("{\"version\"").map(|(at, _)| {
-            serde_json::Deserializer::from_str(&stdout[at..])
-                .into_iter::<Value>()
-                .next()
-        });
-        let document = documents.flatten().find_map(Result::ok).unwrap_or_default();
-        let said = document["error"]["message"]
-            .as_str()
-            .or(stderr.lines().rfind(|line| !line.trim().is_empty()))
-            .map(one_line);
-        match (code, document["findings"].as_array()) {
-            (_, Some(findings)) if document["version"] == 1 => {
-                let count = |severity: Severity| {
-                    findings
-                        .iter()
-                        .filter(|finding| {
-                            finding["severity"] == severity.word()
-                                && finding["acknowledged"] != true
-                        })
-                        .count()
-                };
-                let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
-                let status = if errors > 0 {
-                    HostStatus::Error
-                } else if warnings > 0 {
-                    HostStatus::Warning
-                } else {
-                    HostStatus::Ok
-                };
-                let message = match findings
-                    .iter()
-                    .find(|finding| finding["acknowledged"] != true)
-                {
-                    Some(leading) if status != HostStatus::Ok => ["profile", "message"]
-                        .map(|key| leading[key].as_str().unwrap_or_default())
-                        .join(": "),
-                    _ => "nothing is wrong".into(),
-                };
-                Host {
-                    errors,
-                    warnings,
-                    findings: findings.clone(),
-                    ..row(status, message)
-                }
-            }
-            (_, Some(_)) => row(
-                HostStatus::Failed,
-                "its Steward answers in a newer format; upgrade this one".into(),
-            ),
-            (Some(255), _) => row(
-                HostStatus::Unreachable,
-                said.unwrap_or_else(|| "ssh could not connect".into()),
-            ),
-            (Some(127), _) => row(
-                HostStatus::NoSteward,
-                format!(
-                    "{} is not installed there; copy it to ~/.local/bin, or name it with --steward",
-                    self.steward
-                ),
-            ),
-            _ => row(
-                HostStatus::Failed,
-                said.unwrap_or_else(|| "it gave no findings".into()),
-            ),
+            answer = self.survey(&member.target);
         }
+        match answer {
+            Err(error) => Host::unchecked(name, HostStatus::Unreachable, error.message),
+            // Findings that came in time stand, even if the jobs or the costs did not.
+            Ok(answer) => {
+                Host::checked(name, &answer).unwrap_or_else(|| self.explain(name, &answer))
+            }
+        }
+    }
+
+    fn survey(&self, target: &Target) -> Result<Answer> {
+        let arguments = [
+            vec![COST_DAYS.to_string()],
+            target.arguments(&self.arguments),
+        ]
+        .concat();
+        let line = Script::Survey.line(&self.wanted, &arguments);
+        self.ssh
+            .unattended(self.timeout)
+            .collect(&target.name, &line, Stdio::null(), self.timeout)
+    }
+
+    fn equip(&self, member: &Member, binaries: &Binaries) -> Result<()> {
+        if let Some(error) = member.failed_install.get() {
+            return Err(error.clone());
+        }
+        let ssh = self.ssh.unattended(self.timeout).with(&["-C"]);
+        let Some(offer) = install::offer(&ssh, &member.target, binaries)? else {
+            return Ok(());
+        };
+        offer
+            .accept()
+            .inspect_err(|error| _ = member.failed_install.set(error.clone()))
+    }
+
+    fn explain(&self, name: &str, answer: &Answer) -> Host {
+        if answer.timed_out {
+            let message = format!("no answer in {} s", self.timeout.as_secs());
+            return Host::unchecked(name, HostStatus::Timeout, message);
+        }
+        let absent = match &self.wanted {
+            Wanted::Named(path) => format!("{path} is not installed there; check --steward"),
+            _ => "steward is not installed there; add --install to copy it".into(),
+        };
+        Host::silent(name, answer, &absent)
     }
 }

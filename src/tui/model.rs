@@ -243,7 +243,7 @@ impl Model {
     }
 
     pub fn is_fleet(&self) -> bool {
-        self.view.place == Place::Fleet
+        self.trail.first().unwrap_or(&self.view).place == Place::Fleet
     }
 
     /// The page on screen answers the latest request.

@@ -1,71 +1,78 @@
 //! `steward fleet`.
 
+use crate::cli::commands::ssh::{Reach, passed_on, target};
 use crate::cli::context::Exit;
 use crate::cli::flags::Global;
 use crate::cli::output::{Out, unless_closed};
-use crate::model::error::{Context as _, Result};
-use crate::remote::fleet::{Fleet, HostStatus, worst_first};
+use crate::config::ConfigFile;
+use crate::model::error::{Error, Result};
+use crate::model::time::Clock;
+use crate::remote::fleet::Fleet;
+use crate::remote::script::Wanted;
+use crate::remote::survey::{COST_DAYS, Host, HostStatus, all_jobs, missing_jobs, worst_first};
 use clap::Args;
 use serde_json::json;
-use std::fs::File;
-use std::path::PathBuf;
 use std::time::Duration;
 
 /// Check several hosts over OpenSSH, worst first
 #[derive(Debug, Args)]
 pub struct Arguments {
-    /// Hosts as ssh knows them
-    #[arg(value_name = "HOST", required = true)]
+    /// Hosts as ssh knows them; else those in the config file
+    #[arg(value_name = "HOST")]
     hosts: Vec<String>,
-    /// An ssh config other than the user's own
-    #[arg(long, value_name = "FILE")]
-    ssh_config: Option<PathBuf>,
+    #[command(flatten)]
+    reach: Reach,
+    /// Print every host's jobs as one table
+    #[arg(long)]
+    jobs: bool,
     /// How many hosts to ask at once
     #[arg(long, default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..))]
     parallel: u16,
-    /// How long each host may take
+    /// How long each host may take to answer
     #[arg(long, default_value_t = 20, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
-    /// Steward's name or path on the hosts
-    #[arg(long, default_value = "steward", value_name = "PATH")]
-    steward: String,
+    /// Steward's name or path on the hosts; else it is found
+    #[arg(long, value_name = "PATH", conflicts_with = "install")]
+    steward: Option<String>,
 }
 
-pub fn run(global: &Global, arguments: Arguments, out: &mut Out) -> Result<Exit> {
+fn fleet(global: &Global, arguments: Arguments) -> Result<Fleet> {
     let Arguments {
-        mut hosts,
-        ssh_config,
-        parallel,
-        timeout,
-        steward,
+        mut hosts, reach, ..
     } = arguments;
-    if let Some(file) = &ssh_config {
-        File::open(file).cannot("read", file)?;
+    let config = ConfigFile::load()?;
+    if hosts.is_empty() {
+        hosts.extend(config.hosts.iter().flatten().map(|(name, _)| name.clone()));
+    }
+    if hosts.is_empty() {
+        return Err(Error::usage("no host is named, and none is saved")
+            .hint("Run `steward fleet HOST…`, or list them under `hosts:` in the config file."));
     }
     hosts.sort();
     hosts.dedup();
-    let passed_on = [
-        global
-            .home
-            .as_ref()
-            .map(|home| format!("--home={}", home.display())),
-        global
-            .profile
-            .as_ref()
-            .map(|profile| format!("--profile={profile}")),
-        global.now.map(|now| format!("--now={}", now.timestamp())),
-        global.read_only.then(|| "--read-only".into()),
-    ];
-    let arguments = passed_on.into_iter().flatten().collect();
-    let fleet = Fleet {
-        hosts,
-        ssh_config,
-        parallel: parallel.into(),
-        timeout: Duration::from_secs(timeout.into()),
-        steward,
-        arguments,
-    };
-    if !out.json && crate::tui::has_terminal() {
+    Ok(Fleet {
+        hosts: hosts
+            .iter()
+            .map(|name| target(name, global, &config).into())
+            .collect(),
+        ssh: reach.ssh()?,
+        parallel: arguments.parallel.into(),
+        timeout: Duration::from_secs(arguments.timeout.into()),
+        wanted: match arguments.steward {
+            Some(path) => Wanted::Named(path),
+            None if reach.install => Wanted::ThisVersion,
+            None => Wanted::Any,
+        },
+        install: reach.install.then(|| reach.binaries()),
+        arguments: passed_on(global),
+        now: global.now,
+    })
+}
+
+pub fn run(global: &Global, arguments: Arguments, out: &mut Out) -> Result<Exit> {
+    let lists_jobs = arguments.jobs;
+    let fleet = fleet(global, arguments)?;
+    if !out.json && !lists_jobs && crate::tui::has_terminal() {
         return crate::tui::open_fleet(fleet).map(|()| Exit::Done);
     }
     out.working("asking the hosts");
@@ -75,26 +82,77 @@ pub fn run(global: &Global, arguments: Arguments, out: &mut Out) -> Result<Exit>
     worst_first(&mut hosts);
     unless_closed(if out.json {
         out.list("hosts", &hosts)
-            .and_then(|()| out.close(json!({}), &[]))
+            .and_then(|()| out.close(json!({"cost_days": COST_DAYS}), &[]))
+    } else if lists_jobs {
+        print_jobs(&hosts, &fleet.clock(), out)
     } else {
-        let rows = hosts.iter().map(|it| {
-            [
-                it.host.clone(),
-                it.status.word(),
-                it.errors.to_string(),
-                it.warnings.to_string(),
-                it.message.clone(),
-            ]
-        });
-        out.table(
-            ["HOST", "STATUS", "ERRORS", "WARNINGS", "FIRST FINDING"],
-            rows,
-            "No hosts.",
-        )
+        print_hosts(&hosts, out)
     })?;
     Ok(if hosts.iter().all(|host| host.status == HostStatus::Ok) {
         Exit::Done
     } else {
         Exit::NeedsOperator
     })
+}
+
+fn print_hosts(hosts: &[Host], out: &mut Out) -> Result<()> {
+    let rows = hosts.iter().map(|host| {
+        let [errors, warnings, failing, missed, cost] = host.figures();
+        let (name, message) = (host.host.clone(), host.message.clone());
+        [
+            name,
+            host.status.word(),
+            errors,
+            warnings,
+            failing,
+            missed,
+            cost,
+            message,
+        ]
+    });
+    let headers = [
+        "HOST",
+        "STATUS",
+        "ERRORS",
+        "WARNINGS",
+        "FAILING",
+        "MISSED",
+        "COST/7D",
+        "FIRST FINDING",
+    ];
+    out.table(headers, rows, "No hosts.")
+}
+
+fn print_jobs(hosts: &[Host], clock: &Clock, out: &mut Out) -> Result<()> {
+    let rows = all_jobs(hosts).into_iter().map(|(host, job)| {
+        let [last, next] = job.last_and_next(clock);
+        let [state, host, profile, name, schedule] = [
+            &job.condition,
+            &host.host,
+            &job.profile,
+            &job.name,
+            &job.schedule,
+        ]
+        .map(String::clone);
+        [
+            state,
+            host,
+            profile,
+            name,
+            schedule,
+            last,
+            next,
+            job.cost.words(),
+        ]
+    });
+    let headers = [
+        "STATE", "HOST", "PROFILE", "JOB", "SCHEDULE", "LAST", "NEXT", "COST/7D",
+    ];
+    out.table(headers, rows, "No host has listed a job.")?;
+    if let Some(missing) = missing_jobs(hosts) {
+        out.say(&format!(
+            "steward: {missing} Run it without --jobs to see why."
+        ));
+    }
+    Ok(())
 }

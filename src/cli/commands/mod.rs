@@ -33,6 +33,7 @@ pub mod revert;
 pub mod search;
 pub mod sessions;
 pub mod slots;
+pub mod ssh;
 pub mod transcript;
 pub mod trash;
 pub mod undo;

@@ -1,0 +1,3 @@
+# Becomes Steward. 97 is script::ABSENT.
+locate_steward || exit 97
+exec "$steward" "$@"
