@@ -2,6 +2,7 @@
 //! unknown, never zero.
 
 use crate::health::finding::{Code, Severity};
+use crate::model::session::dollars;
 use crate::model::time::{Clock, Time};
 use crate::remote::script::ABSENT;
 use crate::remote::ssh::{Answer, SSH_FAILED};
@@ -100,12 +101,13 @@ impl Cost {
         }
     }
 
+    /// A dash says that no use of a model was recorded, as it does on the host's own screens.
     pub fn words(self) -> String {
         let more = if self.cost_is_partial { "+" } else { "" };
         match self.cost_usd {
             None => "?".into(),
-            Some(cost) if cost > 0.0 && cost < 0.01 => format!("${cost:.4}{more}"),
-            Some(cost) => format!("${cost:.2}{more}"),
+            Some(0.0) => "-".into(),
+            Some(cost) => dollars(cost) + more,
         }
     }
 }
@@ -173,7 +175,10 @@ impl Host {
         Some(Self {
             errors,
             warnings,
-            failing: jobs_with(check, &[Code::JobFailing, Code::DeliveryFailed]),
+            failing: jobs_with(
+                check,
+                &[Code::JobFailing, Code::FireAbandoned, Code::FireStuck],
+            ),
             missed: jobs_with(check, &[Code::FireMissed, Code::JobOverdue]),
             cost: Cost::of(costs, |_| true),
             findings: findings.to_vec(),
@@ -291,6 +296,7 @@ fn is_about(row: &Value, job: &Job) -> bool {
 fn jobs_with(check: &Value, codes: &[Code]) -> Option<usize> {
     let jobs: HashSet<_> = list(check, "findings")
         .iter()
+        .filter(|finding| finding["acknowledged"] != true)
         .filter(|finding| codes.iter().any(|code| finding["code"] == code.word()))
         .map(|finding| (finding["profile"].as_str(), finding["job_id"].as_str()))
         .collect();
@@ -327,7 +333,7 @@ mod tests {
         let priced = json!({"tokens": 9, "cost_usd": 1.5, "unpriced": 0});
         let unpriced = json!({"tokens": 9, "cost_usd": null, "unpriced": 2});
         for (rows, words) in [
-            (json!([]), "$0.00"),
+            (json!([]), "-"),
             (json!([priced, priced]), "$3.00"),
             (json!([priced, unpriced]), "$1.50+"),
             (json!([unpriced]), "?"),

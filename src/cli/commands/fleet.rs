@@ -117,7 +117,7 @@ fn print_hosts(hosts: &[Host], out: &mut Out) -> Result<()> {
         "WARNINGS",
         "FAILING",
         "MISSED",
-        "COST/7D",
+        "COST 7D",
         "FIRST FINDING",
     ];
     out.table(headers, rows, "No hosts.")
@@ -146,7 +146,7 @@ fn print_jobs(hosts: &[Host], clock: &Clock, out: &mut Out) -> Result<()> {
         ]
     });
     let headers = [
-        "STATE", "HOST", "PROFILE", "JOB", "SCHEDULE", "LAST", "NEXT", "COST/7D",
+        "STATE", "HOST", "PROFILE", "JOB", "SCHEDULE", "LAST", "NEXT", "COST 7D",
     ];
     out.table(headers, rows, "No host has listed a job.")?;
     if let Some(missing) = missing_jobs(hosts) {

@@ -1,9 +1,11 @@
 //! Many hosts, which are all aliases of one loopback server.
 
 use super::pty::Terminal;
+use super::ssh::script;
 use super::sshd::{Server, listener};
-use super::stage::{NOW, write_demo};
+use super::stage::{NOW, name_file, write_demo};
 use crate::support::{CONFIG, Ran, STEWARD, Sandbox, eventually};
+use serde_json::{Value, json};
 use std::io::Read;
 use std::process::Command;
 
@@ -143,4 +145,122 @@ fn an_ssh_that_outlives_steward_gives_up_by_itself() {
             .ok()
             .filter(|count| *count == 0)
     });
+}
+
+/// Three saved hosts: `bare` has no Steward and a home of its own, `old` has a Steward without `costs` and a
+/// `RemoteCommand`, and `vanished` does not listen.
+fn saved_hosts() -> Option<(Sandbox, Server)> {
+    let mut sandbox = Sandbox::empty();
+    let server = Server::start(&sandbox)?;
+    let [bare, old] = ["bare", "old"].map(|name| sandbox.beside(name));
+    write_demo(&sandbox, &bare.join("my agent"));
+    write_demo(&sandbox, &old.join(".hermes"));
+    script(
+        &old.join(".local/bin/steward"),
+        &format!(
+            "case $* in --version) echo steward 0.0.1;; *costs*) exit 2;; *) exec '{STEWARD}' \"$@\";; esac"
+        ),
+    );
+    server.alias("bare", server.port, &bare);
+    server.alias("vanished", listener().1, &bare);
+    server.alias("old", server.port, &old);
+    let config = std::fs::read_to_string(&server.config).unwrap();
+    std::fs::write(
+        &server.config,
+        config + "RemoteCommand tmux attach\nRequestTTY force\n",
+    )
+    .unwrap();
+    let hosts = "hosts:\n  bare: {home: ~/my agent}\n  old:\n  vanished:\n";
+    name_file(&mut sandbox, "STEWARD_CONFIG", "", hosts);
+    Some((sandbox, server))
+}
+
+#[test]
+fn saved_hosts_show_their_figures_and_are_equipped_only_when_asked() {
+    let Some((sandbox, server)) = saved_hosts() else {
+        return;
+    };
+    let run = |arguments: &[&str]| {
+        Ran::from(
+            fleet(&sandbox, &server, "80")
+                .args(arguments)
+                .output()
+                .unwrap(),
+        )
+        .exits(3)
+    };
+    let figures = |host: &Value| {
+        json!(["host", "status", "failing", "missed", "cost_usd"].map(|key| &host[key]))
+    };
+    let answer = run(&["--json"]).json();
+    assert_eq!(
+        answer["hosts"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(figures)
+            .collect::<Vec<_>>(),
+        [
+            json!(["vanished", "unreachable", null, null, null]),
+            json!(["bare", "no-steward", null, null, null]),
+            json!(["old", "error", 1, 0, null]),
+        ]
+    );
+
+    let equipped = &run(&["--json", "--install", "bare"]).json()["hosts"][0];
+    let mut direct = sandbox.program(STEWARD);
+    direct.args([
+        "--now",
+        NOW,
+        "--home",
+        "bare/my agent",
+        "costs",
+        "--days",
+        "7",
+        "--json",
+    ]);
+    let spent = Ran::from(direct.output().unwrap()).json()["usage"]["cost_usd"]
+        .as_f64()
+        .unwrap();
+    assert!(
+        spent > 0.0 && (equipped["cost_usd"].as_f64().unwrap() - spent).abs() < 1e-6,
+        "{equipped:#}"
+    );
+
+    let table = run(&["--jobs"]).says("Jobs may be missing from vanished.");
+    assert_eq!(table.stdout.matches("db-backup").count(), 2, "{table:?}");
+}
+
+#[test]
+fn one_table_has_every_hosts_jobs_and_leads_to_their_host() {
+    let Some((sandbox, server)) = saved_hosts() else {
+        return;
+    };
+    let mut terminal = Terminal::start(&fleet(&sandbox, &server, "80"));
+    terminal
+        .sees("NO-STEWARD")
+        .loses("Waiting for")
+        .press("J")
+        .sees("All jobs")
+        .sees("Jobs may be missing from vanished, bare.");
+    terminal
+        .press("/reindex\r")
+        .selects("reindex")
+        .selects("old")
+        .press("\r")
+        .sees("[1 Jobs]");
+    terminal
+        .press("q")
+        .sees("[Fleet]")
+        .selects("reindex")
+        .quit()
+        .assert_restored();
+}
+
+#[test]
+fn with_no_host_named_or_saved_it_says_what_to_do() {
+    Sandbox::empty()
+        .run(&["fleet"])
+        .exits(2)
+        .says("under `hosts:`");
 }

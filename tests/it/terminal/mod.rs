@@ -10,5 +10,6 @@ mod planning;
 pub mod pty;
 mod questions;
 mod remote;
+mod ssh;
 pub mod sshd;
 pub mod stage;

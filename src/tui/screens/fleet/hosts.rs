@@ -18,7 +18,7 @@ const COLUMNS: [Column; 8] = [
     rigid("WARNINGS", 2),
     rigid("FAILING", 1),
     rigid("MISSED", 1),
-    rigid("COST/7D", 1),
+    rigid("COST 7D", 1),
     elastic("FIRST FINDING", 3, 20),
 ];
 

@@ -19,7 +19,7 @@ const COLUMNS: [Column; 8] = [
     elastic("SCHEDULE", 4, 12),
     rigid("LAST", 2),
     rigid("NEXT", 1),
-    rigid("COST/7D", 2),
+    rigid("COST 7D", 2),
 ];
 
 pub fn page(screen: &Hosts, ask: &Ask) -> Page {
@@ -104,6 +104,7 @@ fn describe(doc: &mut Doc<'_>, host: &Host, job: &Job, clock: &Clock) {
         describe_finding(doc, finding);
     }
     let cost = match job.cost.cost_usd {
+        Some(0.0) => format!("none recorded in {COST_DAYS} days"),
         Some(_) => format!("{} in {COST_DAYS} days", job.cost.words()),
         None => "unknown".into(),
     };
