@@ -23,6 +23,10 @@ pub struct ConfigFile {
     pub ascii: Option<Switch>,
     pub mouse: Option<Switch>,
     pub budgets: Option<Budgets>,
+    /// The container that Hermes runs in, where no home is named.
+    pub container: Option<String>,
+    #[serde(alias = "container-engine")]
+    pub container_engine: Option<PathBuf>,
     pub notify: Option<String>,
     #[serde(alias = "notify-format")]
     pub notify_format: Option<NotifyFormat>,

@@ -36,6 +36,7 @@ def hello(request: Json) -> Json:
     return {
         "home": str(Path(store().JOBS_FILE).parent.parent),
         "name": abilities.name(),
+        "pid": os.getpid(),
         "witnesses": abilities.witnesses(),
     }
 

@@ -1,6 +1,7 @@
 //! What a command on a home works with, and how it ends.
 
 use crate::cli::flags::{Global, OptionalSetup};
+use crate::cli::opening;
 use crate::cli::output::Out;
 use crate::engine::{Engine, Request};
 use crate::home::Reader;
@@ -30,7 +31,7 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn open(global: &Global, setup: &OptionalSetup, out: &'a mut Out) -> Result<Self> {
         std::thread::spawn(crate::text::credentials::prepare);
-        let engine = global.engine()?;
+        let engine = opening::open(global)?.engine;
         let reader = engine.reader();
         out.redactor = reader.redactor().clone();
         out.progress.show("reading the home".into());

@@ -1,15 +1,9 @@
 //! The options that several commands share.
 
-use crate::config::ConfigFile;
-use crate::engine::Engine;
-use crate::home::Home;
-use crate::model::error::Error;
 use crate::model::profile::Flavor;
 use crate::model::time::{Stamp, Time};
 use crate::plan::abilities::DoorKind;
-use crate::text::Redactor;
 use clap::Args;
-use std::io::Write;
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, Args)]
@@ -18,6 +12,15 @@ pub struct Global {
     /// The home; else HERMES_HOME, else ~/.hermes. A profile's folder opens its root, scoped to it
     #[arg(long, global = true, value_name = "DIR")]
     pub home: Option<PathBuf>,
+    /// The Docker or Podman container that Hermes runs in; its home is found from its mounts
+    #[arg(
+        long,
+        global = true,
+        env = "STEWARD_CONTAINER",
+        value_name = "NAME",
+        hide_env_values = true
+    )]
+    pub container: Option<String>,
     /// Only this profile; else all of them
     #[arg(short, long, global = true, value_name = "NAME")]
     pub profile: Option<String>,
@@ -113,42 +116,6 @@ pub struct OptionalSetup {
     /// A value for one of the setup's parameters
     #[arg(long, value_name = "K=V", value_parser = pair)]
     pub param: Vec<(String, String)>,
-}
-
-impl Global {
-    pub fn engine(&self) -> Result<Engine, Error> {
-        let home = Home::discover(self.home.as_deref(), self.profile.as_deref(), self.flavor)?;
-        let Self {
-            read_only,
-            door,
-            hermes,
-            state_dir,
-            now,
-            ..
-        } = self.clone();
-        // Only the interface and `record` need the file, so a fault in it must not stop the other commands.
-        let config = ConfigFile::load().inspect_err(|error| {
-            let said = Redactor::default()
-                .show(format!("steward: no budget is checked: {error}"))
-                .inert();
-            let _ = writeln!(std::io::stderr(), "{said}");
-        });
-        let budgets = config
-            .ok()
-            .and_then(|config| config.budgets)
-            .unwrap_or_default();
-        Engine::new(
-            home,
-            crate::engine::Options {
-                read_only,
-                door,
-                hermes,
-                state_dir,
-                now,
-                budgets,
-            },
-        )
-    }
 }
 
 impl From<SetupFile> for OptionalSetup {

@@ -8,6 +8,7 @@ mod fire_json;
 mod flags;
 mod metrics;
 mod naming;
+mod opening;
 mod output;
 mod progress;
 mod review;

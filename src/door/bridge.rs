@@ -1,5 +1,6 @@
 //! The bridge process: requests on its stdin, marked replies on its stdout, and a timeout.
 
+use crate::door::inside::Inside;
 use crate::door::install::Install;
 use crate::door::order::Fault;
 use crate::door::owner::Owner;
@@ -58,13 +59,15 @@ pub struct Hello {
     /// Files of the install, whose change means that it must be asked again.
     pub witnesses: Vec<PathBuf>,
     pub name: String,
+    #[serde(default)]
+    pid: u32,
 }
 
 pub struct Launch<'a> {
     pub install: &'a Install,
     pub owner: &'a Owner,
     pub home: &'a Path,
-    /// The user's own folder, as Hermes should see it.
+    /// The user's own folder. Both are as Hermes sees them.
     pub user_home: Option<&'a Path>,
     /// The profile's `.env`, which Hermes's imports do not load.
     pub env: BTreeMap<&'a str, &'a str>,
@@ -74,7 +77,19 @@ pub struct Launch<'a> {
 
 impl Launch<'_> {
     fn command(&self, timeout_seconds: u64) -> Command {
-        let mut command = Command::new(&self.install.python);
+        let mut command = match &self.install.inside {
+            Some(inside) => {
+                let (home, user_home) = (
+                    self.home.to_string_lossy(),
+                    self.user_home.unwrap_or(self.home).to_string_lossy(),
+                );
+                inside.command(
+                    &[&FORCED[..], &[("HERMES_HOME", &home), ("HOME", &user_home)]].concat(),
+                    &WITHHELD,
+                )
+            }
+            None => self.on_this_machine(),
+        };
         // Its own process group keeps a hang-up or ctrl-c from cutting a write short.
         command
             .args(["-B", "-c", LOADER, &timeout_seconds.to_string()])
@@ -84,6 +99,11 @@ impl Launch<'_> {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
+        command
+    }
+
+    fn on_this_machine(&self) -> Command {
+        let mut command = Command::new(&self.install.python);
         if self.owner.is_other {
             let is_kept =
                 |name: &str| matches!(name, "PATH" | "LANG" | "TZ") || name.starts_with("HERMES_");
@@ -141,6 +161,8 @@ pub struct Bridge {
     replies: Receiver<String>,
     last_words: Receiver<String>,
     timeout: Duration,
+    /// In a container, the process that `child` stands for.
+    inside: Option<(Inside, u32)>,
 }
 
 /// Each line of a stream, cut into pieces if it is endless.
@@ -184,7 +206,17 @@ impl Bridge {
         } = launch.install;
         let hello: Hello = bridge
             .ask(&json!({"op": "hello", "env": launch.profile_variables(), "source": source, "packages": packages}))?;
-        if hello.home.canonicalize().ok() != launch.home.canonicalize().ok() {
+        bridge.inside = launch
+            .install
+            .inside
+            .clone()
+            .map(|inside| (inside, hello.pid));
+        let is_right_home = if bridge.inside.is_some() {
+            hello.home == launch.home
+        } else {
+            hello.home.canonicalize().ok() == launch.home.canonicalize().ok()
+        };
+        if !is_right_home {
             return Err(Fault::Refused(format!(
                 "Hermes opened {} instead of {}",
                 hello.home.display(),
@@ -232,6 +264,7 @@ impl Bridge {
             replies,
             last_words,
             timeout,
+            inside: None,
         }
     }
 
@@ -248,6 +281,14 @@ impl Bridge {
     ) -> Result<T, Fault> {
         self.send(request);
         let line = self.replies.recv_timeout(self.timeout).map_err(|error| {
+            if let Some((inside, pid)) = &self.inside {
+                inside.kill(*pid);
+            }
+            let place = if self.inside.is_some() {
+                ", or its container did"
+            } else {
+                ""
+            };
             let status = self.kill();
             let said = self
                 .last_words
@@ -263,7 +304,7 @@ impl Bridge {
                     )
                 }
                 RecvTimeoutError::Disconnected => {
-                    format!("Hermes ended without an answer ({status}){said}")
+                    format!("Hermes ended without an answer{place} ({status}){said}")
                 }
             })
         })?;

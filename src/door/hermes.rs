@@ -3,14 +3,15 @@
 use crate::door::bridge::{
     Bridge, Hello, Launch, {self},
 };
+use crate::door::inside::Inside;
 use crate::door::install::{
     Install, {self},
 };
 use crate::door::order::{Door, Fault, Order, Receipt};
 use crate::door::owner::Owner;
 use crate::durable;
-use crate::home::Store;
 use crate::home::io::change::Sign;
+use crate::home::{Home, Store};
 use crate::model::digest::sha256;
 use crate::model::error::Error;
 use crate::model::ids::ProfileName;
@@ -68,11 +69,16 @@ impl Finder {
     pub fn find(
         &self,
         named: Option<&Path>,
-        root: &Path,
+        home: &Home,
         owner: &Owner,
         cache: Option<&Path>,
     ) -> Result<Hermes, Error> {
-        let candidates = install::candidates(named, root, owner)?;
+        let candidates = match &home.container {
+            Some(container) => vec![Install::in_container(Inside::locate(
+                container, &home.root, named,
+            )?)],
+            None => install::candidates(named, &home.root, owner)?,
+        };
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((tried, found)) = &*last
             && *tried == candidates
@@ -126,7 +132,7 @@ fn recall_or_probe(
     };
     let file = cache.join(format!(
         "{}.json",
-        &sha256(install.python.as_os_str().as_encoded_bytes())[..16]
+        &sha256(format!("{:?}{}", install.python, install.inside.is_some()))[..16]
     ));
     if let Ok(bytes) = std::fs::read(&file)
         && let Ok(known) = serde_json::from_slice::<Probed>(&bytes)
@@ -148,16 +154,25 @@ fn recall_or_probe(
 
 /// The probe writes jobs to see how Hermes treats them, so it is given a throwaway home.
 fn probe(install: &Install, owner: &Owner) -> Result<Probed, Fault> {
+    if let Some(inside) = &install.inside {
+        return inside
+            .with_scratch(|scratch| probe_in(scratch, install, owner))
+            .map_err(|error| Fault::Failed(error.message))?;
+    }
     let scratch = tempfile::Builder::new()
         .prefix("steward-probe-")
         .tempdir()?;
     if owner.is_other {
         std::os::unix::fs::chown(scratch.path(), Some(owner.uid), Some(owner.gid))?;
     }
+    probe_in(scratch.path(), install, owner)
+}
+
+fn probe_in(scratch: &Path, install: &Install, owner: &Owner) -> Result<Probed, Fault> {
     let launch = Launch {
         install,
         owner,
-        home: scratch.path(),
+        home: scratch,
         user_home: None,
         env: BTreeMap::new(),
         lock: None,
@@ -193,11 +208,18 @@ impl Hermes {
             .iter()
             .map(|(name, value)| (name.as_str(), value.expose()))
             .collect();
+        let (home, user_home) = match &self.install.inside {
+            Some(inside) => (
+                inside.path_of(&store.dir.dir),
+                Some(inside.path_of(&store.dir.root)),
+            ),
+            None => (store.dir.dir.clone(), owner.home_dir.clone()),
+        };
         let launch = Launch {
             install: &self.install,
             owner,
-            home: &store.dir.dir,
-            user_home: owner.home_dir.as_deref(),
+            home: &home,
+            user_home: user_home.as_deref(),
             env,
             lock: Some(lock),
         };

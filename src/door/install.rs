@@ -1,5 +1,6 @@
 //! Finds the interpreter that Hermes runs under, by reading its launcher.
 
+use crate::door::inside::Inside;
 use crate::door::owner::Owner;
 use crate::home::io::files;
 use crate::model::digest::sha256;
@@ -14,6 +15,8 @@ pub struct Install {
     pub source: Option<PathBuf>,
     /// From 0.22 the installer's Python has no packages, and they are in this `site-packages`.
     pub packages: Option<PathBuf>,
+    /// The paths above are then the container's.
+    pub inside: Option<Inside>,
 }
 
 /// Where the installer puts its launcher in a checkout.
@@ -30,6 +33,16 @@ impl Install {
             python,
             source,
             packages: None,
+            inside: None,
+        }
+    }
+
+    pub fn in_container(inside: Inside) -> Self {
+        Self {
+            python: inside.python.clone(),
+            source: inside.source.clone(),
+            packages: None,
+            inside: Some(inside),
         }
     }
 
@@ -69,6 +82,7 @@ impl Install {
             python: python.into(),
             source: Some(checkout),
             packages: Some(packages),
+            inside: None,
         })
     }
 }

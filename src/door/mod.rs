@@ -11,3 +11,4 @@ pub mod owner;
 mod records;
 
 pub use order::{Door, Expected, Fault, Order, Receipt};
+mod inside;

@@ -38,6 +38,16 @@ impl Owner {
         })
     }
 
+    /// For writes that the container's engine makes as the owner, which anyone who may use that engine can ask for.
+    pub fn ourselves() -> Self {
+        Self {
+            uid: geteuid().as_raw(),
+            gid: nix::unistd::getegid().as_raw(),
+            is_other: false,
+            home_dir: None,
+        }
+    }
+
     /// Runs `write` with this thread's file access switched to the owner, so that root neither
     /// leaves its own files in the home nor follows the owner's links out of it.
     #[cfg(target_os = "linux")]

@@ -158,6 +158,14 @@ impl Engine {
         self.state_dir.starts_with(&self.home.root)
     }
 
+    fn owner(&self) -> Result<Owner> {
+        if self.home.container.is_some() && self.door == DoorKind::Hermes {
+            Ok(Owner::ourselves())
+        } else {
+            Owner::of(&self.home.root)
+        }
+    }
+
     fn hermes(&self, owner: &Owner) -> Result<Hermes> {
         let cache = if self.ledger_is_in_home() {
             None
@@ -166,7 +174,7 @@ impl Engine {
         };
         self.hermes.find(
             self.options.hermes.as_deref(),
-            &self.home.root,
+            &self.home,
             owner,
             cache.as_deref(),
         )
@@ -174,7 +182,7 @@ impl Engine {
 
     /// What the door can do, or why there is none. The first call may have to start Hermes.
     pub fn abilities(&self, reader: &Reader) -> Result<Abilities> {
-        let owner = Owner::of(&self.home.root)?;
+        let owner = self.owner()?;
         match (self.door, self.home.flavor) {
             (DoorKind::Files, flavor) => {
                 files::require_vacant(reader)?;
@@ -194,6 +202,15 @@ impl Engine {
 
     /// `host:/path`, to say where a plan would be applied.
     pub fn place(&self) -> String {
+        if let Some(container) = &self.home.container {
+            return format!(
+                "{}:container {}",
+                nix::unistd::gethostname()
+                    .unwrap_or_default()
+                    .to_string_lossy(),
+                container.name
+            );
+        }
         format!(
             "{}:{}",
             nix::unistd::gethostname()

@@ -34,6 +34,7 @@ impl Severity {
 pub enum Code {
     StoreUnreadable,
     WrongOwner,
+    ContainerStopped,
     SchedulerStalled,
     JobsLost,
     PromptLost,
@@ -78,9 +79,9 @@ impl Code {
     fn severity(self) -> Severity {
         use Code::*;
         match self {
-            StoreUnreadable | WrongOwner | SchedulerStalled | JobsLost | PromptLost
-            | JobMalformed | ScriptMissing | ModelDrift | DeliveryNoTarget | DeliveryFailed
-            | FireStuck | JobFailing => Severity::Error,
+            StoreUnreadable | WrongOwner | ContainerStopped | SchedulerStalled | JobsLost
+            | PromptLost | JobMalformed | ScriptMissing | ModelDrift | DeliveryNoTarget
+            | DeliveryFailed | FireStuck | JobFailing => Severity::Error,
             StoreUnfamiliar
             | SchedulerPaused
             | WorkdirMissing
@@ -207,6 +208,7 @@ impl Finding {
         let same_job = self.job_id.is_some() && self.job_id == other.job_id;
         match (self.code, other.code) {
             (_, SchedulerStalled | JobOverdue) if self.stops_ticks => true,
+            (ContainerStopped, FireStuck) => true,
             (SchedulerStalled, FireStuck) => !other.is_apart_from_gateway,
             (SchedulerStalled | SchedulerPaused, JobOverdue) | (JobsLost, NotepadOrphan) => true,
             (ScriptMissing | ModelDrift | DeliveryNoTarget, JobFailing)

@@ -141,9 +141,9 @@ fn trouble_words(code: Code, job: &Job, runs: &[Run], clock: &Clock) -> String {
         TimeSuspect => "CHECK TIME",
         JobMalformed => "MALFORMED",
         // These are about a profile, so no job's row leads with one.
-        StoreUnreadable | StoreUnfamiliar | StoreIrregular | WrongOwner | SchedulerStalled
-        | SchedulerPaused | JobsLost | TokenShared | RouteInert | StorageRisk
-        | RecordsMisplaced | ProfileLeftover | NotepadOrphan => "CHECK",
+        StoreUnreadable | StoreUnfamiliar | StoreIrregular | WrongOwner | ContainerStopped
+        | SchedulerStalled | SchedulerPaused | JobsLost | TokenShared | RouteInert
+        | StorageRisk | RecordsMisplaced | ProfileLeftover | NotepadOrphan => "CHECK",
     }
     .into()
 }

@@ -1,5 +1,6 @@
 //! Finds a home, its flavour and its profiles.
 
+use crate::home::io::container::Container;
 use crate::home::io::files::expand_tilde;
 use crate::home::{ACCESS, CONFIG, ProfileDir, STATE};
 use crate::model::error::{Context, Error, Result};
@@ -7,6 +8,7 @@ use crate::model::ids::ProfileName;
 use crate::model::profile::Flavor;
 use crate::text::suggestion;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// Marks a home that `steward demo` wrote.
 pub const DEMO_MARKER: &str = ".steward-demo";
@@ -21,6 +23,7 @@ pub struct Home {
     pub flavor: Flavor,
     /// The one profile asked for, if any.
     pub scope: Option<ProfileName>,
+    pub container: Option<Arc<Container>>,
 }
 
 impl Home {
@@ -76,6 +79,7 @@ impl Home {
             root,
             flavor: flavor.unwrap_or_default(),
             scope: None,
+            container: None,
         };
         home.flavor = flavor.unwrap_or_else(|| home.detect_flavor());
         home.scope = profile
@@ -83,6 +87,28 @@ impl Home {
             .map(|name| home.profile(name).map(|dir| dir.name))
             .transpose()?;
         Ok(home)
+    }
+
+    /// The home of a container: the one that it names itself, or the given one of its mounts.
+    pub fn in_container(
+        container: Container,
+        given: Option<&Path>,
+        profile: Option<&str>,
+    ) -> Result<Self> {
+        let folder = given.map_or_else(|| container.home(), |given| Ok(given.into()))?;
+        let home = Self::discover(Some(&folder), profile, Some(Flavor::Hermes))?;
+        if container.mounts.to_inside(&home.root).is_none() {
+            return Err(Error::usage(format!(
+                "the container {} does not have {} mounted",
+                container.name,
+                home.root.display()
+            ))
+            .hint("Leave --home out, and Steward finds it."));
+        }
+        Ok(Self {
+            container: Some(Arc::new(container)),
+            ..home
+        })
     }
 
     fn detect_flavor(&self) -> Flavor {
@@ -113,6 +139,7 @@ impl Home {
             root: self.root.clone(),
             prefix: String::new(),
             flavor: self.flavor,
+            container: self.container.clone(),
         }
     }
 
@@ -136,6 +163,7 @@ impl Home {
             prefix: format!("profiles/{name}/"),
             name: name.as_str().into(),
             flavor: self.flavor,
+            container: self.container.clone(),
         });
         [self.root_profile()].into_iter().chain(others).collect()
     }

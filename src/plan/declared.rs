@@ -165,7 +165,7 @@ impl<'a> Planner<'a> {
             Field::Schedule,
             &declared.schedule.canonical(store.zone()).into(),
         );
-        resolve_workdir(&mut fields, live);
+        resolve_workdir(store, &mut fields, live);
         let mut sources = Vec::new();
         for source in &declared.context_from {
             self.depend(row, &Slot::Job(source.clone()));

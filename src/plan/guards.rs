@@ -30,12 +30,13 @@ use std::path::{Component, Path};
 const ONE_SHOT_GRACE: i64 = 120;
 
 /// Spells a workdir as Hermes stores it, with its links resolved.
-pub fn resolve_workdir(fields: &mut Fields, live: Option<&Fields>) {
+pub fn resolve_workdir(store: &Store, fields: &mut Fields, live: Option<&Fields>) {
     let unchanged = live.is_some_and(|live| live.get(Field::Workdir) == fields.get(Field::Workdir));
     if !unchanged
-        && let Some(path) = fields.text(Field::Workdir).map(Path::new)
-        && path.is_absolute()
-        && let Ok(resolved) = path.canonicalize()
+        && let Some(path) = fields
+            .text(Field::Workdir)
+            .filter(|path| path.starts_with('/'))
+        && let Some(resolved) = store.dir.real_folder(path)
     {
         fields.set(Field::Workdir, &resolved.to_string_lossy().into());
     }
@@ -314,7 +315,7 @@ impl Planner<'_> {
         if let Some(workdir) = sent.get(&Field::Workdir).and_then(|path| path.as_str()) {
             let anchored =
                 Path::new(workdir).is_absolute() || store.dir.flavor == Flavor::Orchestrator;
-            if !anchored || !store.dir.path(workdir).is_dir() {
+            if !anchored || store.dir.real_folder(workdir).is_none() {
                 return Err(Refusal::Invalid(format!(
                     "the workdir \"{workdir}\" must be an absolute path to a folder that exists"
                 )));

@@ -273,7 +273,7 @@ impl Planner<'_> {
         let job = live_job(store, id)?;
         let live = live_fields(job);
         let mut wanted = live.patched(patch);
-        resolve_workdir(&mut wanted, Some(&live));
+        resolve_workdir(store, &mut wanted, Some(&live));
         let changes = live.changes_to(&wanted);
         row.diffs = Diff::of_patch(&live, &changes);
         if changes
@@ -440,7 +440,7 @@ fn known_sources(store: &Store, sent: &Patch) -> Result<(), Refusal> {
 fn add(mut row: Row, store: &Store, fields: &Fields, paused: bool) -> Planned {
     let mut fields = fields.clone().settled();
     fields.set(Field::Name, &row.key.as_str().into());
-    resolve_workdir(&mut fields, None);
+    resolve_workdir(store, &mut fields, None);
     known_sources(store, fields.as_patch())?;
     let detail = format!(
         "create it{}: {}",

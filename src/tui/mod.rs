@@ -41,7 +41,7 @@ pub fn is_dumb_terminal() -> bool {
     std::env::var_os("TERM").is_some_and(|name| name == "dumb")
 }
 
-pub fn open(engine: Engine, setup: Option<SetupFile>) -> Result<()> {
+pub fn open(engine: Engine, setup: Option<SetupFile>, notice: Option<String>) -> Result<()> {
     let file = ConfigFile::load()?;
     let (engine, config) = (Arc::new(engine), config::load(&file)?);
     let title = if engine.home.is_demo() {
@@ -60,6 +60,9 @@ pub fn open(engine: Engine, setup: Option<SetupFile>) -> Result<()> {
     model.drafts = drafts;
     if let Some(error) = unreadable.first() {
         model.say(Tone::Warn, format!("A draft is left out: {error}"));
+    }
+    if let Some(notice) = notice {
+        model.say(Tone::Warn, format!("Note that {notice}."));
     }
     let watched = setup.iter().map(|setup| setup.path.clone()).collect();
     run::run(

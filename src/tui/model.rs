@@ -254,7 +254,7 @@ impl Model {
         self.view
             .page
             .as_ref()
-            .is_some_and(|page| page.ticket == self.ticket)
+            .is_some_and(|page| page.ticket == self.ticket && !page.is_preview)
     }
 
     /// The page is the whole answer, with no more of it to follow.

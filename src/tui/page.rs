@@ -83,6 +83,8 @@ pub struct Page {
     pub summary: Line,
     /// A fuller page follows without being asked for.
     pub is_unfinished: bool,
+    /// It has only the list's first rows, and no key can act on them yet.
+    pub is_preview: bool,
     /// Lines above the list: what is wrong, or a timeline.
     pub banner: Vec<Line>,
     pub table: Option<Table>,

@@ -29,6 +29,7 @@ pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg
     let (mut last, mut polled, mut asked) = (None::<Ask>, Instant::now(), Instant::now());
     // When the last page was sent, while it is unfinished.
     let mut unfinished_since = None::<Instant>;
+    let mut was_preview = false;
     loop {
         let patience = if unfinished_since.is_some() {
             Duration::ZERO
@@ -62,15 +63,17 @@ pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg
         {
             crate::failpoint::reach("read-page");
             let page = source.answer(ask);
-            if let Some(table) = &page.table {
+            if let Some(table) = page.table.as_ref().filter(|_| !page.is_preview) {
                 (ask.index, ask.key) =
                     (table.selected, table.row(table.selected).map(|row| row.key));
             }
             if wanted
                 || !page.is_unfinished
+                || std::mem::replace(&mut was_preview, false)
                 || unfinished_since.is_none_or(|sent| sent.elapsed() >= PROGRESS_GAP)
             {
                 unfinished_since = page.is_unfinished.then(Instant::now);
+                was_preview = page.is_preview;
                 out.send(Msg::Page(Box::new(page))).ok()?;
             }
         }

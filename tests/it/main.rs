@@ -2,6 +2,7 @@
 
 mod accounting;
 mod circles;
+mod containers;
 mod daily;
 mod layers;
 mod promises;

@@ -5,6 +5,7 @@ use crate::cli::commands::interface::{
 };
 use crate::cli::context::Exit;
 use crate::cli::flags::{Global, OptionalSetup};
+use crate::cli::opening;
 use crate::cli::output::Out;
 use crate::demo;
 use crate::demo::{Scheduler, Size};
@@ -73,16 +74,17 @@ pub fn run(
         home: Some(home),
         state_dir,
         door: None,
+        container: None,
         flavor: None,
         now: (!alive).then_some(now),
         ..global.clone()
     };
-    let whole = Global {
+    let whole = opening::open(&Global {
         read_only: false,
         profile: None,
         ..global.clone()
-    }
-    .engine()?;
+    })?
+    .engine;
     let rehearsed = (size == Size::Small)
         .then(|| demo::rehearse(&whole, scratch.path()))
         .transpose()?;

@@ -2,6 +2,8 @@
 
 use crate::cli::context::Exit;
 use crate::cli::flags::{Global, OptionalSetup};
+use crate::cli::opening;
+use crate::cli::opening::Opened;
 use crate::model::error::{Error, Result};
 use crate::tui;
 use crate::tui::SetupFile;
@@ -24,7 +26,7 @@ pub fn require_terminal(global: &Global) -> Result<()> {
 }
 
 pub fn run(global: &Global, setup: &OptionalSetup) -> Result<Exit> {
-    let engine = global.engine()?;
+    let Opened { engine, notice } = opening::open(global)?;
     let setup = setup.setup.clone().map(|path| SetupFile {
         path,
         parameters: setup.param.clone(),
@@ -34,5 +36,5 @@ pub fn run(global: &Global, setup: &OptionalSetup) -> Result<Exit> {
         engine.load_setup(&setup.path, &setup.parameters)?;
     }
     require_terminal(global)?;
-    tui::open(engine, setup).map(|()| Exit::Done)
+    tui::open(engine, setup, notice).map(|()| Exit::Done)
 }

@@ -211,6 +211,14 @@ fn print_service(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exi
     let engine = &context.engine;
     let options = [
         ("home", Some(engine.home.root.display().to_string())),
+        (
+            "container",
+            engine
+                .home
+                .container
+                .as_ref()
+                .map(|container| container.name.clone()),
+        ),
         ("state-dir", Some(engine.state_dir.display().to_string())),
         (
             "profile",

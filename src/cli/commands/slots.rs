@@ -45,7 +45,14 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let (mut jobs, mut slots) = (Vec::new(), Vec::new());
     for store in reader.in_scope_stores() {
         let accounts = Accounts::of(reader, store, clock.now);
-        for (id, name) in accounts.jobs() {
+        let mut known = accounts.jobs();
+        for kept in reader.recall(|memory| memory.fires(&store.dir.name, None, from)) {
+            if store.jobs().get(&kept.job).is_none() && known.iter().all(|(id, _)| *id != kept.job)
+            {
+                known.push((kept.job.clone(), kept.job.to_string()));
+            }
+        }
+        for (id, name) in known {
             let job = JobRef::new(&store.dir.name, &id);
             if only.as_ref().is_none_or(|only| *only == job) {
                 let own = accounts.slots(

@@ -78,7 +78,7 @@ pub fn target(name: &str, global: &Global, config: &ConfigFile) -> Target {
             .as_ref()
             .map(|home| home.display().to_string())
             .or(saved.home),
-        container: saved.container,
+        container: typed(global.container.as_ref(), "STEWARD_CONTAINER").or(saved.container),
     }
 }
 

@@ -36,7 +36,7 @@ impl Engine {
         stop: &AtomicBool,
     ) -> Result<Report> {
         self.require_writable()?;
-        let owner = Owner::of(&self.home.root)?;
+        let owner = self.owner()?;
         let Lock(lock) = self.ledger.lock()?;
         failpoint::reach("locked");
 

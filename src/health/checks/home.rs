@@ -1,21 +1,58 @@
 //! Checks that look across profiles: messages that did not arrive, and bots or jobs that two profiles share.
 
 use crate::health::finding::{Code, Finding, Severity};
+use crate::home::io::container::Sighting;
 use crate::home::stores::settings::Settings;
-use crate::home::{Reader, link};
+use crate::home::{Reader, Store, link};
 use crate::model::ids::ProfileName;
 use crate::model::job::Job;
 use crate::model::obligation::{Obligation, was_redelivered};
 use crate::model::time::{Clock, DAY};
 use crate::syntax::loose::members;
-use crate::text::plural;
+use crate::text::{plural, shell_word};
 use std::collections::{BTreeMap, HashMap};
 
 pub fn findings(reader: &Reader, clock: &Clock) -> Vec<Finding> {
     let mut findings = undelivered(reader, clock);
+    findings.extend(stopped_container(reader));
     findings.extend(shared_tokens(reader));
     findings.extend(duplicated_jobs(reader));
     findings
+}
+
+/// Each profile gets one, which then explains its own stalled scheduler.
+fn stopped_container(reader: &Reader) -> Vec<Finding> {
+    let Some(container) = &reader.home.container else {
+        return Vec::new();
+    };
+    let (name, engine) = (&container.name, container.engine.0.display());
+    let (code, message, hint) = match &*container.sighting() {
+        Sighting::Running(_) => return Vec::new(),
+        Sighting::Stopped(status) => {
+            let verb = if status == "paused" {
+                "unpause"
+            } else {
+                "start"
+            };
+            (
+                Code::ContainerStopped,
+                format!(
+                    "the container {name} is {status}, so nothing runs and nothing can be changed"
+                ),
+                format!("Start it with `{engine} {verb} {}`.", shell_word(name)),
+            )
+        }
+        Sighting::Unknown(error) => (
+            Code::StoreUnreadable,
+            format!("the container {name} cannot be looked into: {error}"),
+            format!("Check that `{engine} exec` works for you."),
+        ),
+    };
+    let finding = |store: &Store| Finding {
+        stops_ticks: code == Code::ContainerStopped,
+        ..Finding::new(&store.dir.name, code, &message, &hint).about("container")
+    };
+    reader.in_scope_stores().map(finding).collect()
 }
 
 fn undelivered(reader: &Reader, clock: &Clock) -> Vec<Finding> {

@@ -1,11 +1,13 @@
 //! A profile's folder. Whatever is read through it is present, absent or unreadable, and never just empty.
 
+use crate::home::io::container::Container;
 use crate::home::io::files::{
     MAX_JSON_BYTES, MAX_TEXT_BYTES, {self},
 };
-use crate::home::io::sqlite;
 use crate::home::io::tables::Db;
+use crate::home::io::{process, sqlite};
 use crate::home::{CONFIG, ENV, EXECUTIONS, JOBS, NOTEPAD, STATE};
+use crate::model::fire::Process;
 use crate::model::ids::ProfileName;
 use crate::model::profile::Flavor;
 use crate::model::source::{Problem, ProblemKind, Source};
@@ -14,7 +16,8 @@ use crate::syntax::{
 };
 use std::collections::VecDeque;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ProfileDir {
@@ -25,11 +28,42 @@ pub struct ProfileDir {
     /// From the root home to this folder: empty, or `profiles/<name>/`.
     pub prefix: String,
     pub flavor: Flavor,
+    /// Where its Hermes runs, if not on this machine itself.
+    pub container: Option<Arc<Container>>,
 }
 
 impl ProfileDir {
     pub fn path(&self, file: &str) -> PathBuf {
         self.dir.join(file)
+    }
+
+    /// Whether a process that its Hermes recorded is alive. A pid in a container is not a pid here.
+    pub fn is_alive(&self, recorded: Process) -> bool {
+        self.container.as_ref().map_or_else(
+            || process::is_alive(recorded),
+            |container| container.runs(recorded),
+        )
+    }
+
+    /// A path that a job names, as this machine knows it; `None` if it is only inside the container.
+    pub fn on_host(&self, path: &Path) -> Option<PathBuf> {
+        match &self.container {
+            None => Some(files::expand_tilde(path)),
+            Some(container) if path.is_absolute() => container.mounts.to_host(path),
+            Some(_) => (!path.starts_with("~")).then(|| path.into()),
+        }
+    }
+
+    /// A folder as its Hermes would store it, with its links resolved; `None` if it is not one, or cannot be seen.
+    pub fn real_folder(&self, path: &str) -> Option<PathBuf> {
+        match &self.container {
+            None => self
+                .path(path)
+                .canonicalize()
+                .ok()
+                .filter(|found| found.is_dir()),
+            Some(container) => container.real_folder(path).ok()?,
+        }
     }
 
     pub fn problem(&self, file: &str, kind: ProblemKind, message: impl ToString) -> Problem {

@@ -37,8 +37,11 @@ pub fn is_alive(process: Process) -> bool {
 /// On Linux Hermes records clock ticks since boot, which portable libraries do not give.
 #[cfg(target_os = "linux")]
 fn look_in_proc(pid: i32) -> Option<Seen> {
+    seen_in(&std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?)
+}
+
+fn seen_in(stat: &str) -> Option<Seen> {
     const START_TIME_AFTER_NAME: usize = 19;
-    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
     // The command's name may hold spaces, so fields are counted from its closing bracket.
     let fields: Vec<_> = stat.rsplit(')').next()?.split_whitespace().collect();
     if fields.first() == Some(&"Z") {
@@ -49,6 +52,11 @@ fn look_in_proc(pid: i32) -> Option<Seen> {
         .parse()
         .ok()
         .map(Seen::StartedAt)
+}
+
+/// Judges a container's process by its line from that container's `/proc`.
+pub fn is_alive_by_stat(process: Process, stat: &str) -> bool {
+    matches!(seen_in(stat), Some(Seen::StartedAt(started)) if process.started.is_none_or(|recorded| recorded == started))
 }
 
 /// Hermes lets two readings differ by two seconds, and ours is cut to a whole second.

@@ -70,6 +70,29 @@ pub fn remembered_list(reader: &Reader, from: Time) -> Vec<FireStub> {
     )
 }
 
+/// The newest of the fires that `executions` has, for which only their own jobs are linked.
+pub fn newest_fires(reader: &Reader, count: usize) -> Vec<FireStub> {
+    let mut last_runs = Vec::new();
+    for store in reader.in_scope_stores() {
+        last_runs.extend(
+            store
+                .executions()
+                .by_job
+                .iter()
+                .filter_map(|(job, runs)| Some((runs.last()?.claimed, &store.dir.name, job))),
+        );
+    }
+    last_runs.sort_unstable_by(|a, b| b.cmp(a));
+    let jobs = last_runs
+        .into_iter()
+        .take(count)
+        .map(|(_, profile, job)| JobRef::new(profile, job));
+    let mut stubs: Vec<FireStub> = jobs.flat_map(|job| fires_of(reader, &job)).collect();
+    stubs.sort_by_key(|stub| std::cmp::Reverse(stub.at()));
+    stubs.truncate(count);
+    stubs
+}
+
 /// Every profile's links wait for the root's sessions, so the others read their own stores meanwhile.
 fn read_ahead(reader: &Reader) {
     reader.each_in_scope(|store| {

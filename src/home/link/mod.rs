@@ -24,7 +24,9 @@ pub mod usage;
 
 pub use bindings::{binding_list, bindings_at, filter_bindings};
 pub use cache::Surroundings;
-pub use fires::{fire_list, fires, fires_of, last_activity, remembered_fires, remembered_list};
+pub use fires::{
+    fire_list, fires, fires_of, last_activity, newest_fires, remembered_fires, remembered_list,
+};
 pub use last_outputs::last_outputs;
 pub use log_zone::log_zone;
 pub use obligations::{

@@ -1,7 +1,6 @@
 //! Whether a job's run is still under way.
 
 use crate::home::Store;
-use crate::home::io::process::is_alive;
 use crate::model::fire::{Claimant, Run};
 use crate::model::job::Job;
 use crate::model::time::{MINUTE, Time};
@@ -11,7 +10,7 @@ pub fn claimant_of(store: &Store, run: &Run, now: Time) -> Option<Claimant> {
     /// With a scheduler whose pid we cannot see, a run is believed for this long.
     const BENEFIT_OF_DOUBT: i64 = 10 * MINUTE;
     let process = run.details().process?;
-    if is_alive(process) {
+    if store.dir.is_alive(process) {
         return Some(Claimant::Alive);
     }
     let vitals = store.vitals();

@@ -103,7 +103,15 @@ fn missing_scripts(store: &Store, paths_are_ours: bool) -> BTreeSet<String> {
         .collect();
     let mut missing = BTreeSet::new();
     for script in named {
-        let path = files::expand_tilde(Path::new(script));
+        let Some(path) = store.dir.on_host(Path::new(script)) else {
+            // The profile's folder is mounted, so what is not is outside it.
+            missing.extend(script.starts_with('/').then(|| script.clone()));
+            continue;
+        };
+        // A link's target is a path of the container's.
+        if store.dir.container.is_some() && folder.join(&path).is_symlink() {
+            continue;
+        }
         if path.is_absolute() && !paths_are_ours {
             continue;
         }
@@ -129,6 +137,17 @@ fn missing_scripts(store: &Store, paths_are_ours: bool) -> BTreeSet<String> {
 }
 
 fn missing_workdirs(store: &Store) -> BTreeSet<String> {
+    if let Some(container) = &store.dir.container {
+        let named = store
+            .jobs()
+            .jobs
+            .iter()
+            .filter_map(|job| job.workdir.clone())
+            .filter(|path| path.starts_with('/'));
+        let mut missing: BTreeSet<String> = named.collect();
+        missing.retain(|path| matches!(container.real_folder(path), Ok(None)));
+        return missing;
+    }
     let is_missing = |workdir: &&String| match store
         .dir
         .dir
@@ -162,9 +181,20 @@ fn missing_skills(store: &Store) -> BTreeMap<JobId, (String, SkillFault)> {
         return BTreeMap::new();
     };
     let first_fault = |job: &Job| {
+        // A skill may be in the job's project, and one that is not mounted cannot be looked into.
+        let workdir = match &job.workdir {
+            Some(path) => Some(
+                store
+                    .dir
+                    .on_host(Path::new(path))?
+                    .to_string_lossy()
+                    .into_owned(),
+            ),
+            None => None,
+        };
         job.skills
             .iter()
-            .find_map(|name| Some((name.clone(), skills.fault(name, job.workdir.as_deref())?)))
+            .find_map(|name| Some((name.clone(), skills.fault(name, workdir.as_deref())?)))
     };
     jobs.into_iter()
         .filter_map(|job| job.id.clone().zip(first_fault(job)))

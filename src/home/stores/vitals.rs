@@ -1,7 +1,8 @@
 //! The heartbeats and status files of a profile's gateway and scheduler.
 
+use crate::home::io::container::Sighting;
 use crate::home::io::problems::Problems;
-use crate::home::io::process::{is_alive, is_locked};
+use crate::home::io::process::is_locked;
 use crate::home::stores::CachedStore;
 use crate::home::{HEARTBEAT, ProfileDir};
 use crate::model::fire::Process;
@@ -56,7 +57,10 @@ impl CachedStore for Vitals {
             .into_iter()
             .filter_map(process_in)
             .collect();
-        let alive = recorded.iter().copied().find(|process| is_alive(*process));
+        let alive = recorded
+            .iter()
+            .copied()
+            .find(|process| dir.is_alive(*process));
         let gateway = alive.or(recorded.first().copied());
         let gateway_process_alive =
             alive.is_some() || gateway.is_some() && is_locked(&dir.path("gateway.lock"));
@@ -65,7 +69,7 @@ impl CachedStore for Vitals {
         let ticker_process_alive = match (ticker_pid, gateway) {
             // The gateway's record has its start time, which tells its pid from a reused one.
             (Some(pid), Some(gateway)) if pid == gateway.pid => gateway_process_alive,
-            (Some(pid), _) => is_alive(Process { pid, started: None }),
+            (Some(pid), _) => dir.is_alive(Process { pid, started: None }),
             (None, _) => false,
         };
         Source::Present(Self {
@@ -100,8 +104,9 @@ pub fn has_died_since(dir: &ProfileDir, vitals: &Vitals) -> bool {
         (vitals.gateway_process_alive, vitals.gateway_pid),
         (vitals.ticker_process_alive, vitals.ticker_pid),
     ];
-    let has_ended =
-        |pid| !is_alive(Process { pid, started: None }) && !is_locked(&dir.path("gateway.lock"));
+    let has_ended = |pid| {
+        !dir.is_alive(Process { pid, started: None }) && !is_locked(&dir.path("gateway.lock"))
+    };
     watched
         .into_iter()
         .any(|(was_alive, pid)| was_alive && pid.is_some_and(has_ended))
@@ -185,6 +190,9 @@ fn process_in(record: &Value) -> Option<Process> {
 
 /// Whether a gateway's record was written by a process that sees other files than we do.
 fn is_from_elsewhere(dir: &ProfileDir, record: &Value) -> bool {
+    if let Some(container) = &dir.container {
+        return matches!(*container.sighting(), Sighting::Unknown(_));
+    }
     if let Some(home) = record["hermes_home"].as_str() {
         return Path::new(home).canonicalize().ok() != dir.dir.canonicalize().ok();
     }

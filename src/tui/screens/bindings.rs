@@ -34,6 +34,43 @@ pub fn list(context: &Context<'_>) -> Box<dyn List> {
     Box::new(Bindings(link::binding_list(context.reader)))
 }
 
+/// The chats that are current, which head the list.
+pub fn first_rows(context: &Context<'_>, count: usize) -> (&'static [Column], Vec<TableRow>) {
+    let mut current = link::bindings::listed_bindings(context.reader);
+    current.retain(|it| context.reader.in_scope(&it.profile) && it.current && it.job_id.is_none());
+    current.sort_by_key(|it| std::cmp::Reverse(it.last_activity_at.max(it.started_at)));
+    (
+        &COLUMNS,
+        current
+            .iter()
+            .take(count)
+            .map(|it| binding_row(context, it))
+            .collect(),
+    )
+}
+
+fn binding_row(context: &Context<'_>, it: &Binding) -> TableRow {
+    row([
+        if it.current {
+            context.cell(Tone::Good, "current")
+        } else {
+            context.dim("ended")
+        },
+        context.profile(&it.profile),
+        context.plain(chat_label(it)),
+        context.plain(it.name.as_deref().unwrap_or_default()),
+        context.plain(
+            it.started_at
+                .map(|at| context.clock.distance(at))
+                .unwrap_or_default(),
+        ),
+        context.dim(it.trigger.word()),
+        context.dim(it.handoff.as_ref().map_or("", |handoff| &handoff.state)),
+        context.dim(it.session_id.as_deref().unwrap_or("-")),
+    ])
+    .with_time(4, it.started_at)
+}
+
 fn chat_label(binding: &Binding) -> String {
     let job = binding.job_id.as_ref().map(|id| format!("cron:{id}"));
     binding
@@ -130,27 +167,7 @@ impl List for Bindings {
         let found: HashMap<_, _> = link::bindings_at(context.reader, &self.0, positions)
             .into_iter()
             .collect();
-        let to_row = |it: &Binding| {
-            row([
-                if it.current {
-                    context.cell(Tone::Good, "current")
-                } else {
-                    context.dim("ended")
-                },
-                context.profile(&it.profile),
-                context.plain(chat_label(it)),
-                context.plain(it.name.as_deref().unwrap_or_default()),
-                context.plain(
-                    it.started_at
-                        .map(|at| context.clock.distance(at))
-                        .unwrap_or_default(),
-                ),
-                context.dim(it.trigger.word()),
-                context.dim(it.handoff.as_ref().map_or("", |handoff| &handoff.state)),
-                context.dim(it.session_id.as_deref().unwrap_or("-")),
-            ])
-            .with_time(4, it.started_at)
-        };
+        let to_row = |it| binding_row(context, it);
         positions
             .iter()
             .map(|at| found.get(at).map(to_row).unwrap_or_default())

@@ -6,7 +6,7 @@ use crate::health::verdict::{Verdict, is_suspect, judge};
 use crate::health::{changes, facets};
 use crate::home::link::stubs::FireStub;
 use crate::home::stores::outputs;
-use crate::home::{EXECUTIONS, STATE, link};
+use crate::home::{EXECUTIONS, Reader, STATE, link};
 use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::fire::{Fire, Link, Status};
 use crate::model::history::{ChangeKind, PastChange};
@@ -63,30 +63,48 @@ pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
         .map(|job| changes::of_job(reader, job, now))
         .unwrap_or_default();
     edits.retain(|change| change.kind == ChangeKind::Edited);
-    let (mut jobs, mut places) = (Vec::new(), std::collections::HashMap::new());
-    let mut place = |job: &JobRef| {
-        if let Some(place) = places.get(job) {
-            return *place;
-        }
-        let place = jobs.len() as u32;
-        jobs.push((
-            job.clone(),
-            reader.name_of(job).unwrap_or_default().to_owned(),
-        ));
-        places.insert(job.clone(), place);
-        place
-    };
-    let job_of = stubs.iter().map(|stub| place(stub.job())).collect();
     Box::new(Fires {
-        stubs,
-        job: job.cloned(),
-        jobs,
-        job_of,
         edits,
+        ..Fires::of(reader, stubs, job)
     })
 }
 
+pub fn first_rows(context: &Context<'_>, count: usize) -> (&'static [Column], Vec<TableRow>) {
+    let fires = Fires::of(
+        context.reader,
+        link::newest_fires(context.reader, count),
+        None,
+    );
+    (
+        &COLUMNS,
+        fires.rows(context, &(0..fires.len() as u32).collect::<Vec<_>>()),
+    )
+}
+
 impl Fires {
+    fn of(reader: &Reader, stubs: Vec<FireStub>, job: Option<&JobRef>) -> Self {
+        let (mut jobs, mut places) = (Vec::new(), std::collections::HashMap::new());
+        let mut place = |job: &JobRef| {
+            if let Some(place) = places.get(job) {
+                return *place;
+            }
+            let place = jobs.len() as u32;
+            jobs.push((
+                job.clone(),
+                reader.name_of(job).unwrap_or_default().to_owned(),
+            ));
+            places.insert(job.clone(), place);
+            place
+        };
+        let job_of = stubs.iter().map(|stub| place(stub.job())).collect();
+        Self {
+            stubs,
+            job: job.cloned(),
+            jobs,
+            job_of,
+            edits: Vec::new(),
+        }
+    }
     /// The edits that this fire was the first to run with.
     fn edits_before(&self, at: usize) -> impl Iterator<Item = &PastChange> {
         let previous = self.stubs.get(at + 1).map_or(Time::default(), FireStub::at);

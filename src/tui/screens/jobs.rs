@@ -81,6 +81,25 @@ pub fn list(context: &Context<'_>) -> Box<dyn List> {
     })
 }
 
+/// As they are stored, since their states and their order come with the findings.
+pub fn first_rows(context: &Context<'_>, count: usize) -> (&'static [Column], Vec<TableRow>) {
+    let to_row = |job: &Job| {
+        let (last, next) = facts::last_and_next(job, &context.clock);
+        row([
+            context.dim("checking…"),
+            context.profile(&job.profile),
+            context.plain(&job.name),
+            context.plain(job.schedule.to_string()),
+            context.plain(last),
+            context.plain(next),
+        ])
+    };
+    (
+        &COLUMNS,
+        context.reader.jobs().take(count).map(to_row).collect(),
+    )
+}
+
 /// What is staged for the job, else its trouble, else how it stands with the setup.
 fn state_cell(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
     let own = job.reference();

@@ -21,6 +21,7 @@ mod obligations;
 mod outputs;
 pub mod plan;
 pub mod plan_rows;
+mod preview;
 mod profiles;
 mod recording;
 mod sessions;
@@ -34,7 +35,7 @@ use crate::engine::Engine;
 use crate::home::Reader;
 use crate::home::io::change::Sign;
 use crate::model::time::{MINUTE, Time};
-use crate::tui::doc::{Doc, Tone};
+use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::page::{Ask, Links, Page, Shared};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail, Glance};
@@ -64,6 +65,8 @@ pub struct Screens {
     glance: Glance,
     /// How many pages have been made, up to the two that the first screen takes.
     answered: u8,
+    /// The place of the last page.
+    place: Option<Place>,
     /// It is read once, so that what is new stays marked for as long as the interface is open.
     last_looked: Option<Option<Time>>,
     /// The most recently used last.
@@ -92,6 +95,7 @@ impl Screens {
             recorder: None,
             glance: Glance::default(),
             answered: 0,
+            place: None,
             last_looked: None,
             lists: Vec::new(),
         }
@@ -206,7 +210,7 @@ impl PageSource for Screens {
                 listing.forget_rows();
             }
         }
-        self.answered = (self.answered + 1).min(2);
+        let has_arrived = self.place.replace(ask.place.clone()).as_ref() != Some(&ask.place);
         let context = Context {
             marks: &ask.marks,
             glance: &self.glance,
@@ -230,6 +234,30 @@ impl PageSource for Screens {
             now: context.clock.now,
             ..Page::default()
         };
+        let title = self
+            .reader
+            .redactor()
+            .show(context.title(&ask.place))
+            .inert();
+        if is_new
+            && has_arrived
+            && let Some(table) = preview::table(&context, ask)
+        {
+            let summary = if is_hurried {
+                Line::new()
+            } else {
+                context.summary()
+            };
+            return Page {
+                title,
+                summary,
+                table: Some(table),
+                is_preview: true,
+                is_unfinished: true,
+                ..page
+            };
+        }
+        self.answered = (self.answered + 1).min(2);
         let kept = self
             .lists
             .iter()
@@ -256,7 +284,7 @@ impl PageSource for Screens {
             .map(|store| store.dir.name.clone())
             .collect();
         Page {
-            title: redactor.show(context.title(&ask.place)).inert(),
+            title,
             summary: context.summary(),
             is_unfinished: is_hurried
                 || page

@@ -294,7 +294,12 @@ impl Update<'_> {
         }
         self.model.clock.now = page.now;
         let view = &mut self.model.view;
-        if let Some(table) = &page.table {
+        if let Some(table) = page.table.as_ref().filter(|_| page.is_preview) {
+            for row in &table.rows {
+                view.widths
+                    .grow(row.cells.iter().map(crate::tui::view::canvas::line_width));
+            }
+        } else if let Some(table) = &page.table {
             // The row keeps its place on screen when others arrive above it.
             if view.top > 0 {
                 view.top = (view.top + table.selected).saturating_sub(view.selected);

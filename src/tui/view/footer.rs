@@ -126,6 +126,7 @@ fn status(model: &Model) -> Line {
     }
     let Some(page) = &view.page else { return line };
     let position = match &page.table {
+        Some(_) if page.is_preview => " reading".into(),
         Some(Table {
             progress: Some(done),
             ..

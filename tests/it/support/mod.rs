@@ -97,6 +97,8 @@ impl Sandbox {
             ("LANG", "C.UTF-8"),
             ("HERMES_DISABLE_LAZY_INSTALLS", "1"),
             ("AWS_EC2_METADATA_DISABLED", "true"),
+            // Only the tests of containers may reach the user's Docker.
+            ("STEWARD_CONTAINER_ENGINE", "/nonexistent/docker"),
         ]
         .map(|(name, value)| (name.to_owned(), value.to_owned()));
         Self {

@@ -1,0 +1,102 @@
+//! Opens the home that the options, the environment and the config file name.
+
+use crate::cli::flags::Global;
+use crate::config::ConfigFile;
+use crate::engine::{Engine, Options};
+use crate::home::io::container::{Container, ContainerEngine};
+use crate::home::{Home, Store};
+use crate::model::error::Result;
+use crate::model::time::Time;
+use crate::text::{Redactor, shell_word};
+use nix::unistd::{Uid, User};
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+
+pub struct Opened {
+    pub engine: Engine,
+    /// What the operator should know before going on. It has been said on stderr.
+    pub notice: Option<String>,
+}
+
+fn remark(text: &str) {
+    let _ = writeln!(
+        std::io::stderr(),
+        "steward: {}",
+        Redactor::default().show(text).inert()
+    );
+}
+
+pub fn open(global: &Global) -> Result<Opened> {
+    // Most commands need nothing of the file, so a fault in it must not stop them.
+    let config = ConfigFile::load()
+        .inspect_err(|error| {
+            remark(&format!(
+                "the config file is passed over, so no budget is checked: {error}"
+            ))
+        })
+        .unwrap_or_default();
+    let Global {
+        home,
+        profile,
+        flavor,
+        read_only,
+        door,
+        hermes,
+        state_dir,
+        now,
+        container,
+        ..
+    } = global.clone();
+    let named_engine = std::env::var_os("STEWARD_CONTAINER_ENGINE")
+        .map(Into::into)
+        .or(config.container_engine);
+    let container_engine = || {
+        named_engine
+            .clone()
+            .map_or_else(ContainerEngine::usual, ContainerEngine)
+    };
+    let home = match container
+        .or(config.container.filter(|_| home.is_none()))
+        .filter(|name| !name.is_empty())
+    {
+        Some(name) => Home::in_container(
+            Container::find(container_engine(), &name)?,
+            home.as_deref(),
+            profile.as_deref(),
+        )?,
+        None => Home::discover(home.as_deref(), profile.as_deref(), flavor)?,
+    };
+    let mounted_by = may_be_a_containers(&home)
+        .then(|| container_engine().mounting(&home.root))
+        .flatten();
+    let notice = mounted_by.map(|name| format!("the running container {name} has this home mounted; add --container {} to judge its processes and to change it", shell_word(&name)));
+    if let Some(notice) = &notice {
+        remark(notice);
+    }
+    let options = Options {
+        read_only,
+        door,
+        hermes,
+        state_dir,
+        now,
+        budgets: config.budgets.unwrap_or_default(),
+    };
+    Ok(Opened {
+        engine: Engine::new(home, options)?,
+        notice,
+    })
+}
+
+/// Asking the engine takes longer than most commands, so it is asked only on one of these signs.
+fn may_be_a_containers(home: &Home) -> bool {
+    let owner = home.root.metadata().map(|found| Uid::from_raw(found.uid()));
+    let has_no_account = || {
+        owner.is_ok_and(|uid| uid != Uid::effective() && matches!(User::from_uid(uid), Ok(None)))
+    };
+    let beats_elsewhere = || {
+        let root = Store::new(home.root_profile());
+        root.vitals().gateway_is_elsewhere && root.vitals().gateway_beat_lately(Time::now())
+    };
+    home.container.is_none()
+        && (home.root.ends_with("_data") || has_no_account() || beats_elsewhere())
+}

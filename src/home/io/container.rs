@@ -1,0 +1,278 @@
+//! The container that Hermes runs in, as Docker's or Podman's command shows it from the host.
+
+use crate::home::io::process;
+use crate::model::error::{Error, Result};
+use crate::model::fire::Process;
+use crate::syntax::json::value_or_null;
+use crate::text::one_line;
+use nix::sys::signal::{Signal, kill};
+use serde_json::Value;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::time::{Duration, Instant};
+
+/// Where the official image keeps the home.
+const USUAL_HOME: &str = "/opt/data";
+const PATIENCE: Duration = Duration::from_secs(20);
+/// How long a list of its processes is believed; and how long when it lacks the one that is asked about.
+const SIGHTING_LIFE: Duration = Duration::from_secs(10);
+const SHORTEST_SIGHTING_LIFE: Duration = Duration::from_secs(1);
+
+/// `docker`, or a program that takes the same arguments.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ContainerEngine(pub PathBuf);
+
+impl ContainerEngine {
+    /// Docker, unless only Podman is installed.
+    pub fn usual() -> Self {
+        let folders = std::env::var_os("PATH").unwrap_or_default();
+        let is_installed =
+            |name: &&str| std::env::split_paths(&folders).any(|folder| folder.join(name).is_file());
+        Self(
+            ["docker", "podman"]
+                .into_iter()
+                .find(is_installed)
+                .unwrap_or("docker")
+                .into(),
+        )
+    }
+
+    fn run(&self, arguments: &[&str]) -> Result<String> {
+        let program = self.0.display();
+        let child = Command::new(&self.0)
+            .args(arguments)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
+        let child = child.map_err(|error| {
+            Error::failed(format!("cannot run {program}"))
+                .because(error)
+                .hint("Install Docker or Podman, or name its command in STEWARD_CONTAINER_ENGINE.")
+        })?;
+        let (pid, (send, ended)) = (
+            nix::unistd::Pid::from_raw(child.id() as i32),
+            mpsc::channel(),
+        );
+        std::thread::spawn(move || send.send(child.wait_with_output()));
+        let Ok(Ok(output)) = ended.recv_timeout(PATIENCE) else {
+            let _ = kill(pid, Signal::SIGKILL);
+            return Err(Error::failed(format!(
+                "{program} did not answer in {} s",
+                PATIENCE.as_secs()
+            )));
+        };
+        if !output.status.success() {
+            let said = [output.stderr, output.stdout]
+                .map(|bytes| one_line(&String::from_utf8_lossy(&bytes)))
+                .into_iter()
+                .find(|said| !said.is_empty());
+            return Err(Error::failed(format!(
+                "{program} {} failed: {}",
+                arguments[0],
+                said.unwrap_or(output.status.to_string())
+            )));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).into())
+    }
+
+    fn inspect(&self, names: &[&str]) -> Result<Value> {
+        Ok(value_or_null(
+            &self.run(&[&["container", "inspect", "--"], names].concat())?,
+        ))
+    }
+
+    /// The name of a running container that has the folder mounted.
+    pub fn mounting(&self, folder: &Path) -> Option<String> {
+        let running = self
+            .run(&["ps", "--quiet"])
+            .ok()
+            .filter(|ids| !ids.trim().is_empty())?;
+        let described = self
+            .inspect(&running.split_whitespace().collect::<Vec<_>>())
+            .ok()?;
+        let has_it = |it: &&Value| {
+            let mounts = Mounts::of(it);
+            mounts.0.iter().any(|(host, _)| host == folder)
+                || mounts.to_host(&home_inside(it)).as_deref() == Some(folder)
+        };
+        Some(
+            described.as_array()?.iter().find(has_it)?["Name"]
+                .as_str()?
+                .trim_start_matches('/')
+                .into(),
+        )
+    }
+}
+
+fn home_inside(described: &Value) -> PathBuf {
+    let mut variables = described["Config"]["Env"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
+    variables
+        .find_map(|variable| variable.strip_prefix("HERMES_HOME="))
+        .unwrap_or(USUAL_HOME)
+        .into()
+}
+
+/// Each as its path on the host, and its path inside.
+#[derive(Debug)]
+pub struct Mounts(Vec<(PathBuf, PathBuf)>);
+
+impl Mounts {
+    fn of(described: &Value) -> Self {
+        let mount = |it: &Value| {
+            let host = Path::new(it["Source"].as_str().filter(|source| !source.is_empty())?);
+            Some((
+                host.canonicalize().unwrap_or(host.into()),
+                it["Destination"].as_str()?.into(),
+            ))
+        };
+        Self(
+            described["Mounts"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(mount)
+                .collect(),
+        )
+    }
+
+    pub fn to_host(&self, inside: &Path) -> Option<PathBuf> {
+        translate(inside, self.0.iter().map(|(host, inside)| (inside, host)))
+    }
+
+    pub fn to_inside(&self, host: &Path) -> Option<PathBuf> {
+        translate(host, self.0.iter().map(|(host, inside)| (host, inside)))
+    }
+}
+
+/// By the innermost of the folders that hold the path.
+fn translate<'a>(
+    path: &Path,
+    folders: impl Iterator<Item = (&'a PathBuf, &'a PathBuf)>,
+) -> Option<PathBuf> {
+    let translated = folders.filter_map(|(from, to)| Some((path.strip_prefix(from).ok()?, to)));
+    let (rest, to) = translated.min_by_key(|(rest, _)| rest.components().count())?;
+    Some(to.components().chain(rest.components()).collect())
+}
+
+#[derive(Debug)]
+pub enum Sighting {
+    /// With each process's line from `/proc`, by its pid inside.
+    Running(HashMap<i64, String>),
+    /// With the engine's word for it, such as `exited` or `paused`.
+    Stopped(String),
+    Unknown(Error),
+}
+
+#[derive(Debug)]
+pub struct Container {
+    pub engine: ContainerEngine,
+    pub name: String,
+    pub mounts: Mounts,
+    home_inside: PathBuf,
+    last_sighting: Mutex<Option<(Instant, Arc<Sighting>)>>,
+}
+
+impl PartialEq for Container {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.engine, &self.name) == (&other.engine, &other.name)
+    }
+}
+
+impl Eq for Container {}
+
+impl Container {
+    pub fn find(engine: ContainerEngine, name: &str) -> Result<Self> {
+        const HINT: &str = "Check the name, and that you may use the engine. Without --container, --home DIR still reads the home.";
+        let found = engine.inspect(&[name]).map_err(|error| {
+            if error.hint.is_some() {
+                error
+            } else {
+                error.hint(HINT)
+            }
+        })?;
+        Ok(Self {
+            engine,
+            name: name.into(),
+            mounts: Mounts::of(&found[0]),
+            home_inside: home_inside(&found[0]),
+            last_sighting: Mutex::default(),
+        })
+    }
+
+    /// Where its home is on the host.
+    pub fn home(&self) -> Result<PathBuf> {
+        self.mounts.to_host(&self.home_inside).ok_or_else(|| {
+            Error::failed(format!("the container {} has no volume at {}", self.name, self.home_inside.display()))
+                .hint("Mount one there, or the home is lost with the container. If the home is another of its mounts, add --home DIR.")
+        })
+    }
+
+    /// Runs a shell script inside, as the user if one is given. Its arguments are never read as shell.
+    pub fn script(&self, user: Option<&str>, script: &str, arguments: &[&str]) -> Result<String> {
+        let as_user: Vec<&str> = user.into_iter().flat_map(|user| ["--user", user]).collect();
+        self.engine.run(
+            &[
+                &["exec"],
+                &as_user[..],
+                &["--", &self.name, "sh", "-c", script, "sh"],
+                arguments,
+            ]
+            .concat(),
+        )
+    }
+
+    pub fn sighting(&self) -> Arc<Sighting> {
+        self.sighting_within(SIGHTING_LIFE)
+    }
+
+    fn sighting_within(&self, life: Duration) -> Arc<Sighting> {
+        let mut last = self
+            .last_sighting
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        last.take_if(|(taken, _)| taken.elapsed() > life);
+        last.get_or_insert_with(|| {
+            let sighting = Arc::new(self.look());
+            (Instant::now(), sighting)
+        })
+        .1
+        .clone()
+    }
+
+    pub fn look(&self) -> Sighting {
+        // A process may end while the list is read.
+        match self.script(None, "cat /proc/[0-9]*/stat 2>/dev/null; true", &[]) {
+            Ok(lines) => Sighting::Running(
+                lines
+                    .lines()
+                    .filter_map(|line| Some((line.split(' ').next()?.parse().ok()?, line.into())))
+                    .collect(),
+            ),
+            Err(failure) => match self.engine.inspect(&[&self.name]) {
+                Ok(found) => match found[0]["State"]["Status"].as_str() {
+                    Some("running") | None => Sighting::Unknown(failure),
+                    Some(status) => Sighting::Stopped(status.into()),
+                },
+                Err(error) => Sighting::Unknown(error),
+            },
+        }
+    }
+
+    pub fn runs(&self, wanted: Process) -> bool {
+        let is_in = |sighting: Arc<Sighting>| matches!(&*sighting, Sighting::Running(all) if all.get(&wanted.pid).is_some_and(|stat| process::is_alive_by_stat(wanted, stat)));
+        is_in(self.sighting()) || is_in(self.sighting_within(SHORTEST_SIGHTING_LIFE))
+    }
+
+    /// A folder's path inside with its links resolved, or `None` if it is not one.
+    pub fn real_folder(&self, path: &str) -> Result<Option<PathBuf>> {
+        let printed = self.script(None, r#"cd -- "$1" 2>/dev/null && pwd -P; true"#, &[path])?;
+        Ok(printed.strip_suffix('\n').map(Into::into))
+    }
+}
