@@ -1,6 +1,8 @@
 """The ways through the interface that several measurements share."""
 
+import os
 import statistics
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -29,6 +31,14 @@ def opening(command: list[str], key: str) -> float:
     """Seconds to open a screen in a new process, so that no other screen has read anything for it."""
     with opened(command) as terminal:
         return terminal.press(key)
+
+
+def first_rows(command: list[str], key: str, heading: str) -> float:
+    """The same, until the first rows are drawn under a column with this heading."""
+    with opened(command) as terminal:
+        drawn, pressed = len(terminal.output), time.perf_counter()
+        os.write(terminal.screen, key.encode())
+        return terminal.until(heading, drawn) - pressed
 
 
 def in_turn(measure: Callable[[list[str]], float], commands: list[list[str]], rounds: int) -> list[float]:
