@@ -17,7 +17,7 @@ pub struct ConfigFile {
     #[serde(skip)]
     path: PathBuf,
     #[serde(rename = "version")]
-    _version: Option<u32>,
+    _version: Option<String>,
     pub keys: Option<BTreeMap<String, String>>,
     pub theme: Option<BTreeMap<String, String>>,
     pub ascii: Option<Switch>,
@@ -34,6 +34,7 @@ pub struct ConfigFile {
     #[serde(alias = "keep-days")]
     pub keep_days: Option<std::num::NonZeroU16>,
     /// The hosts of `steward fleet`, by the names that ssh knows.
+    #[serde(deserialize_with = "names_or_map")]
     pub hosts: Option<BTreeMap<String, Option<SavedHost>>>,
 }
 
@@ -63,22 +64,13 @@ pub enum NotifyFormat {
 
 impl ConfigFile {
     pub fn load() -> Result<Self> {
-        let usual = || {
-            Some(
-                directories::ProjectDirs::from("", "", "steward")?
-                    .config_dir()
-                    .join("config.yaml"),
-            )
-        };
-        let named = std::env::var_os("STEWARD_CONFIG")
-            .filter(|path| !path.is_empty())
-            .map(PathBuf::from);
+        let (path, is_named) = Self::location();
         let empty = Self {
-            path: named.clone().or_else(usual).unwrap_or_default(),
+            path: path.unwrap_or_default(),
             ..Self::default()
         };
         let parsed = match files::read(&empty.path, MAX_TEXT_BYTES) {
-            Err(_) if named.is_none() && !empty.path.exists() => return Ok(empty),
+            Err(_) if !is_named && !empty.path.exists() => return Ok(empty),
             bytes => bytes
                 .map_err(Cause::from)
                 .and_then(|bytes| Self::parse(&bytes)),
@@ -94,8 +86,10 @@ impl ConfigFile {
     pub fn parse(bytes: &[u8]) -> Result<Self, Cause> {
         let text = crate::syntax::from_editor(bytes)?;
         let loosely: serde_yaml::Value = serde_yaml::from_str(&text)?;
-        if loosely["version"]
+        let version = &loosely["version"];
+        if version
             .as_u64()
+            .or_else(|| version.as_str()?.parse().ok())
             .is_some_and(|version| version > VERSION.into())
         {
             return Err(
@@ -109,12 +103,55 @@ impl ConfigFile {
         })
     }
 
+    /// The budgets of a file that cannot be used. Only one that seems to have had any needs a finding.
+    pub fn lost_budgets(error: &Error) -> Budgets {
+        let text = Self::location()
+            .0
+            .and_then(|path| files::read_start(&path, MAX_TEXT_BYTES).ok());
+        Budgets {
+            fault: text
+                .is_some_and(|text| text.contains("budget"))
+                .then(|| error.message.clone()),
+            ..Budgets::default()
+        }
+    }
+
+    /// Where the file is, and whether the operator named it.
+    fn location() -> (Option<PathBuf>, bool) {
+        let usual = || {
+            Some(
+                directories::ProjectDirs::from("", "", "steward")?
+                    .config_dir()
+                    .join("config.yaml"),
+            )
+        };
+        let named = std::env::var_os("STEWARD_CONFIG")
+            .filter(|path| !path.is_empty())
+            .map(PathBuf::from);
+        (named.clone().or_else(usual), named.is_some())
+    }
+
     /// An error about something in the file.
     pub fn fault(&self, why: impl Into<Cause>) -> Error {
         Error::failed(self.path.display().to_string())
             .because(why)
             .hint("Mend that file, or remove it to get the defaults.")
     }
+}
+
+fn names_or_map<'de, D: serde::Deserializer<'de>>(
+    from: D,
+) -> Result<Option<BTreeMap<String, Option<SavedHost>>>, D::Error> {
+    let hosts = match serde_yaml::Value::deserialize(from)? {
+        serde_yaml::Value::Sequence(names) => serde_yaml::Value::Mapping(
+            names
+                .into_iter()
+                .map(|name| (name, serde_yaml::Value::Null))
+                .collect(),
+        ),
+        other => other,
+    };
+    serde_yaml::from_value(hosts).map_err(serde::de::Error::custom)
 }
 
 /// What a job or a profile may cost in a calendar month.
@@ -124,18 +161,25 @@ pub struct Budgets {
     /// By name or id, either of which may follow `PROFILE/`.
     pub jobs: BTreeMap<String, Dollars>,
     pub profiles: BTreeMap<String, Dollars>,
+    /// Why the budgets that the file seems to have cannot be read.
+    #[serde(skip)]
+    pub fault: Option<String>,
 }
 
 impl Budgets {
     pub fn of_job(&self, job: &Job) -> Option<f64> {
-        let mut names = job.id.as_deref().into_iter().chain([&*job.name]);
-        names
-            .find_map(|name| {
-                self.jobs
-                    .get(&format!("{}/{name}", job.profile))
-                    .or(self.jobs.get(name))
-            })
+        Self::names_of(job)
+            .find_map(|name| self.jobs.get(&name))
             .map(|budget| budget.0)
+    }
+
+    /// The keys that mean a job, the most exact first.
+    pub fn names_of(job: &Job) -> impl Iterator<Item = String> {
+        job.id
+            .as_deref()
+            .into_iter()
+            .chain([&*job.name])
+            .flat_map(|name| [format!("{}/{name}", job.profile), name.into()])
     }
 }
 

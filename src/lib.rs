@@ -7,6 +7,7 @@
 
 mod cli;
 mod config;
+mod container;
 mod demo;
 mod door;
 mod durable;

@@ -28,6 +28,7 @@
       prompt: Summarise what changed overnight in the repository and the alerts.
       deliver: "telegram:-100555"
       ending: undelivered
+      earlier_answer: "Digest: 5 pull requests merged, no incident open."
       command: cat overnight.txt
       result: "3 pull requests merged\n1 incident open: checkout latency"
       answer: "Digest: 3 pull requests merged, 1 incident open (checkout latency)."

@@ -2,8 +2,8 @@
 
 use crate::cli::flags::Global;
 use crate::config::ConfigFile;
+use crate::container::{Container, ContainerEngine};
 use crate::engine::{Engine, Options};
-use crate::home::io::container::{Container, ContainerEngine};
 use crate::home::{Home, Store};
 use crate::model::error::Result;
 use crate::model::time::Time;
@@ -29,12 +29,13 @@ fn remark(text: &str) {
 pub fn open(global: &Global) -> Result<Opened> {
     // Most commands need nothing of the file, so a fault in it must not stop them.
     let config = ConfigFile::load()
-        .inspect_err(|error| {
-            remark(&format!(
-                "the config file is passed over, so no budget is checked: {error}"
-            ))
-        })
-        .unwrap_or_default();
+        .inspect_err(|error| remark(&format!("the config file is passed over: {error}")));
+    let budgets = config
+        .as_ref()
+        .map_or_else(ConfigFile::lost_budgets, |config| {
+            config.budgets.clone().unwrap_or_default()
+        });
+    let config = config.unwrap_or_default();
     let Global {
         home,
         profile,
@@ -79,7 +80,7 @@ pub fn open(global: &Global) -> Result<Opened> {
         hermes,
         state_dir,
         now,
-        budgets: config.budgets.unwrap_or_default(),
+        budgets,
     };
     Ok(Opened {
         engine: Engine::new(home, options)?,

@@ -32,6 +32,8 @@ pub struct JobScript {
     pub answer: String,
     pub notes: BTreeMap<String, String>,
     pub rewrite: Option<Rewrite>,
+    /// What it answered until a day ago, if not the same.
+    pub earlier_answer: Option<String>,
 }
 
 /// The agent changed the job's prompt during a conversation, and its runs have been dearer since.
@@ -60,6 +62,14 @@ impl JobScript {
                 rewrite: None,
                 ..self.clone()
             },
+            _ if let Some(answer) = &self.earlier_answer
+                && now.since(at) > 24 * HOUR =>
+            {
+                Self {
+                    answer: answer.clone(),
+                    ..self.clone()
+                }
+            }
             _ => self.clone(),
         }
     }

@@ -1,6 +1,6 @@
 //! Hermes inside a container: finding its Python and its home's owner, and running the bridge there.
 
-use crate::home::io::container::{Container, Sighting};
+use crate::container::{Container, Sighting};
 use crate::model::error::{Error, Result};
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -9,26 +9,33 @@ use crate::ledger::journal::Journalled;
 use crate::model::error::Result;
 use crate::model::fields::Field;
 use crate::model::history::{
-    Act, Author, ChangeKind, PAUSED, Shows, Sides, Subject, Trace, Values, spelt,
+    Act, Author, ChangeKind, Move, PAUSED, PROFILE, Shows, Sides, Subject, Trace, Values, spelt,
 };
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::kept::KeptRun;
 use crate::model::slot::Outage;
 use crate::model::time::Time;
 use crate::plan::change::Change;
-use crate::plan::row::{Diff, Outcome};
+use crate::plan::row::{Action, Diff, Outcome};
 use crate::text::secret::{MASK, Secret};
 use serde_json::Value;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 type Made = (Subject, ChangeKind, BTreeMap<String, Sides>);
 
 pub struct Remembered {
     ledger: Ledger,
     archive: Arc<Archive>,
-    /// The journal as traces, with the ledger's sign when it was read.
-    journal: Mutex<(Option<Sign>, Vec<Trace>)>,
+    journal: Mutex<Journal>,
+}
+
+#[derive(Default)]
+struct Journal {
+    /// The ledger's, when it was read.
+    sign: Option<Sign>,
+    traces: Vec<Trace>,
+    moves: Arc<[Move]>,
 }
 
 impl Remembered {
@@ -38,6 +45,20 @@ impl Remembered {
             archive: archive.clone(),
             journal: Mutex::default(),
         }
+    }
+
+    fn journal(&self) -> Result<MutexGuard<'_, Journal>> {
+        let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
+        let sign = Sign::of(&self.ledger.path());
+        if journal.sign != sign {
+            let traces = self.read_journal()?;
+            *journal = Journal {
+                sign,
+                moves: traces.iter().filter_map(move_in).collect(),
+                traces,
+            };
+        }
+        Ok(journal)
     }
 
     fn read_journal(&self) -> Result<Vec<Trace>> {
@@ -80,17 +101,17 @@ impl Memory for Remembered {
     }
 
     fn traces(&self, job: Option<&JobRef>) -> Result<Vec<Trace>> {
-        let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
-        let sign = Sign::of(&self.ledger.path());
-        if journal.0 != sign {
-            *journal = (sign, self.read_journal()?);
-        }
+        let journal = self.journal()?;
         let own = journal
-            .1
+            .traces
             .iter()
             .filter(|trace| job.is_none() || trace.subject.job() == job)
             .cloned();
         Ok(own.chain(self.archive.traces(job)?).collect())
+    }
+
+    fn moves(&self) -> Result<Arc<[Move]>> {
+        Ok(self.journal()?.moves.clone())
     }
 
     fn fires(
@@ -109,8 +130,18 @@ impl Memory for Remembered {
             .trash
             .into_iter()
             .filter(|it| it.job.profile == *profile);
+        let moves = self.journal()?.moves.clone();
+        let moved = self
+            .ledger
+            .history(if moves.is_empty() { 0 } else { usize::MAX })?
+            .into_iter()
+            .flat_map(|apply| apply.rows);
+        let moved = moved
+            .filter(|row| row.profile == *profile && row.action == Action::Moved)
+            .filter_map(|row| Some((row.job_id?, row.key)));
         Ok(trash
             .map(|it| (it.job.id, it.name))
+            .chain(moved)
             .chain(self.archive.names(profile)?)
             .collect())
     }
@@ -132,6 +163,18 @@ impl Memory for Remembered {
             })
             .collect())
     }
+}
+
+fn move_in(trace: &Trace) -> Option<Move> {
+    let (Subject::Job(to), Shows::Act(act)) = (&trace.subject, &trace.shows) else {
+        return None;
+    };
+    let from = act.fields.get(PROFILE)?.before.as_ref()?.as_str()?;
+    Some(Move {
+        from: JobRef::new(&from.into(), &to.id),
+        to: to.clone(),
+        at: trace.at,
+    })
 }
 
 /// What a row changed. Its diffs are masked, so the exact values come from the change that would take it back.
@@ -186,18 +229,11 @@ fn made_by(row: &Journalled) -> Vec<Made> {
                 .chain(enable.map(|was_enabled| switch(job, was_enabled)))
                 .collect()
         }
-        Change::Move { job, to } => vec![
-            (
-                Subject::Job(JobRef::new(to, &job.id)),
-                ChangeKind::Removed,
-                BTreeMap::new(),
-            ),
-            (
-                Subject::Job(job.clone()),
-                ChangeKind::Created,
-                BTreeMap::new(),
-            ),
-        ],
+        Change::Move { job, to } => vec![(
+            Subject::Job(job.clone()),
+            ChangeKind::Edited,
+            [(PROFILE.into(), Sides::both(&**to, &*job.profile))].into(),
+        )],
         Change::Pause { job, .. } => vec![switch(job, false)],
         Change::Restore { job, .. } => vec![(
             Subject::Job(job.clone()),

@@ -239,7 +239,7 @@ fn record_fires(
 ) -> Result<usize> {
     let job = JobRef::new(&store.dir.name, id);
     let mut stubs = link::remembered_fires(reader, &job, from);
-    stubs.retain(|stub| stub.at() > from);
+    stubs.retain(|stub| stub.at() > from && *stub.job() == job);
     stubs.reverse();
     let fires = link::fires(reader, &stubs, entry.now);
     let first_unsettled = fires.iter().find(|fire| !is_settled(fire, entry.now));

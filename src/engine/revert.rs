@@ -6,7 +6,7 @@ use crate::home::Reader;
 use crate::home::link::traces::{self, ENV_PREFIX};
 use crate::model::error::{Error, Result};
 use crate::model::fields::{Field, Fields, Patch};
-use crate::model::history::{Author, ChangeKind, PastChange, Sides, Subject};
+use crate::model::history::{Author, ChangeKind, PROFILE, PastChange, Sides, Subject};
 use crate::model::ids::JobRef;
 use crate::model::job::name_of;
 use crate::model::note::Note;
@@ -15,6 +15,7 @@ use crate::model::sealed::without_digests;
 use crate::model::time::Time;
 use crate::plan::change::{Change, Trashed};
 use crate::plan::live::live_fields;
+use crate::syntax::loose;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
@@ -77,6 +78,12 @@ impl Engine {
                     })
                 };
                 change.fields.iter().map(note).collect()
+            }
+            (Subject::Job(job), _) if let Some(entry) = change.fields.get_key_value(PROFILE) => {
+                Ok(vec![Change::Move {
+                    job: job.clone(),
+                    to: loose::show(&known_before(entry)?).into(),
+                }])
             }
             (Subject::Job(job), ChangeKind::Created) => {
                 Ok(vec![Change::Delete { job: job.clone() }])

@@ -1,6 +1,7 @@
 //! What jobs cost: by job, profile or model, by day, against the week before, and for the month.
 
 use crate::home::link::usage::{Spent, spent_by};
+use crate::home::moves::Moves;
 use crate::home::{Reader, link};
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::session::Usage;
@@ -135,12 +136,13 @@ pub fn costs(
     stubs.retain(|stub| (earliest..=now.plus(1)).contains(&stub.at()));
     // One database after another, so that each stays in the processor's cache.
     stubs.sort_by(|a, b| a.job().cmp(b.job()));
+    let moves = Moves::of(reader);
     let (mut groups, mut total) = (BTreeMap::new(), Cost::default());
     for spent in spent_by(reader, &stubs)
         .iter()
         .filter(|spent| wanted(spent))
     {
-        let job = &spent.job;
+        let job = moves.present(&spent.job);
         let (profile, job_id, name) = match by {
             Grouping::Job => (
                 Some(&job.profile),

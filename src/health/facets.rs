@@ -19,7 +19,18 @@ use Facet::{Deliver, Model, Profile, Provider, Since, State};
 
 /// Of anything that is about a job and has a time.
 pub const ABOUT_JOBS: &[Facet] = &[Model, Provider, Profile, State, Deliver, Since, Facet::Job];
-pub const SPENDING: &[Facet] = &[Model, Provider, Profile, Deliver, Since, Facet::Job];
+pub const CHANGES: &[Facet] = &[
+    Facet::By,
+    Model,
+    Provider,
+    Profile,
+    State,
+    Deliver,
+    Since,
+    Facet::Job,
+];
+/// Of a job's definition alone.
+pub const DEFINITIONS: &[Facet] = &[Model, Provider, Profile, Deliver, Facet::Job];
 pub const CHATS: &[Facet] = &[Profile, State, Deliver, Since];
 pub const SESSIONS: &[Facet] = &[Model, Profile, State, Since];
 
@@ -32,25 +43,28 @@ pub fn in_profile(profile: &ProfileName, at: Option<Time>) -> Facets {
 }
 
 /// A job that pins no model or provider has its profile's.
-pub fn of_definition(reader: &Reader, job: &Job, at: Option<Time>) -> Facets {
+pub fn model_and_provider(reader: &Reader, job: &Job) -> (Option<String>, Option<String>) {
     let settings = reader
         .store(&job.profile)
         .filter(|_| !job.no_agent)
         .map(|store| store.settings());
     let model = || {
-        settings.and_then(|settings| {
-            settings
-                .text("cron.model")
-                .or_else(|| settings.default_model())
-        })
+        settings?
+            .text("cron.model")
+            .or_else(|| settings?.default_model())
     };
     let provider = || {
-        settings.and_then(|settings| {
-            settings
-                .text("cron.model_provider")
-                .or_else(|| settings.resolved_provider())
-        })
+        settings?
+            .text("cron.model_provider")
+            .or_else(|| settings?.resolved_provider())
     };
+    (
+        job.model.pin.clone().or_else(model),
+        job.provider.pin.clone().or_else(provider),
+    )
+}
+pub fn of_definition(reader: &Reader, job: &Job, at: Option<Time>) -> Facets {
+    let (model, provider) = model_and_provider(reader, job);
     Facets {
         name: job.name.clone(),
         ..in_profile(&job.profile, at)
@@ -59,8 +73,8 @@ pub fn of_definition(reader: &Reader, job: &Job, at: Option<Time>) -> Facets {
         Facet::Job,
         job.id.as_deref().into_iter().chain([&*job.name]),
     )
-    .with(Model, job.model.pin.clone().or_else(model))
-    .with(Provider, job.provider.pin.clone().or_else(provider))
+    .with(Model, model)
+    .with(Provider, provider)
     .with(Deliver, [&job.deliver])
     .with(Deliver, link::targets(reader, job).chats)
 }
@@ -91,11 +105,13 @@ fn errors<'a>(
         .map(|error| reader.redactor().mask(error))
 }
 
-fn verdict_words(verdict: Verdict) -> [String; 2] {
-    [
+fn verdict_words(verdict: Verdict) -> Vec<String> {
+    let mut words = vec![
         crate::syntax::loose::show(&serde_json::json!(verdict)),
         verdict.words().into(),
-    ]
+    ];
+    words.extend((verdict == Verdict::NotDelivered).then(|| "undelivered".into()));
+    words
 }
 
 /// A job's verdict is that of its last fire, which is read only if the filter asks for it.
@@ -109,6 +125,7 @@ pub fn of_job(reader: &Reader, entry: &Entry, filter: &Filter, now: Time) -> Fac
     fires.truncate(1);
     of_definition(reader, job, job.last_run)
         .with(State, [&entry.condition, job.state.word()])
+        .with_texts([&entry.condition])
         .with(
             State,
             if job.enabled {
@@ -144,7 +161,7 @@ pub fn of_fire(reader: &Reader, fire: &Fire) -> Facets {
         .with(State, [fire.status.word()])
         .with(Facet::Verdict, verdict_words(judge(fire).verdict))
         .with_texts(&fire.chain)
-        .with_texts([&fire.key])
+        .with_texts([&fire.key, fire.status.word()])
         .with_texts(errors(reader, [&fire.error, &fire.delivery_error]))
 }
 
@@ -172,6 +189,7 @@ pub fn of_change(reader: &Reader, change: &PastChange) -> Facets {
         ..facets
     }
     .with(State, [change.kind.word()])
+    .with(Facet::By, [change.author.word()])
     .with_texts([change.author.word(), &change.summary(), &change.id])
 }
 
@@ -211,6 +229,6 @@ pub fn of_obligation(reader: &Reader, obligation: &Obligation, now: Time) -> Fac
             obligation.is_undelivered(now).then_some("undelivered"),
         )
         .with(Deliver, [&obligation.surface])
-        .with_texts([&obligation.id])
+        .with_texts([&obligation.id, &obligation.state])
         .with_texts(errors(reader, [&obligation.last_error, &None]))
 }

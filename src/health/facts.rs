@@ -1,5 +1,6 @@
 //! Things described as labelled lines, for the detail panes and for the commands that show one thing.
 
+use crate::health::facets;
 use crate::health::lookup::Chat;
 use crate::health::record::Record;
 use crate::health::scheduler::{
@@ -90,11 +91,13 @@ pub fn of_job(reader: &Reader, job: &Job, clock: &Clock) -> Facts {
     let runs = job.repeat_limit.map_or(job.completed.to_string(), |limit| {
         format!("{} of {limit}", job.completed)
     });
-    let default_model = || {
-        Some(format!(
-            "{} (the profile's)",
-            reader.store(&job.profile)?.settings().default_model()?
-        ))
+    let (model, provider) = facets::model_and_provider(reader, job);
+    let whose = |value: String, pin: &Option<String>| {
+        if pin.is_some() {
+            value
+        } else {
+            value + " (the profile's)"
+        }
     };
     let source = |id: &String| {
         reader
@@ -129,15 +132,11 @@ pub fn of_job(reader: &Reader, job: &Job, clock: &Clock) -> Facts {
         ),
         ("failures to", job.failure_deliver.clone()),
         ("prompt", loose::text(&record["prompt"])),
+        ("model", model.map(|model| whose(model, &job.model.pin))),
         (
-            "model",
-            job.model
-                .pin
-                .clone()
-                .or_else(default_model)
-                .filter(|_| !job.no_agent),
+            "provider",
+            provider.map(|provider| whose(provider, &job.provider.pin)),
         ),
-        ("provider", job.provider.pin.clone()),
         (
             if job.no_agent {
                 "script only"

@@ -57,6 +57,7 @@ pub enum Code {
     FireSlow,
     CostSpike,
     OverBudget,
+    BudgetUnchecked,
     DeliveryUnverified,
     JobDuplicated,
     JobStateMismatch,
@@ -93,6 +94,7 @@ impl Code {
             | FireSlow
             | CostSpike
             | OverBudget
+            | BudgetUnchecked
             | SkillMissing
             | DeliveryUnverified
             | JobDuplicated

@@ -142,8 +142,8 @@ fn trouble_words(code: Code, job: &Job, runs: &[Run], clock: &Clock) -> String {
         JobMalformed => "MALFORMED",
         // These are about a profile, so no job's row leads with one.
         StoreUnreadable | StoreUnfamiliar | StoreIrregular | WrongOwner | ContainerStopped
-        | SchedulerStalled | SchedulerPaused | JobsLost | TokenShared | RouteInert
-        | StorageRisk | RecordsMisplaced | ProfileLeftover | NotepadOrphan => "CHECK",
+        | BudgetUnchecked | SchedulerStalled | SchedulerPaused | JobsLost | TokenShared
+        | RouteInert | StorageRisk | RecordsMisplaced | ProfileLeftover | NotepadOrphan => "CHECK",
     }
     .into()
 }

@@ -1,6 +1,6 @@
 //! Finds a home, its flavour and its profiles.
 
-use crate::home::io::container::Container;
+use crate::container::Container;
 use crate::home::io::files::expand_tilde;
 use crate::home::{ACCESS, CONFIG, ProfileDir, STATE};
 use crate::model::error::{Context, Error, Result};

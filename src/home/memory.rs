@@ -1,13 +1,14 @@
 //! What Steward itself remembers of a home. It is kept elsewhere, and a reader is only handed a way to ask.
 
 use crate::model::error::Result;
-use crate::model::history::Trace;
+use crate::model::history::{Move, Trace};
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::kept::KeptRun;
 use crate::model::slot::Outage;
 use crate::model::time::Time;
 use crate::text::secret::Secret;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub trait Memory: Send + Sync {
     /// The file that a failure is reported against.
@@ -23,6 +24,9 @@ pub trait Memory: Send + Sync {
     fn gaps(&self, profile: &ProfileName) -> Result<Vec<(Time, Time)>>;
     /// The home's secrets that recorded versions hold, also those that it has replaced since.
     fn secrets(&self) -> Result<Vec<Secret>>;
+
+    /// The jobs that Steward has moved between profiles, oldest first.
+    fn moves(&self) -> Result<Arc<[Move]>>;
 
     fn outages(&self, profile: &ProfileName) -> Result<Vec<Outage>>;
 }

@@ -77,6 +77,7 @@ impl Applied {
             rows().flat_map(|row| row.job_id.as_deref().into_iter().chain([&*row.key])),
         )
         .with(Facet::State, rows().map(|row| row.outcome.word()))
+        .with(Facet::By, ["steward"])
         .with_texts([&self.by, &self.hash])
     }
 

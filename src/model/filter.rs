@@ -17,6 +17,8 @@ pub enum Facet {
     Deliver,
     Verdict,
     Since,
+    /// Who made a change.
+    By,
 }
 
 impl Facet {
@@ -41,13 +43,14 @@ impl Facet {
             Self::Deliver => "deliver",
             Self::Verdict => "verdict",
             Self::Since => "since",
+            Self::By => "by",
         }
     }
 
     /// Both are in lower case. `profile:shop` must not reach `shop2`, nor `verdict:delivered` `not-delivered`.
     fn fits(self, value: &str, wanted: &str) -> bool {
         match self {
-            Self::Profile | Self::Provider | Self::Since => value == wanted,
+            Self::Profile | Self::Provider | Self::Since | Self::By => value == wanted,
             Self::State | Self::Verdict => value
                 .replace([' ', '_'], "-")
                 .starts_with(&wanted.replace([' ', '_'], "-")),
@@ -81,12 +84,12 @@ impl Facets {
         self
     }
 
-    /// Text is looked for in the facets' values too, all but those that most items share.
+    /// Text is looked for in the facets that name something, and never in a state: `dis` is not `disabled`.
     pub fn has_text(&self, query: &Query) -> bool {
         let values = self
             .values
             .iter()
-            .filter(|(facet, _)| !matches!(facet, Facet::Model | Facet::Provider));
+            .filter(|(facet, _)| matches!(facet, Facet::Job | Facet::Profile | Facet::Deliver));
         let texts: Vec<&str> = values
             .map(|(_, value)| value)
             .chain(&self.texts)
@@ -135,6 +138,22 @@ const ADDRESSES: [&str; 19] = [
     "whatsapp",
 ];
 
+const VERDICTS: [&str; 13] = [
+    "delivered",
+    "local",
+    "ok",
+    "silent",
+    "finished",
+    "not-recorded",
+    "queued",
+    "running",
+    "not-delivered",
+    "undelivered",
+    "abandoned",
+    "failed",
+    "unknown",
+];
+
 static WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?:[^\s"]|"[^"]*"?)+"#).expect("the pattern is a constant"));
 
@@ -144,7 +163,10 @@ impl Filter {
         let (mut filter, mut text) = (Self::default(), Vec::new());
         for word in WORD.find_iter(typed).map(|found| found.as_str()) {
             let bare = word.strip_prefix(['!', '-']).unwrap_or(word);
-            let (name, value) = bare.split_once(':').unwrap_or_default();
+            let with_equals = bare
+                .split_once('=')
+                .filter(|(name, _)| known.iter().any(|facet| facet.name() == *name));
+            let (name, value) = with_equals.or(bare.split_once(':')).unwrap_or_default();
             let (name, value) = (name.to_lowercase(), value.replace('"', "").to_lowercase());
             let is_name = !name.is_empty()
                 && name
@@ -180,6 +202,13 @@ impl Filter {
                 Error::usage("since takes a length of time")
                     .hint("Write since:90m, since:12h, since:3d or since:2w.")
             })?));
+        } else if facet == Facet::Verdict
+            && let Some(slip) = wanted
+                .iter()
+                .find(|one| !VERDICTS.iter().any(|known| facet.fits(known, one)))
+        {
+            return Err(Error::usage(format!("there is no verdict \"{slip}\""))
+                .hint(format!("The verdicts are {}.", VERDICTS.join(", "))));
         } else if wanted.is_empty() {
             return Err(Error::usage(format!(
                 "{}: needs a value, with no space before it",

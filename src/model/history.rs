@@ -12,6 +12,16 @@ use std::collections::BTreeMap;
 /// The field that says whether a job is paused.
 pub const PAUSED: &str = "paused";
 
+/// The field that a move changes. No record holds it.
+pub const PROFILE: &str = "profile";
+
+#[derive(Clone, Debug)]
+pub struct Move {
+    pub from: JobRef,
+    pub to: JobRef,
+    pub at: Time,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Subject {
     Job(JobRef),
@@ -33,6 +43,15 @@ impl Subject {
         match self {
             Self::Job(job) | Self::Notes(job) => &job.profile,
             Self::Settings(profile) => profile,
+        }
+    }
+
+    /// The same subject, of a job that is elsewhere now.
+    pub fn of(&self, job: JobRef) -> Self {
+        match self {
+            Self::Job(_) => Self::Job(job),
+            Self::Notes(_) => Self::Notes(job),
+            Self::Settings(_) => self.clone(),
         }
     }
 
@@ -111,6 +130,17 @@ pub enum Shows {
     /// The job did not exist.
     Nothing,
     Act(Act),
+}
+
+impl Shows {
+    /// That a job or a note was not there.
+    pub fn is_absence(&self) -> bool {
+        match self {
+            Self::Nothing => true,
+            Self::Some(values) | Self::All(values) => values.values().all(Value::is_null),
+            Self::Act(_) => false,
+        }
+    }
 }
 
 /// A change that its own trace tells of. The trace's time is when it ended.

@@ -174,6 +174,20 @@ fn block_collisions(rows: &mut [Row]) {
             .iter()
             .map(|at| rows[*at].action.plain().to_lowercase())
             .collect();
+        // What the operator has just asked for goes first, and the setup's row returns in the next plan.
+        if let [one, other] = sharing[..]
+            && (rows[one].origin == Origin::Declared) != (rows[other].origin == Origin::Declared)
+        {
+            let declared = if rows[one].origin == Origin::Declared {
+                one
+            } else {
+                other
+            };
+            rows[declared] = rows[declared].clone().refused(Refusal::Invalid(
+                "a staged row changes this job first; plan again once that is applied".into(),
+            ));
+            continue;
+        }
         for at in sharing {
             rows[at] = rows[at].clone().refused(Refusal::Invalid(format!(
                 "this plan would both {} it; unstage or leave out all but one",

@@ -99,6 +99,8 @@ pub struct Page {
     /// Labelled values; `c` copies the first.
     pub copy: Vec<(&'static str, Shown)>,
     pub profiles: Vec<ProfileName>,
+    /// Those that jobs use, while a filter asks for one.
+    pub providers: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default)]

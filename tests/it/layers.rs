@@ -4,10 +4,11 @@ use crate::support::tree;
 use std::path::Path;
 
 /// A module may use those in the layers before its own.
-const LAYERS: [&[&str]; 14] = [
+const LAYERS: [&[&str]; 15] = [
     &["text", "durable", "failpoint", "signals"],
     &["syntax"],
     &["model"],
+    &["container"],
     &["home"],
     &["config"],
     &["setup", "health"],

@@ -35,7 +35,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
                "timezone": zone.iana_name(), "estimated": estimated, "overdue": at < clock.now, "collisions": collisions,
                "schedule": job.schedule.to_string(), "schedule_in_words": job.schedule.in_words()})
     };
-    let selector = selection.of(facets::SPENDING, clock.now)?;
+    let selector = selection.of(facets::DEFINITIONS, clock.now)?;
     // A year of runs is long, so they are gathered only to be selected from.
     let slots: Box<dyn Iterator<Item = _>> = if selector.is_idle() {
         Box::new(slots)

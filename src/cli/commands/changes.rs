@@ -52,14 +52,11 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         listed(context, arguments.job.as_deref())?,
         context.engine.clock(),
     );
-    let all = arguments
-        .selection
-        .of(facets::ABOUT_JOBS, clock.now)?
-        .pick(
-            all,
-            |change| facets::of_change(&context.reader, change),
-            change_json,
-        )?;
+    let all = arguments.selection.of(facets::CHANGES, clock.now)?.pick(
+        all,
+        |change| facets::of_change(&context.reader, change),
+        change_json,
+    )?;
     let shown = &all[..arguments.window.limit().min(all.len())];
     if context.out.json {
         context.out.list("changes", shown.iter().map(change_json))?;

@@ -72,6 +72,12 @@ fn restoring(context: &Context<'_>, trash: &[Trashed], typed: &str) -> Result<Ch
     }
     gone.retain(|(job, _)| reader.job(job).is_none());
     if gone.is_empty() {
+        if let Ok(live) = reader.find_job(typed) {
+            return Err(Error::failed(format!(
+                "Trash has no job \"{typed}\"; it is live, in {}",
+                live.profile
+            )));
+        }
         let guess = suggestion(typed, trash.iter().map(|it| it.name.as_str()));
         let hint = "`steward trash` lists what it has, and `steward changes` the jobs that were removed in other ways.";
         return Err(Error::failed(format!("Trash has no job \"{typed}\"{guess}")).hint(hint));

@@ -5,6 +5,7 @@ use crate::cli::flags::ConsentFlags;
 use crate::engine::Request;
 use crate::health::changes;
 use crate::model::error::{Error, Result};
+use crate::model::history::PastChange;
 use clap::Args;
 
 /// Plan the inverse of a change, whoever made it
@@ -21,8 +22,32 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         change: typed,
         consent,
     } = arguments;
-    let mut found = changes::all(&context.reader, context.engine.clock().now);
-    found.retain(|change| change.id.starts_with(&typed));
+    let all = changes::all(&context.reader, context.engine.clock().now);
+    let found: Vec<_> = all
+        .iter()
+        .filter(|change| change.id.starts_with(&typed))
+        .collect();
+    if let [change] = found[..] {
+        let overlaps = |later: &&PastChange| {
+            later.subject == change.subject
+                && later
+                    .fields
+                    .keys()
+                    .any(|field| change.fields.contains_key(field))
+        };
+        let later: Vec<&str> = all
+            .iter()
+            .take_while(|it| it.id != change.id)
+            .filter(overlaps)
+            .map(|it| &*it.id)
+            .collect();
+        if !later.is_empty() {
+            context.out.say(&format!(
+                "The same was changed again later. If that is a conflict, first revert {}.",
+                later.join(", then ")
+            ));
+        }
+    }
     match &found[..] {
         [change] => context.write(
             &Request::of(context.engine.inverse(&context.reader, change)?),

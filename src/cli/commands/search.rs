@@ -77,7 +77,11 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         context.out.table(
             ["WHEN", "PROFILE", "SESSION", "ID", "ROLE", "TEXT"],
             rows,
-            "No message holds that text.",
+            if outputs.is_empty() {
+                "No message holds that text."
+            } else {
+                "Only outputs hold that text."
+            },
         )?;
         if !outputs.is_empty() {
             let rows = outputs.iter().map(|hit| {

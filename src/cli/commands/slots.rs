@@ -8,6 +8,7 @@ use crate::cli::selection::Selection;
 use crate::health::facets;
 use crate::health::slots::{Accounts, linked_firings};
 use crate::home::link;
+use crate::home::moves::Moves;
 use crate::model::error::Result;
 use crate::model::filter::Facet;
 use crate::model::ids::JobRef;
@@ -54,7 +55,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         }
         for (id, name) in known {
             let job = JobRef::new(&store.dir.name, &id);
-            if only.as_ref().is_none_or(|only| *only == job) {
+            if only.as_ref().is_none_or(|only| *only == job) && !Moves::of(reader).has_left(&job) {
                 let own = accounts.slots(
                     &id,
                     linked_firings(&link::remembered_fires(reader, &job, from.plus(-35 * DAY))),

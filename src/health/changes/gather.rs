@@ -2,6 +2,7 @@
 
 use crate::health::changes::merge::merge;
 use crate::home::link::traces;
+use crate::home::moves::Moves;
 use crate::home::{Reader, Store};
 use crate::model::history::{ChangeKind, PAUSED, PastChange, Subject, Trace};
 use crate::model::ids::JobRef;
@@ -11,7 +12,8 @@ use std::collections::BTreeMap;
 
 /// Every change in scope, newest first.
 pub fn all(reader: &Reader, now: Time) -> Vec<PastChange> {
-    let mut by_subject = BTreeMap::<Subject, Vec<Trace>>::new();
+    let (mut by_subject, moves) = (BTreeMap::<Subject, Vec<Trace>>::new(), Moves::of(reader));
+    let mut traces = reader.recall(|memory| memory.traces(None));
     for store in reader.in_scope_stores() {
         let in_snapshots = traces::snapshots_of(store)
             .iter()
@@ -23,19 +25,19 @@ pub fn all(reader: &Reader, now: Time) -> Vec<PastChange> {
             .chain(in_snapshots)
             .filter_map(|job| job.reference())
         {
-            by_subject.entry(Subject::Job(job)).or_default();
+            by_subject
+                .entry(Subject::Job(moves.present(&job).clone()))
+                .or_default();
         }
         by_subject
             .entry(Subject::Settings(store.dir.name.clone()))
             .or_default();
-        for trace in traces::tool_calls_about(reader, store) {
-            by_subject
-                .entry(trace.subject.clone())
-                .or_default()
-                .push(trace.clone());
-        }
+        traces.extend(traces::tool_calls_about(reader, store).cloned());
     }
-    for trace in reader.recall(|memory| memory.traces(None)) {
+    for trace in traces
+        .into_iter()
+        .filter_map(|trace| after_moves(trace, &moves))
+    {
         by_subject
             .entry(trace.subject.clone())
             .or_default()
@@ -51,6 +53,18 @@ pub fn all(reader: &Reader, now: Time) -> Vec<PastChange> {
         }
     }
     newest_first(changes)
+}
+
+/// A trace follows its job to where it is now. That the job is gone from where it was is no change.
+fn after_moves(trace: Trace, moves: &Moves) -> Option<Trace> {
+    match trace.subject.job().filter(|job| moves.has_left(job)) {
+        Some(_) if trace.shows.is_absence() => None,
+        Some(job) => Some(Trace {
+            subject: trace.subject.of(moves.present(job).clone()),
+            ..trace
+        }),
+        None => Some(trace),
+    }
 }
 
 /// The changes to one job, newest first.
@@ -72,12 +86,26 @@ fn of_subjects(reader: &Reader, job: &JobRef, subjects: &[Subject], now: Time) -
     let Some(store) = reader.store(&job.profile) else {
         return Vec::new();
     };
-    let remembered = reader.recall(|memory| memory.traces(Some(job)));
+    let (moves, mut traces) = (Moves::of(reader), Vec::new());
+    for place in moves.former(job).into_iter().chain([job]) {
+        let calls = reader
+            .store(&place.profile)
+            .into_iter()
+            .flat_map(|store| traces::tool_calls_about(reader, store));
+        traces.extend(
+            calls
+                .filter(|trace| trace.subject.job() == Some(place))
+                .cloned(),
+        );
+        traces.extend(reader.recall(|memory| memory.traces(Some(place))));
+    }
+    let traces: Vec<Trace> = traces
+        .into_iter()
+        .filter_map(|trace| after_moves(trace, &moves))
+        .collect();
     let mut changes = Vec::new();
-    for subject in subjects {
-        let own = traces::tool_calls_about(reader, store)
-            .chain(&remembered)
-            .filter(|trace| trace.subject == *subject);
+    for subject in subjects.iter().filter(|_| !moves.has_left(job)) {
+        let own = traces.iter().filter(|trace| trace.subject == *subject);
         changes.extend(complete(
             reader,
             store,
@@ -101,6 +129,13 @@ fn complete(
         Subject::Job(job) => traces.extend(traces::of_job(reader, store, job, &traces, now)),
         Subject::Notes(job) => traces.extend(traces::live_notes(store, job, now)),
         Subject::Settings(_) => traces.extend(traces::of_settings(store, now)),
+    }
+    // Until a job arrived here, it was elsewhere rather than absent.
+    if let Some(arrived) = subject
+        .job()
+        .and_then(|job| Moves::of(reader).arrived_at(job))
+    {
+        traces.retain(|trace| !(trace.shows.is_absence() && trace.at <= arrived));
     }
     let mut changes = merge(subject, traces);
     if let Some(name) = subject.job().and_then(|job| reader.name_of(job)) {

@@ -6,7 +6,7 @@
 use crate::home::link::traces::LIVE;
 use crate::model::digest::sha256;
 use crate::model::history::{
-    Act, Author, ChangeKind, PAUSED, PastChange, Shows, Sides, Subject, Trace, Values,
+    Act, Author, ChangeKind, PAUSED, PROFILE, PastChange, Shows, Sides, Subject, Trace, Values,
     is_same_schedule,
 };
 use crate::model::time::{MINUTE, Time};
@@ -167,7 +167,7 @@ impl<'a> Walk<'a> {
             .known
             .keys()
             .chain(self.unfilled.keys())
-            .filter(|_| is_whole)
+            .filter(|field| is_whole && *field != PROFILE)
         {
             values.entry(field.clone()).or_default();
         }

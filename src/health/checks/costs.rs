@@ -6,8 +6,10 @@ use crate::health::costs::{self, Grouping};
 use crate::health::finding::{Code, Finding};
 use crate::home::Reader;
 use crate::home::link::usage::LatestRuns;
+use crate::model::ids::ProfileName;
 use crate::model::session::{Usage, dollars};
 use crate::model::time::Clock;
+use crate::text::suggestion;
 
 const LEAST_HISTORY: usize = 5;
 const MOST_HISTORY: usize = 30;
@@ -51,6 +53,58 @@ pub fn spike(it: &Examined<'_>) -> Seen {
     )
 }
 
+/// A budget that is not checked must not pass for one that is kept.
+fn unusable_budgets(reader: &Reader, budgets: &Budgets) -> Vec<Finding> {
+    let mut faults: Vec<_> = budgets
+        .fault
+        .iter()
+        .map(|fault| {
+            (
+                String::new(),
+                format!("no budget is checked, because of {fault}"),
+            )
+        })
+        .collect();
+    let jobs = reader
+        .stores
+        .iter()
+        .take_while(|_| !budgets.jobs.is_empty())
+        .flat_map(|store| &store.jobs().jobs);
+    let profiles = reader.stores.iter().map(|store| store.dir.name.to_string());
+    let kinds: [(_, _, Vec<String>); 2] = [
+        (
+            "job",
+            &budgets.jobs,
+            jobs.flat_map(Budgets::names_of).collect(),
+        ),
+        ("profile", &budgets.profiles, profiles.collect()),
+    ];
+    for (kind, named, known) in &kinds {
+        for name in named.keys().filter(|name| !known.contains(name)) {
+            faults.push((
+                name.clone(),
+                format!(
+                    "the budget for \"{name}\" fits no {kind}{}",
+                    suggestion(name, known.iter().map(String::as_str))
+                ),
+            ));
+        }
+    }
+    let profile = reader.home.scope.clone().unwrap_or_else(ProfileName::root);
+    faults
+        .into_iter()
+        .map(|(name, message)| {
+            Finding::new(
+                &profile,
+                Code::BudgetUnchecked,
+                message,
+                "Mend Steward's config file.",
+            )
+            .about(name)
+        })
+        .collect()
+}
+
 pub fn over_budget(reader: &Reader, clock: &Clock, budgets: &Budgets) -> Vec<Finding> {
     let finding = |profile, name: &str, usage: Usage, budget: f64| {
         let message = format!(
@@ -61,7 +115,7 @@ pub fn over_budget(reader: &Reader, clock: &Clock, budgets: &Budgets) -> Vec<Fin
         let hint = "Run it less often or on a cheaper model, or raise the budget in Steward's config file.";
         (usage.cost_usd? > budget).then(|| Finding::new(profile, Code::OverBudget, message, hint))
     };
-    let mut findings = Vec::new();
+    let mut findings = unusable_budgets(reader, budgets);
     for store in reader
         .in_scope_stores()
         .filter(|_| !budgets.jobs.is_empty())

@@ -1,7 +1,7 @@
 //! Checks that look across profiles: messages that did not arrive, and bots or jobs that two profiles share.
 
+use crate::container::Sighting;
 use crate::health::finding::{Code, Finding, Severity};
-use crate::home::io::container::Sighting;
 use crate::home::stores::settings::Settings;
 use crate::home::{Reader, Store, link};
 use crate::model::ids::ProfileName;

@@ -6,8 +6,8 @@ use crate::health::routes;
 use crate::health::scheduler::{
     Hold, SchedulerState, {self},
 };
+use crate::home::moves::Moves;
 use crate::home::{JOBS, Reader, Store, StoreKind, link};
-use crate::model::history::{ChangeKind, Shows, Trace};
 use crate::model::ids::{JobId, JobRef};
 use crate::model::profile::Flavor;
 use crate::model::time::{Clock, DAY};
@@ -167,15 +167,6 @@ fn lost_jobs(reader: &Reader, store: &Store, clock: &Clock, trashed: &[JobRef]) 
     })
 }
 
-fn was_removed_by_steward(reader: &Reader, job: &JobRef) -> bool {
-    let is_ours =
-        |trace: &Trace| matches!(&trace.shows, Shows::Act(act) if act.kind == ChangeKind::Removed);
-    reader
-        .recall(|memory| memory.traces(Some(job)))
-        .iter()
-        .any(is_ours)
-}
-
 fn lost_since_snapshot(
     reader: &Reader,
     store: &Store,
@@ -196,16 +187,8 @@ fn lost_since_snapshot(
                 job.completed,
                 job.last_run.unwrap_or_default(),
             );
-        // A job that is in another profile now was moved there.
-        let has_moved = || {
-            reader.stores.iter().any(|other| {
-                other
-                    .jobs()
-                    .get(&reference.id)
-                    .is_some_and(|it| it.created_at == job.created_at)
-            }) && was_removed_by_steward(reader, &reference)
-        };
-        if !has_finished && !trashed.contains(&reference) && !has_moved() {
+        if !has_finished && !trashed.contains(&reference) && !Moves::of(reader).has_left(&reference)
+        {
             lost.push(format!("{} ({})", job.name, reference.id));
             ids.push(reference.id);
         }
@@ -279,10 +262,10 @@ fn stray_records(reader: &Reader, store: &Store) -> Vec<Finding> {
         .keys()
         .chain(store.executions().by_job.keys())
         .collect();
-    for id in recorded
-        .into_iter()
-        .filter(|id| store.jobs().get(id).is_none())
-    {
+    for id in recorded.into_iter().filter(|id| {
+        store.jobs().get(id).is_none()
+            && !crate::home::moves::Moves::of(reader).has_left(&JobRef::new(name, id))
+    }) {
         // Only the root's stores collect others' records. A clone repeats the root's, so those are not misplaced.
         let owner = if name.is_root() {
             reader

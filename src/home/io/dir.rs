@@ -1,6 +1,6 @@
 //! A profile's folder. Whatever is read through it is present, absent or unreadable, and never just empty.
 
-use crate::home::io::container::Container;
+use crate::container::Container;
 use crate::home::io::files::{
     MAX_JSON_BYTES, MAX_TEXT_BYTES, {self},
 };
@@ -41,7 +41,11 @@ impl ProfileDir {
     pub fn is_alive(&self, recorded: Process) -> bool {
         self.container.as_ref().map_or_else(
             || process::is_alive(recorded),
-            |container| container.runs(recorded),
+            |container| {
+                container
+                    .stat_of(recorded.pid)
+                    .is_some_and(|stat| process::is_alive_by_stat(recorded, &stat))
+            },
         )
     }
 

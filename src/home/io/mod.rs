@@ -2,7 +2,6 @@
 
 pub mod backwards;
 pub mod change;
-pub mod container;
 pub mod dir;
 pub mod files;
 pub mod filesystem;

@@ -5,6 +5,7 @@ pub mod bindings;
 mod by_time;
 pub(super) mod cache;
 mod command_line;
+mod filling;
 mod fires;
 mod last_outputs;
 pub mod log_lines;
@@ -24,8 +25,9 @@ pub mod usage;
 
 pub use bindings::{binding_list, bindings_at, filter_bindings};
 pub use cache::Surroundings;
+pub use filling::fires;
 pub use fires::{
-    fire_list, fires, fires_of, last_activity, newest_fires, remembered_fires, remembered_list,
+    fire_list, fires_of, last_activity, newest_fires, remembered_fires, remembered_list,
 };
 pub use last_outputs::last_outputs;
 pub use log_zone::log_zone;

@@ -11,6 +11,8 @@ use std::sync::Arc;
 #[derive(Debug)]
 pub(super) struct JobFires {
     job: JobRef,
+    /// Of the profile that holds its outputs.
+    output_prefix: String,
     runs: Arc<[Run]>,
     fires: Box<[Packed]>,
     /// Each fire's session id and then its output's name, either of which may be empty.
@@ -33,6 +35,7 @@ struct Packed {
 impl JobFires {
     pub(super) fn new(
         job: JobRef,
+        output_prefix: String,
         live: Option<&Job>,
         runs: Arc<[Run]>,
         linked: &[Linked],
@@ -63,6 +66,7 @@ impl JobFires {
         let last_run = live.and_then(|job| last_run_position(job, &runs, linked));
         Arc::new(Self {
             job,
+            output_prefix,
             runs,
             fires,
             names: names.into(),
@@ -150,6 +154,10 @@ impl FireStub {
     /// Its session is in the root's database although another profile owns it.
     pub(super) fn is_borrowed(&self) -> bool {
         self.packed().borrowed
+    }
+
+    pub(super) fn output_prefix(&self) -> &str {
+        &self.of.output_prefix
     }
 
     pub fn output_name(&self) -> Option<&str> {

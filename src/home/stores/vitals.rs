@@ -1,6 +1,6 @@
 //! The heartbeats and status files of a profile's gateway and scheduler.
 
-use crate::home::io::container::Sighting;
+use crate::container::Sighting;
 use crate::home::io::problems::Problems;
 use crate::home::io::process::is_locked;
 use crate::home::stores::CachedStore;

@@ -109,7 +109,7 @@ impl List for Agenda {
     }
 
     fn facets(&self) -> &'static [Facet] {
-        facets::SPENDING
+        facets::DEFINITIONS
     }
 
     fn facets_of(&self, context: &Context<'_>, _: &Filter, positions: &[u32]) -> Vec<Facets> {

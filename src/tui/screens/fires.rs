@@ -1,32 +1,28 @@
-//! Fires, and one fire as a story.
+//! The list of fires.
 
 use crate::health::facts::facts;
-use crate::health::story::{Mark, steps};
-use crate::health::verdict::{Verdict, is_suspect, judge};
+use crate::health::verdict::{is_suspect, judge};
 use crate::health::{changes, facets};
 use crate::home::link::stubs::FireStub;
-use crate::home::stores::outputs;
+use crate::home::moves::Moves;
 use crate::home::{EXECUTIONS, Reader, STATE, link};
 use crate::model::filter::{Facet, Facets, Filter};
-use crate::model::fire::{Fire, Link, Status};
+use crate::model::fire::{Fire, Status};
 use crate::model::history::{ChangeKind, PastChange};
 use crate::model::ids::{JobRef, SessionId, SessionRef};
-use crate::model::log::Level;
 use crate::model::order::SortKey;
 use crate::model::time::{DAY, Time, span};
 use crate::text::query::Query;
 use crate::text::table::{Column, elastic, rigid};
-use crate::text::{one_line, pad, quantity};
-use crate::tui::doc::{Doc, Tone};
+use crate::text::{one_line, quantity};
+use crate::tui::doc::Tone;
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Links, TableRow};
+use crate::tui::page::TableRow;
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail, key_of};
-use crate::tui::screens::fires::link::log_lines::{LogQuery, Whose, log_lines};
 use crate::tui::screens::list::{List, picked, row};
-use crate::tui::screens::ways::{find_stub, session_of, ways_to_job, ways_to_parts};
-use crate::tui::screens::{logs, transcript};
-use serde_json::json;
+use crate::tui::screens::story::{offers, story};
+use crate::tui::screens::ways::ways_to_job;
 
 const COLUMNS: [Column; 9] = [
     rigid("FIRED", 0),
@@ -123,179 +119,6 @@ impl Fires {
             None => previous < change.at && change.at <= claimed,
             Some(_) => began(change) <= claimed && change.at > previous && change.at < next,
         })
-    }
-}
-
-pub fn sign(verdict: Verdict) -> (Tone, &'static str) {
-    match verdict {
-        Verdict::Failed | Verdict::Abandoned => (Tone::Bad, "✗"),
-        Verdict::NotDelivered => (Tone::Warn, "◐"),
-        Verdict::Running | Verdict::Queued => (Tone::Accent, "▸"),
-        Verdict::Unknown => (Tone::Warn, "?"),
-        Verdict::Delivered | Verdict::Local | Verdict::Silent | Verdict::NotRecorded => {
-            (Tone::Good, "●")
-        }
-    }
-}
-
-pub fn tone(verdict: Verdict) -> Tone {
-    match verdict {
-        Verdict::Silent => Tone::Plain,
-        Verdict::NotDelivered => Tone::Bad,
-        other => sign(other).0,
-    }
-}
-
-fn story(context: &Context<'_>, stub: &FireStub, fire: &Fire, doc: &mut Doc<'_>) {
-    const LOG_LINES: usize = 5;
-    let judged = judge(fire);
-    doc.hanging(
-        &[],
-        &[
-            (
-                tone(judged.verdict),
-                &format!("{}: ", judged.verdict.words().to_uppercase()),
-            ),
-            (Tone::Plain, &judged.sentence),
-        ],
-    );
-    doc.blank();
-    for step in steps(fire) {
-        let (tone, mark) = match step.mark {
-            Mark::Ok => (Tone::Good, "ok"),
-            Mark::Fail => (Tone::Bad, "FAIL"),
-            Mark::Open => (Tone::Accent, "open"),
-            Mark::None => (Tone::Dim, ""),
-        };
-        let at = step
-            .at
-            .map(|at| context.clock.time_of_day(at))
-            .unwrap_or_default();
-        doc.prose(
-            &[
-                (tone, &pad(mark, 5)),
-                (Tone::Strong, &pad(step.name, 10)),
-                (Tone::Dim, &pad(&at, 10)),
-            ],
-            Tone::Plain,
-            &step.text,
-        );
-    }
-    let query = LogQuery {
-        whose: Whose::Fire(stub.clone()),
-        level: Level::Warning,
-        words: Vec::new(),
-        limit: LOG_LINES,
-    };
-    for line in log_lines(context.reader, &query) {
-        let nearby = if line.link == Some(Link::Nearby) {
-            "(nearby) "
-        } else {
-            ""
-        };
-        let lead = format!(
-            "{}{}{}{nearby}",
-            pad("", 5),
-            pad(&line.level.word().to_lowercase(), 10),
-            pad(&context.clock.time_of_day(line.time), 10)
-        );
-        doc.clipped(
-            logs::tone(line.level),
-            &(lead + line.message.lines().next().unwrap_or_default()),
-            (Tone::Plain, ""),
-        );
-    }
-}
-
-fn offers(context: &Context<'_>, fire: &Fire, links: &mut Links) {
-    ways_to_parts(fire, links);
-    ways_to_job(context, &fire.job, links);
-    let chat = fire
-        .targets
-        .iter()
-        .flatten()
-        .next()
-        .map(|chat| chat.chat_id.as_str());
-    links.go(
-        KeyAction::Binding,
-        "binding",
-        chat.or(fire.chain.first().map(AsRef::as_ref))
-            .map(|text| Place::Bindings.filtered(text)),
-    );
-    let output = fire.output.as_ref().map(|output| {
-        context
-            .reader
-            .home
-            .root
-            .join(&output.path)
-            .display()
-            .to_string()
-    });
-    links.copyable("fire id", fire.id.as_ref());
-    links.copyable("session id", fire.chain.last());
-    links.copyable("job id", Some(&fire.job.id));
-    links.copyable("output file", output.as_ref());
-    links.copyable(
-        "error",
-        fire.error.as_ref().or(fire.delivery_error.as_ref()),
-    );
-    let record = json!({
-        "id": fire.id, "job_id": fire.job.id, "source": fire.source, "status": fire.status.word(), "claimed_at": fire.claimed_at,
-        "finished_at": fire.finished_at, "error": fire.error, "delivery_outcome": fire.delivery_outcome, "session_chain": fire.chain, "output_file": output,
-    });
-    context.offer_raw(links, "fire", record);
-}
-
-pub fn page(
-    context: &Context<'_>,
-    job: &JobRef,
-    name: &str,
-    unfolded: bool,
-    Detail { doc, links, .. }: &mut Detail<'_>,
-) {
-    let stubs = Vec::from_iter(find_stub(context, job, name));
-    let Some(fire) = link::fires(context.reader, &stubs, context.clock.now).pop() else {
-        ways_to_job(context, job, links);
-        return doc.text(Tone::Dim, "This home no longer keeps that fire.");
-    };
-    doc.rule(&format!(
-        "{} fired {}",
-        context.job_label(job),
-        context.clock.both(fire.claimed_at)
-    ));
-    story(context, &stubs[0], &fire, doc);
-    let session = session_of(&fire);
-    links.go(
-        KeyAction::Open,
-        "",
-        session
-            .clone()
-            .map(|session| Place::Transcript(session, None))
-            .or(fire
-                .output
-                .as_ref()
-                .map(|output| Place::Output(output.path.clone()))),
-    );
-    offers(context, &fire, links);
-    match (
-        session.and_then(|session| link::transcript(context.reader, &session, true).ok()),
-        &fire.output,
-    ) {
-        (Some(mut found), _) => {
-            doc.rule("what the agent did");
-            found
-                .messages
-                .retain(|message| matches!(message.role.as_str(), "assistant" | "tool"));
-            transcript::turns(context, &found.messages, unfolded, doc);
-        }
-        (None, Some(output)) => {
-            doc.rule("what it wrote");
-            match outputs::text(&context.reader.home.root.join(&output.path)) {
-                Ok(text) => doc.prose(&[], Tone::Plain, outputs::answer(&text)),
-                Err(error) => doc.text(Tone::Bad, &format!("cannot read {}: {error}", output.path)),
-            }
-        }
-        (None, None) => {}
     }
 }
 
@@ -463,6 +286,7 @@ impl List for Fires {
             let notes = [
                 (fire.id.is_none(), "rebuilt"),
                 (fire.chain.len() > 1, "chain"),
+                (Moves::of(context.reader).has_left(&fire.job), "job moved"),
                 (context.reader.job(&fire.job).is_none(), "job gone"),
                 (
                     fire.kept.as_ref().is_some_and(|kept| kept.is_pruned),
@@ -471,7 +295,7 @@ impl List for Fires {
             ];
             row([
                 context.plain(context.clock.short(fire.claimed_at)),
-                context.cell(tone(verdict), verdict.words()),
+                context.cell(crate::tui::screens::story::tone(verdict), verdict.words()),
                 if self.job.is_some() {
                     Vec::new()
                 } else {

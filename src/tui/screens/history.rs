@@ -299,7 +299,7 @@ impl List for History {
     }
 
     fn facets(&self) -> &'static [Facet] {
-        facets::ABOUT_JOBS
+        facets::CHANGES
     }
 
     fn facets_of(&self, context: &Context<'_>, _: &Filter, positions: &[u32]) -> Vec<Facets> {

@@ -6,28 +6,26 @@ use crate::health::finding::Finding;
 use crate::health::verdict::judge;
 use crate::health::{costs, facets, facts, record};
 use crate::home::link;
-use crate::home::stores::outputs;
 use crate::model::filter::{Facet, Facets, Filter};
-use crate::model::fire::{DeliveryOutcome, Fire, Status};
 use crate::model::ids::{JobRef, ProfileName};
 use crate::model::job::Job;
-use crate::model::obligation::was_redelivered;
 use crate::model::session::Usage;
-use crate::model::time::{DAY, span};
+use crate::model::time::DAY;
 use crate::plan::change::Change;
 use crate::plan::row::{Action, Origin, Step};
+use crate::text::plural;
 use crate::text::query::Query;
 use crate::text::table::{Column, elastic, rigid};
-use crate::text::{pad, plural};
 use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, Links, TableRow};
 use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::job_runs::{latest_runs, recent};
 use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::plan_rows::row_tone;
 use crate::tui::screens::ways::{place_of_fire, ways_to_parts};
-use crate::tui::screens::{findings, fires, forms, marks};
+use crate::tui::screens::{findings, forms, marks};
 
 const COLUMNS: [Column; 11] = [
     rigid("STATE", 0),
@@ -43,7 +41,7 @@ const COLUMNS: [Column; 11] = [
     elastic("PROBLEM", 9, 20),
 ];
 /// The footer has room for only some of the keys, and these come first.
-const FOOTER: [KeyAction; 16] = [
+const FOOTER: [KeyAction; 17] = [
     KeyAction::Unstage,
     KeyAction::Open,
     KeyAction::Pause,
@@ -54,6 +52,7 @@ const FOOTER: [KeyAction; 16] = [
     KeyAction::Search,
     KeyAction::Clone,
     KeyAction::Move,
+    KeyAction::Changes,
     KeyAction::Delete,
     KeyAction::Resolve,
     KeyAction::Mark,
@@ -61,7 +60,6 @@ const FOOTER: [KeyAction; 16] = [
     KeyAction::Trigger,
     KeyAction::Add,
 ];
-const RECENT_RUNS: usize = 5;
 
 struct Jobs {
     entries: Vec<Entry>,
@@ -125,93 +123,6 @@ fn state_cell(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
 fn weekly_usage(context: &Context<'_>, job: &Job) -> Option<Usage> {
     let own = job.reference().filter(|_| !context.is_hurried)?;
     Some(costs::of_job(context.reader, &own, context.clock.now.plus(-7 * DAY)).0)
-}
-
-fn recent(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
-    let Some(store) = context.reader.store(&job.profile) else {
-        return Line::new();
-    };
-    let runs = store.executions().of_job(job);
-    let stuck = entry
-        .findings
-        .iter()
-        .any(|finding| finding.code == crate::health::finding::Code::FireStuck);
-    let last_closed = runs.iter().rposition(|run| !run.status.is_open());
-    let sign = |at: usize| {
-        let lost = runs[at]
-            .delivery_outcome
-            .is_some_and(DeliveryOutcome::is_failure);
-        let arrived_later = || {
-            was_redelivered(
-                None,
-                &link::obligations_of_fire(context.reader, store, &runs[at].id),
-            )
-        };
-        match &runs[at].status {
-            status if status.is_open() && !stuck => (Tone::Accent, "▸"),
-            Status::Completed
-                if (lost || Some(at) == last_closed && job.last_delivery_error.is_some())
-                    && !arrived_later() =>
-            {
-                (Tone::Warn, "◐")
-            }
-            Status::Completed => (Tone::Good, "●"),
-            _ => (Tone::Bad, "✗"),
-        }
-    };
-    // With no rows in `executions`, the job's own record still tells of its last run.
-    let only = job.last_status.as_deref().and_then(|status| match status {
-        _ if !runs.is_empty() => None,
-        "ok" => Some((Tone::Good, "●")),
-        _ => Some((Tone::Bad, "✗")),
-    });
-    (runs.len().saturating_sub(RECENT_RUNS)..runs.len())
-        .map(sign)
-        .chain(only)
-        .map(|(tone, sign)| (tone, sign.into()))
-        .collect()
-}
-
-/// `fires` are newest first.
-fn latest_runs(context: &Context<'_>, fires: &[Fire], doc: &mut Doc<'_>) {
-    const RUNS: usize = 8;
-    const ANSWER_BYTES: usize = 1_000;
-    let Some(last) = fires.first() else { return };
-    if let Some(text) = last
-        .output
-        .as_ref()
-        .and_then(|output| outputs::text(&context.reader.home.root.join(&output.path)).ok())
-    {
-        doc.rule("its last output");
-        doc.text(
-            Tone::Plain,
-            context
-                .reader
-                .redactor()
-                .show_start(outputs::answer(&text), ANSWER_BYTES)
-                .prefix(ANSWER_BYTES)
-                .trim_end(),
-        );
-    }
-    doc.rule("its latest runs");
-    for fire in fires.iter().take(RUNS) {
-        let (verdict, took) = (
-            judge(fire).verdict,
-            fire.duration().map(span).unwrap_or_default(),
-        );
-        let used = if fire.usage.tokens > 0 {
-            fire.usage.words()
-        } else {
-            String::new()
-        };
-        doc.hanging(
-            &[
-                (Tone::Dim, &pad(&context.clock.short(fire.claimed_at), 14)),
-                (fires::tone(verdict), &pad(verdict.words(), 15)),
-            ],
-            &[(Tone::Plain, &(pad(&took, 6) + &used))],
-        );
-    }
 }
 
 /// The changes that can be staged for a job.
@@ -398,7 +309,7 @@ impl List for Jobs {
                 .recent
                 .iter()
                 .rev()
-                .map(|fire| fires::sign(judge(fire).verdict))
+                .map(|fire| crate::tui::screens::story::sign(judge(fire).verdict))
                 .collect();
             if !signs.is_empty() {
                 doc.hanging(&[(Tone::Dim, "outcomes     ")], &signs);

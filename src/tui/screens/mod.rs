@@ -11,6 +11,7 @@ pub mod fleet;
 mod forms;
 mod history;
 mod hits;
+mod job_runs;
 mod jobs;
 mod list;
 mod listing;
@@ -25,6 +26,7 @@ mod preview;
 mod profiles;
 mod recording;
 mod sessions;
+mod story;
 mod texts;
 mod timeline;
 mod transcript;
@@ -32,6 +34,7 @@ mod trash;
 pub mod ways;
 
 use crate::engine::Engine;
+use crate::health::facets;
 use crate::home::Reader;
 use crate::home::io::change::Sign;
 use crate::model::time::{MINUTE, Time};
@@ -286,6 +289,12 @@ impl PageSource for Screens {
         Page {
             title,
             summary: context.summary(),
+            providers: self
+                .reader
+                .jobs()
+                .take_while(|_| ask.filter.contains("provider:"))
+                .filter_map(|job| facets::model_and_provider(&self.reader, job).1)
+                .collect(),
             is_unfinished: is_hurried
                 || page
                     .table
@@ -323,7 +332,7 @@ fn open(
         Place::Sessions => return Some(sessions::list(context)),
         Place::Search(_) => return Some(hits::list(context)),
         Place::Notepad(job) => return Some(notepad::list(context, job)),
-        Place::Fire(job, name) => fires::page(
+        Place::Fire(job, name) => story::page(
             context,
             job,
             name,

@@ -156,7 +156,7 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
     let subject = &form.job;
     let heading = match (&subject.editing, &subject.copy_of) {
         (Some((job, _)), _) => format!("Edit {}/{}", job.profile, job.id),
-        (None, Some(job)) => format!("Add a copy of {}/{}", job.profile, job.id),
+        (None, Some(job)) => format!("Add a copy to {}", job.profile),
         (None, None) if subject.several.is_empty() => format!("Add a job to {}", subject.profile),
         (None, None) => format!(
             "Edit {} jobs: only the fields that you touch change",

@@ -184,12 +184,27 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
                 .flat_map(|page| &page.table)
                 .flat_map(|table| table.facets);
             let fields: String = facets.map(|facet| format!(" {}:", facet.name())).collect();
+            let providers = model
+                .view
+                .page
+                .iter()
+                .flat_map(|page| &page.providers)
+                .map(String::as_str)
+                .collect::<Vec<_>>()
+                .join(", ");
+            let is_on_provider = model
+                .view
+                .filter
+                .rsplit(' ')
+                .next()
+                .is_some_and(|word| word.starts_with("provider:"));
+            let hint = if is_on_provider {
+                format!("in use: {providers}")
+            } else {
+                format!("text, or{fields}")
+            };
             if !fields.is_empty() && layout.footer.height > 1 {
-                canvas.line(
-                    layout.footer,
-                    0,
-                    &vec![model.piece(Tone::Dim, format!("text, or{fields}"))],
-                );
+                canvas.line(layout.footer, 0, &vec![model.piece(Tone::Dim, hint)]);
             }
             entry("/", &model.view.filter)
         }

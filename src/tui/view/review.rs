@@ -197,6 +197,19 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
                 if whole { Tone::Good } else { Tone::Bad },
                 &format!(" Done: {}, as read back.", report.summary()),
             );
+            let blocked: Vec<_> = plan
+                .rows
+                .iter()
+                .filter(|row| row.included && row.step == Step::Blocked)
+                .map(Row::label)
+                .collect();
+            if !blocked.is_empty() {
+                foot.clipped(
+                    Tone::Warn,
+                    &format!(" Blocked, and left in Plan: {}", blocked.join(", ")),
+                    (Tone::Plain, ""),
+                );
+            }
             if let Some(error) = &report.stopped {
                 foot.text(Tone::Bad, &format!(" {}", error.sentence()));
             }

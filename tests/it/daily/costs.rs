@@ -137,8 +137,18 @@ fn a_budget_is_for_a_job_or_a_profile_and_a_broken_one_is_named() {
     }
     std::fs::write(home.beside("steward.yaml"), "budgets: {jobs: {a: lots}}\n").unwrap();
     home.run(&["check"])
-        .says("no budget is checked")
+        .exits(3)
+        .says("budget-unchecked")
         .says("\"lots\" is not an amount");
+    std::fs::write(
+        home.beside("steward.yaml"),
+        "version: \"1\"\nhosts: [one]\nbudgets: {profiles: {defualt: 1}}\n",
+    )
+    .unwrap();
+    home.run(&["check"])
+        .exits(3)
+        .says("fits no profile")
+        .says("did you mean");
 }
 
 #[test]

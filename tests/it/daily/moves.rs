@@ -1,7 +1,7 @@
 //! `job clone` and `job move`.
 
-use crate::reading::kit::pick;
-use crate::support::{CONFIG, Ran, read_json};
+use crate::reading::kit::{pick, sorted};
+use crate::support::{CONFIG, Ran, Sandbox, read_json};
 use crate::writing::bench::{A, B, Bench, each_door, expect, expect_warning};
 use serde_json::{Value, json};
 
@@ -166,4 +166,55 @@ fn a_clone_is_a_new_job_with_the_same_definition() {
             json!(["b", "Other.", false])
         );
     });
+}
+
+#[test]
+fn a_jobs_fires_cost_and_history_follow_it() {
+    // On the real clock, which is the journal's.
+    let bench = Bench::on(Sandbox::empty(), None);
+    bench
+        .run(&["demo", "--dir", bench.home.to_str().unwrap()])
+        .exits(0);
+    let story = || {
+        let mut changes = bench.sandbox.listed(&["changes", "ticket-sweep"]);
+        changes.retain(|change| change["fields"]["profile"].is_null());
+        let cost = bench
+            .sandbox
+            .listed(&["costs"])
+            .into_iter()
+            .find(|cost| cost["name"] == "ticket-sweep")
+            .unwrap();
+        let fires = bench.sandbox.listed(&["fires", "ticket-sweep"]);
+        let has_outputs = fires.iter().all(|fire| {
+            bench
+                .home
+                .join(fire["output_file"].as_str().unwrap())
+                .exists()
+        });
+        (
+            sorted(&changes, "kind by fields"),
+            pick(&cost, "runs tokens"),
+            sorted(&fires, "id verdict"),
+            has_outputs,
+            bench.sandbox.listed(&["fires"]).len(),
+        )
+    };
+    bench.run(&["record", "--once"]).exits(0);
+    let before = story();
+    for profile in ["default", "research", "support"] {
+        bench.done(&["job", "move", "ticket-sweep", "--to", profile]);
+        bench.run(&["record", "--once"]).exits(0);
+        assert_eq!(story(), before, "{profile}");
+        assert!(
+            !bench
+                .finding_codes()
+                .iter()
+                .any(|code| code.contains("misplaced") || code.contains("lost")),
+            "{profile}"
+        );
+        bench
+            .run(&["restore", "ticket-sweep"])
+            .exits(1)
+            .says("it is live");
+    }
 }

@@ -153,7 +153,7 @@ fn an_output_is_found_opened_on_its_answer_and_compared() {
     terminal
         .sees("d diff")
         .press("d")
-        .sees("- Digest: 3 pull")
+        .sees("- Digest: 5 pull")
         .sees("+ Digest: seventeen pull");
     terminal
         .press("\x1b[D")

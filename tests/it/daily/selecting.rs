@@ -33,6 +33,8 @@ fn each_field_and_the_error_text_narrow_the_jobs() {
         ("deliver:slack", json!(["c"])),
         ("since:3d", json!(["c"])),
         ("quota", json!(["c"])),
+        ("dis", json!([])),
+        ("provider=one", json!(["b"])),
         ("!state:paused profile:default", json!(["b", "c"])),
     ] {
         assert_eq!(
@@ -127,7 +129,12 @@ fn writes_take_the_same_filter_and_never_an_empty_one() {
     assert_eq!(column(&bench.jobs(), "model"), json!(["new", null]));
     bench.done(&["job", "pause", "--where", "state:enabled"]);
     assert_eq!(column(&bench.jobs(), "enabled"), json!([false, false]));
-    for (filter, code) in [("", 2), ("model:", 2), ("model:none", 1)] {
+    for (filter, code) in [
+        ("", 2),
+        ("model:", 2),
+        ("verdict:fine", 2),
+        ("model:none", 1),
+    ] {
         bench.run(&["job", "delete", "--where", filter]).exits(code);
     }
 }

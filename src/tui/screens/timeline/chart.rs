@@ -1,27 +1,27 @@
 //! The timeline as a list: a row for each job, and the slot under the cursor as its detail.
 
 use crate::health::board::board;
+use crate::health::facets;
 use crate::health::finding::Finding;
 use crate::health::slots::{Accounts, firings_of_runs, linked_firings};
-use crate::health::verdict::judge;
-use crate::health::{changes, facets};
 use crate::home::link;
 use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::ids::JobRef;
 use crate::model::order::SortKey;
 use crate::model::slot::SlotOutcome;
-use crate::model::time::{Time, span};
+use crate::model::time::Time;
 use crate::text::plural;
 use crate::text::table::{Column, elastic};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, Grid, Links, TableRow};
 use crate::tui::place::{Lens, Place};
-use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::timeline::lane::{self, Mark, Sign};
 use crate::tui::screens::timeline::scale::Scale;
-use crate::tui::screens::ways::{find_fire, job_key, place_of_fire, ways_to_job, ways_to_parts};
+use crate::tui::screens::timeline::slot::describe;
+use crate::tui::screens::ways::{job_key, ways_to_job};
 use crate::tui::screens::{findings, jobs};
 use std::cell::OnceCell;
 
@@ -256,103 +256,6 @@ impl Timeline {
     }
 }
 
-/// Says what became of a slot and why, and offers its fire.
-fn describe(
-    context: &Context<'_>,
-    lane: &Lane,
-    mark: &Mark,
-    Detail { doc, links, .. }: &mut Detail<'_>,
-) {
-    let clock = &context.clock;
-    if let Some(change) = &mark.edit {
-        doc.rule(&format!(
-            "{}  {}",
-            context.job_label(&lane.job),
-            change.when(clock)
-        ));
-        let effect = changes::effect(context.reader, change, clock.now).unwrap_or_default();
-        doc.text(
-            Tone::Accent,
-            &format!("EDITED: {}. {effect}", change.sentence()),
-        );
-        return links.go(
-            KeyAction::Open,
-            "the edit",
-            Some(Place::History(Some(lane.job.clone())).at_row(key_of(&change.id))),
-        );
-    }
-    let verb = if mark.slot.is_none() && mark.fire.is_some() {
-        "fired"
-    } else {
-        "due"
-    };
-    doc.rule(&format!(
-        "{}  {verb} {}",
-        context.job_label(&lane.job),
-        clock.recent(mark.at)
-    ));
-    if let Some(slot) = &mark.slot {
-        let late = || {
-            slot.fire
-                .as_ref()
-                .map(|fire| span(fire.claimed.since(slot.due)))
-                .unwrap_or_default()
-        };
-        let fact = match slot.outcome {
-            SlotOutcome::Ran => None,
-            SlotOutcome::Late => Some(format!("it fired {} late", late())),
-            SlotOutcome::Missed if slot.cause.is_none() => {
-                Some("no fire took it, and the home does not show why".into())
-            }
-            SlotOutcome::Waiting => Some("it is due, and can still fire".into()),
-            SlotOutcome::Missed | SlotOutcome::Held | SlotOutcome::Unknown => None,
-        };
-        let words: Vec<String> = fact
-            .into_iter()
-            .chain(slot.cause.as_ref().map(|cause| cause.words(clock)))
-            .collect();
-        if !words.is_empty() {
-            let outcome = format!("{}: ", slot.outcome.word().to_uppercase());
-            doc.hanging(
-                &[],
-                &[
-                    (mark.sign.look().0, &outcome),
-                    (Tone::Plain, &format!("{}.", words.join("; "))),
-                ],
-            );
-        }
-    }
-    match mark
-        .fire
-        .as_ref()
-        .and_then(|key| find_fire(context, &lane.job, key))
-    {
-        Some(fire) => {
-            let judged = judge(&fire);
-            let verdict = format!("{}: ", judged.verdict.words().to_uppercase());
-            doc.hanging(
-                &[],
-                &[
-                    (crate::tui::screens::fires::tone(judged.verdict), &verdict),
-                    (Tone::Plain, &judged.sentence),
-                ],
-            );
-            links.go(KeyAction::Open, "fire", Some(place_of_fire(&fire)));
-            ways_to_parts(&fire, links);
-            links.copyable("fire id", fire.id.as_ref());
-        }
-        None if mark.sign == Sign::Coming => doc.text(
-            Tone::Plain,
-            &format!("It is due {}.", clock.relative(mark.at)),
-        ),
-        None if mark.sign == Sign::Ok => doc.text(
-            Tone::Plain,
-            "It ran; only the job's own record tells of that.",
-        ),
-        None => {}
-    }
-}
-
 impl List for Timeline {
     fn columns(&self) -> &'static [Column] {
         &COLUMNS
@@ -436,7 +339,7 @@ impl List for Timeline {
             .links
             .go(KeyAction::Agenda, "next", Some(Place::Agenda));
         match selected {
-            Some(position) => describe(context, lane, &marks[position], detail),
+            Some(position) => describe(context, &lane.job, &marks[position], detail),
             None => {
                 detail.doc.rule(&context.job_label(&lane.job));
                 detail

@@ -5,3 +5,4 @@ mod lane;
 mod scale;
 
 pub use chart::list;
+mod slot;

@@ -1,8 +1,6 @@
 //! The container that Hermes runs in, as Docker's or Podman's command shows it from the host.
 
-use crate::home::io::process;
 use crate::model::error::{Error, Result};
-use crate::model::fire::Process;
 use crate::syntax::json::value_or_null;
 use crate::text::one_line;
 use nix::sys::signal::{Signal, kill};
@@ -265,9 +263,13 @@ impl Container {
         }
     }
 
-    pub fn runs(&self, wanted: Process) -> bool {
-        let is_in = |sighting: Arc<Sighting>| matches!(&*sighting, Sighting::Running(all) if all.get(&wanted.pid).is_some_and(|stat| process::is_alive_by_stat(wanted, stat)));
-        is_in(self.sighting()) || is_in(self.sighting_within(SHORTEST_SIGHTING_LIFE))
+    /// A process's line from the container's `/proc`, if it has that pid.
+    pub fn stat_of(&self, pid: i64) -> Option<String> {
+        let stat_in = |sighting: Arc<Sighting>| match &*sighting {
+            Sighting::Running(all) => all.get(&pid).cloned(),
+            Sighting::Stopped(_) | Sighting::Unknown(_) => None,
+        };
+        stat_in(self.sighting()).or_else(|| stat_in(self.sighting_within(SHORTEST_SIGHTING_LIFE)))
     }
 
     /// A folder's path inside with its links resolved, or `None` if it is not one.
