@@ -70,7 +70,7 @@ pub fn page(screen: &Hosts, ask: &Ask) -> Page {
 }
 
 fn key(host: &Host, job: &Job) -> u64 {
-    key_of(&(&host.host, &job.profile, &job.id, &job.name))
+    key_of((&host.host, &job.profile, &job.id, &job.name))
 }
 
 fn row(screen: &Hosts, host: &Host, job: &Job, clock: &Clock) -> Arc<TableRow> {
