@@ -1,15 +1,16 @@
 //! Checks of what jobs cost: against their own history, and against the operator's budgets.
 
 use crate::config::Budgets;
-use crate::health::checks::examined::{Examined, Seen, seen};
 use crate::health::costs::{self, Grouping};
 use crate::health::finding::{Code, Finding};
 use crate::home::Reader;
-use crate::home::link::usage::LatestRuns;
-use crate::model::ids::ProfileName;
+use crate::home::stores::sessions::Sessions;
+use crate::model::ids::{JobId, ProfileName};
+use crate::model::job::Job;
 use crate::model::session::{Usage, dollars};
 use crate::model::time::Clock;
 use crate::text::suggestion;
+use std::sync::{Mutex, PoisonError};
 
 const LEAST_HISTORY: usize = 5;
 const MOST_HISTORY: usize = 30;
@@ -17,40 +18,105 @@ const TIMES_USUAL: f64 = 2.5;
 /// A smaller rise is not worth a warning, however large the ratio.
 const LEAST_EXCESS_USD: f64 = 0.02;
 
-/// The last run cost several times the median of those before it.
-pub fn spike(it: &Examined<'_>) -> Seen {
-    let id = it.job.id.as_ref().filter(|_| !it.job.no_agent)?;
-    let runs = LatestRuns::of(it.reader, it.store, id, MOST_HISTORY + 1);
-    if runs.count() <= LEAST_HISTORY {
-        return None;
-    }
-    let cost = |back: usize| {
-        Some(runs.usage(back))
-            .filter(|usage| usage.unpriced == 0)
-            .and_then(|usage| usage.cost_usd)
+/// The jobs whose last run cost several times the median of those before it.
+pub fn spikes(reader: &Reader) -> Vec<Finding> {
+    let findings = Mutex::new(Vec::new());
+    reader.each_in_scope(|store| {
+        let jobs = store
+            .jobs()
+            .jobs
+            .iter()
+            .filter(|job| job.is_active() && !job.no_agent);
+        let mut left: Vec<(&JobId, &Job)> = jobs
+            .filter_map(|job| Some((job.id.as_ref()?, job)))
+            .collect();
+        // Up to 0.20 the root's database can hold another profile's sessions.
+        for holder in [store, reader.root()] {
+            let judged = holder.sessions(|sessions| {
+                left.iter()
+                    .map(|(id, _)| judge_last_run(sessions, id))
+                    .collect::<rusqlite::Result<Vec<_>>>()
+            });
+            for ((id, job), last_run) in std::mem::take(&mut left)
+                .into_iter()
+                .zip(judged.unwrap_or_default())
+            {
+                match last_run {
+                    LastRun::NotHere if !reader.root().knows_job(id) => left.push((id, job)),
+                    LastRun::NotHere | LastRun::Ordinary => {}
+                    LastRun::Spike { cost, usual } => {
+                        let message = format!(
+                            "{} last cost {}, and usually costs {}",
+                            job.name,
+                            dollars(cost),
+                            dollars(usual)
+                        );
+                        let finding = Finding::new(
+                            &job.profile,
+                            Code::CostSpike,
+                            message,
+                            "See in its history whether it was edited, or read its last fire.",
+                        );
+                        findings
+                            .lock()
+                            .unwrap_or_else(PoisonError::into_inner)
+                            .push(finding.about_job(store, id));
+                    }
+                }
+            }
+            if left.is_empty() {
+                break;
+            }
+        }
+    });
+    findings
+        .into_inner()
+        .unwrap_or_else(PoisonError::into_inner)
+}
+
+enum LastRun {
+    /// The database has no session of the job's.
+    NotHere,
+    Ordinary,
+    Spike {
+        cost: f64,
+        usual: f64,
+    },
+}
+
+fn judge_last_run(sessions: &Sessions<'_>, job: &str) -> rusqlite::Result<LastRun> {
+    let ids = sessions.latest_opened(job, MOST_HISTORY + 1)?;
+    let Some((last, earlier)) = ids.split_first() else {
+        return Ok(LastRun::NotHere);
     };
-    let last = cost(0).filter(|last| *last >= LEAST_EXCESS_USD)?;
-    let is_far_above = |usual: f64| last >= TIMES_USUAL * usual && last - usual >= LEAST_EXCESS_USD;
+    let Some(cost) = sessions
+        .cost_of_chain(last)?
+        .filter(|cost| *cost >= LEAST_EXCESS_USD && earlier.len() >= LEAST_HISTORY)
+    else {
+        return Ok(LastRun::Ordinary);
+    };
+    let is_far_above = |usual: f64| cost >= TIMES_USUAL * usual && cost - usual >= LEAST_EXCESS_USD;
     // Most jobs are cleared by two of their runs, which spares reading the others.
-    if [runs.count() / 2, runs.count() - 1]
-        .iter()
-        .all(|back| cost(*back).is_some_and(|earlier| !is_far_above(earlier)))
-    {
-        return None;
+    let clears = |at: usize| {
+        sessions
+            .cost_of_chain(&earlier[at])
+            .map(|sample| sample.is_some_and(|sample| !is_far_above(sample)))
+    };
+    if clears(earlier.len() / 2)? && clears(earlier.len() - 1)? {
+        return Ok(LastRun::Ordinary);
     }
-    let mut earlier: Vec<f64> = (1..runs.count()).filter_map(cost).collect();
-    earlier.sort_by(f64::total_cmp);
-    let usual = *earlier
-        .get(earlier.len() / 2)
-        .filter(|usual| earlier.len() >= LEAST_HISTORY && is_far_above(**usual))?;
-    seen(
-        format!(
-            "last cost {}, and usually costs {}",
-            dollars(last),
-            dollars(usual)
-        ),
-        "See in its history whether it was edited, and in its last fire what the agent did.",
-    )
+    let mut costs = earlier
+        .iter()
+        .filter_map(|id| sessions.cost_of_chain(id).transpose())
+        .collect::<rusqlite::Result<Vec<f64>>>()?;
+    costs.sort_by(f64::total_cmp);
+    let usual = costs
+        .get(costs.len() / 2)
+        .filter(|usual| costs.len() >= LEAST_HISTORY && is_far_above(**usual));
+    Ok(usual.map_or(LastRun::Ordinary, |usual| LastRun::Spike {
+        cost,
+        usual: *usual,
+    }))
 }
 
 /// A budget that is not checked must not pass for one that is kept.

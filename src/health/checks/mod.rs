@@ -43,6 +43,7 @@ pub fn findings(
         all.extend(runs::stuck_fires(reader, store, clock));
         all.extend(of_jobs);
     }
+    all.extend(costs::spikes(reader));
     all.extend(costs::over_budget(reader, clock, budgets));
     // Last, because the checks above can meet further problems.
     all.extend(
@@ -92,7 +93,7 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
             add(Code::FireMissed, slots::missed(&it, &recent));
             add(Code::FireLate, slots::late(&it, &recent));
             add(Code::FireSlow, slots::slow(&it));
-            add(Code::CostSpike, costs::spike(&it));
+
             add(Code::FireHollow, runs::hollow(&it));
             add(Code::DeliveryUnverified, runs::delivery_unverified(&it));
             add(Code::DeliveryNoTarget, definition::no_target(&it));

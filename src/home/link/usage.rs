@@ -1,7 +1,8 @@
 //! What fires used, without the rest of what is linked to them.
 
+use crate::home::Reader;
 use crate::home::link::stubs::FireStub;
-use crate::home::{Reader, Store};
+use crate::home::stores::sessions::Sessions;
 use crate::model::ids::JobRef;
 use crate::model::session::{Session, Usage};
 use crate::model::time::Time;
@@ -23,36 +24,54 @@ fn total(chain: &[Session]) -> Usage {
 pub fn spent_by(reader: &Reader, stubs: &[FireStub]) -> Vec<Spent> {
     let mut counted = HashSet::new();
     let mut all = Vec::with_capacity(stubs.len());
-    for stub in stubs {
-        let holder = if stub.is_borrowed() {
+    // Each request opens the database, so one serves many fires.
+    for batch in stubs
+        .chunk_by(|a, b| (&a.job().profile, a.is_borrowed()) == (&b.job().profile, b.is_borrowed()))
+        .flat_map(|own| own.chunks(500))
+    {
+        let profile = &batch[0].job().profile;
+        let holder = if batch[0].is_borrowed() {
             Some(reader.root())
         } else {
-            reader.store(&stub.job().profile)
+            reader.store(profile)
         };
-        let first = stub
-            .session_id()
-            .filter(|id| counted.insert((&stub.job().profile, *id)));
-        let chain = first
-            .and_then(|id| holder?.sessions(|sessions| sessions.chain_from(id)))
+        let firsts: Vec<_> = batch
+            .iter()
+            .map(|stub| {
+                stub.session_id()
+                    .filter(|id| counted.insert((profile, *id)))
+            })
+            .collect();
+        let read = |sessions: &Sessions<'_>| {
+            firsts
+                .iter()
+                .map(|first| first.map_or(Ok(Vec::new()), |id| sessions.chain_from(id)))
+                .collect()
+        };
+        let mut chains: Vec<Vec<Session>> = holder
+            .and_then(|holder| holder.sessions(read))
             .unwrap_or_default();
-        let is_shared = first.is_none() && stub.session_id().is_some();
-        let kept = stub
-            .run()
-            .and_then(|run| run.details().kept.as_ref())
-            .filter(|kept| !is_shared && kept.usage.tokens > total(&chain).tokens);
-        let (model, usage) = match kept {
-            Some(kept) => (kept.model.clone(), kept.usage),
-            None => (
-                chain.last().and_then(|last| last.model.clone()),
-                total(&chain),
-            ),
-        };
-        all.push(Spent {
-            job: stub.job().clone(),
-            at: stub.at(),
-            model,
-            usage,
-        });
+        chains.resize(batch.len(), Vec::new());
+        for ((stub, first), chain) in batch.iter().zip(firsts).zip(chains) {
+            let is_shared = first.is_none() && stub.session_id().is_some();
+            let kept = stub
+                .run()
+                .and_then(|run| run.details().kept.as_ref())
+                .filter(|kept| !is_shared && kept.usage.tokens > total(&chain).tokens);
+            let (model, usage) = match kept {
+                Some(kept) => (kept.model.clone(), kept.usage),
+                None => (
+                    chain.last().and_then(|last| last.model.clone()),
+                    total(&chain),
+                ),
+            };
+            all.push(Spent {
+                job: stub.job().clone(),
+                at: stub.at(),
+                model,
+                usage,
+            });
+        }
     }
     all
 }
@@ -70,41 +89,4 @@ pub fn cron_usage_since(reader: &Reader, from: Time) -> Usage {
         .filter(|session| reader.in_scope(&session.profile))
         .map(|session| session.usage)
         .sum()
-}
-
-/// A job's latest runs as its sessions alone show them. Each is read only when it is asked for.
-pub struct LatestRuns<'a> {
-    holder: &'a Store,
-    /// The first session of each, newest first.
-    ids: Vec<String>,
-}
-
-impl<'a> LatestRuns<'a> {
-    pub fn of(reader: &'a Reader, store: &'a Store, job: &str, most: usize) -> Self {
-        let in_store = |holder: &'a Store| Self {
-            holder,
-            ids: holder
-                .sessions(|sessions| sessions.latest_opened(job, most))
-                .unwrap_or_default(),
-        };
-        let own = in_store(store);
-        // Up to 0.20 the root's database can hold them.
-        if own.ids.is_empty() && !reader.root().knows_job(job) {
-            in_store(reader.root())
-        } else {
-            own
-        }
-    }
-
-    pub fn count(&self) -> usize {
-        self.ids.len()
-    }
-
-    /// The usage of the run that is this many before the last one.
-    pub fn usage(&self, back: usize) -> Usage {
-        self.holder
-            .sessions(|sessions| sessions.chain_from(&self.ids[back]))
-            .map(|chain| total(&chain))
-            .unwrap_or_default()
-    }
 }

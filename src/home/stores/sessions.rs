@@ -221,6 +221,16 @@ impl<'a> Sessions<'a> {
         Ok(chain)
     }
 
+    /// What a session and those that continue it have cost, if all have a price.
+    pub fn cost_of_chain(&self, id: &str) -> Result<Option<f64>> {
+        let usage: Usage = self
+            .chain_from(id)?
+            .iter()
+            .map(|session| session.usage)
+            .sum();
+        Ok(usage.cost_usd.filter(|_| usage.unpriced == 0))
+    }
+
     /// The whole chain that a session is part of.
     pub fn chain_around(&self, id: &str) -> Result<Vec<Session>> {
         let mut chain = self.chain_from(id)?;

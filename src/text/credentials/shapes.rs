@@ -47,7 +47,11 @@ const PLACES: [(&str, Check); 16] = [
         is_not_variable,
     ),
     // Hermes names a job after the start of its prompt, which can end before the `@`.
-    (r#"://[\w.%+-]*:((?u:[^\s/"\\@])+)"#, is_not_port),
+    // Its start rules out a port, so that an ordinary URL does not make us compile every shape.
+    (
+        r#"://[\w.%+-]*:((?:\d*[A-Za-z]|\d{10}|(?u:[^\s/"\\@0-9A-Za-z]))(?u:[^\s/"\\@])*)"#,
+        is_not_port,
+    ),
     (
         r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks|/bot/v2/hook)/([\w/-]{12,})",
         |_| true,
