@@ -20,6 +20,7 @@ use crate::plan::row::{Action, Diff, Outcome};
 use crate::text::secret::{MASK, Secret};
 use serde_json::Value;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 type Made = (Subject, ChangeKind, BTreeMap<String, Sides>);
@@ -118,9 +119,9 @@ impl Memory for Remembered {
         &self,
         profile: &ProfileName,
         job: Option<&JobId>,
-        from: Time,
+        within: Range<Time>,
     ) -> Result<Vec<KeptRun>> {
-        self.archive.fires(profile, job, from)
+        self.archive.fires(profile, job, within)
     }
 
     fn names(&self, profile: &ProfileName) -> Result<BTreeMap<JobId, String>> {

@@ -8,6 +8,7 @@ use crate::model::slot::Outage;
 use crate::model::time::Time;
 use crate::text::secret::Secret;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 pub trait Memory: Send + Sync {
@@ -15,9 +16,13 @@ pub trait Memory: Send + Sync {
     fn place(&self) -> String;
     /// Steward's own applies and the versions that it has recorded, of one job and its notes or of everything.
     fn traces(&self, job: Option<&JobRef>) -> Result<Vec<Trace>>;
-    /// The recorded fires of one job, or of the whole profile, that were claimed after `from`.
-    fn fires(&self, profile: &ProfileName, job: Option<&JobId>, from: Time)
-    -> Result<Vec<KeptRun>>;
+    /// The recorded fires of one job, or of the whole profile, that were claimed within that time.
+    fn fires(
+        &self,
+        profile: &ProfileName,
+        job: Option<&JobId>,
+        within: Range<Time>,
+    ) -> Result<Vec<KeptRun>>;
     /// The last name of every job that has been recorded.
     fn names(&self, profile: &ProfileName) -> Result<BTreeMap<JobId, String>>;
     /// The times of which Hermes may have pruned fires before they were recorded.

@@ -2,17 +2,21 @@
 
 use crate::home::io::change::Sign;
 use crate::home::io::problems::Problems;
+use crate::home::link::CostSpike;
 use crate::home::link::cache::Links;
 use crate::home::stores::sessions::Sessions;
 use crate::home::stores::{
     CachedStore, {self},
 };
 use crate::home::{ProfileDir, STATE};
+use crate::model::ids::JobId;
 use crate::model::release::Release;
+use crate::model::slot::Shift;
 use crate::model::source::{Problem, Source};
+use crate::model::time::Time;
 use crate::model::vitals::Vitals;
 use jiff::tz::TimeZone;
-use std::sync::OnceLock;
+use std::sync::{OnceLock, PoisonError};
 
 /// Gives each store a [`StoreKind`], a place in the cache and a method of [`Store`] that returns it.
 macro_rules! cached_stores {
@@ -160,6 +164,8 @@ impl Store {
         }
         if any_of(&[StoreKind::Jobs, StoreKind::Executions]) {
             self.links.last_outputs.take();
+            self.links.cost_spikes.take();
+            self.links.shifts = Default::default();
             self.links.log_zone.take();
         }
         if any_of(&[StoreKind::Jobs]) {
@@ -184,6 +190,23 @@ impl Store {
     }
 
     /// The zone in which the profile's schedules are read.
+    pub fn cost_spikes(&self, work_out: impl FnOnce() -> Vec<CostSpike>) -> &[CostSpike] {
+        self.links.cost_spikes.get_or_init(work_out)
+    }
+
+    pub fn shifts_of(
+        &self,
+        job: &JobId,
+        work_out: impl FnOnce() -> Vec<(Time, Shift)>,
+    ) -> Vec<(Time, Shift)> {
+        let mut known = self
+            .links
+            .shifts
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        known.entry(job.clone()).or_insert_with(work_out).clone()
+    }
+
     pub fn zone(&self) -> &TimeZone {
         self.settings().zone()
     }

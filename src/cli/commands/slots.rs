@@ -13,7 +13,7 @@ use crate::model::error::Result;
 use crate::model::filter::Facet;
 use crate::model::ids::JobRef;
 use crate::model::slot::Slot;
-use crate::model::time::DAY;
+use crate::model::time::{DAY, Time};
 use clap::Args;
 use serde_json::json;
 
@@ -47,7 +47,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     for store in reader.in_scope_stores() {
         let accounts = Accounts::of(reader, store, clock.now);
         let mut known = accounts.jobs();
-        for kept in reader.recall(|memory| memory.fires(&store.dir.name, None, from)) {
+        for kept in reader.recall(|memory| memory.fires(&store.dir.name, None, from..Time::MAX)) {
             if store.jobs().get(&kept.job).is_none() && known.iter().all(|(id, _)| *id != kept.job)
             {
                 known.push((kept.job.clone(), kept.job.to_string()));

@@ -3,14 +3,13 @@
 use crate::config::Budgets;
 use crate::health::costs::{self, Grouping};
 use crate::health::finding::{Code, Finding};
-use crate::home::Reader;
+use crate::home::link::CostSpike;
 use crate::home::stores::sessions::Sessions;
+use crate::home::{Reader, Store};
 use crate::model::ids::{JobId, ProfileName};
-use crate::model::job::Job;
 use crate::model::session::{Usage, dollars};
 use crate::model::time::Clock;
 use crate::text::suggestion;
-use std::sync::{Mutex, PoisonError};
 
 const LEAST_HISTORY: usize = 5;
 const MOST_HISTORY: usize = 30;
@@ -20,58 +19,63 @@ const LEAST_EXCESS_USD: f64 = 0.02;
 
 /// The jobs whose last run cost several times the median of those before it.
 pub fn spikes(reader: &Reader) -> Vec<Finding> {
-    let findings = Mutex::new(Vec::new());
     reader.each_in_scope(|store| {
+        spikes_in(reader, store);
+    });
+    let mut findings = Vec::new();
+    for store in reader.in_scope_stores() {
+        for CostSpike { job, cost, usual } in spikes_in(reader, store) {
+            let name = store.jobs().get(job).map_or("", |job| &job.name);
+            let message = format!(
+                "{name} last cost {}, and usually costs {}",
+                dollars(*cost),
+                dollars(*usual)
+            );
+            let hint = "See in its history whether it was edited, or read its last fire.";
+            findings.push(
+                Finding::new(&store.dir.name, Code::CostSpike, message, hint).about_job(store, job),
+            );
+        }
+    }
+    findings
+}
+
+fn spikes_in<'a>(reader: &Reader, store: &'a Store) -> &'a [CostSpike] {
+    store.cost_spikes(|| {
         let jobs = store
             .jobs()
             .jobs
             .iter()
             .filter(|job| job.is_active() && !job.no_agent);
-        let mut left: Vec<(&JobId, &Job)> = jobs
-            .filter_map(|job| Some((job.id.as_ref()?, job)))
-            .collect();
+        let (mut left, mut spikes): (Vec<&JobId>, _) =
+            (jobs.filter_map(|job| job.id.as_ref()).collect(), Vec::new());
         // Up to 0.20 the root's database can hold another profile's sessions.
         for holder in [store, reader.root()] {
+            if left.is_empty() {
+                break;
+            }
             let judged = holder.sessions(|sessions| {
                 left.iter()
-                    .map(|(id, _)| judge_last_run(sessions, id))
+                    .map(|id| judge_last_run(sessions, id))
                     .collect::<rusqlite::Result<Vec<_>>>()
             });
-            for ((id, job), last_run) in std::mem::take(&mut left)
+            for (id, last_run) in std::mem::take(&mut left)
                 .into_iter()
                 .zip(judged.unwrap_or_default())
             {
                 match last_run {
-                    LastRun::NotHere if !reader.root().knows_job(id) => left.push((id, job)),
+                    LastRun::NotHere if !reader.root().knows_job(id) => left.push(id),
                     LastRun::NotHere | LastRun::Ordinary => {}
-                    LastRun::Spike { cost, usual } => {
-                        let message = format!(
-                            "{} last cost {}, and usually costs {}",
-                            job.name,
-                            dollars(cost),
-                            dollars(usual)
-                        );
-                        let finding = Finding::new(
-                            &job.profile,
-                            Code::CostSpike,
-                            message,
-                            "See in its history whether it was edited, or read its last fire.",
-                        );
-                        findings
-                            .lock()
-                            .unwrap_or_else(PoisonError::into_inner)
-                            .push(finding.about_job(store, id));
-                    }
+                    LastRun::Spike { cost, usual } => spikes.push(CostSpike {
+                        job: id.clone(),
+                        cost,
+                        usual,
+                    }),
                 }
             }
-            if left.is_empty() {
-                break;
-            }
         }
-    });
-    findings
-        .into_inner()
-        .unwrap_or_else(PoisonError::into_inner)
+        spikes
+    })
 }
 
 enum LastRun {

@@ -26,8 +26,15 @@ pub fn recent_slots(it: &Examined<'_>, accounts: &Accounts<'_>) -> Vec<Slot> {
         first.unwrap_or(it.clock.now).plus(-1)
     };
     // What an overdue job has missed since is another finding's matter, and could be months of slots.
-    if let Some(due) = it.job.next_run.filter(|due| *due < it.clock.now.plus(-DAY)) {
-        let end = runs.last().map_or(due, |last| due.max(last.claimed));
+    if let Some(before_due) = it
+        .job
+        .next_run
+        .filter(|due| *due <= it.clock.now)
+        .map(|due| due.plus(-1))
+    {
+        let end = runs
+            .last()
+            .map_or(before_due, |last| before_due.max(last.claimed));
         return accounts.until(end).slots(id, firings_of_runs(runs), from);
     }
     accounts.slots(id, firings_of_runs(runs), from)

@@ -25,6 +25,8 @@ pub struct Accounts<'a> {
     reader: &'a Reader,
     store: &'a Store,
     now: Time,
+    /// The true time, where the slots end earlier.
+    present: Time,
     pub outages: Vec<Outage>,
     hold: Option<Hold>,
     oldest_run: Option<Time>,
@@ -76,6 +78,7 @@ impl<'a> Accounts<'a> {
             reader,
             store,
             now,
+            present: now,
             outages: outages(reader, store, now),
             hold: scheduler::hold(reader, store, now),
             oldest_run: first_closed.map(|run| run.claimed).min(),
@@ -130,8 +133,11 @@ impl<'a> Accounts<'a> {
         }
         let last_fire = firings.last().map(|last| last.claimed).unwrap_or_default();
         let reference = crate::model::ids::JobRef::new(&job.profile, id);
-        let shifts =
-            LazyCell::new(|| crate::health::changes::shifts(self.reader, &reference, self.now));
+        let shifts = LazyCell::new(|| {
+            self.store.shifts_of(id, || {
+                crate::health::changes::shifts(self.reader, &reference, self.present)
+            })
+        });
         let schedules = PastSchedules::new(self.store, job, id);
         outcomes::account(&Evidence {
             job,

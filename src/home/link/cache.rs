@@ -17,9 +17,10 @@ use crate::model::job::{Job, Surface};
 use crate::model::log::LogZone;
 use crate::model::obligation::Obligation;
 use crate::model::profile::Profile;
+use crate::model::slot::Shift;
 use crate::model::time::Time;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 #[derive(Default)]
 pub struct Links {
@@ -31,6 +32,9 @@ pub struct Links {
     pub(super) obligations: OnceLock<Obligations>,
     pub open_obligations: OnceLock<Obligations>,
     pub last_outputs: OnceLock<LastOutputs>,
+    /// These two also rest on `state.db`, but are kept until a job or a run changes, since every message changes that.
+    pub cost_spikes: OnceLock<Vec<CostSpike>>,
+    pub shifts: Mutex<HashMap<JobId, Vec<(Time, Shift)>>>,
     pub log_zone: OnceLock<LogZone>,
     pub recorded_names: OnceLock<BTreeMap<JobId, String>>,
     pub tool_calls: OnceLock<Vec<Trace>>,
@@ -118,6 +122,13 @@ pub struct LastOutputs {
     /// The active jobs whose last run was hollow.
     pub hollow: HashMap<JobId, Hollow>,
     pub removed_one_shots: Vec<RemovedOneShot>,
+}
+
+/// A job's last run cost several times what its runs usually do.
+pub struct CostSpike {
+    pub job: JobId,
+    pub cost: f64,
+    pub usual: f64,
 }
 
 /// A one-shot that Hermes removed without running it.

@@ -12,6 +12,7 @@ use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::kept::KeptRun;
 use crate::model::time::Time;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// Every fire in scope, newest first.
@@ -29,13 +30,33 @@ pub fn fire_list(reader: &Reader) -> Vec<FireStub> {
 
 /// The same, together with the archive's fires that were claimed after `from`.
 pub fn remembered_list(reader: &Reader, from: Time) -> Vec<FireStub> {
+    list_with_kept(reader, &|_| from..Time::MAX)
+}
+
+/// The same, with only those that are older than all that Hermes still has. That spares holding the others twice.
+pub fn list_with_pruned(reader: &Reader, from: Time) -> Vec<FireStub> {
+    let oldest = |store: &Store| {
+        let firsts = store
+            .executions()
+            .by_job
+            .values()
+            .filter_map(|runs| runs.iter().find(|run| !run.status.is_open()));
+        firsts.map(|run| run.claimed).min()
+    };
+    list_with_kept(reader, &|store| from..oldest(store).unwrap_or(Time::MAX))
+}
+
+fn list_with_kept(
+    reader: &Reader,
+    recalled: &(dyn Fn(&Store) -> Range<Time> + Sync),
+) -> Vec<FireStub> {
     read_ahead(reader);
     let linked = Mutex::new(BTreeMap::new());
     reader.each_in_scope(|store| {
         let jobs = link_store(
             reader,
             store,
-            reader.recall(|memory| memory.fires(&store.dir.name, None, from)),
+            reader.recall(|memory| memory.fires(&store.dir.name, None, recalled(store))),
         );
         let place = (!store.dir.name.is_root(), store.dir.name.clone());
         linked
@@ -101,7 +122,8 @@ pub fn fires_of(reader: &Reader, job: &JobRef) -> Vec<FireStub> {
 /// The same, together with the archive's fires that were claimed after `from`.
 pub fn remembered_fires(reader: &Reader, job: &JobRef, from: Time) -> Vec<FireStub> {
     in_every_profile(reader, job, |place| {
-        let kept = reader.recall(|memory| memory.fires(&place.profile, Some(&place.id), from));
+        let kept =
+            reader.recall(|memory| memory.fires(&place.profile, Some(&place.id), from..Time::MAX));
         with_kept(
             reader,
             place,

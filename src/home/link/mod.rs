@@ -24,10 +24,11 @@ pub mod traces;
 pub mod usage;
 
 pub use bindings::{binding_list, bindings_at, filter_bindings};
-pub use cache::Surroundings;
+pub use cache::{CostSpike, Surroundings};
 pub use filling::fires;
 pub use fires::{
-    fire_list, fires_of, last_activity, newest_fires, remembered_fires, remembered_list,
+    fire_list, fires_of, last_activity, list_with_pruned, newest_fires, remembered_fires,
+    remembered_list,
 };
 pub use last_outputs::last_outputs;
 pub use log_zone::log_zone;

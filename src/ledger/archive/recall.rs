@@ -13,6 +13,7 @@ use crate::text::secret::Secret;
 use rusqlite::{Connection, Row, params};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
 
 const SOURCE: &str = "Steward's archive";
 
@@ -155,14 +156,14 @@ impl Archive {
         &self,
         profile: &ProfileName,
         job: Option<&JobId>,
-        from: Time,
+        within: Range<Time>,
     ) -> Result<Vec<KeptRun>> {
         self.read(|db| {
             let sql = "SELECT jobs.job, claimed, key, is_rebuilt, utc_offset, due, finished, status, verdict, error, \
                 delivery_error, model, tokens, cost, is_estimated, unpriced FROM jobs JOIN fires ON fires.job = jobs.id \
-                WHERE profile = ?1 AND (?2 IS NULL OR jobs.job = ?2) AND claimed > ?3";
+                WHERE profile = ?1 AND (?2 IS NULL OR jobs.job = ?2) AND claimed > ?3 AND claimed < ?4";
             let mut query = db.prepare_cached(sql)?;
-            let rows = query.query_and_then(params![&**profile, job.map(|id| &**id), from.micros()], kept_run)?;
+            let rows = query.query_and_then(params![&**profile, job.map(|id| &**id), within.start.micros(), within.end.micros()], kept_run)?;
             rows.collect()
         })
     }

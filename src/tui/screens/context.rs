@@ -28,6 +28,7 @@ pub struct Context<'a> {
     pub lens: Lens,
     pub marks: &'a BTreeSet<JobRef>,
     pub glance: &'a Glance,
+    pub lasting: &'a Lasting,
     /// This is the first page, which leaves out what can follow a moment later.
     pub is_hurried: bool,
     /// When History was opened before this run of the interface.
@@ -41,7 +42,13 @@ pub struct Context<'a> {
 pub struct Glance {
     findings: OnceCell<Vec<Finding>>,
     summary: OnceCell<Summary>,
+}
+
+/// What is slow to work out, and changes only with a job, a run, a setting or the hour.
+#[derive(Default)]
+pub struct Lasting {
     today: OnceCell<Usage>,
+    pub weekly: RefCell<HashMap<JobRef, Usage>>,
     pub choices: RefCell<HashMap<ProfileName, Arc<Choices>>>,
 }
 
@@ -82,7 +89,7 @@ impl Context<'_> {
             _ => (tone, format!("{count} {what}")),
         };
         let today = (!self.is_hurried).then(|| {
-            self.glance
+            self.lasting
                 .today
                 .get_or_init(|| cron_usage_since(self.reader, self.clock.midnight(0)))
         });

@@ -53,7 +53,7 @@ pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
     let (reader, now) = (context.reader, context.clock.now);
     let stubs = match job {
         Some(job) => link::remembered_fires(reader, job, Time::default()),
-        None => link::remembered_list(reader, now.plus(-DAYS_RECALLED * DAY)),
+        None => link::list_with_pruned(reader, now.plus(-DAYS_RECALLED * DAY)),
     };
     let mut edits = job
         .map(|job| changes::of_job(reader, job, now))

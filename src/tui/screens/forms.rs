@@ -18,7 +18,7 @@ fn form(context: &Context<'_>, profile: &ProfileName, texts: &Typed) -> JobToEdi
     let store = context.reader.store(profile);
     let known = |store| {
         context
-            .glance
+            .lasting
             .choices
             .borrow_mut()
             .entry(profile.clone())

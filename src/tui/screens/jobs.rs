@@ -122,7 +122,16 @@ fn state_cell(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
 
 fn weekly_usage(context: &Context<'_>, job: &Job) -> Option<Usage> {
     let own = job.reference().filter(|_| !context.is_hurried)?;
-    Some(costs::of_job(context.reader, &own, context.clock.now.plus(-7 * DAY)).0)
+    let work_out =
+        |own: &JobRef| costs::of_job(context.reader, own, context.clock.now.plus(-7 * DAY)).0;
+    Some(
+        *context
+            .lasting
+            .weekly
+            .borrow_mut()
+            .entry(own)
+            .or_insert_with_key(work_out),
+    )
 }
 
 /// The changes that can be staged for a job.

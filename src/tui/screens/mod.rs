@@ -37,11 +37,11 @@ use crate::engine::Engine;
 use crate::health::facets;
 use crate::home::Reader;
 use crate::home::io::change::Sign;
-use crate::model::time::{MINUTE, Time};
+use crate::model::time::{HOUR, MINUTE, Time};
 use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::page::{Ask, Links, Page, Shared};
 use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail, Glance};
+use crate::tui::screens::context::{Context, Detail, Glance, Lasting};
 use crate::tui::screens::recording::Recorder;
 use crate::tui::worker::{PageSource, Stale};
 use list::List;
@@ -66,6 +66,7 @@ pub struct Screens {
     logs: Option<u64>,
     recorder: Option<Recorder>,
     glance: Glance,
+    lasting: Lasting,
     /// How many pages have been made, up to the two that the first screen takes.
     answered: u8,
     /// The place of the last page.
@@ -97,6 +98,7 @@ impl Screens {
             logs: None,
             recorder: None,
             glance: Glance::default(),
+            lasting: Lasting::default(),
             answered: 0,
             place: None,
             last_looked: None,
@@ -133,6 +135,9 @@ impl Screens {
         let is_same = !changed
             && earlier.scope == shared.scope
             && earlier.acknowledgements == shared.acknowledgements;
+        if changes.plannable || earlier.scope != shared.scope {
+            self.lasting = Lasting::default();
+        }
         if !is_same || is_replanned {
             self.glance = Glance::default();
         }
@@ -168,6 +173,9 @@ impl PageSource for Screens {
             .map(|(path, sign)| std::mem::replace(sign, Sign::of(path)) != *sign)
             .fold(false, |any, this| any | this);
         let first = self.minute == Time::default();
+        if home.plannable || minute.floor(HOUR) != self.minute.floor(HOUR) {
+            self.lasting = Lasting::default();
+        }
         let stale = Stale {
             page: std::mem::replace(&mut self.minute, minute) != minute || home.any || beside,
             plan: !first && (std::mem::take(&mut self.plan_is_stale) || home.plannable || beside),
@@ -217,6 +225,7 @@ impl PageSource for Screens {
         let context = Context {
             marks: &ask.marks,
             glance: &self.glance,
+            lasting: &self.lasting,
             is_hurried,
             last_looked: self.last_looked.flatten(),
             engine: &self.engine,
