@@ -177,17 +177,14 @@ pub fn costs(
     Costs { rows, total }
 }
 
-/// What one job's fires have used from a time on, and how many they are.
-pub fn of_job(reader: &Reader, job: &JobRef, from: Time) -> (Usage, usize) {
+/// What one job's fires have used from a time on.
+pub fn of_job(reader: &Reader, job: &JobRef, from: Time) -> Usage {
     let mut stubs = link::remembered_fires(reader, job, from);
     stubs.retain(|stub| stub.at() >= from);
-    (
-        spent_by(reader, &stubs)
-            .iter()
-            .map(|spent| spent.usage)
-            .sum(),
-        stubs.len(),
-    )
+    spent_by(reader, &stubs)
+        .iter()
+        .map(|spent| spent.usage)
+        .sum()
 }
 
 /// The mean cost of a job's latest runs, if they all have a price.

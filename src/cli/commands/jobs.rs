@@ -6,7 +6,7 @@ use crate::cli::flags::Reveal;
 use crate::cli::output::or_dash;
 use crate::cli::selection::Selection;
 use crate::health::board::{Entry, board};
-use crate::health::{costs, facets, facts, record};
+use crate::health::{facets, facts, record};
 use crate::home::StoreKind;
 use crate::model::error::Result;
 use crate::model::filter::Facet;
@@ -44,9 +44,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         let mut value = value_or_null(&job_json(job, entry));
         (value["model"], value["provider"]) = (json!(job.model.pin), json!(job.provider.pin));
         value["cost_usd"] = json!(job.reference().and_then(|own| {
-            costs::of_job(reader, &own, clock.now.plus(-7 * DAY))
-                .0
-                .cost_usd
+            crate::home::link::usage::used_lately(reader, &own, clock.now.plus(-7 * DAY)).cost_usd
         }));
         value
     };

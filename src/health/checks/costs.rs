@@ -192,7 +192,7 @@ pub fn over_budget(reader: &Reader, clock: &Clock, budgets: &Budgets) -> Vec<Fin
     {
         for job in &store.jobs().jobs {
             if let (Some(own), Some(budget)) = (job.reference(), budgets.of_job(job)) {
-                let (usage, _) = costs::of_job(reader, &own, clock.month().0);
+                let usage = costs::of_job(reader, &own, clock.month().0);
                 findings.extend(
                     finding(&job.profile, &job.name, usage, budget)
                         .map(|it| it.about_job(store, &own.id)),

@@ -11,6 +11,15 @@ use crate::text::plural;
 
 /// The job's slots since its last few runs, which is enough to know which schedule it has kept to.
 pub fn recent_slots(it: &Examined<'_>, accounts: &Accounts<'_>) -> Vec<Slot> {
+    let quick = slots_since_last_runs(it, &accounts.without_history());
+    if missed(it, &quick).is_none() && late(it, &quick).is_none() {
+        quick
+    } else {
+        slots_since_last_runs(it, accounts)
+    }
+}
+
+fn slots_since_last_runs(it: &Examined<'_>, accounts: &Accounts<'_>) -> Vec<Slot> {
     const RUNS: usize = 5;
     let Some(id) = &it.job.id else {
         return Vec::new();

@@ -31,6 +31,7 @@ pub struct Accounts<'a> {
     hold: Option<Hold>,
     oldest_run: Option<Time>,
     is_pruned: bool,
+    asks_history: bool,
 }
 
 fn firing_of_run(run: &Run) -> Firing {
@@ -79,10 +80,19 @@ impl<'a> Accounts<'a> {
             store,
             now,
             present: now,
+            asks_history: true,
             outages: outages(reader, store, now),
             hold: scheduler::hold(reader, store, now),
             oldest_run: first_closed.map(|run| run.claimed).min(),
             is_pruned: by_job().map(|runs| runs.len()).sum::<usize>() >= RUNS_KEPT,
+        }
+    }
+
+    /// Without past pauses and edits, which are slow to find. They can only excuse a slot.
+    pub fn without_history(&self) -> Self {
+        Self {
+            asks_history: false,
+            ..self.until(self.now)
         }
     }
 
@@ -134,6 +144,9 @@ impl<'a> Accounts<'a> {
         let last_fire = firings.last().map(|last| last.claimed).unwrap_or_default();
         let reference = crate::model::ids::JobRef::new(&job.profile, id);
         let shifts = LazyCell::new(|| {
+            if !self.asks_history {
+                return Vec::new();
+            }
             self.store.shifts_of(id, || {
                 crate::health::changes::shifts(self.reader, &reference, self.present)
             })

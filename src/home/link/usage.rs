@@ -2,11 +2,12 @@
 
 use crate::home::Reader;
 use crate::home::link::stubs::FireStub;
+use crate::home::moves::Moves;
 use crate::home::stores::sessions::Sessions;
 use crate::model::ids::JobRef;
 use crate::model::session::{Session, Usage};
 use crate::model::time::Time;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 #[derive(Clone, Debug)]
 pub struct Spent {
@@ -88,5 +89,26 @@ pub fn cron_usage_since(reader: &Reader, from: Time) -> Usage {
     sessions
         .filter(|session| reader.in_scope(&session.profile))
         .map(|session| session.usage)
+        .sum()
+}
+
+/// What a job has used lately, from its sessions alone. It links no fire and asks no archive, so it suits a table's row.
+pub fn used_lately(reader: &Reader, job: &JobRef, from: Time) -> Usage {
+    let moves = Moves::of(reader);
+    let mut profiles: BTreeSet<&str> = moves
+        .former(job)
+        .into_iter()
+        .chain([job])
+        .map(|place| &*place.profile)
+        .collect();
+    // Up to 0.20 the root's database can hold another profile's sessions.
+    profiles.extend((!reader.root().knows_job(&job.id)).then_some("default"));
+    profiles
+        .into_iter()
+        .filter_map(|profile| {
+            reader
+                .store(profile)?
+                .sessions(|sessions| sessions.used_by(&job.id, from))
+        })
         .sum()
 }

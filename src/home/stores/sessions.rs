@@ -1,10 +1,10 @@
 //! The `sessions` table: rows, compression chains, and the sessions that cron jobs opened.
 
-use crate::home::io::tables::{Cells, Db, Table, columns};
+use crate::home::io::tables::{Cell, Cells, Db, Table, columns};
 use crate::model::binding::SessionKey;
 use crate::model::ids::{JobId, ProfileName};
 use crate::model::session::{Handoff, Session, Usage, split_cron_id};
-use crate::model::time::Time;
+use crate::model::time::{DAY, Time};
 use rusqlite::Result;
 use serde_json::Value;
 use std::collections::HashMap;
@@ -221,6 +221,55 @@ impl<'a> Sessions<'a> {
         Ok(chain)
     }
 
+    /// What the chains that a job opened from a time on have used.
+    pub fn used_by(&self, job: &str, from: Time) -> Result<Usage> {
+        // An id has the wall-clock time of some zone, which is never a day behind.
+        let earliest = format!(
+            "cron_{job}_{}",
+            from.plus(-DAY).format(&jiff::tz::TimeZone::UTC, "%Y%m%d")
+        );
+        let columns = [
+            "id",
+            "end_reason",
+            "input_tokens",
+            "output_tokens",
+            "cost_status",
+            "estimated_cost_usd",
+            "actual_cost_usd",
+        ];
+        let sql = format!(
+            "{} WHERE id > ? AND id < ? AND +started_at >= ?",
+            self.table.select(&columns)
+        );
+        let opened = self.db.rows(
+            &sql,
+            (earliest, format!("cron_{job}_:"), from.epoch()),
+            |row| {
+                let [id, end_reason, input, output, status, estimated, actual] = row.cells();
+                (
+                    id.str().into_owned(),
+                    end_reason.str() == "compression",
+                    priced([input, output, status, estimated, actual]),
+                )
+            },
+        )?;
+        let mut usage = Usage::default();
+        for (id, goes_on, own) in opened
+            .into_iter()
+            .filter(|(id, ..)| split_cron_id(id).is_some_and(|(own, _)| own == job))
+        {
+            usage += if goes_on {
+                self.chain_from(&id)?
+                    .iter()
+                    .map(|session| session.usage)
+                    .sum()
+            } else {
+                own
+            };
+        }
+        Ok(usage)
+    }
+
     /// What a session and those that continue it have cost, if all have a price.
     pub fn cost_of_chain(&self, id: &str) -> Result<Option<f64>> {
         let usage: Usage = self
@@ -354,20 +403,30 @@ impl<'a> Sessions<'a> {
 }
 
 fn usage(row: Cells<'_, '_>) -> Usage {
-    let tokens = row
-        .get(Column::InputTokens)
-        .count()
-        .saturating_add(row.get(Column::OutputTokens).count());
-    // Hermes stores an estimate of 0.0 for a model that it has no price for.
-    let has_price = !matches!(&*row.get(Column::CostStatus).str(), "" | "unknown");
-    let estimate = row
-        .get(Column::EstimatedCost)
-        .real()
-        .filter(|cost| *cost > 0.0 || has_price);
-    let actual = row.get(Column::ActualCost).real();
-    let cost_usd = actual.or(estimate);
+    let columns = [
+        Column::InputTokens,
+        Column::OutputTokens,
+        Column::CostStatus,
+        Column::EstimatedCost,
+        Column::ActualCost,
+    ];
     Usage {
         messages: row.get(Column::MessageCount).count(),
+        ..priced(columns.map(|column| row.get(column)))
+    }
+}
+
+fn priced([input, output, status, estimated, actual]: [Cell<'_>; 5]) -> Usage {
+    let tokens = input.count().saturating_add(output.count());
+    // Hermes stores an estimate of 0.0 for a model that it has no price for.
+    let has_price = !matches!(&*status.str(), "" | "unknown");
+    let (estimate, actual) = (
+        estimated.real().filter(|cost| *cost > 0.0 || has_price),
+        actual.real(),
+    );
+    let cost_usd = actual.or(estimate);
+    Usage {
+        messages: 0,
         tokens,
         cost_usd,
         estimated: actual.is_none() && estimate.is_some(),

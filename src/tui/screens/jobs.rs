@@ -4,7 +4,7 @@ use crate::health::board::{Entry, board};
 use crate::health::costs::Grouping;
 use crate::health::finding::Finding;
 use crate::health::verdict::judge;
-use crate::health::{costs, facets, facts, record};
+use crate::health::{facets, facts, record};
 use crate::home::link;
 use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::ids::{JobRef, ProfileName};
@@ -122,8 +122,9 @@ fn state_cell(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
 
 fn weekly_usage(context: &Context<'_>, job: &Job) -> Option<Usage> {
     let own = job.reference().filter(|_| !context.is_hurried)?;
-    let work_out =
-        |own: &JobRef| costs::of_job(context.reader, own, context.clock.now.plus(-7 * DAY)).0;
+    let work_out = |own: &JobRef| {
+        link::usage::used_lately(context.reader, own, context.clock.now.plus(-7 * DAY))
+    };
     Some(
         *context
             .lasting
