@@ -228,6 +228,23 @@ impl<'a> Sessions<'a> {
             "cron_{job}_{}",
             from.plus(-DAY).format(&jiff::tz::TimeZone::UTC, "%Y%m%d")
         );
+        let chains = self.chain_usages(
+            "id > ? AND id < ? AND +started_at >= ?",
+            (earliest, format!("cron_{job}_:"), from.epoch()),
+        )?;
+        Ok(chains
+            .into_iter()
+            .filter(|(id, _)| split_cron_id(id).is_some_and(|(own, _)| own == job))
+            .map(|(_, usage)| usage)
+            .sum())
+    }
+
+    /// Each session that meets a condition, with the tokens and cost of the chain that it starts.
+    fn chain_usages(
+        &self,
+        condition: &str,
+        values: impl rusqlite::Params,
+    ) -> Result<Vec<(String, Usage)>> {
         let columns = [
             "id",
             "end_reason",
@@ -237,13 +254,9 @@ impl<'a> Sessions<'a> {
             "estimated_cost_usd",
             "actual_cost_usd",
         ];
-        let sql = format!(
-            "{} WHERE id > ? AND id < ? AND +started_at >= ?",
-            self.table.select(&columns)
-        );
-        let opened = self.db.rows(
-            &sql,
-            (earliest, format!("cron_{job}_:"), from.epoch()),
+        let firsts = self.db.rows(
+            &format!("{} WHERE {condition}", self.table.select(&columns)),
+            values,
             |row| {
                 let [id, end_reason, input, output, status, estimated, actual] = row.cells();
                 (
@@ -253,12 +266,8 @@ impl<'a> Sessions<'a> {
                 )
             },
         )?;
-        let mut usage = Usage::default();
-        for (id, goes_on, own) in opened
-            .into_iter()
-            .filter(|(id, ..)| split_cron_id(id).is_some_and(|(own, _)| own == job))
-        {
-            usage += if goes_on {
+        let whole = |(id, goes_on, own): (String, bool, Usage)| {
+            let usage = if goes_on {
                 self.chain_from(&id)?
                     .iter()
                     .map(|session| session.usage)
@@ -266,18 +275,20 @@ impl<'a> Sessions<'a> {
             } else {
                 own
             };
-        }
-        Ok(usage)
+            Ok((id, usage))
+        };
+        firsts.into_iter().map(whole).collect()
     }
 
     /// What a session and those that continue it have cost, if all have a price.
     pub fn cost_of_chain(&self, id: &str) -> Result<Option<f64>> {
-        let usage: Usage = self
-            .chain_from(id)?
-            .iter()
-            .map(|session| session.usage)
-            .sum();
-        Ok(usage.cost_usd.filter(|_| usage.unpriced == 0))
+        let usage = self
+            .chain_usages("id = ?", [id])?
+            .pop()
+            .map(|(_, usage)| usage);
+        Ok(usage
+            .filter(|usage| usage.unpriced == 0)
+            .and_then(|usage| usage.cost_usd))
     }
 
     /// The whole chain that a session is part of.

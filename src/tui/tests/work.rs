@@ -47,8 +47,9 @@ fn work_follows_what_is_on_screen_and_not_the_size_of_the_home() {
 
     let engine = operator.tasks.engine.clone();
     let first_screen = steps(|| _ = engine.findings(&engine.reader()));
+    // Each fire's row, and a sample of each job's sessions for its cost. Walking all the sessions would exceed this.
     assert!(
-        first_screen < 30 * FIRES,
+        first_screen < 35 * FIRES,
         "findings took {first_screen} steps"
     );
     let reader = engine.reader();
