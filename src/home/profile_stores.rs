@@ -70,7 +70,7 @@ cached_stores! {
     Routing => routing: stores::routing::Routing,
     Notepad => note_counts: stores::notepad::NoteCounts,
     Vitals => vitals: Vitals,
-        Restarts => restarts: stores::gateway_lives::Restarts,
+    Restarts => restarts: stores::gateway_lives::Restarts,
     EmergencyStop => emergency_stop: stores::emergency_stop::Engaged,
 }
 
@@ -189,7 +189,6 @@ impl Store {
         self.problems.all()
     }
 
-    /// The zone in which the profile's schedules are read.
     pub fn cost_spikes(&self, work_out: impl FnOnce() -> Vec<CostSpike>) -> &[CostSpike] {
         self.links.cost_spikes.get_or_init(work_out)
     }
@@ -207,6 +206,7 @@ impl Store {
         known.entry(job.clone()).or_insert_with(work_out).clone()
     }
 
+    /// The zone in which the profile's schedules are read.
     pub fn zone(&self) -> &TimeZone {
         self.settings().zone()
     }

@@ -24,7 +24,7 @@ columns! {
         may_lack {
             DeliveryOutcome = "delivery_outcome" unless "scheduled_instant",
             ScheduledInstant = "scheduled_instant" unless "progress_at",
-                        ProgressAt = "progress_at",
+            ProgressAt = "progress_at",
             // An orchestrator's own links.
             SessionId = "session_id", ObligationId = "obligation_id", Residue = "residue_json",
         }

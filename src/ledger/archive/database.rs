@@ -22,7 +22,7 @@ CREATE TABLE versions (id INTEGER PRIMARY KEY, profile TEXT NOT NULL, kind TEXT 
     key TEXT NOT NULL, since INTEGER, at INTEGER NOT NULL, body TEXT);
 CREATE INDEX versions_of ON versions (profile, job, kind, key, id);
 CREATE TABLE secrets (version INTEGER NOT NULL, body TEXT NOT NULL);
-    CREATE TABLE fires (job INTEGER, claimed INTEGER, key TEXT, is_rebuilt INTEGER NOT NULL, utc_offset INTEGER NOT NULL,
+CREATE TABLE fires (job INTEGER, claimed INTEGER, key TEXT, is_rebuilt INTEGER NOT NULL, utc_offset INTEGER NOT NULL,
     due INTEGER, finished INTEGER, status TEXT NOT NULL, verdict TEXT NOT NULL, error TEXT, delivery_error TEXT,
     model TEXT, tokens INTEGER NOT NULL, cost REAL, is_estimated INTEGER NOT NULL, unpriced INTEGER NOT NULL,
     PRIMARY KEY (job, claimed, key)) WITHOUT ROWID;
