@@ -32,7 +32,7 @@ pub struct JobScript {
     pub answer: String,
     pub notes: BTreeMap<String, String>,
     pub rewrite: Option<Rewrite>,
-    /// What it answered until a day ago, if not the same.
+    /// What it answered before its last run, if not the same.
     pub earlier_answer: Option<String>,
 }
 
@@ -54,16 +54,15 @@ impl Rewrite {
 }
 
 impl JobScript {
-    /// The job as it was at a time.
-    pub fn as_of(&self, at: Time, now: Time) -> Self {
+    /// The job as it was for one of its runs.
+    pub fn as_of(&self, at: Time, is_last: bool, now: Time) -> Self {
         match &self.rewrite {
             Some(rewrite) if at < rewrite.at(now) => Self {
                 prompt: rewrite.earlier_prompt.clone(),
                 rewrite: None,
                 ..self.clone()
             },
-            _ if let Some(answer) = &self.earlier_answer
-                && now.since(at) > 24 * HOUR =>
+            _ if !is_last && let Some(answer) = &self.earlier_answer =>
             {
                 Self {
                     answer: answer.clone(),

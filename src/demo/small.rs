@@ -166,7 +166,7 @@ fn history(
         rewriting(scribe, &id, job, rewrite, now)?;
     }
     for (index, at) in runs.iter().enumerate() {
-        let job = &job.as_of(*at, now);
+        let job = &job.as_of(*at, index + 1 == runs.len(), now);
         let (claimed, from_end) = (at.plus(3), runs.len() - index);
         let finished = claimed.plus(if job.script.is_some() {
             1 + index as i64 % 3

@@ -11,7 +11,7 @@ use crate::ledger::archive::{Entry, Kind, Mark};
 use crate::model::digest::sha256;
 use crate::model::error::Result;
 use crate::model::fire::{Fire, Status};
-use crate::model::history::definition;
+
 use crate::model::ids::{JobId, JobRef};
 use crate::model::time::{DAY, HOUR, MINUTE, Time};
 use crate::model::verdict::Verdict;
@@ -122,15 +122,11 @@ fn record_versions(entry: &Entry<'_>, reader: &Reader, store: &Store) -> Result<
     if store.problem_with(StoreKind::Jobs).is_none() {
         let mut versions = entry.versions(profile, Kind::Job, redactor)?;
         let mut seen = HashSet::new();
-        for job in &store.jobs().jobs {
+        for (job, digest) in store.jobs().jobs.iter().zip(store.definition_digests()) {
             let Some(own) = job.reference().filter(|own| seen.insert(own.id.clone())) else {
                 continue;
             };
-            if versions.see(
-                (&own.id, ""),
-                &sha256(json!(definition(job)).to_string()),
-                || job.record(),
-            )? {
+            if versions.see((&own.id, ""), digest, || job.record())? {
                 entry.name_job(&own, &redactor.mask(&job.name))?;
                 new += 1;
             }

@@ -9,6 +9,8 @@ use crate::home::stores::{
     CachedStore, {self},
 };
 use crate::home::{ProfileDir, STATE};
+use crate::model::digest::sha256;
+use crate::model::history::definition;
 use crate::model::ids::JobId;
 use crate::model::release::Release;
 use crate::model::slot::Shift;
@@ -170,9 +172,16 @@ impl Store {
         }
         if any_of(&[StoreKind::Jobs]) {
             self.links.recorded_names.take();
+            self.links.definitions.take();
             self.links.snapshots.take();
         }
         changed
+    }
+
+    pub(super) fn forget_lists(&mut self) {
+        self.links.forget_fires();
+        self.links.opened.take();
+        self.cache.routing.source.take();
     }
 
     /// The value if there is one, noting the problem if there is one.
@@ -191,6 +200,14 @@ impl Store {
 
     pub fn cost_spikes(&self, work_out: impl FnOnce() -> Vec<CostSpike>) -> &[CostSpike] {
         self.links.cost_spikes.get_or_init(work_out)
+    }
+
+    /// A digest of each job's definition, in the order of the jobs.
+    pub fn definition_digests(&self) -> &[Box<str>] {
+        let digest = |job| sha256(serde_json::json!(definition(job)).to_string()).into();
+        self.links
+            .definitions
+            .get_or_init(|| self.jobs().jobs.iter().map(digest).collect())
     }
 
     pub fn shifts_of(

@@ -118,11 +118,10 @@ impl Reader {
         }
     }
 
-    /// Frees the list of all fires and what it rests on, which are read again when they are next wanted.
-    pub fn forget_fires(&mut self) {
+    /// Frees what only the long lists rest on. It is read again when it is next wanted.
+    pub fn forget_lists(&mut self) {
         for store in &mut self.stores {
-            store.links.forget_fires();
-            store.links.opened.take();
+            store.forget_lists();
         }
     }
 
@@ -161,19 +160,33 @@ impl Reader {
     }
 
     /// Reads the stores in scope on two threads: enough to hide waiting, and light on a small server.
-    pub fn each_in_scope(&self, read: impl Fn(&Store) + Sync) {
+    /// The results are in the stores' order.
+    pub fn each_in_scope<'a, T: Send>(&'a self, read: impl Fn(&'a Store) -> T + Sync) -> Vec<T> {
         let (stores, next): (Vec<_>, _) = (self.in_scope_stores().collect(), AtomicUsize::new(0));
         let work = || {
-            while let Some(store) = stores.get(next.fetch_add(1, Ordering::Relaxed)) {
-                read(store);
+            let mut done = Vec::new();
+            loop {
+                let at = next.fetch_add(1, Ordering::Relaxed);
+                let Some(store) = stores.get(at) else {
+                    return done;
+                };
+                done.push((at, read(store)));
             }
         };
-        std::thread::scope(|threads| {
-            if stores.len() > 3 {
-                threads.spawn(work);
+        let mut done = std::thread::scope(|threads| {
+            let helper = (stores.len() > 3).then(|| threads.spawn(work));
+            let mut done = work();
+            if let Some(helper) = helper {
+                done.extend(
+                    helper
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                );
             }
-            work();
+            done
         });
+        done.sort_unstable_by_key(|(at, _)| *at);
+        done.into_iter().map(|(_, result)| result).collect()
     }
 
     /// The problems met so far that bear on the scope.

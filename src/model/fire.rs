@@ -145,7 +145,7 @@ pub struct RunDetails {
     pub obligation_id: Option<String>,
     /// An export made this row for a fire that had no id.
     pub rebuilt: bool,
-    pub kept: Option<Kept>,
+    pub kept: Option<Box<Kept>>,
 }
 
 /// What Steward's archive has of a fire.

@@ -19,10 +19,10 @@ pub fn merged(in_home: &[Run], kept: Vec<Run>) -> Vec<Run> {
         if let Some(judged) = by_id.remove(&run.id).and_then(|kept| kept.details?.kept) {
             run.details
                 .get_or_insert_with(Box::<RunDetails>::default)
-                .kept = Some(Kept {
+                .kept = Some(Box::new(Kept {
                 is_pruned: false,
-                ..judged
-            });
+                ..*judged
+            }));
         }
     }
     runs.extend(by_id.into_values());

@@ -5,6 +5,7 @@ use jiff::civil::DateTime;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::{Offset, TimeZone};
 use serde::{Deserialize, Serialize};
+use std::num::NonZeroU64;
 
 pub const MINUTE: i64 = 60;
 pub const HOUR: i64 = 3_600;
@@ -12,11 +13,25 @@ pub const DAY: i64 = 86_400;
 const MICROS: i64 = 1_000_000;
 
 /// Microseconds since the epoch. Arithmetic saturates, because the values come from stores.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Time(i64);
+///
+/// They are stored counted from the earliest, which is 1, so that an absent time takes no more room.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(NonZeroU64);
+
+impl Default for Time {
+    fn default() -> Self {
+        Self::from_micros(0)
+    }
+}
+
+impl std::fmt::Debug for Time {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_tuple("Time").field(&self.micros()).finish()
+    }
+}
 
 impl Time {
-    pub const MAX: Self = Self(i64::MAX);
+    pub const MAX: Self = Self(NonZeroU64::MAX);
 
     pub fn now() -> Self {
         Timestamp::now().into()
@@ -28,36 +43,37 @@ impl Time {
     }
 
     pub fn from_epoch(seconds: f64) -> Self {
-        Self((seconds * MICROS as f64).round() as i64)
+        Self::from_micros((seconds * MICROS as f64).round() as i64)
     }
 
     pub fn from_micros(micros: i64) -> Self {
-        Self(micros)
+        Self(NonZeroU64::new(micros.abs_diff(i64::MIN)).unwrap_or(NonZeroU64::MIN))
     }
 
     pub fn micros(self) -> i64 {
-        self.0
+        i64::MIN.wrapping_add_unsigned(self.0.get())
     }
 
     pub fn epoch(self) -> f64 {
-        self.0 as f64 / MICROS as f64
+        self.micros() as f64 / MICROS as f64
     }
 
     pub fn plus(self, seconds: i64) -> Self {
-        Self(self.0.saturating_add(seconds.saturating_mul(MICROS)))
+        Self::from_micros(self.micros().saturating_add(seconds.saturating_mul(MICROS)))
     }
 
     /// Whole seconds from `earlier` to this instant; negative when it is the later one.
     pub fn since(self, earlier: Self) -> i64 {
-        self.0.saturating_sub(earlier.0) / MICROS
+        self.micros().saturating_sub(earlier.micros()) / MICROS
     }
 
     pub fn floor(self, seconds: i64) -> Self {
-        Self(self.0.saturating_sub(self.0.rem_euclid(seconds * MICROS)))
+        let micros = self.micros();
+        Self::from_micros(micros.saturating_sub(micros.rem_euclid(seconds * MICROS)))
     }
 
     pub fn timestamp(self) -> Timestamp {
-        Timestamp::from_microsecond(self.0).unwrap_or(if self.0 < 0 {
+        Timestamp::from_microsecond(self.micros()).unwrap_or(if self.micros() < 0 {
             Timestamp::MIN
         } else {
             Timestamp::MAX
@@ -87,7 +103,7 @@ impl Time {
 
 impl From<Timestamp> for Time {
     fn from(at: Timestamp) -> Self {
-        Self(at.as_microsecond())
+        Self::from_micros(at.as_microsecond())
     }
 }
 
@@ -310,6 +326,16 @@ pub fn host_zone() -> &'static TimeZone {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_time_keeps_its_value_and_its_order() {
+        let micros = [i64::MIN + 1, -1, 0, 1, 1_781_524_800_000_000, i64::MAX];
+        let times = micros.map(Time::from_micros);
+        assert_eq!(times.map(Time::micros), micros);
+        assert!(times.is_sorted());
+        assert_eq!(Time::from_micros(i64::MIN), times[0]);
+        assert_eq!(Time::MAX, times[5]);
+    }
 
     #[test]
     fn spellings_of_one_instant_agree() {

@@ -15,7 +15,6 @@ use ratatui::style::Style;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 use serde_json::json;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 pub fn area(text: &str) -> TextArea<'static> {
     let mut area = TextArea::new(text.split('\n').map(str::to_owned).collect());
@@ -233,7 +232,6 @@ pub struct JobToEdit {
     /// The next run that Hermes has stored.
     pub next_run: Option<Time>,
     pub initial: BTreeMap<Field, Editable>,
-    pub choices: Arc<Choices>,
 }
 
 /// The values that a field is known to take.
@@ -241,6 +239,8 @@ pub type Choices = BTreeMap<Field, Vec<String>>;
 
 pub struct JobForm {
     pub job: JobToEdit,
+    /// `None` until the reader has looked them up.
+    pub known: Option<Choices>,
     pub areas: Vec<TextArea<'static>>,
     pub focus: usize,
     /// When the draft that it was opened with was typed.
@@ -255,6 +255,7 @@ impl JobForm {
             .collect();
         let fresh = Self {
             job,
+            known: None,
             areas,
             focus: 0,
             draft_of: None,
@@ -276,6 +277,7 @@ impl JobForm {
         }
         Some(Self {
             job,
+            known: None,
             areas: FORM.map(|(field, ..)| area(draft.text(field.key()))).into(),
             focus: 0,
             draft_of: Some(draft.typed_at),
@@ -328,9 +330,9 @@ impl JobForm {
     }
 
     pub fn choices(&self) -> &[String] {
-        self.job
-            .choices
-            .get(&FORM[self.focus].0)
+        self.known
+            .as_ref()
+            .and_then(|known| known.get(&FORM[self.focus].0))
             .map_or(&[], Vec::as_slice)
     }
 

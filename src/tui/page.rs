@@ -13,7 +13,7 @@ use crate::plan::change::Change;
 use crate::text::table::Column;
 use crate::text::{Redactor, Shown};
 use crate::tui::doc::{Line, Tone};
-use crate::tui::editors::{JobToEdit, NoteToEdit};
+use crate::tui::editors::{Choices, JobToEdit, NoteToEdit};
 use crate::tui::keymap::KeyAction;
 use crate::tui::place::{Destination, Lens, Place, Sort};
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,6 +29,8 @@ pub struct Ask {
     pub lens: Lens,
     pub sort: Option<Sort>,
     pub marks: Arc<BTreeSet<JobRef>>,
+    /// The profile of a job form that is open and does not yet have its choices.
+    pub form_for: Option<ProfileName>,
     /// The selected row: by its key where that is known and still there, else by its place.
     pub key: Option<u64>,
     pub index: usize,
@@ -99,6 +101,8 @@ pub struct Page {
     /// Labelled values; `c` copies the first.
     pub copy: Vec<(&'static str, Shown)>,
     pub profiles: Vec<ProfileName>,
+    /// For the form that asked.
+    pub choices: Option<Choices>,
     /// Those that jobs use, while a filter asks for one.
     pub providers: BTreeSet<String>,
 }

@@ -63,12 +63,16 @@ pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg
         {
             crate::failpoint::reach("read-page");
             let page = source.answer(ask);
+            if page.choices.is_some() {
+                ask.form_for = None;
+            }
             if let Some(table) = page.table.as_ref().filter(|_| !page.is_preview) {
                 (ask.index, ask.key) =
                     (table.selected, table.row(table.selected).map(|row| row.key));
             }
             if wanted
                 || !page.is_unfinished
+                || page.choices.is_some()
                 || std::mem::replace(&mut was_preview, false)
                 || unfinished_since.is_none_or(|sent| sent.elapsed() >= PROGRESS_GAP)
             {

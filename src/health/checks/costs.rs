@@ -14,28 +14,25 @@ use crate::text::suggestion;
 const LEAST_HISTORY: usize = 5;
 const MOST_HISTORY: usize = 30;
 const TIMES_USUAL: f64 = 2.5;
+/// A job is cleared once this many more of its sampled runs are near its last than are far below it.
+const CLEARING_LEAD: i32 = 2;
 /// A smaller rise is not worth a warning, however large the ratio.
 const LEAST_EXCESS_USD: f64 = 0.02;
 
 /// The jobs whose last run cost several times the median of those before it.
-pub fn spikes(reader: &Reader) -> Vec<Finding> {
-    reader.each_in_scope(|store| {
-        spikes_in(reader, store);
-    });
+pub fn spikes(reader: &Reader, store: &Store) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for store in reader.in_scope_stores() {
-        for CostSpike { job, cost, usual } in spikes_in(reader, store) {
-            let name = store.jobs().get(job).map_or("", |job| &job.name);
-            let message = format!(
-                "{name} last cost {}, and usually costs {}",
-                dollars(*cost),
-                dollars(*usual)
-            );
-            let hint = "See in its history whether it was edited, or read its last fire.";
-            findings.push(
-                Finding::new(&store.dir.name, Code::CostSpike, message, hint).about_job(store, job),
-            );
-        }
+    for CostSpike { job, cost, usual } in spikes_in(reader, store) {
+        let name = store.jobs().get(job).map_or("", |job| &job.name);
+        let message = format!(
+            "{name} last cost {}, and usually costs {}",
+            dollars(*cost),
+            dollars(*usual)
+        );
+        let hint = "See in its history whether it was edited, or read its last fire.";
+        findings.push(
+            Finding::new(&store.dir.name, Code::CostSpike, message, hint).about_job(store, job),
+        );
     }
     findings
 }
@@ -100,19 +97,20 @@ fn judge_last_run(sessions: &Sessions<'_>, job: &str) -> rusqlite::Result<LastRu
         return Ok(LastRun::Ordinary);
     };
     let is_far_above = |usual: f64| cost >= TIMES_USUAL * usual && cost - usual >= LEAST_EXCESS_USD;
-    // Most jobs are cleared by two of their runs, which spares reading the others.
-    let clears = |at: usize| {
-        sessions
-            .cost_of_chain(&earlier[at])
-            .map(|sample| sample.is_some_and(|sample| !is_far_above(sample)))
-    };
-    if clears(earlier.len() / 2)? && clears(earlier.len() - 1)? {
-        return Ok(LastRun::Ordinary);
+    // Earlier runs are read in an order that spreads them over time, until the job is plainly cleared.
+    let mut samples: Vec<_> = earlier.iter().rev().enumerate().collect();
+    samples.sort_by_key(|(at, _)| at.reverse_bits());
+    let (mut costs, mut lead) = (Vec::new(), 0);
+    for (_, id) in samples {
+        let Some(sample) = sessions.cost_of_chain(id)? else {
+            continue;
+        };
+        lead += if is_far_above(sample) { -1 } else { 1 };
+        if lead == CLEARING_LEAD {
+            return Ok(LastRun::Ordinary);
+        }
+        costs.push(sample);
     }
-    let mut costs = earlier
-        .iter()
-        .filter_map(|id| sessions.cost_of_chain(id).transpose())
-        .collect::<rusqlite::Result<Vec<f64>>>()?;
     costs.sort_by(f64::total_cmp);
     let usual = costs
         .get(costs.len() / 2)

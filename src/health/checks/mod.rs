@@ -27,23 +27,9 @@ pub fn findings(
     trashed: &[JobRef],
     budgets: &Budgets,
 ) -> Vec<Finding> {
-    link::read_for_findings(reader);
-    reader.each_in_scope(|store| {
-        link::last_outputs(store);
-    });
+    let of_profiles = reader.each_in_scope(|store| of_profile(reader, store, clock, trashed));
     let mut all = home::findings(reader, clock);
-    for store in reader.in_scope_stores() {
-        let of_jobs = of_jobs(reader, store, clock);
-        let overdue = of_jobs
-            .iter()
-            .filter(|finding| finding.code == Code::JobOverdue)
-            .count();
-        all.extend(stores::findings(reader, store, clock));
-        all.extend(profile::findings(reader, store, clock, overdue, trashed));
-        all.extend(runs::stuck_fires(reader, store, clock));
-        all.extend(of_jobs);
-    }
-    all.extend(costs::spikes(reader));
+    all.extend(of_profiles.into_iter().flatten());
     all.extend(costs::over_budget(reader, clock, budgets));
     // Last, because the checks above can meet further problems.
     all.extend(
@@ -53,6 +39,28 @@ pub fn findings(
             .map(|problem| stores::of_problem(reader, problem)),
     );
     finding::group_by_cause(all)
+}
+
+fn of_profile(reader: &Reader, store: &Store, clock: &Clock, trashed: &[JobRef]) -> Vec<Finding> {
+    // A store is reported as unreadable only once it has been read, whether or not a check needs it.
+    link::surroundings(reader, store);
+    link::open_obligations_in(reader, store);
+    link::check_unread_tables(store);
+    store.executions();
+    store.note_counts();
+    store.emergency_stop();
+
+    let of_jobs = of_jobs(reader, store, clock);
+    let overdue = of_jobs
+        .iter()
+        .filter(|finding| finding.code == Code::JobOverdue)
+        .count();
+    let mut findings = stores::findings(reader, store, clock);
+    findings.extend(profile::findings(reader, store, clock, overdue, trashed));
+    findings.extend(runs::stuck_fires(reader, store, clock));
+    findings.extend(of_jobs);
+    findings.extend(costs::spikes(reader, store));
+    findings
 }
 
 fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {

@@ -37,6 +37,7 @@ pub struct Links {
     pub shifts: Mutex<HashMap<JobId, Vec<(Time, Shift)>>>,
     pub log_zone: OnceLock<LogZone>,
     pub recorded_names: OnceLock<BTreeMap<JobId, String>>,
+    pub definitions: OnceLock<Vec<Box<str>>>,
     pub tool_calls: OnceLock<Vec<Trace>>,
     /// Each snapshot's time, its folder, and its jobs.
     pub snapshots: OnceLock<Vec<(Time, String, JobsFile)>>,

@@ -137,7 +137,7 @@ fn fire(
         model: chain
             .model
             .or(details.kept.as_ref().and_then(|kept| kept.model.clone())),
-        kept: details.kept,
+        kept: details.kept.map(|kept| *kept),
         output,
         obligations: Vec::new(),
         delivery_outcome: run.and_then(|run| run.delivery_outcome),

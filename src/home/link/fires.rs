@@ -11,21 +11,15 @@ use crate::model::fire::Run;
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::kept::KeptRun;
 use crate::model::time::Time;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 /// Every fire in scope, newest first.
 pub fn fire_list(reader: &Reader) -> Vec<FireStub> {
     read_ahead(reader);
-    reader.each_in_scope(|store| {
-        fires_in(reader, store);
-    });
-    newest_first(
-        reader
-            .in_scope_stores()
-            .flat_map(|store| fires_in(reader, store)),
-    )
+    let linked = reader.each_in_scope(|store| fires_in(reader, store));
+    newest_first(linked.into_iter().flatten())
 }
 
 /// The same, together with the archive's fires that were claimed after `from`.
@@ -51,26 +45,11 @@ fn list_with_kept(
     recalled: &(dyn Fn(&Store) -> Range<Time> + Sync),
 ) -> Vec<FireStub> {
     read_ahead(reader);
-    let linked = Mutex::new(BTreeMap::new());
-    reader.each_in_scope(|store| {
-        let jobs = link_store(
-            reader,
-            store,
-            reader.recall(|memory| memory.fires(&store.dir.name, None, recalled(store))),
-        );
-        let place = (!store.dir.name.is_root(), store.dir.name.clone());
-        linked
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(place, jobs);
+    let linked = reader.each_in_scope(|store| {
+        let kept = reader.recall(|memory| memory.fires(&store.dir.name, None, recalled(store)));
+        link_store(reader, store, kept)
     });
-    newest_first(
-        linked
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner)
-            .values()
-            .flatten(),
-    )
+    newest_first(linked.iter().flatten())
 }
 
 /// The newest of the fires that `executions` has, for which only their own jobs are linked.
@@ -108,8 +87,9 @@ fn read_ahead(reader: &Reader) {
     });
 }
 
-fn newest_first<'a>(jobs: impl Iterator<Item = &'a Arc<JobFires>>) -> Vec<FireStub> {
-    let mut list: Vec<_> = jobs.flat_map(JobFires::stubs).collect();
+fn newest_first<'a>(jobs: impl Iterator<Item = &'a Arc<JobFires>> + Clone) -> Vec<FireStub> {
+    let mut list = Vec::with_capacity(jobs.clone().map(|job| job.stubs().len()).sum());
+    list.extend(jobs.flat_map(JobFires::stubs));
     list.sort_by_cached_key(|stub| std::cmp::Reverse(stub.at()));
     list
 }

@@ -40,5 +40,5 @@ pub use profile::{multiplexes, profile, routes};
 pub use running::{claimant_of, may_be_running};
 pub use search::{search, search_outputs};
 pub use sessions::{find_sessions, read_stubs, session_list, transcript};
-pub use surroundings::{read_for_findings, surroundings};
+pub use surroundings::{check_unread_tables, surroundings};
 pub use targets::{failure_targets, resolve, targets};

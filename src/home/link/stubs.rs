@@ -5,6 +5,7 @@ use crate::model::fire::{Run, SessionLink, Status};
 use crate::model::ids::JobRef;
 use crate::model::job::Job;
 use crate::model::time::{HOUR, Time};
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 /// One job's fires, oldest first.
@@ -24,12 +25,13 @@ pub(super) struct JobFires {
 #[derive(Debug)]
 struct Packed {
     at: Time,
-    run: Option<u32>,
+    /// Its place among the runs, counted from 1.
+    run: Option<NonZeroU32>,
     session_link: Option<SessionLink>,
     borrowed: bool,
     written: Time,
-    session_end: usize,
-    output_end: usize,
+    session_end: u32,
+    output_end: u32,
 }
 
 impl JobFires {
@@ -43,11 +45,11 @@ impl JobFires {
         let mut names = String::new();
         let pack = |fire: &Linked| {
             names.extend(fire.session.as_ref().map(|(session, _)| &*session.id));
-            let session_end = names.len();
+            let session_end = names.len() as u32;
             names.extend(fire.output.as_ref().map(|(name, _)| &**name));
             Packed {
                 at: fire.at,
-                run: fire.run.map(|index| index as u32),
+                run: fire.run.and_then(|index| NonZeroU32::new(index as u32 + 1)),
                 session_link: fire.session.as_ref().map(|(_, link)| *link),
                 borrowed: fire
                     .session
@@ -59,7 +61,7 @@ impl JobFires {
                     .map(|(_, written)| *written)
                     .unwrap_or_default(),
                 session_end,
-                output_end: names.len(),
+                output_end: names.len() as u32,
             }
         };
         let fires = linked.iter().map(pack).collect();
@@ -96,6 +98,13 @@ impl FireStub {
         &self.of.fires[self.index]
     }
 
+    fn name_between(&self, start: u32, end: u32) -> Option<&str> {
+        self.of
+            .names
+            .get(start as usize..end as usize)
+            .filter(|name| !name.is_empty())
+    }
+
     pub fn job(&self) -> &JobRef {
         &self.of.job
     }
@@ -114,7 +123,9 @@ impl FireStub {
 
     /// `None` when the fire is rebuilt.
     pub fn run(&self) -> Option<&Run> {
-        self.packed().run.map(|index| &self.of.runs[index as usize])
+        self.packed()
+            .run
+            .map(|place| &self.of.runs[place.get() as usize - 1])
     }
 
     pub fn is_last_run(&self) -> bool {
@@ -127,8 +138,7 @@ impl FireStub {
             .index
             .checked_sub(1)
             .map_or(0, |before| self.of.fires[before].output_end);
-        let by_time =
-            Some(&self.of.names[start..self.packed().session_end]).filter(|id| !id.is_empty());
+        let by_time = self.name_between(start, self.packed().session_end);
         self.run()
             .and_then(|run| run.details().chain.first())
             .map(AsRef::as_ref)
@@ -161,8 +171,7 @@ impl FireStub {
     }
 
     pub fn output_name(&self) -> Option<&str> {
-        Some(&self.of.names[self.packed().session_end..self.packed().output_end])
-            .filter(|name| !name.is_empty())
+        self.name_between(self.packed().session_end, self.packed().output_end)
     }
 
     pub fn output(&self) -> Option<(&str, Time)> {

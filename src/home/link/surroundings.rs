@@ -2,7 +2,7 @@
 
 use crate::home::io::{files, filesystem, sqlite};
 use crate::home::link::cache::{Surroundings, VanishedJob};
-use crate::home::link::obligations::open_obligations_in;
+
 use crate::home::stores::sessions::Sessions;
 use crate::home::stores::skills::{SkillFault, Skills};
 use crate::home::stores::{messages, outputs, routing, snapshots};
@@ -45,25 +45,18 @@ pub fn surroundings<'a>(reader: &Reader, store: &'a Store) -> &'a Surroundings {
     })
 }
 
-/// Reads all that findings need, and checks the shape of the tables that they do not read.
-pub fn read_for_findings(reader: &Reader) {
-    reader.each_in_scope(|store| {
-        surroundings(reader, store);
-        open_obligations_in(reader, store);
-        store.executions();
-        store.note_counts();
-        store.emergency_stop();
-        store.report(store.dir.db(STATE, |db| {
-            if Sessions::open(db, &store.dir.name)?.is_some() {
-                db.require_table(
-                    "messages",
-                    &["schema_version", "system_prompts", "sessions"],
-                )?;
-            }
-            messages::table(db)?;
-            routing::check_shape(db)
-        }));
-    });
+/// Notes a fault in the shape of the tables that findings do not read.
+pub fn check_unread_tables(store: &Store) {
+    store.report(store.dir.db(STATE, |db| {
+        if Sessions::open(db, &store.dir.name)?.is_some() {
+            db.require_table(
+                "messages",
+                &["schema_version", "system_prompts", "sessions"],
+            )?;
+        }
+        messages::table(db)?;
+        routing::check_shape(db)
+    }));
 }
 
 fn owner_of(path: &Path) -> Option<u32> {

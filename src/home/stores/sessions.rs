@@ -7,6 +7,7 @@ use crate::model::session::{Handoff, Session, Usage, split_cron_id};
 use crate::model::time::{DAY, Time};
 use rusqlite::Result;
 use serde_json::Value;
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -63,7 +64,9 @@ pub struct Sessions<'a> {
     pub db: &'a Db,
     pub table: Table<Column>,
     store: &'a ProfileName,
-    by_id: String,
+    /// Statements that are run many times.
+    by_id: OnceCell<String>,
+    priced: OnceCell<String>,
 }
 
 /// Who owns a session kept in `store`. Only the root's database holds other profiles' sessions.
@@ -86,12 +89,13 @@ impl<'a> Sessions<'a> {
             }
             return Ok(None);
         };
-        let by_id = format!("{} WHERE id = ?", table.select_all());
+
         Ok(Some(Self {
             db,
             table,
             store,
-            by_id,
+            by_id: OnceCell::new(),
+            priced: OnceCell::new(),
         }))
     }
 
@@ -143,7 +147,10 @@ impl<'a> Sessions<'a> {
     }
 
     pub fn get(&self, id: &str) -> Result<Option<Session>> {
-        self.db.row(&self.by_id, [id], |row| self.session(row))
+        let sql = self
+            .by_id
+            .get_or_init(|| format!("{} WHERE id = ?", self.table.select_all()));
+        self.db.row(sql, [id], |row| self.session(row))
     }
 
     pub fn matching(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<Session>> {
@@ -254,18 +261,17 @@ impl<'a> Sessions<'a> {
             "estimated_cost_usd",
             "actual_cost_usd",
         ];
-        let firsts = self.db.rows(
-            &format!("{} WHERE {condition}", self.table.select(&columns)),
-            values,
-            |row| {
+        let select = self.priced.get_or_init(|| self.table.select(&columns));
+        let firsts = self
+            .db
+            .rows(&[select, " WHERE ", condition].concat(), values, |row| {
                 let [id, end_reason, input, output, status, estimated, actual] = row.cells();
                 (
                     id.str().into_owned(),
                     end_reason.str() == "compression",
                     priced([input, output, status, estimated, actual]),
                 )
-            },
-        )?;
+            })?;
         let whole = |(id, goes_on, own): (String, bool, Usage)| {
             let usage = if goes_on {
                 self.chain_from(&id)?
@@ -330,12 +336,13 @@ impl<'a> Sessions<'a> {
 
     /// The ids of the last sessions that a job opened, newest first, from the primary key alone.
     pub fn latest_opened(&self, job: &str, most: usize) -> Result<Vec<String>> {
-        let sql = "SELECT id FROM sessions WHERE id > ?1 || '0' AND id < ?1 || ':' ORDER BY id DESC LIMIT ?2";
-        let mut ids = self
-            .db
-            .rows(sql, (format!("cron_{job}_"), most as i64), |row| {
-                row.first().str().into_owned()
-            })?;
+        // With the limit as a parameter, SQLite would plan the query again for each job.
+        let sql = format!(
+            "SELECT id FROM sessions WHERE id > ?1 || '0' AND id < ?1 || ':' ORDER BY id DESC LIMIT {most}"
+        );
+        let mut ids = self.db.rows(&sql, [format!("cron_{job}_")], |row| {
+            row.first().str().into_owned()
+        })?;
         ids.retain(|id| split_cron_id(id).is_some_and(|(own, _)| own == job));
         Ok(ids)
     }

@@ -161,15 +161,17 @@ impl Archive {
                 found => found?.ino(),
             };
             let mut reading = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
+            let connect = || -> Attempt<Connection> {
+                let db = self.connect()?;
+                // Most pages are read once.
+                db.execute_batch("PRAGMA cache_size=-256")?;
+                Ok(db)
+            };
             let kept = reading
                 .take()
                 .filter(|(known, _)| *known == inode)
                 .map(|(_, db)| db);
-            read(
-                &reading
-                    .insert((inode, kept.map_or_else(|| self.connect(), Ok)?))
-                    .1,
-            )
+            read(&reading.insert((inode, kept.map_or_else(connect, Ok)?)).1)
         };
         attempt().map_err(|error| self.fault(error))
     }

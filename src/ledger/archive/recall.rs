@@ -309,7 +309,7 @@ fn kept_run(row: &Row<'_>) -> Attempt<KeptRun> {
         details: Some(Box::new(RunDetails {
             error,
             rebuilt,
-            kept: Some(kept),
+            kept: Some(Box::new(kept)),
             ..RunDetails::default()
         })),
     };

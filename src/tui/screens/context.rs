@@ -5,19 +5,18 @@ use crate::health::finding::Finding;
 use crate::health::summary::{Summary, summary};
 use crate::home::Reader;
 use crate::home::link::usage::cron_usage_since;
-use crate::model::ids::{JobRef, ProfileName};
+use crate::model::ids::JobRef;
 use crate::model::session::Usage;
 use crate::model::time::{Clock, Time};
 use crate::plan::row::Row;
 use crate::text::plural;
 use crate::tui::doc::{Doc, Line, Tone};
-use crate::tui::editors::Choices;
+
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Grid, Links, Shared};
 use crate::tui::place::{Lens, LogsOf, Place};
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
 
 /// What a screen reads from.
 pub struct Context<'a> {
@@ -49,7 +48,6 @@ pub struct Glance {
 pub struct Lasting {
     today: OnceCell<Usage>,
     pub weekly: RefCell<HashMap<JobRef, Usage>>,
-    pub choices: RefCell<HashMap<ProfileName, Arc<Choices>>>,
 }
 
 /// The text of a detail or a page, and what the keys do there.

@@ -23,6 +23,7 @@ use crate::tui::screens::context::{Context, Detail, key_of};
 use crate::tui::screens::list::{List, picked, row};
 use crate::tui::screens::story::{offers, story};
 use crate::tui::screens::ways::ways_to_job;
+use std::collections::HashMap;
 
 const COLUMNS: [Column; 9] = [
     rigid("FIRED", 0),
@@ -43,6 +44,8 @@ struct Fires {
     /// Each job with its name, and each fire's place among them, so that a filter matches a job only once.
     jobs: Vec<(JobRef, String)>,
     job_of: Vec<u32>,
+    /// Each different error, masked and in lower case, with the positions of the fires that have it.
+    errors: Vec<(String, Vec<u32>)>,
     /// In one job's list, its edits, newest first.
     edits: Vec<PastChange>,
 }
@@ -79,7 +82,7 @@ pub fn first_rows(context: &Context<'_>, count: usize) -> (&'static [Column], Ve
 
 impl Fires {
     fn of(reader: &Reader, stubs: Vec<FireStub>, job: Option<&JobRef>) -> Self {
-        let (mut jobs, mut places) = (Vec::new(), std::collections::HashMap::new());
+        let (mut jobs, mut places) = (Vec::new(), HashMap::new());
         let mut place = |job: &JobRef| {
             if let Some(place) = places.get(job) {
                 return *place;
@@ -94,6 +97,7 @@ impl Fires {
         };
         let job_of = stubs.iter().map(|stub| place(stub.job())).collect();
         Self {
+            errors: errors_of(reader, &stubs),
             stubs,
             job: job.cloned(),
             jobs,
@@ -120,6 +124,26 @@ impl Fires {
             Some(_) => began(change) <= claimed && change.at > previous && change.at < next,
         })
     }
+}
+
+fn errors_of(reader: &Reader, stubs: &[FireStub]) -> Vec<(String, Vec<u32>)> {
+    let mut errors = HashMap::<&str, Vec<u32>>::new();
+    for (at, stub) in (0..).zip(stubs) {
+        let own = stub.run().and_then(|run| run.details().error.as_ref());
+        let described_by = if stub.is_last_run() {
+            reader.job(stub.job())
+        } else {
+            None
+        };
+        let of_job = described_by
+            .into_iter()
+            .flat_map(|job| job.last_error.iter().chain(&job.last_delivery_error));
+        for error in own.into_iter().chain(of_job) {
+            errors.entry(error).or_default().push(at);
+        }
+    }
+    let searchable = |(error, positions)| (reader.redactor().mask(error).to_lowercase(), positions);
+    errors.into_iter().map(searchable).collect()
 }
 
 /// The first sessions of the chains that hold a session with this id, since a fire is linked by its first.
@@ -180,30 +204,20 @@ impl List for Fires {
         let has_status = |stub: &FireStub| {
             status.is_some() && stub.run().map(|run| &run.status) == status.as_ref()
         };
-        let fits = |error: &str| {
-            query.matches(&[], &[error])
-                && query.matches(&[], &[&context.reader.redactor().mask(error)])
-        };
-        let has_error = |stub: &FireStub| {
-            let described_by = stub
-                .is_last_run()
-                .then(|| context.reader.job(stub.job()))
-                .flatten();
-            let of_job = described_by
-                .into_iter()
-                .flat_map(|job| job.last_error.iter().chain(&job.last_delivery_error));
-            stub.run()
-                .and_then(|run| run.details().error.as_ref())
-                .into_iter()
-                .chain(of_job)
-                .any(|error| fits(error))
-        };
+        let mut has_error = vec![false; self.stubs.len()];
+        for (error, positions) in &self.errors {
+            if query.matches_lowered("", error) {
+                for at in positions {
+                    has_error[*at as usize] = true;
+                }
+            }
+        }
         let passes = |at: &u32| {
             let stub = &self.stubs[*at as usize];
             (jobs[self.job_of[*at as usize] as usize]
                 || could_be_id && has_id(stub)
                 || has_status(stub)
-                || has_error(stub))
+                || has_error[*at as usize])
                 && (!problems_only || is_suspect(context.reader, stub))
         };
         let positions: Vec<u32> = (0..self.stubs.len() as u32).filter(passes).collect();

@@ -12,19 +12,9 @@ use crate::tui::editors::{Choices, FORM, JobToEdit};
 use crate::tui::page::Does;
 use crate::tui::screens::context::Context;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 fn form(context: &Context<'_>, profile: &ProfileName, texts: &Typed) -> JobToEdit {
     let store = context.reader.store(profile);
-    let known = |store| {
-        context
-            .lasting
-            .choices
-            .borrow_mut()
-            .entry(profile.clone())
-            .or_insert_with(|| Arc::new(choices(context.reader, store)))
-            .clone()
-    };
     JobToEdit {
         profile: profile.clone(),
         zone: store.map_or(&context.clock.zone, Store::zone).clone(),
@@ -36,10 +26,6 @@ fn form(context: &Context<'_>, profile: &ProfileName, texts: &Typed) -> JobToEdi
             .iter()
             .map(|(field, text)| (*field, context.reader.redactor().editable(text)))
             .collect(),
-        choices: store
-            .filter(|_| !context.is_hurried)
-            .map(known)
-            .unwrap_or_default(),
     }
 }
 
@@ -100,8 +86,15 @@ fn spelt(fields: &Fields) -> Typed {
         .collect()
 }
 
+pub fn choices(context: &Context<'_>, profile: &ProfileName) -> Choices {
+    let store = context.reader.store(profile);
+    store
+        .map(|store| known_values(context.reader, store))
+        .unwrap_or_default()
+}
+
 /// The models and providers that the home uses, and the profile's own chats and skills.
-fn choices(reader: &Reader, store: &Store) -> Choices {
+fn known_values(reader: &Reader, store: &Store) -> Choices {
     let mut known = BTreeMap::<Field, BTreeSet<String>>::new();
     let mut add = |field, values: Vec<String>| known.entry(field).or_default().extend(values);
     for other in &reader.stores {

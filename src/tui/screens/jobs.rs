@@ -209,21 +209,27 @@ impl List for Jobs {
         const RANKED: usize = 60;
         let mut positions = passing(&self.entries, filter, |entry, query| {
             let job = entry.job(context.reader);
-            let errors = [&job.last_error, &job.last_delivery_error].map(|error| {
-                context
-                    .reader
-                    .redactor()
-                    .mask(error.as_deref().unwrap_or_default())
-            });
-            let ids = [
-                job.id.as_deref().unwrap_or_default(),
-                &job.profile,
-                &job.deliver,
-                &entry.condition,
-                &errors[0],
-                &errors[1],
-            ];
-            (!problems_only || !entry.findings.is_empty()) && query.matches(&[&job.name], &ids)
+            let fits = |errors: [&str; 2]| {
+                let id = job.id.as_deref().unwrap_or_default();
+                let ids = [
+                    id,
+                    &job.profile,
+                    &job.deliver,
+                    &entry.condition,
+                    errors[0],
+                    errors[1],
+                ];
+                query.matches(&[&job.name], &ids)
+            };
+            let errors = [&job.last_error, &job.last_delivery_error]
+                .map(|error| error.as_deref().unwrap_or_default());
+            // Masking is slow, so it comes last: it only keeps a secret from being searched for.
+            let fits_masked = || {
+                let [run, delivery] = errors.map(|error| context.reader.redactor().mask(error));
+                fits([&run, &delivery])
+            };
+            (!problems_only || !entry.findings.is_empty())
+                && (fits(["", ""]) || fits(errors) && fits_masked())
         });
         if positions.len() <= RANKED {
             let query = Query::new(filter);

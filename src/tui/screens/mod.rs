@@ -200,16 +200,11 @@ impl PageSource for Screens {
     fn answer(&mut self, ask: &Ask) -> Page {
         self.adopt(&ask.shared);
         self.logs = matches!(ask.place, Place::Logs(_)).then(|| logs::sign(&self.reader));
-        // Fires, Bindings and Sessions each take tens of MiB on a large home, so opening one frees the others.
         let is_new = self.lists.iter().all(|(place, _)| *place != ask.place);
-        if is_new && matches!(ask.place, Place::Bindings | Place::Sessions) {
-            self.reader.forget_fires();
-            self.lists.retain(|(place, _)| {
-                !matches!(
-                    place,
-                    Place::Fires(None) | Place::Bindings | Place::Sessions
-                )
-            });
+        let has_arrived = self.place.replace(ask.place.clone()).as_ref() != Some(&ask.place);
+        if is_new && has_arrived && is_long(&ask.place) {
+            self.lists.retain(|(place, _)| !is_long(place));
+            self.reader.forget_lists();
         }
         if matches!(ask.place, Place::History(_)) {
             self.last_looked
@@ -221,7 +216,6 @@ impl PageSource for Screens {
                 listing.forget_rows();
             }
         }
-        let has_arrived = self.place.replace(ask.place.clone()).as_ref() != Some(&ask.place);
         let context = Context {
             marks: &ask.marks,
             glance: &self.glance,
@@ -298,6 +292,10 @@ impl PageSource for Screens {
         Page {
             title,
             summary: context.summary(),
+            choices: ask
+                .form_for
+                .as_ref()
+                .map(|profile| forms::choices(&context, profile)),
             providers: self
                 .reader
                 .jobs()
@@ -316,6 +314,14 @@ impl PageSource for Screens {
         }
         .with_links(detail.links, redactor)
     }
+}
+
+/// These lists each take many MiB on a large home, so opening one frees the others.
+fn is_long(place: &Place) -> bool {
+    matches!(
+        place,
+        Place::Fires(None) | Place::Bindings | Place::Obligations | Place::Sessions
+    )
 }
 
 /// Builds the list that a place shows, or writes its page of text and returns `None`.

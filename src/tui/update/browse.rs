@@ -7,7 +7,7 @@ use crate::tui::keymap::KeyAction;
 use crate::tui::model::{Effect, Mode, Staging, View};
 use crate::tui::page::{Does, Found};
 use crate::tui::place::{Destination, Place, Sort};
-use crate::tui::update::Update;
+use crate::tui::update::{Update, is_control};
 use crate::tui::view::layout::Layout;
 use crossterm::event::{Event, KeyEvent};
 use std::sync::Arc;
@@ -33,7 +33,12 @@ impl Update<'_> {
     pub(super) fn must_wait(&self, event: &Event) -> bool {
         let model = &*self.model;
         let (Mode::Browse, Event::Key(key)) = (&model.mode, event) else {
-            return matches!(model.mode, Mode::Note(_) | Mode::Form(_)) && model.saving;
+            let takes_choice = event.as_key_event().is_some_and(|key| is_control(key, 'n'));
+            return match &model.mode {
+                Mode::Form(form) => model.saving || takes_choice && form.known.is_none(),
+                Mode::Note(_) => model.saving,
+                _ => false,
+            };
         };
         let planning = !model.is_fleet() && (model.tasks_running > 0 || model.door.is_none());
         match model.config.keymap.action(*key) {
@@ -337,7 +342,8 @@ impl Update<'_> {
                 )))
             }
             Does::EditJob(job) => {
-                self.model.mode = Mode::Form(Box::new(JobForm::open(*job, &self.model.drafts)))
+                self.model.mode = Mode::Form(Box::new(JobForm::open(*job, &self.model.drafts)));
+                self.ask();
             }
             Does::OpenHost(host) => self.effects.push(Effect::OpenHost(host)),
             Does::Explain(why) => self.model.say(Tone::Warn, why),

@@ -214,6 +214,10 @@ impl Update<'_> {
             lens: view.lens,
             sort: view.sort,
             marks: model.marks.clone(),
+            form_for: match &model.mode {
+                Mode::Form(form) if form.known.is_none() => Some(form.job.profile.clone()),
+                _ => None,
+            },
             key: view.key,
             index: view.selected,
             height: model.size.1.into(),
@@ -287,7 +291,10 @@ impl Update<'_> {
         }
     }
 
-    fn show(&mut self, page: Page) {
+    fn show(&mut self, mut page: Page) {
+        if let (Mode::Form(form), Some(choices)) = (&mut self.model.mode, page.choices.take()) {
+            form.known = Some(choices);
+        }
         // The first plan waits for the first screen, because it may have to start Hermes.
         if self.model.door.is_none() && self.model.tasks_running == 0 && !page.is_unfinished {
             self.plan(None);

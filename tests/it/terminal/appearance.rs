@@ -114,7 +114,7 @@ fn the_wheel_scrolls_and_the_mouse_is_captured_only_on_request() {
     );
     terminal
         .press("\x1b[<65;10;10M")
-        .selects("log-audit")
+        .selects("disk-watch")
         .quit()
         .assert_restored();
 }

@@ -6,7 +6,7 @@ use super::stage::{change_job, database, demo, open};
 fn the_selection_stays_on_its_job_when_the_order_changes() {
     let home = demo();
     let mut terminal = open(&home);
-    terminal.press("jjj").selects("log-audit");
+    terminal.press("jjjj").selects("log-audit");
     change_job(&home, "standup-notes", "name", "a-standup");
     terminal
         .sees("a-standup")

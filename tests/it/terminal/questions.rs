@@ -45,7 +45,7 @@ fn what_fires_in_the_next_hour_takes_one_key() {
 #[test]
 fn last_weeks_cost_is_in_the_jobs_detail() {
     let home = demo();
-    open(&home).sees("7 days 7 runs, 85% ok, 86.0k tokens, about $0.25");
+    open(&home).sees("7 days 7 runs, 85% ok, 70.6k tokens, about $0.20");
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn three_jobs_are_deleted_and_one_comes_back() {
         .sees("3 jobs will be DELETED")
         .consents(3);
     let present =
-        || ["morning-digest", "db-backup", "disk-watch"].map(|name| job(&home, name).is_some());
+        || ["morning-digest", "db-backup", "ticket-sweep"].map(|name| job(&home, name).is_some());
     assert_eq!(present(), [false; 3]);
     terminal
         .press("T")
