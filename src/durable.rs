@@ -1,9 +1,7 @@
 //! Writes that are whole and on disk when they return.
 
 use std::fs::{DirBuilder, File, Permissions};
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 

@@ -12,9 +12,7 @@ use crate::model::ids::JobRef;
 use crate::model::job::Job;
 use crate::model::time::Time;
 use serde_json::Value;
-use std::sync::mpsc::{
-    RecvTimeoutError, {self},
-};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 

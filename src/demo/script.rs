@@ -62,13 +62,10 @@ impl JobScript {
                 rewrite: None,
                 ..self.clone()
             },
-            _ if !is_last && let Some(answer) = &self.earlier_answer =>
-            {
-                Self {
-                    answer: answer.clone(),
-                    ..self.clone()
-                }
-            }
+            _ if !is_last && let Some(answer) = &self.earlier_answer => Self {
+                answer: answer.clone(),
+                ..self.clone()
+            },
             _ => self.clone(),
         }
     }

@@ -1,14 +1,10 @@
 //! The file door: writes a home's files itself, for homes that no gateway is running on.
 
-use crate::door::jobs_file::{
-    edit_jobs, find_record, {self},
-};
+use crate::door::jobs_file::{self, edit_jobs, find_record};
 use crate::door::order::{Door, Fault, Order, Receipt};
 use crate::door::owner::Owner;
 use crate::door::records;
-use crate::durable::{
-    PRIVATE, {self},
-};
+use crate::durable::{self, PRIVATE};
 use crate::home::io::files::MAX_TEXT_BYTES;
 use crate::home::stores::{notepad, outputs};
 use crate::home::{CONFIG, DELIVERIES, EMERGENCY_STOP, NOTEPAD, Reader, Store};
@@ -20,9 +16,7 @@ use crate::model::resend::Resend;
 use crate::model::time::Time;
 use crate::plan::change::CapturedFile;
 use crate::plan::live::live_notes;
-use crate::syntax::{
-    yaml_write, {self},
-};
+use crate::syntax::{self, yaml_write};
 use jiff::tz::TimeZone;
 use rusqlite::OptionalExtension;
 use serde_json::{Value, json};

@@ -1,12 +1,8 @@
 //! The Hermes door: Hermes's own functions, one process for each profile of an apply.
 
-use crate::door::bridge::{
-    Bridge, Hello, Launch, {self},
-};
+use crate::door::bridge::{self, Bridge, Hello, Launch};
 use crate::door::inside::Inside;
-use crate::door::install::{
-    Install, {self},
-};
+use crate::door::install::{self, Install};
 use crate::door::order::{Door, Fault, Order, Receipt};
 use crate::door::owner::Owner;
 use crate::durable;

@@ -1,9 +1,7 @@
 //! Changes `cron/jobs.json` under Hermes's lock, keeping the form that the file has.
 
 use crate::door::order::Fault;
-use crate::durable::{
-    PRIVATE, {self},
-};
+use crate::durable::{self, PRIVATE};
 use crate::home::stores::jobs;
 use crate::home::{JOBS, ProfileDir};
 use crate::model::time::Time;

@@ -3,9 +3,7 @@
 use crate::health::facets;
 use crate::health::lookup::Chat;
 use crate::health::record::Record;
-use crate::health::scheduler::{
-    gateway_of, {self},
-};
+use crate::health::scheduler::{self, gateway_of};
 use crate::home::{Reader, Store, StoreKind, link};
 use crate::model::job::Job;
 use crate::model::profile::{Access, Flavor, Pairing};

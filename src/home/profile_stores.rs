@@ -5,9 +5,7 @@ use crate::home::io::problems::Problems;
 use crate::home::link::CostSpike;
 use crate::home::link::cache::Links;
 use crate::home::stores::sessions::Sessions;
-use crate::home::stores::{
-    CachedStore, {self},
-};
+use crate::home::stores::{self, CachedStore};
 use crate::home::{ProfileDir, STATE};
 use crate::model::digest::sha256;
 use crate::model::history::definition;

@@ -14,7 +14,7 @@ use crate::plan::change::{CapturedFile, Trashed};
 use crate::plan::live::{live_job, live_notes};
 use serde_json::{Value, json};
 use std::fs::File;
-use std::io::{self};
+use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 

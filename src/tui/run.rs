@@ -15,9 +15,7 @@ use ratatui::backend::CrosstermBackend;
 use signal_hook::consts::{SIGINT, SIGQUIT, SIGWINCH};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{
-    Sender, {self},
-};
+use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 

@@ -1,8 +1,6 @@
 //! `steward demo`.
 
-use crate::cli::commands::interface::{
-    require_terminal, {self},
-};
+use crate::cli::commands::interface::{self, require_terminal};
 use crate::cli::context::Exit;
 use crate::cli::flags::{Global, OptionalSetup};
 use crate::cli::opening;

@@ -10,9 +10,7 @@ mod slots;
 mod stores;
 
 use crate::config::Budgets;
-use crate::health::finding::{
-    Code, Finding, {self},
-};
+use crate::health::finding::{self, Code, Finding};
 use crate::health::slots::Accounts;
 use crate::home::{Reader, Store, link};
 use crate::model::ids::JobRef;
@@ -101,7 +99,6 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
             add(Code::FireMissed, slots::missed(&it, &recent));
             add(Code::FireLate, slots::late(&it, &recent));
             add(Code::FireSlow, slots::slow(&it));
-
             add(Code::FireHollow, runs::hollow(&it));
             add(Code::DeliveryUnverified, runs::delivery_unverified(&it));
             add(Code::DeliveryNoTarget, definition::no_target(&it));

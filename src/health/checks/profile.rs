@@ -3,9 +3,7 @@
 use crate::health::finding::{Code, Finding};
 use crate::health::record::ran_its_course;
 use crate::health::routes;
-use crate::health::scheduler::{
-    Hold, SchedulerState, {self},
-};
+use crate::health::scheduler::{self, Hold, SchedulerState};
 use crate::home::moves::Moves;
 use crate::home::{JOBS, Reader, Store, StoreKind, link};
 use crate::model::ids::{JobId, JobRef};

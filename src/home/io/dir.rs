@@ -1,9 +1,7 @@
 //! A profile's folder. Whatever is read through it is present, absent or unreadable, and never just empty.
 
 use crate::container::Container;
-use crate::home::io::files::{
-    MAX_JSON_BYTES, MAX_TEXT_BYTES, {self},
-};
+use crate::home::io::files::{self, MAX_JSON_BYTES, MAX_TEXT_BYTES};
 use crate::home::io::tables::Db;
 use crate::home::io::{process, sqlite};
 use crate::home::{CONFIG, ENV, EXECUTIONS, JOBS, NOTEPAD, STATE};
@@ -11,9 +9,7 @@ use crate::model::fire::Process;
 use crate::model::ids::ProfileName;
 use crate::model::profile::Flavor;
 use crate::model::source::{Problem, ProblemKind, Source};
-use crate::syntax::{
-    Document, SyntaxError, {self},
-};
+use crate::syntax::{self, Document, SyntaxError};
 use std::collections::VecDeque;
 use std::io;
 use std::path::{Path, PathBuf};

@@ -1,9 +1,7 @@
 //! Bounded reads of plain files and folders.
 
 use crate::text::size;
-use std::io::{
-    Read, Seek, {self},
-};
+use std::io::{self, Read, Seek};
 use std::path::Path;
 
 /// For `jobs.json` and the other JSON stores. Three hundred jobs with long prompts take 3 MB.

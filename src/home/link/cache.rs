@@ -6,9 +6,7 @@ use crate::home::io::problems::Problems;
 use crate::home::link::stubs::JobFires;
 use crate::home::stores::jobs::JobsFile;
 use crate::home::stores::sessions::OpenedByJob;
-use crate::home::stores::skills::{
-    SkillFault, {self},
-};
+use crate::home::stores::skills::{self, SkillFault};
 use crate::home::stores::{outputs, snapshots};
 use crate::model::fire::Hollow;
 use crate::model::history::Trace;

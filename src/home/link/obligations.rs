@@ -5,9 +5,7 @@ use crate::home::io::tables::Db;
 use crate::home::link::cache::Obligations;
 use crate::home::link::targets::{failure_targets, resolve, targets};
 use crate::home::stores::deliveries;
-use crate::home::stores::replies::{
-    Rows, {self},
-};
+use crate::home::stores::replies::{self, Rows};
 use crate::home::stores::sessions::Sessions;
 use crate::home::{DELIVERIES, Reader, STATE, Store};
 use crate::model::binding::SessionKey;

@@ -1,8 +1,6 @@
 //! Tells which release of Hermes owns a profile, from the marks that `model::release` lists.
 
-use crate::home::io::files::{
-    MAX_TEXT_BYTES, {self},
-};
+use crate::home::io::files::{self, MAX_TEXT_BYTES};
 use crate::home::io::problems::Problems;
 use crate::home::io::sqlite;
 use crate::home::stores::CachedStore;

@@ -9,9 +9,7 @@ use crate::model::digest::sha256;
 use crate::model::source::{ProblemKind, Source};
 use crate::model::time::host_zone;
 use crate::syntax::dotenv::Env;
-use crate::syntax::{
-    Document, loose, yaml, {self},
-};
+use crate::syntax::{self, Document, loose, yaml};
 use crate::text::secret::Secret;
 use crate::text::{credentials, inline, secret};
 use jiff::tz::TimeZone;

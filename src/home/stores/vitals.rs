@@ -9,9 +9,7 @@ use crate::model::fire::Process;
 use crate::model::source::{ProblemKind, Source};
 use crate::model::time::Time;
 use crate::model::vitals::Vitals;
-use crate::syntax::loose::{
-    members, text, {self},
-};
+use crate::syntax::loose::{self, members, text};
 use serde_json::Value;
 use std::path::Path;
 

@@ -3,9 +3,7 @@
 use crate::health::facets;
 use crate::health::facts::facts;
 use crate::health::finding::{Code, Finding, Severity};
-use crate::health::scheduler::{
-    Hold, {self},
-};
+use crate::health::scheduler::{self, Hold};
 use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::ids::JobRef;
 use crate::plan::change::Change;

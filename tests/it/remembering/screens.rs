@@ -38,8 +38,8 @@ fn the_agents_edit_is_found_read_and_reverted_in_a_few_keys() {
     terminal
         .press("H")
         .sees("history of support/ticket-sweep")
-.selects("agent")
-.press("k")
+        .selects("agent")
+        .press("k")
         .selects("steward");
 }
 

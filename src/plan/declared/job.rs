@@ -1,0 +1,316 @@
+//! The row of one declared job: the three-way comparison of base, declared and live.
+
+use super::{model_of, settled};
+use crate::health::record::ran_its_course;
+use crate::home::Store;
+use crate::model::fields::{Field, Fields};
+use crate::model::ids::{JobRef, ProfileName};
+use crate::model::job::{Job, JobState};
+use crate::plan::base::{Edit, Owned, Pin, Slot, stand_in};
+use crate::plan::guards::resolve_workdir;
+use crate::plan::live::{is_rearming, is_switched, live_fields};
+use crate::plan::planner::Planner;
+use crate::plan::refusal::Refusal;
+use crate::plan::row::{Action, Diff, Row};
+use crate::plan::write::{Observed, Write};
+use crate::setup::{DeclaredJob, describe};
+use crate::text::{shell_word, suggestion};
+use serde_json::json;
+
+impl<'a> Planner<'a> {
+    /// The declaration as Hermes would store it, with the ids of the jobs that it reads.
+    fn wanted(
+        &self,
+        row: &mut Row,
+        store: &Store,
+        declared: &DeclaredJob,
+        live: Option<&Fields>,
+    ) -> Result<Fields, Refusal> {
+        let mut fields = declared.fields.clone();
+        fields.set(
+            Field::Schedule,
+            &declared.schedule.canonical(store.zone()).into(),
+        );
+        resolve_workdir(store, &mut fields, live);
+        let mut sources = Vec::new();
+        for source in &declared.context_from {
+            self.depend(row, &Slot::Job(source.clone()));
+            let keys = || {
+                self.package(&row.profile)
+                    .into_iter()
+                    .flat_map(|package| package.jobs.keys())
+                    .map(String::as_str)
+            };
+            sources.push(match self.base.job(&row.profile, source) {
+                _ if source == "self" => json!(source),
+                Some(owned) => json!(owned.id),
+                None if !keys().any(|key| key == source) => {
+                    return Err(Refusal::Invalid(format!(
+                        "context_from names \"{source}\", which is not a declared job{}",
+                        suggestion(source, keys())
+                    )));
+                }
+                None if self.may_create(&row.profile) => {
+                    return Err(Refusal::Invalid(format!(
+                        "it reads \"{source}\", whose own row is blocked; settle that first"
+                    )));
+                }
+                None => json!(stand_in(&row.profile, source)),
+            });
+        }
+        fields.set(Field::ContextFrom, &sources.into());
+        Ok(fields.settled())
+    }
+
+    fn may_create(&self, profile: &ProfileName) -> bool {
+        self.base.get(profile, &Slot::Provisioned).is_some()
+    }
+
+    pub(super) fn declared_job(
+        &self,
+        mut row: Row,
+        store: &'a Store,
+        declared: &DeclaredJob,
+    ) -> Result<Row, Refusal> {
+        let Some(owned) = self.base.job(&row.profile, &row.key) else {
+            return self.unowned_job(row, store, declared);
+        };
+        row.job_id = Some(owned.id.clone());
+        if let Some(job) = store.jobs().get(&owned.id) {
+            return self.owned_job(row, store, declared, owned, job);
+        }
+        let rescheduled = owned.declared.text(Field::Schedule)
+            != Some(&declared.schedule.canonical(store.zone()));
+        let job = JobRef::new(&row.profile, &owned.id);
+        Ok(if owned.tombstone && rescheduled {
+            return self.unowned_job(
+                Row {
+                    job_id: None,
+                    ..row
+                },
+                store,
+                declared,
+            );
+        } else if owned.tombstone {
+            row.converged("it ran its course and is gone; a new schedule creates it again")
+        } else if !self
+            .inputs
+            .trash
+            .iter()
+            .any(|trashed| trashed.job == job && trashed.record["state"] != "completed")
+            && ran_its_course(
+                self.inputs.reader,
+                &job,
+                owned.live.times(),
+                owned.completed,
+                owned.last_run.unwrap_or_default(),
+            )
+        {
+            let edit = Edit::own(
+                &row.key,
+                Owned {
+                    tombstone: true,
+                    ..owned.clone()
+                },
+            );
+            row.rebases(
+                Action::Forget,
+                vec![edit],
+                "it ran its course and is gone; remember that, so that it is not created again",
+            )
+        } else {
+            let detail = format!(
+                "{} was deleted outside the setup; restore it, or `steward resolve {}` to have it \
+                 created anew",
+                owned.id,
+                shell_word(&row.key)
+            );
+            row.blocked(Action::Deleted, detail)
+        })
+    }
+
+    fn unowned_job(
+        &self,
+        mut row: Row,
+        store: &'a Store,
+        declared: &DeclaredJob,
+    ) -> Result<Row, Refusal> {
+        let name = declared.fields.text(Field::Name).unwrap_or_default();
+        let namesakes = self.namesakes(store, name);
+        if !namesakes.is_empty() {
+            let ids: Vec<&str> = namesakes
+                .iter()
+                .filter_map(|job| job.id.as_deref())
+                .collect();
+            let pick = if ids.len() > 1 { "=ID" } else { "" };
+            let detail = format!(
+                "a live job has this name ({}); own it with `steward adopt {}{pick}`",
+                ids.join(", "),
+                shell_word(&row.key)
+            );
+            return Ok(Row {
+                job_id: if ids.len() == 1 {
+                    namesakes[0].id.clone()
+                } else {
+                    None
+                },
+                before: Observed::Namesakes(namesakes.iter().map(|job| job.id.clone()).collect()),
+                ..row
+            }
+            .blocked(Action::Unowned, detail));
+        }
+        let fields = self.wanted(&mut row, store, declared, None)?;
+        let (id, paused) = (stand_in(&row.profile, &row.key), !declared.enabled);
+        row.diffs = Diff::of_patch(&Fields::default(), fields.as_patch());
+        row.base = vec![Edit::own(
+            &row.key,
+            settled(&id, &fields, declared.enabled, None),
+        )];
+        self.depend(&mut row, &Slot::Provisioned);
+        let write = Write::Create {
+            fields,
+            paused,
+            stand_in: id,
+        };
+        if !self.may_create(&row.profile) {
+            if self.inputs.abilities.is_ok() {
+                self.guard(&mut row, &write, store)?;
+            }
+            let detail = format!(
+                "it is created once the profile is provisioned: `steward provision -p {}`",
+                row.profile
+            );
+            return Ok(row.blocked(Action::PlanOnly, detail));
+        }
+        Ok(row.writes(
+            Action::Create,
+            write,
+            format!(
+                "create it{}: {}",
+                if paused { " paused" } else { "" },
+                declared.schedule.in_words()
+            ),
+        ))
+    }
+
+    fn owned_job(
+        &self,
+        mut row: Row,
+        store: &Store,
+        declared: &DeclaredJob,
+        owned: &Owned,
+        job: &Job,
+    ) -> Result<Row, Refusal> {
+        let live = live_fields(job);
+        let mut wanted = self.wanted(&mut row, store, declared, Some(&live))?;
+        let wished = model_of(&wanted);
+        let keeps_pin = |pin: &&Pin| {
+            pin.declared.as_ref().is_none_or(|then| *then == wished)
+                && model_of(&owned.live) != wished
+                && model_of(&live) != wished
+        };
+        let pin = owned.pin.as_ref().filter(keeps_pin).map(|_| Pin {
+            declared: Some(wished.clone()),
+        });
+        if pin.is_some() {
+            for field in [Field::Model, Field::Provider] {
+                wanted.set(field, owned.live.get(field));
+            }
+            let kept = owned
+                .live
+                .text(Field::Model)
+                .or(owned.live.text(Field::Provider))
+                .unwrap_or_default();
+            row.warnings.push(format!(
+                "its adopted model pin ({kept}) is kept until the declared model changes"
+            ));
+        }
+        row.before = Observed::Job(live.clone());
+        let in_error = job.state == JobState::Error;
+        if in_error && wanted == owned.declared && declared.enabled == owned.enabled {
+            let error = job
+                .last_error
+                .as_deref()
+                .unwrap_or("no next run can be computed");
+            return Ok(row.blocked(
+                Action::HarnessError,
+                format!(
+                    "Hermes has it in its error state ({error}); mend the declaration, or resume \
+                     the job"
+                ),
+            ));
+        }
+        let changes = live.changes_to(&wanted);
+        row.diffs = Diff::of_patch(&live, &changes);
+        if changes
+            .keys()
+            .any(|field| live.get(*field) != owned.live.get(*field))
+        {
+            for (diff, field) in row.diffs.iter_mut().zip(changes.keys()) {
+                diff.base = Some(Diff::shown(owned.live.get(*field)));
+            }
+            row.keep_live = describe::lines_for(
+                job,
+                changes
+                    .keys()
+                    .copied()
+                    .filter(|field| live.get(*field) != owned.live.get(*field)),
+            );
+            let detail = format!(
+                "it was changed outside the setup; keep the live value by copying it into the setup, or \
+                             discard it: `steward resolve {}` lets the next apply write over it",
+                shell_word(&row.key)
+            );
+            return Ok(row.blocked(Action::Conflict, detail));
+        }
+        let toggled = Some(declared.enabled)
+            .filter(|on| *on != owned.enabled && !is_switched(job, *on) && !job.is_completed());
+        // Hermes leaves the error state only on a resume.
+        let leaves_error = (in_error && job.enabled).then_some(true);
+        let rearms = is_rearming(job, &changes).then_some(declared.enabled);
+        let enable = toggled.or(leaves_error).or(rearms);
+        let unmoved = (&wanted, &wanted, declared.enabled, &pin, false)
+            == (
+                &owned.declared,
+                &owned.live,
+                owned.enabled,
+                &owned.pin,
+                owned.tombstone,
+            );
+        let base = vec![Edit::own(
+            &row.key,
+            Owned {
+                pin,
+                ..settled(&owned.id, &wanted, declared.enabled, Some(job))
+            },
+        )];
+        if changes.is_empty() && enable.is_none() {
+            let overlay = if declared.enabled && !job.enabled && !job.is_completed() {
+                "; it is paused by hand, and stays so"
+            } else {
+                ""
+            };
+            let pinned = if row.warnings.is_empty() {
+                ""
+            } else {
+                ", but for its kept model pin"
+            };
+            let detail = format!("as declared{pinned}{overlay}");
+            return Ok(if unmoved {
+                row.converged(detail)
+            } else {
+                row.rebases(Action::Stamp, base, format!("{detail}; record that"))
+            });
+        }
+        row.diffs.extend(
+            toggled.map(|on| Diff::new("enabled", Some((!on).to_string()), Some(on.to_string()))),
+        );
+        let fields: Vec<_> = row.diffs.iter().map(|diff| diff.field.as_str()).collect();
+        let detail = format!("change {}", fields.join(", "));
+        Ok(Row { base, ..row }.writes(
+            Action::Act,
+            Write::update(&owned.id, &live, &wanted, enable),
+            detail,
+        ))
+    }
+}
