@@ -11,7 +11,6 @@ use crate::ledger::archive::{Entry, Kind, Mark};
 use crate::model::digest::sha256;
 use crate::model::error::Result;
 use crate::model::fire::{Fire, Status};
-
 use crate::model::ids::{JobId, JobRef};
 use crate::model::time::{DAY, HOUR, MINUTE, Time};
 use crate::model::verdict::Verdict;

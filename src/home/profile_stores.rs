@@ -149,6 +149,7 @@ impl Store {
             self.links.forget_surroundings(&self.dir, &self.problems);
         }
         if any_of(&[StoreKind::Routing]) {
+            self.links.unread_tables_checked.take();
             self.links.opened.take();
             self.links.tool_calls.take();
         }

@@ -33,7 +33,6 @@ pub struct Job {
     pub failure_streak: usize,
     /// What newer releases record about a run that did not go as scheduled.
     pub setbacks: Option<Box<Setbacks>>,
-
     /// When a scheduler last claimed it for a run that it has not yet closed.
     pub claimed_at: Option<Time>,
     pub repeat_limit: Option<u64>,

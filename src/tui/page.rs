@@ -34,6 +34,7 @@ pub struct Ask {
     /// The selected row: by its key where that is known and still there, else by its place.
     pub key: Option<u64>,
     pub index: usize,
+    /// The most rows that a list can have on screen.
     pub height: usize,
     pub width: usize,
     pub text_width: usize,
@@ -203,7 +204,7 @@ pub enum Does {
     /// Goes to a neighbour of this place, which `esc` does not retrace.
     Step(Place),
     /// Marks these jobs, or unmarks them if all are marked.
-    Mark(Vec<JobRef>),
+    Mark(Arc<[JobRef]>),
     /// Asks which profile these jobs are to move to.
     Move(Vec<JobRef>),
     Stage(Vec<Change>),

@@ -22,6 +22,10 @@ pub struct Stale {
 pub trait PageSource: Send + 'static {
     fn poll(&mut self, is_idle: bool) -> Stale;
     fn answer(&mut self, ask: &Ask) -> Page;
+    /// Does a little of the work for the rows that the next keys may bring into view, and says whether any is left.
+    fn read_ahead(&mut self, _last: &Ask) -> bool {
+        false
+    }
 }
 
 pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg>) -> Option<()> {
@@ -30,8 +34,9 @@ pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg
     // When the last page was sent, while it is unfinished.
     let mut unfinished_since = None::<Instant>;
     let mut was_preview = false;
+    let mut may_read_ahead = false;
     loop {
-        let patience = if unfinished_since.is_some() {
+        let patience = if unfinished_since.is_some() || may_read_ahead {
             Duration::ZERO
         } else {
             POLL.saturating_sub(polled.elapsed())
@@ -40,6 +45,7 @@ pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg
             Ok(ask) => {
                 last = asks.try_iter().last().or(Some(ask));
                 asked = Instant::now();
+                may_read_ahead = true;
                 true
             }
             Err(RecvTimeoutError::Timeout) => false,
@@ -80,6 +86,8 @@ pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg
                 was_preview = page.is_preview;
                 out.send(Msg::Page(Box::new(page))).ok()?;
             }
+        } else if may_read_ahead {
+            may_read_ahead = last.as_ref().is_some_and(|ask| source.read_ahead(ask));
         }
     }
 }

@@ -73,7 +73,7 @@ pub fn state_mismatch(it: &Examined<'_>) -> Seen {
         return None;
     }
     let has_runs_left = job.repeat_limit.is_none_or(|limit| job.completed < limit);
-    let honours_marks = it.store.release().keeps_finished_jobs;
+
     match (job.enabled, &job.state) {
         (_, JobState::Completed) if has_runs_left && !job.schedule.is_once() => {
             let hint = if it.store.release().completed_is_final {
@@ -83,7 +83,7 @@ pub fn state_mismatch(it: &Examined<'_>) -> Seen {
             };
             seen("is recurring but was marked completed with runs left", hint)
         }
-        (true, JobState::Paused) if honours_marks => seen(
+        (true, JobState::Paused) if it.store.release().keeps_finished_jobs => seen(
             "says paused but is enabled; it does not fire, and the next tick disables it",
             MAKE_THEM_AGREE,
         ),

@@ -25,6 +25,7 @@ pub struct Links {
     pub(super) profile: OnceLock<Profile>,
     pub(super) home_channels: OnceLock<Vec<Surface>>,
     pub(super) surroundings: OnceLock<Surroundings>,
+    pub unread_tables_checked: OnceLock<()>,
     pub opened: OnceLock<OpenedByJob>,
     pub(super) fires: OnceLock<Vec<Arc<JobFires>>>,
     pub(super) obligations: OnceLock<Obligations>,

@@ -47,16 +47,18 @@ pub fn surroundings<'a>(reader: &Reader, store: &'a Store) -> &'a Surroundings {
 
 /// Notes a fault in the shape of the tables that findings do not read.
 pub fn check_unread_tables(store: &Store) {
-    store.report(store.dir.db(STATE, |db| {
-        if Sessions::open(db, &store.dir.name)?.is_some() {
-            db.require_table(
-                "messages",
-                &["schema_version", "system_prompts", "sessions"],
-            )?;
-        }
-        messages::table(db)?;
-        routing::check_shape(db)
-    }));
+    store.links.unread_tables_checked.get_or_init(|| {
+        store.report(store.dir.db(STATE, |db| {
+            if Sessions::open(db, &store.dir.name)?.is_some() {
+                db.require_table(
+                    "messages",
+                    &["schema_version", "system_prompts", "sessions"],
+                )?;
+            }
+            messages::table(db)?;
+            routing::check_shape(db)
+        }));
+    });
 }
 
 fn owner_of(path: &Path) -> Option<u32> {

@@ -11,7 +11,6 @@ use crate::model::time::{Clock, Time};
 use crate::plan::row::Row;
 use crate::text::plural;
 use crate::tui::doc::{Doc, Line, Tone};
-
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Grid, Links, Shared};
 use crate::tui::place::{Lens, LogsOf, Place};
@@ -41,6 +40,16 @@ pub struct Context<'a> {
 pub struct Glance {
     findings: OnceCell<Vec<Finding>>,
     summary: OnceCell<Summary>,
+}
+
+impl Glance {
+    /// Starts from findings that have been worked out already, if there are any.
+    pub fn knowing(findings: Option<Vec<Finding>>) -> Self {
+        Self {
+            findings: findings.map(OnceCell::from).unwrap_or_default(),
+            summary: OnceCell::new(),
+        }
+    }
 }
 
 /// What is slow to work out, and changes only with a job, a run, a setting or the hour.
@@ -110,6 +119,7 @@ impl Context<'_> {
             .flatten()
             .collect()
     }
+
     /// A table cell, masked before it is cut.
     pub fn cell(&self, tone: Tone, text: impl AsRef<str>) -> Line {
         const WIDEST: usize = 200;

@@ -105,6 +105,7 @@ impl Fires {
             edits: Vec::new(),
         }
     }
+
     /// The edits that this fire was the first to run with.
     fn edits_before(&self, at: usize) -> impl Iterator<Item = &PastChange> {
         let previous = self.stubs.get(at + 1).map_or(Time::default(), FireStub::at);

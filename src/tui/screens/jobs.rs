@@ -68,14 +68,13 @@ struct Jobs {
 }
 
 pub fn list(context: &Context<'_>) -> Box<dyn List> {
-    let mut findings = context.findings().to_vec();
-    let entries = board(context.reader, &findings, &context.clock);
-    findings.retain(|finding| {
+    let findings = context.findings();
+    let is_general = |finding: &&Finding| {
         finding.job_position.is_none() && finding.caused_by.is_none() && finding.needs_attention()
-    });
+    };
     Box::new(Jobs {
-        entries,
-        general: findings,
+        entries: board(context.reader, findings, &context.clock),
+        general: findings.iter().filter(is_general).cloned().collect(),
     })
 }
 

@@ -5,7 +5,7 @@ use crate::tui::page::{Ask, Table, TableRow};
 use crate::tui::screens::arrangement::Arrangement;
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::List;
-use crate::tui::screens::marks;
+use crate::tui::screens::marks::Markable;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -17,6 +17,8 @@ pub struct Listing {
     list: Box<dyn List>,
     arrangement: Arrangement,
     rows: HashMap<u32, Arc<TableRow>>,
+    /// The job of each row that is shown, once one of them has been selected.
+    markable: Option<Markable>,
     /// The position that was last selected, where the selection is looked for when a filter is cleared.
     selected: usize,
 }
@@ -27,6 +29,7 @@ impl Listing {
             list,
             arrangement: Arrangement::default(),
             rows: HashMap::new(),
+            markable: None,
             selected: 0,
         }
     }
@@ -39,13 +42,43 @@ impl Listing {
         self.rows.clear();
     }
 
-    pub fn table(
-        &mut self,
-        context: &Context<'_>,
-        ask: &Ask,
-        detail: &mut Detail<'_>,
-        banner: &mut Doc<'_>,
-    ) -> Table {
+    /// Fills in one block of the screenful after the window, and says whether it found one to fill.
+    pub fn read_ahead(&mut self, context: &Context<'_>, ask: &Ask) -> bool {
+        let end = self
+            .arrangement
+            .len(&*self.list)
+            .min(ask.index + 2 * ask.height + BLOCK);
+        let next: Vec<_> = (ask.index..end)
+            .map(|index| self.arrangement.position(index))
+            .filter(|at| !self.rows.contains_key(at))
+            .take(BLOCK)
+            .collect();
+        let known = self.rows.len();
+        self.fill_in(context, &next);
+        self.rows.len() > known
+    }
+
+    fn fill_in(&mut self, context: &Context<'_>, positions: &[u32]) {
+        let missing: Vec<_> = positions
+            .iter()
+            .copied()
+            .filter(|at| !self.rows.contains_key(at))
+            .collect();
+        if missing.is_empty() {
+            return;
+        }
+        for (at, row) in missing.iter().zip(self.list.rows(context, &missing)) {
+            let row = TableRow {
+                key: self.list.key(context, *at as usize),
+                job: self.list.job_at(context, *at as usize),
+                ..row
+            };
+            self.rows.insert(*at, Arc::new(row));
+        }
+    }
+
+    /// Brings the arrangement closer to what is asked for, and returns the index of the selected row.
+    fn arrange(&mut self, context: &Context<'_>, ask: &Ask) -> usize {
         let list = &*self.list;
         // While rows still move, the top of the list stays selected rather than the row that was there.
         let stays_on_top = self.arrangement.progress().is_some() && ask.index == 0;
@@ -53,57 +86,52 @@ impl Listing {
             // Freed first, because either can hold half a million positions.
             self.arrangement = Arrangement::default();
             self.arrangement = Arrangement::new(list, context, ask);
+            self.markable = None;
         }
-        self.arrangement.advance(list, context);
-        let arrangement = &self.arrangement;
-        let (total, position) = (arrangement.len(list), |index: usize| {
-            arrangement.position(index)
-        });
+        if self.arrangement.progress().is_some() {
+            self.arrangement.advance(list, context);
+            self.markable = None;
+        }
+        let total = self.arrangement.len(list);
         let near = ask.index.min(total.saturating_sub(1));
-        let has_key = |index: &usize| Some(list.key(context, position(*index) as usize)) == ask.key;
+        let has_key = |index: &usize| {
+            Some(list.key(context, self.arrangement.position(*index) as usize)) == ask.key
+        };
         let likely = [near, self.selected]
             .into_iter()
             .filter(|index| *index < total);
-        let selected = ask
-            .key
+        ask.key
             .filter(|_| !stays_on_top)
             .and_then(|_| likely.chain(0..total).find(has_key))
-            .unwrap_or(near);
+            .unwrap_or(near)
+    }
 
+    pub fn table(
+        &mut self,
+        context: &Context<'_>,
+        ask: &Ask,
+        detail: &mut Detail<'_>,
+        banner: &mut Doc<'_>,
+    ) -> Table {
+        let selected = self.arrange(context, ask);
+        let total = self.arrangement.len(&*self.list);
         let first = selected.saturating_sub(ask.height) / BLOCK * BLOCK;
         let window: Vec<_> = (first..(selected + ask.height).next_multiple_of(BLOCK).min(total))
-            .map(position)
+            .map(|index| self.arrangement.position(index))
             .collect();
         if self.rows.len() > ROWS_KEPT {
             self.rows.clear();
         }
-        let missing: Vec<_> = window
-            .iter()
-            .copied()
-            .filter(|at| !self.rows.contains_key(at))
-            .collect();
-        if !missing.is_empty() {
-            let keyed = |(at, row): (&u32, TableRow)| {
-                (
-                    *at,
-                    Arc::new(TableRow {
-                        key: list.key(context, *at as usize),
-                        job: list.job_at(context, *at as usize),
-                        ..row
-                    }),
-                )
-            };
-            self.rows
-                .extend(missing.iter().zip(list.rows(context, &missing)).map(keyed));
-        }
+        self.fill_in(context, &window);
+        let (list, arrangement) = (&*self.list, &self.arrangement);
         if total > 0 {
-            self.selected = position(selected) as usize;
+            self.selected = arrangement.position(selected) as usize;
             list.detail(context, self.selected, detail);
             if list.job_at(context, self.selected).is_some() {
-                let jobs: Vec<_> = (0..total)
-                    .map(|index| list.job_at(context, position(index) as usize))
-                    .collect();
-                marks::offer_marking(&jobs, selected, context.marks, &mut detail.links);
+                let job_at = |index| list.job_at(context, arrangement.position(index) as usize);
+                self.markable
+                    .get_or_insert_with(|| Markable::new((0..total).map(job_at).collect()))
+                    .offer(selected, context.marks, &mut detail.links);
             }
         }
         list.around(context, (total == 0).then_some(ask.filter.trim()), detail);

@@ -8,40 +8,52 @@ use crate::tui::page::{Does, Links};
 use crate::tui::screens::context::Context;
 use crate::tui::screens::forms;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-/// `shown` is the job of each row, in order. Marking what is all marked already unmarks it.
-pub fn offer_marking(
-    shown: &[Option<JobRef>],
-    selected: usize,
-    marks: &BTreeSet<JobRef>,
-    links: &mut Links,
-) {
-    let is_marked = |index: &usize| {
-        shown[*index]
-            .as_ref()
-            .is_some_and(|job| marks.contains(job))
-    };
-    let marking = |rows: &[Option<JobRef>]| Does::Mark(rows.iter().flatten().cloned().collect());
-    let nearest = (0..shown.len())
-        .filter(|index| *index != selected)
-        .filter(is_marked)
-        .min_by_key(|index| index.abs_diff(selected));
-    let anchor = nearest.unwrap_or(selected);
-    links.offer(
-        KeyAction::MarkAll,
-        if marks.is_empty() { "mark all" } else { "" },
-        marking(shown),
-    );
-    links.offer(
-        KeyAction::Mark,
-        if marks.is_empty() { "" } else { "mark" },
-        marking(&shown[selected..=selected]),
-    );
-    links.offer(
-        KeyAction::MarkRange,
-        if marks.is_empty() { "" } else { "mark to here" },
-        marking(&shown[anchor.min(selected)..=anchor.max(selected)]),
-    );
+/// The jobs of a list as it is shown.
+pub struct Markable {
+    by_row: Vec<Option<JobRef>>,
+    /// Kept, because every page offers it and it can hold thousands.
+    all: Arc<[JobRef]>,
+}
+
+impl Markable {
+    pub fn new(by_row: Vec<Option<JobRef>>) -> Self {
+        let all = by_row.iter().flatten().cloned().collect();
+        Self { by_row, all }
+    }
+
+    /// Marking what is all marked already unmarks it.
+    pub fn offer(&self, selected: usize, marks: &BTreeSet<JobRef>, links: &mut Links) {
+        let shown = &self.by_row;
+        let is_marked = |index: &usize| {
+            shown[*index]
+                .as_ref()
+                .is_some_and(|job| marks.contains(job))
+        };
+        let marking =
+            |rows: &[Option<JobRef>]| Does::Mark(rows.iter().flatten().cloned().collect());
+        let nearest = (0..shown.len())
+            .filter(|index| *index != selected)
+            .filter(is_marked)
+            .min_by_key(|index| index.abs_diff(selected));
+        let anchor = nearest.unwrap_or(selected);
+        links.offer(
+            KeyAction::MarkAll,
+            if marks.is_empty() { "mark all" } else { "" },
+            Does::Mark(self.all.clone()),
+        );
+        links.offer(
+            KeyAction::Mark,
+            if marks.is_empty() { "" } else { "mark" },
+            marking(&shown[selected..=selected]),
+        );
+        links.offer(
+            KeyAction::MarkRange,
+            if marks.is_empty() { "" } else { "mark to here" },
+            marking(&shown[anchor.min(selected)..=anchor.max(selected)]),
+        );
+    }
 }
 
 /// The changes to the marked jobs, which take the place of those to the selected one.

@@ -113,6 +113,22 @@ impl Screens {
         }
     }
 
+    fn context<'a>(&'a self, ask: &'a Ask, is_hurried: bool) -> Context<'a> {
+        Context {
+            marks: &ask.marks,
+            glance: &self.glance,
+            lasting: &self.lasting,
+            is_hurried,
+            last_looked: self.last_looked.flatten(),
+            engine: &self.engine,
+            reader: &self.reader,
+            clock: self.engine.clock(),
+            shared: &ask.shared,
+            lens: ask.lens,
+            width: ask.width,
+        }
+    }
+
     fn adopt(&mut self, shared: &Arc<Shared>) {
         let earlier = std::mem::replace(&mut self.shared, shared.clone());
         if Arc::ptr_eq(&earlier, shared) {
@@ -160,13 +176,15 @@ impl Screens {
 
 impl PageSource for Screens {
     fn poll(&mut self, is_idle: bool) -> Stale {
-        let (home, news) = match &mut self.recorder {
-            Some(recorder) if is_idle && recorder.is_due() => {
-                recorder.pass(&self.engine, &mut self.reader)
-            }
-            _ => (self.reader.poll(), None),
-        };
         let minute = self.engine.clock().now.floor(MINUTE);
+        let (home, findings, news) = match &mut self.recorder {
+            Some(recorder) if is_idle && recorder.is_due() => {
+                let seen = recorder.pass(&self.engine, &mut self.reader);
+                (seen.changes, Some(seen.findings), seen.news)
+            }
+            _ => (self.reader.poll(), None, None),
+        };
+
         let beside = self
             .watched
             .iter_mut()
@@ -183,10 +201,11 @@ impl PageSource for Screens {
         };
         if stale.page {
             self.lists.clear();
-            self.glance = Glance::default();
             if let Some(recorder) = &mut self.recorder {
                 recorder.is_behind = true;
             }
+            // The ledger may have changed after the pass had read it.
+            self.glance = Glance::knowing(findings.filter(|_| !beside));
         }
         let logs_grew = self
             .logs
@@ -195,6 +214,15 @@ impl PageSource for Screens {
             page: stale.page || logs_grew,
             ..stale
         }
+    }
+
+    fn read_ahead(&mut self, ask: &Ask) -> bool {
+        let Some((place, mut listing)) = self.lists.pop_if(|(place, _)| *place == ask.place) else {
+            return false;
+        };
+        let has_more = listing.read_ahead(&self.context(ask, false), ask);
+        self.lists.push((place, listing));
+        has_more
     }
 
     fn answer(&mut self, ask: &Ask) -> Page {
@@ -216,104 +244,99 @@ impl PageSource for Screens {
                 listing.forget_rows();
             }
         }
-        let context = Context {
-            marks: &ask.marks,
-            glance: &self.glance,
-            lasting: &self.lasting,
-            is_hurried,
-            last_looked: self.last_looked.flatten(),
-            engine: &self.engine,
-            reader: &self.reader,
-            clock: self.engine.clock(),
-            shared: &ask.shared,
-            lens: ask.lens,
-            width: ask.width,
-        };
-        let mut detail = Detail {
-            doc: Doc::new(ask.text_width, self.reader.redactor()),
-            links: Links::default(),
-            grid: None,
-        };
-        let mut banner = Doc::new(ask.width, self.reader.redactor());
-        let mut page = Page {
-            ticket: ask.ticket,
-            now: context.clock.now,
-            ..Page::default()
-        };
-        let title = self
-            .reader
-            .redactor()
-            .show(context.title(&ask.place))
-            .inert();
-        if is_new
-            && has_arrived
-            && let Some(table) = preview::table(&context, ask)
-        {
-            let summary = if is_hurried {
-                Line::new()
-            } else {
-                context.summary()
-            };
-            return Page {
-                title,
-                summary,
-                table: Some(table),
-                is_preview: true,
-                is_unfinished: true,
-                ..page
-            };
+        let mut lists = std::mem::take(&mut self.lists);
+        let page = page(
+            &self.context(ask, is_hurried),
+            ask,
+            &mut lists,
+            is_new && has_arrived,
+        );
+        self.lists = lists;
+        if !page.is_preview {
+            self.answered = (self.answered + 1).min(2);
         }
-        self.answered = (self.answered + 1).min(2);
-        let kept = self
-            .lists
-            .iter()
-            .position(|(place, _)| *place == ask.place)
-            .map(|at| self.lists.remove(at).1)
-            .filter(|listing| listing.still_fits(&context));
-        if kept.is_none() && !ask.place.is_text() {
-            self.lists
-                .drain(..(self.lists.len() + 1).saturating_sub(LISTS_KEPT));
-        }
-        match kept.or_else(|| open(&context, ask, &mut detail, &mut page).map(Listing::new)) {
-            Some(mut listing) => {
-                page.table = Some(listing.table(&context, ask, &mut detail, &mut banner));
-                self.lists.push((ask.place.clone(), listing));
-            }
-            None => page.hits = detail.doc.highlight(&ask.filter),
-        }
-        let redactor = self.reader.redactor();
+        page
+    }
+}
 
-        let profiles = self
-            .reader
+/// The page that answers a request. A list that is `just_opened` may first be shown as a preview.
+fn page(
+    context: &Context<'_>,
+    ask: &Ask,
+    lists: &mut Vec<(Place, Listing)>,
+    just_opened: bool,
+) -> Page {
+    let (reader, is_hurried) = (context.reader, context.is_hurried);
+    let redactor = reader.redactor();
+    let mut detail = Detail {
+        doc: Doc::new(ask.text_width, redactor),
+        links: Links::default(),
+        grid: None,
+    };
+    let mut banner = Doc::new(ask.width, redactor);
+    let mut page = Page {
+        ticket: ask.ticket,
+        now: context.clock.now,
+        ..Page::default()
+    };
+    let title = redactor.show(context.title(&ask.place)).inert();
+    if just_opened && let Some(table) = preview::table(context, ask) {
+        let summary = if is_hurried {
+            Line::new()
+        } else {
+            context.summary()
+        };
+        return Page {
+            title,
+            summary,
+            table: Some(table),
+            is_preview: true,
+            is_unfinished: true,
+            ..page
+        };
+    }
+    let kept = lists
+        .iter()
+        .position(|(place, _)| *place == ask.place)
+        .map(|at| lists.remove(at).1)
+        .filter(|listing| listing.still_fits(context));
+    if kept.is_none() && !ask.place.is_text() {
+        lists.drain(..(lists.len() + 1).saturating_sub(LISTS_KEPT));
+    }
+    match kept.or_else(|| open(context, ask, &mut detail, &mut page).map(Listing::new)) {
+        Some(mut listing) => {
+            page.table = Some(listing.table(context, ask, &mut detail, &mut banner));
+            lists.push((ask.place.clone(), listing));
+        }
+        None => page.hits = detail.doc.highlight(&ask.filter),
+    }
+    Page {
+        title,
+        summary: context.summary(),
+        choices: ask
+            .form_for
+            .as_ref()
+            .map(|profile| forms::choices(context, profile)),
+        providers: reader
+            .jobs()
+            .take_while(|_| ask.filter.contains("provider:"))
+            .filter_map(|job| facets::model_and_provider(reader, job).1)
+            .collect(),
+        is_unfinished: is_hurried
+            || page
+                .table
+                .as_ref()
+                .is_some_and(|table| table.progress.is_some()),
+        banner: banner.lines,
+        text: detail.doc.lines,
+        profiles: reader
             .stores
             .iter()
             .map(|store| store.dir.name.clone())
-            .collect();
-        Page {
-            title,
-            summary: context.summary(),
-            choices: ask
-                .form_for
-                .as_ref()
-                .map(|profile| forms::choices(&context, profile)),
-            providers: self
-                .reader
-                .jobs()
-                .take_while(|_| ask.filter.contains("provider:"))
-                .filter_map(|job| facets::model_and_provider(&self.reader, job).1)
-                .collect(),
-            is_unfinished: is_hurried
-                || page
-                    .table
-                    .as_ref()
-                    .is_some_and(|table| table.progress.is_some()),
-            banner: banner.lines,
-            text: detail.doc.lines,
-            profiles,
-            ..page
-        }
-        .with_links(detail.links, redactor)
+            .collect(),
+        ..page
     }
+    .with_links(detail.links, redactor)
 }
 
 /// These lists each take many MiB on a large home, so opening one frees the others.

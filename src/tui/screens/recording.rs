@@ -25,6 +25,14 @@ pub struct Recorder {
     last_failure: Option<String>,
 }
 
+/// What a pass saw of the home.
+pub struct Seen {
+    pub changes: Changes,
+    pub findings: Vec<Finding>,
+    /// What the operator must hear of.
+    pub news: Option<News>,
+}
+
 impl Recorder {
     pub fn new(keep_days: Option<NonZeroU16>) -> Self {
         let recording = Recording {
@@ -48,8 +56,7 @@ impl Recorder {
             || self.is_behind && self.last_pass.is_none_or(|at| at.elapsed() >= SHORTEST_GAP)
     }
 
-    /// Returns what had changed in the home, and anything that the operator must hear of.
-    pub fn pass(&mut self, engine: &Engine, reader: &mut Reader) -> (Changes, Option<News>) {
+    pub fn pass(&mut self, engine: &Engine, reader: &mut Reader) -> Seen {
         let mut changes = None;
         let may_write = engine.require_writable().is_ok();
         let recorded = may_write.then(|| {
@@ -75,12 +82,15 @@ impl Recorder {
         };
         let new_failure = failure.clone().filter(|_| failure != self.last_failure);
         self.last_failure = failure;
-        (
+        let news = self
+            .new_error(&findings)
+            .map(News::Error)
+            .or(new_failure.map(News::NotRecording));
+        Seen {
             changes,
-            self.new_error(&findings)
-                .map(News::Error)
-                .or(new_failure.map(News::NotRecording)),
-        )
+            findings,
+            news,
+        }
     }
 
     fn new_error(&mut self, findings: &[Finding]) -> Option<String> {

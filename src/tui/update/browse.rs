@@ -301,11 +301,11 @@ impl Update<'_> {
             Does::Mark(jobs) => {
                 let marks = Arc::make_mut(&mut self.model.marks);
                 if jobs.iter().all(|job| marks.contains(job)) {
-                    for job in &jobs {
+                    for job in jobs.iter() {
                         marks.remove(job);
                     }
                 } else {
-                    marks.extend(jobs);
+                    marks.extend(jobs.iter().cloned());
                 }
                 self.ask();
             }

@@ -220,7 +220,7 @@ impl Update<'_> {
             },
             key: view.key,
             index: view.selected,
-            height: model.size.1.into(),
+            height: layout.most_rows,
             width: model.size.0.into(),
             text_width: layout.text.width.into(),
             shared: model.shared.clone(),

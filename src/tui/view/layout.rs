@@ -12,6 +12,8 @@ pub struct Layout {
     pub header: Rect,
     pub banner: Rect,
     pub list: Rect,
+    /// The list's height when it is full and has the focus, and no banner is shown.
+    pub most_rows: usize,
     /// The detail, or the whole of a text page.
     pub text: Rect,
     /// Where the detail goes on, beside its first column.
@@ -34,6 +36,16 @@ pub fn take_top(area: &mut Rect, rows: usize) -> Rect {
 pub fn take_bottom(area: &mut Rect, rows: usize) -> Rect {
     let kept = take_top(area, usize::from(area.height).saturating_sub(rows));
     std::mem::replace(area, kept)
+}
+
+/// How many of the rows that a list shares with its detail are the list's.
+fn list_share(place: &Place, rows: usize, width: u16) -> usize {
+    match place {
+        Place::Timeline => rows * 3 / 4,
+        Place::Costs(_) | Place::History(_) if width < WIDE => rows / 2,
+        _ if width >= WIDE => rows * 2 / 3,
+        _ => rows * 3 / 5,
+    }
 }
 
 impl Layout {
@@ -65,6 +77,7 @@ impl Layout {
             banner,
             dialog,
             footer,
+            most_rows: list_share(&view.place, room, rest.width),
             ..Self::default()
         };
         if view.place.is_text() {
@@ -76,14 +89,10 @@ impl Layout {
             .as_ref()
             .and_then(|page| page.table.as_ref())
             .map_or(0, |table| table.total);
-        let share = match view.place {
-            _ if view.on_detail => 3,
-            Place::Timeline => usize::from(rest.height) * 3 / 4,
-            Place::Costs(_) | Place::History(_) if rest.width < WIDE => {
-                usize::from(rest.height) / 2
-            }
-            _ if rest.width >= WIDE => usize::from(rest.height) * 2 / 3,
-            _ => usize::from(rest.height) * 3 / 5,
+        let share = if view.on_detail {
+            3
+        } else {
+            list_share(&view.place, rest.height.into(), rest.width)
         };
         layout.list = take_top(&mut rest, (rows + 1).max(4).min(share.max(2)));
         layout.text = rest;
