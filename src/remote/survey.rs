@@ -218,15 +218,21 @@ impl Host {
 
     /// Errors, warnings, failing, missed and cost.
     pub fn figures(&self) -> [String; 5] {
+        let [errors, warnings, failing, missed] = self
+            .counts()
+            .map(|count| count.map_or("?".into(), |count| count.to_string()));
+        [errors, warnings, failing, missed, self.cost.words()]
+    }
+
+    /// Its errors, warnings, failing jobs and jobs that missed a slot, where they are known.
+    pub fn counts(&self) -> [Option<usize>; 4] {
         let found = |count| self.status.was_checked().then_some(count);
-        let [errors, warnings, failing, missed] = [
+        [
             found(self.errors),
             found(self.warnings),
             self.failing,
             self.missed,
         ]
-        .map(|count| count.map_or("?".into(), |count| count.to_string()));
-        [errors, warnings, failing, missed, self.cost.words()]
     }
 
     /// The findings about one of its jobs.

@@ -3,7 +3,7 @@
 
 use crate::model::error::Error;
 use crate::model::filter::Filter;
-use crate::model::order::SortKey;
+use crate::model::order::{SortKey, sort_column};
 use crate::tui::page::Ask;
 use crate::tui::place::Sort;
 use crate::tui::screens::context::Context;
@@ -99,11 +99,7 @@ impl Arrangement {
         if let Some(sort) = self.sort
             && self.sorted.len() > sorted_before
         {
-            // Numbers and times start with the largest, and text with A.
-            let first = self.sorted.iter().find(|(key, _)| *key != SortKey::Missing);
-            let is_descending = matches!(first, Some((SortKey::Number(_), _))) != sort.is_reversed;
-            self.is_descending = is_descending;
-            self.sorted.sort_by(|a, b| a.0.compare(&b.0, is_descending));
+            self.is_descending = sort_column(&mut self.sorted, sort.is_reversed);
             self.shown = Some(self.sorted.iter().map(|(_, at)| *at).collect());
         }
         if self.progress().is_none() {

@@ -117,7 +117,7 @@ impl Update<'_> {
             KeyAction::Costs if !matches!(view.place, Place::Costs(_)) => {
                 self.go(Place::Costs(Default::default()).into())
             }
-            KeyAction::Sort | KeyAction::Reverse if !fleet => self.next_sort(action),
+            KeyAction::Sort | KeyAction::Reverse => self.next_sort(action),
             KeyAction::Agenda => self.go(Place::Agenda.into()),
             KeyAction::Palette => {
                 self.model.mode = Mode::Palette {

@@ -46,11 +46,7 @@ fn browse_hints(model: &Model, area: Rect, kept: usize) -> Vec<Line> {
     ];
     let is_roomy = area.width >= 100;
     let last = [
-        (
-            !view.place.is_text() && !model.is_fleet(),
-            KeyAction::Sort,
-            "sort",
-        ),
+        (!view.place.is_text(), KeyAction::Sort, "sort"),
         (
             true,
             KeyAction::Filter,

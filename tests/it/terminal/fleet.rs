@@ -258,6 +258,33 @@ fn one_table_has_every_hosts_jobs_and_leads_to_their_host() {
 }
 
 #[test]
+fn hosts_sort_by_a_column_and_unknown_figures_come_last() {
+    let Some((sandbox, server)) = saved_hosts() else {
+        return;
+    };
+    let in_order = |hosts: [&'static str; 3]| {
+        move |terminal: &Terminal| {
+            let text = terminal.text();
+            let places = hosts.map(|host| text.find(&format!(" {host} ")));
+            places[0].is_some() && places.is_sorted()
+        }
+    };
+    Terminal::start(&fleet(&sandbox, &server, "80"))
+        .sees("NO-STEWARD")
+        .loses("Waiting for")
+        .until("worst first", in_order(["vanished", "bare", "old"]))
+        .press(">>")
+        .sees("HOST▲")
+        .until("by name", in_order(["bare", "old", "vanished"]))
+        .press("<")
+        .until("reversed", in_order(["vanished", "old", "bare"]))
+        .press(">")
+        .sees("ERRORS▼")
+        .until("by errors", in_order(["old", "vanished", "bare"]))
+        .quit();
+}
+
+#[test]
 fn with_no_host_named_or_saved_it_says_what_to_do() {
     Sandbox::empty()
         .run(&["fleet"])

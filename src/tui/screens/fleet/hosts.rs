@@ -1,6 +1,6 @@
 //! A row for each host, worst first.
 
-use super::{Hosts, describe_finding, selection};
+use super::{Hosts, describe_finding, selection, sort};
 use crate::remote::survey::{Host, HostStatus};
 use crate::text::query::Query;
 use crate::text::table::{Column, elastic, rigid};
@@ -21,15 +21,17 @@ const COLUMNS: [Column; 8] = [
     rigid("COST 7D", 1),
     elastic("FIRST FINDING", 3, 20),
 ];
+const FIRST_FIGURE: usize = 2;
 
 pub fn page(screen: &Hosts, ask: &Ask) -> Page {
     let query = Query::new(&ask.filter);
-    let shown: Vec<_> = screen
+    let mut shown: Vec<_> = screen
         .hosts
         .iter()
         .filter(|host| query.matches(&[&host.host], &[&host.status.word()]))
         .filter(|host| !ask.problems_only || host.status != HostStatus::Ok)
         .collect();
+    let is_descending = sort(ask, &mut shown, |host| row(screen, host));
     let (selected, window) = selection(ask, shown.iter().map(|host| key_of(&host.host)));
     let (mut doc, mut links) = (Doc::new(ask.text_width, &screen.redactor), Links::default());
     if let Some(host) = shown.get(selected) {
@@ -56,6 +58,7 @@ pub fn page(screen: &Hosts, ask: &Ask) -> Page {
         rows: shown[window].iter().map(|host| row(screen, host)).collect(),
         selected,
         empty: screen.empty(screen.hosts.len()),
+        is_descending,
         ..Table::default()
     };
     let page = Page {
@@ -79,9 +82,12 @@ fn row(screen: &Hosts, host: &Host) -> Arc<TableRow> {
             .map(|figure| screen.cell(Tone::Plain, figure)),
     );
     cells.push(screen.cell(Tone::Dim, &host.message));
+    let counts = host.counts().map(|count| count.map(|count| count as f64));
+    let numbers = counts.into_iter().chain([host.cost.cost_usd]);
     Arc::new(TableRow {
         key: key_of(&host.host),
         cells,
+        numbers: (FIRST_FIGURE..).zip(numbers).collect(),
         ..TableRow::default()
     })
 }

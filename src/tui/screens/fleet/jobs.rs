@@ -1,6 +1,6 @@
 //! One table of every host's jobs, those with findings first.
 
-use super::{Hosts, describe_finding, selection, tone_of};
+use super::{Hosts, describe_finding, selection, sort, tone_of};
 use crate::model::time::Clock;
 use crate::remote::survey::{COST_DAYS, Host, Job, all_jobs, missing_jobs};
 use crate::text::query::Query;
@@ -33,6 +33,9 @@ pub fn page(screen: &Hosts, ask: &Ask) -> Page {
             &[&host.host, &job.profile, &job.condition, id],
         ) && !(ask.problems_only && job.findings.is_empty())
     });
+    let is_descending = sort(ask, &mut shown, |(host, job)| {
+        row(screen, host, job, &clock)
+    });
     let (selected, window) = selection(ask, shown.iter().map(|(host, job)| key(host, job)));
     let (mut doc, mut links) = (Doc::new(ask.text_width, &screen.redactor), Links::default());
     if let Some((host, job)) = shown.get(selected) {
@@ -56,6 +59,7 @@ pub fn page(screen: &Hosts, ask: &Ask) -> Page {
             .collect(),
         selected,
         empty: screen.empty(unfiltered),
+        is_descending,
         ..Table::default()
     };
     let missing = missing_jobs(&screen.hosts).map(|words| screen.cell(Tone::Warn, words));
@@ -91,11 +95,17 @@ fn row(screen: &Hosts, host: &Host, job: &Job, clock: &Clock) -> Arc<TableRow> {
         (Tone::Plain, &next),
         (Tone::Plain, &job.cost.words()),
     ];
-    Arc::new(TableRow {
+    let coming = job.next_run_at.filter(|_| job.enabled);
+    let row = TableRow {
         key: key(host, job),
         cells: cells.map(|(tone, text)| screen.cell(tone, text)).into(),
         ..TableRow::default()
-    })
+    };
+    Arc::new(
+        row.with_time(5, job.last_run_at)
+            .with_number(6, coming.map(|at| -at.epoch()))
+            .with_number(7, job.cost.cost_usd),
+    )
 }
 
 fn describe(doc: &mut Doc<'_>, host: &Host, job: &Job, clock: &Clock) {

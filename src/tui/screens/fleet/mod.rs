@@ -3,16 +3,18 @@
 mod hosts;
 mod jobs;
 
+use crate::model::order::sort_column;
 use crate::model::time::{MINUTE, Time};
 use crate::remote::fleet::Fleet;
 use crate::remote::survey::{Host, worst_first};
 use crate::text::Redactor;
 use crate::tui::doc::{Doc, Line, Tone};
-use crate::tui::page::{Ask, Page};
+use crate::tui::page::{Ask, Page, TableRow};
 use crate::tui::place::Place;
 use crate::tui::worker::{PageSource, Stale};
 use serde_json::Value;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 
 pub struct Hosts {
@@ -92,6 +94,20 @@ impl PageSource for Hosts {
         }
         page
     }
+}
+
+/// Puts the items in the order that is asked for, and says whether it falls.
+fn sort<T>(ask: &Ask, items: &mut Vec<T>, row: impl Fn(&T) -> Arc<TableRow>) -> bool {
+    let Some(sort) = ask.sort else {
+        return false;
+    };
+    let mut keyed: Vec<_> = items
+        .drain(..)
+        .map(|item| (row(&item).sort_key(sort.column), item))
+        .collect();
+    let is_descending = sort_column(&mut keyed, sort.is_reversed);
+    items.extend(keyed.into_iter().map(|(_, item)| item));
+    is_descending
 }
 
 /// The selected row among those with these keys, and the rows around it that may come into view.
