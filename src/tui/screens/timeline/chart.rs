@@ -23,7 +23,8 @@ use crate::tui::screens::timeline::scale::Scale;
 use crate::tui::screens::timeline::slot::describe;
 use crate::tui::screens::ways::{job_key, ways_to_job};
 use crate::tui::screens::{findings, jobs};
-use std::cell::OnceCell;
+use std::cell::LazyCell;
+use std::sync::OnceLock;
 
 const COLUMNS: [Column; 1] = [elastic("", 0, 10)];
 const LEGEND: [(Sign, &str); 8] = [
@@ -44,7 +45,7 @@ struct Lane {
     failing_since: Option<Time>,
     /// Its missed slots in the time shown, oldest first.
     misses: Vec<Time>,
-    marks: OnceCell<Vec<Mark>>,
+    marks: OnceLock<Vec<Mark>>,
 }
 
 struct Timeline {
@@ -63,7 +64,7 @@ pub fn list(context: &Context<'_>) -> Box<dyn List> {
         leading: None,
         failing_since: None,
         misses: Vec::new(),
-        marks: OnceCell::new(),
+        marks: OnceLock::new(),
     };
     let mut lanes = Vec::new();
     for entry in board(reader, context.findings(), &context.clock) {
@@ -123,19 +124,30 @@ pub fn list(context: &Context<'_>) -> Box<dyn List> {
 }
 
 impl Timeline {
+    /// Works out the marks that these lanes lack, each profile's together and the profiles side by side.
+    fn fill_in(&self, context: &Context<'_>, positions: &[u32]) {
+        let (reader, now) = (context.reader, context.clock.now);
+        let unmarked: Vec<_> = picked(&self.lanes, positions)
+            .filter(|lane| lane.marks.get().is_none())
+            .collect();
+        if unmarked.is_empty() {
+            return;
+        }
+        reader.each_in_scope(|store| {
+            let accounts = LazyCell::new(|| Accounts::of(reader, store, now));
+            for lane in unmarked
+                .iter()
+                .filter(|lane| lane.job.profile == store.dir.name)
+            {
+                lane.marks
+                    .get_or_init(|| lane::marks(reader, &accounts, &lane.job, &self.scale, now));
+            }
+        });
+    }
+
     fn marks(&self, context: &Context<'_>, at: usize) -> &[Mark] {
-        let lane = &self.lanes[at];
-        lane.marks.get_or_init(|| {
-            let Some(store) = context.reader.store(&lane.job.profile) else {
-                return Vec::new();
-            };
-            lane::marks(
-                context,
-                &Accounts::of(context.reader, store, context.clock.now),
-                &lane.job,
-                &self.scale,
-            )
-        })
+        self.fill_in(context, &[at as u32]);
+        self.lanes[at].marks.get().map_or(&[], Vec::as_slice)
     }
 
     fn offer_moves(
@@ -304,6 +316,7 @@ impl List for Timeline {
     }
 
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
+        self.fill_in(context, positions);
         let to_row = |at: &u32| {
             let lane = &self.lanes[*at as usize];
             let mut signs = self.scale.blank(context.clock.now);

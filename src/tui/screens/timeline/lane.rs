@@ -4,15 +4,14 @@ use crate::health::agenda::runs_of;
 use crate::health::changes;
 use crate::health::slots::{Accounts, linked_firings};
 use crate::health::verdict::{Verdict, is_suspect, judge};
-use crate::home::link;
 use crate::home::link::stubs::FireStub;
+use crate::home::{Reader, link};
 use crate::model::fire::Status;
 use crate::model::history::{ChangeKind, PastChange};
 use crate::model::ids::{FireKey, JobRef};
 use crate::model::slot::{Slot, SlotCause, SlotOutcome};
 use crate::model::time::Time;
 use crate::tui::doc::Tone;
-use crate::tui::screens::context::Context;
 use crate::tui::screens::timeline::scale::Scale;
 use std::collections::HashMap;
 
@@ -78,12 +77,12 @@ pub struct Mark {
 
 /// Oldest first.
 pub fn marks(
-    context: &Context<'_>,
+    reader: &Reader,
     accounts: &Accounts<'_>,
     job: &JobRef,
     scale: &Scale,
+    now: Time,
 ) -> Vec<Mark> {
-    let (reader, now) = (context.reader, context.clock.now);
     let stubs = link::remembered_fires(reader, job, scale.from);
     let shown: Vec<&FireStub> = stubs
         .iter()
@@ -91,7 +90,7 @@ pub fn marks(
         .collect();
     let mut fires: HashMap<&str, (Time, Sign)> = shown
         .iter()
-        .map(|stub| (stub.key(), (stub.at(), sign_of_fire(context, stub))))
+        .map(|stub| (stub.key(), (stub.at(), sign_of_fire(reader, stub, now))))
         .collect();
     let mut marks = Vec::new();
     // The time before the job's first known fire stays blank, rather than being filled with unknown slots.
@@ -177,22 +176,17 @@ pub fn marks(
     marks
 }
 
-fn sign_of_fire(context: &Context<'_>, stub: &FireStub) -> Sign {
+fn sign_of_fire(reader: &Reader, stub: &FireStub, now: Time) -> Sign {
     if stub
         .run()
         .is_some_and(|run| matches!(run.status, Status::Failed | Status::Unknown))
     {
         return Sign::Failed;
     }
-    if !is_suspect(context.reader, stub) {
+    if !is_suspect(reader, stub) {
         return Sign::Ok;
     }
-    let fire = link::fires(
-        context.reader,
-        std::slice::from_ref(stub),
-        context.clock.now,
-    )
-    .pop();
+    let fire = link::fires(reader, std::slice::from_ref(stub), now).pop();
     match fire.map_or(Verdict::Unknown, |fire| judge(&fire).verdict) {
         Verdict::Failed | Verdict::Abandoned => Sign::Failed,
         Verdict::NotDelivered => Sign::Undelivered,
