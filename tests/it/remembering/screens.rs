@@ -73,9 +73,9 @@ fn a_finding_is_silenced_and_heard_again_on_one_key() {
 
 #[test]
 fn lost_jobs_and_a_lost_prompt_come_back_on_one_key() {
-    for (case, hint) in [
-        ("jobs-emptied-after-update", "r restore"),
-        ("prompt-became-name", "r restore prompt"),
+    for (case, code, hint, rows) in [
+        ("jobs-emptied-after-update", "jobs-lost", "r restore", 2),
+        ("prompt-became-name", "prompt-lost", "r restore prompt", 1),
     ] {
         let home = Sandbox::copy_of(&format!("cases/{case}/home")).with_flags(&[
             "--now",
@@ -83,22 +83,13 @@ fn lost_jobs_and_a_lost_prompt_come_back_on_one_key() {
             "--door",
             "files",
         ]);
-        let code = if hint == "r restore" {
-            "jobs-lost"
-        } else {
-            "prompt-lost"
-        };
         let mut terminal = open(&home);
         terminal
             .press(&format!("F/{code}\r"))
             .sees(hint)
             .press("r")
             .sees("Staged");
-        terminal
-            .press("A")
-            .sees("y apply")
-            .press("y")
-            .sees("applied");
+        terminal.press("A").agrees(rows);
         assert!(
             !home.finding_codes().contains(&format!("default {code}")),
             "{case}"
