@@ -1,6 +1,6 @@
 //! The timeline, logs and resend in a terminal.
 
-use crate::terminal::pty::Terminal;
+use crate::terminal::pty::{ESC, Terminal};
 use crate::terminal::stage::{demo, open, recorded};
 
 #[test]
@@ -43,7 +43,7 @@ fn a_failed_fire_is_one_key_from_its_traceback() {
     terminal
         .press("\r")
         .sees("ended in an error")
-        .press("\x1b")
+        .press(ESC)
         .selects("FAILED");
     terminal
         .press("l")

@@ -2,6 +2,7 @@
 
 use crate::reading::kit::column;
 use crate::support::Sandbox;
+use crate::terminal::pty::ESC;
 use crate::terminal::stage::{demo, job, open};
 use serde_json::json;
 
@@ -83,7 +84,7 @@ fn a_range_is_marked_and_a_list_is_sorted_by_any_column() {
     terminal
         .press(" jjjv")
         .sees("4 marked")
-        .press("\x1b")
+        .press(ESC)
         .loses("4 marked");
     terminal
         .press(":sort cost\r")
@@ -95,7 +96,7 @@ fn a_range_is_marked_and_a_list_is_sorted_by_any_column() {
         .press("/colour:red")
         .sees("The fields are model, provider");
     terminal
-        .press("\x1b")
+        .press(ESC)
         .loses("The fields")
         .press("2/verdict:abandoned\r")
         .selects("reindex")

@@ -1,6 +1,7 @@
 //! History, remedies and the bell in a terminal.
 
 use crate::support::{Sandbox, eventually};
+use crate::terminal::pty::ESC;
 use crate::terminal::stage::{change_job, demo, open};
 
 #[test]
@@ -15,7 +16,7 @@ fn the_agents_edit_is_found_read_and_reverted_in_a_few_keys() {
     terminal
         .press("s")
         .sees("hermes cron edit")
-        .press("\x1b")
+        .press(ESC)
         .selects("ticket-sweep");
     terminal
         .press("u")
