@@ -44,6 +44,7 @@ impl From<Fire> for FireJson {
     fn from(fire: Fire) -> Self {
         let judged = judge(&fire);
         Self {
+            status: fire.status_word().into(),
             duration_seconds: fire.duration(),
             model: fire.model,
             profile: fire.job.profile,
@@ -51,7 +52,6 @@ impl From<Fire> for FireJson {
             id: fire.id,
             job_id: fire.job.id,
             job_name: fire.job_name,
-            status: fire.status.word().into(),
             claimed_at: fire.claimed_at,
             finished_at: fire.finished_at,
             error: fire.error,

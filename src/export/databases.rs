@@ -7,7 +7,7 @@ use crate::home::{EXECUTIONS, Home, Reader, STATE, link};
 use crate::model::binding::{Binding, Trigger};
 use crate::model::digest::sha256;
 use crate::model::error::{Context, Result};
-use crate::model::fire::{Fire, Status};
+use crate::model::fire::Fire;
 use crate::model::ids::ProfileName;
 use crate::model::obligation::{Author, Obligation, Progress};
 use crate::model::time::{Stamp, Time};
@@ -208,11 +208,6 @@ pub fn fires(
                         Offset::from_seconds(offset).unwrap_or(Offset::UTC),
                     ))
                 };
-                let status = if let Status::Other(_) = fire.status {
-                    &Status::Unknown
-                } else {
-                    &fire.status
-                };
                 let residue = residue([
                     (
                         "steward_session_chain",
@@ -232,7 +227,7 @@ pub fn fires(
                     process.unwrap_or_else(|| "unknown".into()),
                     pid.unwrap_or(0),
                     process_started,
-                    status.word(),
+                    fire.status.word(),
                     stamp(fire.claimed_at, offsets[0]),
                     started,
                     fire.finished_at

@@ -158,10 +158,10 @@ pub fn of_spent(reader: &Reader, spent: &Spent) -> Facets {
 
 pub fn of_fire(reader: &Reader, fire: &Fire) -> Facets {
     of_run(reader, &fire.job, fire.claimed_at, &fire.model)
-        .with(State, [fire.status.word()])
+        .with(State, [fire.status_word()])
         .with(Facet::Verdict, verdict_words(judge(fire).verdict))
         .with_texts(&fire.chain)
-        .with_texts([&fire.key, fire.status.word()])
+        .with_texts([&fire.key, fire.status_word()])
         .with_texts(errors(reader, [&fire.error, &fire.delivery_error]))
 }
 

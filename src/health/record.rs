@@ -98,7 +98,7 @@ pub fn condition(store: &Store, job: &Job, leading: Option<&Finding>, clock: &Cl
     } else if store.problem_with(StoreKind::Executions).is_some()
         || runs
             .last()
-            .is_some_and(|run| matches!(run.status, Status::Other(_)))
+            .is_some_and(|run| run.status == Status::Unfamiliar)
     {
         "unknown".into()
     } else if job.last_run.is_none() && runs.is_empty() {

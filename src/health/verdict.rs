@@ -253,7 +253,8 @@ fn judge_run(fire: &Fire) -> Option<(Verdict, String)> {
             Verdict::Unknown,
             "How it went is unknown, because cron/executions.db cannot be read.",
         ),
-        Status::Other(word) => {
+        Status::Unfamiliar => {
+            let word = fire.status_word();
             return Some((
                 Verdict::Unknown,
                 format!("Hermes calls it \"{word}\", which Steward does not know."),

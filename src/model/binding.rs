@@ -55,7 +55,7 @@ pub struct Binding {
     pub last_activity_at: Option<Time>,
     pub ended_at: Option<Time>,
     pub end_reason: Option<String>,
-    pub handoff: Option<Handoff>,
+    pub handoff: Option<Box<Handoff>>,
     /// An orchestrator's slot, and the worker that keeps the transcript.
     pub slot: Option<String>,
     pub worker_harness: Option<String>,

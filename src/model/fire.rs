@@ -9,46 +9,41 @@ use crate::model::verdict::Verdict;
 use serde::Serialize;
 use std::sync::Arc;
 
-/// A fire's status in `executions`. Words that we do not know are kept.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A fire's status in `executions`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Claimed,
     Running,
     Completed,
     Failed,
     Unknown,
-    /// Behind a thin pointer, because every run holds a status.
-    Other(Arc<String>),
+    /// A word that Steward does not know. The run and the fire keep it, in `unfamiliar_status`.
+    Unfamiliar,
 }
 
 impl Status {
     pub fn parse(word: &str) -> Self {
-        static KNOWN: [Status; 5] = [
-            Status::Completed,
-            Status::Failed,
-            Status::Running,
-            Status::Claimed,
-            Status::Unknown,
-        ];
-        KNOWN
-            .iter()
-            .find(|status| status.word() == word)
-            .cloned()
-            .unwrap_or_else(|| Self::Other(Arc::new(word.into())))
+        match word {
+            "claimed" => Self::Claimed,
+            "running" => Self::Running,
+            "completed" => Self::Completed,
+            "failed" => Self::Failed,
+            "unknown" => Self::Unknown,
+            _ => Self::Unfamiliar,
+        }
     }
 
-    pub fn word(&self) -> &str {
+    pub fn word(self) -> &'static str {
         match self {
             Self::Claimed => "claimed",
             Self::Running => "running",
             Self::Completed => "completed",
             Self::Failed => "failed",
-            Self::Unknown => "unknown",
-            Self::Other(word) => word,
+            Self::Unknown | Self::Unfamiliar => "unknown",
         }
     }
 
-    pub fn is_open(&self) -> bool {
+    pub fn is_open(self) -> bool {
         matches!(self, Self::Claimed | Self::Running)
     }
 }
@@ -135,6 +130,7 @@ pub struct Run {
 pub struct RunDetails {
     /// Unless it is `builtin`.
     pub source: Option<String>,
+    pub unfamiliar_status: Option<Box<str>>,
     pub error: Option<String>,
     /// Kept for open fires only.
     pub process: Option<Process>,
@@ -165,6 +161,14 @@ impl Run {
         static NOTHING: std::sync::LazyLock<RunDetails> =
             std::sync::LazyLock::new(RunDetails::default);
         self.details.as_deref().unwrap_or(&NOTHING)
+    }
+
+    /// Its status as Hermes wrote it.
+    pub fn status_word(&self) -> &str {
+        self.details()
+            .unfamiliar_status
+            .as_deref()
+            .unwrap_or(self.status.word())
     }
 }
 
@@ -251,6 +255,7 @@ pub struct Fire {
     pub id: Option<FireId>,
     pub key: FireKey,
     pub status: Status,
+    pub unfamiliar_status: Option<Box<str>>,
     pub source: Option<String>,
     pub claimed_at: Time,
     pub finished_at: Option<Time>,
@@ -282,6 +287,13 @@ pub struct Fire {
 impl Fire {
     pub fn label(&self) -> &str {
         self.job_name.as_deref().unwrap_or(&self.job.id)
+    }
+
+    /// Its status as Hermes wrote it.
+    pub fn status_word(&self) -> &str {
+        self.unfamiliar_status
+            .as_deref()
+            .unwrap_or(self.status.word())
     }
 
     /// Hermes refused to start it.

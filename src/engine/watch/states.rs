@@ -19,8 +19,8 @@ impl Follower<'_> {
             .collect();
         runs.sort_by_key(|(_, run)| (run.claimed, &run.id));
         let fires = runs.into_iter().map(|(job, run)| {
-            let state = format!("{} {}", run.status.word(), run.delivery_outcome.map_or("", DeliveryOutcome::word));
-            let body = move || json!({"fire_id": run.id, "job_id": job, "status": run.status.word(), "claimed_at": run.claimed, "finished_at": run.finished, "error": run.details().error});
+            let state = format!("{} {}", run.status_word(), run.delivery_outcome.map_or("", DeliveryOutcome::word));
+            let body = move || json!({"fire_id": run.id, "job_id": job, "status": run.status_word(), "claimed_at": run.claimed, "finished_at": run.finished, "error": run.details().error});
             (&*run.id, &*store.dir.name, state, body)
         });
         self.compare_states(

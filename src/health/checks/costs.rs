@@ -86,12 +86,12 @@ enum LastRun {
 }
 
 fn judge_last_run(sessions: &Sessions<'_>, job: &str) -> rusqlite::Result<LastRun> {
-    let ids = sessions.latest_opened(job, MOST_HISTORY + 1)?;
-    let Some((last, earlier)) = ids.split_first() else {
+    let rows = sessions.latest_opened(job, MOST_HISTORY + 1)?;
+    let Some((last, earlier)) = rows.split_first() else {
         return Ok(LastRun::NotHere);
     };
     let Some(cost) = sessions
-        .cost_of_chain(last)?
+        .cost_of_chain(*last)?
         .filter(|cost| *cost >= LEAST_EXCESS_USD && earlier.len() >= LEAST_HISTORY)
     else {
         return Ok(LastRun::Ordinary);
@@ -101,8 +101,8 @@ fn judge_last_run(sessions: &Sessions<'_>, job: &str) -> rusqlite::Result<LastRu
     let mut samples: Vec<_> = earlier.iter().rev().enumerate().collect();
     samples.sort_by_key(|(at, _)| at.reverse_bits());
     let (mut costs, mut lead) = (Vec::new(), 0);
-    for (_, id) in samples {
-        let Some(sample) = sessions.cost_of_chain(id)? else {
+    for (_, row) in samples {
+        let Some(sample) = sessions.cost_of_chain(*row)? else {
             continue;
         };
         lead += if is_far_above(sample) { -1 } else { 1 };

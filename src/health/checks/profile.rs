@@ -217,6 +217,9 @@ fn lost_but_for_outputs(
         .filter(|job| !trashed.contains(&JobRef::new(&store.dir.name, &job.id)))
         .filter(|job| !jobs.exists || job.is_recurring && clock.now.since(job.last_run) < 7 * DAY)
         .collect();
+    if lost.is_empty() {
+        return None;
+    }
     let ids = lost.iter().map(|job| job.id.clone()).collect();
     let lost: Vec<String> = lost
         .iter()
@@ -232,7 +235,7 @@ fn lost_but_for_outputs(
     let is_certain = !jobs.exists
         || store.release().keeps_finished_jobs
         || jobs.jobs.is_empty() && lost.len() > 1;
-    if lost.is_empty() || !is_certain || store.dir.flavor != Flavor::Hermes {
+    if !is_certain || store.dir.flavor != Flavor::Hermes {
         return None;
     }
     let state = if jobs.exists {

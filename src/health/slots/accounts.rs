@@ -43,7 +43,7 @@ fn firing_of_run(run: &Run) -> Firing {
             Status::Claimed | Status::Running => None,
             // An abandoned fire's end is only when Hermes noticed.
             Status::Unknown => Some(run.claimed),
-            Status::Completed | Status::Failed | Status::Other(_) => {
+            Status::Completed | Status::Failed | Status::Unfamiliar => {
                 run.finished.or(Some(run.claimed))
             }
         },

@@ -7,9 +7,10 @@ use crate::home::io::change::Sign;
 use crate::home::io::tables::Db;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-const MOST_KEPT: usize = 40;
+const MOST_KEPT: usize = 16;
 const KEPT_FOR: Duration = Duration::from_millis(400);
 
 struct Kept {
@@ -21,13 +22,13 @@ struct Kept {
 
 struct Pool {
     kept: Vec<Kept>,
-    closer_is_running: bool,
+    closer: Option<Thread>,
 }
 
 fn pool() -> MutexGuard<'static, Pool> {
     static POOL: Mutex<Pool> = Mutex::new(Pool {
         kept: Vec::new(),
-        closer_is_running: false,
+        closer: None,
     });
     POOL.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -44,29 +45,32 @@ pub fn take(path: &Path, sign: Option<Sign>) -> Option<Db> {
 }
 
 pub fn keep(path: &Path, sign: Sign, db: Db) {
-    let mut pool = pool();
-    if !pool.closer_is_running {
-        pool.closer_is_running = std::thread::Builder::new().spawn(close_unused).is_ok();
+    let Pool { kept, closer } = &mut *pool();
+    if closer.is_none() {
+        let started = std::thread::Builder::new().spawn(close_unused);
+        *closer = started.ok().map(|handle| handle.thread().clone());
     }
-    if pool.closer_is_running && pool.kept.len() < MOST_KEPT {
-        pool.kept.push(Kept {
+    if let Some(closer) = closer
+        && kept.len() < MOST_KEPT
+    {
+        kept.push(Kept {
             path: path.into(),
             sign,
             since: Instant::now(),
             db,
         });
+        closer.unpark();
     }
 }
 
-/// Runs until no connection is left, so that an idle Steward has no timer.
+/// Parks while no connection is kept, so that an idle Steward has no timer. It never ends: glibc hands a new
+/// thread the heap of one that has ended, and the reader's helper would then have to fill another.
 fn close_unused() {
     loop {
-        std::thread::sleep(KEPT_FOR / 2);
-        let mut pool = pool();
-        pool.kept.retain(|kept| kept.since.elapsed() < KEPT_FOR);
-        if pool.kept.is_empty() {
-            pool.closer_is_running = false;
-            return;
+        if pool().kept.is_empty() {
+            std::thread::park();
         }
+        std::thread::sleep(KEPT_FOR / 2);
+        pool().kept.retain(|kept| kept.since.elapsed() < KEPT_FOR);
     }
 }

@@ -45,22 +45,26 @@ struct Group {
     is_cron: bool,
 }
 
-#[derive(Default)]
+/// What is left of a group once the list is built.
+struct LabelledGroup {
+    store: u32,
+    label: u32,
+}
+
 pub struct BindingList {
     /// Those that a store lists outright.
     listed: Vec<Arc<Binding>>,
     past: Vec<Past>,
-    groups: Vec<Group>,
-    /// One for each listed binding and then each group, so that a keystroke in the filter looks nothing up.
+    groups: Vec<LabelledGroup>,
+    /// One for each listed binding and then the other groups', so that a keystroke in the filter looks nothing up.
     labels: Vec<Label>,
 }
 
 /// What a filter is matched against.
-#[derive(Clone)]
 struct Label {
-    name: Arc<str>,
+    name: Box<str>,
     /// Lowercased, one a line.
-    ids: Arc<str>,
+    ids: Box<str>,
 }
 
 impl Label {
@@ -100,6 +104,9 @@ impl BindingList {
 /// One gateway keeps every profile's routing entries in the root's database. From 0.21.5 it keeps a routed
 /// chat's session in the database of the profile that answers it.
 pub fn listed_bindings(reader: &Reader) -> Vec<Arc<Binding>> {
+    reader.each_in_scope(|store| {
+        store.routing();
+    });
     let mut listed = Vec::new();
     for (_, store) in reader.stores_holding_scope() {
         for binding in &store.routing().bindings {
@@ -136,52 +143,61 @@ fn holds_session(store: &Store, binding: &Binding) -> bool {
 }
 
 pub fn binding_list(reader: &Reader) -> BindingList {
-    let mut list = BindingList::default();
-    reader.each_in_scope(|store| {
-        store.routing();
-    });
-    for (index, store) in reader.stores_holding_scope() {
-        let Some((mut past, groups)) =
-            store.sessions(|sessions| past_sessions(reader, sessions, store, index as u32))
-        else {
-            continue;
-        };
-        let first = list.groups.len() as u32;
-        past.retain(|past| reader.in_scope(&groups[past.group as usize].profile));
-        for past in &mut past {
-            past.group += first;
-        }
-        // The longer list is kept, so that it is never held twice.
-        if past.len() > list.past.len() {
-            std::mem::swap(&mut past, &mut list.past);
-        }
-        list.past.append(&mut past);
-        list.groups.extend(groups);
-    }
-    list.listed = listed_bindings(reader);
-    list.listed
-        .retain(|binding| reader.in_scope(&binding.profile));
-    list.listed.sort_by_key(|binding| {
+    let mut listed = listed_bindings(reader);
+    listed.retain(|binding| reader.in_scope(&binding.profile));
+    listed.sort_by_key(|binding| {
         (
             binding.trigger == Trigger::Cron,
             !binding.current,
             Reverse(binding.last_activity_at.max(binding.started_at)),
         )
     });
-    let groups = &list.groups;
-    list.past.sort_unstable_by_key(|past| {
+    let (past, groups) = all_past_sessions(reader);
+    let (labels, groups) = label(reader, &listed, groups);
+    BindingList {
+        listed,
+        past,
+        groups,
+        labels,
+    }
+}
+
+/// Those of chats and then those of jobs, each newest first.
+fn all_past_sessions(reader: &Reader) -> (Vec<Past>, Vec<Group>) {
+    let (mut all, mut all_groups) = (Vec::new(), Vec::new());
+    for (index, store) in reader.stores_holding_scope() {
+        let Some((mut past, groups)) =
+            store.sessions(|sessions| past_sessions(reader, sessions, store, index as u32))
+        else {
+            continue;
+        };
+        past.retain(|past| reader.in_scope(&groups[past.group as usize].profile));
+        for past in &mut past {
+            past.group += all_groups.len() as u32;
+        }
+        // The longer list is kept, so that it is never held twice.
+        if past.len() > all.len() {
+            std::mem::swap(&mut past, &mut all);
+        }
+        all.append(&mut past);
+        all_groups.extend(groups);
+    }
+    all.sort_unstable_by_key(|past| {
         (
-            groups[past.group as usize].is_cron,
+            all_groups[past.group as usize].is_cron,
             Reverse((past.started, past.row)),
             past.group,
         )
     });
-    list.past.shrink_to_fit();
-    list.labels = labels(reader, &list);
-    list
+    all.shrink_to_fit();
+    (all, all_groups)
 }
 
-fn labels(reader: &Reader, list: &BindingList) -> Vec<Label> {
+fn label(
+    reader: &Reader,
+    listed: &[Arc<Binding>],
+    groups: Vec<Group>,
+) -> (Vec<Label>, Vec<LabelledGroup>) {
     let job_name = |profile: &str, job: &str| Some(&*reader.store(profile)?.jobs().get(job)?.name);
     let of_listed = |it: &Arc<Binding>| {
         let name = it
@@ -192,30 +208,31 @@ fn labels(reader: &Reader, list: &BindingList) -> Vec<Label> {
         let ids = [&it.session_key, &surface, &it.user_id, &it.slot].map(Option::as_deref);
         Label::new(name, &[&ids[..], &[Some(&it.profile)]].concat())
     };
-    let listed: Vec<_> = list.listed.iter().map(of_listed).collect();
     // A chat's past sessions go by its present name.
-    let by_key: HashMap<_, _> = list
-        .listed
+    let by_key: HashMap<_, u32> = listed
         .iter()
-        .zip(&listed)
-        .filter_map(|(it, label)| Some(((&it.profile, it.session_key.as_deref()?), label)))
+        .zip(0..)
+        .filter_map(|(it, at)| Some(((&*it.profile, it.session_key.as_deref()?), at)))
         .collect();
-    let of_group = |group: &Group| {
-        let own = || {
-            Label::new(
+    let (mut others, mut labelled) = (Vec::new(), Vec::with_capacity(groups.len()));
+    for group in groups {
+        let shared = by_key.get(&(&*group.profile, &*group.key)).copied();
+        let label = shared.unwrap_or_else(|| {
+            others.push(Label::new(
                 job_name(&group.profile, &group.key),
                 &[Some(&group.key), Some(&group.profile)],
-            )
-        };
-        by_key
-            .get(&(&group.profile, &*group.key))
-            .map_or_else(own, |label| (*label).clone())
-    };
-    listed
-        .iter()
-        .cloned()
-        .chain(list.groups.iter().map(of_group))
-        .collect()
+            ));
+            (listed.len() + others.len() - 1) as u32
+        });
+        labelled.push(LabelledGroup {
+            store: group.store,
+            label,
+        });
+    }
+    (
+        listed.iter().map(of_listed).chain(others).collect(),
+        labelled,
+    )
 }
 
 fn past_sessions(
@@ -311,7 +328,11 @@ pub fn filter_bindings(reader: &Reader, list: &BindingList, typed: &str) -> Vec<
         .iter()
         .map(|label| query.matches_lowered(&label.name, &label.ids))
         .collect();
-    let (listed, groups) = matched.split_at(list.listed.len());
+    let groups: Vec<_> = list
+        .groups
+        .iter()
+        .map(|group| matched[group.label as usize])
+        .collect();
     let could_be_session =
         typed.contains(|letter: char| letter.is_ascii_digit()) && typed.trim().len() >= 6;
     let by_session = |it: &Binding| {
@@ -323,7 +344,7 @@ pub fn filter_bindings(reader: &Reader, list: &BindingList, typed: &str) -> Vec<
     };
     let mut positions: Vec<u32> = (0..)
         .zip(&list.listed)
-        .filter(|(at, it)| listed[*at as usize] || by_session(it))
+        .filter(|(at, it)| matched[*at as usize] || by_session(it))
         .map(|(at, _)| at)
         .collect();
     let by_id = rows_with_id_prefix(reader, typed.trim());
@@ -334,7 +355,10 @@ pub fn filter_bindings(reader: &Reader, list: &BindingList, typed: &str) -> Vec<
     };
     // Without a branch, because about as many rows fail as pass.
     let mut kept = positions.len();
-    positions.resize(kept + list.past.len() + 1, 0);
+    positions.resize(
+        kept + list.past.iter().filter(|past| wanted(past)).count() + 1,
+        0,
+    );
     for (at, past) in (list.listed.len() as u32..).zip(&list.past) {
         positions[kept] = at;
         kept += usize::from(wanted(past));

@@ -5,6 +5,7 @@ use crate::home::io::filesystem::Unwritable;
 use crate::home::io::problems::Problems;
 use crate::home::link::stubs::JobFires;
 use crate::home::stores::jobs::JobsFile;
+use crate::home::stores::replies::Outline;
 use crate::home::stores::sessions::OpenedByJob;
 use crate::home::stores::skills::{self, SkillFault};
 use crate::home::stores::{outputs, snapshots};
@@ -29,6 +30,7 @@ pub struct Links {
     pub opened: OnceLock<OpenedByJob>,
     pub(super) fires: OnceLock<Vec<Arc<JobFires>>>,
     pub(super) obligations: OnceLock<Obligations>,
+    pub(super) outlines: OnceLock<Option<Vec<Outline>>>,
     pub open_obligations: OnceLock<Obligations>,
     pub last_outputs: OnceLock<LastOutputs>,
     /// These two also rest on `state.db`, but are kept until a job or a run changes, since every message changes that.
@@ -64,6 +66,7 @@ impl Links {
     pub fn forget_fires(&mut self) {
         self.fires.take();
         self.obligations.take();
+        self.outlines.take();
     }
 }
 

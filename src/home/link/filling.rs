@@ -1,6 +1,6 @@
 //! Fills in a page of fires with their chains, outputs and obligations.
 
-use crate::home::link::obligations::{obligations_in, with_root};
+use crate::home::link::obligations::{obligations_in, obligations_near, with_root};
 use crate::home::link::running::claimant_of;
 use crate::home::link::stubs::FireStub;
 use crate::home::link::targets::{failure_targets, targets};
@@ -92,7 +92,7 @@ fn fire(
     let recorded = if details.rebuilt { None } else { run };
     let output = output_of(reader, stub);
     let (status, error) = match run {
-        Some(run) => (run.status.clone(), details.error),
+        Some(run) => (run.status, details.error),
         None => rebuilt_status(output.as_ref(), described_by, &chain),
     };
     let session_ids = match stub.session_id() {
@@ -121,6 +121,7 @@ fn fire(
         id: recorded.map(|run| run.id.clone()),
         key: stub.key().into(),
         status,
+        unfamiliar_status: details.unfamiliar_status,
         source: recorded.map(|_| details.source.unwrap_or_else(|| "builtin".into())),
         claimed_at: stub.at(),
         finished_at: match run {
@@ -233,8 +234,13 @@ fn obligations_of(
     key: Option<&str>,
 ) -> Vec<(Link, Arc<Obligation>)> {
     let mut found: Vec<(Link, Arc<Obligation>)> = Vec::new();
+    let chats = fire.targets.as_deref().unwrap_or_default();
+    let keys: Vec<&str> = fire.chain.iter().map(|id| &**id).chain(key).collect();
     for holder in with_root(reader, store) {
-        let obligations = obligations_in(reader, holder);
+        let obligations = match named {
+            Some(_) => obligations_in(reader, holder),
+            None => obligations_near(reader, holder, (fire.claimed_at, end), chats, &keys),
+        };
         let by_fire = obligations.by_fire.get(&*fire.key).into_iter().flatten();
         let by_name = named.and_then(|id| {
             obligations
@@ -252,12 +258,8 @@ fn obligations_of(
                 let own_key = obligation
                     .session_key
                     .as_deref()
-                    .is_some_and(|its| Some(its) == key || fire.chain.iter().any(|id| id == its));
-                let same_chat = fire
-                    .targets
-                    .iter()
-                    .flatten()
-                    .any(|target| *target == obligation.surface);
+                    .is_some_and(|its| keys.contains(&its));
+                let same_chat = chats.contains(&obligation.surface);
                 let could_be_a_fires = store.dir.flavor == Flavor::Orchestrator
                     && matches!(obligation.author, Author::Fire | Author::Unstated);
                 let link = if own_key || same_chat && could_be_a_fires {

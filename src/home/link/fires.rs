@@ -1,7 +1,7 @@
 //! The list of fires: which sessions and outputs belong to each run.
 
 use crate::home::link::by_time::Evidence;
-use crate::home::link::obligations::obligations_in;
+use crate::home::link::obligations::{open_obligations_in, outlines_in};
 use crate::home::link::stubs::{FireStub, JobFires};
 use crate::home::moves::Moves;
 use crate::home::stores::outputs;
@@ -80,18 +80,26 @@ fn read_ahead(reader: &Reader) {
     reader.each_in_scope(|store| {
         store.executions();
         store.jobs();
-        obligations_in(reader, store);
+        open_obligations_in(reader, store);
+        outlines_in(store);
         if store.dir.name.is_root() {
             opened_in_root(reader);
         }
     });
 }
 
-fn newest_first<'a>(jobs: impl Iterator<Item = &'a Arc<JobFires>> + Clone) -> Vec<FireStub> {
-    let mut list = Vec::with_capacity(jobs.clone().map(|job| job.stubs().len()).sum());
-    list.extend(jobs.flat_map(JobFires::stubs));
-    list.sort_by_cached_key(|stub| std::cmp::Reverse(stub.at()));
-    list
+fn newest_first<'a>(jobs: impl Iterator<Item = &'a Arc<JobFires>>) -> Vec<FireStub> {
+    let jobs: Vec<_> = jobs.collect();
+    // These keys are the size of a stub, so the list takes their place in memory.
+    let mut keys = Vec::with_capacity(jobs.iter().map(|job| job.stubs().len()).sum());
+    for (job, fires) in (0u32..).zip(&jobs) {
+        let times = fires.stubs().map(|stub| std::cmp::Reverse(stub.at()));
+        keys.extend(times.zip(0u32..).map(|(at, index)| (at, job, index)));
+    }
+    keys.sort_unstable();
+    keys.into_iter()
+        .map(|(_, job, index)| jobs[job as usize].stub(index as usize))
+        .collect()
 }
 
 /// One job's fires, newest first.

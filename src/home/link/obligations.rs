@@ -5,7 +5,7 @@ use crate::home::io::tables::Db;
 use crate::home::link::cache::Obligations;
 use crate::home::link::targets::{failure_targets, resolve, targets};
 use crate::home::stores::deliveries;
-use crate::home::stores::replies::{self, Rows};
+use crate::home::stores::replies::{self, Outline, Rows, digest};
 use crate::home::stores::sessions::Sessions;
 use crate::home::{DELIVERIES, Reader, STATE, Store};
 use crate::model::binding::SessionKey;
@@ -17,7 +17,7 @@ use crate::model::obligation::{Author, Obligation, Table};
 use crate::model::resend::parse_queue_id;
 use crate::model::session::Session;
 use crate::model::source::Source;
-use crate::model::time::HOUR;
+use crate::model::time::{HOUR, Time};
 use rusqlite::Result;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -38,6 +38,40 @@ pub fn open_obligations_in<'a>(reader: &Reader, store: &'a Store) -> &'a Obligat
             .links
             .open_obligations
             .get_or_init(|| read(reader, store, Rows::Open)),
+    }
+}
+
+pub(super) fn outlines_in(store: &Store) -> Option<&[Outline]> {
+    let read = || store.report(store.dir.db(STATE, replies::outlines))?;
+    store.links.outlines.get_or_init(read).as_deref()
+}
+
+/// At least those that are a fire's, and those written within a span to one of these chats or under one of these keys.
+/// Nearly all obligations are delivered replies that no fire is near, and they are read only if one may be.
+pub(super) fn obligations_near<'a>(
+    reader: &Reader,
+    store: &'a Store,
+    (from, to): (Time, Time),
+    chats: &[Surface],
+    keys: &[&str],
+) -> &'a Obligations {
+    let is_near = |outline: &Outline| {
+        chats
+            .iter()
+            .any(|chat| digest(&chat.chat_id) == outline.chat)
+            || keys.iter().any(|key| digest(key) == outline.key)
+    };
+    let is_ruled_out = |outlines: &[Outline]| {
+        let first = outlines.partition_point(|outline| outline.created_at < from);
+        let mut within = outlines[first..]
+            .iter()
+            .take_while(|outline| outline.created_at <= to);
+        !within.any(is_near)
+    };
+    if outlines_in(store).is_some_and(is_ruled_out) {
+        open_obligations_in(reader, store)
+    } else {
+        obligations_in(reader, store)
     }
 }
 

@@ -79,10 +79,14 @@ impl JobFires {
     pub(super) fn stubs(
         self: &Arc<Self>,
     ) -> impl DoubleEndedIterator<Item = FireStub> + ExactSizeIterator {
-        (0..self.fires.len()).map(|index| FireStub {
+        (0..self.fires.len()).map(|index| self.stub(index))
+    }
+
+    pub(super) fn stub(self: &Arc<Self>, index: usize) -> FireStub {
+        FireStub {
             of: self.clone(),
             index,
-        })
+        }
     }
 }
 

@@ -111,7 +111,7 @@ impl Executions {
 }
 
 fn unfamiliar_value(run: &Run) -> Option<String> {
-    if let Status::Other(word) = &run.status {
+    if let Some(word) = &run.details().unfamiliar_status {
         return Some(format!("the status \"{word}\""));
     }
     if run.delivery_outcome == Some(DeliveryOutcome::Unfamiliar) {
@@ -163,7 +163,7 @@ fn run(row: Cells<'_, '_>) -> Run {
         .as_str()
         .filter(|kept| outcome.is_empty() && !kept.is_empty())
         .unwrap_or(&outcome);
-    let details = details(row, &status, &residue);
+    let details = details(row, status, &residue);
     Run {
         id: row.get(Column::Id).str().into(),
         status,
@@ -176,10 +176,12 @@ fn run(row: Cells<'_, '_>) -> Run {
     }
 }
 
-fn details(row: Cells<'_, '_>, status: &Status, residue: &serde_json::Value) -> RunDetails {
+fn details(row: Cells<'_, '_>, status: Status, residue: &serde_json::Value) -> RunDetails {
     let source = row.get(Column::Source).str();
     let mut details = RunDetails {
         source: (source != "builtin").then(|| source.into()),
+        unfamiliar_status: (status == Status::Unfamiliar)
+            .then(|| row.get(Column::Status).str().into()),
         error: row.get(Column::Error).text(),
         chain: loose::texts(&residue["steward_session_chain"])
             .into_iter()

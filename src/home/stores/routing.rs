@@ -184,10 +184,12 @@ fn with_orchestrator_record(entry: Binding, supercode: &Value) -> Binding {
         last_activity_at: Time::from_json(&record["last_activity_at"]).or(entry.last_activity_at),
         ended_at,
         end_reason: text(&record["end_reason"]),
-        handoff: text(&handoff["state"]).map(|state| Handoff {
-            state,
-            to: text(&handoff["to"]),
-            error: text(&handoff["error"]),
+        handoff: text(&handoff["state"]).map(|state| {
+            Box::new(Handoff {
+                state,
+                to: text(&handoff["to"]),
+                error: text(&handoff["error"]),
+            })
         }),
         slot: text(&supercode["slot"]),
         worker_harness: text(&worker["harness"]),
@@ -248,10 +250,12 @@ fn slot(row: Cells<'_, '_>, store: &ProfileName) -> Binding {
         last_activity_at: row.get(Slot::LastActivityAt).time(),
         ended_at: row.get(Slot::EndedAt).time(),
         end_reason: cell(Slot::EndReason).or_else(|| text(&residue["end_reason"])),
-        handoff: cell(Slot::HandoffState).map(|state| Handoff {
-            state,
-            to: cell(Slot::HandoffTo),
-            error: cell(Slot::HandoffError),
+        handoff: cell(Slot::HandoffState).map(|state| {
+            Box::new(Handoff {
+                state,
+                to: cell(Slot::HandoffTo),
+                error: cell(Slot::HandoffError),
+            })
         }),
         slot: cell(Slot::Name),
         worker_harness: cell(Slot::Harness),

@@ -286,10 +286,10 @@ impl<'a> Sessions<'a> {
         firsts.into_iter().map(whole).collect()
     }
 
-    /// What a session and those that continue it have cost, if all have a price.
-    pub fn cost_of_chain(&self, id: &str) -> Result<Option<f64>> {
+    /// What the session in a row and those that continue it have cost, if all have a price.
+    pub fn cost_of_chain(&self, row: i64) -> Result<Option<f64>> {
         let usage = self
-            .chain_usages("id = ?", [id])?
+            .chain_usages("rowid = ?", [row])?
             .pop()
             .map(|(_, usage)| usage);
         Ok(usage
@@ -334,17 +334,20 @@ impl<'a> Sessions<'a> {
             })
     }
 
-    /// The ids of the last sessions that a job opened, newest first, from the primary key alone.
-    pub fn latest_opened(&self, job: &str, most: usize) -> Result<Vec<String>> {
+    /// The rows of the last sessions that a job opened, newest first, from the primary key alone.
+    pub fn latest_opened(&self, job: &str, most: usize) -> Result<Vec<i64>> {
         // With the limit as a parameter, SQLite would plan the query again for each job.
         let sql = format!(
-            "SELECT id FROM sessions WHERE id > ?1 || '0' AND id < ?1 || ':' ORDER BY id DESC LIMIT {most}"
+            "SELECT rowid, id FROM sessions WHERE id > ?1 || '0' AND id < ?1 || ':' ORDER BY id DESC LIMIT {most}"
         );
-        let mut ids = self.db.rows(&sql, [format!("cron_{job}_")], |row| {
-            row.first().str().into_owned()
+        let mut rows = Vec::with_capacity(most);
+        self.db.each(&sql, [format!("cron_{job}_")], |cells| {
+            let [row, id] = cells.cells();
+            if split_cron_id(&id.str()).is_some_and(|(own, _)| own == job) {
+                rows.extend(row.int());
+            }
         })?;
-        ids.retain(|id| split_cron_id(id).is_some_and(|(own, _)| own == job));
-        Ok(ids)
+        Ok(rows)
     }
 
     /// Visits the row and start of every session. Its index is read instead of the wide rows.

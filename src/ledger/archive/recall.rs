@@ -307,6 +307,8 @@ fn kept_run(row: &Row<'_>) -> Attempt<KeptRun> {
         offsets: [offset; 2],
         delivery_outcome: None,
         details: Some(Box::new(RunDetails {
+            unfamiliar_status: (Status::parse(&status) == Status::Unfamiliar)
+                .then(|| status.into()),
             error,
             rebuilt,
             kept: Some(Box::new(kept)),

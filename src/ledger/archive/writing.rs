@@ -198,7 +198,7 @@ impl<'a> Entry<'a> {
                 offset,
                 due.map(Time::micros),
                 fire.finished_at.map(Time::micros),
-                fire.status.word(),
+                fire.status_word(),
                 serde_json::json!(judged.verdict).as_str().map(String::from),
                 fire.error.as_deref().map(short),
                 delivery_error,

@@ -193,8 +193,7 @@ impl List for Fires {
             .iter()
             .map(|(job, name)| query.matches(&[name], &[&job.id, &job.profile]))
             .collect();
-        let status =
-            Some(Status::parse(&typed)).filter(|status| !matches!(status, Status::Other(_)));
+        let status = Some(Status::parse(&typed)).filter(|status| *status != Status::Unfamiliar);
         let continued = chain_starts(context, filter);
         let has_id = |stub: &FireStub| {
             stub.key().contains(&typed)

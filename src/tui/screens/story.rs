@@ -133,7 +133,7 @@ pub(super) fn offers(context: &Context<'_>, fire: &Fire, links: &mut Links) {
         fire.error.as_ref().or(fire.delivery_error.as_ref()),
     );
     let record = json!({
-        "id": fire.id, "job_id": fire.job.id, "source": fire.source, "status": fire.status.word(), "claimed_at": fire.claimed_at,
+        "id": fire.id, "job_id": fire.job.id, "source": fire.source, "status": fire.status_word(), "claimed_at": fire.claimed_at,
         "finished_at": fire.finished_at, "error": fire.error, "delivery_outcome": fire.delivery_outcome, "session_chain": fire.chain, "output_file": output,
     });
     context.offer_raw(links, "fire", record);

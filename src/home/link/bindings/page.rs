@@ -46,8 +46,10 @@ pub fn bindings_at(reader: &Reader, list: &BindingList, positions: &[u32]) -> Ve
             binding.profile = Some(session.profile)
                 .filter(|named| !named.is_root())
                 .unwrap_or(binding.profile.clone());
-            (binding.handoff, binding.started_at) =
-                (session.handoff, session.started_at.or(binding.started_at));
+            (binding.handoff, binding.started_at) = (
+                session.handoff.map(Box::new),
+                session.started_at.or(binding.started_at),
+            );
         }
     }
     let stub = |at: &u32| {
@@ -95,7 +97,7 @@ fn of_session(reader: &Reader, sessions: &Sessions<'_>, row: i64) -> Result<Opti
         last_activity_at: session.ended_at,
         ended_at: session.ended_at,
         end_reason: session.end_reason,
-        handoff: session.handoff,
+        handoff: session.handoff.map(Box::new),
         ..chat
     }))
 }
