@@ -30,7 +30,6 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn open(global: &Global, setup: &OptionalSetup, out: &'a mut Out) -> Result<Self> {
-        std::thread::spawn(crate::text::credentials::prepare);
         let engine = opening::open(global)?.engine;
         let reader = engine.reader();
         out.redactor = reader.redactor().clone();

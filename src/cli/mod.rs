@@ -25,6 +25,7 @@ use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
 pub fn run() -> ExitCode {
+    std::thread::spawn(crate::text::credentials::prepare);
     let cli = Cli::parse();
     let mut out = Out::new(cli.global.json);
     let exit =

@@ -250,9 +250,10 @@ fn record_fires(
         let is_running = fire.status.is_open()
             || fire.id.is_none() && !is_settled(&fire, entry.now) && fire.status == Status::Unknown;
         if !is_running {
-            let offset = stub
-                .run()
-                .map_or_else(|| stub.at().offset_in(store.zone()), |run| run.offsets[0]);
+            let offset = stub.run().map_or_else(
+                || stub.at().offset_in(store.zone()),
+                |run| run.offsets.claimed(),
+            );
             finished.push((fire, stub.run().and_then(|run| run.due), offset));
         }
     }

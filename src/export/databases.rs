@@ -202,7 +202,9 @@ pub fn fires(
                     passed.get(&id).cloned().unwrap_or_default();
                 let offsets = stub
                     .run()
-                    .map_or([wall_offset(&fire, store.zone()); 2], |run| run.offsets);
+                    .map_or([wall_offset(&fire, store.zone()); 2], |run| {
+                        [run.offsets.claimed(), run.offsets.finished()]
+                    });
                 let stamp = |at: Time, offset: i32| {
                     at.iso(&TimeZone::fixed(
                         Offset::from_seconds(offset).unwrap_or(Offset::UTC),

@@ -43,6 +43,7 @@ pub fn board(reader: &Reader, findings: &[Finding], clock: &Clock) -> Vec<Entry>
     {
         for (position, job) in store.jobs().jobs.iter().enumerate() {
             let mut findings = by_job.remove(&(&job.profile, position)).unwrap_or_default();
+            findings.shrink_to_fit();
             findings.sort_by_key(|finding| (finding.severity, finding.code));
             entries.push(Entry {
                 store: index,

@@ -119,10 +119,28 @@ pub struct Run {
     pub finished: Option<Time>,
     /// The slot that it was fired for. A run that was started by hand has none, nor has any before Hermes 0.21.5.
     pub due: Option<Time>,
-    /// The offsets written on the two stamps: the home's zone at the time.
-    pub offsets: [i32; 2],
+    pub offsets: Offsets,
     pub delivery_outcome: Option<DeliveryOutcome>,
     pub details: Option<Box<RunDetails>>,
+}
+
+/// The offsets from UTC on a run's two stamps: the home's zone at the time. They are held in minutes, which saves
+/// eight bytes a run, and are given in seconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Offsets([i16; 2]);
+
+impl Offsets {
+    pub fn new(claimed: i32, finished: i32) -> Self {
+        Self([claimed, finished].map(|seconds| (seconds / 60) as i16))
+    }
+
+    pub fn claimed(self) -> i32 {
+        i32::from(self.0[0]) * 60
+    }
+
+    pub fn finished(self) -> i32 {
+        i32::from(self.0[1]) * 60
+    }
 }
 
 /// What most runs lack, boxed so that a hundred thousand of them stay small.

@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-const MOST_KEPT: usize = 16;
+const MOST_KEPT: usize = 12;
 const KEPT_FOR: Duration = Duration::from_millis(400);
 
 struct Kept {

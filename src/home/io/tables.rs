@@ -62,6 +62,11 @@ fn unfamiliar(what_is_missing: String) -> rusqlite::Error {
     rusqlite::Error::InvalidColumnName(what_is_missing)
 }
 
+pub fn over_limit(message: String) -> rusqlite::Error {
+    let too_big = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_TOOBIG);
+    rusqlite::Error::SqliteFailure(too_big, Some(message))
+}
+
 pub struct Db {
     connection: Connection,
     column_names: RefCell<HashMap<&'static str, Arc<[String]>>>,
@@ -136,8 +141,7 @@ impl Db {
             if count > MAX_ROWS {
                 let message =
                     format!("its table {name} has {count} rows, and Steward's limit is {MAX_ROWS}");
-                let too_big = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_TOOBIG);
-                return Err(rusqlite::Error::SqliteFailure(too_big, Some(message)));
+                return Err(over_limit(message));
             }
         }
         self.table()
@@ -211,13 +215,10 @@ impl<C: Columns> Table<C> {
     /// `SELECT` of every declared column, to be read with [`Cells::get`].
     pub fn select_all(&self) -> String {
         let optional = C::OPTIONAL.iter().map(|(name, _)| name);
-        self.select(
-            &C::NEEDED
-                .iter()
-                .chain(optional)
-                .copied()
-                .collect::<Vec<_>>(),
-        )
+        let mut columns: Vec<_> = C::NEEDED.iter().chain(optional).copied().collect();
+        // A cell beyond the last reads as null too, and costs less.
+        while columns.pop_if(|column| !self.has(column)).is_some() {}
+        self.select(&columns)
     }
 
     /// `SELECT` of a few columns, to be read with [`Cells::cells`]. Those that this release lacks are null.

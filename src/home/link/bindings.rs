@@ -3,78 +3,25 @@
 //! The list holds a few bytes for each past session, read from indexes; a page is filled in on request.
 
 mod page;
+mod past;
 
 pub use page::bindings_at;
 
-use crate::home::stores::sessions::{Sessions, owner};
 use crate::home::{Reader, Store};
 use crate::model::binding::{Binding, Trigger};
-use crate::model::ids::ProfileName;
-use crate::model::session::split_cron_id;
-use crate::model::time::Time;
 use crate::text::query::Query;
-use rusqlite::Result;
+use past::{Group, Past, all_past_sessions};
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-
-#[derive(Clone, Copy)]
-struct Past {
-    /// Epoch seconds, which keep this to sixteen bytes.
-    started: u32,
-    row: i64,
-    group: u32,
-}
-
-impl Past {
-    fn new(started: Time, row: i64, group: u32) -> Self {
-        Self {
-            started: started.epoch() as u32,
-            row,
-            group,
-        }
-    }
-}
-
-/// The sessions of one chat, or of one job.
-struct Group {
-    store: u32,
-    profile: ProfileName,
-    /// A session key or a job id.
-    key: Box<str>,
-    is_cron: bool,
-}
-
-/// What is left of a group once the list is built.
-struct LabelledGroup {
-    store: u32,
-    label: u32,
-}
 
 pub struct BindingList {
     /// Those that a store lists outright.
     listed: Vec<Arc<Binding>>,
     past: Vec<Past>,
-    groups: Vec<LabelledGroup>,
-    /// One for each listed binding and then the other groups', so that a keystroke in the filter looks nothing up.
-    labels: Vec<Label>,
-}
-
-/// What a filter is matched against.
-struct Label {
-    name: Box<str>,
-    /// Lowercased, one a line.
-    ids: Box<str>,
-}
-
-impl Label {
-    fn new(name: Option<&str>, ids: &[Option<&str>]) -> Self {
-        let ids: Vec<_> = ids.iter().flatten().copied().collect();
-        Self {
-            name: name.unwrap_or_default().into(),
-            ids: ids.join("\n").to_lowercase().into(),
-        }
-    }
+    groups: Vec<Group>,
+    /// For each group, the listed binding of its chat, since a chat's past sessions go by its present name.
+    present: Vec<Option<u32>>,
 }
 
 impl BindingList {
@@ -88,7 +35,7 @@ impl BindingList {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         match at.checked_sub(self.listed.len()).map(|at| self.past[at]) {
             Some(past) => {
-                (past.row as u64) << 16 | u64::from(self.groups[past.group as usize].store)
+                (past.row() as u64) << 16 | u64::from(self.groups[past.group as usize].store)
             }
             None => hasher.hash_one((
                 &self.listed[at].store,
@@ -153,185 +100,50 @@ pub fn binding_list(reader: &Reader) -> BindingList {
         )
     });
     let (past, groups) = all_past_sessions(reader);
-    let (labels, groups) = label(reader, &listed, groups);
-    BindingList {
-        listed,
-        past,
-        groups,
-        labels,
-    }
-}
-
-/// Those of chats and then those of jobs, each newest first.
-fn all_past_sessions(reader: &Reader) -> (Vec<Past>, Vec<Group>) {
-    let (mut all, mut all_groups) = (Vec::new(), Vec::new());
-    for (index, store) in reader.stores_holding_scope() {
-        let Some((mut past, groups)) =
-            store.sessions(|sessions| past_sessions(reader, sessions, store, index as u32))
-        else {
-            continue;
-        };
-        past.retain(|past| reader.in_scope(&groups[past.group as usize].profile));
-        for past in &mut past {
-            past.group += all_groups.len() as u32;
-        }
-        // The longer list is kept, so that it is never held twice.
-        if past.len() > all.len() {
-            std::mem::swap(&mut past, &mut all);
-        }
-        all.append(&mut past);
-        all_groups.extend(groups);
-    }
-    all.sort_unstable_by_key(|past| {
-        (
-            all_groups[past.group as usize].is_cron,
-            Reverse((past.started, past.row)),
-            past.group,
-        )
-    });
-    all.shrink_to_fit();
-    (all, all_groups)
-}
-
-fn label(
-    reader: &Reader,
-    listed: &[Arc<Binding>],
-    groups: Vec<Group>,
-) -> (Vec<Label>, Vec<LabelledGroup>) {
-    let job_name = |profile: &str, job: &str| Some(&*reader.store(profile)?.jobs().get(job)?.name);
-    let of_listed = |it: &Arc<Binding>| {
-        let name = it
-            .name
-            .as_deref()
-            .or_else(|| job_name(&it.profile, it.job_id.as_deref()?));
-        let surface = it.surface().map(|surface| surface.to_string());
-        let ids = [&it.session_key, &surface, &it.user_id, &it.slot].map(Option::as_deref);
-        Label::new(name, &[&ids[..], &[Some(&it.profile)]].concat())
-    };
-    // A chat's past sessions go by its present name.
     let by_key: HashMap<_, u32> = listed
         .iter()
         .zip(0..)
         .filter_map(|(it, at)| Some(((&*it.profile, it.session_key.as_deref()?), at)))
         .collect();
-    let (mut others, mut labelled) = (Vec::new(), Vec::with_capacity(groups.len()));
-    for group in groups {
-        let shared = by_key.get(&(&*group.profile, &*group.key)).copied();
-        let label = shared.unwrap_or_else(|| {
-            others.push(Label::new(
-                job_name(&group.profile, &group.key),
-                &[Some(&group.key), Some(&group.profile)],
-            ));
-            (listed.len() + others.len() - 1) as u32
-        });
-        labelled.push(LabelledGroup {
-            store: group.store,
-            label,
-        });
-    }
-    (
-        listed.iter().map(of_listed).chain(others).collect(),
-        labelled,
-    )
-}
-
-fn past_sessions(
-    reader: &Reader,
-    sessions: &Sessions<'_>,
-    store: &Store,
-    index: u32,
-) -> Result<(Vec<Past>, Vec<Group>)> {
-    let (db, name) = (sessions.db, &store.dir.name);
-    let mut left_out: HashSet<i64> = sessions
-        .rows_where("source IN ('tool', 'subagent')", [])?
-        .into_iter()
-        .collect();
-    let routed_here = reader
-        .root()
-        .routing()
-        .bindings
+    let present = groups
         .iter()
-        .filter(|binding| !name.is_root() && binding.profile == *name);
-    for binding in store.routing().bindings.iter().chain(routed_here) {
-        if let Some(id) = &binding.session_id {
-            left_out.extend(sessions.row_of(id)?);
-        }
+        .map(|group| by_key.get(&(&*group.profile, &*group.key)).copied())
+        .collect();
+    BindingList {
+        listed,
+        past,
+        groups,
+        present,
     }
-    let (mut past, mut groups) = (Vec::new(), Vec::<Group>::new());
-    let mut group_of = |key: &str, is_cron: bool| {
-        if groups
-            .last()
-            .is_none_or(|group| &*group.key != key || group.is_cron != is_cron)
-        {
-            groups.push(Group {
-                store: index,
-                profile: owner(name, None, Some(key)),
-                key: key.into(),
-                is_cron,
-            });
-        }
-        groups.len() as u32 - 1
-    };
-    if sessions.table.has("session_key") {
-        db.each(
-            "SELECT rowid, started_at, session_key FROM sessions WHERE session_key > '' ORDER BY \
-             session_key",
-            [],
-            |cells| {
-                let [row, started, key] = cells.cells();
-                if let Some(row) = row.int()
-                    && !left_out.contains(&row)
-                {
-                    past.push(Past::new(
-                        started.time().unwrap_or_default(),
-                        row,
-                        group_of(&key.str(), false),
-                    ));
-                }
-            },
-        )?;
-    }
-    let mut cron = HashMap::new();
-    sessions.with_prefix("cron_", |row, id| {
-        cron.extend(split_cron_id(id).map(|(job, _)| (row, group_of(job, true))))
-    })?;
-    let continuations = group_of("", true);
-    for row in sessions.rows_where("source = 'cron'", [])? {
-        cron.entry(row).or_insert(continuations);
-    }
-    for row in past.iter().map(|past| &past.row).chain(&left_out) {
-        cron.remove(row);
-    }
-    sessions.starts(|row, started| {
-        past.extend(cron.get(&row).map(|group| Past::new(started, row, *group)))
-    })?;
-    if reader.home.scope.is_some() && name.is_root() {
-        // A row can name its profile where its key does not.
-        let mut asked = HashSet::new();
-        for past in past
-            .iter()
-            .filter(|past| past.group != continuations && asked.insert(past.group))
-        {
-            groups[past.group as usize].profile = sessions
-                .at_row(past.row)?
-                .map_or_else(|| name.clone(), |session| session.profile);
-        }
-    }
-    Ok((past, groups))
 }
 
 /// The positions of the bindings that match by chat name, job name or any id.
 pub fn filter_bindings(reader: &Reader, list: &BindingList, typed: &str) -> Vec<u32> {
     let query = Query::new(typed);
-    let matched: Vec<_> = list
-        .labels
-        .iter()
-        .map(|label| query.matches_lowered(&label.name, &label.ids))
-        .collect();
+    let job_name = |profile: &str, job: &str| Some(&*reader.store(profile)?.jobs().get(job)?.name);
+    let binding_matches = |it: &Arc<Binding>| {
+        let name = it
+            .name
+            .as_deref()
+            .or_else(|| job_name(&it.profile, it.job_id.as_deref()?));
+        let surface = it.surface().map(|surface| surface.to_string());
+        let [key, chat, user, slot] = [&it.session_key, &surface, &it.user_id, &it.slot]
+            .map(|id| id.as_deref().unwrap_or_default());
+        query.matches(name.as_slice(), &[key, chat, user, slot, &it.profile])
+    };
+    let matched: Vec<_> = list.listed.iter().map(binding_matches).collect();
+    let group_matches = |(group, present): (&Group, &Option<u32>)| match present {
+        Some(at) => matched[*at as usize],
+        None => query.matches(
+            job_name(&group.profile, &group.key).as_slice(),
+            &[&group.key, &group.profile],
+        ),
+    };
     let groups: Vec<_> = list
         .groups
         .iter()
-        .map(|group| matched[group.label as usize])
+        .zip(&list.present)
+        .map(group_matches)
         .collect();
     let could_be_session =
         typed.contains(|letter: char| letter.is_ascii_digit()) && typed.trim().len() >= 6;
@@ -351,7 +163,7 @@ pub fn filter_bindings(reader: &Reader, list: &BindingList, typed: &str) -> Vec<
     let wanted = |past: &Past| {
         groups[past.group as usize]
             | (!by_id.is_empty()
-                && by_id.contains(&(list.groups[past.group as usize].store, past.row)))
+                && by_id.contains(&(list.groups[past.group as usize].store, past.row())))
     };
     // Without a branch, because about as many rows fail as pass.
     let mut kept = positions.len();

@@ -133,7 +133,7 @@ impl Evidence<'_> {
             .collect::<Vec<_>>()
         {
             // In one second, or in the repeated hour of a clock change, a fire reuses an earlier id.
-            let offset = i64::from(run.offsets[0]);
+            let offset = i64::from(run.offsets.claimed());
             let walls = run.claimed.floor(1).plus(offset)
                 ..=self
                     .end_of(index)
@@ -193,7 +193,8 @@ impl Evidence<'_> {
                     .last()
                     .map(|index| (index, offset))
             };
-            let found = last(run.offsets[1].into()).or_else(|| last(run.offsets[0].into()));
+            let found =
+                last(run.offsets.finished().into()).or_else(|| last(run.offsets.claimed().into()));
             fire.output = found.map(|(index, offset)| self.take(index, offset, used));
         }
         for (index, fire) in fires
@@ -205,7 +206,7 @@ impl Evidence<'_> {
             let zone_offset = self
                 .zone_is_configured
                 .then(|| run.claimed.offset_in(self.zone));
-            let found = [run.offsets[0]]
+            let found = [run.offsets.claimed()]
                 .into_iter()
                 .chain(zone_offset)
                 .map(i64::from)
@@ -247,7 +248,11 @@ impl Evidence<'_> {
     }
 
     fn instant_of(&self, output: &Written) -> Time {
-        let by_run = || self.runs.first().map(|run| i64::from(run.offsets[0]));
+        let by_run = || {
+            self.runs
+                .first()
+                .map(|run| i64::from(run.offsets.claimed()))
+        };
         match self.sessions.first().map(Opened::offset).or_else(by_run) {
             Some(offset) if !self.zone_is_configured => output.wall.plus(-offset),
             _ => Stamp {
@@ -273,7 +278,7 @@ mod tests {
 
     fn run(status: &str, claimed: &str, finished: Option<&str>) -> Run {
         let (start, end) = (time(claimed), finished.map(time));
-        let offsets = [start.1, end.unwrap_or(start).1];
+        let offsets = crate::model::fire::Offsets::new(start.1, end.unwrap_or(start).1);
         Run {
             due: None,
             delivery_outcome: None,

@@ -50,7 +50,7 @@ fn offsets_in_stamps(reader: &Reader) -> Option<LogZone> {
             .by_job
             .values()
             .flat_map(|runs| runs.iter());
-        samples.extend(runs.map(|run| (run.claimed, run.offsets[0])));
+        samples.extend(runs.map(|run| (run.claimed, run.offsets.claimed())));
         samples.extend(
             store
                 .jobs()

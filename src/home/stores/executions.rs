@@ -4,7 +4,7 @@ use crate::home::io::problems::Problems;
 use crate::home::io::tables::{Cell, Cells, Db, columns};
 use crate::home::stores::CachedStore;
 use crate::home::{EXECUTIONS, ProfileDir};
-use crate::model::fire::{DeliveryOutcome, Incident, Process, Run, RunDetails, Status};
+use crate::model::fire::{DeliveryOutcome, Incident, Offsets, Process, Run, RunDetails, Status};
 use crate::model::ids::{JobId, SessionId};
 use crate::model::job::Job;
 use crate::model::source::Source;
@@ -170,7 +170,7 @@ fn run(row: Cells<'_, '_>) -> Run {
         claimed,
         finished: finished.map(|(time, _)| time),
         due: row.get(Column::ScheduledInstant).time(),
-        offsets: [offset, finished.map_or(offset, |(_, offset)| offset)],
+        offsets: Offsets::new(offset, finished.map_or(offset, |(_, offset)| offset)),
         delivery_outcome: DeliveryOutcome::parse(outcome),
         details: (details != RunDetails::default()).then(|| Box::new(details)),
     }

@@ -1,6 +1,6 @@
 //! The `sessions` table: rows, compression chains, and the sessions that cron jobs opened.
 
-use crate::home::io::tables::{Cell, Cells, Db, Table, columns};
+use crate::home::io::tables::{Cell, Cells, Db, Table, columns, over_limit};
 use crate::model::binding::SessionKey;
 use crate::model::ids::{JobId, ProfileName};
 use crate::model::session::{Handoff, Session, Usage, split_cron_id};
@@ -137,6 +137,22 @@ impl<'a> Sessions<'a> {
                 row.first().int()
             })?;
         Ok(row.flatten())
+    }
+
+    /// Fails unless every row id fits 32 bits. SQLite counts them up from 1, so only a made-up one does not.
+    pub fn require_small_row_ids(&self) -> Result<()> {
+        for end in ["min", "max"] {
+            let sql = format!("SELECT {end}(rowid) FROM sessions");
+            if let Some(row) = self.db.row(&sql, [], |row| row.first().int())?.flatten()
+                && u32::try_from(row).is_err()
+            {
+                return Err(over_limit(format!(
+                    "a session has the row id {row}, and Steward takes 0 to {}",
+                    u32::MAX
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// The row ids of the sessions that meet a condition.

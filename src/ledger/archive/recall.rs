@@ -2,7 +2,7 @@
 
 use crate::ledger::archive::database::{Archive, Attempt, Kind};
 use crate::model::error::Result;
-use crate::model::fire::{Kept, Run, RunDetails, Status};
+use crate::model::fire::{Kept, Offsets, Run, RunDetails, Status};
 use crate::model::history::{Shows, Subject, Trace, definition};
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::job::Job;
@@ -304,7 +304,7 @@ fn kept_run(row: &Row<'_>) -> Attempt<KeptRun> {
         claimed: Time::from_micros(claimed),
         finished: finished.map(Time::from_micros),
         due: due.map(Time::from_micros),
-        offsets: [offset; 2],
+        offsets: Offsets::new(offset, offset),
         delivery_outcome: None,
         details: Some(Box::new(RunDetails {
             unfamiliar_status: (Status::parse(&status) == Status::Unfamiliar)

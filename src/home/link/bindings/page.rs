@@ -56,7 +56,7 @@ pub fn bindings_at(reader: &Reader, list: &BindingList, positions: &[u32]) -> Ve
         let past = list.past[*at as usize - list.listed.len()];
         SessionStub {
             started: Time::from_epoch(past.started.into()),
-            row: past.row,
+            row: past.row(),
             store: list.groups[past.group as usize].store,
         }
     };

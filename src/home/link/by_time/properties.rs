@@ -86,7 +86,7 @@ fn traces(fires: &[Happened], offset: i32, dropped_rows: usize) -> Traces {
                 } else {
                     ended
                 }),
-                offsets: [offset; 2],
+                offsets: crate::model::fire::Offsets::new(offset, offset),
                 delivery_outcome: None,
                 details: None,
             });
