@@ -154,7 +154,11 @@ fn a_fire_with_a_new_status_is_named_and_reads_unknown() {
     let sandbox = newest_home_with(&[job("a", json!({}))]);
     sandbox.add_fire("a", json!({"status": "deferred"}));
     assert_unfamiliar(&sandbox, "cron/executions.db", "deferred");
-    assert_eq!(sandbox.listed(&["fires"])[0]["verdict"], "unknown");
+    let seen = || pick(&sandbox.listed(&["fires"])[0], "status verdict");
+    assert_eq!(seen(), json!(["deferred", "unknown"]));
+    sandbox.record();
+    sandbox.execute("cron/executions.db", "DELETE FROM executions");
+    assert_eq!(seen(), json!(["deferred", "unknown"]));
 }
 
 #[test]

@@ -207,6 +207,19 @@ fn a_ledger_past_the_row_limit_is_refused() {
     check_capped(&sandbox).exits(3).says("limit is 500000");
 }
 
+#[test]
+fn a_row_id_that_the_list_of_bindings_cannot_hold_is_named() {
+    for row in [-1, 1_i64 << 32] {
+        let sandbox = home_with(&[]);
+        sandbox.add_session("s", json!({"session_key": "agent:main:telegram:dm:7"}));
+        sandbox.execute("state.db", &format!("UPDATE sessions SET rowid = {row}"));
+        sandbox
+            .run(&["bindings"])
+            .exits(3)
+            .says(&format!("row id {row}"));
+    }
+}
+
 /// `STEWARD_TEST_MUTATIONS` asks for a longer run.
 #[test]
 fn random_damage_to_any_store_never_crashes_a_command() {

@@ -129,6 +129,37 @@ fn a_delivery_record_is_exact_and_a_chat_reply_is_only_nearby() {
 }
 
 #[test]
+fn a_delivered_reply_is_linked_by_its_chat_or_its_key_while_the_fire_runs() {
+    let session = "cron_a_20260615_110001";
+    let under = |key: &str| json!({"chat_id": "8", "session_key": key});
+    for (reply, expected) in [
+        (json!({}), json!(["nearby"])),
+        (json!({"created_at": NOW_EPOCH - 3_600}), json!(["nearby"])),
+        (json!({"created_at": NOW_EPOCH - 3_601}), json!([])),
+        (json!({"created_at": NOW_EPOCH - 3_568}), json!(["nearby"])),
+        (json!({"created_at": NOW_EPOCH - 3_567}), json!([])),
+        (json!({"platform": "slack"}), json!([])),
+        (under(session), json!(["inferred"])),
+        (under("agent:main:slack:dm:8"), json!(["inferred"])),
+        (under("agent:main:slack:dm:9"), json!([])),
+    ] {
+        let sandbox = sending(json!({}));
+        sandbox.add_fire("a", json!({}));
+        sandbox.add_session(
+            session,
+            json!({"source": "cron", "session_key": "agent:main:slack:dm:8"}),
+        );
+        sandbox.add_reply("reply", reply.clone());
+        let fire = &sandbox.listed(&["fires"])[0];
+        assert_eq!(
+            column(items(&fire["obligations"]), "link"),
+            expected,
+            "{reply}"
+        );
+    }
+}
+
+#[test]
 fn a_pruned_delivery_still_counts_by_its_tombstone() {
     let sandbox = sending(json!({}));
     sandbox.add_fire("a", json!({}));
