@@ -28,5 +28,5 @@ def huge_against_large(large: Path, huge: Path) -> None:
     for what, measure in measures:
         on_huge, on_large = in_turn(measure, commands, 5)
         within(what, on_huge, "`large`", on_large, 2)
-    on_huge, on_large = map(peak_after_tour, commands)
+    on_huge, on_large = in_turn(peak_after_tour, commands, 3)
     within("peak memory on `huge`, after the tour", on_huge, "`large`", on_large, 2, mib)

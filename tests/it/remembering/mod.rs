@@ -43,7 +43,7 @@ impl Sandbox {
     }
 
     #[track_caller]
-    fn record(&self) -> Value {
+    pub fn record(&self) -> Value {
         self.run(&["--json", "record", "--once"]).exits(0).json()["passes"][0].clone()
     }
 
