@@ -10,7 +10,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-const MOST_KEPT: usize = 12;
+const MOST_KEPT: usize = 40;
+const FEW: usize = 12;
 const KEPT_FOR: Duration = Duration::from_millis(400);
 
 struct Kept {
@@ -22,15 +23,22 @@ struct Kept {
 
 struct Pool {
     kept: Vec<Kept>,
+    most: usize,
     closer: Option<Thread>,
 }
 
 fn pool() -> MutexGuard<'static, Pool> {
     static POOL: Mutex<Pool> = Mutex::new(Pool {
         kept: Vec::new(),
+        most: MOST_KEPT,
         closer: None,
     });
     POOL.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Each connection holds about 300 KB, which is worth more to the interface than the time that it saves.
+pub fn keep_few() {
+    pool().most = FEW;
 }
 
 /// The connection kept for this file, if the file still has the sign that it had then.
@@ -40,19 +48,19 @@ pub fn take(path: &Path, sign: Option<Sign>) -> Option<Db> {
         .kept
         .iter()
         .position(|kept| kept.path.as_os_str() == path.as_os_str())?;
-    let kept = pool.kept.swap_remove(at);
+    let kept = pool.kept.remove(at);
     (Some(kept.sign) == sign).then_some(kept.db)
 }
 
 pub fn keep(path: &Path, sign: Sign, db: Db) {
-    let Pool { kept, closer } = &mut *pool();
+    let Pool { kept, most, closer } = &mut *pool();
     if closer.is_none() {
         let started = std::thread::Builder::new().spawn(close_unused);
         *closer = started.ok().map(|handle| handle.thread().clone());
     }
-    if let Some(closer) = closer
-        && kept.len() < MOST_KEPT
-    {
+    if let Some(closer) = closer {
+        // The newest makes way: a round of all profiles would come back to the oldest first.
+        kept.truncate(*most - 1);
         kept.push(Kept {
             path: path.into(),
             sign,

@@ -5,7 +5,7 @@ pub mod change;
 pub mod dir;
 pub mod files;
 pub mod filesystem;
-mod idle;
+pub mod idle;
 pub mod problems;
 pub mod process;
 pub mod sqlite;

@@ -2,6 +2,7 @@
 //!
 //! The list holds a few bytes for each past session, read from indexes; a page is filled in on request.
 
+mod labels;
 mod page;
 mod past;
 
@@ -10,7 +11,8 @@ pub use page::bindings_at;
 use crate::home::{Reader, Store};
 use crate::model::binding::{Binding, Trigger};
 use crate::text::query::Query;
-use past::{Group, Past, all_past_sessions};
+use labels::Labels;
+use past::{Past, all_past_sessions};
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -19,9 +21,16 @@ pub struct BindingList {
     /// Those that a store lists outright.
     listed: Vec<Arc<Binding>>,
     past: Vec<Past>,
-    groups: Vec<Group>,
-    /// For each group, the listed binding of its chat, since a chat's past sessions go by its present name.
-    present: Vec<Option<u32>>,
+    groups: Vec<LabelledGroup>,
+    /// Those of the listed bindings come first, in their order.
+    labels: Labels,
+}
+
+/// What is left of a group of past sessions once the list is built.
+struct LabelledGroup {
+    store: u32,
+    label: u32,
+    sessions: u32,
 }
 
 impl BindingList {
@@ -100,51 +109,43 @@ pub fn binding_list(reader: &Reader) -> BindingList {
         )
     });
     let (past, groups) = all_past_sessions(reader);
+    let mut labels = Labels::default();
+    for binding in &listed {
+        labels.add_binding(reader, binding);
+    }
+    // A chat's past sessions go by its present name.
     let by_key: HashMap<_, u32> = listed
         .iter()
         .zip(0..)
         .filter_map(|(it, at)| Some(((&*it.profile, it.session_key.as_deref()?), at)))
         .collect();
-    let present = groups
+    let mut groups: Vec<_> = groups
         .iter()
-        .map(|group| by_key.get(&(&*group.profile, &*group.key)).copied())
+        .map(|group| LabelledGroup {
+            store: group.store,
+            label: match by_key.get(&(&*group.profile, &*group.key)) {
+                Some(present) => *present,
+                None => labels.add_key(reader, &group.profile, &group.key),
+            },
+            sessions: 0,
+        })
         .collect();
+    for past in &past {
+        groups[past.group as usize].sessions += 1;
+    }
     BindingList {
         listed,
         past,
         groups,
-        present,
+        labels,
     }
 }
 
 /// The positions of the bindings that match by chat name, job name or any id.
 pub fn filter_bindings(reader: &Reader, list: &BindingList, typed: &str) -> Vec<u32> {
-    let query = Query::new(typed);
-    let job_name = |profile: &str, job: &str| Some(&*reader.store(profile)?.jobs().get(job)?.name);
-    let binding_matches = |it: &Arc<Binding>| {
-        let name = it
-            .name
-            .as_deref()
-            .or_else(|| job_name(&it.profile, it.job_id.as_deref()?));
-        let surface = it.surface().map(|surface| surface.to_string());
-        let [key, chat, user, slot] = [&it.session_key, &surface, &it.user_id, &it.slot]
-            .map(|id| id.as_deref().unwrap_or_default());
-        query.matches(name.as_slice(), &[key, chat, user, slot, &it.profile])
-    };
-    let matched: Vec<_> = list.listed.iter().map(binding_matches).collect();
-    let group_matches = |(group, present): (&Group, &Option<u32>)| match present {
-        Some(at) => matched[*at as usize],
-        None => query.matches(
-            job_name(&group.profile, &group.key).as_slice(),
-            &[&group.key, &group.profile],
-        ),
-    };
-    let groups: Vec<_> = list
-        .groups
-        .iter()
-        .zip(&list.present)
-        .map(group_matches)
-        .collect();
+    let matched = list.labels.matches(&Query::new(typed));
+    let is_matched = |group: &LabelledGroup| matched[group.label as usize];
+    let groups: Vec<_> = list.groups.iter().map(is_matched).collect();
     let could_be_session =
         typed.contains(|letter: char| letter.is_ascii_digit()) && typed.trim().len() >= 6;
     let by_session = |it: &Binding| {
@@ -167,10 +168,9 @@ pub fn filter_bindings(reader: &Reader, list: &BindingList, typed: &str) -> Vec<
     };
     // Without a branch, because about as many rows fail as pass.
     let mut kept = positions.len();
-    positions.resize(
-        kept + list.past.iter().filter(|past| wanted(past)).count() + 1,
-        0,
-    );
+    let matched_groups = list.groups.iter().filter(|group| is_matched(group));
+    let in_groups: usize = matched_groups.map(|group| group.sessions as usize).sum();
+    positions.resize(kept + in_groups + by_id.len() + 1, 0);
     for (at, past) in (list.listed.len() as u32..).zip(&list.past) {
         positions[kept] = at;
         kept += usize::from(wanted(past));

@@ -37,6 +37,7 @@ use crate::engine::Engine;
 use crate::health::facets;
 use crate::home::Reader;
 use crate::home::io::change::Sign;
+use crate::home::io::idle;
 use crate::model::time::{HOUR, MINUTE, Time};
 use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::page::{Ask, Links, Page, Shared};
@@ -79,6 +80,7 @@ pub struct Screens {
 
 impl Screens {
     pub fn new(engine: Arc<Engine>, watched: Vec<PathBuf>) -> Self {
+        idle::keep_few();
         let watched = watched
             .into_iter()
             .chain([engine.ledger.path()])

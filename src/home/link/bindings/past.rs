@@ -68,7 +68,6 @@ pub fn all_past_sessions(reader: &Reader) -> (Vec<Past>, Vec<Group>) {
         )
     });
     all.shrink_to_fit();
-    all_groups.shrink_to_fit();
     (all, all_groups)
 }
 
