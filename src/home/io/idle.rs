@@ -59,8 +59,10 @@ pub fn keep(path: &Path, sign: Sign, db: Db) {
         *closer = started.ok().map(|handle| handle.thread().clone());
     }
     if let Some(closer) = closer {
-        // The newest makes way: a round of all profiles would come back to the oldest first.
-        kept.truncate(*most - 1);
+        if kept.len() >= *most {
+            // One profile's rows come back to the newest, and a round of all profiles to the oldest.
+            kept.remove(kept.len() / 2);
+        }
         kept.push(Kept {
             path: path.into(),
             sign,
