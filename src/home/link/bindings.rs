@@ -10,6 +10,7 @@ pub use page::bindings_at;
 
 use crate::home::{Reader, Store};
 use crate::model::binding::{Binding, Trigger};
+use crate::model::digest::key_of;
 use crate::text::query::Query;
 use labels::Labels;
 use past::{Past, all_past_sessions};
@@ -40,13 +41,11 @@ impl BindingList {
 
     /// Something that names the entry at a position and stays the same across refreshes.
     pub fn key(&self, at: usize) -> u64 {
-        use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-        let hasher = BuildHasherDefault::<DefaultHasher>::default();
         match at.checked_sub(self.listed.len()).map(|at| self.past[at]) {
             Some(past) => {
                 (past.row() as u64) << 16 | u64::from(self.groups[past.group as usize].store)
             }
-            None => hasher.hash_one((
+            None => key_of((
                 &self.listed[at].store,
                 &self.listed[at].session_key,
                 &self.listed[at].session_id,

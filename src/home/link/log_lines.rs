@@ -6,6 +6,7 @@ use crate::home::link::log_zone::log_zone;
 use crate::home::link::stubs::FireStub;
 use crate::home::stores::logs::{self, Records, Tail};
 use crate::home::{Reader, Store};
+use crate::model::digest::key_of;
 use crate::model::fire::Link;
 use crate::model::ids::{JobRef, ProfileName};
 use crate::model::log::{Level, LogLine, LogRecord};
@@ -214,15 +215,7 @@ type Told = HashMap<(Time, u64), usize>;
 
 /// A record that is in two logs is given once. One that a log really holds twice is given twice.
 fn merged(by_log: Vec<Vec<LogLine>>, told: &mut Told) -> Vec<LogLine> {
-    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-    let digest = |line: &LogLine| {
-        BuildHasherDefault::<DefaultHasher>::default().hash_one((
-            &line.profile,
-            line.level,
-            &line.logger,
-            &line.message,
-        ))
-    };
+    let digest = |line: &LogLine| key_of((&line.profile, line.level, &line.logger, &line.message));
     let mut all = Vec::new();
     for lines in by_log {
         let mut in_this_log = Told::new();

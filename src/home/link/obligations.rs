@@ -5,11 +5,11 @@ use crate::home::io::tables::Db;
 use crate::home::link::cache::Obligations;
 use crate::home::link::targets::{failure_targets, resolve, targets};
 use crate::home::stores::deliveries;
-use crate::home::stores::replies::{self, Outline, Rows, digest};
+use crate::home::stores::replies::{self, Outline, Rows};
 use crate::home::stores::sessions::Sessions;
 use crate::home::{DELIVERIES, Reader, STATE, Store};
 use crate::model::binding::SessionKey;
-use crate::model::digest::sha256;
+use crate::model::digest::{key_of, sha256};
 use crate::model::fire::Status;
 use crate::model::ids::{FireId, JobId, ProfileName, SessionRef};
 use crate::model::job::Surface;
@@ -58,8 +58,8 @@ pub(super) fn obligations_near<'a>(
     let is_near = |outline: &Outline| {
         chats
             .iter()
-            .any(|chat| digest(&chat.chat_id) == outline.chat)
-            || keys.iter().any(|key| digest(key) == outline.key)
+            .any(|chat| key_of(&chat.chat_id) == outline.chat)
+            || keys.iter().any(|key| key_of(key) == outline.key)
     };
     let is_ruled_out = |outlines: &[Outline]| {
         let first = outlines.partition_point(|outline| outline.created_at < from);

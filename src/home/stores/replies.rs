@@ -4,13 +4,13 @@
 use crate::home::ProfileDir;
 use crate::home::io::tables::{Cells, Db, columns};
 use crate::home::stores::sessions::owner;
+use crate::model::digest::key_of;
 use crate::model::job::Surface;
 use crate::model::obligation::{Author, Obligation, Table};
 use crate::model::profile::Flavor;
 use crate::model::time::Time;
 use crate::syntax::loose;
 use rusqlite::Result;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 columns! {
     enum Column in "delivery_obligations" {
@@ -55,10 +55,6 @@ pub struct Outline {
     pub key: u64,
 }
 
-pub fn digest(text: &str) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(text)
-}
-
 /// Those of the rows that [`Rows::Open`] leaves out, oldest first.
 /// `None` where rows can name their fire, as an orchestrator's do, so that an outline rules nothing out.
 pub fn outlines(db: &Db) -> Result<Option<Vec<Outline>>> {
@@ -74,8 +70,8 @@ pub fn outlines(db: &Db) -> Result<Option<Vec<Outline>>> {
         let [created, updated, chat, key] = row.cells();
         Outline {
             created_at: created.time().or(updated.time()).unwrap_or_default(),
-            chat: digest(&chat.str()),
-            key: digest(&key.str()),
+            chat: key_of(&*chat.str()),
+            key: key_of(&*key.str()),
         }
     })?;
     outlines.sort_unstable_by_key(|outline| outline.created_at);

@@ -3,6 +3,7 @@
 use crate::health::agenda::{runs_of, upcoming, zone_of};
 use crate::health::facets;
 use crate::health::facts::facts;
+use crate::model::digest::key_of;
 use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::job::Job;
 use crate::model::time::{DAY, HOUR, MINUTE, Time};
@@ -12,7 +13,7 @@ use crate::tui::doc::Tone;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::TableRow;
 use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::jobs;
 use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::ways::{job_key, ways_to_job};

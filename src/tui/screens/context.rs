@@ -66,12 +66,6 @@ pub struct Detail<'a> {
     pub grid: Option<Grid>,
 }
 
-/// Names a row across refreshes.
-pub fn key_of(parts: impl std::hash::Hash) -> u64 {
-    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(parts)
-}
-
 impl Context<'_> {
     pub fn findings(&self) -> &[Finding] {
         self.glance

@@ -3,6 +3,7 @@
 use crate::health::costs::{self, Cost, Costs, Grouping};
 use crate::health::facets;
 use crate::health::facts::facts;
+use crate::model::digest::key_of;
 use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::session::{Usage, dollars};
 use crate::text::table::{Column, elastic, rigid};
@@ -11,7 +12,7 @@ use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, TableRow};
 use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::ways::ways_to_job;
 

@@ -4,6 +4,7 @@ use crate::health::facets;
 use crate::health::facts::facts;
 use crate::health::finding::{Code, Finding, Severity};
 use crate::health::scheduler::{self, Hold};
+use crate::model::digest::key_of;
 use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::ids::JobRef;
 use crate::plan::change::Change;
@@ -12,7 +13,7 @@ use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, Links, Remedy, TableRow};
 use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::ways::ways_to_job;
 

@@ -3,6 +3,7 @@
 use crate::health::facts::facts;
 use crate::health::{changes, facets};
 use crate::ledger::journal::{Applied, Journalled};
+use crate::model::digest::key_of;
 use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::history::{Author, ChangeKind, PastChange};
 use crate::model::ids::JobRef;
@@ -15,7 +16,7 @@ use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, Remedy, TableRow};
 use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::ways::ways_to_job;
 use std::collections::BTreeSet;

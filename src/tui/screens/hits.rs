@@ -1,13 +1,14 @@
 //! The messages and outputs that a search found.
 
 use crate::health::facts::facts;
+use crate::model::digest::key_of;
 use crate::model::ids::JobRef;
 use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Found, Match, TableRow};
 use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::ways::{find_fire, place_of_fire, ways_to_job};
 use crate::tui::tasks::HITS_EACH;

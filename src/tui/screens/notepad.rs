@@ -2,6 +2,7 @@
 
 use crate::home::link;
 use crate::home::stores::notepad;
+use crate::model::digest::key_of;
 use crate::model::ids::JobRef;
 use crate::model::note::{JOB_BYTES, Note, bytes_besides};
 use crate::model::profile::Flavor;
@@ -12,7 +13,7 @@ use crate::tui::doc::{Doc, Tone};
 use crate::tui::editors::NoteToEdit;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, TableRow};
-use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::plan_rows::{explain, row_tone, way_out};
 use crate::tui::screens::ways::ways_to_job;

@@ -1,5 +1,6 @@
 //! The plan: declared rows beside staged ones.
 
+use crate::model::digest::key_of;
 use crate::model::error::Error;
 use crate::model::ids::JobRef;
 use crate::plan::Plan;
@@ -10,7 +11,7 @@ use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, TableRow};
 use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::notepad;
 use crate::tui::screens::plan_rows::{explain, row_tone, way_out};

@@ -3,6 +3,7 @@
 use crate::health::facts;
 use crate::health::facts::PROFILE_HEADERS as HEADERS;
 use crate::home::{Store, link};
+use crate::model::digest::key_of;
 use crate::model::profile::Flavor;
 use crate::plan::change::Change;
 use crate::text::table::{Column, elastic, rigid};
@@ -10,7 +11,7 @@ use crate::tui::doc::Tone;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, TableRow};
 use crate::tui::place::{LogsOf, Place};
-use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
 
 const COLUMNS: [Column; 7] = [

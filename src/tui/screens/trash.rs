@@ -1,6 +1,7 @@
 //! The deleted jobs that can be restored.
 
 use crate::health::facts::facts;
+use crate::model::digest::key_of;
 use crate::model::error::Result;
 use crate::plan::change::{Change, Trashed};
 use crate::text::size;
@@ -9,7 +10,7 @@ use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, TableRow};
 use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
 
 const COLUMNS: [Column; 6] = [

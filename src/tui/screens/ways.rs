@@ -2,6 +2,7 @@
 
 use crate::health::verdict::{Verdict, judge};
 use crate::home::link;
+use crate::model::digest::key_of;
 use crate::model::fire::Fire;
 use crate::model::ids::{JobRef, SessionRef};
 use crate::model::obligation::Obligation;
@@ -10,7 +11,7 @@ use crate::plan::change::Change;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Does, Links};
 use crate::tui::place::{LogsOf, Place};
-use crate::tui::screens::context::{Context, key_of};
+use crate::tui::screens::context::Context;
 use crate::tui::screens::ways::link::stubs::FireStub;
 
 pub fn job_key(job: &JobRef) -> u64 {

@@ -1,6 +1,7 @@
 //! A row for each host, worst first.
 
 use super::{Hosts, describe_finding, selection, sort};
+use crate::model::digest::key_of;
 use crate::remote::survey::{Host, HostStatus};
 use crate::text::query::Query;
 use crate::text::table::{Column, elastic, rigid};
@@ -8,7 +9,6 @@ use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Ask, Does, Links, Page, Table, TableRow};
 use crate::tui::place::Place;
-use crate::tui::screens::context::key_of;
 use std::sync::Arc;
 
 const COLUMNS: [Column; 8] = [

@@ -1,6 +1,7 @@
 //! One table of every host's jobs, those with findings first.
 
 use super::{Hosts, describe_finding, selection, sort, tone_of};
+use crate::model::digest::key_of;
 use crate::model::time::Clock;
 use crate::remote::survey::{COST_DAYS, Host, Job, all_jobs, missing_jobs};
 use crate::text::query::Query;
@@ -8,7 +9,6 @@ use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Ask, Does, Links, Page, Table, TableRow};
-use crate::tui::screens::context::key_of;
 use std::sync::Arc;
 
 const COLUMNS: [Column; 8] = [

@@ -2,13 +2,14 @@
 
 use crate::health::changes;
 use crate::health::verdict::judge;
+use crate::model::digest::key_of;
 use crate::model::ids::JobRef;
 use crate::model::slot::SlotOutcome;
 use crate::model::time::span;
 use crate::tui::doc::Tone;
 use crate::tui::keymap::KeyAction;
 use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail, key_of};
+use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::timeline::lane::{Mark, Sign};
 use crate::tui::screens::ways::{find_fire, place_of_fire, ways_to_parts};
 
