@@ -7,6 +7,7 @@ use crate::home::link::cache::Links;
 use crate::home::stores::sessions::Sessions;
 use crate::home::stores::{self, CachedStore};
 use crate::home::{ProfileDir, STATE};
+use crate::model::binding::Binding;
 use crate::model::digest::sha256;
 use crate::model::history::definition;
 use crate::model::ids::JobId;
@@ -16,7 +17,7 @@ use crate::model::source::{Problem, Source};
 use crate::model::time::Time;
 use crate::model::vitals::Vitals;
 use jiff::tz::TimeZone;
-use std::sync::{OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock, PoisonError};
 
 /// Gives each store a [`StoreKind`], a place in the cache and a method of [`Store`] that returns it.
 macro_rules! cached_stores {
@@ -229,6 +230,11 @@ impl Store {
 
     pub fn knows_job(&self, job: &str) -> bool {
         self.jobs().get(job).is_some() || !self.executions().of(job).is_empty()
+    }
+
+    /// At least the bindings that name a session or have a key, without reading all of [`Store::routing`].
+    pub fn bindings_about(&self, session: &str, key: Option<&str>) -> Vec<Arc<Binding>> {
+        stores::routing::bindings_about(&self.dir, &self.problems, session, key)
     }
 
     /// Runs `query` on this profile's sessions; `None` when it has none or they cannot be read.

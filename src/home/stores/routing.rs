@@ -55,21 +55,42 @@ impl CachedStore for Routing {
     const FILES: &'static [&'static str] = &[STATE, "state.db-wal", MIRROR];
 
     fn read(dir: &ProfileDir, problems: &Problems) -> Source<Self> {
-        let in_database = dir.db(STATE, |db| {
-            let mut bindings = routing_table(db, dir, problems)?;
-            bindings.extend(slots(db, &dir.name)?);
-            Ok(bindings)
-        });
-        let mut bindings = problems.report(in_database).unwrap_or_default();
-        if bindings.is_empty() {
-            let mirror = problems.report(dir.json(MIRROR)).unwrap_or_default();
-            let entries = members(&mirror.value)
-                .filter(|(key, entry)| !key.starts_with('_') && entry.is_object());
-            bindings
-                .extend(entries.map(|(key, entry)| Arc::new(from_entry(&dir.name, key, entry))));
-        }
-        Source::Present(Self { bindings })
+        Source::Present(Self {
+            bindings: bindings(dir, problems, &|_, _| true),
+        })
     }
+}
+
+/// Picks entries of the routing table by their key and their JSON text, before they are parsed.
+type Wanted<'a> = &'a dyn Fn(&str, &str) -> bool;
+
+/// At least the bindings that name a session or have a key. A busy gateway has thousands of others.
+pub fn bindings_about(
+    dir: &ProfileDir,
+    problems: &Problems,
+    session: &str,
+    key: Option<&str>,
+) -> Vec<Arc<Binding>> {
+    bindings(dir, problems, &|its_key, entry| {
+        Some(its_key) == key || entry.contains(session)
+    })
+}
+
+fn bindings(dir: &ProfileDir, problems: &Problems, wanted: Wanted<'_>) -> Vec<Arc<Binding>> {
+    let in_database = dir.db(STATE, |db| {
+        let (mut bindings, has_others) = routing_table(db, dir, problems, wanted)?;
+        bindings.extend(slots(db, &dir.name)?);
+        Ok((bindings, has_others))
+    });
+    let (bindings, has_others) = problems.report(in_database).unwrap_or_default();
+    if has_others || !bindings.is_empty() {
+        return bindings;
+    }
+    let mirror = problems.report(dir.json(MIRROR)).unwrap_or_default();
+    members(&mirror.value)
+        .filter(|(key, entry)| !key.starts_with('_') && entry.is_object())
+        .map(|(key, entry)| Arc::new(from_entry(&dir.name, key, entry)))
+        .collect()
 }
 
 /// Fails if the routing table is there in a shape that Steward does not know.
@@ -77,39 +98,44 @@ pub fn check_shape(db: &Db) -> rusqlite::Result<()> {
     db.table::<Entry>().map(drop)
 }
 
+/// A moved home keeps rows under its old scope too. A row in its present scope wins, then the newest.
+type Rank = (bool, Option<Time>);
+
+/// The wanted bindings, and whether the table has others.
 fn routing_table(
     db: &Db,
     dir: &ProfileDir,
     problems: &Problems,
-) -> rusqlite::Result<Vec<Arc<Binding>>> {
+    wanted: Wanted<'_>,
+) -> rusqlite::Result<(Vec<Arc<Binding>>, bool)> {
     let Some(table) = db.small_table::<Entry>()? else {
-        return Ok(Vec::new());
+        return Ok((Vec::new(), false));
     };
-    // A moved home keeps rows under its old scope too. Its present one wins, then the newest.
     let scope = dir.path("sessions");
-    let mut best = BTreeMap::<String, ((bool, Option<Time>), Arc<Binding>)>::new();
+    let mut best = BTreeMap::<String, (Rank, Option<Arc<Binding>>)>::new();
     let mut unreadable = 0;
     db.each(&table.select_all(), [], |row| {
         let key = row.get(Entry::Key).str();
-        let entry = row.get(Entry::Json).json();
+        let is_wanted = wanted(&key, &row.get(Entry::Json).str());
+        let entry = is_wanted.then(|| row.get(Entry::Json).json());
         let rank = (
             scope.as_os_str() == &*row.get(Entry::Scope).str(),
             row.get(Entry::UpdatedAt).time(),
         );
-        if !entry.is_object() {
+        if entry.as_ref().is_some_and(|entry| !entry.is_object()) {
             unreadable += 1;
         } else if best.get(&*key).is_none_or(|(known, _)| *known < rank) {
-            best.insert(
-                key.to_string(),
-                (rank, Arc::new(from_entry(&dir.name, &key, &entry))),
-            );
+            let binding = entry.map(|entry| Arc::new(from_entry(&dir.name, &key, &entry)));
+            best.insert(key.to_string(), (rank, binding));
         }
     })?;
     if unreadable > 0 {
         let message = format!("{unreadable} of its gateway_routing rows are not JSON objects");
         problems.note(dir.problem(STATE, ProblemKind::Malformed, message));
     }
-    Ok(best.into_values().map(|(_, binding)| binding).collect())
+    let has_others = best.values().any(|(_, binding)| binding.is_none());
+    let bindings = best.into_values().filter_map(|(_, binding)| binding);
+    Ok((bindings.collect(), has_others))
 }
 
 /// A chat's binding from its key and its `origin` record.

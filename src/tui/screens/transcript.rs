@@ -206,12 +206,13 @@ pub fn page(
         if unfolded { "fold" } else { "unfold" },
         Does::Go(ask.place.clone().into()),
     );
+    let bindings = context
+        .reader
+        .store(&session.store)
+        .map(|store| store.bindings_about(&first.id, last.session_key.as_deref()))
+        .unwrap_or_default();
     let bound = || {
-        context
-            .reader
-            .store(&session.store)?
-            .routing()
-            .bindings
+        bindings
             .iter()
             .find(|binding| binding.session_id.as_ref() == Some(&first.id))?
             .job_id
@@ -234,11 +235,9 @@ pub fn page(
         "binding",
         Some(Place::Bindings.filtered(&*last.id)),
     );
-    let chat = context.reader.store(&session.store).and_then(|store| {
-        store.routing().bindings.iter().find(|binding| {
-            binding.session_key.is_some() && binding.session_key == last.session_key
-        })
-    });
+    let chat = bindings
+        .iter()
+        .find(|binding| binding.session_key.is_some() && binding.session_key == last.session_key);
     links.go(
         KeyAction::Obligations,
         "obligations",

@@ -66,6 +66,30 @@ fn work_follows_what_is_on_screen_and_not_the_size_of_the_home() {
 }
 
 #[test]
+fn a_transcript_finds_its_binding_without_parsing_the_others() {
+    let operator = Operator::demo(Size::Usual);
+    let reader = operator.tasks.engine.reader();
+    let (root, all) = (reader.root(), &reader.root().routing().bindings);
+    assert!(all.len() > 20, "the home has only {}", all.len());
+    let keys = |session: &str, key: Option<&str>| -> Vec<_> {
+        let found = root.bindings_about(session, key);
+        found.iter().map(|it| it.session_key.clone()).collect()
+    };
+    for binding in all.iter().take(20) {
+        let (session, key) = (binding.session_id.as_ref().unwrap(), &binding.session_key);
+        assert_eq!(keys(session, None), std::slice::from_ref(key));
+        assert_eq!(keys("absent", key.as_deref()), std::slice::from_ref(key));
+    }
+    assert_eq!(keys("absent", None), []);
+
+    let outdated = r#"INSERT INTO gateway_routing
+        SELECT '/before/a/move', session_key, '{"session_id": "former"}', updated_at - 1 FROM gateway_routing"#;
+    let state = rusqlite::Connection::open(root.dir.path("state.db")).unwrap();
+    state.execute(outdated, []).unwrap();
+    assert_eq!(keys("former", None), []);
+}
+
+#[test]
 fn moving_the_selection_leaves_the_other_rows_alone() {
     let mut operator = Operator::demo(Size::Small);
     let (before, after) = (
