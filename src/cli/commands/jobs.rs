@@ -44,7 +44,9 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         let mut value = value_or_null(&job_json(job, entry));
         (value["model"], value["provider"]) = (json!(job.model.pin), json!(job.provider.pin));
         value["cost_usd"] = json!(job.reference().and_then(|own| {
-            crate::home::link::usage::used_lately(reader, &own, clock.now.plus(-7 * DAY)).cost_usd
+            crate::home::link::usage::used_lately(reader, &[own], clock.now.plus(-7 * DAY))
+                .pop()?
+                .cost_usd
         }));
         value
     };

@@ -7,7 +7,7 @@ use crate::home::stores::sessions::Sessions;
 use crate::model::ids::JobRef;
 use crate::model::session::{Session, Usage};
 use crate::model::time::Time;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 #[derive(Clone, Debug)]
 pub struct Spent {
@@ -92,23 +92,30 @@ pub fn cron_usage_since(reader: &Reader, from: Time) -> Usage {
         .sum()
 }
 
-/// What a job has used lately, from its sessions alone. It links no fire and asks no archive, so it suits a table's row.
-pub fn used_lately(reader: &Reader, job: &JobRef, from: Time) -> Usage {
+/// What each job has used lately, from its sessions alone. It links no fire and asks no archive, so it suits a table.
+pub fn used_lately(reader: &Reader, jobs: &[JobRef], from: Time) -> Vec<Usage> {
     let moves = Moves::of(reader);
-    let mut profiles: BTreeSet<&str> = moves
-        .former(job)
-        .into_iter()
-        .chain([job])
-        .map(|place| &*place.profile)
-        .collect();
-    // Up to 0.20 the root's database can hold another profile's sessions.
-    profiles.extend((!reader.root().knows_job(&job.id)).then_some("default"));
-    profiles
-        .into_iter()
-        .filter_map(|profile| {
-            reader
-                .store(profile)?
-                .sessions(|sessions| sessions.used_by(&job.id, from))
-        })
-        .sum()
+    let mut by_holder = BTreeMap::<&str, BTreeSet<usize>>::new();
+    for (at, job) in jobs.iter().enumerate() {
+        let places = moves.former(job).into_iter().chain([job]);
+        // Up to 0.20 the root's database can hold another profile's sessions.
+        let root = (!reader.root().knows_job(&job.id)).then_some("default");
+        for holder in places.map(|place| &*place.profile).chain(root) {
+            by_holder.entry(holder).or_default().insert(at);
+        }
+    }
+    let mut used = vec![Usage::default(); jobs.len()];
+    for (holder, positions) in by_holder {
+        let read = |sessions: &Sessions<'_>| {
+            positions
+                .iter()
+                .map(|at| sessions.used_by(&jobs[*at].id, from))
+                .collect()
+        };
+        let found: Option<Vec<Usage>> = reader.store(holder).and_then(|store| store.sessions(read));
+        for (at, usage) in positions.iter().zip(found.unwrap_or_default()) {
+            used[*at] += usage;
+        }
+    }
+    used
 }

@@ -120,19 +120,21 @@ fn state_cell(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
     }
 }
 
+/// Reads the weekly usage of the jobs that it is not known of, with one request to each database.
+fn learn_weekly_usage<'a>(context: &Context<'_>, jobs: impl Iterator<Item = &'a Job>) {
+    let mut weekly = context.lasting.weekly.borrow_mut();
+    let unknown: Vec<JobRef> = jobs
+        .filter_map(Job::reference)
+        .filter(|own| !weekly.contains_key(own))
+        .collect();
+    let from = context.clock.now.plus(-7 * DAY);
+    let used = link::usage::used_lately(context.reader, &unknown, from);
+    weekly.extend(unknown.into_iter().zip(used));
+}
+
 fn weekly_usage(context: &Context<'_>, job: &Job) -> Option<Usage> {
-    let own = job.reference().filter(|_| !context.is_hurried)?;
-    let work_out = |own: &JobRef| {
-        link::usage::used_lately(context.reader, own, context.clock.now.plus(-7 * DAY))
-    };
-    Some(
-        *context
-            .lasting
-            .weekly
-            .borrow_mut()
-            .entry(own)
-            .or_insert_with_key(work_out),
-    )
+    let weekly = context.lasting.weekly.borrow();
+    weekly.get(&job.reference()?).copied()
 }
 
 /// The changes that can be staged for a job.
@@ -255,6 +257,10 @@ impl List for Jobs {
     }
 
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
+        if !context.is_hurried {
+            let jobs = picked(&self.entries, positions).map(|entry| entry.job(context.reader));
+            learn_weekly_usage(context, jobs);
+        }
         let to_row = |entry: &Entry| {
             let job = entry.job(context.reader);
             let ((last, next), week) = (
