@@ -17,6 +17,8 @@ use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::ways::{obligation_key, ways_to_job};
+use std::cell::OnceCell;
+use std::fmt::Write;
 use std::sync::Arc;
 
 const COLUMNS: [Column; 6] = [
@@ -30,29 +32,33 @@ const COLUMNS: [Column; 6] = [
 
 struct Obligations {
     all: Vec<Arc<Obligation>>,
-    /// The ids of each, lowercased, for the filter.
-    labels: Vec<Box<str>>,
+    /// Made at the first filter, since beside a live gateway the list is built again with every reply.
+    labels: OnceCell<Vec<Box<str>>>,
 }
 
 pub fn list(context: &Context<'_>) -> Box<dyn List> {
-    let all = link::obligation_list(context.reader);
-    let label = |it: &Arc<Obligation>| {
-        let error = it
-            .last_error
-            .as_deref()
-            .map(|error| context.reader.redactor().mask(error))
-            .unwrap_or_default();
-        format!(
-            "{} {} {} {} {error}",
-            it.state, it.profile, it.surface, it.id
-        )
-        .to_lowercase()
-        .into()
-    };
     Box::new(Obligations {
-        labels: all.iter().map(label).collect(),
-        all,
+        all: link::obligation_list(context.reader),
+        labels: OnceCell::new(),
     })
+}
+
+/// What the filter's text is looked for in, lowercased.
+fn labels(context: &Context<'_>, all: &[Arc<Obligation>]) -> Vec<Box<str>> {
+    let mut text = String::new();
+    let label = |it: &Arc<Obligation>| {
+        text.clear();
+        _ = write!(
+            text,
+            "{} {} {} {} ",
+            it.state, it.profile, it.surface, it.id
+        );
+        if let Some(error) = &it.last_error {
+            text += &context.reader.redactor().mask(error);
+        }
+        text.to_lowercase().into()
+    };
+    all.iter().map(label).collect()
 }
 
 fn state(context: &Context<'_>, it: &Obligation) -> (Tone, String) {
@@ -125,7 +131,8 @@ impl List for Obligations {
     }
 
     fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
-        let mut positions = passing(&self.labels, filter, |label, query| {
+        let labels = self.labels.get_or_init(|| labels(context, &self.all));
+        let mut positions = passing(labels, filter, |label, query| {
             query.matches_lowered("", label)
         });
         positions.retain(|at| {
