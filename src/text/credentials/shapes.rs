@@ -102,11 +102,20 @@ fn shapes() -> impl Iterator<Item = (String, Check)> {
     keys.into_iter().chain(places)
 }
 
-/// One pattern that finds whatever any shape would.
+/// One pattern that finds whatever any shape would, and a little more.
 pub fn any() -> String {
+    /// Counting these would give the automaton a new state for each letter of every id and number.
+    const UNCOUNTED: [(&str, &str); 3] = [
+        (r"[0-9a-f]{32}", r"[0-9a-f]+"),
+        (r"\d{8,12}", r"\d+"),
+        (r"[MNO][\w-]{22,27}", r"[MNO][\w-]+"),
+    ];
     let keys = KEYS.map(|(key, _)| key).join("|");
     let places = PLACES.map(|(place, _)| place).join("|");
-    format!("{KEY_START}(?:{keys})|{places}|{PRIVATE_KEY_HEADER}")
+    let exact = format!("{KEY_START}(?:{keys})|{places}|{PRIVATE_KEY_HEADER}");
+    UNCOUNTED.iter().fold(exact, |pattern, (counted, loose)| {
+        pattern.replace(counted, loose)
+    })
 }
 
 pub fn compile(pattern: &str) -> Regex {
