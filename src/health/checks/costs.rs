@@ -91,7 +91,7 @@ fn judge_last_run(sessions: &Sessions<'_>, job: &str) -> rusqlite::Result<LastRu
         return Ok(LastRun::NotHere);
     };
     let Some(cost) = sessions
-        .cost_of_chain(*last)?
+        .cost_of_chain(*last, |_| false)?
         .filter(|cost| *cost >= LEAST_EXCESS_USD && earlier.len() >= LEAST_HISTORY)
     else {
         return Ok(LastRun::Ordinary);
@@ -102,7 +102,8 @@ fn judge_last_run(sessions: &Sessions<'_>, job: &str) -> rusqlite::Result<LastRu
     samples.sort_by_key(|(at, _)| at.reverse_bits());
     let (mut costs, mut lead) = (Vec::new(), 0);
     for (_, row) in samples {
-        let Some(sample) = sessions.cost_of_chain(*row)? else {
+        // A run whose first session is near the last run already can only come nearer.
+        let Some(sample) = sessions.cost_of_chain(*row, |own| !is_far_above(own))? else {
             continue;
         };
         lead += if is_far_above(sample) { -1 } else { 1 };

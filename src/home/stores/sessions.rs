@@ -58,6 +58,15 @@ pub struct Opened {
     /// It is in the root's database although another profile owns it.
     pub borrowed: bool,
 }
+
+/// As much of the session that starts a chain as says what the chain has used.
+struct FirstLink {
+    id: String,
+    goes_on: bool,
+    /// Its own.
+    usage: Usage,
+}
+
 const LONGEST_CHAIN: usize = 1_000;
 
 pub struct Sessions<'a> {
@@ -251,23 +260,22 @@ impl<'a> Sessions<'a> {
             "cron_{job}_{}",
             from.plus(-DAY).format(&jiff::tz::TimeZone::UTC, "%Y%m%d")
         );
-        let chains = self.chain_usages(
+        let firsts = self.first_links(
             "id > ? AND id < ? AND +started_at >= ?",
             (earliest, format!("cron_{job}_:"), from.epoch()),
         )?;
-        Ok(chains
-            .into_iter()
-            .filter(|(id, _)| split_cron_id(id).is_some_and(|(own, _)| own == job))
-            .map(|(_, usage)| usage)
-            .sum())
+        firsts
+            .iter()
+            .filter(|first| split_cron_id(&first.id).is_some_and(|(own, _)| own == job))
+            .map(|first| self.usage_of_chain(first))
+            .sum()
     }
 
-    /// Each session that meets a condition, with the tokens and cost of the chain that it starts.
-    fn chain_usages(
+    fn first_links(
         &self,
         condition: &str,
         values: impl rusqlite::Params,
-    ) -> Result<Vec<(String, Usage)>> {
+    ) -> Result<Vec<FirstLink>> {
         let columns = [
             "id",
             "end_reason",
@@ -278,39 +286,36 @@ impl<'a> Sessions<'a> {
             "actual_cost_usd",
         ];
         let select = self.priced.get_or_init(|| self.table.select(&columns));
-        let firsts = self
-            .db
+        self.db
             .rows(&[select, " WHERE ", condition].concat(), values, |row| {
                 let [id, end_reason, input, output, status, estimated, actual] = row.cells();
-                (
-                    id.str().into_owned(),
-                    end_reason.str() == "compression",
-                    priced([input, output, status, estimated, actual]),
-                )
-            })?;
-        let whole = |(id, goes_on, own): (String, bool, Usage)| {
-            let usage = if goes_on {
-                self.chain_from(&id)?
-                    .iter()
-                    .map(|session| session.usage)
-                    .sum()
-            } else {
-                own
-            };
-            Ok((id, usage))
-        };
-        firsts.into_iter().map(whole).collect()
+                FirstLink {
+                    id: id.str().into_owned(),
+                    goes_on: end_reason.str() == "compression",
+                    usage: priced([input, output, status, estimated, actual]),
+                }
+            })
+    }
+
+    fn usage_of_chain(&self, first: &FirstLink) -> Result<Usage> {
+        if !first.goes_on {
+            return Ok(first.usage);
+        }
+        let chain = self.chain_from(&first.id)?;
+        Ok(chain.iter().map(|session| session.usage).sum())
     }
 
     /// What the session in a row and those that continue it have cost, if all have a price.
-    pub fn cost_of_chain(&self, row: i64) -> Result<Option<f64>> {
-        let usage = self
-            .chain_usages("rowid = ?", [row])?
-            .pop()
-            .map(|(_, usage)| usage);
-        Ok(usage
-            .filter(|usage| usage.unpriced == 0)
-            .and_then(|usage| usage.cost_usd))
+    /// Where the cost of that session alone `suffices`, the others are not read.
+    pub fn cost_of_chain(&self, row: i64, suffices: impl Fn(f64) -> bool) -> Result<Option<f64>> {
+        let cost = |usage: Usage| usage.cost_usd.filter(|_| usage.unpriced == 0);
+        let Some(first) = self.first_links("rowid = ?", [row])?.pop() else {
+            return Ok(None);
+        };
+        match cost(first.usage) {
+            Some(own) if suffices(own) => Ok(Some(own)),
+            _ => self.usage_of_chain(&first).map(cost),
+        }
     }
 
     /// The whole chain that a session is part of.

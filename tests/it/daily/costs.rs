@@ -115,6 +115,27 @@ fn a_spike_is_judged_against_the_jobs_own_history() {
 }
 
 #[test]
+fn a_compressed_run_counts_whole_on_both_sides_of_a_spike() {
+    // Every run's first session costs this much, and the one that carries it on costs the rest.
+    let has_spike = |first: f64, usual: f64, last: f64| {
+        let home = spending(&[Some(first); 9]);
+        home.execute(
+            "state.db",
+            &format!(
+                "UPDATE sessions SET end_reason = 'compression';
+                 INSERT INTO sessions (id, source, parent_session_id, started_at, input_tokens, cost_status, estimated_cost_usd)
+                 SELECT 'after_' || id, 'cron', id, started_at + 1, 1000, 'estimated',
+                        iif(id = (SELECT max(id) FROM sessions), {last}, {usual}) - {first} FROM sessions"
+            ),
+        );
+        home.finding_codes() == ["default cost-spike"]
+    };
+    assert!(has_spike(0.05, 0.1, 0.5));
+    assert!(!has_spike(0.05, 0.4, 0.5));
+    assert!(!has_spike(0.3, 0.4, 0.5));
+}
+
+#[test]
 fn a_budget_is_for_a_job_or_a_profile_and_a_broken_one_is_named() {
     let mut home = spending(&[Some(1.0); 4]);
     home.env
