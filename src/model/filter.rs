@@ -160,6 +160,10 @@ static WORD: LazyLock<Regex> =
 impl Filter {
     /// `known` are the fields of the list. One that has none takes every word as text.
     pub fn parse(typed: &str, known: &[Facet], now: Time) -> Result<Self> {
+        // Most commands have no filter, and need not wait for the pattern to be compiled.
+        if typed.is_empty() {
+            return Ok(Self::default());
+        }
         let (mut filter, mut text) = (Self::default(), Vec::new());
         for word in WORD.find_iter(typed).map(|found| found.as_str()) {
             let bare = word.strip_prefix(['!', '-']).unwrap_or(word);
