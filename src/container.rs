@@ -50,10 +50,8 @@ impl ContainerEngine {
                 .because(error)
                 .hint("Install Docker or Podman, or name its command in STEWARD_CONTAINER_ENGINE.")
         })?;
-        let (pid, (send, ended)) = (
-            nix::unistd::Pid::from_raw(child.id() as i32),
-            mpsc::channel(),
-        );
+        let pid = nix::unistd::Pid::from_raw(child.id() as i32);
+        let (send, ended) = mpsc::channel();
         std::thread::spawn(move || send.send(child.wait_with_output()));
         let Ok(Ok(output)) = ended.recv_timeout(PATIENCE) else {
             let _ = kill(pid, Signal::SIGKILL);

@@ -43,7 +43,8 @@ pub fn withheld(flags_needed: &str) -> Error {
 }
 
 fn confirm(plan: &Plan, flags: &ConsentFlags) -> Result<Confirmed> {
-    let (hash, phrase) = (&plan.hash, plan.consent_phrase());
+    let hash = &plan.hash;
+    let phrase = plan.consent_phrase();
     let by_hash = flags.plan_hash.as_ref().and_then(|hash| {
         plan.confirm(Consent::Hash {
             hash,

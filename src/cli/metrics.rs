@@ -91,7 +91,8 @@ pub fn metrics(reader: &Reader, findings: &[Finding], clock: &Clock) -> String {
         unpriced,
     ] = &mut series;
     for store in reader.in_scope_stores() {
-        let (profile, vitals) = (("profile", &*store.dir.name), store.vitals());
+        let profile = ("profile", &*store.dir.name);
+        let vitals = store.vitals();
         by_severity.extend(
             Severity::ALL.map(|severity| (labels(&[profile, ("severity", severity.word())]), 0.0)),
         );
@@ -127,10 +128,8 @@ pub fn metrics(reader: &Reader, findings: &[Finding], clock: &Clock) -> String {
         }
     }
     for finding in findings {
-        let (profile, severity) = (
-            ("profile", &*finding.profile),
-            ("severity", finding.severity.word()),
-        );
+        let profile = ("profile", &*finding.profile);
+        let severity = ("severity", finding.severity.word());
         *by_severity.entry(labels(&[profile, severity])).or_default() += 1.0;
         *by_code
             .entry(labels(&[

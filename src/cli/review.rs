@@ -103,7 +103,8 @@ pub fn row_json(row: &Row, report: Option<&Report>) -> Value {
         "next_runs": row.preview,
     });
     if let Some(done) = report.and_then(|report| report.outcomes.get(&row.id)) {
-        (value["outcome"], value["reason"]) = (json!(done.outcome), json!(done.reason));
+        value["outcome"] = json!(done.outcome);
+        value["reason"] = json!(done.reason);
         value["job_id"] = json!(done.job_id.as_ref().or(row.job_id.as_ref()));
         if let Some(reason) = &done.reason {
             value["detail"] = format!("{}: {reason}", row.detail).into();

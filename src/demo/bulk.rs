@@ -104,10 +104,8 @@ pub fn write(
             now,
             sessions: Vec::new(),
         };
-        let (jobs, fires) = (
-            share(totals.jobs, totals.profiles, index),
-            share(totals.fires, totals.profiles, index),
-        );
+        let jobs = share(totals.jobs, totals.profiles, index);
+        let fires = share(totals.fires, totals.profiles, index);
         let made = (0..jobs)
             .map(|number| builder.job(&name, number, share(fires, jobs, number)))
             .collect::<Written<Vec<_>>>()?;
@@ -126,7 +124,8 @@ pub fn write(
 }
 
 fn chat(peer: usize, answer: &str) -> ChatScript {
-    let (platform, chat) = (PLATFORMS[peer % 3].into(), (100_000 + peer).to_string());
+    let platform = PLATFORMS[peer % 3].into();
+    let chat = (100_000 + peer).to_string();
     ChatScript {
         platform,
         kind: "dm".into(),
@@ -145,7 +144,8 @@ impl<'a> Builder<'a> {
             92..98 => 2,
             _ => 4,
         };
-        let (links, end) = (links.min(room), row.ended);
+        let links = links.min(room);
+        let end = row.ended;
         for link in 1..=links {
             let next = row.started.plus(seconds / links as i64);
             row.ended = if link < links {
@@ -154,11 +154,9 @@ impl<'a> Builder<'a> {
                 end
             };
             let prompt_bytes = [1_200, 4_300, 4_500, 4_700][self.dice.below(4)];
-            (row.system_prompt, row.tokens, row.priced) = (
-                self.dice.text(self.corpus, prompt_bytes),
-                500 + self.dice.below(90_000) as i64,
-                true,
-            );
+            row.system_prompt = self.dice.text(self.corpus, prompt_bytes);
+            row.tokens = 500 + self.dice.below(90_000) as i64;
+            row.priced = true;
             self.sessions.push(row.clone());
             row = SessionRow {
                 id: self.session_id(next),
@@ -180,7 +178,8 @@ impl<'a> Builder<'a> {
 
     fn job(&mut self, profile: &str, number: usize, fires: usize) -> Written<(JobScript, Value)> {
         let minutes = [15, 30, 60, 120, 1_440][self.dice.below(5)];
-        let (period, phase) = (minutes as i64 * MINUTE, self.dice.below(minutes));
+        let period = minutes as i64 * MINUTE;
+        let phase = self.dice.below(minutes);
         let schedule = Schedule::from_canonical(&match minutes {
             60 => format!("{phase} * * * *"),
             1_440 => format!("{} {} * * *", phase % 60, phase / 60),
@@ -238,10 +237,8 @@ impl<'a> Builder<'a> {
                 error,
             )?;
             if job.script.is_none() {
-                let (id, ended) = (
-                    self.scribe.cron_session_id(&id, claimed),
-                    Some((claimed.plus(seconds + 1), "cron_complete")),
-                );
+                let id = self.scribe.cron_session_id(&id, claimed);
+                let ended = Some((claimed.plus(seconds + 1), "cron_complete"));
                 self.chain(
                     SessionRow {
                         id,
@@ -265,8 +262,9 @@ impl<'a> Builder<'a> {
     /// Fills up to `total` sessions, newest first, over the last 90 days.
     fn chats(&mut self, chats: &'a [ChatScript], total: usize) -> Written {
         let gap = (90 * DAY / total.saturating_sub(self.sessions.len()).max(1) as i64).max(1);
-        let (mut started, mut bound, mut replies) =
-            (self.now.plus(-700), vec![false; chats.len()], 0);
+        let mut started = self.now.plus(-700);
+        let mut bound = vec![false; chats.len()];
+        let mut replies = 0;
         while let Some(room) = total
             .checked_sub(self.sessions.len())
             .filter(|room| *room > 0)
@@ -274,10 +272,8 @@ impl<'a> Builder<'a> {
             started = started.plus(-gap);
             let chosen = self.dice.below(chats.len());
             let peer = (self.dice.below(10) < 8).then_some(chosen);
-            let (chat, current) = (
-                peer.map(|peer| &chats[peer]),
-                peer.is_some_and(|peer| !std::mem::replace(&mut bound[peer], true)),
-            );
+            let chat = peer.map(|peer| &chats[peer]);
+            let current = peer.is_some_and(|peer| !std::mem::replace(&mut bound[peer], true));
             let ended = (!current).then_some((
                 started.plus(300),
                 if chat.is_some() {

@@ -18,7 +18,7 @@ pub fn outage(now: Time) -> Outage {
     }
 }
 
-pub struct Entry {
+pub struct Happening {
     at: Time,
     level: &'static str,
     text: String,
@@ -36,7 +36,7 @@ pub struct LoggedRun<'a> {
 }
 
 impl LoggedRun<'_> {
-    pub fn entries(&self) -> Vec<Entry> {
+    pub fn entries(&self) -> Vec<Happening> {
         let Self {
             id,
             job,
@@ -44,7 +44,7 @@ impl LoggedRun<'_> {
             finished,
             ..
         } = self;
-        let entry = |at: &Time, level, text: String| Entry {
+        let entry = |at: &Time, level, text: String| Happening {
             at: *at,
             level,
             text,
@@ -94,9 +94,9 @@ fn append(dir: &Path, file: &str, text: &str) -> Written {
 }
 
 /// The demo's server keeps UTC.
-pub fn write(dir: &Path, mut entries: Vec<Entry>) -> Written {
+pub fn write(dir: &Path, mut entries: Vec<Happening>) -> Written {
     entries.sort_by_key(|entry| entry.at);
-    let line = |entry: &Entry| {
+    let line = |entry: &Happening| {
         format!(
             "{} {} {}\n",
             entry.at.format(&TimeZone::UTC, "%Y-%m-%d %H:%M:%S,%3f"),
@@ -121,12 +121,12 @@ pub fn write(dir: &Path, mut entries: Vec<Entry>) -> Written {
 }
 
 /// Records the restart after the outage, and returns what the gateway logged of it.
-pub fn restart(dir: &Path, outage: Outage) -> Written<Entry> {
+pub fn restart(dir: &Path, outage: Outage) -> Written<Happening> {
     let at = outage.until.unwrap_or(outage.from);
     let record =
         json!({"ts": at, "tag": "gateway.previous_unclean_exit", "last_heartbeat_at": outage.from});
     append(dir, "gateway-exit-diag.log", &format!("{record}\n"))?;
-    Ok(Entry {
+    Ok(Happening {
         at,
         level: "WARNING",
         text: "gateway.lifecycle: Starting after a gateway that was killed".into(),

@@ -125,19 +125,15 @@ fn script_for(job: &Job) -> Written<JobScript> {
 
 /// Takes a run one step on, and says whether it has ended.
 fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
-    let (scribe, job, id) = (
-        Scribe::open(&store.dir.dir, store.zone().clone())?,
-        &run.script,
-        &run.job.id,
-    );
+    let scribe = Scribe::open(&store.dir.dir, store.zone().clone())?;
+    let job = &run.script;
+    let id = &run.job.id;
     let turns = Turn::exchange(job);
     run.turns_written += 1;
     let ended = job.script.is_some() || run.turns_written == turns.len();
     if job.script.is_none() {
-        let (id, ended) = (
-            scribe.cron_session_id(id, run.claimed),
-            ended.then_some((now, "cron_complete")),
-        );
+        let id = scribe.cron_session_id(id, run.claimed);
+        let ended = ended.then_some((now, "cron_complete"));
         let row = SessionRow {
             id,
             source: "cron",
@@ -194,7 +190,8 @@ fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
         };
         record["next_run_at"] = next.map(|at| at.iso(&scribe.zone)).into();
         if next.is_none() {
-            (record["enabled"], record["state"]) = (false.into(), "completed".into());
+            record["enabled"] = false.into();
+            record["state"] = "completed".into();
         }
     };
     if ended {
@@ -214,7 +211,8 @@ mod tests {
 
     #[test]
     fn the_demo_tells_the_same_story_days_later() {
-        let (dir, start) = (tempfile::tempdir().unwrap(), Time::now());
+        let dir = tempfile::tempdir().unwrap();
+        let start = Time::now();
         super::super::small::write(dir.path(), start).unwrap();
         let home = Home::discover(Some(dir.path()), None, None).unwrap();
         let codes = |now| {
@@ -234,11 +232,9 @@ mod tests {
                 .map(|finding| finding.code.word())
                 .collect::<Vec<_>>()
         };
-        let (fires, mut reader, mut firing) = (
-            link::fire_list(&Reader::new(&home)).len(),
-            Reader::new(&home),
-            Vec::new(),
-        );
+        let fires = link::fire_list(&Reader::new(&home)).len();
+        let mut reader = Reader::new(&home);
+        let mut firing = Vec::new();
         assert_eq!(
             codes(start),
             [

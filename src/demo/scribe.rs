@@ -86,10 +86,8 @@ impl ChatScript {
 
 impl Scribe {
     pub fn open(dir: &Path, zone: TimeZone) -> Written<Self> {
-        let (state, executions) = (
-            Connection::open(dir.join(STATE))?,
-            Connection::open(dir.join(EXECUTIONS))?,
-        );
+        let state = Connection::open(dir.join(STATE))?;
+        let executions = Connection::open(dir.join(EXECUTIONS))?;
         for db in [&state, &executions].iter() {
             db.execute_batch(
                 "PRAGMA synchronous=OFF; PRAGMA foreign_keys=OFF; PRAGMA cache_size=-65536; BEGIN",
@@ -202,7 +200,8 @@ impl Scribe {
                    parent_session_id, started_at, ended_at, end_reason, message_count, \
                    input_tokens, output_tokens, estimated_cost_usd, cost_status) VALUES (?, ?, ?, \
                    ?, ?, ?, ?, ?, 'house-large', '{}', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-        let (chat, profile) = (row.chat, row.chat.and_then(|chat| chat.profile.as_deref()));
+        let profile = row.chat.and_then(|chat| chat.profile.as_deref());
+        let chat = row.chat;
         let (cost, status) = if row.priced {
             (row.tokens as f64 * 3e-6, "estimated")
         } else {
@@ -261,10 +260,8 @@ impl Scribe {
 
     /// Makes the session the chat's current one.
     pub fn bind(&self, chat: &ChatScript, session: &str, at: Time) -> Written {
-        let (key, when) = (
-            chat.key(chat.profile.as_deref()),
-            at.format(crate::model::time::host_zone(), "%Y-%m-%dT%H:%M:%S"),
-        );
+        let key = chat.key(chat.profile.as_deref());
+        let when = at.format(crate::model::time::host_zone(), "%Y-%m-%dT%H:%M:%S");
         let entry = json!({"session_key": key, "session_id": session, "created_at": when, "updated_at": when, "display_name": chat.name, "origin": chat.origin()});
         let scope = self.dir.join("sessions");
         let values = params![scope.to_string_lossy(), key, entry.to_string(), at.epoch()];
@@ -348,7 +345,9 @@ impl Scribe {
             "**Job ID:** {id}\n**Run Time:** {}",
             at.format(&self.zone, "%Y-%m-%d %H:%M:%S")
         );
-        let (name, prompt, answer) = (&job.name, &job.prompt, &job.answer);
+        let name = &job.name;
+        let prompt = &job.prompt;
+        let answer = &job.answer;
         let text = match (&job.script, error) {
             (Some(_), None) => {
                 format!(
@@ -391,8 +390,8 @@ impl Scribe {
     ) {
         record["last_run_at"] = at.iso(&self.zone).into();
         record["last_status"] = if error.is_some() { "error" } else { "ok" }.into();
-        (record["last_error"], record["last_delivery_error"]) =
-            (error.into(), delivery_error.into());
+        record["last_error"] = error.into();
+        record["last_delivery_error"] = delivery_error.into();
         record["repeat"] = json!({"times": record["repeat"]["times"], "completed": record["repeat"]["completed"].as_u64().unwrap_or(0) + 1});
     }
 }

@@ -137,9 +137,10 @@ fn history(
     job: &JobScript,
     chats: &[ChatScript],
     now: Time,
-    log: &mut Vec<diary::Entry>,
+    log: &mut Vec<diary::Happening>,
 ) -> Written<Value> {
-    let (id, schedule) = (hex(&job.name, 12), Schedule::from_canonical(&job.schedule)?);
+    let id = hex(&job.name, 12);
+    let schedule = Schedule::from_canonical(&job.schedule)?;
     let until = if job.paused {
         now.plus(-9 * DAY)
     } else {
@@ -167,7 +168,8 @@ fn history(
     }
     for (index, at) in runs.iter().enumerate() {
         let job = &job.as_of(*at, index + 1 == runs.len(), now);
-        let (claimed, from_end) = (at.plus(3), runs.len() - index);
+        let claimed = at.plus(3);
+        let from_end = runs.len() - index;
         let finished = claimed.plus(if job.script.is_some() {
             1 + index as i64 % 3
         } else {

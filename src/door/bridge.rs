@@ -77,10 +77,8 @@ impl Launch<'_> {
     fn command(&self, timeout_seconds: u64) -> Command {
         let mut command = match &self.install.inside {
             Some(inside) => {
-                let (home, user_home) = (
-                    self.home.to_string_lossy(),
-                    self.user_home.unwrap_or(self.home).to_string_lossy(),
-                );
+                let home = self.home.to_string_lossy();
+                let user_home = self.user_home.unwrap_or(self.home).to_string_lossy();
                 inside.command(
                     &[&FORCED[..], &[("HERMES_HOME", &home), ("HOME", &user_home)]].concat(),
                     &WITHHELD,

@@ -73,7 +73,9 @@ impl Door for FileDoor<'_> {
 }
 
 fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
-    let (dir, zone, now) = (&store.dir, store.zone(), Time::now());
+    let dir = &store.dir;
+    let zone = store.zone();
+    let now = Time::now();
     match order {
         Order::Create {
             arguments,

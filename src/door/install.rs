@@ -256,10 +256,12 @@ mod tests {
     fn each_install_method_leads_to_its_interpreter() {
         let scratch = tempfile::tempdir().unwrap();
         let dir = scratch.path().canonicalize().unwrap().join("my agent");
-        let (bin, python) = (dir.join("venv/bin"), dir.join("venv/bin/python"));
+        let python = dir.join("venv/bin/python");
+        let bin = dir.join("venv/bin");
         std::fs::create_dir_all(&bin).unwrap();
         std::os::unix::fs::symlink("/bin/sh", &python).unwrap();
-        let (at, python_at) = (dir.display(), python.display());
+        let at = dir.display();
+        let python_at = python.display();
         std::fs::write(
             bin.join("hermes"),
             format!("#!{python_at}\nimport hermes_cli\n"),
@@ -303,7 +305,8 @@ mod tests {
                 ),
             ),
         ] {
-            let (file, link) = (dir.join("launcher"), scratch.path().join(method));
+            let file = dir.join("launcher");
+            let link = scratch.path().join(method);
             std::fs::write(&file, launcher).unwrap();
             std::os::unix::fs::symlink(&file, &link).unwrap();
             assert_eq!(

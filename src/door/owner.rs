@@ -17,7 +17,8 @@ pub struct Owner {
 impl Owner {
     pub fn of(home: &Path) -> Result<Self, Error> {
         let found = home.metadata().cannot("tell who owns", home)?;
-        let (me, uid) = (geteuid(), Uid::from_raw(found.uid()));
+        let me = geteuid();
+        let uid = Uid::from_raw(found.uid());
         let account = || User::from_uid(uid).ok().flatten();
         if me != uid && !me.is_root() {
             let name = account().map_or(format!("uid {uid}"), |user| user.name);
@@ -56,10 +57,8 @@ impl Owner {
         if !self.is_other {
             return Ok(write());
         }
-        let (gid, uid) = (
-            setfsgid(Gid::from_raw(self.gid)),
-            setfsuid(Uid::from_raw(self.uid)),
-        );
+        let gid = setfsgid(Gid::from_raw(self.gid));
+        let uid = setfsuid(Uid::from_raw(self.uid));
         // The call reports only the previous id, so asking twice shows whether it took.
         let result = (setfsuid(Uid::from_raw(self.uid)).as_raw() == self.uid).then(write);
         setfsuid(uid);

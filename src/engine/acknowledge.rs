@@ -3,7 +3,7 @@
 use crate::engine::Engine;
 use crate::health::finding::{Code, Finding};
 use crate::home::Reader;
-use crate::ledger::archive::Standing;
+use crate::ledger::archive::FindingRecords;
 use crate::model::error::Result;
 use crate::model::fire::{DeliveryOutcome, Run, Status};
 use crate::model::time::Time;
@@ -13,31 +13,31 @@ impl Engine {
     /// Silences the findings until they clear, or for `seconds`.
     pub fn acknowledge(&self, ids: &[String], seconds: Option<i64>) -> Result<()> {
         self.require_writable()?;
-        let entry = self
+        let transaction = self
             .archive
             .begin(Duration::from_secs(10), || self.clock().now)?;
         for id in ids {
-            entry.acknowledge(id, seconds.map(|seconds| entry.now.plus(seconds)))?;
+            transaction.acknowledge(id, seconds.map(|seconds| transaction.now.plus(seconds)))?;
         }
-        entry.commit()
+        transaction.commit()
     }
 
     pub fn unacknowledge(&self, ids: &[String]) -> Result<()> {
         self.require_writable()?;
-        let entry = self
+        let transaction = self
             .archive
             .begin(Duration::from_secs(10), || self.clock().now)?;
         for id in ids {
-            entry.unacknowledge(id)?;
+            transaction.unacknowledge(id)?;
         }
-        entry.commit()
+        transaction.commit()
     }
 }
 
 /// Says of each finding since when it is open, and whether it is silenced. What follows from a silenced cause is too.
 pub(super) fn apply_standing(
     findings: &mut [Finding],
-    standing: &Standing,
+    standing: &FindingRecords,
     reader: &Reader,
     now: Time,
 ) {

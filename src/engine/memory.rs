@@ -12,7 +12,7 @@ use crate::model::history::{
     Act, Author, ChangeKind, Move, PAUSED, PROFILE, Shows, Sides, Subject, Trace, Values, spelt,
 };
 use crate::model::ids::{JobId, JobRef, ProfileName};
-use crate::model::kept::KeptRun;
+use crate::model::kept::ArchivedRun;
 use crate::model::slot::Outage;
 use crate::model::time::Time;
 use crate::plan::change::Change;
@@ -120,7 +120,7 @@ impl Memory for Remembered {
         profile: &ProfileName,
         job: Option<&JobId>,
         within: Range<Time>,
-    ) -> Result<Vec<KeptRun>> {
+    ) -> Result<Vec<ArchivedRun>> {
         self.archive.fires(profile, job, within)
     }
 
@@ -294,7 +294,8 @@ fn setting_fields(diff: &Diff) -> BTreeMap<String, Sides> {
         );
         values
     };
-    let (before, after) = (leaves(&diff.before), leaves(&diff.after));
+    let before = leaves(&diff.before);
+    let after = leaves(&diff.after);
     let side = |values: &Values, key: &String| {
         Some(values.get(key).cloned().unwrap_or(Value::Null))
             .filter(|value| !value.to_string().contains(MASK))

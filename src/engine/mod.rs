@@ -266,7 +266,7 @@ impl Engine {
         }
         Setup::parse(
             &bytes,
-            &setup::Options {
+            &setup::ParseOptions {
                 file: &path.to_string_lossy(),
                 parameters,
                 scope: self.home.scope.as_ref(),

@@ -110,7 +110,8 @@ impl Performer<'_> {
         trashed: &Trashed,
     ) -> Result<Receipt, Fault> {
         failpoint::reach("mid-move");
-        let (source, target) = (Store::new(from.clone()), Store::new(to.clone()));
+        let source = Store::new(from.clone());
+        let target = Store::new(to.clone());
         if readable_jobs(&source)?.get(&trashed.job.id).is_some() {
             return Err(Fault::Failed(format!("it is still in {}", from.name)));
         }

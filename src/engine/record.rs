@@ -7,7 +7,7 @@ use crate::health::verdict::judge;
 use crate::home::link::traces::sealed_settings;
 use crate::home::stores::notepad;
 use crate::home::{Changes, Reader, Store, StoreKind, link};
-use crate::ledger::archive::{Entry, Kind, Mark};
+use crate::ledger::archive::{Milestone, Transaction, VersionKind};
 use crate::model::digest::sha256;
 use crate::model::error::Result;
 use crate::model::fire::{Fire, Status};
@@ -48,7 +48,7 @@ impl Engine {
         polled: &mut dyn FnMut(Changes),
     ) -> Result<Pass> {
         self.require_writable()?;
-        let entry = self
+        let transaction = self
             .archive
             .begin(recording.patience, || self.clock().now)?;
         // Only now, under the archive's lock, so that two recorders cannot store their readings out of order.
@@ -62,9 +62,9 @@ impl Engine {
         let days = recording.keep_days.map_or(DAYS_KEPT, NonZeroU16::get);
         let mut jobs_left = recording.most_jobs;
         for store in reader.in_scope_stores() {
-            pass.new_versions += record_versions(&entry, reader, store)?;
-            record_scheduler(&entry, reader, store)?;
-            let mut unsettled = unsettled_jobs(&entry, store)?;
+            pass.new_versions += record_versions(&transaction, reader, store)?;
+            record_scheduler(&transaction, reader, store)?;
+            let mut unsettled = unsettled_jobs(&transaction, store)?;
             // A job that waits only to settle comes last, so that it cannot keep the others from their turn.
             unsettled.sort_by_key(|(_, settled)| *settled);
             pass.has_more |= unsettled
@@ -72,8 +72,8 @@ impl Engine {
                 .skip(jobs_left)
                 .any(|(_, settled)| *settled == Time::default());
             for (id, settled) in unsettled.into_iter().take(jobs_left) {
-                let from = settled.max(entry.now.plus(-i64::from(days) * DAY));
-                pass.new_fires += record_fires(&entry, reader, store, &id, from)?;
+                let from = settled.max(transaction.now.plus(-i64::from(days) * DAY));
+                pass.new_fires += record_fires(&transaction, reader, store, &id, from)?;
                 jobs_left -= usize::from(settled == Time::default());
             }
         }
@@ -88,12 +88,12 @@ impl Engine {
             .collect();
         let was_judged =
             |profile: &str| reader.in_scope(&profile.into()) && !blind.contains(profile);
-        entry.put_findings(&pass.findings, &was_judged, reader.redactor())?;
+        transaction.put_findings(&pass.findings, &was_judged, reader.redactor())?;
         if recording.alerts {
-            alerts::queue(&entry, &pass.findings, &was_judged, reader.redactor())?;
+            alerts::queue(&transaction, &pass.findings, &was_judged, reader.redactor())?;
         }
-        entry.prune(days)?;
-        entry.commit()?;
+        transaction.prune(days)?;
+        transaction.commit()?;
         Ok(pass)
     }
 
@@ -101,39 +101,40 @@ impl Engine {
     pub fn look_at_history(&self) -> Option<Time> {
         let advance = || {
             self.require_writable()?;
-            let entry = self
+            let transaction = self
                 .archive
                 .begin(Duration::from_millis(100), || self.clock().now)?;
-            let earlier = entry.advance(Mark::Looked)?;
-            entry.commit().map(|()| earlier)
+            let earlier = transaction.advance(Milestone::Looked)?;
+            transaction.commit().map(|()| earlier)
         };
         advance()
-            .or_else(|_| self.archive.mark(Mark::Looked))
+            .or_else(|_| self.archive.mark(Milestone::Looked))
             .ok()
             .flatten()
     }
 }
 
 /// A store that cannot be read is left out, so that nothing in it is taken for removed.
-fn record_versions(entry: &Entry<'_>, reader: &Reader, store: &Store) -> Result<usize> {
-    let (profile, redactor) = (&store.dir.name, reader.redactor());
+fn record_versions(transaction: &Transaction<'_>, reader: &Reader, store: &Store) -> Result<usize> {
+    let profile = &store.dir.name;
+    let redactor = reader.redactor();
     let mut new = 0;
     if store.problem_with(StoreKind::Jobs).is_none() {
-        let mut versions = entry.versions(profile, Kind::Job, redactor)?;
+        let mut versions = transaction.versions(profile, VersionKind::Job, redactor)?;
         let mut seen = HashSet::new();
         for (job, digest) in store.jobs().jobs.iter().zip(store.definition_digests()) {
             let Some(own) = job.reference().filter(|own| seen.insert(own.id.clone())) else {
                 continue;
             };
             if versions.see((&own.id, ""), digest, || job.record())? {
-                entry.name_job(&own, &redactor.mask(&job.name))?;
+                transaction.name_job(&own, &redactor.mask(&job.name))?;
                 new += 1;
             }
         }
         versions.finish()?;
     }
     if let Ok(notes) = notepad::all(&store.dir).known() {
-        let mut versions = entry.versions(profile, Kind::Note, redactor)?;
+        let mut versions = transaction.versions(profile, VersionKind::Note, redactor)?;
         // A key is stored as it is, so one that holds a secret is not recorded.
         for [job, key, value] in notes
             .iter()
@@ -145,7 +146,7 @@ fn record_versions(entry: &Entry<'_>, reader: &Reader, store: &Store) -> Result<
         versions.finish()?;
     }
     if let Some(settings) = sealed_settings(store.settings()).map(|values| json!(values)) {
-        let mut versions = entry.versions(profile, Kind::Settings, redactor)?;
+        let mut versions = transaction.versions(profile, VersionKind::Settings, redactor)?;
         new += usize::from(
             versions.see(("", ""), &sha256(settings.to_string()), || settings.clone())?,
         );
@@ -153,16 +154,16 @@ fn record_versions(entry: &Entry<'_>, reader: &Reader, store: &Store) -> Result<
     Ok(new)
 }
 
-fn record_scheduler(entry: &Entry<'_>, reader: &Reader, store: &Store) -> Result<()> {
+fn record_scheduler(transaction: &Transaction<'_>, reader: &Reader, store: &Store) -> Result<()> {
     let Some(tick) = store.vitals().last_tick else {
         return Ok(());
     };
-    match scheduler::state(reader, store, entry.now) {
+    match scheduler::state(reader, store, transaction.now) {
         SchedulerState::Ticking | SchedulerState::Failing(_) => {
-            entry.up_at(&store.dir.name, tick, 10 * MINUTE)
+            transaction.up_at(&store.dir.name, tick, 10 * MINUTE)
         }
         SchedulerState::Stalled(_) | SchedulerState::Gone(_) => {
-            entry.down_since(&store.dir.name, tick)
+            transaction.down_since(&store.dir.name, tick)
         }
         SchedulerState::Outside(_)
         | SchedulerState::NeverStarted
@@ -172,7 +173,7 @@ fn record_scheduler(entry: &Entry<'_>, reader: &Reader, store: &Store) -> Result
 }
 
 /// The jobs that have fired since their fires were last settled, each with that time.
-fn unsettled_jobs(entry: &Entry<'_>, store: &Store) -> Result<Vec<(JobId, Time)>> {
+fn unsettled_jobs(transaction: &Transaction<'_>, store: &Store) -> Result<Vec<(JobId, Time)>> {
     if store.problem_with(StoreKind::Executions).is_some()
         || store
             .problems()
@@ -181,8 +182,9 @@ fn unsettled_jobs(entry: &Entry<'_>, store: &Store) -> Result<Vec<(JobId, Time)>
     {
         return Ok(Vec::new());
     }
-    let (profile, runs) = (&store.dir.name, &store.executions().by_job);
-    if let Some(last_read) = entry.advance(Mark::FiresRead(profile))?
+    let profile = &store.dir.name;
+    let runs = &store.executions().by_job;
+    if let Some(last_read) = transaction.advance(Milestone::FiresRead(profile))?
         && let Some(oldest) = runs
             .values()
             .filter_map(|runs| runs.first())
@@ -190,9 +192,9 @@ fn unsettled_jobs(entry: &Entry<'_>, store: &Store) -> Result<Vec<(JobId, Time)>
             .min()
             .filter(|oldest| *oldest > last_read)
     {
-        entry.gap(profile, last_read, oldest)?;
+        transaction.gap(profile, last_read, oldest)?;
     }
-    let settled = entry.settled(profile)?;
+    let settled = transaction.settled(profile)?;
     let last_fire = |id: &JobId| match runs.get(id) {
         Some(runs) => runs
             .iter()
@@ -226,7 +228,7 @@ fn is_settled(fire: &Fire, now: Time) -> bool {
 
 /// Returns how many of the fires are new.
 fn record_fires(
-    entry: &Entry<'_>,
+    transaction: &Transaction<'_>,
     reader: &Reader,
     store: &Store,
     id: &JobId,
@@ -236,19 +238,21 @@ fn record_fires(
     let mut stubs = link::remembered_fires(reader, &job, from);
     stubs.retain(|stub| stub.at() > from && *stub.job() == job);
     stubs.reverse();
-    let fires = link::fires(reader, &stubs, entry.now);
-    let first_unsettled = fires.iter().find(|fire| !is_settled(fire, entry.now));
+    let fires = link::fires(reader, &stubs, transaction.now);
+    let first_unsettled = fires.iter().find(|fire| !is_settled(fire, transaction.now));
     let last_known = fires
         .last()
         .map(|fire| fire.claimed_at)
         .max(store.jobs().get(id).and_then(|job| job.last_run));
-    let settled = first_unsettled.map_or(last_known.unwrap_or(from).min(entry.now), |fire| {
+    let settled = first_unsettled.map_or(last_known.unwrap_or(from).min(transaction.now), |fire| {
         Time::from_micros(fire.claimed_at.micros() - 1)
     });
     let mut finished = Vec::new();
     for (stub, fire) in stubs.iter().zip(fires) {
         let is_running = fire.status.is_open()
-            || fire.id.is_none() && !is_settled(&fire, entry.now) && fire.status == Status::Unknown;
+            || fire.id.is_none()
+                && !is_settled(&fire, transaction.now)
+                && fire.status == Status::Unknown;
         if !is_running {
             let offset = stub.run().map_or_else(
                 || stub.at().offset_in(store.zone()),
@@ -257,7 +261,7 @@ fn record_fires(
             finished.push((fire, stub.run().and_then(|run| run.due), offset));
         }
     }
-    entry.put_fires(&job, &finished, settled, reader.redactor())?;
+    transaction.put_fires(&job, &finished, settled, reader.redactor())?;
     Ok(finished
         .iter()
         .filter(|(fire, ..)| fire.kept.is_none())

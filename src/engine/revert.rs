@@ -96,7 +96,8 @@ impl Engine {
             (Subject::Job(job), ChangeKind::Edited | ChangeKind::Note | ChangeKind::Setting) => {
                 let zone = reader.store(&job.profile).unwrap_or(reader.root()).zone();
                 let live = reader.job(job).map(live_fields).unwrap_or_default();
-                let (mut seen, mut patch) = (Patch::new(), Patch::new());
+                let mut seen = Patch::new();
+                let mut patch = Patch::new();
                 for (field, key) in Field::ALL {
                     let Some(entry) = change.fields.get_key_value(key) else {
                         continue;

@@ -9,7 +9,7 @@ use crate::model::digest::sha256;
 use crate::model::error::{Context, Result};
 use crate::model::fire::Fire;
 use crate::model::ids::ProfileName;
-use crate::model::obligation::{Author, Obligation, Progress};
+use crate::model::obligation::{Obligation, Progress, Sender};
 use crate::model::time::{Stamp, Time};
 use crate::text::plural;
 use jiff::tz::{Offset, TimeZone};
@@ -271,7 +271,8 @@ pub fn conversations(
 ) -> Result<()> {
     let db = create(file, CONVERSATIONS)?;
     scoped(reader, profile, |own| {
-        let (list, mut slots) = (link::binding_list(own), HashSet::new());
+        let list = link::binding_list(own);
+        let mut slots = HashSet::new();
         for page in (0..list.len() as u32).collect::<Vec<_>>().chunks(PAGE) {
             go_on()?;
             for (_, binding) in link::bindings_at(own, &list, page) {
@@ -286,15 +287,14 @@ pub fn conversations(
         {
             let source = match (obligation.author, &obligation.fire_id) {
                 (_, Some(fire)) => Some(json!({"kind": "fire", "fire_id": fire})),
-                (Author::Turn, _) => Some(json!({"kind": "turn"})),
-                (Author::Webhook, _) => {
+                (Sender::Turn, _) => Some(json!({"kind": "turn"})),
+                (Sender::Webhook, _) => {
                     Some(json!({"kind": "webhook", "name": obligation.surface.chat_id}))
                 }
                 _ => None,
             };
-            let (surface, mask) = (&obligation.surface, |text: &str| {
-                own.redactor().mask(text).into_owned()
-            });
+            let surface = &obligation.surface;
+            let mask = |text: &str| own.redactor().mask(text).into_owned();
             let values = params![
                 obligation.id,
                 obligation.session_key.as_deref().unwrap_or_default(),

@@ -8,7 +8,7 @@ mod settings;
 mod survey;
 
 use crate::durable;
-use crate::export::parts::{Content, Line};
+use crate::export::parts::{Content, ReportLine};
 use crate::home::Reader;
 use crate::home::io::change::Sign;
 use crate::home::io::files;
@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 
 pub struct Export {
     pub target: PathBuf,
-    pub report: Vec<Line>,
+    pub report: Vec<ReportLine>,
     pub hash: String,
     /// By path within the target.
     files: Vec<(PathBuf, Content)>,
@@ -158,7 +158,8 @@ fn place(content: &Content, file: &Path) -> std::io::Result<()> {
     };
     match content {
         Content::Copy(source) | Content::IdleDatabase(source) => {
-            let (before, mut from) = (Sign::of(source), files::open(source)?);
+            let before = Sign::of(source);
+            let mut from = files::open(source)?;
             let mode = from.metadata()?.permissions().mode() & 0o777;
             let mut copy = create(mode)?;
             copy.set_permissions(std::fs::Permissions::from_mode(mode))?;

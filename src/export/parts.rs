@@ -17,7 +17,7 @@ pub enum Fate {
 
 /// One line of the report.
 #[derive(Clone, Debug, Serialize)]
-pub struct Line {
+pub struct ReportLine {
     pub profile: ProfileName,
     pub key: String,
     pub action: Fate,

@@ -1,6 +1,6 @@
 //! Decides the fate of everything in one profile's folder.
 
-use crate::export::parts::{Content, Fate, Line};
+use crate::export::parts::{Content, Fate, ReportLine};
 use crate::export::survey::Survey;
 use crate::export::{databases, settings};
 use crate::home::{
@@ -20,7 +20,7 @@ const INCLUDE: (&str, &[u8]) = ("CLAUDE.md", b"@AGENTS.md\n");
 pub fn survey_profile(
     reader: &Reader,
     store: &Store,
-    report: &mut Vec<Line>,
+    report: &mut Vec<ReportLine>,
     files: &mut Vec<(PathBuf, Content)>,
 ) -> Result<()> {
     let has_gateway_tables = |db: &crate::home::io::tables::Db| {
@@ -142,7 +142,8 @@ fn link_target(link: &Path, folder: &Path) -> std::io::Result<PathBuf> {
 
 impl Survey<'_> {
     fn persona(&mut self) {
-        let (dir, persona) = (&self.store.dir, link::profile(self.store).persona.as_ref());
+        let dir = &self.store.dir;
+        let persona = link::profile(self.store).persona.as_ref();
         let Some(persona) = persona else { return };
         let other_include = dir.flavor == Flavor::Hermes
             && std::fs::read(dir.path(INCLUDE.0)).is_ok_and(|bytes| bytes != INCLUDE.1);
@@ -178,7 +179,8 @@ impl Survey<'_> {
     }
 
     fn databases(&mut self) {
-        let (dir, name) = (&self.store.dir, self.store.dir.name.clone());
+        let dir = &self.store.dir;
+        let name = self.store.dir.name.clone();
         let idle = |file: &str| {
             ["-wal", "-journal"]
                 .iter()
@@ -211,10 +213,8 @@ impl Survey<'_> {
                 .cannot("list", &source)?;
             names.sort();
             for path in names.into_iter().map(|name| folder.join(name)) {
-                let (text, source) = (
-                    path.to_string_lossy().into_owned(),
-                    self.store.dir.dir.join(&path),
-                );
+                let text = path.to_string_lossy().into_owned();
+                let source = self.store.dir.dir.join(&path);
                 if self.handled.contains(&text) || text == "profiles" {
                     continue;
                 }

@@ -13,11 +13,9 @@ use crate::text::plural;
 use serde_json::{Map, Value, json};
 
 pub fn convert(survey: &mut Survey<'_>) {
-    let (settings, dir, redactor) = (
-        survey.store.settings(),
-        &survey.store.dir,
-        survey.reader.redactor(),
-    );
+    let settings = survey.store.settings();
+    let dir = &survey.store.dir;
+    let redactor = survey.reader.redactor();
     let mut vault = Vault::new(&settings.env);
     let mut config = config(survey);
     vault.take_from_config(&mut config, redactor);
@@ -68,7 +66,8 @@ pub fn convert(survey: &mut Survey<'_>) {
 }
 
 fn config(survey: &mut Survey<'_>) -> Value {
-    let (store, profile) = (survey.store, link::profile(survey.store));
+    let store = survey.store;
+    let profile = link::profile(survey.store);
     let settings = store.settings();
     let mut config = settings.root().clone();
     let later = [
@@ -208,7 +207,8 @@ fn access(survey: &mut Survey<'_>) {
     if survey.is_early {
         return;
     }
-    let (mut file, everywhere) = (json!({}), profile.access.get("gateway"));
+    let mut file = json!({});
+    let everywhere = profile.access.get("gateway");
     let platforms = profile
         .access
         .keys()
@@ -240,7 +240,8 @@ fn access(survey: &mut Survey<'_>) {
 }
 
 fn jobs(survey: &mut Survey<'_>) {
-    let (store, mut records) = (survey.store, Vec::new());
+    let store = survey.store;
+    let mut records = Vec::new();
     let zone = store
         .zone()
         .iana_name()

@@ -1,6 +1,6 @@
 //! Gathers the files and the report lines for one profile of an export.
 
-use crate::export::parts::{Content, Fate, Line};
+use crate::export::parts::{Content, Fate, ReportLine};
 use crate::home::io::files;
 use crate::home::{Reader, Store};
 use std::collections::BTreeSet;
@@ -11,7 +11,7 @@ pub struct Survey<'a> {
     pub store: &'a Store,
     /// The source is already an early-generation folder.
     pub is_early: bool,
-    pub report: &'a mut Vec<Line>,
+    pub report: &'a mut Vec<ReportLine>,
     /// By path within the target.
     pub files: &'a mut Vec<(PathBuf, Content)>,
     /// The source files that have been dealt with.
@@ -31,7 +31,7 @@ impl Survey<'_> {
     }
 
     pub fn say(&mut self, key: &str, action: Fate, detail: impl Into<String>) {
-        self.report.push(Line {
+        self.report.push(ReportLine {
             profile: self.store.dir.name.clone(),
             key: key.into(),
             action,

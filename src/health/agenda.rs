@@ -41,7 +41,8 @@ pub fn runs_of(
 ) -> impl Iterator<Item = (Time, bool)> + use<> {
     let zone = zone_of(reader, job);
     let stored = job.next_run.map(|at| (at, false));
-    let (schedule, from) = (job.schedule.clone(), job.next_run.unwrap_or(now).max(now));
+    let schedule = job.schedule.clone();
+    let from = job.next_run.unwrap_or(now).max(now);
     let repeats = !schedule.is_once() || stored.is_none() && job.last_run.is_none();
     let later = schedule
         .runs_after(from, &zone)

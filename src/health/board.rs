@@ -55,13 +55,11 @@ pub fn board(reader: &Reader, findings: &[Finding], clock: &Clock) -> Vec<Entry>
         }
     }
     entries.sort_by_cached_key(|entry| {
-        let (job, worst) = (
-            entry.job(reader),
-            entry
-                .findings
-                .first()
-                .map(|finding| (finding.severity, finding.code)),
-        );
+        let job = entry.job(reader);
+        let worst = entry
+            .findings
+            .first()
+            .map(|finding| (finding.severity, finding.code));
         (
             worst.is_none(),
             worst,

@@ -124,7 +124,8 @@ pub fn costs(
     by: Grouping,
     wanted: &mut dyn FnMut(&Spent) -> bool,
 ) -> Costs {
-    let (now, month) = (clock.now, clock.month());
+    let now = clock.now;
+    let month = clock.month();
     let period = Period {
         from: now.plus(-i64::from(days) * DAY),
         now,
@@ -137,7 +138,8 @@ pub fn costs(
     // One database after another, so that each stays in the processor's cache.
     stubs.sort_by(|a, b| a.job().cmp(b.job()));
     let moves = Moves::of(reader);
-    let (mut groups, mut total) = (BTreeMap::new(), Cost::default());
+    let mut groups = BTreeMap::new();
+    let mut total = Cost::default();
     for spent in spent_by(reader, &stubs)
         .iter()
         .filter(|spent| wanted(spent))

@@ -335,7 +335,8 @@ fn access_words(platform: &str, access: &Access, now: Time) -> String {
 }
 
 pub fn of_profile(reader: &Reader, store: &Store, clock: &Clock) -> Facts {
-    let (profile, vitals) = (link::profile(store), gateway_of(reader, store).vitals());
+    let profile = link::profile(store);
+    let vitals = gateway_of(reader, store).vitals();
     let state = |platform: &str| match vitals.platform_states.get(platform) {
         Some(state) if vitals.gateway_alive(clock.now) => format!(" ({state})"),
         _ => String::new(),

@@ -24,11 +24,11 @@ pub struct Chat {
     /// The other routes for this chat, each with why it loses.
     pub other_routes: Vec<String>,
     pub undelivered: Vec<Arc<Obligation>>,
-    pub jobs: Vec<Sender>,
+    pub jobs: Vec<SendingJob>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Sender {
+pub struct SendingJob {
     pub profile: ProfileName,
     pub id: Option<JobId>,
     pub name: String,
@@ -75,7 +75,8 @@ pub fn chat(reader: &Reader, binding: &Binding, now: Time) -> Option<Chat> {
         .filter_map(|route| Some((score(route, binding, &bot)?, route)))
         .collect();
     fitting.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
-    let (mut winner, mut other_routes) = (None::<(u8, &Route)>, Vec::new());
+    let mut winner = None::<(u8, &Route)>;
+    let mut other_routes = Vec::new();
     for (score, route) in fitting {
         let loses = match (why_inert(reader, gateway, route), winner) {
             _ if !route.enabled => "it is disabled".into(),
@@ -143,7 +144,7 @@ pub fn chat(reader: &Reader, binding: &Binding, now: Time) -> Option<Chat> {
             .cloned()
             .collect(),
         jobs: senders
-            .map(|job| Sender {
+            .map(|job| SendingJob {
                 profile: job.profile.clone(),
                 id: job.id.clone(),
                 name: job.name.clone(),
@@ -189,14 +190,12 @@ pub fn chats_without_sessions(reader: &Reader, typed: &str) -> Vec<Binding> {
                 .iter()
                 .all(|known| known.surface().as_ref() != Some(&surface))
             {
-                let (
-                    profile,
-                    Surface {
-                        platform,
-                        chat_id,
-                        thread_id,
-                    },
-                ) = (store.dir.name.clone(), surface);
+                let profile = store.dir.name.clone();
+                let Surface {
+                    platform,
+                    chat_id,
+                    thread_id,
+                } = surface;
                 found.push(Binding {
                     store: profile.clone(),
                     profile,

@@ -7,34 +7,34 @@ use crate::model::time::Time;
 use crate::text::plural;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mark {
+pub enum StepResult {
     Ok,
     Fail,
     Open,
     None,
 }
 
-pub struct Step {
-    pub mark: Mark,
+pub struct StoryStep {
+    pub mark: StepResult,
     pub name: &'static str,
     pub at: Option<Time>,
     pub text: String,
 }
 
 /// The fire as a story: fired, session, output, delivery, and what else is known.
-pub fn steps(fire: &Fire) -> Vec<Step> {
+pub fn steps(fire: &Fire) -> Vec<StoryStep> {
     let judged = judge(fire);
-    let step = |mark, name, at, text: String| Step {
+    let step = |mark, name, at, text: String| StoryStep {
         mark,
         name,
         at,
         text,
     };
     let run_mark = match judged.verdict {
-        Verdict::Failed | Verdict::Abandoned => Mark::Fail,
-        Verdict::Running => Mark::Open,
-        Verdict::Unknown => Mark::None,
-        _ => Mark::Ok,
+        Verdict::Failed | Verdict::Abandoned => StepResult::Fail,
+        Verdict::Running => StepResult::Open,
+        Verdict::Unknown => StepResult::None,
+        _ => StepResult::Ok,
     };
     let fired = fire
         .id
@@ -45,7 +45,7 @@ pub fn steps(fire: &Fire) -> Vec<Step> {
         if fire.chain.is_empty() {
             run_mark
         } else {
-            Mark::Ok
+            StepResult::Ok
         },
         "fired",
         Some(fire.claimed_at),
@@ -59,13 +59,13 @@ pub fn steps(fire: &Fire) -> Vec<Step> {
     };
     match fire.chain.split_first() {
         None if fire.was_blocked() => steps.push(step(
-            Mark::None,
+            StepResult::None,
             "session",
             None,
             "none: the agent never started".into(),
         )),
         None => steps.push(step(
-            Mark::None,
+            StepResult::None,
             "session",
             None,
             "none: a script ran, or the agent never started".into(),
@@ -88,7 +88,7 @@ pub fn steps(fire: &Fire) -> Vec<Step> {
             ));
             steps.extend(rest.iter().map(|id| {
                 step(
-                    Mark::None,
+                    StepResult::None,
                     "continued",
                     None,
                     format!("{id}, after compression"),
@@ -105,26 +105,36 @@ pub fn steps(fire: &Fire) -> Vec<Step> {
                 "matched by the time in its name"
             };
             step(
-                Mark::Ok,
+                StepResult::Ok,
                 "output",
                 Some(output.written),
                 format!("{name}, {note}"),
             )
         }
-        None => step(Mark::None, "output", None, "none is kept".into()),
+        None => step(StepResult::None, "output", None, "none is kept".into()),
     });
     steps.push(match judged.delivery {
-        Delivery::Delivered => step(Mark::Ok, "delivery", fire.finished_at, judged.evidence),
-        Delivery::Failed => step(Mark::Fail, "delivery", fire.finished_at, judged.evidence),
-        Delivery::Queued => step(Mark::Open, "delivery", None, judged.evidence),
+        Delivery::Delivered => step(
+            StepResult::Ok,
+            "delivery",
+            fire.finished_at,
+            judged.evidence,
+        ),
+        Delivery::Failed => step(
+            StepResult::Fail,
+            "delivery",
+            fire.finished_at,
+            judged.evidence,
+        ),
+        Delivery::Queued => step(StepResult::Open, "delivery", None, judged.evidence),
         Delivery::Silent => step(
-            Mark::None,
+            StepResult::None,
             "delivery",
             None,
             format!("none: {}", judged.evidence),
         ),
         Delivery::NotRecorded => step(
-            Mark::None,
+            StepResult::None,
             "delivery",
             None,
             format!("not recorded: {}", judged.evidence),
@@ -132,10 +142,10 @@ pub fn steps(fire: &Fire) -> Vec<Step> {
     });
     for resend in fire.deliveries().filter(|record| record.is_resend()) {
         let mark = match resend.progress() {
-            Progress::Delivered => Mark::Ok,
-            Progress::Waiting => Mark::Open,
-            Progress::Lost => Mark::Fail,
-            Progress::Unknown => Mark::None,
+            Progress::Delivered => StepResult::Ok,
+            Progress::Waiting => StepResult::Open,
+            Progress::Lost => StepResult::Fail,
+            Progress::Unknown => StepResult::None,
         };
         let error = resend
             .last_error
@@ -154,7 +164,7 @@ pub fn steps(fire: &Fire) -> Vec<Step> {
         .filter(|(link, _)| *link == Link::Nearby);
     steps.extend(nearby.map(|(_, reply)| {
         step(
-            Mark::None,
+            StepResult::None,
             "nearby",
             Some(reply.created_at),
             "a reply in the same chat (not this fire's delivery)".into(),
@@ -163,7 +173,7 @@ pub fn steps(fire: &Fire) -> Vec<Step> {
     steps.extend(fire.incident.iter().map(|incident| {
         let kind = incident.failure_type.as_deref().unwrap_or("failure");
         step(
-            Mark::None,
+            StepResult::None,
             "incident",
             incident.first_seen,
             format!(

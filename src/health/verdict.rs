@@ -7,7 +7,7 @@ use crate::model::fire::{
     without_block_mark,
 };
 use crate::model::job::Surface;
-use crate::model::obligation::{Obligation, Progress, Table, was_redelivered};
+use crate::model::obligation::{Obligation, Progress, SourceTable, was_redelivered};
 use crate::model::profile::Flavor;
 use crate::model::time::MINUTE;
 pub use crate::model::verdict::Verdict;
@@ -67,7 +67,9 @@ fn describe_record(chats: &str, (link, record): &(Link, Arc<Obligation>)) -> Str
 /// A row in the queue stands for all of the job's chats, and any other record for one.
 fn chats_of_record(fire: &Fire, record: &Obligation) -> String {
     match &fire.targets {
-        Some(chats) if record.table == Table::Deliveries && chats.len() > 1 => Surface::list(chats),
+        Some(chats) if record.table == SourceTable::Deliveries && chats.len() > 1 => {
+            Surface::list(chats)
+        }
         _ => record.surface.to_string(),
     }
 }
@@ -83,7 +85,7 @@ pub(super) fn unreached(fire: &Fire) -> Vec<Surface> {
         .filter_map(|record| record.last_error.as_deref())
         .chain(fire.delivery_error.as_deref());
     let mut chats = Surface::blamed_in(&errors.collect::<Vec<_>>().join("; "), known);
-    for record in lost().filter(|record| record.table == Table::Obligations) {
+    for record in lost().filter(|record| record.table == SourceTable::Obligations) {
         if !chats.contains(&record.surface) {
             chats.push(record.surface.clone());
         }
@@ -150,9 +152,9 @@ fn delivery(fire: &Fire) -> (Delivery, String) {
         describe_record(&chats_of_record(fire, &record.1), record)
     };
     let is_local = fire.targets.as_ref().is_some_and(Vec::is_empty);
-    let retry_waits = own
-        .iter()
-        .any(|record| record.table == Table::Obligations && record.progress() == Progress::Waiting);
+    let retry_waits = own.iter().any(|record| {
+        record.table == SourceTable::Obligations && record.progress() == Progress::Waiting
+    });
     let was_alerted = fire.status == Status::Unknown
         && fire.incident.as_ref().is_some_and(|incident| {
             incident.alerted_at >= Some(fire.claimed_at)

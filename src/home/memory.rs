@@ -3,7 +3,7 @@
 use crate::model::error::Result;
 use crate::model::history::{Move, Trace};
 use crate::model::ids::{JobId, JobRef, ProfileName};
-use crate::model::kept::KeptRun;
+use crate::model::kept::ArchivedRun;
 use crate::model::slot::Outage;
 use crate::model::time::Time;
 use crate::text::secret::Secret;
@@ -22,7 +22,7 @@ pub trait Memory: Send + Sync {
         profile: &ProfileName,
         job: Option<&JobId>,
         within: Range<Time>,
-    ) -> Result<Vec<KeptRun>>;
+    ) -> Result<Vec<ArchivedRun>>;
     /// The last name of every job that has been recorded.
     fn names(&self, profile: &ProfileName) -> Result<BTreeMap<JobId, String>>;
     /// The times of which Hermes may have pruned fires before they were recorded.

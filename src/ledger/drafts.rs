@@ -66,7 +66,8 @@ impl Drafts {
 
     /// Every draft that can be read, and why each other one cannot.
     pub fn load(&self) -> (BTreeMap<DraftKey, Draft>, Vec<Error>) {
-        let (mut drafts, mut errors) = (BTreeMap::new(), Vec::new());
+        let mut drafts = BTreeMap::new();
+        let mut errors = Vec::new();
         for name in files::names_in(&self.dir).unwrap_or_default() {
             let Some(key) = name.strip_suffix(".json").map(|key| DraftKey(key.into())) else {
                 continue;

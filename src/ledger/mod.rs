@@ -14,7 +14,7 @@ use crate::model::digest::sha256;
 use crate::model::error::{Cause, Context, Error, Result};
 use crate::model::ids::{JobRef, ProfileName};
 use crate::plan::Intent;
-use crate::plan::base::{Base, Edit};
+use crate::plan::base::{Base, BaseEdit};
 use crate::plan::change::{Change, Trashed};
 use crate::text::Redactor;
 use journal::{Applied, Journalled};
@@ -177,7 +177,7 @@ impl Ledger {
             for (profile, body) in pairs::<String>(db, "SELECT profile, body FROM base")? {
                 state
                     .base
-                    .put(&profile.as_str().into(), self.decode::<Edit>(&body)?);
+                    .put(&profile.as_str().into(), self.decode::<BaseEdit>(&body)?);
             }
             for (id, body) in pairs(db, "SELECT id, body FROM intents ORDER BY id")? {
                 state.intents.push(Intent {

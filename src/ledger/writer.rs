@@ -6,7 +6,7 @@ use crate::model::digest::sha256;
 use crate::model::error::{Cause, Result};
 use crate::model::ids::RowId;
 use crate::plan::Intent;
-use crate::plan::base::Edit;
+use crate::plan::base::BaseEdit;
 use crate::plan::change::{Change, Trashed};
 use crate::plan::row::Outcome;
 use crate::text::Redactor;
@@ -26,7 +26,7 @@ pub struct Writer<'a> {
 /// All that follows from one row's outcome.
 pub struct Commit {
     pub entry: Journalled,
-    pub base: Vec<Edit>,
+    pub base: Vec<BaseEdit>,
     pub close_intents: Vec<i64>,
     /// The id of a staged change that is now done.
     pub unstage: Option<RowId>,

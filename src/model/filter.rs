@@ -164,14 +164,16 @@ impl Filter {
         if typed.is_empty() {
             return Ok(Self::default());
         }
-        let (mut filter, mut text) = (Self::default(), Vec::new());
+        let mut filter = Self::default();
+        let mut text = Vec::new();
         for word in WORD.find_iter(typed).map(|found| found.as_str()) {
             let bare = word.strip_prefix(['!', '-']).unwrap_or(word);
             let with_equals = bare
                 .split_once('=')
                 .filter(|(name, _)| known.iter().any(|facet| facet.name() == *name));
             let (name, value) = with_equals.or(bare.split_once(':')).unwrap_or_default();
-            let (name, value) = (name.to_lowercase(), value.replace('"', "").to_lowercase());
+            let name = name.to_lowercase();
+            let value = value.replace('"', "").to_lowercase();
             let is_name = !name.is_empty()
                 && name
                     .bytes()

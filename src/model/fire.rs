@@ -159,12 +159,12 @@ pub struct RunDetails {
     pub obligation_id: Option<String>,
     /// An export made this row for a fire that had no id.
     pub rebuilt: bool,
-    pub kept: Option<Box<Kept>>,
+    pub kept: Option<Box<ArchivedFire>>,
 }
 
 /// What Steward's archive has of a fire.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Kept {
+pub struct ArchivedFire {
     pub verdict: Verdict,
     pub usage: Usage,
     pub model: Option<String>,
@@ -287,7 +287,7 @@ pub struct Fire {
     pub usage: Usage,
     /// The model of its last session.
     pub model: Option<String>,
-    pub kept: Option<Kept>,
+    pub kept: Option<ArchivedFire>,
     pub output: Option<Output>,
     pub obligations: Vec<(Link, Arc<Obligation>)>,
     pub delivery_outcome: Option<DeliveryOutcome>,

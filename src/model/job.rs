@@ -200,10 +200,8 @@ impl Surface {
     }
 
     pub fn from_record(record: &Value) -> Option<Self> {
-        let (platform, chat_id) = (
-            text(&record["platform"])?.to_lowercase(),
-            text(&record["chat_id"])?,
-        );
+        let platform = text(&record["platform"])?.to_lowercase();
+        let chat_id = text(&record["chat_id"])?;
         Some(Self {
             platform,
             chat_id,
@@ -240,7 +238,8 @@ impl Job {
             snapshot: text(&record[format!("{key}_snapshot")]),
         };
         let enabled = record.get("enabled").is_none_or(loose::truthy);
-        let (repeat, next_run) = (&record["repeat"], &record["next_run_at"]);
+        let repeat = &record["repeat"];
+        let next_run = &record["next_run_at"];
         let stamps = [
             next_run,
             &record["last_run_at"],

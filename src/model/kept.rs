@@ -1,11 +1,11 @@
 //! What Steward's archive keeps of a fire, so that it outlives Hermes's own records.
 
-use crate::model::fire::{Kept, Run, RunDetails};
+use crate::model::fire::{ArchivedFire, Run, RunDetails};
 use crate::model::ids::JobId;
 
 /// A finished fire, as a run whose details hold what was judged of it then.
 #[derive(Clone, Debug)]
-pub struct KeptRun {
+pub struct ArchivedRun {
     pub job: JobId,
     pub run: Run,
 }
@@ -19,7 +19,7 @@ pub fn merged(in_home: &[Run], kept: Vec<Run>) -> Vec<Run> {
         if let Some(judged) = by_id.remove(&run.id).and_then(|kept| kept.details?.kept) {
             run.details
                 .get_or_insert_with(Box::<RunDetails>::default)
-                .kept = Some(Box::new(Kept {
+                .kept = Some(Box::new(ArchivedFire {
                 is_pruned: false,
                 ..*judged
             }));

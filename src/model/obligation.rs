@@ -19,7 +19,7 @@ pub enum Progress {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Author {
+pub enum Sender {
     /// A reply in a chat.
     Turn,
     Fire,
@@ -30,7 +30,7 @@ pub enum Author {
 
 /// Where its content is kept, for reading on selection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Table {
+pub enum SourceTable {
     Obligations,
     Deliveries,
 }
@@ -41,13 +41,13 @@ pub struct Obligation {
     #[serde(skip)]
     pub store: ProfileName,
     #[serde(skip)]
-    pub table: Table,
+    pub table: SourceTable,
     pub id: String,
     pub state: String,
     #[serde(flatten)]
     pub surface: Surface,
     pub session_key: Option<String>,
-    pub author: Author,
+    pub author: Sender,
     pub fire_id: Option<FireId>,
     pub attempts: i64,
     pub created_at: Time,
@@ -72,7 +72,7 @@ impl Obligation {
 
     /// Hermes wrote it after a passing fault, to send a fire's message again by itself.
     pub fn is_retry(&self) -> bool {
-        self.table == Table::Obligations
+        self.table == SourceTable::Obligations
             && self
                 .session_key
                 .as_ref()

@@ -9,7 +9,7 @@ use crate::syntax::yaml::Dialect;
 
 /// Something in a home that no earlier release leaves there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mark {
+pub enum Telltale {
     /// `_config_version` in `config.yaml` is at least this.
     ConfigVersion(u32),
     /// The scheduler's heartbeat names its process.
@@ -21,7 +21,7 @@ pub enum Mark {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Release {
     pub name: &'static str,
-    pub marks: &'static [Mark],
+    pub marks: &'static [Telltale],
     pub yaml: Dialect,
     pub writes_heartbeat: bool,
     /// A job that has used up its runs stays in `jobs.json`, so one that is missing was removed.
@@ -64,9 +64,9 @@ const OLDEST: Release = Release {
 const V0_19: Release = Release {
     name: "0.19",
     marks: &[
-        Mark::File("cron/ticker_heartbeat"),
-        Mark::File("state/gateway.heartbeat"),
-        Mark::ExecutionsColumn("id"),
+        Telltale::File("cron/ticker_heartbeat"),
+        Telltale::File("state/gateway.heartbeat"),
+        Telltale::ExecutionsColumn("id"),
     ],
     writes_heartbeat: true,
     ..OLDEST
@@ -75,8 +75,8 @@ const V0_19: Release = Release {
 const V0_20: Release = Release {
     name: "0.20",
     marks: &[
-        Mark::ConfigVersion(37),
-        Mark::File("cron/usage_audit.jsonl"),
+        Telltale::ConfigVersion(37),
+        Telltale::File("cron/usage_audit.jsonl"),
     ],
     keeps_finished_jobs: true,
     ..V0_19
@@ -84,7 +84,7 @@ const V0_20: Release = Release {
 
 const V0_21: Release = Release {
     name: "0.21",
-    marks: &[Mark::ConfigVersion(39)],
+    marks: &[Telltale::ConfigVersion(39)],
     completed_is_final: true,
     repairs_jobs_file: true,
     overdue_after: 15 * MINUTE,
@@ -94,8 +94,8 @@ const V0_21: Release = Release {
 const V0_21_5: Release = Release {
     name: "0.21.5",
     marks: &[
-        Mark::ConfigVersion(42),
-        Mark::ExecutionsColumn("scheduled_instant"),
+        Telltale::ConfigVersion(42),
+        Telltale::ExecutionsColumn("scheduled_instant"),
     ],
     guards_model_drift: false,
     one_gateway: true,
@@ -107,10 +107,10 @@ const V0_21_5: Release = Release {
 const V0_22: Release = Release {
     name: "0.22",
     marks: &[
-        Mark::ConfigVersion(50),
-        Mark::HeartbeatWithPid,
-        Mark::ExecutionsColumn("progress_at"),
-        Mark::File("tools/facts.json"),
+        Telltale::ConfigVersion(50),
+        Telltale::HeartbeatWithPid,
+        Telltale::ExecutionsColumn("progress_at"),
+        Telltale::File("tools/facts.json"),
     ],
     yaml: Dialect::Ruamel,
     empty_toolsets: true,

@@ -286,7 +286,8 @@ fn calendar_phrase(text: &str) -> Option<String> {
     };
     let digits = time.trim_end_matches(['a', 'p', 'm']);
     let (hour, minute) = digits.split_once(':').unwrap_or((digits, "0"));
-    let (hour, minute) = (hour.parse::<u8>().ok()?, minute.parse::<u8>().ok()?);
+    let hour = hour.parse::<u8>().ok()?;
+    let minute = minute.parse::<u8>().ok()?;
     let hour = match &time[digits.len()..] {
         "" => hour,
         "am" if (1..=12).contains(&hour) => hour % 12,

@@ -156,7 +156,8 @@ impl Stamp {
             .bytes()
             .filter(|byte| !matches!(byte, b'-' | b'_' | b'T'));
         let mut two = || -> Option<i8> {
-            let (high, low) = (digits.next()?, digits.next()?);
+            let high = digits.next()?;
+            let low = digits.next()?;
             (high.is_ascii_digit() && low.is_ascii_digit())
                 .then(|| ((high - b'0') * 10 + low - b'0') as i8)
         };

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Slot {
+pub enum BaseKey {
     Provisioned,
     Job(String),
     Unit(String),
@@ -20,7 +20,7 @@ pub enum Slot {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Entry {
+pub enum BaseEntry {
     Provisioned,
     Job(Box<Owned>),
     Unit(Sealed),
@@ -50,32 +50,32 @@ pub struct Pin {
 
 /// Puts an entry in a slot, or empties it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Edit {
-    pub slot: Slot,
-    pub entry: Option<Entry>,
+pub struct BaseEdit {
+    pub slot: BaseKey,
+    pub entry: Option<BaseEntry>,
 }
 
-impl Edit {
+impl BaseEdit {
     pub fn own(key: &str, owned: Owned) -> Self {
         Self {
-            slot: Slot::Job(key.into()),
-            entry: Some(Entry::Job(Box::new(owned))),
+            slot: BaseKey::Job(key.into()),
+            entry: Some(BaseEntry::Job(Box::new(owned))),
         }
     }
 
-    pub fn forget(slot: Slot) -> Self {
+    pub fn forget(slot: BaseKey) -> Self {
         Self { slot, entry: None }
     }
 
     pub fn provision() -> Self {
         Self {
-            slot: Slot::Provisioned,
-            entry: Some(Entry::Provisioned),
+            slot: BaseKey::Provisioned,
+            entry: Some(BaseEntry::Provisioned),
         }
     }
 
     pub fn bind(&mut self, ids: &NewIds) {
-        if let Some(Entry::Job(owned)) = &mut self.entry {
+        if let Some(BaseEntry::Job(owned)) = &mut self.entry {
             owned.id = ids.get(&*owned.id).unwrap_or(&owned.id).clone();
             for fields in [&mut owned.declared, &mut owned.live] {
                 *fields = fields.patched(&bound(fields.as_patch(), ids));
@@ -109,14 +109,14 @@ pub fn stand_in(profile: &ProfileName, key: &str) -> JobId {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Base(pub BTreeMap<ProfileName, BTreeMap<Slot, Entry>>);
+pub struct Base(pub BTreeMap<ProfileName, BTreeMap<BaseKey, BaseEntry>>);
 
 impl Base {
-    pub fn get(&self, profile: &ProfileName, slot: &Slot) -> Option<&Entry> {
+    pub fn get(&self, profile: &ProfileName, slot: &BaseKey) -> Option<&BaseEntry> {
         self.0.get(profile)?.get(slot)
     }
 
-    pub fn put(&mut self, profile: &ProfileName, edit: Edit) {
+    pub fn put(&mut self, profile: &ProfileName, edit: BaseEdit) {
         let slots = self.0.entry(profile.clone()).or_default();
         match edit.entry {
             Some(entry) => slots.insert(edit.slot, entry),
@@ -125,26 +125,29 @@ impl Base {
     }
 
     pub fn job(&self, profile: &ProfileName, key: &str) -> Option<&Owned> {
-        match self.get(profile, &Slot::Job(key.into()))? {
-            Entry::Job(owned) => Some(owned),
+        match self.get(profile, &BaseKey::Job(key.into()))? {
+            BaseEntry::Job(owned) => Some(owned),
             _ => None,
         }
     }
 
     pub fn unit(&self, profile: &ProfileName, name: &str) -> Option<&Sealed> {
-        match self.get(profile, &Slot::Unit(name.into()))? {
-            Entry::Unit(values) => Some(values),
+        match self.get(profile, &BaseKey::Unit(name.into()))? {
+            BaseEntry::Unit(values) => Some(values),
             _ => None,
         }
     }
 
-    pub fn slots(&self, profile: &ProfileName) -> impl Iterator<Item = (&Slot, &Entry)> + use<'_> {
+    pub fn slots(
+        &self,
+        profile: &ProfileName,
+    ) -> impl Iterator<Item = (&BaseKey, &BaseEntry)> + use<'_> {
         self.0.get(profile).into_iter().flatten()
     }
 
     pub fn jobs(&self, profile: &ProfileName) -> impl Iterator<Item = (&str, &Owned)> + use<'_> {
         self.slots(profile).filter_map(|entry| match entry {
-            (Slot::Job(key), Entry::Job(owned)) => Some((key.as_str(), &**owned)),
+            (BaseKey::Job(key), BaseEntry::Job(owned)) => Some((key.as_str(), &**owned)),
             _ => None,
         })
     }

@@ -7,7 +7,7 @@ use crate::model::fields::{Field, Fields, Patch};
 use crate::model::ids::{FireKey, JobId, JobRef, ProfileName, RowId};
 use crate::model::note::Note;
 use crate::model::time::{Stamp, Time};
-use crate::plan::base::{Edit, Entry};
+use crate::plan::base::{BaseEdit, BaseEntry};
 use crate::plan::settings::Sealed;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -111,7 +111,7 @@ pub enum Change {
         profile: ProfileName,
         key: String,
         inverse: Option<Box<Change>>,
-        base: Vec<(Edit, Option<Entry>)>,
+        base: Vec<(BaseEdit, Option<BaseEntry>)>,
     },
 }
 

@@ -6,7 +6,7 @@ use crate::home::Store;
 use crate::model::fields::{Field, Fields};
 use crate::model::ids::{JobId, ProfileName};
 use crate::model::job::Job;
-use crate::plan::base::{Edit, Owned, Slot};
+use crate::plan::base::{BaseEdit, BaseKey, Owned};
 use crate::plan::live::{live_fields, readable_jobs};
 use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
@@ -48,11 +48,9 @@ pub fn declared_row(profile: &ProfileName, phase: Phase, kind: &str, key: &str) 
 
 /// The keys in an order in which each job follows those that it reads. Keys in or behind a cycle come last.
 fn by_context(package: &Package) -> (Vec<&String>, Vec<&String>) {
-    let (mut ordered, mut waiting, mut placed) = (
-        Vec::new(),
-        package.jobs.keys().collect::<Vec<_>>(),
-        BTreeSet::new(),
-    );
+    let mut ordered = Vec::new();
+    let mut waiting = package.jobs.keys().collect::<Vec<_>>();
+    let mut placed = BTreeSet::new();
     loop {
         let ready = |key: &&String| {
             let mut sources = package.jobs[*key].iter().flat_map(|job| &job.context_from);
@@ -84,7 +82,7 @@ impl<'a> Planner<'a> {
             .chain(cyclic.iter().copied())
             .chain(&dropped)
         {
-            let slot = Slot::Job(key.clone());
+            let slot = BaseKey::Job(key.clone());
             if self.withheld.contains(&(profile.clone(), slot.clone())) {
                 continue;
             }
@@ -143,7 +141,10 @@ impl<'a> Planner<'a> {
                 }
                 None => row.rebases(
                     Action::Moved,
-                    vec![Edit::forget(Slot::Job(from.clone())), Edit::own(to, owned)],
+                    vec![
+                        BaseEdit::forget(BaseKey::Job(from.clone())),
+                        BaseEdit::own(to, owned),
+                    ],
                     format!("take over from the key \"{from}\""),
                 ),
             };
@@ -158,8 +159,9 @@ impl<'a> Planner<'a> {
             .base
             .job(&row.profile, &row.key)
             .filter(|owned| !owned.tombstone || removal.is_some())?;
-        let (id, job) = (owned.id.clone(), store.jobs().get(&owned.id));
-        let forget = vec![Edit::forget(Slot::Job(row.key.clone()))];
+        let id = owned.id.clone();
+        let job = store.jobs().get(&owned.id);
+        let forget = vec![BaseEdit::forget(BaseKey::Job(row.key.clone()))];
         let row = Row {
             job_id: Some(id.clone()),
             base: forget.clone(),

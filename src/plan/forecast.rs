@@ -17,7 +17,8 @@ pub fn monthly_cost(reader: &Reader, job: &Job, after: &Fields, now: Time) -> Op
             .take_while(|at| *at <= now.plus(30 * DAY))
             .count()
     };
-    let (before, after) = (runs(&job.schedule), runs(&after.schedule().ok()?));
+    let before = runs(&job.schedule);
+    let after = runs(&after.schedule().ok()?);
     let own = job
         .reference()
         .filter(|_| before != after && !job.no_agent && job.last_run.is_some())?;

@@ -99,7 +99,8 @@ impl Planner<'_> {
             }
             Write::Delete { id } => {
                 self.guard_removal(row, store, id)?;
-                let (job, clock) = (live_job(store, id)?, self.inputs.clock);
+                let job = live_job(store, id)?;
+                let clock = self.inputs.clock;
                 let next = job.coming_run().map(|at| {
                     if at > clock.now {
                         format!("fires {}", clock.relative(at))
@@ -336,7 +337,8 @@ impl Planner<'_> {
     }
 
     fn guard_removal(&self, row: &mut Row, store: &Store, id: &JobId) -> Result<(), Refusal> {
-        let (job, clock) = (live_job(store, id)?, self.inputs.clock);
+        let job = live_job(store, id)?;
+        let clock = self.inputs.clock;
         refuse_while_running(store, job, clock.now)?;
         if id.as_folder().is_none() {
             return Err(Refusal::Unsafe(
@@ -348,10 +350,8 @@ impl Planner<'_> {
         let files = outputs::all_files(&store.dir, id).map_err(|error| {
             Refusal::Unsafe(format!("its outputs cannot be copied to Trash: {error}"))
         })?;
-        let (bytes, notes) = (
-            files.iter().map(|(_, file)| file.len()).sum(),
-            live_notes(store, id)?.len(),
-        );
+        let bytes = files.iter().map(|(_, file)| file.len()).sum();
+        let notes = live_notes(store, id)?.len();
         row.loss = Some(Loss {
             id: id.clone(),
             last_run: job.last_run,

@@ -2,7 +2,7 @@
 
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::time::Time;
-use crate::plan::base::Edit;
+use crate::plan::base::BaseEdit;
 use crate::plan::change::Change;
 use crate::plan::row::{Action, Diff};
 use crate::plan::write::Write;
@@ -18,7 +18,7 @@ pub struct Intent {
     pub key: String,
     pub action: Action,
     pub write: Write,
-    pub base: Vec<Edit>,
+    pub base: Vec<BaseEdit>,
     pub diffs: Vec<Diff>,
     /// What the operator asked for, so that asking again does not do it twice.
     pub change: Option<Change>,

@@ -20,7 +20,8 @@ impl Planner<'_> {
         id: &JobId,
         to: &ProfileName,
     ) -> Result<Row, Refusal> {
-        let (job, target) = (live_job(store, id)?, self.store(to)?);
+        let job = live_job(store, id)?;
+        let target = self.store(to)?;
         if *to == job.profile {
             return Ok(row.converged(format!("it is in {to} already")));
         }
@@ -58,7 +59,8 @@ impl Planner<'_> {
         target: &Store,
         id: &JobId,
     ) -> Result<(), Refusal> {
-        let (notes, there) = (live_notes(store, id)?, live_notes(target, id)?);
+        let notes = live_notes(store, id)?;
+        let there = live_notes(target, id)?;
         if let Some(why) = self
             .inputs
             .abilities
@@ -90,7 +92,8 @@ impl Planner<'_> {
     }
 
     fn lacks(&self, store: &Store, target: &Store, job: &Job) -> Vec<String> {
-        let (reader, to) = (self.inputs.reader, &target.dir.name);
+        let reader = self.inputs.reader;
+        let to = &target.dir.name;
         let mut lacks = Vec::new();
         for script in job
             .scripts
@@ -146,10 +149,8 @@ impl Planner<'_> {
                 "{to} is in another time zone, which its schedule follows after the next run"
             ));
         }
-        let (model, other) = (
-            store.settings().default_model(),
-            target.settings().default_model(),
-        );
+        let model = store.settings().default_model();
+        let other = target.settings().default_model();
         if let Some(other) = other.filter(|other| {
             Some(other) != model.as_ref() && job.model.pin.is_none() && !job.no_agent
         }) {

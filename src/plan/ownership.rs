@@ -4,25 +4,25 @@ use crate::home::Store;
 use crate::model::fields::Field;
 use crate::model::ids::JobId;
 use crate::model::job::Job;
-use crate::plan::base::{Edit, Entry, Owned, Pin, Slot};
+use crate::plan::base::{BaseEdit, BaseEntry, BaseKey, Owned, Pin};
 use crate::plan::declared::{model_of, settled};
 use crate::plan::live::{live_fields, live_job, readable_jobs};
 use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
 use crate::plan::row::{Action, Diff, Origin, Row};
 use crate::plan::settings;
-use crate::plan::settings::Values;
+use crate::plan::settings::ConfigValues;
 use crate::plan::write::Observed;
 use crate::setup::{DeclaredJob, describe};
 use crate::text::shell_word;
 
 impl<'a> Planner<'a> {
     pub(super) fn provision(&self, row: Row) -> Row {
-        match self.base.get(&row.profile, &Slot::Provisioned) {
+        match self.base.get(&row.profile, &BaseKey::Provisioned) {
             Some(_) => row.converged("it is already provisioned"),
             None => row.rebases(
                 Action::Provision,
-                vec![Edit::provision()],
+                vec![BaseEdit::provision()],
                 "let a setup create jobs in this profile",
             ),
         }
@@ -110,7 +110,8 @@ impl<'a> Planner<'a> {
                 "{id} is already owned as \"{key}\"; use \"moved\" to rename a key"
             )));
         }
-        let (live, declared) = (live_fields(job), self.declared(&row));
+        let live = live_fields(job);
+        let declared = self.declared(&row);
         let pinned = live.has(Field::Model) || live.has(Field::Provider);
         let wished = declared.map(|declared| model_of(&declared.fields));
         let pin = (pinned && wished.as_ref() != Some(&model_of(&live)))
@@ -122,7 +123,7 @@ impl<'a> Planner<'a> {
         };
         // A pause that is there already is an overlay, unless the setup declares it too.
         let enabled = job.enabled || declared.is_none_or(|declared| declared.enabled);
-        let mut base = vec![Edit::own(
+        let mut base = vec![BaseEdit::own(
             &row.key,
             Owned {
                 pin,
@@ -131,9 +132,9 @@ impl<'a> Planner<'a> {
         )];
         base.extend(
             self.base
-                .get(&row.profile, &Slot::Provisioned)
+                .get(&row.profile, &BaseKey::Provisioned)
                 .is_none()
-                .then(Edit::provision),
+                .then(BaseEdit::provision),
         );
         Ok(Row {
             job_id: Some(id.clone()),
@@ -148,8 +149,8 @@ impl<'a> Planner<'a> {
             return self.resolve_unit(row, store);
         };
         let release = |row: Row, detail: &str| {
-            let slot = Slot::Job(row.key.clone());
-            Ok(row.rebases(Action::Resolve, vec![Edit::forget(slot)], detail))
+            let slot = BaseKey::Job(row.key.clone());
+            Ok(row.rebases(Action::Resolve, vec![BaseEdit::forget(slot)], detail))
         };
         let Some(job) = readable_jobs(store)?.get(&owned.id) else {
             return release(
@@ -177,11 +178,9 @@ impl<'a> Planner<'a> {
             return Ok(row.converged("it has not drifted"));
         }
         let drift = owned.live.changes_to(&live);
-        let (diffs, keep_live) = (
-            Diff::of_patch(&owned.live, &drift),
-            describe::lines_for(job, drift.into_keys()),
-        );
-        let edit = Edit::own(
+        let diffs = Diff::of_patch(&owned.live, &drift);
+        let keep_live = describe::lines_for(job, drift.into_keys());
+        let edit = BaseEdit::own(
             &row.key,
             Owned {
                 live,
@@ -197,10 +196,8 @@ impl<'a> Planner<'a> {
     }
 
     fn resolve_unit(&self, row: Row, store: &Store) -> Result<Row, Refusal> {
-        let (slot, held) = (
-            Slot::Unit(row.key.clone()),
-            self.base.unit(&row.profile, &row.key),
-        );
+        let slot = BaseKey::Unit(row.key.clone());
+        let held = self.base.unit(&row.profile, &row.key);
         let declared = self
             .package(&row.profile)
             .map(|package| package.units.get(&row.key));
@@ -213,7 +210,7 @@ impl<'a> Planner<'a> {
                 row.key, row.profile
             )));
         }
-        let live = Values::live(
+        let live = ConfigValues::live(
             store,
             held.into_iter()
                 .flat_map(|held| held.keys())
@@ -226,7 +223,7 @@ impl<'a> Planner<'a> {
         if declared.map_or(Some(&live) == held, |unit| unit.is_none()) {
             return Ok(row.rebases(
                 Action::Resolve,
-                vec![Edit::forget(slot)],
+                vec![BaseEdit::forget(slot)],
                 "release the setting; it stays, and is no longer owned",
             ));
         }
@@ -243,9 +240,9 @@ impl<'a> Planner<'a> {
             .collect();
         Ok(Row { diffs, ..row }.rebases(
             Action::Resolve,
-            vec![Edit {
+            vec![BaseEdit {
                 slot,
-                entry: Some(Entry::Unit(live)),
+                entry: Some(BaseEntry::Unit(live)),
             }],
             RESOLVED,
         ))

@@ -7,7 +7,7 @@ use crate::model::ids::{ProfileName, RowId};
 use crate::model::time::Clock;
 use crate::plan::Plan;
 use crate::plan::abilities::{Abilities, DoorKind};
-use crate::plan::base::{Base, Slot};
+use crate::plan::base::{Base, BaseKey};
 use crate::plan::change::{Change, Trashed};
 use crate::plan::intent::Intent;
 use crate::plan::refusal::Refusal;
@@ -40,9 +40,9 @@ pub(super) struct Planner<'a> {
     pub base: Base,
     pub rows: Vec<Row>,
     /// The last row to edit each slot.
-    pub edited_by: HashMap<(ProfileName, Slot), RowId>,
+    pub edited_by: HashMap<(ProfileName, BaseKey), RowId>,
     /// Slots whose declared row must wait for the next plan.
-    pub withheld: BTreeSet<(ProfileName, Slot)>,
+    pub withheld: BTreeSet<(ProfileName, BaseKey)>,
 }
 
 pub fn plan(inputs: &Inputs<'_>) -> Plan {
@@ -120,7 +120,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Makes the row wait for whichever earlier row edits this slot.
-    pub fn depend(&self, row: &mut Row, slot: &Slot) {
+    pub fn depend(&self, row: &mut Row, slot: &BaseKey) {
         row.needs.extend(
             self.edited_by
                 .get(&(row.profile.clone(), slot.clone()))

@@ -2,7 +2,7 @@
 
 use crate::model::ids::JobId;
 use crate::plan::Intent;
-use crate::plan::base::{NewIds, Slot};
+use crate::plan::base::{BaseKey, NewIds};
 use crate::plan::change::Change;
 use crate::plan::live::is_switched;
 use crate::plan::planner::Planner;
@@ -105,7 +105,7 @@ impl Planner<'_> {
         let declared = intent
             .base
             .iter()
-            .any(|edit| edit.slot == Slot::Job(intent.key.clone()));
+            .any(|edit| edit.slot == BaseKey::Job(intent.key.clone()));
         let picked = self.inputs.changes.iter().find_map(|change| match change {
             Change::Adopt { profile, key, id }
                 if *profile == intent.profile && *key == intent.key =>

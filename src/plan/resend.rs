@@ -26,7 +26,8 @@ impl Planner<'_> {
         key: &FireKey,
         to: Option<&str>,
     ) -> Result<Row, Refusal> {
-        let (reader, now) = (self.inputs.reader, self.inputs.clock.now);
+        let reader = self.inputs.reader;
+        let now = self.inputs.clock.now;
         let mut stubs = link::fires_of(reader, job);
         stubs.retain(|stub| stub.key() == &**key);
         let fire = link::fires(reader, &stubs, now)
@@ -102,7 +103,8 @@ impl Planner<'_> {
         job: &JobRef,
         to: Option<&str>,
     ) -> Result<Vec<Surface>, Refusal> {
-        let (reader, job) = (self.inputs.reader, live_job(store, &job.id)?);
+        let reader = self.inputs.reader;
+        let job = live_job(store, &job.id)?;
         let own = link::targets(reader, job);
         // The queue would call a row for no chat delivered.
         if own == Default::default() {
@@ -153,7 +155,8 @@ impl Planner<'_> {
 
     /// Nothing expires or cancels a row in the queue, so one that no gateway takes would be sent at some later start.
     pub(super) fn guard_resend(&self, store: &Store) -> Result<(), Refusal> {
-        let (reader, now) = (self.inputs.reader, crate::model::time::Time::now());
+        let reader = self.inputs.reader;
+        let now = crate::model::time::Time::now();
         let is_served = !matches!(
             scheduler::hold(reader, store, now),
             Some(Hold::Parked | Hold::Unserved)

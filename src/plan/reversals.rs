@@ -4,14 +4,14 @@ use crate::home::Store;
 use crate::model::fields::Fields;
 use crate::model::job::Job;
 use crate::model::time::host_zone;
-use crate::plan::base::{Edit, Entry};
+use crate::plan::base::{BaseEdit, BaseEntry};
 use crate::plan::change::{Change, Trashed};
 use crate::plan::live::{live_fields, live_notes, readable_jobs};
 use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
 use crate::plan::row::{Action, Diff, Loss, Row, Step};
 use crate::plan::settings;
-use crate::plan::settings::{Sealed, Values};
+use crate::plan::settings::{ConfigValues, Sealed};
 use crate::plan::write::Write;
 use crate::text::plural;
 
@@ -127,14 +127,14 @@ impl Planner<'_> {
     ) -> Result<Row, Refusal> {
         let captured = (self.inputs.captured_config)(capture, store)
             .map_err(|error| Refusal::Missing(error.message))?;
-        put_back(row, store, Values::at(&captured, seen.keys()), seen)
+        put_back(row, store, ConfigValues::at(&captured, seen.keys()), seen)
     }
 
     pub(super) fn undo(
         &self,
         row: Row,
         inverse: Option<&Change>,
-        base: &[(Edit, Option<Entry>)],
+        base: &[(BaseEdit, Option<BaseEntry>)],
     ) -> Result<Row, Refusal> {
         let intact = base
             .iter()
@@ -161,10 +161,11 @@ impl Planner<'_> {
 pub(super) fn put_back(
     mut row: Row,
     store: &Store,
-    values: Values,
+    values: ConfigValues,
     seen: &Sealed,
 ) -> Result<Row, Refusal> {
-    let (live, wanted) = (Values::live(store, seen.keys())?, values.sealed());
+    let live = ConfigValues::live(store, seen.keys())?;
+    let wanted = values.sealed();
     let changed = live.iter().filter(|(path, value)| wanted[*path] != **value);
     row.diffs = changed
         .map(|(path, value)| Diff::new(path, settings::show(value), settings::show(&wanted[path])))

@@ -5,7 +5,7 @@ use crate::model::fields::{Fields, NO_TOOLSETS, Patch};
 use crate::model::history::{ChangeKind, PastChange, Sides};
 use crate::model::ids::{JobId, ProfileName, RowId};
 use crate::model::time::{Clock, Time};
-use crate::plan::base::{Edit, NewIds};
+use crate::plan::base::{BaseEdit, NewIds};
 use crate::plan::change::Change;
 use crate::plan::refusal::Refusal;
 use crate::plan::write::{Observed, Write};
@@ -231,7 +231,7 @@ pub struct Row {
     pub preview: Vec<Time>,
     pub before: Observed,
     pub step: Step,
-    pub base: Vec<Edit>,
+    pub base: Vec<BaseEdit>,
     /// Rows that must take effect first.
     pub needs: Vec<RowId>,
     pub included: bool,
@@ -274,7 +274,7 @@ impl Row {
         self.does(Step::Write(write), action, detail)
     }
 
-    pub fn rebases(self, action: Action, base: Vec<Edit>, detail: impl Into<String>) -> Self {
+    pub fn rebases(self, action: Action, base: Vec<BaseEdit>, detail: impl Into<String>) -> Self {
         Self {
             base,
             ..self.does(Step::Base, action, detail)

@@ -14,9 +14,9 @@ pub type Sealed = BTreeMap<String, Value>;
 /// Values to write. They may hold a secret (when an overwrite is undone), so they print and serialise sealed.
 #[derive(Clone, PartialEq, Deserialize)]
 #[serde(transparent)]
-pub struct Values(pub BTreeMap<String, Value>);
+pub struct ConfigValues(pub BTreeMap<String, Value>);
 
-impl Values {
+impl ConfigValues {
     pub fn sealed(&self) -> Sealed {
         self.0
             .iter()
@@ -50,13 +50,13 @@ impl Values {
     }
 }
 
-impl Serialize for Values {
+impl Serialize for ConfigValues {
     fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         self.sealed().serialize(out)
     }
 }
 
-impl std::fmt::Debug for Values {
+impl std::fmt::Debug for ConfigValues {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.sealed().fmt(out)
     }

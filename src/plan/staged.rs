@@ -15,7 +15,7 @@ use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
 use crate::plan::reversals::{purge, put_back};
 use crate::plan::row::{Action, Diff, Origin, Phase, Row, Step};
-use crate::plan::settings::Values;
+use crate::plan::settings::ConfigValues;
 use crate::plan::write::{Observed, Write};
 use crate::text::plural;
 
@@ -170,7 +170,7 @@ impl Planner<'_> {
             Change::Resend { job, fire, to } => self.resend(row, store, job, fire, to.as_deref()),
             Change::Revive { kept, source } => self.revive(row, store, kept, source),
             Change::Configure { seen, values, .. } => {
-                put_back(row, store, Values(values.clone()), seen)
+                put_back(row, store, ConfigValues(values.clone()), seen)
             }
             Change::Provision { .. } => Ok(self.provision(row)),
             Change::Adopt { id, .. } => self.adopt(row, store, id.as_ref()),

@@ -22,7 +22,8 @@ pub fn spell(fields: &Fields, field: Field) -> String {
 }
 
 fn value(store: &Store, field: Field, text: &str, now: Time) -> Result<Value, Refusal> {
-    let (text, zone) = (text.trim(), store.zone());
+    let text = text.trim();
+    let zone = store.zone();
     let items = || {
         text.split(',')
             .map(str::trim)

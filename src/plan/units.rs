@@ -2,12 +2,12 @@
 
 use crate::home::{CONFIG, Store};
 use crate::model::ids::ProfileName;
-use crate::plan::base::{Edit, Entry, Slot};
+use crate::plan::base::{BaseEdit, BaseEntry, BaseKey};
 use crate::plan::declared::declared_row;
 use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
 use crate::plan::row::{Action, Diff, Phase, Row};
-use crate::plan::settings::{Sealed, Values, show};
+use crate::plan::settings::{ConfigValues, Sealed, show};
 use crate::plan::write::{Observed, Write};
 use crate::setup::Package;
 use crate::setup::units::{DEFAULT, UNATTENDED, Unit};
@@ -44,7 +44,7 @@ pub fn exposed_credential(store: &Store, unit: &Unit, held: Option<&Sealed>) -> 
 }
 
 /// A list or scalar that a write would turn into a section without the plan showing it.
-fn buried_value<'a>(store: &Store, values: &'a Values) -> Option<&'a str> {
+fn buried_value<'a>(store: &Store, values: &'a ConfigValues) -> Option<&'a str> {
     let set = values.0.iter().filter(|(_, value)| !value.is_null());
     let mut sections = set.flat_map(|(path, _)| path.match_indices('.').map(|(at, _)| &path[..at]));
     sections.find(|section| match store.settings().get(section) {
@@ -58,7 +58,7 @@ fn buried_value<'a>(store: &Store, values: &'a Values) -> Option<&'a str> {
 impl Planner<'_> {
     pub(super) fn declare_units(&mut self, profile: &ProfileName, package: &Package) {
         let owned = self.base.slots(profile).filter_map(|(slot, _)| {
-            if let Slot::Unit(name) = slot {
+            if let BaseKey::Unit(name) = slot {
                 Some(name.clone())
             } else {
                 None
@@ -68,7 +68,7 @@ impl Planner<'_> {
             .filter(|name| !package.units.contains_key(name))
             .collect();
         for name in package.units.keys().chain(&dropped) {
-            let slot = Slot::Unit(name.clone());
+            let slot = BaseKey::Unit(name.clone());
             if self.withheld.contains(&(profile.clone(), slot.clone())) {
                 continue;
             }
@@ -87,7 +87,7 @@ impl Planner<'_> {
     }
 
     fn unit(&self, mut row: Row, store: &Store, unit: &Unit) -> Result<Row, Refusal> {
-        let declared = Values(unit.clone());
+        let declared = ConfigValues(unit.clone());
         let abilities = self.inputs.abilities.as_ref().ok();
         if let Some(abilities) = abilities {
             abilities.allow(&Write::Config {
@@ -107,7 +107,7 @@ impl Planner<'_> {
         for (path, value) in unit {
             loose::put(&mut nested, path, Some(value.clone()));
         }
-        let mut values = Values::at(&nested, held.into_iter().flat_map(|held| held.keys()));
+        let mut values = ConfigValues::at(&nested, held.into_iter().flat_map(|held| held.keys()));
         values.0.extend(unit.clone());
         if let Some(path) = buried_value(store, &values) {
             return Err(Refusal::Invalid(format!(
@@ -115,7 +115,8 @@ impl Planner<'_> {
                  {path} whole"
             )));
         }
-        let (wanted, live) = (values.sealed(), Values::live(store, values.0.keys())?);
+        let wanted = values.sealed();
+        let live = ConfigValues::live(store, values.0.keys())?;
         let differing: Vec<&String> = wanted
             .keys()
             .filter(|path| live[*path] != wanted[*path])
@@ -168,9 +169,9 @@ impl Planner<'_> {
                 "the hand-set {BASE_URL} stays, so requests still go there"
             ));
         }
-        let base = vec![Edit {
-            slot: Slot::Unit(row.key.clone()),
-            entry: Some(Entry::Unit(declared.sealed())),
+        let base = vec![BaseEdit {
+            slot: BaseKey::Unit(row.key.clone()),
+            entry: Some(BaseEntry::Unit(declared.sealed())),
         }];
         let overwrites = differing
             .iter()
@@ -199,7 +200,7 @@ impl Planner<'_> {
     }
 
     fn dropped_unit(&self, row: Row, store: &Store) -> Result<Row, Refusal> {
-        let live = Values::live(
+        let live = ConfigValues::live(
             store,
             self.base
                 .unit(&row.profile, &row.key)
@@ -208,7 +209,7 @@ impl Planner<'_> {
         )?;
         let key = row.key.clone();
         if live.values().all(Value::is_null) {
-            let forget = vec![Edit::forget(Slot::Unit(key))];
+            let forget = vec![BaseEdit::forget(BaseKey::Unit(key))];
             return Ok(row.rebases(
                 Action::Forget,
                 forget,

@@ -12,7 +12,7 @@ use crate::plan::base::{NewIds, bound};
 use crate::plan::change::Trashed;
 use crate::plan::live::{is_switched, live_fields, live_job, live_note, queued, readable_jobs};
 use crate::plan::refusal::Refusal;
-use crate::plan::settings::{Sealed, Values};
+use crate::plan::settings::{ConfigValues, Sealed};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -61,7 +61,7 @@ pub enum Write {
     },
     Config {
         unit: String,
-        values: Values,
+        values: ConfigValues,
     },
     EmergencyStop {
         engaged: bool,
@@ -214,7 +214,7 @@ impl Write {
                 Observed::Note(live_note(store, id, key)?)
             }
             Self::Config { values, .. } => {
-                Observed::Settings(Values::live(store, values.0.keys())?)
+                Observed::Settings(ConfigValues::live(store, values.0.keys())?)
             }
             Self::EmergencyStop { .. } => Observed::Exists(store.emergency_stop().0.is_some()),
             Self::Revive { kept } => {
@@ -271,7 +271,9 @@ impl Write {
             Self::Delete { .. } => job.is_none(),
             Self::Move { .. } | Self::Restore { .. } | Self::Revive { .. } => job.is_some(),
             Self::Note { id, key, value } => live_note(store, id, key)? == *value,
-            Self::Config { values, .. } => Values::live(store, values.0.keys())? == values.sealed(),
+            Self::Config { values, .. } => {
+                ConfigValues::live(store, values.0.keys())? == values.sealed()
+            }
             Self::EmergencyStop { engaged, .. } => store.emergency_stop().0.is_some() == *engaged,
             Self::Resend { sends, .. } => {
                 let rows = queued(store, sends)?;

@@ -129,7 +129,8 @@ fn why(answer: &Answer) -> String {
 
 /// In pieces, because a fleet sends to many hosts at once.
 fn digest_and_rewind(file: &mut File) -> std::io::Result<String> {
-    let (mut hash, mut buffer) = (Sha256::new(), [0; 64 << 10]);
+    let mut hash = Sha256::new();
+    let mut buffer = [0; 64 << 10];
     while let count @ 1.. = file.read(&mut buffer)? {
         hash.update(&buffer[..count]);
     }

@@ -99,7 +99,8 @@ impl Ssh {
             .stderr(Stdio::piped())
             .spawn()
             .map_err(cannot_start)?;
-        let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
+        let stdout = drain(child.stdout.take());
+        let stderr = drain(child.stderr.take());
         let started = Instant::now();
         let status = loop {
             if let Some(status) = child.try_wait().map_err(cannot_start)? {

@@ -48,18 +48,18 @@ pub struct Host {
     pub failing: Option<usize>,
     pub missed: Option<usize>,
     #[serde(flatten)]
-    pub cost: Cost,
+    pub cost: RemoteCost,
     /// The leading finding, or why there is none to show.
     pub message: String,
     pub findings: Vec<Value>,
-    pub jobs: Option<Vec<Job>>,
+    pub jobs: Option<Vec<RemoteJob>>,
     /// Some of its stores cannot be read, so the list may lack jobs.
     pub jobs_are_partial: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
-pub struct Job {
+pub struct RemoteJob {
     pub profile: String,
     pub id: Option<String>,
     pub name: String,
@@ -71,24 +71,25 @@ pub struct Job {
     /// Their codes, the leading one first.
     pub findings: Vec<String>,
     #[serde(flatten, skip_deserializing)]
-    pub cost: Cost,
+    pub cost: RemoteCost,
 }
 
 /// Over the last [`COST_DAYS`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Cost {
+pub struct RemoteCost {
     pub cost_usd: Option<f64>,
     /// Some runs have no price or cannot be read, so the true cost is higher.
     pub cost_is_partial: bool,
 }
 
-impl Cost {
+impl RemoteCost {
     /// The sum of the rows that `counts` picks from a `costs` document.
     fn of(document: Option<&Value>, counts: impl Fn(&Value) -> bool) -> Self {
         let Some(document) = document else {
             return Self::default();
         };
-        let (mut sum, mut has_gaps) = (0.0, has_problems(document));
+        let mut sum = 0.0;
+        let mut has_gaps = has_problems(document);
         for row in list(document, "costs").iter().filter(|row| counts(row)) {
             let price = row["cost_usd"].as_f64();
             sum += price.unwrap_or(0.0);
@@ -112,7 +113,7 @@ impl Cost {
     }
 }
 
-impl Job {
+impl RemoteJob {
     pub fn last_and_next(&self, clock: &Clock) -> [String; 2] {
         let next = match self.next_run_at.filter(|_| self.enabled) {
             None => "-".into(),
@@ -136,7 +137,7 @@ impl Host {
             warnings: 0,
             failing: None,
             missed: None,
-            cost: Cost::default(),
+            cost: RemoteCost::default(),
             message: message.into(),
             findings: Vec::new(),
             jobs: None,
@@ -152,7 +153,9 @@ impl Host {
                 .iter()
                 .find(|it| it["version"] == 1 && it[name].is_array())
         };
-        let (check, jobs, costs) = (listing("findings")?, listing("jobs"), listing("costs"));
+        let check = listing("findings")?;
+        let jobs = listing("jobs");
+        let costs = listing("costs");
         let findings = list(check, "findings");
         let heard = || findings.iter().filter(|it| it["acknowledged"] != true);
         let count = |severity: Severity| {
@@ -160,7 +163,8 @@ impl Host {
                 .filter(|it| it["severity"] == severity.word())
                 .count()
         };
-        let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
+        let errors = count(Severity::Error);
+        let warnings = count(Severity::Warning);
         let status = match (errors, warnings) {
             (0, 0) => HostStatus::Ok,
             (0, _) => HostStatus::Warning,
@@ -180,7 +184,7 @@ impl Host {
                 &[Code::JobFailing, Code::FireAbandoned, Code::FireStuck],
             ),
             missed: jobs_with(check, &[Code::FireMissed, Code::JobOverdue]),
-            cost: Cost::of(costs, |_| true),
+            cost: RemoteCost::of(costs, |_| true),
             findings: findings.to_vec(),
             jobs: jobs.and_then(|jobs| priced_jobs(jobs, costs)),
             jobs_are_partial: jobs.is_some_and(has_problems),
@@ -236,7 +240,7 @@ impl Host {
     }
 
     /// The findings about one of its jobs.
-    pub fn findings_of<'a>(&'a self, job: &'a Job) -> impl Iterator<Item = &'a Value> {
+    pub fn findings_of<'a>(&'a self, job: &'a RemoteJob) -> impl Iterator<Item = &'a Value> {
         self.findings
             .iter()
             .filter(|finding| is_about(finding, job))
@@ -250,7 +254,7 @@ pub fn worst_first(hosts: &mut [Host]) {
 }
 
 /// Every host's jobs: those with findings first and the paused last, otherwise in the hosts' order.
-pub fn all_jobs(hosts: &[Host]) -> Vec<(&Host, &Job)> {
+pub fn all_jobs(hosts: &[Host]) -> Vec<(&Host, &RemoteJob)> {
     let mut jobs: Vec<_> = hosts
         .iter()
         .flat_map(|host| host.jobs.iter().flatten().map(move |job| (host, job)))
@@ -294,7 +298,7 @@ fn has_problems(document: &Value) -> bool {
     !list(document, "problems").is_empty()
 }
 
-fn is_about(row: &Value, job: &Job) -> bool {
+fn is_about(row: &Value, job: &RemoteJob) -> bool {
     row["profile"] == job.profile && job.id.as_ref().is_some_and(|id| row["job_id"] == *id)
 }
 
@@ -309,10 +313,10 @@ fn jobs_with(check: &Value, codes: &[Code]) -> Option<usize> {
     (!jobs.is_empty() || !has_problems(check)).then_some(jobs.len())
 }
 
-fn priced_jobs(listing: &Value, costs: Option<&Value>) -> Option<Vec<Job>> {
-    let mut jobs = Vec::<Job>::deserialize(&listing["jobs"]).ok()?;
+fn priced_jobs(listing: &Value, costs: Option<&Value>) -> Option<Vec<RemoteJob>> {
+    let mut jobs = Vec::<RemoteJob>::deserialize(&listing["jobs"]).ok()?;
     for job in &mut jobs {
-        job.cost = Cost::of(costs, |row| is_about(row, job));
+        job.cost = RemoteCost::of(costs, |row| is_about(row, job));
     }
     Some(jobs)
 }

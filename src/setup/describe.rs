@@ -310,7 +310,8 @@ pub fn lines_for(job: &Job, fields: impl IntoIterator<Item = Field>) -> Vec<Stri
 fn escape_braces(value: &mut Value) -> bool {
     match value {
         Value::String(text) if next_use(text).is_some() => {
-            let (mut escaped, mut rest) = (String::new(), text.as_str());
+            let mut escaped = String::new();
+            let mut rest = text.as_str();
             while let Some((before, ..)) = next_use(rest) {
                 escaped += &format!("{before}{{{{{BRACES}}}}}");
                 rest = &rest[before.len() + 2..];

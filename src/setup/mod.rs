@@ -11,7 +11,7 @@ pub mod units;
 
 use crate::model::error::{Error, Result};
 use crate::model::ids::ProfileName;
-use crate::setup::node::Entry;
+use crate::setup::node::Checked;
 use crate::syntax;
 use crate::syntax::Document;
 use crate::text::suggestion;
@@ -41,8 +41,8 @@ pub struct Setup {
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Package {
-    pub jobs: BTreeMap<String, Entry<DeclaredJob>>,
-    pub units: BTreeMap<String, Entry<units::Unit>>,
+    pub jobs: BTreeMap<String, Checked<DeclaredJob>>,
+    pub units: BTreeMap<String, Checked<units::Unit>>,
     pub moved: Vec<(String, String)>,
     pub removed: BTreeMap<String, Removal>,
 }
@@ -54,7 +54,7 @@ pub enum Removal {
     Delete,
 }
 
-pub struct Options<'a> {
+pub struct ParseOptions<'a> {
     /// The file's name, for messages and to tell its format.
     pub file: &'a str,
     pub parameters: &'a [(String, String)],
@@ -63,7 +63,7 @@ pub struct Options<'a> {
 }
 
 impl Setup {
-    pub fn parse(bytes: &[u8], options: &Options<'_>) -> Result<Self> {
+    pub fn parse(bytes: &[u8], options: &ParseOptions<'_>) -> Result<Self> {
         let fault = |fault: SetupFault| {
             Error::failed(fault.to_string())
                 .hint("Nothing was written. Mend the setup; `steward schema` describes it.")

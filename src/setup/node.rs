@@ -187,10 +187,8 @@ impl<'a> Node<'a> {
     }
 
     pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, SetupFault> {
-        let (word, words) = (
-            self.text()?.unwrap_or_default(),
-            choices.iter().map(|(word, _)| *word),
-        );
+        let words = choices.iter().map(|(word, _)| *word);
+        let word = self.text()?.unwrap_or_default();
         let found = choices
             .iter()
             .find(|(choice, _)| choice.eq_ignore_ascii_case(&word))
@@ -206,4 +204,4 @@ impl<'a> Node<'a> {
 }
 
 /// A declaration, or why its row is refused.
-pub type Entry<T> = Result<T, SetupFault>;
+pub type Checked<T> = Result<T, SetupFault>;

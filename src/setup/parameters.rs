@@ -57,7 +57,8 @@ fn fill(
             .map(|(key, child)| Ok((key, fill(&child, values, room)?)))
             .collect(),
         Value::String(text) => {
-            let (mut filled, mut rest) = (String::new(), text.as_str());
+            let mut filled = String::new();
+            let mut rest = text.as_str();
             while let Some((before, name, after)) = next_use(rest) {
                 let unknown = || {
                     node.fault(&format!(

@@ -1,6 +1,6 @@
 //! Declared settings. Each unit is a set of `config.yaml` keys that is written whole or not at all.
 
-use crate::setup::node::{Entry, Node, SetupFault};
+use crate::setup::node::{Checked, Node, SetupFault};
 use crate::text::{inline, suggestion};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -31,7 +31,7 @@ pub struct Model {
     api_mode: Option<String>,
 }
 
-pub struct Models(BTreeMap<String, Entry<Model>>);
+pub struct Models(BTreeMap<String, Checked<Model>>);
 
 impl Models {
     pub(super) fn read(inference: &Node<'_>) -> Result<Self, SetupFault> {
@@ -136,7 +136,7 @@ fn unit<const N: usize>(keys: [(&str, Option<String>); N]) -> Unit {
 pub(super) fn read(
     package: &Node<'_>,
     models: &Models,
-) -> Result<BTreeMap<String, Entry<Unit>>, SetupFault> {
+) -> Result<BTreeMap<String, Checked<Unit>>, SetupFault> {
     let mut units = BTreeMap::new();
     for (role, node) in package
         .get("inference")
@@ -181,7 +181,7 @@ pub(super) fn read(
     Ok(units)
 }
 
-fn inference_unit(role: &str, node: &Node<'_>, models: &Models) -> Entry<Unit> {
+fn inference_unit(role: &str, node: &Node<'_>, models: &Models) -> Checked<Unit> {
     let named = |node: &Node<'_>| {
         models
             .named(node)?
@@ -206,7 +206,7 @@ fn inference_unit(role: &str, node: &Node<'_>, models: &Models) -> Entry<Unit> {
         };
         return Ok([(
             "fallback_providers".into(),
-            items.iter().map(entry).collect::<Entry<Value>>()?,
+            items.iter().map(entry).collect::<Checked<Value>>()?,
         )]
         .into());
     }
@@ -240,7 +240,7 @@ fn overlaps(a: &str, b: &str) -> bool {
     inside(a, b) || inside(b, a)
 }
 
-fn setting(key: &str, node: &Node<'_>) -> Entry<Unit> {
+fn setting(key: &str, node: &Node<'_>) -> Checked<Unit> {
     const INFERENCE: [&str; 5] = [
         "model",
         "cron.model",

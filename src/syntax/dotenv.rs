@@ -14,7 +14,8 @@ impl Env {
         let text = crate::syntax::from_editor(bytes)
             .unwrap_or_else(|_| bytes.iter().map(|byte| char::from(*byte)).collect());
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let (mut env, mut rest) = (Self::default(), text.trim_start());
+        let mut env = Self::default();
+        let mut rest = text.trim_start();
         let mut positions = std::collections::HashMap::<String, usize>::new();
         // References can multiply a file's size; past this much they are left as written.
         let mut room: usize = 16 << 20;
@@ -130,7 +131,8 @@ fn assignment(rest: &mut &str) -> Option<(String, Option<String>)> {
 }
 
 fn unescape(text: &str, quote: char) -> String {
-    let (mut value, mut letters) = (String::new(), text.chars().peekable());
+    let mut value = String::new();
+    let mut letters = text.chars().peekable();
     while let Some(letter) = letters.next() {
         let escaped = letters.peek().and_then(|next| match (next, quote) {
             _ if letter != '\\' => None,
@@ -148,7 +150,8 @@ fn unescape(text: &str, quote: char) -> String {
 fn expand<'a>(text: &str, lookup: impl Fn(&str) -> Option<&'a str>, blank_unknown: bool) -> String {
     /// Each line could double the one before it.
     const LONGEST: usize = 64 << 10;
-    let (mut expanded, mut rest) = (String::new(), text);
+    let mut expanded = String::new();
+    let mut rest = text;
     while expanded.len() < LONGEST
         && let Some((before, open)) = rest.split_once("${")
         && let Some((inside, after)) = open.split_once('}')

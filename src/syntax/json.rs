@@ -165,7 +165,8 @@ impl<'a> Parser<'a> {
         if !self.take(b'"') {
             return self.expected("a key in double quotes");
         }
-        let (key, line) = (self.string()?, self.line);
+        let key = self.string()?;
+        let line = self.line;
         if !self.take(b':') {
             return self.expected("':'");
         }
@@ -230,7 +231,8 @@ impl<'a> Parser<'a> {
     }
 
     fn string(&mut self) -> Parsed<String> {
-        let (mut text, opened) = (String::new(), self.line);
+        let mut text = String::new();
+        let opened = self.line;
         loop {
             let rest = &self.text[self.at..];
             let Some(plain) = rest

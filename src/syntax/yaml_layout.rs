@@ -19,7 +19,8 @@ pub struct Layout {
 impl Layout {
     pub fn of(text: &str) -> Self {
         // `block` is the indentation of the line that began a `|` or `>` block.
-        let (mut layout, mut block) = (Self::default(), None);
+        let mut layout = Self::default();
+        let mut block = None;
         for (line, number) in text.split_inclusive('\n').zip(1..) {
             let depth = line.len() - line.trim_start_matches(' ').len();
             if (layout.quote.is_some() || layout.brackets > 0)
@@ -39,7 +40,8 @@ impl Layout {
 
     /// Follows one line, and returns whether it begins a block of text.
     fn scan(&mut self, line: &str, number: usize) -> bool {
-        let (mut letters, mut at_value) = (line.char_indices().peekable(), true);
+        let mut letters = line.char_indices().peekable();
+        let mut at_value = true;
         while let Some((at, letter)) = letters.next() {
             let before_space = letters.peek().is_none_or(|(_, next)| next.is_whitespace());
             if self.quote.is_none() && self.brackets == 0 {

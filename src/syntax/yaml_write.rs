@@ -139,7 +139,8 @@ pub fn edit(
     } else {
         // A section goes with its last key, unless a comment would go too.
         let spliced = |prune| splice(&text.replace("\r\n", "\n"), changes, &expected, prune);
-        let (pruned, plain) = (spliced(true)?, spliced(false)?);
+        let pruned = spliced(true)?;
+        let plain = spliced(false)?;
         if pruned.matches('#').count() < plain.matches('#').count() {
             plain
         } else {
@@ -190,7 +191,8 @@ fn splice(
         .and_then(|document| document.as_mapping())
         .ok_or(EditError::NotAMapping)?;
     for (path, value) in changes {
-        let (mut mapping, mut wanted) = (root.clone(), expected);
+        let mut mapping = root.clone();
+        let mut wanted = expected;
         let mut keys = path.split('.').peekable();
         while let Some(key) = keys.next() {
             wanted = &wanted[key];

@@ -55,7 +55,8 @@ pub fn by_line(before: &str, after: &str) -> Vec<DiffLine> {
             lines.push(gap());
         }
         shown_up_to = shown_up_to.max(old_lines.end);
-        let (removed, added) = (&old[old_lines], &new[new_lines]);
+        let removed = &old[old_lines];
+        let added = &new[new_lines];
         if tag == DiffTag::Equal {
             lines.extend(removed.iter().map(|line| DiffLine {
                 side: Side::Same,

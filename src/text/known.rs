@@ -14,7 +14,7 @@ const START_BYTES: usize = 8;
 const LONGEST_WORD: usize = 14;
 
 #[derive(Default)]
-pub struct Known {
+pub struct KnownSecrets {
     /// Every spelling of every secret that is masked wherever it stands.
     spellings: Vec<Secret>,
     /// Finds the first bytes of each of those, by the same index.
@@ -25,7 +25,7 @@ pub struct Known {
     pub words: Vec<Secret>,
 }
 
-impl std::fmt::Debug for Known {
+impl std::fmt::Debug for KnownSecrets {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.debug_struct("Known").finish_non_exhaustive()
     }
@@ -67,7 +67,7 @@ fn spellings(secret: &str) -> Vec<String> {
     all
 }
 
-impl Known {
+impl KnownSecrets {
     pub fn new(secrets: impl IntoIterator<Item = Secret>) -> Self {
         let mut known = Self::default();
         let mut all = std::collections::BTreeSet::new();

@@ -1,6 +1,6 @@
 //! Masks secrets. It is the only maker of [`Shown`] text.
 
-use crate::text::known::Known;
+use crate::text::known::KnownSecrets;
 use crate::text::secret::{MASK, Secret};
 use crate::text::{Shown, credentials};
 use regex::{Captures, Regex};
@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock};
 /// Hides a home's own secrets, and anything that looks like a credential.
 #[derive(Clone, Debug, Default)]
 pub struct Redactor {
-    known: Arc<Known>,
+    known: Arc<KnownSecrets>,
     /// The operator asked to see what merely looks like a credential.
     revealing: bool,
 }
@@ -54,7 +54,8 @@ fn replace(
         }
         overlaps
     });
-    let (mut masked, mut done) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut done = 0;
     for range in ranges {
         masked += &text[done..range.start];
         masked += &mask_for(&text[range.clone()]);
@@ -82,7 +83,7 @@ impl Editable {
 impl Redactor {
     pub fn new(secrets: impl IntoIterator<Item = Secret>) -> Self {
         Self {
-            known: Arc::new(Known::new(secrets)),
+            known: Arc::new(KnownSecrets::new(secrets)),
             revealing: false,
         }
     }
@@ -157,7 +158,8 @@ impl Redactor {
 
     /// Whether two texts differ in a part that is masked in both.
     pub fn hides_change(&self, before: &str, after: &str) -> bool {
-        let (before, after) = (self.editable(before), self.editable(after));
+        let before = self.editable(before);
+        let after = self.editable(after);
         // A mask that goes can be seen. One that is new, or has moved, can pass for another.
         let mut earlier = before.hidden.iter();
         before.hides_anything()

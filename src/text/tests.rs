@@ -55,7 +55,8 @@ fn a_harmless_label_does_not_hide_the_shape_of_its_value() {
 
 #[test]
 fn a_private_key_is_masked_and_the_words_after_its_header_are_not() {
-    let (header, redactor) = ("-----BEGIN PRIVATE KEY-----", Redactor::default());
+    let header = "-----BEGIN PRIVATE KEY-----";
+    let redactor = Redactor::default();
     let key = format!(
         "{header}\n{}\nAb==\n-----END PRIVATE KEY----- done",
         "MIIE".repeat(16)

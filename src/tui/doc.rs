@@ -126,7 +126,8 @@ impl<'a> Doc<'a> {
                 .as_ref()
                 .map(|text| self.redactor.mask(text).into_owned())
         };
-        let (before, after) = (masked(&diff.before), masked(&diff.after));
+        let before = masked(&diff.before);
+        let after = masked(&diff.after);
         let Some(base) = diff.base.as_ref().map(masked) else {
             if let (Some(before), Some(after)) = (&before, &after)
                 && (before.contains('\n') || after.contains('\n'))
@@ -219,10 +220,8 @@ impl<'a> Doc<'a> {
             .map(|line| line.iter().map(|(_, text)| text.to_lowercase()).collect())
             .collect();
         let starts_on = |at: usize| {
-            let (own, next) = (
-                texts[at].trim_end(),
-                texts.get(at + 1).map_or("", |next| next.trim_start()),
-            );
+            let own = texts[at].trim_end();
+            let next = texts.get(at + 1).map_or("", |next| next.trim_start());
             [" ", ""].iter().any(|gap| {
                 format!("{own}{gap}{next}")
                     .find(&wanted)
@@ -247,7 +246,8 @@ fn split_on((tone, text): Piece, lowered: &str) -> Vec<Piece> {
     if lower.len() != text.len() {
         return vec![(tone, text)];
     }
-    let (mut pieces, mut done) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut done = 0;
     for (start, _) in lower.match_indices(lowered) {
         let end = start + lowered.len();
         if text.is_char_boundary(start) && text.is_char_boundary(end) {

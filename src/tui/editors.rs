@@ -340,7 +340,8 @@ impl JobForm {
     pub fn take_next_choice(&mut self) {
         let typed = text(&self.areas[self.focus]);
         let (earlier, last) = typed.split_at(typed.rfind(',').map_or(0, |comma| comma + 1));
-        let (choices, last) = (self.choices(), last.trim());
+        let choices = self.choices();
+        let last = last.trim();
         let next = match choices.iter().position(|choice| choice == last) {
             Some(at) => choices.get((at + 1) % choices.len()),
             None => choices

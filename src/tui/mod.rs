@@ -43,7 +43,8 @@ pub fn is_dumb_terminal() -> bool {
 
 pub fn open(engine: Engine, setup: Option<SetupFile>, notice: Option<String>) -> Result<()> {
     let file = ConfigFile::load()?;
-    let (engine, config) = (Arc::new(engine), config::load(&file)?);
+    let engine = Arc::new(engine);
+    let config = config::load(&file)?;
     let title = if engine.home.is_demo() {
         "demo".into()
     } else {

@@ -193,11 +193,11 @@ pub struct Links {
 pub struct Offer {
     pub action: KeyAction,
     pub hint: &'static str,
-    pub does: Does,
+    pub response: Response,
 }
 
 #[derive(Clone, Debug)]
-pub enum Does {
+pub enum Response {
     Go(Destination),
     /// Looks at another part of the timeline, and perhaps at the row with this key.
     Look(Lens, Option<u64>),
@@ -229,7 +229,7 @@ pub enum Remedy {
     RestorePrompt(JobRef),
 }
 
-impl Does {
+impl Response {
     pub fn writes(&self) -> bool {
         matches!(
             self,
@@ -255,9 +255,13 @@ impl Page {
 
 impl Links {
     /// The first offer for an action stands.
-    pub fn offer(&mut self, action: KeyAction, hint: &'static str, does: Does) {
+    pub fn offer(&mut self, action: KeyAction, hint: &'static str, response: Response) {
         if self.offers.iter().all(|offer| offer.action != action) {
-            self.offers.push(Offer { action, hint, does });
+            self.offers.push(Offer {
+                action,
+                hint,
+                response,
+            });
         }
     }
 
@@ -268,7 +272,7 @@ impl Links {
         to: Option<impl Into<Destination>>,
     ) {
         if let Some(to) = to {
-            self.offer(action, hint, Does::Go(to.into()));
+            self.offer(action, hint, Response::Go(to.into()));
         }
     }
 

@@ -50,7 +50,8 @@ pub fn run(
 ) -> Result<()> {
     let unusable =
         |error: std::io::Error| Error::failed(format!("cannot use the terminal: {error}"));
-    let ((inbox, messages), (asks, asked)) = (mpsc::channel(), mpsc::channel());
+    let (inbox, messages) = mpsc::channel();
+    let (asks, asked) = mpsc::channel();
     let out = inbox.clone();
     std::thread::spawn(move || worker::serve(source, &asked, &out));
     let keyboard = Arc::new(Keyboard::default());
@@ -64,7 +65,8 @@ pub fn run(
         .map_err(unusable)?;
     watch_keyboard(inbox.clone(), keyboard.clone());
     let (tasks, task_thread) = tasks.map(|tasks| start_tasks(tasks, inbox.clone())).unzip();
-    let (terminal, mouse) = (ManuallyDrop::new(terminal), model.config.mouse);
+    let terminal = ManuallyDrop::new(terminal);
+    let mouse = model.config.mouse;
     let mut runtime = Runtime {
         terminal,
         mouse,
@@ -127,7 +129,8 @@ fn start_tasks(
     tasks: Tasks,
     out: Sender<Msg>,
 ) -> ((Arc<Tasks>, Sender<Task>), std::thread::JoinHandle<()>) {
-    let (tasks, (queue, queued)) = (Arc::new(tasks), mpsc::channel());
+    let tasks = Arc::new(tasks);
+    let (queue, queued) = mpsc::channel();
     let own = tasks.clone();
     (
         (tasks, queue),
@@ -197,7 +200,8 @@ impl Runtime {
             (Effect::StopApply, Some((tasks, _))) => tasks.stop.store(true, Ordering::Relaxed),
             (Effect::Search(text, scope), Some((tasks, _))) => {
                 std::mem::take(&mut self.search_cancelled).store(true, Ordering::Relaxed);
-                let (home, cancelled) = (tasks.engine.home.clone(), self.search_cancelled.clone());
+                let home = tasks.engine.home.clone();
+                let cancelled = self.search_cancelled.clone();
                 if let Some(text) = text {
                     std::thread::spawn(move || {
                         tasks::search(&home, scope, &text, &cancelled, &send)

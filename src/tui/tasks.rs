@@ -50,7 +50,8 @@ impl Tasks {
     }
 
     fn plan(&self, staging: Option<Staging>, left_out: BTreeSet<RowId>) -> Planned {
-        let (engine, reader) = (&self.engine, self.engine.reader());
+        let engine = &self.engine;
+        let reader = self.engine.reader();
         let staged = staging.map(|staging| self.stage(&reader, staging));
         let plan_for = |request: Request| {
             engine
@@ -126,7 +127,8 @@ impl Tasks {
             }
             Staging::Note(change) => (Vec::new(), vec![change], true),
             Staging::Job(draft, fields) => {
-                let (staged, now) = (self.engine.ledger.state()?.staged, Time::now());
+                let staged = self.engine.ledger.state()?.staged;
+                let now = Time::now();
                 let mut changes = Vec::new();
                 for (job, seen) in draft.editing.iter().chain(&draft.several) {
                     changes.push(

@@ -30,7 +30,9 @@ pub trait PageSource: Send + 'static {
 
 pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg>) -> Option<()> {
     source.poll(false);
-    let (mut last, mut polled, mut asked) = (None::<Ask>, Instant::now(), Instant::now());
+    let mut last = None::<Ask>;
+    let mut polled = Instant::now();
+    let mut asked = Instant::now();
     // When the last page was sent, while it is unfinished.
     let mut unfinished_since = None::<Instant>;
     let mut was_preview = false;
@@ -73,8 +75,8 @@ pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg
                 ask.form_for = None;
             }
             if let Some(table) = page.table.as_ref().filter(|_| !page.is_preview) {
-                (ask.index, ask.key) =
-                    (table.selected, table.row(table.selected).map(|row| row.key));
+                ask.index = table.selected;
+                ask.key = table.row(table.selected).map(|row| row.key);
             }
             if wanted
                 || !page.is_unfinished

@@ -83,7 +83,8 @@ fn circles(sources: &[(&str, &str)]) -> Vec<String> {
         found.filter(|other| other != file).collect()
     };
     let reaches = |from: &Module, to: &Module| {
-        let (mut seen, mut open) = (BTreeSet::new(), vec![from.clone()]);
+        let mut seen = BTreeSet::new();
+        let mut open = vec![from.clone()];
         while let Some(file) = open.pop() {
             open.extend(
                 imports(&file)

@@ -26,7 +26,8 @@ const LAYERS: [&[&str]; 15] = [
 fn sources() -> Vec<(String, String, String)> {
     let files = tree(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")).into_iter();
     let source = |(path, bytes): (std::path::PathBuf, Option<Vec<u8>>)| {
-        let (path, text) = (path.to_str()?.to_owned(), String::from_utf8(bytes?).ok()?);
+        let path = path.to_str()?.to_owned();
+        let text = String::from_utf8(bytes?).ok()?;
         let code = text.split("#[cfg(test)]\nmod tests {").next()?.to_owned();
         (path.ends_with(".rs") && !path.contains("/tests") && !path.ends_with("properties.rs"))
             .then(|| (path.split(['/', '.']).next().unwrap().into(), path, code))

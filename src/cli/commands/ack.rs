@@ -71,7 +71,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     } else {
         context.engine.acknowledge(&ids, seconds)
     }?;
-    let (findings, clock) = (chosen(context), context.engine.clock());
+    let findings = chosen(context);
+    let clock = context.engine.clock();
     if context.out.json {
         context.out.list("findings", &findings)?;
     } else {

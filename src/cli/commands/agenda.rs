@@ -21,7 +21,8 @@ pub struct Arguments {
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { hours, selection } = arguments;
-    let (clock, reader) = (context.engine.clock(), &context.reader);
+    let clock = context.engine.clock();
+    let reader = &context.reader;
     let slots = agenda::upcoming(reader, clock.now, clock.now.plus(i64::from(hours) * HOUR));
     let zone = |job| agenda::zone_of(reader, job);
     let slot_json = |&agenda::Slot {

@@ -30,7 +30,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     } = arguments;
     let query = query.as_deref();
     const CHATS_LOOKED_UP: usize = 10;
-    let (clock, reader) = (context.engine.clock(), &context.reader);
+    let clock = context.engine.clock();
+    let reader = &context.reader;
     let list = link::binding_list(reader);
     let positions = query.map_or_else(
         || (0..list.len() as u32).collect(),
@@ -67,12 +68,11 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         context.out.list("bindings", bindings)?;
     } else {
         let rows = bindings.map(|it| {
-            let (state, chat) = (
-                if it.current { "current" } else { "ended" },
-                it.surface()
-                    .map(|chat| chat.to_string())
-                    .or(it.job_id.map(|id| format!("job {id}"))),
-            );
+            let state = if it.current { "current" } else { "ended" };
+            let chat = it
+                .surface()
+                .map(|chat| chat.to_string())
+                .or(it.job_id.map(|id| format!("job {id}")));
             [
                 state.into(),
                 it.profile.to_string(),

@@ -26,7 +26,8 @@ pub struct Arguments {
 }
 
 fn listed(context: &Context<'_>, typed: Option<&str>) -> Result<Vec<PastChange>> {
-    let (reader, now) = (&context.reader, context.engine.clock().now);
+    let reader = &context.reader;
+    let now = context.engine.clock().now;
     let Some(typed) = typed else {
         return Ok(changes::all(reader, now));
     };
@@ -48,10 +49,8 @@ fn listed(context: &Context<'_>, typed: Option<&str>) -> Result<Vec<PastChange>>
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     context.reveal(arguments.reveal);
-    let (all, clock) = (
-        listed(context, arguments.job.as_deref())?,
-        context.engine.clock(),
-    );
+    let all = listed(context, arguments.job.as_deref())?;
+    let clock = context.engine.clock();
     let all = arguments.selection.of(facets::CHANGES, clock.now)?.pick(
         all,
         |change| facets::of_change(&context.reader, change),
@@ -72,7 +71,9 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             Author::Agent(session, _) => format!("the agent, in session {}", session.id),
             other => other.word().into(),
         };
-        let (id, when, profile) = (&change.id, change.when(&clock), change.subject.profile());
+        let id = &change.id;
+        let when = change.when(&clock);
+        let profile = change.subject.profile();
         let mut text = format!(
             "{id}  {when}  {profile}/{}  {}  by {who}\n",
             change.label(),

@@ -26,7 +26,8 @@ pub struct Arguments {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let (clock, reader) = (context.engine.clock(), &context.reader);
+    let clock = context.engine.clock();
+    let reader = &context.reader;
     let selector = arguments.selection.of(facets::DEFINITIONS, clock.now)?;
     let found = costs::costs(reader, &clock, arguments.days, arguments.by, &mut |spent| {
         selector.admits(|| facets::of_spent(reader, spent))

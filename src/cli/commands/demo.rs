@@ -32,10 +32,8 @@ pub fn run(
     out: &mut Out,
 ) -> Result<Exit> {
     let Arguments { size, dir } = arguments;
-    let (now, stop) = (
-        global.now.unwrap_or_else(Time::now),
-        crate::signals::stop_flag(),
-    );
+    let now = global.now.unwrap_or_else(Time::now);
+    let stop = crate::signals::stop_flag();
     let write = |dir: &Path| {
         let written = demo::write(dir, size, now, &|done, total| {
             out.working(&format!("writing profile {} of {total}", done + 1));
@@ -61,10 +59,8 @@ pub fn run(
         .prefix("steward-demo-")
         .tempdir()
         .cannot("write in", &std::env::temp_dir())?;
-    let (home, state_dir) = (
-        scratch.path().join("home"),
-        Some(scratch.path().join("state")),
-    );
+    let home = scratch.path().join("home");
+    let state_dir = Some(scratch.path().join("state"));
     write(&home)?;
     // Only the small demo has a scheduler, so the others keep their clock still instead.
     let alive = size == Size::Small && global.now.is_none();

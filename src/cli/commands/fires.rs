@@ -33,7 +33,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         window,
         selection,
     } = arguments;
-    let (clock, Context { reader, out, .. }) = (context.engine.clock(), &mut *context);
+    let clock = context.engine.clock();
+    let Context { reader, out, .. } = &mut *context;
     let selector = selection.of(Facet::ALL, clock.now)?;
     let stubs = match job {
         Some(typed) => {
@@ -41,7 +42,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         }
         None => link::remembered_list(reader, Time::default()),
     };
-    let (reader, now) = (&*reader, clock.now);
+    let reader = &*reader;
+    let now = clock.now;
     let total = if selector.is_idle() {
         // The next page is read while this one is printed.
         std::thread::scope(|threads| {
@@ -74,10 +76,8 @@ fn print(out: &mut Out, fires: impl Iterator<Item = Fire>, clock: &Clock) -> Res
         return out.list("fires", fires.map(FireJson::from));
     }
     let rows = fires.map(|fire| {
-        let (verdict, id) = (
-            judge(&fire).verdict.words().into(),
-            fire.id.as_deref().unwrap_or("(rebuilt)").into(),
-        );
+        let verdict = judge(&fire).verdict.words().into();
+        let id = fire.id.as_deref().unwrap_or("(rebuilt)").into();
         [
             clock.short(fire.claimed_at),
             fire.job.profile.to_string(),

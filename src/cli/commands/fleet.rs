@@ -98,7 +98,8 @@ pub fn run(global: &Global, arguments: Arguments, out: &mut Out) -> Result<Exit>
 fn print_hosts(hosts: &[Host], out: &mut Out) -> Result<()> {
     let rows = hosts.iter().map(|host| {
         let [errors, warnings, failing, missed, cost] = host.figures();
-        let (name, message) = (host.host.clone(), host.message.clone());
+        let name = host.host.clone();
+        let message = host.message.clone();
         [
             name,
             host.status.word(),

@@ -22,10 +22,8 @@ pub struct Arguments {
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { window, selection } = arguments;
-    let (applies, clock) = (
-        context.engine.history(&context.reader)?,
-        context.engine.clock(),
-    );
+    let applies = context.engine.history(&context.reader)?;
+    let clock = context.engine.clock();
     let applies = selection
         .of(
             &[Facet::Profile, Facet::State, Facet::Since, Facet::Job],

@@ -83,7 +83,8 @@ pub enum Arguments {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let (reader, now) = (&context.reader, Time::now());
+    let reader = &context.reader;
+    let now = Time::now();
     let each = |names: JobNames, change: &dyn Fn(JobRef) -> Result<Change>| -> Result<_> {
         let mut changes = Vec::new();
         for job in names.find(context)? {
@@ -193,7 +194,8 @@ pub struct JobNames {
 
 impl JobNames {
     fn find(&self, context: &Context<'_>) -> Result<Vec<JobRef>> {
-        let (reader, clock) = (&context.reader, context.engine.clock());
+        let reader = &context.reader;
+        let clock = context.engine.clock();
         let Some(typed) = &self.filter else {
             return self
                 .jobs

@@ -36,13 +36,15 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         reveal,
     } = arguments;
     context.reveal(reveal);
-    let (clock, reader) = (context.engine.clock(), &context.reader);
+    let clock = context.engine.clock();
+    let reader = &context.reader;
     let only = job.map(|typed| reader.find_job(&typed)).transpose()?;
     let selector = selection.of(Facet::ALL, clock.now)?;
     let sortable = |entry: &Entry| {
         let job = entry.job(reader);
         let mut value = value_or_null(&job_json(job, entry));
-        (value["model"], value["provider"]) = (json!(job.model.pin), json!(job.provider.pin));
+        value["model"] = json!(job.model.pin);
+        value["provider"] = json!(job.provider.pin);
         value["cost_usd"] = json!(job.reference().and_then(|own| {
             crate::home::link::usage::used_lately(reader, &[own], clock.now.plus(-7 * DAY))
                 .pop()?

@@ -59,10 +59,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             .hint("--value-file FILE may stand for VALUE."));
         }
     };
-    let (job, key) = (
-        addressable(context.reader.find_job(&arguments.job)?)?,
-        arguments.key.unwrap_or_default(),
-    );
+    let job = addressable(context.reader.find_job(&arguments.job)?)?;
+    let key = arguments.key.unwrap_or_default();
     // If the notepad cannot be read, the plan says so on the row.
     let seen = context
         .reader
@@ -103,10 +101,8 @@ fn read(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exit> {
             "an orchestrator folder has no notepad",
         ));
     }
-    let (job, clock) = (
-        job_or_remains(&context.reader, &arguments.job)?,
-        context.engine.clock(),
-    );
+    let job = job_or_remains(&context.reader, &arguments.job)?;
+    let clock = context.engine.clock();
     let mut entries = context
         .reader
         .store(&job.profile)

@@ -21,7 +21,8 @@ pub struct Arguments {
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { window, selection } = arguments;
-    let (clock, reader) = (context.engine.clock(), &context.reader);
+    let clock = context.engine.clock();
+    let reader = &context.reader;
     let selector = selection.of(facets::CHATS, clock.now)?;
     let list = selector.pick(
         link::obligation_list(reader),
@@ -41,8 +42,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             "obligations",
             filled.map(|(it, text, session)| {
                 let mut value = json!(it);
-                (value["session_id"], value["content"]) =
-                    (json!(session.map(|session| session.id)), text.into());
+                value["session_id"] = json!(session.map(|session| session.id));
+                value["content"] = text.into();
                 value
             }),
         )?;

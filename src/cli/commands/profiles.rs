@@ -19,7 +19,8 @@ pub struct Arguments {
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { files: with_files } = arguments;
     const MOST_FILES: usize = 10_000;
-    let (clock, Context { reader, out, .. }) = (context.engine.clock(), &mut *context);
+    let clock = context.engine.clock();
+    let Context { reader, out, .. } = &mut *context;
     let files =
         |store: &crate::home::Store| with_files.then(|| other_files(&store.dir, MOST_FILES));
     if out.json {

@@ -155,7 +155,9 @@ impl Recorder {
             context.engine.place()
         ));
         let stop = crate::signals::stop_flag();
-        let (mut last_pass, mut has_changed, mut complaint) = (None::<Instant>, false, None);
+        let mut last_pass = None::<Instant>;
+        let mut has_changed = false;
+        let mut complaint = None;
         while !stop.load(Ordering::Relaxed) {
             has_changed |= context.reader.poll().any;
             let gap = match (has_changed, self.notify_failed_at) {
@@ -168,7 +170,9 @@ impl Recorder {
                 if let Some(new) = failure.as_ref().filter(|_| failure != complaint) {
                     context.out.say(&format!("steward: {new}"));
                 }
-                (last_pass, has_changed, complaint) = (Some(Instant::now()), false, failure);
+                last_pass = Some(Instant::now());
+                has_changed = false;
+                complaint = failure;
             }
             std::thread::sleep(POLL);
         }

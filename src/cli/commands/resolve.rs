@@ -26,10 +26,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         setup,
         consent,
     } = arguments;
-    let (mut request, base) = (
-        context.request(setup, false)?,
-        context.engine.ledger.state()?.base,
-    );
+    let mut request = context.request(setup, false)?;
+    let base = context.engine.ledger.state()?.base;
     for typed in &keys {
         let owns = |store: &Store, key: &str| {
             base.job(&store.dir.name, key).is_some()

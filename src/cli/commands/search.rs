@@ -35,11 +35,9 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     if text.trim().is_empty() {
         return Err(Error::usage("there is no text to search for"));
     }
-    let (clock, progress, stop) = (
-        context.engine.clock(),
-        context.out.progress.clone(),
-        crate::signals::stop_flag(),
-    );
+    let clock = context.engine.clock();
+    let progress = context.out.progress.clone();
+    let stop = crate::signals::stop_flag();
     let report = |profile: &crate::model::ids::ProfileName, done: f64| {
         progress.show(
             context
@@ -58,7 +56,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let cancelled = || Error::failed("the search was cancelled");
     let mut hits = link::search(&context.reader, &search).ok_or_else(cancelled)?;
     let mut outputs = link::search_outputs(&context.reader, &search).ok_or_else(cancelled)?;
-    let (more, more_outputs) = (hits.len() > window.limit(), outputs.len() > window.limit());
+    let more = hits.len() > window.limit();
+    let more_outputs = outputs.len() > window.limit();
     hits.truncate(window.limit());
     outputs.truncate(window.limit());
     if context.out.json {

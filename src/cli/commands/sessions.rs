@@ -22,7 +22,8 @@ pub struct Arguments {
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { window, selection } = arguments;
-    let (clock, reader) = (context.engine.clock(), &context.reader);
+    let clock = context.engine.clock();
+    let reader = &context.reader;
     let stubs = link::session_list(reader);
     let read = |page| link::read_stubs(reader, page, |sessions, row| sessions.at_row(row));
     let (sessions, total) = selection.of(facets::SESSIONS, clock.now)?.pick_paged(
@@ -36,11 +37,10 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         context.out.list("sessions", sessions)?;
     } else {
         let rows = sessions.map(|it| {
-            let (started, ended) = (
-                or_dash(it.started_at.map(|at| clock.short(at))),
-                it.ended_at
-                    .map_or("open".into(), |_| or_dash(it.end_reason)),
-            );
+            let started = or_dash(it.started_at.map(|at| clock.short(at)));
+            let ended = it
+                .ended_at
+                .map_or("open".into(), |_| or_dash(it.end_reason));
             [
                 started,
                 it.profile.to_string(),

@@ -38,12 +38,14 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         window,
         selection,
     } = arguments;
-    let (clock, reader) = (context.engine.clock(), &context.reader);
+    let clock = context.engine.clock();
+    let reader = &context.reader;
     let only = job
         .map(|typed| job_or_remains(reader, &typed))
         .transpose()?;
     let from = clock.now.plus(-i64::from(days) * DAY);
-    let (mut jobs, mut slots) = (Vec::new(), Vec::new());
+    let mut jobs = Vec::new();
+    let mut slots = Vec::new();
     for store in reader.in_scope_stores() {
         let accounts = Accounts::of(reader, store, clock.now);
         let mut known = accounts.jobs();
@@ -69,7 +71,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     slots.sort_by_key(|(_, slot)| std::cmp::Reverse(slot.due));
     let cause = |slot: &Slot| slot.cause.as_ref().map(|cause| cause.words(&clock));
     let slot_json = |(at, slot): &(usize, Slot)| {
-        let ((job, name), fire) = (&jobs[*at], slot.fire.as_ref());
+        let (job, name) = &jobs[*at];
+        let fire = slot.fire.as_ref();
         json!({"profile": job.profile, "job_id": job.id, "name": name, "due_at": slot.due, "outcome": slot.outcome,
                "fire_id": fire.and_then(|fire| fire.id.as_ref()), "cause": cause(slot), "fired_at": fire.map(|fire| fire.claimed)})
     };

@@ -217,7 +217,8 @@ fn not_copied(host: &str) -> Error {
 }
 
 fn equip(ssh: &Ssh, target: &Target, reach: &Reach, out: &mut Out) -> Result<()> {
-    let (host, binaries) = (&target.name, reach.binaries());
+    let host = &target.name;
+    let binaries = reach.binaries();
     let Some(offer) = install::offer(ssh, target, &binaries)? else {
         return Ok(());
     };

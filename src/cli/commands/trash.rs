@@ -33,7 +33,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         selection,
         consent,
     } = arguments;
-    let (trash, clock) = (context.trash()?, context.engine.clock());
+    let trash = context.trash()?;
+    let clock = context.engine.clock();
     let of_trashed = |it: &Trashed| {
         Facets {
             name: it.name.clone(),

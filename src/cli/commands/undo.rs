@@ -35,7 +35,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         .hint("`steward history` lists the applies.")
     };
     let apply = apply.ok_or_else(missing)?;
-    let (changes, number) = (apply.undo(), or_dash(apply.generation));
+    let changes = apply.undo();
+    let number = or_dash(apply.generation);
     if changes.is_empty() {
         return Err(Error::needs_operator(format!(
             "generation {number} ({}) cannot be taken back",

@@ -41,7 +41,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     context.out.progress.clear();
     let whole = watch::watch(
         reader,
-        &watch::Options {
+        &watch::WatchOptions {
             from_start,
             once,
             cursor_file: cursor_file.as_deref(),

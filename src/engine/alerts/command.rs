@@ -3,7 +3,7 @@
 use crate::config::NotifyFormat;
 use crate::engine::Engine;
 use crate::engine::alerts::message::message;
-use crate::ledger::archive::Mark;
+use crate::ledger::archive::Milestone;
 use crate::model::error::{Error, Result};
 use crate::model::time::MINUTE;
 use crate::text::{Redactor, Shown};
@@ -35,22 +35,22 @@ impl Notifier {
         run_with_input("notify", &self.command, text, self.timeout)
             .map_err(|error| error.hint("The message is kept, and is tried again."))?;
         crate::failpoint::reach("notified");
-        let entry = engine.archive.begin(PATIENCE, || engine.clock().now)?;
-        entry.sent(*last)?;
-        entry.commit().map(|()| true)
+        let transaction = engine.archive.begin(PATIENCE, || engine.clock().now)?;
+        transaction.sent(*last)?;
+        transaction.commit().map(|()| true)
     }
 }
 
 /// Runs the heartbeat command, unless any recorder has within the minute.
 pub fn beat(engine: &Engine, command: &str, timeout: Duration) -> Result<()> {
-    let entry = engine.archive.begin(PATIENCE, || engine.clock().now)?;
-    if entry
-        .advance(Mark::Heartbeat)?
-        .is_some_and(|last| (0..MINUTE).contains(&entry.now.since(last)))
+    let transaction = engine.archive.begin(PATIENCE, || engine.clock().now)?;
+    if transaction
+        .advance(Milestone::Heartbeat)?
+        .is_some_and(|last| (0..MINUTE).contains(&transaction.now.since(last)))
     {
         return Ok(());
     }
-    entry.commit()?;
+    transaction.commit()?;
     run_with_input("heartbeat", command, Shown::default(), timeout)
 }
 

@@ -1,7 +1,7 @@
 //! Decides what is worth telling: nothing twice, a cause without its consequences, and no flood from a job that flaps.
 
 use crate::health::finding::Finding;
-use crate::ledger::archive::{Entry, Event, EventKind, Told};
+use crate::ledger::archive::{AlertEvent, AlertState, EventKind, Transaction};
 use crate::model::error::Result;
 use crate::model::time::{DAY, HOUR, Time};
 use crate::text::Redactor;
@@ -12,34 +12,34 @@ const CALM: i64 = 6 * HOUR;
 const MESSAGE_CELLS: usize = 300;
 
 pub fn queue(
-    entry: &Entry<'_>,
+    transaction: &Transaction<'_>,
     findings: &[Finding],
     was_judged: &dyn Fn(&str) -> bool,
     redactor: &Redactor,
 ) -> Result<()> {
-    let before = entry.told()?;
+    let before = transaction.told()?;
     let mut told = before.clone();
-    let mut events = opened(&mut told, findings, entry.now, redactor);
-    events.extend(cleared(&mut told, findings, was_judged, entry.now));
+    let mut events = opened(&mut told, findings, transaction.now, redactor);
+    events.extend(cleared(&mut told, findings, was_judged, transaction.now));
     if told == before {
         Ok(())
     } else {
-        entry.tell(&told, &events)
+        transaction.tell(&told, &events)
     }
 }
 
 fn opened(
-    told: &mut BTreeMap<String, Told>,
+    told: &mut BTreeMap<String, AlertState>,
     findings: &[Finding],
     now: Time,
     redactor: &Redactor,
-) -> Vec<Event> {
+) -> Vec<AlertEvent> {
     let leading = || {
         findings
             .iter()
             .filter(|finding| finding.needs_attention() && finding.caused_by.is_none())
     };
-    let is_open = |told: &Told| told.last.event != EventKind::Cleared;
+    let is_open = |told: &AlertState| told.last.event != EventKind::Cleared;
     // One reminder covers all that is open, so that there is one a day however many there are.
     let is_reminder_due = leading().any(|it| {
         told.get(&it.id)
@@ -58,7 +58,7 @@ fn opened(
             }
             Some(_) => continue,
         };
-        let last = Event {
+        let last = AlertEvent {
             event,
             at: now,
             id: finding.id.clone(),
@@ -76,7 +76,7 @@ fn opened(
         events.push(last.clone());
         told.insert(
             finding.id.clone(),
-            Told {
+            AlertState {
                 last,
                 is_flapping,
                 away_since: None,
@@ -88,11 +88,11 @@ fn opened(
 
 /// A finding that has been silenced, or that now follows from another, is still there and has not cleared.
 fn cleared(
-    told: &mut BTreeMap<String, Told>,
+    told: &mut BTreeMap<String, AlertState>,
     findings: &[Finding],
     was_judged: &dyn Fn(&str) -> bool,
     now: Time,
-) -> Vec<Event> {
+) -> Vec<AlertEvent> {
     told.retain(|_, told| told.last.event != EventKind::Cleared || now.since(told.last.at) < CALM);
     let mut events = Vec::new();
     for (id, told) in told
@@ -102,7 +102,7 @@ fn cleared(
         if findings.iter().any(|finding| finding.id == *id) {
             told.away_since = None;
         } else if !told.is_flapping || now.since(*told.away_since.get_or_insert(now)) >= CALM {
-            told.last = Event {
+            told.last = AlertEvent {
                 event: EventKind::Cleared,
                 at: now,
                 ..told.last.clone()

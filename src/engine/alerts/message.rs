@@ -2,7 +2,7 @@
 
 use crate::config::NotifyFormat;
 use crate::health::finding::Severity;
-use crate::ledger::archive::{Event, EventKind};
+use crate::ledger::archive::{AlertEvent, EventKind};
 use crate::model::ids::ProfileName;
 use crate::model::time::Time;
 use crate::text::{Redactor, Shown};
@@ -11,7 +11,12 @@ use serde_json::json;
 /// A chat message must stay short. The JSON form has every event.
 const MOST_LINES: usize = 12;
 
-pub fn message(place: &str, events: &[Event], format: NotifyFormat, redactor: &Redactor) -> Shown {
+pub fn message(
+    place: &str,
+    events: &[AlertEvent],
+    format: NotifyFormat,
+    redactor: &Redactor,
+) -> Shown {
     let of_kind = |kinds: &'static [EventKind]| {
         events
             .iter()
@@ -19,10 +24,8 @@ pub fn message(place: &str, events: &[Event], format: NotifyFormat, redactor: &R
             .collect::<Vec<_>>()
     };
     let opened = of_kind(&[EventKind::Opened, EventKind::Flapping]);
-    let (reminders, cleared) = (
-        of_kind(&[EventKind::Reminder]),
-        of_kind(&[EventKind::Cleared]),
-    );
+    let reminders = of_kind(&[EventKind::Reminder]);
+    let cleared = of_kind(&[EventKind::Cleared]);
     let groups = [
         (&opened, "new"),
         (&reminders, "still open"),
@@ -53,8 +56,8 @@ pub fn message(place: &str, events: &[Event], format: NotifyFormat, redactor: &R
     }
 }
 
-fn line(event: &Event) -> String {
-    let Event {
+fn line(event: &AlertEvent) -> String {
+    let AlertEvent {
         profile,
         code,
         message,
@@ -73,7 +76,7 @@ fn line(event: &Event) -> String {
 
 /// What `record --test` sends.
 pub fn sample(place: &str, format: NotifyFormat, now: Time) -> Shown {
-    let event = Event {
+    let event = AlertEvent {
         event: EventKind::Opened,
         at: now,
         id: "test".into(),

@@ -13,7 +13,7 @@ use crate::model::error::{Error, Result};
 use crate::model::ids::{JobId, RowId};
 use crate::model::time::Time;
 use crate::plan::abilities::DoorKind;
-use crate::plan::base::{Edit, NewIds};
+use crate::plan::base::{BaseEdit, NewIds};
 use crate::plan::change::Change;
 use crate::plan::row::{Diff, Origin, Outcome, Row, Step};
 use crate::plan::write::Write;
@@ -281,16 +281,16 @@ impl Applier<'_> {
             .map(|open| (open, landed))
     }
 
-    fn journal_entry(&self, row: &Row, performed: &Performed, edits: &[Edit]) -> Journalled {
+    fn journal_entry(&self, row: &Row, performed: &Performed, edits: &[BaseEdit]) -> Journalled {
         let job_id = performed.result.job_id.clone().or(row.job_id.clone());
         let inverse = match (self.recovered(row), &performed.intent) {
             (Some((intent, true)), _) | (None, Some(intent)) => intent.inverse(job_id.as_ref()),
             (Some((_, false)), _) | (None, None) => None,
         };
-        let reversal = |edit: &Edit| {
+        let reversal = |edit: &BaseEdit| {
             let earlier = self.state.base.get(&row.profile, &edit.slot).cloned();
             (
-                Edit {
+                BaseEdit {
                     slot: edit.slot.clone(),
                     entry: earlier,
                 },

@@ -72,13 +72,11 @@ fn staged_rows_outlive_the_process_run_with_deletes_last_and_are_then_unstaged()
         note,
         Change::pause(job("b")),
     ]);
-    let (engine, request) = (
-        open(scratch.path()),
-        Request {
-            staged: true,
-            ..Request::default()
-        },
-    );
+    let engine = open(scratch.path());
+    let request = Request {
+        staged: true,
+        ..Request::default()
+    };
     assert_eq!(
         actions(&engine, &request),
         [Action::Pause, Action::NoteSet, Action::Delete]
@@ -94,13 +92,11 @@ fn staged_rows_outlive_the_process_run_with_deletes_last_and_are_then_unstaged()
 fn two_rows_on_one_target_block_each_other_until_one_is_left_out() {
     let delete = Change::Delete { job: job("a") };
     let scratch = staging(&[Change::pause(job("a")), delete.clone()]);
-    let (engine, both) = (
-        open(scratch.path()),
-        Request {
-            staged: true,
-            ..Request::default()
-        },
-    );
+    let engine = open(scratch.path());
+    let both = Request {
+        staged: true,
+        ..Request::default()
+    };
     assert_eq!(actions(&engine, &both), [Action::Refused, Action::Refused]);
     let one = Request {
         left_out: [delete.id()].into(),
@@ -122,13 +118,11 @@ fn a_staged_note_that_the_agent_overtook_is_a_conflict_and_keeps_the_operators_t
         value: Some(value.into()),
     };
     let scratch = staging(&[note("mine")]);
-    let (engine, request) = (
-        open(scratch.path()),
-        Request {
-            staged: true,
-            ..Request::default()
-        },
-    );
+    let engine = open(scratch.path());
+    let request = Request {
+        staged: true,
+        ..Request::default()
+    };
     apply(&engine, &Request::of(vec![note("theirs")]), Consent::Yes);
     assert_eq!(actions(&engine, &request), [Action::Conflict]);
     assert!(apply(&engine, &request, Consent::Yes).outcomes.is_empty());

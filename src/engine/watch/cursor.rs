@@ -30,7 +30,7 @@ const SCHEMA: &str = "
 pub const BLOCK_BITS: u32 = 8;
 
 /// What is remembered of each message in a range, by id: its digest and its session.
-pub type Seen = BTreeMap<i64, ([u8; 8], String)>;
+pub type RowDigests = BTreeMap<i64, ([u8; 8], String)>;
 
 pub struct Cursor {
     db: Connection,
@@ -85,10 +85,8 @@ impl Cursor {
                 .map_err(|error| refuse(&error))
         };
         let is_new = number("SELECT count(*) FROM sqlite_master")? == 0;
-        let (root, scope) = (
-            home.root.to_string_lossy(),
-            home.scope.as_deref().unwrap_or_default(),
-        );
+        let root = home.root.to_string_lossy();
+        let scope = home.scope.as_deref().unwrap_or_default();
         if is_new {
             let made = db.execute_batch(&format!(
                 "PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {VERSION}; {SCHEMA}"
@@ -165,13 +163,14 @@ impl Cursor {
     }
 
     /// Each entry is its id's low byte, its digest, and its session's length and name (length 0 repeats the last).
-    pub fn seen(&self, store: &str, first: i64, last: i64) -> Result<Seen> {
+    pub fn seen(&self, store: &str, first: i64, last: i64) -> Result<RowDigests> {
         let sql = "SELECT block, digests FROM blocks WHERE store = ? AND block BETWEEN ? AND ?";
-        let mut seen = Seen::new();
+        let mut seen = RowDigests::new();
         for (block, bytes) in self.rows(sql, (store, first, last), |row| {
             Ok((row.get::<_, i64>(0)?, row.get::<_, Vec<u8>>(1)?))
         })? {
-            let (mut rest, mut session) = (&bytes[..], String::new());
+            let mut rest = &bytes[..];
+            let mut session = String::new();
             while let Some((&[low, ref digest @ .., a, b], after)) = rest.split_first_chunk::<11>()
             {
                 let Some((name, after)) =
@@ -192,14 +191,15 @@ impl Cursor {
         Ok(seen)
     }
 
-    pub fn remember(&self, store: &str, first: i64, last: i64, seen: &Seen) -> Result<()> {
+    pub fn remember(&self, store: &str, first: i64, last: i64, seen: &RowDigests) -> Result<()> {
         self.run(
             "DELETE FROM blocks WHERE store = ? AND block BETWEEN ? AND ?",
             (store, first, last),
         )?;
         let entries: Vec<_> = seen.iter().collect();
         for block in entries.chunk_by(|a, b| a.0 >> BLOCK_BITS == b.0 >> BLOCK_BITS) {
-            let (mut bytes, mut previous) = (Vec::new(), None);
+            let mut bytes = Vec::new();
+            let mut previous = None;
             for (id, (digest, session)) in block {
                 let name = if previous.replace(session) == Some(session) {
                     None

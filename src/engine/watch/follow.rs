@@ -329,7 +329,8 @@ impl<'a> Follower<'a> {
                 Some(_) => None,
                 None => Some(json!({"session_id": id, "ended_at": null, "end_reason": "deleted"})),
             };
-            let (ended, end) = (end.is_some(), end.map(|end| end.to_string()));
+            let ended = end.is_some();
+            let end = end.map(|end| end.to_string());
             match session {
                 _ if *known && ended => self.cursor.run(
                     "UPDATE sessions SET ended = 1, untold_end = ? WHERE store = ? AND id = ?",

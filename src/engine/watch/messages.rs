@@ -1,6 +1,6 @@
 //! Compares messages with the cursor, a few blocks at a time.
 
-use crate::engine::watch::cursor::{BLOCK_BITS, Seen};
+use crate::engine::watch::cursor::{BLOCK_BITS, RowDigests};
 use crate::engine::watch::follow::{BLOCKS_A_STEP, Follower};
 use crate::home::io::tables::{Cells, Db};
 use crate::home::stores::messages;
@@ -72,12 +72,11 @@ impl Follower<'_> {
             return Ok(None);
         };
         let last = first + BLOCKS_A_STEP - 1;
-        let (known, quiet) = (
-            self.cursor.seen(self.name, first, last)?,
-            self.quiet.map(|(message, _)| message),
-        );
+        let known = self.cursor.seen(self.name, first, last)?;
+        let quiet = self.quiet.map(|(message, _)| message);
         let compare = |db: &Db| {
-            let (mut live, mut differing) = (Seen::new(), BTreeMap::new());
+            let mut live = RowDigests::new();
+            let mut differing = BTreeMap::new();
             let Some(table) = messages::table(db)? else {
                 return Ok((live, differing));
             };
@@ -89,7 +88,8 @@ impl Follower<'_> {
                 &format!("{} WHERE id BETWEEN ? AND ?", table.select_all()),
                 ids,
                 |row| {
-                    let (id, digest) = (row.get(Column::Id).int().unwrap_or(0), digest(row));
+                    let id = row.get(Column::Id).int().unwrap_or(0);
+                    let digest = digest(row);
                     if known
                         .get(&id)
                         .map_or(Some(id) > quiet, |(earlier, _)| *earlier != digest)

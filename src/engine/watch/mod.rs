@@ -23,14 +23,14 @@ use std::time::Duration;
 
 const PAUSE: Duration = Duration::from_millis(200);
 
-pub struct Options<'a> {
+pub struct WatchOptions<'a> {
     pub from_start: bool,
     pub once: bool,
     pub cursor_file: Option<&'a Path>,
 }
 
 #[derive(Default)]
-struct Progress {
+struct Position {
     sign: Option<u64>,
     sweep: Option<Sweep>,
     /// Something changed after the sweep under way began.
@@ -41,7 +41,7 @@ struct Progress {
 /// Streams events until `stop` is set or, with `once`, until caught up. Returns whether every store could be read.
 pub fn watch(
     mut reader: Reader,
-    options: &Options<'_>,
+    options: &WatchOptions<'_>,
     sink: &mut dyn Sink,
     stop: &AtomicBool,
 ) -> Result<bool> {
@@ -52,7 +52,7 @@ pub fn watch(
         }
     }
     cursor.save()?;
-    let mut progress = HashMap::<ProfileName, Progress>::new();
+    let mut progress = HashMap::<ProfileName, Position>::new();
     while !stop.load(Ordering::Relaxed) {
         reader.poll();
         for (_, store) in reader.stores_holding_scope() {
@@ -68,14 +68,16 @@ pub fn watch(
                     "cron/deliveries.db-wal",
                 ],
             );
-            let (first, changed) = (own.sign.is_none(), own.sign.replace(sign) != Some(sign));
+            let first = own.sign.is_none();
+            let changed = own.sign.replace(sign) != Some(sign);
             if !changed && own.sweep.is_none() {
                 continue;
             }
             let mut follower = Follower::new(&reader, store, &cursor, sink, stop)?;
             if follower.was_replaced()? || first || follower.is_starting() {
                 follower.catch_up()?;
-                (own.sweep, own.sweep_again) = (None, false);
+                own.sweep = None;
+                own.sweep_again = false;
             } else {
                 if changed {
                     follower.newest()?;

@@ -12,7 +12,8 @@ use std::collections::BTreeMap;
 
 /// Every change in scope, newest first.
 pub fn all(reader: &Reader, now: Time) -> Vec<PastChange> {
-    let (mut by_subject, moves) = (BTreeMap::<Subject, Vec<Trace>>::new(), Moves::of(reader));
+    let mut by_subject = BTreeMap::<Subject, Vec<Trace>>::new();
+    let moves = Moves::of(reader);
     let mut traces = reader.recall(|memory| memory.traces(None));
     for store in reader.in_scope_stores() {
         let in_snapshots = traces::snapshots_of(store)
@@ -86,7 +87,8 @@ fn of_subjects(reader: &Reader, job: &JobRef, subjects: &[Subject], now: Time) -
     let Some(store) = reader.store(&job.profile) else {
         return Vec::new();
     };
-    let (moves, mut traces) = (Moves::of(reader), Vec::new());
+    let moves = Moves::of(reader);
+    let mut traces = Vec::new();
     for place in moves.former(job).into_iter().chain([job]) {
         let calls = reader
             .store(&place.profile)

@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, HashMap};
 /// A write lands up to this many seconds before or after the time on its trace.
 const LAG: i64 = 2;
 
-struct Known {
+struct LastValue {
     value: Value,
     at: Time,
     source: String,
@@ -26,7 +26,7 @@ struct Walk<'a> {
     subject: &'a Subject,
     /// The acts that name an author, with the time at which each ended.
     acts: Vec<(&'a Act, Time)>,
-    known: BTreeMap<String, Known>,
+    known: BTreeMap<String, LastValue>,
     /// When every field was last seen, so that one which is not known was not set.
     seen_whole: Option<(Time, &'a str)>,
     /// Whether the job existed at its last trace, and that trace.
@@ -136,7 +136,7 @@ impl<'a> Walk<'a> {
     fn learn(&mut self, field: &str, value: &Value, at: Time, source: &str) {
         self.known.insert(
             field.into(),
-            Known {
+            LastValue {
                 value: value.clone(),
                 at,
                 source: source.into(),
@@ -262,7 +262,8 @@ impl<'a> Walk<'a> {
             })
             .collect();
         self.push(ChangeKind::Removed, span, fields, author, evidence);
-        (self.seen_whole, self.creation) = (None, None);
+        self.seen_whole = None;
+        self.creation = None;
         self.unfilled.clear();
     }
 

@@ -100,7 +100,8 @@ fn judge_last_run(sessions: &Sessions<'_>, job: &str) -> rusqlite::Result<LastRu
     // Earlier runs are read in an order that spreads them over time, until the job is plainly cleared.
     let mut samples: Vec<_> = earlier.iter().rev().enumerate().collect();
     samples.sort_by_key(|(at, _)| at.reverse_bits());
-    let (mut costs, mut lead) = (Vec::new(), 0);
+    let mut costs = Vec::new();
+    let mut lead = 0;
     for (_, row) in samples {
         // A run whose first session is near the last run already can only come nearer.
         let Some(sample) = sessions.cost_of_chain(*row, |own| !is_far_above(own))? else {

@@ -1,6 +1,6 @@
 //! Checks of a job as it is defined: what would keep its next run from going well.
 
-use crate::health::checks::examined::{Examined, Seen, seen};
+use crate::health::checks::examined::{Examined, Observation, seen};
 use crate::home::link::targets::BOT_CHAT;
 use crate::home::stores::skills::SkillFault;
 use crate::home::{JOBS, link};
@@ -11,7 +11,7 @@ use crate::model::time::{DAY, MINUTE};
 use crate::syntax::cron::Cron;
 use jiff::tz::{Offset, TimeZone};
 
-pub fn malformed(it: &Examined<'_>) -> Seen {
+pub fn malformed(it: &Examined<'_>) -> Observation {
     let job = it.job;
     let is_repeated = it
         .store
@@ -66,7 +66,7 @@ pub fn malformed(it: &Examined<'_>) -> Seen {
     }
 }
 
-pub fn state_mismatch(it: &Examined<'_>) -> Seen {
+pub fn state_mismatch(it: &Examined<'_>) -> Observation {
     const MAKE_THEM_AGREE: &str = "Pause it, or resume it, to make the two agree.";
     let job = it.job;
     if it.has(Flaw::NullEnabled) {
@@ -106,7 +106,7 @@ pub fn state_mismatch(it: &Examined<'_>) -> Seen {
     }
 }
 
-pub fn prompt_lost(it: &Examined<'_>) -> Seen {
+pub fn prompt_lost(it: &Examined<'_>) -> Observation {
     let path = link::surroundings(it.reader, it.store)
         .fuller_prompts
         .get(it.job.id.as_ref()?)?;
@@ -124,7 +124,7 @@ pub fn prompt_lost(it: &Examined<'_>) -> Seen {
     )
 }
 
-pub fn no_target(it: &Examined<'_>) -> Seen {
+pub fn no_target(it: &Examined<'_>) -> Observation {
     const SET_HOME: &str = "Set a home channel (/sethome), or deliver to platform:chat.";
     // A config that cannot be read may well name a home channel.
     if !it.store.settings().is_whole {
@@ -173,7 +173,7 @@ pub fn no_target(it: &Examined<'_>) -> Seen {
     )
 }
 
-pub fn script_missing(it: &Examined<'_>) -> Seen {
+pub fn script_missing(it: &Examined<'_>) -> Observation {
     let missing = &link::surroundings(it.reader, it.store).missing_scripts;
     let script = it
         .job
@@ -187,7 +187,7 @@ pub fn script_missing(it: &Examined<'_>) -> Seen {
     )
 }
 
-pub fn workdir_missing(it: &Examined<'_>) -> Seen {
+pub fn workdir_missing(it: &Examined<'_>) -> Observation {
     let workdir = link::surroundings(it.reader, it.store)
         .missing_workdirs
         .get(it.job.workdir.as_ref()?)?;
@@ -197,7 +197,7 @@ pub fn workdir_missing(it: &Examined<'_>) -> Seen {
     )
 }
 
-pub fn skill_missing(it: &Examined<'_>) -> Seen {
+pub fn skill_missing(it: &Examined<'_>) -> Observation {
     let (skill, fault) = link::surroundings(it.reader, it.store)
         .missing_skills
         .get(it.job.id.as_ref()?)?;
@@ -222,8 +222,9 @@ pub fn skill_missing(it: &Examined<'_>) -> Seen {
     seen(format!("runs without its skill {skill}, {why}"), hint)
 }
 
-pub fn model_drift(it: &Examined<'_>) -> Seen {
-    let (job, settings) = (it.job, it.store.settings());
+pub fn model_drift(it: &Examined<'_>) -> Observation {
+    let job = it.job;
+    let settings = it.store.settings();
     let has_snapshot = job.model.snapshot.is_some() || job.provider.snapshot.is_some();
     if !has_snapshot
         || job.no_agent
@@ -265,8 +266,9 @@ pub fn model_drift(it: &Examined<'_>) -> Seen {
     None
 }
 
-pub fn time_suspect(it: &Examined<'_>) -> Seen {
-    let (job, now) = (it.job, it.clock.now);
+pub fn time_suspect(it: &Examined<'_>) -> Observation {
+    let job = it.job;
+    let now = it.clock.now;
     if it.has(Flaw::NaiveStamps) {
         return seen(
             "has times with no offset, which Hermes reads in the host's zone, so it may fire at \

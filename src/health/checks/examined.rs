@@ -13,9 +13,9 @@ pub struct Examined<'a> {
 }
 
 /// What was seen of the job, worded to follow its name, and what to do about it.
-pub type Seen = Option<(String, String)>;
+pub type Observation = Option<(String, String)>;
 
-pub fn seen(message: impl Into<String>, hint: impl Into<String>) -> Seen {
+pub fn seen(message: impl Into<String>, hint: impl Into<String>) -> Observation {
     Some((message.into(), hint.into()))
 }
 

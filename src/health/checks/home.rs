@@ -25,7 +25,8 @@ fn stopped_container(reader: &Reader) -> Vec<Finding> {
     let Some(container) = &reader.home.container else {
         return Vec::new();
     };
-    let (name, engine) = (&container.name, container.engine.0.display());
+    let name = &container.name;
+    let engine = container.engine.0.display();
     let (code, message, hint) = match &*container.sighting() {
         Sighting::Running(_) => return Vec::new(),
         Sighting::Stopped(status) => {

@@ -71,7 +71,7 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
             clock,
             job,
         };
-        let mut add = |code, seen: examined::Seen| {
+        let mut add = |code, seen: examined::Observation| {
             if let Some((message, hint)) = seen {
                 let finding =
                     Finding::new(&job.profile, code, format!("{} {message}", job.name), hint);

@@ -171,7 +171,8 @@ fn lost_since_snapshot(
     trashed: &[JobRef],
 ) -> Option<(String, Vec<JobId>)> {
     let (path, gone) = link::surroundings(reader, store).snapshot.as_ref()?;
-    let (mut lost, mut ids) = (Vec::new(), Vec::new());
+    let mut lost = Vec::new();
+    let mut ids = Vec::new();
     for job in gone {
         let Some(reference) = job.reference() else {
             continue;

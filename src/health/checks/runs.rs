@@ -1,6 +1,6 @@
 //! Checks of how a job's runs and their deliveries have gone.
 
-use crate::health::checks::examined::{Examined, Seen, seen};
+use crate::health::checks::examined::{Examined, Observation, seen};
 use crate::health::facts;
 use crate::health::finding::{Code, Finding};
 use crate::health::record::{failing_since, failure_streak};
@@ -45,7 +45,7 @@ pub fn stuck_fires(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding
     findings
 }
 
-fn stuck(reader: &Reader, store: &Store, job: &JobId, run: &Run, clock: &Clock) -> Seen {
+fn stuck(reader: &Reader, store: &Store, job: &JobId, run: &Run, clock: &Clock) -> Observation {
     let claimant = link::claimant_of(store, run, clock.now)?;
     let pid = run.details().process?.pid;
     let began = clock.relative(run.claimed);
@@ -79,7 +79,7 @@ fn stuck(reader: &Reader, store: &Store, job: &JobId, run: &Run, clock: &Clock) 
     )
 }
 
-pub fn failing(it: &Examined<'_>) -> Seen {
+pub fn failing(it: &Examined<'_>) -> Observation {
     let job = it.job;
     let streak = failure_streak(job, it.runs());
     if streak == 0 && job.state != JobState::Error {
@@ -148,9 +148,10 @@ pub fn is_acknowledged_in_hermes(it: &Examined<'_>) -> bool {
     })
 }
 
-pub fn overdue(it: &Examined<'_>) -> Seen {
+pub fn overdue(it: &Examined<'_>) -> Observation {
     const LEAST_GRACE: i64 = 2 * MINUTE;
-    let (job, now) = (it.job, it.clock.now);
+    let job = it.job;
+    let now = it.clock.now;
     let is_under_way = || {
         it.runs().iter().any(|run| {
             link::claimant_of(it.store, run, now).is_some_and(|claimant| claimant != Claimant::Gone)
@@ -193,7 +194,7 @@ pub fn overdue(it: &Examined<'_>) -> Seen {
     )
 }
 
-pub fn abandoned(it: &Examined<'_>) -> Seen {
+pub fn abandoned(it: &Examined<'_>) -> Observation {
     let last = it
         .runs()
         .last()
@@ -213,7 +214,7 @@ pub fn abandoned(it: &Examined<'_>) -> Seen {
     )
 }
 
-pub fn hollow(it: &Examined<'_>) -> Seen {
+pub fn hollow(it: &Examined<'_>) -> Observation {
     let hollow = link::last_outputs(it.store)
         .hollow
         .get(it.job.id.as_ref()?)?;
@@ -223,7 +224,7 @@ pub fn hollow(it: &Examined<'_>) -> Seen {
     )
 }
 
-pub fn delivery_failed(it: &Examined<'_>) -> Seen {
+pub fn delivery_failed(it: &Examined<'_>) -> Observation {
     let job = it.job;
     // A blocked job has no answer to deliver, and its own finding says why.
     if !job.enabled && !job.is_completed() || job.was_blocked() {
@@ -285,7 +286,7 @@ pub fn delivery_failed(it: &Examined<'_>) -> Seen {
     )
 }
 
-pub fn delivery_unverified(it: &Examined<'_>) -> Seen {
+pub fn delivery_unverified(it: &Examined<'_>) -> Observation {
     if it.job.unverified_targets.is_empty() {
         return None;
     }

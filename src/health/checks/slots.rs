@@ -1,6 +1,6 @@
 //! Checks of when a job ran: runs that were missed, late or slow. Each clears at the job's next good run.
 
-use crate::health::checks::examined::{Examined, Seen, seen};
+use crate::health::checks::examined::{Examined, Observation, seen};
 use crate::health::finding::{Code, Finding};
 use crate::health::slots::{Accounts, firings_of_runs};
 use crate::home::{Store, link};
@@ -56,8 +56,9 @@ fn because(slot: &Slot, clock: &Clock) -> String {
         .unwrap_or_default()
 }
 
-pub fn missed(it: &Examined<'_>, slots: &[Slot]) -> Seen {
-    let (job, clock) = (it.job, it.clock);
+pub fn missed(it: &Examined<'_>, slots: &[Slot]) -> Observation {
+    let job = it.job;
+    let clock = it.clock;
     if let Some(error) = job
         .setbacks
         .as_ref()
@@ -89,7 +90,8 @@ pub fn missed(it: &Examined<'_>, slots: &[Slot]) -> Seen {
         |slot: &&Slot| slot.outcome == SlotOutcome::Missed && Some(slot.due) > last_good;
     let misses: Vec<&Slot> = slots.iter().filter(is_open_miss).collect();
     let last = misses.last()?;
-    let (due, why) = (clock.short(last.due), because(last, clock));
+    let due = clock.short(last.due);
+    let why = because(last, clock);
     if job.schedule.is_once() {
         return seen(
             format!("was due at {due}, never ran, and never will{why}"),
@@ -115,7 +117,7 @@ pub fn missed(it: &Examined<'_>, slots: &[Slot]) -> Seen {
     )
 }
 
-pub fn late(it: &Examined<'_>, slots: &[Slot]) -> Seen {
+pub fn late(it: &Examined<'_>, slots: &[Slot]) -> Observation {
     let last_taken = slots.iter().rfind(|slot| slot.fire.is_some());
     let by_slots = || {
         let slot = last_taken.filter(|slot| slot.outcome == SlotOutcome::Late)?;
@@ -149,7 +151,7 @@ pub fn late(it: &Examined<'_>, slots: &[Slot]) -> Seen {
 }
 
 /// The last run took several times as long as the job usually does, and longer than it ever has lately.
-pub fn slow(it: &Examined<'_>) -> Seen {
+pub fn slow(it: &Examined<'_>) -> Observation {
     const LEAST_HISTORY: usize = 5;
     const MOST_HISTORY: usize = 20;
     const LEAST_EXCESS: i64 = 2 * MINUTE;
@@ -167,7 +169,8 @@ pub fn slow(it: &Examined<'_>) -> Seen {
         return None;
     }
     usual.sort_unstable();
-    let (median, longest) = (usual[usual.len() / 2], usual[usual.len() - 1]);
+    let median = usual[usual.len() / 2];
+    let longest = usual[usual.len() - 1];
     if took(last)
         < (3 * median)
             .max(median + LEAST_EXCESS)

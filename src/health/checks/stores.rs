@@ -239,7 +239,8 @@ fn wrong_owner(reader: &Reader, store: &Store) -> Option<Finding> {
 
 fn storage_risks(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
     let around = link::surroundings(reader, store);
-    let (name, prefix) = (&store.dir.name, &store.dir.prefix);
+    let name = &store.dir.name;
+    let prefix = &store.dir.prefix;
     let mut findings = Vec::new();
     if let Some(kind) = around.risky_filesystem {
         let message =

@@ -356,7 +356,8 @@ impl<'a> PastSchedules<'a> {
     }
 
     fn differed_at(&self, at: Time) -> bool {
-        let (dir, zone) = (&self.store.dir, self.store.zone());
+        let dir = &self.store.dir;
+        let zone = self.store.zone();
         let written = self.outputs.get_or_init(|| {
             outputs::list(dir, self.id)
                 .into_present()

@@ -94,7 +94,8 @@ fn untaken(
     due: &Due,
     grace: i64,
 ) -> Option<(SlotOutcome, Option<SlotCause>)> {
-    let (job, at) = (evidence.job, due.at);
+    let job = evidence.job;
+    let at = due.at;
     let unknown = |cause| Some((SlotOutcome::Unknown, Some(cause)));
     let clocks_change_within = |seconds: i64| {
         at.plus(-seconds).offset_in(&evidence.zone) != at.plus(seconds).offset_in(&evidence.zone)
@@ -181,7 +182,8 @@ fn doubt_regular_gaps(slots: &mut [Slot]) {
             .flat_map(|gap| gap.iter_mut())
             .filter(|slot| is_unexplained(slot))
         {
-            (slot.outcome, slot.cause) = (SlotOutcome::Unknown, Some(SlotCause::OtherSchedule));
+            slot.outcome = SlotOutcome::Unknown;
+            slot.cause = Some(SlotCause::OtherSchedule);
         }
     }
 }

@@ -75,7 +75,8 @@ pub fn shared_type(path: &Path) -> Option<&'static str> {
 fn shared_filesystem<'a>(mounts: &'a str, path: &Path) -> Option<&'a str> {
     let holding = mounts.lines().filter_map(|line| {
         let mut fields = line.split(' ').skip(1);
-        let (point, kind) = (fields.next()?.replace("\\040", " "), fields.next()?);
+        let point = fields.next()?.replace("\\040", " ");
+        let kind = fields.next()?;
         path.starts_with(&point).then_some((point.len(), kind))
     });
     holding

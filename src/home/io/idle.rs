@@ -14,7 +14,7 @@ const MOST_KEPT: usize = 40;
 const FEW: usize = 12;
 const KEPT_FOR: Duration = Duration::from_millis(400);
 
-struct Kept {
+struct IdleConnection {
     path: PathBuf,
     sign: Sign,
     since: Instant,
@@ -22,7 +22,7 @@ struct Kept {
 }
 
 struct Pool {
-    kept: Vec<Kept>,
+    kept: Vec<IdleConnection>,
     most: usize,
     closer: Option<Thread>,
 }
@@ -63,7 +63,7 @@ pub fn keep(path: &Path, sign: Sign, db: Db) {
             // One profile's rows come back to the newest, and a round of all profiles to the oldest.
             kept.remove(kept.len() / 2);
         }
-        kept.push(Kept {
+        kept.push(IdleConnection {
             path: path.into(),
             sign,
             since: Instant::now(),

@@ -7,7 +7,7 @@ use std::path::Path;
 
 /// What the system says of a pid.
 #[derive(Debug, PartialEq, Eq)]
-enum Seen {
+enum ProcessState {
     Zombie,
     /// In the unit that Hermes records on this system.
     StartedAt(i64),
@@ -24,8 +24,8 @@ pub fn is_alive(process: Process) -> bool {
         return false;
     };
     match look(pid) {
-        Some(Seen::Zombie) => false,
-        Some(Seen::StartedAt(started)) => process
+        Some(ProcessState::Zombie) => false,
+        Some(ProcessState::StartedAt(started)) => process
             .started
             .is_none_or(|recorded| recorded.abs_diff(started) <= drift),
         None => {
@@ -36,27 +36,27 @@ pub fn is_alive(process: Process) -> bool {
 
 /// On Linux Hermes records clock ticks since boot, which portable libraries do not give.
 #[cfg(target_os = "linux")]
-fn look_in_proc(pid: i32) -> Option<Seen> {
+fn look_in_proc(pid: i32) -> Option<ProcessState> {
     seen_in(&std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?)
 }
 
-fn seen_in(stat: &str) -> Option<Seen> {
+fn seen_in(stat: &str) -> Option<ProcessState> {
     const START_TIME_AFTER_NAME: usize = 19;
     // The command's name may hold spaces, so fields are counted from its closing bracket.
     let fields: Vec<_> = stat.rsplit(')').next()?.split_whitespace().collect();
     if fields.first() == Some(&"Z") {
-        return Some(Seen::Zombie);
+        return Some(ProcessState::Zombie);
     }
     fields
         .get(START_TIME_AFTER_NAME)?
         .parse()
         .ok()
-        .map(Seen::StartedAt)
+        .map(ProcessState::StartedAt)
 }
 
 /// Judges a container's process by its line from that container's `/proc`.
 pub fn is_alive_by_stat(process: Process, stat: &str) -> bool {
-    matches!(seen_in(stat), Some(Seen::StartedAt(started)) if process.started.is_none_or(|recorded| recorded == started))
+    matches!(seen_in(stat), Some(ProcessState::StartedAt(started)) if process.started.is_none_or(|recorded| recorded == started))
 }
 
 /// Hermes lets two readings differ by two seconds, and ours is cut to a whole second.
@@ -65,9 +65,10 @@ const PORTABLE_DRIFT: u64 = 300;
 
 /// Elsewhere Hermes records hundredths of a second since 1970.
 #[cfg(any(test, not(target_os = "linux")))]
-fn look_portably(pid: i32) -> Option<Seen> {
+fn look_portably(pid: i32) -> Option<ProcessState> {
     use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
-    let (pid, mut system) = (Pid::from_u32(pid.try_into().ok()?), System::new().ok()?);
+    let pid = Pid::from_u32(pid.try_into().ok()?);
+    let mut system = System::new().ok()?;
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&[pid]),
         true,
@@ -75,13 +76,13 @@ fn look_portably(pid: i32) -> Option<Seen> {
     );
     let process = system.process(pid)?;
     if process.status() == ProcessStatus::Zombie {
-        return Some(Seen::Zombie);
+        return Some(ProcessState::Zombie);
     }
     // The start of another user's process may be hidden, and then reads as zero.
     let seconds = i64::try_from(process.start_time())
         .ok()
         .filter(|seconds| *seconds > 0)?;
-    Some(Seen::StartedAt(seconds * 100))
+    Some(ProcessState::StartedAt(seconds * 100))
 }
 
 /// Whether the kernel lists a lock on the file. A host's list includes the locks of its containers.
@@ -108,11 +109,12 @@ mod tests {
             .arg("60")
             .spawn()
             .unwrap();
-        let (pid, recorded) = (child.id() as i32, Time::now().micros() / 10_000);
+        let pid = child.id() as i32;
+        let recorded = Time::now().micros() / 10_000;
         let seen = look_portably(pid);
         child.kill().and_then(|()| child.wait()).unwrap();
         assert!(
-            matches!(seen, Some(Seen::StartedAt(at)) if at.abs_diff(recorded) <= PORTABLE_DRIFT),
+            matches!(seen, Some(ProcessState::StartedAt(at)) if at.abs_diff(recorded) <= PORTABLE_DRIFT),
             "{seen:?} is not near {recorded}"
         );
         assert_eq!(look_portably(pid), None);

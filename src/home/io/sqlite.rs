@@ -112,7 +112,8 @@ fn try_once<T>(
     const POLITE_ATTEMPTS: u32 = 2;
     hold_side_files(&file);
     let log = side_file(path, "-wal");
-    let (sign, log_sign) = (Sign::of(path), Sign::of(&log));
+    let sign = Sign::of(path);
+    let log_sign = Sign::of(&log);
     let way = match log_sign {
         Some(_) if side_file(path, "-shm").exists() => Way::SharedLog,
         Some(log) if log.length > 0 => Way::OrphanLog,

@@ -40,7 +40,7 @@ pub struct Linked {
     pub output: Option<(Arc<str>, Time)>,
 }
 
-pub struct Evidence<'a> {
+pub struct JobRecords<'a> {
     /// Each of the three is oldest first.
     pub runs: &'a [Run],
     pub sessions: &'a [Opened],
@@ -51,7 +51,7 @@ pub struct Evidence<'a> {
     pub last_activity: &'a dyn Fn(&Opened) -> Option<Time>,
 }
 
-impl Evidence<'_> {
+impl JobRecords<'_> {
     /// The job's fires, oldest first.
     pub fn link(&self) -> Vec<Linked> {
         let fire = |(index, run): (usize, &Run)| Linked {
@@ -277,7 +277,8 @@ mod tests {
     }
 
     fn run(status: &str, claimed: &str, finished: Option<&str>) -> Run {
-        let (start, end) = (time(claimed), finished.map(time));
+        let start = time(claimed);
+        let end = finished.map(time);
         let offsets = crate::model::fire::Offsets::new(start.1, end.unwrap_or(start).1);
         Run {
             due: None,
@@ -309,7 +310,7 @@ mod tests {
         };
         let outputs: Vec<_> = outputs.iter().map(written).collect();
         let last_activity = |session: &Opened| Some(session.started.plus(30));
-        let evidence = Evidence {
+        let evidence = JobRecords {
             runs,
             sessions,
             outputs: &outputs,

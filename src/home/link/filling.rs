@@ -10,7 +10,7 @@ use crate::home::{Reader, Store, StoreKind};
 use crate::model::fire::{Fire, Incident, Link, Output, OutputKind, Run, Status};
 use crate::model::ids::{ProfileName, SessionId};
 use crate::model::job::Job;
-use crate::model::obligation::{Author, Obligation};
+use crate::model::obligation::{Obligation, Sender};
 use crate::model::profile::Flavor;
 use crate::model::session::Usage;
 use crate::model::time::{HOUR, Time};
@@ -261,7 +261,7 @@ fn obligations_of(
                     .is_some_and(|its| keys.contains(&its));
                 let same_chat = chats.contains(&obligation.surface);
                 let could_be_a_fires = store.dir.flavor == Flavor::Orchestrator
-                    && matches!(obligation.author, Author::Fire | Author::Unstated);
+                    && matches!(obligation.author, Sender::Fire | Sender::Unstated);
                 let link = if own_key || same_chat && could_be_a_fires {
                     Link::Inferred
                 } else {
@@ -286,10 +286,8 @@ fn chain_of(sessions: &Sessions<'_>, stub: &FireStub) -> rusqlite::Result<Chain>
     let mut chain = Chain::default();
     for session in sessions.chain_from(stub.session_id().unwrap_or_default())? {
         chain.usage += session.usage;
-        (chain.started, chain.key) = (
-            chain.started.or(session.started_at),
-            chain.key.or(session.session_key),
-        );
+        chain.started = chain.started.or(session.started_at);
+        chain.key = chain.key.or(session.session_key);
         chain.ended = session.ended_at;
         chain.model = session.model;
         chain.ids.push(session.id);

@@ -1,6 +1,6 @@
 //! The list of fires: which sessions and outputs belong to each run.
 
-use crate::home::link::by_time::Evidence;
+use crate::home::link::by_time::JobRecords;
 use crate::home::link::obligations::{open_obligations_in, outlines_in};
 use crate::home::link::stubs::{FireStub, JobFires};
 use crate::home::moves::Moves;
@@ -9,7 +9,7 @@ use crate::home::stores::sessions::{Opened, OpenedByJob};
 use crate::home::{Reader, Store};
 use crate::model::fire::Run;
 use crate::model::ids::{JobId, JobRef, ProfileName};
-use crate::model::kept::KeptRun;
+use crate::model::kept::ArchivedRun;
 use crate::model::time::Time;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
@@ -180,9 +180,9 @@ fn fires_in<'a>(reader: &'a Reader, store: &'a Store) -> &'a [Arc<JobFires>] {
         .get_or_init(|| link_store(reader, store, Vec::new()))
 }
 
-fn link_store(reader: &Reader, store: &Store, kept: Vec<KeptRun>) -> Vec<Arc<JobFires>> {
+fn link_store(reader: &Reader, store: &Store, kept: Vec<ArchivedRun>) -> Vec<Arc<JobFires>> {
     let mut kept_by_job = HashMap::<JobId, Vec<Run>>::new();
-    for KeptRun { job, run } in kept {
+    for ArchivedRun { job, run } in kept {
         kept_by_job.entry(job).or_default().push(run);
     }
     let in_root = opened_in_root(reader);
@@ -283,7 +283,8 @@ fn link_job(
             last => Ok(last.and_then(|last| last.ended_at)),
         })?
     };
-    let (own, moves) = (JobRef::new(name, job), Moves::of(reader));
+    let own = JobRef::new(name, job);
+    let moves = Moves::of(reader);
     let keeper = reader.store(&moves.present(&own).profile).unwrap_or(store);
     let mut outputs = keeper
         .report(outputs::list(&keeper.dir, job))
@@ -304,7 +305,7 @@ fn link_job(
     if !recorded.is_empty() {
         runs = crate::model::kept::merged(&runs, recorded).into();
     }
-    let evidence = Evidence {
+    let evidence = JobRecords {
         runs: &runs,
         sessions: &sessions,
         outputs: &outputs,

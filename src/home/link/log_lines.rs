@@ -1,7 +1,7 @@
 //! The log lines of a profile, a job or a fire, from all of the files that can hold them.
 
 use crate::home::io::files;
-use crate::home::link::log_links::{Linker, Span, Subject};
+use crate::home::link::log_links::{Linker, LogSubject, Span};
 use crate::home::link::log_zone::log_zone;
 use crate::home::link::stubs::FireStub;
 use crate::home::stores::logs::{self, Records, Tail};
@@ -62,7 +62,8 @@ impl LogQuery {
         let Whose::Fire(fire) = &self.whose else {
             return None;
         };
-        let (span, zone) = (Span::of(fire), log_zone(reader));
+        let span = Span::of(fire);
+        let zone = log_zone(reader);
         let margin = if zone.changes_near(span.from) {
             HOUR
         } else {
@@ -108,13 +109,13 @@ impl LogQuery {
                             .is_some_and(|(id, _)| id.as_ref() == Some(&run.id))
                     })
                 };
-                if !matches!(&subject, Subject::Job(named) if named == job) && !is_own_fire() {
+                if !matches!(&subject, LogSubject::Job(named) if named == job) && !is_own_fire() {
                     return None;
                 }
                 (&job.profile, linked)
             }
             Whose::Fire(fire) => {
-                let is_nearby = matches!(subject, Subject::Nothing)
+                let is_nearby = matches!(subject, LogSubject::Nothing)
                     && store.dir.name == fire.job().profile
                     && Span::of(fire).covers(time);
                 let link = match linker.exact(&record, &subject, time) {
@@ -177,7 +178,7 @@ pub fn log_lines(reader: &Reader, query: &LogQuery) -> Vec<LogLine> {
             by_log.push(lines);
         }
     }
-    let mut lines = merged(by_log, &mut Told::default());
+    let mut lines = merged(by_log, &mut GivenCounts::default());
     lines.split_off(lines.len().saturating_sub(query.limit))
 }
 
@@ -211,20 +212,18 @@ fn read_back(
 }
 
 /// How often each record has been given, by its time and a digest of the rest.
-type Told = HashMap<(Time, u64), usize>;
+type GivenCounts = HashMap<(Time, u64), usize>;
 
 /// A record that is in two logs is given once. One that a log really holds twice is given twice.
-fn merged(by_log: Vec<Vec<LogLine>>, told: &mut Told) -> Vec<LogLine> {
+fn merged(by_log: Vec<Vec<LogLine>>, given_counts: &mut GivenCounts) -> Vec<LogLine> {
     let digest = |line: &LogLine| key_of((&line.profile, line.level, &line.logger, &line.message));
     let mut all = Vec::new();
     for lines in by_log {
-        let mut in_this_log = Told::new();
+        let mut in_this_log = GivenCounts::new();
         for line in lines {
             let key = (line.time, digest(&line));
-            let (here, given) = (
-                in_this_log.entry(key).or_default(),
-                told.entry(key).or_default(),
-            );
+            let here = in_this_log.entry(key).or_default();
+            let given = given_counts.entry(key).or_default();
             *here += 1;
             if *here > *given {
                 *given = *here;
@@ -239,7 +238,7 @@ fn merged(by_log: Vec<Vec<LogLine>>, told: &mut Told) -> Vec<LogLine> {
 /// Gives the lines that are written from now on.
 pub struct LogFollower {
     tails: Vec<(ProfileName, &'static str, Tail)>,
-    told: Told,
+    given_counts: GivenCounts,
 }
 
 impl LogFollower {
@@ -256,13 +255,13 @@ impl LogFollower {
         }
         Self {
             tails,
-            told: Told::new(),
+            given_counts: GivenCounts::new(),
         }
     }
 
     /// Keeps lines that were read some other way from being given again.
     pub fn has_given(&mut self, lines: Vec<LogLine>) {
-        merged(vec![lines], &mut self.told);
+        merged(vec![lines], &mut self.given_counts);
     }
 
     pub fn new_lines(
@@ -283,9 +282,9 @@ impl LogFollower {
                     .collect(),
             );
         }
-        let lines = merged(by_log, &mut self.told);
+        let lines = merged(by_log, &mut self.given_counts);
         if let Some(newest) = lines.last() {
-            self.told
+            self.given_counts
                 .retain(|(at, _), _| newest.time.since(*at) < MINUTE);
         }
         Ok(lines)

@@ -57,7 +57,7 @@ impl Span {
 }
 
 /// What a record says that it is about.
-pub enum Subject {
+pub enum LogSubject {
     Job(JobRef),
     /// A conversation that is no fire's.
     Chat,
@@ -108,7 +108,7 @@ impl<'a> Linker<'a> {
         })
     }
 
-    pub fn subject(&mut self, record: &LogRecord) -> Subject {
+    pub fn subject(&mut self, record: &LogRecord) -> LogSubject {
         let by_id = |stores: &[&Store], id: &str| {
             let store = stores.iter().find(|store| store.knows_job(id))?;
             Some(JobRef::new(&store.dir.name, &id.into()))
@@ -117,7 +117,7 @@ impl<'a> Linker<'a> {
             let job = job_of(self.chain_start(session));
             return job
                 .and_then(|id| by_id(&self.stores, &id))
-                .map_or(Subject::Chat, Subject::Job);
+                .map_or(LogSubject::Chat, LogSubject::Job);
         }
         let line = record.message.lines().next().unwrap_or_default();
         // The scheduler writes `(ID: <id>)`, `Job '<id>'` or `Job '<name>'`.
@@ -147,15 +147,20 @@ impl<'a> Linker<'a> {
         labelled
             .or_else(quoted)
             .or_else(bare)
-            .map_or(Subject::Nothing, Subject::Job)
+            .map_or(LogSubject::Nothing, LogSubject::Job)
     }
 
     /// The fire that the record is known to be about.
-    pub fn exact(&mut self, record: &LogRecord, subject: &Subject, at: Time) -> Option<FireStub> {
+    pub fn exact(
+        &mut self,
+        record: &LogRecord,
+        subject: &LogSubject,
+        at: Time,
+    ) -> Option<FireStub> {
         let (job, named) = match (self.named_run(record), subject) {
             (Some((job, id)), _) => (job, Some(id)),
-            (None, Subject::Job(job)) => (job.clone(), None),
-            (None, Subject::Chat | Subject::Nothing) => return None,
+            (None, LogSubject::Job(job)) => (job.clone(), None),
+            (None, LogSubject::Chat | LogSubject::Nothing) => return None,
         };
         let session = record
             .session
@@ -218,17 +223,17 @@ impl<'a> Linker<'a> {
     pub fn link(
         &mut self,
         record: &LogRecord,
-        subject: &Subject,
+        subject: &LogSubject,
         at: Time,
     ) -> Option<(Option<FireId>, Link)> {
         if let Some(fire) = self.exact(record, subject, at) {
             return Some((fire.run().map(|run| run.id.clone()), Link::Exact));
         }
         match subject {
-            Subject::Nothing => self
+            LogSubject::Nothing => self
                 .only_run_at(at)
                 .map(|run| (Some(run.id.clone()), Link::Nearby)),
-            Subject::Job(_) | Subject::Chat => None,
+            LogSubject::Job(_) | LogSubject::Chat => None,
         }
     }
 }

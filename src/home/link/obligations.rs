@@ -13,7 +13,7 @@ use crate::model::digest::{key_of, sha256};
 use crate::model::fire::Status;
 use crate::model::ids::{FireId, JobId, ProfileName, SessionRef};
 use crate::model::job::Surface;
-use crate::model::obligation::{Author, Obligation, Table};
+use crate::model::obligation::{Obligation, Sender, SourceTable};
 use crate::model::resend::parse_queue_id;
 use crate::model::session::Session;
 use crate::model::source::Source;
@@ -110,7 +110,7 @@ fn read(reader: &Reader, store: &Store, rows: Rows) -> Obligations {
         )
         .unwrap_or_default();
     for obligation in &mut found {
-        if obligation.author == Author::Fire
+        if obligation.author == Sender::Fire
             && obligation.fire_id.is_none()
             && let Some((profile, fire)) = fire_that_wrote(reader, store, obligation)
         {
@@ -244,12 +244,12 @@ fn queued_deliveries(reader: &Reader, store: &Store) -> Vec<Obligation> {
         Obligation {
             profile: store.dir.name.clone(),
             store: store.dir.name.clone(),
-            table: Table::Deliveries,
+            table: SourceTable::Deliveries,
             id: delivery.fire_id.clone(),
             state: delivery.status.clone(),
             surface: blamed.into_iter().chain(chats).next().unwrap_or_default(),
             session_key: None,
-            author: Author::Fire,
+            author: Sender::Fire,
             fire_id: Some(fire),
             attempts: 0,
             created_at: delivery
@@ -338,7 +338,7 @@ pub fn obligation_list(reader: &Reader) -> Vec<Arc<Obligation>> {
 /// The text of each obligation, in order; empty where it is no longer kept.
 pub fn obligation_texts(reader: &Reader, obligations: &[Arc<Obligation>]) -> Vec<String> {
     let mut texts = vec![String::new(); obligations.len()];
-    let mut by_table = HashMap::<(&ProfileName, Table), Vec<usize>>::new();
+    let mut by_table = HashMap::<(&ProfileName, SourceTable), Vec<usize>>::new();
     for (at, obligation) in obligations.iter().enumerate() {
         by_table
             .entry((&obligation.store, obligation.table))
@@ -351,10 +351,10 @@ pub fn obligation_texts(reader: &Reader, obligations: &[Arc<Obligation>]) -> Vec
         };
         let ids = || positions.iter().map(|at| obligations[*at].id.as_str());
         let found: Source<Vec<Option<String>>> = match table {
-            Table::Obligations => store.dir.db(STATE, |db| {
+            SourceTable::Obligations => store.dir.db(STATE, |db| {
                 ids().map(|id| replies::content(db, id)).collect()
             }),
-            Table::Deliveries => store.dir.db(DELIVERIES, |db| {
+            SourceTable::Deliveries => store.dir.db(DELIVERIES, |db| {
                 ids().map(|id| deliveries::content(db, id)).collect()
             }),
         };
@@ -398,7 +398,7 @@ pub fn obligation_sessions(
     }
     for (session, obligation) in found.iter_mut().zip(obligations) {
         // A fire's delivery goes to a chat, but no session of that chat wrote it.
-        if session.is_none() && obligation.author != Author::Fire {
+        if session.is_none() && obligation.author != Sender::Fire {
             *session = session_bound_to_chat(reader, obligation);
         }
     }

@@ -41,7 +41,8 @@ pub fn profile(store: &Store) -> &Profile {
 }
 
 fn describe(store: &Store) -> Profile {
-    let (settings, flavor) = (store.settings(), store.dir.flavor);
+    let settings = store.settings();
+    let flavor = store.dir.flavor;
     let worker = settings.get("worker");
     Profile {
         name: store.dir.name.clone(),
@@ -145,7 +146,8 @@ pub fn routes(store: &Store) -> Vec<Route> {
 
 fn expiry(settings: &Settings, flavor: Flavor) -> Expiry {
     let whole = |value: &Value| loose::number(value).map(|number| number as u64);
-    let (own, reset) = (settings.get("expiry"), settings.gateway("session_reset"));
+    let own = settings.get("expiry");
+    let reset = settings.gateway("session_reset");
     if flavor == Flavor::Orchestrator && (own.is_object() || reset.is_null()) {
         let at_hour = whole(&own["daily_reset_hour"]);
         return Expiry {

@@ -61,7 +61,9 @@ pub struct Search<'a> {
 pub fn search(reader: &Reader, search: &Search<'_>) -> Option<Vec<Hit>> {
     let mut hits = Vec::new();
     for (_, store) in reader.stores_holding_scope() {
-        let (mut below, mut top, before) = (i64::MAX, None, hits.len());
+        let mut below = i64::MAX;
+        let mut top = None;
+        let before = hits.len();
         while hits.len() - before < search.limit {
             let step = store.report(store.dir.db(STATE, |db| {
                 step(db, store, search, below, reader.redactor())
@@ -88,7 +90,8 @@ pub fn search(reader: &Reader, search: &Search<'_>) -> Option<Vec<Hit>> {
 
 /// The outputs that hold the text, newest first, or `None` if the search was cancelled.
 pub fn search_outputs(reader: &Reader, search: &Search<'_>) -> Option<Vec<OutputHit>> {
-    let (lowered, mut hits) = (search.text.to_lowercase(), Vec::new());
+    let lowered = search.text.to_lowercase();
+    let mut hits = Vec::new();
     for store in reader.in_scope_stores() {
         let mut files = Vec::new();
         for job in store
@@ -159,13 +162,12 @@ fn step(
         return Ok(None);
     };
     let lowered = search.text.to_lowercase();
-    let (mut found, mut lowest) = (Vec::new(), None);
+    let mut found = Vec::new();
+    let mut lowest = None;
     let mut check = |row: crate::home::io::tables::Cells<'_, '_>| {
         // JSON columns escape their text, so only a plain row can be ruled out unread.
-        let (content, calls) = (
-            row.get(messages::Column::Content).str(),
-            row.get(messages::Column::ToolCalls).str(),
-        );
+        let content = row.get(messages::Column::Content).str();
+        let calls = row.get(messages::Column::ToolCalls).str();
         if contains(&content, &lowered)
             || content.starts_with('\0')
             || calls.contains('\\')

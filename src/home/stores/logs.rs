@@ -79,7 +79,9 @@ impl Records {
 /// The position of the first record that is stamped later than `wall`, by bisection.
 fn first_record_after(file: &File, length: u64, wall: Time) -> io::Result<u64> {
     const CLOSE_ENOUGH: u64 = 4 << 10;
-    let (mut low, mut high, mut found) = (0, length, length);
+    let mut low = 0;
+    let mut high = length;
+    let mut found = length;
     while high - low > CLOSE_ENOUGH {
         let middle = low + (high - low) / 2;
         match next_record(file, middle, high)? {
@@ -137,7 +139,8 @@ impl Tail {
         let mut is_current = false;
         if let Some(file) = &mut self.file {
             file.read_to_end(&mut self.partial)?;
-            let (own, read) = (file.metadata()?, file.stream_position()?);
+            let own = file.metadata()?;
+            let read = file.stream_position()?;
             // A log that is shorter than what was read of it has been emptied in place.
             is_current = named.is_some_and(|named| named.ino() == own.ino()) && own.len() >= read;
         }

@@ -119,10 +119,8 @@ pub fn transcript(
             ..Session::default()
         });
     }
-    let (sql, mut messages) = (
-        format!("{} WHERE session_id = ?", table.select_all()),
-        Vec::new(),
-    );
+    let sql = format!("{} WHERE session_id = ?", table.select_all());
+    let mut messages = Vec::new();
     for session in chain
         .iter()
         .filter(|session| whole_chain || session.id == *id)

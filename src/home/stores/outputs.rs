@@ -87,7 +87,8 @@ pub fn all_files(
     let Some(root) = folder(dir, job).filter(|root| root.symlink_metadata().is_ok()) else {
         return Ok(Vec::new());
     };
-    let (mut found, mut folders) = (Vec::new(), vec![PathBuf::new()]);
+    let mut found = Vec::new();
+    let mut folders = vec![PathBuf::new()];
     while let Some(inner) = folders.pop() {
         for entry in std::fs::read_dir(root.join(&inner))? {
             let entry = entry?;

@@ -7,7 +7,7 @@ use crate::home::stores::CachedStore;
 use crate::home::stores::vitals::Tick;
 use crate::home::{CONFIG, EXECUTIONS, HEARTBEAT, ProfileDir};
 use crate::model::profile::Flavor;
-use crate::model::release::{Mark, NEWEST_FIRST, Release};
+use crate::model::release::{NEWEST_FIRST, Release, Telltale};
 use crate::model::source::Source;
 use std::cell::LazyCell;
 use std::path::Path;
@@ -47,14 +47,14 @@ fn newest_shown_in(folder: &Path) -> Option<usize> {
             .flatten()
             .unwrap_or_default()
     });
-    let is_present = |mark: &Mark| match *mark {
-        Mark::ConfigVersion(first) => *config_version >= Some(first),
-        Mark::HeartbeatWithPid => {
+    let is_present = |mark: &Telltale| match *mark {
+        Telltale::ConfigVersion(first) => *config_version >= Some(first),
+        Telltale::HeartbeatWithPid => {
             let text = files::read_start(&folder.join(HEARTBEAT), 256).unwrap_or_default();
             Tick::parse(&text).is_some_and(|tick| tick.pid.is_some())
         }
-        Mark::ExecutionsColumn(column) => execution_columns.iter().any(|name| name == column),
-        Mark::File(file) => folder.join(file).exists(),
+        Telltale::ExecutionsColumn(column) => execution_columns.iter().any(|name| name == column),
+        Telltale::File(file) => folder.join(file).exists(),
     };
     NEWEST_FIRST
         .iter()

@@ -6,7 +6,7 @@ use crate::home::io::tables::{Cells, Db, columns};
 use crate::home::stores::sessions::owner;
 use crate::model::digest::key_of;
 use crate::model::job::Surface;
-use crate::model::obligation::{Author, Obligation, Table};
+use crate::model::obligation::{Obligation, Sender, SourceTable};
 use crate::model::profile::Flavor;
 use crate::model::time::Time;
 use crate::syntax::loose;
@@ -93,16 +93,16 @@ fn obligation(row: Cells<'_, '_>, dir: &ProfileDir) -> Obligation {
     let source = row.get(Column::Source).json();
     let session_key = row.get(Column::SessionKey).text();
     let author = match source["kind"].as_str() {
-        Some("fire") => Author::Fire,
-        Some("webhook") => Author::Webhook,
-        None if dir.flavor == Flavor::Orchestrator => Author::Unstated,
+        Some("fire") => Sender::Fire,
+        Some("webhook") => Sender::Webhook,
+        None if dir.flavor == Flavor::Orchestrator => Sender::Unstated,
         None if session_key
             .as_ref()
             .is_some_and(|key| key.starts_with(FIRE_KEY_PREFIX)) =>
         {
-            Author::Fire
+            Sender::Fire
         }
-        _ => Author::Turn,
+        _ => Sender::Turn,
     };
     let by_key = owner(&dir.name, None, session_key.as_deref());
     let updated_at = row.get(Column::UpdatedAt).time();
@@ -117,7 +117,7 @@ fn obligation(row: Cells<'_, '_>, dir: &ProfileDir) -> Obligation {
             by_key
         },
         store: dir.name.clone(),
-        table: Table::Obligations,
+        table: SourceTable::Obligations,
         id: row.get(Column::Id).str().into(),
         state: row.get(Column::State).str().into(),
         surface: Surface {

@@ -18,14 +18,14 @@ use std::sync::Arc;
 pub const MIRROR: &str = "sessions/sessions.json";
 
 columns! {
-    enum Entry in "gateway_routing" {
+    enum RoutingColumn in "gateway_routing" {
         needs { Key = "session_key", Json = "entry_json" }
         may_lack { Scope = "scope", UpdatedAt = "updated_at" }
     }
 }
 
 columns! {
-    enum Slot in "bindings" {
+    enum BindingColumn in "bindings" {
         needs { Name = "slot", Platform = "platform", ChatType = "chat_type", ChatId = "chat_id" }
         may_lack {
             ThreadId = "thread_id",
@@ -95,7 +95,7 @@ fn bindings(dir: &ProfileDir, problems: &Problems, wanted: Wanted<'_>) -> Vec<Ar
 
 /// Fails if the routing table is there in a shape that Steward does not know.
 pub fn check_shape(db: &Db) -> rusqlite::Result<()> {
-    db.table::<Entry>().map(drop)
+    db.table::<RoutingColumn>().map(drop)
 }
 
 /// A moved home keeps rows under its old scope too. A row in its present scope wins, then the newest.
@@ -108,19 +108,19 @@ fn routing_table(
     problems: &Problems,
     wanted: Wanted<'_>,
 ) -> rusqlite::Result<(Vec<Arc<Binding>>, bool)> {
-    let Some(table) = db.small_table::<Entry>()? else {
+    let Some(table) = db.small_table::<RoutingColumn>()? else {
         return Ok((Vec::new(), false));
     };
     let scope = dir.path("sessions");
     let mut best = BTreeMap::<String, (Rank, Option<Arc<Binding>>)>::new();
     let mut unreadable = 0;
     db.each(&table.select_all(), [], |row| {
-        let key = row.get(Entry::Key).str();
-        let is_wanted = wanted(&key, &row.get(Entry::Json).str());
-        let entry = is_wanted.then(|| row.get(Entry::Json).json());
+        let key = row.get(RoutingColumn::Key).str();
+        let is_wanted = wanted(&key, &row.get(RoutingColumn::Json).str());
+        let entry = is_wanted.then(|| row.get(RoutingColumn::Json).json());
         let rank = (
-            scope.as_os_str() == &*row.get(Entry::Scope).str(),
-            row.get(Entry::UpdatedAt).time(),
+            scope.as_os_str() == &*row.get(RoutingColumn::Scope).str(),
+            row.get(RoutingColumn::UpdatedAt).time(),
         );
         if entry.as_ref().is_some_and(|entry| !entry.is_object()) {
             unreadable += 1;
@@ -182,7 +182,9 @@ fn from_entry(store: &ProfileName, key: &str, entry: &Value) -> Binding {
 /// The current generation keeps its binding inside a routing entry.
 fn with_orchestrator_record(entry: Binding, supercode: &Value) -> Binding {
     let record = &supercode["binding"];
-    let (key, worker, handoff) = (&record["key"], &record["worker"], &record["handoff"]);
+    let key = &record["key"];
+    let worker = &record["worker"];
+    let handoff = &record["handoff"];
     let job_id = text(&record["recurrence"]["job_id"])
         .or_else(|| text(&record["recurrence"]))
         .map(|id| id.as_str().into());
@@ -225,17 +227,17 @@ fn with_orchestrator_record(entry: Binding, supercode: &Value) -> Binding {
 }
 
 fn slots(db: &Db, store: &ProfileName) -> rusqlite::Result<Vec<Arc<Binding>>> {
-    let Some(table) = db.small_table::<Slot>()? else {
+    let Some(table) = db.small_table::<BindingColumn>()? else {
         return Ok(Vec::new());
     };
     db.rows(&table.select_all(), [], |row| Arc::new(slot(row, store)))
 }
 
 fn slot(row: Cells<'_, '_>, store: &ProfileName) -> Binding {
-    let cell = |column: Slot| row.get(column).text();
-    let residue = row.get(Slot::Residue).json();
-    let platform = cell(Slot::Platform).unwrap_or_default();
-    let job_id = cell(Slot::JobId).map(|id| id.as_str().into());
+    let cell = |column: BindingColumn| row.get(column).text();
+    let residue = row.get(BindingColumn::Residue).json();
+    let platform = cell(BindingColumn::Platform).unwrap_or_default();
+    let job_id = cell(BindingColumn::JobId).map(|id| id.as_str().into());
     let trigger = if job_id.is_some() {
         Trigger::Cron
     } else {
@@ -246,11 +248,11 @@ fn slot(row: Cells<'_, '_>, store: &ProfileName) -> Binding {
             return None;
         }
         let parts = [
-            Slot::Platform,
-            Slot::ChatType,
-            Slot::ChatId,
-            Slot::ThreadId,
-            Slot::Participant,
+            BindingColumn::Platform,
+            BindingColumn::ChatType,
+            BindingColumn::ChatId,
+            BindingColumn::ThreadId,
+            BindingColumn::Participant,
         ];
         let parts: Vec<_> = parts.into_iter().filter_map(cell).collect();
         let profile = if store.is_root() { "main" } else { store };
@@ -260,31 +262,31 @@ fn slot(row: Cells<'_, '_>, store: &ProfileName) -> Binding {
         profile: store.clone(),
         store: store.clone(),
         session_key: text(&residue["session_key"]).or_else(derived_key),
-        session_id: cell(Slot::SessionId).map(Into::into),
+        session_id: cell(BindingColumn::SessionId).map(Into::into),
         platform,
-        chat_type: cell(Slot::ChatType),
-        chat_id: cell(Slot::ChatId),
-        thread_id: cell(Slot::ThreadId),
+        chat_type: cell(BindingColumn::ChatType),
+        chat_id: cell(BindingColumn::ChatId),
+        thread_id: cell(BindingColumn::ThreadId),
         guild_id: text(&residue["guild_id"]),
         parent_chat_id: None,
-        user_id: cell(Slot::Participant).or_else(|| text(&residue["user_id"])),
+        user_id: cell(BindingColumn::Participant).or_else(|| text(&residue["user_id"])),
         name: text(&residue["display_name"]),
-        current: cell(Slot::EndedAt).is_none(),
+        current: cell(BindingColumn::EndedAt).is_none(),
         trigger,
         job_id,
-        started_at: row.get(Slot::StartedAt).time(),
-        last_activity_at: row.get(Slot::LastActivityAt).time(),
-        ended_at: row.get(Slot::EndedAt).time(),
-        end_reason: cell(Slot::EndReason).or_else(|| text(&residue["end_reason"])),
-        handoff: cell(Slot::HandoffState).map(|state| {
+        started_at: row.get(BindingColumn::StartedAt).time(),
+        last_activity_at: row.get(BindingColumn::LastActivityAt).time(),
+        ended_at: row.get(BindingColumn::EndedAt).time(),
+        end_reason: cell(BindingColumn::EndReason).or_else(|| text(&residue["end_reason"])),
+        handoff: cell(BindingColumn::HandoffState).map(|state| {
             Box::new(Handoff {
                 state,
-                to: cell(Slot::HandoffTo),
-                error: cell(Slot::HandoffError),
+                to: cell(BindingColumn::HandoffTo),
+                error: cell(BindingColumn::HandoffError),
             })
         }),
-        slot: cell(Slot::Name),
-        worker_harness: cell(Slot::Harness),
-        worker_locator: cell(Slot::Locator),
+        slot: cell(BindingColumn::Name),
+        worker_harness: cell(BindingColumn::Harness),
+        worker_locator: cell(BindingColumn::Locator),
     }
 }

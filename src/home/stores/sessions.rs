@@ -417,7 +417,8 @@ impl<'a> Sessions<'a> {
         );
         let mut by_job = OpenedByJob::new();
         for (row, mut session) in found {
-            let (id, mut named) = (session.id.clone(), None);
+            let id = session.id.clone();
+            let mut named = None;
             let own_job = split_cron_id(&id).map_or("", |(job, _)| job);
             if job.is_some() || in_doubt(own_job) {
                 let (started, name) = self
@@ -427,7 +428,8 @@ impl<'a> Sessions<'a> {
                         (started.time(), profile.text())
                     })?
                     .unwrap_or_default();
-                (session.started, named) = (started.unwrap_or_default(), name);
+                session.started = started.unwrap_or_default();
+                named = name;
             }
             let entry = match named {
                 Some(name) if self.store.is_root() => {
@@ -462,10 +464,8 @@ fn priced([input, output, status, estimated, actual]: [Cell<'_>; 5]) -> Usage {
     let tokens = input.count().saturating_add(output.count());
     // Hermes stores an estimate of 0.0 for a model that it has no price for.
     let has_price = !matches!(&*status.str(), "" | "unknown");
-    let (estimate, actual) = (
-        estimated.real().filter(|cost| *cost > 0.0 || has_price),
-        actual.real(),
-    );
+    let estimate = estimated.real().filter(|cost| *cost > 0.0 || has_price);
+    let actual = actual.real();
     let cost_usd = actual.or(estimate);
     Usage {
         messages: 0,

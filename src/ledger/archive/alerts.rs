@@ -1,7 +1,7 @@
 //! What the operator has been told, and what still waits to be sent. A field may be added with a default.
 
 use crate::health::finding::Severity;
-use crate::ledger::archive::database::{Archive, Entry};
+use crate::ledger::archive::database::{Archive, Transaction};
 use crate::model::error::Result;
 use crate::model::ids::{JobId, ProfileName};
 use crate::model::time::Time;
@@ -21,7 +21,7 @@ pub enum EventKind {
 
 /// One line of a message. Its text is masked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Event {
+pub struct AlertEvent {
     pub event: EventKind,
     pub at: Time,
     pub id: String,
@@ -35,15 +35,15 @@ pub struct Event {
 
 /// The last that was said of a finding.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Told {
-    pub last: Event,
+pub struct AlertState {
+    pub last: AlertEvent,
     pub is_flapping: bool,
     /// Since when a flapping finding has been away.
     pub away_since: Option<Time>,
 }
 
-impl Entry<'_> {
-    pub fn told(&self) -> Result<BTreeMap<String, Told>> {
+impl Transaction<'_> {
+    pub fn told(&self) -> Result<BTreeMap<String, AlertState>> {
         self.attempt(|db| {
             let mut query = db.prepare_cached("SELECT key, body FROM told")?;
             query
@@ -58,7 +58,7 @@ impl Entry<'_> {
     }
 
     /// Together, so that an event is neither lost nor made twice.
-    pub fn tell(&self, told: &BTreeMap<String, Told>, events: &[Event]) -> Result<()> {
+    pub fn tell(&self, told: &BTreeMap<String, AlertState>, events: &[AlertEvent]) -> Result<()> {
         self.run("DELETE FROM told", [])?;
         for (id, state) in told {
             self.run(
@@ -83,7 +83,7 @@ impl Entry<'_> {
 
 impl Archive {
     /// The events that have not been sent, oldest first, each with its number.
-    pub fn outbox(&self) -> Result<Vec<(i64, Event)>> {
+    pub fn outbox(&self) -> Result<Vec<(i64, AlertEvent)>> {
         self.read(|db| {
             let mut query = db.prepare_cached("SELECT id, body FROM outbox ORDER BY id")?;
             query

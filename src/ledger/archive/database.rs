@@ -40,13 +40,13 @@ pub(super) type Attempt<T> = std::result::Result<T, Cause>;
 
 /// What a row of `versions` is a version of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum VersionKind {
     Job,
     Note,
     Settings,
 }
 
-impl Kind {
+impl VersionKind {
     pub const ALL: [Self; 3] = [Self::Job, Self::Note, Self::Settings];
 
     pub(super) fn word(self) -> &'static str {
@@ -60,9 +60,9 @@ impl Kind {
 
 /// Something that last happened at a time which the archive keeps.
 #[derive(Clone, Copy)]
-pub enum Mark<'a> {
+pub enum Milestone<'a> {
     /// One kind of thing was read whole in a profile.
-    Read(&'a str, Kind),
+    Read(&'a str, VersionKind),
     FiresRead(&'a str),
     Pruned,
     Heartbeat,
@@ -70,7 +70,7 @@ pub enum Mark<'a> {
     Looked,
 }
 
-impl Mark<'_> {
+impl Milestone<'_> {
     fn name(self) -> String {
         match self {
             Self::Read(profile, kind) => format!("read/{}/{profile}", kind.word()),
@@ -98,7 +98,7 @@ pub struct Archive {
 }
 
 /// One transaction. Nothing of it is kept unless it is committed.
-pub struct Entry<'a> {
+pub struct Transaction<'a> {
     pub(super) archive: &'a Archive,
     pub(super) db: Connection,
     pub now: Time,
@@ -176,12 +176,12 @@ impl Archive {
         attempt().map_err(|error| self.fault(error))
     }
 
-    pub fn mark(&self, mark: Mark<'_>) -> Result<Option<Time>> {
+    pub fn mark(&self, mark: Milestone<'_>) -> Result<Option<Time>> {
         self.read(|db| mark.read(db))
     }
 
     /// Waits up to `patience` for another writer. `now` is asked only then, so that times rise across writers.
-    pub fn begin(&self, patience: Duration, now: impl FnOnce() -> Time) -> Result<Entry<'_>> {
+    pub fn begin(&self, patience: Duration, now: impl FnOnce() -> Time) -> Result<Transaction<'_>> {
         let open = || -> Attempt<Connection> {
             if !self.path().exists() {
                 self.ledger.create(&self.path(), SCHEMA)?;
@@ -192,7 +192,7 @@ impl Archive {
             db.execute_batch("PRAGMA journal_mode=TRUNCATE; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA cache_spill=OFF; BEGIN IMMEDIATE")?;
             Ok(db)
         };
-        Ok(Entry {
+        Ok(Transaction {
             archive: self,
             db: open().map_err(|error| self.fault(error))?,
             now: now(),
@@ -200,7 +200,7 @@ impl Archive {
     }
 }
 
-impl Entry<'_> {
+impl Transaction<'_> {
     pub(super) fn attempt<T>(&self, work: impl FnOnce(&Connection) -> Attempt<T>) -> Result<T> {
         work(&self.db).map_err(|error| self.archive.fault(error))
     }
@@ -218,12 +218,12 @@ impl Entry<'_> {
         self.attempt(|_| self.archive.ledger.encode(&("archive", value), redactor))
     }
 
-    pub fn mark(&self, mark: Mark<'_>) -> Result<Option<Time>> {
+    pub fn mark(&self, mark: Milestone<'_>) -> Result<Option<Time>> {
         self.attempt(|db| mark.read(db))
     }
 
     /// Sets the mark to now, and returns what it was.
-    pub fn advance(&self, mark: Mark<'_>) -> Result<Option<Time>> {
+    pub fn advance(&self, mark: Milestone<'_>) -> Result<Option<Time>> {
         let earlier = self.mark(mark)?;
         self.run(
             "INSERT OR REPLACE INTO marks VALUES (?, ?)",

@@ -1,7 +1,7 @@
 //! When each finding opened and cleared, and which ones the operator has acknowledged.
 
 use crate::health::finding::Finding;
-use crate::ledger::archive::database::{Archive, Entry};
+use crate::ledger::archive::database::{Archive, Transaction};
 use crate::model::error::Result;
 use crate::model::time::Time;
 use crate::text::Redactor;
@@ -10,14 +10,14 @@ use std::collections::{HashMap, HashSet};
 
 /// What the archive has about findings, by their ids.
 #[derive(Default)]
-pub struct Standing {
+pub struct FindingRecords {
     pub opened: HashMap<String, Time>,
     /// When each was acknowledged, and until when if not until it clears.
     pub acknowledged: HashMap<String, (Time, Option<Time>)>,
 }
 
 impl Archive {
-    pub fn standing(&self) -> Result<Standing> {
+    pub fn standing(&self) -> Result<FindingRecords> {
         self.read(|db| {
             let mut open =
                 db.prepare_cached("SELECT key, opened FROM findings WHERE cleared IS NULL")?;
@@ -28,7 +28,7 @@ impl Archive {
                 let (id, at, until): (String, i64, Option<i64>) = row.try_into()?;
                 Ok((id, (Time::from_micros(at), until.map(Time::from_micros))))
             })?;
-            Ok(Standing {
+            Ok(FindingRecords {
                 opened: opened.collect::<rusqlite::Result<_>>()?,
                 acknowledged: acknowledged.collect::<rusqlite::Result<_>>()?,
             })
@@ -36,7 +36,7 @@ impl Archive {
     }
 }
 
-impl Entry<'_> {
+impl Transaction<'_> {
     /// Opens the new findings, and clears those that are gone from the profiles which `was_judged` accepts.
     pub fn put_findings(
         &self,

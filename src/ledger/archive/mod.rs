@@ -9,6 +9,6 @@ mod findings;
 mod recall;
 mod writing;
 
-pub use alerts::{Event, EventKind, Told};
-pub use database::{Archive, Entry, Kind, Mark};
-pub use findings::Standing;
+pub use alerts::{AlertEvent, AlertState, EventKind};
+pub use database::{Archive, Milestone, Transaction, VersionKind};
+pub use findings::FindingRecords;

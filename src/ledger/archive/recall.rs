@@ -1,12 +1,12 @@
 //! Reads the archive, in the forms in which the home's own records are read.
 
-use crate::ledger::archive::database::{Archive, Attempt, Kind};
+use crate::ledger::archive::database::{Archive, Attempt, VersionKind};
 use crate::model::error::Result;
-use crate::model::fire::{Kept, Offsets, Run, RunDetails, Status};
+use crate::model::fire::{ArchivedFire, Offsets, Run, RunDetails, Status};
 use crate::model::history::{Shows, Subject, Trace, definition};
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::job::Job;
-use crate::model::kept::KeptRun;
+use crate::model::kept::ArchivedRun;
 use crate::model::session::Usage;
 use crate::model::time::{Time, host_zone};
 use crate::text::secret::Secret;
@@ -79,14 +79,14 @@ impl Archive {
                     id: text("job")?.into(),
                 };
                 let word = text("kind")?;
-                let subject = match Kind::ALL
+                let subject = match VersionKind::ALL
                     .into_iter()
                     .find(|kind| kind.word() == word)
                     .ok_or("it holds a version of an unknown kind")?
                 {
-                    Kind::Job => Subject::Job(job),
-                    Kind::Note => Subject::Notes(job),
-                    Kind::Settings => Subject::Settings(job.profile),
+                    VersionKind::Job => Subject::Job(job),
+                    VersionKind::Note => Subject::Notes(job),
+                    VersionKind::Settings => Subject::Settings(job.profile),
                 };
                 versions.push(Version {
                     subject,
@@ -157,7 +157,7 @@ impl Archive {
         profile: &ProfileName,
         job: Option<&JobId>,
         within: Range<Time>,
-    ) -> Result<Vec<KeptRun>> {
+    ) -> Result<Vec<ArchivedRun>> {
         self.read(|db| {
             let sql = "SELECT jobs.job, claimed, key, is_rebuilt, utc_offset, due, finished, status, verdict, error, \
                 delivery_error, model, tokens, cost, is_estimated, unpriced FROM jobs JOIN fires ON fires.job = jobs.id \
@@ -247,7 +247,7 @@ fn time(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<Time>> {
     Ok(row.get::<_, Option<i64>>(column)?.map(Time::from_micros))
 }
 
-fn kept_run(row: &Row<'_>) -> Attempt<KeptRun> {
+fn kept_run(row: &Row<'_>) -> Attempt<ArchivedRun> {
     type Columns = (
         String,
         i64,
@@ -291,7 +291,7 @@ fn kept_run(row: &Row<'_>) -> Attempt<KeptRun> {
         estimated,
         unpriced: unpriced as u64,
     };
-    let kept = Kept {
+    let kept = ArchivedFire {
         verdict: serde_json::from_value(verdict.into())?,
         usage,
         model,
@@ -315,7 +315,7 @@ fn kept_run(row: &Row<'_>) -> Attempt<KeptRun> {
             ..RunDetails::default()
         })),
     };
-    Ok(KeptRun {
+    Ok(ArchivedRun {
         job: job.into(),
         run,
     })

@@ -1,7 +1,7 @@
 //! Adds versions, fires and spans of time to the archive, and prunes it.
 
 use crate::health::verdict::judge;
-use crate::ledger::archive::database::{Entry, Kind, Mark};
+use crate::ledger::archive::database::{Milestone, Transaction, VersionKind};
 use crate::model::error::Result;
 use crate::model::fire::Fire;
 use crate::model::ids::{JobId, JobRef, ProfileName};
@@ -18,10 +18,10 @@ const ERROR_CELLS: usize = 240;
 
 /// Compares everything of one kind in a profile with its latest versions.
 pub struct Versions<'a> {
-    entry: &'a Entry<'a>,
+    transaction: &'a Transaction<'a>,
     redactor: &'a Redactor,
     profile: &'a ProfileName,
-    kind: Kind,
+    kind: VersionKind,
     /// When they were last read; `None` the first time.
     since: Option<Time>,
     /// The digests, by job and key, of those that have not been seen again yet.
@@ -40,17 +40,21 @@ impl Versions<'_> {
             return Ok(false);
         }
         let body = body();
-        self.add(job, key, Some(self.entry.encode(&body, self.redactor)?))?;
+        self.add(
+            job,
+            key,
+            Some(self.transaction.encode(&body, self.redactor)?),
+        )?;
         // They must stay masked in this version after the home has replaced them.
         for secret in self.redactor.own_secrets_in(&body) {
-            let sealed = self.entry.encode(&secret.expose(), self.redactor)?;
-            self.entry.run(
+            let sealed = self.transaction.encode(&secret.expose(), self.redactor)?;
+            self.transaction.run(
                 "INSERT INTO secrets SELECT max(id), ? FROM versions",
                 [sealed],
             )?;
         }
         let sql = "INSERT OR REPLACE INTO latest VALUES (?, ?, ?, ?, ?)";
-        self.entry
+        self.transaction
             .run(sql, [self.profile, self.kind.word(), job, key, digest])
             .map(|_| true)
     }
@@ -60,16 +64,17 @@ impl Versions<'_> {
         for (job, key) in self.unseen.keys() {
             self.add(job, key, None)?;
             let sql = "DELETE FROM latest WHERE profile = ? AND kind = ? AND job = ? AND key = ?";
-            self.entry
+            self.transaction
                 .run(sql, [self.profile, self.kind.word(), job, key])?;
         }
         Ok(())
     }
 
     fn add(&self, job: &str, key: &str, body: Option<String>) -> Result<()> {
-        let (profile, kind) = (&**self.profile, self.kind.word());
+        let profile = &**self.profile;
+        let kind = self.kind.word();
         let sql = "INSERT INTO versions (profile, kind, job, key, since, at, body) VALUES (?, ?, ?, ?, ?, ?, ?)";
-        self.entry.run(
+        self.transaction.run(
             sql,
             params![
                 profile,
@@ -77,16 +82,16 @@ impl Versions<'_> {
                 job,
                 key,
                 self.since.map(Time::micros),
-                self.entry.now.micros(),
+                self.transaction.now.micros(),
                 body
             ],
         )?;
-        if self.kind == Kind::Note {
+        if self.kind == VersionKind::Note {
             let own = "profile = ?1 AND job = ?2 AND kind = ?3 AND key = ?4";
             let oldest_kept = format!(
                 "SELECT id FROM versions WHERE {own} ORDER BY id DESC LIMIT 1 OFFSET {NOTE_VERSIONS_KEPT} - 1"
             );
-            self.entry.drop_versions(
+            self.transaction.drop_versions(
                 &format!("{own} AND id < ({oldest_kept})"),
                 params![profile, job, kind, key],
             )?;
@@ -95,11 +100,11 @@ impl Versions<'_> {
     }
 }
 
-impl<'a> Entry<'a> {
+impl<'a> Transaction<'a> {
     pub fn versions(
         &'a self,
         profile: &'a ProfileName,
-        kind: Kind,
+        kind: VersionKind,
         redactor: &'a Redactor,
     ) -> Result<Versions<'a>> {
         let unseen = self.attempt(|db| {
@@ -112,11 +117,11 @@ impl<'a> Entry<'a> {
             Ok(rows.collect::<rusqlite::Result<_>>()?)
         })?;
         Ok(Versions {
-            entry: self,
+            transaction: self,
             redactor,
             profile,
             kind,
-            since: self.advance(Mark::Read(profile, kind))?,
+            since: self.advance(Milestone::Read(profile, kind))?,
             unseen,
         })
     }
@@ -247,12 +252,12 @@ impl<'a> Entry<'a> {
     /// Once a day, drops what is older than `days`. The version that was in force then stays.
     pub fn prune(&self, days: u16) -> Result<()> {
         if self
-            .mark(Mark::Pruned)?
+            .mark(Milestone::Pruned)?
             .is_some_and(|last| (0..DAY).contains(&self.now.since(last)))
         {
             return Ok(());
         }
-        self.advance(Mark::Pruned)?;
+        self.advance(Milestone::Pruned)?;
         let horizon = self.now.plus(-i64::from(days) * DAY).micros();
         self.run(
             "DELETE FROM fires WHERE job IN (SELECT id FROM jobs) AND claimed < ?",

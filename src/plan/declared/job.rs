@@ -6,7 +6,7 @@ use crate::home::Store;
 use crate::model::fields::{Field, Fields};
 use crate::model::ids::{JobRef, ProfileName};
 use crate::model::job::{Job, JobState};
-use crate::plan::base::{Edit, Owned, Pin, Slot, stand_in};
+use crate::plan::base::{BaseEdit, BaseKey, Owned, Pin, stand_in};
 use crate::plan::guards::resolve_workdir;
 use crate::plan::live::{is_rearming, is_switched, live_fields};
 use crate::plan::planner::Planner;
@@ -34,7 +34,7 @@ impl<'a> Planner<'a> {
         resolve_workdir(store, &mut fields, live);
         let mut sources = Vec::new();
         for source in &declared.context_from {
-            self.depend(row, &Slot::Job(source.clone()));
+            self.depend(row, &BaseKey::Job(source.clone()));
             let keys = || {
                 self.package(&row.profile)
                     .into_iter()
@@ -63,7 +63,7 @@ impl<'a> Planner<'a> {
     }
 
     fn may_create(&self, profile: &ProfileName) -> bool {
-        self.base.get(profile, &Slot::Provisioned).is_some()
+        self.base.get(profile, &BaseKey::Provisioned).is_some()
     }
 
     pub(super) fn declared_job(
@@ -106,7 +106,7 @@ impl<'a> Planner<'a> {
                 owned.last_run.unwrap_or_default(),
             )
         {
-            let edit = Edit::own(
+            let edit = BaseEdit::own(
                 &row.key,
                 Owned {
                     tombstone: true,
@@ -160,13 +160,14 @@ impl<'a> Planner<'a> {
             .blocked(Action::Unowned, detail));
         }
         let fields = self.wanted(&mut row, store, declared, None)?;
-        let (id, paused) = (stand_in(&row.profile, &row.key), !declared.enabled);
+        let id = stand_in(&row.profile, &row.key);
+        let paused = !declared.enabled;
         row.diffs = Diff::of_patch(&Fields::default(), fields.as_patch());
-        row.base = vec![Edit::own(
+        row.base = vec![BaseEdit::own(
             &row.key,
             settled(&id, &fields, declared.enabled, None),
         )];
-        self.depend(&mut row, &Slot::Provisioned);
+        self.depend(&mut row, &BaseKey::Provisioned);
         let write = Write::Create {
             fields,
             paused,
@@ -277,7 +278,7 @@ impl<'a> Planner<'a> {
                 &owned.pin,
                 owned.tombstone,
             );
-        let base = vec![Edit::own(
+        let base = vec![BaseEdit::own(
             &row.key,
             Owned {
                 pin,

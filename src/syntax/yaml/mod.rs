@@ -291,8 +291,10 @@ impl<'a> Loader<'a> {
     }
 
     fn mapping(&mut self) -> Result<Value, SyntaxError> {
-        let (mut map, mut written) = (Map::new(), HashSet::new());
-        let (mut repeats, mut merges) = (Vec::new(), Vec::new());
+        let mut map = Map::new();
+        let mut written = HashSet::new();
+        let mut repeats = Vec::new();
+        let mut merges = Vec::new();
         loop {
             let (key, merge) = match self.next()? {
                 Event::MappingEnd => {
@@ -310,7 +312,8 @@ impl<'a> Loader<'a> {
                     ));
                 }
             };
-            let (line, event) = (self.line, self.next()?);
+            let line = self.line;
+            let event = self.next()?;
             let value = self.child(key.clone(), line, event)?;
             if merge {
                 merges.push(line);

@@ -74,10 +74,8 @@ fn number(text: &str) -> Option<Value> {
     {
         return None;
     }
-    let (digits, sign) = (
-        unsigned.replace('_', ""),
-        if text.starts_with('-') { -1 } else { 1 },
-    );
+    let digits = unsigned.replace('_', "");
+    let sign = if text.starts_with('-') { -1 } else { 1 };
     if let Some((whole, fraction)) = digits
         .split_once('.')
         .filter(|(whole, _)| whole.contains(':'))

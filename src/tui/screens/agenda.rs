@@ -41,7 +41,8 @@ struct Run {
 struct Agenda(Vec<Run>);
 
 pub fn list(context: &Context<'_>) -> Box<dyn List> {
-    let (reader, now) = (context.reader, context.clock.now);
+    let reader = context.reader;
+    let now = context.clock.now;
     let place_of = |job: &Job| {
         let store = reader
             .stores
@@ -122,14 +123,12 @@ impl List for Agenda {
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let clock = &context.clock;
         let to_row = |run: &Run| {
-            let (job, pattern) = (
-                run.job(context),
-                if run.at.since(clock.now).abs() > 6 * DAY {
-                    "%b %d %H:%M"
-                } else {
-                    "%a %H:%M"
-                },
-            );
+            let job = run.job(context);
+            let pattern = if run.at.since(clock.now).abs() > 6 * DAY {
+                "%b %d %H:%M"
+            } else {
+                "%a %H:%M"
+            };
             let there = Some(run.there(context, "%H:%M %Z"))
                 .filter(|there| *there != run.at.format(&clock.zone, "%H:%M %Z"));
             row([
@@ -171,7 +170,8 @@ impl List for Agenda {
     }
 
     fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
-        let (run, job) = (&self.0[at], self.0[at].job(context));
+        let run = &self.0[at];
+        let job = self.0[at].job(context);
         doc.rule(&format!("{}  {}", job.name, job.schedule.in_words()));
         let minute = run.at.floor(MINUTE);
         let same_minute = self.0[self.0.partition_point(|other| other.at < minute)..]

@@ -74,7 +74,8 @@ impl Arrangement {
     }
 
     pub fn advance(&mut self, list: &dyn List, context: &Context<'_>) {
-        let (began, sorted_before) = (Instant::now(), self.sorted.len());
+        let began = Instant::now();
+        let sorted_before = self.sorted.len();
         while self.progress().is_some() && began.elapsed() < SLICE {
             let end = self.candidates.len().min(self.looked_at + ITEMS_AT_ONCE);
             let mut passed = self.candidates[self.looked_at..end].to_vec();

@@ -10,7 +10,7 @@ use crate::text::table::{Column, elastic, rigid};
 use crate::text::{pad, plural, quantity};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Does, TableRow};
+use crate::tui::page::{Response, TableRow};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
@@ -72,10 +72,8 @@ fn bars(daily: &[Usage], row: usize, rows: usize, cells_each: usize) -> String {
 fn chart(context: &Context<'_>, cost: &Cost, doc: &mut Doc<'_>) {
     const AXIS: usize = 9;
     let daily = &cost.daily[..cost.daily.len().min(DAYS.into())];
-    let (rows, cells_each) = (
-        if context.width > 100 { 8 } else { 3 },
-        (doc.width.saturating_sub(AXIS) / usize::from(DAYS)).clamp(1, 4),
-    );
+    let rows = if context.width > 100 { 8 } else { 3 };
+    let cells_each = (doc.width.saturating_sub(AXIS) / usize::from(DAYS)).clamp(1, 4);
     for row in (0..rows).rev().filter(|_| cost.usage.cost_usd.is_some()) {
         let label = if row + 1 == rows {
             dollars(dearest(daily))
@@ -283,6 +281,6 @@ impl List for Screen {
         };
         detail
             .links
-            .offer(KeyAction::Costs, hint, Does::Step(Place::Costs(next)));
+            .offer(KeyAction::Costs, hint, Response::Step(Place::Costs(next)));
     }
 }

@@ -11,7 +11,7 @@ use crate::plan::change::Change;
 use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Does, Links, Remedy, TableRow};
+use crate::tui::page::{Links, Remedy, Response, TableRow};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
@@ -77,14 +77,14 @@ pub fn offer_remedies(finding: &Finding, links: &mut Links) {
         links.offer(
             KeyAction::Resolve,
             "restore",
-            Does::Remedy(Remedy::BringBack(finding.lost.iter().map(job).collect())),
+            Response::Remedy(Remedy::BringBack(finding.lost.iter().map(job).collect())),
         );
     }
     if let (Code::PromptLost, Some(id)) = (finding.code, &finding.job_id) {
         links.offer(
             KeyAction::Resolve,
             "restore prompt",
-            Does::Remedy(Remedy::RestorePrompt(job(id))),
+            Response::Remedy(Remedy::RestorePrompt(job(id))),
         );
     }
     if finding.severity != Severity::Info {
@@ -96,7 +96,7 @@ pub fn offer_remedies(finding: &Finding, links: &mut Links) {
         links.offer(
             KeyAction::Acknowledge,
             hint,
-            Does::Acknowledge(finding.id.clone(), !finding.acknowledged),
+            Response::Acknowledge(finding.id.clone(), !finding.acknowledged),
         );
     }
 }
@@ -199,7 +199,7 @@ impl List for Findings {
                     links.offer(
                         KeyAction::Resolve,
                         "lift the stop",
-                        Does::Stage(vec![Change::EmergencyStop {
+                        Response::Stage(vec![Change::EmergencyStop {
                             profile,
                             engaged: false,
                             reason: None,

@@ -54,7 +54,8 @@ struct Fires {
 pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
     /// Older fires that only the archive has are in each job's own list, so that this one opens at once.
     const DAYS_RECALLED: i64 = 30;
-    let (reader, now) = (context.reader, context.clock.now);
+    let reader = context.reader;
+    let now = context.clock.now;
     let stubs = match job {
         Some(job) => link::remembered_fires(reader, job, Time::default()),
         None => link::list_with_pruned(reader, now.plus(-DAYS_RECALLED * DAY)),
@@ -83,7 +84,8 @@ pub fn first_rows(context: &Context<'_>, count: usize) -> (&'static [Column], Ve
 
 impl Fires {
     fn of(reader: &Reader, stubs: Vec<FireStub>, job: Option<&JobRef>) -> Self {
-        let (mut jobs, mut places) = (Vec::new(), HashMap::new());
+        let mut jobs = Vec::new();
+        let mut places = HashMap::new();
         let mut place = |job: &JobRef| {
             if let Some(place) = places.get(job) {
                 return *place;
@@ -116,11 +118,10 @@ impl Fires {
                 since.plus(1).max(previous.plus(1)).min(change.at)
             })
         };
-        let (claimed, next) = (
-            self.stubs[at].at(),
-            at.checked_sub(1)
-                .map_or(Time::MAX, |next| self.stubs[next].at()),
-        );
+        let claimed = self.stubs[at].at();
+        let next = at
+            .checked_sub(1)
+            .map_or(Time::MAX, |next| self.stubs[next].at());
         self.edits.iter().filter(move |change| match change.since {
             None => previous < change.at && change.at <= claimed,
             Some(_) => began(change) <= claimed && change.at > previous && change.at < next,
@@ -186,7 +187,8 @@ impl List for Fires {
     fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
         /// Shorter text occurs by chance in most ids.
         const SHORTEST_ID: usize = 4;
-        let (query, typed) = (Query::new(filter), filter.to_lowercase());
+        let query = Query::new(filter);
+        let typed = filter.to_lowercase();
         let could_be_id = typed.len() >= SHORTEST_ID
             && (typed.contains('_') || typed.bytes().all(|byte| byte.is_ascii_hexdigit()));
         let jobs: Vec<_> = self
@@ -247,7 +249,8 @@ impl List for Fires {
     }
 
     fn facets_of(&self, context: &Context<'_>, filter: &Filter, positions: &[u32]) -> Vec<Facets> {
-        let (reader, stubs) = (context.reader, picked(&self.stubs, positions));
+        let reader = context.reader;
+        let stubs = picked(&self.stubs, positions);
         if [Facet::Model, Facet::State, Facet::Verdict]
             .into_iter()
             .any(|facet| filter.asks(facet))

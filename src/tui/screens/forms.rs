@@ -9,7 +9,7 @@ use crate::plan::change::Change;
 use crate::plan::live::live_fields;
 use crate::plan::typed::{self, Typed};
 use crate::tui::editors::{Choices, FORM, JobToEdit};
-use crate::tui::page::Does;
+use crate::tui::page::Response;
 use crate::tui::screens::context::Context;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,21 +29,22 @@ fn form(context: &Context<'_>, profile: &ProfileName, texts: &Typed) -> JobToEdi
     }
 }
 
-pub fn add(context: &Context<'_>, profile: &ProfileName) -> Does {
-    Does::EditJob(Box::new(form(context, profile, &Typed::new())))
+pub fn add(context: &Context<'_>, profile: &ProfileName) -> Response {
+    Response::EditJob(Box::new(form(context, profile, &Typed::new())))
 }
 
-pub fn copy(context: &Context<'_>, job: &Job) -> Does {
+pub fn copy(context: &Context<'_>, job: &Job) -> Response {
     let texts = typed::copy_of(context.reader, job, &job.profile);
-    Does::EditJob(Box::new(JobToEdit {
+    Response::EditJob(Box::new(JobToEdit {
         copy_of: job.reference(),
         ..form(context, &job.profile, &texts)
     }))
 }
 
 /// The form starts from what is already staged for the job.
-pub fn edit(context: &Context<'_>, job: &Job) -> Does {
-    let (own, live) = (job.reference(), live_fields(job));
+pub fn edit(context: &Context<'_>, job: &Job) -> Response {
+    let own = job.reference();
+    let live = live_fields(job);
     let mut staged = Patch::new();
     for row in own.iter().flat_map(|own| context.planned(own)) {
         if let Some(Change::Edit { patch, .. }) = row.change() {
@@ -56,7 +57,7 @@ pub fn edit(context: &Context<'_>, job: &Job) -> Does {
         texts.insert(Field::Schedule, job.schedule.to_string());
     }
     let next_run = job.coming_run().filter(|_| keeps_schedule);
-    Does::EditJob(Box::new(JobToEdit {
+    Response::EditJob(Box::new(JobToEdit {
         editing: own.map(|own| (own, live)),
         next_run,
         ..form(context, &job.profile, &texts)
@@ -64,7 +65,7 @@ pub fn edit(context: &Context<'_>, job: &Job) -> Does {
 }
 
 /// Only the values that they all share are filled in.
-pub fn edit_several(context: &Context<'_>, jobs: &[(&JobRef, &Job)]) -> Does {
+pub fn edit_several(context: &Context<'_>, jobs: &[(&JobRef, &Job)]) -> Response {
     let several: Vec<(JobRef, Fields)> = jobs
         .iter()
         .map(|(own, job)| ((*own).clone(), live_fields(job)))
@@ -77,7 +78,7 @@ pub fn edit_several(context: &Context<'_>, jobs: &[(&JobRef, &Job)]) -> Does {
             .all(|(_, other)| other.get(*field) == fields.get(*field))
     });
     let opened = form(context, &first.profile, &texts);
-    Does::EditJob(Box::new(JobToEdit { several, ..opened }))
+    Response::EditJob(Box::new(JobToEdit { several, ..opened }))
 }
 
 fn spelt(fields: &Fields) -> Typed {
@@ -98,7 +99,8 @@ fn known_values(reader: &Reader, store: &Store) -> Choices {
     let mut known = BTreeMap::<Field, BTreeSet<String>>::new();
     let mut add = |field, values: Vec<String>| known.entry(field).or_default().extend(values);
     for other in &reader.stores {
-        let (settings, jobs) = (other.settings(), || other.jobs().jobs.iter());
+        let settings = other.settings();
+        let jobs = || other.jobs().jobs.iter();
         add(
             Field::Model,
             jobs()

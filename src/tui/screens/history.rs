@@ -14,7 +14,7 @@ use crate::text::plural;
 use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Does, Remedy, TableRow};
+use crate::tui::page::{Remedy, Response, TableRow};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
@@ -54,7 +54,8 @@ struct History {
 }
 
 pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
-    let (reader, now) = (context.reader, context.clock.now);
+    let reader = context.reader;
+    let now = context.clock.now;
     let (applies, fault) = match context.engine.history(reader) {
         Ok(applies) => (applies, None),
         Err(error) => (Vec::new(), Some(error.sentence())),
@@ -176,7 +177,7 @@ fn describe_change(
     links.offer(
         KeyAction::Unstage,
         "revert",
-        Does::Remedy(Remedy::Revert(Box::new(change.clone()))),
+        Response::Remedy(Remedy::Revert(Box::new(change.clone()))),
     );
     links.copyable("change id", Some(&change.id));
     if let Some(job) = change.subject.job() {
@@ -236,16 +237,16 @@ fn describe_apply(
             _ => None,
         })
         .collect();
-    let does = if undo.is_empty() {
-        Does::Explain("Nothing in this apply can be taken back.".into())
+    let response = if undo.is_empty() {
+        Response::Explain("Nothing in this apply can be taken back.".into())
     } else {
-        Does::Stage(undo)
+        Response::Stage(undo)
     };
-    links.offer(KeyAction::Unstage, "undo", does);
+    links.offer(KeyAction::Unstage, "undo", response);
     links.copyable("plan hash", Some(&apply.hash));
     match restores.len() {
         0 => {}
-        1 => links.offer(KeyAction::Resolve, "restore", Does::Stage(restores)),
+        1 => links.offer(KeyAction::Resolve, "restore", Response::Stage(restores)),
         _ => links.go(KeyAction::Resolve, "restore one", Some(Place::Trash)),
     }
 }

@@ -82,10 +82,8 @@ pub(super) fn latest_runs(context: &Context<'_>, fires: &[Fire], doc: &mut Doc<'
     }
     doc.rule("its latest runs");
     for fire in fires.iter().take(RUNS) {
-        let (verdict, took) = (
-            judge(fire).verdict,
-            fire.duration().map(span).unwrap_or_default(),
-        );
+        let verdict = judge(fire).verdict;
+        let took = fire.duration().map(span).unwrap_or_default();
         let used = if fire.usage.tokens > 0 {
             fire.usage.words()
         } else {

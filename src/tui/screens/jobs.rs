@@ -19,7 +19,7 @@ use crate::text::query::Query;
 use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Does, Links, TableRow};
+use crate::tui::page::{Links, Response, TableRow};
 use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::job_runs::{latest_runs, recent};
@@ -141,7 +141,7 @@ fn weekly_usage(context: &Context<'_>, job: &Job) -> Option<Usage> {
 pub fn changes(context: &Context<'_>, job: &Job, links: &mut Links) {
     let Some(own) = job.reference() else {
         let why = || {
-            Does::Explain(
+            Response::Explain(
                 "This job has no id, so nothing can address it. Give it one in cron/jobs.json."
                     .into(),
             )
@@ -161,7 +161,11 @@ pub fn changes(context: &Context<'_>, job: &Job, links: &mut Links) {
         .filter_map(|row| row.change().map(Change::id))
         .collect();
     if !staged.is_empty() {
-        links.offer(KeyAction::Unstage, "unstage", Does::Unstage(staged.clone()));
+        links.offer(
+            KeyAction::Unstage,
+            "unstage",
+            Response::Unstage(staged.clone()),
+        );
     }
     let (hint, switch) = if job.enabled {
         ("pause", Change::pause(own.clone()))
@@ -169,26 +173,26 @@ pub fn changes(context: &Context<'_>, job: &Job, links: &mut Links) {
         ("resume", Change::Resume { job: own.clone() })
     };
     // A second press takes the first back.
-    let does = if staged.contains(&switch.id()) {
-        Does::Unstage(vec![switch.id()])
+    let response = if staged.contains(&switch.id()) {
+        Response::Unstage(vec![switch.id()])
     } else {
-        Does::Stage(vec![switch])
+        Response::Stage(vec![switch])
     };
-    links.offer(KeyAction::Pause, hint, does);
+    links.offer(KeyAction::Pause, hint, response);
     links.offer(
         KeyAction::Delete,
         "delete",
-        Does::Stage(vec![Change::Delete { job: own.clone() }]),
+        Response::Stage(vec![Change::Delete { job: own.clone() }]),
     );
     links.offer(KeyAction::Edit, "edit", forms::edit(context, job));
     links.offer(KeyAction::Clone, "clone", forms::copy(context, job));
     if context.reader.stores.len() > 1 {
-        links.offer(KeyAction::Move, "move", Does::Move(vec![own.clone()]));
+        links.offer(KeyAction::Move, "move", Response::Move(vec![own.clone()]));
     }
     links.offer(
         KeyAction::Trigger,
         "trigger",
-        Does::Stage(vec![Change::Trigger { job: own }]),
+        Response::Stage(vec![Change::Trigger { job: own }]),
     );
 }
 
@@ -263,10 +267,8 @@ impl List for Jobs {
         }
         let to_row = |entry: &Entry| {
             let job = entry.job(context.reader);
-            let ((last, next), week) = (
-                facts::last_and_next(job, &context.clock),
-                weekly_usage(context, job),
-            );
+            let (last, next) = facts::last_and_next(job, &context.clock);
+            let week = weekly_usage(context, job);
             let problem = entry.findings.first().map(|it| {
                 context.cell(
                     findings::tone(it),
@@ -298,7 +300,8 @@ impl List for Jobs {
 
     fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
         marks::offer_changes(context, links);
-        let (entry, clock) = (&self.entries[at], &context.clock);
+        let entry = &self.entries[at];
+        let clock = &context.clock;
         let job = entry.job(context.reader);
         doc.rule(&format!(
             "{}  {}",
@@ -447,7 +450,11 @@ impl List for Jobs {
             ),
         );
         links.go(KeyAction::Costs, "costs", Some(Place::Costs(Grouping::Job)));
-        links.offer(KeyAction::Search, "search", Does::Go(Place::Jobs.into()));
+        links.offer(
+            KeyAction::Search,
+            "search",
+            Response::Go(Place::Jobs.into()),
+        );
         let marking = [
             KeyAction::Pause,
             KeyAction::Edit,

@@ -123,7 +123,8 @@ impl Listing {
             self.rows.clear();
         }
         self.fill_in(context, &window);
-        let (list, arrangement) = (&*self.list, &self.arrangement);
+        let list = &*self.list;
+        let arrangement = &self.arrangement;
         if total > 0 {
             self.selected = arrangement.position(selected) as usize;
             list.detail(context, self.selected, detail);

@@ -9,7 +9,7 @@ use crate::model::log::{Level, LogLine, LogZone};
 use crate::text::{pad, plural};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Ask, Does, Page};
+use crate::tui::page::{Ask, Page, Response};
 use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::ways::{find_stub, ways_to_job};
@@ -95,7 +95,7 @@ pub fn page(
         } else {
             "warnings"
         },
-        Does::Go(ask.place.clone().into()),
+        Response::Go(ask.place.clone().into()),
     );
     if let LogsOf::Job(job) | LogsOf::Fire(job, _) = of {
         links.go(
@@ -124,7 +124,7 @@ pub fn page(
             links.offer(
                 KeyAction::Fold,
                 "unfold",
-                Does::Go(ask.place.clone().into()),
+                Response::Go(ask.place.clone().into()),
             );
         }
     }
@@ -189,10 +189,8 @@ fn write(context: &Context<'_>, line: &LogLine, doc: &mut Doc<'_>) {
         ""
     };
     let source = format!("{nearby}{}: ", line.logger);
-    let (time, level) = (
-        pad(&context.clock.time_of_day(line.time), 9),
-        pad(line.level.word(), 8),
-    );
+    let time = pad(&context.clock.time_of_day(line.time), 9);
+    let level = pad(line.level.word(), 8);
     doc.hanging(
         &[(Tone::Dim, &time), (tone(line.level), &level)],
         &[(Tone::Dim, &source), (Tone::Plain, first)],

@@ -4,7 +4,7 @@ use crate::model::ids::JobRef;
 use crate::model::job::Job;
 use crate::plan::change::Change;
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Does, Links};
+use crate::tui::page::{Links, Response};
 use crate::tui::screens::context::Context;
 use crate::tui::screens::forms;
 use std::collections::BTreeSet;
@@ -32,7 +32,7 @@ impl Markable {
                 .is_some_and(|job| marks.contains(job))
         };
         let marking =
-            |rows: &[Option<JobRef>]| Does::Mark(rows.iter().flatten().cloned().collect());
+            |rows: &[Option<JobRef>]| Response::Mark(rows.iter().flatten().cloned().collect());
         let nearest = (0..shown.len())
             .filter(|index| *index != selected)
             .filter(is_marked)
@@ -41,7 +41,7 @@ impl Markable {
         links.offer(
             KeyAction::MarkAll,
             if marks.is_empty() { "mark all" } else { "" },
-            Does::Mark(self.all.clone()),
+            Response::Mark(self.all.clone()),
         );
         links.offer(
             KeyAction::Mark,
@@ -67,7 +67,7 @@ pub fn offer_changes(context: &Context<'_>, links: &mut Links) {
         return;
     }
     let each = |wanted: fn(&Job) -> bool, change: fn(JobRef) -> Change| {
-        Does::Stage(
+        Response::Stage(
             marked
                 .iter()
                 .filter(|(_, job)| wanted(job))
@@ -110,6 +110,6 @@ pub fn offer_changes(context: &Context<'_>, links: &mut Links) {
     links.offer(
         KeyAction::Move,
         "move",
-        Does::Move(marked.iter().map(|(own, _)| (*own).clone()).collect()),
+        Response::Move(marked.iter().map(|(own, _)| (*own).clone()).collect()),
     );
 }

@@ -43,7 +43,7 @@ use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::page::{Ask, Links, Page, Shared};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail, Glance, Lasting};
-use crate::tui::screens::recording::Recorder;
+use crate::tui::screens::recording::BackgroundRecorder;
 use crate::tui::worker::{PageSource, Stale};
 use list::List;
 use listing::Listing;
@@ -65,7 +65,7 @@ pub struct Screens {
     plan_is_stale: bool,
     /// The sign of the logs while they are on screen. They change too often to be watched otherwise.
     logs: Option<u64>,
-    recorder: Option<Recorder>,
+    recorder: Option<BackgroundRecorder>,
     glance: Glance,
     lasting: Lasting,
     /// How many pages have been made, up to the two that the first screen takes.
@@ -110,7 +110,7 @@ impl Screens {
 
     pub fn recording(self, keep_days: Option<NonZeroU16>) -> Self {
         Self {
-            recorder: Some(Recorder::new(keep_days)),
+            recorder: Some(BackgroundRecorder::new(keep_days)),
             ..self
         }
     }
@@ -268,7 +268,8 @@ fn page(
     lists: &mut Vec<(Place, Listing)>,
     just_opened: bool,
 ) -> Page {
-    let (reader, is_hurried) = (context.reader, context.is_hurried);
+    let reader = context.reader;
+    let is_hurried = context.is_hurried;
     let redactor = reader.redactor();
     let mut detail = Detail {
         doc: Doc::new(ask.text_width, redactor),

@@ -12,7 +12,7 @@ use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::editors::NoteToEdit;
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Does, TableRow};
+use crate::tui::page::{Response, TableRow};
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::plan_rows::{explain, row_tone, way_out};
@@ -84,8 +84,9 @@ pub fn list(context: &Context<'_>, job: &JobRef) -> Box<dyn List> {
 }
 
 /// Opens an entry, with any text that is already staged for it, or a new one.
-pub fn editor(context: &Context<'_>, job: &JobRef, key: Option<&String>) -> Does {
-    let (notes, redactor) = (stored(context, job), context.reader.redactor());
+pub fn editor(context: &Context<'_>, job: &JobRef, key: Option<&String>) -> Response {
+    let notes = stored(context, job);
+    let redactor = context.reader.redactor();
     let seen = notes
         .iter()
         .find(|note| Some(&note.key) == key)
@@ -97,7 +98,7 @@ pub fn editor(context: &Context<'_>, job: &JobRef, key: Option<&String>) -> Does
             _ => None,
         });
     let initial = redactor.editable(&kept.or(seen.clone()).unwrap_or_default());
-    Does::EditNote(Box::new(NoteToEdit {
+    Response::EditNote(Box::new(NoteToEdit {
         job: job.clone(),
         job_name: context
             .reader
@@ -120,8 +121,10 @@ impl Notepad {
         self.stored.iter().find(|note| note.key == key)
     }
 
-    fn unless_missing(&self, does: impl FnOnce() -> Does) -> Does {
-        self.missing.clone().map_or_else(does, Does::Explain)
+    fn unless_missing(&self, response: impl FnOnce() -> Response) -> Response {
+        self.missing
+            .clone()
+            .map_or_else(response, Response::Explain)
     }
 }
 
@@ -146,10 +149,8 @@ impl List for Notepad {
 
     fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
         let to_row = |key: &String| {
-            let (note, change) = (
-                self.note(key),
-                staged(context, &self.job).find(|(own, _)| *own == key),
-            );
+            let note = self.note(key);
+            let change = staged(context, &self.job).find(|(own, _)| *own == key);
             row([
                 context.plain(key),
                 change
@@ -169,7 +170,8 @@ impl List for Notepad {
     }
 
     fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
-        let (key, note) = (&self.keys[at], self.note(&self.keys[at]));
+        let key = &self.keys[at];
+        let note = self.note(&self.keys[at]);
         doc.rule(key);
         if let Some(note) = &note {
             doc.text(Tone::Plain, &note.value);
@@ -185,7 +187,7 @@ impl List for Notepad {
             links.offer(
                 KeyAction::Unstage,
                 "unstage",
-                Does::Unstage(vec![row.id.clone()]),
+                Response::Unstage(vec![row.id.clone()]),
             );
         }
         let delete = Change::Note {
@@ -197,7 +199,7 @@ impl List for Notepad {
         links.offer(
             KeyAction::Delete,
             "delete",
-            self.unless_missing(|| Does::Stage(vec![delete])),
+            self.unless_missing(|| Response::Stage(vec![delete])),
         );
         links.copyable("value", note.map(|note| &note.value));
         links.copyable("key", Some(key));

@@ -7,7 +7,7 @@ use crate::model::binding::SessionKey;
 use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::fire::Link;
 use crate::model::ids::{FireKey, JobRef};
-use crate::model::obligation::{Author, Obligation, Progress};
+use crate::model::obligation::{Obligation, Progress, Sender};
 use crate::model::time::HOUR;
 use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::Tone;
@@ -71,17 +71,17 @@ fn state(context: &Context<'_>, it: &Obligation) -> (Tone, String) {
 
 fn author(it: &Obligation) -> &'static str {
     match it.author {
-        Author::Turn => "reply",
-        Author::Fire => "fire",
-        Author::Webhook => "webhook",
-        Author::Unstated => "unknown",
+        Sender::Turn => "reply",
+        Sender::Fire => "fire",
+        Sender::Webhook => "webhook",
+        Sender::Unstated => "unknown",
     }
 }
 
 /// The fire that this belongs to or was written during, by its job and id.
 fn fire_of(context: &Context<'_>, it: &Obligation) -> Option<(JobRef, FireKey, Link)> {
     let store = context.reader.store(&it.profile)?;
-    let is_chat_reply = it.author == Author::Turn
+    let is_chat_reply = it.author == Sender::Turn
         && it
             .session_key
             .as_deref()
@@ -172,14 +172,14 @@ impl List for Obligations {
     }
 
     fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
-        let (it, one, clock) = (&self.all[at], &self.all[at..=at], &context.clock);
-        let (text, session, fire) = (
-            link::obligation_texts(context.reader, one).concat(),
-            link::obligation_sessions(context.reader, one)
-                .pop()
-                .flatten(),
-            fire_of(context, it),
-        );
+        let it = &self.all[at];
+        let one = &self.all[at..=at];
+        let clock = &context.clock;
+        let text = link::obligation_texts(context.reader, one).concat();
+        let session = link::obligation_sessions(context.reader, one)
+            .pop()
+            .flatten();
+        let fire = fire_of(context, it);
         let (tone, word) = state(context, it);
         doc.rule(&format!("{} to {}", author(it), it.surface));
         doc.prose(
@@ -234,11 +234,9 @@ impl List for Obligations {
                 }),
             ),
         ]));
-        let (transcript, story) = (
-            session.map(|session| Place::Transcript(session, None)),
-            fire.clone().map(|(job, id, _)| Place::Fire(job, id)),
-        );
-        let own_story = if it.author == Author::Fire {
+        let transcript = session.map(|session| Place::Transcript(session, None));
+        let story = fire.clone().map(|(job, id, _)| Place::Fire(job, id));
+        let own_story = if it.author == Sender::Fire {
             story.clone()
         } else {
             None

@@ -4,7 +4,7 @@ use crate::home::stores::outputs;
 use crate::model::ids::{JobRef, ProfileName};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Does, Links};
+use crate::tui::page::{Links, Response};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::ways::{find_fire, place_of_fire, ways_to_job, ways_to_parts};
@@ -29,10 +29,8 @@ fn locate<'a>(context: &Context<'_>, path: &'a str) -> Option<Located<'a>> {
         .report(outputs::list(&store.dir, &job.id))
         .unwrap_or_default();
     let names = || files.iter().map(|file| &*file.name);
-    let (previous, next) = (
-        names().filter(|other| *other < name).max(),
-        names().filter(|other| *other > name).min(),
-    );
+    let previous = names().filter(|other| *other < name).max();
+    let next = names().filter(|other| *other > name).min();
     Some(Located {
         job,
         name,
@@ -61,8 +59,8 @@ fn offer_ways(
             action,
             hint,
             path.clone().map_or(
-                Does::Explain("No output is kept on that side.".into()),
-                |path| Does::Step(place(path)),
+                Response::Explain("No output is kept on that side.".into()),
+                |path| Response::Step(place(path)),
             ),
         );
     }
@@ -84,7 +82,7 @@ pub fn page(
     links.offer(
         KeyAction::Compare,
         "diff",
-        Does::Step(Place::Compare(path.into())),
+        Response::Step(Place::Compare(path.into())),
     );
     links.go(KeyAction::Output, "", Some(Place::Output(path.into())));
     if let Some(it) = locate(context, path) {
@@ -125,12 +123,12 @@ pub fn comparison(context: &Context<'_>, path: &str, Detail { doc, links, .. }: 
     links.offer(
         KeyAction::Output,
         "whole output",
-        Does::Step(Place::Output(path.into())),
+        Response::Step(Place::Output(path.into())),
     );
     links.offer(
         KeyAction::Compare,
         "",
-        Does::Step(Place::Output(path.into())),
+        Response::Step(Place::Output(path.into())),
     );
     let Some(it) = locate(context, path) else {
         return;
@@ -148,7 +146,8 @@ pub fn comparison(context: &Context<'_>, path: &str, Detail { doc, links, .. }: 
         it.name,
         previous.rsplit('/').next().unwrap_or_default()
     ));
-    let (before, after) = (outputs::answer(&before), outputs::answer(&after));
+    let before = outputs::answer(&before);
+    let after = outputs::answer(&after);
     if before == after {
         doc.text(Tone::Good, "The two answers are the same:");
         doc.text(Tone::Dim, after);

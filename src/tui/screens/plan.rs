@@ -9,7 +9,7 @@ use crate::plan::row::{Origin, Row, Step};
 use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Does, TableRow};
+use crate::tui::page::{Response, TableRow};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
@@ -137,7 +137,7 @@ impl List for Rows {
             links.offer(
                 KeyAction::Copy,
                 "keep live value: copy lines",
-                Does::Go(Place::Plan.into()),
+                Response::Go(Place::Plan.into()),
             );
             links.copyable("setup lines", Some(it.keep_live.join("\n")));
         }
@@ -145,14 +145,14 @@ impl List for Rows {
             links.offer(
                 KeyAction::Mark,
                 if it.included { "leave out" } else { "include" },
-                Does::Toggle(it.id.clone()),
+                Response::Toggle(it.id.clone()),
             );
         }
         if let Some(change) = it.change() {
             links.offer(
                 KeyAction::Unstage,
                 "unstage",
-                Does::Unstage(vec![change.id()]),
+                Response::Unstage(vec![change.id()]),
             );
         }
         if let Some(Change::Note { job, key, .. }) = it.change() {

@@ -6,7 +6,7 @@ use crate::plan::row::{Action, Origin, Row, Step};
 use crate::plan::write::Observed;
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Does, Links};
+use crate::tui::page::{Links, Response};
 
 pub fn row_tone(row: &Row) -> Tone {
     match (&row.step, row.action) {
@@ -50,7 +50,8 @@ pub fn explain(doc: &mut Doc<'_>, row: &Row, clock: &Clock) {
 
 /// Offers the change that unblocks the row, where there is one.
 pub fn way_out(row: &Row, links: &mut Links) {
-    let (profile, key) = (row.profile.clone(), row.key.clone());
+    let profile = row.profile.clone();
+    let key = row.key.clone();
     let (hint, change) = match (row.action, row.change()) {
         (Action::Unowned, _) => (
             "adopt",
@@ -101,5 +102,5 @@ pub fn way_out(row: &Row, links: &mut Links) {
         }
         _ => return,
     };
-    links.offer(KeyAction::Resolve, hint, Does::Stage(vec![change]));
+    links.offer(KeyAction::Resolve, hint, Response::Stage(vec![change]));
 }

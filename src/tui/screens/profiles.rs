@@ -9,7 +9,7 @@ use crate::plan::change::Change;
 use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::Tone;
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Does, TableRow};
+use crate::tui::page::{Response, TableRow};
 use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
@@ -97,10 +97,8 @@ impl List for Profiles {
 
     fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
         let store = &context.reader.stores[self.0[at]];
-        let (name, described) = (
-            &store.dir.name,
-            facts::of_profile(context.reader, store, &context.clock),
-        );
+        let name = &store.dir.name;
+        let described = facts::of_profile(context.reader, store, &context.clock);
         doc.rule(name);
         for problem in store.problems().iter() {
             doc.text(Tone::Bad, &format!("cannot read {problem}"));
@@ -130,7 +128,7 @@ impl List for Profiles {
                 } else {
                     "lift the stop"
                 },
-                Does::Stage(vec![change]),
+                Response::Stage(vec![change]),
             );
         }
         links.go(KeyAction::Job, "jobs", Some(Place::Jobs.filtered(&**name)));

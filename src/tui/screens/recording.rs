@@ -14,7 +14,7 @@ const SHORTEST_GAP: Duration = Duration::from_secs(5);
 /// Keys wait for a pass, so a long backlog is recorded over many.
 const JOBS_EACH_PASS: usize = 10;
 
-pub struct Recorder {
+pub struct BackgroundRecorder {
     recording: Recording,
     last_pass: Option<Instant>,
     /// The home or the minute has changed since the last pass.
@@ -26,14 +26,14 @@ pub struct Recorder {
 }
 
 /// What a pass saw of the home.
-pub struct Seen {
+pub struct PassResult {
     pub changes: Changes,
     pub findings: Vec<Finding>,
     /// What the operator must hear of.
     pub news: Option<News>,
 }
 
-impl Recorder {
+impl BackgroundRecorder {
     pub fn new(keep_days: Option<NonZeroU16>) -> Self {
         let recording = Recording {
             keep_days,
@@ -56,7 +56,7 @@ impl Recorder {
             || self.is_behind && self.last_pass.is_none_or(|at| at.elapsed() >= SHORTEST_GAP)
     }
 
-    pub fn pass(&mut self, engine: &Engine, reader: &mut Reader) -> Seen {
+    pub fn pass(&mut self, engine: &Engine, reader: &mut Reader) -> PassResult {
         let mut changes = None;
         let may_write = engine.require_writable().is_ok();
         let recorded = may_write.then(|| {
@@ -65,7 +65,9 @@ impl Recorder {
             })
         });
         let changes = changes.unwrap_or_else(|| reader.poll());
-        (self.last_pass, self.is_behind, self.has_backlog) = (Some(Instant::now()), false, false);
+        self.last_pass = Some(Instant::now());
+        self.is_behind = false;
+        self.has_backlog = false;
         let mut failure = None;
         let findings = match recorded {
             Some(Ok(pass)) => {
@@ -86,7 +88,7 @@ impl Recorder {
             .new_error(&findings)
             .map(News::Error)
             .or(new_failure.map(News::NotRecording));
-        Seen {
+        PassResult {
             changes,
             findings,
             news,

@@ -1,6 +1,6 @@
 //! One fire as a story.
 
-use crate::health::story::{Mark, steps};
+use crate::health::story::{StepResult, steps};
 use crate::health::verdict::{Verdict, judge};
 use crate::home::link;
 use crate::home::link::log_lines::{LogQuery, Whose, log_lines};
@@ -55,10 +55,10 @@ pub(super) fn story(context: &Context<'_>, stub: &FireStub, fire: &Fire, doc: &m
     doc.blank();
     for step in steps(fire) {
         let (tone, mark) = match step.mark {
-            Mark::Ok => (Tone::Good, "ok"),
-            Mark::Fail => (Tone::Bad, "FAIL"),
-            Mark::Open => (Tone::Accent, "open"),
-            Mark::None => (Tone::Dim, ""),
+            StepResult::Ok => (Tone::Good, "ok"),
+            StepResult::Fail => (Tone::Bad, "FAIL"),
+            StepResult::Open => (Tone::Accent, "open"),
+            StepResult::None => (Tone::Dim, ""),
         };
         let at = step
             .at

@@ -8,7 +8,7 @@ use crate::syntax::loose;
 use crate::text::pad;
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Ask, Does, Page};
+use crate::tui::page::{Ask, Page, Response};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::ways::{find_fire, place_of_fire, ways_to_job, ways_to_parts};
@@ -59,7 +59,8 @@ pub fn turns(
     doc: &mut Doc<'_>,
 ) -> HashMap<i64, usize> {
     let limit = |lines: usize| if unfolded { usize::MAX } else { lines };
-    let (mut starts, mut paired) = (HashMap::new(), HashSet::new());
+    let mut starts = HashMap::new();
+    let mut paired = HashSet::new();
     let standing = |message: &Message| match message.standing {
         Standing::Active => (Tone::Plain, ""),
         Standing::Compacted => (Tone::Dim, "[compacted] "),
@@ -81,15 +82,13 @@ pub fn turns(
             doc.rule(&day);
         }
         starts.insert(message.id, doc.lines.len());
-        let ((tone, mark), time) = (
-            standing(message),
-            pad(
-                &message
-                    .timestamp
-                    .map(|at| context.clock.time_of_day(at))
-                    .unwrap_or_default(),
-                9,
-            ),
+        let (tone, mark) = standing(message);
+        let time = pad(
+            &message
+                .timestamp
+                .map(|at| context.clock.time_of_day(at))
+                .unwrap_or_default(),
+            9,
         );
         if !message.text.trim().is_empty() {
             let (who, lines) = match &message.tool_name {
@@ -204,7 +203,7 @@ pub fn page(
     links.offer(
         KeyAction::Fold,
         if unfolded { "fold" } else { "unfold" },
-        Does::Go(ask.place.clone().into()),
+        Response::Go(ask.place.clone().into()),
     );
     let bindings = context
         .reader

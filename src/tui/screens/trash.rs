@@ -8,7 +8,7 @@ use crate::text::size;
 use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Does, TableRow};
+use crate::tui::page::{Response, TableRow};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
@@ -122,11 +122,12 @@ impl List for Trash {
                 ),
             ),
         ]));
-        let (job, capture) = (it.job.clone(), it.capture.clone());
+        let job = it.job.clone();
+        let capture = it.capture.clone();
         links.offer(
             KeyAction::Resolve,
             "restore",
-            Does::Stage(vec![Change::Restore {
+            Response::Stage(vec![Change::Restore {
                 job: job.clone(),
                 capture: capture.clone(),
             }]),
@@ -134,7 +135,7 @@ impl List for Trash {
         links.offer(
             KeyAction::Delete,
             "erase",
-            Does::Stage(vec![Change::Purge {
+            Response::Stage(vec![Change::Purge {
                 job: job.clone(),
                 capture,
             }]),
@@ -143,7 +144,11 @@ impl List for Trash {
             job: it.job.clone(),
             capture: it.capture.clone(),
         });
-        links.offer(KeyAction::Edit, "empty Trash", Does::Stage(all.collect()));
+        links.offer(
+            KeyAction::Edit,
+            "empty Trash",
+            Response::Stage(all.collect()),
+        );
         links.go(KeyAction::Fire, "fires", Some(Place::Fires(Some(job))));
         let mut record = it.record.clone();
         crate::text::inline::mask_named(&mut record);

@@ -9,7 +9,7 @@ use crate::model::obligation::Obligation;
 use crate::model::time::Time;
 use crate::plan::change::Change;
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Does, Links};
+use crate::tui::page::{Links, Response};
 use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::Context;
 use crate::tui::screens::ways::link::stubs::FireStub;
@@ -97,7 +97,7 @@ pub fn ways_to_parts(fire: &Fire, links: &mut Links) {
             fire: fire.key.clone(),
             to: None,
         };
-        links.offer(KeyAction::Resolve, "resend", Does::Stage(vec![resend]));
+        links.offer(KeyAction::Resolve, "resend", Response::Stage(vec![resend]));
     }
     links.go(
         KeyAction::Logs,

@@ -74,14 +74,16 @@ impl Operator {
     }
 
     fn demo(size: Size) -> Self {
-        let (scratch, now) = (tempfile::tempdir().unwrap(), time("2026-06-15T07:12:00Z"));
+        let scratch = tempfile::tempdir().unwrap();
+        let now = time("2026-06-15T07:12:00Z");
         let home = scratch.path().join("home");
         demo::write(&home, size, now, &|_, _| true).unwrap();
         Self::on(&home, now, scratch, size == Size::Small)
     }
 
     fn settle(&mut self, effects: Vec<Effect>) {
-        let (mut effects, inbox) = (VecDeque::from(effects), RefCell::new(Vec::new()));
+        let mut effects = VecDeque::from(effects);
+        let inbox = RefCell::new(Vec::new());
         let send = |message| inbox.borrow_mut().push(message);
         while let Some(effect) = effects.pop_front() {
             match effect {

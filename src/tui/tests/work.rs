@@ -69,14 +69,16 @@ fn work_follows_what_is_on_screen_and_not_the_size_of_the_home() {
 fn a_transcript_finds_its_binding_without_parsing_the_others() {
     let operator = Operator::demo(Size::Usual);
     let reader = operator.tasks.engine.reader();
-    let (root, all) = (reader.root(), &reader.root().routing().bindings);
+    let root = reader.root();
+    let all = &reader.root().routing().bindings;
     assert!(all.len() > 20, "the home has only {}", all.len());
     let keys = |session: &str, key: Option<&str>| -> Vec<_> {
         let found = root.bindings_about(session, key);
         found.iter().map(|it| it.session_key.clone()).collect()
     };
     for binding in all.iter().take(20) {
-        let (session, key) = (binding.session_id.as_ref().unwrap(), &binding.session_key);
+        let session = binding.session_id.as_ref().unwrap();
+        let key = &binding.session_key;
         assert_eq!(keys(session, None), std::slice::from_ref(key));
         assert_eq!(keys("absent", key.as_deref()), std::slice::from_ref(key));
     }
@@ -92,10 +94,8 @@ fn a_transcript_finds_its_binding_without_parsing_the_others() {
 #[test]
 fn moving_the_selection_leaves_the_other_rows_alone() {
     let mut operator = Operator::demo(Size::Small);
-    let (before, after) = (
-        operator.press("2").screen_at(80, 24),
-        operator.press("j").screen_at(80, 24),
-    );
+    let before = operator.press("2").screen_at(80, 24);
+    let after = operator.press("j").screen_at(80, 24);
     let changed = before
         .lines()
         .zip(after.lines())
@@ -123,7 +123,8 @@ fn a_cancelled_scan_stops_early_and_reports_no_hits() {
         });
         (spent, answered.get())
     };
-    let ((whole, finished), (cut, answered)) = (scan(false), scan(true));
+    let (whole, finished) = scan(false);
+    let (cut, answered) = scan(true);
     assert!(finished && !answered);
     assert!(cut * 10 < whole, "it took {cut} of {whole} steps");
 }

@@ -5,7 +5,7 @@ use crate::tui::doc::Tone;
 use crate::tui::editors::{JobForm, NoteEditor};
 use crate::tui::keymap::KeyAction;
 use crate::tui::model::{Effect, Mode, Staging, View};
-use crate::tui::page::{Does, Found};
+use crate::tui::page::{Found, Response};
 use crate::tui::place::{Destination, Place, Sort};
 use crate::tui::update::{Update, is_control};
 use crate::tui::view::layout::Layout;
@@ -78,7 +78,8 @@ impl Update<'_> {
         let Some(action) = self.model.config.keymap.action(key) else {
             return;
         };
-        let (fleet, view) = (self.model.is_fleet(), &mut self.model.view);
+        let fleet = self.model.is_fleet();
+        let view = &mut self.model.view;
         let searching = view.page.as_ref().is_some_and(|page| !page.hits.is_empty());
         match action {
             KeyAction::Quit => self.stop(),
@@ -148,7 +149,8 @@ impl Update<'_> {
     }
 
     fn step(&mut self, action: KeyAction) {
-        let (layout, view) = (Layout::of(self.model), &mut self.model.view);
+        let layout = Layout::of(self.model);
+        let view = &mut self.model.view;
         let Some(page) = &view.page else { return };
         let Some(table) = (if view.on_detail {
             None
@@ -169,13 +171,16 @@ impl Update<'_> {
         )
         .unwrap_or(0);
         if to != view.selected {
-            (view.selected, view.key, view.scroll) = (to, table.row(to).map(|row| row.key), 0);
+            view.selected = to;
+            view.key = table.row(to).map(|row| row.key);
+            view.scroll = 0;
             self.ask();
         }
     }
 
     fn hit(&mut self, forward: bool) {
-        let (height, view) = (Layout::of(self.model).text_rows(), &mut self.model.view);
+        let height = Layout::of(self.model).text_rows();
+        let view = &mut self.model.view;
         let Some(page) = &view.page else { return };
         let at_end = view.scroll + height >= page.text.len();
         let next = if forward {
@@ -190,7 +195,8 @@ impl Update<'_> {
                 .or(page.hits.last())
         };
         if let Some(hit) = next {
-            (view.scroll, view.following) = (*hit, false);
+            view.scroll = *hit;
+            view.following = false;
         }
     }
 
@@ -212,7 +218,10 @@ impl Update<'_> {
 
     pub(super) fn refilter(&mut self) {
         let view = &mut self.model.view;
-        (view.selected, view.key, view.top, view.seeking) = (0, None, 0, true);
+        view.selected = 0;
+        view.key = None;
+        view.top = 0;
+        view.seeking = true;
         self.ask();
     }
 
@@ -234,7 +243,8 @@ impl Update<'_> {
         let revealed = self.model.shared.reveal;
         let mut left = self.switch_to(to.into());
         if revealed && let Some(page) = &mut left.page {
-            (page.text, page.table) = (Vec::new(), None);
+            page.text = Vec::new();
+            page.table = None;
         }
         self.model.trail.push(left);
         if self.model.trail.len() > LONGEST_TRAIL {
@@ -262,7 +272,8 @@ impl Update<'_> {
         if view.on_detail {
             view.on_detail = false;
         } else if view.filter != view.preset || view.problems_only {
-            (view.filter, view.problems_only) = (view.preset.clone(), false);
+            view.filter = view.preset.clone();
+            view.problems_only = false;
             self.ask();
         } else if let Some(earlier) = self.model.trail.pop() {
             if matches!(self.switch_to(earlier).place, Place::Search(_)) {
@@ -274,13 +285,14 @@ impl Update<'_> {
     }
 
     fn take_offer(&mut self, action: KeyAction) {
-        let (view, keymap) = (&self.model.view, &self.model.config.keymap);
+        let view = &self.model.view;
+        let keymap = &self.model.config.keymap;
         let Some(page) = &view.page else { return };
-        let Some(does) = page
+        let Some(response) = page
             .offers
             .iter()
             .find(|offer| offer.action == action)
-            .map(|offer| offer.does.clone())
+            .map(|offer| offer.response.clone())
         else {
             let said = format!(
                 "{} does nothing here; {} lists the keys.",
@@ -289,16 +301,18 @@ impl Update<'_> {
             );
             return self.model.say(Tone::Dim, said);
         };
-        match does {
-            _ if does.writes() && self.refuse_if_read_only() => {}
-            Does::Go(to) => self.go(to),
-            Does::Look(lens, row) => {
+        match response {
+            _ if response.writes() && self.refuse_if_read_only() => {}
+            Response::Go(to) => self.go(to),
+            Response::Look(lens, row) => {
                 let view = &mut self.model.view;
-                (view.lens, view.key, view.scroll) = (lens, row.or(view.key), 0);
+                view.lens = lens;
+                view.key = row.or(view.key);
+                view.scroll = 0;
                 self.ask();
             }
-            Does::Step(place) => drop(self.switch_to(Destination::from(place).into())),
-            Does::Mark(jobs) => {
+            Response::Step(place) => drop(self.switch_to(Destination::from(place).into())),
+            Response::Mark(jobs) => {
                 let marks = Arc::make_mut(&mut self.model.marks);
                 if jobs.iter().all(|job| marks.contains(job)) {
                     for job in jobs.iter() {
@@ -309,44 +323,44 @@ impl Update<'_> {
                 }
                 self.ask();
             }
-            Does::Move(jobs) => {
+            Response::Move(jobs) => {
                 self.model.moving = jobs;
                 self.model.mode = Mode::Palette {
                     typed: String::new(),
                     choice: 0,
                 };
             }
-            Does::Stage(changes) => {
+            Response::Stage(changes) => {
                 self.unmark();
                 self.plan(Some(Staging::Add(changes)));
             }
-            Does::Remedy(remedy) => self.plan(Some(Staging::Remedy(remedy))),
-            Does::Acknowledge(id, is_silenced) => {
+            Response::Remedy(remedy) => self.plan(Some(Staging::Remedy(remedy))),
+            Response::Acknowledge(id, is_silenced) => {
                 self.plan(Some(Staging::Acknowledge(id, is_silenced)))
             }
-            Does::Unstage(ids) => {
+            Response::Unstage(ids) => {
                 self.model.left_out.retain(|id| !ids.contains(id));
                 self.plan(Some(Staging::Remove(ids)));
             }
-            Does::Toggle(id) => {
+            Response::Toggle(id) => {
                 if !self.model.left_out.remove(&id) {
                     self.model.left_out.insert(id);
                 }
                 self.plan(None);
             }
-            Does::EditNote(note) => {
+            Response::EditNote(note) => {
                 self.model.mode = Mode::Note(Box::new(NoteEditor::open(
                     *note,
                     &self.model.drafts,
                     &self.model.redactor,
                 )))
             }
-            Does::EditJob(job) => {
+            Response::EditJob(job) => {
                 self.model.mode = Mode::Form(Box::new(JobForm::open(*job, &self.model.drafts)));
                 self.ask();
             }
-            Does::OpenHost(host) => self.effects.push(Effect::OpenHost(host)),
-            Does::Explain(why) => self.model.say(Tone::Warn, why),
+            Response::OpenHost(host) => self.effects.push(Effect::OpenHost(host)),
+            Response::Explain(why) => self.model.say(Tone::Warn, why),
         }
     }
 

@@ -131,7 +131,8 @@ impl Update<'_> {
                         .unwrap_or_default()
                 });
                 if let Mode::Review(review) = &mut self.model.mode {
-                    (review.stage, review.scroll) = (Stage::Done(result), 0);
+                    review.stage = Stage::Done(result);
+                    review.scroll = 0;
                 }
                 self.plan(None);
             }
@@ -191,7 +192,8 @@ impl Update<'_> {
             .find_map(made)
             .filter(|_| view.place == Place::Jobs)
         {
-            (view.key, view.problems_only) = (Some(job_key(&job)), false);
+            view.key = Some(job_key(&job));
+            view.problems_only = false;
             view.filter.clear();
         }
     }
@@ -202,7 +204,8 @@ impl Update<'_> {
     }
 
     fn ask(&mut self) {
-        let (layout, model) = (Layout::of(self.model), &mut *self.model);
+        let layout = Layout::of(self.model);
+        let model = &mut *self.model;
         model.ticket += 1;
         let view = &model.view;
         self.effects.push(Effect::Read(Box::new(Ask {
@@ -259,7 +262,8 @@ impl Update<'_> {
         }: Planned,
     ) {
         self.model.tasks_running = self.model.tasks_running.saturating_sub(1);
-        (self.model.door, self.model.redactor) = (Some(door), redactor);
+        self.model.door = Some(door);
+        self.model.redactor = redactor;
         let plan = plan.map(|(plan, request)| {
             self.model.request = request;
             plan
@@ -311,16 +315,16 @@ impl Update<'_> {
             if view.top > 0 {
                 view.top = (view.top + table.selected).saturating_sub(view.selected);
             }
-            (view.selected, view.key) =
-                (table.selected, table.row(table.selected).map(|row| row.key));
+            view.selected = table.selected;
+            view.key = table.row(table.selected).map(|row| row.key);
             for row in &table.rows {
                 view.widths
                     .grow(row.cells.iter().map(crate::tui::view::canvas::line_width));
             }
         }
         if view.page.is_none() {
-            (view.scroll, view.following) =
-                (page.start.unwrap_or(0), page.live && page.start.is_none());
+            view.scroll = page.start.unwrap_or(0);
+            view.following = page.live && page.start.is_none();
         }
         if let Some(hit) = page
             .hits
@@ -329,7 +333,8 @@ impl Update<'_> {
             .or(page.hits.first())
             && std::mem::take(&mut view.seeking)
         {
-            (view.scroll, view.following) = (*hit, false);
+            view.scroll = *hit;
+            view.following = false;
         }
         view.page = Some(page);
     }

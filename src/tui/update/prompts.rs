@@ -17,10 +17,8 @@ impl Update<'_> {
         let key = event
             .as_key_event()
             .unwrap_or(KeyEvent::from(KeyCode::Null));
-        let (action, cancels) = (
-            self.model.config.keymap.action(key),
-            crate::tui::update::cancels(key),
-        );
+        let action = self.model.config.keymap.action(key);
+        let cancels = crate::tui::update::cancels(key);
         let arrow = if typed(key).is_none() { action } else { None };
         let mut mode = std::mem::replace(&mut self.model.mode, Mode::Browse);
         let stays = match &mut mode {

@@ -106,7 +106,8 @@ impl Update<'_> {
         };
         match consent.map(|consent| review.plan.confirm(consent)) {
             Some(Some(confirmed)) => {
-                (review.stage, review.scroll) = (Stage::Applying, 0);
+                review.stage = Stage::Applying;
+                review.scroll = 0;
                 self.effects.push(Effect::Run(Box::new(Task::Apply(
                     confirmed,
                     review.request.clone(),

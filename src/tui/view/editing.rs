@@ -211,13 +211,11 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
 
 fn next_runs(preview: &mut Doc<'_>, form: &JobForm, now: Time) {
     preview.rule("Next runs");
-    let (typed, clock) = (
-        form.text(Field::Schedule),
-        Clock {
-            now,
-            zone: form.job.zone.clone(),
-        },
-    );
+    let typed = form.text(Field::Schedule);
+    let clock = Clock {
+        now,
+        zone: form.job.zone.clone(),
+    };
     if typed.trim().is_empty() {
         return preview.text(Tone::Dim, "Type a schedule to see them.");
     }

@@ -4,7 +4,7 @@ use crate::text::Shown;
 use crate::tui::doc::{Doc, Line, Tone};
 use crate::tui::keymap::KeyAction;
 use crate::tui::model::{Mode, Model, Stage};
-use crate::tui::page::{Does, Table};
+use crate::tui::page::{Response, Table};
 use crate::tui::place::Place;
 use crate::tui::view::canvas::{Canvas, line_width, piece};
 use crate::tui::view::layout::Layout;
@@ -22,14 +22,15 @@ fn hints(model: &Model, pairs: impl IntoIterator<Item = (String, &'static str)>)
 
 /// As many of the keys as fit on the footer's lines, the last of which leaves `kept` cells for the status.
 fn browse_hints(model: &Model, area: Rect, kept: usize) -> Vec<Line> {
-    let (view, page) = (&model.view, model.view.page.iter());
+    let view = &model.view;
+    let page = model.view.page.iter();
     let label =
         |(action, hint): (KeyAction, &'static str)| (model.config.keymap.label(action), hint);
     let writable = !matches!(model.door, Some(Err(_)));
     let offered = page.clone().flat_map(|page| &page.offers).filter(|offer| {
         !offer.hint.is_empty()
-            && (writable || !offer.does.writes())
-            && !matches!(offer.does, Does::Explain(_))
+            && (writable || !offer.response.writes())
+            && !matches!(offer.response, Response::Explain(_))
     });
     let pending = writable
         && model.plan().is_some_and(|plan| {
@@ -79,10 +80,8 @@ fn browse_hints(model: &Model, area: Rect, kept: usize) -> Vec<Line> {
     let mut own = own.into_iter().peekable();
     let mut lines = Vec::new();
     for row in 1..=area.height {
-        let (mut line, end) = (
-            Line::new(),
-            if row == area.height { &always[..] } else { &[] },
-        );
+        let mut line = Line::new();
+        let end = if row == area.height { &always[..] } else { &[] };
         // The gap after the last hint may run off the edge, so it is neither counted nor drawn.
         let room = (usize::from(area.width) + 2).saturating_sub(if end.is_empty() {
             0

@@ -29,7 +29,8 @@ pub struct Layout {
 pub fn take_top(area: &mut Rect, rows: usize) -> Rect {
     let height = u16::try_from(rows).unwrap_or(u16::MAX).min(area.height);
     let top = Rect { height, ..*area };
-    (area.y, area.height) = (area.y + height, area.height - height);
+    area.y = area.y + height;
+    area.height = area.height - height;
     top
 }
 
@@ -50,7 +51,8 @@ fn list_share(place: &Place, rows: usize, width: u16) -> usize {
 
 impl Layout {
     pub fn of(model: &Model) -> Self {
-        let (view, mut rest) = (&model.view, Rect::new(0, 0, model.size.0, model.size.1));
+        let view = &model.view;
+        let mut rest = Rect::new(0, 0, model.size.0, model.size.1);
         let is_browsing = matches!(model.mode, Mode::Browse | Mode::Filter);
         let has_many_keys = is_browsing && !view.place.is_text() && !model.is_fleet();
         let footer = take_bottom(

@@ -62,7 +62,8 @@ pub fn body(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
 }
 
 fn text(canvas: &mut Canvas<'_>, model: &Model, lines: &[Line], layout: &Layout) {
-    let (view, height) = (&model.view, usize::from(layout.text.height));
+    let view = &model.view;
+    let height = usize::from(layout.text.height);
     canvas.lines(layout.text, lines, view.scroll);
     if lines.len() > height {
         let divider = vec![piece(
@@ -89,12 +90,14 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
         return canvas.lines(area, &doc.lines, 0);
     }
     // The column that is sorted by is always shown, with room for its arrow.
-    let (mut columns, mut wanted) = (table.columns.to_vec(), view.widths.clone());
+    let mut columns = table.columns.to_vec();
+    let mut wanted = view.widths.clone();
     if let Some(sort) = view.sort
         && let (Some(column), Some(width)) =
             (columns.get_mut(sort.column), wanted.0.get_mut(sort.column))
     {
-        (column.rank, *width) = (0, (*width).max(column.title.len() + 1));
+        column.rank = 0;
+        *width = (*width).max(column.title.len() + 1);
     }
     let widths = wanted.fitted(&columns, usize::from(area.width).saturating_sub(GUTTER));
     let slot = |column: usize| {

@@ -17,7 +17,8 @@ use layout::Layout;
 use ratatui::Frame;
 
 pub fn view(model: &Model, frame: &mut Frame<'_>) {
-    let (layout, theme) = (Layout::of(model), &model.config.theme);
+    let layout = Layout::of(model);
+    let theme = &model.config.theme;
     let canvas = &mut Canvas {
         buffer: frame.buffer_mut(),
         theme,

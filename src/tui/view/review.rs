@@ -91,10 +91,8 @@ fn losses(doc: &mut Doc<'_>, model: &Model, review: &Review) {
 
 /// The part that scrolls, and the lines that stay under it.
 fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
-    let (mut doc, mut foot) = (
-        Doc::new(model.size.0.into(), &model.redactor),
-        Doc::new(model.size.0.into(), &model.redactor),
-    );
+    let mut doc = Doc::new(model.size.0.into(), &model.redactor);
+    let mut foot = Doc::new(model.size.0.into(), &model.redactor);
     let plan = &review.plan;
     doc.rule(&format!(
         "Apply plan {} to {}",

@@ -31,7 +31,8 @@ fn in_shop(bench: &Bench) -> Vec<Value> {
 fn a_move_keeps_everything_leaves_nothing_and_is_undone() {
     each_door(|bench| {
         let bench = with_shop(bench);
-        let (job, notes) = (bench.job("a"), bench.notes(A));
+        let job = bench.job("a");
+        let notes = bench.notes(A);
         bench
             .run(&[MOVE, &["--yes"]].concat())
             .exits(3)

@@ -67,7 +67,8 @@ fn get_reveals_a_credential_but_never_a_secret_of_the_home() {
 #[test]
 fn a_change_inside_a_masked_part_is_announced() {
     const WARNING: &str = "a hidden part of";
-    let (one, two) = (key(1), key(2));
+    let one = key(1);
+    let two = key(2);
     let bench = holding(&format!("Use {one} or {two}."));
     for (text, is_hidden) in [
         (format!("Use {one} or {}.", key(3)), true),

@@ -196,7 +196,8 @@ impl Arena {
     fn play(&mut self, trials: &mut [Trial]) -> Value {
         let ids: Vec<_> = trials.iter().map(|trial| trial.id.as_str()).collect();
         let command = self.bench.consenting(&self.prepare(trials[0].kind, &ids));
-        let (gate, rival) = (&self.gate, &mut self.rival);
+        let gate = &self.gate;
+        let rival = &mut self.rival;
         let ran = gate.run(command, |order| {
             let is_due = |trial: &&mut Trial| trial.took.is_none() && order.contains(&trial.id);
             let Some(trial) = trials.iter_mut().find(is_due) else {
@@ -238,7 +239,8 @@ impl Arena {
     }
 
     fn shows_theirs(&self, trial: &Trial) -> bool {
-        let (bench, id) = (&self.bench, &trial.id);
+        let bench = &self.bench;
+        let id = &trial.id;
         match trial.its_move {
             Move::TakeName => self.namesakes(id).contains(&THEIRS.into()),
             Move::Setting => self.setting(id) == THEIRS,
@@ -297,7 +299,9 @@ impl Arena {
 #[test]
 fn no_update_is_lost_and_no_row_is_falsely_applied() {
     for python in hermes::all() {
-        let (mut arena, mut dice, mut count) = (Arena::new(&python), Dice(SEED), 0);
+        let mut arena = Arena::new(&python);
+        let mut dice = Dice(SEED);
+        let mut count = 0;
         for (kind, applies, rows, moves) in ROUNDS {
             if !arena.can_write(kind) {
                 continue;

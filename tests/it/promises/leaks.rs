@@ -123,7 +123,8 @@ impl Planted {
             1 => "x".repeat(1_980) + &self.secrets[0],
             _ => answer,
         };
-        let (home, id) = (&self.bench, id(number));
+        let home = &self.bench;
+        let id = id(number);
         let (title, heading, fire) = match number % 3 {
             0 => ("", "Response", json!({})),
             1 => (" (FAILED)", "Error", json!({"status": "failed"})),
@@ -147,7 +148,8 @@ impl Planted {
     fn chat(&mut self, number: usize) {
         let [title, name, asked, thought, argument, result, reply, error] =
             std::array::from_fn(|_| self.text());
-        let (home, session) = (&self.bench, session(number));
+        let home = &self.bench;
+        let session = session(number);
         let key = format!("agent:main:telegram:dm:{number}");
         home.add_session(
             &session,
@@ -278,7 +280,8 @@ fn no_screen_draws_a_secret() {
     let mut planted = Planted::new(5);
     let mut terminal = open(&planted.bench);
     let mut masked_screens = 0;
-    let (edit, note) = (format!("e|{ESC}"), format!("n|j|e|{ESC}"));
+    let edit = format!("e|{ESC}");
+    let note = format!("n|j|e|{ESC}");
     let delete = format!("{DELETE}|7|A|R|{ESC}");
     let from_jobs = ["y", "\r|\r", "o", "s|z|R|R", &note, &edit, &delete].map(|keys| ("1", keys));
     let from_lists = ["2", "3", "4", "5", "6"].map(|screen| (screen, "y"));

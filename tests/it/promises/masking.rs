@@ -89,7 +89,8 @@ impl Row {
 
 #[test]
 fn each_row_of_the_table_is_masked_or_shown_as_labelled() {
-    let (table, mut by_home) = (table(), BTreeMap::<_, Vec<_>>::new());
+    let table = table();
+    let mut by_home = BTreeMap::<_, Vec<_>>::new();
     assert!(table.len() >= 300);
     for row in &table {
         by_home.entry(&row.stored).or_default().push(row);

@@ -67,7 +67,8 @@ fn a_fifo_beside_a_database_is_reported_and_not_waited_for() {
 #[test]
 fn an_emptied_ledger_stops_writes_and_is_left_as_it_is() {
     let bench = Bench::files().owning(json!({"jobs": {"a": hourly("Hello.")}}));
-    let (ledger, before) = (bench.ledger().join("ledger.db"), bench.snapshot());
+    let ledger = bench.ledger().join("ledger.db");
+    let before = bench.snapshot();
     std::fs::write(&ledger, "").unwrap();
     for words in [
         &["plan", SETUP][..],

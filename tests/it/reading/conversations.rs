@@ -78,7 +78,8 @@ fn a_chain_is_walked_from_any_of_its_sessions() {
 
 #[test]
 fn credentials_are_masked_until_revealed_and_the_homes_own_always() {
-    let (sandbox, pasted) = (home_with(&[]), "sk-abcdefghijklmnopqrstuvwx");
+    let sandbox = home_with(&[]);
+    let pasted = "sk-abcdefghijklmnopqrstuvwx";
     sandbox.write(".env", "TELEGRAM_BOT_TOKEN=CANARY-own\n");
     sandbox.add_message(
         "s",

@@ -140,7 +140,8 @@ fn the_users_files_are_carried_and_runtime_files_and_credentials_are_reported_as
         .run(&["--json", "export", "out", "--yes"])
         .exits(0)
         .json();
-    let (before, after) = (tree(&source.home), tree(&source.beside("out")));
+    let before = tree(&source.home);
+    let after = tree(&source.beside("out"));
     for (from, to) in carried.map(|file| (file, file)).into_iter().chain([
         ("SOUL.md", "AGENTS.md"),
         ("cron/jobs.json", "cron/jobs.json"),

@@ -39,7 +39,8 @@ fn a_locked_database_is_reported_and_not_taken_for_empty() {
 #[test]
 fn a_transcript_is_never_torn_by_checkpoints_or_a_replaced_file() {
     for replace in [false, true] {
-        let (sandbox, done) = (home_with(&[]), AtomicBool::new(false));
+        let sandbox = home_with(&[]);
+        let done = AtomicBool::new(false);
         sandbox.execute(
             "state.db",
             "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200)
@@ -243,7 +244,8 @@ fn random_damage_to_any_store_never_crashes_a_command() {
             };
             let mut bytes = original.clone();
             for _ in 0..=dice.below(3 + bytes.len() / 2_000) {
-                let (at, likely) = (dice.below(bytes.len()), b"0199-:*/\"'[]{}&!\n ");
+                let at = dice.below(bytes.len());
+                let likely = b"0199-:*/\"'[]{}&!\n ";
                 bytes[at] = if dice.below(4) == 0 {
                     dice.below(256) as u8
                 } else {
@@ -307,7 +309,8 @@ fn extreme_numbers_times_and_cycles_never_crash_or_hang_a_command() {
                 json!({"schedule": {"kind": "cron", "expr": "0 9 * * *"}, "next_run_at": value}),
             ),
         ]);
-        let (first, id) = ("cron_a_99991231_235959", value.as_i64().unwrap_or(1));
+        let first = "cron_a_99991231_235959";
+        let id = value.as_i64().unwrap_or(1);
         sandbox.write("cron/ticker_heartbeat", value.to_string());
         sandbox.write("cron/output/a/9999-12-31_23-59-59.md", "");
         sandbox.add_fire(

@@ -28,10 +28,8 @@ fn in_every_home_and_zone(check: impl Fn(&Sandbox, &Value, &str)) {
 #[test]
 fn every_fire_has_its_true_chain_and_output_and_claims_no_reply() {
     in_every_home_and_zone(|sandbox, truth, place| {
-        let (fires, fields) = (
-            sandbox.listed(&["fires"]),
-            "profile job_id id status session_chain output_file",
-        );
+        let fires = sandbox.listed(&["fires"]);
+        let fields = "profile job_id id status session_chain output_file";
         assert_eq!(
             sorted(&fires, fields),
             sorted(&truths(truth, "fires"), fields),
@@ -129,10 +127,8 @@ fn fires_that_the_ledger_lacks_are_rebuilt_with_the_same_links_and_marked() {
         }
         for zone in ZONES {
             sandbox.env.insert("TZ".into(), zone.into());
-            let (fires, fields) = (
-                sandbox.listed(&["fires"]),
-                "profile job_id id session_chain output_file",
-            );
+            let fires = sandbox.listed(&["fires"]);
+            let fields = "profile job_id id session_chain output_file";
             assert_eq!(
                 sorted(&fires, fields),
                 sorted(&expected, fields),
@@ -156,7 +152,8 @@ fn fires_that_the_ledger_lacks_are_rebuilt_with_the_same_links_and_marked() {
 
 #[test]
 fn branches_delegates_and_tools_are_not_continuations() {
-    let (sandbox, first) = (home_with(&[job("a", json!({}))]), "cron_a_20260615_110001");
+    let sandbox = home_with(&[job("a", json!({}))]);
+    let first = "cron_a_20260615_110001";
     sandbox.add_fire("a", json!({}));
     sandbox.add_session(
         first,
@@ -196,7 +193,8 @@ fn a_profile_shows_exactly_its_own_rows_wherever_they_are_kept() {
         "obligations",
         "agenda",
     ] {
-        let (all, fields) = (sandbox.listed(&[list]), "profile id job_id session_id");
+        let all = sandbox.listed(&[list]);
+        let fields = "profile id job_id session_id";
         for profile in ["default", "research", "support"] {
             let own: Vec<_> = all
                 .iter()

@@ -80,10 +80,8 @@ fn a_limit_keeps_the_first_rows_and_says_that_there_are_more() {
         ("obligations", "created_at"),
         ("bindings", ""),
     ] {
-        let (all, cut) = (
-            sandbox.listed(&[list]),
-            sandbox.json(&[list, "--limit", "3"]),
-        );
+        let all = sandbox.listed(&[list]);
+        let cut = sandbox.json(&[list, "--limit", "3"]);
         assert_eq!(items(&cut[list]), &all[..3]);
         assert_eq!(pick(&cut, "more total"), json!([true, all.len()]));
         let times = all

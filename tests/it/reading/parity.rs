@@ -303,7 +303,8 @@ fn json_text(dice: &mut Dice, depth: usize) -> String {
     ];
     const GAPS: [&str; 8] = [",", ",", ",", ", ", "\r\n,\t", ",\u{a0}", ",,", " "];
     let words: Vec<_> = WORDS.split(' ').collect();
-    let (count, gap) = (dice.below(4), GAPS[dice.below(GAPS.len())]);
+    let count = dice.below(4);
+    let gap = GAPS[dice.below(GAPS.len())];
     let mut several =
         |one: &dyn Fn(&mut Dice) -> String| (0..count).map(|_| one(dice)).collect::<Vec<_>>();
     match depth {
@@ -315,7 +316,8 @@ fn json_text(dice: &mut Dice, depth: usize) -> String {
         1 => format!("[{}]", several(&|dice| json_text(dice, 0)).join(gap)),
         _ => {
             let member = |dice: &mut Dice| {
-                let (key, depth) = (dice.below(3), dice.below(depth));
+                let key = dice.below(3);
+                let depth = dice.below(depth);
                 format!("\"k{key}\": {}", json_text(dice, depth))
             };
             format!("{{{}}}", several(&member).join(gap))

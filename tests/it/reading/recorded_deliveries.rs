@@ -22,7 +22,8 @@ fn posted(fire: &Value, accepted: bool) -> Vec<&str> {
 #[test]
 fn every_job_has_its_true_state_next_run_and_hold() {
     let (sandbox, truth) = recorded("0.22");
-    let (found, mut expected) = (sandbox.listed(&["jobs"]), truths(&truth, "jobs"));
+    let found = sandbox.listed(&["jobs"]);
+    let mut expected = truths(&truth, "jobs");
     expected.retain(|job| job["state"] != "gone");
     let fields = "profile id name state deliver last_status";
     assert_eq!(sorted(&found, fields), sorted(&expected, fields));
@@ -48,7 +49,8 @@ fn every_job_has_its_true_state_next_run_and_hold() {
 #[test]
 fn every_delivery_is_what_the_chat_platform_saw() {
     let (sandbox, truth) = recorded("0.22");
-    let (fires, jobs) = (sandbox.listed(&["fires"]), truths(&truth, "jobs"));
+    let fires = sandbox.listed(&["fires"]);
+    let jobs = truths(&truth, "jobs");
     for fire in truths(&truth, "fires") {
         let ours = by_id(&fires, &fire["id"]);
         let possible: &[&str] = match fire["delivery"].as_str().unwrap() {
@@ -103,7 +105,8 @@ fn a_good_local_run_is_local_and_a_partial_delivery_names_only_the_chat_that_it_
 #[test]
 fn queue_rows_and_the_obligations_that_fires_wrote_lead_to_their_fire_and_chat() {
     let (sandbox, truth) = recorded("0.22");
-    let (fires, obligations) = (sandbox.listed(&["fires"]), sandbox.listed(&["obligations"]));
+    let fires = sandbox.listed(&["fires"]);
+    let obligations = sandbox.listed(&["obligations"]);
     for fire in truths(&truth, "fires") {
         let mut expected = items(&fire["obligation_ids"]).to_vec();
         if !fire["queue_state"].is_null() {

@@ -170,7 +170,8 @@ fn a_fire_is_abandoned_until_a_later_one_finishes() {
 
 #[test]
 fn a_live_fire_is_stuck_only_without_progress_in_its_row_or_its_session() {
-    let (began, began_epoch) = ("2026-06-15T06:00:00Z", NOW_EPOCH - 6 * 3_600);
+    let began = "2026-06-15T06:00:00Z";
+    let began_epoch = NOW_EPOCH - 6 * 3_600;
     for (progress, spoke, code) in [
         (None, began_epoch, Some("fire-stuck")),
         (
@@ -219,7 +220,8 @@ fn a_job_is_duplicated_only_when_both_copies_do_the_same_for_the_same_chat() {
         ),
         (json!({"enabled": false, "state": "paused"}), false),
     ] {
-        let (original, copy) = (sending("a", json!({})), sending("b", changes.clone()));
+        let original = sending("a", json!({}));
+        let copy = sending("b", changes.clone());
         let together = newest_home_with(&[original.clone(), copy.clone()]);
         assert_only(&together, is_copy.then_some("job-duplicated"), &changes);
         let apart = newest_home_with(&[original]);

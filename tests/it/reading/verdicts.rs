@@ -190,7 +190,8 @@ fn an_incident_explains_a_failure_that_kept_no_error() {
 
 #[test]
 fn cost_is_summed_over_whole_chains_and_unknown_is_not_zero() {
-    let (sandbox, first) = (sending(json!({})), "cron_a_20260615_110001");
+    let sandbox = sending(json!({}));
+    let first = "cron_a_20260615_110001";
     let usage = |period: usize| {
         pick(
             &sandbox.json(&["jobs", "a"])["periods"][period]["usage"],

@@ -126,14 +126,12 @@ impl Writer {
     }
 
     fn act(&mut self) {
-        let (action, number) = (
-            if self.sessions == 0 {
-                0
-            } else {
-                self.dice.below(11)
-            },
-            self.dice.below(1_000),
-        );
+        let action = if self.sessions == 0 {
+            0
+        } else {
+            self.dice.below(11)
+        };
+        let number = self.dice.below(1_000);
         self.sessions += usize::from(action == 0);
         let session = format!(
             "'s{}'",
@@ -150,10 +148,8 @@ impl Writer {
                  {session}"
             )
         };
-        let (own, last) = (
-            format!("session_id = {session}"),
-            format!("id = (SELECT max(id) FROM messages WHERE session_id = {session})"),
-        );
+        let own = format!("session_id = {session}");
+        let last = format!("id = (SELECT max(id) FROM messages WHERE session_id = {session})");
         let sql = match action {
             0 => format!(
                 "INSERT INTO sessions (id, source, started_at) VALUES ({session}, 'cli', 1)"
@@ -200,11 +196,13 @@ impl Writer {
 fn replay_equals_the_database_across_stops_and_restarts() {
     for seed in 0..6 {
         let sandbox = Sandbox::new();
-        let (mut writer, mut told) = (Writer::new(&sandbox, seed), Vec::new());
+        let mut writer = Writer::new(&sandbox, seed);
+        let mut told = Vec::new();
         for round in 0..8 {
             writer.burst();
             if round % 4 == 1 {
-                let (running, marker) = (Running::start(&sandbox), format!("marker {round}"));
+                let running = Running::start(&sandbox);
+                let marker = format!("marker {round}");
                 sandbox.add_message("orphan", &marker, json!({}));
                 running.wait_for(json!({"text": marker}));
                 writer.burst();
@@ -256,7 +254,8 @@ fn a_kill_loses_nothing_even_if_what_was_just_told_changes_before_the_restart() 
     let mut kills = 0;
     for seed in 0..8 {
         let sandbox = Sandbox::new();
-        let (mut writer, mut told) = (Writer::new(&sandbox, seed), Vec::new());
+        let mut writer = Writer::new(&sandbox, seed);
+        let mut told = Vec::new();
         for round in 0..8 {
             writer.burst();
             let mut doomed = catching_up(&sandbox);
@@ -457,10 +456,8 @@ fn it_follows_the_real_hermes_through_appends_compaction_and_deletes() {
 fn starting_now_on_an_unreadable_database_does_not_replay_its_history_later() {
     let sandbox = Sandbox::new();
     sandbox.add_message("s", "old", json!({}));
-    let (whole, watch) = (
-        std::fs::read(sandbox.home.join("state.db")).unwrap(),
-        ["watch", "--once", "--cursor-file", "cursor"],
-    );
+    let whole = std::fs::read(sandbox.home.join("state.db")).unwrap();
+    let watch = ["watch", "--once", "--cursor-file", "cursor"];
     sandbox.write("state.db", [0; 8_192]);
     sandbox.run(&watch).exits(3);
     sandbox.write("state.db", whole);

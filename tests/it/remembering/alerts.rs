@@ -168,7 +168,8 @@ fn the_real_apprise_carries_an_alert() {
     );
     let listening = std::thread::spawn(move || {
         let (mut client, _) = listener.accept().unwrap();
-        let (mut request, mut chunk) = (Vec::new(), [0; 4096]);
+        let mut request = Vec::new();
+        let mut chunk = [0; 4096];
         while !request.ends_with(b"}") {
             let length = client.read(&mut chunk).unwrap();
             assert!(length > 0, "the request was cut");

@@ -40,10 +40,8 @@ fn a_pruned_fire_keeps_its_verdict_and_usage_and_the_home_is_only_read() {
         json!([0, 0])
     );
     assert!(tree(&home.home) == before);
-    let (fires, slots) = (
-        kept_fires(&home),
-        sorted(&home.listed(&["slots", "--all"]), "job_id due_at outcome"),
-    );
+    let fires = kept_fires(&home);
+    let slots = sorted(&home.listed(&["slots", "--all"]), "job_id due_at outcome");
     assert!(
         fires.iter().any(|fire| fire.contains("0.0432")),
         "{fires:#?}"
@@ -166,7 +164,8 @@ fn a_newer_or_damaged_archive_is_refused_left_alone_and_never_called_healthy() {
 fn the_first_format_opens_whole() {
     let home = changing();
     home.record();
-    let (fires, changes) = (kept_fires(&home), home.listed(&["changes", "--all"]));
+    let fires = kept_fires(&home);
+    let changes = home.listed(&["changes", "--all"]);
     std::fs::copy(fixture("archive-v1/archive.db"), home.archive()).unwrap();
     assert_eq!(home.listed(&["changes", "--all"]), changes);
     prune(&home);

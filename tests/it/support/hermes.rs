@@ -9,7 +9,8 @@ const REQUIREMENT: &str = "hermes-agent==0.19.0";
 
 fn install() -> Result<PathBuf, String> {
     let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("hermes-0.19.0");
-    let (python, ready) = (dir.join("bin/python"), dir.join("ready"));
+    let python = dir.join("bin/python");
+    let ready = dir.join("ready");
     // Other test processes wait here while one installs.
     let lock = std::fs::File::create(dir.with_extension("lock")).unwrap();
     lock.lock().unwrap();

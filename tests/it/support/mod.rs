@@ -36,7 +36,8 @@ pub fn read_json(path: impl AsRef<Path>) -> Value {
 
 /// Every file under a folder, with its bytes, and every folder.
 pub fn tree(root: &Path) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
-    let (mut found, mut folders) = (BTreeMap::new(), vec![root.to_owned()]);
+    let mut found = BTreeMap::new();
+    let mut folders = vec![root.to_owned()];
     while let Some(folder) = folders.pop() {
         for entry in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
             let is_dir = entry.file_type().unwrap().is_dir();

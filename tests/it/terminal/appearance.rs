@@ -29,10 +29,8 @@ fn tour(home: &Sandbox) -> String {
 
 /// The parameters of every sequence that sets a colour.
 fn colours(sent: &str) -> BTreeSet<String> {
-    let (styles, colour) = (
-        r"\x1b\[([0-9;]*)m",
-        r"\b([34]8;5;\d+|[34]8;2|[349][0-7]|10[0-7])\b",
-    );
+    let styles = r"\x1b\[([0-9;]*)m";
+    let colour = r"\b([34]8;5;\d+|[34]8;2|[349][0-7]|10[0-7])\b";
     let [styles, colour] = [styles, colour].map(|pattern| regex::Regex::new(pattern).unwrap());
     let each = styles
         .captures_iter(sent)
@@ -71,7 +69,8 @@ fn a_locale_without_utf8_is_sent_only_ascii() {
 
 #[test]
 fn escape_sequences_in_stored_text_are_shown_and_never_obeyed() {
-    let (home, hostile) = (demo(), "a\x1b]0;title\x07\x1b[5m\u{9b}5mz");
+    let home = demo();
+    let hostile = "a\x1b]0;title\x07\x1b[5m\u{9b}5mz";
     change_job(&home, "morning-digest", "name", hostile);
     set_cursor(&home, hostile);
     let mut terminal = open(&home);

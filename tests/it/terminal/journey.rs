@@ -133,10 +133,8 @@ fn a_new_user_of_an_installed_hermes_0_22_needs_no_flags() {
 #[test]
 fn a_fire_leads_to_its_session_and_to_the_obligation_near_it() {
     let home = recorded("0.19").with_flags(&["--door", "files"]);
-    let (fires, obligations) = (
-        home.json(&["fires", "--limit", "500"]),
-        home.json(&["obligations"]),
-    );
+    let fires = home.json(&["fires", "--limit", "500"]);
+    let obligations = home.json(&["obligations"]);
     let ids = obligations["obligations"]
         .as_array()
         .unwrap()

@@ -59,10 +59,8 @@ impl Terminal {
         let pair = native_pty_system().openpty(size(80, 24)).unwrap();
         let first_modes = format!("{:?}", pair.master.get_termios().unwrap());
         let child = pair.slave.spawn_command(builder).unwrap();
-        let (mut reader, writer) = (
-            pair.master.try_clone_reader().unwrap(),
-            pair.master.take_writer().unwrap(),
-        );
+        let mut reader = pair.master.try_clone_reader().unwrap();
+        let writer = pair.master.take_writer().unwrap();
         let received = Received {
             parser: vt100::Parser::new(cells(24), cells(80), 0),
             bytes: Vec::new(),

@@ -153,12 +153,14 @@ fn words_and_the_exit_code_arrive_intact_at_a_steward_of_this_version() {
 #[test]
 fn a_cut_connection_leaves_nothing_to_run() {
     let Some((home, server)) = host() else { return };
-    let ((relay, port), far_port) = (listener(), server.port);
+    let (relay, port) = listener();
+    let far_port = server.port;
     server.alias("flaky", port, &home.beside("user"));
     std::thread::spawn(move || {
         for near in relay.incoming().map(Result::unwrap) {
             let mut far = TcpStream::connect(("127.0.0.1", far_port)).unwrap();
-            let (mut from, mut to) = (far.try_clone().unwrap(), near.try_clone().unwrap());
+            let mut from = far.try_clone().unwrap();
+            let mut to = near.try_clone().unwrap();
             std::thread::spawn(move || std::io::copy(&mut from, &mut to));
             let _ = std::io::copy(&mut (&near).take(1 << 20), &mut far);
             let _ = (far.shutdown(Shutdown::Both), near.shutdown(Shutdown::Both));

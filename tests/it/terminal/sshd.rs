@@ -55,7 +55,8 @@ impl Server {
             .exits(0);
         }
         let write = |name: &str, text: String| std::fs::write(dir.join(name), text).unwrap();
-        let (at, port) = (dir.display(), listener().1);
+        let at = dir.display();
+        let port = listener().1;
         let env: String = sandbox
             .env
             .iter()

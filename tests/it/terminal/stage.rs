@@ -78,10 +78,8 @@ pub fn database(sandbox: &Sandbox, path: &str) -> Connection {
 }
 
 pub fn cursor(sandbox: &Sandbox, job_name: &str) -> Option<String> {
-    let (id, query) = (
-        job(sandbox, job_name)?["id"].clone(),
-        "SELECT value FROM cron_notepad WHERE key = 'cursor' AND job_id = ?",
-    );
+    let id = job(sandbox, job_name)?["id"].clone();
+    let query = "SELECT value FROM cron_notepad WHERE key = 'cursor' AND job_id = ?";
     database(sandbox, "cron/notepad.db")
         .query_row(query, [id.as_str()], |row| row.get(0))
         .optional()

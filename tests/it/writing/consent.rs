@@ -49,12 +49,10 @@ fn asked(
     meanwhile: impl FnOnce(),
     answer: &str,
 ) -> (u32, String) {
-    let (pty, plain) = (
-        portable_pty::native_pty_system()
-            .openpty(Default::default())
-            .unwrap(),
-        bench.command(arguments),
-    );
+    let pty = portable_pty::native_pty_system()
+        .openpty(Default::default())
+        .unwrap();
+    let plain = bench.command(arguments);
     let mut command = portable_pty::CommandBuilder::new(plain.get_program());
     command.env_clear();
     command.args(plain.get_args());
@@ -63,11 +61,10 @@ fn asked(
     }
     let mut child = pty.slave.spawn_command(command).unwrap();
     drop(pty.slave);
-    let (mut screen, mut keys) = (
-        pty.master.try_clone_reader().unwrap(),
-        pty.master.take_writer().unwrap(),
-    );
-    let (mut seen, mut byte) = (Vec::new(), [0]);
+    let mut screen = pty.master.try_clone_reader().unwrap();
+    let mut keys = pty.master.take_writer().unwrap();
+    let mut seen = Vec::new();
+    let mut byte = [0];
     while !seen.ends_with(b"[y/N] ") && !seen.ends_with(b"to apply: ") {
         screen.read_exact(&mut byte).unwrap();
         seen.extend(byte);

@@ -152,7 +152,8 @@ impl World {
     }
 
     fn check(&mut self, key: &'static str, before: Option<Value>) {
-        let (after, declared) = (self.live(key), self.declared.get(key));
+        let after = self.live(key);
+        let declared = self.declared.get(key);
         let claim = self.claims.get(key);
         let owned = before
             .as_ref()
@@ -187,7 +188,8 @@ impl World {
                 );
             }
         };
-        let (wish, job) = (declared.unwrap(), after.unwrap());
+        let wish = declared.unwrap();
+        let job = after.unwrap();
         assert_eq!(
             (&job["prompt"], &job["enabled"]),
             (&wish["prompt"], &enabled)

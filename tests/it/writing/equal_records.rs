@@ -100,8 +100,8 @@ fn both_doors_leave_equal_records_and_hermes_lists_them() {
         } else {
             ""
         };
-        let ((created, changed), (made, edited)) =
-            (outcome(None, mark), outcome(Some(python), mark));
+        let (created, changed) = outcome(None, mark);
+        let (made, edited) = outcome(Some(python), mark);
         for (ours, theirs) in [(created, made), (changed, edited)] {
             for (name, job) in ours.as_object().unwrap().iter() {
                 assert_eq!(job, &theirs[name]);

@@ -39,7 +39,8 @@ fn a_hermes_that_hangs_crashes_or_lies_is_reported_and_makes_no_generation() {
         };
         bench.write(format!("cron/output/{A}/run.md"), "precious");
         bench.write("cron/.jobs.lock", "");
-        let (before, mut delete) = (bench.snapshot(), bench.consenting(&["job", "delete", "a"]));
+        let before = bench.snapshot();
+        let mut delete = bench.consenting(&["job", "delete", "a"]);
         delete.envs((how == "hold").then_some(("STEWARD_HERMES_TIMEOUT", "3")));
         let report = Ran::from(delete.output().unwrap()).exits(1).json();
         expect(&report, "a", "delete", why);
@@ -117,14 +118,16 @@ fn a_disk_that_fills_at_any_point_loses_nothing() {
     let mut failures = 0;
     for blocks in [0, 1, 8, 40, 90, 110, 130, 170, 250, 400, 2_000] {
         let bench = Bench::files().seeded();
-        let (output, prompt) = ("x".repeat(30_000), "y ".repeat(10_000));
+        let output = "x".repeat(30_000);
+        let prompt = "y ".repeat(10_000);
         bench.write(format!("cron/output/{A}/run.md"), &output);
         bench.tamper("b", json!({"padding": "z".repeat(60_000)}));
         bench.done(&["adopt", "a"]);
         bench.declare(
             json!({"jobs": {"new": hourly(&prompt)}, "removed": [{"key": "a", "then": "delete"}]}),
         );
-        let (apply, mut limited) = (bench.consenting(APPLY), bench.program("sh"));
+        let apply = bench.consenting(APPLY);
+        let mut limited = bench.program("sh");
         limited
             .args(["-c", &format!("ulimit -f {blocks}; exec \"$@\""), "sh"])
             .arg(apply.get_program())

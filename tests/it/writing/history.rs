@@ -25,7 +25,8 @@ fn undo_takes_back_a_create_a_change_and_a_delete_with_their_ownership() {
     each_door(|bench| {
         let first = json!({"jobs": {"kept": hourly("One."), "doomed": hourly("One.")}});
         let bench = bench.owning(first.clone());
-        let (kept, doomed) = (bench.job("kept"), bench.job("doomed"));
+        let kept = bench.job("kept");
+        let doomed = bench.job("doomed");
         let reader = with(
             hourly("Two."),
             json!({"context_from": "new", "enabled": false}),

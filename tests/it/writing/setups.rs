@@ -22,7 +22,8 @@ fn a_setup_in_the_published_shape_applies_and_then_has_nothing_to_do() {
         bench.done(&["provision"]);
         bench.done(&apply);
         assert_eq!(bench.names(), ["collect", "weekly-note", "year-end"]);
-        let (note, collect) = (bench.job("weekly-note"), bench.job("collect"));
+        let note = bench.job("weekly-note");
+        let collect = bench.job("collect");
         assert_eq!(
             json!([note["deliver"], note["context_from"]]),
             json!(["slack:C04OPSROOM", [collect["id"]]])
@@ -44,7 +45,8 @@ fn a_setup_in_the_published_shape_applies_and_then_has_nothing_to_do() {
 }
 
 fn assert_init_changes_nothing(bench: &Bench, format: &str) {
-    let (before, file) = (bench.snapshot(), format!("init.{format}"));
+    let before = bench.snapshot();
+    let file = format!("init.{format}");
     let init = bench.run(&["init", "--format", format]).exits(0);
     assert_eq!(init.stderr, "");
     std::fs::write(bench.beside(&file), init.stdout).unwrap();

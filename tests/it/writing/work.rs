@@ -11,7 +11,8 @@ fn a_plan_starts_no_python_once_hermes_is_known_and_an_apply_starts_one() {
         return;
     };
     let sandbox = Sandbox::new();
-    let (counting, log) = (sandbox.beside("python-counting"), sandbox.beside("starts"));
+    let counting = sandbox.beside("python-counting");
+    let log = sandbox.beside("starts");
     let script = format!(
         "#!/bin/sh\necho >> '{}'\nexec '{}' \"$@\"\n",
         log.display(),

@@ -46,10 +46,8 @@ pub fn bindings_at(reader: &Reader, list: &BindingList, positions: &[u32]) -> Ve
             binding.profile = Some(session.profile)
                 .filter(|named| !named.is_root())
                 .unwrap_or(binding.profile.clone());
-            (binding.handoff, binding.started_at) = (
-                session.handoff.map(Box::new),
-                session.started_at.or(binding.started_at),
-            );
+            binding.handoff = session.handoff.map(Box::new);
+            binding.started_at = session.started_at.or(binding.started_at);
         }
     }
     let stub = |at: &u32| {

@@ -42,7 +42,8 @@ pub struct Group {
 
 /// Those of chats and then those of jobs, each newest first.
 pub fn all_past_sessions(reader: &Reader) -> (Vec<Past>, Vec<Group>) {
-    let (mut all, mut all_groups) = (Vec::new(), Vec::new());
+    let mut all = Vec::new();
+    let mut all_groups = Vec::new();
     for (index, store) in reader.stores_holding_scope() {
         let Some((mut past, groups)) =
             store.sessions(|sessions| past_sessions(reader, sessions, store, index as u32))
@@ -77,7 +78,8 @@ fn past_sessions(
     store: &Store,
     index: u32,
 ) -> Result<(Vec<Past>, Vec<Group>)> {
-    let (db, name) = (sessions.db, &store.dir.name);
+    let db = sessions.db;
+    let name = &store.dir.name;
     sessions.require_small_row_ids()?;
     let mut left_out: HashSet<i64> = sessions
         .rows_where("source IN ('tool', 'subagent')", [])?
@@ -94,7 +96,8 @@ fn past_sessions(
             left_out.extend(sessions.row_of(id)?);
         }
     }
-    let (mut past, mut groups) = (Vec::new(), Vec::<Group>::new());
+    let mut past = Vec::new();
+    let mut groups = Vec::<Group>::new();
     let mut group_of = |key: &str, is_cron: bool| {
         if groups
             .last()

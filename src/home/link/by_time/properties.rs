@@ -30,7 +30,7 @@ fn any_fire() -> impl Strategy<Value = Happened> {
 type Links = (Option<usize>, Option<String>, Option<String>);
 
 #[derive(Default)]
-struct Traces {
+struct Left {
     runs: Vec<Run>,
     sessions: Vec<Opened>,
     session_ends: Vec<Time>,
@@ -39,10 +39,11 @@ struct Traces {
 }
 
 /// What Hermes keeps of these fires in a zone with this offset, once it has dropped the oldest rows.
-fn traces(fires: &[Happened], offset: i32, dropped_rows: usize) -> Traces {
+fn traces(fires: &[Happened], offset: i32, dropped_rows: usize) -> Left {
     let wall = |at: Time| at.plus(offset.into()).floor(1);
     let stamp = |at: Time| wall(at).format(&TimeZone::UTC, "%Y%m%d_%H%M%S");
-    let (mut traces, mut clock) = (Traces::default(), 1_781_524_800.0);
+    let mut traces = Left::default();
+    let mut clock = 1_781_524_800.0;
     for (number, fire) in fires.iter().enumerate() {
         clock += fire.pause_before;
         let [claimed, began, wrote, ended] =
@@ -112,7 +113,7 @@ proptest! {
             let at = traces.sessions.iter().position(|known| known.id == session.id)?;
             Some(traces.session_ends[at])
         };
-        let evidence = Evidence {
+        let evidence = JobRecords {
             runs: &traces.runs,
             sessions: &traces.sessions,
             outputs: &traces.outputs,

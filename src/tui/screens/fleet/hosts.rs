@@ -7,7 +7,7 @@ use crate::text::query::Query;
 use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Ask, Does, Links, Page, Table, TableRow};
+use crate::tui::page::{Ask, Links, Page, Response, Table, TableRow};
 use crate::tui::place::Place;
 use std::sync::Arc;
 
@@ -33,7 +33,8 @@ pub fn page(screen: &Hosts, ask: &Ask) -> Page {
         .collect();
     let is_descending = sort(ask, &mut shown, |host| row(screen, host));
     let (selected, window) = selection(ask, shown.iter().map(|host| key_of(&host.host)));
-    let (mut doc, mut links) = (Doc::new(ask.text_width, &screen.redactor), Links::default());
+    let mut doc = Doc::new(ask.text_width, &screen.redactor);
+    let mut links = Links::default();
     if let Some(host) = shown.get(selected) {
         doc.rule(&host.host);
         if host.findings.is_empty() {
@@ -43,8 +44,8 @@ pub fn page(screen: &Hosts, ask: &Ask) -> Page {
             describe_finding(&mut doc, finding);
         }
         let open = match host.status {
-            HostStatus::NoSteward => Does::Explain(host.message.clone()),
-            _ => Does::OpenHost(host.host.clone()),
+            HostStatus::NoSteward => Response::Explain(host.message.clone()),
+            _ => Response::OpenHost(host.host.clone()),
         };
         links.offer(KeyAction::Open, "open its Steward", open);
         links.copyable("host", Some(&host.host));

@@ -3,12 +3,12 @@
 use super::{Hosts, describe_finding, selection, sort, tone_of};
 use crate::model::digest::key_of;
 use crate::model::time::Clock;
-use crate::remote::survey::{COST_DAYS, Host, Job, all_jobs, missing_jobs};
+use crate::remote::survey::{COST_DAYS, Host, RemoteJob, all_jobs, missing_jobs};
 use crate::text::query::Query;
 use crate::text::table::{Column, elastic, rigid};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Ask, Does, Links, Page, Table, TableRow};
+use crate::tui::page::{Ask, Links, Page, Response, Table, TableRow};
 use std::sync::Arc;
 
 const COLUMNS: [Column; 8] = [
@@ -23,7 +23,8 @@ const COLUMNS: [Column; 8] = [
 ];
 
 pub fn page(screen: &Hosts, ask: &Ask) -> Page {
-    let (query, clock) = (Query::new(&ask.filter), screen.fleet.clock());
+    let query = Query::new(&ask.filter);
+    let clock = screen.fleet.clock();
     let mut shown = all_jobs(&screen.hosts);
     let unfiltered = shown.len();
     shown.retain(|(host, job)| {
@@ -37,13 +38,14 @@ pub fn page(screen: &Hosts, ask: &Ask) -> Page {
         row(screen, host, job, &clock)
     });
     let (selected, window) = selection(ask, shown.iter().map(|(host, job)| key(host, job)));
-    let (mut doc, mut links) = (Doc::new(ask.text_width, &screen.redactor), Links::default());
+    let mut doc = Doc::new(ask.text_width, &screen.redactor);
+    let mut links = Links::default();
     if let Some((host, job)) = shown.get(selected) {
         describe(&mut doc, host, job, &clock);
         links.offer(
             KeyAction::Open,
             "open its host",
-            Does::OpenHost(host.host.clone()),
+            Response::OpenHost(host.host.clone()),
         );
         links.copyable("id", job.id.as_ref());
         links.copyable("host", Some(&host.host));
@@ -73,11 +75,11 @@ pub fn page(screen: &Hosts, ask: &Ask) -> Page {
     page.with_links(links, &screen.redactor)
 }
 
-fn key(host: &Host, job: &Job) -> u64 {
+fn key(host: &Host, job: &RemoteJob) -> u64 {
     key_of((&host.host, &job.profile, &job.id, &job.name))
 }
 
-fn row(screen: &Hosts, host: &Host, job: &Job, clock: &Clock) -> Arc<TableRow> {
+fn row(screen: &Hosts, host: &Host, job: &RemoteJob, clock: &Clock) -> Arc<TableRow> {
     let tone = match host.findings_of(job).next() {
         Some(finding) => tone_of(finding),
         None if !job.findings.is_empty() => Tone::Warn,
@@ -108,7 +110,7 @@ fn row(screen: &Hosts, host: &Host, job: &Job, clock: &Clock) -> Arc<TableRow> {
     )
 }
 
-fn describe(doc: &mut Doc<'_>, host: &Host, job: &Job, clock: &Clock) {
+fn describe(doc: &mut Doc<'_>, host: &Host, job: &RemoteJob, clock: &Clock) {
     doc.rule(&format!("{} on {}", job.name, host.host));
     for finding in host.findings_of(job) {
         describe_finding(doc, finding);

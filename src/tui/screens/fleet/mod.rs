@@ -57,7 +57,8 @@ impl Hosts {
 impl PageSource for Hosts {
     fn poll(&mut self, _: bool) -> Stale {
         if self.round.is_none() && Time::now().since(self.checked) >= MINUTE {
-            let (fleet, (send, answers)) = (self.fleet.clone(), mpsc::channel());
+            let fleet = self.fleet.clone();
+            let (send, answers) = mpsc::channel();
             std::thread::spawn(move || fleet.check(&|host| _ = send.send(host)));
             self.round = Some(answers);
         }
@@ -82,8 +83,10 @@ impl PageSource for Hosts {
             Place::Jobs => jobs::page(self, ask),
             _ => hosts::page(self, ask),
         };
-        (page.ticket, page.now) = (ask.ticket, self.fleet.clock().now);
-        let (all, answered) = (self.fleet.hosts.len(), self.hosts.len());
+        page.ticket = ask.ticket;
+        page.now = self.fleet.clock().now;
+        let all = self.fleet.hosts.len();
+        let answered = self.hosts.len();
         if answered < all {
             let copying = match self.fleet.install {
                 Some(_) => ", copying Steward where it is needed",

@@ -14,11 +14,11 @@ use crate::text::plural;
 use crate::text::table::{Column, elastic};
 use crate::tui::doc::{Doc, Tone};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Does, Grid, Links, TableRow};
+use crate::tui::page::{Grid, Links, Response, TableRow};
 use crate::tui::place::{Lens, Place};
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::list::{List, passing, picked, row};
-use crate::tui::screens::timeline::lane::{self, Mark, Sign};
+use crate::tui::screens::timeline::lane::{self, Glyph, Mark};
 use crate::tui::screens::timeline::scale::Scale;
 use crate::tui::screens::timeline::slot::describe;
 use crate::tui::screens::ways::{job_key, ways_to_job};
@@ -27,15 +27,15 @@ use std::cell::LazyCell;
 use std::sync::OnceLock;
 
 const COLUMNS: [Column; 1] = [elastic("", 0, 10)];
-const LEGEND: [(Sign, &str); 8] = [
-    (Sign::Ok, "ok"),
-    (Sign::Failed, "failed"),
-    (Sign::Undelivered, "undelivered"),
-    (Sign::Late, "late"),
-    (Sign::Missed, "missed"),
-    (Sign::Held, "held"),
-    (Sign::Edited, "edited"),
-    (Sign::Coming, "next"),
+const LEGEND: [(Glyph, &str); 8] = [
+    (Glyph::Ok, "ok"),
+    (Glyph::Failed, "failed"),
+    (Glyph::Undelivered, "undelivered"),
+    (Glyph::Late, "late"),
+    (Glyph::Missed, "missed"),
+    (Glyph::Held, "held"),
+    (Glyph::Edited, "edited"),
+    (Glyph::Coming, "next"),
 ];
 
 struct Lane {
@@ -56,7 +56,8 @@ struct Timeline {
 }
 
 pub fn list(context: &Context<'_>) -> Box<dyn List> {
-    let (reader, now) = (context.reader, context.clock.now);
+    let reader = context.reader;
+    let now = context.clock.now;
     let scale = Scale::new(context.lens, now, context.width);
     let lane = |job, name: &str| Lane {
         job,
@@ -69,14 +70,16 @@ pub fn list(context: &Context<'_>) -> Box<dyn List> {
     let mut lanes = Vec::new();
     for entry in board(reader, context.findings(), &context.clock) {
         let job = entry.job(reader);
-        let (leading, failing_since) = (entry.findings.first().cloned(), entry.failing_since);
+        let leading = entry.findings.first().cloned();
+        let failing_since = entry.failing_since;
         lanes.extend(job.reference().map(|own| Lane {
             leading,
             failing_since,
             ..lane(own, &job.name)
         }));
     }
-    let (mut outages, mut since) = (Vec::new(), now);
+    let mut outages = Vec::new();
+    let mut since = now;
     for store in reader.in_scope_stores() {
         let removed = link::last_outputs(store)
             .removed_one_shots
@@ -126,7 +129,8 @@ pub fn list(context: &Context<'_>) -> Box<dyn List> {
 impl Timeline {
     /// Works out the marks that these lanes lack, each profile's together and the profiles side by side.
     fn fill_in(&self, context: &Context<'_>, positions: &[u32]) {
-        let (reader, now) = (context.reader, context.clock.now);
+        let reader = context.reader;
+        let now = context.clock.now;
         let unmarked: Vec<_> = picked(&self.lanes, positions)
             .filter(|lane| lane.marks.get().is_none())
             .collect();
@@ -157,7 +161,9 @@ impl Timeline {
         selected: Option<usize>,
         links: &mut Links,
     ) {
-        let (lens, scale, marks) = (context.lens, &self.scale, self.marks(context, at));
+        let lens = context.lens;
+        let scale = &self.scale;
+        let marks = self.marks(context, at);
         let cursor = selected.map(|position| marks[position].at).or(lens.cursor);
         let on = |at: Time| Lens {
             cursor: Some(at),
@@ -175,7 +181,7 @@ impl Timeline {
 
         // Each job's latest miss in turn; `[` and `]` reach the others.
         let is_on_miss = lens.cursor.is_some()
-            && selected.is_some_and(|position| marks[position].sign == Sign::Missed);
+            && selected.is_some_and(|position| marks[position].sign == Glyph::Missed);
         let in_turn = self
             .lanes
             .iter()
@@ -189,18 +195,18 @@ impl Timeline {
             Some((lane, due)) => links.offer(
                 KeyAction::NextMiss,
                 "missed",
-                Does::Look(on(due), Some(job_key(&lane.job))),
+                Response::Look(on(due), Some(job_key(&lane.job))),
             ),
             None => links.offer(
                 KeyAction::NextMiss,
                 "",
-                Does::Explain("No slot was missed in the time shown.".into()),
+                Response::Explain("No slot was missed in the time shown.".into()),
             ),
         }
         links.offer(
             KeyAction::Left,
             "earlier",
-            Does::Look(
+            Response::Look(
                 earlier
                     .last()
                     .map_or(towards(scale.from), |mark| on(mark.at)),
@@ -210,7 +216,7 @@ impl Timeline {
         links.offer(
             KeyAction::Right,
             "",
-            Does::Look(
+            Response::Look(
                 later
                     .first()
                     .map_or(towards(scale.until), |mark| on(mark.at)),
@@ -238,7 +244,7 @@ impl Timeline {
             links.offer(
                 action,
                 hint,
-                Does::Look(
+                Response::Look(
                     Lens {
                         centre: lens.cursor.and(cursor).filter(is_hidden),
                         ..at_present
@@ -258,11 +264,11 @@ impl Timeline {
             ),
         ];
         for (action, mark) in troubles {
-            let none = || Does::Explain("This job has no more trouble on that side.".into());
+            let none = || Response::Explain("This job has no more trouble on that side.".into());
             links.offer(
                 action,
                 "",
-                mark.map_or_else(none, |mark| Does::Look(on(mark.at), None)),
+                mark.map_or_else(none, |mark| Response::Look(on(mark.at), None)),
             );
         }
     }
@@ -337,7 +343,8 @@ impl List for Timeline {
     }
 
     fn detail(&self, context: &Context<'_>, at: usize, detail: &mut Detail<'_>) {
-        let (lane, marks) = (&self.lanes[at], self.marks(context, at));
+        let lane = &self.lanes[at];
+        let marks = self.marks(context, at);
         let selected = lane::under_cursor(marks, context.lens.cursor, &self.scale);
         let cursor = selected
             .and_then(|position| self.scale.cell(marks[position].at))
@@ -374,7 +381,7 @@ impl List for Timeline {
             );
         }
         if let Some(job) = context.reader.job(&lane.job) {
-            if selected.is_some_and(|position| marks[position].sign == Sign::Missed) {
+            if selected.is_some_and(|position| marks[position].sign == Glyph::Missed) {
                 detail.doc.text(
                     Tone::Dim,
                     "Hermes does not go back for a missed run. Trigger the job if it cannot wait.",

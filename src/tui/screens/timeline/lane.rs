@@ -16,7 +16,7 @@ use crate::tui::screens::timeline::scale::Scale;
 use std::collections::HashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sign {
+pub enum Glyph {
     Coming,
     Held,
     Ok,
@@ -29,7 +29,7 @@ pub enum Sign {
     Failed,
 }
 
-impl Sign {
+impl Glyph {
     /// A cell that covers several shows the worst.
     pub fn badness(self) -> u8 {
         match self {
@@ -68,7 +68,7 @@ impl Sign {
 
 pub struct Mark {
     pub at: Time,
-    pub sign: Sign,
+    pub sign: Glyph,
     /// `None` for a coming run, and for a fire that took no slot.
     pub slot: Option<Slot>,
     pub fire: Option<FireKey>,
@@ -88,7 +88,7 @@ pub fn marks(
         .iter()
         .filter(|stub| scale.from < stub.at() && stub.at() <= now)
         .collect();
-    let mut fires: HashMap<&str, (Time, Sign)> = shown
+    let mut fires: HashMap<&str, (Time, Glyph)> = shown
         .iter()
         .map(|stub| (stub.key(), (stub.at(), sign_of_fire(reader, stub, now))))
         .collect();
@@ -112,19 +112,19 @@ pub fn marks(
             .and_then(|key| fires.remove(&**key))
             .map(|(_, sign)| sign);
         let sign = match slot.outcome {
-            SlotOutcome::Ran => of_fire.unwrap_or(Sign::Ok),
+            SlotOutcome::Ran => of_fire.unwrap_or(Glyph::Ok),
             SlotOutcome::Late => of_fire
                 .filter(|sign| sign.is_trouble())
-                .unwrap_or(Sign::Late),
-            SlotOutcome::Missed => Sign::Missed,
-            SlotOutcome::Waiting => Sign::Open,
-            SlotOutcome::Held => Sign::Held,
+                .unwrap_or(Glyph::Late),
+            SlotOutcome::Missed => Glyph::Missed,
+            SlotOutcome::Waiting => Glyph::Open,
+            SlotOutcome::Held => Glyph::Held,
             SlotOutcome::Unknown
                 if marks.is_empty() && slot.cause == Some(SlotCause::EvidenceGone) =>
             {
                 continue;
             }
-            SlotOutcome::Unknown => Sign::Unknown,
+            SlotOutcome::Unknown => Glyph::Unknown,
         };
         marks.push(Mark {
             at: slot.due,
@@ -146,7 +146,7 @@ pub fn marks(
         .filter(|change| change.kind == ChangeKind::Edited);
     marks.extend(edits.map(|change| Mark {
         at: change.at,
-        sign: Sign::Edited,
+        sign: Glyph::Edited,
         slot: None,
         fire: None,
         edit: Some(Box::new(change)),
@@ -164,7 +164,7 @@ pub fn marks(
         if std::mem::replace(&mut last_cell, scale.cell(at)) != scale.cell(at) {
             marks.push(Mark {
                 at,
-                sign: Sign::Coming,
+                sign: Glyph::Coming,
                 slot: None,
                 edit: None,
                 fire: None,
@@ -176,30 +176,30 @@ pub fn marks(
     marks
 }
 
-fn sign_of_fire(reader: &Reader, stub: &FireStub, now: Time) -> Sign {
+fn sign_of_fire(reader: &Reader, stub: &FireStub, now: Time) -> Glyph {
     if stub
         .run()
         .is_some_and(|run| matches!(run.status, Status::Failed | Status::Unknown))
     {
-        return Sign::Failed;
+        return Glyph::Failed;
     }
     if !is_suspect(reader, stub) {
-        return Sign::Ok;
+        return Glyph::Ok;
     }
     let fire = link::fires(reader, std::slice::from_ref(stub), now).pop();
     match fire.map_or(Verdict::Unknown, |fire| judge(&fire).verdict) {
-        Verdict::Failed | Verdict::Abandoned => Sign::Failed,
-        Verdict::NotDelivered => Sign::Undelivered,
-        Verdict::Running | Verdict::Queued => Sign::Open,
-        Verdict::Unknown => Sign::Unknown,
-        Verdict::Delivered | Verdict::Local | Verdict::Silent | Verdict::NotRecorded => Sign::Ok,
+        Verdict::Failed | Verdict::Abandoned => Glyph::Failed,
+        Verdict::NotDelivered => Glyph::Undelivered,
+        Verdict::Running | Verdict::Queued => Glyph::Open,
+        Verdict::Unknown => Glyph::Unknown,
+        Verdict::Delivered | Verdict::Local | Verdict::Silent | Verdict::NotRecorded => Glyph::Ok,
     }
 }
 
 /// The mark that the cursor stands on: its own, or else the worst in its cell, or else the nearest.
 pub fn under_cursor(marks: &[Mark], cursor: Option<Time>, scale: &Scale) -> Option<usize> {
     let Some(cursor) = cursor else {
-        let latest_past = || marks.iter().rposition(|mark| mark.sign != Sign::Coming);
+        let latest_past = || marks.iter().rposition(|mark| mark.sign != Glyph::Coming);
         return marks
             .iter()
             .rposition(|mark| mark.sign.is_trouble())

@@ -10,7 +10,7 @@ use crate::tui::doc::Tone;
 use crate::tui::keymap::KeyAction;
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::timeline::lane::{Mark, Sign};
+use crate::tui::screens::timeline::lane::{Glyph, Mark};
 use crate::tui::screens::ways::{find_fire, place_of_fire, ways_to_parts};
 
 /// Says what became of a slot and why, and offers its fire.
@@ -98,11 +98,11 @@ pub(super) fn describe(
             ways_to_parts(&fire, links);
             links.copyable("fire id", fire.id.as_ref());
         }
-        None if mark.sign == Sign::Coming => doc.text(
+        None if mark.sign == Glyph::Coming => doc.text(
             Tone::Plain,
             &format!("It is due {}.", clock.relative(mark.at)),
         ),
-        None if mark.sign == Sign::Ok => doc.text(
+        None if mark.sign == Glyph::Ok => doc.text(
             Tone::Plain,
             "It ran; only the job's own record tells of that.",
         ),
