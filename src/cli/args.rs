@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand};
 /// Browse a Hermes Agent home, and change it through a confirmed plan.
 ///
 /// With no command, opens the interface. Exit codes: 0 done, 1 failed, 2 usage, 3 needs the operator.
-#[derive(Debug, Parser)]
+#[derive(Parser)]
 #[command(name = "steward", version, max_term_width = 100)]
 pub struct Cli {
     #[command(flatten)]
@@ -18,7 +18,7 @@ pub struct Cli {
     pub command: Option<Command>,
 }
 
-#[derive(Debug, Subcommand)]
+#[derive(Subcommand)]
 pub enum Command {
     Demo(commands::demo::Arguments),
     Profiles(commands::profiles::Arguments),

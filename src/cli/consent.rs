@@ -75,6 +75,7 @@ impl Context<'_> {
     pub(super) fn show_plan(&mut self, plan: &Plan) -> Result<()> {
         let text = review::plan_text(
             plan,
+            &self.picks,
             &self.engine.place(),
             &self.engine.clock(),
             &self.out.redactor,
@@ -89,10 +90,14 @@ impl Context<'_> {
         error: Option<&Error>,
     ) -> Result<()> {
         if self.out.json {
-            unless_closed(self.out.list(
-                "rows",
-                plan.rows.iter().map(|row| review::row_json(row, report)),
-            ))?;
+            unless_closed(
+                self.out.list(
+                    "rows",
+                    plan.rows
+                        .iter()
+                        .map(|row| review::row_json(row, &self.picks, report)),
+                ),
+            )?;
         }
         let mut beside =
             json!({"hash": plan.hash, "summary": plan.summary(), "unowned": plan.unowned});

@@ -1,5 +1,8 @@
 //! What a command on a home works with, and how it ends.
 
+use serde_json::Value;
+
+use super::picks::Picks;
 use crate::cli::flags::{Global, OptionalSetup};
 use crate::cli::opening;
 use crate::cli::output::Out;
@@ -7,10 +10,6 @@ use crate::engine::{Engine, Request};
 use crate::home::Reader;
 use crate::model::error::Result;
 use crate::plan::change::Trashed;
-use serde_json::Value;
-
-/// Long lists are read and printed this many rows at a time.
-pub const PAGE: usize = 1_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -20,7 +19,16 @@ pub enum Exit {
     NeedsOperator = 3,
 }
 
+/// How many of a list's items were printed.
+#[derive(Clone, Copy)]
+pub struct Count {
+    pub shown: usize,
+    pub total: usize,
+}
+
 pub struct Context<'a> {
+    /// Why a filter picked each job of a write.
+    pub picks: Picks,
     pub engine: Engine,
     pub reader: Reader,
     pub out: &'a mut Out,
@@ -35,6 +43,7 @@ impl<'a> Context<'a> {
         out.redactor = reader.redactor().clone();
         out.progress.show("reading the home".into());
         Ok(Self {
+            picks: Picks::default(),
             engine,
             reader,
             out,
@@ -68,7 +77,11 @@ impl<'a> Context<'a> {
     }
 
     /// Ends a listing of which only the first `shown` were printed.
-    pub fn finish_window(&mut self, shown: usize, total: usize, mut beside: Value) -> Result<Exit> {
+    pub fn finish_window(
+        &mut self,
+        Count { shown, total }: Count,
+        mut beside: Value,
+    ) -> Result<Exit> {
         beside["total"] = total.into();
         beside["more"] = (total > shown).into();
         if total > shown && !self.out.json {

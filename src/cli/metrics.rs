@@ -1,12 +1,13 @@
 //! Findings and vital signs as Prometheus metrics. Their names and labels are a promise.
 
-use crate::health::costs::Grouping;
+use std::collections::BTreeMap;
+
 use crate::health::finding::{Finding, Severity};
-use crate::health::scheduler::gateway_of;
-use crate::health::{costs, record};
+use crate::health::record;
 use crate::home::Reader;
 use crate::model::time::Clock;
-use std::collections::BTreeMap;
+use crate::query::costs::{self, Grouping};
+use crate::query::scheduler::gateway_of;
 
 const GAUGES: [(&str, &str); 12] = [
     ("steward_findings", "Findings of each severity."),
@@ -55,7 +56,7 @@ const GAUGES: [(&str, &str); 12] = [
 
 pub fn metrics(reader: &Reader, findings: &[Finding], clock: &Clock) -> String {
     let now = clock.now;
-    let costs = costs::costs(reader, clock, 31, Grouping::Job, &mut |_| true).rows;
+    let costs = costs::of_month(reader, clock, Grouping::Job);
     let months: BTreeMap<_, _> = costs
         .iter()
         .map(|cost| (cost.job(), cost.this_month))
@@ -100,7 +101,7 @@ pub fn metrics(reader: &Reader, findings: &[Finding], clock: &Clock) -> String {
             labels(&[profile]),
             gateway_of(reader, store).vitals().gateway_alive(now).into(),
         );
-        if let Some(is_up) = crate::health::scheduler::state(reader, store, now).is_up() {
+        if let Some(is_up) = crate::query::scheduler::state(reader, store, now).is_up() {
             scheduler.insert(labels(&[profile]), is_up.into());
         }
         last_tick.extend(vitals.last_tick.map(|at| (labels(&[profile]), at.epoch())));

@@ -4,16 +4,19 @@ mod args;
 mod commands;
 mod consent;
 mod context;
-mod fire_json;
 mod flags;
+mod listing;
 mod metrics;
 mod naming;
 mod opening;
 mod output;
+mod picks;
 mod progress;
 mod review;
-mod selection;
 mod service;
+mod sorting;
+#[cfg(test)]
+mod tests;
 
 use crate::model::error::{Error, Kind, Result};
 use args::{Cli, Command};
@@ -26,8 +29,12 @@ use std::process::ExitCode;
 
 pub fn run() -> ExitCode {
     std::thread::spawn(crate::text::credentials::prepare);
+    // Two threads are enough to hide waiting, and light on a small server. Without them rayon uses this one.
+    let _ = rayon::ThreadPoolBuilder::new()
+        .num_threads(2)
+        .build_global();
     let cli = Cli::parse();
-    let mut out = Out::new(cli.global.json);
+    let mut out = Out::new(cli.global.json, std::io::stdout());
     let exit =
         dispatch(cli, &mut out).and_then(|exit| output::unless_closed(out.flush()).map(|()| exit));
     ExitCode::from(exit.unwrap_or_else(|error| complain(&error, &mut out)) as u8)

@@ -2,11 +2,11 @@
 
 use crate::cli::context::Context;
 use crate::engine::Request;
-use crate::home::link::stubs::FireStub;
 use crate::home::{Reader, Store, link};
 use crate::model::error::{Error, Result};
 use crate::model::ids::{JobRef, ProfileName};
 use crate::model::job::Job;
+use crate::query::fires;
 
 pub fn addressable(job: &Job) -> Result<JobRef> {
     job.reference().ok_or_else(|| {
@@ -36,7 +36,7 @@ pub fn job_or_remains(reader: &Reader, typed: &str) -> Result<JobRef> {
                 return Ok(job);
             }
             let remains = |job: &JobRef| {
-                !link::fires_of(reader, job).is_empty()
+                !fires::latest(reader, job, 1).is_empty()
                     || reader
                         .store(&job.profile)
                         .is_some_and(|store| store.note_counts().by_job.contains_key(typed))
@@ -94,36 +94,4 @@ pub fn declares(request: &Request, store: &Store, key: &str) -> Option<bool> {
             package.jobs.contains_key(key) || package.units.contains_key(key)
         }),
     )
-}
-
-/// The fire with this id, or with an id that starts so. One that was rebuilt goes by its session's id.
-pub fn find_fire(reader: &Reader, typed: &str) -> Result<FireStub> {
-    const SHORTEST_START: usize = 6;
-    let fits =
-        |name: &str| name == typed || typed.len() >= SHORTEST_START && name.starts_with(typed);
-    // Rows are looked through first, which spares linking every fire of the home.
-    let mut found = Vec::new();
-    for store in reader.in_scope_stores() {
-        for (id, runs) in &store.executions().by_job {
-            if runs.iter().any(|run| fits(&run.id)) {
-                found.extend(link::fires_of(reader, &JobRef::new(&store.dir.name, id)));
-            }
-        }
-    }
-    if found.is_empty() {
-        found = link::fire_list(reader);
-    }
-    found.retain(|stub| fits(stub.key()) || stub.session_id() == Some(typed));
-    if found.iter().any(|stub| stub.key() == typed) {
-        found.retain(|stub| stub.key() == typed);
-    }
-    match &found[..] {
-        [fire] => Ok(fire.clone()),
-        [] => Err(Error::failed(format!("there is no fire \"{typed}\""))
-            .hint("`steward fires` lists their ids.")),
-        several => Err(
-            Error::usage(format!("\"{typed}\" fits {} fires", several.len()))
-                .hint("Give the whole id, with -p PROFILE if need be."),
-        ),
-    }
 }

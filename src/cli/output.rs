@@ -1,14 +1,16 @@
 //! Everything that a command prints passes through here, masked and inert.
 
+use std::io::{BufWriter, IsTerminal, Write};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
 use crate::cli::progress::Progress;
 use crate::model::error::{Error, Kind, Result};
 use crate::model::source::Problem;
 use crate::syntax::loose::members;
 use crate::text::table::Widths;
 use crate::text::{Redactor, Shown, pad, width};
-use serde::Serialize;
-use serde_json::{Value, json};
-use std::io::{BufWriter, IsTerminal, Stdout, Write};
 
 pub const JSON_VERSION: u32 = 1;
 /// A table's widths come from this many rows, so that a long one still streams.
@@ -17,7 +19,7 @@ const WIDEST_COLUMN: usize = 48;
 const NARROWEST_LAST_COLUMN: usize = 36;
 
 pub struct Out {
-    stdout: BufWriter<Stdout>,
+    stdout: BufWriter<Box<dyn Write + Send>>,
     pub json: bool,
     pub redactor: Redactor,
     pub progress: Progress,
@@ -42,9 +44,9 @@ pub fn unless_closed(printed: Result<()>) -> Result<()> {
 }
 
 impl Out {
-    pub fn new(json: bool) -> Self {
+    pub fn new(json: bool, stdout: impl Write + Send + 'static) -> Self {
         Self {
-            stdout: BufWriter::with_capacity(64 << 10, std::io::stdout()),
+            stdout: BufWriter::with_capacity(64 << 10, Box::new(stdout)),
             json,
             redactor: Redactor::default(),
             progress: Progress::new(),
@@ -103,27 +105,22 @@ impl Out {
         name: &'static str,
         items: impl IntoIterator<Item = T>,
     ) -> Result<()> {
-        self.list_of_json(
-            name,
-            items
-                .into_iter()
-                .map(|item| serde_json::to_string(&item).unwrap_or_default()),
-        )
+        self.list_as(name, items, |out, item| out.encode(item))
     }
 
-    /// The same for items that are JSON text already.
-    pub fn list_of_json(
+    pub fn list_as<T>(
         &mut self,
         name: &'static str,
-        items: impl Iterator<Item = String>,
+        items: impl IntoIterator<Item = T>,
+        encode: impl Fn(&Self, &T) -> Shown,
     ) -> Result<()> {
         self.began = true;
         self.print(
             &(Shown::from("{\"version\":") + self.encode(&JSON_VERSION) + ",\"" + name + "\":["),
         )?;
-        for (index, item) in items.enumerate() {
+        for (index, item) in items.into_iter().enumerate() {
             self.print(&if index == 0 { "\n" } else { ",\n" }.into())?;
-            self.print(&self.redactor.show_json(item))?;
+            self.print(&encode(self, &item))?;
         }
         self.print(&"\n]".into())
     }
@@ -143,10 +140,10 @@ impl Out {
     }
 
     /// Prints rows under their headers, or `empty` when there are none. A terminal gets a last column cut to fit.
-    pub fn table<const N: usize>(
+    pub fn table(
         &mut self,
-        headers: [&'static str; N],
-        rows: impl IntoIterator<Item = [String; N]>,
+        headers: &[&'static str],
+        rows: impl IntoIterator<Item = impl Into<Vec<String>>>,
         empty: &str,
     ) -> Result<()> {
         let columns = if std::io::stdout().is_terminal() {
@@ -162,18 +159,23 @@ impl Out {
         )
     }
 
-    pub fn table_within<const N: usize>(
+    pub fn table_within(
         &mut self,
         columns: usize,
-        headers: [&'static str; N],
-        rows: impl IntoIterator<Item = [String; N]>,
+        headers: &[&'static str],
+        rows: impl IntoIterator<Item = impl Into<Vec<String>>>,
         empty: &str,
     ) -> Result<()> {
         let redactor = self.redactor.clone();
-        let mut rows = rows
-            .into_iter()
-            .map(|row| row.map(|cell| redactor.show(cell).inert()));
-        let mut measured = vec![headers.map(Shown::from)];
+        let shown = |row: Vec<String>| {
+            row.into_iter()
+                .map(|cell| redactor.show(cell).inert())
+                .collect()
+        };
+        let mut rows = rows.into_iter().map(Into::into).map(shown);
+        let last = headers.len() - 1;
+        let mut measured: Vec<Vec<Shown>> =
+            vec![headers.iter().copied().map(Shown::from).collect()];
         measured.extend(rows.by_ref().take(MEASURED_ROWS));
         if measured.len() == 1 {
             return self.line(empty);
@@ -183,10 +185,10 @@ impl Out {
             *width = WIDEST_COLUMN.min(*width);
         }
         let last_room = columns
-            .saturating_sub(widths.start_of(N - 1))
+            .saturating_sub(widths.start_of(last))
             .max(NARROWEST_LAST_COLUMN);
         for mut row in measured.into_iter().chain(rows) {
-            row[N - 1] = std::mem::take(&mut row[N - 1]).truncated(last_room);
+            row[last] = std::mem::take(&mut row[last]).truncated(last_room);
             self.print(&(widths.line(row) + "\n"))?;
         }
         Ok(())

@@ -1,12 +1,14 @@
 //! A plan and its outcomes, as text and as JSON.
 
+use serde_json::{Value, json};
+
+use super::picks::Picks;
 use crate::engine::Report;
 use crate::model::time::Clock;
 use crate::plan::Plan;
 use crate::plan::row::{Action, Diff, Origin, Outcome, Row, Step};
 use crate::text::diff::{DiffLine, by_line};
 use crate::text::{Redactor, pad};
-use serde_json::{Value, json};
 
 pub fn diff_text(diff: &Diff, redactor: &Redactor) -> String {
     let shown = |sign: &str, value: &Option<String>| {
@@ -50,7 +52,13 @@ pub fn diff_text(diff: &Diff, redactor: &Redactor) -> String {
     }
 }
 
-pub fn plan_text(plan: &Plan, place: &str, clock: &Clock, redactor: &Redactor) -> String {
+pub fn plan_text(
+    plan: &Plan,
+    picks: &Picks,
+    place: &str,
+    clock: &Clock,
+    redactor: &Redactor,
+) -> String {
     let mut text = format!("Plan {} for {place}\n", plan.hash);
     let is_quiet = |row: &Row| {
         row.step == Step::Converged && row.origin == Origin::Declared && row.warnings.is_empty()
@@ -71,6 +79,10 @@ pub fn plan_text(plan: &Plan, place: &str, clock: &Clock, redactor: &Redactor) -
                 .iter()
                 .map(|diff| diff_text(&diff.for_reading(row.action), redactor)),
         );
+        if let Some(pick) = picks.of(row) {
+            text += &format!("      picked because {}\n", pick.reason);
+            text.extend(pick.warning().map(|warning| format!("      ! {warning}\n")));
+        }
         if !row.keep_live.is_empty() {
             text += &format!(
                 "      to keep the live value, put into the setup:\n        {}\n",
@@ -96,12 +108,21 @@ pub fn plan_text(plan: &Plan, place: &str, clock: &Clock, redactor: &Redactor) -
     text + &summary[..1].to_uppercase() + &summary[1..] + "."
 }
 
-pub fn row_json(row: &Row, report: Option<&Report>) -> Value {
+pub fn row_json(row: &Row, picks: &Picks, report: Option<&Report>) -> Value {
     let mut value = json!({
         "profile": row.profile, "key": row.key, "action": row.action, "detail": row.detail, "job_id": row.job_id,
         "blocked": row.step == Step::Blocked, "warnings": row.warnings, "changes": row.diffs, "loss": row.loss, "keep_live": row.keep_live,
         "next_runs": row.preview,
     });
+    if let Some(pick) = picks.of(row) {
+        value["picked_because"] = json!(pick.reason);
+        value["warnings"] = row
+            .warnings
+            .iter()
+            .map(String::as_str)
+            .chain(pick.warning())
+            .collect();
+    }
     if let Some(done) = report.and_then(|report| report.outcomes.get(&row.id)) {
         value["outcome"] = json!(done.outcome);
         value["reason"] = json!(done.reason);

@@ -59,7 +59,7 @@ fn tick(reader: &mut Reader, firing: &mut Vec<Firing>, now: Time) -> Written {
     let is_held = |job: &Job| {
         reader
             .store(&job.profile)
-            .is_some_and(|store| crate::health::scheduler::hold(reader, store, now).is_some())
+            .is_some_and(|store| crate::query::scheduler::hold(reader, store, now).is_some())
     };
     for job in reader.jobs().filter(|job| {
         job.is_active() && !is_held(job) && job.next_run.is_some_and(|due| due <= now)
@@ -206,8 +206,8 @@ fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
 mod tests {
     use super::*;
     use crate::health::finding::Code;
-    use crate::home::link;
     use crate::model::time::{Clock, DAY};
+    use crate::query::fires;
 
     #[test]
     fn the_demo_tells_the_same_story_days_later() {
@@ -232,7 +232,7 @@ mod tests {
                 .map(|finding| finding.code.word())
                 .collect::<Vec<_>>()
         };
-        let fires = link::fire_list(&Reader::new(&home)).len();
+        let fires = fires::all(&Reader::new(&home), Time::MIN).len();
         let mut reader = Reader::new(&home);
         let mut firing = Vec::new();
         assert_eq!(
@@ -258,7 +258,7 @@ mod tests {
             ]
         );
         assert_eq!(
-            link::fire_list(&Reader::new(&home)).len(),
+            fires::all(&Reader::new(&home), Time::MIN).len(),
             fires + reader.jobs().filter(|job| job.enabled).count()
         );
     }

@@ -1,5 +1,16 @@
 //! The file door: writes a home's files itself, for homes that no gateway is running on.
 
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+use rusqlite::OptionalExtension;
+use serde_json::{Value, json};
+
 use crate::door::jobs_file::{self, edit_jobs, find_record};
 use crate::door::order::{Door, Fault, Order, Receipt};
 use crate::door::owner::Owner;
@@ -13,19 +24,11 @@ use crate::model::error::Error;
 use crate::model::ids::JobId;
 use crate::model::profile::Flavor;
 use crate::model::resend::Resend;
+use crate::model::source::StoreKind;
 use crate::model::time::Time;
 use crate::plan::change::CapturedFile;
 use crate::plan::live::live_notes;
 use crate::syntax::{self, yaml_write};
-use jiff::tz::TimeZone;
-use rusqlite::OptionalExtension;
-use serde_json::{Value, json};
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Write;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 pub const NOTEPAD_TABLE: &str = "CREATE TABLE IF NOT EXISTS cron_notepad (job_id TEXT NOT NULL, \
                                  key TEXT NOT NULL, value TEXT NOT NULL, updated_at TEXT NOT \
@@ -337,7 +340,7 @@ fn write_config(
 ) -> Result<(), Fault> {
     let bytes = store
         .dir
-        .bytes(CONFIG, MAX_TEXT_BYTES)
+        .bytes(StoreKind::Config, CONFIG, MAX_TEXT_BYTES)
         .known()?
         .unwrap_or_default();
     if sha256(&bytes) != expected_digest {

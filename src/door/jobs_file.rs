@@ -1,15 +1,18 @@
 //! Changes `cron/jobs.json` under Hermes's lock, keeping the form that the file has.
 
+use std::fs::{File, TryLockError};
+use std::os::unix::fs::OpenOptionsExt;
+use std::time::{Duration, Instant};
+
+use jiff::tz::TimeZone;
+use serde_json::{Value, json};
+
 use crate::door::order::Fault;
 use crate::durable::{self, PRIVATE};
 use crate::home::stores::jobs;
 use crate::home::{JOBS, ProfileDir};
+use crate::model::source::StoreKind;
 use crate::model::time::Time;
-use jiff::tz::TimeZone;
-use serde_json::{Value, json};
-use std::fs::{File, TryLockError};
-use std::os::unix::fs::OpenOptionsExt;
-use std::time::{Duration, Instant};
 
 /// As long as Hermes waits. It then writes regardless; we refuse.
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
@@ -21,7 +24,7 @@ pub fn edit_jobs(
     change: impl FnOnce(&mut Value) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
     let _lock = lock(dir)?;
-    let mut root = match dir.json(JOBS).known()? {
+    let mut root = match dir.json(StoreKind::Jobs, JOBS).known()? {
         Some(document) => document.value,
         None => json!({"jobs": [], "updated_at": null}),
     };

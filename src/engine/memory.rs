@@ -1,5 +1,10 @@
 //! Answers a reader's questions from the ledger and the archive.
 
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde_json::Value;
+
 use crate::home::io::change::Sign;
 use crate::home::link::traces::flatten;
 use crate::home::memory::Memory;
@@ -8,20 +13,16 @@ use crate::ledger::archive::Archive;
 use crate::ledger::journal::Journalled;
 use crate::model::error::Result;
 use crate::model::fields::Field;
+use crate::model::fire::Run;
 use crate::model::history::{
     Act, Author, ChangeKind, Move, PAUSED, PROFILE, Shows, Sides, Subject, Trace, Values, spelt,
 };
 use crate::model::ids::{JobId, JobRef, ProfileName};
-use crate::model::kept::ArchivedRun;
 use crate::model::slot::Outage;
 use crate::model::time::Time;
 use crate::plan::change::Change;
 use crate::plan::row::{Action, Diff, Outcome};
 use crate::text::secret::{MASK, Secret};
-use serde_json::Value;
-use std::collections::BTreeMap;
-use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 type Made = (Subject, ChangeKind, BTreeMap<String, Sides>);
 
@@ -115,13 +116,16 @@ impl Memory for Remembered {
         Ok(self.journal()?.moves.clone())
     }
 
-    fn fires(
-        &self,
-        profile: &ProfileName,
-        job: Option<&JobId>,
-        within: Range<Time>,
-    ) -> Result<Vec<ArchivedRun>> {
-        self.archive.fires(profile, job, within)
+    fn fires(&self, job: &JobRef, since: Time) -> Result<Vec<Run>> {
+        self.archive.fires(job, since)
+    }
+
+    fn fire_time(&self, job: &JobRef, before: Time, later: usize) -> Result<Option<Time>> {
+        self.archive.fire_time(job, before, later)
+    }
+
+    fn jobs(&self, profile: &ProfileName) -> Result<Vec<JobId>> {
+        self.archive.jobs(profile)
     }
 
     fn names(&self, profile: &ProfileName) -> Result<BTreeMap<JobId, String>> {

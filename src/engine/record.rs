@@ -1,23 +1,28 @@
 //! One pass of recording: reads the home, and adds what is new to the archive in one transaction.
 
+use std::collections::{BTreeSet, HashSet};
+use std::num::NonZeroU16;
+use std::time::Duration;
+
+use serde_json::json;
+
 use crate::engine::{Engine, alerts};
-use crate::health::finding::{Code, Finding};
-use crate::health::scheduler::{self, SchedulerState};
+use crate::health::finding::Finding;
 use crate::health::verdict::judge;
+use crate::home::link::LinkedFire;
 use crate::home::link::traces::sealed_settings;
 use crate::home::stores::notepad;
-use crate::home::{Changes, Reader, Store, StoreKind, link};
-use crate::ledger::archive::{Milestone, Transaction, VersionKind};
+use crate::home::{Changes, Reader, Store};
+use crate::ledger::archive::{FinishedFire, Milestone, Transaction, VersionKind};
 use crate::model::digest::sha256;
 use crate::model::error::Result;
 use crate::model::fire::{Fire, Status};
 use crate::model::ids::{JobId, JobRef};
+use crate::model::source::StoreKind;
 use crate::model::time::{DAY, HOUR, MINUTE, Time};
 use crate::model::verdict::Verdict;
-use serde_json::json;
-use std::collections::{BTreeSet, HashSet};
-use std::num::NonZeroU16;
-use std::time::Duration;
+use crate::query::fires;
+use crate::query::scheduler::{self, SchedulerState};
 
 const DAYS_KEPT: u16 = 400;
 
@@ -78,12 +83,21 @@ impl Engine {
             }
         }
         // In a profile that cannot be read, a finding that is not seen has not cleared.
-        let blind = pass
-            .findings
+        let problems = reader.problems();
+        let is_about_cron = |store| {
+            matches!(
+                store,
+                StoreKind::Jobs
+                    | StoreKind::Executions
+                    | StoreKind::Deliveries
+                    | StoreKind::Notepad
+                    | StoreKind::Heartbeat
+                    | StoreKind::Outputs
+            )
+        };
+        let blind: HashSet<&str> = problems
             .iter()
-            .filter(|it| matches!(it.code, Code::StoreUnreadable | Code::StoreUnfamiliar));
-        let blind: HashSet<&str> = blind
-            .filter(|it| it.subject.contains("cron"))
+            .filter(|it| is_about_cron(it.store))
             .map(|it| &*it.profile)
             .collect();
         let was_judged =
@@ -174,12 +188,7 @@ fn record_scheduler(transaction: &Transaction<'_>, reader: &Reader, store: &Stor
 
 /// The jobs that have fired since their fires were last settled, each with that time.
 fn unsettled_jobs(transaction: &Transaction<'_>, store: &Store) -> Result<Vec<(JobId, Time)>> {
-    if store.problem_with(StoreKind::Executions).is_some()
-        || store
-            .problems()
-            .iter()
-            .any(|it| it.path.ends_with(crate::home::STATE))
-    {
+    if store.problem_with(StoreKind::Executions).is_some() || store.has_problem(StoreKind::State) {
         return Ok(Vec::new());
     }
     let profile = &store.dir.name;
@@ -217,13 +226,17 @@ fn unsettled_jobs(transaction: &Transaction<'_>, store: &Store) -> Result<Vec<(J
 /// Whether nothing more will be learnt of a fire: its usage is written, and its message is no longer on its way.
 fn is_settled(fire: &Fire, now: Time) -> bool {
     let age = now.since(fire.finished_at.unwrap_or(fire.claimed_at));
-    match judge(fire).verdict {
-        _ if fire.status.is_open() => age > 7 * DAY,
-        Verdict::Queued | Verdict::NotDelivered => age > DAY,
+    let patience = if fire.status.is_open() {
+        7 * DAY
+    } else if matches!(judge(fire).verdict, Verdict::Queued | Verdict::NotDelivered) {
+        DAY
+    } else if fire.id.is_none() && fire.status == Status::Unknown {
         // One that was rebuilt from a session alone may still be running.
-        _ if fire.id.is_none() && fire.status == Status::Unknown => age > 6 * HOUR,
-        _ => age > MINUTE,
-    }
+        6 * HOUR
+    } else {
+        MINUTE
+    };
+    age > patience
 }
 
 /// Returns how many of the fires are new.
@@ -235,10 +248,9 @@ fn record_fires(
     from: Time,
 ) -> Result<usize> {
     let job = JobRef::new(&store.dir.name, id);
-    let mut stubs = link::remembered_fires(reader, &job, from);
-    stubs.retain(|stub| stub.at() > from && *stub.job() == job);
-    stubs.reverse();
-    let fires = link::fires(reader, &stubs, transaction.now);
+    let mut linked = fires::in_profile(reader, store, id, from);
+    linked.retain(|fire| fire.at > from);
+    let fires = fires::filled(reader, &linked, transaction.now);
     let first_unsettled = fires.iter().find(|fire| !is_settled(fire, transaction.now));
     let last_known = fires
         .last()
@@ -248,22 +260,25 @@ fn record_fires(
         Time::from_micros(fire.claimed_at.micros() - 1)
     });
     let mut finished = Vec::new();
-    for (stub, fire) in stubs.iter().zip(fires) {
+    for (LinkedFire { run, at, .. }, fire) in linked.iter().zip(fires) {
         let is_running = fire.status.is_open()
             || fire.id.is_none()
                 && !is_settled(&fire, transaction.now)
                 && fire.status == Status::Unknown;
         if !is_running {
-            let offset = stub.run().map_or_else(
-                || stub.at().offset_in(store.zone()),
-                |run| run.offsets.claimed(),
-            );
-            finished.push((fire, stub.run().and_then(|run| run.due), offset));
+            let offset = run
+                .as_ref()
+                .map_or_else(|| at.offset_in(store.zone()), |run| run.claimed_offset);
+            finished.push(FinishedFire {
+                fire,
+                due: run.as_ref().and_then(|run| run.due),
+                utc_offset: offset,
+            });
         }
     }
     transaction.put_fires(&job, &finished, settled, reader.redactor())?;
     Ok(finished
         .iter()
-        .filter(|(fire, ..)| fire.kept.is_none())
+        .filter(|it| it.fire.archived.is_none())
         .count())
 }

@@ -1,7 +1,6 @@
 //! Turns a past change, or a job that is gone, into the ordinary changes that take it back.
 
 use crate::engine::Engine;
-use crate::health::changes;
 use crate::home::Reader;
 use crate::home::link::traces::{self, ENV_PREFIX};
 use crate::model::error::{Error, Result};
@@ -15,6 +14,7 @@ use crate::model::sealed::without_digests;
 use crate::model::time::Time;
 use crate::plan::change::{Change, Trashed};
 use crate::plan::live::live_fields;
+use crate::query::changes;
 use crate::syntax::loose;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};

@@ -1,9 +1,17 @@
 //! A profile's fires, bindings and obligations as an orchestrator's two databases.
 
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+
+use jiff::tz::{Offset, TimeZone};
+use rusqlite::{Connection, params};
+use serde_json::{Value, json};
+
 use crate::export::parts::Fate;
 use crate::export::settings::chat_kind;
 use crate::export::survey::Survey;
-use crate::home::{EXECUTIONS, Home, Reader, STATE, link};
+use crate::home::Database;
+use crate::home::{EXECUTIONS, Home, Reader, STATE};
 use crate::model::binding::{Binding, Trigger};
 use crate::model::digest::sha256;
 use crate::model::error::{Context, Result};
@@ -11,12 +19,8 @@ use crate::model::fire::Fire;
 use crate::model::ids::ProfileName;
 use crate::model::obligation::{Obligation, Progress, Sender};
 use crate::model::time::{Stamp, Time};
+use crate::query::{bindings, fires, obligations};
 use crate::text::plural;
-use jiff::tz::{Offset, TimeZone};
-use rusqlite::{Connection, params};
-use serde_json::{Value, json};
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::Path;
 
 const PAGE: usize = 2_000;
 const FIRES: &str = "
@@ -76,9 +80,9 @@ fn state_of(obligation: &Obligation) -> &str {
 pub fn describe(survey: &mut Survey<'_>) {
     let (fires, bindings, obligations) = scoped(survey.reader, &survey.store.dir.name, |own| {
         (
-            link::fire_list(own),
-            link::binding_list(own).len(),
-            link::obligation_list(own),
+            fires::all(own, Time::MIN),
+            bindings::all(own).len(),
+            obligations::all(own),
         )
     });
     survey.say(
@@ -86,7 +90,10 @@ pub fn describe(survey: &mut Survey<'_>) {
         Fate::Converted,
         format!("{} with their links", plural(fires.len(), "fire")),
     );
-    let rebuilt = fires.iter().filter(|fire| fire.run().is_none()).count();
+    let rebuilt = fires
+        .iter()
+        .filter(|fire| fire.run.as_ref().is_none())
+        .count();
     if rebuilt > 0 {
         survey.say(
             EXECUTIONS,
@@ -161,7 +168,7 @@ pub fn fires(
             return Ok(());
         };
         // The columns that we do not model are passed through.
-        let passed = store.report(store.dir.db(EXECUTIONS, |source| {
+        let passed = store.report(store.dir.db(Database::Executions, |source| {
             let Some(table) = source.table::<crate::home::stores::executions::Column>()? else {
                 return Ok(Vec::new());
             };
@@ -189,21 +196,22 @@ pub fn fires(
             )
         }));
         let passed: HashMap<_, _> = passed.into_iter().flatten().collect();
-        let mut stubs = link::fire_list(own);
-        stubs.reverse();
-        for page in stubs.chunks(PAGE) {
+        let mut all_linked = fires::all(own, Time::MIN);
+        all_linked.reverse();
+        for page in all_linked.chunks(PAGE) {
             go_on()?;
-            for (stub, fire) in page.iter().zip(link::fires(own, page, now)) {
-                let id = stub.run().map_or_else(
-                    || sha256(format!("{}/{}", fire.job.id, stub.key()))[..32].to_owned(),
+            for (linked, fire) in page.iter().zip(fires::filled(own, page, now)) {
+                let id = linked.run.as_ref().map_or_else(
+                    || sha256(format!("{}/{}", fire.job.id, linked.key()))[..32].to_owned(),
                     |run| run.id.to_string(),
                 );
                 let (process, pid, process_started, started) =
                     passed.get(&id).cloned().unwrap_or_default();
-                let offsets = stub
-                    .run()
+                let offsets = linked
+                    .run
+                    .as_ref()
                     .map_or([wall_offset(&fire, store.zone()); 2], |run| {
-                        [run.offsets.claimed(), run.offsets.finished()]
+                        [run.claimed_offset, run.finished_offset]
                     });
                 let stamp = |at: Time, offset: i32| {
                     at.iso(&TimeZone::fixed(
@@ -271,18 +279,18 @@ pub fn conversations(
 ) -> Result<()> {
     let db = create(file, CONVERSATIONS)?;
     scoped(reader, profile, |own| {
-        let list = link::binding_list(own);
+        let list = bindings::all(own);
         let mut slots = HashSet::new();
-        for page in (0..list.len() as u32).collect::<Vec<_>>().chunks(PAGE) {
+        for page in list.chunks(PAGE) {
             go_on()?;
-            for (_, binding) in link::bindings_at(own, &list, page) {
+            for binding in bindings::read(own, page).into_iter().flatten() {
                 insert_binding(&db, own, &binding, &mut slots).cannot("write", file)?;
             }
         }
-        let obligations = link::obligation_list(own);
+        let obligations = obligations::all(own);
         for (obligation, text) in obligations
             .iter()
-            .zip(link::obligation_texts(own, &obligations))
+            .zip(obligations::texts(own, &obligations))
             .rev()
         {
             let source = match (obligation.author, &obligation.fire_id) {

@@ -1,8 +1,12 @@
 //! Decides the fate of everything in one profile's folder.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Component, Path, PathBuf};
+
 use crate::export::parts::{Content, Fate, ReportLine};
 use crate::export::survey::Survey;
 use crate::export::{databases, settings};
+use crate::home::Database;
 use crate::home::{
     ACCESS, CONFIG, DELIVERIES, ENV, EXECUTIONS, JOBS, NOTEPAD, Reader, STATE, SUBSCRIPTIONS,
     Store, link,
@@ -10,8 +14,6 @@ use crate::home::{
 use crate::model::error::{Context, Result};
 use crate::model::profile::Flavor;
 use crate::text::{plural, size};
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Component, Path, PathBuf};
 
 const PERSONA: &str = "AGENTS.md";
 
@@ -27,7 +29,7 @@ pub fn survey_profile(
         Ok(db.has_table("sessions")? || db.has_table("gateway_routing")?)
     };
     let is_current = reader.root().dir.path("agents.json").exists()
-        || store.report(store.dir.db(STATE, has_gateway_tables)) == Some(true);
+        || store.report(store.dir.db(Database::State, has_gateway_tables)) == Some(true);
     let is_early = store.dir.flavor == Flavor::Orchestrator && !is_current;
     let mut survey = Survey {
         reader,

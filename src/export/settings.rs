@@ -1,5 +1,7 @@
 //! A profile's config, access, subscriptions and jobs in the orchestrator's terms.
 
+use serde_json::{Map, Value, json};
+
 use crate::export::parts::{Content, Fate};
 use crate::export::secrets::Vault;
 use crate::export::survey::Survey;
@@ -7,10 +9,10 @@ use crate::home::io::files::{MAX_JSON_BYTES, MAX_TEXT_BYTES};
 use crate::home::{ACCESS, CONFIG, ENV, JOBS, SUBSCRIPTIONS, link};
 use crate::model::job::{Flaw, Job};
 use crate::model::schedule::{LONGEST_INTERVAL, Schedule};
-use crate::syntax::loose::members;
-use crate::syntax::{loose, yaml_write};
+use crate::model::source::StoreKind;
+use crate::syntax::loose::{self, members};
+use crate::syntax::yaml_write;
 use crate::text::plural;
-use serde_json::{Map, Value, json};
 
 pub fn convert(survey: &mut Survey<'_>) {
     let settings = survey.store.settings();
@@ -21,7 +23,7 @@ pub fn convert(survey: &mut Survey<'_>) {
     vault.take_from_config(&mut config, redactor);
     // A comment can hold a secret too.
     let text = dir
-        .bytes(CONFIG, MAX_TEXT_BYTES)
+        .bytes(StoreKind::Config, CONFIG, MAX_TEXT_BYTES)
         .into_present()
         .unwrap_or_default();
     let comments = String::from_utf8_lossy(&text)
@@ -50,7 +52,7 @@ pub fn convert(survey: &mut Survey<'_>) {
         );
     }
     let env = vault.append_to(
-        dir.bytes(ENV, MAX_TEXT_BYTES)
+        dir.bytes(StoreKind::Env, ENV, MAX_TEXT_BYTES)
             .into_present()
             .unwrap_or_default(),
     );
@@ -192,7 +194,12 @@ pub fn chat_kind(hermes_type: Option<&str>) -> &str {
 
 fn access(survey: &mut Survey<'_>) {
     let profile = link::profile(survey.store);
-    if let Some(document) = survey.store.dir.yaml(ACCESS).into_present() {
+    if let Some(document) = survey
+        .store
+        .dir
+        .yaml(StoreKind::Access, ACCESS)
+        .into_present()
+    {
         let mut file = document.value;
         if members(&file["pending_pairings"]).next().is_none() {
             return survey.carry(ACCESS);
@@ -273,7 +280,11 @@ fn jobs(survey: &mut Survey<'_>) {
         }
         records.push(record);
     }
-    let Some(bytes) = store.dir.bytes(JOBS, MAX_JSON_BYTES).into_present() else {
+    let Some(bytes) = store
+        .dir
+        .bytes(StoreKind::Jobs, JOBS, MAX_JSON_BYTES)
+        .into_present()
+    else {
         return;
     };
     let unchanged = records.iter().eq(store

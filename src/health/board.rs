@@ -1,29 +1,37 @@
-//! The list of jobs as both front ends show it: problems first.
+//! Each job with its findings and its condition, problems first.
 
-use crate::health::finding::Finding;
-use crate::health::record::{condition, failing_since};
-use crate::home::Reader;
-use crate::model::job::Job;
-use crate::model::time::{Clock, Time};
 use std::collections::HashMap;
 
+use super::summary::Trouble;
+use crate::health::finding::Finding;
+use crate::health::record::{condition, failing_since};
+use crate::home::{JobPlace, Reader};
+use crate::model::job::Job;
+use crate::model::time::{Clock, Time};
+
 /// Valid for as long as the reader has not been polled.
-pub struct Entry {
-    store: usize,
-    position: usize,
+#[derive(Clone)]
+pub struct JobHealth {
+    pub place: JobPlace,
     pub condition: String,
     pub failing_since: Option<Time>,
     /// The leading one first.
     pub findings: Vec<Finding>,
 }
 
-impl Entry {
+impl JobHealth {
     pub fn job<'a>(&self, reader: &'a Reader) -> &'a Job {
-        &reader.stores[self.store].jobs().jobs[self.position]
+        reader.job_at(self.place)
+    }
+
+    pub fn is_in(&self, trouble: Trouble) -> bool {
+        self.findings
+            .iter()
+            .any(|finding| trouble.is_shown_by(finding))
     }
 }
 
-pub fn board(reader: &Reader, findings: &[Finding], clock: &Clock) -> Vec<Entry> {
+pub fn board(reader: &Reader, findings: &[Finding], clock: &Clock) -> Vec<JobHealth> {
     let mut by_job = HashMap::<_, Vec<Finding>>::new();
     for (position, finding) in findings
         .iter()
@@ -35,19 +43,13 @@ pub fn board(reader: &Reader, findings: &[Finding], clock: &Clock) -> Vec<Entry>
             .push(finding.clone());
     }
     let mut entries = Vec::new();
-    for (index, store) in reader
-        .stores
-        .iter()
-        .enumerate()
-        .filter(|(_, store)| reader.in_scope(&store.dir.name))
-    {
+    for store in reader.in_scope_stores() {
         for (position, job) in store.jobs().jobs.iter().enumerate() {
             let mut findings = by_job.remove(&(&job.profile, position)).unwrap_or_default();
-            findings.shrink_to_fit();
+
             findings.sort_by_key(|finding| (finding.severity, finding.code));
-            entries.push(Entry {
-                store: index,
-                position,
+            entries.push(JobHealth {
+                place: reader.place_of(job),
                 condition: condition(store, job, findings.first(), clock),
                 failing_since: failing_since(job, store.executions().of_job(job)),
                 findings,
@@ -64,7 +66,7 @@ pub fn board(reader: &Reader, findings: &[Finding], clock: &Clock) -> Vec<Entry>
             worst.is_none(),
             worst,
             !job.enabled,
-            entry.store,
+            entry.place.store,
             job.name.to_lowercase(),
         )
     });

@@ -1,11 +1,14 @@
 //! What a finding is, how grave each kind is, and which findings explain which.
 
+use std::collections::HashMap;
+
+use serde::Serialize;
+
 use crate::home::Store;
 use crate::model::digest::sha256;
-use crate::model::ids::{JobId, ProfileName};
+use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::time::Time;
-use serde::Serialize;
-use std::collections::HashMap;
+use crate::text::tone::Tone;
 
 /// Ordered worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize)]
@@ -29,7 +32,9 @@ impl Severity {
 }
 
 /// Findings of one severity are listed in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Code {
     StoreUnreadable,
@@ -203,6 +208,26 @@ impl Finding {
 
     pub fn needs_attention(&self) -> bool {
         self.severity != Severity::Info && !self.acknowledged
+    }
+
+    pub fn job(&self) -> Option<JobRef> {
+        Some(JobRef::new(&self.profile, self.job_id.as_ref()?))
+    }
+
+    pub fn tone(&self) -> Tone {
+        match (self.acknowledged, self.severity) {
+            (false, Severity::Error) => Tone::Bad,
+            (false, Severity::Warning) => Tone::Warn,
+            (false, Severity::Info) | (true, _) => Tone::Dim,
+        }
+    }
+
+    /// For the one word that names the trouble.
+    pub fn loud_tone(&self) -> Tone {
+        match self.tone() {
+            Tone::Bad => Tone::Alarm,
+            other => other,
+        }
     }
 
     fn explains(&self, other: &Self) -> bool {

@@ -1,16 +1,20 @@
 //! A job's track record: recent outcomes, durations, success rate and cost.
 
+use serde::Serialize;
+use strum::VariantArray;
+
 use crate::health::finding::{Code, Finding};
 use crate::health::verdict::{Verdict, judge};
-use crate::home::{Reader, Store, StoreKind, link};
+use crate::home::{Reader, Store};
 use crate::model::fire::{Fire, Run, Status};
 use crate::model::ids::JobRef;
 use crate::model::job::Job;
 use crate::model::session::Usage;
+use crate::model::source::StoreKind;
 use crate::model::time::{Clock, DAY, Time};
+use crate::query::slots::Accounts;
+use crate::query::{costs, fires};
 use crate::text::plural;
-use serde::Serialize;
-use std::collections::HashSet;
 
 /// How many of the job's latest runs failed in a row.
 pub fn failure_streak(job: &Job, runs: &[Run]) -> usize {
@@ -46,9 +50,8 @@ pub fn failing_since(job: &Job, runs: &[Run]) -> Option<Time> {
         .rev()
         .filter(|run| matches!(run.status, Status::Completed | Status::Failed));
     let first = closed.take_while(|run| run.status == Status::Failed).last();
-    first
-        .map(|run| run.claimed)
-        .or(job.last_run.filter(|_| streak == 1))
+    let by_record = if streak == 1 { job.last_run } else { None };
+    first.map(|run| run.claimed).or(by_record)
 }
 
 /// When a run of the job last ended well, as far as the home still shows.
@@ -57,10 +60,11 @@ pub fn last_success(job: &Job, runs: &[Run]) -> Option<Time> {
         .iter()
         .rfind(|run| run.status == Status::Completed)
         .map(|run| run.finished.unwrap_or(run.claimed));
-    by_rows.max(
-        job.last_run
-            .filter(|_| job.last_status.as_deref() == Some("ok")),
-    )
+    if job.last_status.as_deref() == Some("ok") {
+        by_rows.max(job.last_run)
+    } else {
+        by_rows
+    }
 }
 
 /// Whether a job that is gone had used up its runs, given how many it had made by `counted_at`.
@@ -72,10 +76,10 @@ pub fn ran_its_course(
     counted_at: Time,
 ) -> bool {
     limit.is_some_and(|limit| {
-        let fires = link::fires_of(reader, job);
+        let fires = fires::of_job(reader, job, Time::MIN);
         let since = fires
             .iter()
-            .filter(|fire| fire.at() >= counted_at.floor(1))
+            .filter(|fire| fire.at >= counted_at.floor(1))
             .count() as u64;
         counted.saturating_add(since).max(fires.len() as u64) >= limit
     })
@@ -109,16 +113,33 @@ pub fn condition(store: &Store, job: &Job, leading: Option<&Finding>, clock: &Cl
 }
 
 fn trouble_words(code: Code, job: &Job, runs: &[Run], clock: &Clock) -> String {
+    if code != Code::JobFailing {
+        return condition_word(code).into();
+    }
+    if job.was_blocked() {
+        return "BLOCKED".into();
+    }
+    match (job.held_until(), failure_streak(job, runs)) {
+        (Some(until), _) if until > clock.now => format!("HELD {}", clock.distance(until)),
+        (_, ..=1) => "FAILING".into(),
+        (_, streak) => format!("FAILING x{streak}"),
+    }
+}
+
+/// Every word that a condition can start with.
+pub fn condition_words() -> impl Iterator<Item = &'static str> {
+    let without_a_code = [
+        "running", "done", "paused", "unknown", "new", "ok", "BLOCKED", "HELD",
+    ];
+    without_a_code
+        .into_iter()
+        .chain(Code::VARIANTS.iter().map(|code| condition_word(*code)))
+}
+
+fn condition_word(code: Code) -> &'static str {
     use Code::*;
     match code {
-        JobFailing if job.was_blocked() => "BLOCKED",
-        JobFailing => {
-            return match (job.held_until(), failure_streak(job, runs)) {
-                (Some(until), _) if until > clock.now => format!("HELD {}", clock.distance(until)),
-                (_, ..=1) => "FAILING".into(),
-                (_, streak) => format!("FAILING x{streak}"),
-            };
-        }
+        JobFailing => "FAILING",
         DeliveryFailed | ObligationUndelivered => "UNDELIVERED",
         DeliveryNoTarget => "NO TARGET",
         DeliveryUnverified => "UNVERIFIED",
@@ -145,7 +166,6 @@ fn trouble_words(code: Code, job: &Job, runs: &[Run], clock: &Clock) -> String {
         | BudgetUnchecked | SchedulerStalled | SchedulerPaused | JobsLost | TokenShared
         | RouteInert | StorageRisk | RecordsMisplaced | ProfileLeftover | NotepadOrphan => "CHECK",
     }
-    .into()
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -155,20 +175,27 @@ pub struct Period {
     /// Of the runs that have ended, those that neither failed, were abandoned nor went undelivered.
     pub succeeded: usize,
     pub ended: usize,
+    /// The slots that no fire took. They count against the rate.
+    pub missed: usize,
     pub usage: Usage,
 }
 
 impl Period {
     pub fn words(&self) -> String {
         let rate = (self.succeeded * 100)
-            .checked_div(self.ended)
+            .checked_div(self.ended + self.missed)
             .map_or(String::new(), |rate| format!(", {rate}% ok"));
         let spent = if self.usage.tokens > 0 || self.usage.cost_usd.is_some() {
             format!(", {}", self.usage.words())
         } else {
             String::new()
         };
-        format!("{}{rate}{spent}", plural(self.runs, "run"))
+        let missed = if self.missed > 0 {
+            format!(", {} missed", self.missed)
+        } else {
+            String::new()
+        };
+        format!("{}{missed}{rate}{spent}", plural(self.runs, "run"))
     }
 }
 
@@ -180,41 +207,43 @@ pub struct Record {
 
 pub fn of_job(reader: &Reader, job: &JobRef, now: Time) -> Record {
     const RECENT: usize = 20;
-    let stubs = link::remembered_fires(reader, job, now.plus(-30 * DAY));
-    let within_month = stubs.partition_point(|stub| stub.at() > now.plus(-30 * DAY));
-    let mut record = Record {
-        recent: Vec::new(),
-        periods: [7, 30].map(|days| Period {
-            days,
-            ..Period::default()
-        }),
+    let month_ago = now.plus(-30 * DAY);
+    let linked = fires::with_earlier(reader, job, month_ago, RECENT);
+    let within_month = &linked[..linked.partition_point(|fire| fire.at >= month_ago)];
+    let filled = within_month
+        .chunks(1_000)
+        .flat_map(|page| fires::filled(reader, page, now));
+    let verdicts: Vec<(Time, Verdict)> = filled
+        .map(|fire| (fire.claimed_at, judge(&fire).verdict))
+        .collect();
+    let missed = match reader.store(&job.profile) {
+        Some(store) => Accounts::of(reader, store, now).missed(&job.id, month_ago),
+        None => Vec::new(),
     };
-    let mut counted = HashSet::new();
-    let pages = stubs[..within_month.max(RECENT).min(stubs.len())].chunks(1_000);
-    for fire in pages.flat_map(|page| link::fires(reader, page, now)) {
-        let verdict = judge(&fire).verdict;
-        // Two fires can share one session, which is paid for once.
-        let first_use = fire
-            .chain
-            .first()
-            .is_none_or(|session| counted.insert(session.clone()));
-        for period in record.periods.iter_mut().filter(|period| {
-            (now.plus(-period.days * DAY)..=now.plus(1)).contains(&fire.claimed_at)
-        }) {
-            period.runs += 1;
-            if !matches!(verdict, Verdict::Running | Verdict::Unknown) {
-                period.ended += 1;
-                period.succeeded += usize::from(!verdict.is_bad());
-            }
-            if first_use {
-                period.usage += fire.usage;
-            }
+
+    let period = |days: i64| {
+        let from = now.plus(-days * DAY);
+        let runs = || {
+            verdicts
+                .iter()
+                .filter(|(at, _)| (from..=now.plus(1)).contains(at))
+                .map(|(_, verdict)| *verdict)
+        };
+        let ended =
+            || runs().filter(|verdict| !matches!(verdict, Verdict::Running | Verdict::Unknown));
+        Period {
+            days,
+            runs: runs().count(),
+            succeeded: ended().filter(|verdict| !verdict.is_bad()).count(),
+            ended: ended().count(),
+            missed: missed.iter().filter(|due| **due > from).count(),
+            usage: costs::total(&linked, from, now),
         }
-        if record.recent.len() < RECENT {
-            record.recent.push(fire);
-        }
+    };
+    Record {
+        recent: fires::filled(reader, &linked[..linked.len().min(RECENT)], now),
+        periods: [7, 30].map(period),
     }
-    record
 }
 
 impl Record {
@@ -235,5 +264,21 @@ impl Record {
                 .collect(),
             longest,
         ))
+    }
+}
+
+/// Until when a job waits after a run that found the quota spent or the model unreachable.
+pub fn wait_words(job: &Job, clock: &Clock) -> Option<String> {
+    let setbacks = job.setbacks.as_ref()?;
+    let when = |at: Time| format!("{} ({})", clock.short(at), clock.relative(at));
+    match (setbacks.quota_hold_until, setbacks.retry_at) {
+        (Some(until), _) if until > clock.now => Some(format!(
+            "is held until {}, when the provider's quota is back",
+            when(until)
+        )),
+        (_, Some(at)) if at > clock.now => {
+            Some(format!("waits until {} to be tried again", when(at)))
+        }
+        _ => None,
     }
 }

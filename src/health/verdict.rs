@@ -1,19 +1,18 @@
 //! One verdict for a fire, over its steps. With no evidence, delivery is "not recorded".
 
-use crate::home::link::stubs::FireStub;
-use crate::home::{Reader, link};
+use std::sync::Arc;
+
+use serde::Serialize;
+
 use crate::model::fire::{
-    Claimant, DeliveryOutcome, Fire, Link, Output, OutputKind, RunDetails, Status,
-    without_block_mark,
+    Claimant, DeliveryOutcome, Fire, Link, Output, OutputKind, Status, without_block_mark,
 };
 use crate::model::job::Surface;
 use crate::model::obligation::{Obligation, Progress, SourceTable, was_redelivered};
-use crate::model::profile::Flavor;
 use crate::model::time::MINUTE;
-pub use crate::model::verdict::Verdict;
 use crate::text::one_line;
-use serde::Serialize;
-use std::sync::Arc;
+
+pub use crate::model::verdict::Verdict;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -250,11 +249,14 @@ fn delivery(fire: &Fire) -> (Delivery, String) {
 
 /// The verdict of a fire that did not finish well, or whose end is not known.
 fn judge_run(fire: &Fire) -> Option<(Verdict, String)> {
-    let (verdict, sentence) = match &fire.status {
-        _ if fire.executions_unknown => (
+    if fire.executions_unknown {
+        return Some((
             Verdict::Unknown,
-            "How it went is unknown, because cron/executions.db cannot be read.",
-        ),
+            "How it went is unknown, because cron/executions.db cannot be read.".into(),
+        ));
+    }
+    let has_unfamiliar_outcome = fire.delivery_outcome == Some(DeliveryOutcome::Unfamiliar);
+    let (verdict, sentence) = match &fire.status {
         Status::Unfamiliar => {
             let word = fire.status_word();
             return Some((
@@ -292,7 +294,7 @@ fn judge_run(fire: &Fire) -> Option<(Verdict, String)> {
             Verdict::Abandoned,
             "Its process died before it finished; what it did is not known.",
         ),
-        _ if fire.delivery_outcome == Some(DeliveryOutcome::Unfamiliar) => (
+        Status::Unknown | Status::Completed if has_unfamiliar_outcome => (
             Verdict::Unknown,
             "It finished, with a delivery outcome that Steward does not know.",
         ),
@@ -304,13 +306,15 @@ fn judge_run(fire: &Fire) -> Option<(Verdict, String)> {
 /// The archive's verdict, where the home has since lost what that rested on.
 fn as_recorded(fire: &Fire, by_the_home: Verdict) -> Option<Judgement> {
     let kept = fire
-        .kept
+        .archived
         .as_ref()
         .filter(|kept| kept.verdict != by_the_home)?;
     let has_lost_evidence =
         by_the_home == Verdict::NotRecorded || kept.is_pruned && fire.deliveries().next().is_none();
+    if !has_lost_evidence {
+        return None;
+    }
     let (delivery, sentence) = match kept.verdict {
-        _ if !has_lost_evidence => return None,
         Verdict::Delivered => (Delivery::Delivered, "It finished and was delivered".into()),
         Verdict::Local => (
             Delivery::NotRecorded,
@@ -351,10 +355,14 @@ pub fn judge(fire: &Fire) -> Judgement {
             Verdict::NotDelivered,
             format!("It finished, but its answer did not reach {evidence}."),
         ),
-        _ if fire.status == Status::Unknown => (
-            Verdict::NotRecorded,
-            "It opened a session; how it ended is not recorded.".into(),
-        ),
+        Delivery::Delivered | Delivery::Queued | Delivery::Silent | Delivery::NotRecorded
+            if fire.status == Status::Unknown =>
+        {
+            (
+                Verdict::NotRecorded,
+                "It opened a session; how it ended is not recorded.".into(),
+            )
+        }
         Delivery::Delivered => (
             Verdict::Delivered,
             format!("It finished and was delivered to {evidence}."),
@@ -396,31 +404,4 @@ pub fn judge(fire: &Fire) -> Judgement {
         evidence,
         unreached,
     }
-}
-
-/// Whether a fire may have gone wrong, judged without reading its session or output.
-pub fn is_suspect(reader: &Reader, stub: &FireStub) -> bool {
-    let Some(store) = reader.store(&stub.job().profile) else {
-        return false;
-    };
-    let Some(run) = stub.run() else {
-        return stub.output_name().is_some() || stub.is_last_run();
-    };
-    let job = store.jobs().get(&stub.job().id);
-    let RunDetails {
-        kept,
-        error,
-        obligation_id,
-        ..
-    } = run.details();
-    run.status != Status::Completed
-        || kept.as_ref().is_some_and(|kept| kept.verdict.is_bad())
-        || error.is_some()
-        || obligation_id.is_some()
-        || run
-            .delivery_outcome
-            .is_some_and(DeliveryOutcome::is_failure)
-        || stub.is_last_run() && job.is_some_and(|job| job.last_delivery_error.is_some())
-        || !link::obligations_of_fire(reader, store, &run.id).is_empty()
-        || store.dir.flavor == Flavor::Orchestrator
 }

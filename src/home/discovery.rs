@@ -1,14 +1,17 @@
 //! Finds a home, its flavour and its profiles.
 
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::io::dir::Database;
 use crate::container::Container;
 use crate::home::io::files::expand_tilde;
 use crate::home::{ACCESS, CONFIG, ProfileDir, STATE};
 use crate::model::error::{Context, Error, Result};
 use crate::model::ids::ProfileName;
 use crate::model::profile::Flavor;
+use crate::model::source::StoreKind;
 use crate::text::suggestion;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 /// Marks a home that `steward demo` wrote.
 pub const DEMO_MARKER: &str = ".steward-demo";
@@ -117,7 +120,7 @@ impl Home {
             .any(|name| self.root.join(name).is_file());
         let has_bindings = || {
             self.root_profile()
-                .db(STATE, |db| db.has_table("bindings"))
+                .db(Database::State, |db| db.has_table("bindings"))
                 .present()
                 == Some(&true)
         };
@@ -148,7 +151,7 @@ impl Home {
         let folder = self.root.join(PROFILES);
         let mut names = self
             .root_profile()
-            .list(PROFILES)
+            .list(StoreKind::Profiles, PROFILES)
             .into_present()
             .unwrap_or_default();
         names.retain(|name| {

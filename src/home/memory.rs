@@ -1,28 +1,27 @@
 //! What Steward itself remembers of a home. It is kept elsewhere, and a reader is only handed a way to ask.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use crate::model::error::Result;
+use crate::model::fire::Run;
 use crate::model::history::{Move, Trace};
 use crate::model::ids::{JobId, JobRef, ProfileName};
-use crate::model::kept::ArchivedRun;
 use crate::model::slot::Outage;
 use crate::model::time::Time;
 use crate::text::secret::Secret;
-use std::collections::BTreeMap;
-use std::ops::Range;
-use std::sync::Arc;
 
 pub trait Memory: Send + Sync {
     /// The file that a failure is reported against.
     fn place(&self) -> String;
     /// Steward's own applies and the versions that it has recorded, of one job and its notes or of everything.
     fn traces(&self, job: Option<&JobRef>) -> Result<Vec<Trace>>;
-    /// The recorded fires of one job, or of the whole profile, that were claimed within that time.
-    fn fires(
-        &self,
-        profile: &ProfileName,
-        job: Option<&JobId>,
-        within: Range<Time>,
-    ) -> Result<Vec<ArchivedRun>>;
+    /// The recorded fires of a job that were claimed from a time on.
+    fn fires(&self, job: &JobRef, since: Time) -> Result<Vec<Run>>;
+    /// When a job's recorded fire was claimed that has `later` others between it and `before`.
+    fn fire_time(&self, job: &JobRef, before: Time, later: usize) -> Result<Option<Time>>;
+    /// The jobs of which anything is recorded.
+    fn jobs(&self, profile: &ProfileName) -> Result<Vec<JobId>>;
     /// The last name of every job that has been recorded.
     fn names(&self, profile: &ProfileName) -> Result<BTreeMap<JobId, String>>;
     /// The times of which Hermes may have pruned fires before they were recorded.

@@ -13,9 +13,9 @@ mod reader;
 pub mod stores;
 
 pub use discovery::{DEMO_MARKER, Home};
-pub use io::dir::ProfileDir;
-pub use profile_stores::{Store, StoreKind};
-pub use reader::{Changes, Reader};
+pub use io::dir::{Database, ProfileDir};
+pub use profile_stores::Store;
+pub use reader::{Changes, JobPlace, Reader};
 
 pub const CONFIG: &str = "config.yaml";
 pub const ENV: &str = ".env";

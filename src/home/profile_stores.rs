@@ -1,31 +1,32 @@
 //! One profile's stores, each read when it is first needed and kept until its files change.
 
+use std::collections::BTreeMap;
+use std::sync::{OnceLock, PoisonError};
+
+use jiff::tz::TimeZone;
+
+use super::io::dir::Database;
+use super::stores::chains::ChainsByJob;
+use super::stores::outputs::Written;
+use crate::home::ProfileDir;
 use crate::home::io::change::Sign;
 use crate::home::io::problems::Problems;
-use crate::home::link::CostSpike;
 use crate::home::link::cache::Links;
 use crate::home::stores::sessions::Sessions;
-use crate::home::stores::{self, CachedStore};
-use crate::home::{ProfileDir, STATE};
-use crate::model::binding::Binding;
+use crate::home::stores::{self, CachedStore, outputs};
 use crate::model::digest::sha256;
 use crate::model::history::definition;
 use crate::model::ids::JobId;
 use crate::model::release::Release;
 use crate::model::slot::Shift;
-use crate::model::source::{Problem, Source};
+use crate::model::source::{Problem, Source, StoreKind};
 use crate::model::time::Time;
 use crate::model::vitals::Vitals;
-use jiff::tz::TimeZone;
-use std::sync::{Arc, OnceLock, PoisonError};
 
-/// Gives each store a [`StoreKind`], a place in the cache and a method of [`Store`] that returns it.
+/// Gives each store a place in the cache, and a method of [`Store`] that returns it.
 macro_rules! cached_stores {
     ($($kind:ident => $name:ident: $type:ty,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum StoreKind {
-            $($kind,)*
-        }
+
 
         #[derive(Default)]
         struct Cache {
@@ -40,17 +41,20 @@ macro_rules! cached_stores {
                 }
             )*
 
-            /// Why a store cannot be read at all.
+            /// Why a cached store cannot be read at all. It is read if it has not been.
             pub fn problem_with(&self, kind: StoreKind) -> Option<&Problem> {
-                match kind {
-                    $(StoreKind::$kind => self.cache.$name.source(&self.dir, &self.problems).problem(),)*
-                }
+                $(if kind == StoreKind::$kind {
+                    return self.cache.$name.source(&self.dir, &self.problems).problem();
+                })*
+                None
             }
 
             fn forget_changed(&mut self) -> Vec<StoreKind> {
                 let mut changed = Vec::new();
                 $(
-                    if self.cache.$name.forget_if_changed(&self.dir, &self.problems) {
+                    if self.cache.$name.forget_if_changed(&self.dir) {
+                    self.problems.forget(&[StoreKind::$kind]);
+                    self.problems.forget(<$type>::PARTS);
                         changed.push(StoreKind::$kind);
                     }
                 )*
@@ -68,7 +72,7 @@ cached_stores! {
     Jobs => jobs: stores::jobs::JobsFile,
     Executions => executions: stores::executions::Executions,
     Deliveries => deliveries: stores::deliveries::Deliveries,
-    Routing => routing: stores::routing::Routing,
+    State => routing: stores::routing::Routing,
     Notepad => note_counts: stores::notepad::NoteCounts,
     Vitals => vitals: Vitals,
     Restarts => restarts: stores::gateway_lives::Restarts,
@@ -98,15 +102,13 @@ impl<T: CachedStore> Cached<T> {
         self.source(dir, problems).present().unwrap_or(&self.empty)
     }
 
-    fn forget_if_changed(&mut self, dir: &ProfileDir, problems: &Problems) -> bool {
+    fn forget_if_changed(&mut self, dir: &ProfileDir) -> bool {
         let sign = Sign::of_all(&dir.dir, T::FILES);
         if std::mem::replace(&mut self.sign, sign) == sign {
             return false;
         }
         self.source.take();
-        for file in T::FILES {
-            problems.forget(&format!("{}{file}", dir.prefix));
-        }
+
         true
     }
 }
@@ -147,11 +149,11 @@ impl Store {
             self.links.forget_settings();
         }
         if any_of(&[StoreKind::Settings, StoreKind::Jobs, StoreKind::Vitals]) {
-            self.links.forget_surroundings(&self.dir, &self.problems);
+            self.links.forget_surroundings(&self.problems);
         }
-        if any_of(&[StoreKind::Routing]) {
+        if any_of(&[StoreKind::State]) {
             self.links.unread_tables_checked.take();
-            self.links.opened.take();
+            self.links.chains.take();
             self.links.tool_calls.take();
         }
         if any_of(&[
@@ -159,14 +161,13 @@ impl Store {
             StoreKind::Jobs,
             StoreKind::Executions,
             StoreKind::Deliveries,
-            StoreKind::Routing,
+            StoreKind::State,
         ]) {
-            self.links.forget_fires();
-            self.links.open_obligations.take();
+            self.links.obligations.take();
         }
         if any_of(&[StoreKind::Jobs, StoreKind::Executions]) {
             self.links.last_outputs.take();
-            self.links.cost_spikes.take();
+            self.links.outputs.take();
             self.links.shifts = Default::default();
             self.links.log_zone.take();
         }
@@ -176,12 +177,6 @@ impl Store {
             self.links.snapshots.take();
         }
         changed
-    }
-
-    pub(super) fn forget_lists(&mut self) {
-        self.links.forget_fires();
-        self.links.opened.take();
-        self.cache.routing.source.take();
     }
 
     /// The value if there is one, noting the problem if there is one.
@@ -198,8 +193,41 @@ impl Store {
         self.problems.all()
     }
 
-    pub fn cost_spikes(&self, work_out: impl FnOnce() -> Vec<CostSpike>) -> &[CostSpike] {
-        self.links.cost_spikes.get_or_init(work_out)
+    /// Whether a store has failed to be read in full so far.
+    pub fn has_problem(&self, kind: StoreKind) -> bool {
+        self.problems().iter().any(|problem| problem.store == kind)
+    }
+
+    /// The chains of sessions that cron jobs opened in this profile's database.
+    pub fn cron_chains(&self) -> &ChainsByJob {
+        self.links.chains.get_or_init(|| {
+            self.sessions(|sessions| sessions.cron_chains())
+                .unwrap_or_default()
+        })
+    }
+
+    /// The files in each job's output folder, oldest first.
+    pub fn outputs(&self) -> &BTreeMap<JobId, Vec<Written>> {
+        self.links.outputs.get_or_init(|| {
+            let folders = self
+                .report(self.dir.list(StoreKind::Outputs, outputs::FOLDER))
+                .unwrap_or_default();
+            let with_files = |job: JobId| {
+                let files = self
+                    .report(outputs::list(&self.dir, &job))
+                    .unwrap_or_default();
+                (job, files)
+            };
+            folders
+                .into_iter()
+                .map(JobId::from)
+                .map(with_files)
+                .collect()
+        })
+    }
+
+    pub fn outputs_of(&self, job: &str) -> &[Written] {
+        self.outputs().get(job).map_or(&[], Vec::as_slice)
     }
 
     /// A digest of each job's definition, in the order of the jobs.
@@ -232,14 +260,9 @@ impl Store {
         self.jobs().get(job).is_some() || !self.executions().of(job).is_empty()
     }
 
-    /// At least the bindings that name a session or have a key, without reading all of [`Store::routing`].
-    pub fn bindings_about(&self, session: &str, key: Option<&str>) -> Vec<Arc<Binding>> {
-        stores::routing::bindings_about(&self.dir, &self.problems, session, key)
-    }
-
     /// Runs `query` on this profile's sessions; `None` when it has none or they cannot be read.
     pub fn sessions<T>(&self, query: impl Fn(&Sessions<'_>) -> rusqlite::Result<T>) -> Option<T> {
-        self.report(self.dir.db(STATE, |db| {
+        self.report(self.dir.db(Database::State, |db| {
             Sessions::open(db, &self.dir.name)?
                 .map(|sessions| query(&sessions))
                 .transpose()

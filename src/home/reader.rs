@@ -1,16 +1,18 @@
 //! A whole home: every profile's stores, the scope, and the secrets to mask.
 
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
 use crate::home::discovery::PROFILES;
 use crate::home::memory::Memory;
-use crate::home::{Home, STATE, Store, StoreKind};
+use crate::home::{Home, Store};
 use crate::model::error::{Error, Result};
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::job::Job;
-use crate::model::source::{Problem, ProblemKind};
+use crate::model::source::{Problem, ProblemKind, StoreKind};
 use crate::text::{Redactor, suggestion};
-use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
 
 /// What a poll found.
 #[derive(Clone, Copy, Default)]
@@ -18,6 +20,13 @@ pub struct Changes {
     pub any: bool,
     /// Something that a plan rests on.
     pub plannable: bool,
+}
+
+/// Names a job, also one that has no id, for as long as the reader has not been polled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct JobPlace {
+    pub store: usize,
+    position: usize,
 }
 
 pub struct Reader {
@@ -56,6 +65,7 @@ impl Reader {
             let profile = self.home.scope.clone().unwrap_or_else(ProfileName::root);
             self.root().note(Problem {
                 profile,
+                store: StoreKind::Archive,
                 path: memory.place(),
                 message: error.sentence(),
                 kind: ProblemKind::Inaccessible,
@@ -118,13 +128,6 @@ impl Reader {
         }
     }
 
-    /// Frees what only the long lists rest on. It is read again when it is next wanted.
-    pub fn forget_lists(&mut self) {
-        for store in &mut self.stores {
-            store.forget_lists();
-        }
-    }
-
     pub fn root(&self) -> &Store {
         &self.stores[0]
     }
@@ -159,34 +162,20 @@ impl Reader {
             .filter(|(index, store)| *index == 0 || self.in_scope(&store.dir.name))
     }
 
-    /// Reads the stores in scope on two threads: enough to hide waiting, and light on a small server.
-    /// The results are in the stores' order.
-    pub fn each_in_scope<'a, T: Send>(&'a self, read: impl Fn(&'a Store) -> T + Sync) -> Vec<T> {
-        let (stores, next): (Vec<_>, _) = (self.in_scope_stores().collect(), AtomicUsize::new(0));
-        let work = || {
-            let mut done = Vec::new();
-            loop {
-                let at = next.fetch_add(1, Ordering::Relaxed);
-                let Some(store) = stores.get(at) else {
-                    return done;
-                };
-                done.push((at, read(store)));
-            }
-        };
-        let mut done = std::thread::scope(|threads| {
-            let helper = (stores.len() > 3).then(|| threads.spawn(work));
-            let mut done = work();
-            if let Some(helper) = helper {
-                done.extend(
-                    helper
-                        .join()
-                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                );
-            }
-            done
-        });
-        done.sort_unstable_by_key(|(at, _)| *at);
-        done.into_iter().map(|(_, result)| result).collect()
+    /// Reads the stores in scope side by side. The results are in the stores' order.
+    pub fn each_in_scope<'a, T: Send>(
+        &'a self,
+        read: impl Fn(&'a Store) -> T + Sync + Send,
+    ) -> Vec<T> {
+        let stores: Vec<_> = self.in_scope_stores().collect();
+        stores.into_par_iter().with_max_len(1).map(read).collect()
+    }
+
+    /// The problems met so far in these stores.
+    pub fn problems_in(&self, stores: &[StoreKind]) -> Vec<Problem> {
+        let mut problems = self.problems();
+        problems.retain(|problem| stores.contains(&problem.store));
+        problems
     }
 
     /// The problems met so far that bear on the scope.
@@ -195,10 +184,16 @@ impl Reader {
             .stores_holding_scope()
             .flat_map(|(_, store)| store.problems());
         let mut problems: Vec<_> = all
-            .filter(|problem| self.in_scope(&problem.profile) || problem.path == STATE)
+            .filter(|problem| self.in_scope(&problem.profile) || problem.store == StoreKind::State)
             .collect();
         if self.home.scope.is_none() {
-            problems.extend(self.root().dir.list(PROFILES).problem().cloned());
+            problems.extend(
+                self.root()
+                    .dir
+                    .list(StoreKind::Profiles, PROFILES)
+                    .problem()
+                    .cloned(),
+            );
         }
         problems
     }
@@ -226,6 +221,21 @@ impl Reader {
 
     pub fn job(&self, job: &JobRef) -> Option<&Job> {
         self.store(&job.profile)?.jobs().get(&job.id)
+    }
+
+    pub fn place_of(&self, job: &Job) -> JobPlace {
+        let store = self
+            .stores
+            .iter()
+            .position(|store| store.dir.name == job.profile);
+        JobPlace {
+            store: store.unwrap_or_default(),
+            position: job.position,
+        }
+    }
+
+    pub fn job_at(&self, place: JobPlace) -> &Job {
+        &self.stores[place.store].jobs().jobs[place.position]
     }
 
     pub fn jobs(&self) -> impl Iterator<Item = &Job> {

@@ -1,22 +1,23 @@
 //! Private, verified copies of what a write would lose. No copy, no write.
 
-use crate::durable;
-use crate::durable::PRIVATE;
-use crate::home::io::files;
-use crate::home::io::files::MAX_TEXT_BYTES;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::durable::{self, PRIVATE};
+use crate::home::io::files::{self, MAX_TEXT_BYTES};
 use crate::home::stores::outputs;
 use crate::home::{CONFIG, Home, ProfileDir, Store};
 use crate::ledger::{Ledger, whoami};
 use crate::model::error::{Context, Error, Result};
 use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::source::StoreKind;
 use crate::model::time::Time;
 use crate::plan::change::{CapturedFile, Trashed};
 use crate::plan::live::{live_job, live_notes};
-use serde_json::{Value, json};
-use std::fs::File;
-use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
 
 const MANIFEST: &str = "job.json";
 const MANIFEST_VERSION: u64 = 1;
@@ -169,7 +170,7 @@ impl Ledger {
 
     pub fn capture_config(&self, dir: &ProfileDir) -> Result<String> {
         let bytes = dir
-            .bytes(CONFIG, MAX_TEXT_BYTES)
+            .bytes(StoreKind::Config, CONFIG, MAX_TEXT_BYTES)
             .known()
             .map_err(|problem| Error::failed(problem.to_string()))?
             .unwrap_or_default();

@@ -1,11 +1,11 @@
 //! The record of what was applied. Stored in the ledger: a field may be added with a default, never renamed.
 
-use crate::model::filter::{Facet, Facets};
+use serde::{Deserialize, Serialize};
+
 use crate::model::ids::{JobId, ProfileName};
 use crate::model::time::Time;
 use crate::plan::change::Change;
 use crate::plan::row::{Action, Diff, Outcome};
-use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Applied {
@@ -63,22 +63,6 @@ impl Applied {
                 .map(|more| format!("{more} more")),
         );
         said.join(", ")
-    }
-
-    pub fn facets(&self) -> Facets {
-        let rows = || self.rows.iter();
-        Facets {
-            at: Some(self.at),
-            ..Facets::default()
-        }
-        .with(Facet::Profile, rows().map(|row| &row.profile))
-        .with(
-            Facet::Job,
-            rows().flat_map(|row| row.job_id.as_deref().into_iter().chain([&*row.key])),
-        )
-        .with(Facet::State, rows().map(|row| row.outcome.word()))
-        .with(Facet::By, ["steward"])
-        .with_texts([&self.by, &self.hash])
     }
 
     pub fn failures(&self) -> usize {

@@ -10,12 +10,13 @@ use serde::Serialize;
 use std::sync::Arc;
 
 /// A fire's status in `executions`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Status {
     Claimed,
     Running,
     Completed,
     Failed,
+    #[default]
     Unknown,
     /// A word that Steward does not know. The run and the fire keep it, in `unfamiliar_status`.
     Unfamiliar,
@@ -111,7 +112,7 @@ pub enum Claimant {
 }
 
 /// A row of Hermes's `executions` table.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Run {
     pub id: FireId,
     pub status: Status,
@@ -119,47 +120,24 @@ pub struct Run {
     pub finished: Option<Time>,
     /// The slot that it was fired for. A run that was started by hand has none, nor has any before Hermes 0.21.5.
     pub due: Option<Time>,
-    pub offsets: Offsets,
+    /// The offsets from UTC on its two stamps, in seconds: the home's zone at the time.
+    pub claimed_offset: i32,
+    pub finished_offset: i32,
     pub delivery_outcome: Option<DeliveryOutcome>,
-    pub details: Option<Box<RunDetails>>,
-}
-
-/// The offsets from UTC on a run's two stamps: the home's zone at the time. They are held in minutes, which saves
-/// eight bytes a run, and are given in seconds.
-#[derive(Clone, Copy, Debug)]
-pub struct Offsets([i16; 2]);
-
-impl Offsets {
-    pub fn new(claimed: i32, finished: i32) -> Self {
-        Self([claimed, finished].map(|seconds| (seconds / 60) as i16))
-    }
-
-    pub fn claimed(self) -> i32 {
-        i32::from(self.0[0]) * 60
-    }
-
-    pub fn finished(self) -> i32 {
-        i32::from(self.0[1]) * 60
-    }
-}
-
-/// What most runs lack, boxed so that a hundred thousand of them stay small.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct RunDetails {
-    /// Unless it is `builtin`.
+    /// What started it, unless that was the built-in scheduler.
     pub source: Option<String>,
     pub unfamiliar_status: Option<Box<str>>,
     pub error: Option<String>,
-    /// Kept for open fires only.
+    /// The process that holds an open fire.
     pub process: Option<Process>,
     /// When an open fire last reported progress.
     pub progress_at: Option<Time>,
-    /// An orchestrator's links.
+    /// The sessions that an orchestrator's row names.
     pub chain: Vec<SessionId>,
     pub obligation_id: Option<String>,
-    /// An export made this row for a fire that had no id.
+    /// The row was made, by an export or by the archive, for a fire that had no id.
     pub rebuilt: bool,
-    pub kept: Option<Box<ArchivedFire>>,
+    pub archived: Option<Box<ArchivedFire>>,
 }
 
 /// What Steward's archive has of a fire.
@@ -175,16 +153,18 @@ pub struct ArchivedFire {
 }
 
 impl Run {
-    pub fn details(&self) -> &RunDetails {
-        static NOTHING: std::sync::LazyLock<RunDetails> =
-            std::sync::LazyLock::new(RunDetails::default);
-        self.details.as_deref().unwrap_or(&NOTHING)
+    /// When it ended. An abandoned run's `finished` is only when Hermes noticed.
+    pub fn ended(&self) -> Option<Time> {
+        if self.status == Status::Unknown {
+            None
+        } else {
+            self.finished
+        }
     }
 
     /// Its status as Hermes wrote it.
     pub fn status_word(&self) -> &str {
-        self.details()
-            .unfamiliar_status
+        self.unfamiliar_status
             .as_deref()
             .unwrap_or(self.status.word())
     }
@@ -287,7 +267,7 @@ pub struct Fire {
     pub usage: Usage,
     /// The model of its last session.
     pub model: Option<String>,
-    pub kept: Option<ArchivedFire>,
+    pub archived: Option<ArchivedFire>,
     pub output: Option<Output>,
     pub obligations: Vec<(Link, Arc<Obligation>)>,
     pub delivery_outcome: Option<DeliveryOutcome>,

@@ -177,6 +177,7 @@ impl Sides {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[derive(strum::VariantArray)]
 pub enum ChangeKind {
     Created,
     Edited,

@@ -1,21 +1,18 @@
 //! Names and ids. A cloned profile repeats its job ids, so a reference always carries both.
 
-use serde::{Deserialize, Serialize};
-use smallstr::SmallString;
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 macro_rules! text_id {
     ($name:ident) => {
-        text_id!($name, Arc<str>);
-    };
-    ($name:ident, $text:ty) => {
         #[derive(
             Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
         )]
         #[serde(transparent)]
-        pub struct $name($text);
+        pub struct $name(Arc<str>);
 
         impl From<&str> for $name {
             fn from(text: &str) -> Self {
@@ -70,8 +67,7 @@ macro_rules! text_id {
 
 text_id!(ProfileName);
 text_id!(JobId);
-// Hermes's are 32 digits, and a hundred thousand may be held, so each lies inside its run.
-text_id!(FireId, SmallString<[u8; 32]>);
+text_id!(FireId);
 text_id!(SessionId);
 // Names a row within a plan, and the staged change that it comes from.
 text_id!(RowId);

@@ -1,13 +1,12 @@
 //! A cron job, read as loosely as Hermes reads it. The whole record is kept beside the typed fields.
 
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::schedule::Schedule;
 use crate::model::time::{Stamp, Time};
-use crate::syntax::loose;
-use crate::syntax::loose::text;
-use jiff::tz::TimeZone;
-use serde_json::Value;
-use std::borrow::Cow;
+use crate::syntax::loose::{self, text};
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -53,7 +52,6 @@ pub struct Job {
     pub flaws: Vec<Flaw>,
     /// Compact JSON, because thousands of parsed records would cost ten times the memory.
     record: Box<str>,
-    may_name_a_secret: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -324,7 +322,6 @@ impl Job {
                 .filter_map(|(flaw, present)| present.then_some(flaw))
                 .collect(),
             record: serde_json::to_string(record).unwrap_or_default().into(),
-            may_name_a_secret: crate::text::inline::may_name_a_secret(record),
         }
     }
 
@@ -337,15 +334,6 @@ impl Job {
         let mut record = self.record();
         crate::text::inline::mask_named(&mut record);
         record
-    }
-
-    /// The same as JSON text, which must still pass the redactor. Most records need not be parsed for it.
-    pub fn shown_json(&self) -> Cow<'_, str> {
-        if self.may_name_a_secret {
-            self.shown_record().to_string().into()
-        } else {
-            Cow::Borrowed(&self.record)
-        }
     }
 
     pub fn prompt(&self) -> String {

@@ -1,28 +1,19 @@
-//! What Steward's archive keeps of a fire, so that it outlives Hermes's own records.
+//! How the runs in Steward's archive are joined with those that Hermes still has.
 
-use crate::model::fire::{ArchivedFire, Run, RunDetails};
-use crate::model::ids::JobId;
+use crate::model::fire::Run;
+use std::collections::HashMap;
 
-/// A finished fire, as a run whose details hold what was judged of it then.
-#[derive(Clone, Debug)]
-pub struct ArchivedRun {
-    pub job: JobId,
-    pub run: Run,
-}
-
-/// The home's runs with what was kept of each, and the kept ones that the home no longer has. Oldest first.
-pub fn merged(in_home: &[Run], kept: Vec<Run>) -> Vec<Run> {
-    let mut by_id: std::collections::HashMap<_, _> =
-        kept.into_iter().map(|run| (run.id.clone(), run)).collect();
+/// The home's runs with what the archive has of each, and the archived ones that the home has lost. Oldest first.
+pub fn merged(in_home: &[Run], archived: Vec<Run>) -> Vec<Run> {
+    let mut by_id: HashMap<_, _> = archived
+        .into_iter()
+        .map(|run| (run.id.clone(), run))
+        .collect();
     let mut runs = in_home.to_vec();
     for run in &mut runs {
-        if let Some(judged) = by_id.remove(&run.id).and_then(|kept| kept.details?.kept) {
-            run.details
-                .get_or_insert_with(Box::<RunDetails>::default)
-                .kept = Some(Box::new(ArchivedFire {
-                is_pruned: false,
-                ..*judged
-            }));
+        run.archived = by_id.remove(&run.id).and_then(|archived| archived.archived);
+        if let Some(archived) = &mut run.archived {
+            archived.is_pruned = false;
         }
     }
     runs.extend(by_id.into_values());

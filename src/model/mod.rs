@@ -15,7 +15,7 @@ pub mod profile;
 pub mod release;
 pub mod schedule;
 
-pub mod filter;
+pub mod chain;
 pub mod history;
 pub mod kept;
 pub mod log;
@@ -28,3 +28,4 @@ pub mod source;
 pub mod time;
 pub mod verdict;
 pub mod vitals;
+pub mod words;

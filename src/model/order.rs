@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use super::time::Time;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum SortKey {
     Number(f64),
@@ -37,16 +39,14 @@ impl SortKey {
     }
 }
 
-/// Numbers and times start with the largest, and text with A, unless reversed. Says whether the order falls.
-pub fn sort_column<T>(keyed: &mut [(SortKey, T)], is_reversed: bool) -> bool {
-    let first = keyed.iter().find(|(key, _)| *key != SortKey::Missing);
-    let is_descending = matches!(first, Some((SortKey::Number(_), _))) != is_reversed;
-    keyed.sort_by(|a, b| a.0.compare(&b.0, is_descending));
-    is_descending
-}
-
 impl From<Option<f64>> for SortKey {
     fn from(number: Option<f64>) -> Self {
         number.map_or(Self::Missing, Self::Number)
+    }
+}
+
+impl From<Option<Time>> for SortKey {
+    fn from(at: Option<Time>) -> Self {
+        at.map(Time::epoch).into()
     }
 }

@@ -13,7 +13,7 @@ pub struct Slot {
     pub cause: Option<SlotCause>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::VariantArray)]
 #[serde(rename_all = "lowercase")]
 pub enum SlotOutcome {
     Ran,

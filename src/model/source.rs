@@ -4,10 +4,48 @@ use crate::model::error::Error;
 use crate::model::ids::ProfileName;
 use serde::Serialize;
 
+/// One of the things that a home keeps, each in a file or a folder of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum StoreKind {
+    Config,
+    Env,
+    /// The files that are read with the config: webhook subscriptions and `gateway.json`.
+    Settings,
+    Access,
+    Channels,
+    /// The marks that show which release owns the home.
+    Release,
+    Jobs,
+    Executions,
+    Deliveries,
+    /// `state.db`: sessions, messages, routing and replies.
+    State,
+    /// `sessions/sessions.json`, which stands in for the routing table where there is none.
+    RoutingMirror,
+    Notepad,
+    /// The scheduler's last tick.
+    Heartbeat,
+    /// The other status files of a gateway and its scheduler.
+    Vitals,
+    Restarts,
+    EmergencyStop,
+    Outputs,
+    Logs,
+    Scripts,
+    Skills,
+    Snapshots,
+    /// The folder that holds the profiles.
+    Profiles,
+    /// Steward's own archive and ledger.
+    Archive,
+}
+
 /// A store that could not be read in full. `path` is relative to the root home.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Problem {
     pub profile: ProfileName,
+    #[serde(skip)]
+    pub store: StoreKind,
     pub path: String,
     pub message: String,
     #[serde(skip)]

@@ -5,7 +5,6 @@ use jiff::civil::DateTime;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::{Offset, TimeZone};
 use serde::{Deserialize, Serialize};
-use std::num::NonZeroU64;
 
 pub const MINUTE: i64 = 60;
 pub const HOUR: i64 = 3_600;
@@ -13,25 +12,12 @@ pub const DAY: i64 = 86_400;
 const MICROS: i64 = 1_000_000;
 
 /// Microseconds since the epoch. Arithmetic saturates, because the values come from stores.
-///
-/// They are stored counted from the earliest, which is 1, so that an absent time takes no more room.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Time(NonZeroU64);
-
-impl Default for Time {
-    fn default() -> Self {
-        Self::from_micros(0)
-    }
-}
-
-impl std::fmt::Debug for Time {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_tuple("Time").field(&self.micros()).finish()
-    }
-}
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(i64);
 
 impl Time {
-    pub const MAX: Self = Self(NonZeroU64::MAX);
+    pub const MIN: Self = Self(i64::MIN);
+    pub const MAX: Self = Self(i64::MAX);
 
     pub fn now() -> Self {
         Timestamp::now().into()
@@ -47,11 +33,11 @@ impl Time {
     }
 
     pub fn from_micros(micros: i64) -> Self {
-        Self(NonZeroU64::new(micros.abs_diff(i64::MIN)).unwrap_or(NonZeroU64::MIN))
+        Self(micros)
     }
 
     pub fn micros(self) -> i64 {
-        i64::MIN.wrapping_add_unsigned(self.0.get())
+        self.0
     }
 
     pub fn epoch(self) -> f64 {
@@ -327,16 +313,6 @@ pub fn host_zone() -> &'static TimeZone {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_time_keeps_its_value_and_its_order() {
-        let micros = [i64::MIN + 1, -1, 0, 1, 1_781_524_800_000_000, i64::MAX];
-        let times = micros.map(Time::from_micros);
-        assert_eq!(times.map(Time::micros), micros);
-        assert!(times.is_sorted());
-        assert_eq!(Time::from_micros(i64::MIN), times[0]);
-        assert_eq!(Time::MAX, times[5]);
-    }
 
     #[test]
     fn spellings_of_one_instant_agree() {

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+use crate::text::tone::Tone;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::VariantArray)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     Delivered,
@@ -20,6 +22,11 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// As in JSON.
+    pub fn name(self) -> String {
+        crate::syntax::loose::show(&serde_json::json!(self))
+    }
+
     pub fn words(self) -> &'static str {
         match self {
             Self::Delivered => "delivered",
@@ -32,6 +39,25 @@ impl Verdict {
             Self::Abandoned => "ABANDONED",
             Self::Failed => "FAILED",
             Self::Unknown => "unknown",
+        }
+    }
+
+    /// One character for it, in a row of runs.
+    pub fn sign(self) -> (Tone, &'static str) {
+        match self {
+            Self::Failed | Self::Abandoned => (Tone::Bad, "✗"),
+            Self::NotDelivered => (Tone::Warn, "◐"),
+            Self::Running | Self::Queued => (Tone::Accent, "▸"),
+            Self::Unknown => (Tone::Warn, "?"),
+            Self::Delivered | Self::Local | Self::Silent | Self::NotRecorded => (Tone::Good, "●"),
+        }
+    }
+
+    pub fn tone(self) -> Tone {
+        match self {
+            Self::Silent => Tone::Plain,
+            Self::NotDelivered => Tone::Bad,
+            other => other.sign().0,
         }
     }
 

@@ -1,6 +1,5 @@
 //! What a write will do to a job's cost and timing, for the review.
 
-use crate::health::{agenda, costs};
 use crate::home::Reader;
 use crate::model::fields::Fields;
 use crate::model::job::Job;
@@ -8,6 +7,7 @@ use crate::model::schedule::Schedule;
 use crate::model::session::dollars;
 use crate::model::time::{Clock, DAY, MINUTE, Time};
 use crate::plan::abilities::Abilities;
+use crate::query::{agenda, costs};
 
 pub fn monthly_cost(reader: &Reader, job: &Job, after: &Fields, now: Time) -> Option<String> {
     let zone = agenda::zone_of(reader, job);

@@ -1,6 +1,5 @@
 //! The checks that every write passes when it is planned, whoever asked for it and through either door.
 
-use crate::health::scheduler;
 use crate::home::stores::outputs;
 use crate::home::{CONFIG, Store, link};
 use crate::model::fields::{Field, Fields, Patch};
@@ -20,6 +19,7 @@ use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
 use crate::plan::row::{Loss, Row};
 use crate::plan::write::Write;
+use crate::query::scheduler;
 use crate::syntax::loose;
 use crate::text::secret::{MASK, adds_mask};
 use crate::text::shell_word;

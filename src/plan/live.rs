@@ -1,15 +1,17 @@
 //! The live jobs and notes as planning reads them: an unreadable store is a refusal, never an empty one.
 
+use serde_json::Value;
+
 use crate::home::stores::deliveries::QueuedDelivery;
 use crate::home::stores::jobs::JobsFile;
-use crate::home::{Store, StoreKind, link};
+use crate::home::{Store, link};
 use crate::model::fields::{Field, Fields, Patch};
 use crate::model::job::{Job, JobState};
 use crate::model::note::Note;
 use crate::model::resend::Resend;
+use crate::model::source::StoreKind;
 use crate::model::time::{Stamp, Time, host_zone};
 use crate::plan::refusal::Refusal;
-use serde_json::Value;
 
 pub fn live_fields(job: &Job) -> Fields {
     Fields::of(job, host_zone())

@@ -1,18 +1,20 @@
 //! The row that sends a fire's saved answer again.
 
 use crate::health::reach::{Reach, reach};
-use crate::health::scheduler::{self, Hold};
 use crate::home::stores::outputs;
-use crate::home::{Store, StoreKind, link};
+use crate::home::{Store, link};
 use crate::model::fire::{Fire, OutputKind, Status};
 use crate::model::ids::{FireKey, JobRef};
 use crate::model::job::Surface;
 use crate::model::resend::Resend;
+use crate::model::source::StoreKind;
 use crate::plan::live::live_job;
 use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
 use crate::plan::row::{Action, Diff, Row};
 use crate::plan::write::Write;
+use crate::query::fires;
+use crate::query::scheduler::{self, Hold};
 
 /// No chat takes more, and an output is read only so far.
 const LONGEST_ANSWER: usize = 1 << 20;
@@ -28,10 +30,8 @@ impl Planner<'_> {
     ) -> Result<Row, Refusal> {
         let reader = self.inputs.reader;
         let now = self.inputs.clock.now;
-        let mut stubs = link::fires_of(reader, job);
-        stubs.retain(|stub| stub.key() == &**key);
-        let fire = link::fires(reader, &stubs, now)
-            .pop()
+        let fire = fires::named(reader, job, key)
+            .and_then(|linked| link::fill(reader, &linked, now))
             .ok_or_else(|| Refusal::Missing("this home no longer keeps that fire".into()))?;
         let chats = self.chats(store, job, to)?;
         let text = self.answer(&fire)?;

@@ -1,6 +1,5 @@
 //! One row of a plan: what was seen, and what would be done about it.
 
-use crate::health::changes::{shown_fields, side_text};
 use crate::model::fields::{Fields, NO_TOOLSETS, Patch};
 use crate::model::history::{ChangeKind, PastChange, Sides};
 use crate::model::ids::{JobId, ProfileName, RowId};
@@ -9,6 +8,7 @@ use crate::plan::base::{BaseEdit, NewIds};
 use crate::plan::change::Change;
 use crate::plan::refusal::Refusal;
 use crate::plan::write::{Observed, Write};
+use crate::query::changes::{shown_fields, side_text};
 use crate::syntax::loose;
 use crate::text::secret::MASK;
 use crate::text::{Redactor, plural, size};
@@ -371,6 +371,7 @@ impl Row {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[derive(strum::VariantArray)]
 pub enum Outcome {
     Applied,
     /// The store holds something else.

@@ -1,15 +1,18 @@
 //! What a host's `check`, `jobs` and `costs` said, as a row of the fleet. What it did not say is
 //! unknown, never zero.
 
-use crate::health::finding::{Code, Severity};
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::health::finding::Severity;
+use crate::health::summary::Trouble;
 use crate::model::session::dollars;
-use crate::model::time::{Clock, Time};
+use crate::model::time::Time;
 use crate::remote::script::ABSENT;
 use crate::remote::ssh::{Answer, SSH_FAILED};
 use crate::text::one_line;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use std::collections::HashSet;
 
 pub const COST_DAYS: u32 = 7;
 const COMMAND_NOT_FOUND: i32 = 127;
@@ -113,20 +116,6 @@ impl RemoteCost {
     }
 }
 
-impl RemoteJob {
-    pub fn last_and_next(&self, clock: &Clock) -> [String; 2] {
-        let next = match self.next_run_at.filter(|_| self.enabled) {
-            None => "-".into(),
-            Some(at) if at > clock.now => clock.distance(at),
-            Some(_) => "due".into(),
-        };
-        [
-            self.last_run_at.map_or("-".into(), |at| clock.distance(at)),
-            next,
-        ]
-    }
-}
-
 impl Host {
     /// A host that gave no findings.
     pub fn unchecked(host: &str, status: HostStatus, message: impl Into<String>) -> Self {
@@ -179,11 +168,8 @@ impl Host {
         Some(Self {
             errors,
             warnings,
-            failing: jobs_with(
-                check,
-                &[Code::JobFailing, Code::FireAbandoned, Code::FireStuck],
-            ),
-            missed: jobs_with(check, &[Code::FireMissed, Code::JobOverdue]),
+            failing: jobs_in(check, Trouble::Failing),
+            missed: jobs_in(check, Trouble::Missed),
             cost: RemoteCost::of(costs, |_| true),
             findings: findings.to_vec(),
             jobs: jobs.and_then(|jobs| priced_jobs(jobs, costs)),
@@ -202,11 +188,14 @@ impl Host {
             .as_str()
             .map(one_line)
             .or(answer.last_words());
-        let (status, message) = match answer.code {
-            _ if document["findings"].is_array() => (
+        if document["findings"].is_array() {
+            return Self::unchecked(
+                host,
                 HostStatus::Failed,
                 "its Steward answers in a newer format; upgrade this one",
-            ),
+            );
+        }
+        let (status, message) = match answer.code {
             Some(SSH_FAILED) => (
                 HostStatus::Unreachable,
                 said.as_deref().unwrap_or("ssh could not connect"),
@@ -218,25 +207,6 @@ impl Host {
             ),
         };
         Self::unchecked(host, status, message)
-    }
-
-    /// Errors, warnings, failing, missed and cost.
-    pub fn figures(&self) -> [String; 5] {
-        let [errors, warnings, failing, missed] = self
-            .counts()
-            .map(|count| count.map_or("?".into(), |count| count.to_string()));
-        [errors, warnings, failing, missed, self.cost.words()]
-    }
-
-    /// Its errors, warnings, failing jobs and jobs that missed a slot, where they are known.
-    pub fn counts(&self) -> [Option<usize>; 4] {
-        let found = |count| self.status.was_checked().then_some(count);
-        [
-            found(self.errors),
-            found(self.warnings),
-            self.failing,
-            self.missed,
-        ]
     }
 
     /// The findings about one of its jobs.
@@ -253,17 +223,7 @@ pub fn worst_first(hosts: &mut [Host]) {
     });
 }
 
-/// Every host's jobs: those with findings first and the paused last, otherwise in the hosts' order.
-pub fn all_jobs(hosts: &[Host]) -> Vec<(&Host, &RemoteJob)> {
-    let mut jobs: Vec<_> = hosts
-        .iter()
-        .flat_map(|host| host.jobs.iter().flatten().map(move |job| (host, job)))
-        .collect();
-    jobs.sort_by_key(|(_, job)| (job.findings.is_empty(), !job.enabled));
-    jobs
-}
-
-/// Says which hosts' jobs are missing from [`all_jobs`], if any are.
+/// Says which hosts' jobs are missing from the fleet's, if any are.
 pub fn missing_jobs(hosts: &[Host]) -> Option<String> {
     let names: Vec<_> = hosts
         .iter()
@@ -303,14 +263,25 @@ fn is_about(row: &Value, job: &RemoteJob) -> bool {
 }
 
 /// Finding none in a home that cannot all be read proves nothing.
-fn jobs_with(check: &Value, codes: &[Code]) -> Option<usize> {
-    let jobs: HashSet<_> = list(check, "findings")
-        .iter()
-        .filter(|finding| finding["acknowledged"] != true)
-        .filter(|finding| codes.iter().any(|code| finding["code"] == code.word()))
-        .map(|finding| (finding["profile"].as_str(), finding["job_id"].as_str()))
-        .collect();
-    (!jobs.is_empty() || !has_problems(check)).then_some(jobs.len())
+fn jobs_in(check: &Value, trouble: Trouble) -> Option<usize> {
+    // An older Steward prints no summary.
+    let by_findings = || {
+        let shows_it = |finding: &&Value| {
+            trouble
+                .codes()
+                .iter()
+                .any(|code| finding["code"] == code.word())
+        };
+        let findings = list(check, "findings").iter().filter(shows_it);
+        findings
+            .map(|finding| (finding["profile"].as_str(), finding["job_id"].as_str()))
+            .collect::<HashSet<_>>()
+            .len()
+    };
+    let count = check["summary"][trouble.word()]
+        .as_u64()
+        .map_or_else(by_findings, |count| count as usize);
+    (count > 0 || !has_problems(check)).then_some(count)
 }
 
 fn priced_jobs(listing: &Value, costs: Option<&Value>) -> Option<Vec<RemoteJob>> {
@@ -352,7 +323,10 @@ mod tests {
             assert_eq!(host(&[check.clone(), costs], "").cost.words(), words);
         }
         let cut_short = host(&[check], "{\"version\":1,\"jobs\":[{\"na");
-        assert_eq!(cut_short.figures(), ["0", "0", "0", "0", "?"]);
+        assert_eq!(
+            (cut_short.failing, cut_short.cost.words()),
+            (Some(0), "?".into())
+        );
         assert!(cut_short.jobs.is_none());
     }
 

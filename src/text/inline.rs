@@ -57,20 +57,6 @@ pub fn visit_inline(
     }
 }
 
-/// False when no key or flag in the record can make a value secret.
-pub fn may_name_a_secret(value: &Value) -> bool {
-    let is_flag = |item: &Value| item.as_str().is_some_and(|word| word.starts_with("--"));
-    match value {
-        Value::Object(map) => map.iter().any(|(key, child)| {
-            !child.is_null() && is_secret_name(key) || may_name_a_secret(child)
-        }),
-        Value::Array(items) => items
-            .iter()
-            .any(|item| is_flag(item) || may_name_a_secret(item)),
-        _ => false,
-    }
-}
-
 /// Masks the values of a record that its keys call secret; the rest is left to [`Redactor`].
 pub fn mask_named(value: &mut Value) {
     visit_inline(value, &mut Vec::new(), &mut |_, secret| {

@@ -11,6 +11,7 @@ mod shown;
 pub mod table;
 #[cfg(test)]
 mod tests;
+pub mod tone;
 
 pub use redactor::{Editable, Redactor};
 pub use shown::{Shown, is_control, width};

@@ -5,28 +5,12 @@ use crate::text::shown::{Shown, width};
 pub const GAP: usize = 2;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Column {
+pub struct Extent {
     pub title: &'static str,
     /// Columns are kept in this order when there is not room for all. Those of rank 0 always are.
     pub rank: u8,
     /// How narrow it may be cut; `None` means never.
     pub narrowest: Option<usize>,
-}
-
-pub const fn rigid(title: &'static str, rank: u8) -> Column {
-    Column {
-        title,
-        rank,
-        narrowest: None,
-    }
-}
-
-pub const fn elastic(title: &'static str, rank: u8, narrowest: usize) -> Column {
-    Column {
-        title,
-        rank,
-        narrowest: Some(narrowest),
-    }
 }
 
 /// The width of each column. Zero means that it is left out.
@@ -53,7 +37,7 @@ impl Widths {
     }
 
     /// Shares `room` among the columns that have anything in them.
-    pub fn fitted(&self, columns: &[Column], room: usize) -> Self {
+    pub fn fitted(&self, columns: &[Extent], room: usize) -> Self {
         let content = |at: usize| self.0.get(at).copied().unwrap_or(0);
         let wanted = |at: usize| content(at).max(columns[at].title.len());
         let mut by_rank: Vec<usize> = (0..columns.len()).filter(|at| content(*at) > 0).collect();

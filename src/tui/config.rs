@@ -2,7 +2,7 @@
 
 use crate::config::{ConfigFile, Switch};
 use crate::model::error::{Cause, Result};
-use crate::tui::doc::Tone;
+use crate::text::tone::Tone;
 use crate::tui::keymap::Keymap;
 use crate::tui::theme::Theme;
 

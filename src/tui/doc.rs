@@ -1,29 +1,11 @@
 //! Text laid out for a pane. All stored text enters the screen through here or through a table cell,
 //! and is masked and made inert on the way.
 
-use crate::health::facts::Facts;
+use crate::lists::facts::Facts;
 use crate::plan::row::Diff;
 use crate::text::diff::{self, Side};
+use crate::text::tone::Tone;
 use crate::text::{Redactor, Shown, pad, width};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Tone {
-    #[default]
-    Plain,
-    Dim,
-    Strong,
-    Accent,
-    Good,
-    Warn,
-    Bad,
-    /// An error's own word, which must outshout every warning.
-    Alarm,
-    Added,
-    Removed,
-    /// A search hit.
-    Hit,
-}
 
 pub type Piece = (Tone, Shown);
 pub type Line = Vec<Piece>;

@@ -411,9 +411,8 @@ mod tests {
                         one, see [the interface](interface.md).\n"
             .to_owned();
         for (group, bindings) in GROUPS {
-            page += &format!(
-                "\n## {group}\n\n| Keys | Response | Name in the config |\n|---|---|---|\n"
-            );
+            page +=
+                &format!("\n## {group}\n\n| Keys | Does | Name in the config |\n|---|---|---|\n");
             page.extend(bindings.iter().map(|(_, name, keys, help)| {
                 format!("| `{}` | {help} | `{name}` |\n", keys.replace(' ', "` `"))
             }));

@@ -14,21 +14,24 @@ mod screens;
 mod tasks;
 mod terminal;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod theme;
 mod update;
 mod view;
 mod worker;
 
+use std::io::IsTerminal;
+use std::sync::Arc;
+
+use model::Model;
+use place::Place;
+
 use crate::config::ConfigFile;
 use crate::engine::Engine;
 use crate::model::error::Result;
 use crate::remote::fleet::Fleet;
-use crate::tui::doc::Tone;
-use model::Model;
-use place::Place;
-use std::io::IsTerminal;
-use std::sync::Arc;
+use crate::text::tone::Tone;
+
 pub use tasks::SetupFile;
 
 /// Whether there is a terminal that the interface can draw on.

@@ -1,5 +1,10 @@
 //! The interface's whole state, the messages that change it and the effects that it asks for.
 
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use crossterm::event::Event;
+
 use crate::engine::{Event as Progress, Report, Request};
 use crate::ledger::drafts::{Draft, DraftKey};
 use crate::model::error::Result;
@@ -9,15 +14,13 @@ use crate::plan::change::Change;
 use crate::plan::typed::Typed;
 use crate::plan::{Confirmed, Plan};
 use crate::text::table::Widths;
+use crate::text::tone::Tone;
 use crate::text::{Redactor, Shown};
 use crate::tui::config::Config;
-use crate::tui::doc::{Line, Piece, Tone};
+use crate::tui::doc::{Line, Piece};
 use crate::tui::editors::{JobForm, JobToEdit, NoteEditor};
 use crate::tui::page::{Ask, Found, News, Page, Remedy, Shared};
 use crate::tui::place::{Destination, Lens, Place, Sort};
-use crossterm::event::Event;
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::sync::Arc;
 
 pub enum Msg {
     Input(Event),
@@ -254,7 +257,7 @@ impl Model {
         self.view
             .page
             .as_ref()
-            .is_some_and(|page| page.ticket == self.ticket && !page.is_preview)
+            .is_some_and(|page| page.ticket == self.ticket)
     }
 
     /// The page is the whole answer, with no more of it to follow.

@@ -1,23 +1,23 @@
 //! What the interface asks the reader thread for, and what it gets back.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
 use crate::engine::RowOutcome;
-use crate::home::link::search::{Hit, OutputHit};
+use crate::lists::Heading;
 use crate::model::error::Error;
-use crate::model::filter::Facet;
 use crate::model::history::PastChange;
 use crate::model::ids::{JobRef, ProfileName, RowId};
-use crate::model::order::SortKey;
 use crate::model::time::Time;
 use crate::plan::Plan;
 use crate::plan::change::Change;
-use crate::text::table::Column;
+use crate::query::search::Match;
+use crate::text::tone::Tone;
 use crate::text::{Redactor, Shown};
-use crate::tui::doc::{Line, Tone};
+use crate::tui::doc::Line;
 use crate::tui::editors::{Choices, JobToEdit, NoteToEdit};
 use crate::tui::keymap::KeyAction;
 use crate::tui::place::{Destination, Lens, Place, Sort};
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub struct Ask {
@@ -61,21 +61,6 @@ pub enum Found {
     Hits(Arc<Vec<Match>>),
 }
 
-#[derive(Clone, Debug)]
-pub enum Match {
-    Message(Hit),
-    Output(OutputHit),
-}
-
-impl Match {
-    pub fn at(&self) -> Option<Time> {
-        match self {
-            Self::Message(hit) => hit.timestamp,
-            Self::Output(hit) => Some(hit.timestamp),
-        }
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Page {
     pub ticket: u64,
@@ -86,8 +71,7 @@ pub struct Page {
     pub summary: Line,
     /// A fuller page follows without being asked for.
     pub is_unfinished: bool,
-    /// It has only the list's first rows, and no key can act on them yet.
-    pub is_preview: bool,
+
     /// Lines above the list: what is wrong, or a timeline.
     pub banner: Vec<Line>,
     pub table: Option<Table>,
@@ -110,7 +94,7 @@ pub struct Page {
 
 #[derive(Clone, Debug, Default)]
 pub struct Table {
-    pub columns: &'static [Column],
+    pub columns: Vec<Heading>,
     /// After the filter, and before it.
     pub total: usize,
     pub unfiltered: usize,
@@ -125,7 +109,7 @@ pub struct Table {
     pub progress: Option<f64>,
     pub is_descending: bool,
     /// The fields that its filter takes.
-    pub facets: &'static [Facet],
+    pub fields: Vec<String>,
 }
 
 /// Makes a table a chart: each row is one line, and the selection is a cell of it.
@@ -152,34 +136,6 @@ pub struct TableRow {
     pub cells: Vec<Line>,
     /// The job that marking this row marks.
     pub job: Option<JobRef>,
-    /// The values behind the columns whose text does not sort, such as times.
-    pub numbers: Vec<(usize, Option<f64>)>,
-}
-
-impl TableRow {
-    pub fn with_number(mut self, column: usize, number: Option<f64>) -> Self {
-        self.numbers.push((column, number));
-        self
-    }
-
-    pub fn with_time(self, column: usize, at: impl Into<Option<Time>>) -> Self {
-        self.with_number(column, at.into().map(Time::epoch))
-    }
-
-    pub fn sort_key(&self, column: usize) -> SortKey {
-        if let Some((_, number)) = self.numbers.iter().find(|(own, _)| *own == column) {
-            return (*number).into();
-        }
-        SortKey::of_text(
-            &self
-                .cells
-                .get(column)
-                .into_iter()
-                .flatten()
-                .map(|(_, text)| &**text)
-                .collect::<String>(),
-        )
-    }
 }
 
 /// What the keys do here, as a screen gathers it.

@@ -1,6 +1,8 @@
 //! The commands of the palette.
 
-use crate::text::query::Query;
+use std::cmp::Reverse;
+
+use crate::text::query::closeness;
 use crate::tui::model::Model;
 use crate::tui::place::Place;
 
@@ -19,7 +21,7 @@ pub fn palette_choices(model: &Model, typed: &str) -> Vec<String> {
         .iter()
         .flat_map(|page| &page.profiles)
         .map(|name| format!("profile {name}"));
-    let query = Query::new(typed);
+
     if !model.moving.is_empty() {
         let others = model
             .view
@@ -28,7 +30,7 @@ pub fn palette_choices(model: &Model, typed: &str) -> Vec<String> {
             .flat_map(|page| &page.profiles)
             .filter(|name| model.moving.iter().any(|job| job.profile != **name));
         return others
-            .filter(|name| query.matches(&[name], &[]))
+            .filter(|name| closeness(name, typed).is_some())
             .map(|name| format!("move-to {name}"))
             .collect();
     }
@@ -37,21 +39,27 @@ pub fn palette_choices(model: &Model, typed: &str) -> Vec<String> {
         .page
         .iter()
         .flat_map(|page| &page.table)
-        .flat_map(|table| table.columns);
-    let sorts = columns
-        .filter(|column| typed.starts_with("so") && !column.title.is_empty())
-        .map(|column| format!("sort {}", column.title.to_lowercase()));
+        .flat_map(|table| &table.columns);
+    let mut sorts = Vec::new();
+    if typed.starts_with("so") {
+        let titles = columns
+            .map(|heading| heading.extent.title)
+            .filter(|title| !title.is_empty());
+        sorts.extend(titles.map(|title| format!("sort {}", title.to_lowercase())));
+    }
     let all = views
         .chain(["search TEXT", "profile all"].map(Into::into))
         .chain(profiles)
         .chain(sorts)
         .chain(["help", "quit"].map(Into::into));
-    let mut choices: Vec<String> = all.filter(|choice| query.matches(&[choice], &[])).collect();
+    let mut choices: Vec<String> = all
+        .filter(|choice| closeness(choice, typed).is_some())
+        .collect();
     choices.sort_by_cached_key(|choice| {
         (
             choice != typed.trim(),
             !choice.starts_with(typed.trim()),
-            -query.score(choice),
+            Reverse(closeness(choice, typed)),
         )
     });
     choices

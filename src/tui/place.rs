@@ -1,8 +1,8 @@
 //! The places that the operator can be.
 
-use crate::health::costs::Grouping;
 use crate::model::ids::{FireKey, JobRef, ProfileName, SessionRef};
 use crate::model::time::{DAY, HOUR, Time};
+use crate::query::costs::Grouping;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -178,6 +178,13 @@ impl Place {
             } else {
                 text
             },
+            ..self.into()
+        }
+    }
+
+    pub fn of_profile(self, name: &ProfileName) -> Destination {
+        Destination {
+            filter: format!("profile:{name}"),
             ..self.into()
         }
     }

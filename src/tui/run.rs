@@ -1,23 +1,25 @@
 //! The loop: take every waiting message, carry out the effects, draw once. Nothing runs while nothing happens.
 
-use crate::model::error::{Error, Result};
-use crate::remote::fleet::Fleet;
-use crate::tui::clipboard::Clipboard;
-use crate::tui::doc::Tone;
-use crate::tui::model::{Effect, Model, Msg, Task};
-use crate::tui::page::Ask;
-use crate::tui::tasks::Tasks;
-use crate::tui::worker::PageSource;
-use crate::tui::{tasks, terminal, update, view, worker};
-use crossterm::event::Event;
-use ratatui::Terminal;
-use ratatui::backend::CrosstermBackend;
-use signal_hook::consts::{SIGINT, SIGQUIT, SIGWINCH};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+
+use crossterm::event::Event;
+use ratatui::Terminal;
+use ratatui::backend::CrosstermBackend;
+use signal_hook::consts::{SIGINT, SIGQUIT, SIGWINCH};
+
+use crate::model::error::{Error, Result};
+use crate::remote::fleet::Fleet;
+use crate::text::tone::Tone;
+use crate::tui::clipboard::Clipboard;
+use crate::tui::model::{Effect, Model, Msg, Task};
+use crate::tui::page::Ask;
+use crate::tui::tasks::{self, Tasks};
+use crate::tui::worker::{self, PageSource};
+use crate::tui::{terminal, update, view};
 
 /// How long a key waits for its data, so that it costs one frame rather than two.
 const FRAME_PATIENCE: Duration = Duration::from_millis(12);

@@ -1,21 +1,22 @@
 //! The thread that stages, plans and applies, one task at a time.
 
-use crate::engine::{Engine, Request};
-use crate::home::link::search::Search;
-use crate::home::{Home, Reader, link};
-use crate::model::error::{Error, Result};
-use crate::model::ids::{ProfileName, RowId};
-use crate::model::time::Time;
-use crate::plan::change::Change;
-use crate::plan::typed;
-use crate::text::plural;
-use crate::tui::model::{Msg, Planned, Staged, Staging, Task};
-use crate::tui::page::{Found, Match, Remedy};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
+
+use crate::engine::{Engine, Request};
+use crate::home::{Home, Reader};
+use crate::model::error::{Error, Result};
+use crate::model::ids::{ProfileName, RowId};
+use crate::model::time::Time;
+use crate::plan::change::Change;
+use crate::plan::typed;
+use crate::query::search::{self, Match, Search};
+use crate::text::plural;
+use crate::tui::model::{Msg, Planned, Staged, Staging, Task};
+use crate::tui::page::{Found, Remedy};
 
 /// A search shows this many hits from each database, and says so.
 pub const HITS_EACH: usize = 1_000;
@@ -205,8 +206,8 @@ pub fn search(
         ignore_index: false,
         progress: &progress,
     };
-    if let Some(messages) = link::search(&reader, &search)
-        && let Some(outputs) = link::search_outputs(&reader, &search)
+    if let Some(messages) = search::search(&reader, &search)
+        && let Some(outputs) = search::search_outputs(&reader, &search)
     {
         let mut hits: Vec<_> = outputs
             .into_iter()

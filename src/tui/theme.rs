@@ -1,11 +1,13 @@
 //! Colours and glyphs. Only the terminal's own sixteen colours are used, on its own background,
 //! so the interface suits light and dark themes alike.
 
-use crate::text::{is_control, width};
-use crate::tui::doc::Tone;
+use std::collections::HashMap;
+
 use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Modifier, Style};
-use std::collections::HashMap;
+
+use crate::text::tone::Tone;
+use crate::text::{is_control, width};
 
 #[derive(Clone, Debug, Default)]
 pub struct Theme {

@@ -22,10 +22,18 @@ pub struct Stale {
 pub trait PageSource: Send + 'static {
     fn poll(&mut self, is_idle: bool) -> Stale;
     fn answer(&mut self, ask: &Ask) -> Page;
-    /// Does a little of the work for the rows that the next keys may bring into view, and says whether any is left.
-    fn read_ahead(&mut self, _last: &Ask) -> bool {
+    /// Does a little of what is left: first the filtering and sorting of an unfinished page, and after the next
+    /// answer the rows that keys may bring into view. Says whether there is more of it.
+    fn work(&mut self, _last: &Ask) -> bool {
         false
     }
+}
+
+/// A page whose list is still being filtered or sorted.
+struct Unfinished {
+    answered: Instant,
+    /// The home changed, and the operator asked for nothing. The old rows stay until the new ones are all there.
+    is_refresh: bool,
 }
 
 pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg>) -> Option<()> {
@@ -33,63 +41,68 @@ pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg
     let mut last = None::<Ask>;
     let mut polled = Instant::now();
     let mut asked = Instant::now();
-    // When the last page was sent, while it is unfinished.
-    let mut unfinished_since = None::<Instant>;
-    let mut was_preview = false;
-    let mut may_read_ahead = false;
+    let mut unfinished = None::<Unfinished>;
+    let mut has_work = false;
     loop {
-        let patience = if unfinished_since.is_some() || may_read_ahead {
+        let patience = if has_work {
             Duration::ZERO
         } else {
             POLL.saturating_sub(polled.elapsed())
         };
-        let mut wanted = match asks.recv_timeout(patience) {
+        let is_asked = match asks.recv_timeout(patience) {
             Ok(ask) => {
                 last = asks.try_iter().last().or(Some(ask));
                 asked = Instant::now();
-                may_read_ahead = true;
                 true
             }
             Err(RecvTimeoutError::Timeout) => false,
             Err(RecvTimeoutError::Disconnected) => return None,
         };
+
         // A key is answered first, unless keys have kept us from looking for a while.
         // A change would start an unfinished sort again, and on a busy home it might never end.
-        if unfinished_since.is_none() && polled.elapsed() >= if wanted { 2 * POLL } else { POLL } {
+        let mut is_stale = false;
+        if unfinished.is_none() && polled.elapsed() >= if is_asked { 2 * POLL } else { POLL } {
             let stale = source.poll(last.is_some() && asked.elapsed() >= STILL);
+            polled = Instant::now();
+            is_stale = stale.page;
             if let Some(news) = stale.news {
                 out.send(Msg::News(news)).ok()?;
             }
-            polled = Instant::now();
-            wanted |= stale.page;
             if stale.plan {
                 out.send(Msg::Replan).ok()?;
             }
         }
-        if (wanted || unfinished_since.is_some())
-            && let Some(ask) = &mut last
-        {
-            crate::failpoint::reach("read-page");
-            let page = source.answer(ask);
-            if page.choices.is_some() {
-                ask.form_for = None;
+
+        let Some(ask) = &mut last else { continue };
+        if !is_asked && !is_stale {
+            has_work = has_work && source.work(ask);
+            let is_due = |it: &Unfinished| {
+                !has_work || !it.is_refresh && it.answered.elapsed() >= PROGRESS_GAP
+            };
+            if !unfinished.as_ref().is_some_and(is_due) {
+                continue;
             }
-            if let Some(table) = page.table.as_ref().filter(|_| !page.is_preview) {
-                ask.index = table.selected;
-                ask.key = table.row(table.selected).map(|row| row.key);
-            }
-            if wanted
-                || !page.is_unfinished
-                || page.choices.is_some()
-                || std::mem::replace(&mut was_preview, false)
-                || unfinished_since.is_none_or(|sent| sent.elapsed() >= PROGRESS_GAP)
-            {
-                unfinished_since = page.is_unfinished.then(Instant::now);
-                was_preview = page.is_preview;
-                out.send(Msg::Page(Box::new(page))).ok()?;
-            }
-        } else if may_read_ahead {
-            may_read_ahead = last.as_ref().is_some_and(|ask| source.read_ahead(ask));
         }
+
+        crate::failpoint::reach("read-page");
+        let page = source.answer(ask);
+        has_work = true;
+        let is_refresh = !is_asked && unfinished.is_none_or(|it| it.is_refresh);
+        unfinished = page.is_unfinished.then(|| Unfinished {
+            answered: Instant::now(),
+            is_refresh,
+        });
+        if page.is_unfinished && is_refresh {
+            continue;
+        }
+        if page.choices.is_some() {
+            ask.form_for = None;
+        }
+        if let Some(table) = &page.table {
+            ask.index = table.selected;
+            ask.key = table.row(table.selected).map(|row| row.key);
+        }
+        out.send(Msg::Page(Box::new(page))).ok()?;
     }
 }

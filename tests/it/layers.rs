@@ -4,17 +4,19 @@ use crate::support::tree;
 use std::path::Path;
 
 /// A module may use those in the layers before its own.
-const LAYERS: [&[&str]; 15] = [
+const LAYERS: [&[&str]; 17] = [
     &["text", "durable", "failpoint", "signals"],
     &["syntax"],
     &["model"],
     &["container"],
     &["home"],
     &["config"],
+    &["query"],
     &["setup", "health"],
     &["plan"],
     &["door", "ledger", "export", "remote"],
     &["engine"],
+    &["lists"],
     &["demo"],
     &["tui"],
     &["cli"],
@@ -60,7 +62,10 @@ fn imports_point_one_way() {
 #[test]
 fn the_modules_that_read_and_plan_hold_no_write() {
     let readers = sources().into_iter().filter(|(module, ..)| {
-        ["model", "syntax", "home", "setup", "health", "plan"].contains(&module.as_str())
+        [
+            "model", "syntax", "home", "query", "setup", "health", "plan", "lists",
+        ]
+        .contains(&module.as_str())
     });
     for (_, path, code) in readers {
         for call in [

@@ -9,7 +9,7 @@ use clap::Args;
 use serde_json::json;
 
 /// Silence findings until they clear, or for a time; they stay listed
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// A finding's id, a code or a job; with several, the findings that fit them all
     #[arg(value_name = "FINDING", required_unless_present = "all")]
@@ -26,10 +26,7 @@ pub struct Arguments {
 }
 
 fn fits(reader: &Reader, finding: &Finding, name: &str) -> bool {
-    let job = finding
-        .job_id
-        .as_ref()
-        .map(|id| JobRef::new(&finding.profile, id));
+    let job = finding.job();
     let is_its_job = |job: &JobRef| {
         job.id == *name
             || reader
@@ -77,10 +74,10 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         context.out.list("findings", &findings)?;
     } else {
         let rows = findings.iter().map(|it| {
-            let silent = match it.acknowledged_until {
-                _ if !it.acknowledged => "no".into(),
-                Some(until) => format!("until {}", clock.short(until)),
-                None => "until it clears".into(),
+            let silent = match (it.acknowledged, it.acknowledged_until) {
+                (false, _) => "no".into(),
+                (true, Some(until)) => format!("until {}", clock.short(until)),
+                (true, None) => "until it clears".into(),
             };
             [
                 silent,
@@ -90,7 +87,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             ]
         });
         context.out.table(
-            ["SILENCED", "PROFILE", "CODE", "FINDING"],
+            &["SILENCED", "PROFILE", "CODE", "FINDING"],
             rows,
             "Nothing is wrong.",
         )?;

@@ -11,7 +11,7 @@ use crate::plan::row::{Action, Step};
 use clap::Args;
 
 /// Make live jobs owned by a setup's keys
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// A key, or KEY=ID to pick the job
     #[arg(value_name = "KEY", required_unless_present = "all")]

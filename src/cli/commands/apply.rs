@@ -6,7 +6,7 @@ use crate::model::error::Result;
 use clap::Args;
 
 /// Make the home match a setup
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
     setup: SetupFile,

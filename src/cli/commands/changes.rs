@@ -1,26 +1,25 @@
 //! `steward changes`.
 
+use clap::Args;
+
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::{Reveal, Window};
+use crate::cli::listing::Choice;
 use crate::cli::naming::job_or_remains;
-use crate::cli::review::diff_text;
-use crate::cli::selection::Selection;
-use crate::health::{changes, facets};
+use crate::lists::history::Occurrence;
 use crate::model::error::{Kind, Result};
-use crate::model::history::{Author, ChangeKind, PastChange};
-use crate::plan::row::Diff;
-use clap::Args;
-use serde_json::{Value, json};
+use crate::model::history::PastChange;
+use crate::query::changes;
 
 /// List who changed which job, note or setting, newest first
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// An id or a name, also of a job that is gone; else everything
     job: Option<String>,
     #[command(flatten)]
     window: Window,
     #[command(flatten)]
-    selection: Selection,
+    choice: Choice<Occurrence>,
     #[command(flatten)]
     reveal: Reveal,
 }
@@ -49,61 +48,14 @@ fn listed(context: &Context<'_>, typed: Option<&str>) -> Result<Vec<PastChange>>
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     context.reveal(arguments.reveal);
-    let all = listed(context, arguments.job.as_deref())?;
-    let clock = context.engine.clock();
-    let all = arguments.selection.of(facets::CHANGES, clock.now)?.pick(
-        all,
-        |change| facets::of_change(&context.reader, change),
-        change_json,
-    )?;
-    let shown = &all[..arguments.window.limit().min(all.len())];
-    if context.out.json {
-        context.out.list("changes", shown.iter().map(change_json))?;
-    } else if shown.is_empty() {
-        context.out.line("No change has left a trace.")?;
-    }
-    for change in shown
-        .iter()
-        .filter(|_| !context.out.json)
-        .collect::<Vec<_>>()
-    {
-        let who = match &change.author {
-            Author::Agent(session, _) => format!("the agent, in session {}", session.id),
-            other => other.word().into(),
-        };
-        let id = &change.id;
-        let when = change.when(&clock);
-        let profile = change.subject.profile();
-        let mut text = format!(
-            "{id}  {when}  {profile}/{}  {}  by {who}\n",
-            change.label(),
-            change.kind.word()
-        );
-        if !matches!(
-            change.kind,
-            ChangeKind::Paused | ChangeKind::Resumed | ChangeKind::Removed
-        ) {
-            text.extend(
-                Diff::of_change(change)
-                    .iter()
-                    .map(|diff| diff_text(diff, &context.out.redactor)),
-            );
-        }
-        context
-            .out
-            .line(&format!("{text}      ({})", change.evidence))?;
-    }
-    context.finish_window(shown.len(), all.len(), json!({}))
-}
-
-fn change_json(change: &PastChange) -> Value {
-    let session_id = match &change.author {
-        Author::Agent(session, _) => Some(&session.id),
-        Author::Steward(..) | Author::Unknown => None,
-    };
-    json!({
-        "id": change.id, "profile": change.subject.profile(), "job_id": change.subject.job_id(), "name": change.name,
-        "at": change.at, "since": change.since, "kind": change.kind, "fields": changes::shown_fields(change),
-        "by": change.author.word(), "session_id": session_id, "evidence": change.evidence,
-    })
+    let changes = listed(context, arguments.job.as_deref())?
+        .into_iter()
+        .map(Occurrence::Change);
+    super::history::print(
+        "changes",
+        changes.collect(),
+        &arguments.choice,
+        arguments.window,
+        context,
+    )
 }

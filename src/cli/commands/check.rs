@@ -1,44 +1,62 @@
 //! `steward check`.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::metrics::metrics;
-use crate::cli::output::unless_closed;
-use crate::health::finding::{Finding, Severity};
-use crate::model::error::{Error, Result};
-use crate::text::plural;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
+use crate::cli::context::{Context, Exit};
+use crate::cli::listing::{Choice, cells, titles};
+use crate::cli::metrics::metrics;
+use crate::cli::output::{Out, unless_closed};
+use crate::health::finding::{Finding, Severity};
+use crate::health::summary::summary;
+use crate::home::Reader;
+use crate::lists::Scene;
+use crate::model::error::{Error, Result};
+use crate::text::plural;
+
 /// Say what is wrong; exits 3 on any error or warning
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// How to print the findings
     #[arg(long, default_value = "table")]
     format: CheckFormat,
+    #[command(flatten)]
+    choice: Choice<Finding>,
 }
 
-pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { format } = arguments;
-    if context.out.json && format == CheckFormat::Prometheus {
+pub fn run(context: &mut Context<'_>, Arguments { format, choice }: Arguments) -> Result<Exit> {
+    let Context {
+        engine,
+        reader,
+        out,
+        ..
+    } = context;
+    if out.json && format == CheckFormat::Prometheus {
         return Err(
             Error::usage("--json and --format prometheus exclude each other").hint("Keep one."),
         );
     }
-    let findings = context.engine.findings(&context.reader);
-    context.out.json = context.out.json || format == CheckFormat::Json;
+    out.json |= format == CheckFormat::Json;
+    let all = engine.findings(reader);
+    let scene = Scene::of(reader, engine.clock());
+    let picked = choice.picker(usize::MAX, &scene)?.pick_all(all.clone())?;
+    let empty = picked.remark(&scene, out);
+    let findings: Vec<Finding> = picked.items.collect();
+
+    let printed = if out.json {
+        let beside = json!({"summary": summary(reader, &all, &scene.clock)});
+        out.list("findings", &findings)
+            .and_then(|()| out.close(beside, &reader.problems()))
+    } else if format == CheckFormat::Prometheus {
+        out.print(&out.redactor.show(metrics(reader, &findings, &scene.clock)))
+    } else if findings.is_empty() && !all.is_empty() {
+        out.line(&empty)
+    } else {
+        table(&findings, &scene, out)
+            .and_then(|()| out.line(&conclusion(&findings, reader, choice.typed())))
+    };
     // The exit code is the answer, whether or not anyone reads the rest.
-    unless_closed(match format {
-        _ if context.out.json => context
-            .out
-            .list("findings", &findings)
-            .and_then(|()| context.out.close(json!({}), &context.reader.problems())),
-        CheckFormat::Prometheus => context.out.print(&context.out.redactor.show(metrics(
-            &context.reader,
-            &findings,
-            &context.engine.clock(),
-        ))),
-        _ => table(context, &findings),
-    })?;
+    unless_closed(printed)?;
     Ok(if findings.iter().any(Finding::needs_attention) {
         Exit::NeedsOperator
     } else {
@@ -46,65 +64,50 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     })
 }
 
-fn table(context: &mut Context<'_>, findings: &[Finding]) -> Result<()> {
+fn table(findings: &[Finding], scene: &Scene<'_>, out: &mut Out) -> Result<()> {
+    let titles = titles::<Finding, _>();
     let mut rows = Vec::new();
     for finding in findings {
-        let severity = if finding.caused_by.is_some() {
-            "  follows"
-        } else if finding.acknowledged {
-            "acknowledged"
-        } else {
-            finding.severity.word()
-        };
-        rows.push([
-            severity.into(),
-            finding.profile.to_string(),
-            finding.code.word(),
-            finding.message.clone(),
-        ]);
+        rows.push(cells(finding, scene));
         if finding.caused_by.is_none() && !finding.acknowledged {
-            rows.push([
-                String::new(),
-                String::new(),
-                String::new(),
-                format!("Next: {}", finding.hint),
-            ]);
+            let mut next_step = vec![String::new(); titles.len() - 1];
+            next_step.push(format!("Next: {}", finding.hint));
+            rows.push(next_step);
         }
     }
-    if !rows.is_empty() {
-        context.out.table_within(
-            usize::MAX,
-            ["SEVERITY", "PROFILE", "CODE", "FINDING"],
-            rows,
-            "",
-        )?;
+    if rows.is_empty() {
+        Ok(())
+    } else {
+        out.table_within(usize::MAX, &titles, rows, "")
     }
+}
+
+fn conclusion(findings: &[Finding], reader: &Reader, filter: &str) -> String {
     let count = |severity: Severity| {
-        plural(
-            findings
-                .iter()
-                .filter(|finding| finding.severity == severity && !finding.acknowledged)
-                .count(),
-            severity.word(),
-        )
+        let heard = findings
+            .iter()
+            .filter(|finding| finding.severity == severity && !finding.acknowledged);
+        plural(heard.count(), severity.word())
     };
-    let checked = format!(
-        "{} and {}",
-        plural(context.reader.in_scope_stores().count(), "profile"),
-        plural(context.reader.jobs().count(), "job")
-    );
+    let checked = if filter.is_empty() {
+        format!(
+            "{} and {}",
+            plural(reader.in_scope_stores().count(), "profile"),
+            plural(reader.jobs().count(), "job")
+        )
+    } else {
+        format!("what matches \"{filter}\"")
+    };
     if findings.iter().any(Finding::needs_attention) {
-        context.out.line(&format!(
+        format!(
             "{} and {} in {checked}.",
             count(Severity::Error),
             count(Severity::Warning)
-        ))
+        )
     } else if findings.iter().any(|finding| finding.acknowledged) {
-        context.out.line(&format!(
-            "Nothing but what has been acknowledged is wrong in {checked}."
-        ))
+        format!("Nothing but what has been acknowledged is wrong in {checked}.")
     } else {
-        context.out.line(&format!("Nothing is wrong in {checked}."))
+        format!("Nothing is wrong in {checked}.")
     }
 }
 

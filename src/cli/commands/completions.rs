@@ -6,7 +6,7 @@ use crate::model::error::Result;
 use clap::Args;
 
 /// Print a shell's completion script
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// The shell
     shell: clap_complete::Shell,

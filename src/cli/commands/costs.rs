@@ -1,19 +1,16 @@
 //! `steward costs`.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::output::or_dash;
-use crate::cli::selection::Selection;
-use crate::health::costs::{self, Cost, Grouping};
-use crate::health::facets;
-use crate::model::error::Result;
-use crate::model::filter::Facets;
-use crate::model::time::Clock;
-use crate::text::quantity;
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::json;
+
+use crate::cli::context::{Context, Exit};
+use crate::cli::listing::Choice;
+use crate::lists::{self, Listed, Scene};
+use crate::model::error::Result;
+use crate::query::costs::{Cost, Costs, Grouping, Spending};
 
 /// List what jobs have cost, dearest first, with the weekly change and a projection for the month
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// How far to look back
     #[arg(long, default_value_t = 30, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=3_660))]
@@ -22,60 +19,23 @@ pub struct Arguments {
     #[arg(long, default_value = "job")]
     by: Grouping,
     #[command(flatten)]
-    selection: Selection,
+    choice: Choice<Cost>,
 }
 
-pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let clock = context.engine.clock();
-    let reader = &context.reader;
-    let selector = arguments.selection.of(facets::DEFINITIONS, clock.now)?;
-    let found = costs::costs(reader, &clock, arguments.days, arguments.by, &mut |spent| {
-        selector.admits(|| facets::of_spent(reader, spent))
-    });
-    let rows = selector.sorting_only().pick(
-        found.rows,
-        |_| Facets::default(),
-        |cost| cost_json(cost, &clock),
-    )?;
-    if context.out.json {
-        context
-            .out
-            .list("costs", rows.iter().map(|cost| cost_json(cost, &clock)))?;
-    } else {
-        let total = (rows.len() > 1).then(|| Cost {
+pub fn run(context: &mut Context<'_>, Arguments { days, by, choice }: Arguments) -> Result<Exit> {
+    let scene = Scene::of(&context.reader, context.engine.clock());
+    let filter = Cost::filter(choice.typed(), scene.clock.now)?;
+    let spending = Spending::of_days(scene.reader, &scene.clock, days);
+    let (Costs { rows, total }, warnings) = lists::costs::summed(&scene, &spending, by, filter)?;
+    let all = rows.len();
+    let mut picked = choice.picker(usize::MAX, &scene)?.pick_all(rows)?;
+    picked.warnings.extend(warnings);
+    if !context.out.json && all > 1 && picked.count.total == all {
+        picked.items = Box::new(picked.items.chain([Cost {
             name: "all".into(),
-            ..found.total.clone()
-        });
-        let cells = rows.iter().chain(&total).map(|it| {
-            [
-                or_dash(it.profile.as_ref()),
-                it.name.clone(),
-                it.runs.to_string(),
-                quantity(it.usage.tokens),
-                it.usage.cost_cell(),
-                it.change_words(),
-                it.projection(&clock).cost_cell(),
-            ]
-        });
-        context.out.table(
-            [
-                "PROFILE",
-                "NAME",
-                "RUNS",
-                "TOKENS",
-                "COST",
-                "ON THE WEEK",
-                "MONTH (ESTIMATE)",
-            ],
-            cells,
-            "Nothing has fired in that time.",
-        )?;
+            ..total.clone()
+        }]));
     }
-    context.finish(json!({"days": arguments.days, "usage": found.total.usage}))
-}
-
-fn cost_json(cost: &Cost, clock: &Clock) -> Value {
-    json!({"profile": cost.profile, "job_id": cost.job_id, "name": cost.name, "runs": cost.runs, "tokens": cost.usage.tokens, "cost_usd": cost.usage.cost_usd,
-        "unpriced": cost.usage.unpriced, "estimated": cost.usage.estimated, "change": cost.change(), "month_usd": cost.this_month.cost_usd,
-        "projected_usd": cost.projection(clock).cost_usd})
+    picked.print("costs", &scene, context.out)?;
+    context.finish(json!({"days": days, "usage": total.usage}))
 }

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 /// Open the interface on a throwaway home
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// How much is in it
     #[arg(long, default_value = "small")]

@@ -9,7 +9,7 @@ use crate::plan::change::Change;
 use clap::{Args, ValueEnum};
 
 /// Engage or lift Hermes's emergency stop: the root's, which holds every profile, unless -p names another
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// What to do
     action: Switch,

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
 /// Save the home as an orchestrator folder
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// A new or empty folder
     dir: PathBuf,

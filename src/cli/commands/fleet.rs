@@ -1,21 +1,25 @@
 //! `steward fleet`.
 
+use std::time::Duration;
+
+use clap::Args;
+use serde_json::json;
+
 use crate::cli::commands::ssh::{Reach, passed_on, target};
 use crate::cli::context::Exit;
 use crate::cli::flags::Global;
+use crate::cli::listing::table;
 use crate::cli::output::{Out, unless_closed};
 use crate::config::ConfigFile;
+use crate::lists::fleet::{HostedJob, jobs_of};
+use crate::lists::{Listed, Scene};
 use crate::model::error::{Error, Result};
-use crate::model::time::Clock;
 use crate::remote::fleet::Fleet;
 use crate::remote::script::Wanted;
-use crate::remote::survey::{COST_DAYS, Host, HostStatus, all_jobs, missing_jobs, worst_first};
-use clap::Args;
-use serde_json::json;
-use std::time::Duration;
+use crate::remote::survey::{COST_DAYS, Host, HostStatus, missing_jobs, worst_first};
 
 /// Check several hosts over OpenSSH, worst first
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// Hosts as ssh knows them; else those in the config file
     #[arg(value_name = "HOST")]
@@ -80,13 +84,18 @@ pub fn run(global: &Global, arguments: Arguments, out: &mut Out) -> Result<Exit>
     fleet.check(&|host| _ = send.send(host));
     let mut hosts: Vec<_> = answers.try_iter().collect();
     worst_first(&mut hosts);
+    let scene = Scene {
+        reader: &(),
+        redactor: &out.redactor.clone(),
+        clock: fleet.clock(),
+    };
     unless_closed(if out.json {
         out.list("hosts", &hosts)
             .and_then(|()| out.close(json!({"cost_days": COST_DAYS}), &[]))
     } else if lists_jobs {
-        print_jobs(&hosts, &fleet.clock(), out)
+        print_jobs(&hosts, &scene, out)
     } else {
-        print_hosts(&hosts, out)
+        table(hosts.clone(), Host::EMPTY, &scene, out)
     })?;
     Ok(if hosts.iter().all(|host| host.status == HostStatus::Ok) {
         Exit::Done
@@ -95,61 +104,8 @@ pub fn run(global: &Global, arguments: Arguments, out: &mut Out) -> Result<Exit>
     })
 }
 
-fn print_hosts(hosts: &[Host], out: &mut Out) -> Result<()> {
-    let rows = hosts.iter().map(|host| {
-        let [errors, warnings, failing, missed, cost] = host.figures();
-        let name = host.host.clone();
-        let message = host.message.clone();
-        [
-            name,
-            host.status.word(),
-            errors,
-            warnings,
-            failing,
-            missed,
-            cost,
-            message,
-        ]
-    });
-    let headers = [
-        "HOST",
-        "STATUS",
-        "ERRORS",
-        "WARNINGS",
-        "FAILING",
-        "MISSED",
-        "COST 7D",
-        "FIRST FINDING",
-    ];
-    out.table(headers, rows, "No hosts.")
-}
-
-fn print_jobs(hosts: &[Host], clock: &Clock, out: &mut Out) -> Result<()> {
-    let rows = all_jobs(hosts).into_iter().map(|(host, job)| {
-        let [last, next] = job.last_and_next(clock);
-        let [state, host, profile, name, schedule] = [
-            &job.condition,
-            &host.host,
-            &job.profile,
-            &job.name,
-            &job.schedule,
-        ]
-        .map(String::clone);
-        [
-            state,
-            host,
-            profile,
-            name,
-            schedule,
-            last,
-            next,
-            job.cost.words(),
-        ]
-    });
-    let headers = [
-        "STATE", "HOST", "PROFILE", "JOB", "SCHEDULE", "LAST", "NEXT", "COST 7D",
-    ];
-    out.table(headers, rows, "No host has listed a job.")?;
+fn print_jobs(hosts: &[Host], scene: &Scene<'_, ()>, out: &mut Out) -> Result<()> {
+    table(jobs_of(hosts), HostedJob::EMPTY, scene, out)?;
     if let Some(missing) = missing_jobs(hosts) {
         out.say(&format!(
             "steward: {missing} Run it without --jobs to see why."

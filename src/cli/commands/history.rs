@@ -1,78 +1,120 @@
 //! `steward history`.
 
+use clap::Args;
+use serde_json::json;
+
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::Window;
+use crate::cli::listing::Choice;
 use crate::cli::review::diff_text;
-use crate::cli::selection::Selection;
 use crate::ledger::journal::Applied;
+use crate::lists::history::Occurrence;
+use crate::lists::{self, Scene};
 use crate::model::error::Result;
-use crate::model::filter::Facet;
+use crate::model::history::{Author, ChangeKind, PastChange};
+use crate::plan::row::Diff;
 use crate::text::pad;
-use clap::Args;
-use serde_json::{Value, json};
 
 /// List who applied what and when, newest first
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
     window: Window,
     #[command(flatten)]
-    selection: Selection,
+    choice: Choice<Occurrence>,
 }
 
-pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { window, selection } = arguments;
-    let applies = context.engine.history(&context.reader)?;
-    let clock = context.engine.clock();
-    let applies = selection
-        .of(
-            &[Facet::Profile, Facet::State, Facet::Since, Facet::Job],
-            clock.now,
-        )?
-        .pick(applies, Applied::facets, apply_json)?;
-    let shown = &applies[..window.limit().min(applies.len())];
+pub fn run(context: &mut Context<'_>, Arguments { window, choice }: Arguments) -> Result<Exit> {
+    let applies = context
+        .engine
+        .history(&context.reader)?
+        .into_iter()
+        .map(Occurrence::Apply);
+    print("history", applies.collect(), &choice, window, context)
+}
+
+/// Each has its diffs beneath it, so they are printed as paragraphs rather than as a table.
+pub(super) fn print(
+    name: &'static str,
+    all: Vec<Occurrence>,
+    choice: &Choice<Occurrence>,
+    window: Window,
+    context: &mut Context<'_>,
+) -> Result<Exit> {
+    let items = lists::history::items(all);
     if context.out.json {
-        context.out.list("history", shown.iter().map(apply_json))?;
-        return context.finish_window(shown.len(), applies.len(), json!({}));
+        let count = choice.print(name, &items, window.limit(), context)?;
+        return context.finish_window(count, json!({}));
     }
-    if shown.is_empty() {
-        context.out.line("Nothing has been applied.")?;
+    let scene = Scene::of(&context.reader, context.engine.clock());
+    let picked = choice.picker(window.limit(), &scene)?.pick(&items)?;
+    let count = picked.count;
+    let empty = picked.remark(&scene, context.out);
+    if count.total == 0 {
+        context.out.line(&empty)?;
     }
-    for apply in shown {
-        let generation = apply.generation.map_or("No change".into(), |generation| {
-            format!("Generation {generation}")
-        });
-        let mut text = format!(
-            "{generation}, {}, by {}, via {}\n",
-            clock.full(apply.at),
-            apply.by,
-            apply.door
-        );
-        for row in &apply.rows {
-            text += &format!(
-                "  {} {} {}/{}: {}\n",
-                pad(&row.outcome.word(), 11),
-                row.action.plain().to_lowercase(),
-                row.profile,
-                row.key,
-                row.reason.as_ref().unwrap_or(&row.detail)
-            );
-            text.extend(
-                row.diffs
-                    .iter()
-                    .map(|diff| diff_text(&diff.for_reading(row.action), &context.out.redactor)),
-            );
-        }
-        context.out.line(&text)?;
+    for occurrence in { picked }.items {
+        context.out.line(&match occurrence {
+            Occurrence::Apply(apply) => apply_text(&apply, &scene),
+            Occurrence::Change(change) => change_text(&change, &scene),
+        })?;
     }
-    context.finish_window(shown.len(), applies.len(), json!({}))
+    context.finish_window(count, json!({}))
 }
 
-fn apply_json(apply: &Applied) -> Value {
-    let rows = apply.rows.iter().map(|row| {
-        json!({"profile": row.profile, "key": row.key, "job_id": row.job_id, "action": row.action,
-               "detail": row.detail, "outcome": row.outcome, "reason": row.reason, "changes": row.diffs})
+fn apply_text(apply: &Applied, scene: &Scene<'_>) -> String {
+    let generation = apply.generation.map_or("No change".into(), |generation| {
+        format!("Generation {generation}")
     });
-    json!({"generation": apply.generation, "at": apply.at, "by": apply.by, "door": apply.door,
-           "hash": apply.hash, "rows": rows.collect::<Vec<_>>()})
+    let mut text = format!(
+        "{generation}, {}, by {}, via {}\n",
+        scene.clock.full(apply.at),
+        apply.by,
+        apply.door
+    );
+    for row in &apply.rows {
+        let outcome = pad(&row.outcome.word(), 11);
+        let action = row.action.plain().to_lowercase();
+        text += &format!(
+            "  {outcome} {action} {}/{}: {}\n",
+            row.profile,
+            row.key,
+            row.reason.as_ref().unwrap_or(&row.detail)
+        );
+        text.extend(
+            row.diffs
+                .iter()
+                .map(|diff| diff_text(&diff.for_reading(row.action), scene.redactor)),
+        );
+    }
+    text
+}
+
+fn change_text(change: &PastChange, scene: &Scene<'_>) -> String {
+    let who = match &change.author {
+        Author::Agent(session, _) => format!("the agent, in session {}", session.id),
+        other => other.word().into(),
+    };
+    let what = format!(
+        "{}/{}  {}",
+        change.subject.profile(),
+        change.label(),
+        change.kind.word()
+    );
+    let mut text = format!(
+        "{}  {}  {what}  by {who}\n",
+        change.id,
+        change.when(&scene.clock)
+    );
+    if !matches!(
+        change.kind,
+        ChangeKind::Paused | ChangeKind::Resumed | ChangeKind::Removed
+    ) {
+        text.extend(
+            Diff::of_change(change)
+                .iter()
+                .map(|diff| diff_text(diff, scene.redactor)),
+        );
+    }
+    format!("{text}      ({})", change.evidence)
 }

@@ -1,12 +1,14 @@
 //! `steward init`.
 
-use crate::cli::context::{Context, Exit};
-use crate::model::error::{Error, Result};
-use crate::setup::describe;
 use clap::{Args, ValueEnum};
 
+use crate::cli::context::{Context, Exit};
+use crate::model::error::{Error, Result};
+use crate::model::source::StoreKind;
+use crate::setup::describe;
+
 /// Print a setup that describes the live jobs and models
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// The setup's syntax
     #[arg(long, default_value = "json")]
@@ -16,9 +18,11 @@ pub struct Arguments {
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { format } = arguments;
     let (setup, left_out) = describe::home(&context.reader);
-    if let Some(problem) = context.reader.problems().iter().find(|problem| {
-        problem.path.ends_with(crate::home::JOBS) || problem.path.ends_with(crate::home::CONFIG)
-    }) {
+    if let Some(problem) = context
+        .reader
+        .problems_in(&[StoreKind::Jobs, StoreKind::Config])
+        .first()
+    {
         return Err(
             Error::needs_operator(format!("the setup would be incomplete: {problem}"))
                 .hint("Mend that file, or pick another profile with -p."),

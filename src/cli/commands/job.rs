@@ -1,24 +1,25 @@
 //! `steward job`.
 
+use clap::{Args, Subcommand};
+
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::ConsentFlags;
+use crate::cli::listing::Choice;
 use crate::cli::naming::addressable;
-use crate::cli::selection::Selector;
+use crate::cli::picks::Picks;
 use crate::engine::Request;
-use crate::health::board::board;
-use crate::health::facets;
+use crate::health::board::{JobHealth, board};
 use crate::home::Reader;
+use crate::lists::{Listed, Scene};
 use crate::model::error::{Error, Result};
 use crate::model::fields::Field;
-use crate::model::filter::Facet;
 use crate::model::ids::{JobRef, ProfileName};
 use crate::model::time::Time;
 use crate::plan::change::Change;
 use crate::plan::typed;
-use clap::{Args, Subcommand};
 
 /// Pause, resume, trigger, delete, add, edit, clone or move jobs
-#[derive(Debug, Subcommand)]
+#[derive(Subcommand)]
 pub enum Arguments {
     /// Stop jobs from firing
     Pause {
@@ -85,9 +86,10 @@ pub enum Arguments {
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let reader = &context.reader;
     let now = Time::now();
-    let each = |names: JobNames, change: &dyn Fn(JobRef) -> Result<Change>| -> Result<_> {
+    let mut picks = Picks::default();
+    let mut each = |names: JobNames, change: &dyn Fn(JobRef) -> Result<Change>| -> Result<_> {
         let mut changes = Vec::new();
-        for job in names.find(context)? {
+        for job in names.find(context, &mut picks)? {
             let change = change(job)?;
             if !changes.contains(&change) {
                 changes.push(change);
@@ -172,10 +174,11 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
              --schedule {at}"
         ));
     }
+    context.picks = picks;
     context.write(&Request::of(changes), &consent)
 }
 
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct JobNames {
     /// Ids or names
     #[arg(value_name = "JOB", required_unless_present = "filter")]
@@ -193,9 +196,9 @@ pub struct JobNames {
 }
 
 impl JobNames {
-    fn find(&self, context: &Context<'_>) -> Result<Vec<JobRef>> {
+    fn find(&self, context: &Context<'_>, picks: &mut Picks) -> Result<Vec<JobRef>> {
         let reader = &context.reader;
-        let clock = context.engine.clock();
+
         let Some(typed) = &self.filter else {
             return self
                 .jobs
@@ -203,19 +206,24 @@ impl JobNames {
                 .map(|name| addressable(reader.find_job(name)?))
                 .collect();
         };
-        let selector = Selector::new(typed, Facet::ALL, clock.now)?;
-        if !selector.narrows() {
+        let scene = Scene::of(reader, context.engine.clock());
+        let filter = JobHealth::filter(typed, scene.clock.now)?;
+        if filter.is_empty() {
             return Err(Error::usage("the filter is empty")
                 .hint("For every job that runs, write --where state:enabled."));
         }
-        let mut entries = board(reader, &context.engine.findings(reader), &clock);
-        entries.retain(|entry| {
-            selector.admits(|| facets::of_job(reader, entry, &selector.filter, clock.now))
-        });
-        let mut jobs = entries
-            .iter()
-            .map(|entry| addressable(entry.job(reader)))
-            .collect::<Result<Vec<_>>>()?;
+        let all = board(reader, &context.engine.findings(reader), &scene.clock);
+
+        let mut jobs = Vec::new();
+        for picked in Choice::of_filter(typed)
+            .picker(usize::MAX, &scene)?
+            .pick_all(all)?
+            .for_write()?
+        {
+            let job = addressable(picked.job(reader))?;
+            picks.add(&job, &picked, &filter, &scene);
+            jobs.push(job);
+        }
         // The list's order moves with each job's health, and the plan's hash must not.
         jobs.sort();
         if jobs.is_empty() {

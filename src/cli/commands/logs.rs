@@ -1,24 +1,27 @@
 //! `steward logs`.
 
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use clap::Args;
+use serde_json::json;
+
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::{Reveal, Window};
-use crate::cli::naming::{find_fire, job_or_remains};
+use crate::cli::naming::job_or_remains;
 use crate::engine::watch::Sink;
-use crate::home::link::log_lines::{LogFollower, LogQuery, Whose, log_lines};
 use crate::home::{Reader, link};
 use crate::model::error::{Error, Result};
 use crate::model::fire::Link;
 use crate::model::log::{Level, LogLine, LogZone};
 use crate::model::time::Clock;
-use clap::Args;
-use serde_json::json;
-use std::sync::atomic::Ordering;
-use std::time::Duration;
+use crate::query::fires;
+use crate::query::logs::{LogFollower, LogQuery, Whose, log_lines};
 
 const FOLLOW_PAUSE: Duration = Duration::from_millis(200);
 
 /// Print the end of Hermes's logs, or the lines of one job or fire
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// An id or a name; else every line
     job: Option<String>,
@@ -49,14 +52,14 @@ fn whose(reader: &Reader, arguments: &Arguments) -> Result<Whose> {
     let fire = arguments
         .fire
         .as_ref()
-        .map(|typed| find_fire(reader, typed))
+        .map(|typed| fires::find(reader, typed))
         .transpose()?;
     match (job, fire) {
-        (Some(job), Some(fire)) if *fire.job() != job => {
+        (Some(job), Some(fire)) if fire.job != job => {
             Err(Error::usage("that fire is another job's")
                 .hint("Name the job or the fire, not both."))
         }
-        (_, Some(fire)) => Ok(Whose::Fire(fire)),
+        (_, Some(fire)) => Ok(Whose::Fire(Box::new(fire))),
         (Some(job), None) => Ok(Whose::Job(job)),
         (None, None) => Ok(Whose::All),
     }

@@ -1,24 +1,27 @@
 //! `steward notepad`.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Reveal};
-use crate::cli::naming::{addressable, job_or_remains};
-use crate::cli::output::or_dash;
-use crate::engine::Request;
-use crate::home::stores::notepad;
-use crate::model::error::{Context as _, Error, Result};
-use crate::model::note::JOB_BYTES;
-use crate::model::profile::Flavor;
-use crate::plan::change::Change;
-use crate::plan::live::live_note;
-use crate::text::suggestion;
-use clap::{Args, ValueEnum};
-use serde_json::json;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use clap::{Args, ValueEnum};
+use serde_json::json;
+
+use crate::cli::context::{Context, Exit};
+use crate::cli::flags::{ConsentFlags, Reveal};
+use crate::cli::listing::Choice;
+use crate::cli::naming::{addressable, job_or_remains};
+use crate::engine::Request;
+use crate::lists::notes::{self, NoteRow};
+use crate::model::error::{Context as _, Error, Result};
+use crate::model::note::JOB_BYTES;
+use crate::model::profile::Flavor;
+use crate::model::source::StoreKind;
+use crate::plan::change::Change;
+use crate::plan::live::live_note;
+use crate::text::suggestion;
+
 /// Read or change a job's notepad
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// An id or a name
     job: String,
@@ -36,11 +39,18 @@ pub struct Arguments {
     value_file: Option<PathBuf>,
 
     #[command(flatten)]
+    choice: Choice<NoteRow>,
+    #[command(flatten)]
     consent: ConsentFlags,
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let has_value = arguments.value.is_some() || arguments.value_file.is_some();
+    if arguments.action != NoteAction::List && arguments.choice.filter.is_some() {
+        return Err(
+            Error::usage("--where narrows only the list").hint("Name the entry by its key alone.")
+        );
+    }
     let value = match (arguments.action, &arguments.key, has_value) {
         (NoteAction::List, None, false) | (NoteAction::Get, Some(_), false) => {
             return read(context, &arguments);
@@ -102,17 +112,8 @@ fn read(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exit> {
         ));
     }
     let job = job_or_remains(&context.reader, &arguments.job)?;
-    let clock = context.engine.clock();
-    let mut entries = context
-        .reader
-        .store(&job.profile)
-        .and_then(|store| store.report(notepad::of(&store.dir, &job.id)))
-        .unwrap_or_default();
-    let readable = context
-        .reader
-        .problems()
-        .iter()
-        .all(|problem| !problem.path.ends_with(crate::home::NOTEPAD));
+    let mut entries = notes::stored(&context.reader, &job);
+    let readable = context.reader.problems_in(&[StoreKind::Notepad]).is_empty();
     if let Some(key) = &arguments.key {
         let guess = suggestion(key, entries.iter().map(|entry| entry.key.as_str()));
         entries.retain(|entry| entry.key == *key);
@@ -124,7 +125,6 @@ fn read(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exit> {
         }
     }
     match (context.out.json, &entries[..]) {
-        (true, _) => context.out.list("entries", &entries)?,
         (false, [entry]) if arguments.key.is_some() => {
             // Tabs are kept, so that the value can be piped; `--json` gives it exactly.
             context
@@ -132,23 +132,9 @@ fn read(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exit> {
                 .print(&(context.out.redactor.show(&entry.value).inert_lines("\t") + "\n"))?;
         }
         _ => {
-            let rows = entries.iter().map(|it| {
-                [
-                    it.key.clone(),
-                    it.value.len().to_string(),
-                    or_dash(it.updated_at.map(|at| clock.short(at))),
-                    it.value.clone(),
-                ]
-            });
-            context.out.table(
-                ["KEY", "BYTES", "UPDATED", "VALUE"],
-                rows,
-                if readable {
-                    "The notepad is empty."
-                } else {
-                    "The notepad cannot be read."
-                },
-            )?;
+            arguments
+                .choice
+                .print("entries", &notes::items(&entries, []), usize::MAX, context)?;
         }
     }
     if arguments.key.is_some()

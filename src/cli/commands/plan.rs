@@ -7,7 +7,7 @@ use crate::plan::row::Action;
 use clap::Args;
 
 /// Show what applying a setup would do
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
     setup: SetupFile,

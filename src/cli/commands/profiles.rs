@@ -1,72 +1,47 @@
 //! `steward profiles`.
 
-use crate::cli::context::{Context, Exit};
-use crate::health::{facts, scheduler};
-use crate::home::io::dir::other_files;
-use crate::home::{StoreKind, link};
-use crate::model::error::Result;
 use clap::Args;
 use serde_json::json;
 
+use crate::cli::context::{Context, Exit};
+use crate::cli::listing::Choice;
+use crate::lists::profiles::ProfileRow;
+use crate::lists::{self, Scene, facts};
+use crate::model::error::Result;
+
 /// List profiles; with -p, show one in full
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// Also name each profile's other files
     #[arg(long)]
     files: bool,
+    #[command(flatten)]
+    choice: Choice<ProfileRow>,
 }
 
-pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { files: with_files } = arguments;
-    const MOST_FILES: usize = 10_000;
-    let clock = context.engine.clock();
-    let Context { reader, out, .. } = &mut *context;
-    let files =
-        |store: &crate::home::Store| with_files.then(|| other_files(&store.dir, MOST_FILES));
-    if out.json {
-        out.list(
-            "profiles",
-            reader.in_scope_stores().map(|store| {
-                let mut value = json!(link::profile(store));
-                value["jobs"] = store
-                    .problem_with(StoreKind::Jobs)
-                    .is_none()
-                    .then(|| store.jobs().jobs.len())
-                    .into();
-                value["gateway_alive"] = scheduler::gateway_of(reader, store)
-                    .vitals()
-                    .gateway_alive(clock.now)
-                    .into();
-                value["scheduler_alive"] =
-                    scheduler::state(reader, store, clock.now).is_up().into();
-                value["scheduler"] = scheduler::words(reader, store, &clock).into();
-                value["emergency_stop"] = json!(store.emergency_stop().0);
-                value["last_tick_at"] = json!(store.vitals().last_tick);
-                if let Some(files) = files(store) {
-                    value["files"] = files.into();
-                }
-                value
-            }),
-        )?;
-    } else if reader.home.scope.is_some() || with_files {
-        for store in reader.in_scope_stores() {
-            let listed = files(store).map(|files| ("other files".to_owned(), files.join("\n")));
-            out.facts(
-                &facts::of_profile(reader, store, &clock)
-                    .into_iter()
-                    .chain(listed)
-                    .collect::<Vec<_>>(),
-            )?;
-            out.line("")?;
-        }
-    } else {
-        out.table(
-            facts::PROFILE_HEADERS,
-            reader
-                .in_scope_stores()
-                .map(|store| facts::profile_row(reader, store, &clock)),
-            "No profiles.",
-        )?;
+pub fn run(context: &mut Context<'_>, Arguments { files, choice }: Arguments) -> Result<Exit> {
+    let items = lists::profiles::items(&context.reader, files);
+    let is_in_full = files || context.reader.home.scope.is_some();
+    if context.out.json || !is_in_full {
+        choice.print("profiles", &items, usize::MAX, context)?;
+        return context.finish(json!({}));
+    }
+    let scene = Scene::of(&context.reader, context.engine.clock());
+    let picked = choice.picker(usize::MAX, &scene)?.pick(&items)?;
+    let empty = picked.remark(&scene, context.out);
+    if picked.count.total == 0 {
+        context.out.line(&empty)?;
+    }
+    for profile in { picked }.items {
+        let mut described =
+            facts::of_profile(scene.reader, profile.store(scene.reader), &scene.clock);
+        described.extend(
+            profile
+                .files
+                .map(|files| ("other files".to_owned(), files.join("\n"))),
+        );
+        context.out.facts(&described)?;
+        context.out.line("")?;
     }
     context.finish(json!({}))
 }

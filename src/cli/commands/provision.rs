@@ -7,7 +7,7 @@ use crate::plan::change::Change;
 use clap::Args;
 
 /// Let setups create jobs in the profiles in scope
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
     setup: OptionalSetup,

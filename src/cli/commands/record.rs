@@ -21,7 +21,7 @@ const LONGEST_GAP: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_secs(10);
 
 /// Keep a history of the home in Steward's archive, and send alerts
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// Make one pass and stop, as for a timer
     #[arg(long)]

@@ -1,15 +1,16 @@
 //! `steward resend`.
 
+use clap::Args;
+
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::ConsentFlags;
-use crate::cli::naming::find_fire;
 use crate::engine::Request;
 use crate::model::error::Result;
 use crate::plan::change::Change;
-use clap::Args;
+use crate::query::fires;
 
 /// Have the gateway send a fire's saved answer to the chats that did not get it
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// A fire's id, or the start of one
     fire: String,
@@ -22,9 +23,9 @@ pub struct Arguments {
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { fire, to, consent } = arguments;
-    let fire = find_fire(&context.reader, &fire)?;
+    let fire = fires::find(&context.reader, &fire)?;
     let change = Change::Resend {
-        job: fire.job().clone(),
+        job: fire.job.clone(),
         fire: fire.key().into(),
         to,
     };

@@ -9,7 +9,7 @@ use crate::plan::change::Change;
 use clap::Args;
 
 /// Let the next apply write over a value that was changed outside the setup, or release a key
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// A job's key or a unit's name
     #[arg(value_name = "KEY", required = true)]

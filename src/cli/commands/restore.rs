@@ -3,17 +3,17 @@
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::ConsentFlags;
 use crate::engine::Request;
-use crate::health::changes;
 use crate::home::link;
 use crate::model::error::{Error, Result};
 use crate::model::history::ChangeKind;
 use crate::model::ids::JobRef;
 use crate::plan::change::{Change, Trashed};
+use crate::query::changes;
 use crate::text::suggestion;
 use clap::Args;
 
 /// Bring jobs back, paused and with their ids: from Trash, or else from the archive or a snapshot
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// Ids or names
     #[arg(value_name = "JOB", required = true)]

@@ -3,13 +3,13 @@
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::ConsentFlags;
 use crate::engine::Request;
-use crate::health::changes;
 use crate::model::error::{Error, Result};
 use crate::model::history::PastChange;
+use crate::query::changes;
 use clap::Args;
 
 /// Plan the inverse of a change, whoever made it
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// Its id in `steward changes`, or the start of that
     change: String,

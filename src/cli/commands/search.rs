@@ -1,17 +1,19 @@
 //! `steward search`.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{Reveal, Window};
-use crate::cli::output::or_dash;
-use crate::home::link;
-use crate::home::link::search::Search;
-use crate::model::error::{Error, Result};
-use clap::Args;
-use serde_json::json;
 use std::sync::atomic::Ordering;
 
+use clap::Args;
+use serde_json::json;
+
+use crate::cli::context::{Context, Exit};
+use crate::cli::flags::{Reveal, Window};
+use crate::cli::listing::Choice;
+use crate::lists::Scene;
+use crate::model::error::{Error, Result};
+use crate::query::search::{self, Match, Search};
+
 /// Find messages and job outputs in every profile
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// Plain text, matched without regard to case
     text: String,
@@ -21,6 +23,8 @@ pub struct Arguments {
     #[command(flatten)]
     window: Window,
     #[command(flatten)]
+    choice: Choice<Match>,
+    #[command(flatten)]
     reveal: Reveal,
 }
 
@@ -29,13 +33,16 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         text,
         scan,
         window,
+        choice,
         reveal,
     } = arguments;
     context.reveal(reveal);
     if text.trim().is_empty() {
         return Err(Error::usage("there is no text to search for"));
     }
-    let clock = context.engine.clock();
+    let scene = Scene::of(&context.reader, context.engine.clock());
+    let of_messages = choice.picker(window.limit(), &scene)?;
+    let of_outputs = choice.picker(window.limit(), &scene)?;
     let progress = context.out.progress.clone();
     let stop = crate::signals::stop_flag();
     let report = |profile: &crate::model::ids::ProfileName, done: f64| {
@@ -49,58 +56,31 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     };
     let search = Search {
         text: &text,
-        limit: window.limit().saturating_add(1),
+        limit: if of_messages.is_idle {
+            window.limit().saturating_add(1)
+        } else {
+            usize::MAX
+        },
         ignore_index: scan,
         progress: &report,
     };
     let cancelled = || Error::failed("the search was cancelled");
-    let mut hits = link::search(&context.reader, &search).ok_or_else(cancelled)?;
-    let mut outputs = link::search_outputs(&context.reader, &search).ok_or_else(cancelled)?;
-    let more = hits.len() > window.limit();
-    let more_outputs = outputs.len() > window.limit();
-    hits.truncate(window.limit());
-    outputs.truncate(window.limit());
-    if context.out.json {
-        context.out.list("messages", &hits)?;
-    } else {
-        let rows = hits.into_iter().map(|hit| {
-            [
-                or_dash(hit.timestamp.map(|at| clock.short(at))),
-                hit.profile.to_string(),
-                hit.session_id.to_string(),
-                hit.message_id.to_string(),
-                hit.role,
-                hit.snippet,
-            ]
-        });
-        context.out.table(
-            ["WHEN", "PROFILE", "SESSION", "ID", "ROLE", "TEXT"],
-            rows,
-            if outputs.is_empty() {
-                "No message holds that text."
-            } else {
-                "Only outputs hold that text."
-            },
-        )?;
-        if !outputs.is_empty() {
-            let rows = outputs.iter().map(|hit| {
-                [
-                    clock.short(hit.timestamp),
-                    or_dash(hit.job_name.as_ref()),
-                    hit.output_file.clone(),
-                    hit.snippet.clone(),
-                ]
-            });
-            context.out.line("")?;
-            context
-                .out
-                .table(["WHEN", "JOB", "OUTPUT", "TEXT"], rows, "")?;
-        }
-        if more || more_outputs {
-            context
-                .out
-                .say("There are more; see them with --all or --limit N");
-        }
+    let messages = search::search(scene.reader, &search).ok_or_else(cancelled)?;
+    let outputs = search::search_outputs(scene.reader, &search).ok_or_else(cancelled)?;
+    let mut messages = of_messages.pick_all(messages.into_iter().map(Match::Message).collect())?;
+    let outputs = of_outputs.pick_all(outputs.into_iter().map(Match::Output).collect())?;
+    let more = messages.count.total > messages.count.shown;
+    let more_outputs = outputs.count.total > outputs.count.shown;
+
+    let outputs: Vec<Match> = { outputs }.items.collect();
+    if !context.out.json {
+        messages.items = Box::new(messages.items.chain(outputs.clone()));
+    }
+    messages.print("messages", &scene, context.out)?;
+    if !context.out.json && (more || more_outputs) {
+        context
+            .out
+            .say("There are more; see them with --all or --limit N");
     }
     context.finish(json!({"more": more, "outputs": outputs, "more_outputs": more_outputs}))
 }

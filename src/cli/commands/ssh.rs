@@ -22,7 +22,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 
 /// Open the interface on another host, or run a command there; offers to copy Steward first
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// A host as ssh knows it
     host: String,
@@ -33,7 +33,7 @@ pub struct Arguments {
     arguments: Vec<String>,
 }
 
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Reach {
     /// An ssh config other than the user's own
     #[arg(long, value_name = "FILE")]

@@ -1,17 +1,19 @@
 //! `steward transcript`.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Reveal;
-use crate::cli::output::or_dash;
-use crate::health::facts;
-use crate::home::link;
-use crate::model::error::{Error, Result};
-use crate::model::session::Standing;
 use clap::Args;
 use serde_json::json;
 
+use crate::cli::context::{Context, Exit};
+use crate::cli::flags::Reveal;
+use crate::cli::output::or_dash;
+use crate::lists::facts;
+use crate::model::error::{Error, Result};
+use crate::model::session::Standing;
+use crate::model::source::StoreKind;
+use crate::query::sessions;
+
 /// Print a session's messages
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// A session id, or the start of one
     session: String,
@@ -29,16 +31,11 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         reveal,
     } = arguments;
     context.reveal(reveal);
-    let session = match &link::find_sessions(&context.reader, &id)[..] {
+    let session = match &sessions::find_sessions(&context.reader, &id)[..] {
         [session] => session.clone(),
         [] => {
             return Err(
-                match context
-                    .reader
-                    .problems()
-                    .iter()
-                    .find(|problem| problem.path.ends_with(crate::home::STATE))
-                {
+                match context.reader.problems_in(&[StoreKind::State]).first() {
                     Some(problem) => Error::needs_operator(format!(
                         "cannot tell whether a session \"{id}\" exists: {problem}"
                     )),
@@ -58,7 +55,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             );
         }
     };
-    let mut transcript = link::transcript(&context.reader, &session, whole_chain)?;
+    let mut transcript = sessions::transcript(&context.reader, &session, whole_chain)?;
     for message in &mut transcript.messages {
         message.mask(&context.out.redactor);
     }

@@ -8,7 +8,7 @@ use crate::model::error::{Error, Result};
 use clap::Args;
 
 /// Plan the inverse of an apply
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// As `steward history` lists it; else the latest
     generation: Option<i64>,

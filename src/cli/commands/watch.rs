@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 /// Print an event for each change to sessions, messages, fires and obligations
-#[derive(Debug, Args)]
+#[derive(Args)]
 pub struct Arguments {
     /// Begin with everything that is already there
     #[arg(long)]

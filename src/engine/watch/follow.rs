@@ -1,16 +1,20 @@
 //! Compares one profile's databases with the cursor, and reports the differences.
 
-use crate::engine::watch::cursor::Cursor;
-use crate::home::io::change::Sign;
-use crate::home::io::tables::Db;
-use crate::home::stores::sessions::Sessions;
-use crate::home::{DELIVERIES, EXECUTIONS, Reader, STATE, Store};
-use crate::model::error::Result;
-use crate::model::session::Session;
-use crate::text::Shown;
-use serde_json::{Value, json};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::engine::watch::cursor::Cursor;
+use crate::home::Database;
+use crate::home::io::change::Sign;
+use crate::home::io::tables::Db;
+use crate::home::stores::sessions::{self, Sessions};
+use crate::home::{Reader, STATE, Store};
+use crate::model::error::Result;
+use crate::model::session::Session;
+use crate::model::source::{Problem, StoreKind};
+use crate::text::Shown;
 
 /// How much one request reads, which bounds memory and how long a snapshot is held.
 pub(super) const BLOCKS_A_STEP: i64 = 16;
@@ -51,21 +55,6 @@ pub struct Follower<'a> {
     pub(super) problem: Option<String>,
 }
 
-fn session_ids(
-    db: &Db,
-    clauses: &str,
-    values: impl rusqlite::Params,
-) -> rusqlite::Result<Vec<String>> {
-    if !db.has_table("sessions")? {
-        return Ok(Vec::new());
-    }
-    db.rows(
-        &format!("SELECT id FROM sessions {clauses}"),
-        values,
-        |row| row.first().str().into(),
-    )
-}
-
 impl<'a> Follower<'a> {
     pub fn new(
         reader: &'a Reader,
@@ -101,7 +90,7 @@ impl<'a> Follower<'a> {
     pub(super) fn read<T>(&mut self, query: impl Fn(&Db) -> rusqlite::Result<T>) -> Option<T> {
         self.store
             .dir
-            .db(STATE, query)
+            .db(Database::State, query)
             .known()
             .map_err(|problem| self.problem = Some(problem.to_string()))
             .ok()?
@@ -132,26 +121,17 @@ impl<'a> Follower<'a> {
     /// Saves, and returns what could not be read.
     pub fn finish(mut self) -> Result<Option<String>> {
         self.save()?;
-        let in_cron = self.store.problems().into_iter().find(|problem| {
-            [EXECUTIONS, DELIVERIES]
-                .iter()
-                .any(|file| problem.path.ends_with(file))
-        });
+        let is_in_cron = |problem: &Problem| {
+            matches!(problem.store, StoreKind::Executions | StoreKind::Deliveries)
+        };
+        let in_cron = self.store.problems().into_iter().find(is_in_cron);
         Ok(self.problem.or(in_cron.map(|problem| problem.to_string())))
     }
 
     /// Marks everything that exists now as already told.
     pub fn start_now(&mut self) -> Result<()> {
-        let last = |db: &Db, table: &'static str| {
-            if !db.has_table(table)? {
-                return Ok(None);
-            }
-            db.row(&format!("SELECT max(rowid) FROM {table}"), [], |row| {
-                row.first().int().unwrap_or(0)
-            })
-        };
         let (message, session) = self
-            .read(|db| Ok((last(db, "messages")?, last(db, "sessions")?)))
+            .read(|db| Ok((db.last_row_id("messages")?, db.last_row_id("sessions")?)))
             .unwrap_or_default();
         // For a database that cannot be read yet, now is when it first can.
         let unknown = if self.problem.is_some() { i64::MAX } else { 0 };
@@ -226,7 +206,7 @@ impl<'a> Follower<'a> {
         let mut ids = self
             .cursor
             .rows(sql, [self.name], |row| row.get::<_, String>(0))?;
-        let latest = |db: &Db| session_ids(db, "ORDER BY rowid DESC LIMIT 100", []);
+        let latest = |db: &Db| sessions::newest_ids(db, 100);
         ids.extend(self.read(latest).into_iter().flatten());
         self.sessions(ids)?;
         self.drain(BLOCKS_A_STEP / 2)?;
@@ -248,8 +228,7 @@ impl<'a> Follower<'a> {
             Sweep::BlocksFrom(block) => return Ok(self.blocks(block)?.map(Sweep::BlocksFrom)),
             Sweep::SessionsAfter(after) => after,
         };
-        let next_page = format!("WHERE id > ? ORDER BY id LIMIT {SESSIONS_A_STEP}");
-        let page = |db: &Db| session_ids(db, &next_page, [&after]);
+        let page = |db: &Db| sessions::ids_after(db, &after, SESSIONS_A_STEP);
         let Some(mut ids) = self.read(page) else {
             return Ok(None);
         };

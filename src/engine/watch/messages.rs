@@ -41,14 +41,7 @@ fn digest(row: Cells<'_, '_>) -> [u8; 8] {
 impl Follower<'_> {
     /// Compares the next occupied blocks from `from`; returns where to go on, or `None` at the end.
     pub(super) fn blocks(&mut self, from: i64) -> Result<Option<i64>> {
-        let next_id = |db: &Db| match messages::table(db)? {
-            Some(_) => db.row(
-                "SELECT min(id) FROM messages WHERE id >= ?",
-                [from.saturating_mul(1 << BLOCK_BITS)],
-                |row| row.first().int(),
-            ),
-            None => Ok(None),
-        };
+        let next_id = |db: &Db| messages::first_id_from(db, from.saturating_mul(1 << BLOCK_BITS));
         if from > i64::MAX >> BLOCK_BITS {
             return Ok(None);
         }
@@ -64,7 +57,7 @@ impl Follower<'_> {
             )?
             .pop()
             .flatten();
-        let Some(first) = [next_live.flatten().map(|id| id >> BLOCK_BITS), next_known]
+        let Some(first) = [next_live.map(|id| id >> BLOCK_BITS), next_known]
             .into_iter()
             .flatten()
             .min()
@@ -77,28 +70,22 @@ impl Follower<'_> {
         let compare = |db: &Db| {
             let mut live = RowDigests::new();
             let mut differing = BTreeMap::new();
-            let Some(table) = messages::table(db)? else {
-                return Ok((live, differing));
-            };
+
             let ids = (
                 first << BLOCK_BITS,
                 last.saturating_mul(1 << BLOCK_BITS) | 0xff,
             );
-            db.each(
-                &format!("{} WHERE id BETWEEN ? AND ?", table.select_all()),
-                ids,
-                |row| {
-                    let id = row.get(Column::Id).int().unwrap_or(0);
-                    let digest = digest(row);
-                    if known
-                        .get(&id)
-                        .map_or(Some(id) > quiet, |(earlier, _)| *earlier != digest)
-                    {
-                        differing.insert(id, messages::message(row));
-                    }
-                    live.insert(id, (digest, row.get(Column::SessionId).str().into()));
-                },
-            )?;
+            messages::each_between(db, ids, |row| {
+                let id = row.get(Column::Id).int().unwrap_or(0);
+                let digest = digest(row);
+                if known
+                    .get(&id)
+                    .map_or(Some(id) > quiet, |(earlier, _)| *earlier != digest)
+                {
+                    differing.insert(id, messages::message(row));
+                }
+                live.insert(id, (digest, row.get(Column::SessionId).str().into()));
+            })?;
             Ok((live, differing))
         };
         let Some((live, differing)) = self.read(compare) else {

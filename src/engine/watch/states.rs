@@ -1,11 +1,14 @@
 //! Compares the states of fires and obligations with the cursor.
 
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
 use crate::engine::watch::follow::Follower;
-use crate::home::{EXECUTIONS, STATE, StoreKind, link};
+use crate::home::{EXECUTIONS, STATE, link};
 use crate::model::error::Result;
 use crate::model::fire::DeliveryOutcome;
-use serde_json::{Value, json};
-use std::collections::HashMap;
+use crate::model::source::StoreKind;
 
 impl Follower<'_> {
     /// Reports fires and obligations whose state is new.
@@ -20,7 +23,7 @@ impl Follower<'_> {
         runs.sort_by_key(|(_, run)| (run.claimed, &run.id));
         let fires = runs.into_iter().map(|(job, run)| {
             let state = format!("{} {}", run.status_word(), run.delivery_outcome.map_or("", DeliveryOutcome::word));
-            let body = move || json!({"fire_id": run.id, "job_id": job, "status": run.status_word(), "claimed_at": run.claimed, "finished_at": run.finished, "error": run.details().error});
+            let body = move || json!({"fire_id": run.id, "job_id": job, "status": run.status_word(), "claimed_at": run.claimed, "finished_at": run.finished, "error": run.error});
             (&*run.id, &*store.dir.name, state, body)
         });
         self.compare_states(

@@ -1,126 +1,59 @@
 //! Checks of what jobs cost: against their own history, and against the operator's budgets.
 
+use super::examined::{Examined, Observation, seen};
 use crate::config::Budgets;
-use crate::health::costs::{self, Grouping};
 use crate::health::finding::{Code, Finding};
-use crate::home::link::CostSpike;
-use crate::home::stores::sessions::Sessions;
-use crate::home::{Reader, Store};
-use crate::model::ids::{JobId, ProfileName};
+use crate::home::Reader;
+use crate::home::link::LinkedFire;
+use crate::model::ids::ProfileName;
 use crate::model::session::{Usage, dollars};
 use crate::model::time::Clock;
+use crate::query::costs::{self, Grouping};
+use crate::query::fires;
 use crate::text::suggestion;
 
 const LEAST_HISTORY: usize = 5;
 const MOST_HISTORY: usize = 30;
 const TIMES_USUAL: f64 = 2.5;
-/// A job is cleared once this many more of its sampled runs are near its last than are far below it.
-const CLEARING_LEAD: i32 = 2;
+/// A job that is usually silent costs more whenever it speaks, so its dearest earlier run counts too.
+const TIMES_DEAREST: f64 = 1.5;
+
 /// A smaller rise is not worth a warning, however large the ratio.
 const LEAST_EXCESS_USD: f64 = 0.02;
 
-/// The jobs whose last run cost several times the median of those before it.
-pub fn spikes(reader: &Reader, store: &Store) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for CostSpike { job, cost, usual } in spikes_in(reader, store) {
-        let name = store.jobs().get(job).map_or("", |job| &job.name);
-        let message = format!(
-            "{name} last cost {}, and usually costs {}",
-            dollars(*cost),
-            dollars(*usual)
-        );
-        let hint = "See in its history whether it was edited, or read its last fire.";
-        findings.push(
-            Finding::new(&store.dir.name, Code::CostSpike, message, hint).about_job(store, job),
-        );
+/// The last run cost several times the median of those before it, and well more than any of them.
+pub fn spike(it: &Examined<'_>) -> Observation {
+    if it.job.no_agent {
+        return None;
     }
-    findings
-}
-
-fn spikes_in<'a>(reader: &Reader, store: &'a Store) -> &'a [CostSpike] {
-    store.cost_spikes(|| {
-        let jobs = store
-            .jobs()
-            .jobs
-            .iter()
-            .filter(|job| job.is_active() && !job.no_agent);
-        let (mut left, mut spikes): (Vec<&JobId>, _) =
-            (jobs.filter_map(|job| job.id.as_ref()).collect(), Vec::new());
-        // Up to 0.20 the root's database can hold another profile's sessions.
-        for holder in [store, reader.root()] {
-            if left.is_empty() {
-                break;
-            }
-            let judged = holder.sessions(|sessions| {
-                left.iter()
-                    .map(|id| judge_last_run(sessions, id))
-                    .collect::<rusqlite::Result<Vec<_>>>()
-            });
-            for (id, last_run) in std::mem::take(&mut left)
-                .into_iter()
-                .zip(judged.unwrap_or_default())
-            {
-                match last_run {
-                    LastRun::NotHere if !reader.root().knows_job(id) => left.push(id),
-                    LastRun::NotHere | LastRun::Ordinary => {}
-                    LastRun::Spike { cost, usual } => spikes.push(CostSpike {
-                        job: id.clone(),
-                        cost,
-                        usual,
-                    }),
-                }
-            }
-        }
-        spikes
-    })
-}
-
-enum LastRun {
-    /// The database has no session of the job's.
-    NotHere,
-    Ordinary,
-    Spike {
-        cost: f64,
-        usual: f64,
-    },
-}
-
-fn judge_last_run(sessions: &Sessions<'_>, job: &str) -> rusqlite::Result<LastRun> {
-    let rows = sessions.latest_opened(job, MOST_HISTORY + 1)?;
-    let Some((last, earlier)) = rows.split_first() else {
-        return Ok(LastRun::NotHere);
-    };
-    let Some(cost) = sessions
-        .cost_of_chain(*last, |_| false)?
-        .filter(|cost| *cost >= LEAST_EXCESS_USD && earlier.len() >= LEAST_HISTORY)
-    else {
-        return Ok(LastRun::Ordinary);
-    };
-    let is_far_above = |usual: f64| cost >= TIMES_USUAL * usual && cost - usual >= LEAST_EXCESS_USD;
-    // Earlier runs are read in an order that spreads them over time, until the job is plainly cleared.
-    let mut samples: Vec<_> = earlier.iter().rev().enumerate().collect();
-    samples.sort_by_key(|(at, _)| at.reverse_bits());
-    let mut costs = Vec::new();
-    let mut lead = 0;
-    for (_, row) in samples {
-        // A run whose first session is near the last run already can only come nearer.
-        let Some(sample) = sessions.cost_of_chain(*row, |own| !is_far_above(own))? else {
-            continue;
-        };
-        lead += if is_far_above(sample) { -1 } else { 1 };
-        if lead == CLEARING_LEAD {
-            return Ok(LastRun::Ordinary);
-        }
-        costs.push(sample);
+    let fires = fires::latest(it.reader, &it.job.reference()?, MOST_HISTORY + 1);
+    let mut used = fires
+        .iter()
+        .map(LinkedFire::spent)
+        .filter(|usage| usage.tokens > 0 || usage.cost_usd.is_some());
+    let cost = used.next()?.cost_usd?;
+    let mut earlier: Vec<f64> = used.filter_map(|usage| usage.cost_usd).collect();
+    if earlier.len() < LEAST_HISTORY {
+        return None;
     }
-    costs.sort_by(f64::total_cmp);
-    let usual = costs
-        .get(costs.len() / 2)
-        .filter(|usual| costs.len() >= LEAST_HISTORY && is_far_above(**usual));
-    Ok(usual.map_or(LastRun::Ordinary, |usual| LastRun::Spike {
-        cost,
-        usual: *usual,
-    }))
+    earlier.sort_by(f64::total_cmp);
+    let usual = earlier[earlier.len() / 2];
+    let dearest = earlier[earlier.len() - 1];
+    if cost
+        < (TIMES_USUAL * usual)
+            .max(usual + LEAST_EXCESS_USD)
+            .max(TIMES_DEAREST * dearest)
+    {
+        return None;
+    }
+    seen(
+        format!(
+            "last cost {}, and usually costs {}",
+            dollars(cost),
+            dollars(usual)
+        ),
+        "See in its history whether it was edited, or read its last fire.",
+    )
 }
 
 /// A budget that is not checked must not pass for one that is kept.
@@ -135,11 +68,10 @@ fn unusable_budgets(reader: &Reader, budgets: &Budgets) -> Vec<Finding> {
             )
         })
         .collect();
-    let jobs = reader
-        .stores
-        .iter()
-        .take_while(|_| !budgets.jobs.is_empty())
-        .flat_map(|store| &store.jobs().jobs);
+    if budgets.jobs.is_empty() && budgets.profiles.is_empty() && faults.is_empty() {
+        return Vec::new();
+    }
+    let jobs = reader.stores.iter().flat_map(|store| &store.jobs().jobs);
     let profiles = reader.stores.iter().map(|store| store.dir.name.to_string());
     let kinds: [(_, _, Vec<String>); 2] = [
         (
@@ -186,13 +118,10 @@ pub fn over_budget(reader: &Reader, clock: &Clock, budgets: &Budgets) -> Vec<Fin
         (usage.cost_usd? > budget).then(|| Finding::new(profile, Code::OverBudget, message, hint))
     };
     let mut findings = unusable_budgets(reader, budgets);
-    for store in reader
-        .in_scope_stores()
-        .filter(|_| !budgets.jobs.is_empty())
-    {
+    for store in reader.in_scope_stores() {
         for job in &store.jobs().jobs {
             if let (Some(own), Some(budget)) = (job.reference(), budgets.of_job(job)) {
-                let usage = costs::of_job(reader, &own, clock.month().0);
+                let usage = costs::of_job(reader, &own, clock.month().0, clock.now);
                 findings.extend(
                     finding(&job.profile, &job.name, usage, budget)
                         .map(|it| it.about_job(store, &own.id)),
@@ -201,7 +130,7 @@ pub fn over_budget(reader: &Reader, clock: &Clock, budgets: &Budgets) -> Vec<Fin
         }
     }
     if !budgets.profiles.is_empty() {
-        let by_profile = costs::costs(reader, clock, 31, Grouping::Profile, &mut |_| true).rows;
+        let by_profile = costs::of_month(reader, clock, Grouping::Profile);
         for cost in &by_profile {
             if let (Some(profile), Some(budget)) = (&cost.profile, budgets.profiles.get(&cost.name))
             {

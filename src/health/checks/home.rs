@@ -1,16 +1,18 @@
 //! Checks that look across profiles: messages that did not arrive, and bots or jobs that two profiles share.
 
+use std::collections::{BTreeMap, HashMap};
+
 use crate::container::Sighting;
 use crate::health::finding::{Code, Finding, Severity};
 use crate::home::stores::settings::Settings;
 use crate::home::{Reader, Store, link};
 use crate::model::ids::ProfileName;
 use crate::model::job::Job;
-use crate::model::obligation::{Obligation, was_redelivered};
+use crate::model::obligation::Obligation;
 use crate::model::time::{Clock, DAY};
+use crate::query::obligations;
 use crate::syntax::loose::members;
 use crate::text::{plural, shell_word};
-use std::collections::{BTreeMap, HashMap};
 
 pub fn findings(reader: &Reader, clock: &Clock) -> Vec<Finding> {
     let mut findings = undelivered(reader, clock);
@@ -58,18 +60,11 @@ fn stopped_container(reader: &Reader) -> Vec<Finding> {
 
 fn undelivered(reader: &Reader, clock: &Clock) -> Vec<Finding> {
     let mut by_chat = BTreeMap::<(&ProfileName, String), Vec<&Obligation>>::new();
-    for (_, store) in reader.stores_holding_scope() {
-        for obligation in &link::open_obligations_in(reader, store).all {
-            if reader.in_scope(&obligation.profile)
-                && obligation.is_undelivered(clock.now)
-                && !was_sent_later(reader, obligation)
-            {
-                by_chat
-                    .entry((&obligation.profile, obligation.surface.to_string()))
-                    .or_default()
-                    .push(obligation);
-            }
-        }
+    for obligation in obligations::owed(reader, clock.now) {
+        by_chat
+            .entry((&obligation.profile, obligation.surface.to_string()))
+            .or_default()
+            .push(obligation);
     }
     let mut findings = Vec::new();
     for ((profile, chat), obligations) in by_chat {
@@ -105,16 +100,6 @@ fn undelivered(reader: &Reader, clock: &Clock) -> Vec<Finding> {
         findings.push(finding);
     }
     findings
-}
-
-/// A fire's row in the queue stays `failed` even when a later gateway has sent its message.
-fn was_sent_later(reader: &Reader, obligation: &Obligation) -> bool {
-    match (&obligation.fire_id, reader.store(&obligation.profile)) {
-        (Some(fire), Some(store)) => {
-            was_redelivered(None, &link::obligations_of_fire(reader, store, fire))
-        }
-        _ => false,
-    }
 }
 
 /// The tokens of a profile's bots that allow only one listener, each with the name that it is kept under.

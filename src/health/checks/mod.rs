@@ -11,10 +11,10 @@ mod stores;
 
 use crate::config::Budgets;
 use crate::health::finding::{self, Code, Finding};
-use crate::health::slots::Accounts;
 use crate::home::{Reader, Store, link};
 use crate::model::ids::JobRef;
 use crate::model::time::Clock;
+use crate::query::slots::Accounts;
 use examined::Examined;
 
 /// Every finding in scope: the worst cause first, each followed by what it explains.
@@ -42,7 +42,7 @@ pub fn findings(
 fn of_profile(reader: &Reader, store: &Store, clock: &Clock, trashed: &[JobRef]) -> Vec<Finding> {
     // A store is reported as unreadable only once it has been read, whether or not a check needs it.
     link::surroundings(reader, store);
-    link::open_obligations_in(reader, store);
+    link::obligations_in(reader, store);
     link::check_unread_tables(store);
     store.executions();
     store.note_counts();
@@ -57,7 +57,7 @@ fn of_profile(reader: &Reader, store: &Store, clock: &Clock, trashed: &[JobRef])
     findings.extend(profile::findings(reader, store, clock, overdue, trashed));
     findings.extend(runs::stuck_fires(reader, store, clock));
     findings.extend(of_jobs);
-    findings.extend(costs::spikes(reader, store));
+
     findings
 }
 
@@ -99,6 +99,7 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
             add(Code::FireMissed, slots::missed(&it, &recent));
             add(Code::FireLate, slots::late(&it, &recent));
             add(Code::FireSlow, slots::slow(&it));
+            add(Code::CostSpike, costs::spike(&it));
             add(Code::FireHollow, runs::hollow(&it));
             add(Code::DeliveryUnverified, runs::delivery_unverified(&it));
             add(Code::DeliveryNoTarget, definition::no_target(&it));

@@ -1,16 +1,18 @@
 //! Checks of one profile as a whole: its scheduler, its routes, and the jobs and notes that it has lost track of.
 
+use std::collections::BTreeSet;
+
 use crate::health::finding::{Code, Finding};
 use crate::health::record::ran_its_course;
-use crate::health::routes;
-use crate::health::scheduler::{self, Hold, SchedulerState};
 use crate::home::moves::Moves;
-use crate::home::{JOBS, Reader, Store, StoreKind, link};
+use crate::home::{JOBS, Reader, Store, link};
 use crate::model::ids::{JobId, JobRef};
 use crate::model::profile::Flavor;
+use crate::model::source::StoreKind;
 use crate::model::time::{Clock, DAY};
+use crate::query::routes;
+use crate::query::scheduler::{self, Hold, SchedulerState};
 use crate::text::plural;
-use std::collections::BTreeSet;
 
 pub fn findings(
     reader: &Reader,

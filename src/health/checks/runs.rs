@@ -1,15 +1,15 @@
 //! Checks of how a job's runs and their deliveries have gone.
 
 use crate::health::checks::examined::{Examined, Observation, seen};
-use crate::health::facts;
 use crate::health::finding::{Code, Finding};
-use crate::health::record::{failing_since, failure_streak};
+use crate::health::record::{failing_since, failure_streak, wait_words};
 use crate::home::{Reader, Store, link};
 use crate::model::fire::{Claimant, DeliveryOutcome, Run, Status, without_block_mark};
 use crate::model::ids::{JobId, JobRef};
 use crate::model::job::{JobState, Surface};
 use crate::model::obligation::{Progress, was_redelivered};
 use crate::model::time::{Clock, HOUR, MINUTE, span};
+use crate::query::fires;
 
 /// Hermes itself calls a run wedged when it has made no progress for this long.
 const NO_PROGRESS: i64 = 2 * HOUR;
@@ -26,12 +26,12 @@ pub fn stuck_fires(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding
             continue;
         };
         let name = store.jobs().get(job).map_or(&**job, |job| &job.name);
-        let gateway = crate::health::scheduler::gateway_of(reader, store)
+        let gateway = crate::query::scheduler::gateway_of(reader, store)
             .vitals()
             .gateway_pid;
         findings.push(Finding {
             is_apart_from_gateway: gateway.is_some()
-                && gateway != run.details().process.map(|process| process.pid),
+                && gateway != run.process.map(|process| process.pid),
             ..Finding::new(
                 &store.dir.name,
                 Code::FireStuck,
@@ -47,7 +47,7 @@ pub fn stuck_fires(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding
 
 fn stuck(reader: &Reader, store: &Store, job: &JobId, run: &Run, clock: &Clock) -> Observation {
     let claimant = link::claimant_of(store, run, clock.now)?;
-    let pid = run.details().process?.pid;
+    let pid = run.process?.pid;
     let began = clock.relative(run.claimed);
     if claimant == Claimant::Gone {
         return seen(
@@ -59,9 +59,10 @@ fn stuck(reader: &Reader, store: &Store, job: &JobId, run: &Run, clock: &Clock) 
              then trigger the job if need be.",
         );
     }
-    let mut last_progress = run.details().progress_at.unwrap_or(run.claimed);
+    let mut last_progress = run.progress_at.unwrap_or(run.claimed);
     if clock.now.since(last_progress) > NO_PROGRESS {
-        let spoke = link::last_activity(reader, &JobRef::new(&store.dir.name, job), &run.id);
+        let fire = fires::named(reader, &JobRef::new(&store.dir.name, job), &run.id);
+        let spoke = fire.and_then(|fire| link::last_activity(reader, &*fire.chain?));
         last_progress = last_progress.max(spoke.unwrap_or_default());
     }
     if clock.now.since(last_progress) <= NO_PROGRESS {
@@ -89,7 +90,7 @@ pub fn failing(it: &Examined<'_>) -> Observation {
     let error = job
         .last_error
         .as_ref()
-        .or(last_failure.and_then(|run| run.details().error.as_ref()));
+        .or(last_failure.and_then(|run| run.error.as_ref()));
     let error = error.map_or("no error was recorded".into(), |error| {
         it.quote(without_block_mark(error))
     });
@@ -112,7 +113,7 @@ pub fn failing(it: &Examined<'_>) -> Observation {
             format!("was blocked by Hermes before it ran: {error}"),
             "Mend the job or the setting that it needs. Hermes checks again at each run.",
         )
-    } else if let Some(wait) = facts::wait_words(job, it.clock) {
+    } else if let Some(wait) = wait_words(job, it.clock) {
         seen(
             format!("failed on its last run, and {wait}: {error}"),
             "Wait until then, or trigger it once the provider answers again.",

@@ -2,32 +2,31 @@
 
 use crate::health::checks::examined::{Examined, Observation, seen};
 use crate::health::finding::{Code, Finding};
-use crate::health::slots::{Accounts, firings_of_runs};
 use crate::home::{Store, link};
 use crate::model::fire::{Run, Status};
 use crate::model::slot::{Slot, SlotOutcome};
 use crate::model::time::{Clock, DAY, MINUTE, span};
+use crate::query::slots::Accounts;
 use crate::text::plural;
 
-/// The job's slots since its last few runs, which is enough to know which schedule it has kept to.
+/// The job's slots since its last few runs.
 pub fn recent_slots(it: &Examined<'_>, accounts: &Accounts<'_>) -> Vec<Slot> {
-    let quick = slots_since_last_runs(it, &accounts.without_history());
-    if missed(it, &quick).is_none() && late(it, &quick).is_none() {
-        quick
-    } else {
-        slots_since_last_runs(it, accounts)
-    }
-}
-
-fn slots_since_last_runs(it: &Examined<'_>, accounts: &Accounts<'_>) -> Vec<Slot> {
     const RUNS: usize = 5;
     let Some(id) = &it.job.id else {
         return Vec::new();
     };
     let runs = &it.runs()[it.runs().len().saturating_sub(RUNS)..];
-    let first = runs
-        .first()
-        .map(|run| run.due.unwrap_or(run.claimed).min(run.claimed))
+    let late_run = it
+        .job
+        .setbacks
+        .as_ref()
+        .and_then(|setbacks| setbacks.late_run);
+    let starts = runs
+        .iter()
+        .map(|run| run.due.unwrap_or(run.claimed).min(run.claimed));
+    let first = starts
+        .chain(late_run.map(|(due, _)| due))
+        .min()
         .or(it.job.last_run);
     let from = if it.job.schedule.is_once() {
         Default::default()
@@ -44,9 +43,9 @@ fn slots_since_last_runs(it: &Examined<'_>, accounts: &Accounts<'_>) -> Vec<Slot
         let end = runs
             .last()
             .map_or(before_due, |last| before_due.max(last.claimed));
-        return accounts.until(end).slots(id, firings_of_runs(runs), from);
+        return accounts.until(end).known_slots(id, from);
     }
-    accounts.slots(id, firings_of_runs(runs), from)
+    accounts.known_slots(id, from)
 }
 
 fn because(slot: &Slot, clock: &Clock) -> String {
@@ -118,17 +117,12 @@ pub fn missed(it: &Examined<'_>, slots: &[Slot]) -> Observation {
 }
 
 pub fn late(it: &Examined<'_>, slots: &[Slot]) -> Observation {
-    let last_taken = slots.iter().rfind(|slot| slot.fire.is_some());
-    let by_slots = || {
-        let slot = last_taken.filter(|slot| slot.outcome == SlotOutcome::Late)?;
-        Some((slot.due, slot.fire.as_ref()?.claimed))
-    };
-    let (due, began) = it
-        .job
-        .setbacks
-        .as_ref()
-        .and_then(|setbacks| setbacks.late_run)
-        .or_else(by_slots)?;
+    let slot = slots
+        .iter()
+        .rfind(|slot| slot.fire.is_some())
+        .filter(|slot| slot.outcome == SlotOutcome::Late)?;
+    let due = slot.due;
+    let began = slot.fire.as_ref()?.claimed;
     if it
         .runs()
         .last()
@@ -136,10 +130,7 @@ pub fn late(it: &Examined<'_>, slots: &[Slot]) -> Observation {
     {
         return None;
     }
-    let why = last_taken
-        .filter(|slot| slot.due == due)
-        .map(|slot| because(slot, it.clock))
-        .unwrap_or_default();
+    let why = because(slot, it.clock);
     seen(
         format!(
             "was due at {} and ran {} late{why}",
@@ -197,7 +188,11 @@ pub fn slow(it: &Examined<'_>) -> Observation {
 pub fn removed_one_shots(store: &Store, accounts: &Accounts<'_>, clock: &Clock) -> Vec<Finding> {
     let mut findings = Vec::new();
     for removed in &link::last_outputs(store).removed_one_shots {
-        for slot in accounts.slots(&removed.id, Vec::new(), clock.now.plus(-7 * DAY)) {
+        for slot in accounts
+            .known_slots(&removed.id, clock.now.plus(-7 * DAY))
+            .into_iter()
+            .filter(|slot| slot.fire.is_none())
+        {
             let message = format!(
                 "{} was due at {} and never ran{}",
                 removed.name,

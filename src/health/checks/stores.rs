@@ -2,12 +2,12 @@
 
 use crate::health::finding::{Code, Finding, Severity};
 use crate::home::io::filesystem::Unwritable;
-use crate::home::link::Surroundings;
+use crate::home::link::{self, Surroundings};
 use crate::home::stores::jobs::Form;
-use crate::home::{CONFIG, EXECUTIONS, JOBS, Reader, STATE, Store, link};
+use crate::home::{CONFIG, EXECUTIONS, JOBS, Reader, STATE, Store};
 use crate::model::job::{Job, JobState};
 use crate::model::profile::Flavor;
-use crate::model::source::{Problem, ProblemKind};
+use crate::model::source::{Problem, ProblemKind, StoreKind};
 use crate::model::time::Clock;
 use crate::syntax::yaml::Dialect;
 
@@ -17,6 +17,7 @@ const UPGRADE: &str = "A newer Hermes may have changed it: upgrade Steward. Unti
 pub fn of_problem(reader: &Reader, problem: &Problem) -> Finding {
     let Problem {
         profile,
+        store,
         path,
         message,
         kind,
@@ -25,25 +26,25 @@ pub fn of_problem(reader: &Reader, problem: &Problem) -> Finding {
         let message = format!("{path} is in a shape that Steward does not know: {message}");
         return Finding::new(profile, Code::StoreUnfamiliar, message, UPGRADE).about(path);
     }
-    let is_jobs = path.ends_with(JOBS) && !path.contains("state-snapshots/");
+
     let fails_agent_jobs = reader
         .store(profile)
         .is_some_and(|store| store.release().yaml == Dialect::Ruamel);
     // Only a malformed file is a fault to Hermes too.
-    let (effect, hint) = match (kind, path.rsplit('/').next().unwrap_or_default()) {
-        (ProblemKind::Malformed, _) if is_jobs => (
+    let (effect, hint) = match (kind, store) {
+        (ProblemKind::Malformed, StoreKind::Jobs) => (
             "None of its jobs fire",
             "Mend the file, or restore it from state-snapshots/.",
         ),
-        (ProblemKind::Malformed, CONFIG) if fails_agent_jobs => (
+        (ProblemKind::Malformed, StoreKind::Config) if fails_agent_jobs => (
             "Hermes ignores every setting in it, and every agent job fails",
             "Mend the file, then restart the gateway.",
         ),
-        (ProblemKind::Malformed, CONFIG) => (
+        (ProblemKind::Malformed, StoreKind::Config) => (
             "Hermes ignores every setting in it",
             "Mend the file, then restart the gateway.",
         ),
-        (ProblemKind::Malformed, STATE) => (
+        (ProblemKind::Malformed, StoreKind::State) => (
             "Its sessions and obligations are unknown, not empty",
             "Stop the gateway and restore it from state-snapshots/ or a backup.",
         ),
@@ -58,7 +59,7 @@ pub fn of_problem(reader: &Reader, problem: &Problem) -> Finding {
     };
     let message = format!("{path} cannot be read in full: {message}. {effect}");
     Finding {
-        stops_ticks: is_jobs && *kind == ProblemKind::Malformed,
+        stops_ticks: *store == StoreKind::Jobs && *kind == ProblemKind::Malformed,
         ..Finding::new(profile, Code::StoreUnreadable, message, hint).about(path)
     }
 }
@@ -82,8 +83,8 @@ fn irregular_jobs_file(store: &Store) -> Vec<Finding> {
     let jobs = store.jobs();
     let mut findings = Vec::new();
     match jobs.form {
-        _ if store.dir.flavor == Flavor::Orchestrator => {}
         Form::Wrapped => {}
+        Form::BareList | Form::Map if store.dir.flavor == Flavor::Orchestrator => {}
         Form::BareList => findings.push(irregular(
             store,
             JOBS,

@@ -1,19 +1,20 @@
 //! A profile's folder. Whatever is read through it is present, absent or unreadable, and never just empty.
 
-use crate::container::Container;
-use crate::home::io::files::{self, MAX_JSON_BYTES, MAX_TEXT_BYTES};
-use crate::home::io::tables::Db;
-use crate::home::io::{process, sqlite};
-use crate::home::{CONFIG, ENV, EXECUTIONS, JOBS, NOTEPAD, STATE};
-use crate::model::fire::Process;
-use crate::model::ids::ProfileName;
-use crate::model::profile::Flavor;
-use crate::model::source::{Problem, ProblemKind, Source};
-use crate::syntax::{self, Document, SyntaxError};
 use std::collections::VecDeque;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use crate::container::Container;
+use crate::home::io::files::{self, MAX_JSON_BYTES, MAX_TEXT_BYTES};
+use crate::home::io::tables::Db;
+use crate::home::io::{process, sqlite};
+use crate::home::{CONFIG, DELIVERIES, ENV, EXECUTIONS, JOBS, NOTEPAD, STATE};
+use crate::model::fire::Process;
+use crate::model::ids::ProfileName;
+use crate::model::profile::Flavor;
+use crate::model::source::{Problem, ProblemKind, Source, StoreKind};
+use crate::syntax::{self, Document, SyntaxError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ProfileDir {
@@ -26,6 +27,14 @@ pub struct ProfileDir {
     pub flavor: Flavor,
     /// Where its Hermes runs, if not on this machine itself.
     pub container: Option<Arc<Container>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Database {
+    State,
+    Executions,
+    Deliveries,
+    Notepad,
 }
 
 impl ProfileDir {
@@ -66,42 +75,53 @@ impl ProfileDir {
         }
     }
 
-    pub fn problem(&self, file: &str, kind: ProblemKind, message: impl ToString) -> Problem {
-        let path = format!("{}{file}", self.prefix);
+    pub fn problem(
+        &self,
+        store: StoreKind,
+        file: &str,
+        kind: ProblemKind,
+        message: impl ToString,
+    ) -> Problem {
         Problem {
             profile: self.name.clone(),
-            path,
+            store,
+            path: format!("{}{file}", self.prefix),
             message: message.to_string(),
             kind,
         }
     }
 
-    fn source<T>(&self, file: &str, read: io::Result<T>) -> Source<T> {
-        match read {
-            Ok(value) => Source::Present(value),
-            Err(error) => match error.kind() {
-                io::ErrorKind::NotFound => Source::Absent,
-                io::ErrorKind::FileTooLarge => {
-                    Source::Unreadable(self.problem(file, ProblemKind::OverLimit, error))
-                }
-                _ => Source::Unreadable(self.problem(file, ProblemKind::Inaccessible, error)),
-            },
-        }
+    fn source<T>(&self, store: StoreKind, file: &str, read: io::Result<T>) -> Source<T> {
+        let error = match read {
+            Ok(value) => return Source::Present(value),
+            Err(error) => error,
+        };
+        let kind = match error.kind() {
+            io::ErrorKind::NotFound => return Source::Absent,
+            io::ErrorKind::FileTooLarge => ProblemKind::OverLimit,
+            _ => ProblemKind::Inaccessible,
+        };
+        Source::Unreadable(self.problem(store, file, kind, error))
     }
 
-    pub fn bytes(&self, file: &str, limit: u64) -> Source<Vec<u8>> {
-        self.source(file, files::read(&self.path(file), limit))
+    pub fn bytes(&self, store: StoreKind, file: &str, limit: u64) -> Source<Vec<u8>> {
+        self.source(store, file, files::read(&self.path(file), limit))
     }
 
     /// The sorted names in a folder. A file in the folder's place holds no names.
-    pub fn list(&self, folder: &str) -> Source<Vec<String>> {
+    pub fn list(&self, store: StoreKind, folder: &str) -> Source<Vec<String>> {
         match files::names_in(&self.path(folder)) {
             Err(error) if error.kind() == io::ErrorKind::NotADirectory => Source::Absent,
-            listed => self.source(folder, listed),
+            listed => self.source(store, folder, listed),
         }
     }
 
-    pub fn parsed(&self, file: &str, document: Result<Document, SyntaxError>) -> Source<Document> {
+    pub fn parsed(
+        &self,
+        store: StoreKind,
+        file: &str,
+        document: Result<Document, SyntaxError>,
+    ) -> Source<Document> {
         match document {
             Ok(document) => Source::Present(document),
             Err(error) => {
@@ -110,34 +130,55 @@ impl ProfileDir {
                 } else {
                     ProblemKind::Malformed
                 };
-                Source::Unreadable(self.problem(file, kind, error))
+                Source::Unreadable(self.problem(store, file, kind, error))
             }
         }
     }
 
-    pub fn json(&self, file: &str) -> Source<Document> {
-        self.bytes(file, MAX_JSON_BYTES)
-            .and_then(|bytes| self.parsed(file, syntax::utf8(&bytes).and_then(syntax::json::parse)))
+    pub fn json(&self, store: StoreKind, file: &str) -> Source<Document> {
+        self.bytes(store, file, MAX_JSON_BYTES).and_then(|bytes| {
+            self.parsed(
+                store,
+                file,
+                syntax::utf8(&bytes).and_then(syntax::json::parse),
+            )
+        })
     }
 
-    pub fn yaml(&self, file: &str) -> Source<Document> {
-        self.bytes(file, MAX_TEXT_BYTES)
-            .and_then(|bytes| self.parsed(file, syntax::utf8(&bytes).and_then(syntax::yaml::parse)))
+    pub fn yaml(&self, store: StoreKind, file: &str) -> Source<Document> {
+        self.bytes(store, file, MAX_TEXT_BYTES).and_then(|bytes| {
+            self.parsed(
+                store,
+                file,
+                syntax::utf8(&bytes).and_then(syntax::yaml::parse),
+            )
+        })
     }
 
     /// Runs `query` on a consistent view of a database. It may run more than once.
-    pub fn db<T>(&self, file: &str, query: impl Fn(&Db) -> rusqlite::Result<T>) -> Source<T> {
+    pub fn db<T>(
+        &self,
+        database: Database,
+        query: impl Fn(&Db) -> rusqlite::Result<T>,
+    ) -> Source<T> {
+        let (store, file) = match database {
+            Database::State => (StoreKind::State, STATE),
+            Database::Executions => (StoreKind::Executions, EXECUTIONS),
+            Database::Deliveries => (StoreKind::Deliveries, DELIVERIES),
+            Database::Notepad => (StoreKind::Notepad, NOTEPAD),
+        };
         match sqlite::read(&self.path(file), query) {
             Ok(Some(value)) => Source::Present(value),
             Ok(None) => Source::Absent,
-            Err(error) => Source::Unreadable(self.problem(file, error.kind(), error)),
+            Err(error) => Source::Unreadable(self.problem(store, file, error.kind(), error)),
         }
     }
 }
 
-/// The files of a profile other than its stores, at most `limit` of them. Folders that can be enormous are
-/// named but not entered.
-pub fn other_files(profile: &ProfileDir, limit: usize) -> Vec<String> {
+pub const MOST_OTHER_FILES: usize = 10_000;
+
+/// The files of a profile other than its stores. Folders that can be enormous are named but not entered.
+pub fn other_files(profile: &ProfileDir) -> Vec<String> {
     const NOT_ENTERED: [&str; 8] = [
         "hermes-agent",
         "profiles",
@@ -151,7 +192,7 @@ pub fn other_files(profile: &ProfileDir, limit: usize) -> Vec<String> {
     const STORES: [&str; 6] = [CONFIG, ENV, JOBS, STATE, EXECUTIONS, NOTEPAD];
     let mut found = Vec::new();
     let mut folders = VecDeque::from([String::new()]);
-    while found.len() < limit
+    while found.len() < MOST_OTHER_FILES
         && let Some(folder) = folders.pop_front()
     {
         let Ok(names) = files::names_in(&profile.path(&folder)) else {
@@ -173,7 +214,7 @@ pub fn other_files(profile: &ProfileDir, limit: usize) -> Vec<String> {
             }
         }
     }
-    found.truncate(limit);
+    found.truncate(MOST_OTHER_FILES);
     found.sort_unstable();
     found
 }

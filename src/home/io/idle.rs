@@ -11,7 +11,6 @@ use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 const MOST_KEPT: usize = 40;
-const FEW: usize = 12;
 const KEPT_FOR: Duration = Duration::from_millis(400);
 
 struct IdleConnection {
@@ -23,22 +22,17 @@ struct IdleConnection {
 
 struct Pool {
     kept: Vec<IdleConnection>,
-    most: usize,
+
     closer: Option<Thread>,
 }
 
 fn pool() -> MutexGuard<'static, Pool> {
     static POOL: Mutex<Pool> = Mutex::new(Pool {
         kept: Vec::new(),
-        most: MOST_KEPT,
+
         closer: None,
     });
     POOL.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Each connection holds about 300 KB, which is worth more to the interface than the time that it saves.
-pub fn keep_few() {
-    pool().most = FEW;
 }
 
 /// The connection kept for this file, if the file still has the sign that it had then.
@@ -53,15 +47,14 @@ pub fn take(path: &Path, sign: Option<Sign>) -> Option<Db> {
 }
 
 pub fn keep(path: &Path, sign: Sign, db: Db) {
-    let Pool { kept, most, closer } = &mut *pool();
+    let Pool { kept, closer } = &mut *pool();
     if closer.is_none() {
         let started = std::thread::Builder::new().spawn(close_unused);
         *closer = started.ok().map(|handle| handle.thread().clone());
     }
     if let Some(closer) = closer {
-        if kept.len() >= *most {
-            // One profile's rows come back to the newest, and a round of all profiles to the oldest.
-            kept.remove(kept.len() / 2);
+        if kept.len() >= MOST_KEPT {
+            kept.remove(0);
         }
         kept.push(IdleConnection {
             path: path.into(),
@@ -73,8 +66,7 @@ pub fn keep(path: &Path, sign: Sign, db: Db) {
     }
 }
 
-/// Parks while no connection is kept, so that an idle Steward has no timer. It never ends: glibc hands a new
-/// thread the heap of one that has ended, and the reader's helper would then have to fill another.
+/// Parks while no connection is kept, so that an idle Steward has no timer.
 fn close_unused() {
     loop {
         if pool().kept.is_empty() {

@@ -1,8 +1,9 @@
 //! Collects what could not be read in one profile, so that reading can go on and still report it.
 
-use crate::model::source::{Problem, Source};
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::model::source::{Problem, Source, StoreKind};
 
 /// The first problem with each file, by its path from the root home.
 #[derive(Default)]
@@ -31,8 +32,8 @@ impl Problems {
         self.by_path().values().cloned().collect()
     }
 
-    /// Forgets the problems with a file, or with anything in a folder.
-    pub fn forget(&self, path: &str) {
-        self.by_path().retain(|known, _| !known.starts_with(path));
+    pub fn forget(&self, stores: &[StoreKind]) {
+        self.by_path()
+            .retain(|_, problem| !stores.contains(&problem.store));
     }
 }

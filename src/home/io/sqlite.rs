@@ -128,9 +128,7 @@ fn try_once<T>(
     };
     let _locked = keeps_lock.then_some(file);
 
-    let reusable = sign.filter(|sign| {
-        way == Way::Idle && path.ends_with(crate::home::STATE) && sign.has_settled()
-    });
+    let reusable = sign.filter(|sign| way == Way::Idle && sign.has_settled());
     let result = idle::take(path, reusable)
         .map_or_else(|| open(path, way), Ok)
         .and_then(|db| {
@@ -260,9 +258,15 @@ pub mod work {
             .map(|()| connection)
     }
 
-    pub fn steps(work: impl FnOnce()) -> u64 {
-        TICKS.set(0);
-        work();
-        TICKS.get() * STEPS_PER_TICK as u64
+    /// The work runs on a pool of one thread, so that the steps of its parallel parts are counted too.
+    pub fn steps(work: impl FnOnce() + Send) -> u64 {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(1)
+            .build()
+            .unwrap();
+        pool.install(|| {
+            work();
+            TICKS.get() * STEPS_PER_TICK as u64
+        })
     }
 }

@@ -62,11 +62,6 @@ fn unfamiliar(what_is_missing: String) -> rusqlite::Error {
     rusqlite::Error::InvalidColumnName(what_is_missing)
 }
 
-pub fn over_limit(message: String) -> rusqlite::Error {
-    let too_big = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_TOOBIG);
-    rusqlite::Error::SqliteFailure(too_big, Some(message))
-}
-
 pub struct Db {
     connection: Connection,
     column_names: RefCell<HashMap<&'static str, Arc<[String]>>>,
@@ -123,6 +118,16 @@ impl Db {
         Ok(Some(table))
     }
 
+    /// `None` when there is no such table, and 0 when it is empty.
+    pub fn last_row_id(&self, table: &'static str) -> Result<Option<i64>> {
+        if !self.has_table(table)? {
+            return Ok(None);
+        }
+        self.row(&format!("SELECT max(rowid) FROM {table}"), [], |row| {
+            row.first().int().unwrap_or(0)
+        })
+    }
+
     /// Like [`Db::table`], for a table that will be read whole.
     pub fn small_table<C: Columns>(&self) -> Result<Option<Table<C>>> {
         let name = C::TABLE;
@@ -141,7 +146,8 @@ impl Db {
             if count > MAX_ROWS {
                 let message =
                     format!("its table {name} has {count} rows, and Steward's limit is {MAX_ROWS}");
-                return Err(over_limit(message));
+                let too_big = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_TOOBIG);
+                return Err(rusqlite::Error::SqliteFailure(too_big, Some(message)));
             }
         }
         self.table()

@@ -3,22 +3,24 @@
 //! Session ids and file names carry the wall clock of the home's zone. That zone is taken from the
 //! offsets that Hermes wrote at the time, so links hold on a copy read in another zone.
 
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+
 use crate::home::stores::outputs::Written;
-use crate::home::stores::sessions::Opened;
+use crate::model::chain::Chain;
 use crate::model::fire::{Run, SessionLink, Status};
 use crate::model::session::split_cron_id;
 use crate::model::time::{Stamp, Time};
-use jiff::tz::TimeZone;
-use std::sync::Arc;
 
 /// Stamps may be cut to whole seconds.
 const SLACK: i64 = 1;
 /// How long after a session's last sign of life its output can be written.
 const OUTPUT_LAG: i64 = 120;
 
-impl Opened {
+impl Chain {
     fn wall(&self) -> Option<Time> {
-        Some(Stamp::from_digits(split_cron_id(&self.id)?.1)?.wall)
+        Some(Stamp::from_digits(split_cron_id(&self.first)?.1)?.wall)
     }
 
     /// The zone's offset when it started. The row is written a little after the id is made.
@@ -35,7 +37,7 @@ pub struct Linked {
     pub at: Time,
     /// Its place among the runs; `None` when the fire is rebuilt.
     pub run: Option<usize>,
-    pub session: Option<(Opened, SessionLink)>,
+    pub session: Option<(Arc<Chain>, SessionLink)>,
     /// The file's name and when it was written.
     pub output: Option<(Arc<str>, Time)>,
 }
@@ -43,12 +45,12 @@ pub struct Linked {
 pub struct JobRecords<'a> {
     /// Each of the three is oldest first.
     pub runs: &'a [Run],
-    pub sessions: &'a [Opened],
+    pub sessions: &'a [Arc<Chain>],
     pub outputs: &'a [Written],
     pub zone: &'a TimeZone,
     pub zone_is_configured: bool,
     /// The last sign of life in a session's chain.
-    pub last_activity: &'a dyn Fn(&Opened) -> Option<Time>,
+    pub last_activity: &'a dyn Fn(&Chain) -> Option<Time>,
 }
 
 impl JobRecords<'_> {
@@ -102,7 +104,7 @@ impl JobRecords<'_> {
     }
 
     /// Returns the sessions that no run explains.
-    fn link_sessions(&self, fires: &mut [Linked]) -> Vec<&Opened> {
+    fn link_sessions(&self, fires: &mut [Linked]) -> Vec<&Arc<Chain>> {
         /// Runs of one job overlap only when someone also starts it by hand.
         const OVERLAP: usize = 4;
         let mut unclaimed = Vec::new();
@@ -133,7 +135,7 @@ impl JobRecords<'_> {
             .collect::<Vec<_>>()
         {
             // In one second, or in the repeated hour of a clock change, a fire reuses an earlier id.
-            let offset = i64::from(run.offsets.claimed());
+            let offset = i64::from(run.claimed_offset);
             let walls = run.claimed.floor(1).plus(offset)
                 ..=self
                     .end_of(index)
@@ -194,7 +196,7 @@ impl JobRecords<'_> {
                     .map(|index| (index, offset))
             };
             let found =
-                last(run.offsets.finished().into()).or_else(|| last(run.offsets.claimed().into()));
+                last(run.finished_offset.into()).or_else(|| last(run.claimed_offset.into()));
             fire.output = found.map(|(index, offset)| self.take(index, offset, used));
         }
         for (index, fire) in fires
@@ -206,7 +208,7 @@ impl JobRecords<'_> {
             let zone_offset = self
                 .zone_is_configured
                 .then(|| run.claimed.offset_in(self.zone));
-            let found = [run.offsets.claimed()]
+            let found = [run.claimed_offset]
                 .into_iter()
                 .chain(zone_offset)
                 .map(i64::from)
@@ -222,7 +224,7 @@ impl JobRecords<'_> {
 
     fn output_of_session(
         &self,
-        session: &Opened,
+        session: &Chain,
         next_start: Option<Time>,
         used: &mut [bool],
     ) -> Option<(Arc<str>, Time)> {
@@ -248,12 +250,13 @@ impl JobRecords<'_> {
     }
 
     fn instant_of(&self, output: &Written) -> Time {
-        let by_run = || {
-            self.runs
-                .first()
-                .map(|run| i64::from(run.offsets.claimed()))
-        };
-        match self.sessions.first().map(Opened::offset).or_else(by_run) {
+        let by_run = || self.runs.first().map(|run| i64::from(run.claimed_offset));
+        match self
+            .sessions
+            .first()
+            .map(|first| first.offset())
+            .or_else(by_run)
+        {
             Some(offset) if !self.zone_is_configured => output.wall.plus(-offset),
             _ => Stamp {
                 wall: output.wall,
@@ -277,31 +280,33 @@ mod tests {
     }
 
     fn run(status: &str, claimed: &str, finished: Option<&str>) -> Run {
-        let start = time(claimed);
-        let end = finished.map(time);
-        let offsets = crate::model::fire::Offsets::new(start.1, end.unwrap_or(start).1);
+        let (start, claimed_offset) = time(claimed);
+        let (finished, finished_offset) = finished.map(time).unzip();
         Run {
-            due: None,
-            delivery_outcome: None,
             id: claimed.into(),
             status: Status::parse(status),
-            claimed: start.0,
-            finished: end.map(|end| end.0),
-            offsets,
-            details: None,
+            claimed: start,
+            finished,
+            claimed_offset,
+            finished_offset: finished_offset.unwrap_or(claimed_offset),
+            ..Run::default()
         }
     }
 
-    fn session(stamp: &str, started: &str) -> Opened {
-        Opened {
-            id: format!("cron_j_20261025_{stamp}").into(),
+    fn session(stamp: &str, started: &str) -> Arc<Chain> {
+        Arc::new(Chain {
+            first: format!("cron_j_20261025_{stamp}").into(),
             started: time(started).0,
-            borrowed: false,
-        }
+            ..Chain::default()
+        })
     }
 
     /// For each fire: whether it has a row, its session's stamp and its output's.
-    fn link(runs: &[Run], sessions: &[Opened], outputs: &[&str]) -> Vec<(bool, String, String)> {
+    fn link(
+        runs: &[Run],
+        sessions: &[Arc<Chain>],
+        outputs: &[&str],
+    ) -> Vec<(bool, String, String)> {
         let written = |name: &&str| Written {
             name: (*name).into(),
             wall: Stamp::from_digits(&format!("20261025_{name}"))
@@ -309,7 +314,7 @@ mod tests {
                 .wall,
         };
         let outputs: Vec<_> = outputs.iter().map(written).collect();
-        let last_activity = |session: &Opened| Some(session.started.plus(30));
+        let last_activity = |session: &Chain| Some(session.started.plus(30));
         let evidence = JobRecords {
             runs,
             sessions,
@@ -321,7 +326,7 @@ mod tests {
         let describe = |fire: Linked| {
             let session = fire
                 .session
-                .map_or(String::new(), |(session, _)| session.id[16..].into());
+                .map_or(String::new(), |(session, _)| session.first[16..].into());
             (
                 fire.run.is_some(),
                 session,

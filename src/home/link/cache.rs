@@ -1,14 +1,14 @@
 //! What has been worked out from one profile's stores, kept for as long as they are unchanged.
 
-use crate::home::ProfileDir;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, OnceLock};
+
 use crate::home::io::filesystem::Unwritable;
 use crate::home::io::problems::Problems;
-use crate::home::link::stubs::JobFires;
+use crate::home::stores::chains::ChainsByJob;
 use crate::home::stores::jobs::JobsFile;
-use crate::home::stores::replies::Outline;
-use crate::home::stores::sessions::OpenedByJob;
-use crate::home::stores::skills::{self, SkillFault};
-use crate::home::stores::{outputs, snapshots};
+use crate::home::stores::outputs::Written;
+use crate::home::stores::skills::SkillFault;
 use crate::model::fire::Hollow;
 use crate::model::history::Trace;
 use crate::model::ids::{FireId, JobId};
@@ -17,9 +17,8 @@ use crate::model::log::LogZone;
 use crate::model::obligation::Obligation;
 use crate::model::profile::Profile;
 use crate::model::slot::Shift;
+use crate::model::source::StoreKind;
 use crate::model::time::Time;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, OnceLock};
 
 #[derive(Default)]
 pub struct Links {
@@ -27,14 +26,11 @@ pub struct Links {
     pub(super) home_channels: OnceLock<Vec<Surface>>,
     pub(super) surroundings: OnceLock<Surroundings>,
     pub unread_tables_checked: OnceLock<()>,
-    pub opened: OnceLock<OpenedByJob>,
-    pub(super) fires: OnceLock<Vec<Arc<JobFires>>>,
-    pub(super) obligations: OnceLock<Obligations>,
-    pub(super) outlines: OnceLock<Option<Vec<Outline>>>,
-    pub open_obligations: OnceLock<Obligations>,
+    pub chains: OnceLock<ChainsByJob>,
+    pub outputs: OnceLock<BTreeMap<JobId, Vec<Written>>>,
+    pub obligations: OnceLock<Obligations>,
     pub last_outputs: OnceLock<LastOutputs>,
-    /// These two also rest on `state.db`, but are kept until a job or a run changes, since every message changes that.
-    pub cost_spikes: OnceLock<Vec<CostSpike>>,
+    /// These also rest on `state.db`, which every message changes. They are kept until a job or a run changes.
     pub shifts: Mutex<HashMap<JobId, Vec<(Time, Shift)>>>,
     pub log_zone: OnceLock<LogZone>,
     pub recorded_names: OnceLock<BTreeMap<JobId, String>>,
@@ -51,22 +47,15 @@ impl Links {
     }
 
     /// Their folders are too many to watch, so they are looked at again with each tick of the scheduler.
-    pub fn forget_surroundings(&mut self, dir: &ProfileDir, problems: &Problems) {
+    pub fn forget_surroundings(&mut self, problems: &Problems) {
         self.surroundings.take();
-        for folder in [
-            "scripts",
-            skills::FOLDER,
-            snapshots::FOLDER,
-            outputs::FOLDER,
-        ] {
-            problems.forget(&format!("{}{folder}", dir.prefix));
-        }
-    }
-
-    pub fn forget_fires(&mut self) {
-        self.fires.take();
-        self.obligations.take();
-        self.outlines.take();
+        self.outputs.take();
+        problems.forget(&[
+            StoreKind::Scripts,
+            StoreKind::Skills,
+            StoreKind::Snapshots,
+            StoreKind::Outputs,
+        ]);
     }
 }
 
@@ -125,13 +114,6 @@ pub struct LastOutputs {
     /// The active jobs whose last run was hollow.
     pub hollow: HashMap<JobId, Hollow>,
     pub removed_one_shots: Vec<RemovedOneShot>,
-}
-
-/// A job's last run cost several times what its runs usually do.
-pub struct CostSpike {
-    pub job: JobId,
-    pub cost: f64,
-    pub usual: f64,
 }
 
 /// A one-shot that Hermes removed without running it.

@@ -8,13 +8,7 @@ use crate::model::ids::JobId;
 pub fn last_outputs(store: &Store) -> &LastOutputs {
     store.links.last_outputs.get_or_init(|| {
         let mut found = LastOutputs::default();
-        for folder in store
-            .dir
-            .list(outputs::FOLDER)
-            .into_present()
-            .unwrap_or_default()
-        {
-            let id = JobId::from(folder);
+        for id in store.outputs().keys().cloned() {
             match store.jobs().get(&id) {
                 Some(job)
                     if job.is_active()
@@ -34,7 +28,7 @@ pub fn last_outputs(store: &Store) -> &LastOutputs {
 }
 
 fn newest(store: &Store, job: &JobId) -> Option<String> {
-    let last = outputs::list(&store.dir, job).into_present()?.pop()?;
+    let last = store.outputs_of(job).last()?;
     outputs::text(&outputs::folder(&store.dir, job)?.join(&*last.name)).ok()
 }
 

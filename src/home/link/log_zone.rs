@@ -1,12 +1,13 @@
 //! Works out the server's zone from the home alone, so that a copy's logs read the same anywhere.
 
+use std::collections::{BTreeMap, HashSet};
+
+use jiff::tz::TimeZone;
+
 use crate::home::stores::logs::{self, Records};
 use crate::home::{Reader, Store};
-use crate::model::fire::Status;
 use crate::model::log::LogZone;
 use crate::model::time::{HOUR, MINUTE, Stamp, Time};
-use jiff::tz::TimeZone;
-use std::collections::{BTreeMap, HashSet};
 
 /// Every zone's offset is a multiple of this.
 const QUARTER_HOUR: i64 = 15 * MINUTE;
@@ -50,7 +51,7 @@ fn offsets_in_stamps(reader: &Reader) -> Option<LogZone> {
             .by_job
             .values()
             .flat_map(|runs| runs.iter());
-        samples.extend(runs.map(|run| (run.claimed, run.offsets.claimed())));
+        samples.extend(runs.map(|run| (run.claimed, run.claimed_offset)));
         samples.extend(
             store
                 .jobs()
@@ -75,10 +76,10 @@ fn offset_in_log(store: &Store) -> Option<(Time, i32)> {
         else {
             continue;
         };
-        let Some(run) = runs.last().filter(|_| voted.insert(id)) else {
+        let (Some(run), true) = (runs.last(), voted.insert(id)) else {
             continue;
         };
-        let ended = run.finished.filter(|_| run.status != Status::Unknown);
+        let ended = run.ended();
         let offset = [Some(run.claimed), ended]
             .into_iter()
             .flatten()
@@ -95,9 +96,7 @@ fn offset_in_log(store: &Store) -> Option<(Time, i32)> {
 
 /// A chat's session has the server's clock in its id, whatever zone the profile has.
 fn offset_in_session_id(store: &Store) -> Option<(Time, i32)> {
-    let newest = store.sessions(|sessions| {
-        sessions.matching("id >= '0' AND id < ':' ORDER BY id DESC LIMIT 5", [])
-    })?;
+    let newest = store.sessions(|sessions| sessions.newest_with_a_stamp())?;
     newest.iter().find_map(|session| {
         let started = session.started_at?;
         Some((

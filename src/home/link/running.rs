@@ -9,7 +9,7 @@ use crate::model::time::{MINUTE, Time};
 pub fn claimant_of(store: &Store, run: &Run, now: Time) -> Option<Claimant> {
     /// With a scheduler whose pid we cannot see, a run is believed for this long.
     const BENEFIT_OF_DOUBT: i64 = 10 * MINUTE;
-    let process = run.details().process?;
+    let process = run.process?;
     if store.dir.is_alive(process) {
         return Some(Claimant::Alive);
     }

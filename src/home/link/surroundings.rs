@@ -1,26 +1,27 @@
 //! Checks a profile's jobs against the files around them: scripts, skills, snapshots, outputs and owners.
 
-use crate::home::io::{files, filesystem, sqlite};
-use crate::home::link::cache::{Surroundings, VanishedJob};
-
-use crate::home::stores::sessions::Sessions;
-use crate::home::stores::skills::{SkillFault, Skills};
-use crate::home::stores::{messages, outputs, routing, snapshots};
-use crate::home::{CONFIG, ENV, EXECUTIONS, JOBS, NOTEPAD, Reader, STATE, Store, StoreKind};
-use crate::model::ids::JobId;
-use crate::model::job::Job;
-use crate::model::profile::Flavor;
-use crate::model::source::ProblemKind;
-use crate::model::time::Stamp;
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+
+use crate::home::Database;
+use crate::home::io::{files, filesystem, sqlite};
+use crate::home::link::cache::{Surroundings, VanishedJob};
+use crate::home::stores::sessions::Sessions;
+use crate::home::stores::skills::{SkillFault, Skills};
+use crate::home::stores::{messages, outputs, routing, snapshots};
+use crate::home::{CONFIG, ENV, EXECUTIONS, JOBS, NOTEPAD, Reader, STATE, Store};
+use crate::model::ids::JobId;
+use crate::model::job::Job;
+use crate::model::profile::Flavor;
+use crate::model::source::{ProblemKind, StoreKind};
+use crate::model::time::Stamp;
 
 pub fn surroundings<'a>(reader: &Reader, store: &'a Store) -> &'a Surroundings {
     store.links.surroundings.get_or_init(|| {
         let owner = owner_of(&reader.home.root).unwrap_or_default();
         let snapshots = store
-            .report(store.dir.list(snapshots::FOLDER))
+            .report(store.dir.list(StoreKind::Snapshots, snapshots::FOLDER))
             .unwrap_or_default();
         // The absolute paths of a home in a container, or of a copy, are not this machine's.
         let paths_are_ours =
@@ -48,7 +49,7 @@ pub fn surroundings<'a>(reader: &Reader, store: &'a Store) -> &'a Surroundings {
 /// Notes a fault in the shape of the tables that findings do not read.
 pub fn check_unread_tables(store: &Store) {
     store.links.unread_tables_checked.get_or_init(|| {
-        store.report(store.dir.db(STATE, |db| {
+        store.report(store.dir.db(Database::State, |db| {
             if Sessions::open(db, &store.dir.name)?.is_some() {
                 db.require_table(
                     "messages",
@@ -117,11 +118,12 @@ fn missing_scripts(store: &Store, paths_are_ours: bool) -> BTreeSet<String> {
                         .canonicalize()
                         .is_ok_and(|folder| found.starts_with(folder)) => {}
             Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
-                store.note(
-                    store
-                        .dir
-                        .problem("scripts", ProblemKind::Inaccessible, error),
-                );
+                store.note(store.dir.problem(
+                    StoreKind::Scripts,
+                    "scripts",
+                    ProblemKind::Inaccessible,
+                    error,
+                ));
             }
             _ => {
                 missing.insert(script.clone());
@@ -235,7 +237,7 @@ fn fuller_prompts(store: &Store, names: &[String]) -> BTreeMap<JobId, String> {
             if prompt.is_empty() && !(job.skills.is_empty() && job.scripts.is_empty()) {
                 return None;
             }
-            let written = store.report(outputs::list(&store.dir, id))?;
+            let written = store.outputs_of(id);
             written
                 .iter()
                 .rev()
@@ -259,9 +261,7 @@ fn fuller_prompts(store: &Store, names: &[String]) -> BTreeMap<JobId, String> {
 }
 
 fn vanished_jobs(reader: &Reader, store: &Store) -> Vec<VanishedJob> {
-    let folders = store
-        .report(store.dir.list(outputs::FOLDER))
-        .unwrap_or_default();
+    let folders = store.outputs();
     if store.problem_with(StoreKind::Jobs).is_some() {
         return Vec::new();
     }
@@ -273,7 +273,7 @@ fn vanished_jobs(reader: &Reader, store: &Store) -> Vec<VanishedJob> {
                 .any(|other| other.jobs().get(id).is_some())
     };
     let vanished = |id: JobId| {
-        let written = store.report(outputs::list(&store.dir, &id))?;
+        let written = store.outputs_of(&id);
         let last = written.last()?;
         let text = outputs::header(&store.dir, &id, &last.name)?;
         // A script-only job's output does not give its schedule.
@@ -291,9 +291,10 @@ fn vanished_jobs(reader: &Reader, store: &Store) -> Vec<VanishedJob> {
         })
     };
     folders
-        .iter()
+        .keys()
         .filter(|id| !is_live(id))
-        .filter_map(|id| vanished(id.as_str().into()))
+        .cloned()
+        .filter_map(vanished)
         .collect()
 }
 

@@ -1,9 +1,14 @@
 //! The changes that the agent made to jobs, from its tool calls. Only a call whose result says that it took
 //! effect counts, so that the agent is never blamed for what it did not do.
 
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::home::Database;
 use crate::home::link::command_line;
 use crate::home::stores::calls::{self, Exchange};
-use crate::home::{Reader, STATE, Store};
+use crate::home::{Reader, Store};
 use crate::model::fields::Field;
 use crate::model::history::{
     Act, Author, ChangeKind, PAUSED, Shows, Sides, Subject, Trace, Values, spelt,
@@ -11,14 +16,12 @@ use crate::model::history::{
 use crate::model::ids::{JobRef, SessionRef};
 use crate::syntax::json::value_or_null;
 use crate::syntax::loose;
-use serde_json::Value;
-use std::collections::BTreeMap;
 
 /// The traces in one profile's database. They can be of any profile's jobs.
 pub fn traces_in<'a>(reader: &Reader, store: &'a Store) -> &'a [Trace] {
     store.links.tool_calls.get_or_init(|| {
         let exchanges = store
-            .report(store.dir.db(STATE, calls::about_jobs))
+            .report(store.dir.db(Database::State, calls::about_jobs))
             .unwrap_or_default();
         let mut traces = Vec::new();
         for exchange in &exchanges {

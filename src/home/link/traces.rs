@@ -1,22 +1,24 @@
 //! Everything in a home that shows what a job, its notes or a profile's settings were at some time.
 
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
+use super::fires::link_fires;
 use crate::home::io::change::Sign;
-use crate::home::link::fires::fires_of;
 use crate::home::link::tool_calls;
 use crate::home::stores::jobs::JobsFile;
 use crate::home::stores::settings::Settings;
 use crate::home::stores::{notepad, outputs, snapshots};
-use crate::home::{CONFIG, ENV, JOBS, NOTEPAD, Reader, Store, StoreKind};
+use crate::home::{CONFIG, ENV, JOBS, NOTEPAD, Reader, Store};
 use crate::model::fields::Field;
 use crate::model::history::{
     Act, Author, ChangeKind, PAUSED, Shows, Sides, Subject, Trace, Values, definition, spelt,
 };
 use crate::model::ids::JobRef;
 use crate::model::job::Job;
+use crate::model::source::StoreKind;
 use crate::model::time::{Stamp, Time};
 use crate::text::secret::is_secret_name;
-use jiff::tz::TimeZone;
-use serde_json::Value;
 
 /// A variable of `.env` is named among the settings with this before it.
 pub const ENV_PREFIX: &str = ".env:";
@@ -26,7 +28,7 @@ pub fn snapshots_of(store: &Store) -> &[(Time, String, JobsFile)] {
     store.links.snapshots.get_or_init(|| {
         let names = store
             .dir
-            .list(snapshots::FOLDER)
+            .list(StoreKind::Snapshots, snapshots::FOLDER)
             .into_present()
             .unwrap_or_default();
         let dated = |(path, file): (String, JobsFile)| {
@@ -173,30 +175,28 @@ fn in_outputs(
         .iter()
         .any(|prompt| reader.redactor().finds(prompt));
     let mut found = Vec::new();
-    for fire in fires_of(reader, job) {
+    for fire in link_fires(reader, store, &job.id, Vec::new()).iter().rev() {
         let Some((name, text)) = fire
             .output_name()
             .and_then(|name| Some((name, outputs::text(&folder.join(name)).ok()?)))
         else {
             continue;
         };
-        let prompt = outputs::prompt(&text)
-            .filter(|_| gives_prompt)
-            .map(|sent| outputs::own_prompt(sent, known_prompts));
+        let prompt = outputs::prompt(&text).map(|sent| outputs::own_prompt(sent, known_prompts));
         let shown = [
             (Field::Name, outputs::job_name(&text)),
             (Field::Schedule, outputs::schedule(&text)),
-            (Field::Prompt, prompt),
+            (Field::Prompt, if gives_prompt { prompt } else { None }),
         ];
         let mut values: Values = shown
             .into_iter()
             .filter_map(|(field, text)| Some((field.key().into(), spelt(field, &text?.into()))))
             .collect();
         // Only a run by hand can start while a job is paused.
-        if fire.run().is_some_and(|run| run.details().source.is_none()) {
+        if fire.run.as_ref().is_some_and(|run| run.source.is_none()) {
             values.insert(PAUSED.into(), false.into());
         }
-        found.push((fire.at(), name.to_owned(), values));
+        found.push((fire.at, name.to_owned(), values));
     }
     found
 }

@@ -1,16 +1,18 @@
 //! Who may talk to the agent, and in what voice: pairings, an orchestrator's `access.yaml`, and the persona.
 
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
 use crate::home::io::files::MAX_TEXT_BYTES;
 use crate::home::io::problems::Problems;
 use crate::home::stores::CachedStore;
 use crate::home::{ACCESS, ProfileDir};
 use crate::model::digest::sha256;
 use crate::model::profile::{Access, Flavor, Pairing, Persona};
-use crate::model::source::Source;
+use crate::model::source::{Source, StoreKind};
 use crate::model::time::Time;
 use crate::syntax::loose::{members, text, texts};
-use serde_json::Value;
-use std::collections::BTreeMap;
 
 const PAIRINGS: &str = "platforms/pairing";
 /// Hermes keeps using this folder for as long as it holds anything.
@@ -32,7 +34,7 @@ impl CachedStore for AccessFiles {
             by_platform: BTreeMap::new(),
         };
         files.add_pairings(dir, problems);
-        if let Some(document) = problems.report(dir.yaml(ACCESS)) {
+        if let Some(document) = problems.report(dir.yaml(StoreKind::Access, ACCESS)) {
             files.add_orchestrator_access(&document.value);
         }
         Source::Present(files)
@@ -45,11 +47,13 @@ impl AccessFiles {
     }
 
     fn add_pairings(&mut self, dir: &ProfileDir, problems: &Problems) {
-        let (folder, names) = match problems.report(dir.list(OLDER_PAIRINGS)) {
+        let (folder, names) = match problems.report(dir.list(StoreKind::Access, OLDER_PAIRINGS)) {
             Some(names) if !names.is_empty() => (OLDER_PAIRINGS, names),
             _ => (
                 PAIRINGS,
-                problems.report(dir.list(PAIRINGS)).unwrap_or_default(),
+                problems
+                    .report(dir.list(StoreKind::Access, PAIRINGS))
+                    .unwrap_or_default(),
             ),
         };
         for file in names {
@@ -57,7 +61,9 @@ impl AccessFiles {
             else {
                 continue;
             };
-            let Some(document) = problems.report(dir.json(&format!("{folder}/{file}"))) else {
+            let Some(document) =
+                problems.report(dir.json(StoreKind::Access, &format!("{folder}/{file}")))
+            else {
                 continue;
             };
             let access = self.platform(platform);
@@ -103,7 +109,7 @@ fn persona(dir: &ProfileDir, problems: &Problems) -> Option<Persona> {
         Flavor::Orchestrator => &["AGENTS.md", "SOUL.md"],
     };
     files.iter().find_map(|file| {
-        let bytes = problems.report(dir.bytes(file, MAX_TEXT_BYTES))?;
+        let bytes = problems.report(dir.bytes(StoreKind::Access, file, MAX_TEXT_BYTES))?;
         Some(Persona {
             file,
             sha256: sha256(&bytes),

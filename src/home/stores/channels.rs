@@ -1,10 +1,11 @@
 //! `channel_directory.json`, which gives chats their names.
 
+use serde_json::Value;
+
 use crate::home::ProfileDir;
 use crate::home::io::problems::Problems;
 use crate::home::stores::CachedStore;
-use crate::model::source::Source;
-use serde_json::Value;
+use crate::model::source::{Source, StoreKind};
 
 const FILE: &str = "channel_directory.json";
 
@@ -17,7 +18,10 @@ impl CachedStore for ChannelDirectory {
     fn read(dir: &ProfileDir, _: &Problems) -> Source<Self> {
         // The gateway rebuilds it, so one that cannot be read is no problem.
         Source::Present(Self(
-            dir.json(FILE).into_present().unwrap_or_default().value,
+            dir.json(StoreKind::Channels, FILE)
+                .into_present()
+                .unwrap_or_default()
+                .value,
         ))
     }
 }

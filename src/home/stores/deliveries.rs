@@ -1,5 +1,8 @@
 //! `cron/deliveries.db`: the queue through which a fire in a worker process hands its answer to the gateway.
 
+use rusqlite::Result;
+
+use crate::home::Database;
 use crate::home::io::problems::Problems;
 use crate::home::io::tables::{Db, columns};
 use crate::home::stores::CachedStore;
@@ -8,7 +11,6 @@ use crate::model::job::{Surface, deliver_of};
 use crate::model::source::Source;
 use crate::model::time::Time;
 use crate::syntax::loose;
-use rusqlite::Result;
 
 columns! {
     enum Column in "deliveries" {
@@ -55,7 +57,7 @@ impl CachedStore for Deliveries {
     const FILES: &'static [&'static str] = &[DELIVERIES, "cron/deliveries.db-wal"];
 
     fn read(dir: &ProfileDir, _: &Problems) -> Source<Self> {
-        dir.db(DELIVERIES, |db| {
+        dir.db(Database::Deliveries, |db| {
             db.require_table("deliveries", &["delivery_tombstones"])?;
             let mut rows = queued(db)?;
             rows.extend(pruned(db)?);

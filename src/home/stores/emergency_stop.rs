@@ -4,7 +4,7 @@ use crate::home::io::files::MAX_TEXT_BYTES;
 use crate::home::io::problems::Problems;
 use crate::home::stores::CachedStore;
 use crate::home::{EMERGENCY_STOP, ProfileDir};
-use crate::model::source::Source;
+use crate::model::source::{Source, StoreKind};
 use crate::model::time::Time;
 use crate::model::vitals::EmergencyStop;
 use crate::syntax::{json, loose};
@@ -21,7 +21,7 @@ impl CachedStore for Engaged {
             return Source::Absent;
         }
         let bytes = dir
-            .bytes(EMERGENCY_STOP, MAX_TEXT_BYTES)
+            .bytes(StoreKind::EmergencyStop, EMERGENCY_STOP, MAX_TEXT_BYTES)
             .into_present()
             .unwrap_or_default();
         let record = json::value_or_null(crate::syntax::utf8(&bytes).unwrap_or_default());

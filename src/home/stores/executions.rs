@@ -1,18 +1,21 @@
 //! `cron/executions.db`: a row for each fire, and Hermes's incidents.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rusqlite::Result;
+
+use crate::home::Database;
 use crate::home::io::problems::Problems;
 use crate::home::io::tables::{Cell, Cells, Db, columns};
 use crate::home::stores::CachedStore;
 use crate::home::{EXECUTIONS, ProfileDir};
-use crate::model::fire::{DeliveryOutcome, Incident, Offsets, Process, Run, RunDetails, Status};
+use crate::model::fire::{DeliveryOutcome, Incident, Process, Run, Status};
 use crate::model::ids::{JobId, SessionId};
 use crate::model::job::Job;
 use crate::model::source::Source;
 use crate::model::time::{Stamp, Time, host_zone};
 use crate::syntax::loose;
-use rusqlite::Result;
-use std::collections::HashMap;
-use std::sync::Arc;
 
 columns! {
     pub enum Column in "executions" {
@@ -54,7 +57,7 @@ impl CachedStore for Executions {
     const FILES: &'static [&'static str] = &[EXECUTIONS, "cron/executions.db-wal"];
 
     fn read(dir: &ProfileDir, _: &Problems) -> Source<Self> {
-        dir.db(EXECUTIONS, |db| {
+        dir.db(Database::Executions, |db| {
             db.require_table("executions", &["cron_incidents"])?;
             let mut executions = Self {
                 incidents: incidents(db)?,
@@ -111,7 +114,7 @@ impl Executions {
 }
 
 fn unfamiliar_value(run: &Run) -> Option<String> {
-    if let Some(word) = &run.details().unfamiliar_status {
+    if let Some(word) = &run.unfamiliar_status {
         return Some(format!("the status \"{word}\""));
     }
     if run.delivery_outcome == Some(DeliveryOutcome::Unfamiliar) {
@@ -163,22 +166,16 @@ fn run(row: Cells<'_, '_>) -> Run {
         .as_str()
         .filter(|kept| outcome.is_empty() && !kept.is_empty())
         .unwrap_or(&outcome);
-    let details = details(row, status, &residue);
-    Run {
+    let source = row.get(Column::Source).str();
+    let mut run = Run {
         id: row.get(Column::Id).str().into(),
         status,
         claimed,
         finished: finished.map(|(time, _)| time),
         due: row.get(Column::ScheduledInstant).time(),
-        offsets: Offsets::new(offset, finished.map_or(offset, |(_, offset)| offset)),
+        claimed_offset: offset,
+        finished_offset: finished.map_or(offset, |(_, offset)| offset),
         delivery_outcome: DeliveryOutcome::parse(outcome),
-        details: (details != RunDetails::default()).then(|| Box::new(details)),
-    }
-}
-
-fn details(row: Cells<'_, '_>, status: Status, residue: &serde_json::Value) -> RunDetails {
-    let source = row.get(Column::Source).str();
-    let mut details = RunDetails {
         source: (source != "builtin").then(|| source.into()),
         unfamiliar_status: (status == Status::Unfamiliar)
             .then(|| row.get(Column::Status).str().into()),
@@ -189,20 +186,19 @@ fn details(row: Cells<'_, '_>, status: Status, residue: &serde_json::Value) -> R
             .collect(),
         obligation_id: row.get(Column::ObligationId).text(),
         rebuilt: residue["steward_rebuilt"] == true,
-        ..RunDetails::default()
+        ..Run::default()
     };
-    if details.chain.is_empty() {
-        details
-            .chain
+    if run.chain.is_empty() {
+        run.chain
             .extend(row.get(Column::SessionId).id::<SessionId>());
     }
     if status.is_open() {
         let pid = row.get(Column::Pid).int().unwrap_or(0);
-        details.process = Some(Process {
+        run.process = Some(Process {
             pid,
             started: row.get(Column::ProcessStartedAt).int(),
         });
-        details.progress_at = row.get(Column::ProgressAt).time();
+        run.progress_at = row.get(Column::ProgressAt).time();
     }
-    details
+    run
 }

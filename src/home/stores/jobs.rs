@@ -1,15 +1,17 @@
 //! `cron/jobs.json`, in every shape that people keep it. One bad record never hides the others.
 
+use std::collections::HashMap;
+
+use serde_json::Value;
+
 use crate::home::io::problems::Problems;
 use crate::home::stores::{CachedStore, release};
 use crate::home::{JOBS, ProfileDir};
 use crate::model::job::{Flaw, Job};
 use crate::model::profile::Flavor;
-use crate::model::source::{ProblemKind, Source};
+use crate::model::source::{ProblemKind, Source, StoreKind};
 use crate::model::time::host_zone;
 use crate::syntax::Document;
-use serde_json::Value;
-use std::collections::HashMap;
 
 pub const MAX_JOBS: usize = 20_000;
 
@@ -70,7 +72,7 @@ impl CachedStore for JobsFile {
     const FILES: &'static [&'static str] = &[JOBS];
 
     fn read(dir: &ProfileDir, problems: &Problems) -> Source<Self> {
-        let source = Self::read_file(dir, JOBS);
+        let source = Self::read_file(dir, StoreKind::Jobs, JOBS);
         if let Some(file) = source.present()
             && !file.strays.is_empty()
             && !release::detect(dir).repairs_jobs_file
@@ -79,7 +81,7 @@ impl CachedStore for JobsFile {
                 "{}, which stops Hermes from loading any of them",
                 file.strays_in_words()
             );
-            problems.note(dir.problem(JOBS, ProblemKind::Malformed, message));
+            problems.note(dir.problem(StoreKind::Jobs, JOBS, ProblemKind::Malformed, message));
         }
         source
     }
@@ -87,11 +89,11 @@ impl CachedStore for JobsFile {
 
 impl JobsFile {
     /// `file` is `cron/jobs.json`, or a snapshot of it.
-    pub fn read_file(dir: &ProfileDir, file: &str) -> Source<Self> {
-        dir.json(file)
+    pub fn read_file(dir: &ProfileDir, store: StoreKind, file: &str) -> Source<Self> {
+        dir.json(store, file)
             .and_then(|document| match Self::from_document(dir, document) {
                 Ok(jobs) => Source::Present(jobs),
-                Err((kind, why)) => Source::Unreadable(dir.problem(file, kind, why)),
+                Err((kind, why)) => Source::Unreadable(dir.problem(store, file, kind, why)),
             })
     }
 

@@ -1,20 +1,22 @@
 //! The files in `logs/`. A record is `YYYY-MM-DD HH:MM:SS,mmm LEVEL [session] logger: message`, and the lines
 //! after it that have no stamp are its traceback.
 
-use crate::home::io::backwards::LinesBackwards;
-use crate::home::io::dir::ProfileDir;
-use crate::home::io::files;
-use crate::model::log::{Level, LogRecord};
-use crate::model::time::{Stamp, Time};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
+use crate::home::io::backwards::{LONGEST_LINE, LinesBackwards, line_text};
+use crate::home::io::dir::ProfileDir;
+use crate::home::io::files;
+use crate::model::log::{Level, LogRecord};
+use crate::model::time::{Stamp, Time};
+use crate::text::plural;
+
 /// Each record of the later two is also in the first, unless that has rotated it away or is set to a higher level.
 pub const FILES: [&str; 3] = ["logs/agent.log", "logs/errors.log", "logs/gateway.log"];
 /// Of a longer traceback, the end is kept.
-const MOST_TRACEBACK_LINES: usize = 2_000;
+const MOST_TRACEBACK_BYTES: usize = 256 << 10;
 
 /// A log and its rotated copies, newest first.
 pub fn with_rotations(dir: &ProfileDir, file: &str) -> Vec<String> {
@@ -61,15 +63,23 @@ impl Records {
 
     pub fn previous(&mut self) -> io::Result<Option<LogRecord>> {
         let mut traceback = Vec::new();
+        let mut traceback_bytes = 0;
+        let mut lines_left_out = 0;
         while let Some(line) = self.0.previous()? {
             if let Some(mut record) = first_line(&line) {
+                if lines_left_out > 0 {
+                    record.message += &format!("\n… [{} cut here]", plural(lines_left_out, "line"));
+                }
                 for later in traceback.iter().rev() {
                     record.message += &format!("\n{later}");
                 }
                 return Ok(Some(record));
             }
-            if traceback.len() < MOST_TRACEBACK_LINES {
+            traceback_bytes += line.len() + 1;
+            if traceback_bytes <= MOST_TRACEBACK_BYTES {
                 traceback.push(line);
+            } else {
+                lines_left_out += 1;
             }
         }
         Ok(None)
@@ -98,11 +108,15 @@ fn first_record_after(file: &File, length: u64, wall: Time) -> io::Result<u64> {
 /// The position and stamp of the first record whose line starts after `from`, looking no further than `limit`.
 fn next_record(mut file: &File, from: u64, limit: u64) -> io::Result<Option<(u64, Time)>> {
     file.seek(SeekFrom::Start(from))?;
-    let mut reader = BufReader::with_capacity(2 << 10, file);
+    let mut reader =
+        BufReader::with_capacity(2 << 10, file.take(limit - from + LONGEST_LINE as u64));
     let mut position = from + reader.skip_until(b'\n')? as u64;
     while position <= limit {
         let mut line = Vec::new();
-        let length = reader.by_ref().take(1 << 20).read_until(b'\n', &mut line)?;
+        let length = reader
+            .by_ref()
+            .take(LONGEST_LINE as u64)
+            .read_until(b'\n', &mut line)?;
         if length == 0 {
             break;
         }
@@ -117,10 +131,11 @@ fn next_record(mut file: &File, from: u64, limit: u64) -> io::Result<Option<(u64
 /// Follows the end of a log through its rotations.
 pub struct Tail {
     path: PathBuf,
-    /// Kept open, so that what was written just before a rotation is still read.
+    /// Held open, so that what was written just before a rotation is still read.
     file: Option<File>,
-    /// The start of a line that is still being written.
+    /// The start of a line that is still being written, and how much more of it has been passed over.
     partial: Vec<u8>,
+    bytes_cut: usize,
 }
 
 impl Tail {
@@ -130,34 +145,59 @@ impl Tail {
             file: files::open(&path).and_then(at_end).ok(),
             path,
             partial: Vec::new(),
+            bytes_cut: 0,
         }
     }
 
     /// The records written since the last call, oldest first.
     pub fn new_records(&mut self) -> io::Result<Vec<LogRecord>> {
         let named = self.path.metadata().ok();
+        let mut records = Vec::new();
         let mut is_current = false;
-        if let Some(file) = &mut self.file {
-            file.read_to_end(&mut self.partial)?;
+        if let Some(mut file) = self.file.take() {
+            self.read_rest(&file, &mut records)?;
             let own = file.metadata()?;
-            let read = file.stream_position()?;
             // A log that is shorter than what was read of it has been emptied in place.
-            is_current = named.is_some_and(|named| named.ino() == own.ino()) && own.len() >= read;
-        }
-        if !is_current && let Ok(mut file) = files::open(&self.path) {
-            file.read_to_end(&mut self.partial)?;
+            is_current = named.is_some_and(|named| named.ino() == own.ino())
+                && own.len() >= file.stream_position()?;
             self.file = Some(file);
         }
-        let whole = memchr::memrchr(b'\n', &self.partial).map_or(0, |at| at + 1);
-        let bytes: Vec<u8> = self.partial.drain(..whole).collect();
-        let mut records: Vec<LogRecord> = Vec::new();
-        for line in String::from_utf8_lossy(&bytes).lines() {
-            match (first_line(line), records.last_mut()) {
-                (Some(record), _) => records.push(record),
-                (None, Some(last)) => last.message += &format!("\n{line}"),
-                (None, None) => {}
-            }
+        if !is_current && let Ok(file) = files::open(&self.path) {
+            self.read_rest(&file, &mut records)?;
+            self.file = Some(file);
         }
         Ok(records)
+    }
+
+    fn read_rest(&mut self, file: &File, records: &mut Vec<LogRecord>) -> io::Result<()> {
+        let mut reader = BufReader::new(file);
+        loop {
+            let mut piece = Vec::new();
+            if reader
+                .by_ref()
+                .take(LONGEST_LINE as u64)
+                .read_until(b'\n', &mut piece)?
+                == 0
+            {
+                return Ok(());
+            }
+            let kept = piece.len().min(LONGEST_LINE - self.partial.len());
+            self.partial.extend(&piece[..kept]);
+            self.bytes_cut += piece.len() - kept;
+            if !piece.ends_with(b"\n") {
+                continue;
+            }
+            let line = line_text(
+                &std::mem::take(&mut self.partial),
+                std::mem::take(&mut self.bytes_cut),
+            );
+            match (first_line(&line), records.last_mut()) {
+                (Some(record), _) => records.push(record),
+                (None, Some(last)) if last.message.len() < MOST_TRACEBACK_BYTES => {
+                    last.message += &format!("\n{line}")
+                }
+                (None, _) => {}
+            }
+        }
     }
 }

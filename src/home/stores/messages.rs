@@ -97,6 +97,42 @@ fn part_text(part: &Value) -> String {
     }
 }
 
+/// Whether any message is of this session, which may have lost its own row.
+pub fn has_any_of(db: &Db, session: &str) -> rusqlite::Result<bool> {
+    let sql = "SELECT 1 FROM messages WHERE session_id = ? LIMIT 1";
+    Ok(db.has_table("messages")? && db.row(sql, [session], |_| ())?.is_some())
+}
+
+/// The lowest id that is not below `from`.
+pub fn first_id_from(db: &Db, from: i64) -> rusqlite::Result<Option<i64>> {
+    if table(db)?.is_none() {
+        return Ok(None);
+    }
+    Ok(db
+        .row(
+            "SELECT min(id) FROM messages WHERE id >= ?",
+            [from],
+            |row| row.first().int(),
+        )?
+        .flatten())
+}
+
+/// Visits the rows whose ids are in a range, both ends included.
+pub fn each_between(
+    db: &Db,
+    ids: (i64, i64),
+    visit: impl FnMut(Cells<'_, '_>),
+) -> rusqlite::Result<()> {
+    match table(db)? {
+        Some(table) => db.each(
+            &format!("{} WHERE id BETWEEN ? AND ?", table.select_all()),
+            ids,
+            visit,
+        ),
+        None => Ok(()),
+    }
+}
+
 /// A session's chain, with the messages of all of it or of that session alone. `None` when the database has no messages.
 pub fn transcript(
     db: &Db,
@@ -107,10 +143,10 @@ pub fn transcript(
     let Some(table) = table(db)? else {
         return Ok(None);
     };
-    let mut chain = Sessions::open(db, store)?
-        .map(|sessions| sessions.chain_around(id))
-        .transpose()?
-        .unwrap_or_default();
+    let mut chain = match Sessions::open(db, store)? {
+        Some(sessions) => sessions.chain_around(id)?,
+        None => Vec::new(),
+    };
     if chain.is_empty() {
         chain.push(Session {
             profile: store.clone(),

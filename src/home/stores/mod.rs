@@ -5,7 +5,9 @@
 
 pub mod access;
 pub mod calls;
+pub mod chains;
 pub mod channels;
+pub mod chats;
 pub mod deliveries;
 pub mod emergency_stop;
 pub mod executions;
@@ -18,6 +20,7 @@ pub mod outputs;
 pub mod release;
 pub mod replies;
 pub mod routing;
+pub mod search;
 pub mod sessions;
 pub mod settings;
 pub mod skills;
@@ -26,13 +29,15 @@ pub mod vitals;
 
 use crate::home::ProfileDir;
 use crate::home::io::problems::Problems;
-use crate::model::source::Source;
+use crate::model::source::{Source, StoreKind};
 
 /// A store that is read whole, and kept until one of its files changes. Its default value stands in while it
 /// is absent or unreadable.
 pub trait CachedStore: Default {
     /// The files and folders that it is read from, relative to the profile.
     const FILES: &'static [&'static str];
+    /// What its problems are reported as, besides the kind that it is cached under.
+    const PARTS: &'static [StoreKind] = &[];
 
     /// A fault that leaves the rest of the store usable is noted in `problems` instead of being returned.
     fn read(dir: &ProfileDir, problems: &Problems) -> Source<Self>;

@@ -1,5 +1,9 @@
 //! The job notepad, `cron/notepad.db`.
 
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::home::Database;
 use crate::home::io::problems::Problems;
 use crate::home::io::tables::{Db, Table, columns};
 use crate::home::stores::CachedStore;
@@ -7,8 +11,6 @@ use crate::home::{NOTEPAD, ProfileDir};
 use crate::model::ids::JobId;
 use crate::model::note::Note;
 use crate::model::source::Source;
-use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The file door writes this database from our own process, where SQLite would let its
 /// connection inherit a reader's read-only log index. So the two take turns.
@@ -29,7 +31,7 @@ fn query<T: Default>(
     read: impl Fn(&Db, Table<Column>) -> rusqlite::Result<T>,
 ) -> Source<T> {
     let _turn = take_turn();
-    dir.db(NOTEPAD, |db| {
+    dir.db(Database::Notepad, |db| {
         db.require_table("cron_notepad", &[])?;
         db.table()?
             .map_or_else(|| Ok(T::default()), |table| read(db, table))

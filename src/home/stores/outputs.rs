@@ -1,14 +1,15 @@
 //! The files in `cron/output/<job>/`, and what each says about its run.
 
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
 use crate::home::ProfileDir;
 use crate::home::io::files;
 use crate::model::fire::{Hollow, OutputKind};
 use crate::model::ids::JobId;
-use crate::model::source::Source;
+use crate::model::source::{Source, StoreKind};
 use crate::model::time::{Stamp, Time};
 use crate::text::one_line;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 pub const FOLDER: &str = "cron/output";
 /// How much of one output is shown.
@@ -36,7 +37,7 @@ pub fn list(dir: &ProfileDir, job: &JobId) -> Source<Vec<Written>> {
             name: name.into(),
         })
     };
-    dir.list(&format!("{FOLDER}/{folder}"))
+    dir.list(StoreKind::Outputs, &format!("{FOLDER}/{folder}"))
         .and_then(|names| Source::Present(names.into_iter().filter_map(written).collect()))
 }
 

@@ -1,16 +1,15 @@
 //! The `delivery_obligations` table of `state.db`: replies that the gateway owes to chats. From 0.22 it also
 //! holds a fire's answer that met a passing fault, so that it can be sent again.
 
+use rusqlite::Result;
+
 use crate::home::ProfileDir;
 use crate::home::io::tables::{Cells, Db, columns};
 use crate::home::stores::sessions::owner;
-use crate::model::digest::key_of;
 use crate::model::job::Surface;
 use crate::model::obligation::{Obligation, Sender, SourceTable};
 use crate::model::profile::Flavor;
-use crate::model::time::Time;
 use crate::syntax::loose;
-use rusqlite::Result;
 
 columns! {
     enum Column in "delivery_obligations" {
@@ -26,56 +25,11 @@ columns! {
 /// A fire's row has the key `cron:<platform>:<chat>`, where a reply's starts with `agent:`.
 pub const FIRE_KEY_PREFIX: &str = "cron:";
 
-/// A fire's row counts, because its delivery settles what the fire recorded as a failure.
-const IS_OPEN: &str = "state IS NOT 'delivered' OR session_key GLOB 'cron:*'";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Rows {
-    All,
-    /// Leaves out the replies that were delivered, which are nearly all of them.
-    Open,
-}
-
-pub fn read(db: &Db, dir: &ProfileDir, rows: Rows) -> Result<Vec<Obligation>> {
+pub fn read(db: &Db, dir: &ProfileDir) -> Result<Vec<Obligation>> {
     let Some(table) = db.small_table::<Column>()? else {
         return Ok(Vec::new());
     };
-    let condition = match rows {
-        Rows::All => "TRUE",
-        Rows::Open => IS_OPEN,
-    };
-    let sql = format!("{} WHERE {condition}", table.select_all());
-    db.rows(&sql, [], |row| obligation(row, dir))
-}
-
-/// When a reply was written, and digests of its chat and key: enough to rule it out as a fire's.
-pub struct Outline {
-    pub created_at: Time,
-    pub chat: u64,
-    pub key: u64,
-}
-
-/// Those of the rows that [`Rows::Open`] leaves out, oldest first.
-/// `None` where rows can name their fire, as an orchestrator's do, so that an outline rules nothing out.
-pub fn outlines(db: &Db) -> Result<Option<Vec<Outline>>> {
-    let Some(table) = db.small_table::<Column>()? else {
-        return Ok(Some(Vec::new()));
-    };
-    if table.has("source_json") {
-        return Ok(None);
-    }
-    let select = table.select(&["created_at", "updated_at", "chat_id", "session_key"]);
-    let sql = format!("{select} WHERE ({IS_OPEN}) IS NOT TRUE");
-    let mut outlines = db.rows(&sql, [], |row| {
-        let [created, updated, chat, key] = row.cells();
-        Outline {
-            created_at: created.time().or(updated.time()).unwrap_or_default(),
-            chat: key_of(&*chat.str()),
-            key: key_of(&*key.str()),
-        }
-    })?;
-    outlines.sort_unstable_by_key(|outline| outline.created_at);
-    Ok(Some(outlines))
+    db.rows(&table.select_all(), [], |row| obligation(row, dir))
 }
 
 pub fn content(db: &Db, id: &str) -> Result<Option<String>> {

@@ -1,5 +1,11 @@
 //! The bindings that a store lists outright: a gateway's routing entries, and an orchestrator's slots.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::home::Database;
 use crate::home::io::problems::Problems;
 use crate::home::io::tables::{Cells, Db, columns};
 use crate::home::stores::CachedStore;
@@ -8,12 +14,9 @@ use crate::home::{ProfileDir, STATE};
 use crate::model::binding::{Binding, SessionKey, Trigger};
 use crate::model::ids::ProfileName;
 use crate::model::session::Handoff;
-use crate::model::source::{ProblemKind, Source};
+use crate::model::source::{ProblemKind, Source, StoreKind};
 use crate::model::time::Time;
 use crate::syntax::loose::{members, text};
-use serde_json::Value;
-use std::collections::BTreeMap;
-use std::sync::Arc;
 
 pub const MIRROR: &str = "sessions/sessions.json";
 
@@ -53,40 +56,26 @@ pub struct Routing {
 
 impl CachedStore for Routing {
     const FILES: &'static [&'static str] = &[STATE, "state.db-wal", MIRROR];
+    const PARTS: &'static [StoreKind] = &[StoreKind::RoutingMirror];
 
     fn read(dir: &ProfileDir, problems: &Problems) -> Source<Self> {
         Source::Present(Self {
-            bindings: bindings(dir, problems, &|_, _| true),
+            bindings: bindings(dir, problems),
         })
     }
 }
 
-/// Picks entries of the routing table by their key and their JSON text, before they are parsed.
-type Wanted<'a> = &'a dyn Fn(&str, &str) -> bool;
-
-/// At least the bindings that name a session or have a key. A busy gateway has thousands of others.
-pub fn bindings_about(
-    dir: &ProfileDir,
-    problems: &Problems,
-    session: &str,
-    key: Option<&str>,
-) -> Vec<Arc<Binding>> {
-    bindings(dir, problems, &|its_key, entry| {
-        Some(its_key) == key || entry.contains(session)
-    })
-}
-
-fn bindings(dir: &ProfileDir, problems: &Problems, wanted: Wanted<'_>) -> Vec<Arc<Binding>> {
-    let in_database = dir.db(STATE, |db| {
-        let (mut bindings, has_others) = routing_table(db, dir, problems, wanted)?;
-        bindings.extend(slots(db, &dir.name)?);
-        Ok((bindings, has_others))
+fn bindings(dir: &ProfileDir, problems: &Problems) -> Vec<Arc<Binding>> {
+    let in_database = dir.db(Database::State, |db| {
+        Ok([routing_table(db, dir, problems)?, slots(db, &dir.name)?].concat())
     });
-    let (bindings, has_others) = problems.report(in_database).unwrap_or_default();
-    if has_others || !bindings.is_empty() {
+    let bindings = problems.report(in_database).unwrap_or_default();
+    if !bindings.is_empty() {
         return bindings;
     }
-    let mirror = problems.report(dir.json(MIRROR)).unwrap_or_default();
+    let mirror = problems
+        .report(dir.json(StoreKind::RoutingMirror, MIRROR))
+        .unwrap_or_default();
     members(&mirror.value)
         .filter(|(key, entry)| !key.starts_with('_') && entry.is_object())
         .map(|(key, entry)| Arc::new(from_entry(&dir.name, key, entry)))
@@ -101,41 +90,36 @@ pub fn check_shape(db: &Db) -> rusqlite::Result<()> {
 /// A moved home keeps rows under its old scope too. A row in its present scope wins, then the newest.
 type Rank = (bool, Option<Time>);
 
-/// The wanted bindings, and whether the table has others.
 fn routing_table(
     db: &Db,
     dir: &ProfileDir,
     problems: &Problems,
-    wanted: Wanted<'_>,
-) -> rusqlite::Result<(Vec<Arc<Binding>>, bool)> {
+) -> rusqlite::Result<Vec<Arc<Binding>>> {
     let Some(table) = db.small_table::<RoutingColumn>()? else {
-        return Ok((Vec::new(), false));
+        return Ok(Vec::new());
     };
     let scope = dir.path("sessions");
-    let mut best = BTreeMap::<String, (Rank, Option<Arc<Binding>>)>::new();
+    let mut best = BTreeMap::<String, (Rank, Arc<Binding>)>::new();
     let mut unreadable = 0;
     db.each(&table.select_all(), [], |row| {
         let key = row.get(RoutingColumn::Key).str();
-        let is_wanted = wanted(&key, &row.get(RoutingColumn::Json).str());
-        let entry = is_wanted.then(|| row.get(RoutingColumn::Json).json());
-        let rank = (
-            scope.as_os_str() == &*row.get(RoutingColumn::Scope).str(),
-            row.get(RoutingColumn::UpdatedAt).time(),
-        );
-        if entry.as_ref().is_some_and(|entry| !entry.is_object()) {
+        let entry = row.get(RoutingColumn::Json).json();
+        let is_in_scope = scope.as_os_str() == &*row.get(RoutingColumn::Scope).str();
+        let rank = (is_in_scope, row.get(RoutingColumn::UpdatedAt).time());
+        if !entry.is_object() {
             unreadable += 1;
         } else if best.get(&*key).is_none_or(|(known, _)| *known < rank) {
-            let binding = entry.map(|entry| Arc::new(from_entry(&dir.name, &key, &entry)));
-            best.insert(key.to_string(), (rank, binding));
+            best.insert(
+                key.to_string(),
+                (rank, Arc::new(from_entry(&dir.name, &key, &entry))),
+            );
         }
     })?;
     if unreadable > 0 {
         let message = format!("{unreadable} of its gateway_routing rows are not JSON objects");
-        problems.note(dir.problem(STATE, ProblemKind::Malformed, message));
+        problems.note(dir.problem(StoreKind::State, STATE, ProblemKind::Malformed, message));
     }
-    let has_others = best.values().any(|(_, binding)| binding.is_none());
-    let bindings = best.into_values().filter_map(|(_, binding)| binding);
-    Ok((bindings.collect(), has_others))
+    Ok(best.into_values().map(|(_, binding)| binding).collect())
 }
 
 /// A chat's binding from its key and its `origin` record.

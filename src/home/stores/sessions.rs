@@ -1,15 +1,13 @@
-//! The `sessions` table: rows, compression chains, and the sessions that cron jobs opened.
+//! The `sessions` table: its rows, and the chains that compression makes of them.
 
-use crate::home::io::tables::{Cell, Cells, Db, Table, columns, over_limit};
-use crate::model::binding::SessionKey;
-use crate::model::ids::{JobId, ProfileName};
-use crate::model::session::{Handoff, Session, Usage, split_cron_id};
-use crate::model::time::{DAY, Time};
 use rusqlite::Result;
 use serde_json::Value;
-use std::cell::OnceCell;
-use std::collections::HashMap;
-use std::sync::Arc;
+
+use crate::home::io::tables::{Cells, Db, Table, columns};
+use crate::model::binding::SessionKey;
+use crate::model::ids::ProfileName;
+use crate::model::session::{Handoff, Session, Usage};
+use crate::model::time::Time;
 
 columns! {
     pub enum Column in "sessions" {
@@ -50,32 +48,19 @@ const TABLES_WITHOUT_SESSIONS: [&str; 5] = [
     "system_prompts",
 ];
 
-/// A session whose id names the job that opened it.
-#[derive(Clone, Debug)]
-pub struct Opened {
-    pub id: Arc<str>,
-    pub started: Time,
-    /// It is in the root's database although another profile owns it.
-    pub borrowed: bool,
-}
-
-/// As much of the session that starts a chain as says what the chain has used.
-struct FirstLink {
-    id: String,
-    goes_on: bool,
-    /// Its own.
-    usage: Usage,
-}
-
 const LONGEST_CHAIN: usize = 1_000;
 
+/// A session's place in its table, with its start: enough to put it in a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SessionRow {
+    pub started: Time,
+    pub row: i64,
+}
+
 pub struct Sessions<'a> {
-    pub db: &'a Db,
-    pub table: Table<Column>,
-    store: &'a ProfileName,
-    /// Statements that are run many times.
-    by_id: OnceCell<String>,
-    priced: OnceCell<String>,
+    pub(super) db: &'a Db,
+    pub(super) table: Table<Column>,
+    pub(super) store: &'a ProfileName,
 }
 
 /// Who owns a session kept in `store`. Only the root's database holds other profiles' sessions.
@@ -99,16 +84,10 @@ impl<'a> Sessions<'a> {
             return Ok(None);
         };
 
-        Ok(Some(Self {
-            db,
-            table,
-            store,
-            by_id: OnceCell::new(),
-            priced: OnceCell::new(),
-        }))
+        Ok(Some(Self { db, table, store }))
     }
 
-    fn session(&self, row: Cells<'_, '_>) -> Session {
+    pub(super) fn session(&self, row: Cells<'_, '_>) -> Session {
         let text = |column: Column| row.get(column).text();
         let session_key = text(Column::SessionKey);
         Session {
@@ -148,37 +127,15 @@ impl<'a> Sessions<'a> {
         Ok(row.flatten())
     }
 
-    /// Fails unless every row id fits 32 bits. SQLite counts them up from 1, so only a made-up one does not.
-    pub fn require_small_row_ids(&self) -> Result<()> {
-        for end in ["min", "max"] {
-            let sql = format!("SELECT {end}(rowid) FROM sessions");
-            if let Some(row) = self.db.row(&sql, [], |row| row.first().int())?.flatten()
-                && u32::try_from(row).is_err()
-            {
-                return Err(over_limit(format!(
-                    "a session has the row id {row}, and Steward takes 0 to {}",
-                    u32::MAX
-                )));
-            }
-        }
-        Ok(())
-    }
-
-    /// The row ids of the sessions that meet a condition.
-    pub fn rows_where(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<i64>> {
-        let sql = format!("SELECT rowid FROM sessions WHERE {condition}");
-        self.db
-            .rows(&sql, values, |row| row.first().int().unwrap_or(0))
-    }
-
     pub fn get(&self, id: &str) -> Result<Option<Session>> {
-        let sql = self
-            .by_id
-            .get_or_init(|| format!("{} WHERE id = ?", self.table.select_all()));
-        self.db.row(sql, [id], |row| self.session(row))
+        Ok(self.matching("id = ?", [id])?.pop())
     }
 
-    pub fn matching(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<Session>> {
+    pub(super) fn matching(
+        &self,
+        condition: &str,
+        values: impl rusqlite::Params,
+    ) -> Result<Vec<Session>> {
         self.db.rows(
             &format!("{} WHERE {condition}", self.table.select_all()),
             values,
@@ -218,14 +175,13 @@ impl<'a> Sessions<'a> {
             .collect()
     }
 
-    pub fn last_activity(&self, session: &Session) -> Result<Option<Time>> {
+    /// When a session's last message was written.
+    pub fn last_spoke(&self, id: &str) -> Result<Option<Time>> {
+        if !self.db.has_table("messages")? {
+            return Ok(None);
+        }
         let sql = "SELECT max(timestamp) FROM messages WHERE session_id = ?";
-        let spoken = if self.db.has_table("messages")? {
-            self.db.row(sql, [&*session.id], |row| row.first().time())?
-        } else {
-            None
-        };
-        Ok(spoken.flatten().or(session.started_at))
+        Ok(self.db.row(sql, [id], |row| row.first().time())?.flatten())
     }
 
     /// The session and those that continue it, oldest first. Empty if there is no such session.
@@ -242,7 +198,10 @@ impl<'a> Sessions<'a> {
                     (
                         compressed,
                         child.ended_at.is_none(),
-                        self.last_activity(child).ok().flatten(),
+                        self.last_spoke(&child.id)
+                            .ok()
+                            .flatten()
+                            .or(child.started_at),
                         child.id.clone(),
                     )
                 });
@@ -251,71 +210,6 @@ impl<'a> Sessions<'a> {
             chain.push(next);
         }
         Ok(chain)
-    }
-
-    /// What the chains that a job opened from a time on have used.
-    pub fn used_by(&self, job: &str, from: Time) -> Result<Usage> {
-        // An id has the wall-clock time of some zone, which is never a day behind.
-        let earliest = format!(
-            "cron_{job}_{}",
-            from.plus(-DAY).format(&jiff::tz::TimeZone::UTC, "%Y%m%d")
-        );
-        let firsts = self.first_links(
-            "id > ? AND id < ? AND +started_at >= ?",
-            (earliest, format!("cron_{job}_:"), from.epoch()),
-        )?;
-        firsts
-            .iter()
-            .filter(|first| split_cron_id(&first.id).is_some_and(|(own, _)| own == job))
-            .map(|first| self.usage_of_chain(first))
-            .sum()
-    }
-
-    fn first_links(
-        &self,
-        condition: &str,
-        values: impl rusqlite::Params,
-    ) -> Result<Vec<FirstLink>> {
-        let columns = [
-            "id",
-            "end_reason",
-            "input_tokens",
-            "output_tokens",
-            "cost_status",
-            "estimated_cost_usd",
-            "actual_cost_usd",
-        ];
-        let select = self.priced.get_or_init(|| self.table.select(&columns));
-        self.db
-            .rows(&[select, " WHERE ", condition].concat(), values, |row| {
-                let [id, end_reason, input, output, status, estimated, actual] = row.cells();
-                FirstLink {
-                    id: id.str().into_owned(),
-                    goes_on: end_reason.str() == "compression",
-                    usage: priced([input, output, status, estimated, actual]),
-                }
-            })
-    }
-
-    fn usage_of_chain(&self, first: &FirstLink) -> Result<Usage> {
-        if !first.goes_on {
-            return Ok(first.usage);
-        }
-        let chain = self.chain_from(&first.id)?;
-        Ok(chain.iter().map(|session| session.usage).sum())
-    }
-
-    /// What the session in a row and those that continue it have cost, if all have a price.
-    /// Where the cost of that session alone `suffices`, the others are not read.
-    pub fn cost_of_chain(&self, row: i64, suffices: impl Fn(f64) -> bool) -> Result<Option<f64>> {
-        let cost = |usage: Usage| usage.cost_usd.filter(|_| usage.unpriced == 0);
-        let Some(first) = self.first_links("rowid = ?", [row])?.pop() else {
-            return Ok(None);
-        };
-        match cost(first.usage) {
-            Some(own) if suffices(own) => Ok(Some(own)),
-            _ => self.usage_of_chain(&first).map(cost),
-        }
     }
 
     /// The whole chain that a session is part of.
@@ -345,130 +239,58 @@ impl<'a> Sessions<'a> {
         Ok(chain)
     }
 
-    /// Visits the row and id of each session whose id starts with `prefix`, by a range of the primary key.
-    pub fn with_prefix(&self, prefix: &str, mut visit: impl FnMut(i64, &str)) -> Result<()> {
-        let sql = "SELECT rowid, id FROM sessions WHERE id >= ? AND id < ?";
-        self.db
-            .each(sql, [prefix, &format!("{prefix}{}", char::MAX)], |row| {
-                let [rowid, id] = row.cells();
-                visit(rowid.int().unwrap_or(0), &id.str());
-            })
-    }
-
-    /// The rows of the last sessions that a job opened, newest first, from the primary key alone.
-    pub fn latest_opened(&self, job: &str, most: usize) -> Result<Vec<i64>> {
-        // With the limit as a parameter, SQLite would plan the query again for each job.
-        let sql = format!(
-            "SELECT rowid, id FROM sessions WHERE id > ?1 || '0' AND id < ?1 || ':' ORDER BY id DESC LIMIT {most}"
-        );
-        let mut rows = Vec::with_capacity(most);
-        self.db.each(&sql, [format!("cron_{job}_")], |cells| {
-            let [row, id] = cells.cells();
-            if split_cron_id(&id.str()).is_some_and(|(own, _)| own == job) {
-                rows.extend(row.int());
+    /// Every session, or those of one owner. For the former an index is read instead of the wide rows.
+    pub fn rows(&self, of_owner: Option<&ProfileName>) -> Result<Vec<SessionRow>> {
+        let columns = ["rowid", "started_at", "profile_name", "session_key"];
+        let sql = self.table.select(if of_owner.is_some() {
+            &columns
+        } else {
+            &columns[..2]
+        });
+        let mut rows = Vec::new();
+        self.db.each(&sql, [], |cells| {
+            let [row, started, profile, key] = cells.cells();
+            if of_owner.is_none_or(|wanted| {
+                *wanted == owner(self.store, Some(&profile.str()), Some(&key.str()))
+            }) {
+                rows.push(SessionRow {
+                    started: started.time().unwrap_or_default(),
+                    row: row.int().unwrap_or(0),
+                });
             }
         })?;
         Ok(rows)
     }
 
-    /// Visits the row and start of every session. Its index is read instead of the wide rows.
-    pub fn starts(&self, mut visit: impl FnMut(i64, Time)) -> Result<()> {
-        let sql = "SELECT rowid, started_at FROM sessions";
-        self.db.each(sql, [], |row| {
-            let [rowid, started] = row.cells();
-            visit(rowid.int().unwrap_or(0), started.time().unwrap_or_default());
-        })
+    /// The first few sessions whose id starts with the text.
+    pub fn with_prefix(&self, prefix: &str) -> Result<Vec<Session>> {
+        self.matching(
+            "id >= ?1 AND id < ?1 || char(1114111) ORDER BY id LIMIT 10",
+            [prefix],
+        )
     }
 
-    /// The sessions that one job, or every job, opened, oldest first, each with its owner.
-    /// The owner is looked up only for the jobs that `in_doubt` picks.
-    pub fn opened(
-        &self,
-        job: Option<&str>,
-        in_doubt: &dyn Fn(&str) -> bool,
-    ) -> Result<OpenedByJob> {
-        let mut found = Vec::new();
-        self.with_prefix(
-            &job.map_or("cron_".into(), |job| format!("cron_{job}_")),
-            |row, id| {
-                if split_cron_id(id).is_some_and(|(own, _)| job.is_none_or(|job| job == own)) {
-                    found.push((
-                        row,
-                        Opened {
-                            id: id.into(),
-                            started: Time::default(),
-                            borrowed: false,
-                        },
-                    ));
-                }
-            },
-        )?;
-        found.sort_unstable_by_key(|(row, _)| *row);
-        if job.is_none() && !found.is_empty() {
-            self.starts(|row, started| {
-                if let Ok(at) = found.binary_search_by_key(&row, |(row, _)| *row) {
-                    found[at].1.started = started;
-                }
-            })?;
-        }
-        let details = format!(
-            "{} WHERE rowid = ?",
-            self.table.select(&["started_at", "profile_name"])
-        );
-        let mut by_job = OpenedByJob::new();
-        for (row, mut session) in found {
-            let id = session.id.clone();
-            let mut named = None;
-            let own_job = split_cron_id(&id).map_or("", |(job, _)| job);
-            if job.is_some() || in_doubt(own_job) {
-                let (started, name) = self
-                    .db
-                    .row(&details, [row], |row| {
-                        let [started, profile] = row.cells();
-                        (started.time(), profile.text())
-                    })?
-                    .unwrap_or_default();
-                session.started = started.unwrap_or_default();
-                named = name;
-            }
-            let entry = match named {
-                Some(name) if self.store.is_root() => {
-                    (Some(owner(self.store, Some(&name), None)), session)
-                }
-                _ => (None, session),
-            };
-            match by_job.get_mut(own_job) {
-                Some(sessions) => sessions.push(entry),
-                None => drop(by_job.insert(own_job.into(), vec![entry])),
-            }
-        }
-        Ok(by_job)
+    /// The newest few sessions whose id starts with the server's clock.
+    pub fn newest_with_a_stamp(&self) -> Result<Vec<Session>> {
+        self.matching("id >= '0' AND id < ':' ORDER BY id DESC LIMIT 5", [])
     }
 }
 
-fn usage(row: Cells<'_, '_>) -> Usage {
-    let columns = [
-        Column::InputTokens,
-        Column::OutputTokens,
-        Column::CostStatus,
-        Column::EstimatedCost,
-        Column::ActualCost,
-    ];
-    Usage {
-        messages: row.get(Column::MessageCount).count(),
-        ..priced(columns.map(|column| row.get(column)))
-    }
-}
-
-fn priced([input, output, status, estimated, actual]: [Cell<'_>; 5]) -> Usage {
-    let tokens = input.count().saturating_add(output.count());
+pub(super) fn usage(row: Cells<'_, '_>) -> Usage {
+    let tokens = row
+        .get(Column::InputTokens)
+        .count()
+        .saturating_add(row.get(Column::OutputTokens).count());
     // Hermes stores an estimate of 0.0 for a model that it has no price for.
-    let has_price = !matches!(&*status.str(), "" | "unknown");
-    let estimate = estimated.real().filter(|cost| *cost > 0.0 || has_price);
-    let actual = actual.real();
+    let has_price = !matches!(&*row.get(Column::CostStatus).str(), "" | "unknown");
+    let estimate = row
+        .get(Column::EstimatedCost)
+        .real()
+        .filter(|cost| *cost > 0.0 || has_price);
+    let actual = row.get(Column::ActualCost).real();
     let cost_usd = actual.or(estimate);
     Usage {
-        messages: 0,
+        messages: row.get(Column::MessageCount).count(),
         tokens,
         cost_usd,
         estimated: actual.is_none() && estimate.is_some(),
@@ -476,5 +298,27 @@ fn priced([input, output, status, estimated, actual]: [Cell<'_>; 5]) -> Usage {
     }
 }
 
-/// With each session, the profile that its row names, if it names one.
-pub type OpenedByJob = HashMap<JobId, Vec<(Option<ProfileName>, Opened)>>;
+/// The ids of the sessions that were written last.
+pub fn newest_ids(db: &Db, count: usize) -> Result<Vec<String>> {
+    ids(db, &format!("ORDER BY rowid DESC LIMIT {count}"), [])
+}
+
+/// The next ids in the order of their text.
+pub fn ids_after(db: &Db, after: &str, count: usize) -> Result<Vec<String>> {
+    ids(
+        db,
+        &format!("WHERE id > ? ORDER BY id LIMIT {count}"),
+        [after],
+    )
+}
+
+fn ids(db: &Db, clauses: &str, values: impl rusqlite::Params) -> Result<Vec<String>> {
+    if !db.has_table("sessions")? {
+        return Ok(Vec::new());
+    }
+    db.rows(
+        &format!("SELECT id FROM sessions {clauses}"),
+        values,
+        |row| row.first().str().into(),
+    )
+}

@@ -1,19 +1,19 @@
 //! `config.yaml` and `.env`: the two files that hold secrets, and so are never shown whole.
 
-use crate::home::io::files;
-use crate::home::io::files::MAX_TEXT_BYTES;
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
+use crate::home::io::files::{self, MAX_TEXT_BYTES};
 use crate::home::io::problems::Problems;
 use crate::home::stores::{CachedStore, release};
 use crate::home::{CONFIG, ENV, ProfileDir, SUBSCRIPTIONS};
 use crate::model::digest::sha256;
-use crate::model::source::{ProblemKind, Source};
+use crate::model::source::{ProblemKind, Source, StoreKind};
 use crate::model::time::host_zone;
 use crate::syntax::dotenv::Env;
 use crate::syntax::{self, Document, loose, yaml};
-use crate::text::secret::Secret;
-use crate::text::{credentials, inline, secret};
-use jiff::tz::TimeZone;
-use serde_json::Value;
+use crate::text::secret::{self, Secret};
+use crate::text::{credentials, inline};
 
 const LEGACY: &str = "gateway.json";
 const LOGINS: &str = "auth.json";
@@ -39,14 +39,15 @@ pub struct Settings {
 impl CachedStore for Settings {
     const FILES: &'static [&'static str] =
         &[CONFIG, ENV, SUBSCRIPTIONS, LEGACY, LOGINS, ANTHROPIC_LOGIN];
+    const PARTS: &'static [StoreKind] = &[StoreKind::Config, StoreKind::Env];
 
     fn read(dir: &ProfileDir, problems: &Problems) -> Source<Self> {
-        let bytes = dir.bytes(CONFIG, MAX_TEXT_BYTES);
+        let bytes = dir.bytes(StoreKind::Config, CONFIG, MAX_TEXT_BYTES);
         let config_digest = sha256(bytes.present().map_or(&[][..], Vec::as_slice));
         let config = bytes.and_then(|bytes| parse_config(dir, &bytes));
-        let env = dir.bytes(ENV, MAX_TEXT_BYTES);
-        let subscriptions = dir.json(SUBSCRIPTIONS);
-        let legacy = dir.json(LEGACY);
+        let env = dir.bytes(StoreKind::Env, ENV, MAX_TEXT_BYTES);
+        let subscriptions = dir.json(StoreKind::Settings, SUBSCRIPTIONS);
+        let legacy = dir.json(StoreKind::Settings, LEGACY);
         let mut is_whole = true;
         for problem in [
             config.problem(),
@@ -126,14 +127,20 @@ pub fn parse_config(dir: &ProfileDir, bytes: &[u8]) -> Source<Document> {
         Ok(document) if !document.depends_on_dialect => Ok(document),
         _ => yaml::parse_as(text, release::detect(dir).yaml),
     });
-    dir.parsed(CONFIG, document).and_then(|mut document| {
-        if !document.value.is_object() && !document.value.is_null() {
-            let message = "line 1: the file must be a mapping of settings";
-            return Source::Unreadable(dir.problem(CONFIG, ProblemKind::Malformed, message));
-        }
-        document.lines = Default::default();
-        Source::Present(document)
-    })
+    dir.parsed(StoreKind::Config, CONFIG, document)
+        .and_then(|mut document| {
+            if !document.value.is_object() && !document.value.is_null() {
+                let message = "line 1: the file must be a mapping of settings";
+                return Source::Unreadable(dir.problem(
+                    StoreKind::Config,
+                    CONFIG,
+                    ProblemKind::Malformed,
+                    message,
+                ));
+            }
+            document.lines = Default::default();
+            Source::Present(document)
+        })
 }
 
 impl Settings {

@@ -1,13 +1,14 @@
 //! `skills/`, as far as it takes to tell whether Hermes would find a skill that a job names.
 
-use crate::home::ProfileDir;
-use crate::home::io::files;
-use crate::home::stores::settings::Settings;
-use crate::model::source::{ProblemKind, Source};
-use crate::syntax::loose;
 use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
+
+use crate::home::ProfileDir;
+use crate::home::io::files;
+use crate::home::stores::settings::Settings;
+use crate::model::source::{ProblemKind, Source, StoreKind};
+use crate::syntax::loose;
 
 pub const FOLDER: &str = "skills";
 const MAIN_FILE: &str = "SKILL.md";
@@ -48,14 +49,22 @@ impl Skills {
             Ok(skills) => skills,
             Err(error) if files::is_missing(&error) => Vec::new(),
             Err(error) => {
-                return Source::Unreadable(dir.problem(FOLDER, ProblemKind::Inaccessible, error));
+                return Source::Unreadable(dir.problem(
+                    StoreKind::Skills,
+                    FOLDER,
+                    ProblemKind::Inaccessible,
+                    error,
+                ));
             }
         };
         let mut skills = Self {
             own_folder,
             by_root: vec![own],
             is_incomplete: false,
-            bundles: dir.list("skill-bundles").into_present().unwrap_or_default(),
+            bundles: dir
+                .list(StoreKind::Skills, "skill-bundles")
+                .into_present()
+                .unwrap_or_default(),
             disabled: loose::texts(settings.get("skills.disabled")),
         };
         for folder in ["skills.create_dir", "skills.external_dirs"]

@@ -2,6 +2,7 @@
 
 use crate::home::stores::jobs::JobsFile;
 use crate::home::{JOBS, ProfileDir};
+use crate::model::source::StoreKind;
 
 pub const FOLDER: &str = "state-snapshots";
 
@@ -17,7 +18,7 @@ pub fn newest_first(
         .filter(|name| !name.ends_with(".partial"))
         .filter_map(|name| {
             let path = format!("{FOLDER}/{name}/{JOBS}");
-            let file = JobsFile::read_file(dir, &path).into_present()?;
+            let file = JobsFile::read_file(dir, StoreKind::Snapshots, &path).into_present()?;
             Some((path, file))
         })
 }

@@ -1,17 +1,19 @@
 //! The heartbeats and status files of a profile's gateway and scheduler.
 
+use std::path::Path;
+
+use serde_json::Value;
+
 use crate::container::Sighting;
 use crate::home::io::problems::Problems;
 use crate::home::io::process::is_locked;
 use crate::home::stores::CachedStore;
 use crate::home::{HEARTBEAT, ProfileDir};
 use crate::model::fire::Process;
-use crate::model::source::{ProblemKind, Source};
+use crate::model::source::{ProblemKind, Source, StoreKind};
 use crate::model::time::Time;
 use crate::model::vitals::Vitals;
 use crate::syntax::loose::{self, members, text};
-use serde_json::Value;
-use std::path::Path;
 
 const LAST_SUCCESS: &str = "cron/ticker_last_success";
 const LAST_ERROR: &str = "cron/ticker_last_error";
@@ -23,6 +25,7 @@ const DAEMON: &str = "orchestrator.lock";
 const MAX_BYTES: u64 = 1 << 20;
 
 impl CachedStore for Vitals {
+    const PARTS: &'static [StoreKind] = &[StoreKind::Heartbeat];
     const FILES: &'static [&'static str] = &[
         HEARTBEAT,
         LAST_SUCCESS,
@@ -35,8 +38,16 @@ impl CachedStore for Vitals {
     ];
 
     fn read(dir: &ProfileDir, problems: &Problems) -> Source<Self> {
-        let files = StatusFiles { dir, problems };
-        let heartbeat = files.tick(HEARTBEAT);
+        let files = StatusFiles {
+            dir,
+            store: StoreKind::Vitals,
+            problems,
+        };
+        let heartbeat = StatusFiles {
+            store: StoreKind::Heartbeat,
+            ..files
+        }
+        .tick(HEARTBEAT);
         let pid_file = files.record(GATEWAY_PID, "pid");
         let state = files.record(GATEWAY_STATE, "gateway_state");
         let beat = files.record(GATEWAY_HEARTBEAT, "updated_at");
@@ -134,6 +145,7 @@ impl Tick {
 }
 
 struct StatusFiles<'a> {
+    store: StoreKind,
     dir: &'a ProfileDir,
     problems: &'a Problems,
 }
@@ -141,7 +153,9 @@ struct StatusFiles<'a> {
 impl StatusFiles<'_> {
     /// An empty file counts as absent, because that is how one looks while it is being written.
     fn text(&self, file: &str) -> Option<String> {
-        let bytes = self.problems.report(self.dir.bytes(file, MAX_BYTES))?;
+        let bytes = self
+            .problems
+            .report(self.dir.bytes(self.store, file, MAX_BYTES))?;
         let text = String::from_utf8_lossy(&bytes)
             .trim_start_matches('\u{feff}')
             .to_owned();
@@ -149,10 +163,12 @@ impl StatusFiles<'_> {
     }
 
     fn note_unfamiliar(&self, file: &str, what_is_missing: String) {
-        self.problems.note(
-            self.dir
-                .problem(file, ProblemKind::Unfamiliar, what_is_missing),
-        );
+        self.problems.note(self.dir.problem(
+            self.store,
+            file,
+            ProblemKind::Unfamiliar,
+            what_is_missing,
+        ));
     }
 
     fn tick(&self, file: &str) -> Option<Tick> {

@@ -6,9 +6,11 @@
 mod alerts;
 mod database;
 mod findings;
+mod fires;
 mod recall;
 mod writing;
 
 pub use alerts::{AlertEvent, AlertState, EventKind};
 pub use database::{Archive, Milestone, Transaction, VersionKind};
 pub use findings::FindingRecords;
+pub use fires::FinishedFire;

@@ -1,19 +1,17 @@
 //! Reads the archive, in the forms in which the home's own records are read.
 
+use std::collections::{BTreeMap, HashSet};
+
+use rusqlite::{Connection, Row};
+use serde_json::Value;
+
 use crate::ledger::archive::database::{Archive, Attempt, VersionKind};
 use crate::model::error::Result;
-use crate::model::fire::{ArchivedFire, Offsets, Run, RunDetails, Status};
 use crate::model::history::{Shows, Subject, Trace, definition};
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::job::Job;
-use crate::model::kept::ArchivedRun;
-use crate::model::session::Usage;
 use crate::model::time::{Time, host_zone};
 use crate::text::secret::Secret;
-use rusqlite::{Connection, Row, params};
-use serde_json::Value;
-use std::collections::{BTreeMap, HashSet};
-use std::ops::Range;
 
 const SOURCE: &str = "Steward's archive";
 
@@ -152,29 +150,13 @@ impl Archive {
             .map(|record| (record, until.unwrap_or(records[last].at), kept)))
     }
 
-    pub fn fires(
-        &self,
-        profile: &ProfileName,
-        job: Option<&JobId>,
-        within: Range<Time>,
-    ) -> Result<Vec<ArchivedRun>> {
-        self.read(|db| {
-            let sql = "SELECT jobs.job, claimed, key, is_rebuilt, utc_offset, due, finished, status, verdict, error, \
-                delivery_error, model, tokens, cost, is_estimated, unpriced FROM jobs JOIN fires ON fires.job = jobs.id \
-                WHERE profile = ?1 AND (?2 IS NULL OR jobs.job = ?2) AND claimed > ?3 AND claimed < ?4";
-            let mut query = db.prepare_cached(sql)?;
-            let rows = query.query_and_then(params![&**profile, job.map(|id| &**id), within.start.micros(), within.end.micros()], kept_run)?;
-            rows.collect()
-        })
-    }
-
     pub fn secrets(&self) -> Result<Vec<Secret>> {
         self.read(|db| {
             let mut query = db.prepare_cached("SELECT DISTINCT body FROM secrets")?;
             let secret = |row: &Row<'_>| {
                 Ok(Secret::new(
                     self.ledger
-                        .decode::<(String, String)>(&row.get::<_, String>(0)?)?
+                        .decode::<(String, String)>(&row.get::<_, String>("body")?)?
                         .1,
                 ))
             };
@@ -188,7 +170,7 @@ impl Archive {
                 "SELECT job, name FROM jobs WHERE profile = ? AND name IS NOT NULL",
             )?;
             let rows = query.query_map([&**profile], |row| {
-                Ok((row.get::<_, String>(0)?.into(), row.get(1)?))
+                Ok((row.get::<_, String>("job")?.into(), row.get("name")?))
             })?;
             Ok(rows.collect::<rusqlite::Result<_>>()?)
         })
@@ -208,8 +190,8 @@ impl Archive {
                 db.prepare_cached("SELECT began, ended FROM spans WHERE profile = ? AND kind = ?")?;
             let rows = query.query_map([&**profile, kind], |row| {
                 Ok((
-                    Time::from_micros(row.get(0)?),
-                    Time::from_micros(row.get(1)?),
+                    Time::from_micros(row.get("began")?),
+                    Time::from_micros(row.get("ended")?),
                 ))
             })?;
             Ok(rows.collect::<rusqlite::Result<_>>()?)
@@ -243,80 +225,6 @@ impl Archive {
     }
 }
 
-fn time(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<Time>> {
+pub(super) fn time(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<Time>> {
     Ok(row.get::<_, Option<i64>>(column)?.map(Time::from_micros))
-}
-
-fn kept_run(row: &Row<'_>) -> Attempt<ArchivedRun> {
-    type Columns = (
-        String,
-        i64,
-        String,
-        bool,
-        i32,
-        Option<i64>,
-        Option<i64>,
-        String,
-        String,
-        Option<String>,
-        Option<String>,
-        Option<String>,
-        i64,
-        Option<f64>,
-        bool,
-        i64,
-    );
-    let (
-        job,
-        claimed,
-        key,
-        rebuilt,
-        offset,
-        due,
-        finished,
-        status,
-        verdict,
-        error,
-        delivery_error,
-        model,
-        tokens,
-        cost_usd,
-        estimated,
-        unpriced,
-    ): Columns = row.try_into()?;
-    let usage = Usage {
-        messages: 0,
-        tokens: tokens as u64,
-        cost_usd,
-        estimated,
-        unpriced: unpriced as u64,
-    };
-    let kept = ArchivedFire {
-        verdict: serde_json::from_value(verdict.into())?,
-        usage,
-        model,
-        delivery_error,
-        is_pruned: true,
-    };
-    let run = Run {
-        id: key.into(),
-        status: Status::parse(&status),
-        claimed: Time::from_micros(claimed),
-        finished: finished.map(Time::from_micros),
-        due: due.map(Time::from_micros),
-        offsets: Offsets::new(offset, offset),
-        delivery_outcome: None,
-        details: Some(Box::new(RunDetails {
-            unfamiliar_status: (Status::parse(&status) == Status::Unfamiliar)
-                .then(|| status.into()),
-            error,
-            rebuilt,
-            kept: Some(Box::new(kept)),
-            ..RunDetails::default()
-        })),
-    };
-    Ok(ArchivedRun {
-        job: job.into(),
-        run,
-    })
 }

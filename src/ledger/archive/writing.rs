@@ -1,20 +1,18 @@
-//! Adds versions, fires and spans of time to the archive, and prunes it.
+//! Adds versions and spans of time to the archive, and prunes it.
 
-use crate::health::verdict::judge;
-use crate::ledger::archive::database::{Milestone, Transaction, VersionKind};
-use crate::model::error::Result;
-use crate::model::fire::Fire;
-use crate::model::ids::{JobId, JobRef, ProfileName};
-use crate::model::time::{DAY, Time};
-use crate::model::verdict::Verdict;
-use crate::text::Redactor;
+use std::collections::HashMap;
+
 use rusqlite::params;
 use serde_json::Value;
-use std::collections::HashMap;
+
+use crate::ledger::archive::database::{Milestone, Transaction, VersionKind};
+use crate::model::error::Result;
+use crate::model::ids::{JobRef, ProfileName};
+use crate::model::time::{DAY, Time};
+use crate::text::Redactor;
 
 /// An agent may rewrite a note at every run.
 const NOTE_VERSIONS_KEPT: i64 = 20;
-const ERROR_CELLS: usize = 240;
 
 /// Compares everything of one kind in a profile with its latest versions.
 pub struct Versions<'a> {
@@ -148,74 +146,6 @@ impl<'a> Transaction<'a> {
     pub fn name_job(&self, job: &JobRef, name: &str) -> Result<()> {
         let sql = "INSERT INTO jobs (profile, job, name) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET name = excluded.name";
         self.run(sql, [&job.profile, &*job.id, name]).map(drop)
-    }
-
-    /// For each job, the time up to which its fires are recorded and will not change any more.
-    pub fn settled(&self, profile: &ProfileName) -> Result<HashMap<JobId, Time>> {
-        self.attempt(|db| {
-            let mut query = db.prepare_cached("SELECT job, settled FROM jobs WHERE profile = ?")?;
-            let rows = query.query_map([&**profile], |row| {
-                Ok((
-                    row.get::<_, String>(0)?.into(),
-                    Time::from_micros(row.get(1)?),
-                ))
-            })?;
-            Ok(rows.collect::<rusqlite::Result<_>>()?)
-        })
-    }
-
-    /// Adds a job's fires, or brings them up to date. Each comes with its slot and its zone's offset.
-    pub fn put_fires(
-        &self,
-        job: &JobRef,
-        fires: &[(Fire, Option<Time>, i32)],
-        settled: Time,
-        redactor: &Redactor,
-    ) -> Result<()> {
-        let sql = "INSERT INTO jobs (profile, job, settled) VALUES (?, ?, ?) \
-            ON CONFLICT DO UPDATE SET settled = max(settled, excluded.settled) RETURNING id";
-        let number: i64 = self.attempt(|db| {
-            Ok(db.query_row(
-                sql,
-                params![&*job.profile, &*job.id, settled.micros()],
-                |row| row.get(0),
-            )?)
-        })?;
-        let short = |text: &str| redactor.show(text).truncated(ERROR_CELLS).to_string();
-        for (fire, due, offset) in fires {
-            let judged = judge(fire);
-            let is_own_evidence = fire
-                .kept
-                .as_ref()
-                .is_none_or(|kept| kept.verdict != judged.verdict);
-            let delivery_error = match judged.verdict {
-                Verdict::NotDelivered if is_own_evidence => Some(short(&judged.evidence)),
-                _ => fire
-                    .kept
-                    .as_ref()
-                    .and_then(|kept| kept.delivery_error.clone()),
-            };
-            let values = params![
-                number,
-                fire.claimed_at.micros(),
-                &*fire.key,
-                fire.id.is_none(),
-                offset,
-                due.map(Time::micros),
-                fire.finished_at.map(Time::micros),
-                fire.status_word(),
-                serde_json::json!(judged.verdict).as_str().map(String::from),
-                fire.error.as_deref().map(short),
-                delivery_error,
-                fire.model.as_deref().map(short),
-                fire.usage.tokens as i64,
-                fire.usage.cost_usd,
-                fire.usage.estimated,
-                fire.usage.unpriced as i64,
-            ];
-            self.run("INSERT OR REPLACE INTO fires VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
-        }
-        Ok(())
     }
 
     /// Records that the scheduler has been down from its last tick until now.

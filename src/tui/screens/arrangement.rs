@@ -1,16 +1,16 @@
-//! Which of a list's items are shown, and in what order. A long list is sifted and sorted a slice of time at a
+//! Which of a list's items are shown, and in what order. A long list is filtered and sorted a slice of time at a
 //! time, so that keys are answered meanwhile.
 
-use crate::model::error::Error;
-use crate::model::filter::Filter;
-use crate::model::order::{SortKey, sort_column};
-use crate::tui::page::Ask;
-use crate::tui::place::Sort;
-use crate::tui::screens::context::Context;
-use crate::tui::screens::list::List;
 use std::time::{Duration, Instant};
 
-const SLICE: Duration = Duration::from_millis(5);
+use crate::lists::{Column, Items, Listed, Scene, Selection, ShownOn};
+use crate::model::error::Error;
+use crate::model::order::SortKey;
+use crate::model::time::Time;
+use crate::tui::page::Ask;
+use crate::tui::place::Sort;
+
+const SLICE: Duration = Duration::from_millis(2);
 const ITEMS_AT_ONCE: usize = 64;
 
 #[derive(Default)]
@@ -18,104 +18,135 @@ pub struct Arrangement {
     typed: String,
     problems_only: bool,
     sort: Option<Sort>,
-    filter: Filter,
+    /// `None` while every item is shown in the list's own order.
+    selection: Option<Selection<usize>>,
+    /// How many items there are, and how many of them have been looked at.
+    items: usize,
+    looked_at: usize,
     /// Why the filter cannot be used.
     pub fault: Option<Error>,
-    /// What matches the text, and how many of those have been looked at further.
-    candidates: Vec<u32>,
-    looked_at: usize,
-    /// `None` while every item is shown in the list's own order.
-    shown: Option<Vec<u32>>,
-    sorted: Vec<(SortKey, u32)>,
+    pub warnings: Vec<String>,
     pub is_descending: bool,
 }
 
+pub fn screen_columns<T: Listed<R>, R: 'static>() -> impl Iterator<Item = &'static Column<T, R>> {
+    T::COLUMNS
+        .iter()
+        .filter(|column| column.heading.shown_on != ShownOn::Command)
+}
+
 impl Arrangement {
-    pub fn answers(&self, ask: &Ask) -> bool {
-        (&*self.typed, self.problems_only, self.sort)
-            == (ask.filter.trim(), ask.problems_only, ask.sort)
+    pub fn whole(items: usize) -> Self {
+        Self {
+            items,
+            looked_at: items,
+            ..Self::default()
+        }
     }
 
-    pub fn new(list: &dyn List, context: &Context<'_>, ask: &Ask) -> Self {
+    pub fn answers(&self, ask: &Ask) -> bool {
+        self.typed == ask.filter.trim()
+            && self.problems_only == ask.problems_only
+            && self.sort == ask.sort
+    }
+
+    pub fn new<T: Listed<R>, R: 'static>(items: usize, ask: &Ask, now: Time) -> Self {
+        let starts_falling = |sort: Sort| {
+            screen_columns::<T, R>()
+                .nth(sort.column)
+                .is_some_and(|column| column.heading.starts_falling)
+        };
         let mut it = Self {
             typed: ask.filter.trim().into(),
             problems_only: ask.problems_only,
             sort: ask.sort,
-            ..Self::default()
+            is_descending: ask
+                .sort
+                .is_some_and(|sort| starts_falling(sort) != sort.is_reversed),
+            ..Self::whole(items)
         };
-        if it.typed.is_empty() && !it.problems_only && it.sort.is_none() {
-            return it;
-        }
-        it.shown = Some(Vec::new());
-        match Filter::parse(&it.typed, list.facets(), context.clock.now) {
-            Ok(filter) => it.filter = filter,
-            Err(fault) => {
-                return Self {
-                    fault: Some(fault),
-                    ..it
+        match T::filter(&it.typed, now) {
+            Err(fault) => it.fault = Some(fault),
+            Ok(filter) if filter.is_empty() && !it.problems_only && it.sort.is_none() => {}
+            Ok(filter) => {
+                let filter = if T::IS_SUMMED {
+                    filter.split_off_columns().0
+                } else {
+                    filter
                 };
+                it.selection = Some(Selection::new(filter, it.is_descending, usize::MAX));
+                it.looked_at = 0;
             }
-        }
-        it.candidates = if it.filter.text.is_empty() && !it.problems_only {
-            (0..list.len() as u32).collect()
-        } else {
-            list.matching(context, &it.filter.text, it.problems_only)
-        };
-        if !it.filter.has_terms() && it.sort.is_none() {
-            it.shown = Some(std::mem::take(&mut it.candidates));
         }
         it
     }
 
     /// The share that is done, until all is.
     pub fn progress(&self) -> Option<f64> {
-        (self.looked_at < self.candidates.len())
-            .then(|| self.looked_at as f64 / self.candidates.len() as f64)
+        (self.looked_at < self.items).then(|| self.looked_at as f64 / self.items as f64)
     }
 
-    pub fn advance(&mut self, list: &dyn List, context: &Context<'_>) {
+    pub fn advance<T: Listed<R>, R: 'static>(&mut self, items: &Items<T, R>, scene: &Scene<'_, R>) {
+        let Some(selection) = &mut self.selection else {
+            return;
+        };
+        let sorted_by = self
+            .sort
+            .and_then(|sort| screen_columns::<T, R>().nth(sort.column));
         let began = Instant::now();
-        let sorted_before = self.sorted.len();
-        while self.progress().is_some() && began.elapsed() < SLICE {
-            let end = self.candidates.len().min(self.looked_at + ITEMS_AT_ONCE);
-            let mut passed = self.candidates[self.looked_at..end].to_vec();
-            self.looked_at = end;
-            if self.filter.has_terms() {
-                let mut facets = list.facets_of(context, &self.filter, &passed).into_iter();
-                passed.retain(|_| {
-                    facets
-                        .next()
-                        .is_some_and(|facets| self.filter.admits(&facets))
-                });
-            }
-            match self.sort {
-                Some(sort) => self.sorted.extend(
-                    list.sort_keys(context, sort.column, &passed)
-                        .into_iter()
-                        .zip(passed),
-                ),
-                None => self.shown.get_or_insert_default().extend(passed),
+        while self.looked_at < self.items && began.elapsed() < SLICE {
+            let positions =
+                Vec::from_iter(self.looked_at..self.items.min(self.looked_at + ITEMS_AT_ONCE));
+            self.looked_at += positions.len();
+            for (item, at) in items.read(scene, &positions).into_iter().zip(positions) {
+                if let Some(item) = item
+                    && let Some(fit) = selection.fit(&item, scene)
+                    && (!self.problems_only || item.is_problem(scene))
+                {
+                    let key = sorted_by.map_or(SortKey::Missing, |column| {
+                        (column.cell)(&item, scene).sort_key()
+                    });
+                    selection.keep(fit, key, at as i64, at);
+                }
             }
         }
-        if let Some(sort) = self.sort
-            && self.sorted.len() > sorted_before
-        {
-            self.is_descending = sort_column(&mut self.sorted, sort.is_reversed);
-            self.shown = Some(self.sorted.iter().map(|(_, at)| *at).collect());
-        }
-        if self.progress().is_none() {
-            (self.candidates, self.sorted) = Default::default();
+        if self.looked_at == self.items {
+            match selection.slips::<T, R>() {
+                Ok(warnings) => self.warnings = warnings,
+                Err(fault) => self.fault = Some(fault),
+            }
+            if selection.is_by_scattered_letters() {
+                self.warnings.push(
+                    "nothing holds that text, so these are fitted by its letters alone".into(),
+                );
+            }
         }
     }
 
-    pub fn len(&self, list: &dyn List) -> usize {
-        self.shown.as_ref().map_or(list.len(), Vec::len)
+    /// Puts what has passed so far in order.
+    pub fn settle(&mut self) {
+        if let Some(selection) = &mut self.selection {
+            selection.settle();
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        if self.fault.is_some() {
+            return 0;
+        }
+        match &self.selection {
+            None => self.items,
+            Some(selection) if selection.is_by_scattered_letters() && self.progress().is_some() => {
+                0
+            }
+            Some(selection) => selection.total(),
+        }
     }
 
     /// The list's own position of the item that is shown at an index.
-    pub fn position(&self, index: usize) -> u32 {
-        self.shown
+    pub fn position(&self, index: usize) -> usize {
+        self.selection
             .as_ref()
-            .map_or(index as u32, |shown| shown[index])
+            .map_or(index, |selection| *selection.get(index))
     }
 }

@@ -1,88 +1,27 @@
 //! Bindings, and the lookup of the selected chat.
 
-use crate::health::facts::facts;
-use crate::health::{facets, facts, lookup};
-use crate::home::link;
-use crate::home::link::bindings::BindingList;
+use super::screen::{OpenScreen, Screen};
+use crate::lists;
+use crate::lists::bindings::{ChatBinding, chat_label};
+use crate::lists::facts::{self, labelled};
+use crate::lists::jobs::job_key;
 use crate::model::binding::Binding;
-use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::ids::{FireKey, JobRef};
-use crate::text::table::{Column, elastic, rigid};
-use crate::tui::doc::Tone;
+use crate::query::chats;
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::TableRow;
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::list::{List, row};
-use crate::tui::screens::ways::{job_key, ways_to_job};
-use std::collections::HashMap;
+use crate::tui::screens::ways::ways_to_job;
 
-const COLUMNS: [Column; 8] = [
-    rigid("STATE", 0),
-    elastic("PROFILE", 1, 8),
-    elastic("CHAT", 0, 20),
-    elastic("NAME", 2, 10),
-    rigid("SINCE", 4),
-    rigid("TRIGGER", 5),
-    rigid("HANDOFF", 6),
-    elastic("SESSION", 3, 15),
-];
+struct Bindings;
 
-struct Bindings(BindingList);
-
-pub fn list(context: &Context<'_>) -> Box<dyn List> {
-    Box::new(Bindings(link::binding_list(context.reader)))
-}
-
-/// The chats that are current, which head the list.
-pub fn first_rows(context: &Context<'_>, count: usize) -> (&'static [Column], Vec<TableRow>) {
-    let mut current = link::bindings::listed_bindings(context.reader);
-    current.retain(|it| context.reader.in_scope(&it.profile) && it.current && it.job_id.is_none());
-    current.sort_by_key(|it| std::cmp::Reverse(it.last_activity_at.max(it.started_at)));
-    (
-        &COLUMNS,
-        current
-            .iter()
-            .take(count)
-            .map(|it| binding_row(context, it))
-            .collect(),
-    )
-}
-
-fn binding_row(context: &Context<'_>, it: &Binding) -> TableRow {
-    row([
-        if it.current {
-            context.cell(Tone::Good, "current")
-        } else {
-            context.dim("ended")
-        },
-        context.profile(&it.profile),
-        context.plain(chat_label(it)),
-        context.plain(it.name.as_deref().unwrap_or_default()),
-        context.plain(
-            it.started_at
-                .map(|at| context.clock.distance(at))
-                .unwrap_or_default(),
-        ),
-        context.dim(it.trigger.word()),
-        context.dim(it.handoff.as_ref().map_or("", |handoff| &handoff.state)),
-        context.dim(it.session_id.as_deref().unwrap_or("-")),
-    ])
-    .with_time(4, it.started_at)
-}
-
-fn chat_label(binding: &Binding) -> String {
-    let job = binding.job_id.as_ref().map(|id| format!("cron:{id}"));
-    binding
-        .surface()
-        .map(|chat| chat.to_string())
-        .or(job)
-        .unwrap_or(binding.platform.clone())
+pub fn list(context: &Context<'_>) -> Box<dyn OpenScreen> {
+    Bindings.showing(lists::bindings::items(context.reader))
 }
 
 /// Who serves the chat and why, what it is owed, and the jobs that deliver to it.
 fn look_up(context: &Context<'_>, binding: &Binding, Detail { doc, links, .. }: &mut Detail<'_>) {
-    let Some(chat) = lookup::chat(context.reader, binding, context.clock.now) else {
+    let Some(chat) = chats::chat(context.reader, binding, context.clock.now) else {
         return;
     };
     doc.facts(&facts::of_chat(&chat, &context.clock));
@@ -105,105 +44,33 @@ fn look_up(context: &Context<'_>, binding: &Binding, Detail { doc, links, .. }: 
     );
 }
 
-impl List for Bindings {
-    fn columns(&self) -> &'static [Column] {
-        &COLUMNS
-    }
+impl Screen for Bindings {
+    type Item = ChatBinding;
 
-    fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    fn key(&self, _: &Context<'_>, at: usize) -> u64 {
-        self.0.key(at)
-    }
-
-    /// A chat is a problem while it is owed a message.
-    fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
-        let positions = link::filter_bindings(context.reader, &self.0, filter);
-        if !problems_only {
-            return positions;
-        }
-        let owed = context
-            .reader
-            .stores
-            .iter()
-            .flat_map(|store| &link::open_obligations_in(context.reader, store).all)
-            .filter(|it| it.is_undelivered(context.clock.now));
-        let owed: std::collections::HashSet<_> = owed.map(|it| it.surface.to_string()).collect();
-        let listed: usize = context
-            .reader
-            .stores
-            .iter()
-            .map(|store| store.routing().bindings.len())
-            .sum();
-        let current = link::bindings_at(
-            context.reader,
-            &self.0,
-            &positions[..positions.partition_point(|at| (*at as usize) < listed)],
-        );
-        current
-            .into_iter()
-            .filter(|(_, binding)| binding.current && owed.contains(&chat_label(binding)))
-            .map(|(at, _)| at)
-            .collect()
-    }
-
-    fn facets(&self) -> &'static [Facet] {
-        facets::CHATS
-    }
-
-    fn facets_of(&self, context: &Context<'_>, _: &Filter, positions: &[u32]) -> Vec<Facets> {
-        let found: HashMap<_, _> = link::bindings_at(context.reader, &self.0, positions)
-            .into_iter()
-            .collect();
-        positions
-            .iter()
-            .map(|at| found.get(at).map(facets::of_binding).unwrap_or_default())
-            .collect()
-    }
-
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
-        let found: HashMap<_, _> = link::bindings_at(context.reader, &self.0, positions)
-            .into_iter()
-            .collect();
-        let to_row = |it| binding_row(context, it);
-        positions
-            .iter()
-            .map(|at| found.get(at).map(to_row).unwrap_or_default())
-            .collect()
-    }
-
-    fn detail(&self, context: &Context<'_>, at: usize, detail: &mut Detail<'_>) {
-        let Some((_, it)) = link::bindings_at(context.reader, &self.0, &[at as u32]).pop() else {
-            return;
-        };
+    fn detail(&self, context: &Context<'_>, item: &ChatBinding, detail: &mut Detail<'_>) {
+        let it = &item.binding;
         let clock = &context.clock;
         detail.doc.rule(
-            &[it.name.clone(), Some(chat_label(&it))]
+            &[it.name.clone(), Some(chat_label(it))]
                 .into_iter()
                 .flatten()
                 .collect::<Vec<_>>()
                 .join("  "),
         );
-        detail.doc.facts(&facts([(
+        detail.doc.facts(&labelled([(
             "session",
-            it.session_id.as_ref().map(|id| {
-                format!(
-                    "{id} ({}, in {})",
-                    if it.current { "current" } else { "ended" },
-                    it.profile
-                )
-            }),
+            it.session_id
+                .as_ref()
+                .map(|id| format!("{id} ({}, in {})", item.state(), it.profile)),
         )]));
         let transcript = it.session().map(|session| Place::Transcript(session, None));
         detail
             .links
             .go(KeyAction::Open, "transcript", transcript.clone());
         detail.links.go(KeyAction::Session, "", transcript);
-        look_up(context, &it, detail);
+        look_up(context, it, detail);
         let Detail { doc, links, .. } = detail;
-        doc.facts(&facts([
+        doc.facts(&labelled([
             (
                 "trigger",
                 Some(it.job_id.as_ref().map_or(it.trigger.word().into(), |id| {
@@ -263,17 +130,9 @@ impl List for Bindings {
         context.offer_raw(links, "binding", serde_json::json!(it));
     }
 
-    fn empty(&self) -> (Tone, String) {
-        (Tone::Dim, "No chat has had a session yet.".into())
-    }
-
-    fn stores(&self) -> &'static [&'static str] {
-        &[crate::home::STATE, "sessions.json"]
-    }
-
     fn around(&self, context: &Context<'_>, unmatched: Option<&str>, detail: &mut Detail<'_>) {
         for chat in unmatched
-            .map(|filter| lookup::chats_without_sessions(context.reader, filter))
+            .map(|filter| chats::chats_without_sessions(context.reader, filter.trim_matches('"')))
             .unwrap_or_default()
             .iter()
             .take(3)

@@ -1,21 +1,24 @@
 //! What every screen reads from, and the helpers that make its cells.
 
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
+use super::listing::cell_line;
 use crate::engine::Engine;
 use crate::health::finding::Finding;
-use crate::health::summary::{Summary, summary};
+use crate::health::summary::{Summary, Trouble, summary};
 use crate::home::Reader;
-use crate::home::link::usage::cron_usage_since;
+use crate::lists::{Cell, Scene};
 use crate::model::ids::JobRef;
-use crate::model::session::Usage;
 use crate::model::time::{Clock, Time};
 use crate::plan::row::Row;
+use crate::query::costs::Spending;
 use crate::text::plural;
-use crate::tui::doc::{Doc, Line, Tone};
+use crate::text::tone::Tone;
+use crate::tui::doc::{Doc, Line};
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Grid, Links, Shared};
 use crate::tui::place::{Lens, LogsOf, Place};
-use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeSet, HashMap};
 
 /// What a screen reads from.
 pub struct Context<'a> {
@@ -25,10 +28,8 @@ pub struct Context<'a> {
     pub shared: &'a Shared,
     pub lens: Lens,
     pub marks: &'a BTreeSet<JobRef>,
-    pub glance: &'a Glance,
-    pub lasting: &'a Lasting,
-    /// This is the first page, which leaves out what can follow a moment later.
-    pub is_hurried: bool,
+    pub filter: &'a str,
+    pub cache: &'a ScreenCache,
     /// When History was opened before this run of the interface.
     pub last_looked: Option<Time>,
     /// The screen's, in cells.
@@ -37,26 +38,20 @@ pub struct Context<'a> {
 
 /// What several screens need, worked out once for as long as the home stays as it is.
 #[derive(Default)]
-pub struct Glance {
+pub struct ScreenCache {
+    spending: OnceCell<Spending>,
     findings: OnceCell<Vec<Finding>>,
     summary: OnceCell<Summary>,
 }
 
-impl Glance {
+impl ScreenCache {
     /// Starts from findings that have been worked out already, if there are any.
     pub fn knowing(findings: Option<Vec<Finding>>) -> Self {
         Self {
             findings: findings.map(OnceCell::from).unwrap_or_default(),
-            summary: OnceCell::new(),
+            ..Self::default()
         }
     }
-}
-
-/// What is slow to work out, and changes only with a job, a run, a setting or the hour.
-#[derive(Default)]
-pub struct Lasting {
-    today: OnceCell<Usage>,
-    pub weekly: RefCell<HashMap<JobRef, Usage>>,
 }
 
 /// The text of a detail or a page, and what the keys do there.
@@ -68,82 +63,71 @@ pub struct Detail<'a> {
 
 impl Context<'_> {
     pub fn findings(&self) -> &[Finding] {
-        self.glance
+        self.cache
             .findings
             .get_or_init(|| self.engine.findings(self.reader))
+    }
+
+    pub fn scene(&self) -> Scene<'_> {
+        Scene::of(self.reader, self.clock.clone())
+    }
+
+    pub fn spending(&self, days: u16) -> &Spending {
+        self.cache
+            .spending
+            .get_or_init(|| Spending::of_days(self.reader, &self.clock, days))
     }
 
     /// The home in a line, for the header.
     pub fn summary(&self) -> Line {
         let it = self
-            .glance
+            .cache
             .summary
-            .get_or_init(|| summary(self.reader, self.findings(), self.clock.now));
-        let schedulers = match (it.schedulers, it.schedulers - it.schedulers_up) {
+            .get_or_init(|| summary(self.reader, self.findings(), &self.clock));
+        let mut parts = vec![match (it.schedulers, it.schedulers - it.schedulers_up) {
             (0, _) => (Tone::Dim, "no scheduler seen".into()),
             (all, 0) => (Tone::Good, format!("{} up", plural(all, "scheduler"))),
             (_, down) => (Tone::Alarm, format!("{} DOWN", plural(down, "scheduler"))),
-        };
-        let count = |count: usize, tone: Tone, what: &str| match count {
-            0 if it.is_partial => (Tone::Warn, format!("? {what}")),
-            0 => (Tone::Dim, format!("0 {what}")),
-            _ => (tone, format!("{count} {what}")),
-        };
-        let today = (!self.is_hurried).then(|| {
-            self.lasting
-                .today
-                .get_or_init(|| cron_usage_since(self.reader, self.clock.midnight(0)))
-        });
-        let cost = today.filter(|usage| usage.tokens > 0).map(|usage| {
-            (
-                Tone::Plain,
-                format!("{} today", usage.cost_cell().replace("unknown", "$?")),
-            )
-        });
-        let parts = [
-            schedulers,
-            count(it.failing, Tone::Bad, "failing"),
-            count(it.missed, Tone::Warn, "missed"),
-            count(it.undelivered, Tone::Bad, "undelivered"),
+        }];
+
+        let troubles = [
+            (Tone::Bad, it.failing, Trouble::Failing),
+            (Tone::Warn, it.missed, Trouble::Missed),
+            (Tone::Warn, it.late, Trouble::Late),
+            (Tone::Bad, it.undelivered, Trouble::Undelivered),
         ];
-        parts
-            .into_iter()
-            .chain(cost)
-            .flat_map(|(tone, text)| [self.cell(tone, text), self.plain("  ")])
-            .flatten()
-            .collect()
+        let counted = troubles.into_iter().filter(|(_, count, _)| *count > 0);
+        let mut jobs: Vec<_> = counted
+            .map(|(tone, count, trouble)| (tone, format!(" {count} {}", trouble.word())))
+            .collect();
+        if it.is_partial {
+            jobs.push((Tone::Warn, " ? unreadable".into()));
+        } else if jobs.is_empty() {
+            jobs.push((Tone::Dim, " 0 failing".into()));
+        }
+        parts.push((Tone::Dim, "  jobs:".into()));
+        parts.extend(jobs);
+
+        if it.owed > 0 {
+            parts.push((Tone::Bad, format!("  {} owed", plural(it.owed, "message"))));
+        }
+        if it.today.tokens > 0 {
+            let cost = if it.today.cost_usd.is_some() {
+                it.today.cost_cell()
+            } else {
+                "$?".into()
+            };
+            parts.push((Tone::Plain, format!("  {cost} today")));
+        }
+        cell_line(parts.into_iter().collect(), self.reader.redactor())
     }
 
-    /// A table cell, masked before it is cut.
     pub fn cell(&self, tone: Tone, text: impl AsRef<str>) -> Line {
-        const WIDEST: usize = 200;
-        vec![(
-            tone,
-            self.reader
-                .redactor()
-                .show_start(text.as_ref(), 4 * WIDEST)
-                .inert()
-                .prefix(WIDEST),
-        )]
-    }
-
-    pub fn plain(&self, text: impl AsRef<str>) -> Line {
-        self.cell(Tone::Plain, text)
+        cell_line(Cell::new(tone, text.as_ref()), self.reader.redactor())
     }
 
     pub fn dim(&self, text: impl AsRef<str>) -> Line {
         self.cell(Tone::Dim, text)
-    }
-
-    /// The profile's column is left out when there is only one to show.
-    pub fn profile(&self, name: &str) -> Line {
-        self.dim(
-            if self.reader.stores.len() > 1 && self.shared.scope.is_none() {
-                name
-            } else {
-                ""
-            },
-        )
     }
 
     pub fn job_label(&self, job: &JobRef) -> String {

@@ -1,69 +1,45 @@
 //! One history: Steward's applies, and the changes that others made.
 
-use crate::health::facts::facts;
-use crate::health::{changes, facets};
-use crate::ledger::journal::{Applied, Journalled};
-use crate::model::digest::key_of;
-use crate::model::filter::{Facet, Facets, Filter};
+use super::screen::{OpenScreen, Screen};
+use crate::ledger::journal::Applied;
+use crate::lists::facts::labelled;
+use crate::lists::history::Occurrence;
+use crate::lists::{self, Listed, Role};
 use crate::model::history::{Author, ChangeKind, PastChange};
 use crate::model::ids::JobRef;
-use crate::model::time::Time;
 use crate::plan::change::Change;
 use crate::plan::row::{Diff, Outcome};
+use crate::query::changes;
 use crate::text::plural;
-use crate::text::table::{Column, elastic, rigid};
-use crate::tui::doc::{Doc, Line, Tone};
+use crate::text::tone::Tone;
+use crate::tui::doc::{Doc, Line};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Remedy, Response, TableRow};
+use crate::tui::page::{Remedy, Response};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::ways::ways_to_job;
-use std::collections::BTreeSet;
-
-const COLUMNS: [Column; 6] = [
-    rigid("", 0),
-    rigid("WHEN", 0),
-    rigid("BY", 0),
-    elastic("PROFILE", 2, 8),
-    elastic("JOB", 1, 14),
-    elastic("WHAT", 0, 20),
-];
-
-enum Event {
-    Apply(Applied),
-    Change(PastChange),
-}
-
-impl Event {
-    fn at(&self) -> Time {
-        match self {
-            Self::Apply(apply) => apply.at,
-            Self::Change(change) => change.at,
-        }
-    }
-}
 
 struct History {
-    /// Newest first.
-    events: Vec<Event>,
+    /// How many changes others have made since the operator last looked, and whether it has any rows.
+    new: usize,
+    has_rows: bool,
     job: Option<JobRef>,
     /// Why the journal cannot be read.
     fault: Option<String>,
     in_trash: usize,
 }
 
-pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
+pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn OpenScreen> {
     let reader = context.reader;
     let now = context.clock.now;
     let (applies, fault) = match context.engine.history(reader) {
         Ok(applies) => (applies, None),
         Err(error) => (Vec::new(), Some(error.sentence())),
     };
-    let mut events: Vec<Event> = match job {
+    let mut events: Vec<Occurrence> = match job {
         Some(job) => changes::with_notes(reader, job, now)
             .into_iter()
-            .map(Event::Change)
+            .map(Occurrence::Change)
             .collect(),
         None => {
             let by_others = changes::all(reader, now)
@@ -71,8 +47,8 @@ pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
                 .filter(|change| !matches!(change.author, Author::Steward(..)));
             applies
                 .into_iter()
-                .map(Event::Apply)
-                .chain(by_others.map(Event::Change))
+                .map(Occurrence::Apply)
+                .chain(by_others.map(Occurrence::Change))
                 .collect()
         }
     };
@@ -82,64 +58,25 @@ pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn List> {
         .ledger
         .trashed_jobs()
         .map_or(0, |jobs| jobs.len());
-    Box::new(History {
-        events,
+    let new = events.iter().filter(|event| is_new(context, event)).count();
+    History {
+        new,
+        has_rows: !events.is_empty(),
         job: job.cloned(),
         fault,
         in_trash,
-    })
+    }
+    .showing(lists::history::items(events))
 }
 
 /// Someone else made it since the operator last opened History.
-fn is_new(context: &Context<'_>, event: &Event) -> bool {
+fn is_new(context: &Context<'_>, event: &Occurrence) -> bool {
     match (event, context.last_looked) {
-        (Event::Change(change), Some(looked)) => {
+        (Occurrence::Change(change), Some(looked)) => {
             change.at > looked && !matches!(change.author, Author::Steward(..))
         }
         _ => false,
     }
-}
-
-fn apply_cells(context: &Context<'_>, apply: &Applied) -> [Line; 4] {
-    let only = |values: BTreeSet<&str>, kind: &str| match values.first() {
-        Some(value) if values.len() == 1 => (*value).to_owned(),
-        _ => plural(values.len(), kind),
-    };
-    let mut what = context.dim(
-        apply
-            .generation
-            .map_or(String::new(), |number| format!("#{number} ")),
-    );
-    if apply.failures() > 0 {
-        what.extend(context.cell(Tone::Bad, format!("{} FAILED ", apply.failures())));
-    }
-    what.extend(context.plain(apply.summary()));
-    [
-        context.cell(Tone::Good, "steward"),
-        context.profile(&only(
-            apply.rows.iter().map(|row| &*row.profile).collect(),
-            "profile",
-        )),
-        context.plain(only(
-            apply.rows.iter().map(|row| &*row.key).collect(),
-            "row",
-        )),
-        what,
-    ]
-}
-
-fn change_cells(context: &Context<'_>, change: &PastChange) -> [Line; 4] {
-    let tone = match change.author {
-        Author::Agent(..) => Tone::Accent,
-        Author::Steward(..) => Tone::Good,
-        Author::Unknown => Tone::Dim,
-    };
-    [
-        context.cell(tone, change.author.word()),
-        context.profile(change.subject.profile()),
-        context.plain(change.label()),
-        context.plain(change.summary()),
-    ]
 }
 
 fn describe_change(
@@ -153,7 +90,7 @@ fn describe_change(
         change.sentence(),
         change.when(&context.clock)
     ));
-    if let Some(effect) = changes::effect(context.reader, change, context.clock.now) {
+    if let Some(effect) = changes::effect(context.reader, change) {
         doc.text(Tone::Warn, &effect);
     }
     if !matches!(change.kind, ChangeKind::Paused | ChangeKind::Resumed) {
@@ -161,7 +98,7 @@ fn describe_change(
             doc.diff(&diff, ["", "", ""]);
         }
     }
-    doc.facts(&facts([
+    doc.facts(&labelled([
         ("evidence", Some(change.evidence.clone())),
         ("id", Some(change.id.clone())),
     ]));
@@ -221,7 +158,7 @@ fn describe_apply(
             doc.diff(&diff.for_reading(row.action), ["base", "wanted", "live"]);
         }
     }
-    doc.facts(&facts([
+    doc.facts(&labelled([
         ("by", Some(apply.by.clone())),
         ("plan", Some(apply.hash.clone())),
     ]));
@@ -251,123 +188,41 @@ fn describe_apply(
     }
 }
 
-impl List for History {
-    fn columns(&self) -> &'static [Column] {
-        &COLUMNS
+impl Screen for History {
+    type Item = Occurrence;
+
+    fn own_cell(&self, context: &Context<'_>, it: &Occurrence, role: Role) -> Option<Line> {
+        (role == Role::Remark && is_new(context, it)).then(|| context.cell(Tone::Warn, "new"))
     }
 
-    fn len(&self) -> usize {
-        self.events.len()
-    }
-
-    fn key(&self, _: &Context<'_>, at: usize) -> u64 {
-        match &self.events[at] {
-            Event::Apply(apply) => key_of(apply.at),
-            Event::Change(change) => key_of(&change.id),
-        }
-    }
-
-    fn matching(&self, _: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
-        passing(&self.events, filter, |event, query| match event {
-            Event::Apply(apply) => {
-                let fits = |row: &Journalled| {
-                    query.matches(
-                        &[&row.key],
-                        &[
-                            "steward",
-                            &apply.by,
-                            &apply.hash,
-                            row.job_id.as_deref().unwrap_or_default(),
-                        ],
-                    )
-                };
-                (!problems_only || apply.failures() > 0) && apply.rows.iter().any(fits)
-            }
-            Event::Change(change) => {
-                let job = change.subject.job_id().map_or("", |id| id);
-                !problems_only
-                    && query.matches(
-                        &[&change.label()],
-                        &[
-                            change.author.word(),
-                            &change.summary(),
-                            &change.id,
-                            change.subject.profile(),
-                            job,
-                        ],
-                    )
-            }
-        })
-    }
-
-    fn facets(&self) -> &'static [Facet] {
-        facets::CHANGES
-    }
-
-    fn facets_of(&self, context: &Context<'_>, _: &Filter, positions: &[u32]) -> Vec<Facets> {
-        let of = |event: &Event| match event {
-            Event::Apply(apply) => apply.facets(),
-            Event::Change(change) => facets::of_change(context.reader, change),
-        };
-        picked(&self.events, positions).map(of).collect()
-    }
-
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
-        let to_row = |event: &Event| {
-            let [by, profile, job, what] = match event {
-                Event::Apply(apply) => apply_cells(context, apply),
-                Event::Change(change) => change_cells(context, change),
-            };
-            let new = context.cell(Tone::Warn, if is_new(context, event) { "new" } else { "" });
-            row([
-                new,
-                context.plain(context.clock.short(event.at())),
-                by,
-                profile,
-                job,
-                what,
-            ])
-            .with_time(1, event.at())
-        };
-        picked(&self.events, positions).map(to_row).collect()
-    }
-
-    fn detail(&self, context: &Context<'_>, at: usize, detail: &mut Detail<'_>) {
-        match &self.events[at] {
-            Event::Apply(apply) => describe_apply(context, apply, detail),
-            Event::Change(change) => describe_change(context, change, detail),
+    fn detail(&self, context: &Context<'_>, it: &Occurrence, detail: &mut Detail<'_>) {
+        match it {
+            Occurrence::Apply(apply) => describe_apply(context, apply, detail),
+            Occurrence::Change(change) => describe_change(context, change, detail),
         }
     }
 
     fn empty(&self) -> (Tone, String) {
         match &self.fault {
             Some(fault) => (Tone::Bad, fault.clone()),
-            None => (
-                Tone::Dim,
-                "No change has left a trace, and nothing has been applied.".into(),
-            ),
+            None => (Tone::Dim, Occurrence::EMPTY.into()),
         }
-    }
-
-    fn stores(&self) -> &'static [&'static str] {
-        &[crate::home::JOBS, crate::home::STATE, "archive.db"]
     }
 
     fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {
-        if let Some(fault) = self.fault.as_ref().filter(|_| !self.events.is_empty()) {
+        if let Some(fault) = &self.fault
+            && self.has_rows
+        {
             banner.text(Tone::Bad, &format!("! {fault}"));
         }
-        let new = self
-            .events
-            .iter()
-            .filter(|event| is_new(context, event))
-            .count();
-        if let Some(looked) = context.last_looked.filter(|_| new > 0) {
+        if let Some(looked) = context.last_looked
+            && self.new > 0
+        {
             banner.text(
                 Tone::Warn,
                 &format!(
                     "{} since you last looked, {}.",
-                    plural(new, "change"),
+                    plural(self.new, "change"),
                     context.clock.relative(looked)
                 ),
             );

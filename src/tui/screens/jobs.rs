@@ -1,46 +1,33 @@
 //! Jobs: every profile's, problems first.
 
-use crate::health::board::{Entry, board};
-use crate::health::costs::Grouping;
+use super::screen::{OpenScreen, Screen};
+use crate::health::board::{JobHealth, board};
 use crate::health::finding::Finding;
+use crate::health::record;
 use crate::health::verdict::judge;
-use crate::health::{facets, facts, record};
 use crate::home::link;
-use crate::model::digest::key_of;
-use crate::model::filter::{Facet, Facets, Filter};
+use crate::home::stores::outputs;
+use crate::lists::facts;
+use crate::lists::facts::labelled;
+use crate::lists::plan_rows::row_tone;
+use crate::lists::{self, Role};
+use crate::model::fire::Fire;
 use crate::model::ids::{JobRef, ProfileName};
 use crate::model::job::Job;
-use crate::model::session::Usage;
-use crate::model::time::DAY;
+use crate::model::time::span;
 use crate::plan::change::Change;
-use crate::plan::row::{Action, Origin, Step};
-use crate::text::plural;
-use crate::text::query::Query;
-use crate::text::table::{Column, elastic, rigid};
-use crate::tui::doc::{Doc, Line, Tone};
+use crate::plan::row::{Action, Origin, Row, Step};
+use crate::query::costs::Grouping;
+use crate::text::tone::Tone;
+use crate::text::{pad, plural};
+use crate::tui::doc::{Doc, Line};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Links, Response, TableRow};
+use crate::tui::page::{Links, Response};
 use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::job_runs::{latest_runs, recent};
-use crate::tui::screens::list::{List, passing, picked, row};
-use crate::tui::screens::plan_rows::row_tone;
 use crate::tui::screens::ways::{place_of_fire, ways_to_parts};
 use crate::tui::screens::{findings, forms, marks};
 
-const COLUMNS: [Column; 11] = [
-    rigid("STATE", 0),
-    elastic("PROFILE", 1, 8),
-    elastic("JOB", 0, 24),
-    elastic("SCHEDULE", 5, 12),
-    rigid("LAST", 6),
-    rigid("NEXT", 2),
-    rigid("RECENT", 7),
-    rigid("COST 7D", 4),
-    elastic("DELIVER", 3, 9),
-    elastic("MODEL", 8, 12),
-    elastic("PROBLEM", 9, 20),
-];
 /// The footer has room for only some of the keys, and these come first.
 const FOOTER: [KeyAction; 17] = [
     KeyAction::Unstage,
@@ -63,78 +50,80 @@ const FOOTER: [KeyAction; 17] = [
 ];
 
 struct Jobs {
-    entries: Vec<Entry>,
     /// The leading findings that no job's row shows.
     general: Vec<Finding>,
 }
 
-pub fn list(context: &Context<'_>) -> Box<dyn List> {
+pub fn list(context: &Context<'_>) -> Box<dyn OpenScreen> {
     let findings = context.findings();
     let is_general = |finding: &&Finding| {
         finding.job_position.is_none() && finding.caused_by.is_none() && finding.needs_attention()
     };
-    Box::new(Jobs {
-        entries: board(context.reader, findings, &context.clock),
+    let items = lists::jobs::items(
+        context.reader,
+        board(context.reader, findings, &context.clock),
+    );
+    Jobs {
         general: findings.iter().filter(is_general).cloned().collect(),
-    })
-}
-
-/// As they are stored, since their states and their order come with the findings.
-pub fn first_rows(context: &Context<'_>, count: usize) -> (&'static [Column], Vec<TableRow>) {
-    let to_row = |job: &Job| {
-        let (last, next) = facts::last_and_next(job, &context.clock);
-        row([
-            context.dim("checking…"),
-            context.profile(&job.profile),
-            context.plain(&job.name),
-            context.plain(job.schedule.to_string()),
-            context.plain(last),
-            context.plain(next),
-        ])
-    };
-    (
-        &COLUMNS,
-        context.reader.jobs().take(count).map(to_row).collect(),
-    )
-}
-
-/// What is staged for the job, else its trouble, else how it stands with the setup.
-fn state_cell(context: &Context<'_>, job: &Job, entry: &Entry) -> Line {
-    let own = job.reference();
-    let rows = || own.iter().flat_map(|own| context.planned(own));
-    if let Some(staged) = rows().find(|row| row.change().is_some() && row.step != Step::Converged) {
-        return context.cell(row_tone(staged), format!("› {}", staged.action.plain()));
     }
-    let declared = rows().find(|row| {
+    .showing(items)
+}
+
+/// What is staged for the job, or how it stands with the setup if it is in no trouble.
+fn planned_state(context: &Context<'_>, it: &JobHealth) -> Option<Line> {
+    let own = it.job(context.reader).reference()?;
+    if let Some(staged) = context
+        .planned(&own)
+        .find(|row| row.change().is_some() && row.step != Step::Converged)
+    {
+        return Some(context.cell(row_tone(staged), format!("› {}", staged.action.plain())));
+    }
+    let is_declared = |row: &&Row| {
         row.origin == Origin::Declared && !matches!(row.action, Action::Stamp | Action::Unowned)
-    });
-    match (entry.findings.first(), declared) {
-        (Some(finding), _) => context.cell(findings::loud_tone(finding), &entry.condition),
-        (None, Some(row)) if row.action == Action::Conflict => context.cell(Tone::Warn, "DRIFTED"),
-        (None, Some(row)) if row.step == Step::Blocked => context.cell(Tone::Warn, "blocked"),
-        (None, Some(_)) => context.cell(Tone::Accent, "pending"),
-        (None, None) => context.cell(
-            if job.enabled { Tone::Good } else { Tone::Dim },
-            &entry.condition,
-        ),
+    };
+    let declared = context.planned(&own).find(is_declared)?;
+    let (tone, word) = match (declared.action, &declared.step) {
+        (Action::Conflict, _) => (Tone::Warn, "DRIFTED"),
+        (_, Step::Blocked) => (Tone::Warn, "blocked"),
+        _ => (Tone::Accent, "pending"),
+    };
+    it.findings.is_empty().then(|| context.cell(tone, word))
+}
+
+/// `fires` are newest first.
+fn latest_runs(context: &Context<'_>, fires: &[Fire], doc: &mut Doc<'_>) {
+    const RUNS: usize = 8;
+    const ANSWER_BYTES: usize = 1_000;
+    let Some(last) = fires.first() else { return };
+    if let Some(output) = &last.output
+        && let Ok(text) = outputs::text(&context.reader.home.root.join(&output.path))
+    {
+        doc.rule("its last output");
+        let answer = context
+            .reader
+            .redactor()
+            .show_start(outputs::answer(&text), ANSWER_BYTES);
+        doc.text(Tone::Plain, answer.prefix(ANSWER_BYTES).trim_end());
     }
-}
-
-/// Reads the weekly usage of the jobs that it is not known of, with one request to each database.
-fn learn_weekly_usage<'a>(context: &Context<'_>, jobs: impl Iterator<Item = &'a Job>) {
-    let mut weekly = context.lasting.weekly.borrow_mut();
-    let unknown: Vec<JobRef> = jobs
-        .filter_map(Job::reference)
-        .filter(|own| !weekly.contains_key(own))
-        .collect();
-    let from = context.clock.now.plus(-7 * DAY);
-    let used = link::usage::used_lately(context.reader, &unknown, from);
-    weekly.extend(unknown.into_iter().zip(used));
-}
-
-fn weekly_usage(context: &Context<'_>, job: &Job) -> Option<Usage> {
-    let weekly = context.lasting.weekly.borrow();
-    weekly.get(&job.reference()?).copied()
+    doc.rule("its latest runs");
+    for fire in fires.iter().take(RUNS) {
+        let verdict = judge(fire).verdict;
+        let took = fire.duration().map(span).unwrap_or_default();
+        let used = if fire.usage.tokens > 0 {
+            fire.usage.words()
+        } else {
+            String::new()
+        };
+        let when = pad(&context.clock.short(fire.claimed_at), 14);
+        doc.prose(
+            &[
+                (Tone::Dim, &when),
+                (verdict.tone(), &pad(verdict.words(), 15)),
+            ],
+            Tone::Plain,
+            &(pad(&took, 6) + &used),
+        );
+    }
 }
 
 /// The changes that can be staged for a job.
@@ -196,111 +185,29 @@ pub fn changes(context: &Context<'_>, job: &Job, links: &mut Links) {
     );
 }
 
-impl List for Jobs {
-    fn columns(&self) -> &'static [Column] {
-        &COLUMNS
-    }
+impl Screen for Jobs {
+    type Item = JobHealth;
 
-    fn len(&self) -> usize {
-        self.entries.len()
-    }
-
-    fn key(&self, context: &Context<'_>, at: usize) -> u64 {
-        let job = self.entries[at].job(context.reader);
-        key_of((&job.profile, job.id.as_deref().unwrap_or(&job.name)))
-    }
-
-    fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
-        /// With more matches than a screen, the filter is still too short for a ranking to mean much.
-        const RANKED: usize = 60;
-        let mut positions = passing(&self.entries, filter, |entry, query| {
-            let job = entry.job(context.reader);
-            let fits = |errors: [&str; 2]| {
-                let id = job.id.as_deref().unwrap_or_default();
-                let ids = [
-                    id,
-                    &job.profile,
-                    &job.deliver,
-                    &entry.condition,
-                    errors[0],
-                    errors[1],
-                ];
-                query.matches(&[&job.name], &ids)
-            };
-            let errors = [&job.last_error, &job.last_delivery_error]
-                .map(|error| error.as_deref().unwrap_or_default());
-            // Masking is slow, so it comes last: it only keeps a secret from being searched for.
-            let fits_masked = || {
-                let [run, delivery] = errors.map(|error| context.reader.redactor().mask(error));
-                fits([&run, &delivery])
-            };
-            (!problems_only || !entry.findings.is_empty())
-                && (fits(["", ""]) || fits(errors) && fits_masked())
-        });
-        if positions.len() <= RANKED {
-            let query = Query::new(filter);
-            positions.sort_by_cached_key(|at| {
-                -query.score(&self.entries[*at as usize].job(context.reader).name)
-            });
+    fn own_cell(&self, context: &Context<'_>, it: &JobHealth, role: Role) -> Option<Line> {
+        if role == Role::State {
+            planned_state(context, it)
+        } else {
+            None
         }
-        positions
     }
 
-    fn facets(&self) -> &'static [Facet] {
-        Facet::ALL
+    fn job_of(&self, context: &Context<'_>, it: &JobHealth) -> Option<JobRef> {
+        it.job(context.reader).reference()
     }
 
-    fn facets_of(&self, context: &Context<'_>, filter: &Filter, positions: &[u32]) -> Vec<Facets> {
-        picked(&self.entries, positions)
-            .map(|entry| facets::of_job(context.reader, entry, filter, context.clock.now))
-            .collect()
-    }
-
-    fn job_at(&self, context: &Context<'_>, at: usize) -> Option<JobRef> {
-        self.entries[at].job(context.reader).reference()
-    }
-
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
-        if !context.is_hurried {
-            let jobs = picked(&self.entries, positions).map(|entry| entry.job(context.reader));
-            learn_weekly_usage(context, jobs);
-        }
-        let to_row = |entry: &Entry| {
-            let job = entry.job(context.reader);
-            let (last, next) = facts::last_and_next(job, &context.clock);
-            let week = weekly_usage(context, job);
-            let problem = entry.findings.first().map(|it| {
-                context.cell(
-                    findings::tone(it),
-                    it.message
-                        .strip_prefix(&job.name)
-                        .unwrap_or(&it.message)
-                        .trim_start(),
-                )
-            });
-            row([
-                state_cell(context, job, entry),
-                context.profile(&job.profile),
-                context.plain(&job.name),
-                context.plain(job.schedule.to_string()),
-                context.plain(last),
-                context.plain(next),
-                recent(context, job, entry),
-                context.plain(week.map_or("…".into(), |usage| usage.cost_cell())),
-                context.dim(&job.deliver),
-                context.dim(job.model.pin.as_deref().unwrap_or_default()),
-                problem.unwrap_or_default(),
-            ])
-            .with_time(4, job.last_run)
-            .with_number(5, job.coming_run().map(|at| -at.epoch()))
-            .with_number(7, week.and_then(|usage| usage.cost_usd))
-        };
-        picked(&self.entries, positions).map(to_row).collect()
-    }
-
-    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
+    fn detail(
+        &self,
+        context: &Context<'_>,
+        entry: &JobHealth,
+        Detail { doc, links, .. }: &mut Detail<'_>,
+    ) {
         marks::offer_changes(context, links);
-        let entry = &self.entries[at];
+
         let clock = &context.clock;
         let job = entry.job(context.reader);
         doc.rule(&format!(
@@ -309,7 +216,7 @@ impl List for Jobs {
             job.id.as_deref().unwrap_or("no id")
         ));
         for finding in &entry.findings {
-            doc.text(findings::tone(finding), &finding.message);
+            doc.text(finding.tone(), &finding.message);
         }
         links.copyable("id", job.id.as_ref());
         let track = job
@@ -334,7 +241,7 @@ impl List for Jobs {
                 .recent
                 .iter()
                 .rev()
-                .map(|fire| crate::tui::screens::story::sign(judge(fire).verdict))
+                .map(|fire| judge(fire).verdict.sign())
                 .collect();
             if !signs.is_empty() {
                 doc.hanging(&[(Tone::Dim, "outcomes     ")], &signs);
@@ -351,7 +258,7 @@ impl List for Jobs {
                 .map(|row| format!("{}: {}", row.action.plain(), row.detail))
                 .collect::<Vec<_>>()
                 .join("\n");
-            doc.facts(&facts::facts([
+            doc.facts(&labelled([
                 ("plan", Some(planned)),
                 ("notepad", notes.map(|count| plural(*count, "entry"))),
             ]));
@@ -421,10 +328,6 @@ impl List for Jobs {
 
     fn empty(&self) -> (Tone, String) {
         (Tone::Dim, "No jobs yet.".into())
-    }
-
-    fn stores(&self) -> &'static [&'static str] {
-        &[crate::home::JOBS]
     }
 
     fn banner(&self, _: &Context<'_>, banner: &mut Doc<'_>) {

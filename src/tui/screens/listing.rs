@@ -1,190 +1,210 @@
-//! What every list has in common: filtering, keeping the selection, and filling in only a window of rows.
+//! The one table: keeps the selection in any list, and fills in only a window of its rows.
 
-use crate::tui::doc::{Doc, Tone};
-use crate::tui::page::{Ask, Table, TableRow};
-use crate::tui::screens::arrangement::Arrangement;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::list::List;
-use crate::tui::screens::marks::Markable;
 use std::collections::HashMap;
 use std::sync::Arc;
+
+use super::arrangement::{Arrangement, screen_columns};
+use crate::home::Reader;
+use crate::lists::{Cell, Column, Items, Listed, Role, Scene};
+use crate::text::Redactor;
+use crate::text::tone::Tone;
+use crate::tui::doc::Line;
+use crate::tui::page::{Ask, Table, TableRow};
 
 /// Rows are filled in by blocks, so that scrolling seldom has to open a database.
 const BLOCK: usize = 8;
 const ROWS_KEPT: usize = 2_000;
 
-pub struct Listing {
-    list: Box<dyn List>,
-    arrangement: Arrangement,
-    rows: HashMap<u32, Arc<TableRow>>,
-    /// The job of each row that is shown, once one of them has been selected.
-    markable: Option<Markable>,
-    /// The position that was last selected, where the selection is looked for when a filter is cleared.
-    selected: usize,
+/// A table cell, masked before it is cut.
+pub fn cell_line(cell: Cell, redactor: &Redactor) -> Line {
+    const WIDEST: usize = 200;
+    let piece = |(tone, text): (Tone, String)| {
+        (
+            tone,
+            redactor
+                .show_start(&text, 4 * WIDEST)
+                .inert()
+                .prefix(WIDEST),
+        )
+    };
+    cell.pieces.into_iter().map(piece).collect()
 }
 
-impl Listing {
-    pub fn new(list: Box<dyn List>) -> Self {
-        Self {
-            list,
-            arrangement: Arrangement::default(),
-            rows: HashMap::new(),
-            markable: None,
-            selected: 0,
-        }
+/// An item's row, with any cells that `own_cell` has in place of the list's.
+pub fn row_of<T: Listed<R>, R: 'static>(
+    item: &T,
+    scene: &Scene<'_, R>,
+    own_cell: impl Fn(Role) -> Option<Line>,
+) -> TableRow {
+    let line = |column: &Column<T, R>| {
+        own_cell(column.heading.role)
+            .unwrap_or_else(|| cell_line((column.cell)(item, scene), scene.redactor))
+    };
+    TableRow {
+        cells: screen_columns::<T, R>().map(line).collect(),
+        ..TableRow::default()
     }
+}
 
-    pub fn still_fits(&self, context: &Context<'_>) -> bool {
-        self.list.still_fits(context)
+pub struct Listing<T, R = Reader> {
+    pub items: Items<T, R>,
+    pub arrangement: Arrangement,
+    rows: HashMap<usize, Arc<TableRow>>,
+    /// The position that was last selected, where the selection is looked for when a filter is cleared.
+    selected: usize,
+    /// The last table was unfinished, so its rows have moved since.
+    was_unfinished: bool,
+}
+
+impl<T: Listed<R>, R: 'static> Listing<T, R> {
+    pub fn new(items: Items<T, R>) -> Self {
+        Self {
+            arrangement: Arrangement::whole(items.len()),
+            items,
+            rows: HashMap::new(),
+            selected: 0,
+            was_unfinished: false,
+        }
     }
 
     pub fn forget_rows(&mut self) {
         self.rows.clear();
     }
 
+    /// Brings the arrangement closer to what is asked for, and says whether that changed it.
+    pub fn arrange(&mut self, scene: &Scene<'_, R>, ask: &Ask) -> bool {
+        if !self.arrangement.answers(ask) {
+            self.arrangement = Arrangement::new::<T, R>(self.items.len(), ask, scene.clock.now);
+        } else if self.arrangement.progress().is_none() {
+            return false;
+        }
+        self.arrangement.advance(&self.items, scene);
+        true
+    }
+
     /// Fills in one block of the screenful after the window, and says whether it found one to fill.
-    pub fn read_ahead(&mut self, context: &Context<'_>, ask: &Ask) -> bool {
+    pub fn read_ahead(
+        &mut self,
+        scene: &Scene<'_, R>,
+        ask: &Ask,
+        row: &dyn Fn(&T) -> TableRow,
+    ) -> bool {
         let end = self
             .arrangement
-            .len(&*self.list)
+            .len()
             .min(ask.index + 2 * ask.height + BLOCK);
-        let next: Vec<_> = (ask.index..end)
-            .map(|index| self.arrangement.position(index))
+        let positions = (ask.index..end).map(|index| self.arrangement.position(index));
+        let next: Vec<_> = positions
             .filter(|at| !self.rows.contains_key(at))
             .take(BLOCK)
             .collect();
-        let known = self.rows.len();
-        self.fill_in(context, &next);
-        self.rows.len() > known
+        self.fill_in(scene, &next, row);
+        !next.is_empty()
     }
 
-    fn fill_in(&mut self, context: &Context<'_>, positions: &[u32]) {
+    fn fill_in(&mut self, scene: &Scene<'_, R>, positions: &[usize], row: &dyn Fn(&T) -> TableRow) {
         let missing: Vec<_> = positions
             .iter()
             .copied()
             .filter(|at| !self.rows.contains_key(at))
             .collect();
-        if missing.is_empty() {
-            return;
-        }
-        for (at, row) in missing.iter().zip(self.list.rows(context, &missing)) {
+        for (item, at) in self.items.read(scene, &missing).iter().zip(missing) {
+            // An item that has just gone keeps its place, blank, until the next refresh.
             let row = TableRow {
-                key: self.list.key(context, *at as usize),
-                job: self.list.job_at(context, *at as usize),
-                ..row
+                key: self.items.key(at),
+                ..item.as_ref().map(row).unwrap_or_default()
             };
-            self.rows.insert(*at, Arc::new(row));
+            self.rows.insert(at, Arc::new(row));
         }
     }
 
-    /// Brings the arrangement closer to what is asked for, and returns the index of the selected row.
-    fn arrange(&mut self, context: &Context<'_>, ask: &Ask) -> usize {
-        let list = &*self.list;
-        // While rows still move, the top of the list stays selected rather than the row that was there.
-        let stays_on_top = self.arrangement.progress().is_some() && ask.index == 0;
-        if !self.arrangement.answers(ask) {
-            // Freed first, because either can hold half a million positions.
-            self.arrangement = Arrangement::default();
-            self.arrangement = Arrangement::new(list, context, ask);
-            self.markable = None;
-        }
-        if self.arrangement.progress().is_some() {
-            self.arrangement.advance(list, context);
-            self.markable = None;
-        }
-        let total = self.arrangement.len(list);
+    /// The index of the row with the key that is asked for, or else of the nearest to where it was.
+    fn selected_index(&self, ask: &Ask) -> usize {
+        let total = self.arrangement.len();
         let near = ask.index.min(total.saturating_sub(1));
-        let has_key = |index: &usize| {
-            Some(list.key(context, self.arrangement.position(*index) as usize)) == ask.key
-        };
+        let Some(key) = ask.key else { return near };
+        // While rows still move, the top of the list stays selected rather than the row that was there.
+        if self.was_unfinished && ask.index == 0 {
+            return 0;
+        }
         let likely = [near, self.selected]
             .into_iter()
             .filter(|index| *index < total);
-        ask.key
-            .filter(|_| !stays_on_top)
-            .and_then(|_| likely.chain(0..total).find(has_key))
+        likely
+            .chain(0..total)
+            .find(|index| self.items.key(self.arrangement.position(*index)) == key)
             .unwrap_or(near)
     }
 
+    /// The window of rows, and the selected item.  `empty` is what to say if the list has no items at all.
     pub fn table(
         &mut self,
-        context: &Context<'_>,
+        scene: &Scene<'_, R>,
         ask: &Ask,
-        detail: &mut Detail<'_>,
-        banner: &mut Doc<'_>,
-    ) -> Table {
-        let selected = self.arrange(context, ask);
-        let total = self.arrangement.len(&*self.list);
+        empty: (Tone, String),
+        row: &dyn Fn(&T) -> TableRow,
+    ) -> (Table, Option<T>) {
+        self.arrangement.settle();
+        let total = self.arrangement.len();
+        let selected = self.selected_index(ask);
+        self.was_unfinished = self.arrangement.progress().is_some();
         let first = selected.saturating_sub(ask.height) / BLOCK * BLOCK;
-        let window: Vec<_> = (first..(selected + ask.height).next_multiple_of(BLOCK).min(total))
+        let end = (selected + ask.height).next_multiple_of(BLOCK).min(total);
+        let window: Vec<_> = (first..end)
             .map(|index| self.arrangement.position(index))
             .collect();
         if self.rows.len() > ROWS_KEPT {
             self.rows.clear();
         }
-        self.fill_in(context, &window);
-        let list = &*self.list;
-        let arrangement = &self.arrangement;
-        if total > 0 {
-            self.selected = arrangement.position(selected) as usize;
-            list.detail(context, self.selected, detail);
-            if list.job_at(context, self.selected).is_some() {
-                let job_at = |index| list.job_at(context, arrangement.position(index) as usize);
-                self.markable
-                    .get_or_insert_with(|| Markable::new((0..total).map(job_at).collect()))
-                    .offer(selected, context.marks, &mut detail.links);
-            }
-        }
-        list.around(context, (total == 0).then_some(ask.filter.trim()), detail);
-        list.banner(context, banner);
+        self.fill_in(scene, &window, row);
 
-        let problems = context.reader.problems();
-        let unreadable: Vec<_> = problems
-            .iter()
-            .filter(|problem| {
-                list.stores()
-                    .iter()
-                    .any(|store| problem.path.ends_with(store))
-            })
-            .collect();
-        if banner.lines.is_empty() {
-            for problem in &unreadable {
-                banner.hanging(
-                    &[(Tone::Bad, "! ")],
-                    &[(Tone::Bad, &format!("cannot read {problem}"))],
-                );
-            }
+        let mut item = None;
+        if total > 0 {
+            self.selected = self.arrangement.position(selected);
+            item = self.items.read(scene, &[self.selected]).pop().flatten();
         }
-        let empty = match unreadable.first() {
-            _ if let Some(fault) = &arrangement.fault => (Tone::Warn, fault.sentence()),
-            _ if arrangement.progress().is_some() => (Tone::Dim, "Looking…".into()),
-            _ if list.len() > 0 && ask.problems_only && ask.filter.trim().is_empty() => (
+        let table = Table {
+            columns: screen_columns::<T, R>()
+                .map(|column| column.heading)
+                .collect(),
+            total,
+            unfiltered: self.items.len(),
+            first,
+            rows: window
+                .iter()
+                .map(|at| self.rows.get(at).cloned().unwrap_or_default())
+                .collect(),
+            selected,
+            empty: self.why_none_is_shown(ask).unwrap_or(empty),
+            grid: None,
+            progress: self.arrangement.progress(),
+            is_descending: self.arrangement.is_descending,
+            fields: T::field_names(),
+        };
+        (table, item)
+    }
+
+    fn why_none_is_shown(&self, ask: &Ask) -> Option<(Tone, String)> {
+        let filter = ask.filter.trim();
+        if let Some(fault) = &self.arrangement.fault {
+            Some((Tone::Warn, fault.sentence()))
+        } else if self.arrangement.progress().is_some() {
+            Some((Tone::Dim, "Looking…".into()))
+        } else if !filter.is_empty() && (self.items.len() > 0 || T::IS_SUMMED) {
+            Some((
+                Tone::Dim,
+                format!(
+                    "Nothing matches \"{}\". esc clears the filter.",
+                    filter.trim_matches('"')
+                ),
+            ))
+        } else if self.items.len() > 0 {
+            Some((
                 Tone::Good,
                 "No problems here. esc shows everything again.".into(),
-            ),
-            _ if list.len() > 0 => (Tone::Dim, "Nothing matches. esc clears the filter.".into()),
-            Some(problem) => (
-                Tone::Bad,
-                format!("Unknown, not empty: {} is unreadable.", problem.path),
-            ),
-            None => list.empty(),
-        };
-        let rows = window
-            .iter()
-            .map(|at| self.rows.get(at).cloned().unwrap_or_default())
-            .collect();
-        Table {
-            columns: list.columns(),
-            total,
-            unfiltered: list.len(),
-            first,
-            rows,
-            selected,
-            empty,
-            grid: detail.grid.take(),
-            progress: arrangement.progress(),
-            is_descending: arrangement.is_descending,
-            facets: list.facets(),
+            ))
+        } else {
+            None
         }
     }
 }

@@ -1,19 +1,23 @@
 //! The log lines of a profile, a job or a fire.
 
+use clap::ValueEnum;
+
 use crate::home::io::change::Sign;
-use crate::home::link::log_lines::{LogQuery, Whose, log_lines};
 use crate::home::stores::logs;
 use crate::home::{Reader, link};
 use crate::model::fire::Link;
 use crate::model::log::{Level, LogLine, LogZone};
+use crate::model::source::StoreKind;
+use crate::query::fires;
+use crate::query::logs::{LogQuery, Whose, log_lines};
+use crate::text::tone::Tone;
 use crate::text::{pad, plural};
-use crate::tui::doc::{Doc, Tone};
+use crate::tui::doc::Doc;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Ask, Page, Response};
 use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::{find_stub, ways_to_job};
-use clap::ValueEnum;
+use crate::tui::screens::ways::ways_to_job;
 
 const MOST_LINES: usize = 1_000;
 
@@ -80,11 +84,11 @@ pub fn page(
                 "job's log",
                 Some(Place::Logs(LogsOf::Job(job.clone()))),
             );
-            let Some(stub) = find_stub(context, job, key) else {
+            let Some(fire) = fires::named(context.reader, job, key) else {
                 return doc.text(Tone::Dim, "This home no longer keeps that fire.");
             };
-            let is_open = stub.run().is_some_and(|run| run.status.is_open());
-            (Whose::Fire(stub), is_open)
+            let is_open = fire.run.as_ref().is_some_and(|run| run.status.is_open());
+            (Whose::Fire(Box::new(fire)), is_open)
         }
     };
     // The key itself is handled with the filter; this only puts it in the footer.
@@ -149,12 +153,7 @@ pub fn page(
 }
 
 fn notices(context: &Context<'_>, lines: &[LogLine], doc: &mut Doc<'_>) {
-    for problem in context
-        .reader
-        .problems()
-        .iter()
-        .filter(|problem| problem.path.contains("logs/"))
-    {
+    for problem in context.reader.problems_in(&[StoreKind::Logs]) {
         doc.text(Tone::Bad, &format!("! cannot read {problem}"));
     }
     if lines.is_empty() {

@@ -11,9 +11,9 @@ pub mod fleet;
 mod forms;
 mod history;
 mod hits;
-mod job_runs;
+
 mod jobs;
-mod list;
+
 mod listing;
 mod logs;
 mod marks;
@@ -22,9 +22,10 @@ mod obligations;
 mod outputs;
 pub mod plan;
 pub mod plan_rows;
-mod preview;
+
 mod profiles;
 mod recording;
+mod screen;
 mod sessions;
 mod story;
 mod texts;
@@ -33,23 +34,25 @@ mod transcript;
 mod trash;
 pub mod ways;
 
-use crate::engine::Engine;
-use crate::health::facets;
-use crate::home::Reader;
-use crate::home::io::change::Sign;
-use crate::home::io::idle;
-use crate::model::time::{HOUR, MINUTE, Time};
-use crate::tui::doc::{Doc, Line, Tone};
-use crate::tui::page::{Ask, Links, Page, Shared};
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail, Glance, Lasting};
-use crate::tui::screens::recording::BackgroundRecorder;
-use crate::tui::worker::{PageSource, Stale};
-use list::List;
-use listing::Listing;
+use std::collections::BTreeSet;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::Arc;
+
+use super::screens::context::ScreenCache;
+use super::screens::screen::OpenScreen;
+use crate::engine::Engine;
+use crate::home::Reader;
+use crate::home::io::change::Sign;
+use crate::lists::about;
+use crate::model::time::{MINUTE, Time};
+use crate::text::tone::Tone;
+use crate::tui::doc::Doc;
+use crate::tui::page::{Ask, Links, Page, Shared};
+use crate::tui::place::Place;
+use crate::tui::screens::context::{Context, Detail};
+use crate::tui::screens::recording::BackgroundRecorder;
+use crate::tui::worker::{PageSource, Stale};
 
 /// How many lists stay built, so that going back is instant.
 const LISTS_KEPT: usize = 3;
@@ -66,21 +69,15 @@ pub struct Screens {
     /// The sign of the logs while they are on screen. They change too often to be watched otherwise.
     logs: Option<u64>,
     recorder: Option<BackgroundRecorder>,
-    glance: Glance,
-    lasting: Lasting,
-    /// How many pages have been made, up to the two that the first screen takes.
-    answered: u8,
-    /// The place of the last page.
-    place: Option<Place>,
+    cache: ScreenCache,
     /// It is read once, so that what is new stays marked for as long as the interface is open.
     last_looked: Option<Option<Time>>,
     /// The most recently used last.
-    lists: Vec<(Place, Listing)>,
+    lists: Vec<(Place, Box<dyn OpenScreen>)>,
 }
 
 impl Screens {
     pub fn new(engine: Arc<Engine>, watched: Vec<PathBuf>) -> Self {
-        idle::keep_few();
         let watched = watched
             .into_iter()
             .chain([engine.ledger.path()])
@@ -99,10 +96,7 @@ impl Screens {
             plan_is_stale: false,
             logs: None,
             recorder: None,
-            glance: Glance::default(),
-            lasting: Lasting::default(),
-            answered: 0,
-            place: None,
+            cache: ScreenCache::default(),
             last_looked: None,
             lists: Vec::new(),
         }
@@ -115,12 +109,11 @@ impl Screens {
         }
     }
 
-    fn context<'a>(&'a self, ask: &'a Ask, is_hurried: bool) -> Context<'a> {
+    fn context<'a>(&'a self, ask: &'a Ask) -> Context<'a> {
         Context {
             marks: &ask.marks,
-            glance: &self.glance,
-            lasting: &self.lasting,
-            is_hurried,
+            filter: ask.filter.trim(),
+            cache: &self.cache,
             last_looked: self.last_looked.flatten(),
             engine: &self.engine,
             reader: &self.reader,
@@ -153,11 +146,9 @@ impl Screens {
         let is_same = !changed
             && earlier.scope == shared.scope
             && earlier.acknowledgements == shared.acknowledgements;
-        if changes.plannable || earlier.scope != shared.scope {
-            self.lasting = Lasting::default();
-        }
+
         if !is_same || is_replanned {
-            self.glance = Glance::default();
+            self.cache = ScreenCache::default();
         }
         self.lists.retain(|(place, _)| {
             is_same
@@ -193,9 +184,7 @@ impl PageSource for Screens {
             .map(|(path, sign)| std::mem::replace(sign, Sign::of(path)) != *sign)
             .fold(false, |any, this| any | this);
         let first = self.minute == Time::default();
-        if home.plannable || minute.floor(HOUR) != self.minute.floor(HOUR) {
-            self.lasting = Lasting::default();
-        }
+
         let stale = Stale {
             page: std::mem::replace(&mut self.minute, minute) != minute || home.any || beside,
             plan: !first && (std::mem::take(&mut self.plan_is_stale) || home.plannable || beside),
@@ -207,7 +196,7 @@ impl PageSource for Screens {
                 recorder.is_behind = true;
             }
             // The ledger may have changed after the pass had read it.
-            self.glance = Glance::knowing(findings.filter(|_| !beside));
+            self.cache = ScreenCache::knowing(if beside { None } else { findings });
         }
         let logs_grew = self
             .logs
@@ -218,11 +207,11 @@ impl PageSource for Screens {
         }
     }
 
-    fn read_ahead(&mut self, ask: &Ask) -> bool {
+    fn work(&mut self, ask: &Ask) -> bool {
         let Some((place, mut listing)) = self.lists.pop_if(|(place, _)| *place == ask.place) else {
             return false;
         };
-        let has_more = listing.read_ahead(&self.context(ask, false), ask);
+        let has_more = listing.work(&self.context(ask), ask);
         self.lists.push((place, listing));
         has_more
     }
@@ -230,46 +219,22 @@ impl PageSource for Screens {
     fn answer(&mut self, ask: &Ask) -> Page {
         self.adopt(&ask.shared);
         self.logs = matches!(ask.place, Place::Logs(_)).then(|| logs::sign(&self.reader));
-        let is_new = self.lists.iter().all(|(place, _)| *place != ask.place);
-        let has_arrived = self.place.replace(ask.place.clone()).as_ref() != Some(&ask.place);
-        if is_new && has_arrived && is_long(&ask.place) {
-            self.lists.retain(|(place, _)| !is_long(place));
-            self.reader.forget_lists();
-        }
+
         if matches!(ask.place, Place::History(_)) {
             self.last_looked
                 .get_or_insert_with(|| self.engine.look_at_history());
         }
-        let is_hurried = self.answered == 0;
-        if self.answered == 1 {
-            for (_, listing) in &mut self.lists {
-                listing.forget_rows();
-            }
-        }
         let mut lists = std::mem::take(&mut self.lists);
-        let page = page(
-            &self.context(ask, is_hurried),
-            ask,
-            &mut lists,
-            is_new && has_arrived,
-        );
+        let page = page(&self.context(ask), ask, &mut lists);
         self.lists = lists;
-        if !page.is_preview {
-            self.answered = (self.answered + 1).min(2);
-        }
         page
     }
 }
 
-/// The page that answers a request. A list that is `just_opened` may first be shown as a preview.
-fn page(
-    context: &Context<'_>,
-    ask: &Ask,
-    lists: &mut Vec<(Place, Listing)>,
-    just_opened: bool,
-) -> Page {
+/// The page that answers a request.
+fn page(context: &Context<'_>, ask: &Ask, lists: &mut Vec<(Place, Box<dyn OpenScreen>)>) -> Page {
     let reader = context.reader;
-    let is_hurried = context.is_hurried;
+
     let redactor = reader.redactor();
     let mut detail = Detail {
         doc: Doc::new(ask.text_width, redactor),
@@ -283,21 +248,7 @@ fn page(
         ..Page::default()
     };
     let title = redactor.show(context.title(&ask.place)).inert();
-    if just_opened && let Some(table) = preview::table(context, ask) {
-        let summary = if is_hurried {
-            Line::new()
-        } else {
-            context.summary()
-        };
-        return Page {
-            title,
-            summary,
-            table: Some(table),
-            is_preview: true,
-            is_unfinished: true,
-            ..page
-        };
-    }
+
     let kept = lists
         .iter()
         .position(|(place, _)| *place == ask.place)
@@ -306,12 +257,20 @@ fn page(
     if kept.is_none() && !ask.place.is_text() {
         lists.drain(..(lists.len() + 1).saturating_sub(LISTS_KEPT));
     }
-    match kept.or_else(|| open(context, ask, &mut detail, &mut page).map(Listing::new)) {
+    match kept.or_else(|| open(context, ask, &mut detail, &mut page)) {
         Some(mut listing) => {
             page.table = Some(listing.table(context, ask, &mut detail, &mut banner));
             lists.push((ask.place.clone(), listing));
         }
         None => page.hits = detail.doc.highlight(&ask.filter),
+    }
+    let mut providers = BTreeSet::new();
+    if ask.filter.contains("provider:") {
+        providers.extend(
+            reader
+                .jobs()
+                .filter_map(|job| about::model_and_provider(reader, job).1),
+        );
     }
     Page {
         title,
@@ -320,16 +279,11 @@ fn page(
             .form_for
             .as_ref()
             .map(|profile| forms::choices(context, profile)),
-        providers: reader
-            .jobs()
-            .take_while(|_| ask.filter.contains("provider:"))
-            .filter_map(|job| facets::model_and_provider(reader, job).1)
-            .collect(),
-        is_unfinished: is_hurried
-            || page
-                .table
-                .as_ref()
-                .is_some_and(|table| table.progress.is_some()),
+        providers,
+        is_unfinished: page
+            .table
+            .as_ref()
+            .is_some_and(|table| table.progress.is_some()),
         banner: banner.lines,
         text: detail.doc.lines,
         profiles: reader
@@ -342,21 +296,13 @@ fn page(
     .with_links(detail.links, redactor)
 }
 
-/// These lists each take many MiB on a large home, so opening one frees the others.
-fn is_long(place: &Place) -> bool {
-    matches!(
-        place,
-        Place::Fires(None) | Place::Bindings | Place::Obligations | Place::Sessions
-    )
-}
-
 /// Builds the list that a place shows, or writes its page of text and returns `None`.
 fn open(
     context: &Context<'_>,
     ask: &Ask,
     detail: &mut Detail<'_>,
     page: &mut Page,
-) -> Option<Box<dyn List>> {
+) -> Option<Box<dyn OpenScreen>> {
     match &ask.place {
         Place::Jobs => return Some(jobs::list(context)),
         Place::Fires(job) => return Some(fires::list(context, job.as_ref())),

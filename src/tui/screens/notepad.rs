@@ -1,46 +1,30 @@
 //! One job's notepad.
 
+use super::screen::{OpenScreen, Screen};
 use crate::home::link;
-use crate::home::stores::notepad;
-use crate::model::digest::key_of;
+use crate::lists::notes::{self, NoteRow};
+use crate::lists::plan_rows::row_tone;
+use crate::lists::{Listed, Role};
 use crate::model::ids::JobRef;
 use crate::model::note::{JOB_BYTES, Note, bytes_besides};
 use crate::model::profile::Flavor;
 use crate::plan::change::Change;
 use crate::plan::row::Row;
-use crate::text::table::{Column, elastic, rigid};
-use crate::tui::doc::{Doc, Tone};
+use crate::text::tone::Tone;
+use crate::tui::doc::{Doc, Line};
 use crate::tui::editors::NoteToEdit;
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Response, TableRow};
+use crate::tui::page::Response;
 use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::list::{List, passing, picked, row};
-use crate::tui::screens::plan_rows::{explain, row_tone, way_out};
+use crate::tui::screens::plan_rows::{explain, way_out};
 use crate::tui::screens::ways::ways_to_job;
-
-const COLUMNS: [Column; 5] = [
-    elastic("KEY", 0, 14),
-    rigid("STAGED", 1),
-    rigid("BYTES", 3),
-    rigid("UPDATED", 2),
-    elastic("VALUE", 0, 20),
-];
 
 struct Notepad {
     job: JobRef,
     stored: Vec<Note>,
-    /// The stored keys, and those that are only staged so far.
-    keys: Vec<String>,
+
     /// Why it can hold no notes.
     missing: Option<String>,
-}
-
-fn stored(context: &Context<'_>, job: &JobRef) -> Vec<Note> {
-    context
-        .reader
-        .store(&job.profile)
-        .and_then(|store| store.report(notepad::of(&store.dir, &job.id)))
-        .unwrap_or_default()
 }
 
 fn staged<'a>(
@@ -56,14 +40,9 @@ fn staged<'a>(
     })
 }
 
-pub fn list(context: &Context<'_>, job: &JobRef) -> Box<dyn List> {
-    let stored = stored(context, job);
-    let keys: std::collections::BTreeSet<_> = stored
-        .iter()
-        .map(|note| &note.key)
-        .chain(staged(context, job).map(|(key, _)| key))
-        .cloned()
-        .collect();
+pub fn list(context: &Context<'_>, job: &JobRef) -> Box<dyn OpenScreen> {
+    let stored = notes::stored(context.reader, job);
+    let items = notes::items(&stored, staged(context, job).map(|(key, _)| key.clone()));
     // The door is known once there is a plan, so asking for it then starts no process.
     let by_door = || {
         context
@@ -75,17 +54,17 @@ pub fn list(context: &Context<'_>, job: &JobRef) -> Box<dyn List> {
     let missing = (context.reader.home.flavor == Flavor::Orchestrator)
         .then(|| "an orchestrator folder has no notepad".into())
         .or_else(by_door);
-    Box::new(Notepad {
+    Notepad {
         job: job.clone(),
         stored,
-        keys: keys.into_iter().collect(),
         missing,
-    })
+    }
+    .showing(items)
 }
 
 /// Opens an entry, with any text that is already staged for it, or a new one.
 pub fn editor(context: &Context<'_>, job: &JobRef, key: Option<&String>) -> Response {
-    let notes = stored(context, job);
+    let notes = notes::stored(context.reader, job);
     let redactor = context.reader.redactor();
     let seen = notes
         .iter()
@@ -117,10 +96,6 @@ pub fn editor(context: &Context<'_>, job: &JobRef, key: Option<&String>) -> Resp
 }
 
 impl Notepad {
-    fn note(&self, key: &str) -> Option<&Note> {
-        self.stored.iter().find(|note| note.key == key)
-    }
-
     fn unless_missing(&self, response: impl FnOnce() -> Response) -> Response {
         self.missing
             .clone()
@@ -128,50 +103,21 @@ impl Notepad {
     }
 }
 
-impl List for Notepad {
-    fn columns(&self) -> &'static [Column] {
-        &COLUMNS
+impl Screen for Notepad {
+    type Item = NoteRow;
+
+    fn own_cell(&self, context: &Context<'_>, it: &NoteRow, role: Role) -> Option<Line> {
+        let (_, row) = staged(context, &self.job).find(|(key, _)| **key == it.key)?;
+        (role == Role::Remark).then(|| context.cell(row_tone(row), row.action.plain()))
     }
 
-    fn len(&self) -> usize {
-        self.keys.len()
-    }
-
-    fn key(&self, _: &Context<'_>, at: usize) -> u64 {
-        key_of(&self.keys[at])
-    }
-
-    fn matching(&self, _: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
-        passing(&self.keys, filter, |key, query| {
-            !problems_only && query.matches(&[key], &[])
-        })
-    }
-
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
-        let to_row = |key: &String| {
-            let note = self.note(key);
-            let change = staged(context, &self.job).find(|(own, _)| *own == key);
-            row([
-                context.plain(key),
-                change
-                    .map(|(_, row)| context.cell(row_tone(row), row.action.plain()))
-                    .unwrap_or_default(),
-                context.dim(note.map_or("-".into(), |note| note.value.len().to_string())),
-                context.dim(
-                    note.and_then(|note| note.updated_at)
-                        .map_or("-".into(), |at| context.clock.relative(at)),
-                ),
-                context.plain(note.map_or("", |note| &note.value)),
-            ])
-            .with_number(2, note.map(|note| note.value.len() as f64))
-            .with_time(3, note.and_then(|note| note.updated_at))
-        };
-        picked(&self.keys, positions).map(to_row).collect()
-    }
-
-    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
-        let key = &self.keys[at];
-        let note = self.note(&self.keys[at]);
+    fn detail(
+        &self,
+        context: &Context<'_>,
+        NoteRow { key, note }: &NoteRow,
+        Detail { doc, links, .. }: &mut Detail<'_>,
+    ) {
+        let note = note.as_ref();
         doc.rule(key);
         if let Some(note) = &note {
             doc.text(Tone::Plain, &note.value);
@@ -210,14 +156,8 @@ impl List for Notepad {
             Tone::Dim,
             self.missing
                 .as_ref()
-                .map_or("The notepad is empty.".into(), |why| {
-                    format!("No notes: {why}.")
-                }),
+                .map_or(NoteRow::EMPTY.into(), |why| format!("No notes: {why}.")),
         )
-    }
-
-    fn stores(&self) -> &'static [&'static str] {
-        &[crate::home::NOTEPAD]
     }
 
     fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {

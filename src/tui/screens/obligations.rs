@@ -1,81 +1,26 @@
 //! Delivery obligations, in every state.
 
-use crate::health::facets;
-use crate::health::facts::facts;
+use super::screen::{OpenScreen, Screen};
 use crate::home::link;
+use crate::lists;
+use crate::lists::facts::labelled;
+use crate::lists::obligations::Letter;
 use crate::model::binding::SessionKey;
-use crate::model::filter::{Facet, Facets, Filter};
 use crate::model::fire::Link;
 use crate::model::ids::{FireKey, JobRef};
-use crate::model::obligation::{Obligation, Progress, Sender};
+use crate::model::obligation::{Obligation, Sender};
 use crate::model::time::HOUR;
-use crate::text::table::{Column, elastic, rigid};
-use crate::tui::doc::Tone;
+use crate::query::obligations;
+use crate::text::tone::Tone;
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::TableRow;
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::list::{List, passing, picked, row};
-use crate::tui::screens::ways::{obligation_key, ways_to_job};
-use std::cell::OnceCell;
-use std::fmt::Write;
-use std::sync::Arc;
+use crate::tui::screens::ways::ways_to_job;
 
-const COLUMNS: [Column; 6] = [
-    rigid("STATE", 0),
-    rigid("CREATED", 1),
-    elastic("PROFILE", 2, 8),
-    elastic("CHAT", 0, 16),
-    rigid("FROM", 4),
-    elastic("ERROR OR TEXT", 3, 16),
-];
+struct Obligations;
 
-struct Obligations {
-    all: Vec<Arc<Obligation>>,
-    /// Made at the first filter, since beside a live gateway the list is built again with every reply.
-    labels: OnceCell<Vec<Box<str>>>,
-}
-
-pub fn list(context: &Context<'_>) -> Box<dyn List> {
-    Box::new(Obligations {
-        all: link::obligation_list(context.reader),
-        labels: OnceCell::new(),
-    })
-}
-
-/// What the filter's text is looked for in, lowercased.
-fn labels(context: &Context<'_>, all: &[Arc<Obligation>]) -> Vec<Box<str>> {
-    let mut text = String::new();
-    let label = |it: &Arc<Obligation>| {
-        text.clear();
-        _ = write!(
-            text,
-            "{} {} {} {} ",
-            it.state, it.profile, it.surface, it.id
-        );
-        if let Some(error) = &it.last_error {
-            text += &context.reader.redactor().mask(error);
-        }
-        text.to_lowercase().into()
-    };
-    all.iter().map(label).collect()
-}
-
-fn state(context: &Context<'_>, it: &Obligation) -> (Tone, String) {
-    match it.progress() {
-        _ if it.is_undelivered(context.clock.now) => (Tone::Bad, it.state.to_uppercase()),
-        Progress::Delivered => (Tone::Good, it.state.clone()),
-        _ => (Tone::Accent, it.state.clone()),
-    }
-}
-
-fn author(it: &Obligation) -> &'static str {
-    match it.author {
-        Sender::Turn => "reply",
-        Sender::Fire => "fire",
-        Sender::Webhook => "webhook",
-        Sender::Unstated => "unknown",
-    }
+pub fn list(context: &Context<'_>) -> Box<dyn OpenScreen> {
+    Obligations.showing(lists::obligations::items(context.reader, false))
 }
 
 /// The fire that this belongs to or was written during, by its job and id.
@@ -104,7 +49,7 @@ fn fire_of(context: &Context<'_>, it: &Obligation) -> Option<(JobRef, FireKey, L
             .as_ref()
             .map_or(during, |id| runs.iter().rfind(|run| *run.id == **id))?;
         // Many jobs run at any moment, and linking one is too slow to try them all.
-        if is_chat_reply && run.details.is_none() && !sends_there(job) {
+        if is_chat_reply && run.obligation_id.is_none() && !sends_there(job) {
             return None;
         }
         let job = JobRef::new(&it.profile, job);
@@ -117,71 +62,27 @@ fn fire_of(context: &Context<'_>, it: &Obligation) -> Option<(JobRef, FireKey, L
     })
 }
 
-impl List for Obligations {
-    fn columns(&self) -> &'static [Column] {
-        &COLUMNS
-    }
+impl Screen for Obligations {
+    type Item = Letter;
 
-    fn len(&self) -> usize {
-        self.all.len()
-    }
-
-    fn key(&self, _: &Context<'_>, at: usize) -> u64 {
-        obligation_key(&self.all[at])
-    }
-
-    fn matching(&self, context: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
-        let labels = self.labels.get_or_init(|| labels(context, &self.all));
-        let mut positions = passing(labels, filter, |label, query| {
-            query.matches_lowered("", label)
-        });
-        positions.retain(|at| {
-            !problems_only || self.all[*at as usize].is_undelivered(context.clock.now)
-        });
-        positions
-    }
-
-    fn facets(&self) -> &'static [Facet] {
-        facets::CHATS
-    }
-
-    fn facets_of(&self, context: &Context<'_>, _: &Filter, positions: &[u32]) -> Vec<Facets> {
-        picked(&self.all, positions)
-            .map(|it| facets::of_obligation(context.reader, it, context.clock.now))
-            .collect()
-    }
-
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
-        let page: Vec<_> = picked(&self.all, positions).cloned().collect();
-        let to_row = |(it, text): (&Arc<Obligation>, String)| {
-            let (tone, word) = state(context, it);
-            row([
-                context.cell(tone, word),
-                context.plain(context.clock.short(it.created_at)),
-                context.profile(&it.profile),
-                context.plain(it.surface.to_string()),
-                context.dim(author(it)),
-                context.dim(it.last_error.as_ref().unwrap_or(&text)),
-            ])
-            .with_time(1, it.created_at)
-        };
-        page.iter()
-            .zip(link::obligation_texts(context.reader, &page))
-            .map(to_row)
-            .collect()
-    }
-
-    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
-        let it = &self.all[at];
-        let one = &self.all[at..=at];
+    fn detail(
+        &self,
+        context: &Context<'_>,
+        letter: &Letter,
+        Detail { doc, links, .. }: &mut Detail<'_>,
+    ) {
+        let Letter {
+            obligation: it,
+            content: text,
+            ..
+        } = letter;
         let clock = &context.clock;
-        let text = link::obligation_texts(context.reader, one).concat();
-        let session = link::obligation_sessions(context.reader, one)
+        let session = obligations::writers(context.reader, std::slice::from_ref(it))
             .pop()
             .flatten();
         let fire = fire_of(context, it);
-        let (tone, word) = state(context, it);
-        doc.rule(&format!("{} to {}", author(it), it.surface));
+        let (tone, word) = letter.state(&context.scene());
+        doc.rule(&format!("{} to {}", letter.sender(), it.surface));
         doc.prose(
             &[(tone, &format!("{word} "))],
             Tone::Plain,
@@ -197,7 +98,7 @@ impl List for Obligations {
             if text.is_empty() {
                 "Its text is no longer kept."
             } else {
-                &text
+                text
             },
         );
         let relation = |link: &Link| match link {
@@ -205,7 +106,7 @@ impl List for Obligations {
             Link::Inferred => "its delivery, inferred from chat and time",
             Link::Nearby => "only nearby, not its delivery",
         };
-        doc.facts(&facts([
+        doc.facts(&labelled([
             ("id", Some(it.id.clone())),
             ("created", Some(clock.both(it.created_at))),
             (
@@ -257,19 +158,8 @@ impl List for Obligations {
             ways_to_job(context, job, links);
         }
         links.copyable("id", Some(&it.id));
-        links.copyable("text", Some(&text).filter(|text| !text.is_empty()));
+        links.copyable("text", Some(text).filter(|text| !text.is_empty()));
         links.copyable("chat id", Some(&it.surface.chat_id));
         context.offer_raw(links, "obligation", serde_json::json!(it));
-    }
-
-    fn empty(&self) -> (Tone, String) {
-        (
-            Tone::Dim,
-            "No obligations. Hermes keeps them for chat replies, from 0.19 on, for a week.".into(),
-        )
-    }
-
-    fn stores(&self) -> &'static [&'static str] {
-        &[crate::home::STATE, crate::home::DELIVERIES]
     }
 }

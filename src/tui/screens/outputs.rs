@@ -2,7 +2,8 @@
 
 use crate::home::stores::outputs;
 use crate::model::ids::{JobRef, ProfileName};
-use crate::tui::doc::{Doc, Tone};
+use crate::text::tone::Tone;
+use crate::tui::doc::Doc;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Links, Response};
 use crate::tui::place::Place;

@@ -1,107 +1,48 @@
 //! The plan: declared rows beside staged ones.
 
-use crate::model::digest::key_of;
+use std::sync::Arc;
+
+use super::screen::{OpenScreen, Screen};
+use crate::lists::jobs::job_key;
+use crate::lists::plan_rows::row_tone;
+use crate::lists::{self, Listed};
 use crate::model::error::Error;
 use crate::model::ids::JobRef;
 use crate::plan::Plan;
 use crate::plan::change::Change;
-use crate::plan::row::{Origin, Row, Step};
-use crate::text::table::{Column, elastic, rigid};
-use crate::tui::doc::{Doc, Tone};
+use crate::plan::row::{Row, Step};
+use crate::text::tone::Tone;
+use crate::tui::doc::Doc;
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Response, TableRow};
+use crate::tui::page::Response;
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::list::{List, passing, picked, row};
 use crate::tui::screens::notepad;
-use crate::tui::screens::plan_rows::{explain, row_tone, way_out};
-use crate::tui::screens::ways::{job_key, ways_to_job};
-use std::sync::Arc;
-
-const COLUMNS: [Column; 6] = [
-    rigid("IN", 0),
-    rigid("ACTION", 0),
-    elastic("PROFILE", 2, 8),
-    elastic("WHAT", 0, 16),
-    rigid("FROM", 3),
-    elastic("DETAIL", 1, 18),
-];
+use crate::tui::screens::plan_rows::{explain, way_out};
+use crate::tui::screens::ways::ways_to_job;
 
 struct Rows {
     plan: Option<Result<Arc<Plan>, Error>>,
-    /// In the order of apply, with the unchanged ones last.
-    rows: Vec<Row>,
 }
 
-pub fn list(context: &Context<'_>) -> Box<dyn List> {
-    let mut rows: Vec<_> = context
+pub fn list(context: &Context<'_>) -> Box<dyn OpenScreen> {
+    let rows = context
         .shared
         .plan
         .iter()
         .flatten()
         .flat_map(|plan| plan.rows.clone())
         .collect();
-    rows.sort_by_key(|row| row.step == Step::Converged);
-    Box::new(Rows {
+    Rows {
         plan: context.shared.plan.clone(),
-        rows,
-    })
+    }
+    .showing(lists::plan_rows::items(rows))
 }
 
-impl List for Rows {
-    fn columns(&self) -> &'static [Column] {
-        &COLUMNS
-    }
+impl Screen for Rows {
+    type Item = Row;
 
-    fn len(&self) -> usize {
-        self.rows.len()
-    }
-
-    fn key(&self, _: &Context<'_>, at: usize) -> u64 {
-        key_of(&self.rows[at].id)
-    }
-
-    fn matching(&self, _: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
-        passing(&self.rows, filter, |row, query| {
-            (!problems_only || row.step == Step::Blocked)
-                && query.matches(
-                    &[&row.key],
-                    &[
-                        &row.profile,
-                        &row.action.plain(),
-                        row.job_id.as_deref().unwrap_or_default(),
-                    ],
-                )
-        })
-    }
-
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
-        let to_row = |it: &Row| {
-            let included = match (&it.step, it.included) {
-                (_, false) => "[ ]",
-                (Step::Blocked, _) => " ! ",
-                (Step::Converged, _) => " = ",
-                _ => "[x]",
-            };
-            let from = match it.origin {
-                Origin::Staged(_) => "staged",
-                Origin::Declared => "setup",
-                Origin::Recovery { .. } => "crash",
-            };
-            row([
-                context.cell(row_tone(it), included),
-                context.cell(row_tone(it), it.action.plain()),
-                context.profile(&it.profile),
-                context.plain(&it.key),
-                context.dim(from),
-                context.dim(&it.detail),
-            ])
-        };
-        picked(&self.rows, positions).map(to_row).collect()
-    }
-
-    fn detail(&self, context: &Context<'_>, at: usize, Detail { doc, links, .. }: &mut Detail<'_>) {
-        let it = &self.rows[at];
+    fn detail(&self, context: &Context<'_>, it: &Row, Detail { doc, links, .. }: &mut Detail<'_>) {
         doc.rule(&format!(
             "{} {}  {}",
             it.action.plain(),
@@ -188,11 +129,7 @@ impl List for Rows {
         match &self.plan {
             None => (Tone::Dim, "Planning…".into()),
             Some(Err(error)) => (Tone::Bad, error.sentence()),
-            Some(Ok(_)) => (
-                Tone::Dim,
-                "Nothing is staged. Stage a change on a job or a note, or start with --setup FILE."
-                    .into(),
-            ),
+            Some(Ok(_)) => (Tone::Dim, Row::EMPTY.into()),
         }
     }
 

@@ -1,23 +1,13 @@
-//! A plan's row as any screen shows it: its tone, its diffs, and the way out when it is blocked.
+//! A plan's row as any screen shows it: its diffs, and the way out when it is blocked.
 
 use crate::model::time::Clock;
 use crate::plan::change::Change;
-use crate::plan::row::{Action, Origin, Row, Step};
+use crate::plan::row::{Action, Origin, Row};
 use crate::plan::write::Observed;
-use crate::tui::doc::{Doc, Tone};
+use crate::text::tone::Tone;
+use crate::tui::doc::Doc;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Links, Response};
-
-pub fn row_tone(row: &Row) -> Tone {
-    match (&row.step, row.action) {
-        _ if !row.included => Tone::Dim,
-        (Step::Converged, _) => Tone::Dim,
-        (Step::Blocked, Action::Refused) => Tone::Bad,
-        (Step::Blocked, _) => Tone::Warn,
-        _ if row.loss.is_some() => Tone::Bad,
-        _ => Tone::Accent,
-    }
-}
 
 /// A row's diffs, next runs, losses and warnings.
 pub fn explain(doc: &mut Doc<'_>, row: &Row, clock: &Clock) {

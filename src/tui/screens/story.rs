@@ -1,52 +1,34 @@
 //! One fire as a story.
 
+use serde_json::json;
+
 use crate::health::story::{StepResult, steps};
-use crate::health::verdict::{Verdict, judge};
-use crate::home::link;
-use crate::home::link::log_lines::{LogQuery, Whose, log_lines};
-use crate::home::link::stubs::FireStub;
+use crate::health::verdict::judge;
+use crate::home::link::{self, LinkedFire};
 use crate::home::stores::outputs;
 use crate::model::fire::{Fire, Link};
 use crate::model::ids::JobRef;
 use crate::model::log::Level;
+use crate::query::logs::{LogQuery, Whose, log_lines};
+use crate::query::{fires, sessions};
 use crate::text::pad;
-use crate::tui::doc::{Doc, Tone};
+use crate::text::tone::Tone;
+use crate::tui::doc::Doc;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::Links;
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::{find_stub, session_of, ways_to_job, ways_to_parts};
+use crate::tui::screens::ways::{session_of, ways_to_job, ways_to_parts};
 use crate::tui::screens::{logs, transcript};
-use serde_json::json;
 
-pub fn sign(verdict: Verdict) -> (Tone, &'static str) {
-    match verdict {
-        Verdict::Failed | Verdict::Abandoned => (Tone::Bad, "✗"),
-        Verdict::NotDelivered => (Tone::Warn, "◐"),
-        Verdict::Running | Verdict::Queued => (Tone::Accent, "▸"),
-        Verdict::Unknown => (Tone::Warn, "?"),
-        Verdict::Delivered | Verdict::Local | Verdict::Silent | Verdict::NotRecorded => {
-            (Tone::Good, "●")
-        }
-    }
-}
-
-pub fn tone(verdict: Verdict) -> Tone {
-    match verdict {
-        Verdict::Silent => Tone::Plain,
-        Verdict::NotDelivered => Tone::Bad,
-        other => sign(other).0,
-    }
-}
-
-pub(super) fn story(context: &Context<'_>, stub: &FireStub, fire: &Fire, doc: &mut Doc<'_>) {
+pub(super) fn story(context: &Context<'_>, linked: &LinkedFire, fire: &Fire, doc: &mut Doc<'_>) {
     const LOG_LINES: usize = 5;
     let judged = judge(fire);
     doc.hanging(
         &[],
         &[
             (
-                tone(judged.verdict),
+                judged.verdict.tone(),
                 &format!("{}: ", judged.verdict.words().to_uppercase()),
             ),
             (Tone::Plain, &judged.sentence),
@@ -75,7 +57,7 @@ pub(super) fn story(context: &Context<'_>, stub: &FireStub, fire: &Fire, doc: &m
         );
     }
     let query = LogQuery {
-        whose: Whose::Fire(stub.clone()),
+        whose: Whose::Fire(Box::new(linked.clone())),
         level: Level::Warning,
         words: Vec::new(),
         limit: LOG_LINES,
@@ -146,8 +128,11 @@ pub fn page(
     unfolded: bool,
     Detail { doc, links, .. }: &mut Detail<'_>,
 ) {
-    let stubs = Vec::from_iter(find_stub(context, job, name));
-    let Some(fire) = link::fires(context.reader, &stubs, context.clock.now).pop() else {
+    let linked = fires::named(context.reader, job, name);
+    let fire = linked
+        .as_ref()
+        .and_then(|linked| link::fill(context.reader, linked, context.clock.now));
+    let (Some(linked), Some(fire)) = (linked, fire) else {
         ways_to_job(context, job, links);
         return doc.text(Tone::Dim, "This home no longer keeps that fire.");
     };
@@ -156,7 +141,7 @@ pub fn page(
         context.job_label(job),
         context.clock.both(fire.claimed_at)
     ));
-    story(context, &stubs[0], &fire, doc);
+    story(context, &linked, &fire, doc);
     let session = session_of(&fire);
     links.go(
         KeyAction::Open,
@@ -171,7 +156,7 @@ pub fn page(
     );
     offers(context, &fire, links);
     match (
-        session.and_then(|session| link::transcript(context.reader, &session, true).ok()),
+        session.and_then(|session| sessions::transcript(context.reader, &session, true).ok()),
         &fire.output,
     ) {
         (Some(mut found), _) => {

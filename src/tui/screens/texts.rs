@@ -1,11 +1,9 @@
 //! The places that are a page of text.
 
-use crate::home::io::dir::other_files;
+use crate::home::io::dir::{MOST_OTHER_FILES, other_files};
 use crate::model::ids::ProfileName;
-use crate::tui::doc::Tone;
+use crate::text::tone::Tone;
 use crate::tui::screens::context::{Context, Detail};
-
-const MOST_FILES: usize = 10_000;
 
 pub fn raw(text: &str, detail: &mut Detail<'_>) {
     detail.doc.text(Tone::Plain, text.trim_end());
@@ -16,16 +14,16 @@ pub fn files(context: &Context<'_>, profile: &ProfileName, detail: &mut Detail<'
     let files = context
         .reader
         .store(profile)
-        .map(|store| other_files(&store.dir, MOST_FILES))
+        .map(|store| other_files(&store.dir))
         .unwrap_or_default();
     for file in &files {
         detail.doc.text(Tone::Plain, file);
     }
     match files.len() {
         0 => detail.doc.text(Tone::Dim, "It has no other files."),
-        MOST_FILES => detail.doc.text(
+        MOST_OTHER_FILES => detail.doc.text(
             Tone::Dim,
-            &format!("Only the first {MOST_FILES} are listed."),
+            &format!("Only the first {MOST_OTHER_FILES} are listed."),
         ),
         _ => {}
     }

@@ -1,18 +1,20 @@
 //! A conversation through its whole compression chain, each tool call with its result.
 
-use crate::health::facts;
-use crate::home::link;
+use std::collections::{HashMap, HashSet};
+
+use crate::lists::facts;
 use crate::model::ids::{JobRef, SessionRef};
 use crate::model::session::{Message, Standing, ToolCall, job_of};
+use crate::query::sessions;
 use crate::syntax::loose;
 use crate::text::pad;
-use crate::tui::doc::{Doc, Tone};
+use crate::text::tone::Tone;
+use crate::tui::doc::Doc;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Ask, Page, Response};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::ways::{find_fire, place_of_fire, ways_to_job, ways_to_parts};
-use std::collections::{HashMap, HashSet};
 
 const RESULT_LINES: usize = 6;
 const TEXT_LINES: usize = 40;
@@ -152,7 +154,7 @@ pub fn page(
     page: &mut Page,
 ) {
     links.copyable("session id", Some(&session.id));
-    let transcript = match link::transcript(context.reader, session, true) {
+    let transcript = match sessions::transcript(context.reader, session, true) {
         Ok(transcript) => transcript,
         Err(why) => {
             return doc.text(
@@ -208,8 +210,7 @@ pub fn page(
     let bindings = context
         .reader
         .store(&session.store)
-        .map(|store| store.bindings_about(&first.id, last.session_key.as_deref()))
-        .unwrap_or_default();
+        .map_or(&[][..], |store| &store.routing().bindings);
     let bound = || {
         bindings
             .iter()

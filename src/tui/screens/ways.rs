@@ -2,21 +2,16 @@
 
 use crate::health::verdict::{Verdict, judge};
 use crate::home::link;
-use crate::model::digest::key_of;
+use crate::lists::jobs::job_key;
+use crate::lists::obligations::obligation_key;
 use crate::model::fire::Fire;
 use crate::model::ids::{JobRef, SessionRef};
-use crate::model::obligation::Obligation;
-use crate::model::time::Time;
 use crate::plan::change::Change;
+use crate::query::fires;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Links, Response};
 use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::Context;
-use crate::tui::screens::ways::link::stubs::FireStub;
-
-pub fn job_key(job: &JobRef) -> u64 {
-    key_of((&job.profile, &*job.id))
-}
 
 /// The ways from anything of a job's to the job, its fires and its notepad.
 pub fn ways_to_job(context: &Context<'_>, job: &JobRef, links: &mut Links) {
@@ -50,36 +45,16 @@ pub fn ways_to_job(context: &Context<'_>, job: &JobRef, links: &mut Links) {
     );
 }
 
-pub fn obligation_key(obligation: &Obligation) -> u64 {
-    key_of((&obligation.store, &obligation.id))
-}
-
 pub fn place_of_fire(fire: &Fire) -> Place {
     Place::Fire(fire.job.clone(), fire.key.clone())
 }
 
-/// The job's fire with this id, first session or output name.
-pub fn find_stub(context: &Context<'_>, job: &JobRef, name: &str) -> Option<FireStub> {
-    let stubs = link::remembered_fires(context.reader, job, Time::default());
-    let by_part = || {
-        stubs
-            .iter()
-            .find(|stub| [stub.session_id(), stub.output_name()].contains(&Some(name)))
-    };
-    stubs
-        .iter()
-        .find(|stub| stub.key() == name)
-        .or_else(by_part)
-        .cloned()
-}
-
 pub fn find_fire(context: &Context<'_>, job: &JobRef, name: &str) -> Option<Fire> {
-    link::fires(
+    link::fill(
         context.reader,
-        &[find_stub(context, job, name)?],
+        &fires::named(context.reader, job, name)?,
         context.clock.now,
     )
-    .pop()
 }
 
 pub fn session_of(fire: &Fire) -> Option<SessionRef> {

@@ -1,34 +1,40 @@
 //! The interface without a terminal or a thread: each effect is carried out at once.
 
+mod random;
 mod screens;
 mod work;
 
-use crate::demo;
-use crate::demo::Size;
-use crate::engine::{Engine, Options};
-use crate::home::Home;
-use crate::model::time::{Clock, Stamp, Time};
-use crate::plan::abilities::DoorKind;
-use crate::tui::model::{Effect, Model, Msg};
-use crate::tui::place::Place;
-use crate::tui::screens::Screens;
-use crate::tui::tasks::{SetupFile, Tasks};
-use crate::tui::worker::PageSource;
-use crate::tui::{config, keymap, tasks, update, view};
-use crossterm::event::Event;
-use jiff::tz::TimeZone;
-use ratatui::Terminal;
-use ratatui::backend::TestBackend;
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::path::Path;
 use std::sync::Arc;
 
-struct Operator {
+use crossterm::event::Event;
+use jiff::tz::TimeZone;
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+
+use super::page::{Ask, Page};
+use super::place::Lens;
+use crate::demo::{self, Size};
+use crate::engine::{Engine, Options};
+use crate::home::Home;
+use crate::model::time::{Clock, Stamp, Time};
+use crate::plan::abilities::DoorKind;
+use crate::tui::model::{Effect, Model, Msg};
+use crate::tui::screens::Screens;
+use crate::tui::tasks::{self, SetupFile, Tasks};
+use crate::tui::worker::PageSource;
+use crate::tui::{config, keymap, update, view};
+
+pub use super::page::Table;
+pub use super::place::{Place, Sort};
+
+pub struct Operator {
     model: Model,
     screens: Screens,
     tasks: Tasks,
-    _scratch: tempfile::TempDir,
+    pub scratch: tempfile::TempDir,
 }
 
 fn time(text: &str) -> Time {
@@ -36,7 +42,7 @@ fn time(text: &str) -> Time {
 }
 
 impl Operator {
-    fn on(home: &Path, now: Time, scratch: tempfile::TempDir, rehearse: bool) -> Self {
+    pub fn on(home: &Path, now: Time, scratch: tempfile::TempDir, rehearse: bool) -> Self {
         let options = Options {
             door: Some(DoorKind::Files),
             state_dir: Some(scratch.path().join("state")),
@@ -65,7 +71,7 @@ impl Operator {
             model,
             screens: Screens::new(engine.clone(), Vec::new()),
             tasks: Tasks::new(engine, setup),
-            _scratch: scratch,
+            scratch,
         };
         operator.screens.poll(false);
         let effects = update::start(&mut operator.model);
@@ -73,7 +79,7 @@ impl Operator {
         operator
     }
 
-    fn demo(size: Size) -> Self {
+    pub fn demo(size: Size) -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let now = time("2026-06-15T07:12:00Z");
         let home = scratch.path().join("home");
@@ -88,9 +94,7 @@ impl Operator {
         while let Some(effect) = effects.pop_front() {
             match effect {
                 Effect::Read(ask) => {
-                    let whole = std::iter::repeat_with(|| self.screens.answer(&ask))
-                        .find(|page| !page.is_unfinished);
-                    send(Msg::Page(Box::new(whole.unwrap())));
+                    send(Msg::Page(Box::new(self.whole_page(&ask))));
                 }
                 Effect::Run(task) => self.tasks.run(*task, &send),
                 Effect::Search(Some(text), scope) => tasks::search(
@@ -137,6 +141,41 @@ impl Operator {
                 .for_each(|key| self.send(Event::Key(keymap::key(key).unwrap())));
         }
         self
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.tasks.engine
+    }
+
+    /// A list's whole table, under a filter and in an order.
+    pub fn table(&mut self, place: Place, filter: &str, sort: Option<Sort>) -> Table {
+        let ask = Ask {
+            ticket: 0,
+            place,
+            filter: filter.into(),
+            problems_only: false,
+            unfolded: false,
+            lens: Lens::default(),
+            sort,
+            marks: Arc::default(),
+            form_for: None,
+            key: None,
+            index: 0,
+            height: 100_000,
+            width: 160,
+            text_width: 80,
+            shared: self.model.shared.clone(),
+        };
+        self.whole_page(&ask).table.unwrap()
+    }
+
+    fn whole_page(&mut self, ask: &Ask) -> Page {
+        let page = self.screens.answer(ask);
+        if !page.is_unfinished {
+            return page;
+        }
+        while self.screens.work(ask) {}
+        self.screens.answer(ask)
     }
 
     fn screen_at(&mut self, columns: u16, rows: u16) -> String {

@@ -1,7 +1,11 @@
 //! Keys while browsing: moving, following links and staging.
 
+use std::sync::Arc;
+
+use crossterm::event::{Event, KeyEvent};
+
 use crate::plan::row::Step;
-use crate::tui::doc::Tone;
+use crate::text::tone::Tone;
 use crate::tui::editors::{JobForm, NoteEditor};
 use crate::tui::keymap::KeyAction;
 use crate::tui::model::{Effect, Mode, Staging, View};
@@ -9,8 +13,6 @@ use crate::tui::page::{Found, Response};
 use crate::tui::place::{Destination, Place, Sort};
 use crate::tui::update::{Update, is_control};
 use crate::tui::view::layout::Layout;
-use crossterm::event::{Event, KeyEvent};
-use std::sync::Arc;
 
 const LONGEST_TRAIL: usize = 50;
 

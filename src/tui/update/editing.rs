@@ -1,16 +1,16 @@
 //! Keys in the note editor and the job form.
 
+use crossterm::event::{Event, KeyCode, KeyEvent};
+use ratatui_textarea::TextArea;
+
 use crate::ledger::drafts::{Draft, DraftKey};
 use crate::model::error::Error;
 use crate::model::fields::Field;
 use crate::text::one_line;
-use crate::tui::doc::Tone;
-use crate::tui::editors;
-use crate::tui::editors::FORM;
+use crate::text::tone::Tone;
+use crate::tui::editors::{self, FORM};
 use crate::tui::model::{Effect, Mode, Staging};
 use crate::tui::update::{Update, cancels, is_control};
-use crossterm::event::{Event, KeyCode, KeyEvent};
-use ratatui_textarea::TextArea;
 
 /// The text area with the focus, and whether it takes several lines.
 fn focused(mode: &mut Mode) -> Option<(&mut TextArea<'static>, bool)> {

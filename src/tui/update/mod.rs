@@ -5,18 +5,20 @@ mod editing;
 mod prompts;
 mod review;
 
+use std::sync::Arc;
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
+
 use crate::engine::{Event as Progress, Report};
+use crate::lists::jobs::job_key;
 use crate::model::ids::JobRef;
 use crate::plan::row::{Outcome, Row};
 use crate::plan::write::Write;
-use crate::tui::doc::Tone;
+use crate::text::tone::Tone;
 use crate::tui::model::{Effect, Mode, Model, Msg, Planned, Stage, Staged, Staging, Task};
 use crate::tui::page::{Ask, Found, News, Page, Shared};
 use crate::tui::place::Place;
-use crate::tui::screens::ways::job_key;
 use crate::tui::view::layout::Layout;
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
-use std::sync::Arc;
 
 struct Update<'a> {
     model: &'a mut Model,
@@ -305,12 +307,7 @@ impl Update<'_> {
         }
         self.model.clock.now = page.now;
         let view = &mut self.model.view;
-        if let Some(table) = page.table.as_ref().filter(|_| page.is_preview) {
-            for row in &table.rows {
-                view.widths
-                    .grow(row.cells.iter().map(crate::tui::view::canvas::line_width));
-            }
-        } else if let Some(table) = &page.table {
+        if let Some(table) = &page.table {
             // The row keeps its place on screen when others arrive above it.
             if view.top > 0 {
                 view.top = (view.top + table.selected).saturating_sub(view.selected);

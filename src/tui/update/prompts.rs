@@ -1,7 +1,9 @@
 //! Keys in the filter, the palette, the help screen and the copy menu.
 
+use crossterm::event::{Event, KeyCode, KeyEvent};
+
 use crate::plan::change::Change;
-use crate::tui::doc::Tone;
+use crate::text::tone::Tone;
 use crate::tui::editors::type_at_end;
 use crate::tui::keymap::KeyAction;
 use crate::tui::model::{Effect, Mode, Staging};
@@ -10,7 +12,6 @@ use crate::tui::place::{Place, Sort};
 use crate::tui::update::browse::moved;
 use crate::tui::update::{Update, typed};
 use crate::tui::view::help;
-use crossterm::event::{Event, KeyCode, KeyEvent};
 
 impl Update<'_> {
     pub(super) fn prompt(&mut self, event: &Event) {
@@ -122,8 +123,9 @@ impl Update<'_> {
                     .page
                     .iter()
                     .flat_map(|page| &page.table)
-                    .flat_map(|table| table.columns);
-                let column = columns.position(|column| column.title.eq_ignore_ascii_case(title));
+                    .flat_map(|table| &table.columns);
+                let column =
+                    columns.position(|column| column.extent.title.eq_ignore_ascii_case(title));
                 self.sort(column.map(|column| Sort {
                     column,
                     is_reversed: false,

@@ -1,16 +1,18 @@
 //! Keys while a plan is reviewed and applied. This is the only place where the interface gives consent.
 
+use std::sync::Arc;
+
+use crossterm::event::{KeyCode, KeyEvent};
+
 use crate::engine::Request;
 use crate::plan::{Consent, Plan};
-use crate::tui::doc::Tone;
+use crate::text::tone::Tone;
 use crate::tui::editors::type_at_end;
 use crate::tui::keymap::KeyAction;
 use crate::tui::model::{Effect, Mode, Review, Stage, Task};
 use crate::tui::update::browse::moved;
 use crate::tui::update::{Update, typed};
 use crate::tui::view::review;
-use crossterm::event::{KeyCode, KeyEvent};
-use std::sync::Arc;
 
 impl Update<'_> {
     pub(super) fn review(&mut self) {

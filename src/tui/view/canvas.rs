@@ -1,11 +1,13 @@
 //! Draws lines into the screen buffer, never outside it.
 
-use crate::text::{Redactor, Shown, width};
-use crate::tui::doc::{Line, Piece, Tone};
-use crate::tui::theme::Theme;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
+
+use crate::text::tone::Tone;
+use crate::text::{Redactor, Shown, width};
+use crate::tui::doc::{Line, Piece};
+use crate::tui::theme::Theme;
 
 /// A buffer and the theme to paint it in. Nothing is ever drawn outside the buffer.
 pub struct Canvas<'a> {

@@ -1,19 +1,20 @@
 //! The note editor and the job form.
 
+use ratatui::layout::Rect;
+use ratatui::widgets::Widget;
+use ratatui_textarea::TextArea;
+
 use crate::model::fields::Field;
 use crate::model::note::{JOB_BYTES, VALUE_BYTES};
 use crate::model::schedule::Schedule;
 use crate::model::time::{Clock, Time};
 use crate::text::Editable;
-use crate::tui::doc::{Doc, Tone};
-use crate::tui::editors;
-use crate::tui::editors::{FORM, JobForm, NoteEditor};
+use crate::text::tone::Tone;
+use crate::tui::doc::Doc;
+use crate::tui::editors::{self, FORM, JobForm, NoteEditor};
 use crate::tui::model::Model;
 use crate::tui::view::canvas::Canvas;
 use crate::tui::view::layout::{take_bottom, take_top};
-use ratatui::layout::Rect;
-use ratatui::widgets::Widget;
-use ratatui_textarea::TextArea;
 
 const LABELS: u16 = 14;
 

@@ -1,14 +1,16 @@
 //! The footer: the keys that work here, or what is being typed.
 
+use ratatui::layout::Rect;
+
 use crate::text::Shown;
-use crate::tui::doc::{Doc, Line, Tone};
+use crate::text::tone::Tone;
+use crate::tui::doc::{Doc, Line};
 use crate::tui::keymap::KeyAction;
 use crate::tui::model::{Mode, Model, Stage};
 use crate::tui::page::{Response, Table};
 use crate::tui::place::Place;
 use crate::tui::view::canvas::{Canvas, line_width, piece};
 use crate::tui::view::layout::Layout;
-use ratatui::layout::Rect;
 
 fn hints(model: &Model, pairs: impl IntoIterator<Item = (String, &'static str)>) -> Vec<Line> {
     let hint = |(key, hint)| {
@@ -121,7 +123,6 @@ fn status(model: &Model) -> Line {
     }
     let Some(page) = &view.page else { return line };
     let position = match &page.table {
-        Some(_) if page.is_preview => " reading".into(),
         Some(Table {
             progress: Some(done),
             ..
@@ -172,13 +173,11 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
             last
         }
         Mode::Filter => {
-            let facets = model
-                .view
-                .page
-                .iter()
-                .flat_map(|page| &page.table)
-                .flat_map(|table| table.facets);
-            let fields: String = facets.map(|facet| format!(" {}:", facet.name())).collect();
+            let tables = model.view.page.iter().flat_map(|page| &page.table);
+            let fields: String = tables
+                .flat_map(|table| &table.fields)
+                .map(|name| format!(" {name}:"))
+                .collect();
             let providers = model
                 .view
                 .page

@@ -1,8 +1,9 @@
 //! The header.
 
 use crate::plan::row::Step;
+use crate::text::tone::Tone;
 use crate::text::{Shown, width};
-use crate::tui::doc::{Line, Tone};
+use crate::tui::doc::Line;
 use crate::tui::keymap::KeyAction;
 use crate::tui::model::{Mode, Model};
 use crate::tui::place::Place;

@@ -1,7 +1,8 @@
 //! The help screen, from the key table.
 
+use crate::text::tone::Tone;
 use crate::text::{Shown, pad};
-use crate::tui::doc::{Line, Tone};
+use crate::tui::doc::Line;
 use crate::tui::keymap::GROUPS;
 use crate::tui::model::Model;
 use crate::tui::view::canvas::{line_width, piece};

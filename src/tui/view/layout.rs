@@ -29,8 +29,8 @@ pub struct Layout {
 pub fn take_top(area: &mut Rect, rows: usize) -> Rect {
     let height = u16::try_from(rows).unwrap_or(u16::MAX).min(area.height);
     let top = Rect { height, ..*area };
-    area.y = area.y + height;
-    area.height = area.height - height;
+    area.y += height;
+    area.height -= height;
     top
 }
 

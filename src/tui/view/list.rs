@@ -1,13 +1,15 @@
 //! The body of a screen: its banner, its table and its text.
 
+use ratatui::layout::Rect;
+
 use crate::text::Shown;
-use crate::tui::doc::{Doc, Line, Tone};
+use crate::text::tone::Tone;
+use crate::tui::doc::{Doc, Line};
 use crate::tui::keymap::KeyAction;
 use crate::tui::model::Model;
 use crate::tui::page::Table;
 use crate::tui::view::canvas::{Canvas, piece};
 use crate::tui::view::layout::Layout;
-use ratatui::layout::Rect;
 
 const GUTTER: usize = 2;
 
@@ -90,7 +92,7 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
         return canvas.lines(area, &doc.lines, 0);
     }
     // The column that is sorted by is always shown, with room for its arrow.
-    let mut columns = table.columns.to_vec();
+    let mut columns = Vec::from_iter(table.columns.iter().map(|heading| heading.extent));
     let mut wanted = view.widths.clone();
     if let Some(sort) = view.sort
         && let (Some(column), Some(width)) =
@@ -110,7 +112,7 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
         .intersection(area)
     };
     let slots: Vec<_> = (0..table.columns.len()).map(slot).collect();
-    for (at, (column, slot)) in table.columns.iter().zip(&slots).enumerate() {
+    for (at, (column, slot)) in columns.iter().zip(&slots).enumerate() {
         let title = match view.sort {
             Some(sort) if sort.column == at => piece(
                 Tone::Accent,

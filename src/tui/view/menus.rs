@@ -1,7 +1,8 @@
 //! The palette's and the copy menu's choices, above the footer.
 
+use crate::text::tone::Tone;
 use crate::text::{Shown, pad};
-use crate::tui::doc::{Doc, Line, Tone};
+use crate::tui::doc::{Doc, Line};
 use crate::tui::model::{Mode, Model};
 use crate::tui::palette::palette_choices;
 use crate::tui::view::canvas::{Canvas, piece};

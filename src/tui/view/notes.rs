@@ -1,7 +1,8 @@
 //! The lines under the tabs: the home's summary, what the screen lists, why it is read-only, and the breadcrumbs.
 
 use crate::text::Shown;
-use crate::tui::doc::{Doc, Line, Tone};
+use crate::text::tone::Tone;
+use crate::tui::doc::{Doc, Line};
 use crate::tui::model::Model;
 use crate::tui::place::Place;
 use crate::tui::view::canvas::{line_width, piece};
@@ -28,8 +29,8 @@ pub fn notes(model: &Model) -> Vec<Line> {
         .or(model.trail.last().and_then(|view| view.page.as_ref()))
         .map(|page| page.summary.clone())
         .unwrap_or_default();
-    // Today's cost arrives a moment after the rest, and must not move the screen.
-    const LONGEST_SUMMARY: usize = 68;
+    // The layout must not move when a count appears, so it goes by the longest summary.
+    const LONGEST_SUMMARY: usize = 100;
     let shares_a_line = LONGEST_SUMMARY + line_width(&about) <= doc.width;
     if shares_a_line {
         summary.push(piece(

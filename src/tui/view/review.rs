@@ -1,15 +1,18 @@
 //! A plan shown for consent, and then its progress and outcomes.
 
+use ratatui::layout::Rect;
+
 use crate::engine::Event;
+use crate::lists::plan_rows::row_tone;
 use crate::plan::row::{Action, Origin, Outcome, Row, Step};
 use crate::text::table::Widths;
+use crate::text::tone::Tone;
 use crate::text::{Shown, pad, plural, size};
-use crate::tui::doc::{Doc, Line, Tone};
+use crate::tui::doc::{Doc, Line};
 use crate::tui::model::{Model, Review, Stage};
-use crate::tui::screens::plan_rows::{explain, row_tone};
+use crate::tui::screens::plan_rows::explain;
 use crate::tui::view::canvas::Canvas;
 use crate::tui::view::layout::{Layout, take_bottom};
-use ratatui::layout::Rect;
 
 pub fn is_shown(row: &Row) -> bool {
     row.included && (row.step != Step::Converged || row.origin != Origin::Declared)

@@ -308,7 +308,7 @@ fn json_text(dice: &mut Dice, depth: usize) -> String {
     let mut several =
         |one: &dyn Fn(&mut Dice) -> String| (0..count).map(|_| one(dice)).collect::<Vec<_>>();
     match depth {
-        0 if count % 2 == 0 => words[dice.below(words.len())].into(),
+        0 if count.is_multiple_of(2) => words[dice.below(words.len())].into(),
         0 => format!(
             "\"{}\"",
             several(&|dice| IN_STRINGS[dice.below(IN_STRINGS.len())].into()).concat()

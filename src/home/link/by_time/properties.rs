@@ -32,7 +32,7 @@ type Links = (Option<usize>, Option<String>, Option<String>);
 #[derive(Default)]
 struct Left {
     runs: Vec<Run>,
-    sessions: Vec<Opened>,
+    sessions: Vec<Arc<Chain>>,
     session_ends: Vec<Time>,
     outputs: Vec<Written>,
     truth: Vec<Links>,
@@ -53,11 +53,11 @@ fn traces(fires: &[Happened], offset: i32, dropped_rows: usize) -> Left {
         let session = fire.has_session.then(|| format!("cron_j_{}", stamp(began)));
         let output = (!fire.was_killed).then(|| stamp(wrote));
         if let Some(id) = &session {
-            traces.sessions.push(Opened {
-                id: id.as_str().into(),
+            traces.sessions.push(Arc::new(Chain {
+                first: id.as_str().into(),
                 started: began,
-                borrowed: false,
-            });
+                ..Chain::default()
+            }));
             traces.session_ends.push(wrote);
         }
         if let Some(name) = &output {
@@ -73,7 +73,6 @@ fn traces(fires: &[Happened], offset: i32, dropped_rows: usize) -> Left {
         }
         if has_row {
             traces.runs.push(Run {
-                due: None,
                 id: number.to_string().as_str().into(),
                 status: if fire.was_killed {
                     Status::Unknown
@@ -87,9 +86,9 @@ fn traces(fires: &[Happened], offset: i32, dropped_rows: usize) -> Left {
                 } else {
                     ended
                 }),
-                offsets: crate::model::fire::Offsets::new(offset, offset),
-                delivery_outcome: None,
-                details: None,
+                claimed_offset: offset,
+                finished_offset: offset,
+                ..Run::default()
             });
         } else {
             // Without its row, nothing tells a session's output from one that follows closely.
@@ -109,8 +108,8 @@ proptest! {
         dropped_rows in 0..4_usize,
     ) {
         let traces = traces(&fires, quarter_hours * 900, dropped_rows);
-        let last_activity = |session: &Opened| {
-            let at = traces.sessions.iter().position(|known| known.id == session.id)?;
+        let last_activity = |session: &Chain| {
+            let at = traces.sessions.iter().position(|known| known.first == session.first)?;
             Some(traces.session_ends[at])
         };
         let evidence = JobRecords {
@@ -122,7 +121,7 @@ proptest! {
             last_activity: &last_activity,
         };
         let links = |fire: Linked| {
-            let session = fire.session.map(|(session, _)| session.id.to_string());
+            let session = fire.session.map(|(session, _)| session.first.to_string());
             (fire.run, session, fire.output.map(|(name, _)| name.to_string()))
         };
         let linked: Vec<Links> = evidence.link().into_iter().map(links).collect();

@@ -1,32 +1,36 @@
 //! The timeline as a list: a row for each job, and the slot under the cursor as its detail.
 
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+use super::lane::Lane;
 use crate::health::board::board;
-use crate::health::facets;
 use crate::health::finding::Finding;
-use crate::health::slots::{Accounts, firings_of_runs, linked_firings};
+use crate::health::summary::Trouble;
 use crate::home::link;
-use crate::model::filter::{Facet, Facets, Filter};
+use crate::lists::jobs::job_key;
+use crate::lists::{Items, Listed, Role};
 use crate::model::ids::JobRef;
-use crate::model::order::SortKey;
-use crate::model::slot::SlotOutcome;
+use crate::model::slot::Outage;
 use crate::model::time::Time;
+use crate::query::fires;
+use crate::query::slots::Accounts;
 use crate::text::plural;
-use crate::text::table::{Column, elastic};
-use crate::tui::doc::{Doc, Tone};
+use crate::text::tone::Tone;
+use crate::tui::doc::{Doc, Line};
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Grid, Links, Response, TableRow};
+use crate::tui::page::{Grid, Links, Response};
 use crate::tui::place::{Lens, Place};
 use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::list::{List, passing, picked, row};
+use crate::tui::screens::jobs;
+use crate::tui::screens::screen::{OpenScreen, Screen};
 use crate::tui::screens::timeline::lane::{self, Glyph, Mark};
 use crate::tui::screens::timeline::scale::Scale;
 use crate::tui::screens::timeline::slot::describe;
-use crate::tui::screens::ways::{job_key, ways_to_job};
-use crate::tui::screens::{findings, jobs};
-use std::cell::LazyCell;
-use std::sync::OnceLock;
+use crate::tui::screens::ways::ways_to_job;
 
-const COLUMNS: [Column; 1] = [elastic("", 0, 10)];
 const LEGEND: [(Glyph, &str); 8] = [
     (Glyph::Ok, "ok"),
     (Glyph::Failed, "failed"),
@@ -38,132 +42,113 @@ const LEGEND: [(Glyph, &str); 8] = [
     (Glyph::Coming, "next"),
 ];
 
-struct Lane {
-    job: JobRef,
-    name: String,
-    leading: Option<Finding>,
-    failing_since: Option<Time>,
-    /// Its missed slots in the time shown, oldest first.
-    misses: Vec<Time>,
-    marks: OnceLock<Vec<Mark>>,
-}
-
 struct Timeline {
     scale: Scale,
     /// Problems first, as on Jobs.
-    lanes: Vec<Lane>,
+    lanes: Vec<Arc<Lane>>,
     heading: crate::tui::doc::Line,
 }
 
-pub fn list(context: &Context<'_>) -> Box<dyn List> {
+pub fn list(context: &Context<'_>) -> Box<dyn OpenScreen> {
     let reader = context.reader;
     let now = context.clock.now;
     let scale = Scale::new(context.lens, now, context.width);
-    let lane = |job, name: &str| Lane {
-        job,
-        name: name.into(),
-        leading: None,
-        failing_since: None,
-        misses: Vec::new(),
-        marks: OnceLock::new(),
-    };
-    let mut lanes = Vec::new();
-    for entry in board(reader, context.findings(), &context.clock) {
-        let job = entry.job(reader);
-        let leading = entry.findings.first().cloned();
-        let failing_since = entry.failing_since;
-        lanes.extend(job.reference().map(|own| Lane {
-            leading,
-            failing_since,
-            ..lane(own, &job.name)
-        }));
+    let jobs = board(reader, context.findings(), &context.clock);
+    let mut wanted = Vec::new();
+    for health in jobs {
+        let job = health.job(reader);
+        wanted.extend(
+            job.reference()
+                .map(|own| (own, job.name.clone(), Some(health))),
+        );
     }
-    let mut outages = Vec::new();
-    let mut since = now;
+    let troubled = wanted
+        .partition_point(|(.., health)| health.as_ref().is_some_and(|it| !it.findings.is_empty()));
     for store in reader.in_scope_stores() {
         let removed = link::last_outputs(store)
             .removed_one_shots
             .iter()
             .filter(|it| scale.cell(it.due).is_some());
-        let troubled = lanes.partition_point(|lane| lane.leading.is_some());
-        lanes.splice(
+        wanted.splice(
             troubled..troubled,
-            removed.map(|it| lane(JobRef::new(&store.dir.name, &it.id), &it.name)),
+            removed.map(|it| (JobRef::new(&store.dir.name, &it.id), it.name.clone(), None)),
         );
-        let accounts = Accounts::of(reader, store, now);
-        for lane in lanes
-            .iter_mut()
-            .filter(|lane| lane.job.profile == store.dir.name)
-        {
-            let firings = if store.executions().by_job.is_empty() {
-                linked_firings(&link::fires_of(reader, &lane.job))
-            } else {
-                firings_of_runs(store.executions().of(&lane.job.id))
-            };
-            let first = firings.first().map(|first| {
-                first
-                    .recorded_due
-                    .unwrap_or(first.claimed)
-                    .min(first.claimed)
-            });
-            since = since.min(first.unwrap_or(now));
-            let slots = accounts.slots(
-                &lane.job.id,
-                firings,
-                scale.from.max(first.unwrap_or(scale.from).plus(-1)),
-            );
-            let missed = slots
-                .iter()
-                .filter(|slot| slot.outcome == SlotOutcome::Missed && slot.due < scale.until);
-            lane.misses = missed.map(|slot| slot.due).collect();
-        }
-        outages.extend(accounts.outages);
     }
-    Box::new(Timeline {
+
+    let accounts: HashMap<_, _> = reader
+        .in_scope_stores()
+        .map(|store| (&store.dir.name, Accounts::of(reader, store, now)))
+        .collect();
+    let lane = |(job, name, health): (JobRef, String, _)| {
+        let mut misses = accounts[&job.profile].missed(&job.id, scale.from);
+        misses.retain(|due| *due < scale.until);
+        Arc::new(Lane {
+            job,
+            name,
+            health,
+            misses,
+            marks: OnceLock::new(),
+        })
+    };
+    let lanes: Vec<_> = wanted.into_par_iter().map(lane).collect();
+
+    let outages: Vec<Outage> = reader
+        .in_scope_stores()
+        .flat_map(|store| accounts[&store.dir.name].outages.clone())
+        .collect();
+    // The scheduler's line starts with the oldest fire.
+    let has_fired_earlier = |lane: &Arc<Lane>| {
+        fires::with_earlier(reader, &lane.job, scale.from, 1)
+            .last()
+            .map(|fire| fire.at)
+    };
+    let mut since = now;
+    for first in lanes.iter().filter_map(has_fired_earlier) {
+        since = since.min(first);
+        if since <= scale.from {
+            break;
+        }
+    }
+    let items = Items::of(lanes.clone(), |lane| job_key(&lane.job));
+    Timeline {
         scale,
         lanes,
         heading: scale.scheduler(&outages, since, now),
-    })
+    }
+    .showing(items)
 }
 
 impl Timeline {
-    /// Works out the marks that these lanes lack, each profile's together and the profiles side by side.
-    fn fill_in(&self, context: &Context<'_>, positions: &[u32]) {
-        let reader = context.reader;
-        let now = context.clock.now;
-        let unmarked: Vec<_> = picked(&self.lanes, positions)
-            .filter(|lane| lane.marks.get().is_none())
-            .collect();
-        if unmarked.is_empty() {
-            return;
-        }
-        reader.each_in_scope(|store| {
-            let accounts = LazyCell::new(|| Accounts::of(reader, store, now));
-            for lane in unmarked
-                .iter()
-                .filter(|lane| lane.job.profile == store.dir.name)
-            {
-                lane.marks
-                    .get_or_init(|| lane::marks(reader, &accounts, &lane.job, &self.scale, now));
-            }
-        });
-    }
-
-    fn marks(&self, context: &Context<'_>, at: usize) -> &[Mark] {
-        self.fill_in(context, &[at as u32]);
-        self.lanes[at].marks.get().map_or(&[], Vec::as_slice)
+    fn marks<'a>(&self, context: &Context<'_>, lane: &'a Lane) -> &'a [Mark] {
+        let Context { reader, clock, .. } = context;
+        lane.marks
+            .get_or_init(|| match reader.store(&lane.job.profile) {
+                Some(store) => lane::marks(
+                    reader,
+                    &Accounts::of(reader, store, clock.now),
+                    &lane.job,
+                    &self.scale,
+                    clock.now,
+                ),
+                None => Vec::new(),
+            })
     }
 
     fn offer_moves(
         &self,
         context: &Context<'_>,
-        at: usize,
+        lane: &Lane,
         selected: Option<usize>,
         links: &mut Links,
     ) {
         let lens = context.lens;
         let scale = &self.scale;
-        let marks = self.marks(context, at);
+        let marks = self.marks(context, lane);
+        let at = self
+            .lanes
+            .iter()
+            .position(|other| other.job == lane.job)
+            .unwrap_or_default();
         let cursor = selected.map(|position| marks[position].at).or(lens.cursor);
         let on = |at: Time| Lens {
             cursor: Some(at),
@@ -274,77 +259,31 @@ impl Timeline {
     }
 }
 
-impl List for Timeline {
-    fn columns(&self) -> &'static [Column] {
-        &COLUMNS
-    }
-
-    fn len(&self) -> usize {
-        self.lanes.len()
-    }
-
-    fn key(&self, _: &Context<'_>, at: usize) -> u64 {
-        job_key(&self.lanes[at].job)
-    }
+impl Screen for Timeline {
+    type Item = Arc<Lane>;
 
     fn still_fits(&self, context: &Context<'_>) -> bool {
         self.scale == Scale::new(context.lens, context.clock.now, context.width)
     }
 
-    fn matching(&self, _: &Context<'_>, filter: &str, problems_only: bool) -> Vec<u32> {
-        passing(&self.lanes, filter, |lane, query| {
-            let has_problem = lane.leading.is_some() || !lane.misses.is_empty();
-            (!problems_only || has_problem)
-                && query.matches(&[&lane.name], &[&lane.job.id, &lane.job.profile])
-        })
+    fn own_cell(&self, context: &Context<'_>, lane: &Arc<Lane>, _: Role) -> Option<Line> {
+        let mut signs = self.scale.blank(context.clock.now);
+        let by_cell = self
+            .marks(context, lane)
+            .chunk_by(|a, b| self.scale.cell(a.at) == self.scale.cell(b.at));
+        for worst in by_cell.filter_map(|marks| marks.iter().max_by_key(|mark| mark.sign.badness()))
+        {
+            signs[self.scale.cell(worst.at).unwrap_or(0)] = worst.sign.look();
+        }
+        let tone = lane.leading().map_or(Tone::Plain, Finding::tone);
+        Some(
+            self.scale
+                .line((tone, context.reader.redactor().show(&lane.name)), signs),
+        )
     }
 
-    fn facets(&self) -> &'static [Facet] {
-        &[
-            Facet::Model,
-            Facet::Provider,
-            Facet::Profile,
-            Facet::Deliver,
-            Facet::Job,
-        ]
-    }
-
-    fn facets_of(&self, context: &Context<'_>, _: &Filter, positions: &[u32]) -> Vec<Facets> {
-        picked(&self.lanes, positions)
-            .map(|lane| facets::about(context.reader, &lane.job, None))
-            .collect()
-    }
-
-    fn sort_keys(&self, _: &Context<'_>, _: usize, positions: &[u32]) -> Vec<SortKey> {
-        picked(&self.lanes, positions)
-            .map(|lane| SortKey::of_text(&lane.name))
-            .collect()
-    }
-
-    fn rows(&self, context: &Context<'_>, positions: &[u32]) -> Vec<TableRow> {
-        self.fill_in(context, positions);
-        let to_row = |at: &u32| {
-            let lane = &self.lanes[*at as usize];
-            let mut signs = self.scale.blank(context.clock.now);
-            let by_cell = self
-                .marks(context, *at as usize)
-                .chunk_by(|a, b| self.scale.cell(a.at) == self.scale.cell(b.at));
-            for worst in
-                by_cell.filter_map(|marks| marks.iter().max_by_key(|mark| mark.sign.badness()))
-            {
-                signs[self.scale.cell(worst.at).unwrap_or(0)] = worst.sign.look();
-            }
-            let tone = lane.leading.as_ref().map_or(Tone::Plain, findings::tone);
-            row([self
-                .scale
-                .line((tone, context.reader.redactor().show(&lane.name)), signs)])
-        };
-        positions.iter().map(to_row).collect()
-    }
-
-    fn detail(&self, context: &Context<'_>, at: usize, detail: &mut Detail<'_>) {
-        let lane = &self.lanes[at];
-        let marks = self.marks(context, at);
+    fn detail(&self, context: &Context<'_>, lane: &Arc<Lane>, detail: &mut Detail<'_>) {
+        let marks = self.marks(context, lane);
         let selected = lane::under_cursor(marks, context.lens.cursor, &self.scale);
         let cursor = selected
             .and_then(|position| self.scale.cell(marks[position].at))
@@ -354,7 +293,7 @@ impl List for Timeline {
             names: self.scale.names,
             cursor,
         });
-        self.offer_moves(context, at, selected, &mut detail.links);
+        self.offer_moves(context, lane, selected, &mut detail.links);
         detail
             .links
             .go(KeyAction::Agenda, "next", Some(Place::Agenda));
@@ -374,7 +313,7 @@ impl List for Timeline {
                 KeyAction::NextMiss | KeyAction::Open | KeyAction::Logs | KeyAction::Resolve
             )
         });
-        if let Some(since) = lane.failing_since {
+        if let Some(since) = lane.health.as_ref().and_then(|health| health.failing_since) {
             detail.doc.text(
                 Tone::Bad,
                 &format!("It has been failing since {}.", context.clock.recent(since)),
@@ -397,39 +336,27 @@ impl List for Timeline {
         }
     }
 
-    fn empty(&self) -> (Tone, String) {
-        (Tone::Dim, "No jobs yet.".into())
-    }
-
-    fn stores(&self) -> &'static [&'static str] {
-        &[crate::home::JOBS, crate::home::EXECUTIONS]
-    }
-
     fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {
-        let mut failing: Vec<(Time, &str)> = self
+        let with_health = self
             .lanes
             .iter()
-            .filter(|lane| lane.leading.is_some())
-            .filter_map(|lane| Some((lane.failing_since?, &*lane.name)))
+            .filter_map(|lane| Some((lane.health.as_ref()?, &*lane.name)));
+        let mut failing: Vec<_> = with_health
+            .filter(|(health, _)| health.is_in(Trouble::Failing))
+            .map(|(health, name)| (health.failing_since, name))
             .collect();
-        failing.sort_unstable();
-        let missed: usize = self.lanes.iter().map(|lane| lane.misses.len()).sum();
-        let missed = if missed > 0 {
-            format!("  {} missed", plural(missed, "slot"))
-        } else {
-            String::new()
+        failing.sort_unstable_by_key(|(since, name)| (since.unwrap_or(Time::MAX), *name));
+        let named = |(since, name): &(Option<Time>, &str)| {
+            since.map_or(name.to_string(), |at| {
+                format!("{name} since {}", context.clock.recent(at))
+            })
         };
-        let since: Vec<String> = failing
-            .iter()
-            .take(10)
-            .map(|(at, name)| format!("{name} since {}", context.clock.recent(*at)))
-            .collect();
-        if let Some(problem) = context
-            .reader
-            .problems()
-            .iter()
-            .find(|it| self.stores().iter().any(|store| it.path.ends_with(store)))
-        {
+        let since: Vec<String> = failing.iter().take(10).map(named).collect();
+        let missed = match self.lanes.iter().map(|lane| lane.misses.len()).sum() {
+            0 => String::new(),
+            count => format!("  {} missed in the time shown", plural(count, "slot")),
+        };
+        if let Some(problem) = context.reader.problems_in(<Arc<Lane>>::STORES).first() {
             banner.clipped(
                 Tone::Bad,
                 &format!("! cannot read {problem}"),

@@ -1,19 +1,24 @@
 //! One job's row of the timeline: its slots, the fires that took none, and its coming runs.
 
-use crate::health::agenda::runs_of;
-use crate::health::changes;
-use crate::health::slots::{Accounts, linked_firings};
-use crate::health::verdict::{Verdict, is_suspect, judge};
-use crate::home::link::stubs::FireStub;
-use crate::home::{Reader, link};
-use crate::model::fire::Status;
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use crate::health::board::JobHealth;
+use crate::health::finding::Finding;
+use crate::health::verdict::{Verdict, judge};
+use crate::home::Reader;
+use crate::lists::{Cell, Column, Facet, Listed, Role, Scene, about, column, elastic};
 use crate::model::history::{ChangeKind, PastChange};
 use crate::model::ids::{FireKey, JobRef};
-use crate::model::slot::{Slot, SlotCause, SlotOutcome};
+use crate::model::slot::{Slot, SlotOutcome};
+use crate::model::source::StoreKind;
 use crate::model::time::Time;
-use crate::tui::doc::Tone;
+use crate::model::words::{Part, RowTexts};
+use crate::query::agenda::runs_of;
+use crate::query::slots::Accounts;
+use crate::query::{changes, fires};
+use crate::text::tone::Tone;
 use crate::tui::screens::timeline::scale::Scale;
-use std::collections::HashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Glyph {
@@ -30,6 +35,18 @@ pub enum Glyph {
 }
 
 impl Glyph {
+    fn of(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Failed | Verdict::Abandoned => Self::Failed,
+            Verdict::NotDelivered => Self::Undelivered,
+            Verdict::Running | Verdict::Queued => Self::Open,
+            Verdict::Unknown => Self::Unknown,
+            Verdict::Delivered | Verdict::Local | Verdict::Silent | Verdict::NotRecorded => {
+                Self::Ok
+            }
+        }
+    }
+
     /// A cell that covers several shows the worst.
     pub fn badness(self) -> u8 {
         match self {
@@ -66,6 +83,60 @@ impl Glyph {
     }
 }
 
+/// A job on the timeline.
+pub struct Lane {
+    pub job: JobRef,
+    pub name: String,
+    /// `None` for a one-shot that Hermes has removed.
+    pub health: Option<JobHealth>,
+    /// Its missed slots in the time shown, oldest first.
+    pub misses: Vec<Time>,
+    /// Worked out once it is on screen.
+    pub marks: OnceLock<Vec<Mark>>,
+}
+
+impl Lane {
+    pub fn leading(&self) -> Option<&Finding> {
+        self.health.as_ref()?.findings.first()
+    }
+}
+
+impl Listed for Arc<Lane> {
+    const COLUMNS: &'static [Column<Self>] =
+        &[column(elastic("", 0, 10).role(Role::Remark), |it, _| {
+            Cell::plain(&it.name)
+        })];
+    const FACETS: &'static [Facet] = JobHealth::FACETS;
+    const STORES: &'static [StoreKind] = &[StoreKind::Jobs, StoreKind::Executions];
+    const EMPTY: &'static str = JobHealth::EMPTY;
+
+    fn vocabulary(facet: Facet) -> Vec<String> {
+        JobHealth::vocabulary(facet)
+    }
+
+    fn values(&self, facet: Facet, scene: &Scene<'_>) -> Vec<String> {
+        match &self.health {
+            Some(health) => health.values(facet, scene),
+            None => about::job_values(scene.reader, &self.job, facet),
+        }
+    }
+
+    fn texts(&self, scene: &Scene<'_>) -> RowTexts {
+        match &self.health {
+            Some(health) => health.texts(scene),
+            None => about::job_texts(scene.reader, &self.job).with(Part::Name, [&self.name]),
+        }
+    }
+
+    fn time(&self, scene: &Scene<'_>) -> Option<Time> {
+        self.health.as_ref()?.time(scene)
+    }
+
+    fn is_problem(&self, _: &Scene<'_>) -> bool {
+        self.leading().is_some() || !self.misses.is_empty()
+    }
+}
+
 pub struct Mark {
     pub at: Time,
     pub sign: Glyph,
@@ -83,29 +154,21 @@ pub fn marks(
     scale: &Scale,
     now: Time,
 ) -> Vec<Mark> {
-    let stubs = link::remembered_fires(reader, job, scale.from);
-    let shown: Vec<&FireStub> = stubs
-        .iter()
-        .filter(|stub| scale.from < stub.at() && stub.at() <= now)
-        .collect();
-    let mut fires: HashMap<&str, (Time, Glyph)> = shown
-        .iter()
-        .map(|stub| (stub.key(), (stub.at(), sign_of_fire(reader, stub, now))))
+    let mut linked = fires::of_job(reader, job, scale.from);
+    linked.retain(|fire| fire.at <= now);
+    let filled = linked
+        .chunks(1_000)
+        .flat_map(|page| fires::filled(reader, page, now));
+    let mut fires: HashMap<FireKey, (Time, Glyph)> = filled
+        .map(|fire| {
+            (
+                fire.key.clone(),
+                (fire.claimed_at, Glyph::of(judge(&fire).verdict)),
+            )
+        })
         .collect();
     let mut marks = Vec::new();
-    // The time before the job's first known fire stays blank, rather than being filled with unknown slots.
-    let first_due = stubs.last().map(|first| {
-        first
-            .run()
-            .and_then(|run| run.due)
-            .unwrap_or(first.at().plus(-2 * 3_600))
-            .min(first.at())
-    });
-    for slot in accounts.slots(
-        &job.id,
-        linked_firings(&stubs),
-        scale.from.max(first_due.unwrap_or(scale.from).plus(-1)),
-    ) {
+    for slot in accounts.known_slots(&job.id, scale.from) {
         let fire = slot.fire.as_ref().and_then(|firing| firing.key.clone());
         let of_fire = fire
             .as_ref()
@@ -119,11 +182,7 @@ pub fn marks(
             SlotOutcome::Missed => Glyph::Missed,
             SlotOutcome::Waiting => Glyph::Open,
             SlotOutcome::Held => Glyph::Held,
-            SlotOutcome::Unknown
-                if marks.is_empty() && slot.cause == Some(SlotCause::EvidenceGone) =>
-            {
-                continue;
-            }
+
             SlotOutcome::Unknown => Glyph::Unknown,
         };
         marks.push(Mark {
@@ -139,7 +198,7 @@ pub fn marks(
         sign,
         slot: None,
         edit: None,
-        fire: Some(key.into()),
+        fire: Some(key),
     }));
     let edits = changes::of_job(reader, job, now)
         .into_iter()
@@ -174,26 +233,6 @@ pub fn marks(
     marks.retain(|mark| scale.cell(mark.at).is_some());
     marks.sort_by_key(|mark| mark.at);
     marks
-}
-
-fn sign_of_fire(reader: &Reader, stub: &FireStub, now: Time) -> Glyph {
-    if stub
-        .run()
-        .is_some_and(|run| matches!(run.status, Status::Failed | Status::Unknown))
-    {
-        return Glyph::Failed;
-    }
-    if !is_suspect(reader, stub) {
-        return Glyph::Ok;
-    }
-    let fire = link::fires(reader, std::slice::from_ref(stub), now).pop();
-    match fire.map_or(Verdict::Unknown, |fire| judge(&fire).verdict) {
-        Verdict::Failed | Verdict::Abandoned => Glyph::Failed,
-        Verdict::NotDelivered => Glyph::Undelivered,
-        Verdict::Running | Verdict::Queued => Glyph::Open,
-        Verdict::Unknown => Glyph::Unknown,
-        Verdict::Delivered | Verdict::Local | Verdict::Silent | Verdict::NotRecorded => Glyph::Ok,
-    }
 }
 
 /// The mark that the cursor stands on: its own, or else the worst in its cell, or else the nearest.

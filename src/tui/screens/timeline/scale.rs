@@ -2,8 +2,9 @@
 
 use crate::model::slot::Outage;
 use crate::model::time::{Clock, DAY, HOUR, MINUTE, Time, span};
+use crate::text::tone::Tone;
 use crate::text::{Redactor, Shown, pad};
-use crate::tui::doc::{Line, Tone};
+use crate::tui::doc::Line;
 use crate::tui::place::Lens;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,12 +1,12 @@
 //! What the timeline says of the slot under the cursor.
 
-use crate::health::changes;
 use crate::health::verdict::judge;
 use crate::model::digest::key_of;
 use crate::model::ids::JobRef;
 use crate::model::slot::SlotOutcome;
 use crate::model::time::span;
-use crate::tui::doc::Tone;
+use crate::query::changes;
+use crate::text::tone::Tone;
 use crate::tui::keymap::KeyAction;
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
@@ -27,7 +27,7 @@ pub(super) fn describe(
             context.job_label(job),
             change.when(clock)
         ));
-        let effect = changes::effect(context.reader, change, clock.now).unwrap_or_default();
+        let effect = changes::effect(context.reader, change).unwrap_or_default();
         doc.text(
             Tone::Accent,
             &format!("EDITED: {}. {effect}", change.sentence()),
@@ -90,7 +90,7 @@ pub(super) fn describe(
             doc.hanging(
                 &[],
                 &[
-                    (crate::tui::screens::story::tone(judged.verdict), &verdict),
+                    (judged.verdict.tone(), &verdict),
                     (Tone::Plain, &judged.sentence),
                 ],
             );

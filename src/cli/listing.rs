@@ -1,0 +1,236 @@
+//! Runs any list for a command: `--where`, `--sort`, the limit, and the table or the JSON.
+
+use std::marker::PhantomData;
+
+use clap::Args;
+
+use super::context::{Context, Count};
+use super::output::Out;
+use super::sorting::{Sorting, column_names};
+use crate::lists::{Column, Items, Listed, Printed, Scene, Selection, ShownOn};
+use crate::model::error::{Error, Result};
+use crate::model::order::SortKey;
+
+/// Each list's help names its own fields.
+#[derive(Args)]
+pub struct Choice<T: Printed> {
+    #[arg(long = "where", value_name = "FILTER", allow_hyphen_values = true,
+        help = format!("Only what fits: text, and FIELD:VALUE or !FIELD:VALUE. The fields are {}", T::field_names().join(", ")))]
+    pub filter: Option<String>,
+    #[arg(long, value_name = "FIELD", allow_hyphen_values = true,
+        help = format!("By a JSON field or a column, rising; with - before it, falling. The columns are {}", column_names::<T>().join(", ")))]
+    sort: Option<String>,
+    #[arg(skip)]
+    list: PhantomData<T>,
+}
+
+impl<T: Printed> Choice<T> {
+    pub fn of_filter(typed: &str) -> Self {
+        Self {
+            filter: Some(typed.into()),
+            sort: None,
+            list: PhantomData,
+        }
+    }
+
+    pub fn typed(&self) -> &str {
+        self.filter.as_deref().unwrap_or_default()
+    }
+
+    pub fn picker<'a>(&self, limit: usize, scene: &'a Scene<'a>) -> Result<Picker<'a, T>> {
+        let mut filter = T::filter(self.typed(), scene.clock.now)?;
+        if T::IS_SUMMED {
+            (filter, _) = filter.split_off_columns();
+        }
+        let sorting = self.sort.as_deref().map(Sorting::parse::<T>);
+        Ok(Picker {
+            scene,
+            typed: self.typed().into(),
+            is_idle: filter.is_empty() && sorting.is_none(),
+            selection: Selection::new(
+                filter,
+                sorting
+                    .as_ref()
+                    .is_some_and(|sorting| sorting.is_descending),
+                limit,
+            ),
+            sorting,
+            limit,
+            has_items: false,
+        })
+    }
+
+    /// Prints a whole list, under `name` in JSON.
+    pub fn print(
+        &self,
+        name: &'static str,
+        items: &Items<T>,
+        limit: usize,
+        context: &mut Context<'_>,
+    ) -> Result<Count> {
+        let scene = Scene::of(&context.reader, context.engine.clock());
+        self.picker(limit, &scene)?
+            .pick(items)?
+            .print(name, &scene, context.out)
+    }
+}
+
+pub struct Picker<'a, T> {
+    scene: &'a Scene<'a>,
+    typed: String,
+    /// Nothing is filtered or sorted, so only the items that are printed need be read.
+    pub is_idle: bool,
+    selection: Selection<T>,
+    sorting: Option<Sorting>,
+    limit: usize,
+    has_items: bool,
+}
+
+impl<'a, T: Printed> Picker<'a, T> {
+    pub fn pick(self, items: &'a Items<T>) -> Result<Picked<'a, T>> {
+        let wanted = if self.is_idle { self.limit } else { usize::MAX };
+        let scene = self.scene;
+        self.pick_from(items.first(wanted, scene), items.len())
+    }
+
+    pub fn pick_all(self, items: Vec<T>) -> Result<Picked<'a, T>> {
+        let total = items.len();
+        self.pick_from(items.into_iter(), total)
+    }
+
+    /// For items that come in the list's own order, of which there are `total`.
+    pub fn pick_from(
+        mut self,
+        items: impl Iterator<Item = T> + 'a,
+        total: usize,
+    ) -> Result<Picked<'a, T>> {
+        if self.is_idle {
+            self.has_items = total > 0;
+            let count = Count {
+                shown: total.min(self.limit),
+                total,
+            };
+            return Ok(Picked {
+                items: Box::new(items.take(self.limit)),
+                count,
+                ..self.finish()?
+            });
+        }
+        for (rank, item) in (0..).zip(items) {
+            self.offer(item, rank);
+        }
+        self.finish()
+    }
+
+    /// For items that come in any order. The list's own is that of `rank`.
+    pub fn offer(&mut self, item: T, rank: i64) {
+        self.has_items = true;
+        if let Some(fit) = self.selection.fit(&item, self.scene) {
+            let key = self
+                .sorting
+                .as_mut()
+                .map_or(SortKey::Missing, |sorting| sorting.key(&item, self.scene));
+            self.selection.keep(fit, key, rank, item);
+        }
+    }
+
+    pub fn finish(self) -> Result<Picked<'a, T>> {
+        if let Some(sorting) = &self.sorting {
+            sorting.require_known::<T>()?;
+        }
+        let total = self.selection.total();
+        let is_filtered_out = !self.typed.trim().is_empty() && (self.has_items || T::IS_SUMMED);
+        Ok(Picked {
+            count: Count {
+                shown: total.min(self.limit),
+                total,
+            },
+            warnings: self.selection.slips::<T, _>()?,
+            is_by_scattered_letters: self.selection.is_by_scattered_letters(),
+            unmatched: is_filtered_out
+                .then(|| format!("Nothing matches the filter \"{}\".", self.typed)),
+            items: Box::new(self.selection.into_kept().into_iter()),
+        })
+    }
+}
+
+pub struct Picked<'a, T> {
+    pub items: Box<dyn Iterator<Item = T> + 'a>,
+    pub count: Count,
+    /// Of excluded values that no item has.
+    pub warnings: Vec<String>,
+    is_by_scattered_letters: bool,
+    /// What to say if the filter leaves nothing.
+    unmatched: Option<String>,
+}
+
+impl<T: Printed> Picked<'_, T> {
+    /// Says what is doubtful about the filter, and returns what to print if no item is left.
+    pub fn remark(&self, scene: &Scene<'_>, out: &mut Out) -> String {
+        for warning in &self.warnings {
+            out.say(&format!("steward: {warning}"));
+        }
+        if self.is_by_scattered_letters && !out.json {
+            out.say("steward: nothing holds that text, so these are fitted by its letters alone");
+        }
+        match (&self.unmatched, scene.reader.problems_in(T::STORES).first()) {
+            (Some(unmatched), _) => unmatched.clone(),
+            (None, Some(problem)) => {
+                format!("Unknown, not empty: {} cannot be read.", problem.path)
+            }
+            (None, None) => T::EMPTY.into(),
+        }
+    }
+
+    pub fn print(self, name: &'static str, scene: &Scene<'_>, out: &mut Out) -> Result<Count> {
+        let empty = self.remark(scene, out);
+        if out.json {
+            out.list_as(name, self.items, |out, item| out.encode(&item.json(scene)))?;
+        } else {
+            table(self.items, &empty, scene, out)?;
+        }
+        Ok(self.count)
+    }
+
+    /// The items for a write, to which a doubt about the filter is an error.
+    pub fn for_write(self) -> Result<Vec<T>> {
+        match self.warnings.first() {
+            Some(warning) => Err(Error::usage(warning)
+                .hint("Nothing was written. Mend the filter, or leave that term out.")),
+            None => Ok(self.items.collect()),
+        }
+    }
+}
+
+fn printed_columns<T: Listed<R>, R: 'static>() -> impl Iterator<Item = &'static Column<T, R>> {
+    T::COLUMNS
+        .iter()
+        .filter(|column| column.heading.shown_on != ShownOn::Screen)
+}
+
+pub fn titles<T: Listed<R>, R: 'static>() -> Vec<&'static str> {
+    printed_columns::<T, R>()
+        .map(|column| column.heading.extent.title)
+        .collect()
+}
+
+/// A dash holds the place of an empty cell, so that a row's words line up with the titles.
+pub fn cells<T: Listed<R>, R: 'static>(item: &T, scene: &Scene<'_, R>) -> Vec<String> {
+    let texts = printed_columns::<T, R>().map(|column| (column.cell)(item, scene).text());
+    texts
+        .map(|text| if text.is_empty() { "-".into() } else { text })
+        .collect()
+}
+
+pub fn table<T: Listed<R>, R: 'static>(
+    items: impl IntoIterator<Item = T>,
+    empty: &str,
+    scene: &Scene<'_, R>,
+    out: &mut Out,
+) -> Result<()> {
+    out.table(
+        &titles::<T, R>(),
+        items.into_iter().map(|item| cells(&item, scene)),
+        empty,
+    )
+}

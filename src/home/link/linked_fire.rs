@@ -1,0 +1,82 @@
+//! A fire with its session and its output, before any file of it is read.
+
+use std::sync::Arc;
+
+use crate::model::chain::Chain;
+use crate::model::fire::{ArchivedFire, Run, SessionLink};
+use crate::model::ids::{JobRef, ProfileName};
+use crate::model::session::Usage;
+use crate::model::time::Time;
+
+#[derive(Clone, Debug)]
+pub struct LinkedFire {
+    pub job: JobRef,
+    pub at: Time,
+    /// When the job next fired.
+    pub next_at: Time,
+    /// `None` when the fire is rebuilt from a session or an output.
+    pub run: Option<Run>,
+    pub chain: Option<Arc<Chain>>,
+    pub session_link: Option<SessionLink>,
+    /// Another fire opened its session, and is the one that is charged for it.
+    pub shares_session: bool,
+    /// The file's name, and when it was written.
+    pub output: Option<(Arc<str>, Time)>,
+    /// The profile that holds the job's outputs, which move with the job.
+    pub output_keeper: ProfileName,
+    /// The job's own `last_*` fields describe this fire.
+    pub is_last_run: bool,
+}
+
+impl LinkedFire {
+    /// The first session of its chain.
+    pub fn session_id(&self) -> Option<&str> {
+        let named = self.run.as_ref().and_then(|run| run.chain.first());
+        named
+            .or(self.chain.as_ref().map(|chain| &chain.first))
+            .map(AsRef::as_ref)
+    }
+
+    pub fn output_name(&self) -> Option<&str> {
+        self.output.as_ref().map(|(name, _)| &**name)
+    }
+
+    /// Names it among its job's fires, also when it has no id.
+    pub fn key(&self) -> &str {
+        let id = self.run.as_ref().map(|run| &*run.id);
+        id.or(self.session_id())
+            .or(self.output_name())
+            .unwrap_or_default()
+    }
+
+    pub fn archived(&self) -> Option<&ArchivedFire> {
+        self.run.as_ref()?.archived.as_deref()
+    }
+
+    /// What its sessions used. Where Hermes has pruned some of them, the archive knows more.
+    pub fn usage(&self) -> Usage {
+        let in_home = self
+            .chain
+            .as_ref()
+            .map(|chain| chain.usage)
+            .unwrap_or_default();
+        match self.archived() {
+            Some(archived) if archived.usage.tokens > in_home.tokens => archived.usage,
+            _ => in_home,
+        }
+    }
+
+    /// What it adds to a sum of fires, in which each session counts once.
+    pub fn spent(&self) -> Usage {
+        if self.shares_session {
+            Usage::default()
+        } else {
+            self.usage()
+        }
+    }
+
+    pub fn model(&self) -> Option<&str> {
+        let in_home = self.chain.as_ref().and_then(|chain| chain.model.as_deref());
+        in_home.or_else(|| self.archived()?.model.as_deref())
+    }
+}

@@ -1,0 +1,162 @@
+//! The fires in the archive, each with what was judged of it when it was recorded.
+
+use std::collections::HashMap;
+
+use rusqlite::{OptionalExtension, Row, named_params};
+
+use crate::health::verdict::judge;
+use crate::ledger::archive::database::{Archive, Attempt, Transaction};
+use crate::ledger::archive::recall::time;
+use crate::model::error::Result;
+use crate::model::fire::{ArchivedFire, Fire, Run, Status};
+use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::session::Usage;
+use crate::model::time::Time;
+use crate::model::verdict::Verdict;
+use crate::text::Redactor;
+
+const ERROR_CELLS: usize = 240;
+const OF_JOB: &str =
+    "FROM fires WHERE job = (SELECT id FROM jobs WHERE profile = ? AND jobs.job = ?)";
+
+impl Archive {
+    pub fn fires(&self, job: &JobRef, since: Time) -> Result<Vec<Run>> {
+        self.read(|db| {
+            let mut query = db.prepare_cached(&format!("SELECT * {OF_JOB} AND claimed >= ?"))?;
+            query
+                .query_and_then((&*job.profile, &*job.id, since.micros()), archived_run)?
+                .collect()
+        })
+    }
+
+    pub fn fire_time(&self, job: &JobRef, before: Time, later: usize) -> Result<Option<Time>> {
+        self.read(|db| {
+            let sql = format!(
+                "SELECT claimed {OF_JOB} AND claimed < ? ORDER BY claimed DESC LIMIT 1 OFFSET ?"
+            );
+            let values = (&*job.profile, &*job.id, before.micros(), later as i64);
+            let found = db
+                .prepare_cached(&sql)?
+                .query_row(values, |row| time(row, "claimed"));
+            Ok(found.optional()?.flatten())
+        })
+    }
+
+    pub fn jobs(&self, profile: &ProfileName) -> Result<Vec<JobId>> {
+        self.read(|db| {
+            let mut query = db.prepare_cached("SELECT job FROM jobs WHERE profile = ?")?;
+            let id = |row: &Row<'_>| Ok(row.get::<_, String>("job")?.into());
+            query.query_and_then([&**profile], id)?.collect()
+        })
+    }
+}
+
+fn archived_run(row: &Row<'_>) -> Attempt<Run> {
+    let status_word: String = row.get("status")?;
+    let status = Status::parse(&status_word);
+    let usage = Usage {
+        messages: 0,
+        tokens: row.get::<_, i64>("tokens")? as u64,
+        cost_usd: row.get("cost")?,
+        estimated: row.get("is_estimated")?,
+        unpriced: row.get::<_, i64>("unpriced")? as u64,
+    };
+    let archived = ArchivedFire {
+        verdict: serde_json::from_value(row.get::<_, String>("verdict")?.into())?,
+        usage,
+        model: row.get("model")?,
+        delivery_error: row.get("delivery_error")?,
+        is_pruned: true,
+    };
+    let offset = row.get("utc_offset")?;
+    Ok(Run {
+        id: row.get::<_, String>("key")?.into(),
+        status,
+        claimed: Time::from_micros(row.get("claimed")?),
+        finished: time(row, "finished")?,
+        due: time(row, "due")?,
+        claimed_offset: offset,
+        finished_offset: offset,
+        unfamiliar_status: (status == Status::Unfamiliar).then(|| status_word.into()),
+        error: row.get("error")?,
+        rebuilt: row.get("is_rebuilt")?,
+        archived: Some(Box::new(archived)),
+        ..Run::default()
+    })
+}
+
+/// A finished fire, with what the archive keeps of it beyond the fire itself.
+pub struct FinishedFire {
+    pub fire: Fire,
+    pub due: Option<Time>,
+    pub utc_offset: i32,
+}
+
+impl Transaction<'_> {
+    /// For each job, the time up to which its fires are recorded and will not change any more.
+    pub fn settled(&self, profile: &ProfileName) -> Result<HashMap<JobId, Time>> {
+        self.attempt(|db| {
+            let mut query = db.prepare_cached("SELECT job, settled FROM jobs WHERE profile = ?")?;
+            let settled = |row: &Row<'_>| {
+                let job: String = row.get("job")?;
+                Ok((job.into(), Time::from_micros(row.get("settled")?)))
+            };
+            query.query_and_then([&**profile], settled)?.collect()
+        })
+    }
+
+    /// Adds a job's fires, or brings them up to date.
+    pub fn put_fires(
+        &self,
+        job: &JobRef,
+        fires: &[FinishedFire],
+        settled: Time,
+        redactor: &Redactor,
+    ) -> Result<()> {
+        let sql = "INSERT INTO jobs (profile, job, settled) VALUES (?, ?, ?) \
+            ON CONFLICT DO UPDATE SET settled = max(settled, excluded.settled) RETURNING id";
+        let values = (&*job.profile, &*job.id, settled.micros());
+        let number: i64 = self.attempt(|db| Ok(db.query_row(sql, values, |row| row.get("id"))?))?;
+        let short = |text: &str| redactor.show(text).truncated(ERROR_CELLS).to_string();
+        for FinishedFire {
+            fire,
+            due,
+            utc_offset,
+        } in fires
+        {
+            let judged = judge(fire);
+            let archived = fire.archived.as_ref();
+            let is_own_evidence =
+                archived.is_none_or(|archived| archived.verdict != judged.verdict);
+            let delivery_error = if judged.verdict == Verdict::NotDelivered && is_own_evidence {
+                Some(short(&judged.evidence))
+            } else {
+                archived.and_then(|archived| archived.delivery_error.clone())
+            };
+            let sql = "INSERT OR REPLACE INTO fires (job, claimed, key, is_rebuilt, utc_offset, due, finished, \
+                status, verdict, error, delivery_error, model, tokens, cost, is_estimated, unpriced) \
+                VALUES (:job, :claimed, :key, :is_rebuilt, :utc_offset, :due, :finished, :status, :verdict, \
+                :error, :delivery_error, :model, :tokens, :cost, :is_estimated, :unpriced)";
+            let values = named_params! {
+                ":job": number,
+                ":claimed": fire.claimed_at.micros(),
+                ":key": &*fire.key,
+                ":is_rebuilt": fire.id.is_none(),
+                ":utc_offset": utc_offset,
+                ":due": due.map(Time::micros),
+                ":finished": fire.finished_at.map(Time::micros),
+                ":status": fire.status_word(),
+                ":verdict": judged.verdict.name(),
+                ":error": fire.error.as_deref().map(short),
+                ":delivery_error": delivery_error,
+                ":model": fire.model.as_deref().map(short),
+                ":tokens": fire.usage.tokens as i64,
+                ":cost": fire.usage.cost_usd,
+                ":is_estimated": fire.usage.estimated,
+                ":unpriced": fire.usage.unpriced as i64,
+            };
+            self.run(sql, values)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,398 @@
+//! Things described as labelled lines, for the detail panes and for the commands that show one thing.
+
+use super::parts::about;
+use crate::health::record::{Record, wait_words};
+use crate::home::{Reader, Store, link};
+use crate::model::job::Job;
+use crate::model::profile::{Access, Flavor, Pairing};
+use crate::model::session::Session;
+use crate::model::time::{Clock, HOUR, Time, span};
+use crate::query::chats::Chat;
+use crate::query::scheduler::{self, gateway_of};
+use crate::syntax::loose::{self, members};
+use crate::text::plural;
+use crate::text::tone::Tone;
+
+pub type Facts = Vec<(String, String)>;
+
+/// Drops the labels that have nothing to say.
+pub fn labelled<const N: usize>(lines: [(&str, Option<String>); N]) -> Facts {
+    lines
+        .into_iter()
+        .filter_map(|(label, value)| Some((label.into(), value.filter(|value| !value.is_empty())?)))
+        .collect()
+}
+
+fn joined(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> Option<String> {
+    Some(
+        items
+            .into_iter()
+            .map(|item| item.to_string())
+            .collect::<Vec<_>>()
+            .join(separator),
+    )
+}
+
+pub fn of_record(record: &Record) -> Facts {
+    let mut lines: Facts = record
+        .periods
+        .iter()
+        .map(|period| (format!("{} days", period.days), period.words()))
+        .collect();
+    lines.extend(record.sparkline().map(|(bars, longest)| {
+        (
+            "duration".into(),
+            format!("{bars}  up to {}", span(longest)),
+        )
+    }));
+    lines
+}
+
+pub fn of_job(reader: &Reader, job: &Job, clock: &Clock) -> Facts {
+    let targets = link::targets(reader, job);
+    let resolved =
+        joined(&targets.chats, ", ").filter(|chats| !chats.is_empty() && *chats != job.deliver);
+    let runs = job.repeat_limit.map_or(job.completed.to_string(), |limit| {
+        format!("{} of {limit}", job.completed)
+    });
+    let (model, provider) = about::model_and_provider(reader, job);
+    let whose = |value: String, pin: &Option<String>| {
+        if pin.is_some() {
+            value
+        } else {
+            value + " (the profile's)"
+        }
+    };
+    let source = |id: &String| {
+        reader
+            .store(&job.profile)
+            .and_then(|store| store.jobs().get(id))
+            .map_or(id.clone(), |job| job.name.clone())
+    };
+    let record = job.shown_record();
+    let paused_at = if job.enabled { None } else { job.paused_at };
+    labelled([
+        (
+            "schedule",
+            Some(format!("{} ({})", job.schedule.in_words(), job.schedule)),
+        ),
+        ("next run", job.coming_run().map(|at| clock.both(at))),
+        (
+            "waiting",
+            wait_words(job, clock).map(|words| format!("it {words}")),
+        ),
+        ("paused", paused_at.map(|at| clock.both(at))),
+        ("paused for", loose::text(&record["paused_reason"])),
+        ("last run", job.last_run.map(|at| clock.both(at))),
+        (
+            "deliver",
+            Some(resolved.map_or(job.deliver.clone(), |chats| {
+                format!("{} ({chats})", job.deliver)
+            })),
+        ),
+        ("failures to", job.failure_deliver.clone()),
+        ("prompt", loose::text(&record["prompt"])),
+        ("model", model.map(|model| whose(model, &job.model.pin))),
+        (
+            "provider",
+            provider.map(|provider| whose(provider, &job.provider.pin)),
+        ),
+        (
+            if job.no_agent {
+                "script only"
+            } else {
+                "script"
+            },
+            joined(&job.scripts, ", "),
+        ),
+        ("skills", joined(&job.skills, ", ")),
+        ("reads", joined(job.context_from.iter().map(source), ", ")),
+        ("workdir", job.workdir.clone()),
+        ("runs", Some(runs)),
+        (
+            "id",
+            job.id.as_ref().map(|id| format!("{id} in {}", job.profile)),
+        ),
+    ])
+}
+
+/// The fields that are set and that [`of_job`] leaves out, by Hermes's names.
+pub fn rest_of_job(job: &Job) -> Facts {
+    const LABELLED: [&str; 19] = [
+        "id",
+        "name",
+        "schedule",
+        "schedule_display",
+        "next_run_at",
+        "last_run_at",
+        "deliver",
+        "repeat",
+        "skill",
+        "skills",
+        "prompt",
+        "model",
+        "provider",
+        "script",
+        "context_from",
+        "workdir",
+        "paused_at",
+        "paused_reason",
+        "failure_deliver",
+    ];
+    let record = job.shown_record();
+    let rest = members(&record).filter(|(key, value)| {
+        !LABELLED.contains(&key.as_str()) && (loose::truthy(value) || *key == "enabled")
+    });
+    rest.map(|(key, value)| (key.clone(), loose::show(value)))
+        .collect()
+}
+
+pub fn of_session(session: &Session, clock: &Clock) -> Facts {
+    let ended = session.ended_at.map(|at| {
+        format!(
+            "{} ({})",
+            clock.full(at),
+            session.end_reason.as_deref().unwrap_or("no reason given")
+        )
+    });
+    let used = format!(
+        "{}, {}",
+        plural(session.usage.messages as usize, "message"),
+        session.usage.words()
+    );
+    labelled([
+        (
+            "session",
+            Some(format!("{} in {}", session.id, session.profile)),
+        ),
+        ("title", session.title.clone()),
+        (
+            "started",
+            Some(
+                session
+                    .started_at
+                    .map_or("unknown: these messages have no session row".into(), |at| {
+                        clock.both(at)
+                    }),
+            ),
+        ),
+        ("ended", ended),
+        (
+            "model",
+            session
+                .started_at
+                .and(joined(session.model.iter().chain([&used]), ", ")),
+        ),
+        ("folder", session.cwd.clone()),
+        ("branch", session.git_branch.clone()),
+        ("handoff", session.handoff.as_ref().map(ToString::to_string)),
+    ])
+}
+
+pub fn of_chat(chat: &Chat, clock: &Clock) -> Facts {
+    let owed = chat.undelivered.iter().map(|it| {
+        format!(
+            "{} {}: {}",
+            it.state,
+            clock.relative(it.created_at),
+            it.last_error.as_deref().unwrap_or(&it.id)
+        )
+    });
+    let none = |lines: Option<String>| {
+        lines
+            .filter(|lines| !lines.is_empty())
+            .or(Some("none".into()))
+    };
+    labelled([
+        ("profile", Some(format!("{}: {}", chat.profile, chat.why))),
+        ("other routes", joined(&chat.other_routes, "\n")),
+        ("undelivered", none(joined(owed, "\n"))),
+        (
+            "jobs here",
+            none(joined(
+                chat.jobs
+                    .iter()
+                    .map(|job| format!("{}/{}", job.profile, job.name)),
+                ", ",
+            )),
+        ),
+    ])
+}
+
+pub fn gateway_words(reader: &Reader, store: &Store, clock: &Clock) -> (Tone, &'static str) {
+    let vitals = gateway_of(reader, store).vitals();
+    if vitals.gateway_process_alive {
+        (Tone::Good, "alive")
+    } else if vitals.gateway_alive(clock.now) {
+        (Tone::Good, "alive (by heartbeat)")
+    } else if vitals.gateway_pid.is_none() && !vitals.gateway_has_stopped {
+        (Tone::Dim, "none recorded")
+    } else {
+        (Tone::Bad, "DOWN")
+    }
+}
+
+fn access_words(platform: &str, access: &Access, now: Time) -> String {
+    let person = |pairing: &Pairing| {
+        pairing
+            .user_name
+            .as_ref()
+            .map_or(pairing.user_id.clone(), |name| {
+                format!("{} ({name})", pairing.user_id)
+            })
+    };
+    let waiting = access.pending.iter().map(|pairing| {
+        person(pairing)
+            + if pairing.at.is_some_and(|at| now.since(at) > HOUR) {
+                ", expired"
+            } else {
+                ""
+            }
+    });
+    let parts = labelled([
+        ("open to", access.open.then(|| "everyone".into())),
+        ("allows", joined(&access.allowed, ", ")),
+        ("admins", joined(&access.admins, ", ")),
+        ("paired", joined(access.paired.iter().map(person), ", ")),
+        ("pending", joined(waiting, ", ")),
+    ]);
+    format!(
+        "{platform}: {}",
+        joined(
+            parts
+                .iter()
+                .map(|(label, value)| format!("{label} {value}")),
+            "; "
+        )
+        .unwrap_or_default()
+    )
+}
+
+pub fn of_profile(reader: &Reader, store: &Store, clock: &Clock) -> Facts {
+    let profile = link::profile(store);
+    let vitals = gateway_of(reader, store).vitals();
+    let state = |platform: &str| match vitals.platform_states.get(platform) {
+        Some(state) if vitals.gateway_alive(clock.now) => format!(" ({state})"),
+        _ => String::new(),
+    };
+    let channels = profile.channels.iter().map(|it| {
+        format!(
+            "{}{}",
+            it.platform,
+            if it.enabled {
+                state(&it.platform)
+            } else {
+                " (off)".into()
+            }
+        )
+    });
+    let routes = profile.routes.iter().map(|route| {
+        let ids: String = route
+            .conditions()
+            .map(|(condition, id)| format!(" {} {id}", condition.word()))
+            .collect();
+        format!(
+            "{}: {}{ids} goes to {}{}",
+            route.label(),
+            route.platform,
+            route.profile,
+            if route.enabled && profile.multiplex {
+                ""
+            } else {
+                " (off)"
+            }
+        )
+    });
+    let hooks = profile.subscriptions.iter().map(|it| {
+        let events = if it.events.is_empty() {
+            "all events".into()
+        } else {
+            it.events.join(", ")
+        };
+        format!(
+            "{}: {events}, to {}{}",
+            it.name,
+            it.deliver,
+            it.chat_id
+                .as_ref()
+                .map_or(String::new(), |chat| format!(":{chat}"))
+        )
+    });
+    let secrets = profile.secrets.iter().map(|it| {
+        format!(
+            "{} ({}, {})",
+            it.name,
+            it.file,
+            if it.set { "set" } else { "NOT SET" }
+        )
+    });
+    labelled([
+        (
+            "profile",
+            Some(format!("{} ({})", profile.name, store.dir.dir.display())),
+        ),
+        (
+            "gateway",
+            Some(
+                gateway_words(reader, store, clock).1.to_owned()
+                    + &vitals
+                        .gateway_pid
+                        .map_or(String::new(), |pid| format!(", pid {pid}")),
+            ),
+        ),
+        ("scheduler", Some(scheduler::words(reader, store, clock).1)),
+        (
+            "held",
+            scheduler::hold(reader, store, clock.now).map(|hold| hold.describe(clock)),
+        ),
+        (
+            "hermes",
+            (store.dir.flavor == Flavor::Hermes)
+                .then(|| format!("{} (judged by its files)", store.release().name)),
+        ),
+        (
+            "model",
+            joined(profile.model.iter().chain(&profile.provider), ", from "),
+        ),
+        (
+            "worker",
+            profile.worker.as_ref().and_then(|it| {
+                joined(
+                    [Some(&it.harness), it.model.as_ref(), it.cwd.as_ref()]
+                        .into_iter()
+                        .flatten()
+                        .chain(&it.env),
+                    ", ",
+                )
+            }),
+        ),
+        (
+            "timezone",
+            Some(profile.timezone.clone().unwrap_or("the host's".into())),
+        ),
+        ("channels", joined(channels, ", ")),
+        ("home", joined(&profile.home_channels, "\n")),
+        ("routes", joined(routes, "\n")),
+        ("expiry", Some(profile.expiry.in_words())),
+        (
+            "access",
+            joined(
+                profile
+                    .access
+                    .iter()
+                    .map(|(platform, access)| access_words(platform, access, clock.now)),
+                "\n",
+            ),
+        ),
+        ("webhooks", joined(hooks, "\n")),
+        ("secrets", joined(secrets, "\n")),
+        ("other config", joined(&profile.other_config_keys, ", ")),
+        (
+            "persona",
+            profile
+                .persona
+                .as_ref()
+                .map(|it| format!("{}, SHA-256 {}\n{}", it.file, it.sha256, it.text.trim_end())),
+        ),
+    ])
+}

@@ -1,0 +1,277 @@
+//! Fires, newest first, each with its verdict.
+
+use crate::lists::column;
+use rayon::prelude::*;
+use serde::Serialize;
+use strum::VariantArray;
+
+use super::parts::about;
+use super::{
+    Cell, Column, Facet, Heading, Items, Listed, Printed, Role, Scene, ShownOn, elastic, rigid,
+    strings,
+};
+use crate::health::verdict::{Delivery, Judgement, judge};
+use crate::home::link::{self, LinkedFire};
+use crate::home::moves::Moves;
+use crate::model::digest::key_of;
+use crate::model::fire::{Fire, Link, SessionLink};
+use crate::model::ids::{FireId, JobId, ProfileName, SessionId};
+use crate::model::session::Usage;
+use crate::model::source::StoreKind;
+use crate::model::time::{Time, span};
+use crate::model::verdict::Verdict;
+use crate::model::words::{Part, RowTexts};
+use crate::text::one_line;
+use crate::text::tone::Tone;
+
+pub struct JudgedFire {
+    pub linked: LinkedFire,
+    pub fire: Fire,
+    pub judged: Judgement,
+}
+
+pub fn items(fires: Vec<LinkedFire>) -> Items<JudgedFire> {
+    const WORTH_A_THREAD: usize = 32;
+    Items::paged(
+        fires,
+        |fire| key_of((&fire.job, fire.key())),
+        |scene, page| {
+            let with_verdict = |linked: LinkedFire| {
+                let fire = link::fill(scene.reader, &linked, scene.clock.now)?;
+                Some(JudgedFire {
+                    judged: judge(&fire),
+                    linked,
+                    fire,
+                })
+            };
+            page.into_par_iter()
+                .with_min_len(WORTH_A_THREAD)
+                .map(with_verdict)
+                .collect()
+        },
+    )
+}
+
+/// As in JSON, as on the screen, and as people say it.
+pub(super) fn verdict_words(verdict: Verdict) -> Vec<String> {
+    let mut words = vec![verdict.name(), verdict.words().replace(',', "")];
+    if verdict == Verdict::NotDelivered {
+        words.push("undelivered".into());
+    }
+    words
+}
+
+pub(super) fn verdict_vocabulary() -> Vec<String> {
+    Verdict::VARIANTS
+        .iter()
+        .copied()
+        .flat_map(verdict_words)
+        .collect()
+}
+
+impl Listed for JudgedFire {
+    const COLUMNS: &'static [Column<Self>] = &[
+        column(rigid("FIRED", 0).falling(), |it, scene| {
+            Cell::time(it.fire.claimed_at, &scene.clock)
+        }),
+        column(rigid("VERDICT", 0), |it, _| {
+            let verdict = it.judged.verdict;
+            Cell::new(verdict.tone(), verdict.words()).sorted_as(Some(&verdict.name()))
+        }),
+        column(Heading::profile(2), |it, _| Cell::dim(&it.fire.job.profile)),
+        column(elastic("JOB", 1, 16).role(Role::Job), |it, _| {
+            Cell::plain(it.fire.label()).sorted_as(it.fire.job_name.as_deref())
+        }),
+        column(rigid("TOOK", 4).falling(), |it, _| {
+            let seconds = it.fire.duration();
+            Cell::plain(seconds.map_or("-".into(), span))
+                .sorted_by(seconds.map(|seconds| seconds as f64))
+        }),
+        column(
+            rigid("TOKENS", 6).only(ShownOn::Screen).falling(),
+            |it, _| match it.fire.usage.tokens {
+                0 => Cell::default().sorted_by(Some(0.0)),
+                tokens => Cell::tokens(Tone::Plain, tokens),
+            },
+        ),
+        column(
+            rigid("COST", 5).only(ShownOn::Screen).falling(),
+            |it, _| match it.fire.usage {
+                Usage {
+                    tokens: 0,
+                    cost_usd,
+                    ..
+                } => Cell::default().sorted_by(cost_usd),
+                usage => Cell::cost(usage),
+            },
+        ),
+        column(
+            elastic("NOTE", 7, 8)
+                .only(ShownOn::Screen)
+                .role(Role::Remark),
+            note,
+        ),
+        column(
+            elastic("ERROR", 3, 10).only(ShownOn::Screen),
+            |it, scene| {
+                let error = it.fire.error.as_ref().or(it.fire.delivery_error.as_ref());
+                Cell::optional(
+                    Tone::Dim,
+                    error.map(|error| one_line(&scene.redactor.mask(error))),
+                )
+            },
+        ),
+        column(rigid("ID", 0).only(ShownOn::Command), |it, _| {
+            let id = it.fire.id.as_deref();
+            Cell::dim(id.unwrap_or("(rebuilt)")).sorted_as(id)
+        }),
+        column(rigid("SESSION", 0).only(ShownOn::Command), |it, _| {
+            Cell::dim(it.fire.chain.last().map_or("-", |id| id))
+        }),
+    ];
+    const FACETS: &'static [Facet] = &[
+        Facet::Model,
+        Facet::Provider,
+        Facet::Profile,
+        Facet::State,
+        Facet::Deliver,
+        Facet::Verdict,
+        Facet::Since,
+        Facet::Job,
+    ];
+    const STORES: &'static [StoreKind] = &[StoreKind::Executions, StoreKind::State];
+    const EMPTY: &'static str = "No fires.";
+
+    fn vocabulary(facet: Facet) -> Vec<String> {
+        match facet {
+            Facet::Verdict => verdict_vocabulary(),
+            _ => strings(["claimed", "running", "completed", "failed", "unknown"]),
+        }
+    }
+
+    fn values(&self, facet: Facet, scene: &Scene<'_>) -> Vec<String> {
+        match facet {
+            Facet::State => strings([self.fire.status_word()]),
+            Facet::Verdict => verdict_words(self.judged.verdict),
+            _ => about::run_values(
+                scene.reader,
+                &self.fire.job,
+                self.fire.model.as_deref(),
+                facet,
+            ),
+        }
+    }
+
+    fn texts(&self, scene: &Scene<'_>) -> RowTexts {
+        let fire = &self.fire;
+        about::job_texts(scene.reader, &fire.job)
+            .with(Part::Id, [&fire.key])
+            .with(Part::Id, &fire.chain)
+            .with(Part::Error, fire.error.iter().chain(&fire.delivery_error))
+            .with(Part::State, [fire.status_word()])
+    }
+
+    fn time(&self, _: &Scene<'_>) -> Option<Time> {
+        Some(self.fire.claimed_at)
+    }
+
+    fn is_problem(&self, _: &Scene<'_>) -> bool {
+        self.judged.verdict.is_bad()
+    }
+}
+
+fn note(JudgedFire { fire, .. }: &JudgedFire, scene: &Scene<'_>) -> Cell {
+    let notes = [
+        (fire.id.is_none(), "rebuilt"),
+        (fire.chain.len() > 1, "chain"),
+        (Moves::of(scene.reader).has_left(&fire.job), "job moved"),
+        (scene.reader.job(&fire.job).is_none(), "job gone"),
+        (
+            fire.archived
+                .as_ref()
+                .is_some_and(|archived| archived.is_pruned),
+            "archived",
+        ),
+    ];
+    Cell::optional(
+        Tone::Dim,
+        notes
+            .into_iter()
+            .find(|(holds, _)| *holds)
+            .map(|(_, note)| note),
+    )
+}
+
+impl Printed for JudgedFire {
+    fn json<'a>(&'a self, _: &'a Scene<'_>) -> impl Serialize + 'a {
+        fire_json(&self.fire, &self.judged)
+    }
+}
+
+#[derive(Serialize)]
+struct ObligationJson<'a> {
+    id: &'a str,
+    link: Link,
+    state: &'a str,
+}
+
+#[derive(Serialize)]
+pub struct FireJson<'a> {
+    profile: &'a ProfileName,
+    id: &'a Option<FireId>,
+    job_id: &'a JobId,
+    job_name: &'a Option<String>,
+    status: &'a str,
+    rebuilt: bool,
+    claimed_at: Time,
+    finished_at: Option<Time>,
+    duration_seconds: Option<i64>,
+    model: &'a Option<String>,
+    error: &'a Option<String>,
+    session_id: Option<&'a SessionId>,
+    session_chain: &'a [SessionId],
+    session_link: Option<SessionLink>,
+    output_file: Option<&'a String>,
+    delivery: Delivery,
+    delivery_evidence: &'a str,
+    unreached: Vec<String>,
+    obligations: Vec<ObligationJson<'a>>,
+    verdict: Verdict,
+    sentence: &'a str,
+    usage: Usage,
+}
+
+pub fn fire_json<'a>(fire: &'a Fire, judged: &'a Judgement) -> FireJson<'a> {
+    FireJson {
+        profile: &fire.job.profile,
+        id: &fire.id,
+        job_id: &fire.job.id,
+        job_name: &fire.job_name,
+        status: fire.status_word(),
+        rebuilt: fire.id.is_none(),
+        claimed_at: fire.claimed_at,
+        finished_at: fire.finished_at,
+        duration_seconds: fire.duration(),
+        model: &fire.model,
+        error: &fire.error,
+        session_id: fire.chain.last(),
+        session_chain: &fire.chain,
+        session_link: fire.session_link,
+        output_file: fire.output.as_ref().map(|output| &output.path),
+        delivery: judged.delivery,
+        delivery_evidence: &judged.evidence,
+        unreached: strings(&judged.unreached),
+        obligations: fire
+            .obligations
+            .iter()
+            .map(|(link, it)| ObligationJson {
+                id: &it.id,
+                link: *link,
+                state: &it.state,
+            })
+            .collect(),
+        verdict: judged.verdict,
+        sentence: &judged.sentence,
+        usage: fire.usage,
+    }
+}

@@ -1,0 +1,40 @@
+//! A session together with those that continue it after compression.
+
+use crate::model::ids::{ProfileName, SessionId};
+use crate::model::session::{Session, Usage};
+use crate::model::time::Time;
+
+/// As much of a chain of sessions as a fire needs.
+#[derive(Clone, Debug, Default)]
+pub struct Chain {
+    /// The profile whose database holds it.
+    pub store: ProfileName,
+    /// The owner that its first session names, which only the root's database can.
+    pub named_owner: Option<ProfileName>,
+    pub first: SessionId,
+    pub continuations: Vec<SessionId>,
+    pub started: Time,
+    pub ended: Option<Time>,
+    pub session_key: Option<String>,
+    /// The model of its last session.
+    pub model: Option<String>,
+    pub usage: Usage,
+}
+
+impl Chain {
+    pub fn last(&self) -> &SessionId {
+        self.continuations.last().unwrap_or(&self.first)
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &SessionId> {
+        std::iter::once(&self.first).chain(&self.continuations)
+    }
+
+    pub fn continue_with(&mut self, session: Session) {
+        self.continuations.push(session.id);
+        self.ended = session.ended_at;
+        self.session_key = self.session_key.take().or(session.session_key);
+        self.model = session.model;
+        self.usage += session.usage;
+    }
+}

@@ -1,0 +1,44 @@
+//! What a job's fires used before a change and after it.
+
+use crate::home::Reader;
+use crate::home::link::LinkedFire;
+use crate::model::history::{ChangeKind, PastChange};
+use crate::query::fires;
+use crate::text::quantity;
+
+/// This many fires on each side are compared.
+const COMPARED: usize = 5;
+/// A smaller ratio is within what runs vary by anyway.
+const NOTABLE: f64 = 1.5;
+
+/// Says so if the job's fires have used notably more or fewer tokens since an edit.
+pub fn effect(reader: &Reader, change: &PastChange) -> Option<String> {
+    let job = change
+        .subject
+        .job()
+        .filter(|_| change.kind == ChangeKind::Edited)?;
+    let began = change.since.unwrap_or(change.at);
+    let fires = fires::with_earlier(reader, job, began.plus(1), COMPARED);
+    let later = &fires[..fires.partition_point(|fire| fire.at >= change.at)];
+    let earlier = &fires[fires.partition_point(|fire| fire.at > began)..];
+    let before = median_tokens(earlier)?;
+    let after = median_tokens(&later[later.len().saturating_sub(COMPARED)..])?;
+    let ratio = after as f64 / before as f64;
+    (ratio >= NOTABLE || ratio <= 1.0 / NOTABLE).then(|| {
+        format!(
+            "A fire took {} tokens before and {} after, {ratio:.1} times as many.",
+            quantity(before),
+            quantity(after)
+        )
+    })
+}
+
+fn median_tokens(fires: &[LinkedFire]) -> Option<u64> {
+    let mut tokens: Vec<u64> = fires
+        .iter()
+        .map(|fire| fire.usage().tokens)
+        .filter(|tokens| *tokens > 0)
+        .collect();
+    tokens.sort_unstable();
+    tokens.get(tokens.len() / 2).copied()
+}

@@ -1,0 +1,230 @@
+//! What jobs cost: by job, profile or model, by day, against the week before, and for the month.
+
+use std::collections::BTreeMap;
+
+use super::fires;
+use crate::home::Reader;
+use crate::home::link::LinkedFire;
+use crate::home::moves::Moves;
+use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::session::Usage;
+use crate::model::time::{Clock, DAY, Time};
+
+const WEEK: i64 = 7 * DAY;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Grouping {
+    #[default]
+    Job,
+    Profile,
+    Model,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Cost {
+    pub profile: Option<ProfileName>,
+    pub job_id: Option<JobId>,
+    /// Of the job, the profile or the model.
+    pub name: String,
+    pub runs: usize,
+    pub usage: Usage,
+    /// Today first, then each day before it.
+    pub daily: Vec<Usage>,
+    pub last_week: Usage,
+    pub week_before: Usage,
+    pub this_month: Usage,
+    /// Its runs reach back over the whole of the week before, so that the two weeks can be compared.
+    pub has_two_weeks: bool,
+    /// The last week's cost of the jobs that still run.
+    pub recurring_weekly_usd: f64,
+}
+
+impl Cost {
+    fn add(&mut self, fire: &LinkedFire, still_runs: bool, period: &Period) {
+        let usage = fire.spent();
+        let age = period.now.since(fire.at);
+        if fire.at > period.from {
+            self.runs += 1;
+            self.usage += usage;
+            let day = period
+                .midnights
+                .partition_point(|midnight| *midnight > fire.at);
+            self.daily
+                .resize(period.midnights.len() + 1, Usage::default());
+            self.daily[day] += usage;
+        }
+        if age < WEEK {
+            self.last_week += usage;
+            if still_runs {
+                self.recurring_weekly_usd += usage.cost_usd.unwrap_or_default();
+            }
+        } else if age < 2 * WEEK {
+            self.week_before += usage;
+        }
+        self.has_two_weeks |= age > 2 * WEEK - DAY;
+        if fire.at >= period.month.0 {
+            self.this_month += usage;
+        }
+    }
+
+    pub fn job(&self) -> Option<JobRef> {
+        Some(JobRef::new(self.profile.as_ref()?, self.job_id.as_ref()?))
+    }
+
+    /// The last seven days against the seven before: 0.5 is half as much again. It needs all their prices.
+    pub fn change(&self) -> Option<f64> {
+        let before = self.week_before.cost_usd.filter(|cost| {
+            *cost > 0.0
+                && self.has_two_weeks
+                && self.week_before.unpriced + self.last_week.unpriced == 0
+        })?;
+        Some(self.last_week.cost_usd.unwrap_or_default() / before - 1.0)
+    }
+
+    pub fn change_words(&self) -> String {
+        self.change()
+            .map_or("-".into(), |change| format!("{:+.0}%", change * 100.0))
+    }
+
+    /// An estimate: the month so far, and the rest of it at the rate of the last seven days.
+    pub fn projection(&self, clock: &Clock) -> Usage {
+        let to_come =
+            self.recurring_weekly_usd * clock.month().1.since(clock.now) as f64 / WEEK as f64;
+        let known = self
+            .this_month
+            .cost_usd
+            .or(self.last_week.cost_usd.and(Some(0.0)));
+        Usage {
+            cost_usd: known.map(|cost| cost + to_come),
+            estimated: true,
+            unpriced: self.this_month.unpriced.max(self.last_week.unpriced),
+            ..Usage::default()
+        }
+    }
+}
+
+struct Period {
+    from: Time,
+    now: Time,
+    month: (Time, Time),
+    /// The latest first.
+    midnights: Vec<Time>,
+}
+
+#[derive(Default)]
+pub struct Costs {
+    /// The dearest first.
+    pub rows: Vec<Cost>,
+    pub total: Cost,
+}
+
+/// What those of the fires have used that began from one time to another.
+pub fn total(fires: &[LinkedFire], from: Time, until: Time) -> Usage {
+    let within = fires
+        .iter()
+        .filter(|fire| (from..=until.plus(1)).contains(&fire.at));
+    within.map(LinkedFire::spent).sum()
+}
+
+pub fn of_job(reader: &Reader, job: &JobRef, from: Time, now: Time) -> Usage {
+    total(&fires::of_job(reader, job, from), from, now)
+}
+
+/// What every fire in scope has used since midnight.
+pub fn today(reader: &Reader, clock: &Clock) -> Usage {
+    total(
+        &fires::all(reader, clock.midnight(0)),
+        clock.midnight(0),
+        clock.now,
+    )
+}
+
+/// The mean cost of a job's latest runs, if they all have a price.
+pub fn per_run(reader: &Reader, job: &JobRef) -> Option<f64> {
+    const RUNS: usize = 20;
+    let fires = fires::latest(reader, job, RUNS);
+    let usage = total(&fires, Time::MIN, Time::MAX);
+    if usage.unpriced > 0 {
+        return None;
+    }
+    Some(usage.cost_usd? / fires.len() as f64)
+}
+
+/// The fires that the costs of some days rest on, which reach back over this month and three weeks too.
+pub struct Spending {
+    /// By job, and each job's newest first.
+    pub fires: Vec<LinkedFire>,
+    period: Period,
+}
+
+impl Spending {
+    pub fn of_days(reader: &Reader, clock: &Clock, days: u16) -> Self {
+        let now = clock.now;
+        let period = Period {
+            from: now.plus(-i64::from(days) * DAY),
+            now,
+            month: clock.month(),
+            midnights: (0..days).map(|back| clock.midnight(back)).collect(),
+        };
+        let mut fires = fires::all(
+            reader,
+            period.from.min(period.month.0).min(now.plus(-3 * WEEK)),
+        );
+        fires.retain(|fire| fire.at <= now.plus(1));
+        fires.sort_by_cached_key(|fire| fire.job.clone());
+        Self { fires, period }
+    }
+
+    /// Sums up the fires that are `wanted`.
+    pub fn grouped(
+        &self,
+        reader: &Reader,
+        by: Grouping,
+        wanted: impl Fn(&LinkedFire) -> bool,
+    ) -> Costs {
+        let moves = Moves::of(reader);
+        let mut groups = BTreeMap::new();
+        let mut total = Cost::default();
+        for fire in self.fires.iter().filter(|fire| wanted(fire)) {
+            let job = moves.present(&fire.job);
+            let (profile, job_id, name) = match by {
+                Grouping::Job => (
+                    Some(&job.profile),
+                    Some(&job.id),
+                    reader.name_of(job).unwrap_or(&job.id),
+                ),
+                Grouping::Profile => (Some(&job.profile), None, &*job.profile),
+                Grouping::Model => (None, None, fire.model().unwrap_or("(no model)")),
+            };
+            let empty = || Cost {
+                profile: profile.cloned(),
+                job_id: job_id.cloned(),
+                name: name.into(),
+                ..Cost::default()
+            };
+            let still_runs = reader
+                .job(job)
+                .is_some_and(|job| job.is_active() && !job.schedule.is_once());
+            groups
+                .entry((profile, job_id, name))
+                .or_insert_with(empty)
+                .add(fire, still_runs, &self.period);
+            total.add(fire, still_runs, &self.period);
+        }
+        let mut rows: Vec<Cost> = groups.into_values().filter(|cost| cost.runs > 0).collect();
+        let size = |cost: &Cost| cost.usage.cost_usd.unwrap_or_default();
+        rows.sort_by(|a, b| {
+            size(b)
+                .total_cmp(&size(a))
+                .then(b.usage.tokens.cmp(&a.usage.tokens))
+        });
+        Costs { rows, total }
+    }
+}
+
+/// Every job's or profile's costs, over enough days to hold this month.
+pub fn of_month(reader: &Reader, clock: &Clock, by: Grouping) -> Vec<Cost> {
+    Spending::of_days(reader, clock, 31)
+        .grouped(reader, by, |_| true)
+        .rows
+}

@@ -1,0 +1,19 @@
+//! One function for each question about a home, answered from the home and the archive together.
+//!
+//! Checks, lists, plans and the recorder all ask here, so that they cannot disagree.
+
+pub mod agenda;
+pub mod bindings;
+pub mod changes;
+pub mod chats;
+pub mod costs;
+pub mod fires;
+mod log_links;
+pub mod logs;
+pub mod obligations;
+pub mod outages;
+pub mod routes;
+pub mod scheduler;
+pub mod search;
+pub mod sessions;
+pub mod slots;

@@ -1,0 +1,76 @@
+//! The slots of a job with an interval. Hermes counts each from the end of the run before, so they drift.
+
+use super::evidence::EARLY;
+use crate::model::time::{MINUTE, Time};
+use crate::query::slots::evidence::{Due, Evidence, recorded_slot};
+
+/// Oldest first.
+pub fn dues(evidence: &Evidence<'_>, period: i64, grace: i64) -> Vec<Due> {
+    let Evidence { job, firings, .. } = evidence;
+    let series = |first: Time, before: Time| {
+        let times = std::iter::successors(Some(first), move |at| Some(at.plus(period)));
+        times
+            .take_while(move |at| *at < before)
+            .filter(|at| *at > evidence.from)
+    };
+    let mut dues = before_the_first_fire(evidence, period);
+    // The last fire came when the present interval says that it should have.
+    let mut is_vouched_for = false;
+    let mut expected: Option<Time> = None;
+    for (position, firing) in firings.iter().enumerate() {
+        let is_as_expected = |at: Time| {
+            expected.is_some_and(|expected| (-MINUTE..=grace).contains(&at.since(expected)))
+        };
+        let slot = match (recorded_slot(firing), expected) {
+            (Some(recorded), _) => Some(recorded),
+            (None, None) => Some(firing.claimed),
+            (None, Some(at)) if is_as_expected(firing.claimed) => Some(at.min(firing.claimed)),
+            (None, Some(at)) if at < firing.claimed => {
+                let is_believed = is_vouched_for || evidence.outage_at(at).is_some();
+                (is_believed && evidence.may_be_caught_up(at, position)).then_some(at)
+            }
+            // It came early, so someone started it.
+            (None, Some(_)) => None,
+        };
+        if let Some(expected) = expected {
+            let left_out = series(expected, slot.unwrap_or(firing.claimed).plus(-grace));
+            dues.extend(left_out.map(|at| Due::untaken(at, false)));
+        }
+        if let Some(slot) = slot {
+            let is_caught_up = firing.claimed.since(slot) > grace;
+            let is_explained = firing.recorded_due.is_some() || evidence.outage_at(slot).is_some();
+            is_vouched_for = is_as_expected(slot) && (is_explained || !is_caught_up);
+            dues.push(Due::taken(slot, position));
+            let skipped = series(slot.plus(period), firing.claimed);
+            dues.extend(skipped.map(|at| Due::untaken(at, is_as_expected(slot) || is_explained)));
+        }
+        expected = firing.ended.map(|ended| ended.plus(period));
+    }
+    let is_running = firings.last().is_some_and(|last| last.ended.is_none());
+    let is_held = |at: &Time| *at <= evidence.now && (evidence.holds)(*at).is_some();
+    if !is_running
+        && !job.is_completed()
+        && let Some(first) = expected.filter(is_held).or(job.next_run)
+    {
+        dues.extend(series(first, evidence.now.plus(1)).map(|at| Due::untaken(at, true)));
+    }
+    dues
+}
+
+/// Nothing shows when these were due, so they are counted back from the oldest fire that is known.
+fn before_the_first_fire(evidence: &Evidence<'_>, period: i64) -> Vec<Due> {
+    let Some(first) = evidence.firings.first() else {
+        return Vec::new();
+    };
+    // A job is first due one interval after it was made.
+    let first_possible = evidence
+        .job
+        .created_at
+        .map_or(Time::MIN, |created| created.plus(period - EARLY));
+    let known = recorded_slot(first).unwrap_or(first.claimed);
+    let earlier = std::iter::successors(Some(known.plus(-period)), |at| Some(at.plus(-period)));
+    let possible = earlier.take_while(|at| *at > evidence.from && *at >= first_possible);
+    let mut dues: Vec<Due> = possible.map(|at| Due::untaken(at, false)).collect();
+    dues.reverse();
+    dues
+}
