@@ -21,7 +21,7 @@ type Pair = (Place, &'static str, &'static [(&'static str, &'static str)]);
 fn pairs(operator: &Operator) -> Vec<Pair> {
     let reader = operator.engine().reader();
     let job = reader
-        .find_job("ticket-triage")
+        .find_job("ticket-sweep")
         .unwrap()
         .reference()
         .unwrap();
@@ -38,7 +38,7 @@ fn pairs(operator: &Operator) -> Vec<Pair> {
         ),
         (
             Place::Fires(Some(job.clone())),
-            "fires ticket-triage --all",
+            "fires ticket-sweep --all",
             &[("FIRED", "claimed_at")],
         ),
         (
@@ -67,12 +67,12 @@ fn pairs(operator: &Operator) -> Vec<Pair> {
         (Place::Trash, "trash", &[("ID", "id")]),
         (
             Place::Notepad(job.clone()),
-            "notepad ticket-triage",
+            "notepad ticket-sweep",
             &[("KEY", "key")],
         ),
         (
             Place::History(Some(job)),
-            "changes ticket-triage --all",
+            "changes ticket-sweep --all",
             &[("WHEN", "at"), ("BY", "by")],
         ),
     ]

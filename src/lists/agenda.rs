@@ -23,7 +23,7 @@ impl ComingRun {
 
 impl Listed for ComingRun {
     const COLUMNS: &'static [Column<Self>] = &[
-        column(rigid("WHEN (~ESTIMATE)", 0), when),
+        column(rigid("WHEN, ~EST.", 0), when),
         column(rigid("IN", 1), wait),
         column(rigid("THERE", 3), |it, scene| {
             let there = it.there(scene.reader, "%H:%M %Z");
@@ -64,11 +64,7 @@ impl Listed for ComingRun {
 
 fn when(it: &ComingRun, Scene { clock, .. }: &Scene<'_>) -> Cell {
     let mark = if it.estimated { "~" } else { " " };
-    Cell::plain(format!(
-        "{mark}{} {}",
-        clock.recent(it.at),
-        it.at.format(&clock.zone, "%Z")
-    ))
+    Cell::plain(format!("{mark}{}", clock.recent(it.at)))
     .sorted_by(Some(it.at))
 }
 

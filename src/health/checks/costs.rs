@@ -21,7 +21,7 @@ const TIMES_DEAREST: f64 = 1.5;
 /// A smaller rise is not worth a warning, however large the ratio.
 const LEAST_EXCESS_USD: f64 = 0.02;
 
-/// The last run cost several times the median of those before it, and well more than any of them.
+/// The last run cost several times the median of those before it, and well more than any before the rise.
 pub fn spike(it: &Examined<'_>) -> Observation {
     if it.job.no_agent {
         return None;
@@ -36,14 +36,12 @@ pub fn spike(it: &Examined<'_>) -> Observation {
     if earlier.len() < LEAST_HISTORY {
         return None;
     }
-    earlier.sort_by(f64::total_cmp);
-    let usual = earlier[earlier.len() / 2];
-    let dearest = earlier[earlier.len() - 1];
-    if cost
-        < (TIMES_USUAL * usual)
-            .max(usual + LEAST_EXCESS_USD)
-            .max(TIMES_DEAREST * dearest)
-    {
+    // A cost that has stayed high since it rose is one spike, so the runs just before the last are passed over.
+let is_near = |other: &&f64| TIMES_DEAREST * **other > cost;
+let has_been_as_dear = earlier.iter().skip_while(is_near).any(|other| is_near(&other));
+earlier.sort_by(f64::total_cmp);
+let usual = earlier[earlier.len() / 2];
+if has_been_as_dear || cost < (TIMES_USUAL * usual).max(usual + LEAST_EXCESS_USD) {
         return None;
     }
     seen(

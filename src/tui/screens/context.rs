@@ -105,8 +105,9 @@ impl Context<'_> {
         } else if jobs.is_empty() {
             jobs.push((Tone::Dim, " 0 failing".into()));
         }
-        parts.push((Tone::Dim, "  jobs:".into()));
-        parts.extend(jobs);
+        for (at, count) in jobs.into_iter().enumerate() {
+    parts.extend([(Tone::Dim, if at == 0 { "  jobs:" } else { "," }.into()), count]);
+}
 
         if it.owed > 0 {
             parts.push((Tone::Bad, format!("  {} owed", plural(it.owed, "message"))));
