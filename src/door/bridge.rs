@@ -1,8 +1,8 @@
 //! The bridge process: requests on its stdin, marked replies on its stdout, and a timeout.
 
+use crate::door::Fault;
 use crate::door::inside::Inside;
 use crate::door::install::Install;
-use crate::door::order::Fault;
 use crate::door::owner::Owner;
 use crate::text::one_line;
 use nix::sys::signal::{Signal, killpg};

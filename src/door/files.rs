@@ -1,9 +1,9 @@
 //! The file door: writes a home's files itself, for homes that no gateway is running on.
 
 use crate::door::jobs_file::{self, edit_jobs, find_record};
-use crate::door::order::{Door, Fault, Order, Receipt};
 use crate::door::owner::Owner;
 use crate::door::records;
+use crate::door::{Door, Fault, Receipt};
 use crate::durable::{self, PRIVATE};
 use crate::home::io::files::MAX_TEXT_BYTES;
 use crate::home::stores::{notepad, outputs};
@@ -16,6 +16,7 @@ use crate::model::resend::Resend;
 use crate::model::time::Time;
 use crate::plan::change::CapturedFile;
 use crate::plan::live::live_notes;
+use crate::plan::order::{Expected, Order};
 use crate::syntax::{self, yaml_write};
 use jiff::tz::TimeZone;
 use rusqlite::OptionalExtension;
@@ -106,8 +107,7 @@ fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
             reason,
             rearm,
         } => edit_jobs(dir, zone, |jobs| {
-            let record = find_record(jobs, id)?;
-            expected.check(record)?;
+            let record = unchanged(jobs, id, expected)?;
             if *rearm && record["repeat"].is_object() {
                 record["repeat"]["completed"] = 0.into();
             }
@@ -118,8 +118,7 @@ fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
             Ok(())
         })?,
         Order::Trigger { id, expected } => edit_jobs(dir, zone, |jobs| {
-            let record = find_record(jobs, id)?;
-            expected.check(record)?;
+            let record = unchanged(jobs, id, expected)?;
             records::trigger(store, record, now);
             Ok(())
         })?,
@@ -183,6 +182,18 @@ fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
         }
     }
     Ok(Receipt::default())
+}
+
+fn unchanged<'a>(
+    jobs: &'a mut Value,
+    id: &str,
+    expected: &Expected,
+) -> Result<&'a mut Value, Fault> {
+    let record = find_record(jobs, id)?;
+    match expected.changed_in(record) {
+        Some(path) => Err(Fault::Conflict(format!("its {path} changed"))),
+        None => Ok(record),
+    }
 }
 
 /// Removes what Trash holds, and nothing else. Hermes writes notes and outputs under no lock, so each is compared

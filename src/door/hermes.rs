@@ -3,8 +3,8 @@
 use crate::door::bridge::{self, Bridge, Hello, Launch};
 use crate::door::inside::Inside;
 use crate::door::install::{self, Install};
-use crate::door::order::{Door, Fault, Order, Receipt};
 use crate::door::owner::Owner;
+use crate::door::{Door, Fault, Receipt};
 use crate::durable;
 use crate::home::io::change::Sign;
 use crate::home::{Home, Store};
@@ -12,6 +12,7 @@ use crate::model::digest::sha256;
 use crate::model::error::Error;
 use crate::model::ids::ProfileName;
 use crate::plan::abilities::Abilities;
+use crate::plan::order::Order;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::collections::hash_map::Entry;

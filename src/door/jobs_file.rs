@@ -1,6 +1,6 @@
 //! Changes `cron/jobs.json` under Hermes's lock, keeping the form that the file has.
 
-use crate::door::order::Fault;
+use crate::door::Fault;
 use crate::durable::{self, PRIVATE};
 use crate::home::stores::jobs;
 use crate::home::{JOBS, ProfileDir};

@@ -1,17 +1,15 @@
 //! Job records as Hermes would leave them, for the file door. Tests hold the two equal.
 
-use crate::door::order::Fault;
+use crate::door::Fault;
 use crate::home::Store;
 use crate::model::digest::sha256;
 use crate::model::profile::Flavor;
 use crate::model::schedule::Schedule;
 use crate::model::time::Time;
+use crate::plan::job_fields::ONE_SHOT_GRACE;
 use crate::syntax::loose;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
-
-/// How far in the past a one-shot may still be armed.
-const GRACE: i64 = 120;
 
 pub fn create(
     store: &Store,
@@ -142,9 +140,9 @@ fn next_run(store: &Store, record: &Value, now: Time) -> Result<Option<String>, 
         store.zone()
     };
     match Schedule::from_stored(&record["schedule"]) {
-        Schedule::Once { at } if now.since(at.at(zone)) > GRACE => Err(Fault::Refused(format!(
-            "its one run, at {at}, is in the past"
-        ))),
+        Schedule::Once { at } if now.since(at.at(zone)) > ONE_SHOT_GRACE => Err(Fault::Refused(
+            format!("its one run, at {at}, is in the past"),
+        )),
         Schedule::Once { at } => Ok(Some(at.to_string())),
         schedule => Ok(schedule.runs_after(now, zone).next().map(|at| at.iso(zone))),
     }

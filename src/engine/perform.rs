@@ -1,26 +1,34 @@
 //! One write: recheck, capture, intent, door, read-back. Only the read-back decides the outcome.
 
-use crate::door::{Door, Expected, Fault, Order, Receipt};
-use crate::engine::report::{Event, RowOutcome};
-use crate::engine::{Engine, resend, restore};
+use crate::door::{Door, Fault, Receipt};
+use crate::engine::report::Event;
+use crate::engine::{Engine, restore};
 use crate::failpoint;
 use crate::home::stores::outputs;
 use crate::home::{ProfileDir, Store};
 use crate::ledger::Writer;
 use crate::model::error::{Error, Result};
-use crate::model::ids::{JobId, JobRef};
+use crate::model::ids::JobId;
 use crate::model::time::Time;
 use crate::plan::Intent;
-use crate::plan::change::{Change, Trashed};
+use crate::plan::change::Trashed;
+use crate::plan::kinds::{Checked, Prepared, Target};
 use crate::plan::live::{
-    is_switched, live_fields, live_job, live_notes, readable_jobs, refuse_hazardous_file,
-    refuse_while_running,
+    live_job, live_notes, readable_jobs, refuse_hazardous_file, refuse_while_running,
 };
-use crate::plan::row::{Outcome, Row};
+use crate::plan::order::Order;
+use crate::plan::refusal::Refusal;
+use crate::plan::row::{Outcome, Row, RowOutcome};
 use crate::plan::write::{Observed, Write};
 use crate::text::plural;
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+/// A gateway takes a queued message within about a second, and gives a platform up to a minute to answer.
+const GATEWAY_PATIENCE: Duration = Duration::from_secs(70);
+
+type Answer = Result<Receipt, Fault>;
 
 pub struct Performer<'a> {
     pub engine: &'a Engine,
@@ -29,6 +37,8 @@ pub struct Performer<'a> {
     pub trash: &'a [Trashed],
     /// The jobs that this apply has already written.
     pub written: &'a BTreeSet<JobId>,
+    pub row: &'a Row,
+    pub write: &'a Write,
     pub tell: &'a dyn Fn(Event),
     pub stop: &'a AtomicBool,
 }
@@ -50,230 +60,101 @@ impl Performed {
     }
 }
 
-impl Performer<'_> {
+impl<'a> Performer<'a> {
     /// An error means that the ledger failed before anything was written.
-    pub fn perform(&mut self, row: &Row, write: &Write) -> Result<Performed> {
-        if let Write::Purge { .. } = write {
-            return Ok(Performed::without_intent(RowOutcome::APPLIED));
-        }
-        self.working(row, "checking".into());
-        let prepared = self
-            .engine
-            .home
-            .profile(&row.profile)
-            .map(Store::new)
-            .and_then(|store| {
-                self.recheck(&store, row, write)?;
-                let (intent, trashed) = self.prepare(&store, row, write)?;
-                Ok((store, intent, trashed))
-            });
-        let (store, mut intent, trashed) = match prepared {
+    pub fn perform(&mut self) -> Result<Performed> {
+        let progress = self.progress();
+        progress("checking".into());
+        let (store, prepared) = match self.prepare() {
             Ok(prepared) => prepared,
             Err(why) => {
-                return Ok(Performed::without_intent(RowOutcome::new(
-                    Outcome::NotApplied,
-                    format!("{why}; nothing was written"),
-                )));
+                let why = format!("{why}; nothing was written");
+                let result = RowOutcome::new(Outcome::NotApplied, why);
+                return Ok(Performed::without_intent(result));
             }
         };
         failpoint::reach("captured");
-        intent.id = self.writer.intend(&intent, trashed.as_ref())?;
+        let mut intent = self.intent(&store, &prepared);
+        intent.id = self.writer.intend(&intent, prepared.leaving.as_ref())?;
         failpoint::reach("intended");
-        self.working(row, "writing".into());
-        let mut answer = self
-            .order(&store, row, write, trashed.as_ref())
-            .and_then(|order| self.door.write(&store, &order));
+
+        progress("writing".into());
+        let mut answer = self.send(&store, prepared.returning.as_ref(), &prepared.order);
         let mut landing = store.dir.clone();
-        if let (Write::Move { to, .. }, Some(trashed)) = (write, &trashed) {
+        if let Some(trashed) = &prepared.leaving
+            && let Ok(receipt) = &mut answer
+        {
+            receipt.note = left_behind(&store.dir, &trashed.job.id);
+        }
+        if let Some(to) = self.write.kind().destination()
+            && let Some(trashed) = &prepared.leaving
+        {
             landing = self.engine.home.profile(to)?;
-            answer = answer.and_then(|_| self.arrive(row, &store.dir, &landing, trashed));
+            answer = answer.and_then(|receipt| {
+                self.arrive(&store.dir, &landing, trashed)?;
+                Ok(receipt)
+            });
         }
         failpoint::reach("written");
-        if let Write::Resend { sends, .. } = write {
-            self.working(row, "waiting for the gateway to send it".into());
-            resend::wait_for_gateway(&store.dir, sends, self.stop);
-        }
-        let (result, settled) = self.read_back(&Store::new(landing), &intent, answer);
+
+        self.wait_for_gateway(&landing);
+        let result = read_back(&Store::new(landing), &intent, answer);
         Ok(Performed {
-            result,
+            settled: result.is_ok(),
+            result: result.unwrap_or_else(|why| {
+                let why = format!("{why}; the next plan shows its recovery");
+                RowOutcome::new(Outcome::Unknown, why)
+            }),
             intent: Some(intent),
-            settled,
         })
     }
 
-    /// The second half of a move. It begins only once the job is seen to be gone, so that it is never in two profiles.
-    fn arrive(
-        &mut self,
-        row: &Row,
-        from: &ProfileDir,
-        to: &ProfileDir,
-        trashed: &Trashed,
-    ) -> Result<Receipt, Fault> {
-        failpoint::reach("mid-move");
-        let source = Store::new(from.clone());
-        let target = Store::new(to.clone());
-        if readable_jobs(&source)?.get(&trashed.job.id).is_some() {
-            return Err(Fault::Failed(format!("it is still in {}", from.name)));
+    /// A function that tells the caller what the row is doing.
+    fn progress(&self) -> impl Fn(String) + use<'a> {
+        let Self { tell, row, .. } = *self;
+        move |doing| {
+            let row = row.id.clone();
+            tell(Event::Working { row, doing })
         }
-        let progress = |doing| {
-            (self.tell)(Event::Working {
-                row: row.id.clone(),
-                doing,
-            })
-        };
-        let arrived = restore::unpack(&self.engine.ledger, self.door, &target, trashed, &progress)
-            .and_then(|()| {
-                self.door.write(
-                    &target,
-                    &Order::Append {
-                        record: trashed.record.clone(),
-                    },
-                )
-            });
-        let receipt = arrived.map_err(|fault| {
-            Fault::Failed(format!(
-                "{fault}; the job is in Trash, and `steward restore` brings it back"
-            ))
-        })?;
-        Ok(Receipt {
-            note: left_behind(
-                &source,
-                &Write::Delete {
-                    id: trashed.job.id.clone(),
-                },
-            ),
-            ..receipt
-        })
     }
 
-    fn working(&self, row: &Row, doing: String) {
-        (self.tell)(Event::Working {
-            row: row.id.clone(),
-            doing,
-        });
+    /// The order is made from the store that passed the recheck, so it expects what was reviewed.
+    fn prepare(&self) -> Result<(Store, Prepared)> {
+        let store = Store::new(self.engine.home.profile(&self.row.profile)?);
+        self.recheck(&store)?;
+        let prepared = self.write.kind().prepare(&Checked {
+            row: self.row,
+            store: &store,
+            trash: self.trash,
+            capture_job: &|id| self.capture(&store, id),
+            capture_config: &|| self.engine.ledger.capture_config(&store.dir),
+        })?;
+        Ok((store, prepared))
     }
 
     /// Spares a capture and an intent where the conflict is plain already. The door compares again, under the lock.
-    fn recheck(&self, store: &Store, row: &Row, write: &Write) -> Result<()> {
-        let is_unchanged = match (write.observe(store)?, &row.before) {
+    fn recheck(&self, store: &Store) -> Result<()> {
+        let is_unchanged = match (self.write.kind().observe(store)?, &self.row.before) {
             // Only a namesake that someone else has made since matters to a create.
             (Observed::Namesakes(now), Observed::Namesakes(before)) => now.iter().all(|id| {
                 before.contains(id) || id.as_ref().is_some_and(|id| self.written.contains(id))
             }),
             (now, before) => now == *before,
         };
-        if write.job().is_some() {
+        if self.write.job().is_some() {
             refuse_hazardous_file(store)?;
         }
         if is_unchanged {
-            Ok(())
-        } else {
-            Err(Error::failed(
-                "conflict: it changed after the plan was checked",
-            ))
+            return Ok(());
         }
+        Err(Error::failed(
+            "conflict: it changed after the plan was checked",
+        ))
     }
 
-    /// Captures what would be lost, and works out how the write would be taken back.
-    fn prepare(
-        &self,
-        store: &Store,
-        row: &Row,
-        write: &Write,
-    ) -> Result<(Intent, Option<Trashed>)> {
-        let job = |id: &JobId| JobRef::new(&row.profile, id);
-        let mut trashed = None;
-        let inverse = match write {
-            Write::Update {
-                id, patch, enable, ..
-            } => {
-                let live = live_job(store, id)?;
-                let enable = enable.filter(|on| *on != live.enabled).map(|on| !on);
-                Some(Change::Edit {
-                    job: job(id),
-                    seen: patch.clone(),
-                    patch: live_fields(live).under(patch),
-                    enable,
-                    bare_duration: None,
-                })
-            }
-            Write::Trigger { id } => {
-                (!live_job(store, id)?.enabled).then(|| Change::pause(job(id)))
-            }
-            Write::Delete { id } => Some(Change::Restore {
-                job: job(id),
-                capture: trashed
-                    .insert(self.capture(store, row, id)?)
-                    .capture
-                    .clone(),
-            }),
-            Write::Move { id, to } => {
-                trashed = Some(self.capture(store, row, id)?);
-                Some(Change::Move {
-                    job: JobRef::new(to, id),
-                    to: row.profile.clone(),
-                })
-            }
-            Write::Restore { id, .. } => Some(Change::Delete { job: job(id) }),
-            Write::Revive { kept } => Some(Change::Delete {
-                job: kept.job.clone(),
-            }),
-            Write::Note { id, key, value } => Some(Change::Note {
-                job: job(id),
-                key: key.clone(),
-                seen: value.clone(),
-                value: row.before.note(),
-            }),
-            Write::Config { unit, values } => {
-                let capture = self.engine.ledger.capture_config(&store.dir)?;
-                Some(Change::RevertConfig {
-                    profile: row.profile.clone(),
-                    unit: unit.clone(),
-                    capture,
-                    seen: values.sealed(),
-                })
-            }
-            Write::EmergencyStop { engaged, .. } => Some(Change::EmergencyStop {
-                profile: row.profile.clone(),
-                engaged: !engaged,
-                reason: store
-                    .emergency_stop()
-                    .0
-                    .as_ref()
-                    .and_then(|stop| stop.reason.clone()),
-            }),
-            Write::Create { .. } | Write::Resend { .. } | Write::Purge { .. } => None,
-        };
-        let creates = matches!(write, Write::Create { .. });
-        let intent = Intent {
-            id: 0,
-            began: Time::now(),
-            profile: row.profile.clone(),
-            key: row.key.clone(),
-            action: row.action,
-            write: write.clone(),
-            base: row.base.clone(),
-            diffs: row.diffs.clone(),
-            change: row.change().cloned(),
-            inverse,
-            known_ids: if creates {
-                store
-                    .jobs()
-                    .jobs
-                    .iter()
-                    .filter_map(|job| job.id.clone())
-                    .collect()
-            } else {
-                Vec::new()
-            },
-            capture: trashed.as_ref().map(|trashed| trashed.capture.clone()),
-        };
-        Ok((intent, trashed))
-    }
-
-    fn capture(&self, store: &Store, row: &Row, id: &JobId) -> Result<Trashed> {
+    fn capture(&self, store: &Store, id: &JobId) -> Result<Trashed> {
         let progress = |done: usize, total: usize| {
-            self.working(row, format!("copying to Trash, {done} of {total} outputs"));
+            self.progress()(format!("copying to Trash, {done} of {total} outputs"));
             !self.stop.load(Ordering::Relaxed)
         };
         let trashed = self
@@ -292,162 +173,97 @@ impl Performer<'_> {
         Ok(trashed)
     }
 
-    /// The order for a write. What it expects is what `store` held at the recheck, and so what was reviewed.
-    fn order(
-        &mut self,
-        store: &Store,
-        row: &Row,
-        write: &Write,
-        captured: Option<&Trashed>,
-    ) -> Result<Order, Fault> {
-        Ok(match write.clone() {
-            Write::Create { fields, paused, .. } => Order::create(store, &fields, paused)?,
-            Write::Update {
-                id,
-                patch,
-                once,
-                enable,
-                reason,
-            } => Order::update(store, &id, &patch, once, enable, reason)?,
-            Write::Trigger { id } => Order::Trigger {
-                expected: Expected::fields_and_switch_of(live_job(store, &id)?),
-                id,
-            },
-            Write::Move { .. } | Write::Delete { .. } => {
-                Order::delete(captured.ok_or_else(|| Fault::refused("no copy, no delete"))?)
-            }
-            Write::Note { id, key, value } => Order::Note {
-                id,
-                key,
-                expected: row.before.note(),
-                value,
-                restoring: false,
-            },
-            Write::Config { values, .. } => Order::Config {
-                expected_digest: store.settings().config_digest.clone(),
-                values: values.0,
-            },
-            Write::EmergencyStop { engaged, reason } => Order::EmergencyStop { engaged, reason },
-            Write::Revive { kept } => {
-                restore::unpack(&self.engine.ledger, self.door, store, &kept, &|_| {})?;
-                restore::append_paused(kept.record, store, "restored by Steward")
-            }
-            Write::Resend { id, sends, text } => Order::Resend { id, sends, text },
-            Write::Restore { capture, .. } => {
-                let trashed = self.trash.iter().find(|trashed| trashed.capture == capture);
-                let trashed = trashed.ok_or_else(|| Fault::refused("it is no longer in Trash"))?;
-                let progress = |doing| {
-                    (self.tell)(Event::Working {
-                        row: row.id.clone(),
-                        doing,
-                    })
-                };
-                restore::unpack(&self.engine.ledger, self.door, store, trashed, &progress)?;
-                restore::append_paused(trashed.record.clone(), store, "restored from Trash")
-            }
-            Write::Purge { .. } => return Err(Fault::refused("erasing from Trash takes no door")),
+    fn intent(&self, store: &Store, prepared: &Prepared) -> Intent {
+        let row = self.row;
+        let mut known_ids = Vec::new();
+        if let Target::NewJob(_) = self.write.kind().target() {
+            known_ids.extend(store.jobs().jobs.iter().filter_map(|job| job.id.clone()));
+        }
+        Intent {
+            id: 0,
+            began: Time::now(),
+            profile: row.profile.clone(),
+            key: row.key.clone(),
+            action: row.action,
+            write: self.write.clone(),
+            base: row.base.clone(),
+            diffs: row.diffs.clone(),
+            change: row.change().cloned(),
+            inverse: prepared.inverse.clone(),
+            known_ids,
+            capture: prepared.leaving.as_ref().map(|job| job.capture.clone()),
+        }
+    }
+
+    /// A returning job's record goes last, so that a job which is there is whole.
+    fn send(&mut self, store: &Store, returning: Option<&Trashed>, order: &Order) -> Answer {
+        if let Some(trashed) = returning {
+            let progress = self.progress();
+            restore::unpack(&self.engine.ledger, self.door, store, trashed, &progress)?;
+        }
+        self.door.write(store, order)
+    }
+
+    /// The second half of a move. It begins only once the job is seen to be gone, so that it is never in two profiles.
+    fn arrive(&mut self, from: &ProfileDir, to: &ProfileDir, trashed: &Trashed) -> Answer {
+        failpoint::reach("mid-move");
+        let source = Store::new(from.clone());
+        if readable_jobs(&source)?.get(&trashed.job.id).is_some() {
+            return Err(Fault::Failed(format!("it is still in {}", from.name)));
+        }
+        let target = Store::new(to.clone());
+        let record = trashed.record.clone();
+        let arrived = self.send(&target, Some(trashed), &Order::Append { record });
+        arrived.map_err(|fault| {
+            Fault::Failed(format!(
+                "{fault}; the job is in Trash, and `steward restore` brings it back"
+            ))
         })
     }
 
-    /// The outcome, and whether the intent can be closed.
-    fn read_back(
-        &self,
-        store: &Store,
-        intent: &Intent,
-        answer: std::result::Result<Receipt, Fault>,
-    ) -> (RowOutcome, bool) {
-        // Whatever the store holds now, it was not this write that put it there.
-        if let Err(conflict @ Fault::Conflict(_)) = answer {
-            return (
-                RowOutcome::new(Outcome::NotApplied, conflict.to_string()),
-                true,
-            );
+    fn wait_for_gateway(&self, dir: &ProfileDir) {
+        let is_pending = || self.write.kind().is_pending(&Store::new(dir.clone()));
+        if !is_pending() {
+            return;
         }
-        if let Write::Resend { sends, .. } = &intent.write
-            && let Some(failure) = resend::failure(store, sends)
-        {
-            return (failure, true);
+        self.progress()("waiting for the gateway to send it".into());
+        let deadline = Instant::now() + GATEWAY_PATIENCE;
+        while is_pending() && Instant::now() < deadline && !self.stop.load(Ordering::Relaxed) {
+            std::thread::sleep(Duration::from_millis(100));
         }
-        let claimed = answer.as_ref().ok().and_then(|receipt| receipt.id.clone());
-        let unknown = |why: &dyn std::fmt::Display| {
-            (
-                RowOutcome::new(
-                    Outcome::Unknown,
-                    format!("{why}; the next plan shows its recovery"),
-                ),
-                false,
-            )
-        };
-        let (landed, job_id) = match &intent.write {
-            Write::Create { paused, .. } => {
-                let mut made = match intent.write.candidates(store, &intent.known_ids) {
-                    Ok(made) => made,
-                    Err(why) => return unknown(&why),
-                };
-                made.retain(|job| claimed.is_none() || job.id == claimed);
-                match made[..] {
-                    [] => match claimed.filter(|id| store.jobs().get(id).is_some()) {
-                        Some(id) => {
-                            let why = format!(
-                                "it was created as {id}, but holds other values than were sent; \
-                                 adopt, edit or delete it"
-                            );
-                            return (
-                                RowOutcome {
-                                    job_id: Some(id),
-                                    ..RowOutcome::new(Outcome::NotApplied, why)
-                                },
-                                true,
-                            );
-                        }
-                        None => (false, None),
-                    },
-                    [job] if !paused || is_switched(job, false) => (true, job.id.clone()),
-                    [_] => return unknown(&"it was created but not paused"),
-                    _ => return unknown(&"several new jobs fit it"),
-                }
-            }
-            write => match write.has_landed(store, intent.began) {
-                Ok(landed) => (landed, None),
-                Err(why) => return unknown(&why),
-            },
-        };
-        let (outcome, reason) = match (landed, answer) {
-            (true, Ok(receipt)) => (
-                Outcome::Applied,
-                receipt.note.or_else(|| left_behind(store, &intent.write)),
-            ),
-            (true, Err(fault)) => (
-                Outcome::Applied,
-                Some(format!("it reads back as written, although: {fault}")),
-            ),
-            (false, Ok(_)) => (
-                Outcome::NotApplied,
-                Some("the door reported success, but the store holds something else".into()),
-            ),
-            (false, Err(Fault::Refused(why))) => (Outcome::Refused, Some(why)),
-            (false, Err(Fault::Failed(why) | Fault::Conflict(why))) => {
-                (Outcome::NotApplied, Some(why))
-            }
-        };
-        (
-            RowOutcome {
-                outcome,
-                reason,
-                job_id,
-            },
-            true,
-        )
     }
 }
 
-/// What a delete left in the home because Trash does not hold it.
-fn left_behind(store: &Store, write: &Write) -> Option<String> {
-    let Write::Delete { id } = write else {
-        return None;
+/// An error means that the store does not tell, so the intent must stay open.
+fn read_back(store: &Store, intent: &Intent, answer: Answer) -> Result<RowOutcome, Refusal> {
+    // Whatever the store holds now, it was not this write that put it there.
+    if let Err(conflict @ Fault::Conflict(_)) = answer {
+        return Ok(RowOutcome::new(Outcome::NotApplied, conflict.to_string()));
+    }
+    let made = answer.as_ref().ok().and_then(|receipt| receipt.id.as_ref());
+    let Some(mut found) = intent.write.kind().read_back(store, intent, made)? else {
+        return Ok(match answer {
+            Ok(_) => RowOutcome::new(
+                Outcome::NotApplied,
+                "the door reported success, but the store holds something else",
+            ),
+            Err(Fault::Refused(why)) => RowOutcome::new(Outcome::Refused, why),
+            Err(fault) => RowOutcome::new(Outcome::NotApplied, fault.to_string()),
+        });
     };
-    let outputs = outputs::all_files(&store.dir, id).ok()?.len();
-    let notes = live_notes(store, id).ok()?.len();
+    if found.outcome == Outcome::Applied {
+        found.reason = match answer {
+            Ok(receipt) => receipt.note,
+            Err(fault) => Some(format!("it reads back as written, although: {fault}")),
+        };
+    }
+    Ok(found)
+}
+
+/// What a removal left in the profile because Trash does not hold it.
+fn left_behind(dir: &ProfileDir, id: &JobId) -> Option<String> {
+    let outputs = outputs::all_files(dir, id).ok()?.len();
+    let notes = live_notes(&Store::new(dir.clone()), id).ok()?.len();
     (outputs + notes > 0).then(|| {
         format!(
             "{} and {} of it stay in the home",

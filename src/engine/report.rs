@@ -1,32 +1,9 @@
 //! What an apply tells its caller: events while it runs, and a report at the end.
 
 use crate::model::error::Error;
-use crate::model::ids::{JobId, RowId};
-use crate::plan::row::Outcome;
+use crate::model::ids::RowId;
+use crate::plan::row::{Outcome, RowOutcome};
 use std::collections::BTreeMap;
-
-#[derive(Clone, Debug)]
-pub struct RowOutcome {
-    pub outcome: Outcome,
-    pub reason: Option<String>,
-    pub job_id: Option<JobId>,
-}
-
-impl RowOutcome {
-    pub const APPLIED: Self = Self {
-        outcome: Outcome::Applied,
-        reason: None,
-        job_id: None,
-    };
-
-    pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
-        Self {
-            outcome,
-            reason: Some(reason.into()),
-            job_id: None,
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub enum Event {

@@ -1,23 +1,22 @@
-//! Brings a job back from Trash. The record goes last, so that a job which is there is whole.
+//! Puts the outputs and notes of a captured job back into a profile, and checks them.
 
-use crate::door::{Door, Fault, Order};
+use crate::door::{Door, Fault};
 use crate::failpoint;
 use crate::home::Store;
 use crate::home::stores::outputs;
 use crate::ledger::Ledger;
 use crate::model::ids::JobId;
 use crate::model::note::Note;
-use crate::model::time::Time;
 use crate::plan::change::{CapturedFile, Trashed};
 use crate::plan::live::live_notes;
-use serde_json::Value;
+use crate::plan::order::Order;
 use std::fs::File;
 use std::io::Read;
 
 /// An output travels in pieces of this size, so that memory does not grow with it.
 const PIECE_BYTES: u64 = 1 << 20;
 
-/// Puts the job's outputs and notes back and checks them. Its record is for the caller to append.
+/// The job's record is for the caller to append.
 pub fn unpack(
     ledger: &Ledger,
     door: &mut dyn Door,
@@ -103,15 +102,4 @@ fn restore_notes(door: &mut dyn Door, store: &Store, trashed: &Trashed) -> Resul
     } else {
         Err(Fault::Failed("its notes did not read back".into()))
     }
-}
-
-pub fn append_paused(mut record: Value, store: &Store, reason: &str) -> Order {
-    let was_paused = record["state"] == "paused" && record["enabled"] == false;
-    if record["state"] != "completed" && !was_paused {
-        record["state"] = "paused".into();
-        record["paused_at"] = Time::now().iso(store.zone()).into();
-        record["paused_reason"] = reason.into();
-    }
-    record["enabled"] = false.into();
-    Order::Append { record }
 }

@@ -3,8 +3,7 @@
 use crate::model::fields::{Field, Patch};
 use crate::model::profile::Flavor;
 use crate::model::release::Release;
-use crate::plan::refusal::Refusal;
-use crate::plan::write::Write;
+use crate::plan::refusal::{Refusal, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -61,26 +60,6 @@ impl Safeguard {
             Self::SelectiveRemoval => "way to remove a job and spare its newest outputs",
         }
     }
-
-    fn is_needed_for(self, write: &Write) -> bool {
-        let sends = |fields: &[Field]| {
-            write.patch().is_some_and(|patch| {
-                fields
-                    .iter()
-                    .any(|field| patch.get(field).is_some_and(|value| !value.is_null()))
-            })
-        };
-        match self {
-            Self::JobsLock => !matches!(
-                write,
-                Write::Config { .. } | Write::EmergencyStop { .. } | Write::Resend { .. }
-            ),
-            Self::PromptScan => sends(&[Field::Prompt]),
-            Self::ScriptPathCheck => sends(&[Field::Script, Field::MonitorScript]),
-            Self::LifecycleGuard => sends(&[Field::Prompt, Field::Script]),
-            Self::SelectiveRemoval => matches!(write, Write::Delete { .. } | Write::Move { .. }),
-        }
-    }
 }
 
 impl Abilities {
@@ -115,62 +94,63 @@ impl Abilities {
             .then(|| format!("{} has no notepad (Hermes has one from 0.20.1)", self.name))
     }
 
-    pub fn allow(&self, write: &Write) -> Result<(), Refusal> {
-        let name = &self.name;
-        if let Some(missing) = self
-            .missing_safeguards
-            .iter()
-            .find(|safeguard| safeguard.is_needed_for(write))
-        {
-            let way_out = "upgrade Hermes or Steward, or stop the gateway and use --door files";
-            return Err(Refusal::Unsafe(format!(
-                "{name} has no {}, which this write relies on; {way_out}",
-                missing.name()
-            )));
+    pub fn require(&self, needed: &[Safeguard]) -> Result<()> {
+        let mut missing = self.missing_safeguards.iter();
+        match missing.find(|safeguard| needed.contains(safeguard)) {
+            Some(safeguard) => Err(Refusal::Unsafe(format!(
+                "{} has no {}, which this write relies on; upgrade Hermes or Steward, or stop the \
+                 gateway and use --door files",
+                self.name,
+                safeguard.name()
+            ))),
+            None => Ok(()),
         }
-        let why_not = match write {
-            Write::Note { .. } => self.no_notepad(),
-            Write::Config { .. } if !self.settings => Some(format!(
-                "inference and settings cannot be applied to {name}; edit its config.yaml"
-            )),
-            Write::EmergencyStop { .. } if !self.emergency_stop => Some(format!(
-                "{name} has no emergency stop; pause the jobs instead"
-            )),
-            Write::Resend { .. } if !self.delivery_queue => Some(format!(
-                "a resend needs the delivery queue of Hermes 0.21.5 or later, and writing through {name} offers none"
-            )),
-            _ => write.patch().and_then(|patch| self.field_refusal(patch)),
-        };
-        why_not.map_or(Ok(()), |why| Err(Refusal::Unsupported(why)))
     }
 
-    fn field_refusal(&self, patch: &Patch) -> Option<String> {
-        let mut set = patch
-            .iter()
-            .filter(|(_, value)| !value.is_null())
-            .map(|(field, _)| field.key());
+    pub fn allow_settings(&self) -> Result<()> {
+        if self.settings {
+            return Ok(());
+        }
+        Err(Refusal::Unsupported(format!(
+            "inference and settings cannot be applied to {}; edit its config.yaml",
+            self.name
+        )))
+    }
+
+    /// Whether the door can send these fields of a job, and check them as Hermes would.
+    pub fn allow_fields(&self, patch: &Patch) -> Result<()> {
+        let sets = |field: &Field| patch.get(field).is_some_and(|value| !value.is_null());
+        let mut needed = vec![Safeguard::JobsLock];
+        if sets(&Field::Prompt) {
+            needed.extend([Safeguard::PromptScan, Safeguard::LifecycleGuard]);
+        }
+        if sets(&Field::Script) {
+            needed.extend([Safeguard::ScriptPathCheck, Safeguard::LifecycleGuard]);
+        }
+        if sets(&Field::MonitorScript) {
+            needed.push(Safeguard::ScriptPathCheck);
+        }
+        self.require(&needed)?;
+
+        let mut keys = patch.keys().copied().filter(sets).map(Field::key);
         let reads_itself = patch
             .get(&Field::ContextFrom)
             .and_then(|sources| sources.as_array())
             .is_some_and(|sources| sources.contains(&"self".into()));
-        if let Some(key) = set.find(|key| !self.fields.iter().any(|known| known == key)) {
-            Some(format!(
-                "{} has no job field {key}; remove it, or upgrade Hermes",
-                self.name
-            ))
+        let name = &self.name;
+        let why = if let Some(key) = keys.find(|key| !self.fields.iter().any(|known| known == key))
+        {
+            format!("{name} has no job field {key}; remove it, or upgrade Hermes")
         } else if reads_itself && !self.own_context {
-            Some(format!(
-                "{} does not know \"self\" in context_from; remove it, or upgrade Hermes",
-                self.name
-            ))
+            format!("{name} does not know \"self\" in context_from; remove it, or upgrade Hermes")
         } else if patch.get(&Field::EnabledToolsets) == Some(&json!([])) && !self.empty_toolsets {
-            Some(format!(
-                "{} reads an empty list of toolsets as the default set, which has the terminal; \
-                 name the toolsets, or upgrade Hermes",
-                self.name
-            ))
+            format!(
+                "{name} reads an empty list of toolsets as the default set, which has the \
+                 terminal; name the toolsets, or upgrade Hermes"
+            )
         } else {
-            None
-        }
+            return Ok(());
+        };
+        Err(Refusal::Unsupported(why))
     }
 }

@@ -3,14 +3,16 @@
 //! These types are stored in the ledger, so a field may be added with a default but never renamed.
 
 use crate::home::io::files;
+use crate::model::digest::of_json;
 use crate::model::fields::{Field, Fields, Patch};
 use crate::model::ids::{FireKey, JobId, JobRef, ProfileName, RowId};
+use crate::model::job::name_of;
 use crate::model::note::Note;
 use crate::model::time::{Stamp, Time};
 use crate::plan::base::{BaseEdit, BaseEntry};
 use crate::plan::settings::Sealed;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -119,27 +121,79 @@ impl Change {
     pub fn pause(job: JobRef) -> Self {
         Self::Pause { job, reason: None }
     }
+
     pub fn profile(&self) -> &ProfileName {
+        self.heading().profile
+    }
+
+    /// Names the change, so that staging it again replaces it.
+    pub fn id(&self) -> RowId {
+        let heading = self.heading();
+        format!("{}/{}/{}", heading.family, heading.profile, heading.subject).into()
+    }
+
+    pub(super) fn heading(&self) -> Heading<'_> {
+        use Phase::{Config, Deletes, Jobs, Notes, Ownership};
         match self {
-            Self::Pause { job, .. }
-            | Self::Resume { job }
-            | Self::Trigger { job }
-            | Self::Move { job, .. }
-            | Self::Delete { job } => &job.profile,
-            Self::Edit { job, .. }
-            | Self::Note { job, .. }
-            | Self::Restore { job, .. }
-            | Self::Resend { job, .. }
-            | Self::Purge { job, .. } => &job.profile,
-            Self::Add { profile, .. }
-            | Self::Provision { profile }
-            | Self::EmergencyStop { profile, .. }
-            | Self::Adopt { profile, .. }
-            | Self::Resolve { profile, .. } => profile,
-            Self::Configure { profile, .. }
-            | Self::RevertConfig { profile, .. }
-            | Self::Undo { profile, .. } => profile,
-            Self::Revive { kept, .. } => &kept.job.profile,
+            Self::Pause { job, .. } | Self::Resume { job } => Heading::of_job("switch", job, Jobs),
+            Self::Trigger { job } => Heading::of_job("trigger", job, Jobs),
+            Self::Edit { job, .. } => Heading::of_job("edit", job, Jobs),
+            Self::Delete { job } => Heading::of_job("delete", job, Deletes),
+            Self::Move { job, .. } => Heading::of_job("move", job, Deletes),
+            Self::Resend { job, fire, .. } => Heading::of_job("resend", job, Jobs).about(fire),
+            Self::Restore { job, capture } => Heading::of_job("trash", job, Jobs).about(capture),
+            Self::Purge { job, capture } => Heading::of_job("trash", job, Deletes).about(capture),
+            Self::Revive { kept, .. } => Heading {
+                key: RowKey::Text(kept.name.clone()),
+                ..Heading::of_job("revive", &kept.job, Jobs)
+            },
+            Self::Note { job, key, .. } => Heading {
+                key: RowKey::Note(job, key),
+                ..Heading::of_job("note", job, Notes).about(format!("{:?}/{key}", &*job.id))
+            },
+            Self::Add {
+                profile, fields, ..
+            } => {
+                let fields = json!(fields);
+                Heading::new("add", profile, Jobs, &name_of(&fields)).about(of_json(fields))
+            }
+            Self::EmergencyStop {
+                profile, engaged, ..
+            } => {
+                // A stop is engaged before any job is written, and lifted after.
+                let phase = if *engaged { Config } else { Deletes };
+                Heading::new("emergency-stop", profile, phase, "emergency stop")
+            }
+            Self::Configure {
+                profile, values, ..
+            } => {
+                let keys = values.keys().cloned().collect::<Vec<_>>().join(", ");
+                Heading::new("configure", profile, Config, &keys).about(of_json(json!(values)))
+            }
+            Self::RevertConfig { profile, unit, .. } => {
+                Heading::new("config", profile, Config, unit).about(unit)
+            }
+            Self::Provision { profile } => Heading::new("provision", profile, Ownership, profile),
+            Self::Adopt { profile, key, .. } | Self::Resolve { profile, key } => {
+                Heading::new("own", profile, Ownership, key).about(key)
+            }
+            Self::Undo {
+                profile,
+                key,
+                inverse,
+                ..
+            } => {
+                let heading = match inverse {
+                    Some(inverse) => inverse.heading(),
+                    // Last, so that ownership is given back only after the writes that it covered.
+                    None => Heading::new("undo", profile, Deletes, key),
+                };
+                Heading {
+                    family: "undo",
+                    profile,
+                    ..heading.about(of_json(json!(self)))
+                }
+            }
         }
     }
 
@@ -175,39 +229,61 @@ impl Change {
         }
         self
     }
+}
 
-    /// Names the change, so that staging it again replaces it.
-    pub fn id(&self) -> RowId {
-        let (kind, what) = match self {
-            Self::Pause { job, .. } | Self::Resume { job } => ("switch", job.id.to_string()),
-            Self::Trigger { job } => ("trigger", job.id.to_string()),
-            Self::Delete { job } => ("delete", job.id.to_string()),
-            Self::Move { job, .. } => ("move", job.id.to_string()),
-            Self::Edit { job, .. } => ("edit", job.id.to_string()),
-            Self::Add { fields, .. } => (
-                "add",
-                crate::model::digest::of_json(serde_json::json!(fields)),
-            ),
-            Self::Note { job, key, .. } => ("note", format!("{:?}/{key}", &*job.id)),
-            Self::Restore { capture, .. } | Self::Purge { capture, .. } => {
-                ("trash", capture.clone())
-            }
-            Self::EmergencyStop { .. } => ("emergency-stop", String::new()),
-            Self::Revive { kept, .. } => ("revive", kept.job.id.to_string()),
-            Self::Configure { values, .. } => (
-                "configure",
-                crate::model::digest::of_json(serde_json::json!(values)),
-            ),
-            Self::Resend { fire, .. } => ("resend", fire.to_string()),
-            Self::Provision { .. } => ("provision", String::new()),
-            Self::Adopt { key, .. } | Self::Resolve { key, .. } => ("own", key.clone()),
-            Self::RevertConfig { unit, .. } => ("config", unit.clone()),
-            Self::Undo { .. } => (
-                "undo",
-                crate::model::digest::of_json(serde_json::json!(self)),
-            ),
-        };
-        format!("{kind}/{}/{what}", self.profile()).into()
+/// Rows are carried out in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    Recovery,
+    Ownership,
+    Moves,
+    Config,
+    Jobs,
+    Notes,
+    Deletes,
+}
+
+/// What can be said of a change without reading the home.
+pub(super) struct Heading<'a> {
+    /// The family, profile and subject make up the change's id.
+    family: &'static str,
+    pub profile: &'a ProfileName,
+    subject: String,
+    pub job_id: Option<&'a JobId>,
+    pub phase: Phase,
+    pub key: RowKey<'a>,
+}
+
+/// What the change's row is called. The planner looks a job's name up.
+pub(super) enum RowKey<'a> {
+    Job(&'a JobRef),
+    Note(&'a JobRef, &'a str),
+    Text(String),
+}
+
+impl<'a> Heading<'a> {
+    fn new(family: &'static str, profile: &'a ProfileName, phase: Phase, key: &str) -> Self {
+        Self {
+            family,
+            profile,
+            subject: String::new(),
+            job_id: None,
+            phase,
+            key: RowKey::Text(key.into()),
+        }
+    }
+
+    fn of_job(family: &'static str, job: &'a JobRef, phase: Phase) -> Self {
+        Self {
+            job_id: Some(&job.id),
+            key: RowKey::Job(job),
+            ..Self::new(family, &job.profile, phase, "").about(&job.id)
+        }
+    }
+
+    fn about(mut self, subject: impl ToString) -> Self {
+        self.subject = subject.to_string();
+        self
     }
 }
 

@@ -7,11 +7,12 @@ use crate::model::fields::{Field, Fields};
 use crate::model::ids::{JobId, ProfileName};
 use crate::model::job::Job;
 use crate::plan::base::{BaseEdit, BaseKey, Owned};
+use crate::plan::change::Phase;
 use crate::plan::live::{live_fields, readable_jobs};
 use crate::plan::planner::Planner;
 use crate::plan::refusal::Refusal;
-use crate::plan::row::{Action, Origin, Phase, Row};
-use crate::plan::write::Write;
+use crate::plan::row::{Action, Origin, Row};
+use crate::plan::write::{Delete, Write};
 use crate::setup::{Package, Removal};
 use crate::text::shell_word;
 use serde_json::Value;
@@ -188,7 +189,7 @@ impl<'a> Planner<'a> {
             ),
             (Some(Removal::Pause), Some(job)) if job.enabled => row.writes(
                 Action::RemovePause,
-                Write::switch(job, &id, false),
+                Write::switch(job, &id, false, None),
                 "pause it, and forget it",
             ),
             (Some(Removal::Pause), _) => {
@@ -211,7 +212,7 @@ impl<'a> Planner<'a> {
                 }
                 .writes(
                     Action::RemoveDelete,
-                    Write::Delete { id },
+                    Write::Delete(Delete { id }),
                     "copy it to Trash, delete it and forget it",
                 )
             }

@@ -30,10 +30,15 @@ pub struct Intent {
 }
 
 impl Intent {
+    /// The profile in which the write is read back.
+    pub fn lands_in(&self) -> &ProfileName {
+        self.write.kind().destination().unwrap_or(&self.profile)
+    }
+
     /// The change that takes the write back, given the id that a create received.
     pub fn inverse(&self, created: Option<&JobId>) -> Option<Change> {
         match (&self.write, created) {
-            (Write::Create { .. }, Some(id)) => Some(Change::Delete {
+            (Write::Create(_), Some(id)) => Some(Change::Delete {
                 job: JobRef::new(&self.profile, id),
             }),
             _ => self.inverse.clone(),

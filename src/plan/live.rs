@@ -1,40 +1,43 @@
 //! The live jobs and notes as planning reads them: an unreadable store is a refusal, never an empty one.
 
-use crate::home::stores::deliveries::QueuedDelivery;
 use crate::home::stores::jobs::JobsFile;
 use crate::home::{Store, StoreKind, link};
 use crate::model::fields::{Field, Fields, Patch};
 use crate::model::job::{Job, JobState};
 use crate::model::note::Note;
-use crate::model::resend::Resend;
 use crate::model::time::{Stamp, Time, host_zone};
-use crate::plan::refusal::Refusal;
+use crate::plan::refusal::{Refusal, Result};
 use serde_json::Value;
 
 pub fn live_fields(job: &Job) -> Fields {
     Fields::of(job, host_zone())
 }
 
-pub fn readable_jobs(store: &Store) -> Result<&JobsFile, Refusal> {
-    match store.problem_with(StoreKind::Jobs) {
+pub fn require_readable(store: &Store, kind: StoreKind) -> Result<()> {
+    match store.problem_with(kind) {
         Some(problem) => Err(problem.clone().into()),
-        None => Ok(store.jobs()),
+        None => Ok(()),
     }
 }
 
-pub fn live_job<'a>(store: &'a Store, id: &str) -> Result<&'a Job, Refusal> {
+pub fn readable_jobs(store: &Store) -> Result<&JobsFile> {
+    require_readable(store, StoreKind::Jobs)?;
+    Ok(store.jobs())
+}
+
+pub fn live_job<'a>(store: &'a Store, id: &str) -> Result<&'a Job> {
     readable_jobs(store)?
         .get(id)
         .ok_or_else(|| Refusal::Missing(format!("the profile {} has no job {id}", store.dir.name)))
 }
 
-pub fn live_notes(store: &Store, id: &str) -> Result<Vec<Note>, Refusal> {
+pub fn live_notes(store: &Store, id: &str) -> Result<Vec<Note>> {
     Ok(crate::home::stores::notepad::of(&store.dir, id)
         .known()?
         .unwrap_or_default())
 }
 
-pub fn live_note(store: &Store, id: &str, key: &str) -> Result<Option<String>, Refusal> {
+pub fn live_note(store: &Store, id: &str, key: &str) -> Result<Option<String>> {
     Ok(live_notes(store, id)?
         .into_iter()
         .find(|note| note.key == key)
@@ -58,14 +61,14 @@ pub fn is_rearming(job: &Job, patch: &Patch) -> bool {
         && patch.get(&Field::Schedule).is_some_and(is_a_time)
 }
 
-pub fn refuse_hazardous_file(store: &Store) -> Result<(), Refusal> {
+pub fn refuse_hazardous_file(store: &Store) -> Result<()> {
     match readable_jobs(store)?.write_hazard(store.dir.flavor) {
         Some(hazard) => Err(Refusal::Unsafe(hazard)),
         None => Ok(()),
     }
 }
 
-pub fn refuse_while_running(store: &Store, job: &Job, now: Time) -> Result<(), Refusal> {
+pub fn refuse_while_running(store: &Store, job: &Job, now: Time) -> Result<()> {
     if let Some(problem) = store.problem_with(StoreKind::Executions) {
         Err(Refusal::Unsafe(format!(
             "cannot tell whether it is running: {problem}"
@@ -79,15 +82,7 @@ pub fn refuse_while_running(store: &Store, job: &Job, now: Time) -> Result<(), R
     }
 }
 
-/// The rows that Hermes's delivery queue has for these sends.
-pub fn queued<'a>(store: &'a Store, sends: &[Resend]) -> Result<Vec<&'a QueuedDelivery>, Refusal> {
-    if let Some(problem) = store.problem_with(StoreKind::Deliveries) {
-        return Err(problem.clone().into());
-    }
-    Ok(store
-        .deliveries()
-        .0
-        .iter()
-        .filter(|row| sends.iter().any(|send| send.queue_id == row.fire_id))
-        .collect())
+pub fn list_ids(jobs: &[&Job]) -> String {
+    let ids: Vec<_> = jobs.iter().filter_map(|job| job.id.as_deref()).collect();
+    ids.join(", ")
 }

@@ -6,9 +6,9 @@ use crate::model::ids::JobId;
 use crate::model::job::Job;
 use crate::plan::base::{BaseEdit, BaseEntry, BaseKey, Owned, Pin};
 use crate::plan::declared::{model_of, settled};
-use crate::plan::live::{live_fields, live_job, readable_jobs};
+use crate::plan::live::{list_ids, live_fields, live_job, readable_jobs};
 use crate::plan::planner::Planner;
-use crate::plan::refusal::Refusal;
+use crate::plan::refusal::{Refusal, Result};
 use crate::plan::row::{Action, Diff, Origin, Row};
 use crate::plan::settings;
 use crate::plan::settings::ConfigValues;
@@ -39,17 +39,17 @@ impl<'a> Planner<'a> {
     /// The live jobs of this name that no key owns.
     pub(super) fn namesakes(&self, store: &'a Store, name: &str) -> Vec<&'a Job> {
         let named = store.jobs().jobs.iter().filter(|job| job.name == name);
-        named
-            .filter(|job| {
-                job.id
-                    .as_ref()
-                    .is_some_and(|id| self.base.owner_of(&store.dir.name, id).is_none())
-            })
-            .collect()
+        named.filter(|job| self.is_unowned(job)).collect()
+    }
+
+    /// A job with no id cannot be owned, and does not count.
+    pub(super) fn is_unowned(&self, job: &Job) -> bool {
+        let id = job.id.as_ref();
+        id.is_some_and(|id| self.base.owner_of(&job.profile, id).is_none())
     }
 
     /// The one job that a key clearly means.
-    fn clear_match(&self, row: &Row, store: &'a Store) -> Result<&'a Job, Refusal> {
+    fn clear_match(&self, row: &Row, store: &'a Store) -> Result<&'a Job> {
         let name = self
             .declared(row)
             .and_then(|declared| declared.fields.text(Field::Name))
@@ -61,29 +61,18 @@ impl<'a> Planner<'a> {
                 .as_deref()
                 .is_some_and(|id| row.key.ends_with(&format!("-{id}")))
         });
-        match (by_id, &jobs[..]) {
-            (Some(job), _) | (None, [job]) => Ok(job),
-            (None, []) => Err(Refusal::Invalid(format!(
-                "no unowned job is named \"{name}\"; pick one with `steward adopt {}=ID`",
-                shell_word(&row.key)
-            ))),
-            (None, several) => {
-                let ids: Vec<&str> = several.iter().filter_map(|job| job.id.as_deref()).collect();
-                Err(Refusal::Invalid(format!(
-                    "several jobs are named \"{name}\" ({}); pick one with `steward adopt {}=ID`",
-                    ids.join(", "),
-                    shell_word(&row.key)
-                )))
-            }
-        }
+        let problem = match (by_id, &jobs[..]) {
+            (Some(job), _) | (None, [job]) => return Ok(job),
+            (None, []) => format!("no unowned job is named \"{name}\""),
+            (None, _) => format!("several jobs are named \"{name}\" ({})", list_ids(&jobs)),
+        };
+        let key = shell_word(&row.key);
+        Err(Refusal::Invalid(format!(
+            "{problem}; pick one with `steward adopt {key}=ID`"
+        )))
     }
 
-    pub(super) fn adopt(
-        &self,
-        row: Row,
-        store: &'a Store,
-        picked: Option<&JobId>,
-    ) -> Result<Row, Refusal> {
+    pub(super) fn adopt(&self, row: Row, store: &'a Store, picked: Option<&JobId>) -> Result<Row> {
         readable_jobs(store)?;
         if let Some(owned) = self
             .base
@@ -144,7 +133,7 @@ impl<'a> Planner<'a> {
         .rebases(Action::Adopt, base, format!("own {id} as it is now{kept}")))
     }
 
-    pub(super) fn resolve(&self, row: Row, store: &Store) -> Result<Row, Refusal> {
+    pub(super) fn resolve(&self, row: Row, store: &Store) -> Result<Row> {
         let Some(owned) = self.base.job(&row.profile, &row.key) else {
             return self.resolve_unit(row, store);
         };
@@ -195,7 +184,7 @@ impl<'a> Planner<'a> {
         .rebases(Action::Resolve, vec![edit], RESOLVED))
     }
 
-    fn resolve_unit(&self, row: Row, store: &Store) -> Result<Row, Refusal> {
+    fn resolve_unit(&self, row: Row, store: &Store) -> Result<Row> {
         let slot = BaseKey::Unit(row.key.clone());
         let held = self.base.unit(&row.profile, &row.key);
         let declared = self

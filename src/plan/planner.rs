@@ -7,10 +7,10 @@ use crate::model::ids::{ProfileName, RowId};
 use crate::model::time::Clock;
 use crate::plan::Plan;
 use crate::plan::abilities::{Abilities, DoorKind};
-use crate::plan::base::{Base, BaseKey};
+use crate::plan::base::{Base, BaseEdit, BaseKey};
 use crate::plan::change::{Change, Trashed};
 use crate::plan::intent::Intent;
-use crate::plan::refusal::Refusal;
+use crate::plan::refusal::{Refusal, Result};
 use crate::plan::row::{Action, Origin, Row, Step};
 use crate::setup::{Package, Setup};
 use serde_json::{Value, json};
@@ -34,7 +34,7 @@ pub struct Inputs<'a> {
     pub left_out: &'a BTreeSet<RowId>,
 }
 
-pub(super) struct Planner<'a> {
+pub struct Planner<'a> {
     pub inputs: &'a Inputs<'a>,
     /// The base as it will be once the rows so far have taken effect.
     pub base: Base,
@@ -107,12 +107,24 @@ fn unowned(inputs: &Inputs<'_>, rows: &[Row]) -> usize {
 }
 
 impl<'a> Planner<'a> {
-    pub fn store(&self, profile: &ProfileName) -> Result<&'a Store, Refusal> {
+    pub fn store(&self, profile: &ProfileName) -> Result<&'a Store> {
         self.inputs.reader.store(profile).ok_or_else(|| {
             Refusal::Missing(format!(
                 "this home has no profile \"{profile}\"; make it with `hermes profile create`"
             ))
         })
+    }
+
+    pub fn abilities(&self) -> Result<&'a Abilities> {
+        let abilities = self.inputs.abilities.as_ref();
+        abilities.map_err(|error| Refusal::NoDoor(error.clone()))
+    }
+
+    /// Keeps the declared rows of the edited slots out of this plan.
+    pub fn withhold(&mut self, profile: &ProfileName, edits: &[BaseEdit]) {
+        for edit in edits {
+            self.withheld.insert((profile.clone(), edit.slot.clone()));
+        }
     }
 
     pub fn package(&self, profile: &ProfileName) -> Option<&'a Package> {
@@ -155,21 +167,18 @@ impl<'a> Planner<'a> {
 }
 
 fn block_collisions(rows: &mut [Row]) {
-    let target = |row: &Row| {
-        if !row.included || matches!(row.origin, Origin::Recovery { .. }) {
-            return None;
+    let mut by_target = HashMap::<_, Vec<usize>>::new();
+    for (at, row) in rows.iter().enumerate() {
+        if let Some(write) = row.write()
+            && row.included
+            && !matches!(row.origin, Origin::Recovery { .. })
+        {
+            let target = (&row.profile, write.kind().target());
+            by_target.entry(target).or_default().push(at);
         }
-        Some(format!("{} {}", row.profile, row.write()?.target()))
-    };
-    let mut by_target = HashMap::<String, Vec<usize>>::new();
-    for (at, target) in rows
-        .iter()
-        .enumerate()
-        .filter_map(|(at, row)| Some((at, target(row)?)))
-    {
-        by_target.entry(target).or_default().push(at);
     }
-    for sharing in by_target.into_values().filter(|sharing| sharing.len() > 1) {
+    let shared = by_target.into_values().filter(|sharing| sharing.len() > 1);
+    for sharing in shared.collect::<Vec<_>>() {
         let actions: Vec<_> = sharing
             .iter()
             .map(|at| rows[*at].action.plain().to_lowercase())

@@ -1,52 +1,57 @@
 //! After a crash: an intent that was never closed becomes a visible row.
 
+use crate::home::Store;
 use crate::model::ids::JobId;
+use crate::model::job::Job;
 use crate::plan::Intent;
 use crate::plan::base::{BaseKey, NewIds};
-use crate::plan::change::Change;
-use crate::plan::live::is_switched;
+use crate::plan::change::{Change, Phase};
+use crate::plan::live::{is_switched, list_ids};
 use crate::plan::planner::Planner;
-use crate::plan::refusal::Refusal;
-use crate::plan::row::{Action, Origin, Phase, Row};
-use crate::plan::write::Write;
+use crate::plan::refusal::{Refusal, Result};
+use crate::plan::row::{Action, Origin, Row};
+use crate::plan::write::{Create, Write};
 use crate::text::shell_word;
+
+fn blank_row(intent: &Intent, landed: bool) -> Row {
+    let id = format!("recover/{}", intent.id).into();
+    let origin = Origin::Recovery {
+        intent: intent.id,
+        landed,
+    };
+    Row::new(id, origin, Phase::Recovery, &intent.profile, &intent.key)
+}
+
+fn detail(intent: &Intent, rest: &str) -> String {
+    let action = intent.action.plain().to_lowercase();
+    format!("an interrupted {action} {rest}")
+}
+
+fn dropped(intent: &Intent, why: &str) -> Row {
+    blank_row(intent, false).rebases(Action::Recover, Vec::new(), detail(intent, why))
+}
+
+fn recorded(intent: &Intent, job_id: Option<&JobId>, what: &str) -> Row {
+    let mut row = blank_row(intent, true);
+    row.job_id = job_id.cloned();
+    row.diffs = intent.diffs.clone();
+    row.rebases(Action::Recover, intent.base.clone(), detail(intent, what))
+}
+
+const NO_EFFECT: &str = "did not take effect; it is dropped";
 
 impl Planner<'_> {
     /// Adds a row for each open intent. Returns the changes that turn out to have been made.
     pub(super) fn recover(&mut self) -> Vec<Change> {
         let mut made = Vec::new();
-        for intent in self
-            .inputs
-            .intents
-            .iter()
-            .filter(|intent| self.inputs.reader.in_scope(&intent.profile))
-        {
-            let row = |landed| {
-                Row::new(
-                    format!("recover/{}", intent.id).into(),
-                    Origin::Recovery {
-                        intent: intent.id,
-                        landed,
-                    },
-                    Phase::Recovery,
-                    &intent.profile,
-                    &intent.key,
-                )
-            };
-            let row = self.recovery(intent, &row).unwrap_or_else(|why| {
-                self.withheld.extend(
-                    intent
-                        .base
-                        .iter()
-                        .map(|edit| (intent.profile.clone(), edit.slot.clone())),
-                );
-                row(true).blocked(
-                    Action::Recover,
-                    format!(
-                        "an interrupted {} is not settled: {why}",
-                        intent.action.plain().to_lowercase()
-                    ),
-                )
+        for intent in self.inputs.intents {
+            if !self.inputs.reader.in_scope(&intent.profile) {
+                continue;
+            }
+            let row = self.recovery(intent).unwrap_or_else(|why| {
+                self.withhold(&intent.profile, &intent.base);
+                let detail = detail(intent, &format!("is not settled: {why}"));
+                blank_row(intent, true).blocked(Action::Recover, detail)
             });
             if let Origin::Recovery { landed: true, .. } = row.origin {
                 made.extend(intent.change.clone());
@@ -56,56 +61,47 @@ impl Planner<'_> {
         made
     }
 
-    fn recovery(&self, intent: &Intent, row: &dyn Fn(bool) -> Row) -> Result<Row, Refusal> {
-        let what = format!("an interrupted {}", intent.action.plain().to_lowercase());
-        let dropped = || {
-            row(false).rebases(
-                Action::Recover,
-                Vec::new(),
-                format!("{what} did not take effect; it is dropped"),
-            )
-        };
+    fn recovery(&self, intent: &Intent) -> Result<Row> {
         let Ok(store) = self.store(&intent.profile) else {
-            return Ok(dropped());
+            return Ok(dropped(intent, NO_EFFECT));
         };
-        let Write::Create {
-            paused, stand_in, ..
-        } = &intent.write
-        else {
-            let landed = Row {
-                job_id: intent.write.job().cloned(),
-                diffs: intent.diffs.clone(),
-                ..row(true)
-            };
-            let recorded = landed.rebases(
-                Action::Recover,
-                intent.base.clone(),
-                format!("{what} took effect; it is recorded"),
-            );
-            let landing = self.store(intent.write.lands_in(&intent.profile))?;
-            return Ok(if intent.write.has_landed(landing, intent.began)? {
-                recorded
-            } else if matches!(&intent.write, Write::Move { id, .. } if store.jobs().get(id).is_none())
+        let write = &intent.write;
+        let landing = self.store(intent.lands_in())?;
+        if !write.kind().has_landed(landing, intent)? {
+            if let Write::Move(moved) = write
+                && store.jobs().get(&moved.id).is_none()
             {
-                row(false).rebases(
-                    Action::Recover,
-                    Vec::new(),
-                    format!("{what} left the job in Trash; restore it, then move it again"),
-                )
-            } else {
-                dropped()
-            });
+                let why = "left the job in Trash; restore it, then move it again";
+                return Ok(dropped(intent, why));
+            }
+            return Ok(dropped(intent, NO_EFFECT));
+        }
+        let Write::Create(create) = write else {
+            return Ok(recorded(intent, write.job(), "took effect; it is recorded"));
         };
-        let mut candidates = intent.write.candidates(store, &intent.known_ids)?;
-        candidates.retain(|job| {
-            job.id
-                .as_ref()
-                .is_some_and(|id| self.base.owner_of(&intent.profile, id).is_none())
-        });
-        let declared = intent
-            .base
-            .iter()
-            .any(|edit| edit.slot == BaseKey::Job(intent.key.clone()));
+        let Some(job) = self.created_job(intent, create, store)? else {
+            return Ok(dropped(intent, NO_EFFECT));
+        };
+        let id = job.id.clone().unwrap_or_default();
+        let mut row = recorded(intent, Some(&id), &format!("made {id}; it is recorded"));
+        row.bind(&NewIds::from([(create.stand_in.clone(), id.clone())]));
+        if !create.paused || is_switched(job, false) {
+            return Ok(row);
+        }
+        let detail = format!("{}, and paused as intended", row.detail);
+        let pause = Write::switch(job, &id, false, None);
+        Ok(row.writes(Action::Recover, pause, detail))
+    }
+
+    /// The one unowned job that fits an interrupted create. An adopt in this plan may pick among several.
+    fn created_job<'s>(
+        &self,
+        intent: &Intent,
+        create: &Create,
+        store: &'s Store,
+    ) -> Result<Option<&'s Job>> {
+        let mut jobs = create.candidates(store, intent)?;
+        jobs.retain(|job| self.is_unowned(job));
         let picked = self.inputs.changes.iter().find_map(|change| match change {
             Change::Adopt { profile, key, id }
                 if *profile == intent.profile && *key == intent.key =>
@@ -114,51 +110,20 @@ impl Planner<'_> {
             }
             _ => None,
         });
-        if candidates.iter().any(|job| job.id.as_ref() == picked) {
-            candidates.retain(|job| job.id.as_ref() == picked);
+        if jobs.iter().any(|job| job.id.as_ref() == picked) {
+            jobs.retain(|job| job.id.as_ref() == picked);
         }
-        let ids: Vec<&str> = candidates
-            .iter()
-            .filter_map(|job| job.id.as_deref())
-            .collect();
-        let (job, id) = match candidates[..] {
-            [] => return Ok(dropped()),
-            [job] => (job, JobId::from(ids[0])),
-            _ if declared => {
-                return Err(Refusal::Invalid(format!(
-                    "{} all fit; pick one with `steward adopt {}=ID`",
-                    ids.join(", "),
-                    shell_word(&intent.key)
-                )));
-            }
-            _ => {
-                return Err(Refusal::Invalid(format!(
-                    "{} all fit; delete or edit all but one",
-                    ids.join(", ")
-                )));
-            }
+        if jobs.len() <= 1 {
+            return Ok(jobs.pop());
+        }
+        let slot = BaseKey::Job(intent.key.clone());
+        let way_out = if intent.base.iter().any(|edit| edit.slot == slot) {
+            let key = shell_word(&intent.key);
+            format!("pick one with `steward adopt {key}=ID`")
+        } else {
+            "delete or edit all but one".into()
         };
-        let mut base = intent.base.clone();
-        for edit in &mut base {
-            edit.bind(&NewIds::from([(stand_in.clone(), id.clone())]));
-        }
-        let row = Row {
-            job_id: Some(id.clone()),
-            diffs: intent.diffs.clone(),
-            ..row(true)
-        }
-        .rebases(
-            Action::Recover,
-            base,
-            format!("{what} made {id}; it is recorded"),
-        );
-        if !*paused || is_switched(job, false) {
-            return Ok(row);
-        }
-        Ok(row.writes(
-            Action::Recover,
-            Write::switch(job, &id, false),
-            format!("{what} made {id}; it is recorded, and paused as intended"),
-        ))
+        let ids = list_ids(&jobs);
+        Err(Refusal::Invalid(format!("{ids} all fit; {way_out}")))
     }
 }

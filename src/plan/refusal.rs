@@ -3,6 +3,8 @@
 use crate::model::error::Error;
 use crate::model::source::Problem;
 
+pub type Result<T, E = Refusal> = std::result::Result<T, E>;
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Refusal {
     /// A store that the row rests on cannot be read.

@@ -6,7 +6,7 @@ use crate::model::history::{ChangeKind, PastChange, Sides};
 use crate::model::ids::{JobId, ProfileName, RowId};
 use crate::model::time::{Clock, Time};
 use crate::plan::base::{BaseEdit, NewIds};
-use crate::plan::change::Change;
+use crate::plan::change::{Change, Phase};
 use crate::plan::refusal::Refusal;
 use crate::plan::write::{Observed, Write};
 use crate::syntax::loose;
@@ -95,17 +95,6 @@ pub enum Step {
     Base,
     Converged,
     Blocked,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Phase {
-    Recovery,
-    Ownership,
-    Moves,
-    Config,
-    Jobs,
-    Notes,
-    Deletes,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -261,7 +250,7 @@ impl Row {
         }
     }
 
-    fn does(self, step: Step, action: Action, detail: impl Into<String>) -> Self {
+    fn with_step(self, step: Step, action: Action, detail: impl Into<String>) -> Self {
         Self {
             step,
             action,
@@ -271,18 +260,18 @@ impl Row {
     }
 
     pub fn writes(self, action: Action, write: Write, detail: impl Into<String>) -> Self {
-        self.does(Step::Write(write), action, detail)
+        self.with_step(Step::Write(write), action, detail)
     }
 
     pub fn rebases(self, action: Action, base: Vec<BaseEdit>, detail: impl Into<String>) -> Self {
         Self {
             base,
-            ..self.does(Step::Base, action, detail)
+            ..self.with_step(Step::Base, action, detail)
         }
     }
 
     pub fn converged(self, detail: impl Into<String>) -> Self {
-        self.does(Step::Converged, Action::Stamp, detail)
+        self.with_step(Step::Converged, Action::Stamp, detail)
     }
 
     /// `detail` must name the way out.
@@ -290,7 +279,7 @@ impl Row {
         Self {
             base: Vec::new(),
             loss: None,
-            ..self.does(Step::Blocked, action, detail)
+            ..self.with_step(Step::Blocked, action, detail)
         }
     }
 
@@ -307,8 +296,8 @@ impl Row {
         for edit in &mut self.base {
             edit.bind(ids);
         }
-        if let Step::Write(write) = &mut self.step {
-            write.bind(ids);
+        if let Some(bound) = self.write().and_then(|write| write.kind().bound(ids)) {
+            self.step = Step::Write(bound);
         }
     }
 
@@ -340,6 +329,10 @@ impl Row {
             Origin::Staged(change) => Some(change),
             _ => None,
         }
+    }
+
+    pub fn is_undo(&self) -> bool {
+        matches!(self.change(), Some(Change::Undo { .. }))
     }
 
     pub fn next_runs(&self, clock: &Clock) -> Option<String> {
@@ -384,5 +377,33 @@ pub enum Outcome {
 impl Outcome {
     pub fn word(self) -> String {
         loose::show(&json!(self))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct RowOutcome {
+    pub outcome: Outcome,
+    pub reason: Option<String>,
+    pub job_id: Option<JobId>,
+}
+
+impl RowOutcome {
+    pub const APPLIED: Self = Self {
+        outcome: Outcome::Applied,
+        reason: None,
+        job_id: None,
+    };
+
+    pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
+        Self {
+            outcome,
+            reason: Some(reason.into()),
+            job_id: None,
+        }
+    }
+
+    pub fn of_job(mut self, id: Option<&JobId>) -> Self {
+        self.job_id = id.cloned();
+        self
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::home::Store;
 use crate::model::sealed::{seal, without_digests};
-use crate::plan::refusal::Refusal;
+use crate::plan::refusal::{Refusal, Result};
 use crate::syntax::loose;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -39,10 +39,7 @@ impl ConfigValues {
         )
     }
 
-    pub fn live<'a>(
-        store: &Store,
-        paths: impl IntoIterator<Item = &'a String>,
-    ) -> Result<Sealed, Refusal> {
+    pub fn live<'a>(store: &Store, paths: impl IntoIterator<Item = &'a String>) -> Result<Sealed> {
         match store.settings().config.problem() {
             Some(problem) => Err(Refusal::Unreadable(problem.clone())),
             None => Ok(Self::at(store.settings().root(), paths).sealed()),

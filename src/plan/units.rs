@@ -3,12 +3,13 @@
 use crate::home::{CONFIG, Store};
 use crate::model::ids::ProfileName;
 use crate::plan::base::{BaseEdit, BaseEntry, BaseKey};
+use crate::plan::change::Phase;
 use crate::plan::declared::declared_row;
 use crate::plan::planner::Planner;
-use crate::plan::refusal::Refusal;
-use crate::plan::row::{Action, Diff, Phase, Row};
+use crate::plan::refusal::{Refusal, Result};
+use crate::plan::row::{Action, Diff, Row};
 use crate::plan::settings::{ConfigValues, Sealed, show};
-use crate::plan::write::{Observed, Write};
+use crate::plan::write::{Config, Observed, Write};
 use crate::setup::Package;
 use crate::setup::units::{DEFAULT, UNATTENDED, Unit};
 use crate::syntax::loose;
@@ -86,14 +87,11 @@ impl Planner<'_> {
         }
     }
 
-    fn unit(&self, mut row: Row, store: &Store, unit: &Unit) -> Result<Row, Refusal> {
+    fn unit(&self, mut row: Row, store: &Store, unit: &Unit) -> Result<Row> {
         let declared = ConfigValues(unit.clone());
         let abilities = self.inputs.abilities.as_ref().ok();
         if let Some(abilities) = abilities {
-            abilities.allow(&Write::Config {
-                unit: row.key.clone(),
-                values: declared.clone(),
-            })?;
+            abilities.allow_settings()?;
         }
         if self.inputs.reader.redactor().finds_in(&json!(declared)) {
             return Err(Refusal::Invalid(
@@ -181,10 +179,10 @@ impl Planner<'_> {
             .map(|path| path.as_str())
             .collect::<Vec<_>>()
             .join(", ");
-        let write = Write::Config {
+        let write = Write::Config(Config {
             unit: row.key.clone(),
             values,
-        };
+        });
         if differing.is_empty() && held == Some(&declared.sealed()) {
             return Ok(row.converged("as declared"));
         }
@@ -199,7 +197,7 @@ impl Planner<'_> {
         Ok(Row { base, ..row }.writes(Action::Act, write, detail))
     }
 
-    fn dropped_unit(&self, row: Row, store: &Store) -> Result<Row, Refusal> {
+    fn dropped_unit(&self, row: Row, store: &Store) -> Result<Row> {
         let live = ConfigValues::live(
             store,
             self.base

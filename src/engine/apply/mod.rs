@@ -4,7 +4,7 @@ use crate::door::Door;
 use crate::door::files::FileDoor;
 use crate::door::owner::Owner;
 use crate::engine::perform::{Performed, Performer};
-use crate::engine::report::{Event, Report, RowOutcome};
+use crate::engine::report::{Event, Report};
 use crate::engine::{Engine, Request};
 use crate::failpoint;
 use crate::ledger::journal::{Applied, Journalled};
@@ -15,7 +15,7 @@ use crate::model::time::Time;
 use crate::plan::abilities::DoorKind;
 use crate::plan::base::{BaseEdit, NewIds};
 use crate::plan::change::Change;
-use crate::plan::row::{Diff, Origin, Outcome, Row, Step};
+use crate::plan::row::{Diff, Origin, Outcome, Row, RowOutcome, Step};
 use crate::plan::write::Write;
 use crate::plan::{Confirmed, Intent, Plan};
 use crate::text::Redactor;
@@ -94,10 +94,7 @@ impl Engine {
         owner: &'a Owner,
         lock: &'a File,
     ) -> Result<(Box<dyn Door + 'a>, String)> {
-        let writes_home = plan
-            .work()
-            .filter_map(Row::write)
-            .any(|write| !matches!(write, Write::Purge { .. }));
+        let writes_home = plan.work().filter_map(Row::write).any(Write::needs_door);
         if !writes_home {
             return Ok((Box::new(FileDoor { owner }), "the ledger only".into()));
         }
@@ -175,10 +172,10 @@ impl Applier<'_> {
         let mut row = row.clone();
         row.bind(&self.new_ids);
         let performed = self.perform(&row);
-        if let (Some(Write::Create { stand_in, .. }), Some(id)) =
-            (row.write(), &performed.result.job_id)
+        if let Some(Write::Create(create)) = row.write()
+            && let Some(id) = &performed.result.job_id
         {
-            self.new_ids.insert(stand_in.clone(), id.clone());
+            self.new_ids.insert(create.stand_in.clone(), id.clone());
         }
         row.bind(&self.new_ids);
         self.written
@@ -212,7 +209,7 @@ impl Applier<'_> {
                 "a row that it needs did not take effect",
             ));
         }
-        let Some(write) = row.write() else {
+        let Some(write) = row.write().filter(|write| write.needs_door()) else {
             return Performed::without_intent(RowOutcome::APPLIED);
         };
         let mut performer = Performer {
@@ -221,10 +218,12 @@ impl Applier<'_> {
             writer: &self.writer,
             trash: &self.state.trash,
             written: &self.written,
+            row,
+            write,
             tell: self.tell,
             stop: self.stop,
         };
-        performer.perform(row, write).unwrap_or_else(|error| {
+        performer.perform().unwrap_or_else(|error| {
             let outcome = RowOutcome::new(Outcome::Skipped, error.message.clone());
             self.report.stopped = Some(error);
             Performed::without_intent(outcome)
@@ -259,8 +258,8 @@ impl Applier<'_> {
         }
         if applied {
             commit.unstage = commit.unstage.or(row.change().map(Change::id));
-            if let Some(Write::Purge { capture }) = row.write() {
-                commit.untrash = Some(capture.clone());
+            if let Some(Write::Purge(purge)) = row.write() {
+                commit.untrash = Some(purge.capture.clone());
             }
         }
         if !self.unstages {
@@ -336,25 +335,17 @@ impl Applier<'_> {
         if landed && commit.unstage.is_none() {
             commit.unstage = intent.change.as_ref().map(Change::id);
         }
-        let capture = match &intent.write {
-            Write::Delete { .. } if !landed => intent.capture.as_ref(),
-            Write::Move { .. } => intent.capture.as_ref(),
-            Write::Restore { capture, .. } if landed => Some(capture),
-            _ => None,
-        };
-        // A job's record can come back without its outputs, as when an earlier jobs.json is copied in.
         let holder = if landed {
-            intent.write.lands_in(&intent.profile)
+            intent.lands_in()
         } else {
             &intent.profile
         };
-        if let Some(capture) = capture
-            && self
-                .engine
-                .ledger
-                .is_redundant(capture, &self.engine.home, holder)
+        // A job's record can come back without its outputs, as when an earlier jobs.json is copied in.
+        let Engine { ledger, home, .. } = self.engine;
+        if let Some(capture) = intent.write.kind().spare_capture(intent, landed)
+            && ledger.is_redundant(&capture, home, holder)
         {
-            commit.untrash = Some(capture.clone());
+            commit.untrash = Some(capture);
         }
     }
 

@@ -7,12 +7,12 @@ use crate::model::fields::{Field, Fields};
 use crate::model::ids::{JobRef, ProfileName};
 use crate::model::job::{Job, JobState};
 use crate::plan::base::{BaseEdit, BaseKey, Owned, Pin, stand_in};
-use crate::plan::guards::resolve_workdir;
+use crate::plan::job_fields::resolve_workdir;
 use crate::plan::live::{is_rearming, is_switched, live_fields};
 use crate::plan::planner::Planner;
-use crate::plan::refusal::Refusal;
+use crate::plan::refusal::{Refusal, Result};
 use crate::plan::row::{Action, Diff, Row};
-use crate::plan::write::{Observed, Write};
+use crate::plan::write::{Create, Observed, Write};
 use crate::setup::{DeclaredJob, describe};
 use crate::text::{shell_word, suggestion};
 use serde_json::json;
@@ -25,7 +25,7 @@ impl<'a> Planner<'a> {
         store: &Store,
         declared: &DeclaredJob,
         live: Option<&Fields>,
-    ) -> Result<Fields, Refusal> {
+    ) -> Result<Fields> {
         let mut fields = declared.fields.clone();
         fields.set(
             Field::Schedule,
@@ -71,7 +71,7 @@ impl<'a> Planner<'a> {
         mut row: Row,
         store: &'a Store,
         declared: &DeclaredJob,
-    ) -> Result<Row, Refusal> {
+    ) -> Result<Row> {
         let Some(owned) = self.base.job(&row.profile, &row.key) else {
             return self.unowned_job(row, store, declared);
         };
@@ -129,12 +129,7 @@ impl<'a> Planner<'a> {
         })
     }
 
-    fn unowned_job(
-        &self,
-        mut row: Row,
-        store: &'a Store,
-        declared: &DeclaredJob,
-    ) -> Result<Row, Refusal> {
+    fn unowned_job(&self, mut row: Row, store: &'a Store, declared: &DeclaredJob) -> Result<Row> {
         let name = declared.fields.text(Field::Name).unwrap_or_default();
         let namesakes = self.namesakes(store, name);
         if !namesakes.is_empty() {
@@ -168,14 +163,14 @@ impl<'a> Planner<'a> {
             settled(&id, &fields, declared.enabled, None),
         )];
         self.depend(&mut row, &BaseKey::Provisioned);
-        let write = Write::Create {
+        let create = Create {
             fields,
             paused,
             stand_in: id,
         };
         if !self.may_create(&row.profile) {
             if self.inputs.abilities.is_ok() {
-                self.guard(&mut row, &write, store)?;
+                self.guard(&mut row, &Write::Create(create), store)?;
             }
             let detail = format!(
                 "it is created once the profile is provisioned: `steward provision -p {}`",
@@ -183,15 +178,7 @@ impl<'a> Planner<'a> {
             );
             return Ok(row.blocked(Action::PlanOnly, detail));
         }
-        Ok(row.writes(
-            Action::Create,
-            write,
-            format!(
-                "create it{}: {}",
-                if paused { " paused" } else { "" },
-                declared.schedule.in_words()
-            ),
-        ))
+        Ok(create.in_row(row, &declared.schedule.in_words()))
     }
 
     fn owned_job(
@@ -201,7 +188,7 @@ impl<'a> Planner<'a> {
         declared: &DeclaredJob,
         owned: &Owned,
         job: &Job,
-    ) -> Result<Row, Refusal> {
+    ) -> Result<Row> {
         let live = live_fields(job);
         let mut wanted = self.wanted(&mut row, store, declared, Some(&live))?;
         let wished = model_of(&wanted);

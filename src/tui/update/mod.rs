@@ -181,7 +181,7 @@ impl Update<'_> {
                 .filter(|it| it.outcome == Outcome::Applied)?;
             match row.write()? {
                 Write::Create { .. } => Some(JobRef::new(&row.profile, outcome.job_id.as_ref()?)),
-                Write::Move { id, to } => Some(JobRef::new(to, id)),
+                Write::Move(moved) => Some(JobRef::new(&moved.to, &moved.id)),
                 _ => None,
             }
         };

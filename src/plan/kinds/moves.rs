@@ -1,16 +1,14 @@
-//! The row that moves a job to another profile, and what it would lack there.
+//! Moves a job to another profile: a delete, and then a restore there that keeps the job's state.
 
+use super::*;
+use crate::home::link;
 use crate::home::stores::outputs;
 use crate::home::stores::skills::Skills;
-use crate::home::{Store, link};
-use crate::model::ids::{JobId, ProfileName};
 use crate::model::job::Job;
 use crate::model::schedule::Schedule;
-use crate::plan::live::{live_job, live_notes, readable_jobs, refuse_hazardous_file};
-use crate::plan::planner::Planner;
-use crate::plan::refusal::Refusal;
-use crate::plan::row::{Action, Diff, Row};
-use crate::plan::write::Write;
+use crate::plan::live::{live_fields, live_job, live_notes, readable_jobs, refuse_hazardous_file};
+use crate::plan::write::Move;
+use std::collections::HashMap;
 
 impl Planner<'_> {
     pub(super) fn move_job(
@@ -19,7 +17,7 @@ impl Planner<'_> {
         store: &Store,
         id: &JobId,
         to: &ProfileName,
-    ) -> Result<Row, Refusal> {
+    ) -> Result<Row> {
         let job = live_job(store, id)?;
         let target = self.store(to)?;
         if *to == job.profile {
@@ -32,46 +30,25 @@ impl Planner<'_> {
         }
         refuse_hazardous_file(target)?;
         self.refuse_what_cannot_arrive(store, target, id)?;
-        if let Some((key, _)) = self.base.owner_of(&row.profile, id) {
-            row.warn(format!(
-                "the setup owns it as \"{key}\", and will report it as gone"
-            ));
-        }
+        self.warn_if_owned(&mut row, id);
         row.warnings.extend(self.lacks(store, target, job));
-        row.diffs = vec![Diff::new(
-            "profile",
-            Some(job.profile.to_string()),
-            Some(to.to_string()),
-        )];
-        Ok(row.writes(
-            Action::Moved,
-            Write::Move {
-                id: id.clone(),
-                to: to.clone(),
-            },
-            format!("copy it to Trash, delete it here, then put it in {to} as it is"),
-        ))
+        let from = job.profile.to_string();
+        row.diffs = vec![Diff::new("profile", Some(from), Some(to.to_string()))];
+        let write = Write::Move(Move {
+            id: id.clone(),
+            to: to.clone(),
+        });
+        let detail = format!("copy it to Trash, delete it here, then put it in {to} as it is");
+        Ok(row.writes(Action::Moved, write, detail))
     }
 
-    fn refuse_what_cannot_arrive(
-        &self,
-        store: &Store,
-        target: &Store,
-        id: &JobId,
-    ) -> Result<(), Refusal> {
+    fn refuse_what_cannot_arrive(&self, store: &Store, target: &Store, id: &JobId) -> Result<()> {
         let notes = live_notes(store, id)?;
         let there = live_notes(target, id)?;
-        if let Some(why) = self
-            .inputs
-            .abilities
-            .as_ref()
-            .ok()
-            .and_then(|abilities| abilities.no_notepad())
-            .filter(|_| !notes.is_empty())
-        {
-            return Err(Refusal::Unsupported(format!("it has notes, and {why}")));
+        if !notes.is_empty() {
+            self.require_notepad("it has notes, and ")?;
         }
-        let sizes = |store: &Store| -> std::collections::HashMap<_, _> {
+        let sizes = |store: &Store| -> HashMap<_, _> {
             outputs::all_files(&store.dir, id)
                 .unwrap_or_default()
                 .into_iter()
@@ -91,6 +68,7 @@ impl Planner<'_> {
         Ok(())
     }
 
+    /// What the job has in its own profile and would lack in the target.
     fn lacks(&self, store: &Store, target: &Store, job: &Job) -> Vec<String> {
         let reader = self.inputs.reader;
         let to = &target.dir.name;
@@ -149,15 +127,56 @@ impl Planner<'_> {
                 "{to} is in another time zone, which its schedule follows after the next run"
             ));
         }
-        let model = store.settings().default_model();
-        let other = target.settings().default_model();
-        if let Some(other) = other.filter(|other| {
-            Some(other) != model.as_ref() && job.model.pin.is_none() && !job.no_agent
-        }) {
+        if let Some(other) = target.settings().default_model()
+            && store.settings().default_model().as_ref() != Some(&other)
+            && job.model.pin.is_none()
+            && !job.no_agent
+        {
             lacks.push(format!(
                 "it pins no model, and the default in {to} is {other}"
             ));
         }
         lacks
+    }
+}
+
+impl Kind for Move {
+    fn target(&self) -> Target<'_> {
+        Target::Job(&self.id)
+    }
+
+    fn allowed_by(&self, abilities: &Abilities) -> Result<()> {
+        abilities.require(&[Safeguard::JobsLock, Safeguard::SelectiveRemoval])
+    }
+
+    fn observe(&self, store: &Store) -> Result<Observed> {
+        Ok(Observed::Job(live_fields(live_job(store, &self.id)?)))
+    }
+
+    fn guard(&self, planner: &Planner, row: &mut Row, store: &Store) -> Result<()> {
+        planner.guard_removal(row, store, &self.id)
+    }
+
+    fn prepare(&self, checked: &Checked) -> Result<Prepared, Error> {
+        let inverse = Change::Move {
+            job: JobRef::new(&self.to, &self.id),
+            to: checked.row.profile.clone(),
+        };
+        Ok(Prepared::removing(
+            (checked.capture_job)(&self.id)?,
+            inverse,
+        ))
+    }
+
+    fn destination(&self) -> Option<&ProfileName> {
+        Some(&self.to)
+    }
+
+    fn has_landed(&self, store: &Store, _: &Intent) -> Result<bool> {
+        Ok(readable_jobs(store)?.get(&self.id).is_some())
+    }
+
+    fn spare_capture(&self, intent: &Intent, _landed: bool) -> Option<String> {
+        intent.capture.clone()
     }
 }

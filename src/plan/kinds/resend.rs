@@ -1,18 +1,19 @@
-//! The row that sends a fire's saved answer again.
+//! Sends a fire's saved answer again. The gateway does the sending, and Hermes's queue says how it went.
 
+use super::*;
 use crate::health::reach::{Reach, reach};
 use crate::health::scheduler::{self, Hold};
+use crate::home::stores::deliveries::QueuedDelivery;
 use crate::home::stores::outputs;
-use crate::home::{Store, StoreKind, link};
+use crate::home::{StoreKind, link};
 use crate::model::fire::{Fire, OutputKind, Status};
-use crate::model::ids::{FireKey, JobRef};
+use crate::model::ids::FireKey;
 use crate::model::job::Surface;
-use crate::model::resend::Resend;
-use crate::plan::live::live_job;
-use crate::plan::planner::Planner;
-use crate::plan::refusal::Refusal;
-use crate::plan::row::{Action, Diff, Row};
-use crate::plan::write::Write;
+use crate::model::resend;
+use crate::model::time::Time;
+use crate::plan::live::{live_job, require_readable};
+use crate::plan::row::Outcome;
+use crate::plan::write::Resend;
 
 /// No chat takes more, and an output is read only so far.
 const LONGEST_ANSWER: usize = 1 << 20;
@@ -25,7 +26,7 @@ impl Planner<'_> {
         job: &JobRef,
         key: &FireKey,
         to: Option<&str>,
-    ) -> Result<Row, Refusal> {
+    ) -> Result<Row> {
         let reader = self.inputs.reader;
         let now = self.inputs.clock.now;
         let mut stubs = link::fires_of(reader, job);
@@ -35,12 +36,8 @@ impl Planner<'_> {
             .ok_or_else(|| Refusal::Missing("this home no longer keeps that fire".into()))?;
         let chats = self.chats(store, job, to)?;
         let text = self.answer(&fire)?;
-        if let Some(problem) = store
-            .problem_with(StoreKind::Deliveries)
-            .or(store.problem_with(StoreKind::Executions))
-        {
-            return Err(problem.clone().into());
-        }
+        require_readable(store, StoreKind::Deliveries)?;
+        require_readable(store, StoreKind::Executions)?;
         let mut sends = Vec::new();
         for chat in &chats {
             match reach(&fire, chat, now) {
@@ -67,16 +64,13 @@ impl Planner<'_> {
                 .deliveries()
                 .filter(|record| record.is_resend() && chat.is_in_chat(&record.surface))
                 .count();
-            sends.push(Resend::new(key, chat, earlier));
+            sends.push(resend::Resend::new(key, chat, earlier));
         }
         if sends.is_empty() {
             return Ok(row.converged("every target has the message already"));
         }
-        let targets = sends
-            .iter()
-            .map(|send| send.deliver.as_str())
-            .collect::<Vec<_>>()
-            .join(", ");
+        let targets: Vec<_> = sends.iter().map(|send| send.deliver.as_str()).collect();
+        let targets = targets.join(", ");
         row.diffs = vec![
             Diff::new("to", None, Some(targets.clone())),
             Diff::new("text", None, Some(text.clone())),
@@ -86,23 +80,12 @@ impl Planner<'_> {
             "have the gateway send its answer of {} to {targets}",
             self.inputs.clock.short(fire.claimed_at)
         );
-        Ok(row.writes(
-            Action::Resend,
-            Write::Resend {
-                id: job.id.clone(),
-                sends,
-                text,
-            },
-            detail,
-        ))
+        let id = job.id.clone();
+        let write = Write::Resend(Resend { id, sends, text });
+        Ok(row.writes(Action::Resend, write, detail))
     }
 
-    fn chats(
-        &self,
-        store: &Store,
-        job: &JobRef,
-        to: Option<&str>,
-    ) -> Result<Vec<Surface>, Refusal> {
+    fn chats(&self, store: &Store, job: &JobRef, to: Option<&str>) -> Result<Vec<Surface>> {
         let reader = self.inputs.reader;
         let job = live_job(store, &job.id)?;
         let own = link::targets(reader, job);
@@ -124,21 +107,16 @@ impl Planner<'_> {
         Ok(targets.chats)
     }
 
-    fn answer(&self, fire: &Fire) -> Result<String, Refusal> {
+    fn answer(&self, fire: &Fire) -> Result<String> {
         let refuse = |why: &str| Err(Refusal::Invalid(why.into()));
-        let output = match &fire.output {
-            _ if fire.status.is_open() => {
-                return refuse(
-                    "the fire is still open, so Hermes may still deliver its answer itself",
-                );
-            }
-            _ if fire.status == Status::Failed => {
-                return refuse(
-                    "the run failed, so it has no answer to send; trigger the job instead",
-                );
-            }
-            None => return refuse("its output is no longer kept, so there is no answer to send"),
-            Some(output) => output,
+        if fire.status.is_open() {
+            return refuse("the fire is still open, so Hermes may still deliver its answer itself");
+        }
+        if fire.status == Status::Failed {
+            return refuse("the run failed, so it has no answer to send; trigger the job instead");
+        }
+        let Some(output) = &fire.output else {
+            return refuse("its output is no longer kept, so there is no answer to send");
         };
         let text = outputs::text(&self.inputs.reader.home.root.join(&output.path));
         let text = text
@@ -152,11 +130,41 @@ impl Planner<'_> {
             _ => refuse("its output holds no answer"),
         }
     }
+}
+
+impl Resend {
+    /// The rows that Hermes's delivery queue has for its sends.
+    fn queued<'a>(&self, store: &'a Store) -> Result<Vec<&'a QueuedDelivery>> {
+        require_readable(store, StoreKind::Deliveries)?;
+        let rows = store.deliveries().0.iter();
+        let own = rows.filter(|row| self.sends.iter().any(|send| send.queue_id == row.fire_id));
+        Ok(own.collect())
+    }
+}
+
+impl Kind for Resend {
+    fn target(&self) -> Target<'_> {
+        Target::Other(json!(["resend", self.sends]))
+    }
+
+    fn allowed_by(&self, abilities: &Abilities) -> Result<()> {
+        if abilities.delivery_queue {
+            return Ok(());
+        }
+        Err(Refusal::Unsupported(format!(
+            "a resend needs the delivery queue of Hermes 0.21.5 or later, and writing through {} offers none",
+            abilities.name
+        )))
+    }
+
+    fn observe(&self, store: &Store) -> Result<Observed> {
+        Ok(Observed::Exists(!self.queued(store)?.is_empty()))
+    }
 
     /// Nothing expires or cancels a row in the queue, so one that no gateway takes would be sent at some later start.
-    pub(super) fn guard_resend(&self, store: &Store) -> Result<(), Refusal> {
-        let reader = self.inputs.reader;
-        let now = crate::model::time::Time::now();
+    fn guard(&self, planner: &Planner, _: &mut Row, store: &Store) -> Result<()> {
+        let reader = planner.inputs.reader;
+        let now = Time::now();
         let is_served = !matches!(
             scheduler::hold(reader, store, now),
             Some(Hold::Parked | Hold::Unserved)
@@ -170,5 +178,48 @@ impl Planner<'_> {
             return Ok(());
         }
         Err(Refusal::Unsafe("no live gateway serves this profile, so nothing would send it; start the gateway first".into()))
+    }
+
+    fn prepare(&self, _: &Checked) -> Result<Prepared, Error> {
+        let Self { id, sends, text } = self.clone();
+        Ok(Prepared::new(Order::Resend { id, sends, text }, None))
+    }
+
+    fn is_pending(&self, store: &Store) -> bool {
+        let rows = self.queued(store).unwrap_or_default();
+        rows.iter().any(|row| row.is_waiting())
+    }
+
+    fn has_landed(&self, store: &Store, _: &Intent) -> Result<bool> {
+        if self.is_pending(store) {
+            return Err(Refusal::Unsafe(
+                "it waits in Hermes's queue, and a gateway will send it".into(),
+            ));
+        }
+        let rows = self.queued(store)?;
+        Ok(rows.iter().filter(|row| row.status == "delivered").count() == self.sends.len())
+    }
+
+    fn read_back(&self, store: &Store, intent: &Intent, _: Option<&JobId>) -> ReadBack {
+        let landed = self.has_landed(store, intent)?;
+        let rows = self.queued(store)?;
+        if rows.iter().all(|row| row.status == "delivered") {
+            return Ok(landed.then_some(RowOutcome::APPLIED));
+        }
+        let describe = |send: &resend::Resend| {
+            let row = rows.iter().find(|row| row.fire_id == send.queue_id)?;
+            Some(match &row.error {
+                Some(error) => format!("{}: {} ({error})", send.deliver, row.status),
+                None => format!("{}: {}", send.deliver, row.status),
+            })
+        };
+        let said: Vec<_> = self.sends.iter().filter_map(describe).collect();
+        let outcome = if rows.iter().any(|row| row.status == "unknown") {
+            Outcome::Unknown
+        } else {
+            Outcome::NotApplied
+        };
+        let why = format!("the queue says {}", said.join("; "));
+        Ok(Some(RowOutcome::new(outcome, why)))
     }
 }

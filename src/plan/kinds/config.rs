@@ -1,0 +1,114 @@
+//! Sets keys of `config.yaml`. The rows for a setup's own keys are made in `plan/units.rs`.
+
+use super::*;
+use crate::home::CONFIG;
+use crate::plan::settings::{ConfigValues, Sealed, show};
+use crate::plan::units::exposed_credential;
+use crate::plan::write::Config;
+use std::collections::BTreeMap;
+
+impl Planner<'_> {
+    pub(super) fn revert_config(
+        &self,
+        row: Row,
+        store: &Store,
+        capture: &str,
+        seen: &Sealed,
+    ) -> Result<Row> {
+        let captured = (self.inputs.captured_config)(capture, store)
+            .map_err(|error| Refusal::Missing(error.message))?;
+        let earlier = ConfigValues::at(&captured, seen.keys());
+        self.put_back(row, store, &earlier.0, seen)
+    }
+
+    /// Gives settings their earlier values, unless they have changed again since they were `seen`.
+    pub(super) fn put_back(
+        &self,
+        mut row: Row,
+        store: &Store,
+        earlier: &BTreeMap<String, Value>,
+        seen: &Sealed,
+    ) -> Result<Row> {
+        let values = ConfigValues(earlier.clone());
+        let live = ConfigValues::live(store, seen.keys())?;
+        let wanted = values.sealed();
+        let changed = live.iter().filter(|(path, value)| wanted[*path] != **value);
+        row.diffs = changed
+            .map(|(path, value)| Diff::new(path, show(value), show(&wanted[path])))
+            .collect();
+        Ok(if live == wanted {
+            row.converged("it already has its earlier values")
+        } else if live != *seen {
+            for diff in &mut row.diffs {
+                diff.base = Some(show(&seen[&diff.field]));
+            }
+            let detail = "it changed again after that; edit config.yaml by hand";
+            row.blocked(Action::Conflict, detail)
+        } else if let Some(path) = exposed_credential(store, earlier, Some(seen)) {
+            let detail =
+                format!("the hand-set {path} would go to another endpoint; remove it first");
+            row.blocked(Action::Conflict, detail)
+        } else {
+            let unit = row.key.clone();
+            let write = Write::Config(Config { unit, values });
+            row.writes(Action::Act, write, "put its earlier values back")
+        })
+    }
+}
+
+impl Kind for Config {
+    fn target(&self) -> Target<'_> {
+        Target::Other(json!(["config", self.unit]))
+    }
+
+    fn allowed_by(&self, abilities: &Abilities) -> Result<()> {
+        abilities.allow_settings()
+    }
+
+    fn observe(&self, store: &Store) -> Result<Observed> {
+        ConfigValues::live(store, self.values.0.keys()).map(Observed::Settings)
+    }
+
+    fn guard(&self, planner: &Planner, row: &mut Row, store: &Store) -> Result<()> {
+        let abilities = planner.abilities()?;
+        if !abilities.keeps_comments {
+            row.warn(format!(
+                "{} drops every comment in {CONFIG}; a copy is captured first",
+                abilities.name
+            ));
+        }
+        let managed = std::env::var("HERMES_MANAGED").is_ok_and(|system| !system.trim().is_empty());
+        if managed || store.dir.path(".managed").exists() {
+            return Err(Refusal::Unsupported(
+                "this home is managed (by NixOS or a package manager); change the setting there"
+                    .into(),
+            ));
+        }
+        let config = store.settings().config.present();
+        if let Some((path, line)) = config.and_then(|config| config.duplicates.first()) {
+            return Err(Refusal::Invalid(format!(
+                "{CONFIG} repeats {} on line {line}, and a write would drop one; merge them first",
+                path.join(".")
+            )));
+        }
+        Ok(())
+    }
+
+    fn prepare(&self, checked: &Checked) -> Result<Prepared, Error> {
+        let inverse = Change::RevertConfig {
+            profile: checked.row.profile.clone(),
+            unit: self.unit.clone(),
+            capture: (checked.capture_config)()?,
+            seen: self.values.sealed(),
+        };
+        let order = Order::Config {
+            expected_digest: checked.store.settings().config_digest.clone(),
+            values: self.values.0.clone(),
+        };
+        Ok(Prepared::new(order, Some(inverse)))
+    }
+
+    fn has_landed(&self, store: &Store, _: &Intent) -> Result<bool> {
+        Ok(ConfigValues::live(store, self.values.0.keys())? == self.values.sealed())
+    }
+}
