@@ -1,21 +1,22 @@
 //! The container that Hermes runs in, as Docker's or Podman's command shows it from the host.
 
+use crate::child;
 use crate::model::error::{Error, Result};
 use crate::syntax::json::value_or_null;
 use crate::text::one_line;
-use nix::sys::signal::{Signal, kill};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 /// Where the official image keeps the home.
 const USUAL_HOME: &str = "/opt/data";
 const PATIENCE: Duration = Duration::from_secs(20);
-/// How long a list of its processes is believed; and how long when it lacks the one that is asked about.
+/// How long a list of the container's processes is reused.
 const SIGHTING_LIFE: Duration = Duration::from_secs(10);
+/// The same, when the list lacks the pid that is asked about.
 const SHORTEST_SIGHTING_LIFE: Duration = Duration::from_secs(1);
 
 /// `docker`, or a program that takes the same arguments.
@@ -39,39 +40,27 @@ impl ContainerEngine {
 
     fn run(&self, arguments: &[&str]) -> Result<String> {
         let program = self.0.display();
-        let child = Command::new(&self.0)
-            .args(arguments)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn();
-        let child = child.map_err(|error| {
+        let mut command = Command::new(&self.0);
+        command.args(arguments).stdin(Stdio::null());
+        let ran = child::collect(&mut command, PATIENCE).map_err(|error| {
             Error::failed(format!("cannot run {program}"))
                 .because(error)
                 .hint("Install Docker or Podman, or name its command in STEWARD_CONTAINER_ENGINE.")
         })?;
-        let pid = nix::unistd::Pid::from_raw(child.id() as i32);
-        let (send, ended) = mpsc::channel();
-        std::thread::spawn(move || send.send(child.wait_with_output()));
-        let Ok(Ok(output)) = ended.recv_timeout(PATIENCE) else {
-            let _ = kill(pid, Signal::SIGKILL);
-            return Err(Error::failed(format!(
-                "{program} did not answer in {} s",
-                PATIENCE.as_secs()
-            )));
+        let why = match ran.status {
+            Some(status) if status.success() => return Ok(ran.stdout),
+            Some(status) => {
+                let said = [one_line(&ran.stderr), one_line(&ran.stdout)];
+                let said = said.into_iter().find(|said| !said.is_empty());
+                format!(
+                    "{} failed: {}",
+                    arguments[0],
+                    said.unwrap_or(status.to_string())
+                )
+            }
+            None => format!("did not answer in {} s", PATIENCE.as_secs()),
         };
-        if !output.status.success() {
-            let said = [output.stderr, output.stdout]
-                .map(|bytes| one_line(&String::from_utf8_lossy(&bytes)))
-                .into_iter()
-                .find(|said| !said.is_empty());
-            return Err(Error::failed(format!(
-                "{program} {} failed: {}",
-                arguments[0],
-                said.unwrap_or(output.status.to_string())
-            )));
-        }
-        Ok(String::from_utf8_lossy(&output.stdout).into())
+        Err(Error::failed(format!("{program} {why}")))
     }
 
     fn inspect(&self, names: &[&str]) -> Result<Value> {
@@ -147,7 +136,7 @@ impl Mounts {
     }
 }
 
-/// By the innermost of the folders that hold the path.
+/// Maps a path through the innermost mount that holds it.
 fn translate<'a>(
     path: &Path,
     folders: impl Iterator<Item = (&'a PathBuf, &'a PathBuf)>,

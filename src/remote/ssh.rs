@@ -1,16 +1,14 @@
 //! Runs a line on another host with `ssh`: on this terminal, or collecting what it prints.
 
+use crate::child;
 use crate::model::error::{Error, Result};
 use crate::text::one_line;
-use std::io::Read;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How ssh ends when the fault is its own.
 pub const SSH_FAILED: i32 = 255;
-const MAX_ANSWER_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Ssh {
@@ -91,33 +89,15 @@ impl Ssh {
         timeout: Duration,
     ) -> Result<Answer> {
         // The host's forwarded ports may be in use by the operator's own login.
-        let mut child = self
+        let mut ssh = self
             .with(&["-oClearAllForwardings=yes"])
-            .attached(host, line, false)
-            .stdin(input)
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .map_err(cannot_start)?;
-        let stdout = drain(child.stdout.take());
-        let stderr = drain(child.stderr.take());
-        let started = Instant::now();
-        let status = loop {
-            if let Some(status) = child.try_wait().map_err(cannot_start)? {
-                break Some(status);
-            }
-            if started.elapsed() >= timeout {
-                let _ = child.kill().and_then(|()| child.wait());
-                break None;
-            }
-            std::thread::sleep(Duration::from_millis(5));
-        };
-        // A control master may keep either stream open after ssh has ended.
+            .attached(host, line, false);
+        let ran = child::collect(ssh.stdin(input), timeout).map_err(cannot_start)?;
         Ok(Answer {
-            code: status.and_then(|status| status.code()),
-            timed_out: status.is_none(),
-            stdout: text_so_far(&stdout, Duration::from_secs(2)),
-            stderr: text_so_far(&stderr, Duration::from_millis(200)),
+            code: ran.status.and_then(|status| status.code()),
+            timed_out: ran.status.is_none(),
+            stdout: ran.stdout,
+            stderr: ran.stderr,
         })
     }
 
@@ -157,26 +137,4 @@ impl Drop for Shared {
             let _ = self.ssh.with(&["-O", "exit"]).to(&self.host).output();
         }
     }
-}
-
-fn drain(stream: Option<impl Read + Send + 'static>) -> mpsc::Receiver<Vec<u8>> {
-    let (send, pieces) = mpsc::channel();
-    std::thread::spawn(move || {
-        let mut stream = stream?.take(MAX_ANSWER_BYTES);
-        let mut buffer = [0; 16 << 10];
-        while let Ok(count @ 1..) = stream.read(&mut buffer) {
-            send.send(buffer[..count].to_vec()).ok()?;
-        }
-        Some(())
-    });
-    pieces
-}
-
-fn text_so_far(pieces: &mpsc::Receiver<Vec<u8>>, patience: Duration) -> String {
-    let deadline = Instant::now() + patience;
-    let mut bytes = Vec::new();
-    while let Ok(piece) = pieces.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-        bytes.extend(piece);
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// A module may use those in the layers before its own.
 const LAYERS: [&[&str]; 15] = [
-    &["text", "durable", "failpoint", "signals"],
+    &["text", "child", "durable", "failpoint", "signals"],
     &["syntax"],
     &["model"],
     &["container"],

@@ -8,10 +8,12 @@ use crate::model::error::{Error, Result};
 use crate::model::time::MINUTE;
 use crate::text::{Redactor, Shown};
 use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use wait_timeout::ChildExt;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -22,7 +24,7 @@ pub struct Notifier {
 }
 
 impl Notifier {
-    /// Sends all that waits as one message, and says whether there was one. It stays until the command has succeeded.
+    /// Sends the outbox as one message, and says whether it held any event. Events stay until the command succeeds.
     pub fn send(&self, engine: &Engine, redactor: &Redactor) -> Result<bool> {
         let Some(_lock) = engine.archive.lock_outbox()? else {
             return Ok(false);
@@ -41,7 +43,7 @@ impl Notifier {
     }
 }
 
-/// Runs the heartbeat command, unless any recorder has within the minute.
+/// Runs the heartbeat command, unless a recorder has run it in the last minute.
 pub fn beat(engine: &Engine, command: &str, timeout: Duration) -> Result<()> {
     let transaction = engine.archive.begin(PATIENCE, || engine.clock().now)?;
     if transaction
@@ -71,24 +73,15 @@ pub fn run_with_input(role: &str, command: &str, input: Shown, timeout: Duration
         // A command that does not read must not block us.
         std::thread::spawn(move || stdin.write_all(input.as_bytes()));
     }
-    let started = Instant::now();
-    while started.elapsed() < timeout {
-        match child
-            .try_wait()
-            .map_err(|error| failed(format!("cannot be waited for: {error}")))?
-        {
-            Some(status) if status.success() => return Ok(()),
-            Some(status) => return Err(failed(format!("ended with {status}"))),
-            None => std::thread::sleep(Duration::from_millis(10)),
+    let why = match child.wait_timeout(timeout) {
+        Ok(Some(status)) if status.success() => return Ok(()),
+        Ok(Some(status)) => format!("ended with {status}"),
+        Ok(None) => {
+            let _ = killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL);
+            let _ = child.wait();
+            format!("did not end in {} s, and was stopped", timeout.as_secs())
         }
-    }
-    let _ = killpg(
-        nix::unistd::Pid::from_raw(child.id() as i32),
-        Signal::SIGKILL,
-    );
-    let _ = child.wait();
-    Err(failed(format!(
-        "did not end in {} s, and was stopped",
-        timeout.as_secs()
-    )))
+        Err(error) => format!("cannot be waited for: {error}"),
+    };
+    Err(failed(why))
 }
