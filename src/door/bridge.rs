@@ -65,7 +65,7 @@ pub struct Launch<'a> {
     pub install: &'a Install,
     pub owner: &'a Owner,
     pub home: &'a Path,
-    /// The user's own folder. Both are as Hermes sees them.
+    /// The user's own folder. This and `home` are paths as Hermes sees them.
     pub user_home: Option<&'a Path>,
     /// The profile's `.env`, which Hermes's imports do not load.
     pub env: BTreeMap<&'a str, &'a str>,
@@ -315,7 +315,7 @@ impl Bridge {
         }
     }
 
-    /// Once this returns, no write of its can land any more.
+    /// Once this returns, the bridge can write nothing more.
     fn kill(&mut self) -> String {
         if self.requests.take().is_some() {
             let _ = killpg(
@@ -330,7 +330,7 @@ impl Bridge {
 }
 
 impl Drop for Bridge {
-    /// Between requests it holds nothing unwritten.
+    /// An idle bridge has no write under way.
     fn drop(&mut self) {
         self.kill();
     }

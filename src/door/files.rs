@@ -39,7 +39,7 @@ pub struct FileDoor<'a> {
     pub owner: &'a Owner,
 }
 
-/// Refuses a home that something else is writing. A fresh heartbeat is enough, since a pid can be out of sight.
+/// Refuses a home that something else is writing. A fresh heartbeat is enough, since a container hides its pids.
 pub fn require_vacant(reader: &Reader) -> Result<(), Error> {
     let is_running = |store: &&Store| {
         store.vitals().gateway_process_alive || store.vitals().gateway_beat_lately(Time::now())

@@ -59,7 +59,7 @@ impl Owner {
         }
         let gid = setfsgid(Gid::from_raw(self.gid));
         let uid = setfsuid(Uid::from_raw(self.uid));
-        // The call reports only the previous id, so asking twice shows whether it took.
+        // The call reports only the previous id, so a second call shows whether the first worked.
         let result = (setfsuid(Uid::from_raw(self.uid)).as_raw() == self.uid).then(write);
         setfsuid(uid);
         setfsgid(gid);

@@ -34,7 +34,7 @@ impl Engine {
     }
 }
 
-/// Says of each finding since when it is open, and whether it is silenced. What follows from a silenced cause is too.
+/// Sets when each finding opened, and whether it is silenced. Silencing a cause silences its consequences.
 pub(super) fn apply_standing(
     findings: &mut [Finding],
     standing: &FindingRecords,
@@ -46,7 +46,8 @@ pub(super) fn apply_standing(
         finding.opened_at = standing.opened.get(&finding.id).copied();
         match standing.acknowledged.get(&finding.id) {
             Some((_, Some(until))) if *until > now => {
-                (finding.acknowledged, finding.acknowledged_until) = (true, Some(*until))
+                finding.acknowledged = true;
+                finding.acknowledged_until = Some(*until);
             }
             Some((at, None)) => finding.acknowledged |= !has_cleared_since(finding, *at, reader),
             Some((_, Some(_))) | None => {}

@@ -20,7 +20,7 @@ use crate::home::io::files::{MAX_TEXT_BYTES, is_missing};
 use crate::home::{Home, Reader};
 use crate::ledger::archive::Archive;
 use crate::ledger::journal::Applied;
-use crate::ledger::{Ledger, State};
+use crate::ledger::{Ledger, State, hostname};
 use crate::model::error::{Context, Error, Result};
 use crate::model::ids::RowId;
 use crate::model::profile::Flavor;
@@ -167,11 +167,7 @@ impl Engine {
     }
 
     fn hermes(&self, owner: &Owner) -> Result<Hermes> {
-        let cache = if self.ledger_is_in_home() {
-            None
-        } else {
-            Some(self.state_dir.join("hermes"))
-        };
+        let cache = (!self.ledger_is_in_home()).then(|| self.state_dir.join("hermes"));
         self.hermes.find(
             self.options.hermes.as_deref(),
             &self.home,
@@ -202,22 +198,10 @@ impl Engine {
 
     /// `host:/path`, to say where a plan would be applied.
     pub fn place(&self) -> String {
-        if let Some(container) = &self.home.container {
-            return format!(
-                "{}:container {}",
-                nix::unistd::gethostname()
-                    .unwrap_or_default()
-                    .to_string_lossy(),
-                container.name
-            );
+        match &self.home.container {
+            Some(container) => format!("{}:container {}", hostname(), container.name),
+            None => format!("{}:{}", hostname(), self.home.root.display()),
         }
-        format!(
-            "{}:{}",
-            nix::unistd::gethostname()
-                .unwrap_or_default()
-                .to_string_lossy(),
-            self.home.root.display()
-        )
     }
 
     pub fn refuse_if_read_only(&self) -> Result<()> {

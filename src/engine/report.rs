@@ -20,7 +20,7 @@ pub enum Event {
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
-    /// By row id, for each row that apply took up.
+    /// By row id, for each row that apply was to carry out.
     pub outcomes: BTreeMap<RowId, RowOutcome>,
     /// Why apply ended before its last row.
     pub stopped: Option<Error>,

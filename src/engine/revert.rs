@@ -273,14 +273,14 @@ fn rebuilt(job: &JobRef, last_known: &dyn Fn(Field) -> Option<Value>) -> Result<
     let schedule =
         last_known(Field::Schedule).and_then(|text| Schedule::from_canonical(text.as_str()?).ok());
     let has_prompt = last_known(Field::Prompt).is_some_and(|prompt| prompt != "");
-    let Some(schedule) = schedule
-        .filter(|_| has_prompt)
-        .map(|schedule| schedule.to_stored())
-    else {
-        return Err(Error::needs_operator(format!(
-            "no record of {} is kept, in Trash, the archive or a snapshot",
-            job.id
-        )));
+    let schedule = match schedule {
+        Some(schedule) if has_prompt => schedule.to_stored(),
+        _ => {
+            return Err(Error::needs_operator(format!(
+                "no record of {} is kept, in Trash, the archive or a snapshot",
+                job.id
+            )));
+        }
     };
     Ok(json!({
         "id": job.id, "schedule_display": schedule["display"], "schedule": schedule, "deliver": "local",

@@ -46,6 +46,42 @@ pub fn survey_profile(
 
 /// Why something is not exported, by its path in the profile.
 fn left_behind(path: &str) -> Option<&'static str> {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    // What is deeper than Hermes's own folders is the user's, whatever it is called.
+    let hermes_own = matches!(
+        path.rsplit_once('/'),
+        None | Some((
+            "cron" | "platforms" | "pairing" | "platforms/pairing" | "memories",
+            _
+        ))
+    );
+    if name == "__pycache__" {
+        return Some("a cache");
+    }
+    if !hermes_own {
+        return None;
+    }
+    Some(match path {
+        "hermes-agent" | "tools" | "installs" | "node" | "bin" | "node_modules" | "venv" => {
+            "the Hermes install"
+        }
+        "sessions" => "the routing mirror, session logs and request dumps",
+        "auth.json" | "auth" | "mcp-tokens" | ".anthropic_oauth.json" | "gateway.json" => {
+            "credentials"
+        }
+        "pairing" | "platforms/pairing" => {
+            "pairings: the approved ones are in access.yaml, and pending ones are secret"
+        }
+        "logs" | "cron/usage_audit.jsonl" => "a log",
+        "state-snapshots" | "backups" | "checkpoints" => "snapshots and backups",
+        "agents.json" => "agents and transfers, which the early format lacks",
+        NOTEPAD => "job notes, which the format lacks",
+        _ => return scratch_kind(path, name),
+    })
+}
+
+/// The runtime files, caches, logs and backups in Hermes's own folders, which only their names give away.
+fn scratch_kind(path: &str, name: &str) -> Option<&'static str> {
     const RUNTIME: [&str; 17] = [
         "state",
         "service",
@@ -75,55 +111,30 @@ fn left_behind(path: &str) -> Option<&'static str> {
         SUBSCRIPTIONS,
         ACCESS,
     ];
-    let name = path.rsplit('/').next().unwrap_or(path);
-    // What is deeper than Hermes's own folders is the user's, whatever it is called.
-    let hermes_own = matches!(
-        path.rsplit_once('/'),
-        None | Some((
-            "cron" | "platforms" | "pairing" | "platforms/pairing" | "memories",
-            _
-        ))
-    );
     let ends = |ends: &[&str]| ends.iter().any(|end| name.ends_with(end));
     let is_copy_of = |store: &&str| {
         path != *store
             && (path.starts_with(store)
                 || path.starts_with(&store.replace('.', ".bak.")) && !store.starts_with('.'))
     };
-    Some(match path {
-        _ if name == "__pycache__" => "a cache",
-        _ if !hermes_own => return None,
-        "hermes-agent" | "tools" | "installs" | "node" | "bin" | "node_modules" | "venv" => {
-            "the Hermes install"
-        }
-        "sessions" => "the routing mirror, session logs and request dumps",
-        "auth.json" | "auth" | "mcp-tokens" | ".anthropic_oauth.json" | "gateway.json" => {
-            "credentials"
-        }
-        "pairing" | "platforms/pairing" => {
-            "pairings: the approved ones are in access.yaml, and pending ones are secret"
-        }
-        "logs" | "cron/usage_audit.jsonl" => "a log",
-        "state-snapshots" | "backups" | "checkpoints" => "snapshots and backups",
-        "agents.json" => "agents and transfers, which the early format lacks",
-        NOTEPAD => "job notes, which the format lacks",
-        _ if RUNTIME.contains(&path)
-            || ends(&[".lock", ".pid", ".sock", "-wal", "-shm", "-journal", ".tmp"])
-            || name.contains(".tmp-") =>
-        {
-            "a runtime file"
-        }
-        _ if name.contains("cache") => "a cache",
-        _ if ends(&[".log"]) => "a log",
-        _ if STORES.iter().any(is_copy_of)
-            || name.starts_with("config") && name.contains(".y")
-            || name.contains(".bak")
-            || name.starts_with("hermes-backup") =>
-        {
-            "a backup of config or state"
-        }
-        _ => return None,
-    })
+    if RUNTIME.contains(&path)
+        || ends(&[".lock", ".pid", ".sock", "-wal", "-shm", "-journal", ".tmp"])
+        || name.contains(".tmp-")
+    {
+        Some("a runtime file")
+    } else if name.contains("cache") {
+        Some("a cache")
+    } else if name.ends_with(".log") {
+        Some("a log")
+    } else if STORES.iter().any(is_copy_of)
+        || name.starts_with("config") && name.contains(".y")
+        || name.contains(".bak")
+        || name.starts_with("hermes-backup")
+    {
+        Some("a backup of config or state")
+    } else {
+        None
+    }
 }
 
 /// Where a link in a profile's `folder` should point once exported. One that climbs out of the profile would dangle.

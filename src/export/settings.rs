@@ -267,7 +267,9 @@ fn jobs(survey: &mut Survey<'_>) {
         }
         let mut record = strict_record(job);
         // An early orchestrator reads a cron expression in UTC unless the job names a zone.
-        if let (Some(zone), Schedule::Cron { zone: None, .. }) = (zone, &job.schedule) {
+        if let Some(zone) = zone
+            && let Schedule::Cron { zone: None, .. } = job.schedule
+        {
             record["schedule"]["tz"] = zone.into();
             zoned += 1;
         }

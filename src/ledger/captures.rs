@@ -84,10 +84,11 @@ impl Ledger {
                     return Err(Error::failed("the copy to Trash was cancelled"));
                 }
                 let source = folder.join(path);
-                let (Some(plain), true) = (path.to_str(), file.is_file()) else {
+                let plain = path.to_str().unwrap_or_default();
+                if plain.is_empty() || !file.is_file() {
                     return Err("it is not a regular file with a UTF-8 name; move it away")
                         .cannot("copy", &source);
-                };
+                }
                 let (sha256, bytes) = copy_verified(&source, &dir.join("outputs").join(path))
                     .cannot("copy", &source)?;
                 outputs.push(CapturedFile {
@@ -124,24 +125,18 @@ impl Ledger {
 
     /// Whether everything in a capture is in a profile too, so that erasing it loses nothing.
     pub fn is_redundant(&self, capture: &str, home: &Home, profile: &ProfileName) -> bool {
-        let Ok(Trashed {
-            job,
-            notes,
-            outputs: files,
-            ..
-        }) = self.trashed(capture)
-        else {
+        let Ok(trashed) = self.trashed(capture) else {
             return false;
         };
         let Ok(store) = home.profile(profile).map(Store::new) else {
             return false;
         };
-        let folder = outputs::folder(&store.dir, &job.id).unwrap_or_default();
-
-        let live = live_notes(&store, &job.id).unwrap_or_default();
-        live_job(&store, &job.id).is_ok()
-            && files.iter().all(|file| file.is_in(&folder))
-            && notes.iter().all(|note| note.is_among(&live))
+        let id = &trashed.job.id;
+        let folder = outputs::folder(&store.dir, id).unwrap_or_default();
+        let live = live_notes(&store, id).unwrap_or_default();
+        live_job(&store, id).is_ok()
+            && trashed.outputs.iter().all(|file| file.is_in(&folder))
+            && trashed.notes.iter().all(|note| note.is_among(&live))
     }
 
     pub(super) fn trashed(&self, capture: &str) -> Result<Trashed> {
@@ -195,14 +190,9 @@ impl Ledger {
 
     pub fn erase(&self, capture: &str) -> Result<()> {
         let dir = self.capture_dir(capture);
-        std::fs::remove_dir_all(&dir)
-            .or_else(|error| {
-                if files::is_missing(&error) {
-                    Ok(())
-                } else {
-                    Err(error)
-                }
-            })
-            .cannot("erase", &dir)
+        match std::fs::remove_dir_all(&dir) {
+            Err(error) if files::is_missing(&error) => Ok(()),
+            erased => erased.cannot("erase", &dir),
+        }
     }
 }

@@ -55,13 +55,9 @@ impl Applied {
             .take(3)
             .map(|row| format!("{} {}", row.action.plain().to_lowercase(), row.key))
             .collect();
-        said.extend(
-            self.rows
-                .len()
-                .checked_sub(said.len())
-                .filter(|more| *more > 0)
-                .map(|more| format!("{more} more")),
-        );
+        if self.rows.len() > said.len() {
+            said.push(format!("{} more", self.rows.len() - said.len()));
+        }
         said.join(", ")
     }
 

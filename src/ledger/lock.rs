@@ -23,12 +23,12 @@ pub fn whoami() -> String {
     let through = std::env::var("SUDO_USER")
         .map(|name| format!(" (sudo by {name})"))
         .unwrap_or_default();
-    format!(
-        "{user}@{}{through}",
-        nix::unistd::gethostname()
-            .unwrap_or_default()
-            .to_string_lossy()
-    )
+    format!("{user}@{}{through}", hostname())
+}
+
+pub fn hostname() -> String {
+    let name = nix::unistd::gethostname().unwrap_or_default();
+    name.to_string_lossy().into()
 }
 
 impl Ledger {

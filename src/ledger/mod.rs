@@ -18,7 +18,7 @@ use crate::plan::base::{Base, BaseEdit};
 use crate::plan::change::{Change, Trashed};
 use crate::text::Redactor;
 use journal::{Applied, Journalled};
-pub use lock::{Lock, whoami};
+pub use lock::{Lock, hostname, whoami};
 use rusqlite::{Connection, OpenFlags};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -99,17 +99,14 @@ impl Ledger {
                 Error::failed(message).hint("Upgrade Steward. The ledger was left as it is.")
             );
         }
-        // A new ledger gets its name only once it has its tables, so one without them has been damaged.
+        // `create` never leaves a ledger without tables, so this one has been damaged.
         if version == 0 {
             return Err(self.fault("it is empty, so what it recorded is lost"));
         }
         Ok(connection)
     }
 
-    fn reading<T: Default>(
-        &self,
-        read: impl FnOnce(&Connection) -> std::result::Result<T, Cause>,
-    ) -> Result<T> {
+    fn reading<T: Default>(&self, read: impl FnOnce(&Connection) -> Result<T, Cause>) -> Result<T> {
         if self.path().metadata().is_err_and(|error| {
             matches!(
                 error.kind(),
@@ -126,11 +123,7 @@ impl Ledger {
     }
 
     /// A body that must hold a secret, such as a note's earlier value, goes to a private file.
-    fn encode(
-        &self,
-        value: &impl Serialize,
-        redactor: &Redactor,
-    ) -> std::result::Result<String, Cause> {
+    fn encode(&self, value: &impl Serialize, redactor: &Redactor) -> Result<String, Cause> {
         let value = serde_json::to_value(value)?;
         let json = value.to_string();
         if !redactor.finds_in(&value) {
@@ -144,7 +137,7 @@ impl Ledger {
     }
 
     /// A new database gets its name only once it has its tables.
-    fn create(&self, path: &Path, schema: &str) -> std::result::Result<(), Cause> {
+    fn create(&self, path: &Path, schema: &str) -> Result<(), Cause> {
         durable::private_dir(&self.dir)?;
         let draft = tempfile::Builder::new()
             .prefix(".ledger-")
@@ -162,7 +155,7 @@ impl Ledger {
     }
 
     /// A stored body is JSON, or `@` and the name of the private file that holds it.
-    fn decode<T: DeserializeOwned>(&self, body: &str) -> std::result::Result<T, Cause> {
+    fn decode<T: DeserializeOwned>(&self, body: &str) -> Result<T, Cause> {
         Ok(match body.strip_prefix('@') {
             Some(name) => serde_json::from_slice(
                 &std::fs::read(self.sealed_path(name)).cannot("read", &self.sealed_path(name))?,
@@ -231,7 +224,7 @@ impl Ledger {
                 let rows = rows
                     .iter()
                     .map(|(_, body)| self.decode::<Journalled>(body))
-                    .collect::<std::result::Result<_, _>>()?;
+                    .collect::<Result<_, _>>()?;
                 Ok(Applied {
                     generation,
                     rows,

@@ -13,7 +13,7 @@ use crate::text::Redactor;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 use serde::Serialize;
 
-type Attempt<T> = std::result::Result<T, Cause>;
+type Attempt<T> = Result<T, Cause>;
 
 pub struct Writer<'a> {
     ledger: &'a Ledger,
@@ -124,14 +124,10 @@ impl Writer<'_> {
                 .iter()
                 .any(|commit| commit.entry.outcome == Outcome::Applied)
             {
-                let next = "(SELECT coalesce(max(generation), 0) + 1 FROM applies)";
-                db.execute(
-                    &format!(
-                        "UPDATE applies SET generation = {next} WHERE id = ? AND generation IS \
-                         NULL"
-                    ),
-                    [apply],
-                )?;
+                let number = "UPDATE applies
+                    SET generation = (SELECT coalesce(max(generation), 0) + 1 FROM applies)
+                    WHERE id = ? AND generation IS NULL";
+                db.execute(number, [apply])?;
             }
             Ok(apply)
         })?;

@@ -10,7 +10,7 @@ use crate::plan::base::{BaseEdit, BaseKey, Owned};
 use crate::plan::change::Phase;
 use crate::plan::live::{live_fields, readable_jobs};
 use crate::plan::planner::Planner;
-use crate::plan::refusal::Refusal;
+use crate::plan::refusal::{Refusal, Result};
 use crate::plan::row::{Action, Origin, Row};
 use crate::plan::write::{Delete, Write};
 use crate::setup::{Package, Removal};
@@ -24,7 +24,6 @@ pub fn model_of(fields: &Fields) -> [Value; 2] {
 
 /// The base of a job whose declared and live fields agree.
 pub fn settled(id: &JobId, fields: &Fields, enabled: bool, job: Option<&Job>) -> Owned {
-    let (completed, last_run) = job.map_or((0, None), |job| (job.completed, job.last_run));
     Owned {
         id: id.clone(),
         declared: fields.clone(),
@@ -32,8 +31,8 @@ pub fn settled(id: &JobId, fields: &Fields, enabled: bool, job: Option<&Job>) ->
         enabled,
         pin: None,
         tombstone: false,
-        completed,
-        last_run,
+        completed: job.map_or(0, |job| job.completed),
+        last_run: job.and_then(|job| job.last_run),
     }
 }
 
@@ -89,30 +88,28 @@ impl<'a> Planner<'a> {
             }
             let mut row = declared_row(profile, Phase::Jobs, "job", key);
             self.depend(&mut row, &slot);
-            let planned = self
-                .store(profile)
-                .and_then(|store| readable_jobs(store).map(|_| store))
-                .and_then(|store| match package.jobs.get(key) {
-                    Some(_) if cyclic.contains(&key) => Err(Refusal::Invalid(
-                        "its context_from leads round in a cycle; break the cycle (a job reads \
-                         itself with \"self\")"
-                            .into(),
-                    )),
-                    Some(declared) => self
-                        .declared_job(
-                            row.clone(),
-                            store,
-                            declared.as_ref().map_err(Refusal::invalid)?,
-                        )
-                        .map(Some),
-                    None => {
-                        Ok(self.dropped_job(row.clone(), store, package.removed.get(key).copied()))
-                    }
-                });
+            let planned = self.job_row(row.clone(), package, cyclic.contains(&key));
             if let Some(row) = planned.unwrap_or_else(|why| Some(row.refused(why))) {
                 self.push(row);
             }
         }
+    }
+
+    fn job_row(&self, row: Row, package: &Package, is_cyclic: bool) -> Result<Option<Row>> {
+        let store = self.store(&row.profile)?;
+        readable_jobs(store)?;
+        let Some(declared) = package.jobs.get(&row.key) else {
+            let removal = package.removed.get(&row.key).copied();
+            return Ok(self.dropped_job(row, store, removal));
+        };
+        if is_cyclic {
+            return Err(Refusal::invalid(
+                "its context_from leads round in a cycle; break the cycle (a job reads itself \
+                 with \"self\")",
+            ));
+        }
+        let declared = declared.as_ref().map_err(Refusal::invalid)?;
+        self.declared_job(row, store, declared).map(Some)
     }
 
     /// Returns the old keys of the moves that were refused.
@@ -155,7 +152,7 @@ impl<'a> Planner<'a> {
     }
 
     /// An owned key that the setup no longer declares.
-    fn dropped_job(&self, row: Row, store: &Store, removal: Option<Removal>) -> Option<Row> {
+    fn dropped_job(&self, mut row: Row, store: &Store, removal: Option<Removal>) -> Option<Row> {
         let owned = self
             .base
             .job(&row.profile, &row.key)
@@ -163,11 +160,8 @@ impl<'a> Planner<'a> {
         let id = owned.id.clone();
         let job = store.jobs().get(&owned.id);
         let forget = vec![BaseEdit::forget(BaseKey::Job(row.key.clone()))];
-        let row = Row {
-            job_id: Some(id.clone()),
-            base: forget.clone(),
-            ..row
-        };
+        row.job_id = Some(id.clone());
+        row.base = forget.clone();
         Some(match (removal, job) {
             (None, None) => row.rebases(
                 Action::Forget,
@@ -201,20 +195,12 @@ impl<'a> Planner<'a> {
                 "it is already gone; forget it",
             ),
             (Some(Removal::Delete), Some(job)) => {
-                let warnings = (live_fields(job) != owned.live)
-                    .then(|| format!("{} was changed outside the setup", job.name))
-                    .into_iter()
-                    .collect();
-                Row {
-                    phase: Phase::Deletes,
-                    warnings,
-                    ..row
+                if live_fields(job) != owned.live {
+                    row.warn(format!("{} was changed outside the setup", job.name));
                 }
-                .writes(
-                    Action::RemoveDelete,
-                    Write::Delete(Delete { id }),
-                    "copy it to Trash, delete it and forget it",
-                )
+                row.phase = Phase::Deletes;
+                let detail = "copy it to Trash, delete it and forget it";
+                row.writes(Action::RemoveDelete, Write::Delete(Delete { id }), detail)
             }
         })
     }

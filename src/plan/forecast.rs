@@ -19,9 +19,10 @@ pub fn monthly_cost(reader: &Reader, job: &Job, after: &Fields, now: Time) -> Op
     };
     let before = runs(&job.schedule);
     let after = runs(&after.schedule().ok()?);
-    let own = job
-        .reference()
-        .filter(|_| before != after && !job.no_agent && job.last_run.is_some())?;
+    if before == after || job.no_agent || job.last_run.is_none() {
+        return None;
+    }
+    let own = job.reference()?;
     Some(match costs::per_run(reader, &own) {
         Some(each) => format!(
             "its monthly cost goes from about {} to about {} ({before} runs to {after}, at {} a run lately)",
@@ -37,9 +38,10 @@ pub fn monthly_cost(reader: &Reader, job: &Job, after: &Fields, now: Time) -> Op
 
 /// Hermes counts an interval from the moment of resuming, so jobs that were apart fall into step.
 pub fn lost_stagger(job: &Job, abilities: &Abilities, clock: &Clock) -> Option<String> {
-    let stored = job
-        .next_run
-        .filter(|_| !job.enabled && matches!(job.schedule, Schedule::Interval { .. }))?;
+    if job.enabled || !matches!(job.schedule, Schedule::Interval { .. }) {
+        return None;
+    }
+    let stored = job.next_run?;
     let anew = job.schedule.runs_after(clock.now, &clock.zone).next()?;
     let fires_at_once = abilities.resume_keeps_missed_run && stored <= clock.now;
     (!fires_at_once && anew.since(stored).abs() > MINUTE).then(|| {

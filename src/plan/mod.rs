@@ -22,6 +22,7 @@ pub mod typed;
 mod units;
 pub mod write;
 
+use crate::model::ids::RowId;
 use crate::text::plural;
 pub use intent::Intent;
 pub use planner::{Inputs, plan};
@@ -154,26 +155,20 @@ impl Plan {
 
     /// What differs in a newer plan, row by row.
     pub fn moved_in(&self, newer: &Self) -> Vec<String> {
-        let find = |plan: &Self, row: &Row| plan.rows.iter().position(|other| other.id == row.id);
-        let gone = self
-            .rows
-            .iter()
-            .filter(|row| find(newer, row).is_none())
-            .map(|row| format!("{}: no longer in the plan", row.label()));
-        let changed =
-            newer
-                .rows
-                .iter()
-                .filter_map(|row| match find(self, row).map(|at| &self.rows[at]) {
-                    None => Some(format!("{}: new, {}", row.label(), row.detail)),
-                    Some(old) if old.hashed() != row.hashed() => Some(format!(
-                        "{}: changed, now {} ({})",
-                        row.label(),
-                        row.action.word(),
-                        row.detail
-                    )),
-                    Some(_) => None,
-                });
+        let gone = self.rows.iter().filter(|row| newer.row(&row.id).is_none());
+        let gone = gone.map(|row| format!("{}: no longer in the plan", row.label()));
+        let changed = newer.rows.iter().filter_map(|row| {
+            let news = match self.row(&row.id) {
+                None => format!("new, {}", row.detail),
+                Some(old) if old.hashed() == row.hashed() => return None,
+                Some(_) => format!("changed, now {} ({})", row.action.word(), row.detail),
+            };
+            Some(format!("{}: {news}", row.label()))
+        });
         gone.chain(changed).collect()
+    }
+
+    fn row(&self, id: &RowId) -> Option<&Row> {
+        self.rows.iter().find(|row| row.id == *id)
     }
 }

@@ -4,7 +4,7 @@ use crate::home::Store;
 use crate::model::fields::Field;
 use crate::model::ids::JobId;
 use crate::model::job::Job;
-use crate::plan::base::{BaseEdit, BaseEntry, BaseKey, Owned, Pin};
+use crate::plan::base::{BaseEdit, BaseEntry, BaseKey, Pin};
 use crate::plan::declared::{model_of, settled};
 use crate::plan::live::{list_ids, live_fields, live_job, readable_jobs};
 use crate::plan::planner::Planner;
@@ -72,7 +72,12 @@ impl<'a> Planner<'a> {
         )))
     }
 
-    pub(super) fn adopt(&self, row: Row, store: &'a Store, picked: Option<&JobId>) -> Result<Row> {
+    pub(super) fn adopt(
+        &self,
+        mut row: Row,
+        store: &'a Store,
+        picked: Option<&JobId>,
+    ) -> Result<Row> {
         readable_jobs(store)?;
         if let Some(owned) = self
             .base
@@ -112,28 +117,18 @@ impl<'a> Planner<'a> {
         };
         // A pause that is there already is an overlay, unless the setup declares it too.
         let enabled = job.enabled || declared.is_none_or(|declared| declared.enabled);
-        let mut base = vec![BaseEdit::own(
-            &row.key,
-            Owned {
-                pin,
-                ..settled(&id, &live, enabled, Some(job))
-            },
-        )];
-        base.extend(
-            self.base
-                .get(&row.profile, &BaseKey::Provisioned)
-                .is_none()
-                .then(BaseEdit::provision),
-        );
-        Ok(Row {
-            job_id: Some(id.clone()),
-            before: Observed::Job(live),
-            ..row
+        let mut owned = settled(&id, &live, enabled, Some(job));
+        owned.pin = pin;
+        let mut base = vec![BaseEdit::own(&row.key, owned)];
+        if self.base.get(&row.profile, &BaseKey::Provisioned).is_none() {
+            base.push(BaseEdit::provision());
         }
-        .rebases(Action::Adopt, base, format!("own {id} as it is now{kept}")))
+        row.job_id = Some(id.clone());
+        row.before = Observed::Job(live);
+        Ok(row.rebases(Action::Adopt, base, format!("own {id} as it is now{kept}")))
     }
 
-    pub(super) fn resolve(&self, row: Row, store: &Store) -> Result<Row> {
+    pub(super) fn resolve(&self, mut row: Row, store: &Store) -> Result<Row> {
         let Some(owned) = self.base.job(&row.profile, &row.key) else {
             return self.resolve_unit(row, store);
         };
@@ -148,11 +143,8 @@ impl<'a> Planner<'a> {
             );
         };
         let live = live_fields(job);
-        let row = Row {
-            job_id: Some(owned.id.clone()),
-            before: Observed::Job(live.clone()),
-            ..row
-        };
+        row.job_id = Some(owned.id.clone());
+        row.before = Observed::Job(live.clone());
         let dropped = self
             .package(&row.profile)
             .map(|package| !package.jobs.contains_key(&row.key));
@@ -167,24 +159,15 @@ impl<'a> Planner<'a> {
             return Ok(row.converged("it has not drifted"));
         }
         let drift = owned.live.changes_to(&live);
-        let diffs = Diff::of_patch(&owned.live, &drift);
-        let keep_live = describe::lines_for(job, drift.into_keys());
-        let edit = BaseEdit::own(
-            &row.key,
-            Owned {
-                live,
-                ..owned.clone()
-            },
-        );
-        Ok(Row {
-            diffs,
-            keep_live,
-            ..row
-        }
-        .rebases(Action::Resolve, vec![edit], RESOLVED))
+        row.diffs = Diff::of_patch(&owned.live, &drift);
+        row.keep_live = describe::lines_for(job, drift.into_keys());
+        let mut owned = owned.clone();
+        owned.live = live;
+        let base = vec![BaseEdit::own(&row.key, owned)];
+        Ok(row.rebases(Action::Resolve, base, RESOLVED))
     }
 
-    fn resolve_unit(&self, row: Row, store: &Store) -> Result<Row> {
+    fn resolve_unit(&self, mut row: Row, store: &Store) -> Result<Row> {
         let slot = BaseKey::Unit(row.key.clone());
         let held = self.base.unit(&row.profile, &row.key);
         let declared = self
@@ -199,16 +182,9 @@ impl<'a> Planner<'a> {
                 row.key, row.profile
             )));
         }
-        let live = ConfigValues::live(
-            store,
-            held.into_iter()
-                .flat_map(|held| held.keys())
-                .chain(&exposed),
-        )?;
-        let row = Row {
-            before: Observed::Settings(live.clone()),
-            ..row
-        };
+        let keys = held.into_iter().flat_map(|held| held.keys());
+        let live = ConfigValues::live(store, keys.chain(&exposed))?;
+        row.before = Observed::Settings(live.clone());
         if declared.map_or(Some(&live) == held, |unit| unit.is_none()) {
             return Ok(row.rebases(
                 Action::Resolve,
@@ -224,17 +200,11 @@ impl<'a> Planner<'a> {
                 .unwrap_or(&serde_json::Value::Null)
         };
         let changed = live.iter().filter(|(path, value)| was(path) != *value);
-        let diffs = changed
+        row.diffs = changed
             .map(|(path, value)| Diff::new(path, settings::show(was(path)), settings::show(value)))
             .collect();
-        Ok(Row { diffs, ..row }.rebases(
-            Action::Resolve,
-            vec![BaseEdit {
-                slot,
-                entry: Some(BaseEntry::Unit(live)),
-            }],
-            RESOLVED,
-        ))
+        let entry = Some(BaseEntry::Unit(live));
+        Ok(row.rebases(Action::Resolve, vec![BaseEdit { slot, entry }], RESOLVED))
     }
 }
 

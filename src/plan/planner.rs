@@ -187,14 +187,10 @@ fn block_collisions(rows: &mut [Row]) {
         if let [one, other] = sharing[..]
             && (rows[one].origin == Origin::Declared) != (rows[other].origin == Origin::Declared)
         {
-            let declared = if rows[one].origin == Origin::Declared {
-                one
-            } else {
-                other
-            };
-            rows[declared] = rows[declared].clone().refused(Refusal::Invalid(
-                "a staged row changes this job first; plan again once that is applied".into(),
-            ));
+            let is_first = rows[one].origin == Origin::Declared;
+            let declared = &mut rows[if is_first { one } else { other }];
+            let why = "a staged row changes this job first; plan again once that is applied";
+            *declared = declared.clone().refused(Refusal::invalid(why));
             continue;
         }
         for at in sharing {

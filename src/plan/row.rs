@@ -128,7 +128,7 @@ impl Diff {
         }
     }
 
-    /// A resolve moves the base to the live value, and so lets the next apply undo that. A person is shown the latter.
+    /// A resolve's diff runs from the base to the live value. A person is shown the reverse, which the next apply writes.
     pub fn for_reading(&self, action: Action) -> Self {
         if action == Action::Resolve {
             Self::new(&self.field, self.after.clone(), self.before.clone())

@@ -29,15 +29,17 @@ fn value(store: &Store, field: Field, text: &str, now: Time) -> Result<Value, Re
             .map(str::trim)
             .filter(|item| !item.is_empty())
     };
+    if text.is_empty() && field == Field::Name {
+        return Err(Refusal::invalid("a job's name cannot be empty"));
+    }
+    if text.is_empty() && field != Field::Schedule {
+        return Ok(Value::Null);
+    }
     Ok(match field {
         Field::Schedule => Schedule::from_typed(text, now, zone)
             .map_err(Refusal::invalid)?
             .canonical(zone)
             .into(),
-        Field::Name if text.is_empty() => {
-            return Err(Refusal::Invalid("a job's name cannot be empty".into()));
-        }
-        _ if text.is_empty() => Value::Null,
         Field::Repeat if matches!(text, "forever" | "0") => Value::Null,
         Field::Repeat => text
             .parse::<u32>()
@@ -61,21 +63,25 @@ fn value(store: &Store, field: Field, text: &str, now: Time) -> Result<Value, Re
             .map(|source| source_id(store, source))
             .collect::<Result<_, _>>()?,
         Field::EnabledToolsets if text == NO_TOOLSETS || text == "[]" => Value::Array(Vec::new()),
-        _ if field.is_list() && items().next().is_none() => Value::Null,
-        _ if field.is_list() => items().collect(),
-        _ => text.into(),
+        _ => {
+            if !field.is_list() {
+                text.into()
+            } else if items().next().is_some() {
+                items().collect()
+            } else {
+                Value::Null
+            }
+        }
     })
 }
 
 fn source_id(store: &Store, typed: &str) -> Result<Value, Refusal> {
-    let named: Vec<_> = store
-        .jobs()
-        .jobs
-        .iter()
-        .filter(|job| job.name == typed)
-        .collect();
+    if typed == "self" || store.jobs().get(typed).is_some() {
+        return Ok(typed.into());
+    }
+    let jobs = store.jobs().jobs.iter();
+    let named: Vec<_> = jobs.filter(|job| job.name == typed).collect();
     match named[..] {
-        _ if typed == "self" || store.jobs().get(typed).is_some() => Ok(typed.into()),
         [job] => Ok(job.id.as_deref().into()),
         [] => Err(Refusal::Invalid(format!(
             "context_from: the profile {} has no job \"{typed}\"",

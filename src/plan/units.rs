@@ -58,16 +58,11 @@ fn buried_value<'a>(store: &Store, values: &'a ConfigValues) -> Option<&'a str> 
 
 impl Planner<'_> {
     pub(super) fn declare_units(&mut self, profile: &ProfileName, package: &Package) {
-        let owned = self.base.slots(profile).filter_map(|(slot, _)| {
-            if let BaseKey::Unit(name) = slot {
-                Some(name.clone())
-            } else {
-                None
-            }
+        let dropped = self.base.slots(profile).filter_map(|(slot, _)| match slot {
+            BaseKey::Unit(name) if !package.units.contains_key(name) => Some(name.clone()),
+            _ => None,
         });
-        let dropped: Vec<_> = owned
-            .filter(|name| !package.units.contains_key(name))
-            .collect();
+        let dropped: Vec<_> = dropped.collect();
         for name in package.units.keys().chain(&dropped) {
             let slot = BaseKey::Unit(name.clone());
             if self.withheld.contains(&(profile.clone(), slot.clone())) {
@@ -89,7 +84,7 @@ impl Planner<'_> {
 
     fn unit(&self, mut row: Row, store: &Store, unit: &Unit) -> Result<Row> {
         let declared = ConfigValues(unit.clone());
-        let abilities = self.inputs.abilities.as_ref().ok();
+        let abilities = self.abilities().ok();
         if let Some(abilities) = abilities {
             abilities.allow_settings()?;
         }
@@ -137,7 +132,7 @@ impl Planner<'_> {
                 Action::Conflict,
                 format!(
                     "it was changed outside the setup; keep the live value by copying it into the setup, or \
-                                         discard it: {resolve} lets the next apply write over it"
+                     discard it: {resolve} lets the next apply write over it"
                 ),
             ));
         }
@@ -150,10 +145,11 @@ impl Planner<'_> {
                 ),
             ));
         }
-        if let Some(abilities) =
-            abilities.filter(|abilities| row.key == UNATTENDED && !abilities.cron_model)
+        if let Some(abilities) = abilities
+            && row.key == UNATTENDED
+            && !abilities.cron_model
         {
-            row.warnings.push(format!(
+            row.warn(format!(
                 "{} ignores cron.model; it takes effect from 0.19.1",
                 abilities.name
             ));
@@ -163,7 +159,7 @@ impl Planner<'_> {
             && !wanted.contains_key(BASE_URL)
             && loose::text(store.settings().get(BASE_URL)).is_some()
         {
-            row.warnings.push(format!(
+            row.warn(format!(
                 "the hand-set {BASE_URL} stays, so requests still go there"
             ));
         }
@@ -174,11 +170,8 @@ impl Planner<'_> {
         let overwrites = differing
             .iter()
             .any(|path| was(path).is_none() && !live[*path].is_null());
-        let keys = differing
-            .iter()
-            .map(|path| path.as_str())
-            .collect::<Vec<_>>()
-            .join(", ");
+        let keys: Vec<_> = differing.iter().map(|path| path.as_str()).collect();
+        let keys = keys.join(", ");
         let write = Write::Config(Config {
             unit: row.key.clone(),
             values,
@@ -198,13 +191,8 @@ impl Planner<'_> {
     }
 
     fn dropped_unit(&self, row: Row, store: &Store) -> Result<Row> {
-        let live = ConfigValues::live(
-            store,
-            self.base
-                .unit(&row.profile, &row.key)
-                .into_iter()
-                .flat_map(|held| held.keys()),
-        )?;
+        let held = self.base.unit(&row.profile, &row.key);
+        let live = ConfigValues::live(store, held.into_iter().flat_map(Sealed::keys))?;
         let key = row.key.clone();
         if live.values().all(Value::is_null) {
             let forget = vec![BaseEdit::forget(BaseKey::Unit(key))];

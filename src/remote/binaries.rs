@@ -70,7 +70,11 @@ impl Binaries {
 
     /// In the order to try them. This binary may need a C library that the host lacks.
     pub fn candidates(&self, platform: &Platform) -> Vec<PathBuf> {
-        let own = std::env::current_exe().ok().filter(|_| platform.is_ours());
+        let own = if platform.is_ours() {
+            std::env::current_exe().ok()
+        } else {
+            None
+        };
         let mut archives = files::names_in(&self.0).unwrap_or_default();
         archives.sort();
         let supplied = archives

@@ -2,7 +2,7 @@
 
 #[derive(Clone, Debug)]
 pub struct Target {
-    /// As ssh knows it.
+    /// The host's name for ssh.
     pub name: String,
     pub home: Option<String>,
     pub container: Option<String>,

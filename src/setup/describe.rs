@@ -8,6 +8,7 @@ use crate::model::time::host_zone;
 use crate::setup::jobs::{DIRECT, is_key};
 use crate::setup::parameters::next_use;
 use crate::setup::units::{is_plain_url, is_variable};
+use crate::syntax::cron::Cron;
 use crate::syntax::loose::text;
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -160,6 +161,33 @@ fn inference(store: &Store, models: &mut Models) -> Value {
     ])
 }
 
+/// Why a setup cannot describe the job.
+fn obstacle(reader: &Reader, store: &Store, job: &Job) -> Option<&'static str> {
+    let mut repeated = store.jobs().repeated_ids.iter();
+    let is_repeated = repeated.any(|id| Some(id.as_str()) == job.id.as_deref());
+    if is_repeated || job.flaws.contains(&Flaw::NumericId) {
+        return Some("its id is not usable");
+    }
+    match &job.schedule {
+        Schedule::Interval { minutes }
+            if minutes.fract() != 0.0 || Schedule::every(*minutes as u64).is_err() =>
+        {
+            Some("a setup cannot hold its interval")
+        }
+        Schedule::Cron { expr, .. }
+            if numeric_cron(expr) != *expr || Cron::parse(expr).is_err() =>
+        {
+            Some("a setup cannot hold its expression")
+        }
+        Schedule::Unusable { .. } => Some("it has no usable schedule"),
+        _ => {
+            let fields = json!(Fields::of(job, host_zone()));
+            let has_secret = reader.redactor().finds_in(&fields);
+            has_secret.then_some("it seems to hold a secret")
+        }
+    }
+}
+
 /// The key of each job that can be described, by its id.
 fn keys<'a>(
     reader: &Reader,
@@ -172,37 +200,7 @@ fn keys<'a>(
     };
     let mut keys = BTreeMap::new();
     for job in jobs {
-        let obstacle = match &job.schedule {
-            _ if job.flaws.contains(&Flaw::NumericId)
-                || store
-                    .jobs()
-                    .repeated_ids
-                    .iter()
-                    .any(|id| Some(id.as_str()) == job.id.as_deref()) =>
-            {
-                Some("its id is not usable")
-            }
-            Schedule::Interval { minutes }
-                if minutes.fract() != 0.0 || Schedule::every(*minutes as u64).is_err() =>
-            {
-                Some("a setup cannot hold its interval")
-            }
-            Schedule::Cron { expr, .. }
-                if numeric_cron(expr) != *expr
-                    || crate::syntax::cron::Cron::parse(expr).is_err() =>
-            {
-                Some("a setup cannot hold its expression")
-            }
-            Schedule::Unusable { .. } => Some("it has no usable schedule"),
-            _ if reader
-                .redactor()
-                .finds_in(&json!(Fields::of(job, host_zone()))) =>
-            {
-                Some("it seems to hold a secret")
-            }
-            _ => None,
-        };
-        match (job.id.as_deref(), obstacle) {
+        match (job.id.as_deref(), obstacle(reader, store, job)) {
             (None, _) => leave(job, "it has no id"),
             (_, Some(why)) => leave(job, why),
             (Some(id), None) => {

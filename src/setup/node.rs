@@ -16,7 +16,7 @@ pub struct SetupFault {
     pub what: String,
 }
 
-/// As its message, which a plan's hash covers.
+/// A fault serialises as its message, which a plan's hash covers.
 impl serde::Serialize for SetupFault {
     fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         out.collect_str(self)

@@ -150,7 +150,7 @@ pub(super) fn read(
         );
     }
     let extensions = package.get("extensions");
-    // Other harnesses' extensions are theirs, but a near miss is a slip.
+    // Other harnesses' extensions are theirs, but a name close to ours is a typo.
     if let Some((_, slip)) = extensions
         .entries()?
         .into_iter()

@@ -23,7 +23,7 @@ pub enum CronError {
 }
 
 pub const WEEKDAYS: [&str; 7] = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
-/// croniter gives up after as long.
+/// croniter searches this far ahead too.
 const YEARS_SEARCHED: i16 = 50;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -106,7 +106,7 @@ impl Field {
                 part: part.into(),
             })?);
             let (low, high) = match range.split_once('-') {
-                _ if range == "*" || range == "?" => (first, last),
+                None if matches!(range, "*" | "?") => (first, last),
                 Some((low, high)) => (self.value(low, fields)?, self.value(high, fields)?),
                 None if step.is_some() => (self.value(range, fields)?, last),
                 None => {

@@ -134,17 +134,25 @@ fn unescape(text: &str, quote: char) -> String {
     let mut value = String::new();
     let mut letters = text.chars().peekable();
     while let Some(letter) = letters.next() {
-        let escaped = letters.peek().and_then(|next| match (next, quote) {
-            _ if letter != '\\' => None,
-            ('\\' | '\'', _) | ('"', '"') => Some(*next),
-            (_, '"') => "abfnrtv"
-                .find(*next)
-                .map(|at| char::from(b"\x07\x08\x0c\n\r\t\x0b"[at])),
-            _ => None,
-        });
-        value.push(escaped.inspect(|_| _ = letters.next()).unwrap_or(letter));
+        if letter == '\\'
+            && let Some(meant) = letters.peek().and_then(|next| escaped(*next, quote))
+        {
+            letters.next();
+            value.push(meant);
+        } else {
+            value.push(letter);
+        }
     }
     value
+}
+
+/// What a backslash and this letter stand for between such quotes.
+fn escaped(letter: char, quote: char) -> Option<char> {
+    match (letter, quote) {
+        ('\\' | '\'', _) | ('"', '"') => Some(letter),
+        (_, '"') => Some(b"\x07\x08\x0c\n\r\t\x0b"["abfnrtv".find(letter)?].into()),
+        _ => None,
+    }
 }
 
 fn expand<'a>(text: &str, lookup: impl Fn(&str) -> Option<&'a str>, blank_unknown: bool) -> String {

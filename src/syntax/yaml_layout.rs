@@ -65,7 +65,8 @@ impl Layout {
                 }
                 (None, '[' | '{') if at_value => self.brackets += 1,
                 (None, ']' | '}') => {
-                    (self.brackets, at_value) = (self.brackets.saturating_sub(1), false)
+                    self.brackets = self.brackets.saturating_sub(1);
+                    at_value = false;
                 }
                 (None, ',') => at_value = self.brackets > 0,
                 (None, ':') => at_value |= before_space,

@@ -7,7 +7,7 @@ use crate::model::time::{DAY, HOUR, Time};
 use crate::text::Redactor;
 use std::collections::BTreeMap;
 
-/// A finding that is back within this time of clearing is flapping, and has cleared only once it stays away as long.
+/// A finding that reopens within this time is flapping. It counts as cleared once it has been gone this long.
 const CALM: i64 = 6 * HOUR;
 const MESSAGE_CELLS: usize = 300;
 

@@ -81,7 +81,7 @@ impl Engine {
             report: Report::default(),
         };
         for row in plan.work() {
-            applier.take_up(row);
+            applier.run_row(row);
         }
         applier.commit();
         Ok(applier.report)
@@ -145,7 +145,7 @@ struct Applier<'a> {
 
 /// A row whose outcome is known, and not yet in the ledger.
 struct Concluded {
-    row: RowId,
+    id: RowId,
     outcome: RowOutcome,
     writes_home: bool,
     has_intent: bool,
@@ -153,7 +153,7 @@ struct Concluded {
 }
 
 impl Applier<'_> {
-    fn take_up(&mut self, row: &Row) {
+    fn run_row(&mut self, row: &Row) {
         if row.write().is_some() {
             self.commit();
         }
@@ -183,15 +183,16 @@ impl Applier<'_> {
 
         let commit = self.conclude(&row, &performed);
         failpoint::reach("read-back");
-        let is_plain = row.write().is_none() && performed.result.outcome == Outcome::Applied;
+        let can_share_commit =
+            row.write().is_none() && performed.result.outcome == Outcome::Applied;
         self.uncommitted.push(Concluded {
             writes_home: row.write().is_some(),
             has_intent: performed.intent.is_some(),
-            row: row.id,
+            id: row.id,
             outcome: performed.result,
             commit,
         });
-        if !is_plain || self.uncommitted.len() >= ROWS_PER_COMMIT {
+        if !can_share_commit || self.uncommitted.len() >= ROWS_PER_COMMIT {
             self.commit();
         }
     }
@@ -287,14 +288,9 @@ impl Applier<'_> {
             (Some((_, false)), _) | (None, None) => None,
         };
         let reversal = |edit: &BaseEdit| {
-            let earlier = self.state.base.get(&row.profile, &edit.slot).cloned();
-            (
-                BaseEdit {
-                    slot: edit.slot.clone(),
-                    entry: earlier,
-                },
-                edit.entry.clone(),
-            )
+            let slot = edit.slot.clone();
+            let entry = self.state.base.get(&row.profile, &slot).cloned();
+            (BaseEdit { slot, entry }, edit.entry.clone())
         };
         let base: Vec<_> = edits.iter().map(reversal).collect();
         let can_be_undone =
@@ -357,30 +353,20 @@ impl Applier<'_> {
         let commits: Vec<_> = rows.iter().map(|row| &row.commit).collect();
         let committed = self.writer.commit(&self.header, &commits);
         failpoint::reach("committed");
-        for Concluded {
-            row,
-            mut outcome,
-            writes_home,
-            has_intent,
-            ..
-        } in rows
-        {
-            if let Err(error) = &committed {
-                let recovery = if has_intent {
-                    " The next plan shows its recovery."
-                } else {
-                    ""
-                };
-                self.report.stopped.get_or_insert_with(|| Error {
-                    hint: error.hint.clone().map(|hint| hint + recovery),
-                    ..error.clone()
-                });
-                if !writes_home {
-                    outcome =
-                        RowOutcome::new(Outcome::NotApplied, "the ledger could not be written");
+        for mut row in rows {
+            if let Err(mut error) = committed.clone() {
+                if row.has_intent
+                    && let Some(hint) = &mut error.hint
+                {
+                    hint.push_str(" The next plan shows its recovery.");
+                }
+                self.report.stopped.get_or_insert(error);
+                if !row.writes_home {
+                    let why = "the ledger could not be written";
+                    row.outcome = RowOutcome::new(Outcome::NotApplied, why);
                 }
             }
-            self.finish(row, outcome);
+            self.finish(row.id, row.outcome);
         }
     }
 

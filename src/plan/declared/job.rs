@@ -8,14 +8,14 @@ use crate::model::ids::{JobRef, ProfileName};
 use crate::model::job::{Job, JobState};
 use crate::plan::base::{BaseEdit, BaseKey, Owned, Pin, stand_in};
 use crate::plan::job_fields::resolve_workdir;
-use crate::plan::live::{is_rearming, is_switched, live_fields};
+use crate::plan::live::{is_rearming, is_switched, list_ids, live_fields};
 use crate::plan::planner::Planner;
 use crate::plan::refusal::{Refusal, Result};
 use crate::plan::row::{Action, Diff, Row};
 use crate::plan::write::{Create, Observed, Write};
 use crate::setup::{DeclaredJob, describe};
 use crate::text::{shell_word, suggestion};
-use serde_json::json;
+use serde_json::{Value, json};
 
 impl<'a> Planner<'a> {
     /// The declaration as Hermes would store it, with the ids of the jobs that it reads.
@@ -35,31 +35,34 @@ impl<'a> Planner<'a> {
         let mut sources = Vec::new();
         for source in &declared.context_from {
             self.depend(row, &BaseKey::Job(source.clone()));
-            let keys = || {
-                self.package(&row.profile)
-                    .into_iter()
-                    .flat_map(|package| package.jobs.keys())
-                    .map(String::as_str)
-            };
-            sources.push(match self.base.job(&row.profile, source) {
-                _ if source == "self" => json!(source),
-                Some(owned) => json!(owned.id),
-                None if !keys().any(|key| key == source) => {
-                    return Err(Refusal::Invalid(format!(
-                        "context_from names \"{source}\", which is not a declared job{}",
-                        suggestion(source, keys())
-                    )));
-                }
-                None if self.may_create(&row.profile) => {
-                    return Err(Refusal::Invalid(format!(
-                        "it reads \"{source}\", whose own row is blocked; settle that first"
-                    )));
-                }
-                None => json!(stand_in(&row.profile, source)),
-            });
+            sources.push(self.source_id(&row.profile, source)?);
         }
         fields.set(Field::ContextFrom, &sources.into());
         Ok(fields.settled())
+    }
+
+    /// The id of the job that a declared `context_from` names by its key.
+    fn source_id(&self, profile: &ProfileName, source: &str) -> Result<Value> {
+        if source == "self" {
+            return Ok(json!(source));
+        }
+        if let Some(owned) = self.base.job(profile, source) {
+            return Ok(json!(owned.id));
+        }
+        let package = self.package(profile).into_iter();
+        let keys = package.flat_map(|it| it.jobs.keys()).map(String::as_str);
+        if !keys.clone().any(|key| key == source) {
+            return Err(Refusal::Invalid(format!(
+                "context_from names \"{source}\", which is not a declared job{}",
+                suggestion(source, keys)
+            )));
+        }
+        if self.may_create(profile) {
+            return Err(Refusal::Invalid(format!(
+                "it reads \"{source}\", whose own row is blocked; settle that first"
+            )));
+        }
+        Ok(json!(stand_in(profile, source)))
     }
 
     fn may_create(&self, profile: &ProfileName) -> bool {
@@ -81,23 +84,19 @@ impl<'a> Planner<'a> {
         }
         let rescheduled = owned.declared.text(Field::Schedule)
             != Some(&declared.schedule.canonical(store.zone()));
+        if owned.tombstone && rescheduled {
+            row.job_id = None;
+            return self.unowned_job(row, store, declared);
+        }
+        if owned.tombstone {
+            let detail = "it ran its course and is gone; a new schedule creates it again";
+            return Ok(row.converged(detail));
+        }
         let job = JobRef::new(&row.profile, &owned.id);
-        Ok(if owned.tombstone && rescheduled {
-            return self.unowned_job(
-                Row {
-                    job_id: None,
-                    ..row
-                },
-                store,
-                declared,
-            );
-        } else if owned.tombstone {
-            row.converged("it ran its course and is gone; a new schedule creates it again")
-        } else if !self
-            .inputs
-            .trash
-            .iter()
-            .any(|trashed| trashed.job == job && trashed.record["state"] != "completed")
+        let mut trash = self.inputs.trash.iter();
+        let was_cut_short =
+            trash.any(|trashed| trashed.job == job && trashed.record["state"] != "completed");
+        if !was_cut_short
             && ran_its_course(
                 self.inputs.reader,
                 &job,
@@ -106,53 +105,37 @@ impl<'a> Planner<'a> {
                 owned.last_run.unwrap_or_default(),
             )
         {
-            let edit = BaseEdit::own(
-                &row.key,
-                Owned {
-                    tombstone: true,
-                    ..owned.clone()
-                },
-            );
-            row.rebases(
-                Action::Forget,
-                vec![edit],
-                "it ran its course and is gone; remember that, so that it is not created again",
-            )
-        } else {
-            let detail = format!(
-                "{} was deleted outside the setup; restore it, or `steward resolve {}` to have it \
-                 created anew",
-                owned.id,
-                shell_word(&row.key)
-            );
-            row.blocked(Action::Deleted, detail)
-        })
+            let mut finished = owned.clone();
+            finished.tombstone = true;
+            let base = vec![BaseEdit::own(&row.key, finished)];
+            let detail =
+                "it ran its course and is gone; remember that, so that it is not created again";
+            return Ok(row.rebases(Action::Forget, base, detail));
+        }
+        let detail = format!(
+            "{} was deleted outside the setup; restore it, or `steward resolve {}` to have it \
+             created anew",
+            owned.id,
+            shell_word(&row.key)
+        );
+        Ok(row.blocked(Action::Deleted, detail))
     }
 
     fn unowned_job(&self, mut row: Row, store: &'a Store, declared: &DeclaredJob) -> Result<Row> {
         let name = declared.fields.text(Field::Name).unwrap_or_default();
         let namesakes = self.namesakes(store, name);
         if !namesakes.is_empty() {
-            let ids: Vec<&str> = namesakes
-                .iter()
-                .filter_map(|job| job.id.as_deref())
-                .collect();
-            let pick = if ids.len() > 1 { "=ID" } else { "" };
+            let pick = if namesakes.len() > 1 { "=ID" } else { "" };
             let detail = format!(
                 "a live job has this name ({}); own it with `steward adopt {}{pick}`",
-                ids.join(", "),
+                list_ids(&namesakes),
                 shell_word(&row.key)
             );
-            return Ok(Row {
-                job_id: if ids.len() == 1 {
-                    namesakes[0].id.clone()
-                } else {
-                    None
-                },
-                before: Observed::Namesakes(namesakes.iter().map(|job| job.id.clone()).collect()),
-                ..row
+            if let [only] = namesakes[..] {
+                row.job_id = only.id.clone();
             }
-            .blocked(Action::Unowned, detail));
+            row.before = Observed::Namesakes(namesakes.iter().map(|job| job.id.clone()).collect());
+            return Ok(row.blocked(Action::Unowned, detail));
         }
         let fields = self.wanted(&mut row, store, declared, None)?;
         let id = stand_in(&row.profile, &row.key);
@@ -192,15 +175,15 @@ impl<'a> Planner<'a> {
         let live = live_fields(job);
         let mut wanted = self.wanted(&mut row, store, declared, Some(&live))?;
         let wished = model_of(&wanted);
-        let keeps_pin = |pin: &&Pin| {
+        let keeps_pin = owned.pin.as_ref().is_some_and(|pin| {
             pin.declared.as_ref().is_none_or(|then| *then == wished)
                 && model_of(&owned.live) != wished
                 && model_of(&live) != wished
-        };
-        let pin = owned.pin.as_ref().filter(keeps_pin).map(|_| Pin {
-            declared: Some(wished.clone()),
         });
-        if pin.is_some() {
+        let pin = keeps_pin.then_some(Pin {
+            declared: Some(wished),
+        });
+        if keeps_pin {
             for field in [Field::Model, Field::Provider] {
                 wanted.set(field, owned.live.get(field));
             }
@@ -230,23 +213,15 @@ impl<'a> Planner<'a> {
         }
         let changes = live.changes_to(&wanted);
         row.diffs = Diff::of_patch(&live, &changes);
-        if changes
-            .keys()
-            .any(|field| live.get(*field) != owned.live.get(*field))
-        {
+        let has_drifted = |field: &Field| live.get(*field) != owned.live.get(*field);
+        if changes.keys().any(has_drifted) {
             for (diff, field) in row.diffs.iter_mut().zip(changes.keys()) {
                 diff.base = Some(Diff::shown(owned.live.get(*field)));
             }
-            row.keep_live = describe::lines_for(
-                job,
-                changes
-                    .keys()
-                    .copied()
-                    .filter(|field| live.get(*field) != owned.live.get(*field)),
-            );
+            row.keep_live = describe::lines_for(job, changes.keys().copied().filter(has_drifted));
             let detail = format!(
                 "it was changed outside the setup; keep the live value by copying it into the setup, or \
-                             discard it: `steward resolve {}` lets the next apply write over it",
+                 discard it: `steward resolve {}` lets the next apply write over it",
                 shell_word(&row.key)
             );
             return Ok(row.blocked(Action::Conflict, detail));
@@ -257,34 +232,27 @@ impl<'a> Planner<'a> {
         let leaves_error = (in_error && job.enabled).then_some(true);
         let rearms = is_rearming(job, &changes).then_some(declared.enabled);
         let enable = toggled.or(leaves_error).or(rearms);
-        let unmoved = (&wanted, &wanted, declared.enabled, &pin, false)
-            == (
-                &owned.declared,
-                &owned.live,
-                owned.enabled,
-                &owned.pin,
-                owned.tombstone,
-            );
-        let base = vec![BaseEdit::own(
-            &row.key,
-            Owned {
-                pin,
-                ..settled(&owned.id, &wanted, declared.enabled, Some(job))
-            },
-        )];
+        let is_recorded = wanted == owned.declared
+            && wanted == owned.live
+            && declared.enabled == owned.enabled
+            && pin == owned.pin
+            && !owned.tombstone;
+        let mut entry = settled(&owned.id, &wanted, declared.enabled, Some(job));
+        entry.pin = pin;
+        let base = vec![BaseEdit::own(&row.key, entry)];
         if changes.is_empty() && enable.is_none() {
             let overlay = if declared.enabled && !job.enabled && !job.is_completed() {
                 "; it is paused by hand, and stays so"
             } else {
                 ""
             };
-            let pinned = if row.warnings.is_empty() {
-                ""
-            } else {
+            let pinned = if keeps_pin {
                 ", but for its kept model pin"
+            } else {
+                ""
             };
             let detail = format!("as declared{pinned}{overlay}");
-            return Ok(if unmoved {
+            return Ok(if is_recorded {
                 row.converged(detail)
             } else {
                 row.rebases(Action::Stamp, base, format!("{detail}; record that"))

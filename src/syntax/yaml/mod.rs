@@ -100,10 +100,14 @@ fn load(text: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
                 });
             }
             Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing => {}
-            _ if root.is_some() => {
-                return Err(loader.error("a second YAML document starts here; remove the '---'"));
+            event => {
+                if root.is_some() {
+                    return Err(
+                        loader.error("a second YAML document starts here; remove the '---'")
+                    );
+                }
+                root = Some(loader.node(event)?);
             }
-            event => root = Some(loader.node(event)?),
         }
     }
 }
@@ -194,16 +198,14 @@ impl<'a> Loader<'a> {
             Event::Scalar(text, style, anchor, tag) => {
                 (self.scalar(&text, style, tag.as_deref())?, anchor)
             }
-            Event::SequenceStart(anchor, tag) => (
-                self.known_tag(tag.as_deref())
-                    .and_then(|_| self.sequence())?,
-                anchor,
-            ),
-            Event::MappingStart(anchor, tag) => (
-                self.known_tag(tag.as_deref())
-                    .and_then(|_| self.mapping())?,
-                anchor,
-            ),
+            Event::SequenceStart(anchor, tag) => {
+                self.known_tag(tag.as_deref())?;
+                (self.sequence()?, anchor)
+            }
+            Event::MappingStart(anchor, tag) => {
+                self.known_tag(tag.as_deref())?;
+                (self.mapping()?, anchor)
+            }
             _ => return Err(self.error("the file ends in the middle of a value")),
         };
         if anchor > 0 {

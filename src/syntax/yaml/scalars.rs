@@ -109,19 +109,19 @@ fn number(text: &str) -> Option<Value> {
             i128::from_str_radix(digits, radix).ok()
         }
     };
-    let whole = match (digits.strip_prefix("0x"), digits.strip_prefix("0b")) {
-        (Some(hex), _) => radix(hex, 16)?,
-        (_, Some(binary)) => radix(binary, 2)?,
-        _ if digits.starts_with('0') => radix(&digits, 8)?,
-        _ => {
-            let mut parts = digits.split(':');
-            let first = radix(parts.next()?, 10)?;
-            parts.try_fold(first, |sum, part| {
-                sum.checked_mul(60)?.checked_add(
-                    radix(part, 10).filter(|sixtieths| *sixtieths < 60 && part.len() <= 2)?,
-                )
-            })?
-        }
+    let whole = if let Some(hex) = digits.strip_prefix("0x") {
+        radix(hex, 16)?
+    } else if let Some(binary) = digits.strip_prefix("0b") {
+        radix(binary, 2)?
+    } else if digits.starts_with('0') {
+        radix(&digits, 8)?
+    } else {
+        let mut parts = digits.split(':');
+        let first = radix(parts.next()?, 10)?;
+        parts.try_fold(first, |sum, part| {
+            let sixtieths = radix(part, 10).filter(|value| *value < 60 && part.len() <= 2)?;
+            sum.checked_mul(60)?.checked_add(sixtieths)
+        })?
     };
     serde_json::Number::from_i128(whole * sign).map(Value::Number)
 }

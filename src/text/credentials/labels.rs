@@ -136,10 +136,10 @@ fn strength_of(before: &str) -> Option<Strength> {
     let kind = joined.or(separate.as_deref()).unwrap_or_default();
     let is_variable = !label.contains(|letter: char| letter.is_ascii_lowercase());
     let ends_with = |ends: &[&str]| ends.iter().any(|end| last.ends_with(end));
+    if ends_with(&["password", "passwd", "passphrase", "passcode", "secret"]) {
+        return Some(Strength::Password);
+    }
     match last {
-        _ if ends_with(&["password", "passwd", "passphrase", "passcode", "secret"]) => {
-            Some(Strength::Password)
-        }
         "pass" | "pwd" | "pw"
             if matches!(
                 kind,
@@ -160,8 +160,7 @@ fn strength_of(before: &str) -> Option<Strength> {
         "key" if joined.is_some() || label.starts_with("--") || ahead.ends_with(['?', '&']) => {
             Some(Strength::Weak)
         }
-        _ if ends_with(&["token", "apikey", "secretkey", "accesskey"]) => Some(Strength::Token),
-        _ => None,
+        _ => ends_with(&["token", "apikey", "secretkey", "accesskey"]).then_some(Strength::Token),
     }
 }
 

@@ -85,7 +85,11 @@ impl World {
             ),
             Move::Stranger => {}
             Move::Adopt => {
-                let possible = live.filter(|_| !self.claims.contains_key(key));
+                let possible = if self.claims.contains_key(key) {
+                    None
+                } else {
+                    live
+                };
                 self.bench
                     .agreed(&["adopt", key, "--setup", SETUP])
                     .exits(if possible.is_some() { 0 } else { 3 });
@@ -173,7 +177,7 @@ impl World {
                 .clone()
             }
             (None, _) if owned.is_none() || self.removed.contains_key(key) => {
-                match self.removed.get(key).filter(|_| owned.is_some()) {
+                match owned.and(self.removed.get(key)) {
                     Some(&"delete") => assert_eq!(after, None),
                     Some(&"pause") => assert_eq!(after.unwrap()["enabled"], false),
                     _ => assert_eq!(after, before, "an unowned job was touched"),
