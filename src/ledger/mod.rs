@@ -244,3 +244,6 @@ fn pairs<K: rusqlite::types::FromSql>(
         .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
         .collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -172,3 +172,6 @@ impl Plan {
         self.rows.iter().find(|row| row.id == *id)
     }
 }
+
+#[cfg(test)]
+mod tests;

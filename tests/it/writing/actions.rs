@@ -86,14 +86,6 @@ fn create_is_plan_only_until_the_profile_is_provisioned_or_something_is_adopted(
 }
 
 #[test]
-fn unowned_when_a_live_job_has_the_name() {
-    let bench = Bench::files().seeded();
-    bench.declare(one_job());
-    bench.done(&["provision"]);
-    expect(&bench.blocked(APPLY), "a", "unowned", "steward adopt a");
-}
-
-#[test]
 fn harness_error_until_the_declaration_changes_and_then_the_fix_lands() {
     each_door(|bench| {
         let bench = bench.owning(one_job());
@@ -206,13 +198,6 @@ fn moved_renames_the_key_first_and_keeps_the_job() {
 }
 
 #[test]
-fn a_move_onto_an_owned_key_is_refused() {
-    let bench = Bench::files().owning(json!({"jobs": {"a": hourly("One."), "z": hourly("One.")}}));
-    bench.declare(json!({"jobs": {"z": hourly("One.")}, "moved": [{"from": "a", "to": "z"}]}));
-    assert!(text(&rows(&bench.blocked(APPLY))[0]["detail"]).contains("cannot move here"));
-}
-
-#[test]
 fn refused_alone_when_this_hermes_cannot_express_it() {
     let Some(python) = crate::support::hermes::released() else {
         return;
@@ -247,14 +232,6 @@ fn a_live_pause_is_an_overlay_and_only_a_change_of_enabled_switches() {
         bench.done(APPLY);
         assert_eq!(bench.job("a")["enabled"], true);
     });
-}
-
-#[test]
-fn ownership_is_by_id_and_never_by_name() {
-    let bench = owned();
-    bench.vanish("a");
-    bench.put_jobs(&[record(A, "a")]);
-    expect(&bench.blocked(APPLY), "a", "deleted", "outside the setup");
 }
 
 #[test]
@@ -379,19 +356,6 @@ fn rows_run_as_config_then_jobs_by_context_then_deletes_and_a_cycle_is_refused()
     assert_eq!(
         bench.job("b")["context_from"],
         json!([bench.job("c")["id"]])
-    );
-}
-
-#[test]
-fn an_unreadable_store_blocks_its_rows_and_never_plans_as_empty() {
-    let bench = owned();
-    bench.write(JOBS, "{\"jobs\": [");
-    expect(&bench.blocked(APPLY), "a", "refused", "Mend it first");
-    expect(
-        &bench.blocked(&["resolve", "a"]),
-        "a",
-        "refused",
-        "Mend it first",
     );
 }
 

@@ -126,29 +126,16 @@ fn a_piped_answer_is_not_consent() {
 }
 
 #[test]
-fn the_hash_follows_what_was_reviewed_and_not_ticks_or_other_jobs() {
+fn the_hash_of_an_earlier_setup_is_stale() {
     let bench = Bench::files().owning(json!({"jobs": {"a": hourly("One.")}}));
     bench.declare(json!({"jobs": {"a": hourly("Two.")}}));
     let hash = bench.plan()["hash"].clone();
-    let ticked = json!({"last_run_at": "2026-02-02T00:00:00Z", "last_status": "ok", "repeat": {"completed": 3}});
-    bench.tamper(
-        "a",
-        with(ticked, json!({"next_run_at": "2098-01-01T00:00:00Z"})),
-    );
-    bench.put_jobs(&[record(B, "unrelated"), bench.job("a")]);
-    assert_eq!(bench.plan()["hash"], hash);
     bench.declare(json!({"jobs": {"a": hourly("Three.")}}));
     bench
         .run(&["apply", SETUP, "--yes", "--plan-hash", text(&hash)])
         .exits(1)
         .says("stale");
     assert_eq!(bench.job("a")["prompt"], "One.");
-}
-
-#[test]
-fn a_hash_is_good_for_one_home_only() {
-    let hash = || Bench::files().seeded().json(&["job", "pause", "a"])["hash"].clone();
-    assert_ne!(hash(), hash());
 }
 
 #[test]

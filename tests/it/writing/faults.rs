@@ -169,12 +169,9 @@ fn nothing_is_written_when_the_ledger_cannot_be() {
 }
 
 #[test]
-fn a_corrupt_or_newer_ledger_stops_writes_is_left_alone_and_does_not_stop_reading() {
-    for (damage, why) in [
-        (None, "move it aside"),
-        (Some("UPDATE base SET body = '{'"), "move it aside"),
-        (Some("PRAGMA user_version = 2"), "newer Steward"),
-    ] {
+fn a_corrupt_ledger_stops_writes_is_left_alone_and_does_not_stop_reading() {
+    let why = "move it aside";
+    for damage in [None, Some("UPDATE base SET body = '{'")] {
         let bench = Bench::files().owning(json!({"jobs": {"a": hourly("One.")}}));
         let path = bench.ledger().join("ledger.db");
         match damage {
