@@ -32,6 +32,9 @@ pub enum Fault {
     /// What the order expected to replace has changed in this way, so nothing was written.
     #[error("conflict: {0} after the plan was checked; nothing was written")]
     Conflict(String),
+    /// A later step of the write met a conflict, after the earlier steps had been made.
+    #[error("{0}")]
+    Overtaken(String),
     /// The write was declined, with the reason.
     #[error("{0}")]
     Refused(String),

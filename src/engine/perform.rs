@@ -215,9 +215,11 @@ impl<'a> Performer<'a> {
         let record = trashed.record.clone();
         let arrived = self.send(&target, Some(trashed), &Order::Append { record });
         arrived.map_err(|fault| {
-            Fault::Failed(format!(
-                "{fault}; the job is in Trash, and `steward restore` brings it back"
-            ))
+            let why = format!("{fault}; the job is in Trash, and `steward restore` brings it back");
+            match fault {
+                Fault::Conflict(_) => Fault::Overtaken(why),
+                _ => Fault::Failed(why),
+            }
         })
     }
 
@@ -237,7 +239,7 @@ impl<'a> Performer<'a> {
 /// An error means that the store does not tell, so the intent must stay open.
 fn read_back(store: &Store, intent: &Intent, answer: Answer) -> Result<RowOutcome, Refusal> {
     // Whatever the store holds now, it was not this write that put it there.
-    if let Err(conflict @ Fault::Conflict(_)) = answer {
+    if let Err(conflict @ (Fault::Conflict(_) | Fault::Overtaken(_))) = answer {
         return Ok(RowOutcome::new(Outcome::NotApplied, conflict.to_string()));
     }
     let made = answer.as_ref().ok().and_then(|receipt| receipt.id.as_ref());
