@@ -1,8 +1,9 @@
 //! Every kind of write, met by a real Hermes writer after Steward's last look at the home.
+//! A purge is the exception, since it writes only the ledger.
 
 use super::rival::{Gate, Move, Remains, Rival, THEIRS};
 use crate::reading::kit::Dice;
-use crate::support::{CONFIG, Sandbox, hermes};
+use crate::support::{CONFIG, Sandbox, eventually, hermes};
 use crate::writing::bench::{APPLY, Bench, SETUP, hourly, record, rows, text, with};
 use serde_json::{Value, json};
 use std::path::Path;
@@ -11,6 +12,7 @@ use std::time::Duration;
 const SEED: u64 = 11;
 const OURS: &str = "Ours.";
 const EARLIER: &str = "Earlier.";
+const SNAPSHOT: &str = "state-snapshots/20260101-000000/cron/jobs.json";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
@@ -20,26 +22,39 @@ enum Kind {
     Trigger,
     Delete,
     Restore,
+    /// A restore from one of Hermes's snapshots.
+    Revive,
+    /// A move out of the rival's profile.
+    MoveOut,
+    MoveIn,
     Create,
     Setting,
     Note,
     Stop,
+    Resend,
 }
 
-/// Each kind of write, how many applies and rows it gets, and the moves that it is met with.
-const ROUNDS: [(Kind, usize, usize, &[Move]); 10] = {
+/// Each kind of write, the order of it that is met, how many applies and rows it gets, and the rival's moves.
+#[rustfmt::skip]
+const ROUNDS: [(Kind, &str, usize, usize, &[Move]); 16] = {
     use Move::*;
     [
-        (Kind::Edit, 1, 40, &[Prompt, Pause, Run, Remove]),
-        (Kind::Pause, 1, 24, &[Prompt, Pause, Run, Remove]),
-        (Kind::Resume, 1, 24, &[Prompt, Pause, Output, Remove]),
-        (Kind::Trigger, 1, 24, &[Prompt, Pause, Output, Remove]),
-        (Kind::Delete, 1, 42, &[Prompt, Pause, Run, Output, Note]),
-        (Kind::Restore, 1, 24, &[TakeId, Output, Note]),
-        (Kind::Create, 1, 16, &[TakeName, Output]),
-        (Kind::Setting, 1, 10, &[Setting, Run]),
-        (Kind::Note, 12, 1, &[Note, Run, Remove]),
-        (Kind::Stop, 4, 1, &[Stop, Run]),
+        (Kind::Edit, "update", 1, 40, &[Prompt, Pause, Run, Remove]),
+        (Kind::Pause, "update", 1, 24, &[Prompt, Pause, Run, Remove]),
+        (Kind::Resume, "update", 1, 24, &[Prompt, Pause, Output, Remove]),
+        (Kind::Trigger, "trigger", 1, 24, &[Prompt, Pause, Output, Remove]),
+        (Kind::Delete, "delete", 1, 42, &[Prompt, Pause, Run, Output, Note]),
+        (Kind::Restore, "output", 1, 12, &[TakeId, Output, Note]),
+        (Kind::Restore, "append", 1, 12, &[TakeId, Output, Note]),
+        (Kind::Revive, "append", 1, 8, &[TakeId, Output]),
+        (Kind::MoveOut, "delete", 1, 20, &[Prompt, Pause, Run, Output, Note]),
+        (Kind::MoveIn, "output", 1, 12, &[TakeId, Output, Note]),
+        (Kind::MoveIn, "append", 1, 12, &[TakeId, Output, Note]),
+        (Kind::Create, "create", 1, 16, &[TakeName, Output]),
+        (Kind::Setting, "config", 1, 10, &[Setting, Run]),
+        (Kind::Note, "note", 12, 1, &[Note, Run, Remove]),
+        (Kind::Stop, "emergency_stop", 4, 1, &[Stop, Run]),
+        (Kind::Resend, "resend", 9, 1, &[Enqueue, Run, Remove]),
     ]
 };
 
@@ -70,6 +85,7 @@ impl Trial {
         // Hermes has no lock for the config or the stop, so a true race there is a known limit.
         let timings = match kind {
             Kind::Setting | Kind::Stop => 1,
+            Kind::Resend => 3,
             _ => 4,
         };
         Self {
@@ -98,12 +114,15 @@ impl Trial {
 
     /// The move touches nothing that the write rests on, so it is no reason to refuse.
     fn is_harmless(&self) -> bool {
-        self.kind != Kind::Delete && matches!(self.its_move, Move::Run | Move::Output)
+        !matches!(self.kind, Kind::Delete | Kind::MoveOut)
+            && matches!(self.its_move, Move::Run | Move::Output | Move::Enqueue)
     }
 }
 
 struct Arena {
     bench: Bench,
+    /// The profile `other`, to read and seed. The rival writes only the root.
+    other: Bench,
     gate: Gate,
     rival: Rival,
     has_notepad: bool,
@@ -115,7 +134,10 @@ impl Arena {
         let gate = Gate::before(python, sandbox.beside("gate"));
         let mut rival = Rival::start(&sandbox, python);
         let interpreter = gate.interpreter();
+        let mut other = Sandbox::empty();
+        other.home = sandbox.home.join("profiles/other");
         Self {
+            other: Bench::on(other, None),
             bench: Bench {
                 sandbox: sandbox.with_flags(&["--hermes", interpreter.to_str().unwrap()]),
                 python: Some(python.into()),
@@ -130,6 +152,7 @@ impl Arena {
         match kind {
             Kind::Note => self.has_notepad,
             Kind::Stop => self.rival.has("agent.estop"),
+            Kind::Resend => self.rival.has("cron.delivery_queue"),
             _ => true,
         }
     }
@@ -139,18 +162,35 @@ impl Arena {
         let bench = &self.bench;
         let _ = std::fs::remove_dir_all(bench.state.join("homes"));
         let _ = std::fs::remove_file(bench.home.join("ESTOP"));
+        let _ = std::fs::remove_dir_all(bench.home.join("profiles"));
         bench.write("config.yaml", CONFIG);
-        let switch = match kind {
+        bench.put_jobs(&[]);
+        if matches!(kind, Kind::MoveOut | Kind::MoveIn) {
+            self.other.write("config.yaml", CONFIG);
+        }
+        let holder = if kind == Kind::MoveIn {
+            &self.other
+        } else {
+            bench
+        };
+        let more = match kind {
             Kind::Resume => json!({"enabled": false, "state": "paused"}),
+            Kind::Resend => json!({"deliver": "telegram:1"}),
             _ => json!({}),
         };
-        let live = ids.iter().filter(|_| kind != Kind::Create);
-        let jobs = live.map(|id| with(record(id, id), switch.clone()));
-        bench.put_jobs(&jobs.collect::<Vec<_>>());
+        let jobs: Vec<_> = ids
+            .iter()
+            .map(|id| with(record(id, id), more.clone()))
+            .collect();
+        match kind {
+            Kind::Create => {}
+            Kind::Revive => bench.write(SNAPSHOT, json!({"jobs": jobs}).to_string()),
+            _ => holder.put_jobs(&jobs),
+        }
         for id in ids {
-            bench.write(format!("cron/output/{id}/2026-01-01_00-00-00.md"), EARLIER);
+            holder.write(format!("cron/output/{id}/2026-01-01_00-00-00.md"), EARLIER);
             if self.has_notepad {
-                bench.put_note(id, "cursor", EARLIER);
+                holder.put_note(id, "cursor", EARLIER);
             }
         }
     }
@@ -183,6 +223,18 @@ impl Arena {
                 bench.done(&on_each(&["job", "delete"]));
                 vec!["undo"]
             }
+            Kind::Resend => {
+                let id = ids[0];
+                let output = format!("# Cron Job: {id}\n\n## Response\n\n{OURS}\n");
+                bench.write(format!("cron/output/{id}/2026-06-15_11-00-20.md"), output);
+                bench.add_fire(id, json!({"id": id}));
+                let beat = json!({"updated_at": jiff::Timestamp::now().to_string()});
+                bench.write("state/gateway.heartbeat", beat.to_string());
+                on_each(&["resend"])
+            }
+            Kind::Revive => on_each(&["restore"]),
+            Kind::MoveOut => on_each(&["job", "move", "--to", "other"]),
+            Kind::MoveIn => on_each(&["job", "move", "--to", "default"]),
             Kind::Pause => on_each(&["job", "pause", "--reason", OURS]),
             Kind::Resume => on_each(&["job", "resume"]),
             Kind::Trigger => on_each(&["job", "trigger"]),
@@ -192,14 +244,15 @@ impl Arena {
         }
     }
 
-    /// One apply, in which the first order of each row is met by its trial's move.
-    fn play(&mut self, trials: &mut [Trial]) -> Value {
+    /// One apply, in which each row's order `op` is met by its trial's move.
+    fn play(&mut self, op: &str, trials: &mut [Trial]) -> Value {
         let ids: Vec<_> = trials.iter().map(|trial| trial.id.as_str()).collect();
         let command = self.bench.consenting(&self.prepare(trials[0].kind, &ids));
         let gate = &self.gate;
         let rival = &mut self.rival;
         let ran = gate.run(command, |order| {
-            let is_due = |trial: &&mut Trial| trial.took.is_none() && order.contains(&trial.id);
+            let is_met = serde_json::from_str::<Value>(order).unwrap()["op"] == op;
+            let is_due = |trial: &&mut Trial| is_met && order.contains(&trial.id);
             let Some(trial) = trials.iter_mut().find(is_due) else {
                 return gate.open();
             };
@@ -208,8 +261,10 @@ impl Arena {
                 Timing::UnderLock => {
                     rival.locks();
                     gate.open();
-                    // Time for a door that compares too early to have done so.
-                    std::thread::sleep(Duration::from_millis(50));
+                    // A door that compares before it takes the lock has done so by then.
+                    eventually("the door to wait for the lock, or to answer", || {
+                        (gate.is_answered() || rival.is_lock_wanted()).then_some(())
+                    });
                 }
                 Timing::Racing(delay) => {
                     gate.open();
@@ -222,6 +277,10 @@ impl Arena {
                 Timing::UnderLock => rival.unlocks(),
                 Timing::Racing(_) => {}
             }
+            if trial.kind == Kind::Resend {
+                eventually("the door's answer", || gate.is_answered().then_some(()));
+                rival.drains();
+            }
         });
         ran.json()
     }
@@ -229,6 +288,12 @@ impl Arena {
     fn setting(&self, id: &str) -> Value {
         let config: Value = serde_yaml::from_str(&self.bench.read("config.yaml")).unwrap();
         config["trial"][id].clone()
+    }
+
+    /// How many times a text was sent to the job's chat.
+    fn times_sent(&self, id: &str, message: &str) -> usize {
+        let chat = std::fs::read_to_string(self.bench.beside(&format!("sent-{id}")));
+        chat.unwrap_or_default().matches(message).count()
     }
 
     /// The prompts of the jobs with this name, oldest first.
@@ -245,6 +310,7 @@ impl Arena {
             Move::TakeName => self.namesakes(id).contains(&THEIRS.into()),
             Move::Setting => self.setting(id) == THEIRS,
             Move::Stop => bench.read("ESTOP").contains(THEIRS),
+            Move::Enqueue => self.times_sent(id, THEIRS) == 1,
             its_move => {
                 Remains::in_home(bench, id).show(its_move)
                     || trial.kind == Kind::Delete && Remains::in_trash(bench, id).show(its_move)
@@ -263,7 +329,11 @@ impl Arena {
                 record["enabled"] == true && !text(&record["next_run_at"]).starts_with("2099")
             }
             Kind::Delete => record.is_null(),
-            Kind::Restore => record["prompt"] == "Say hello.",
+            Kind::Restore | Kind::Revive | Kind::MoveIn => record["prompt"] == "Say hello.",
+            Kind::MoveOut => {
+                record.is_null() && !Remains::in_home(&self.other, id).record.is_null()
+            }
+            Kind::Resend => self.times_sent(id, OURS) == 1,
             Kind::Create => self.namesakes(id).contains(&OURS.into()),
             Kind::Setting => self.setting(id) == OURS,
             Kind::Note => notes == [OURS],
@@ -288,10 +358,20 @@ impl Arena {
         if is_applied && trial.kind == Kind::Create {
             assert_eq!(self.namesakes(&trial.id)[0], OURS, "a double: {case}");
         }
-        if matches!(trial.kind, Kind::Delete | Kind::Restore) {
-            let places = [Remains::in_home, Remains::in_trash].map(|at| at(&self.bench, &trial.id));
+        if matches!(
+            trial.kind,
+            Kind::Delete | Kind::Restore | Kind::MoveOut | Kind::MoveIn
+        ) {
+            let places = [
+                Remains::in_home(&self.bench, &trial.id),
+                Remains::in_home(&self.other, &trial.id),
+                Remains::in_trash(&self.bench, &trial.id),
+            ];
             let has_output = |kept: &Remains| kept.outputs.contains(&EARLIER.into());
             assert!(places.iter().any(has_output), "a lost output: {case}");
+            let has_record =
+                |kept: &Remains| kept.record["created_at"] == record("", "")["created_at"];
+            assert!(places.iter().any(has_record), "a lost job: {case}");
         }
     }
 }
@@ -302,7 +382,7 @@ fn no_update_is_lost_and_no_row_is_falsely_applied() {
         let mut arena = Arena::new(&python);
         let mut dice = Dice(SEED);
         let mut count = 0;
-        for (kind, applies, rows, moves) in ROUNDS {
+        for (kind, op, applies, rows, moves) in ROUNDS {
             if !arena.can_write(kind) {
                 continue;
             }
@@ -311,8 +391,12 @@ fn no_update_is_lost_and_no_row_is_falsely_applied() {
             for _ in 0..applies {
                 let draw = |number| Trial::draw(kind, number, &moves, &mut dice);
                 let mut trials: Vec<_> = (count..count + rows).map(draw).collect();
-                let report = arena.play(&mut trials);
-                eprintln!("{}: {kind:?}: {}", python.display(), outcomes(&report));
+                let report = arena.play(op, &mut trials);
+                eprintln!(
+                    "{}: {kind:?} at {op}: {}",
+                    python.display(),
+                    outcomes(&report)
+                );
                 for trial in &trials {
                     arena.judge(trial, &report);
                 }

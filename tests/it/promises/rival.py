@@ -55,10 +55,33 @@ def set_setting(job_id: str) -> None:
     importlib.import_module("utils").atomic_roundtrip_yaml_update(path, f"trial.{job_id}", THEIRS)
 
 
+def is_lock_wanted(_: str) -> bool:
+    """Whether another process of this test has opened the jobs lock, which Hermes does just before it waits."""
+    psutil = importlib.import_module("psutil")
+    lock = str(jobs._jobs_lock_file())
+    for process in psutil.Process().parent().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            if process.pid != os.getpid() and any(file.path == lock for file in process.open_files()):
+                return True
+    return False
+
+
+def enqueue(job_id: str) -> None:
+    importlib.import_module("cron.delivery_queue").enqueue(f"theirs-{job_id}", {"id": job_id}, THEIRS)
+
+
+def send(job: dict[str, Any], text: str, _for_failure: bool) -> None:
+    """Stands in for a chat, with one line for each message."""
+    with open(f"sent-{job['id']}", "a") as chat:
+        print(text, file=chat)
+
+
 MOVES: dict[str, Callable[[str], Any]] = {
     "Has": lambda module: importlib.util.find_spec(module) is not None,
     "Lock": lambda _: held.enter_context(jobs._jobs_lock()),
     "Unlock": lambda _: held.close(),
+    "IsLockWanted": is_lock_wanted,
+    "Drain": lambda _: importlib.import_module("cron.delivery_queue").drain(send),
     "Prompt": if_it_exists(lambda job_id: jobs.update_job(job_id, {"prompt": THEIRS})),
     "Pause": if_it_exists(lambda job_id: jobs.pause_job(job_id, THEIRS)),
     "Run": if_it_exists(lambda job_id: jobs.mark_job_run(job_id, True)),
@@ -69,6 +92,7 @@ MOVES: dict[str, Callable[[str], Any]] = {
     "TakeId": take_id,
     "Setting": set_setting,
     "Stop": lambda _: importlib.import_module("agent.estop").engage(THEIRS),
+    "Enqueue": enqueue,
 }
 
 answers = os.fdopen(os.dup(1), "w")

@@ -30,6 +30,8 @@ pub enum Move {
     TakeId,
     Setting,
     Stop,
+    /// Queues a message of its own for the job.
+    Enqueue,
 }
 
 pub struct Rival {
@@ -72,6 +74,16 @@ impl Rival {
         self.ask("Lock", "");
     }
 
+    /// Whether another process waits for the lock that the rival holds.
+    pub fn is_lock_wanted(&mut self) -> bool {
+        self.ask("IsLockWanted", "")
+    }
+
+    /// Sends what waits in the delivery queue, as a gateway does, to `sent-JOB` beside the home.
+    pub fn drains(&mut self) {
+        self.ask("Drain", "");
+    }
+
     pub fn unlocks(&mut self) {
         self.ask("Unlock", "");
     }
@@ -100,7 +112,10 @@ while IFS= read -r order; do
   printf '%s\n' "$order" > "$GATE/next" && mv "$GATE/next" "$GATE/order"
   read -r _ < "$GATE/passes"
   printf '%s\n' "$order"
-done | '{python}' "$@"
+done | '{python}' "$@" | while IFS= read -r reply; do
+  [ -z "$reply" ] || : > "$GATE/answered"
+  printf '%s\n' "$reply"
+done
 "#,
             python = python.display()
         );
@@ -136,7 +151,13 @@ done | '{python}' "$@"
         steward.join().unwrap().into()
     }
 
+    /// Whether Hermes has answered the order that was last let through.
+    pub fn is_answered(&self) -> bool {
+        self.dir.join("answered").exists()
+    }
+
     pub fn open(&self) {
+        let _ = std::fs::remove_file(self.dir.join("answered"));
         writeln!(&self.passes).unwrap();
     }
 }
@@ -214,7 +235,9 @@ impl Remains {
             Move::Remove => self.record.is_null(),
             Move::Output => self.outputs.iter().any(|output| output == THEIRS),
             Move::Note => self.notes.iter().any(|note| note == THEIRS),
-            Move::TakeName | Move::Setting | Move::Stop => unreachable!("it changes no job"),
+            Move::TakeName | Move::Setting | Move::Stop | Move::Enqueue => {
+                unreachable!("it changes no job")
+            }
         }
     }
 }
