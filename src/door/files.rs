@@ -118,8 +118,7 @@ fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
             Ok(())
         })?,
         Order::Trigger { id, expected } => edit_jobs(dir, zone, |jobs| {
-            let record = unchanged(jobs, id, expected)?;
-            records::trigger(store, record, now);
+            records::trigger(store, unchanged(jobs, id, expected)?, now);
             Ok(())
         })?,
         Order::Delete {
@@ -155,11 +154,8 @@ fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
             let folder = outputs::folder(dir, id)
                 .ok_or_else(|| Fault::refused("the job's id is not a plain name"))?;
             let path = folder.join(path);
-            let draft = add_to_draft(
-                &path,
-                &hex::decode(hex).map_err(std::io::Error::other)?,
-                *is_first,
-            )?;
+            let piece = hex::decode(hex).map_err(std::io::Error::other)?;
+            let draft = add_to_draft(&path, &piece, *is_first)?;
             if *is_last {
                 finish_output(&draft, &path, *mode, *modified)?;
             }

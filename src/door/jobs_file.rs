@@ -35,11 +35,8 @@ pub fn edit_jobs(
     if let Some(stamp) = root.get_mut("updated_at") {
         *stamp = Time::now().iso(zone).into();
     }
-    Ok(durable::replace(
-        &dir.path(JOBS),
-        format!("{root:#}\n").as_bytes(),
-        PRIVATE,
-    )?)
+    let text = format!("{root:#}\n");
+    Ok(durable::replace(&dir.path(JOBS), text.as_bytes(), PRIVATE)?)
 }
 
 fn lock(dir: &ProfileDir) -> Result<File, Fault> {

@@ -145,13 +145,9 @@ impl Engine {
 
     /// The deleted jobs in scope, newest first, and why each damaged entry cannot be read.
     pub fn trash(&self, reader: &Reader) -> Result<(Vec<Trashed>, Vec<String>)> {
-        let State {
-            mut trash,
-            damaged_trash,
-            ..
-        } = self.ledger.state()?;
-        trash.retain(|trashed| reader.in_scope(&trashed.job.profile));
-        Ok((trash, damaged_trash))
+        let mut state = self.ledger.state()?;
+        state.trash.retain(|it| reader.in_scope(&it.job.profile));
+        Ok((state.trash, state.damaged_trash))
     }
 
     fn ledger_is_in_home(&self) -> bool {

@@ -14,7 +14,7 @@ use crate::plan::Intent;
 use crate::plan::change::Trashed;
 use crate::plan::kinds::{Checked, Prepared, Target};
 use crate::plan::live::{
-    live_job, live_notes, readable_jobs, refuse_hazardous_file, refuse_while_running,
+    has_job, live_job, live_notes, refuse_hazardous_file, refuse_while_running,
 };
 use crate::plan::order::Order;
 use crate::plan::refusal::Refusal;
@@ -207,8 +207,7 @@ impl<'a> Performer<'a> {
     /// The second half of a move. It begins only once the job is seen to be gone, so that it is never in two profiles.
     fn arrive(&mut self, from: &ProfileDir, to: &ProfileDir, trashed: &Trashed) -> Answer {
         failpoint::reach("mid-move");
-        let source = Store::new(from.clone());
-        if readable_jobs(&source)?.get(&trashed.job.id).is_some() {
+        if has_job(&Store::new(from.clone()), &trashed.job.id)? {
             return Err(Fault::Failed(format!("it is still in {}", from.name)));
         }
         let target = Store::new(to.clone());

@@ -28,10 +28,8 @@ pub struct Report {
 
 impl Report {
     pub fn count(&self, outcome: Outcome) -> usize {
-        self.outcomes
-            .values()
-            .filter(|row| row.outcome == outcome)
-            .count()
+        let rows = self.outcomes.values();
+        rows.filter(|row| row.outcome == outcome).count()
     }
 
     pub fn summary(&self) -> String {

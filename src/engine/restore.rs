@@ -86,16 +86,14 @@ fn restore_notes(door: &mut dyn Door, store: &Store, trashed: &Trashed) -> Resul
             .collect())
     };
     for note in missing()? {
-        door.write(
-            store,
-            &Order::Note {
-                id: id.clone(),
-                key: note.key.clone(),
-                expected: None,
-                value: Some(note.value.clone()),
-                restoring: true,
-            },
-        )?;
+        let order = Order::Note {
+            id: id.clone(),
+            key: note.key.clone(),
+            expected: None,
+            value: Some(note.value.clone()),
+            restoring: true,
+        };
+        door.write(store, &order)?;
     }
     if missing()?.is_empty() {
         Ok(())

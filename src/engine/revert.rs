@@ -34,14 +34,10 @@ impl Engine {
         match (&change.subject, change.kind) {
             // The journal's own inverse also gives a setup its base back.
             (Subject::Settings(_), _) if let Author::Steward(generation, row) = change.author => {
-                let apply = self
-                    .ledger
-                    .history(usize::MAX)?
-                    .into_iter()
-                    .find(|apply| apply.generation == Some(generation));
-                Ok(Vec::from_iter(
-                    apply.and_then(|apply| apply.rows.get(row)?.undo.clone()),
-                ))
+                let history = self.ledger.history(usize::MAX)?;
+                let apply = history.iter().find(|it| it.generation == Some(generation));
+                let undo = apply.and_then(|apply| apply.rows.get(row)?.undo.clone());
+                Ok(Vec::from_iter(undo))
             }
             (Subject::Settings(profile), _) => {
                 let mut values = crate::plan::settings::Sealed::new();

@@ -90,12 +90,8 @@ pub type NewIds = BTreeMap<JobId, JobId>;
 /// The patch with real ids in place of the stand-ins among the jobs that it reads.
 pub(super) fn bound(patch: &Patch, ids: &NewIds) -> Patch {
     let mut patch = patch.clone();
-    for source in patch
-        .get_mut(&Field::ContextFrom)
-        .and_then(Value::as_array_mut)
-        .into_iter()
-        .flatten()
-    {
+    let sources = patch.get_mut(&Field::ContextFrom);
+    for source in sources.and_then(Value::as_array_mut).into_iter().flatten() {
         if let Some(id) = source.as_str().and_then(|stand_in| ids.get(stand_in)) {
             *source = json!(id);
         }

@@ -116,13 +116,13 @@ impl Planner<'_> {
             }
         }
         let deliver = sent_text(Field::Deliver).unwrap_or_default();
-        let nowhere = link::resolve(self.inputs.reader, &row.profile, deliver, None)
-            .unresolved
-            .into_iter()
-            .filter(|part| part != "origin" || row.job_id.is_none());
-        row.warnings.extend(
-            nowhere.map(|part| format!("deliver \"{part}\" leads to no chat in this profile")),
-        );
+        for part in link::resolve(self.inputs.reader, &row.profile, deliver, None).unresolved {
+            if part != "origin" || row.job_id.is_none() {
+                row.warn(format!(
+                    "deliver \"{part}\" leads to no chat in this profile"
+                ));
+            }
+        }
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The live jobs and notes as planning reads them: an unreadable store is a refusal, never an empty one.
 
-use crate::home::stores::jobs::JobsFile;
+use crate::home::stores::{jobs::JobsFile, notepad};
 use crate::home::{Store, StoreKind, link};
 use crate::model::fields::{Field, Fields, Patch};
 use crate::model::job::{Job, JobState};
@@ -25,6 +25,10 @@ pub fn readable_jobs(store: &Store) -> Result<&JobsFile> {
     Ok(store.jobs())
 }
 
+pub fn has_job(store: &Store, id: &str) -> Result<bool> {
+    Ok(readable_jobs(store)?.get(id).is_some())
+}
+
 pub fn live_job<'a>(store: &'a Store, id: &str) -> Result<&'a Job> {
     readable_jobs(store)?
         .get(id)
@@ -32,9 +36,7 @@ pub fn live_job<'a>(store: &'a Store, id: &str) -> Result<&'a Job> {
 }
 
 pub fn live_notes(store: &Store, id: &str) -> Result<Vec<Note>> {
-    Ok(crate::home::stores::notepad::of(&store.dir, id)
-        .known()?
-        .unwrap_or_default())
+    Ok(notepad::of(&store.dir, id).known()?.unwrap_or_default())
 }
 
 pub fn live_note(store: &Store, id: &str, key: &str) -> Result<Option<String>> {

@@ -26,7 +26,7 @@ use crate::model::ids::RowId;
 use crate::text::plural;
 pub use intent::Intent;
 pub use planner::{Inputs, plan};
-use row::{Row, Step};
+use row::{Action, Row, Step};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -88,9 +88,8 @@ impl Plan {
 
     /// What must be typed, when the plan deletes anything.
     pub fn consent_phrase(&self) -> Option<String> {
-        Some(self.losses().count())
-            .filter(|count| *count > 0)
-            .map(|count| format!("delete {count}"))
+        let count = self.losses().count();
+        (count > 0).then(|| format!("delete {count}"))
     }
 
     pub fn confirm(&self, consent: Consent<'_>) -> Option<Confirmed> {
@@ -107,27 +106,23 @@ impl Plan {
 
     /// One line on what would happen.
     pub fn summary(&self) -> String {
-        let count = |fits: fn(&Row) -> bool| self.rows.iter().filter(|row| fits(row)).count();
+        let standing = |step: Step| {
+            let rows = self.rows.iter();
+            rows.filter(|row| row.included && row.step == step).count()
+        };
+        let deleted = self.losses().count();
         let recorded = self
             .work()
-            .filter(|row| row.action == row::Action::Stamp)
+            .filter(|row| row.action == Action::Stamp)
             .count();
+        let left_out = self.rows.iter().filter(|row| !row.included).count();
         let parts = [
-            (
-                self.work().count() - self.losses().count() - recorded,
-                "to change",
-            ),
+            (self.work().count() - deleted - recorded, "to change"),
             (recorded, "to record"),
-            (self.losses().count(), "to DELETE"),
-            (
-                count(|row| row.included && matches!(row.step, Step::Blocked)),
-                "blocked",
-            ),
-            (count(|row| !row.included), "left out"),
-            (
-                count(|row| row.included && matches!(row.step, Step::Converged)),
-                "unchanged",
-            ),
+            (deleted, "to DELETE"),
+            (standing(Step::Blocked), "blocked"),
+            (left_out, "left out"),
+            (standing(Step::Converged), "unchanged"),
         ];
         let said: Vec<_> = parts
             .iter()

@@ -1,7 +1,7 @@
 //! One row of a plan: what was seen, and what would be done about it.
 
 use crate::health::changes::{shown_fields, side_text};
-use crate::model::fields::{Fields, NO_TOOLSETS, Patch};
+use crate::model::fields::{Field, Fields, NO_TOOLSETS, Patch};
 use crate::model::history::{ChangeKind, PastChange, Sides};
 use crate::model::ids::{JobId, ProfileName, RowId};
 use crate::model::time::{Clock, Time};
@@ -161,18 +161,12 @@ impl Diff {
     }
 
     pub fn of_patch(live: &Fields, patch: &Patch) -> Vec<Self> {
-        let changed = patch
-            .iter()
-            .filter(|(field, value)| live.get(**field) != *value);
-        changed
-            .map(|(field, value)| {
-                Self::new(
-                    field.key(),
-                    Self::shown(live.get(*field)),
-                    Self::shown(value),
-                )
-            })
-            .collect()
+        let diff = |(field, after): (&Field, &Value)| {
+            let before = live.get(*field);
+            (before != after)
+                .then(|| Self::new(field.key(), Self::shown(before), Self::shown(after)))
+        };
+        patch.iter().filter_map(diff).collect()
     }
 }
 
@@ -250,13 +244,11 @@ impl Row {
         }
     }
 
-    fn with_step(self, step: Step, action: Action, detail: impl Into<String>) -> Self {
-        Self {
-            step,
-            action,
-            detail: detail.into(),
-            ..self
-        }
+    fn with_step(mut self, step: Step, action: Action, detail: impl Into<String>) -> Self {
+        self.step = step;
+        self.action = action;
+        self.detail = detail.into();
+        self
     }
 
     pub fn writes(self, action: Action, write: Write, detail: impl Into<String>) -> Self {

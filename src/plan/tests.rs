@@ -1,7 +1,6 @@
 use super::abilities::{Abilities, DoorKind, Safeguard};
 use super::base::Base;
 use super::change::Change;
-use super::row::Action;
 use super::write::Write;
 use super::*;
 use crate::home::{Home, Reader};

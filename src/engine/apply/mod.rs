@@ -50,12 +50,8 @@ impl Engine {
         if request.staged {
             let is_settled =
                 |row: &&Row| row.included && row.step == Step::Converged && row.change().is_some();
-            let settled: Vec<_> = plan
-                .rows
-                .iter()
-                .filter(is_settled)
-                .map(|row| row.id.clone())
-                .collect();
+            let settled = plan.rows.iter().filter(is_settled);
+            let settled: Vec<_> = settled.map(|row| row.id.clone()).collect();
             writer.restage(&settled, &[])?;
         }
         let mut applier = Applier {
@@ -163,10 +159,8 @@ impl Applier<'_> {
             });
         }
         if self.report.stopped.is_some() {
-            return self.finish(
-                row.id.clone(),
-                RowOutcome::new(Outcome::Skipped, "apply stopped before this row"),
-            );
+            let skipped = RowOutcome::new(Outcome::Skipped, "apply stopped before this row");
+            return self.finish(row.id.clone(), skipped);
         }
 
         let mut row = row.clone();
@@ -198,17 +192,11 @@ impl Applier<'_> {
     }
 
     fn perform(&mut self, row: &Row) -> Performed {
-        let has_failed = |id: &RowId| {
-            self.report
-                .outcomes
-                .get(id)
-                .is_some_and(|needed| needed.outcome != Outcome::Applied)
-        };
-        if row.needs.iter().any(has_failed) {
-            return Performed::without_intent(RowOutcome::new(
-                Outcome::Skipped,
-                "a row that it needs did not take effect",
-            ));
+        let outcomes = &self.report.outcomes;
+        let mut needed = row.needs.iter().filter_map(|id| outcomes.get(id));
+        if needed.any(|needed| needed.outcome != Outcome::Applied) {
+            let why = "a row that it needs did not take effect";
+            return Performed::without_intent(RowOutcome::new(Outcome::Skipped, why));
         }
         let Some(write) = row.write().filter(|write| write.needs_door()) else {
             return Performed::without_intent(RowOutcome::APPLIED);
@@ -274,11 +262,8 @@ impl Applier<'_> {
         let Origin::Recovery { intent, landed } = row.origin else {
             return None;
         };
-        self.state
-            .intents
-            .iter()
-            .find(|open| open.id == intent)
-            .map(|open| (open, landed))
+        let open = self.state.intents.iter().find(|open| open.id == intent)?;
+        Some((open, landed))
     }
 
     fn journal_entry(&self, row: &Row, performed: &Performed, edits: &[BaseEdit]) -> Journalled {

@@ -2,13 +2,13 @@
 
 use super::*;
 use crate::home::stores::outputs;
-use crate::plan::live::{live_fields, live_job, live_notes, readable_jobs, refuse_while_running};
+use crate::plan::live::{has_job, live_fields, live_job, live_notes, refuse_while_running};
 use crate::plan::row::Loss;
 use crate::plan::write::Delete;
 
 impl Planner<'_> {
     pub(super) fn delete(&self, mut row: Row, store: &Store, id: &JobId) -> Result<Row> {
-        if readable_jobs(store)?.get(id).is_none() {
+        if !has_job(store, id)? {
             return Ok(row.converged("it is already gone"));
         }
         if !row.is_undo() {
@@ -28,8 +28,7 @@ impl Planner<'_> {
 
     pub(super) fn guard_removal(&self, row: &mut Row, store: &Store, id: &JobId) -> Result<()> {
         let job = live_job(store, id)?;
-        let clock = self.inputs.clock;
-        refuse_while_running(store, job, clock.now)?;
+        refuse_while_running(store, job, self.inputs.clock.now)?;
         if id.as_folder().is_none() {
             return Err(Refusal::Unsafe(
                 "its id is not a plain name, so Hermes cannot remove it; edit cron/jobs.json by \
@@ -40,24 +39,18 @@ impl Planner<'_> {
         let files = outputs::all_files(&store.dir, id).map_err(|error| {
             Refusal::Unsafe(format!("its outputs cannot be copied to Trash: {error}"))
         })?;
-        let bytes = files.iter().map(|(_, file)| file.len()).sum();
-        let notes = live_notes(store, id)?.len();
         row.loss = Some(Loss {
             id: id.clone(),
             last_run: job.last_run,
             outputs: files.len(),
-            bytes,
-            notes,
+            bytes: files.iter().map(|(_, file)| file.len()).sum(),
+            notes: live_notes(store, id)?.len(),
         });
-
-        let readers = store
-            .jobs()
-            .jobs
-            .iter()
-            .filter(|other| other.context_from.iter().any(|source| **id == **source));
-        row.warnings.extend(
-            readers.map(|other| format!("{} reads the output of {}", other.name, job.name)),
-        );
+        for other in &store.jobs().jobs {
+            if other.context_from.iter().any(|source| **id == **source) {
+                row.warn(format!("{} reads the output of {}", other.name, job.name));
+            }
+        }
         Ok(())
     }
 }
@@ -100,7 +93,7 @@ impl Kind for Delete {
     }
 
     fn has_landed(&self, store: &Store, _: &Intent) -> Result<bool> {
-        Ok(readable_jobs(store)?.get(&self.id).is_none())
+        Ok(!has_job(store, &self.id)?)
     }
 
     fn spare_capture(&self, intent: &Intent, landed: bool) -> Option<String> {

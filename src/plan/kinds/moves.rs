@@ -6,7 +6,7 @@ use crate::home::stores::outputs;
 use crate::home::stores::skills::Skills;
 use crate::model::job::Job;
 use crate::model::schedule::Schedule;
-use crate::plan::live::{live_fields, live_job, live_notes, readable_jobs, refuse_hazardous_file};
+use crate::plan::live::{has_job, live_fields, live_job, live_notes, refuse_hazardous_file};
 use crate::plan::write::Move;
 use std::collections::HashMap;
 
@@ -23,7 +23,7 @@ impl Planner<'_> {
         if *to == job.profile {
             return Ok(row.converged(format!("it is in {to} already")));
         }
-        if readable_jobs(target)?.get(id).is_some() {
+        if has_job(target, id)? {
             return Err(Refusal::Invalid(format!(
                 "{to} already has a job with the id {id}; delete that one first"
             )));
@@ -49,11 +49,8 @@ impl Planner<'_> {
             self.require_notepad("it has notes, and ")?;
         }
         let sizes = |store: &Store| -> HashMap<_, _> {
-            outputs::all_files(&store.dir, id)
-                .unwrap_or_default()
-                .into_iter()
-                .map(|(path, file)| (path, file.len()))
-                .collect()
+            let files = outputs::all_files(&store.dir, id).into_iter().flatten();
+            files.map(|(path, file)| (path, file.len())).collect()
         };
         let own = sizes(store);
         let has_other_output = sizes(target)
@@ -73,15 +70,13 @@ impl Planner<'_> {
         let reader = self.inputs.reader;
         let to = &target.dir.name;
         let mut lacks = Vec::new();
-        for script in job
-            .scripts
-            .iter()
-            .filter(|script| !target.dir.path("scripts").join(script).is_file())
-        {
-            lacks.push(format!(
-                "{to} lacks the script {script}; copy it to {}scripts/",
-                target.dir.prefix
-            ));
+        for script in &job.scripts {
+            if !target.dir.path("scripts").join(script).is_file() {
+                let prefix = &target.dir.prefix;
+                lacks.push(format!(
+                    "{to} lacks the script {script}; copy it to {prefix}scripts/"
+                ));
+            }
         }
         if let Some(skills) = target.report(Skills::read(&target.dir, target.settings())) {
             let missing = job
@@ -91,36 +86,29 @@ impl Planner<'_> {
             lacks.extend(missing.map(|skill| format!("{to} lacks the skill {skill}")));
         }
         let targets = link::resolve(reader, to, &job.deliver, job.origin.as_deref());
-        lacks.extend(
-            targets
-                .unresolved
-                .iter()
-                .map(|part| format!("{to} has no channel for \"{part}\", so that reaches nobody")),
-        );
-        let has_channel = |store: &Store, platform: &str| {
-            link::profile(store)
-                .channels
-                .iter()
-                .any(|it| it.enabled && it.platform == platform)
-        };
-        for chat in targets.chats.iter().filter(|chat| {
-            has_channel(store, &chat.platform) && !has_channel(target, &chat.platform)
-        }) {
+        for part in &targets.unresolved {
             lacks.push(format!(
-                "{to} has no {} channel of its own to reach {chat}",
-                chat.platform
+                "{to} has no channel for \"{part}\", so that reaches nobody"
             ));
         }
-        for source in job
-            .context_from
-            .iter()
-            .filter(|source| *source != "self" && target.jobs().get(source).is_none())
-        {
-            let name = store
-                .jobs()
-                .get(source)
-                .map_or(source, |source| &source.name);
-            lacks.push(format!("{to} lacks the job {name}, whose output it reads"));
+        let has_channel = |store: &Store, platform: &str| {
+            let profile = link::profile(store);
+            let mut channels = profile.channels.iter();
+            channels.any(|it| it.enabled && it.platform == platform)
+        };
+        for chat in &targets.chats {
+            let platform = &chat.platform;
+            if has_channel(store, platform) && !has_channel(target, platform) {
+                lacks.push(format!(
+                    "{to} has no {platform} channel of its own to reach {chat}"
+                ));
+            }
+        }
+        for source in &job.context_from {
+            if source != "self" && target.jobs().get(source).is_none() {
+                let name = store.jobs().get(source).map_or(source, |it| &it.name);
+                lacks.push(format!("{to} lacks the job {name}, whose output it reads"));
+            }
         }
         if store.zone() != target.zone() && matches!(job.schedule, Schedule::Cron { .. }) {
             lacks.push(format!(
@@ -173,7 +161,7 @@ impl Kind for Move {
     }
 
     fn has_landed(&self, store: &Store, _: &Intent) -> Result<bool> {
-        Ok(readable_jobs(store)?.get(&self.id).is_some())
+        has_job(store, &self.id)
     }
 
     fn spare_capture(&self, intent: &Intent, _landed: bool) -> Option<String> {

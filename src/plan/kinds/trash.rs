@@ -4,7 +4,7 @@ use super::*;
 use crate::model::fields::Fields;
 use crate::model::job::Job;
 use crate::model::time::{Time, host_zone};
-use crate::plan::live::{live_fields, live_notes, readable_jobs};
+use crate::plan::live::{has_job, live_fields, live_notes};
 use crate::plan::row::Loss;
 use crate::plan::write::{Purge, Restore, Revive};
 use crate::text::plural;
@@ -12,10 +12,6 @@ use crate::text::plural;
 fn find<'a>(trash: &'a [Trashed], capture: &str) -> Result<&'a Trashed> {
     let found = trash.iter().find(|trashed| trashed.capture == capture);
     found.ok_or_else(|| Refusal::Missing("it is no longer in Trash".into()))
-}
-
-fn exists(store: &Store, id: &JobId) -> Result<bool> {
-    Ok(readable_jobs(store)?.get(id).is_some())
 }
 
 fn bring_back_paused(trashed: &Trashed, store: &Store, reason: &str) -> Prepared {
@@ -38,7 +34,7 @@ impl Planner<'_> {
     pub(super) fn restore(&self, row: Row, store: &Store, capture: &str) -> Result<Row> {
         let trashed = find(self.inputs.trash, capture)?;
         let id = trashed.job.id.clone();
-        if exists(store, &id)? {
+        if has_job(store, &id)? {
             return Err(Refusal::Invalid(format!(
                 "a live job already has the id {id}; delete it first"
             )));
@@ -68,7 +64,7 @@ impl Planner<'_> {
         kept: &Trashed,
         source: &str,
     ) -> Result<Row> {
-        if exists(store, &kept.job.id)? {
+        if has_job(store, &kept.job.id)? {
             return Ok(row.converged("it is there already"));
         }
         let mut kept = Box::new(kept.clone());
@@ -107,7 +103,7 @@ impl Kind for Restore {
     }
 
     fn observe(&self, store: &Store) -> Result<Observed> {
-        exists(store, &self.id).map(Observed::Exists)
+        has_job(store, &self.id).map(Observed::Exists)
     }
 
     fn guard(&self, _: &Planner, _: &mut Row, _: &Store) -> Result<()> {
@@ -124,7 +120,7 @@ impl Kind for Restore {
     }
 
     fn has_landed(&self, store: &Store, _: &Intent) -> Result<bool> {
-        exists(store, &self.id)
+        has_job(store, &self.id)
     }
 
     fn spare_capture(&self, _: &Intent, landed: bool) -> Option<String> {
@@ -142,7 +138,7 @@ impl Kind for Revive {
     }
 
     fn observe(&self, store: &Store) -> Result<Observed> {
-        exists(store, &self.kept.job.id).map(Observed::Exists)
+        has_job(store, &self.kept.job.id).map(Observed::Exists)
     }
 
     fn guard(&self, _: &Planner, _: &mut Row, _: &Store) -> Result<()> {
@@ -155,7 +151,7 @@ impl Kind for Revive {
     }
 
     fn has_landed(&self, store: &Store, _: &Intent) -> Result<bool> {
-        exists(store, &self.kept.job.id)
+        has_job(store, &self.kept.job.id)
     }
 }
 
