@@ -12,9 +12,9 @@ use rusqlite::OptionalExtension;
 use serde_json::{Value, json};
 
 use crate::door::jobs_file::{self, edit_jobs, find_record};
-use crate::door::order::{Door, Fault, Order, Receipt};
 use crate::door::owner::Owner;
 use crate::door::records;
+use crate::door::{Door, Fault, Receipt};
 use crate::durable::{self, PRIVATE};
 use crate::home::io::files::MAX_TEXT_BYTES;
 use crate::home::stores::{notepad, outputs};
@@ -28,6 +28,7 @@ use crate::model::source::StoreKind;
 use crate::model::time::Time;
 use crate::plan::change::CapturedFile;
 use crate::plan::live::live_notes;
+use crate::plan::order::{Expected, Order};
 use crate::syntax::{self, yaml_write};
 
 pub const NOTEPAD_TABLE: &str = "CREATE TABLE IF NOT EXISTS cron_notepad (job_id TEXT NOT NULL, \
@@ -41,7 +42,7 @@ pub struct FileDoor<'a> {
     pub owner: &'a Owner,
 }
 
-/// Refuses a home that something else is writing. A fresh heartbeat is enough, since a pid can be out of sight.
+/// Refuses a home that something else is writing. A fresh heartbeat is enough, since a container hides its pids.
 pub fn require_vacant(reader: &Reader) -> Result<(), Error> {
     let is_running = |store: &&Store| {
         store.vitals().gateway_process_alive || store.vitals().gateway_beat_lately(Time::now())
@@ -109,8 +110,7 @@ fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
             reason,
             rearm,
         } => edit_jobs(dir, zone, |jobs| {
-            let record = find_record(jobs, id)?;
-            expected.check(record)?;
+            let record = unchanged(jobs, id, expected)?;
             if *rearm && record["repeat"].is_object() {
                 record["repeat"]["completed"] = 0.into();
             }
@@ -121,9 +121,7 @@ fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
             Ok(())
         })?,
         Order::Trigger { id, expected } => edit_jobs(dir, zone, |jobs| {
-            let record = find_record(jobs, id)?;
-            expected.check(record)?;
-            records::trigger(store, record, now);
+            records::trigger(store, unchanged(jobs, id, expected)?, now);
             Ok(())
         })?,
         Order::Delete {
@@ -159,11 +157,8 @@ fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
             let folder = outputs::folder(dir, id)
                 .ok_or_else(|| Fault::refused("the job's id is not a plain name"))?;
             let path = folder.join(path);
-            let draft = add_to_draft(
-                &path,
-                &hex::decode(hex).map_err(std::io::Error::other)?,
-                *is_first,
-            )?;
+            let piece = hex::decode(hex).map_err(std::io::Error::other)?;
+            let draft = add_to_draft(&path, &piece, *is_first)?;
             if *is_last {
                 finish_output(&draft, &path, *mode, *modified)?;
             }
@@ -186,6 +181,18 @@ fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
         }
     }
     Ok(Receipt::default())
+}
+
+fn unchanged<'a>(
+    jobs: &'a mut Value,
+    id: &str,
+    expected: &Expected,
+) -> Result<&'a mut Value, Fault> {
+    let record = find_record(jobs, id)?;
+    match expected.changed_in(record) {
+        Some(path) => Err(Fault::Conflict(format!("its {path} changed"))),
+        None => Ok(record),
+    }
 }
 
 /// Removes what Trash holds, and nothing else. Hermes writes notes and outputs under no lock, so each is compared

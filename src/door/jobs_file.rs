@@ -5,14 +5,15 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::time::{Duration, Instant};
 
 use jiff::tz::TimeZone;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::door::order::Fault;
+use crate::door::Fault;
 use crate::durable::{self, PRIVATE};
 use crate::home::stores::jobs;
 use crate::home::{JOBS, ProfileDir};
 use crate::model::source::StoreKind;
 use crate::model::time::Time;
+use crate::syntax::json;
 
 /// As long as Hermes waits. It then writes regardless; we refuse.
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
@@ -38,11 +39,8 @@ pub fn edit_jobs(
     if let Some(stamp) = root.get_mut("updated_at") {
         *stamp = Time::now().iso(zone).into();
     }
-    Ok(durable::replace(
-        &dir.path(JOBS),
-        format!("{root:#}\n").as_bytes(),
-        PRIVATE,
-    )?)
+    let text = format!("{root:#}\n");
+    Ok(durable::replace(&dir.path(JOBS), text.as_bytes(), PRIVATE)?)
 }
 
 fn lock(dir: &ProfileDir) -> Result<File, Fault> {

@@ -6,12 +6,11 @@ mod apply;
 mod memory;
 mod perform;
 pub mod record;
-mod resend;
+mod report;
+mod restore;
 mod revert;
 pub mod watch;
 
-mod report;
-mod restore;
 use crate::config::Budgets;
 use crate::door::files;
 use crate::door::hermes::{Finder, Hermes};
@@ -21,17 +20,18 @@ use crate::home::io::files::{MAX_TEXT_BYTES, is_missing};
 use crate::home::{Home, Reader};
 use crate::ledger::archive::Archive;
 use crate::ledger::journal::Applied;
-use crate::ledger::{Ledger, State};
+use crate::ledger::{Ledger, State, hostname};
 use crate::model::error::{Context, Error, Result};
 use crate::model::ids::RowId;
 use crate::model::profile::Flavor;
 use crate::model::time::{Clock, Time, host_zone};
 use crate::plan::abilities::{Abilities, DoorKind};
 use crate::plan::change::{Change, Trashed};
+pub use crate::plan::row::RowOutcome;
 use crate::plan::{Inputs, Plan};
 use crate::setup::Setup;
 use crate::{plan, setup};
-pub use report::{Event, Report, RowOutcome};
+pub use report::{Event, Report};
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -145,13 +145,9 @@ impl Engine {
 
     /// The deleted jobs in scope, newest first, and why each damaged entry cannot be read.
     pub fn trash(&self, reader: &Reader) -> Result<(Vec<Trashed>, Vec<String>)> {
-        let State {
-            mut trash,
-            damaged_trash,
-            ..
-        } = self.ledger.state()?;
-        trash.retain(|trashed| reader.in_scope(&trashed.job.profile));
-        Ok((trash, damaged_trash))
+        let mut state = self.ledger.state()?;
+        state.trash.retain(|it| reader.in_scope(&it.job.profile));
+        Ok((state.trash, state.damaged_trash))
     }
 
     fn ledger_is_in_home(&self) -> bool {
@@ -167,11 +163,7 @@ impl Engine {
     }
 
     fn hermes(&self, owner: &Owner) -> Result<Hermes> {
-        let cache = if self.ledger_is_in_home() {
-            None
-        } else {
-            Some(self.state_dir.join("hermes"))
-        };
+        let cache = (!self.ledger_is_in_home()).then(|| self.state_dir.join("hermes"));
         self.hermes.find(
             self.options.hermes.as_deref(),
             &self.home,
@@ -202,22 +194,10 @@ impl Engine {
 
     /// `host:/path`, to say where a plan would be applied.
     pub fn place(&self) -> String {
-        if let Some(container) = &self.home.container {
-            return format!(
-                "{}:container {}",
-                nix::unistd::gethostname()
-                    .unwrap_or_default()
-                    .to_string_lossy(),
-                container.name
-            );
+        match &self.home.container {
+            Some(container) => format!("{}:container {}", hostname(), container.name),
+            None => format!("{}:{}", hostname(), self.home.root.display()),
         }
-        format!(
-            "{}:{}",
-            nix::unistd::gethostname()
-                .unwrap_or_default()
-                .to_string_lossy(),
-            self.home.root.display()
-        )
     }
 
     pub fn refuse_if_read_only(&self) -> Result<()> {

@@ -1,32 +1,9 @@
 //! What an apply tells its caller: events while it runs, and a report at the end.
 
 use crate::model::error::Error;
-use crate::model::ids::{JobId, RowId};
-use crate::plan::row::Outcome;
+use crate::model::ids::RowId;
+use crate::plan::row::{Outcome, RowOutcome};
 use std::collections::BTreeMap;
-
-#[derive(Clone, Debug)]
-pub struct RowOutcome {
-    pub outcome: Outcome,
-    pub reason: Option<String>,
-    pub job_id: Option<JobId>,
-}
-
-impl RowOutcome {
-    pub const APPLIED: Self = Self {
-        outcome: Outcome::Applied,
-        reason: None,
-        job_id: None,
-    };
-
-    pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
-        Self {
-            outcome,
-            reason: Some(reason.into()),
-            job_id: None,
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub enum Event {
@@ -43,7 +20,7 @@ pub enum Event {
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
-    /// By row id, for each row that apply took up.
+    /// By row id, for each row that apply was to carry out.
     pub outcomes: BTreeMap<RowId, RowOutcome>,
     /// Why apply ended before its last row.
     pub stopped: Option<Error>,
@@ -51,10 +28,8 @@ pub struct Report {
 
 impl Report {
     pub fn count(&self, outcome: Outcome) -> usize {
-        self.outcomes
-            .values()
-            .filter(|row| row.outcome == outcome)
-            .count()
+        let rows = self.outcomes.values();
+        rows.filter(|row| row.outcome == outcome).count()
     }
 
     pub fn summary(&self) -> String {

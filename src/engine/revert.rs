@@ -34,14 +34,10 @@ impl Engine {
         match (&change.subject, change.kind) {
             // The journal's own inverse also gives a setup its base back.
             (Subject::Settings(_), _) if let Author::Steward(generation, row) = change.author => {
-                let apply = self
-                    .ledger
-                    .history(usize::MAX)?
-                    .into_iter()
-                    .find(|apply| apply.generation == Some(generation));
-                Ok(Vec::from_iter(
-                    apply.and_then(|apply| apply.rows.get(row)?.undo.clone()),
-                ))
+                let history = self.ledger.history(usize::MAX)?;
+                let apply = history.iter().find(|it| it.generation == Some(generation));
+                let undo = apply.and_then(|apply| apply.rows.get(row)?.undo.clone());
+                Ok(Vec::from_iter(undo))
             }
             (Subject::Settings(profile), _) => {
                 let mut values = crate::plan::settings::Sealed::new();
@@ -273,14 +269,14 @@ fn rebuilt(job: &JobRef, last_known: &dyn Fn(Field) -> Option<Value>) -> Result<
     let schedule =
         last_known(Field::Schedule).and_then(|text| Schedule::from_canonical(text.as_str()?).ok());
     let has_prompt = last_known(Field::Prompt).is_some_and(|prompt| prompt != "");
-    let Some(schedule) = schedule
-        .filter(|_| has_prompt)
-        .map(|schedule| schedule.to_stored())
-    else {
-        return Err(Error::needs_operator(format!(
-            "no record of {} is kept, in Trash, the archive or a snapshot",
-            job.id
-        )));
+    let schedule = match schedule {
+        Some(schedule) if has_prompt => schedule.to_stored(),
+        _ => {
+            return Err(Error::needs_operator(format!(
+                "no record of {} is kept, in Trash, the archive or a snapshot",
+                job.id
+            )));
+        }
     };
     Ok(json!({
         "id": job.id, "schedule_display": schedule["display"], "schedule": schedule, "deliver": "local",

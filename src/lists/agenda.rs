@@ -64,8 +64,7 @@ impl Listed for ComingRun {
 
 fn when(it: &ComingRun, Scene { clock, .. }: &Scene<'_>) -> Cell {
     let mark = if it.estimated { "~" } else { " " };
-    Cell::plain(format!("{mark}{}", clock.recent(it.at)))
-    .sorted_by(Some(it.at))
+    Cell::plain(format!("{mark}{}", clock.recent(it.at))).sorted_by(Some(it.at))
 }
 
 fn wait(it: &ComingRun, Scene { clock, .. }: &Scene<'_>) -> Cell {

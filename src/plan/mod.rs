@@ -7,14 +7,14 @@ mod declared;
 mod forecast;
 mod guards;
 pub mod intent;
+pub mod job_fields;
+pub mod kinds;
 pub mod live;
-mod moves;
+pub mod order;
 mod ownership;
 mod planner;
 mod recovery;
 pub mod refusal;
-mod resend;
-mod reversals;
 pub mod row;
 pub mod settings;
 mod staged;
@@ -22,10 +22,11 @@ pub mod typed;
 mod units;
 pub mod write;
 
+use crate::model::ids::RowId;
 use crate::text::plural;
 pub use intent::Intent;
 pub use planner::{Inputs, plan};
-use row::{Row, Step};
+use row::{Action, Row, Step};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -87,9 +88,8 @@ impl Plan {
 
     /// What must be typed, when the plan deletes anything.
     pub fn consent_phrase(&self) -> Option<String> {
-        Some(self.losses().count())
-            .filter(|count| *count > 0)
-            .map(|count| format!("delete {count}"))
+        let count = self.losses().count();
+        (count > 0).then(|| format!("delete {count}"))
     }
 
     pub fn confirm(&self, consent: Consent<'_>) -> Option<Confirmed> {
@@ -106,27 +106,23 @@ impl Plan {
 
     /// One line on what would happen.
     pub fn summary(&self) -> String {
-        let count = |fits: fn(&Row) -> bool| self.rows.iter().filter(|row| fits(row)).count();
+        let standing = |step: Step| {
+            let rows = self.rows.iter();
+            rows.filter(|row| row.included && row.step == step).count()
+        };
+        let deleted = self.losses().count();
         let recorded = self
             .work()
-            .filter(|row| row.action == row::Action::Stamp)
+            .filter(|row| row.action == Action::Stamp)
             .count();
+        let left_out = self.rows.iter().filter(|row| !row.included).count();
         let parts = [
-            (
-                self.work().count() - self.losses().count() - recorded,
-                "to change",
-            ),
+            (self.work().count() - deleted - recorded, "to change"),
             (recorded, "to record"),
-            (self.losses().count(), "to DELETE"),
-            (
-                count(|row| row.included && matches!(row.step, Step::Blocked)),
-                "blocked",
-            ),
-            (count(|row| !row.included), "left out"),
-            (
-                count(|row| row.included && matches!(row.step, Step::Converged)),
-                "unchanged",
-            ),
+            (deleted, "to DELETE"),
+            (standing(Step::Blocked), "blocked"),
+            (left_out, "left out"),
+            (standing(Step::Converged), "unchanged"),
         ];
         let said: Vec<_> = parts
             .iter()
@@ -154,26 +150,23 @@ impl Plan {
 
     /// What differs in a newer plan, row by row.
     pub fn moved_in(&self, newer: &Self) -> Vec<String> {
-        let find = |plan: &Self, row: &Row| plan.rows.iter().position(|other| other.id == row.id);
-        let gone = self
-            .rows
-            .iter()
-            .filter(|row| find(newer, row).is_none())
-            .map(|row| format!("{}: no longer in the plan", row.label()));
-        let changed =
-            newer
-                .rows
-                .iter()
-                .filter_map(|row| match find(self, row).map(|at| &self.rows[at]) {
-                    None => Some(format!("{}: new, {}", row.label(), row.detail)),
-                    Some(old) if old.hashed() != row.hashed() => Some(format!(
-                        "{}: changed, now {} ({})",
-                        row.label(),
-                        row.action.word(),
-                        row.detail
-                    )),
-                    Some(_) => None,
-                });
+        let gone = self.rows.iter().filter(|row| newer.row(&row.id).is_none());
+        let gone = gone.map(|row| format!("{}: no longer in the plan", row.label()));
+        let changed = newer.rows.iter().filter_map(|row| {
+            let news = match self.row(&row.id) {
+                None => format!("new, {}", row.detail),
+                Some(old) if old.hashed() == row.hashed() => return None,
+                Some(_) => format!("changed, now {} ({})", row.action.word(), row.detail),
+            };
+            Some(format!("{}: {news}", row.label()))
+        });
         gone.chain(changed).collect()
     }
+
+    fn row(&self, id: &RowId) -> Option<&Row> {
+        self.rows.iter().find(|row| row.id == *id)
+    }
 }
+
+#[cfg(test)]
+mod tests;

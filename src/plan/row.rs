@@ -1,13 +1,14 @@
 //! One row of a plan: what was seen, and what would be done about it.
 
-use crate::model::fields::{Fields, NO_TOOLSETS, Patch};
+use crate::model::fields::{Field, Fields, NO_TOOLSETS, Patch};
 use crate::model::history::{ChangeKind, PastChange, Sides};
 use crate::model::ids::{JobId, ProfileName, RowId};
 use crate::model::time::{Clock, Time};
 use crate::plan::base::{BaseEdit, NewIds};
-use crate::plan::change::Change;
+use crate::plan::change::{Change, Phase};
 use crate::plan::refusal::Refusal;
 use crate::plan::write::{Observed, Write};
+use crate::query::changes::{shown_fields, side_text};
 use crate::query::changes::{shown_fields, side_text};
 use crate::syntax::loose;
 use crate::text::secret::MASK;
@@ -97,17 +98,6 @@ pub enum Step {
     Blocked,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Phase {
-    Recovery,
-    Ownership,
-    Moves,
-    Config,
-    Jobs,
-    Notes,
-    Deletes,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub enum Origin {
     Staged(Box<Change>),
@@ -139,7 +129,7 @@ impl Diff {
         }
     }
 
-    /// A resolve moves the base to the live value, and so lets the next apply undo that. A person is shown the latter.
+    /// A resolve's diff runs from the base to the live value. A person is shown the reverse, which the next apply writes.
     pub fn for_reading(&self, action: Action) -> Self {
         if action == Action::Resolve {
             Self::new(&self.field, self.after.clone(), self.before.clone())
@@ -172,18 +162,12 @@ impl Diff {
     }
 
     pub fn of_patch(live: &Fields, patch: &Patch) -> Vec<Self> {
-        let changed = patch
-            .iter()
-            .filter(|(field, value)| live.get(**field) != *value);
-        changed
-            .map(|(field, value)| {
-                Self::new(
-                    field.key(),
-                    Self::shown(live.get(*field)),
-                    Self::shown(value),
-                )
-            })
-            .collect()
+        let diff = |(field, after): (&Field, &Value)| {
+            let before = live.get(*field);
+            (before != after)
+                .then(|| Self::new(field.key(), Self::shown(before), Self::shown(after)))
+        };
+        patch.iter().filter_map(diff).collect()
     }
 }
 
@@ -261,28 +245,26 @@ impl Row {
         }
     }
 
-    fn does(self, step: Step, action: Action, detail: impl Into<String>) -> Self {
-        Self {
-            step,
-            action,
-            detail: detail.into(),
-            ..self
-        }
+    fn with_step(mut self, step: Step, action: Action, detail: impl Into<String>) -> Self {
+        self.step = step;
+        self.action = action;
+        self.detail = detail.into();
+        self
     }
 
     pub fn writes(self, action: Action, write: Write, detail: impl Into<String>) -> Self {
-        self.does(Step::Write(write), action, detail)
+        self.with_step(Step::Write(write), action, detail)
     }
 
     pub fn rebases(self, action: Action, base: Vec<BaseEdit>, detail: impl Into<String>) -> Self {
         Self {
             base,
-            ..self.does(Step::Base, action, detail)
+            ..self.with_step(Step::Base, action, detail)
         }
     }
 
     pub fn converged(self, detail: impl Into<String>) -> Self {
-        self.does(Step::Converged, Action::Stamp, detail)
+        self.with_step(Step::Converged, Action::Stamp, detail)
     }
 
     /// `detail` must name the way out.
@@ -290,7 +272,7 @@ impl Row {
         Self {
             base: Vec::new(),
             loss: None,
-            ..self.does(Step::Blocked, action, detail)
+            ..self.with_step(Step::Blocked, action, detail)
         }
     }
 
@@ -307,8 +289,8 @@ impl Row {
         for edit in &mut self.base {
             edit.bind(ids);
         }
-        if let Step::Write(write) = &mut self.step {
-            write.bind(ids);
+        if let Some(bound) = self.write().and_then(|write| write.kind().bound(ids)) {
+            self.step = Step::Write(bound);
         }
     }
 
@@ -340,6 +322,10 @@ impl Row {
             Origin::Staged(change) => Some(change),
             _ => None,
         }
+    }
+
+    pub fn is_undo(&self) -> bool {
+        matches!(self.change(), Some(Change::Undo { .. }))
     }
 
     pub fn next_runs(&self, clock: &Clock) -> Option<String> {
@@ -385,5 +371,33 @@ pub enum Outcome {
 impl Outcome {
     pub fn word(self) -> String {
         loose::show(&json!(self))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct RowOutcome {
+    pub outcome: Outcome,
+    pub reason: Option<String>,
+    pub job_id: Option<JobId>,
+}
+
+impl RowOutcome {
+    pub const APPLIED: Self = Self {
+        outcome: Outcome::Applied,
+        reason: None,
+        job_id: None,
+    };
+
+    pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
+        Self {
+            outcome,
+            reason: Some(reason.into()),
+            job_id: None,
+        }
+    }
+
+    pub fn of_job(mut self, id: Option<&JobId>) -> Self {
+        self.job_id = id.cloned();
+        self
     }
 }

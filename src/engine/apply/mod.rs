@@ -4,7 +4,7 @@ use crate::door::Door;
 use crate::door::files::FileDoor;
 use crate::door::owner::Owner;
 use crate::engine::perform::{Performed, Performer};
-use crate::engine::report::{Event, Report, RowOutcome};
+use crate::engine::report::{Event, Report};
 use crate::engine::{Engine, Request};
 use crate::failpoint;
 use crate::ledger::journal::{Applied, Journalled};
@@ -15,7 +15,7 @@ use crate::model::time::Time;
 use crate::plan::abilities::DoorKind;
 use crate::plan::base::{BaseEdit, NewIds};
 use crate::plan::change::Change;
-use crate::plan::row::{Diff, Origin, Outcome, Row, Step};
+use crate::plan::row::{Diff, Origin, Outcome, Row, RowOutcome, Step};
 use crate::plan::write::Write;
 use crate::plan::{Confirmed, Intent, Plan};
 use crate::text::Redactor;
@@ -50,12 +50,8 @@ impl Engine {
         if request.staged {
             let is_settled =
                 |row: &&Row| row.included && row.step == Step::Converged && row.change().is_some();
-            let settled: Vec<_> = plan
-                .rows
-                .iter()
-                .filter(is_settled)
-                .map(|row| row.id.clone())
-                .collect();
+            let settled = plan.rows.iter().filter(is_settled);
+            let settled: Vec<_> = settled.map(|row| row.id.clone()).collect();
             writer.restage(&settled, &[])?;
         }
         let mut applier = Applier {
@@ -81,7 +77,7 @@ impl Engine {
             report: Report::default(),
         };
         for row in plan.work() {
-            applier.take_up(row);
+            applier.run_row(row);
         }
         applier.commit();
         Ok(applier.report)
@@ -94,10 +90,7 @@ impl Engine {
         owner: &'a Owner,
         lock: &'a File,
     ) -> Result<(Box<dyn Door + 'a>, String)> {
-        let writes_home = plan
-            .work()
-            .filter_map(Row::write)
-            .any(|write| !matches!(write, Write::Purge { .. }));
+        let writes_home = plan.work().filter_map(Row::write).any(Write::needs_door);
         if !writes_home {
             return Ok((Box::new(FileDoor { owner }), "the ledger only".into()));
         }
@@ -148,7 +141,7 @@ struct Applier<'a> {
 
 /// A row whose outcome is known, and not yet in the ledger.
 struct Concluded {
-    row: RowId,
+    id: RowId,
     outcome: RowOutcome,
     writes_home: bool,
     has_intent: bool,
@@ -156,7 +149,7 @@ struct Concluded {
 }
 
 impl Applier<'_> {
-    fn take_up(&mut self, row: &Row) {
+    fn run_row(&mut self, row: &Row) {
         if row.write().is_some() {
             self.commit();
         }
@@ -166,19 +159,17 @@ impl Applier<'_> {
             });
         }
         if self.report.stopped.is_some() {
-            return self.finish(
-                row.id.clone(),
-                RowOutcome::new(Outcome::Skipped, "apply stopped before this row"),
-            );
+            let skipped = RowOutcome::new(Outcome::Skipped, "apply stopped before this row");
+            return self.finish(row.id.clone(), skipped);
         }
 
         let mut row = row.clone();
         row.bind(&self.new_ids);
         let performed = self.perform(&row);
-        if let (Some(Write::Create { stand_in, .. }), Some(id)) =
-            (row.write(), &performed.result.job_id)
+        if let Some(Write::Create(create)) = row.write()
+            && let Some(id) = &performed.result.job_id
         {
-            self.new_ids.insert(stand_in.clone(), id.clone());
+            self.new_ids.insert(create.stand_in.clone(), id.clone());
         }
         row.bind(&self.new_ids);
         self.written
@@ -186,33 +177,28 @@ impl Applier<'_> {
 
         let commit = self.conclude(&row, &performed);
         failpoint::reach("read-back");
-        let is_plain = row.write().is_none() && performed.result.outcome == Outcome::Applied;
+        let can_share_commit =
+            row.write().is_none() && performed.result.outcome == Outcome::Applied;
         self.uncommitted.push(Concluded {
             writes_home: row.write().is_some(),
             has_intent: performed.intent.is_some(),
-            row: row.id,
+            id: row.id,
             outcome: performed.result,
             commit,
         });
-        if !is_plain || self.uncommitted.len() >= ROWS_PER_COMMIT {
+        if !can_share_commit || self.uncommitted.len() >= ROWS_PER_COMMIT {
             self.commit();
         }
     }
 
     fn perform(&mut self, row: &Row) -> Performed {
-        let has_failed = |id: &RowId| {
-            self.report
-                .outcomes
-                .get(id)
-                .is_some_and(|needed| needed.outcome != Outcome::Applied)
-        };
-        if row.needs.iter().any(has_failed) {
-            return Performed::without_intent(RowOutcome::new(
-                Outcome::Skipped,
-                "a row that it needs did not take effect",
-            ));
+        let outcomes = &self.report.outcomes;
+        let mut needed = row.needs.iter().filter_map(|id| outcomes.get(id));
+        if needed.any(|needed| needed.outcome != Outcome::Applied) {
+            let why = "a row that it needs did not take effect";
+            return Performed::without_intent(RowOutcome::new(Outcome::Skipped, why));
         }
-        let Some(write) = row.write() else {
+        let Some(write) = row.write().filter(|write| write.needs_door()) else {
             return Performed::without_intent(RowOutcome::APPLIED);
         };
         let mut performer = Performer {
@@ -221,10 +207,12 @@ impl Applier<'_> {
             writer: &self.writer,
             trash: &self.state.trash,
             written: &self.written,
+            row,
+            write,
             tell: self.tell,
             stop: self.stop,
         };
-        performer.perform(row, write).unwrap_or_else(|error| {
+        performer.perform().unwrap_or_else(|error| {
             let outcome = RowOutcome::new(Outcome::Skipped, error.message.clone());
             self.report.stopped = Some(error);
             Performed::without_intent(outcome)
@@ -259,8 +247,8 @@ impl Applier<'_> {
         }
         if applied {
             commit.unstage = commit.unstage.or(row.change().map(Change::id));
-            if let Some(Write::Purge { capture }) = row.write() {
-                commit.untrash = Some(capture.clone());
+            if let Some(Write::Purge(purge)) = row.write() {
+                commit.untrash = Some(purge.capture.clone());
             }
         }
         if !self.unstages {
@@ -274,11 +262,8 @@ impl Applier<'_> {
         let Origin::Recovery { intent, landed } = row.origin else {
             return None;
         };
-        self.state
-            .intents
-            .iter()
-            .find(|open| open.id == intent)
-            .map(|open| (open, landed))
+        let open = self.state.intents.iter().find(|open| open.id == intent)?;
+        Some((open, landed))
     }
 
     fn journal_entry(&self, row: &Row, performed: &Performed, edits: &[BaseEdit]) -> Journalled {
@@ -288,14 +273,9 @@ impl Applier<'_> {
             (Some((_, false)), _) | (None, None) => None,
         };
         let reversal = |edit: &BaseEdit| {
-            let earlier = self.state.base.get(&row.profile, &edit.slot).cloned();
-            (
-                BaseEdit {
-                    slot: edit.slot.clone(),
-                    entry: earlier,
-                },
-                edit.entry.clone(),
-            )
+            let slot = edit.slot.clone();
+            let entry = self.state.base.get(&row.profile, &slot).cloned();
+            (BaseEdit { slot, entry }, edit.entry.clone())
         };
         let base: Vec<_> = edits.iter().map(reversal).collect();
         let can_be_undone =
@@ -336,25 +316,17 @@ impl Applier<'_> {
         if landed && commit.unstage.is_none() {
             commit.unstage = intent.change.as_ref().map(Change::id);
         }
-        let capture = match &intent.write {
-            Write::Delete { .. } if !landed => intent.capture.as_ref(),
-            Write::Move { .. } => intent.capture.as_ref(),
-            Write::Restore { capture, .. } if landed => Some(capture),
-            _ => None,
-        };
-        // A job's record can come back without its outputs, as when an earlier jobs.json is copied in.
         let holder = if landed {
-            intent.write.lands_in(&intent.profile)
+            intent.lands_in()
         } else {
             &intent.profile
         };
-        if let Some(capture) = capture
-            && self
-                .engine
-                .ledger
-                .is_redundant(capture, &self.engine.home, holder)
+        // A job's record can come back without its outputs, as when an earlier jobs.json is copied in.
+        let Engine { ledger, home, .. } = self.engine;
+        if let Some(capture) = intent.write.kind().spare_capture(intent, landed)
+            && ledger.is_redundant(&capture, home, holder)
         {
-            commit.untrash = Some(capture.clone());
+            commit.untrash = Some(capture);
         }
     }
 
@@ -366,30 +338,20 @@ impl Applier<'_> {
         let commits: Vec<_> = rows.iter().map(|row| &row.commit).collect();
         let committed = self.writer.commit(&self.header, &commits);
         failpoint::reach("committed");
-        for Concluded {
-            row,
-            mut outcome,
-            writes_home,
-            has_intent,
-            ..
-        } in rows
-        {
-            if let Err(error) = &committed {
-                let recovery = if has_intent {
-                    " The next plan shows its recovery."
-                } else {
-                    ""
-                };
-                self.report.stopped.get_or_insert_with(|| Error {
-                    hint: error.hint.clone().map(|hint| hint + recovery),
-                    ..error.clone()
-                });
-                if !writes_home {
-                    outcome =
-                        RowOutcome::new(Outcome::NotApplied, "the ledger could not be written");
+        for mut row in rows {
+            if let Err(mut error) = committed.clone() {
+                if row.has_intent
+                    && let Some(hint) = &mut error.hint
+                {
+                    hint.push_str(" The next plan shows its recovery.");
+                }
+                self.report.stopped.get_or_insert(error);
+                if !row.writes_home {
+                    let why = "the ledger could not be written";
+                    row.outcome = RowOutcome::new(Outcome::NotApplied, why);
                 }
             }
-            self.finish(row, outcome);
+            self.finish(row.id, row.outcome);
         }
     }
 

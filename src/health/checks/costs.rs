@@ -37,11 +37,14 @@ pub fn spike(it: &Examined<'_>) -> Observation {
         return None;
     }
     // A cost that has stayed high since it rose is one spike, so the runs just before the last are passed over.
-let is_near = |other: &&f64| TIMES_DEAREST * **other > cost;
-let has_been_as_dear = earlier.iter().skip_while(is_near).any(|other| is_near(&other));
-earlier.sort_by(f64::total_cmp);
-let usual = earlier[earlier.len() / 2];
-if has_been_as_dear || cost < (TIMES_USUAL * usual).max(usual + LEAST_EXCESS_USD) {
+    let is_near = |other: &&f64| TIMES_DEAREST * **other > cost;
+    let has_been_as_dear = earlier
+        .iter()
+        .skip_while(is_near)
+        .any(|other| is_near(&other));
+    earlier.sort_by(f64::total_cmp);
+    let usual = earlier[earlier.len() / 2];
+    if has_been_as_dear || cost < (TIMES_USUAL * usual).max(usual + LEAST_EXCESS_USD) {
         return None;
     }
     seen(

@@ -106,8 +106,11 @@ impl Context<'_> {
             jobs.push((Tone::Dim, " 0 failing".into()));
         }
         for (at, count) in jobs.into_iter().enumerate() {
-    parts.extend([(Tone::Dim, if at == 0 { "  jobs:" } else { "," }.into()), count]);
-}
+            parts.extend([
+                (Tone::Dim, if at == 0 { "  jobs:" } else { "," }.into()),
+                count,
+            ]);
+        }
 
         if it.owed > 0 {
             parts.push((Tone::Bad, format!("  {} owed", plural(it.owed, "message"))));
