@@ -119,6 +119,7 @@ impl Listed for JudgedFire {
                     Tone::Dim,
                     error.map(|error| one_line(&scene.redactor.mask(error))),
                 )
+                .sorted_as(it.fire.error.as_deref())
             },
         ),
         column(rigid("ID", 0).only(ShownOn::Command), |it, _| {

@@ -9,7 +9,6 @@ use crate::plan::change::{Change, Phase};
 use crate::plan::refusal::Refusal;
 use crate::plan::write::{Observed, Write};
 use crate::query::changes::{shown_fields, side_text};
-use crate::query::changes::{shown_fields, side_text};
 use crate::syntax::loose;
 use crate::text::secret::MASK;
 use crate::text::{Redactor, plural, size};

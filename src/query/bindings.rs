@@ -93,8 +93,9 @@ pub fn all(reader: &Reader) -> Vec<BindingPlace> {
                 .map(|row| SessionPlace { store, row }),
         );
     }
-    of_chats.sort_by_key(|place| Reverse(place.row));
-    of_jobs.sort_by_key(|place| Reverse(place.row));
+    let newest_first = |place: &SessionPlace| Reverse((place.row.started.floor(1), place.row.row));
+    of_chats.sort_by_cached_key(newest_first);
+    of_jobs.sort_by_cached_key(newest_first);
     let past = of_chats.into_iter().chain(of_jobs).map(BindingPlace::Past);
     listed(reader)
         .into_iter()

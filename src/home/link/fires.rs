@@ -18,6 +18,8 @@ use crate::model::time::{HOUR, Time};
 
 /// The jobs that have left a run, a session or an output in a profile.
 pub fn jobs_with_fires(reader: &Reader, store: &Store) -> BTreeSet<JobId> {
+    // Fires are named by their jobs, so a list of them is in doubt while those cannot be read.
+    store.jobs();
     let mut jobs: BTreeSet<JobId> = store.executions().by_job.keys().cloned().collect();
     jobs.extend(store.outputs().keys().cloned());
     jobs.extend(store.cron_chains().keys().cloned());
