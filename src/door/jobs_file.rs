@@ -13,7 +13,6 @@ use crate::home::stores::jobs;
 use crate::home::{JOBS, ProfileDir};
 use crate::model::source::StoreKind;
 use crate::model::time::Time;
-use crate::syntax::json;
 
 /// As long as Hermes waits. It then writes regardless; we refuse.
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
@@ -27,7 +26,7 @@ pub fn edit_jobs(
     let _lock = lock(dir)?;
     let mut root = match dir.json(StoreKind::Jobs, JOBS).known()? {
         Some(document) => document.value,
-        None => json!({"jobs": [], "updated_at": null}),
+        None => serde_json::json!({"jobs": [], "updated_at": null}),
     };
     let (_, records) =
         jobs::container(&mut root).map_err(|(_, why)| Fault::Refused(format!("{JOBS}: {why}")))?;
