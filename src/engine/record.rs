@@ -248,7 +248,7 @@ fn record_fires(
     from: Time,
 ) -> Result<usize> {
     let job = JobRef::new(&store.dir.name, id);
-    let mut linked = fires::in_profile(reader, store, id, from);
+    let mut linked = fires::linked_afresh(reader, store, id, from);
     linked.retain(|fire| fire.at > from);
     let fires = fires::filled(reader, &linked, transaction.now);
     let first_unsettled = fires.iter().find(|fire| !is_settled(fire, transaction.now));

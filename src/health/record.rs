@@ -237,7 +237,7 @@ pub fn of_job(reader: &Reader, job: &JobRef, now: Time) -> Record {
             succeeded: ended().filter(|verdict| !verdict.is_bad()).count(),
             ended: ended().count(),
             missed: missed.iter().filter(|due| **due > from).count(),
-            usage: costs::total(&linked, from, now),
+            usage: costs::total(reader, &linked, from, now),
         }
     };
     Record {

@@ -1,12 +1,13 @@
 //! One profile's stores, each read when it is first needed and kept until its files change.
 
 use std::collections::BTreeMap;
-use std::sync::{OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock, PoisonError};
 
 use jiff::tz::TimeZone;
 
 use super::io::dir::Database;
-use super::stores::chains::ChainsByJob;
+use super::link::LinkedFire;
+use super::stores::chains::SessionsByJob;
 use super::stores::outputs::Written;
 use crate::home::ProfileDir;
 use crate::home::io::change::Sign;
@@ -153,7 +154,7 @@ impl Store {
         }
         if any_of(&[StoreKind::State]) {
             self.links.unread_tables_checked.take();
-            self.links.chains.take();
+            self.links.cron_sessions.take();
             self.links.tool_calls.take();
         }
         if any_of(&[
@@ -164,6 +165,7 @@ impl Store {
             StoreKind::State,
         ]) {
             self.links.obligations.take();
+            self.links.fires = Default::default();
         }
         if any_of(&[StoreKind::Jobs, StoreKind::Executions]) {
             self.links.last_outputs.take();
@@ -198,10 +200,10 @@ impl Store {
         self.problems().iter().any(|problem| problem.store == kind)
     }
 
-    /// The chains of sessions that cron jobs opened in this profile's database.
-    pub fn cron_chains(&self) -> &ChainsByJob {
-        self.links.chains.get_or_init(|| {
-            self.sessions(|sessions| sessions.cron_chains())
+    /// The sessions that cron jobs opened in this profile's database.
+    pub fn cron_sessions(&self) -> &SessionsByJob {
+        self.links.cron_sessions.get_or_init(|| {
+            self.sessions(|sessions| sessions.cron_sessions())
                 .unwrap_or_default()
         })
     }
@@ -236,6 +238,29 @@ impl Store {
         self.links
             .definitions
             .get_or_init(|| self.jobs().jobs.iter().map(digest).collect())
+    }
+
+    /// A job's linked fires, which are worked out again only for an earlier time than they were before.
+    pub fn fires_of(
+        &self,
+        job: &JobId,
+        since: Time,
+        link: impl FnOnce() -> Vec<LinkedFire>,
+    ) -> Arc<[LinkedFire]> {
+        let known = || {
+            self.links
+                .fires
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        if let Some((linked_since, fires)) = known().get(job)
+            && *linked_since <= since
+        {
+            return fires.clone();
+        }
+        let fires: Arc<[LinkedFire]> = link().into();
+        known().insert(job.clone(), (since, fires.clone()));
+        fires
     }
 
     pub fn shifts_of(

@@ -59,7 +59,7 @@ pub fn summed(
     }
     let spender_of = |fire: &LinkedFire| Spender {
         job: fire.job.clone(),
-        model: fire.model().map(Into::into),
+        model: fire.model(scene.reader).map(Into::into),
     };
     let mut selection = Selection::new(filter, false, usize::MAX);
     for spender in spending

@@ -36,6 +36,7 @@ pub fn items(fires: Vec<LinkedFire>) -> Items<JudgedFire> {
         fires,
         |fire| key_of((&fire.job, fire.key())),
         |scene, page| {
+            link::read_sessions(scene.reader, &page);
             let with_verdict = |linked: LinkedFire| {
                 let fire = link::fill(scene.reader, &linked, scene.clock.now)?;
                 Some(JudgedFire {

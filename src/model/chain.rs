@@ -3,12 +3,22 @@
 use crate::model::ids::{ProfileName, SessionId};
 use crate::model::session::{Session, Usage};
 use crate::model::time::Time;
+use std::sync::OnceLock;
+
+/// The session that a fire opened, as far as indexes tell of it.
+#[derive(Debug, Default)]
+pub struct FirstSession {
+    /// The profile whose database holds it.
+    pub store: ProfileName,
+    pub id: SessionId,
+    pub started: Time,
+    /// Its rows are wide, so they are read only once they are needed.
+    pub chain: OnceLock<Option<Box<Chain>>>,
+}
 
 /// As much of a chain of sessions as a fire needs.
 #[derive(Clone, Debug, Default)]
 pub struct Chain {
-    /// The profile whose database holds it.
-    pub store: ProfileName,
     /// The owner that its first session names, which only the root's database can.
     pub named_owner: Option<ProfileName>,
     pub first: SessionId,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::fires;
 use crate::home::Reader;
-use crate::home::link::LinkedFire;
+use crate::home::link::{self, LinkedFire};
 use crate::home::moves::Moves;
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::session::Usage;
@@ -40,8 +40,7 @@ pub struct Cost {
 }
 
 impl Cost {
-    fn add(&mut self, fire: &LinkedFire, still_runs: bool, period: &Period) {
-        let usage = fire.spent();
+    fn add(&mut self, fire: &LinkedFire, usage: Usage, still_runs: bool, period: &Period) {
         let age = period.now.since(fire.at);
         if fire.at > period.from {
             self.runs += 1;
@@ -119,20 +118,22 @@ pub struct Costs {
 }
 
 /// What those of the fires have used that began from one time to another.
-pub fn total(fires: &[LinkedFire], from: Time, until: Time) -> Usage {
+pub fn total(reader: &Reader, fires: &[LinkedFire], from: Time, until: Time) -> Usage {
     let within = fires
         .iter()
         .filter(|fire| (from..=until.plus(1)).contains(&fire.at));
-    within.map(LinkedFire::spent).sum()
+    link::read_sessions(reader, within.clone());
+    within.map(|fire| fire.spent(reader)).sum()
 }
 
 pub fn of_job(reader: &Reader, job: &JobRef, from: Time, now: Time) -> Usage {
-    total(&fires::of_job(reader, job, from), from, now)
+    total(reader, &fires::of_job(reader, job, from), from, now)
 }
 
 /// What every fire in scope has used since midnight.
 pub fn today(reader: &Reader, clock: &Clock) -> Usage {
     total(
+        reader,
         &fires::all(reader, clock.midnight(0)),
         clock.midnight(0),
         clock.now,
@@ -143,7 +144,7 @@ pub fn today(reader: &Reader, clock: &Clock) -> Usage {
 pub fn per_run(reader: &Reader, job: &JobRef) -> Option<f64> {
     const RUNS: usize = 20;
     let fires = fires::latest(reader, job, RUNS);
-    let usage = total(&fires, Time::MIN, Time::MAX);
+    let usage = total(reader, &fires, Time::MIN, Time::MAX);
     if usage.unpriced > 0 {
         return None;
     }
@@ -172,6 +173,7 @@ impl Spending {
         );
         fires.retain(|fire| fire.at <= now.plus(1));
         fires.sort_by_cached_key(|fire| fire.job.clone());
+        link::read_sessions(reader, &fires);
         Self { fires, period }
     }
 
@@ -194,7 +196,7 @@ impl Spending {
                     reader.name_of(job).unwrap_or(&job.id),
                 ),
                 Grouping::Profile => (Some(&job.profile), None, &*job.profile),
-                Grouping::Model => (None, None, fire.model().unwrap_or("(no model)")),
+                Grouping::Model => (None, None, fire.model(reader).unwrap_or("(no model)")),
             };
             let empty = || Cost {
                 profile: profile.cloned(),
@@ -202,14 +204,15 @@ impl Spending {
                 name: name.into(),
                 ..Cost::default()
             };
+            let usage = fire.spent(reader);
             let still_runs = reader
                 .job(job)
                 .is_some_and(|job| job.is_active() && !job.schedule.is_once());
             groups
                 .entry((profile, job_id, name))
                 .or_insert_with(empty)
-                .add(fire, still_runs, &self.period);
-            total.add(fire, still_runs, &self.period);
+                .add(fire, usage, still_runs, &self.period);
+            total.add(fire, usage, still_runs, &self.period);
         }
         let mut rows: Vec<Cost> = groups.into_values().filter(|cost| cost.runs > 0).collect();
         let size = |cost: &Cost| cost.usage.cost_usd.unwrap_or_default();

@@ -20,15 +20,19 @@ pub fn jobs_in(reader: &Reader, store: &Store) -> BTreeSet<JobId> {
     jobs
 }
 
-/// A job's fires in one profile from a time on, oldest first.
-pub fn in_profile(reader: &Reader, store: &Store, id: &JobId, since: Time) -> Vec<LinkedFire> {
+/// A job's fires in one profile, oldest first. Those before `since` may lack what only the archive has.
+pub fn linked_afresh(reader: &Reader, store: &Store, id: &JobId, since: Time) -> Vec<LinkedFire> {
     /// A run can begin this long before its session, which would otherwise pass for a fire of its own.
     const LEAD: i64 = 10 * MINUTE;
     let job = JobRef::new(&store.dir.name, id);
     let archived = reader.recall(|memory| memory.fires(&job, since.plus(-LEAD)));
-    let mut fires = link::link_fires(reader, store, id, archived);
-    fires.retain(|fire| fire.at >= since);
-    fires
+    link::link_fires(reader, store, id, archived)
+}
+
+/// A job's fires in one profile from a time on, oldest first.
+fn in_profile(reader: &Reader, store: &Store, id: &JobId, since: Time) -> Vec<LinkedFire> {
+    let fires = store.fires_of(id, since, || linked_afresh(reader, store, id, since));
+    fires[fires.partition_point(|fire| fire.at < since)..].to_vec()
 }
 
 /// Every fire in scope from a time on, newest first.
@@ -161,6 +165,7 @@ pub fn has_many_before(reader: &Reader, before: Time, most: usize) -> bool {
 /// The fires with their outputs read and their obligations found.
 pub fn filled(reader: &Reader, fires: &[LinkedFire], now: Time) -> Vec<Fire> {
     const WORTH_A_THREAD: usize = 64;
+    link::read_sessions(reader, fires);
     fires
         .par_iter()
         .with_min_len(WORTH_A_THREAD)

@@ -1,11 +1,11 @@
 //! Checks of what jobs cost: against their own history, and against the operator's budgets.
 
-use super::examined::{Examined, Observation, seen};
 use crate::config::Budgets;
 use crate::health::finding::{Code, Finding};
-use crate::home::Reader;
-use crate::home::link::LinkedFire;
-use crate::model::ids::ProfileName;
+use crate::home::link::{self, LinkedFire};
+use crate::home::{Reader, Store};
+use crate::model::ids::{JobRef, ProfileName};
+use crate::model::job::Job;
 use crate::model::session::{Usage, dollars};
 use crate::model::time::Clock;
 use crate::query::costs::{self, Grouping};
@@ -21,40 +21,72 @@ const TIMES_DEAREST: f64 = 1.5;
 /// A smaller rise is not worth a warning, however large the ratio.
 const LEAST_EXCESS_USD: f64 = 0.02;
 
-/// The last run cost several times the median of those before it, and well more than any before the rise.
-pub fn spike(it: &Examined<'_>) -> Observation {
-    if it.job.no_agent {
-        return None;
-    }
-    let fires = fires::latest(it.reader, &it.job.reference()?, MOST_HISTORY + 1);
-    let mut used = fires
+pub fn spikes(reader: &Reader, store: &Store) -> Vec<Finding> {
+    let with_history = |job: &Job| {
+        let own = job.reference()?;
+        let mut fires = fires::latest(reader, &own, MOST_HISTORY + 1);
+        fires.retain(|fire| {
+            fire.session.is_some() || fire.archived().is_some_and(|it| it.usage.tokens > 0)
+        });
+        (fires.len() > LEAST_HISTORY).then_some((own, fires))
+    };
+    let jobs = store
+        .jobs()
+        .jobs
         .iter()
-        .map(LinkedFire::spent)
-        .filter(|usage| usage.tokens > 0 || usage.cost_usd.is_some());
-    let cost = used.next()?.cost_usd?;
-    let mut earlier: Vec<f64> = used.filter_map(|usage| usage.cost_usd).collect();
-    if earlier.len() < LEAST_HISTORY {
-        return None;
-    }
-    // A cost that has stayed high since it rose is one spike, so the runs just before the last are passed over.
-    let is_near = |other: &&f64| TIMES_DEAREST * **other > cost;
-    let has_been_as_dear = earlier
-        .iter()
-        .skip_while(is_near)
-        .any(|other| is_near(&other));
-    earlier.sort_by(f64::total_cmp);
-    let usual = earlier[earlier.len() / 2];
-    if has_been_as_dear || cost < (TIMES_USUAL * usual).max(usual + LEAST_EXCESS_USD) {
-        return None;
-    }
-    seen(
-        format!(
-            "last cost {}, and usually costs {}",
+        .filter(|job| job.is_active() && !job.no_agent);
+    let histories: Vec<_> = jobs.filter_map(with_history).collect();
+    link::read_sessions(
+        reader,
+        histories
+            .iter()
+            .flat_map(|(_, fires)| [&fires[0], &fires[fires.len() - 1]]),
+    );
+
+    let finding = |(job, fires): &(JobRef, Vec<LinkedFire>)| {
+        let (cost, usual) = spike(fires, |fire| fire.spent(reader).cost_usd)?;
+        let message = format!(
+            "{} last cost {}, and usually costs {}",
+            reader.name_of(job)?,
             dollars(cost),
             dollars(usual)
-        ),
-        "See in its history whether it was edited, or read its last fire.",
-    )
+        );
+        let hint = "See in its history whether it was edited, or read its last fire.";
+        Some(Finding::new(&job.profile, Code::CostSpike, message, hint).about_job(store, &job.id))
+    };
+    histories.iter().filter_map(finding).collect()
+}
+
+/// The last run's cost and the median of the others', if it is several times that and well above every run before
+/// the rise. A cost that has stayed high since it rose is one spike. `runs` are newest first.
+fn spike<T>(runs: &[T], cost_of: impl Fn(&T) -> Option<f64>) -> Option<(f64, f64)> {
+    let (last, earlier) = runs.split_first()?;
+    let cost = cost_of(last).filter(|cost| *cost >= LEAST_EXCESS_USD)?;
+    let is_near = |other: &f64| TIMES_DEAREST * other > cost;
+    // A rise that reaches into the older half has become the usual. This settles most jobs with their oldest run.
+    let older_half = &earlier[earlier.len() / 2..];
+    if older_half
+        .iter()
+        .rev()
+        .filter_map(&cost_of)
+        .any(|other| is_near(&other))
+    {
+        return None;
+    }
+
+    let mut costs: Vec<f64> = earlier.iter().filter_map(cost_of).collect();
+    if costs.len() < LEAST_HISTORY
+        || costs
+            .iter()
+            .copied()
+            .skip_while(is_near)
+            .any(|other| is_near(&other))
+    {
+        return None;
+    }
+    costs.sort_by(f64::total_cmp);
+    let usual = costs[costs.len() / 2];
+    (cost >= (TIMES_USUAL * usual).max(usual + LEAST_EXCESS_USD)).then_some((cost, usual))
 }
 
 /// A budget that is not checked must not pass for one that is kept.
@@ -140,4 +172,36 @@ pub fn over_budget(reader: &Reader, clock: &Clock, budgets: &Budgets) -> Vec<Fin
         }
     }
     findings
+}
+
+#[cfg(test)]
+mod tests {
+    /// Each letter is a run, newest first: `.` costs a cent, `H` ten, and `?` has no price.
+    fn is_spike(runs: &str) -> bool {
+        let cost = |run: &u8| {
+            [(b'.', 0.01), (b'H', 0.10)]
+                .into_iter()
+                .find(|(letter, _)| letter == run)
+                .map(|(_, cost)| cost)
+        };
+        super::spike(runs.as_bytes(), cost).is_some()
+    }
+
+    #[test]
+    fn a_rise_is_a_spike_until_it_is_the_usual_but_not_for_a_job_that_has_been_as_dear() {
+        for runs in ["H.....", "HHH........", "H..?...."] {
+            assert!(is_spike(runs), "{runs}");
+        }
+        for runs in [
+            "......",
+            "H....",
+            "H..H........",
+            "H..........H",
+            "HHHHHHH.....",
+            "?.......",
+            "H.????...",
+        ] {
+            assert!(!is_spike(runs), "{runs}");
+        }
+    }
 }

@@ -48,6 +48,7 @@ fn of_profile(reader: &Reader, store: &Store, clock: &Clock, trashed: &[JobRef])
     store.note_counts();
     store.emergency_stop();
 
+    let spikes = costs::spikes(reader, store);
     let of_jobs = of_jobs(reader, store, clock);
     let overdue = of_jobs
         .iter()
@@ -57,6 +58,7 @@ fn of_profile(reader: &Reader, store: &Store, clock: &Clock, trashed: &[JobRef])
     findings.extend(profile::findings(reader, store, clock, overdue, trashed));
     findings.extend(runs::stuck_fires(reader, store, clock));
     findings.extend(of_jobs);
+    findings.extend(spikes);
 
     findings
 }
@@ -99,7 +101,7 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
             add(Code::FireMissed, slots::missed(&it, &recent));
             add(Code::FireLate, slots::late(&it, &recent));
             add(Code::FireSlow, slots::slow(&it));
-            add(Code::CostSpike, costs::spike(&it));
+
             add(Code::FireHollow, runs::hollow(&it));
             add(Code::DeliveryUnverified, runs::delivery_unverified(&it));
             add(Code::DeliveryNoTarget, definition::no_target(&it));

@@ -62,7 +62,7 @@ fn stuck(reader: &Reader, store: &Store, job: &JobId, run: &Run, clock: &Clock) 
     let mut last_progress = run.progress_at.unwrap_or(run.claimed);
     if clock.now.since(last_progress) > NO_PROGRESS {
         let fire = fires::named(reader, &JobRef::new(&store.dir.name, job), &run.id);
-        let spoke = fire.and_then(|fire| link::last_activity(reader, &*fire.chain?));
+        let spoke = fire.and_then(|fire| link::last_activity(reader, &*fire.session?));
         last_progress = last_progress.max(spoke.unwrap_or_default());
     }
     if clock.now.since(last_progress) <= NO_PROGRESS {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 
 use crate::home::stores::outputs::Written;
-use crate::model::chain::Chain;
+use crate::model::chain::FirstSession;
 use crate::model::fire::{Run, SessionLink, Status};
 use crate::model::session::split_cron_id;
 use crate::model::time::{Stamp, Time};
@@ -18,9 +18,9 @@ const SLACK: i64 = 1;
 /// How long after a session's last sign of life its output can be written.
 const OUTPUT_LAG: i64 = 120;
 
-impl Chain {
+impl FirstSession {
     fn wall(&self) -> Option<Time> {
-        Some(Stamp::from_digits(split_cron_id(&self.first)?.1)?.wall)
+        Some(Stamp::from_digits(split_cron_id(&self.id)?.1)?.wall)
     }
 
     /// The zone's offset when it started. The row is written a little after the id is made.
@@ -37,7 +37,7 @@ pub struct Linked {
     pub at: Time,
     /// Its place among the runs; `None` when the fire is rebuilt.
     pub run: Option<usize>,
-    pub session: Option<(Arc<Chain>, SessionLink)>,
+    pub session: Option<(Arc<FirstSession>, SessionLink)>,
     /// The file's name and when it was written.
     pub output: Option<(Arc<str>, Time)>,
 }
@@ -45,12 +45,12 @@ pub struct Linked {
 pub struct JobRecords<'a> {
     /// Each of the three is oldest first.
     pub runs: &'a [Run],
-    pub sessions: &'a [Arc<Chain>],
+    pub sessions: &'a [Arc<FirstSession>],
     pub outputs: &'a [Written],
     pub zone: &'a TimeZone,
     pub zone_is_configured: bool,
     /// The last sign of life in a session's chain.
-    pub last_activity: &'a dyn Fn(&Chain) -> Option<Time>,
+    pub last_activity: &'a dyn Fn(&FirstSession) -> Option<Time>,
 }
 
 impl JobRecords<'_> {
@@ -104,7 +104,7 @@ impl JobRecords<'_> {
     }
 
     /// Returns the sessions that no run explains.
-    fn link_sessions(&self, fires: &mut [Linked]) -> Vec<&Arc<Chain>> {
+    fn link_sessions(&self, fires: &mut [Linked]) -> Vec<&Arc<FirstSession>> {
         /// Runs of one job overlap only when someone also starts it by hand.
         const OVERLAP: usize = 4;
         let mut unclaimed = Vec::new();
@@ -224,7 +224,7 @@ impl JobRecords<'_> {
 
     fn output_of_session(
         &self,
-        session: &Chain,
+        session: &FirstSession,
         next_start: Option<Time>,
         used: &mut [bool],
     ) -> Option<(Arc<str>, Time)> {
@@ -293,18 +293,18 @@ mod tests {
         }
     }
 
-    fn session(stamp: &str, started: &str) -> Arc<Chain> {
-        Arc::new(Chain {
-            first: format!("cron_j_20261025_{stamp}").into(),
+    fn session(stamp: &str, started: &str) -> Arc<FirstSession> {
+        Arc::new(FirstSession {
+            id: format!("cron_j_20261025_{stamp}").into(),
             started: time(started).0,
-            ..Chain::default()
+            ..FirstSession::default()
         })
     }
 
     /// For each fire: whether it has a row, its session's stamp and its output's.
     fn link(
         runs: &[Run],
-        sessions: &[Arc<Chain>],
+        sessions: &[Arc<FirstSession>],
         outputs: &[&str],
     ) -> Vec<(bool, String, String)> {
         let written = |name: &&str| Written {
@@ -314,7 +314,7 @@ mod tests {
                 .wall,
         };
         let outputs: Vec<_> = outputs.iter().map(written).collect();
-        let last_activity = |session: &Chain| Some(session.started.plus(30));
+        let last_activity = |session: &FirstSession| Some(session.started.plus(30));
         let evidence = JobRecords {
             runs,
             sessions,
@@ -326,7 +326,7 @@ mod tests {
         let describe = |fire: Linked| {
             let session = fire
                 .session
-                .map_or(String::new(), |(session, _)| session.first[16..].into());
+                .map_or(String::new(), |(session, _)| session.id[16..].into());
             (
                 fire.run.is_some(),
                 session,

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::linked_fire::LinkedFire;
 use crate::home::io::filesystem::Unwritable;
 use crate::home::io::problems::Problems;
-use crate::home::stores::chains::ChainsByJob;
+use crate::home::stores::chains::SessionsByJob;
 use crate::home::stores::jobs::JobsFile;
 use crate::home::stores::outputs::Written;
 use crate::home::stores::skills::SkillFault;
@@ -26,9 +27,11 @@ pub struct Links {
     pub(super) home_channels: OnceLock<Vec<Surface>>,
     pub(super) surroundings: OnceLock<Surroundings>,
     pub unread_tables_checked: OnceLock<()>,
-    pub chains: OnceLock<ChainsByJob>,
+    pub cron_sessions: OnceLock<SessionsByJob>,
     pub outputs: OnceLock<BTreeMap<JobId, Vec<Written>>>,
     pub obligations: OnceLock<Obligations>,
+    /// Each job's fires, and the time from which they include the archive's.
+    pub fires: Mutex<HashMap<JobId, (Time, Arc<[LinkedFire]>)>>,
     pub last_outputs: OnceLock<LastOutputs>,
     /// These also rest on `state.db`, which every message changes. They are kept until a job or a run changes.
     pub shifts: Mutex<HashMap<JobId, Vec<(Time, Shift)>>>,

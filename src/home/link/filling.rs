@@ -20,8 +20,12 @@ use crate::model::time::{HOUR, Time};
 /// `None` if its profile is gone.
 pub fn fill(reader: &Reader, linked: &LinkedFire, now: Time) -> Option<Fire> {
     let store = reader.store(&linked.job.profile)?;
-    let run = linked.run.as_ref();
-    let chain = linked.chain.as_deref();
+    let run = linked.run.as_deref();
+    let chain = linked.chain(reader);
+    let holder = linked
+        .session
+        .as_ref()
+        .map_or(&linked.job.profile, |session| &session.store);
     let job = store.jobs().get(&linked.job.id);
     // A job's record describes its last run only.
     let described_by = if linked.is_last_run { job } else { None };
@@ -29,7 +33,7 @@ pub fn fill(reader: &Reader, linked: &LinkedFire, now: Time) -> Option<Fire> {
     let output = output_of(reader, linked);
     let (status, error) = match run {
         Some(run) => (run.status, run.error.clone()),
-        None => rebuilt_status(reader, output.as_ref(), described_by, chain),
+        None => rebuilt_status(reader.store(holder)?, chain, output.as_ref(), described_by),
     };
 
     let mut session_ids: Vec<SessionId> = chain.into_iter().flat_map(Chain::ids).cloned().collect();
@@ -65,14 +69,12 @@ pub fn fill(reader: &Reader, linked: &LinkedFire, now: Time) -> Option<Fire> {
         },
         error,
         claimant: run.and_then(|run| claimant_of(store, run, now)),
-        store: chain
-            .map_or(&linked.job.profile, |chain| &chain.store)
-            .clone(),
+        store: holder.clone(),
         chain: session_ids,
         session_link: linked.session_link,
         session_started: chain.map(|chain| chain.started),
-        usage: linked.usage(),
-        model: linked.model().map(Into::into),
+        usage: linked.usage(reader),
+        model: linked.model(reader).map(Into::into),
         archived: linked.archived().cloned(),
         output,
         obligations: Vec::new(),
@@ -118,16 +120,15 @@ fn output_of(reader: &Reader, linked: &LinkedFire) -> Option<Output> {
 
 /// How a fire that has no row in `executions` went, and its error.
 fn rebuilt_status(
-    reader: &Reader,
+    holder: &Store,
+    chain: Option<&Chain>,
     output: Option<&Output>,
     described_by: Option<&Job>,
-    chain: Option<&Chain>,
 ) -> (Status, Option<String>) {
     let was_answered = |chain: &Chain| {
-        let ask = |store: &Store| {
-            store.sessions(|sessions| Ok(sessions.ends_with_an_answer(chain.last())))
-        };
-        chain.ended.is_some() && reader.store(&chain.store).and_then(ask) == Some(true)
+        chain.ended.is_some()
+            && holder.sessions(|sessions| Ok(sessions.ends_with_an_answer(chain.last())))
+                == Some(true)
     };
     if let Some(Output {
         kind: OutputKind::Failed(error) | OutputKind::Blocked(error),

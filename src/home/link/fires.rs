@@ -4,14 +4,15 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::by_time::{JobRecords, Linked};
+use super::chains::{chain_of, last_activity, read_chains};
 use super::linked_fire::LinkedFire;
 use crate::home::moves::Moves;
 use crate::home::profile_stores::Store;
 use crate::home::reader::Reader;
 use crate::home::stores::outputs;
-use crate::model::chain::Chain;
+use crate::model::chain::FirstSession;
 use crate::model::fire::{Run, SessionLink, Status};
-use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::ids::{JobId, JobRef};
 use crate::model::job::Job;
 use crate::model::kept;
 use crate::model::time::{HOUR, Time};
@@ -22,52 +23,62 @@ pub fn jobs_with_fires(reader: &Reader, store: &Store) -> BTreeSet<JobId> {
     store.jobs();
     let mut jobs: BTreeSet<JobId> = store.executions().by_job.keys().cloned().collect();
     jobs.extend(store.outputs().keys().cloned());
-    jobs.extend(store.cron_chains().keys().cloned());
-    for (job, chains) in reader.root().cron_chains() {
-        if chains
-            .first()
-            .is_some_and(|first| *owner_in_root(reader, job, first) == store.dir.name)
-        {
-            jobs.insert(job.clone());
-        }
-    }
+    jobs.extend(store.cron_sessions().keys().cloned());
+    let in_root = reader.root().cron_sessions().keys();
+    jobs.extend(
+        in_root
+            .filter(|job| !sessions_in_root(reader, store, job).is_empty())
+            .cloned(),
+    );
     jobs
 }
 
-/// Up to 0.20 the root's database holds the sessions of other profiles' jobs too.
-fn owner_in_root<'a>(reader: &'a Reader, job: &str, chain: &Chain) -> &'a ProfileName {
-    let named = chain
-        .named_owner
-        .as_ref()
-        .and_then(|name| reader.store(name));
-    let by_job = || reader.stores.iter().find(|store| store.knows_job(job));
-    &named.or_else(by_job).unwrap_or(reader.root()).dir.name
+/// Those of a job's sessions in the root's database that are this profile's. Up to 0.20 it holds every profile's.
+fn sessions_in_root(reader: &Reader, store: &Store, job: &str) -> Vec<Arc<FirstSession>> {
+    let root = reader.root();
+    let Some(sessions) = root.cron_sessions().get(job) else {
+        return Vec::new();
+    };
+    let others = &reader.stores[1..];
+    let is_only_the_roots = others.is_empty()
+        || root.knows_job(job) && others.iter().all(|other| other.jobs().get(job).is_none());
+    if is_only_the_roots {
+        return if store.dir.name.is_root() {
+            sessions.clone()
+        } else {
+            Vec::new()
+        };
+    }
+
+    read_chains(reader, sessions.iter().map(Arc::as_ref));
+    let by_job = reader
+        .stores
+        .iter()
+        .find(|store| store.knows_job(job))
+        .unwrap_or(root);
+    let is_own = |session: &&Arc<FirstSession>| {
+        let named =
+            chain_of(reader, session).and_then(|chain| reader.store(chain.named_owner.as_ref()?));
+        named.unwrap_or(by_job).dir.name == store.dir.name
+    };
+    sessions.iter().filter(is_own).cloned().collect()
 }
 
 /// Oldest first.
-fn chains_of(reader: &Reader, store: &Store, job: &str) -> Vec<Arc<Chain>> {
-    let mut chains = Vec::new();
+fn sessions_of(reader: &Reader, store: &Store, job: &str) -> Vec<Arc<FirstSession>> {
+    let mut sessions = sessions_in_root(reader, store, job);
     if !store.dir.name.is_root() {
-        chains.extend(store.cron_chains().get(job).into_iter().flatten().cloned());
+        sessions.extend(
+            store
+                .cron_sessions()
+                .get(job)
+                .into_iter()
+                .flatten()
+                .cloned(),
+        );
+        sessions.sort_by_key(|session| session.started);
     }
-    let in_root = reader.root().cron_chains().get(job).into_iter().flatten();
-    chains.extend(
-        in_root
-            .filter(|chain| *owner_in_root(reader, job, chain) == store.dir.name)
-            .cloned(),
-    );
-    chains.sort_by_key(|chain| chain.started);
-    chains
-}
-
-/// When a chain ended, or else when its agent last spoke.
-pub fn last_activity(reader: &Reader, chain: &Chain) -> Option<Time> {
-    let last_spoke = || {
-        reader
-            .store(&chain.store)?
-            .sessions(|sessions| sessions.last_spoke(chain.last()))?
-    };
-    chain.ended.or_else(last_spoke)
+    sessions
 }
 
 /// A job's fires in one profile, oldest first: those that the home shows, and the `archived` ones.
@@ -95,11 +106,11 @@ pub fn link_fires(
     let runs = kept::merged(store.executions().of(id), archived);
     let records = JobRecords {
         runs: &runs,
-        sessions: &chains_of(reader, store, id),
+        sessions: &sessions_of(reader, store, id),
         outputs: written,
         zone: store.zone(),
         zone_is_configured: store.settings().own_zone.is_some(),
-        last_activity: &|chain| last_activity(reader, chain),
+        last_activity: &|session| last_activity(reader, session),
     };
     let mut linked = records.link();
     // A job's outputs move with it, and those of its time in another profile are that profile's fires.
@@ -108,10 +119,11 @@ pub fn link_fires(
         .retain(|fire| fire.run.is_some() || fire.session.is_some() || !is_from_elsewhere(fire.at));
 
     let last_run = live.and_then(|live| last_run_position(live, &runs, &linked));
+    let mut runs: Vec<Option<Run>> = runs.into_iter().map(Some).collect();
     let mut fires = Vec::with_capacity(linked.len());
     for (position, fire) in linked.iter().enumerate() {
-        let run = fire.run.map(|index| runs[index].clone());
-        let (chain, by_time) = fire.session.clone().unzip();
+        let run = fire.run.and_then(|index| runs[index].take()).map(Arc::new);
+        let (session, by_time) = fire.session.clone().unzip();
         let was_rebuilt = run
             .as_ref()
             .is_some_and(|run| run.rebuilt && run.archived.is_some());
@@ -120,7 +132,7 @@ pub fn link_fires(
             at: fire.at,
             next_at: linked.get(position + 1).map_or(Time::MAX, |next| next.at),
             run,
-            chain,
+            session,
             session_link: match by_time {
                 Some(SessionLink::Window) if was_rebuilt => Some(SessionLink::Rebuilt),
                 other => other,
@@ -143,14 +155,15 @@ fn follow_named_sessions(store: &Store, fires: &mut [LinkedFire]) {
             continue;
         };
         if fire
-            .chain
+            .session
             .as_ref()
-            .is_none_or(|chain| chain.first != *named)
+            .is_none_or(|session| session.id != *named)
         {
-            fire.chain = store
-                .sessions(|sessions| sessions.chain(named))
-                .flatten()
-                .map(Arc::new);
+            fire.session = Some(Arc::new(FirstSession {
+                store: store.dir.name.clone(),
+                id: named.clone(),
+                ..FirstSession::default()
+            }));
         }
         fire.session_link = Some(SessionLink::Exact);
         fire.shares_session = !seen.insert(named.clone());

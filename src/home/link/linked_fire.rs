@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::model::chain::Chain;
+use super::chains::{chain_of, read_chains};
+use crate::home::reader::Reader;
+use crate::model::chain::{Chain, FirstSession};
 use crate::model::fire::{ArchivedFire, Run, SessionLink};
 use crate::model::ids::{JobRef, ProfileName};
 use crate::model::session::Usage;
@@ -15,8 +17,8 @@ pub struct LinkedFire {
     /// When the job next fired.
     pub next_at: Time,
     /// `None` when the fire is rebuilt from a session or an output.
-    pub run: Option<Run>,
-    pub chain: Option<Arc<Chain>>,
+    pub run: Option<Arc<Run>>,
+    pub session: Option<Arc<FirstSession>>,
     pub session_link: Option<SessionLink>,
     /// Another fire opened its session, and is the one that is charged for it.
     pub shares_session: bool,
@@ -31,10 +33,11 @@ pub struct LinkedFire {
 impl LinkedFire {
     /// The first session of its chain.
     pub fn session_id(&self) -> Option<&str> {
-        let named = self.run.as_ref().and_then(|run| run.chain.first());
-        named
-            .or(self.chain.as_ref().map(|chain| &chain.first))
-            .map(AsRef::as_ref)
+        self.session.as_ref().map(|session| &*session.id)
+    }
+
+    pub fn chain(&self, reader: &Reader) -> Option<&Chain> {
+        chain_of(reader, self.session.as_ref()?)
     }
 
     pub fn output_name(&self) -> Option<&str> {
@@ -54,10 +57,9 @@ impl LinkedFire {
     }
 
     /// What its sessions used. Where Hermes has pruned some of them, the archive knows more.
-    pub fn usage(&self) -> Usage {
+    pub fn usage(&self, reader: &Reader) -> Usage {
         let in_home = self
-            .chain
-            .as_ref()
+            .chain(reader)
             .map(|chain| chain.usage)
             .unwrap_or_default();
         match self.archived() {
@@ -67,16 +69,24 @@ impl LinkedFire {
     }
 
     /// What it adds to a sum of fires, in which each session counts once.
-    pub fn spent(&self) -> Usage {
+    pub fn spent(&self, reader: &Reader) -> Usage {
         if self.shares_session {
             Usage::default()
         } else {
-            self.usage()
+            self.usage(reader)
         }
     }
 
-    pub fn model(&self) -> Option<&str> {
-        let in_home = self.chain.as_ref().and_then(|chain| chain.model.as_deref());
+    pub fn model(&self, reader: &Reader) -> Option<&str> {
+        let in_home = self.chain(reader).and_then(|chain| chain.model.as_deref());
         in_home.or_else(|| self.archived()?.model.as_deref())
     }
+}
+
+/// Reads these fires' sessions together, which is much quicker than when each fire is asked for its own.
+pub fn read_sessions<'a>(reader: &Reader, fires: impl IntoIterator<Item = &'a LinkedFire>) {
+    read_chains(
+        reader,
+        fires.into_iter().filter_map(|fire| fire.session.as_deref()),
+    );
 }

@@ -3,6 +3,7 @@
 
 mod by_time;
 pub(super) mod cache;
+mod chains;
 mod command_line;
 mod filling;
 mod fires;
@@ -18,10 +19,11 @@ mod tool_calls;
 pub mod traces;
 
 pub use cache::Surroundings;
+pub use chains::last_activity;
 pub use filling::fill;
-pub use fires::{jobs_with_fires, last_activity, link_fires};
+pub use fires::{jobs_with_fires, link_fires};
 pub use last_outputs::last_outputs;
-pub use linked_fire::LinkedFire;
+pub use linked_fire::{LinkedFire, read_sessions};
 pub use log_zone::log_zone;
 pub use obligations::{obligations_in, obligations_of_fire};
 pub use profile::{multiplexes, profile, routes};

@@ -1,46 +1,69 @@
-//! The chains of sessions that cron jobs opened, read from `state.db` in one pass.
+//! The sessions that cron jobs opened, and the chains that continue them.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, OnceLock};
 
 use rusqlite::Result;
 
+use crate::home::io::tables::Cells;
 use crate::home::stores::sessions::{Column, Sessions, owner, usage};
-use crate::model::chain::Chain;
-use crate::model::ids::JobId;
+use crate::model::chain::{Chain, FirstSession};
+use crate::model::ids::{JobId, SessionId};
 use crate::model::session::job_of;
 
-/// Each job's chains, oldest first.
-pub type ChainsByJob = HashMap<JobId, Vec<Arc<Chain>>>;
+/// Each job's, oldest first.
+pub type SessionsByJob = HashMap<JobId, Vec<Arc<FirstSession>>>;
 
 impl Sessions<'_> {
-    pub fn cron_chains(&self) -> Result<ChainsByJob> {
-        // The inner query has the wide rows read in the order in which they are stored.
-        let opened_by_a_job =
-            "rowid IN (SELECT rowid FROM sessions WHERE id >= 'cron_' AND id < 'cron`')";
-        let mut by_job = ChainsByJob::new();
-        for chain in self.chains_where(opened_by_a_job, [])? {
-            if let Some(job) = job_of(&chain.first) {
-                by_job.entry(job).or_default().push(Arc::new(chain));
-            }
-        }
-        for chains in by_job.values_mut() {
-            chains.sort_by_key(|chain| chain.started);
+    /// Only indexes are read.
+    pub fn cron_sessions(&self) -> Result<SessionsByJob> {
+        let mut ids = BTreeMap::<i64, SessionId>::new();
+        self.db.each(
+            "SELECT rowid, id FROM sessions WHERE id >= 'cron_' AND id < 'cron`'",
+            [],
+            |cells| {
+                let [row, id] = cells.cells();
+                ids.insert(row.int().unwrap_or(0), id.str().into());
+            },
+        )?;
+
+        let mut by_job = SessionsByJob::new();
+        let Some((first_row, _)) = ids.first_key_value() else {
+            return Ok(by_job);
+        };
+        // The `+` has the index of starts scanned, rather than the rows.
+        self.db.each(
+            "SELECT rowid, started_at FROM sessions WHERE +rowid >= ?",
+            [*first_row],
+            |cells| {
+                let [row, started] = cells.cells();
+                let Some(id) = row.int().and_then(|row| ids.remove(&row)) else {
+                    return;
+                };
+                if let Some(job) = job_of(&id) {
+                    let started = started.time().unwrap_or_default();
+                    let session = FirstSession {
+                        store: self.store.clone(),
+                        id,
+                        started,
+                        chain: OnceLock::new(),
+                    };
+                    by_job.entry(job).or_default().push(Arc::new(session));
+                }
+            },
+        )?;
+        for sessions in by_job.values_mut() {
+            sessions.sort_by(|a, b| (a.started, &a.id).cmp(&(b.started, &b.id)));
         }
         Ok(by_job)
     }
 
-    /// The chain that starts with this session.
-    pub fn chain(&self, first: &str) -> Result<Option<Chain>> {
-        Ok(self.chains_where("id = ?", [first])?.pop())
-    }
-
-    fn chains_where(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<Chain>> {
-        let sql = format!("{} WHERE {condition}", self.table.select_all());
-        let firsts = self.db.rows(&sql, values, |row| {
+    /// The chain that starts with each of these sessions.
+    pub fn chains(&self, firsts: &[&str]) -> Result<Vec<Option<Chain>>> {
+        let sql = format!("{} WHERE id = ?", self.select_all);
+        let read_first = |row: Cells<'_, '_>| {
             let named = row.get(Column::ProfileName).text();
             let chain = Chain {
-                store: self.store.clone(),
                 named_owner: named.map(|name| owner(self.store, Some(&name), None)),
                 first: row.get(Column::Id).str().into(),
                 continuations: Vec::new(),
@@ -51,17 +74,19 @@ impl Sessions<'_> {
                 usage: usage(row),
             };
             (chain, row.get(Column::EndReason).str() == "compression")
-        })?;
-        let mut chains = Vec::new();
-        for (mut chain, goes_on) in firsts {
+        };
+        let chain_from = |first: &&str| {
+            let Some((mut chain, goes_on)) = self.db.row(&sql, [first], read_first)? else {
+                return Ok(None);
+            };
             if goes_on {
-                for session in self.chain_from(&chain.first)?.into_iter().skip(1) {
+                for session in self.chain_from(first)?.into_iter().skip(1) {
                     chain.continue_with(session);
                 }
             }
-            chains.push(chain);
-        }
-        Ok(chains)
+            Ok(Some(chain))
+        };
+        firsts.iter().map(chain_from).collect()
     }
 
     /// Whether a session's last message is an answer.

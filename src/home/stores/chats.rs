@@ -54,7 +54,7 @@ impl Sessions<'_> {
 
     /// The session in a row, and the chat that it served if it served one.
     pub fn with_chat(&self, row: i64) -> Result<Option<(Session, Option<Binding>)>> {
-        let sql = format!("{} WHERE rowid = ?", self.table.select_all());
+        let sql = format!("{} WHERE rowid = ?", self.select_all);
         let Some(session) = self.db.row(&sql, [row], |row| self.session(row))? else {
             return Ok(None);
         };

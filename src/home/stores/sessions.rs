@@ -61,6 +61,7 @@ pub struct Sessions<'a> {
     pub(super) db: &'a Db,
     pub(super) table: Table<Column>,
     pub(super) store: &'a ProfileName,
+    pub(super) select_all: String,
 }
 
 /// Who owns a session kept in `store`. Only the root's database holds other profiles' sessions.
@@ -84,7 +85,12 @@ impl<'a> Sessions<'a> {
             return Ok(None);
         };
 
-        Ok(Some(Self { db, table, store }))
+        Ok(Some(Self {
+            select_all: table.select_all(),
+            db,
+            table,
+            store,
+        }))
     }
 
     pub(super) fn session(&self, row: Cells<'_, '_>) -> Session {
@@ -137,7 +143,7 @@ impl<'a> Sessions<'a> {
         values: impl rusqlite::Params,
     ) -> Result<Vec<Session>> {
         self.db.rows(
-            &format!("{} WHERE {condition}", self.table.select_all()),
+            &format!("{} WHERE {condition}", self.select_all),
             values,
             |row| self.session(row),
         )

@@ -1,5 +1,6 @@
 //! The fires in the archive, each with what was judged of it when it was recorded.
 
+use rusqlite::Statement;
 use std::collections::HashMap;
 
 use rusqlite::{OptionalExtension, Row, named_params};
@@ -23,8 +24,11 @@ impl Archive {
     pub fn fires(&self, job: &JobRef, since: Time) -> Result<Vec<Run>> {
         self.read(|db| {
             let mut query = db.prepare_cached(&format!("SELECT * {OF_JOB} AND claimed >= ?"))?;
+            let columns = FireColumns::of(&query)?;
             query
-                .query_and_then((&*job.profile, &*job.id, since.micros()), archived_run)?
+                .query_and_then((&*job.profile, &*job.id, since.micros()), |row| {
+                    columns.run(row)
+                })?
                 .collect()
         })
     }
@@ -51,38 +55,83 @@ impl Archive {
     }
 }
 
-fn archived_run(row: &Row<'_>) -> Attempt<Run> {
-    let status_word: String = row.get("status")?;
-    let status = Status::parse(&status_word);
-    let usage = Usage {
-        messages: 0,
-        tokens: row.get::<_, i64>("tokens")? as u64,
-        cost_usd: row.get("cost")?,
-        estimated: row.get("is_estimated")?,
-        unpriced: row.get::<_, i64>("unpriced")? as u64,
-    };
-    let archived = ArchivedFire {
-        verdict: serde_json::from_value(row.get::<_, String>("verdict")?.into())?,
-        usage,
-        model: row.get("model")?,
-        delivery_error: row.get("delivery_error")?,
-        is_pruned: true,
-    };
-    let offset = row.get("utc_offset")?;
-    Ok(Run {
-        id: row.get::<_, String>("key")?.into(),
-        status,
-        claimed: Time::from_micros(row.get("claimed")?),
-        finished: time(row, "finished")?,
-        due: time(row, "due")?,
-        claimed_offset: offset,
-        finished_offset: offset,
-        unfamiliar_status: (status == Status::Unfamiliar).then(|| status_word.into()),
-        error: row.get("error")?,
-        rebuilt: row.get("is_rebuilt")?,
-        archived: Some(Box::new(archived)),
-        ..Run::default()
-    })
+/// Where each column is. Looking one up by its name takes longer than reading it, so that is done once a query.
+struct FireColumns {
+    key: usize,
+    status: usize,
+    claimed: usize,
+    finished: usize,
+    due: usize,
+    utc_offset: usize,
+    error: usize,
+    is_rebuilt: usize,
+    verdict: usize,
+    delivery_error: usize,
+    model: usize,
+    tokens: usize,
+    cost: usize,
+    is_estimated: usize,
+    unpriced: usize,
+}
+
+impl FireColumns {
+    fn of(query: &Statement<'_>) -> rusqlite::Result<Self> {
+        let named = |name| query.column_index(name);
+        Ok(Self {
+            key: named("key")?,
+            status: named("status")?,
+            claimed: named("claimed")?,
+            finished: named("finished")?,
+            due: named("due")?,
+            utc_offset: named("utc_offset")?,
+            error: named("error")?,
+            is_rebuilt: named("is_rebuilt")?,
+            verdict: named("verdict")?,
+            delivery_error: named("delivery_error")?,
+            model: named("model")?,
+            tokens: named("tokens")?,
+            cost: named("cost")?,
+            is_estimated: named("is_estimated")?,
+            unpriced: named("unpriced")?,
+        })
+    }
+
+    fn run(&self, row: &Row<'_>) -> Attempt<Run> {
+        let time = |column| {
+            row.get::<_, Option<i64>>(column)
+                .map(|micros| micros.map(Time::from_micros))
+        };
+        let status_word = row.get_ref(self.status)?.as_str()?;
+        let status = Status::parse(status_word);
+        let archived = ArchivedFire {
+            verdict: serde_json::from_value(row.get::<_, String>(self.verdict)?.into())?,
+            usage: Usage {
+                messages: 0,
+                tokens: row.get::<_, i64>(self.tokens)? as u64,
+                cost_usd: row.get(self.cost)?,
+                estimated: row.get(self.is_estimated)?,
+                unpriced: row.get::<_, i64>(self.unpriced)? as u64,
+            },
+            model: row.get(self.model)?,
+            delivery_error: row.get(self.delivery_error)?,
+            is_pruned: true,
+        };
+        let offset = row.get(self.utc_offset)?;
+        Ok(Run {
+            id: row.get_ref(self.key)?.as_str()?.into(),
+            status,
+            claimed: Time::from_micros(row.get(self.claimed)?),
+            finished: time(self.finished)?,
+            due: time(self.due)?,
+            claimed_offset: offset,
+            finished_offset: offset,
+            unfamiliar_status: (status == Status::Unfamiliar).then(|| status_word.into()),
+            error: row.get(self.error)?,
+            rebuilt: row.get(self.is_rebuilt)?,
+            archived: Some(Box::new(archived)),
+            ..Run::default()
+        })
+    }
 }
 
 /// A finished fire, with what the archive keeps of it beyond the fire itself.

@@ -21,8 +21,8 @@ pub fn effect(reader: &Reader, change: &PastChange) -> Option<String> {
     let fires = fires::with_earlier(reader, job, began.plus(1), COMPARED);
     let later = &fires[..fires.partition_point(|fire| fire.at >= change.at)];
     let earlier = &fires[fires.partition_point(|fire| fire.at > began)..];
-    let before = median_tokens(earlier)?;
-    let after = median_tokens(&later[later.len().saturating_sub(COMPARED)..])?;
+    let before = median_tokens(reader, earlier)?;
+    let after = median_tokens(reader, &later[later.len().saturating_sub(COMPARED)..])?;
     let ratio = after as f64 / before as f64;
     (ratio >= NOTABLE || ratio <= 1.0 / NOTABLE).then(|| {
         format!(
@@ -33,10 +33,10 @@ pub fn effect(reader: &Reader, change: &PastChange) -> Option<String> {
     })
 }
 
-fn median_tokens(fires: &[LinkedFire]) -> Option<u64> {
+fn median_tokens(reader: &Reader, fires: &[LinkedFire]) -> Option<u64> {
     let mut tokens: Vec<u64> = fires
         .iter()
-        .map(|fire| fire.usage().tokens)
+        .map(|fire| fire.usage(reader).tokens)
         .filter(|tokens| *tokens > 0)
         .collect();
     tokens.sort_unstable();

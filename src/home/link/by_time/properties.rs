@@ -32,7 +32,7 @@ type Links = (Option<usize>, Option<String>, Option<String>);
 #[derive(Default)]
 struct Left {
     runs: Vec<Run>,
-    sessions: Vec<Arc<Chain>>,
+    sessions: Vec<Arc<FirstSession>>,
     session_ends: Vec<Time>,
     outputs: Vec<Written>,
     truth: Vec<Links>,
@@ -53,10 +53,10 @@ fn traces(fires: &[Happened], offset: i32, dropped_rows: usize) -> Left {
         let session = fire.has_session.then(|| format!("cron_j_{}", stamp(began)));
         let output = (!fire.was_killed).then(|| stamp(wrote));
         if let Some(id) = &session {
-            traces.sessions.push(Arc::new(Chain {
-                first: id.as_str().into(),
+            traces.sessions.push(Arc::new(FirstSession {
+                id: id.as_str().into(),
                 started: began,
-                ..Chain::default()
+                ..FirstSession::default()
             }));
             traces.session_ends.push(wrote);
         }
@@ -108,8 +108,8 @@ proptest! {
         dropped_rows in 0..4_usize,
     ) {
         let traces = traces(&fires, quarter_hours * 900, dropped_rows);
-        let last_activity = |session: &Chain| {
-            let at = traces.sessions.iter().position(|known| known.first == session.first)?;
+        let last_activity = |session: &FirstSession| {
+            let at = traces.sessions.iter().position(|known| known.id == session.id)?;
             Some(traces.session_ends[at])
         };
         let evidence = JobRecords {
@@ -121,7 +121,7 @@ proptest! {
             last_activity: &last_activity,
         };
         let links = |fire: Linked| {
-            let session = fire.session.map(|(session, _)| session.first.to_string());
+            let session = fire.session.map(|(session, _)| session.id.to_string());
             (fire.run, session, fire.output.map(|(name, _)| name.to_string()))
         };
         let linked: Vec<Links> = evidence.link().into_iter().map(links).collect();
