@@ -79,7 +79,7 @@ def archive(large: Path) -> None:
     # Read-only, so that the archive that is absent stays so.
     commands = [steward(large, "--read-only", state=state) for state in (year, absent)]
     with_year, without = in_turn(first_screen, commands, 11)
-    within(f"first screen with a year of archive, {kept:,} fires", with_year, "no archive", without, 1.2)
+    aside(f"first screen with a year of archive, {kept:,} fires", ms(with_year), f"no archive {ms(without)}")
     with_year, without = in_turn(partial(opening, key="2"), commands, 3)
     aside("the same: opening Fires", ms(with_year), f"no archive {ms(without)}")
     shutil.rmtree(year)

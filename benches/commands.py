@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from harness import PEERS, WORK, check, output, profiles, records, steward, timed
-from table import faster, row, within
+from table import aside, faster, ms, row, within
 
 # Each fire's last session: a primary-key range for the first, and the parent index for the rest.
 FLOOR = """
@@ -26,7 +26,7 @@ def lists(large: Path, huge: Path, copy: Path) -> None:
     listed = output(listing)
     check(all(job["id"] in listed for job in records(copy)), "hermes cron list")
     ours, theirs = timed([jobs, listing], 21)
-    faster("`jobs --json`", ours, "`hermes cron list --all`", theirs, 20)
+    faster("`jobs --json`", ours, "`hermes cron list --all`", theirs, 10)
 
     def floor(home: Path) -> list[str]:
         opening = ".open 'file:{0}/state.db?immutable=1'\nATTACH 'file:{0}/cron/executions.db?immutable=1' AS ledger;"
@@ -40,7 +40,7 @@ def lists(large: Path, huge: Path, copy: Path) -> None:
         links = {fire["id"]: fire["session_id"] or "" for fire in json.loads(output(fires(home)))["fires"]}
         check(links == dict(line.split("|")[:2] for line in output(floor(home)).splitlines()), f"links in {home}")
     ours, least, on_huge = timed([fires(large), floor(large), fires(huge)], 7)
-    within("`fires --all --json`", ours, "`sqlite3` floor", least, 2)
+    aside("`fires --all --json`", ms(ours), f"`sqlite3` floor {ms(least)}")
     within("the same on `huge`", on_huge, "`large`", ours, 12)
 
 

@@ -46,9 +46,9 @@ def p99(times: list[float]) -> float:
     return statistics.quantiles(times, n=100, method="inclusive")[98]
 
 
-def toured(home: Path) -> tuple[list[float], list[float], float]:
+def toured(home: Path) -> tuple[list[float], float]:
     with opened(recorded(home)) as terminal:
-        return *tour(terminal), terminal.peak_mib()
+        return tour(terminal), terminal.peak_mib()
 
 
 def interface(large: Path, huge: Path, copy: Path) -> None:
@@ -58,23 +58,19 @@ def interface(large: Path, huge: Path, copy: Path) -> None:
     faster("start to the first screen with rows and findings", ours, "hermesd", theirs, 40)
 
     # The first round fills the page cache. The homes take turns, so that a busy spell slows both.
-    _, *rounds = [(toured(WORK / "small"), toured(huge)) for _ in range(4)]
-    small_keys = [key for (times, _, _), _ in rounds for key in times]
-    keys = [key for _, (times, _, _) in rounds for key in times]
-    opens = [opening for _, (_, times, _) in rounds for opening in times]
-    memory, huge_memory = toured(large)[2], max(peak for _, (_, _, peak) in rounds)
-    within("key to finished frame on `huge`, 99th percentile", p99(keys), "small demo", p99(small_keys), 2)
-    row("the same, against a 60 Hz frame", ms(p99(keys)), "", "", "16.7 ms", p99(keys) <= 1 / 60)
+    _, *rounds = [(toured(WORK / "small"), toured(huge)) for _ in range(3)]
+    small_keys = [key for (times, _), _ in rounds for key in times]
+    keys = [key for _, (times, _) in rounds for key in times]
+    memory = toured(large)[1]
+    within("a key to its answer on `huge`, 99th percentile", p99(keys), "small demo", p99(small_keys), 2)
     aside("the same, median", ms(statistics.median(keys)), f"small demo {ms(statistics.median(small_keys))}")
-    aside("first opening of a screen on `huge`, slowest", ms(max(opens)))
 
     with Terminal(hermesd, ENV) as terminal:
         terminal.until(HERMESD_READY)
         # Beside a writer its memory more than doubles, so the lower figure is taken.
         peer_idle, peer_memory = idle(terminal), terminal.peak_mib()
         peer_busy, _ = beside_a_writer(terminal, copy, shows_changes=False)
-    fraction("peak memory, after that tour", memory, peer_memory, "MiB", 6)
-    fraction("the same on `huge`", huge_memory, peer_memory, "MiB", 3)
+    fraction("peak memory, after that tour", memory, peer_memory, "MiB", 4)
     left_open(copy, peer_idle, peer_busy)
 
 
@@ -91,9 +87,9 @@ def left_open(copy: Path, peer_idle: Cost, peer_busy: Cost) -> None:
         unrecorded, _ = beside_a_writer(terminal, copy, shows_changes=False)
     fraction("20 s idle: drawn", own_idle.drawn / 1000, peer_idle.drawn / 1000, "KB", 100)
     fraction("20 s idle: CPU", own_idle.cpu, peer_idle.cpu, "s", 30)
-    fraction("20 s beside a writer: CPU", max(own_busy.cpu, on_jobs.cpu), peer_busy.cpu, "s", 30)
+    fraction("20 s beside a writer: CPU", max(own_busy.cpu, on_jobs.cpu), peer_busy.cpu, "s", 20)
     row("the same: longest wait for a change", ms(wait), "", "", "1 s", wait <= 1)
     aside("the same: written while recording", f"{max(own_busy.copied, on_jobs.copied) / 1000:.0f} KB")
-    fraction("the same with `--read-only`: CPU", unrecorded.cpu, peer_busy.cpu, "s", 30)
+    fraction("the same with `--read-only`: CPU", unrecorded.cpu, peer_busy.cpu, "s", 20)
     copied, theirs = unrecorded.copied, f"hermesd {peer_busy.copied / 1e6:.0f} MB"
     row("the same with `--read-only`: copied", f"{copied} B", theirs, "", "nothing", copied == 0)

@@ -20,7 +20,6 @@ from logs import logs
 from recorder import recorder
 from size import huge_against_large
 from table import HEADER
-from timeline import timeline
 
 PARTS = ["interface", "size", "history", "commands"]
 
@@ -61,7 +60,6 @@ def main() -> None:
     if "size" in options.only:
         huge_against_large(large, huge)
     if "history" in options.only:
-        timeline(large)
         logs()
         archive(large)
         recorder(copy)

@@ -1,8 +1,6 @@
 """The ways through the interface that several measurements share."""
 
-import os
 import statistics
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -33,12 +31,11 @@ def opening(command: list[str], key: str) -> float:
         return terminal.press(key)
 
 
-def first_rows(command: list[str], key: str, heading: str) -> float:
-    """The same, until the first rows are drawn under a column with this heading."""
+def finishing(command: list[str], screen: str, keys: str) -> float:
+    """Seconds until a screen has done all that some keys ask, such as filtering or sorting its whole list."""
     with opened(command) as terminal:
-        drawn, pressed = len(terminal.output), time.perf_counter()
-        os.write(terminal.screen, key.encode())
-        return terminal.until(heading, drawn) - pressed
+        terminal.press(screen)
+        return terminal.press(keys)
 
 
 def in_turn(measure: Callable[[list[str]], float], commands: list[list[str]], rounds: int) -> list[float]:
@@ -47,12 +44,12 @@ def in_turn(measure: Callable[[list[str]], float], commands: list[list[str]], ro
     return [statistics.median(times) for times in zip(*measured, strict=True)]
 
 
-def tour(terminal: Terminal) -> tuple[list[float], list[float]]:
-    """The times of keys that scroll, filter and drill in; and of those that first open a screen."""
+def tour(terminal: Terminal) -> list[float]:
+    """The times of keys that scroll, filter and drill in."""
     scroll, page_down = "j" * 40 + "k" * 5, "\x1b[6~"
-    keys, opens = [], []
+    keys = []
     for screen, text in (("1", "digest"), ("2", "digest"), ("4", "telegram"), ("5", "failed")):
-        opens.append(terminal.press(screen))
+        terminal.press(screen)
         for key in [*scroll, *[page_down] * 5, "G", "g", "/", *text, "\r", *["\r", "\x1b", "j"] * 3, "\x1b"]:
-            keys.append(terminal.press(key))
-    return keys, opens
+            keys.append(terminal.answer(key))
+    return keys

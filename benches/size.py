@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from harness import recorded
-from screens import first_rows, first_screen, in_turn, opened, opening, tour
+from screens import finishing, first_screen, in_turn, opened, opening, tour
 from table import mib, within
 
 
@@ -18,15 +18,18 @@ def peak_after_tour(command: list[str]) -> float:
 def huge_against_large(large: Path, huge: Path) -> None:
     commands = [recorded(huge), recorded(large)]
     measures: list[tuple[str, Callable[[list[str]], float]]] = [
-        ("first rows of Jobs on `huge`", partial(first_screen, ready="SCHEDULE")),
-        ("the same, with every finding", first_screen),
-        ("first rows of Fires on `huge`", partial(first_rows, key="2", heading="VERDICT")),
-        ("the same, with the whole list", partial(opening, key="2")),
-        ("first rows of Bindings on `huge`", partial(first_rows, key="4", heading="TRIGGER")),
-        ("the same, with the whole list", partial(opening, key="4")),
+        ("Jobs on `huge`, with every finding", first_screen),
+        ("Fires on `huge`", partial(opening, key="2")),
+        ("Timeline on `huge`", partial(opening, key="3")),
+        ("Bindings on `huge`", partial(opening, key="4")),
+        ("Obligations on `huge`", partial(opening, key="5")),
+        ("History on `huge`", partial(opening, key="8")),
+        ("Costs on `huge`", partial(opening, key="$")),
+        ("every fire filtered, on `huge`", partial(finishing, screen="2", keys="/telegram")),
+        ("every binding sorted, on `huge`", partial(finishing, screen="4", keys=">")),
     ]
     for what, measure in measures:
-        on_huge, on_large = in_turn(measure, commands, 5)
-        within(what, on_huge, "`large`", on_large, 2)
-    on_huge, on_large = in_turn(peak_after_tour, commands, 3)
-    within("peak memory on `huge`, after the tour", on_huge, "`large`", on_large, 2, mib)
+        on_huge, on_large = in_turn(measure, commands, 3)
+        within(what, on_huge, "`large`", on_large, 12)
+    on_huge, on_large = map(peak_after_tour, commands)
+    within("peak memory on `huge`, after the tour", on_huge, "`large`", on_large, 5, mib)

@@ -3,13 +3,13 @@
 import fcntl
 import os
 import pty
-import re
 import select
 import signal
 import struct
 import subprocess
 import termios
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
@@ -82,10 +82,10 @@ class Terminal:
                 continue
         return found
 
-    def settle(self) -> float:
+    def settle(self, unless: Callable[[], bool] = lambda: False) -> float:
         """Waits until nothing is drawn and no thread works; the clock's reading at the last byte."""
         last, quiet = time.perf_counter(), 0
-        while quiet < 2:
+        while quiet < 2 and not unless():
             if self.read(0.02):
                 last, quiet = time.perf_counter(), 0
             else:
@@ -99,14 +99,13 @@ class Terminal:
         os.write(self.screen, key.encode())
         return self.settle() - pressed
 
-    def redrawn(self) -> str:
-        """The words of the whole screen. A frame sends only the cells that changed, but a resize sends them all."""
-        start = len(self.output)
-        fcntl.ioctl(self.screen, termios.TIOCSWINSZ, struct.pack("HHHH", ROWS + 1, COLUMNS, 0, 0))
-        self.process.send_signal(signal.SIGWINCH)
-        self.read(PATIENCE)
+    def answer(self, key: str) -> float:
+        """Seconds from the key to its answer: its last frame, or the first rows of a list that is still at work."""
+        start, pressed = len(self.output), time.perf_counter()
+        os.write(self.screen, key.encode())
+        answered = self.settle(unless=lambda: b"working," in self.output[start:])
         self.settle()
-        return " ".join(re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", " ", self.output[start:].decode(errors="replace")).split())
+        return answered - pressed
 
     def cost(self) -> Cost:
         # The process's own counts include threads and children that have ended.

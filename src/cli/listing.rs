@@ -1,5 +1,7 @@
 //! Runs any list for a command: `--where`, `--sort`, the limit, and the table or the JSON.
 
+use super::output::encode;
+use rayon::prelude::*;
 use std::marker::PhantomData;
 
 use clap::Args;
@@ -10,6 +12,8 @@ use super::sorting::{Sorting, column_names};
 use crate::lists::{Column, Items, Listed, Printed, Scene, Selection, ShownOn};
 use crate::model::error::{Error, Result};
 use crate::model::order::SortKey;
+
+const ENCODED_AT_ONCE: usize = 500;
 
 /// Each list's help names its own fields.
 #[derive(Args)]
@@ -185,7 +189,17 @@ impl<T: Printed> Picked<'_, T> {
     pub fn print(self, name: &'static str, scene: &Scene<'_>, out: &mut Out) -> Result<Count> {
         let empty = self.remark(scene, out);
         if out.json {
-            out.list_as(name, self.items, |out, item| out.encode(&item.json(scene)))?;
+            let mut items = self.items;
+            let pages = std::iter::from_fn(|| {
+                Some(Vec::from_iter(items.by_ref().take(ENCODED_AT_ONCE)))
+                    .filter(|page| !page.is_empty())
+            });
+            let encoded = |page: Vec<T>| {
+                page.par_iter()
+                    .map(|item| encode(scene.redactor, &item.json(scene)))
+                    .collect::<Vec<_>>()
+            };
+            out.list_encoded(name, pages.flat_map(encoded))?;
         } else {
             table(self.items, &empty, scene, out)?;
         }

@@ -31,6 +31,10 @@ pub fn or_dash(text: Option<impl ToString>) -> String {
     text.map_or("-".into(), |text| text.to_string())
 }
 
+pub fn encode(redactor: &Redactor, item: &impl Serialize) -> Shown {
+    redactor.show_json(serde_json::to_string(item).unwrap_or_default())
+}
+
 pub fn error_json(error: &Error) -> Value {
     json!({"message": error.message, "hint": error.hint})
 }
@@ -95,8 +99,7 @@ impl Out {
     }
 
     pub fn encode(&self, item: &impl Serialize) -> Shown {
-        self.redactor
-            .show_json(serde_json::to_string(item).unwrap_or_default())
+        encode(&self.redactor, item)
     }
 
     /// Opens the JSON document and streams its list, one item a line.
@@ -105,22 +108,22 @@ impl Out {
         name: &'static str,
         items: impl IntoIterator<Item = T>,
     ) -> Result<()> {
-        self.list_as(name, items, |out, item| out.encode(item))
+        let redactor = self.redactor.clone();
+        self.list_encoded(name, items.into_iter().map(|item| encode(&redactor, &item)))
     }
 
-    pub fn list_as<T>(
+    pub fn list_encoded(
         &mut self,
         name: &'static str,
-        items: impl IntoIterator<Item = T>,
-        encode: impl Fn(&Self, &T) -> Shown,
+        items: impl Iterator<Item = Shown>,
     ) -> Result<()> {
         self.began = true;
         self.print(
             &(Shown::from("{\"version\":") + self.encode(&JSON_VERSION) + ",\"" + name + "\":["),
         )?;
-        for (index, item) in items.into_iter().enumerate() {
+        for (index, item) in items.enumerate() {
             self.print(&if index == 0 { "\n" } else { ",\n" }.into())?;
-            self.print(&encode(self, &item))?;
+            self.print(&item)?;
         }
         self.print(&"\n]".into())
     }

@@ -1,7 +1,7 @@
 //! The times at which jobs were due, each with its outcome and cause.
 
 use crate::lists::column;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::json;
@@ -19,7 +19,7 @@ use crate::text::tone::Tone;
 
 pub struct JobSlot {
     /// With its name.
-    job: Rc<(JobRef, String)>,
+    job: Arc<(JobRef, String)>,
     pub slot: Slot,
 }
 
@@ -28,7 +28,7 @@ pub fn each(scene: &Scene<'_>, only: Option<&JobRef>, from: Time, visit: &mut dy
     for store in scene.reader.in_scope_stores() {
         let accounts = Accounts::of(scene.reader, store, scene.clock.now);
         for (id, name) in accounts.jobs() {
-            let job = Rc::new((JobRef::new(&store.dir.name, &id), name));
+            let job = Arc::new((JobRef::new(&store.dir.name, &id), name));
             if only.is_none_or(|only| *only == job.0) {
                 accounts.each_slot(&id, from, &mut |slot| {
                     visit(JobSlot {

@@ -5,6 +5,9 @@ use std::collections::HashMap;
 
 /// The home's runs with what the archive has of each, and the archived ones that the home has lost. Oldest first.
 pub fn merged(in_home: &[Run], archived: Vec<Run>) -> Vec<Run> {
+    if archived.is_empty() {
+        return in_home.to_vec();
+    }
     let mut by_id: HashMap<_, _> = archived
         .into_iter()
         .map(|run| (run.id.clone(), run))

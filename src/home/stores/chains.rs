@@ -1,6 +1,6 @@
 //! The sessions that cron jobs opened, and the chains that continue them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use rusqlite::Result;
@@ -9,7 +9,8 @@ use crate::home::io::tables::Cells;
 use crate::home::stores::sessions::{Column, Sessions, owner, usage};
 use crate::model::chain::{Chain, FirstSession};
 use crate::model::ids::{JobId, SessionId};
-use crate::model::session::job_of;
+use crate::model::session::{job_of, split_cron_id};
+use crate::model::time::{DAY, Stamp, Time};
 
 /// Each job's, oldest first.
 pub type SessionsByJob = HashMap<JobId, Vec<Arc<FirstSession>>>;
@@ -17,43 +18,55 @@ pub type SessionsByJob = HashMap<JobId, Vec<Arc<FirstSession>>>;
 impl Sessions<'_> {
     /// Only indexes are read.
     pub fn cron_sessions(&self) -> Result<SessionsByJob> {
-        let mut ids = BTreeMap::<i64, SessionId>::new();
-        self.db.each(
+        let mut opened = self.db.rows(
             "SELECT rowid, id FROM sessions WHERE id >= 'cron_' AND id < 'cron`'",
             [],
             |cells| {
                 let [row, id] = cells.cells();
-                ids.insert(row.int().unwrap_or(0), id.str().into());
+                (row.int().unwrap_or(0), SessionId::from(id.str()), None)
+            },
+        )?;
+        opened.sort_unstable_by_key(|(row, ..)| *row);
+
+        // An id holds the time on the wall, which is within a day of the true one. So older starts need not be read.
+        let oldest = opened
+            .iter()
+            .filter_map(|(_, id, _)| split_cron_id(id))
+            .map(|(_, stamp)| stamp)
+            .min();
+        let since = oldest
+            .and_then(Stamp::from_digits)
+            .map_or(Time::MAX, |stamp| stamp.wall.plus(-DAY));
+        self.db.each(
+            "SELECT rowid, started_at FROM sessions WHERE started_at >= ?",
+            [since.epoch()],
+            |cells| {
+                let [row, started] = cells.cells();
+                if let Ok(at) = opened.binary_search_by_key(&row.int(), |(row, ..)| Some(*row)) {
+                    opened[at].2 = started.time();
+                }
             },
         )?;
 
         let mut by_job = SessionsByJob::new();
-        let Some((first_row, _)) = ids.first_key_value() else {
-            return Ok(by_job);
-        };
-        // The `+` has the index of starts scanned, rather than the rows.
-        self.db.each(
-            "SELECT rowid, started_at FROM sessions WHERE +rowid >= ?",
-            [*first_row],
-            |cells| {
-                let [row, started] = cells.cells();
-                let Some(id) = row.int().and_then(|row| ids.remove(&row)) else {
-                    return;
-                };
-                if let Some(job) = job_of(&id) {
-                    let started = started.time().unwrap_or_default();
-                    let session = FirstSession {
-                        store: self.store.clone(),
-                        id,
-                        started,
-                        chain: OnceLock::new(),
-                    };
-                    by_job.entry(job).or_default().push(Arc::new(session));
-                }
-            },
-        )?;
+        for (row, id, started) in opened {
+            let Some(job) = job_of(&id) else { continue };
+            let started = match started {
+                Some(started) => started,
+                None => self
+                    .at_row(row)?
+                    .and_then(|session| session.started_at)
+                    .unwrap_or_default(),
+            };
+            by_job.entry(job).or_default().push(Arc::new(FirstSession {
+                store: self.store.clone(),
+                id,
+                started,
+                chain: OnceLock::new(),
+            }));
+        }
         for sessions in by_job.values_mut() {
-            sessions.sort_by(|a, b| (a.started, &a.id).cmp(&(b.started, &b.id)));
+            sessions.sort_by_key(|session| session.started);
         }
         Ok(by_job)
     }

@@ -84,8 +84,8 @@ pub trait Listed<R: 'static = Reader>: Sized + 'static {
 }
 
 /// An item that a command prints with `--json`. Its fields are a promise.
-pub trait Printed<R: 'static = Reader>: Listed<R> {
-    fn json<'a>(&'a self, scene: &'a Scene<'_, R>) -> impl Serialize + 'a;
+pub trait Printed: Listed + Sync {
+    fn json<'a>(&'a self, scene: &'a Scene<'_>) -> impl Serialize + 'a;
 }
 
 pub fn strings(values: impl IntoIterator<Item = impl ToString>) -> Vec<String> {

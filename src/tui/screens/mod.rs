@@ -249,6 +249,7 @@ fn page(context: &Context<'_>, ask: &Ask, lists: &mut Vec<(Place, Box<dyn OpenSc
     };
     let title = redactor.show(context.title(&ask.place)).inert();
 
+    let summary = context.summary();
     let kept = lists
         .iter()
         .position(|(place, _)| *place == ask.place)
@@ -274,7 +275,7 @@ fn page(context: &Context<'_>, ask: &Ask, lists: &mut Vec<(Place, Box<dyn OpenSc
     }
     Page {
         title,
-        summary: context.summary(),
+        summary,
         choices: ask
             .form_for
             .as_ref()
