@@ -1,0 +1,56 @@
+//! Reads the chain behind a fire's first session, once.
+
+use rayon::prelude::*;
+
+use crate::home::reader::Reader;
+use crate::model::chain::{Chain, FirstSession};
+use crate::model::time::Time;
+
+pub fn chain_of<'a>(reader: &Reader, session: &'a FirstSession) -> Option<&'a Chain> {
+    if session.chain.get().is_none() {
+        read_chains(reader, [session]);
+    }
+    session.chain.get()?.as_deref()
+}
+
+/// Makes [`chain_of`] quick for all of these, with one request to each database.
+pub fn read_chains<'a>(reader: &Reader, sessions: impl IntoIterator<Item = &'a FirstSession>) {
+    const ROWS_A_REQUEST: usize = 500;
+    let mut unread: Vec<_> = sessions
+        .into_iter()
+        .filter(|session| session.chain.get().is_none())
+        .collect();
+    unread.sort_by_key(|session| &session.store);
+    let requests: Vec<_> = unread
+        .chunk_by(|a, b| a.store == b.store)
+        .flat_map(|own| own.chunks(ROWS_A_REQUEST))
+        .collect();
+    let read = |request: &[&FirstSession]| {
+        let ids: Vec<&str> = request.iter().map(|session| &*session.id).collect();
+        let store = reader.store(&request[0].store);
+        let mut chains = store
+            .and_then(|store| store.sessions(|sessions| sessions.chains(&ids)))
+            .into_iter()
+            .flatten();
+        for session in request {
+            let chain = chains.next().flatten();
+            session.chain.get_or_init(|| chain.map(Box::new));
+        }
+    };
+    if unread.len() > ROWS_A_REQUEST {
+        requests.into_par_iter().for_each(read);
+    } else {
+        requests.into_iter().for_each(read);
+    }
+}
+
+/// When a chain ended, or else when its agent last spoke.
+pub fn last_activity(reader: &Reader, session: &FirstSession) -> Option<Time> {
+    let chain = chain_of(reader, session)?;
+    let last_spoke = || {
+        reader
+            .store(&session.store)?
+            .sessions(|sessions| sessions.last_spoke(chain.last()))?
+    };
+    chain.ended.or_else(last_spoke)
+}
