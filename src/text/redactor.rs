@@ -96,6 +96,14 @@ impl Redactor {
         }
     }
 
+    /// Hides everything again. What is stored must not depend on what the operator has asked to see.
+    pub fn concealing(&self) -> Self {
+        Self {
+            known: self.known.clone(),
+            revealing: false,
+        }
+    }
+
     /// What to hide; the ranges may overlap. Every rule looks at the original text, so that no mask can
     /// hide the label or the shape that another rule goes by.
     fn ranges(&self, text: &str) -> Vec<Range<usize>> {
@@ -154,6 +162,32 @@ impl Redactor {
             text: text.into_owned(),
             hidden,
         }
+    }
+
+    /// Hides what has become a secret since `initial` was made, both in it and in a text that was edited from it.
+    pub fn hide_again(&self, initial: &mut Editable, edited: &str) -> String {
+        let earlier = initial.clone();
+        let mut hide = |text: &str| {
+            let masks: Vec<_> = NUMBERED_MASK.find_iter(text).collect();
+            let mut ranges = self.ranges(text);
+            ranges.extend(masks.iter().map(regex::Match::range));
+            let mask_for = |part: &str| {
+                if masks.iter().any(|mask| mask.as_str() == part) {
+                    return part.to_owned();
+                }
+                let part = earlier.restore(part);
+                let known = initial.hidden.iter().position(|own| *own == part);
+                numbered_mask(known.unwrap_or_else(|| {
+                    initial.hidden.push(part);
+                    initial.hidden.len() - 1
+                }))
+            };
+            replace(text, ranges, mask_for).into_owned()
+        };
+        let text = hide(&earlier.text);
+        let edited = hide(edited);
+        initial.text = text;
+        edited
     }
 
     /// Whether two texts differ in a part that is masked in both.

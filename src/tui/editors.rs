@@ -100,17 +100,18 @@ impl NoteEditor {
         };
         let resumed = drafts
             .get(&fresh.draft_key())
-            .and_then(|draft| fresh.resumed(draft));
+            .and_then(|draft| fresh.resumed(draft, redactor));
         resumed.filter(Self::is_changed).unwrap_or(fresh)
     }
 
-    fn resumed(&self, draft: &Draft) -> Option<Self> {
+    fn resumed(&self, draft: &Draft, redactor: &Redactor) -> Option<Self> {
         let mut note = self.note.clone();
         (note.seen, note.initial) = serde_json::from_value(draft.opened_on.clone()).ok()?;
+        let value = redactor.hide_again(&mut note.initial, draft.text("value"));
         Some(Self {
             note,
-            key: area(draft.text("key")),
-            value: area(draft.text("value")),
+            key: area(&redactor.mask(draft.text("key"))),
+            value: area(&value),
             on_key: self.on_key,
             draft_of: Some(draft.typed_at),
         })
@@ -248,7 +249,7 @@ pub struct JobForm {
 }
 
 impl JobForm {
-    pub fn open(job: JobToEdit, drafts: &BTreeMap<DraftKey, Draft>) -> Self {
+    pub fn open(job: JobToEdit, drafts: &BTreeMap<DraftKey, Draft>, redactor: &Redactor) -> Self {
         let areas = FORM
             .iter()
             .map(|(field, ..)| area(job.initial.get(field).map_or("", |initial| &initial.text)))
@@ -262,23 +263,33 @@ impl JobForm {
         };
         let resumed = drafts
             .get(&fresh.draft_key())
-            .and_then(|draft| fresh.resumed(draft));
+            .and_then(|draft| fresh.resumed(draft, redactor));
         resumed
             .filter(|form| !form.changed().is_empty())
             .unwrap_or(fresh)
     }
 
-    fn resumed(&self, draft: &Draft) -> Option<Self> {
+    fn resumed(&self, draft: &Draft, redactor: &Redactor) -> Option<Self> {
         let mut job = self.job.clone();
         if job.several.is_empty() {
             (job.editing, job.initial) = serde_json::from_value(draft.opened_on.clone()).ok()?;
         } else {
             (job.several, job.initial) = serde_json::from_value(draft.opened_on.clone()).ok()?;
         }
+        let mut areas = Vec::new();
+        for (field, ..) in FORM {
+            let mut initial = job.initial.get(&field).cloned().unwrap_or_default();
+            areas.push(area(
+                &redactor.hide_again(&mut initial, draft.text(field.key())),
+            ));
+            if initial.hides_anything() {
+                job.initial.insert(field, initial);
+            }
+        }
         Some(Self {
             job,
             known: None,
-            areas: FORM.map(|(field, ..)| area(draft.text(field.key()))).into(),
+            areas,
             focus: 0,
             draft_of: Some(draft.typed_at),
         })

@@ -358,7 +358,11 @@ impl Update<'_> {
                 )))
             }
             Response::EditJob(job) => {
-                self.model.mode = Mode::Form(Box::new(JobForm::open(*job, &self.model.drafts)));
+                self.model.mode = Mode::Form(Box::new(JobForm::open(
+                    *job,
+                    &self.model.drafts,
+                    &self.model.redactor,
+                )));
                 self.ask();
             }
             Response::OpenHost(host) => self.effects.push(Effect::OpenHost(host)),

@@ -83,6 +83,25 @@ fn a_draft_outlives_a_hang_up_and_can_be_discarded() {
 }
 
 #[test]
+fn what_became_a_secret_after_it_was_typed_is_masked_and_still_saved() {
+    let bench = home();
+    type_and_kill(&bench, "ne, Xk29fjq7Lm3z.", "Xk29fjq7Lm3z.");
+    type_and_kill(&bench, "e\t\t Xk29fjq7Lm3z.", "Xk29fjq7Lm3z.");
+    bench.write(".env", bench.read(".env") + "DB_PASSWORD=Xk29fjq7Lm3z\n");
+    for (opening, shown) in [("ne", "page 1, [masked:2]."), ("e", "hello. [masked:1].")] {
+        let mut terminal = open(&bench);
+        terminal.press(opening).sees(NOTICE).sees(shown);
+        assert!(!terminal.bytes().contains("Xk29fjq7"));
+        terminal.press(SAVE).agrees(1);
+    }
+    assert_eq!(
+        bench.notes(A)["cursor"],
+        "CANARY-of-this-home page 1, Xk29fjq7Lm3z."
+    );
+    assert_eq!(bench.job("a")["prompt"], "Say hello. Xk29fjq7Lm3z.");
+}
+
+#[test]
 fn a_draft_belongs_to_one_job() {
     let bench = home();
     type_and_kill(&bench, "e\t\t Twice.", "hello. Twice.");
