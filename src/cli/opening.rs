@@ -4,6 +4,7 @@ use crate::cli::flags::Global;
 use crate::config::ConfigFile;
 use crate::container::{Container, ContainerEngine};
 use crate::engine::{Engine, Options};
+use crate::home::io::files::expand_tilde;
 use crate::home::{Home, Store};
 use crate::model::error::Result;
 use crate::model::time::Time;
@@ -27,9 +28,10 @@ fn remark(text: &str) {
 }
 
 pub fn open(global: &Global) -> Result<Opened> {
-    // Most commands need nothing of the file, so a fault in it must not stop them.
+    // A fault in the file stops only what would write.
     let config = ConfigFile::load()
         .inspect_err(|error| remark(&format!("the config file is passed over: {error}")));
+    let config_fault = config.as_ref().err().cloned();
     let budgets = config
         .as_ref()
         .map_or_else(ConfigFile::lost_budgets, |config| {
@@ -48,16 +50,13 @@ pub fn open(global: &Global) -> Result<Opened> {
         container,
         ..
     } = global.clone();
-    let named_engine = std::env::var_os("STEWARD_CONTAINER_ENGINE")
-        .map(Into::into)
-        .or(config.container_engine);
-    let container_engine = || {
-        named_engine
-            .clone()
-            .map_or_else(ContainerEngine::usual, ContainerEngine)
+    let container_engine = || container_engine(&config);
+    let usual_container = match home {
+        Some(_) => None,
+        None => config.container.clone(),
     };
     let home = match container
-        .or(config.container.filter(|_| home.is_none()))
+        .or(usual_container)
         .filter(|name| !name.is_empty())
     {
         Some(name) => Home::in_container(
@@ -70,10 +69,6 @@ pub fn open(global: &Global) -> Result<Opened> {
     let mounted_by = may_be_a_containers(&home)
         .then(|| container_engine().mounting(&home.root))
         .flatten();
-    let notice = mounted_by.map(|name| format!("the running container {name} has this home mounted; add --container {} to judge its processes and to change it", shell_word(&name)));
-    if let Some(notice) = &notice {
-        remark(notice);
-    }
     let options = Options {
         read_only,
         door,
@@ -81,11 +76,37 @@ pub fn open(global: &Global) -> Result<Opened> {
         state_dir,
         now,
         budgets,
+        config_fault,
     };
+    let engine = Engine::new(home, options)?;
+    let mounted = mounted_by.map(|name| {
+        format!(
+            "the running container {name} has this home mounted; add --container {} to judge its \
+             processes and to change it",
+            shell_word(&name)
+        )
+    });
+    let moved = engine.former_paths().into_iter().map(|path| {
+        format!(
+            "this home seems to have moved; `steward record --take-over {}` brings its history here",
+            shell_word(&path.to_string_lossy())
+        )
+    });
+    let notices: Vec<String> = mounted.into_iter().chain(moved).collect();
+    for notice in &notices {
+        remark(notice);
+    }
     Ok(Opened {
-        engine: Engine::new(home, options)?,
-        notice,
+        engine,
+        notice: (!notices.is_empty()).then(|| notices.join(", and that ")),
     })
+}
+
+fn container_engine(config: &ConfigFile) -> ContainerEngine {
+    let named = std::env::var_os("STEWARD_CONTAINER_ENGINE")
+        .map(Into::into)
+        .or(config.container_engine.as_deref().map(expand_tilde));
+    named.map_or_else(ContainerEngine::usual, ContainerEngine)
 }
 
 /// Asking the engine takes longer than most commands, so it is asked only on one of these signs.

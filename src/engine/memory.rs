@@ -151,8 +151,10 @@ impl Memory for Remembered {
             .collect())
     }
 
-    fn secrets(&self) -> Result<Vec<Secret>> {
-        self.archive.secrets()
+    fn secrets(&self) -> Vec<Secret> {
+        // Either file may be damaged, and what the other holds must still be masked.
+        let sources = [self.ledger.remembered_secrets(), self.archive.secrets()];
+        sources.into_iter().flatten().flatten().collect()
     }
 
     fn gaps(&self, profile: &ProfileName) -> Result<Vec<(Time, Time)>> {
@@ -265,7 +267,18 @@ fn made_by(row: &Journalled) -> Vec<Made> {
         Change::RevertConfig { .. } => {
             settings(row.diffs.iter().flat_map(setting_fields).collect())
         }
-        _ => Vec::new(),
+        Change::Resume { .. }
+        | Change::Trigger { .. }
+        | Change::Add { .. }
+        | Change::Purge { .. }
+        | Change::EmergencyStop { .. }
+        | Change::Revive { .. }
+        | Change::Configure { .. }
+        | Change::Resend { .. }
+        | Change::Provision { .. }
+        | Change::Adopt { .. }
+        | Change::Resolve { .. }
+        | Change::Undo { .. } => Vec::new(),
     }
 }
 

@@ -3,12 +3,15 @@
 mod acknowledge;
 pub mod alerts;
 mod apply;
+mod backlog;
 mod memory;
 mod perform;
 pub mod record;
 mod report;
 mod restore;
 mod revert;
+mod secrets;
+mod take_over;
 pub mod watch;
 
 use crate::config::Budgets;
@@ -45,6 +48,8 @@ pub struct Options {
     pub state_dir: Option<PathBuf>,
     pub now: Option<Time>,
     pub budgets: Budgets,
+    /// Why the config file cannot be read. It may name another home than this, so nothing may be written.
+    pub config_fault: Option<Error>,
 }
 
 /// What to plan.
@@ -205,6 +210,13 @@ impl Engine {
             Err(Error::needs_operator(
                 "Steward was started with --read-only",
             ))
+        } else if let Some(fault) = &self.options.config_fault {
+            Err(Error {
+                message: format!(
+                    "nothing is written while the config file cannot be read: {fault}"
+                ),
+                ..fault.clone()
+            })
         } else {
             Ok(())
         }

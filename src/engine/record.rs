@@ -1,11 +1,11 @@
 //! One pass of recording: reads the home, and adds what is new to the archive in one transaction.
 
-use std::collections::{BTreeSet, HashSet};
-use std::num::NonZeroU16;
+use std::collections::HashSet;
 use std::time::Duration;
 
 use serde_json::json;
 
+use crate::engine::backlog::unsettled_jobs;
 use crate::engine::{Engine, alerts};
 use crate::health::finding::Finding;
 use crate::health::verdict::judge;
@@ -13,7 +13,7 @@ use crate::home::link::LinkedFire;
 use crate::home::link::traces::sealed_settings;
 use crate::home::stores::notepad;
 use crate::home::{Changes, Reader, Store};
-use crate::ledger::archive::{FinishedFire, Milestone, Transaction, VersionKind};
+use crate::ledger::archive::{FinishedFire, Milestone, Retention, Transaction, VersionKind};
 use crate::model::digest::sha256;
 use crate::model::error::Result;
 use crate::model::fire::{Fire, Status};
@@ -24,10 +24,8 @@ use crate::model::verdict::Verdict;
 use crate::query::fires;
 use crate::query::scheduler::{self, SchedulerState};
 
-const DAYS_KEPT: u16 = 400;
-
 pub struct Recording {
-    pub keep_days: Option<NonZeroU16>,
+    pub retention: Retention,
     /// How long to wait for another recorder.
     pub patience: Duration,
     /// The fires of at most this many jobs are recorded in one pass.
@@ -58,18 +56,20 @@ impl Engine {
             .begin(recording.patience, || self.clock().now)?;
         // Only now, under the archive's lock, so that two recorders cannot store their readings out of order.
         polled(reader.poll());
+        self.keep_secrets(&transaction, reader)?;
+        transaction.follow_clock()?;
+        let horizon = transaction.retain(recording.retention)?;
         let mut pass = Pass {
             findings: self.findings(reader),
             new_versions: 0,
             new_fires: 0,
             has_more: false,
         };
-        let days = recording.keep_days.map_or(DAYS_KEPT, NonZeroU16::get);
         let mut jobs_left = recording.most_jobs;
         for store in reader.in_scope_stores() {
             pass.new_versions += record_versions(&transaction, reader, store)?;
             record_scheduler(&transaction, reader, store)?;
-            let mut unsettled = unsettled_jobs(&transaction, store)?;
+            let mut unsettled = unsettled_jobs(&transaction, store, horizon)?;
             // A job that waits only to settle comes last, so that it cannot keep the others from their turn.
             unsettled.sort_by_key(|(_, settled)| *settled);
             pass.has_more |= unsettled
@@ -77,7 +77,7 @@ impl Engine {
                 .skip(jobs_left)
                 .any(|(_, settled)| *settled == Time::default());
             for (id, settled) in unsettled.into_iter().take(jobs_left) {
-                let from = settled.max(transaction.now.plus(-i64::from(days) * DAY));
+                let from = settled.max(horizon);
                 pass.new_fires += record_fires(&transaction, reader, store, &id, from)?;
                 jobs_left -= usize::from(settled == Time::default());
             }
@@ -106,7 +106,6 @@ impl Engine {
         if recording.alerts {
             alerts::queue(&transaction, &pass.findings, &was_judged, reader.redactor())?;
         }
-        transaction.prune(days)?;
         transaction.commit()?;
         Ok(pass)
     }
@@ -131,7 +130,7 @@ impl Engine {
 /// A store that cannot be read is left out, so that nothing in it is taken for removed.
 fn record_versions(transaction: &Transaction<'_>, reader: &Reader, store: &Store) -> Result<usize> {
     let profile = &store.dir.name;
-    let redactor = reader.redactor();
+    let redactor = &reader.redactor().concealing();
     let mut new = 0;
     if store.problem_with(StoreKind::Jobs).is_none() {
         let mut versions = transaction.versions(profile, VersionKind::Job, redactor)?;
@@ -186,43 +185,6 @@ fn record_scheduler(transaction: &Transaction<'_>, reader: &Reader, store: &Stor
     }
 }
 
-/// The jobs that have fired since their fires were last settled, each with that time.
-fn unsettled_jobs(transaction: &Transaction<'_>, store: &Store) -> Result<Vec<(JobId, Time)>> {
-    if store.problem_with(StoreKind::Executions).is_some() || store.has_problem(StoreKind::State) {
-        return Ok(Vec::new());
-    }
-    let profile = &store.dir.name;
-    let runs = &store.executions().by_job;
-    if let Some(last_read) = transaction.advance(Milestone::FiresRead(profile))?
-        && let Some(oldest) = runs
-            .values()
-            .filter_map(|runs| runs.first())
-            .map(|run| run.claimed)
-            .min()
-            .filter(|oldest| *oldest > last_read)
-    {
-        transaction.gap(profile, last_read, oldest)?;
-    }
-    let settled = transaction.settled(profile)?;
-    let last_fire = |id: &JobId| match runs.get(id) {
-        Some(runs) => runs
-            .iter()
-            .rfind(|run| !run.status.is_open())
-            .map(|run| run.claimed),
-        None => store.jobs().get(id)?.last_run,
-    };
-    let jobs: BTreeSet<&JobId> = runs
-        .keys()
-        .chain(store.jobs().jobs.iter().filter_map(|job| job.id.as_ref()))
-        .collect();
-    let with_times = jobs
-        .into_iter()
-        .map(|id| (id.clone(), settled.get(id).copied().unwrap_or_default()));
-    Ok(with_times
-        .filter(|(id, settled)| last_fire(id) > Some(*settled))
-        .collect())
-}
-
 /// Whether nothing more will be learnt of a fire: its usage is written, and its message is no longer on its way.
 fn is_settled(fire: &Fire, now: Time) -> bool {
     let age = now.since(fire.finished_at.unwrap_or(fire.claimed_at));
@@ -252,13 +214,16 @@ fn record_fires(
     linked.retain(|fire| fire.at > from);
     let fires = fires::filled(reader, &linked, transaction.now);
     let first_unsettled = fires.iter().find(|fire| !is_settled(fire, transaction.now));
-    let last_known = fires
-        .last()
+    let known = fires
+        .iter()
         .map(|fire| fire.claimed_at)
-        .max(store.jobs().get(id).and_then(|job| job.last_run));
-    let settled = first_unsettled.map_or(last_known.unwrap_or(from).min(transaction.now), |fire| {
-        Time::from_micros(fire.claimed_at.micros() - 1)
-    });
+        .chain(store.jobs().get(id).and_then(|job| job.last_run));
+    // A time that is still to come was written by a wrong clock, and other fires will come before it.
+    let last_known = known.filter(|at| *at <= transaction.now).max();
+    let mut settled = last_known.unwrap_or(from);
+    if let Some(fire) = first_unsettled {
+        settled = settled.min(Time::from_micros(fire.claimed_at.micros() - 1));
+    }
     let mut finished = Vec::new();
     for (LinkedFire { run, at, .. }, fire) in linked.iter().zip(fires) {
         let is_running = fire.status.is_open()
@@ -276,7 +241,7 @@ fn record_fires(
             });
         }
     }
-    transaction.put_fires(&job, &finished, settled, reader.redactor())?;
+    transaction.put_fires(&job, &finished, settled, &reader.redactor().concealing())?;
     Ok(finished
         .iter()
         .filter(|it| it.fire.archived.is_none())

@@ -26,8 +26,8 @@ pub trait Memory: Send + Sync {
     fn names(&self, profile: &ProfileName) -> Result<BTreeMap<JobId, String>>;
     /// The times of which Hermes may have pruned fires before they were recorded.
     fn gaps(&self, profile: &ProfileName) -> Result<Vec<(Time, Time)>>;
-    /// The home's secrets that recorded versions hold, also those that it has replaced since.
-    fn secrets(&self) -> Result<Vec<Secret>>;
+    /// The secrets that the home has had while it was recorded, also those that it has replaced since.
+    fn secrets(&self) -> Vec<Secret>;
 
     /// The jobs that Steward has moved between profiles, oldest first.
     fn moves(&self) -> Result<Arc<[Move]>>;

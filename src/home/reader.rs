@@ -205,11 +205,7 @@ impl Reader {
                 .stores
                 .iter()
                 .flat_map(|store| store.settings().secrets());
-            // An archive that cannot be read shows no versions either.
-            let former = self
-                .memory
-                .iter()
-                .flat_map(|memory| memory.secrets().unwrap_or_default());
+            let former = self.memory.iter().flat_map(|memory| memory.secrets());
             let redactor = Redactor::new(present.chain(former));
             if self.revealing {
                 redactor.revealing()

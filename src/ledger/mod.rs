@@ -5,8 +5,11 @@
 pub mod archive;
 mod captures;
 pub mod drafts;
+mod folders;
 pub mod journal;
 mod lock;
+mod sealing;
+mod secrets;
 mod writer;
 
 use crate::durable;
@@ -42,6 +45,7 @@ const SCHEMA: &str = "
 #[derive(Clone, Debug)]
 pub struct Ledger {
     dir: PathBuf,
+    home: PathBuf,
 }
 
 /// What planning needs from the ledger.
@@ -63,6 +67,7 @@ impl Ledger {
             dir: state_dir
                 .join("homes")
                 .join(&sha256(home.as_os_str().as_bytes())[..16]),
+            home: home.into(),
         }
     }
 

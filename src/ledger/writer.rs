@@ -41,6 +41,7 @@ impl Ledger {
                 .map_err(|error| self.fault(error))?;
         }
         let connection = self.connect()?;
+        self.label()?;
         // A rollback journal leaves no side files that a reader would have to create.
         connection
             .execute_batch(
@@ -57,7 +58,7 @@ impl Ledger {
 }
 
 impl Writer<'_> {
-    fn transact<T>(&self, change: impl FnOnce(&Connection) -> Attempt<T>) -> Result<T> {
+    pub(super) fn transact<T>(&self, change: impl FnOnce(&Connection) -> Attempt<T>) -> Result<T> {
         let attempt = || -> Attempt<T> {
             let transaction =
                 Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;

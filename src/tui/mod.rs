@@ -61,6 +61,10 @@ pub fn open(engine: Engine, setup: Option<SetupFile>, notice: Option<String>) ->
         config,
     );
     let (drafts, unreadable) = engine.ledger.drafts().load();
+    if !drafts.is_empty() {
+        // A draft can be opened before the first plan has brought the home's secrets.
+        model.redactor = engine.reader().redactor().clone();
+    }
     model.drafts = drafts;
     if let Some(error) = unreadable.first() {
         model.say(Tone::Warn, format!("A draft is left out: {error}"));
@@ -71,7 +75,7 @@ pub fn open(engine: Engine, setup: Option<SetupFile>, notice: Option<String>) ->
     let watched = setup.iter().map(|setup| setup.path.clone()).collect();
     run::run(
         model,
-        screens::Screens::new(engine.clone(), watched).recording(file.keep_days),
+        screens::Screens::new(engine.clone(), watched).recording(file.keep_days.map(|days| days.0)),
         Some(tasks::Tasks::new(engine, setup)),
         None,
     )

@@ -1,15 +1,17 @@
 //! `steward record`.
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::service;
+use crate::cli::service::{self, Service};
 use crate::config::{ConfigFile, NotifyFormat};
 use crate::engine::alerts::{self, Notifier};
 use crate::engine::record::Recording;
+use crate::ledger::archive::Retention;
 use crate::model::error::{Error, Result};
 use crate::text::{Shown, plural};
-use clap::Args;
+use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -38,7 +40,7 @@ pub struct Arguments {
     /// How long either command may take
     #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..))]
     timeout: u16,
-    /// How much history to keep; else 400 days
+    /// How much history to keep from now on; a new archive keeps 400 days
     #[arg(long, value_name = "N")]
     keep_days: Option<NonZeroU16>,
     /// Send a sample alert and a heartbeat, and stop
@@ -47,6 +49,9 @@ pub struct Arguments {
     /// Print a service that runs this command, and stop
     #[arg(long, conflicts_with_all = ["once", "test"])]
     print_service: bool,
+    /// Take over the history that this home had at an earlier path, and stop
+    #[arg(long, value_name = "OLD_PATH", conflicts_with_all = ["once", "test", "print_service"])]
+    take_over: Option<PathBuf>,
 }
 
 struct Recorder {
@@ -58,10 +63,13 @@ struct Recorder {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    if arguments.print_service {
-        return print_service(context, &arguments);
-    }
     let config = ConfigFile::load()?;
+    if arguments.print_service {
+        return print_service(context, &arguments, &config);
+    }
+    if let Some(path) = &arguments.take_over {
+        return take_over(context, path);
+    }
     let timeout = Duration::from_secs(arguments.timeout.into());
     let format = arguments
         .notify_format
@@ -77,8 +85,9 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             format,
             timeout,
         });
+    let keep_days = arguments.keep_days.or(config.keep_days.map(|days| days.0));
     let recording = Recording {
-        keep_days: arguments.keep_days.or(config.keep_days),
+        retention: keep_days.map_or(Retention::Unchanged, Retention::Exactly),
         patience: Duration::from_secs(60),
         most_jobs: usize::MAX,
         alerts: notifier.is_some(),
@@ -100,6 +109,28 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let summary = recorder.pass(context)?;
     if context.out.json {
         context.out.list("passes", [summary])?;
+    }
+    let former = context.engine.former_paths();
+    let former: Vec<_> = former.iter().map(|path| path.to_string_lossy()).collect();
+    let keep_days = context.engine.archive.days_kept()?;
+    context.finish(json!({"keep_days": keep_days, "former_paths": former}))
+}
+
+fn take_over(context: &mut Context<'_>, path: &Path) -> Result<Exit> {
+    let aside = context.engine.take_over(path)?;
+    let aside = aside.as_deref().map(Path::to_string_lossy);
+    if context.out.json {
+        let taken = json!({"path": path.to_string_lossy(), "set_aside": aside});
+        context.out.list("taken_over", [taken])?;
+    }
+    context.out.say(&format!(
+        "This home now has the history of {}.",
+        path.display()
+    ));
+    if let Some(aside) = aside {
+        context.out.say(&format!(
+            "What Steward had kept since the move is set aside in {aside}."
+        ));
     }
     context.finish(json!({}))
 }
@@ -209,7 +240,11 @@ impl Recorder {
     }
 }
 
-fn print_service(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exit> {
+fn print_service(
+    context: &mut Context<'_>,
+    arguments: &Arguments,
+    config: &ConfigFile,
+) -> Result<Exit> {
     let program = std::env::current_exe()
         .map_err(|error| Error::failed("cannot find Steward's own path").because(error))?;
     let engine = &context.engine;
@@ -228,11 +263,9 @@ fn print_service(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exi
             "profile",
             engine.home.scope.as_ref().map(ToString::to_string),
         ),
+        ("flavor", word_for(engine.home.flavor)),
         ("notify", arguments.notify.clone()),
-        (
-            "notify-format",
-            (arguments.notify_format == Some(NotifyFormat::Json)).then(|| "json".into()),
-        ),
+        ("notify-format", arguments.notify_format.and_then(word_for)),
         ("heartbeat", arguments.heartbeat.clone()),
         (
             "keep-days",
@@ -246,16 +279,29 @@ fn print_service(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exi
             .into_iter()
             .filter_map(|(name, value)| Some(format!("--{name}={}", value?))),
     );
-    // A service's own PATH lacks the folders that a notify command is usually installed in.
-    let variables: Vec<_> = ["PATH", "STEWARD_CONFIG"]
-        .into_iter()
-        .filter_map(|name| Some((name.into(), std::env::var(name).ok()?)))
-        .collect();
-    let unit = service::definition(&command, &variables)?;
+    let container = engine.home.container.as_ref();
+    let commands = [
+        &arguments.notify,
+        &arguments.heartbeat,
+        &config.notify,
+        &config.heartbeat,
+    ];
+    let folder = if commands.into_iter().any(Option::is_some) {
+        std::env::current_dir().ok()
+    } else {
+        None
+    };
+    let service = Service {
+        command,
+        variables: service::variables(container.map(|container| &*container.engine.0)),
+        folder: folder.map(|folder| folder.display().to_string()),
+    };
+    let unit = service::definition(&service)?;
     // The operator's own command may hold a token, which the service needs whole.
     context.out.redactor = context.out.redactor.revealing();
     // Escaping may hide a secret from the search, so the words are searched as typed too.
-    if command
+    if service
+        .command
         .iter()
         .chain([&unit])
         .any(|text| context.out.redactor.finds(text))
@@ -271,4 +317,9 @@ fn print_service(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exi
         context.out.print(&context.out.redactor.show(unit))?;
     }
     context.finish(json!({}))
+}
+
+/// An option's value as it is typed.
+fn word_for(value: impl ValueEnum) -> Option<String> {
+    Some(value.to_possible_value()?.get_name().into())
 }

@@ -32,7 +32,9 @@ pub struct Settings {
     pub is_whole: bool,
     /// The configured zone, if Python would know it.
     pub own_zone: Option<TimeZone>,
-    /// The tokens of Hermes's logins, and what looks like a credential in a config that does not parse.
+    /// The tokens of Hermes's logins.
+    logins: Vec<Secret>,
+    /// What looks like a credential in a config that does not parse.
     other_secrets: Vec<Secret>,
 }
 
@@ -61,9 +63,10 @@ impl CachedStore for Settings {
             problems.note(problem.clone());
             is_whole = false;
         }
-        let mut other_secrets = [LOGINS, ANTHROPIC_LOGIN]
+        let logins = [LOGINS, ANTHROPIC_LOGIN]
             .map(|file| secrets_in(dir, file))
             .concat();
+        let mut other_secrets = Vec::new();
         for (file, problem) in [
             (CONFIG, config.problem()),
             (SUBSCRIPTIONS, subscriptions.problem()),
@@ -74,6 +77,7 @@ impl CachedStore for Settings {
             }
         }
         let mut settings = Self {
+            logins,
             other_secrets,
             config,
             config_digest,
@@ -252,6 +256,12 @@ impl Settings {
         found
     }
 
+    /// Whether a secret is a login's token, or a part of one, and is not in `.env` too.
+    pub fn is_from_login(&self, secret: &Secret) -> bool {
+        let holds_it = |whole: &Secret| whole.expose().contains(secret.expose());
+        self.logins.iter().any(holds_it) && !self.env.entries.iter().any(|(_, it)| holds_it(it))
+    }
+
     pub fn secrets(&self) -> Vec<Secret> {
         let in_env = self
             .env
@@ -263,6 +273,7 @@ impl Settings {
         let whole: Vec<_> = in_env
             .map(|(_, value)| value.clone())
             .chain(inline)
+            .chain(self.logins.iter().cloned())
             .chain(self.other_secrets.iter().cloned())
             .map(bare)
             .collect();

@@ -11,7 +11,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 const VERSION: i64 = 1;
-/// Times are microseconds since the epoch.
+/// Times are microseconds since the epoch. A few marks hold another number in place of a time.
 const SCHEMA: &str = "
 CREATE TABLE marks (name TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE jobs (id INTEGER PRIMARY KEY, profile TEXT NOT NULL, job TEXT NOT NULL, name TEXT,
@@ -64,7 +64,8 @@ pub enum Milestone<'a> {
     /// One kind of thing was read whole in a profile.
     Read(&'a str, VersionKind),
     FiresRead(&'a str),
-    Pruned,
+    /// Any recorder made a pass.
+    Pass,
     Heartbeat,
     /// The operator opened History.
     Looked,
@@ -75,20 +76,20 @@ impl Milestone<'_> {
         match self {
             Self::Read(profile, kind) => format!("read/{}/{profile}", kind.word()),
             Self::FiresRead(profile) => format!("read/fires/{profile}"),
-            Self::Pruned => "pruned".into(),
+            Self::Pass => "pass".into(),
             Self::Heartbeat => "heartbeat".into(),
             Self::Looked => "looked".into(),
         }
     }
 
     pub(super) fn read(self, db: &Connection) -> Attempt<Option<Time>> {
-        let at = db.query_row(
-            "SELECT at FROM marks WHERE name = ?",
-            [self.name()],
-            |row| row.get(0),
-        );
-        Ok(at.optional()?.map(Time::from_micros))
+        Ok(read_mark(db, &self.name())?.map(Time::from_micros))
     }
+}
+
+pub(super) fn read_mark(db: &Connection, name: &str) -> Attempt<Option<i64>> {
+    let mut query = db.prepare_cached("SELECT at FROM marks WHERE name = ?")?;
+    Ok(query.query_row([name], |row| row.get(0)).optional()?)
 }
 
 pub struct Archive {
@@ -190,6 +191,7 @@ impl Archive {
             db.busy_timeout(patience)?;
             // With no spilling, the file stays readable, by this process too, until the commit.
             db.execute_batch("PRAGMA journal_mode=TRUNCATE; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA cache_spill=OFF; BEGIN IMMEDIATE")?;
+            self.ledger.label()?;
             Ok(db)
         };
         Ok(Transaction {
@@ -225,11 +227,17 @@ impl Transaction<'_> {
     /// Sets the mark to now, and returns what it was.
     pub fn advance(&self, mark: Milestone<'_>) -> Result<Option<Time>> {
         let earlier = self.mark(mark)?;
-        self.run(
-            "INSERT OR REPLACE INTO marks VALUES (?, ?)",
-            (mark.name(), self.now.micros()),
-        )?;
+        self.set_number(&mark.name(), self.now.micros())?;
         Ok(earlier)
+    }
+
+    pub(super) fn number(&self, mark: &str) -> Result<Option<i64>> {
+        self.attempt(|db| read_mark(db, mark))
+    }
+
+    pub(super) fn set_number(&self, mark: &str, number: i64) -> Result<()> {
+        self.run("INSERT OR REPLACE INTO marks VALUES (?, ?)", (mark, number))
+            .map(drop)
     }
 
     pub fn commit(self) -> Result<()> {

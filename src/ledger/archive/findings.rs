@@ -76,8 +76,11 @@ impl Transaction<'_> {
                 [id],
             )?;
         }
-        self.run("DELETE FROM acknowledgements WHERE until < ?", [now])
-            .map(drop)
+        self.run(
+            "DELETE FROM acknowledgements WHERE until < ?",
+            [self.surely_past()?.micros()],
+        )
+        .map(drop)
     }
 
     pub fn acknowledge(&self, id: &str, until: Option<Time>) -> Result<()> {

@@ -1,9 +1,8 @@
 //! The fires in the archive, each with what was judged of it when it was recorded.
 
-use rusqlite::Statement;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use rusqlite::{OptionalExtension, Row, named_params};
+use rusqlite::{OptionalExtension, Row, Statement, named_params};
 
 use crate::health::verdict::judge;
 use crate::ledger::archive::database::{Archive, Attempt, Transaction};
@@ -154,6 +153,18 @@ impl Transaction<'_> {
         })
     }
 
+    /// When each of a job's recorded fires was claimed, from a time on.
+    pub fn claims(&self, job: &JobRef, since: Time) -> Result<HashSet<Time>> {
+        self.attempt(|db| {
+            let mut query =
+                db.prepare_cached(&format!("SELECT claimed {OF_JOB} AND claimed >= ?"))?;
+            let claimed = |row: &Row<'_>| Ok(Time::from_micros(row.get("claimed")?));
+            query
+                .query_and_then((&*job.profile, &*job.id, since.micros()), claimed)?
+                .collect()
+        })
+    }
+
     /// Adds a job's fires, or brings them up to date.
     pub fn put_fires(
         &self,
@@ -163,7 +174,7 @@ impl Transaction<'_> {
         redactor: &Redactor,
     ) -> Result<()> {
         let sql = "INSERT INTO jobs (profile, job, settled) VALUES (?, ?, ?) \
-            ON CONFLICT DO UPDATE SET settled = max(settled, excluded.settled) RETURNING id";
+            ON CONFLICT DO UPDATE SET settled = excluded.settled RETURNING id";
         let values = (&*job.profile, &*job.id, settled.micros());
         let number: i64 = self.attempt(|db| Ok(db.query_row(sql, values, |row| row.get("id"))?))?;
         let short = |text: &str| redactor.show(text).truncated(ERROR_CELLS).to_string();

@@ -4,13 +4,17 @@
 //! own, a newer format is refused, a damaged file is never replaced, and reading it creates nothing.
 
 mod alerts;
+mod clock;
 mod database;
 mod findings;
 mod fires;
 mod recall;
+mod retention;
+mod sealing;
 mod writing;
 
 pub use alerts::{AlertEvent, AlertState, EventKind};
 pub use database::{Archive, Milestone, Transaction, VersionKind};
 pub use findings::FindingRecords;
 pub use fires::FinishedFire;
+pub use retention::Retention;

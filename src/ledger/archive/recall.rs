@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use rusqlite::{Connection, Row};
 use serde_json::Value;
 
-use crate::ledger::archive::database::{Archive, Attempt, VersionKind};
+use crate::ledger::archive::clock::put_in_order;
+use crate::ledger::archive::database::{Archive, Attempt, Milestone, VersionKind};
 use crate::model::error::Result;
 use crate::model::history::{Shows, Subject, Trace, definition};
 use crate::model::ids::{JobId, JobRef, ProfileName};
@@ -25,6 +26,14 @@ struct Version {
 }
 
 impl Version {
+    fn is_of_same(&self, other: &Self) -> bool {
+        self.subject == other.subject && self.key == other.key
+    }
+
+    fn times(&mut self) -> impl Iterator<Item = &mut Time> {
+        self.since.iter_mut().chain([&mut self.at])
+    }
+
     fn shows(&self, body: Option<&Value>) -> Shows {
         match (&self.subject, body) {
             (Subject::Job(job), Some(record)) => Shows::All(definition(&Job::from_record(
@@ -97,6 +106,11 @@ impl Archive {
                         .transpose()?,
                 });
             }
+            let last_pass = Milestone::Pass.read(db)?.unwrap_or_default();
+            let present = last_pass.max(Time::now());
+            for own in versions.chunk_by_mut(Version::is_of_same) {
+                put_in_order(own.iter_mut().flat_map(Version::times).collect(), present);
+            }
             Ok(versions)
         })
     }
@@ -104,10 +118,7 @@ impl Archive {
     /// Each version shows two things: itself, and that the one before it still held at the pass before.
     pub fn traces(&self, job: Option<&JobRef>) -> Result<Vec<Trace>> {
         let mut traces = Vec::new();
-        for versions in self
-            .versions(job)?
-            .chunk_by(|a, b| (&a.subject, &a.key) == (&b.subject, &b.key))
-        {
+        for versions in self.versions(job)?.chunk_by(Version::is_of_same) {
             let mut earlier = None;
             for version in versions {
                 let trace = |at, body| Trace {

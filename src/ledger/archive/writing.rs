@@ -1,4 +1,4 @@
-//! Adds versions and spans of time to the archive, and prunes it.
+//! Adds versions and spans of time to the archive.
 
 use std::collections::HashMap;
 
@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::ledger::archive::database::{Milestone, Transaction, VersionKind};
 use crate::model::error::Result;
 use crate::model::ids::{JobRef, ProfileName};
-use crate::model::time::{DAY, Time};
+use crate::model::time::Time;
 use crate::text::Redactor;
 
 /// An agent may rewrite a note at every run.
@@ -125,7 +125,11 @@ impl<'a> Transaction<'a> {
     }
 
     /// The version after a dropped one no longer has a known earlier state, so it loses its `since`.
-    fn drop_versions(&self, condition: &str, values: &[&dyn rusqlite::ToSql]) -> Result<()> {
+    pub(super) fn drop_versions(
+        &self,
+        condition: &str,
+        values: &[&dyn rusqlite::ToSql],
+    ) -> Result<()> {
         let dropped: Vec<(String, String, String, String)> = self.attempt(|db| {
             let mut query = db.prepare_cached(&format!(
                 "DELETE FROM versions WHERE {condition} RETURNING profile, job, kind, key"
@@ -177,34 +181,5 @@ impl<'a> Transaction<'a> {
             params![&**profile, kind, from.micros(), until.micros()],
         )
         .map(drop)
-    }
-
-    /// Once a day, drops what is older than `days`. The version that was in force then stays.
-    pub fn prune(&self, days: u16) -> Result<()> {
-        if self
-            .mark(Milestone::Pruned)?
-            .is_some_and(|last| (0..DAY).contains(&self.now.since(last)))
-        {
-            return Ok(());
-        }
-        self.advance(Milestone::Pruned)?;
-        let horizon = self.now.plus(-i64::from(days) * DAY).micros();
-        self.run(
-            "DELETE FROM fires WHERE job IN (SELECT id FROM jobs) AND claimed < ?",
-            [horizon],
-        )?;
-        self.run("DELETE FROM spans WHERE ended < ?", [horizon])?;
-        self.run("DELETE FROM findings WHERE cleared < ?", [horizon])?;
-        let is_superseded = "EXISTS (SELECT 1 FROM versions later WHERE (later.profile, later.job, later.kind, later.key) = \
-            (versions.profile, versions.job, versions.kind, versions.key) AND later.id > versions.id AND later.at < ?1)";
-        self.drop_versions(
-            &format!("at < ?1 AND (body IS NULL OR {is_superseded})"),
-            params![horizon],
-        )?;
-        self.run(
-            "DELETE FROM secrets WHERE version NOT IN (SELECT id FROM versions)",
-            [],
-        )?;
-        self.attempt(|db| self.archive.erase_unused_bodies(db))
     }
 }

@@ -4,7 +4,7 @@ use crate::engine::Engine;
 use crate::engine::record::Recording;
 use crate::health::finding::{Finding, Severity};
 use crate::home::{Changes, Reader};
-use crate::ledger::archive::Archive;
+use crate::ledger::archive::{Archive, Retention};
 use crate::tui::page::News;
 use std::collections::HashSet;
 use std::num::NonZeroU16;
@@ -36,7 +36,8 @@ pub struct PassResult {
 impl BackgroundRecorder {
     pub fn new(keep_days: Option<NonZeroU16>) -> Self {
         let recording = Recording {
-            keep_days,
+            // Only `steward record` lowers it, so that opening the interface never erases anything early.
+            retention: keep_days.map_or(Retention::Unchanged, Retention::AtLeast),
             patience: Duration::from_millis(50),
             most_jobs: JOBS_EACH_PASS,
             alerts: false,

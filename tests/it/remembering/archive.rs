@@ -5,7 +5,7 @@ use crate::reading::kit::{column, pick, recorded, sorted};
 use crate::support::{Ran, Sandbox, fixture, tree};
 use serde_json::json;
 
-fn kept_fires(home: &Sandbox) -> Vec<String> {
+pub fn kept_fires(home: &Sandbox) -> Vec<String> {
     let mut fires = home.listed(&["fires"]);
     for fire in &mut fires {
         fire["usage"]["messages"].take();
@@ -17,7 +17,7 @@ fn kept_fires(home: &Sandbox) -> Vec<String> {
 }
 
 /// As Hermes's own pruning would leave the home, in time.
-fn prune(home: &Sandbox) {
+pub fn prune(home: &Sandbox) {
     for (path, _) in tree(&home.home) {
         let file = path.to_str().unwrap();
         if file.ends_with("cron/executions.db") {
@@ -121,18 +121,6 @@ fn a_kill_a_full_disk_and_rival_recorders_lose_and_double_nothing() {
 }
 
 #[test]
-fn what_is_older_than_the_days_kept_is_dropped() {
-    let mut home = quiet_home();
-    home.add_fire("a", json!({}));
-    home.record();
-    prune(&home);
-    home.at_minute(399 * 24 * 60).record();
-    assert_eq!(kept_fires(&home).len(), 1);
-    home.at_minute(401 * 24 * 60).record();
-    assert_eq!(kept_fires(&home).len(), 0);
-}
-
-#[test]
 fn a_newer_or_damaged_archive_is_refused_left_alone_and_never_called_healthy() {
     let home = quiet_home();
     home.record();
@@ -191,6 +179,37 @@ fn the_service_quotes_its_command_for_systemd() {
         .exits(0);
     unit.says("[Service]")
         .says(r#""--notify=tell \"50%%\" $$USER""#);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_service_carries_what_its_command_depends_on() {
+    let mut home = quiet_home();
+    std::fs::write(home.beside("own.yaml"), "notify_format: json\n").unwrap();
+    let given = [
+        ("HERMES_HOME", "home"),
+        ("XDG_CONFIG_HOME", "/nonexistent/settings"),
+        ("DOCKER_HOST", "unix:///nonexistent/engine.sock"),
+        ("STEWARD_CONFIG", "own.yaml"),
+        ("STEWARD_CONTAINER_ENGINE", "./bin/podman"),
+    ];
+    home.env
+        .extend(given.map(|(name, value)| (name.into(), value.into())));
+    let here = home.home.parent().unwrap().display();
+    home.run(&[
+        "record",
+        "--print-service",
+        "--notify=./tell",
+        "--notify-format=text",
+    ])
+    .exits(0)
+    .says(&format!("\"HERMES_HOME={here}/home\""))
+    .says("\"XDG_CONFIG_HOME=/nonexistent/settings\"")
+    .says("\"DOCKER_HOST=unix:///nonexistent/engine.sock\"")
+    .says(&format!("\"STEWARD_CONFIG={here}/own.yaml\""))
+    .says(&format!("\"STEWARD_CONTAINER_ENGINE={here}/bin/podman\""))
+    .says(&format!("WorkingDirectory=-{here}\n"))
+    .says("\"--notify-format=text\"");
 }
 
 impl Sandbox {

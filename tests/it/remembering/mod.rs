@@ -3,8 +3,12 @@
 mod alerts;
 mod archive;
 mod changes;
+mod clocks;
+mod config;
+mod moving;
 mod reverts;
 mod screens;
+mod secrets;
 
 use crate::reading::kit::{NOW_EPOCH, home_with, job};
 use crate::support::Sandbox;
