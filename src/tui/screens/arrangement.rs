@@ -11,7 +11,7 @@ use crate::tui::page::Ask;
 use crate::tui::place::Sort;
 
 const SLICE: Duration = Duration::from_millis(2);
-const ITEMS_AT_ONCE: usize = 64;
+const ITEMS_AT_ONCE: usize = 256;
 
 #[derive(Default)]
 pub struct Arrangement {
