@@ -38,17 +38,20 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn open(global: &Global, setup: &OptionalSetup, out: &'a mut Out) -> Result<Self> {
-        let engine = opening::open(global)?.engine;
+        Ok(Self::on(opening::open(global)?.engine, setup, out))
+    }
+
+    pub fn on(engine: Engine, setup: &OptionalSetup, out: &'a mut Out) -> Self {
         let reader = engine.reader();
         out.redactor = reader.redactor().clone();
         out.progress.show("reading the home".into());
-        Ok(Self {
+        Self {
             picks: Picks::default(),
             engine,
             reader,
             out,
             leading_setup: setup.clone(),
-        })
+        }
     }
 
     /// A request with no changes yet. With `declare` it plans the setup's own rows, and otherwise only consults it.

@@ -112,7 +112,13 @@ fn dispatch(
         Command::Init(arguments) => commands::init::run(&mut *on_home(out)?, arguments),
         Command::Changes(arguments) => commands::changes::run(&mut *on_home(out)?, arguments),
         Command::Revert(arguments) => commands::revert::run(&mut *on_home(out)?, arguments),
-        Command::Record(arguments) => commands::record::run(&mut *on_home(out)?, arguments),
+        Command::Record(arguments) => {
+            let engine = opening::open_recorded(&global)?.engine;
+            commands::record::run(
+                &mut ManuallyDrop::new(Context::on(engine, &setup, out)),
+                arguments,
+            )
+        }
         Command::Ack(arguments) => commands::ack::run(&mut *on_home(out)?, arguments),
         Command::History(arguments) => commands::history::run(&mut *on_home(out)?, arguments),
         Command::Trash(arguments) => commands::trash::run(&mut *on_home(out)?, arguments),

@@ -1,5 +1,11 @@
 //! Opens the home that the options, the environment and the config file name.
 
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use nix::unistd::{Uid, User};
+
 use crate::cli::flags::Global;
 use crate::config::ConfigFile;
 use crate::container::{Container, ContainerEngine};
@@ -7,11 +13,9 @@ use crate::engine::{Engine, Options};
 use crate::home::io::files::expand_tilde;
 use crate::home::{Home, Store};
 use crate::model::error::Result;
+use crate::model::profile::Flavor;
 use crate::model::time::Time;
 use crate::text::{Redactor, shell_word};
-use nix::unistd::{Uid, User};
-use std::io::Write;
-use std::os::unix::fs::MetadataExt;
 
 pub struct Opened {
     pub engine: Engine,
@@ -28,6 +32,29 @@ fn remark(text: &str) {
 }
 
 pub fn open(global: &Global) -> Result<Opened> {
+    open_with(global, Home::discover)
+}
+
+/// Also opens a home that is gone, if it has been recorded, so that the recorder can say so.
+pub fn open_recorded(global: &Global) -> Result<Opened> {
+    open(global).or_else(|error| {
+        let unseen = open_with(global, |given, profile, flavor| {
+            Ok(Home::unseen(given, profile, flavor))
+        });
+        let was_recorded = |opened: &Opened| {
+            let Engine { archive, home, .. } = &opened.engine;
+            let seen = archive.stores_seen().unwrap_or_default();
+            seen.iter()
+                .any(|(profile, _)| home.scope.as_ref().is_none_or(|scope| scope == profile))
+        };
+        unseen.ok().filter(was_recorded).ok_or(error)
+    })
+}
+
+fn open_with(
+    global: &Global,
+    find: impl Fn(Option<&Path>, Option<&str>, Option<Flavor>) -> Result<Home>,
+) -> Result<Opened> {
     // A fault in the file stops only what would write.
     let config = ConfigFile::load()
         .inspect_err(|error| remark(&format!("the config file is passed over: {error}")));
@@ -64,7 +91,7 @@ pub fn open(global: &Global) -> Result<Opened> {
             home.as_deref(),
             profile.as_deref(),
         )?,
-        None => Home::discover(home.as_deref(), profile.as_deref(), flavor)?,
+        None => find(home.as_deref(), profile.as_deref(), flavor)?,
     };
     let mounted_by = may_be_a_containers(&home)
         .then(|| container_engine().mounting(&home.root))

@@ -10,14 +10,14 @@ use crate::model::time::Time;
 use std::time::Duration;
 
 impl Engine {
-    /// Silences the findings until they clear, or for `seconds`.
-    pub fn acknowledge(&self, ids: &[String], seconds: Option<i64>) -> Result<()> {
+    /// Silences the troubles with these keys until their findings clear, or for `seconds`.
+    pub fn acknowledge(&self, keys: &[String], seconds: Option<i64>) -> Result<()> {
         self.require_writable()?;
         let transaction = self
             .archive
             .begin(Duration::from_secs(10), || self.clock().now)?;
-        for id in ids {
-            transaction.acknowledge(id, seconds.map(|seconds| transaction.now.plus(seconds)))?;
+        for key in keys {
+            transaction.acknowledge(key, seconds.map(|seconds| transaction.now.plus(seconds)))?;
         }
         transaction.commit()
     }
@@ -43,14 +43,25 @@ pub(super) fn apply_standing(
 ) {
     let mut is_cause_silenced = false;
     for finding in findings {
-        finding.opened_at = standing.opened.get(&finding.id).copied();
-        match standing.acknowledged.get(&finding.id) {
-            Some((_, Some(until))) if *until > now => {
-                finding.acknowledged = true;
-                finding.acknowledged_until = Some(*until);
-            }
-            Some((at, None)) => finding.acknowledged |= !has_cleared_since(finding, *at, reader),
-            Some((_, Some(_))) | None => {}
+        let ids = finding.ids();
+        finding.opened_at = ids.iter().find_map(|id| standing.opened.get(id).copied());
+        let holds = |(at, until): &&(Time, Option<Time>)| match until {
+            Some(until) => *until > now,
+            None => !has_cleared_since(finding, *at, reader),
+        };
+        let silenced_until = |trouble: &String| {
+            let keys = ids
+                .iter()
+                .flat_map(|id| [format!("{id}/{trouble}"), id.clone()]);
+            let (_, until) = keys
+                .filter_map(|key| standing.acknowledged.get(&key))
+                .find(holds)?;
+            Some(*until)
+        };
+        let ends: Option<Vec<_>> = finding.troubles.iter().map(silenced_until).collect();
+        if let Some(ends) = ends {
+            finding.acknowledged = true;
+            finding.acknowledged_until = ends.into_iter().flatten().min();
         }
         if finding.caused_by.is_none() {
             is_cause_silenced = finding.acknowledged;

@@ -19,6 +19,7 @@ use crate::model::history::{
 };
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::slot::Outage;
+use crate::model::source::StoreKind;
 use crate::model::time::Time;
 use crate::plan::change::Change;
 use crate::plan::row::{Action, Diff, Outcome};
@@ -155,6 +156,18 @@ impl Memory for Remembered {
         // Either file may be damaged, and what the other holds must still be masked.
         let sources = [self.ledger.remembered_secrets(), self.archive.secrets()];
         sources.into_iter().flatten().flatten().collect()
+    }
+
+    fn profiles(&self) -> Result<Vec<ProfileName>> {
+        self.archive.profiles()
+    }
+
+    fn stores_seen(&self) -> Result<Vec<(ProfileName, StoreKind)>> {
+        self.archive.stores_seen()
+    }
+
+    fn last_jobs(&self, profile: &ProfileName) -> Result<(Vec<JobId>, Time)> {
+        self.archive.last_jobs(profile)
     }
 
     fn gaps(&self, profile: &ProfileName) -> Result<Vec<(Time, Time)>> {

@@ -14,11 +14,17 @@ mod secrets;
 mod take_over;
 pub mod watch;
 
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
 use crate::config::Budgets;
 use crate::door::files;
 use crate::door::hermes::{Finder, Hermes};
 use crate::door::owner::Owner;
 use crate::health::finding::Finding;
+use crate::home::io::files::resolve;
 use crate::home::io::files::{MAX_TEXT_BYTES, is_missing};
 use crate::home::{Home, Reader};
 use crate::ledger::archive::Archive;
@@ -30,15 +36,11 @@ use crate::model::profile::Flavor;
 use crate::model::time::{Clock, Time, host_zone};
 use crate::plan::abilities::{Abilities, DoorKind};
 use crate::plan::change::{Change, Trashed};
+use crate::plan::{self, Inputs, Plan};
+use crate::setup::{self, Setup};
+
 pub use crate::plan::row::RowOutcome;
-use crate::plan::{Inputs, Plan};
-use crate::setup::Setup;
-use crate::{plan, setup};
 pub use report::{Event, Report};
-use std::collections::BTreeSet;
-use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -314,20 +316,4 @@ impl Engine {
         self.require_writable()?;
         self.ledger.writer(reader.redactor())?.restage(remove, add)
     }
-}
-
-/// The absolute path with the links in its existing part resolved.
-pub fn resolve(path: &Path) -> std::io::Result<PathBuf> {
-    let path = std::path::absolute(path)?;
-    let found = path.ancestors().find_map(|existing| {
-        Some(
-            existing
-                .canonicalize()
-                .ok()?
-                .components()
-                .chain(path.strip_prefix(existing).ok()?.components())
-                .collect(),
-        )
-    });
-    Ok(found.unwrap_or(path))
 }

@@ -5,14 +5,17 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use super::alerts::{Alerts, Reading, Standby};
+use crate::engine::Engine;
 use crate::engine::backlog::unsettled_jobs;
-use crate::engine::{Engine, alerts};
-use crate::health::finding::Finding;
+use crate::health::finding::{Code, Finding};
+use crate::health::sight::Sight;
 use crate::health::verdict::judge;
+use crate::home::io::change::Sign;
 use crate::home::link::LinkedFire;
 use crate::home::link::traces::sealed_settings;
 use crate::home::stores::notepad;
-use crate::home::{Changes, Reader, Store};
+use crate::home::{Changes, Reader, Store, missing};
 use crate::ledger::archive::{FinishedFire, Milestone, Retention, Transaction, VersionKind};
 use crate::model::digest::sha256;
 use crate::model::error::Result;
@@ -21,6 +24,7 @@ use crate::model::ids::{JobId, JobRef};
 use crate::model::source::StoreKind;
 use crate::model::time::{DAY, HOUR, MINUTE, Time};
 use crate::model::verdict::Verdict;
+use crate::plan::Intent;
 use crate::query::fires;
 use crate::query::scheduler::{self, SchedulerState};
 
@@ -31,7 +35,7 @@ pub struct Recording {
     /// The fires of at most this many jobs are recorded in one pass.
     pub most_jobs: usize,
     /// Work out what the operator must be told, and put it in the outbox.
-    pub alerts: bool,
+    pub alerts: Option<Alerts>,
 }
 
 pub struct Pass {
@@ -40,6 +44,8 @@ pub struct Pass {
     pub new_fires: usize,
     /// The pass stopped at `most_jobs`.
     pub has_more: bool,
+    /// The home, or the one profile that is recorded, is gone.
+    pub sees_nothing: bool,
 }
 
 impl Engine {
@@ -59,16 +65,55 @@ impl Engine {
         self.keep_secrets(&transaction, reader)?;
         transaction.follow_clock()?;
         let horizon = transaction.retain(recording.retention)?;
+        let ledger_sign = Sign::of(&self.ledger.path());
+        let findings = self.findings(reader);
+        let being_written = self.jobs_being_written();
+        let sight = Sight::of(reader, &findings, &being_written, transaction.now);
+        // An apply that ended meanwhile may have been seen half done, so the next pass judges instead.
+        let is_judged = ledger_sign == Sign::of(&self.ledger.path());
+        if is_judged {
+            transaction.put_findings(&findings, &sight, &reader.redactor().concealing())?;
+            if let Some(alerts) = recording.alerts {
+                let reading = Reading {
+                    reader,
+                    findings: &findings,
+                    sight: &sight,
+                    being_written: &being_written,
+                    now: transaction.now,
+                };
+                self.queue_alerts(&transaction, &reading, alerts)?;
+            }
+        }
+        for finding in &findings {
+            if finding.code == Code::ProfileGone
+                && finding.acknowledged
+                && finding.acknowledged_until.is_none()
+            {
+                transaction.give_up_profile(&finding.profile, reader.redactor())?;
+            }
+        }
+
+        let is_home_gone = sight.missing.is_whole_home;
         let mut pass = Pass {
-            findings: self.findings(reader),
+            findings,
             new_versions: 0,
             new_fires: 0,
             has_more: false,
+            sees_nothing: is_home_gone || reader.in_scope_stores().next().is_none(),
+        };
+        let stores: Vec<&Store> = if is_home_gone {
+            Vec::new()
+        } else {
+            reader.in_scope_stores().collect()
         };
         let mut jobs_left = recording.most_jobs;
-        for store in reader.in_scope_stores() {
+        for store in stores {
+            transaction.see_stores(&store.dir.name, |kind| missing::is_there(store, kind))?;
             pass.new_versions += record_versions(&transaction, reader, store)?;
             record_scheduler(&transaction, reader, store)?;
+            if missing::lacks(reader, store, &[StoreKind::Executions, StoreKind::State]) {
+                continue;
+            }
             let mut unsettled = unsettled_jobs(&transaction, store, horizon)?;
             // A job that waits only to settle comes last, so that it cannot keep the others from their turn.
             unsettled.sort_by_key(|(_, settled)| *settled);
@@ -82,32 +127,27 @@ impl Engine {
                 jobs_left -= usize::from(settled == Time::default());
             }
         }
-        // In a profile that cannot be read, a finding that is not seen has not cleared.
-        let problems = reader.problems();
-        let is_about_cron = |store| {
-            matches!(
-                store,
-                StoreKind::Jobs
-                    | StoreKind::Executions
-                    | StoreKind::Deliveries
-                    | StoreKind::Notepad
-                    | StoreKind::Heartbeat
-                    | StoreKind::Outputs
-            )
-        };
-        let blind: HashSet<&str> = problems
-            .iter()
-            .filter(|it| is_about_cron(it.store))
-            .map(|it| &*it.profile)
-            .collect();
-        let was_judged =
-            |profile: &str| reader.in_scope(&profile.into()) && !blind.contains(profile);
-        transaction.put_findings(&pass.findings, &was_judged, reader.redactor())?;
-        if recording.alerts {
-            alerts::queue(&transaction, &pass.findings, &was_judged, reader.redactor())?;
-        }
         transaction.commit()?;
+        if is_judged && recording.alerts.is_some() {
+            Standby::stand_down(self);
+        }
         Ok(pass)
+    }
+
+    /// The writes that an apply is making just now. One that was cut short stops counting soon.
+    pub(super) fn fresh_intents(&self) -> Vec<Intent> {
+        let mut intents = self
+            .ledger
+            .state()
+            .map(|state| state.intents)
+            .unwrap_or_default();
+        intents.retain(|intent| Time::now().since(intent.began).abs() < 5 * MINUTE);
+        intents
+    }
+
+    pub(super) fn jobs_being_written(&self) -> Vec<JobRef> {
+        let job_of = |intent: &Intent| Some(JobRef::new(&intent.profile, intent.write.job()?));
+        self.fresh_intents().iter().filter_map(job_of).collect()
     }
 
     /// When the operator last opened History, which is now from here on.
@@ -127,12 +167,13 @@ impl Engine {
     }
 }
 
-/// A store that cannot be read is left out, so that nothing in it is taken for removed.
+/// A store that cannot be read, or that is missing where it used to be, is left out, so that nothing in it is taken for removed.
 fn record_versions(transaction: &Transaction<'_>, reader: &Reader, store: &Store) -> Result<usize> {
     let profile = &store.dir.name;
     let redactor = &reader.redactor().concealing();
     let mut new = 0;
-    if store.problem_with(StoreKind::Jobs).is_none() {
+    let lacks = |kinds: &[StoreKind]| missing::lacks(reader, store, kinds);
+    if store.problem_with(StoreKind::Jobs).is_none() && !lacks(&[StoreKind::Jobs]) {
         let mut versions = transaction.versions(profile, VersionKind::Job, redactor)?;
         let mut seen = HashSet::new();
         for (job, digest) in store.jobs().jobs.iter().zip(store.definition_digests()) {
@@ -146,7 +187,9 @@ fn record_versions(transaction: &Transaction<'_>, reader: &Reader, store: &Store
         }
         versions.finish()?;
     }
-    if let Ok(notes) = notepad::all(&store.dir).known() {
+    if let Ok(notes) = notepad::all(&store.dir).known()
+        && !lacks(&[StoreKind::Notepad])
+    {
         let mut versions = transaction.versions(profile, VersionKind::Note, redactor)?;
         // A key is stored as it is, so one that holds a secret is not recorded.
         for [job, key, value] in notes
@@ -158,7 +201,9 @@ fn record_versions(transaction: &Transaction<'_>, reader: &Reader, store: &Store
         }
         versions.finish()?;
     }
-    if let Some(settings) = sealed_settings(store.settings()).map(|values| json!(values)) {
+    if let Some(settings) = sealed_settings(store.settings()).map(|values| json!(values))
+        && !lacks(&[StoreKind::Config, StoreKind::Env])
+    {
         let mut versions = transaction.versions(profile, VersionKind::Settings, redactor)?;
         new += usize::from(
             versions.see(("", ""), &sha256(settings.to_string()), || settings.clone())?,

@@ -1,12 +1,15 @@
 //! Turns a past change, or a job that is gone, into the ordinary changes that take it back.
 
+use jiff::tz::TimeZone;
+use serde_json::{Value, json};
+
 use crate::engine::Engine;
 use crate::home::Reader;
 use crate::home::link::traces::{self, ENV_PREFIX};
 use crate::model::error::{Error, Result};
 use crate::model::fields::{Field, Fields, Patch};
 use crate::model::history::{Author, ChangeKind, PROFILE, PastChange, Sides, Subject};
-use crate::model::ids::JobRef;
+use crate::model::ids::{JobRef, ProfileName};
 use crate::model::job::name_of;
 use crate::model::note::Note;
 use crate::model::schedule::Schedule;
@@ -16,8 +19,6 @@ use crate::plan::change::{Change, Trashed};
 use crate::plan::live::live_fields;
 use crate::query::changes;
 use crate::syntax::loose;
-use jiff::tz::TimeZone;
-use serde_json::{Value, json};
 
 fn cannot(why: impl std::fmt::Display) -> Error {
     Error::needs_operator(format!("it cannot be reverted: {why}"))
@@ -167,9 +168,14 @@ impl Engine {
                 *value = Value::Null;
             }
         }
+        // A job whose profile is gone comes back in the one that is asked for, or else in the root.
+        let profile = match reader.store(&job.profile) {
+            Some(_) => job.profile.clone(),
+            None => reader.home.scope.clone().unwrap_or_else(ProfileName::root),
+        };
         let kept = Trashed {
             capture: String::new(),
-            job: job.clone(),
+            job: JobRef::new(&profile, &job.id),
             name: name_of(&record),
             deleted_at: Time::default(),
             deleted_by: String::new(),

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::engine::{Engine, resolve};
+use crate::engine::Engine;
 use crate::home::io::files::expand_tilde;
+use crate::home::io::files::resolve;
 use crate::home::{Home, Reader};
 use crate::ledger::Ledger;
 use crate::ledger::archive::{Archive, Transaction};

@@ -1,5 +1,7 @@
 //! What a finding is, how grave each kind is, and which findings explain which.
 
+use super::errors;
+use crate::model::source::StoreKind;
 use std::collections::HashMap;
 
 use serde::Serialize;
@@ -37,6 +39,8 @@ impl Severity {
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum Code {
+    HomeGone,
+    ProfileGone,
     StoreUnreadable,
     WrongOwner,
     ContainerStopped,
@@ -78,6 +82,54 @@ pub enum Code {
 }
 
 impl Code {
+    /// These are not looked for in a paused job, so a pause does not end them.
+    pub const OF_ACTIVE_JOBS: [Self; 16] = [
+        Self::JobFailing,
+        Self::DeliveryFailed,
+        Self::JobOverdue,
+        Self::FireAbandoned,
+        Self::FireMissed,
+        Self::FireLate,
+        Self::FireSlow,
+        Self::FireHollow,
+        Self::CostSpike,
+        Self::DeliveryUnverified,
+        Self::DeliveryNoTarget,
+        Self::ScriptMissing,
+        Self::WorkdirMissing,
+        Self::SkillMissing,
+        Self::ModelDrift,
+        Self::TimeSuspect,
+    ];
+
+    /// The stores without which such a finding cannot be known to have ended.
+    pub fn rests_on(self) -> &'static [StoreKind] {
+        use Code::*;
+        use StoreKind::*;
+        match self {
+            HomeGone | ProfileGone | ContainerStopped | StoreUnreadable | WrongOwner => &[],
+            JobMalformed | JobStateMismatch | WorkdirMissing => &[Jobs],
+            JobFailing | FireAbandoned | FireSlow | JobOverdue => &[Jobs, Executions],
+            FireMissed | FireLate | FireHollow => &[Jobs, Executions, Outputs],
+            FireStuck | CostSpike | OverBudget | StoreUnfamiliar => &[Jobs, Executions, State],
+            DeliveryFailed | DeliveryUnverified => &[Jobs, Executions, Deliveries],
+            ObligationUndelivered => &[State, Deliveries],
+            SchedulerStalled => &[Jobs, Heartbeat, Vitals],
+            SchedulerPaused => &[Jobs, Config, EmergencyStop, Vitals],
+            JobsLost | PromptLost => &[Jobs, Outputs, Snapshots],
+            ScriptMissing => &[Jobs, Scripts],
+            SkillMissing => &[Jobs, Config, Skills],
+            ModelDrift | DeliveryNoTarget | JobDuplicated | TimeSuspect => {
+                &[Jobs, Config, Env, Settings]
+            }
+            TokenShared | RouteInert | ProfileLeftover => &[Config, Env, Settings],
+            StoreIrregular => &[Jobs, Config],
+            BudgetUnchecked => &[Jobs],
+            StorageRisk => &[Jobs, State],
+            RecordsMisplaced | NotepadOrphan => &[Jobs, Executions, Notepad],
+        }
+    }
+
     pub fn word(self) -> String {
         crate::syntax::loose::show(&serde_json::json!(self))
     }
@@ -85,9 +137,11 @@ impl Code {
     fn severity(self) -> Severity {
         use Code::*;
         match self {
-            StoreUnreadable | WrongOwner | ContainerStopped | SchedulerStalled | JobsLost
-            | PromptLost | JobMalformed | ScriptMissing | ModelDrift | DeliveryNoTarget
-            | DeliveryFailed | FireStuck | JobFailing => Severity::Error,
+            HomeGone | ProfileGone | StoreUnreadable | WrongOwner | ContainerStopped
+            | SchedulerStalled | JobsLost | PromptLost | JobMalformed | ScriptMissing
+            | ModelDrift | DeliveryNoTarget | DeliveryFailed | FireStuck | JobFailing => {
+                Severity::Error
+            }
             StoreUnfamiliar
             | SchedulerPaused
             | WorkdirMissing
@@ -139,6 +193,21 @@ pub struct Finding {
     /// The jobs that it reports as lost.
     #[serde(skip)]
     pub lost: Vec<JobId>,
+    /// The ids that it had in the profiles that its job has left.
+    #[serde(skip)]
+    pub former_ids: Vec<String>,
+    /// What tells its troubles apart: the digest of its error, or of each lost job. There is at least one.
+    #[serde(skip)]
+    pub troubles: Vec<String>,
+    /// Names a cause that other jobs or profiles can share.
+    #[serde(skip)]
+    pub cause: Option<String>,
+    /// When what it reports began, where an alert depends on that.
+    #[serde(skip)]
+    pub since: Option<Time>,
+    /// The store that it reports as missing.
+    #[serde(skip)]
+    pub missing_store: Option<StoreKind>,
     /// The file, chat or route that it is about, where a profile can have several of one code.
     #[serde(skip)]
     pub subject: String,
@@ -173,6 +242,11 @@ impl Finding {
             acknowledged_until: None,
             opened_at: None,
             lost: Vec::new(),
+            former_ids: Vec::new(),
+            troubles: vec![String::new()],
+            cause: None,
+            since: None,
+            missing_store: None,
             subject: String::new(),
             job_position: None,
             stops_ticks: false,
@@ -195,15 +269,45 @@ impl Finding {
         }
     }
 
-    fn stable_id(&self) -> String {
+    /// A different error is then another trouble.
+    pub fn quoting(self, error: Option<&str>) -> Self {
+        Self {
+            troubles: vec![error.map(errors::digest).unwrap_or_default()],
+            ..self
+        }
+    }
+
+    pub fn id_of(profile: &str, code: Code, job: &str, subject: &str) -> String {
+        sha256(format!("{profile}/{}/{job}/{subject}", code.word()))[..10].into()
+    }
+
+    pub fn id_of_job(job: &JobRef, code: Code) -> String {
+        Self::id_of(&job.profile, code, &job.id, "")
+    }
+
+    pub fn stable_id(&self) -> String {
         let job = self.job_id.as_deref().unwrap_or_default();
-        sha256(format!(
-            "{}/{}/{job}/{}",
-            self.profile,
-            self.code.word(),
-            self.subject
-        ))[..10]
-            .into()
+        Self::id_of(&self.profile, self.code, job, &self.subject)
+    }
+
+    /// Its id, and those that it has had.
+    pub fn ids(&self) -> Vec<String> {
+        std::iter::once(&self.id)
+            .chain(&self.former_ids)
+            .cloned()
+            .collect()
+    }
+
+    /// A key for each of its troubles, under which that is acknowledged and told.
+    pub fn keys(&self) -> Vec<String> {
+        self.troubles
+            .iter()
+            .map(|trouble| format!("{}/{trouble}", self.id))
+            .collect()
+    }
+
+    pub fn lost_jobs(&self) -> impl Iterator<Item = JobRef> {
+        self.lost.iter().map(|id| JobRef::new(&self.profile, id))
     }
 
     pub fn needs_attention(&self) -> bool {
@@ -233,7 +337,17 @@ impl Finding {
     fn explains(&self, other: &Self) -> bool {
         use Code::*;
         let same_job = self.job_id.is_some() && self.job_id == other.job_id;
+        let lacks_its_store = self
+            .missing_store
+            .is_some_and(|store| other.code.rests_on().contains(&store));
         match (self.code, other.code) {
+            // These are concluded from what a store does not hold.
+            (
+                StoreUnreadable,
+                JobsLost | NotepadOrphan | RecordsMisplaced | FireMissed | FireLate
+                | DeliveryNoTarget | ModelDrift | RouteInert | SkillMissing | TimeSuspect
+                | ProfileLeftover,
+            ) => lacks_its_store,
             (_, SchedulerStalled | JobOverdue) if self.stops_ticks => true,
             (ContainerStopped, FireStuck) => true,
             (SchedulerStalled, FireStuck) => !other.is_apart_from_gateway,

@@ -2,9 +2,11 @@
 
 pub mod board;
 mod checks;
+mod errors;
 pub mod finding;
 pub mod reach;
 pub mod record;
+pub mod sight;
 pub mod story;
 pub mod summary;
 pub mod verdict;

@@ -162,9 +162,23 @@ fn condition_word(code: Code) -> &'static str {
         TimeSuspect => "CHECK TIME",
         JobMalformed => "MALFORMED",
         // These are about a profile, so no job's row leads with one.
-        StoreUnreadable | StoreUnfamiliar | StoreIrregular | WrongOwner | ContainerStopped
-        | BudgetUnchecked | SchedulerStalled | SchedulerPaused | JobsLost | TokenShared
-        | RouteInert | StorageRisk | RecordsMisplaced | ProfileLeftover | NotepadOrphan => "CHECK",
+        HomeGone
+        | Code::ProfileGone
+        | Code::StoreUnreadable
+        | StoreUnfamiliar
+        | StoreIrregular
+        | WrongOwner
+        | ContainerStopped
+        | BudgetUnchecked
+        | SchedulerStalled
+        | SchedulerPaused
+        | JobsLost
+        | TokenShared
+        | RouteInert
+        | StorageRisk
+        | RecordsMisplaced
+        | ProfileLeftover
+        | NotepadOrphan => "CHECK",
     }
 }
 

@@ -85,8 +85,11 @@ pub fn summary(reader: &Reader, findings: &[Finding], clock: &Clock) -> Summary 
         undelivered: jobs_in(Trouble::Undelivered),
         owed: obligations::owed(reader, clock.now).count(),
         today: costs::today(reader, clock),
-        is_partial: findings
-            .iter()
-            .any(|it| matches!(it.code, Code::StoreUnreadable | Code::StoreUnfamiliar)),
+        is_partial: findings.iter().any(|it| {
+            matches!(
+                it.code,
+                Code::HomeGone | Code::StoreUnreadable | Code::StoreUnfamiliar
+            )
+        }),
     }
 }

@@ -1,5 +1,6 @@
 //! Finds a home, its flavour and its profiles.
 
+use crate::home::io::files;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -60,18 +61,7 @@ impl Home {
         std::fs::read_dir(&root)
             .cannot("read", &root)
             .map_err(|error| error.hint("Run Steward as the home's owner."))?;
-        let signs = [
-            CONFIG,
-            STATE,
-            "cron",
-            "profiles",
-            "SOUL.md",
-            ".env",
-            "sessions",
-            "AGENTS.md",
-            ACCESS,
-        ];
-        if !signs.iter().any(|sign| root.join(sign).exists()) {
+        if !has_signs(&root) {
             return Err(Error::failed(format!(
                 "{} is not a Hermes home: it has no config.yaml, cron or state.db",
                 root.display()
@@ -90,6 +80,22 @@ impl Home {
             .map(|name| home.profile(name).map(|dir| dir.name))
             .transpose()?;
         Ok(home)
+    }
+
+    /// A home that may not be there, for a recorder that must be able to say so.
+    pub fn unseen(given: Option<&Path>, profile: Option<&str>, flavor: Option<Flavor>) -> Self {
+        let named = expand_tilde(&given.map_or_else(|| default_location(flavor), Path::to_owned));
+        let (root, own) = climb(&named).map_or((named, None), |(root, name)| (root, Some(name)));
+        Self {
+            root: files::resolve(&root).unwrap_or(root),
+            flavor: flavor.unwrap_or_default(),
+            scope: profile.or(own.as_deref()).map(Into::into),
+            container: None,
+        }
+    }
+
+    pub fn has_signs(&self) -> bool {
+        has_signs(&self.root)
     }
 
     /// The home of a container: the one that it names itself, or the given one of its mounts.
@@ -186,6 +192,22 @@ impl Home {
                 .hint(format!("Its profiles are: {}.", names.join(", ")))
             })
     }
+}
+
+/// Whether a folder holds anything that a home would.
+fn has_signs(root: &Path) -> bool {
+    let signs = [
+        CONFIG,
+        STATE,
+        "cron",
+        PROFILES,
+        "SOUL.md",
+        ".env",
+        "sessions",
+        "AGENTS.md",
+        ACCESS,
+    ];
+    signs.iter().any(|sign| root.join(sign).exists())
 }
 
 fn default_location(flavor: Option<Flavor>) -> PathBuf {

@@ -8,6 +8,7 @@ use crate::model::fire::Run;
 use crate::model::history::{Move, Trace};
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::slot::Outage;
+use crate::model::source::StoreKind;
 use crate::model::time::Time;
 use crate::text::secret::Secret;
 
@@ -28,6 +29,15 @@ pub trait Memory: Send + Sync {
     fn gaps(&self, profile: &ProfileName) -> Result<Vec<(Time, Time)>>;
     /// The secrets that the home has had while it was recorded, also those that it has replaced since.
     fn secrets(&self) -> Vec<Secret>;
+
+    /// The profiles of which any job has been recorded.
+    fn profiles(&self) -> Result<Vec<ProfileName>>;
+
+    /// The stores that had content when they were last recorded.
+    fn stores_seen(&self) -> Result<Vec<(ProfileName, StoreKind)>>;
+
+    /// The jobs that a profile had when it was last recorded, and when that was.
+    fn last_jobs(&self, profile: &ProfileName) -> Result<(Vec<JobId>, Time)>;
 
     /// The jobs that Steward has moved between profiles, oldest first.
     fn moves(&self) -> Result<Arc<[Move]>>;

@@ -7,6 +7,7 @@ mod discovery;
 pub mod io;
 pub mod link;
 pub mod memory;
+pub mod missing;
 pub mod moves;
 mod profile_stores;
 mod reader;

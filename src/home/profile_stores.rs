@@ -134,6 +134,8 @@ impl Store {
     /// Forgets what has changed on disk and what was worked out from it, and says which stores those were.
     pub(super) fn refresh(&mut self) -> Vec<StoreKind> {
         let mut changed = self.forget_changed();
+        // Steward's own files are not watched, and are asked again at the next question.
+        self.problems.forget(&[StoreKind::Archive]);
         // A process can die without touching a file.
         let vitals = self.cache.vitals.source.get().and_then(Source::present);
         if vitals.is_some_and(|vitals| stores::vitals::has_died_since(&self.dir, vitals)) {

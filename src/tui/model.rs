@@ -91,7 +91,8 @@ pub enum Staging {
     /// Works out the changes, which takes too long to do for every row that is merely selected.
     Remedy(Remedy),
     /// Silences a finding, or with `false` lets it be heard again.
-    Acknowledge(String, bool),
+    /// Silences the troubles with these keys, or lets the findings with these ids be heard again.
+    Acknowledge(Vec<String>, bool),
     /// From an editor: stage it, and offer to apply it at once.
     Note(Change),
     Job(JobToEdit, Typed),

@@ -167,7 +167,7 @@ pub enum Response {
     Unstage(Vec<RowId>),
     Remedy(Remedy),
     /// Silences the finding with this id, or with `false` lets it be heard again.
-    Acknowledge(String, bool),
+    Acknowledge(Vec<String>, bool),
     /// Includes the plan row with this id, or leaves it out.
     Toggle(RowId),
     EditNote(Box<NoteToEdit>),

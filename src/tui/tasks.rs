@@ -115,15 +115,15 @@ impl Tasks {
             Staging::Add(changes) => (Vec::new(), changes, false),
             Staging::Remove(ids) => (ids, Vec::new(), false),
             Staging::Remedy(remedy) => (Vec::new(), self.changes_for(reader, &remedy)?, false),
-            Staging::Acknowledge(id, true) => {
-                self.engine.acknowledge(&[id], None)?;
+            Staging::Acknowledge(keys, true) => {
+                self.engine.acknowledge(&keys, None)?;
                 return Ok((
                     Staged::Acknowledged("Silenced until it clears."),
                     Vec::new(),
                 ));
             }
-            Staging::Acknowledge(id, false) => {
-                self.engine.unacknowledge(&[id])?;
+            Staging::Acknowledge(ids, false) => {
+                self.engine.unacknowledge(&ids)?;
                 return Ok((Staged::Acknowledged("It is heard again."), Vec::new()));
             }
             Staging::Note(change) => (Vec::new(), vec![change], true),

@@ -53,21 +53,20 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         });
         findings
     };
-    let ids: Vec<String> = chosen(context)
-        .into_iter()
-        .map(|finding| finding.id)
-        .collect();
-    if ids.is_empty() && !names.is_empty() {
+    let findings = chosen(context);
+    if findings.is_empty() && !names.is_empty() {
         return Err(
             Error::failed(format!("no error or warning fits \"{}\"", names.join(" ")))
                 .hint("`steward check` lists their codes and jobs."),
         );
     }
     if undo {
-        context.engine.unacknowledge(&ids)
+        let ids: Vec<String> = findings.iter().flat_map(Finding::ids).collect();
+        context.engine.unacknowledge(&ids)?;
     } else {
-        context.engine.acknowledge(&ids, seconds)
-    }?;
+        let keys: Vec<String> = findings.iter().flat_map(Finding::keys).collect();
+        context.engine.acknowledge(&keys, seconds)?;
+    }
     let findings = chosen(context);
     let clock = context.engine.clock();
     if context.out.json {

@@ -27,7 +27,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { dir, consent } = arguments;
     let mut export = Export::preview(
         &context.reader,
-        &crate::engine::resolve(&dir).cannot("find", &dir)?,
+        &crate::home::io::files::resolve(&dir).cannot("find", &dir)?,
     )?;
     export.report.sort_by_key(|line| line.action);
     let lines = export.report.iter().map(|line| {

@@ -1,19 +1,21 @@
 //! `steward record`.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::service::{self, Service};
-use crate::config::{ConfigFile, NotifyFormat};
-use crate::engine::alerts::{self, Notifier};
-use crate::engine::record::Recording;
-use crate::ledger::archive::Retention;
-use crate::model::error::{Error, Result};
-use crate::text::{Shown, plural};
-use clap::{Args, ValueEnum};
-use serde_json::{Value, json};
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
+
+use clap::{Args, ValueEnum};
+use serde_json::{Value, json};
+
+use crate::cli::context::{Context, Exit};
+use crate::cli::service::{self, Service};
+use crate::config::{ConfigFile, NotifyFormat, Switch};
+use crate::engine::alerts::{self, Alerts, Notifier, Standby};
+use crate::engine::record::Recording;
+use crate::ledger::archive::Retention;
+use crate::model::error::{Error, Result};
+use crate::text::{Shown, plural};
 
 const POLL: Duration = Duration::from_secs(1);
 /// A busy home is recorded this often at most, and a still one this often at least, since findings also come with time.
@@ -34,6 +36,9 @@ pub struct Arguments {
     /// The form of an alert
     #[arg(long, value_name = "FORMAT")]
     notify_format: Option<NotifyFormat>,
+    /// Also send the changes that the agent makes to jobs
+    #[arg(long)]
+    notify_changes: bool,
     /// A shell command to run after a good pass, once a minute at most
     #[arg(long, value_name = "COMMAND")]
     heartbeat: Option<String>,
@@ -60,6 +65,7 @@ struct Recorder {
     heartbeat: Option<String>,
     timeout: Duration,
     notify_failed_at: Option<Instant>,
+    standby: Standby,
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
@@ -86,11 +92,16 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             timeout,
         });
     let keep_days = arguments.keep_days.or(config.keep_days.map(|days| days.0));
+    let alerts = if arguments.notify_changes || config.notify_changes == Some(Switch::True) {
+        Alerts::TroublesAndChanges
+    } else {
+        Alerts::Troubles
+    };
     let recording = Recording {
         retention: keep_days.map_or(Retention::Unchanged, Retention::Exactly),
         patience: Duration::from_secs(60),
         most_jobs: usize::MAX,
-        alerts: notifier.is_some(),
+        alerts: notifier.is_some().then_some(alerts),
     };
     let heartbeat = arguments.heartbeat.or(config.heartbeat).filter(is_set);
     let mut recorder = Recorder {
@@ -99,6 +110,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         heartbeat,
         timeout,
         notify_failed_at: None,
+        standby: Standby::default(),
     };
     if arguments.test {
         return recorder.test(context);
@@ -137,9 +149,28 @@ fn take_over(context: &mut Context<'_>, path: &Path) -> Result<Exit> {
 
 impl Recorder {
     fn pass(&mut self, context: &mut Context<'_>) -> Result<Value> {
-        let pass = context
+        context.engine.require_writable()?;
+        let is_retry_due = self.notify_failed_at.is_none_or(|at| at.elapsed() >= RETRY);
+        let notifier = if is_retry_due {
+            self.notifier.as_ref()
+        } else {
+            None
+        };
+        let pass = match context
             .engine
-            .record(&mut context.reader, &self.recording, &mut |_| {})?;
+            .record(&mut context.reader, &self.recording, &mut |_| {})
+        {
+            Ok(pass) => pass,
+            Err(failure) => {
+                if let Some(notifier) = notifier {
+                    let sent =
+                        self.standby
+                            .send(&context.engine, &mut context.reader, &failure, notifier);
+                    self.notify_failed_at = sent.is_err().then(Instant::now);
+                }
+                return Err(failure);
+            }
+        };
         context.out.progress.clear();
         context.out.redactor = context.reader.redactor().clone();
         if pass.new_fires + pass.new_versions > 0 {
@@ -150,20 +181,25 @@ impl Recorder {
             ));
         }
         let mut has_notified = false;
-        if let Some(notifier) = self
-            .notifier
-            .as_ref()
-            .filter(|_| self.notify_failed_at.is_none_or(|at| at.elapsed() >= RETRY))
-        {
+        if let Some(notifier) = notifier {
+            self.standby = Standby::after_pass(&context.engine, &pass.findings);
             let sent = notifier.send(&context.engine, context.reader.redactor());
             self.notify_failed_at = sent.is_err().then(Instant::now);
             has_notified = sent?;
         }
+        if pass.sees_nothing {
+            let what = match &context.engine.home.scope {
+                Some(profile) => format!("the profile {profile} of {}", context.engine.place()),
+                None => context.engine.place(),
+            };
+            return Err(
+                Error::failed(format!("{what} has vanished or been emptied"))
+                    .hint("Its history is kept, and the heartbeat stops until it is back."),
+            );
+        }
         // While alerts cannot be sent the heartbeat stops too, so that the outside monitor speaks up instead.
-        if let Some(command) = self
-            .heartbeat
-            .as_ref()
-            .filter(|_| self.notify_failed_at.is_none())
+        if let Some(command) = &self.heartbeat
+            && self.notify_failed_at.is_none()
         {
             alerts::beat(&context.engine, command, self.timeout)?;
         }
@@ -180,7 +216,10 @@ impl Recorder {
     /// A pass that fails is reported once, and tried again.
     fn keep_recording(&mut self, context: &mut Context<'_>) -> Result<Exit> {
         context.engine.require_writable()?;
-        context.engine.archive.standing()?;
+        // With a notify command there is still work to do.
+        if self.notifier.is_none() {
+            context.engine.archive.standing()?;
+        }
         context.out.say(&format!(
             "Recording {} until stopped.",
             context.engine.place()
@@ -197,12 +236,18 @@ impl Recorder {
                 (false, None) => LONGEST_GAP,
             };
             if last_pass.is_none_or(|at| at.elapsed() >= gap) {
-                let failure = self.pass(context).err().map(|error| error.sentence());
-                if let Some(new) = failure.as_ref().filter(|_| failure != complaint) {
+                let passed = self.pass(context);
+                // One message may not have held all that waits.
+                has_changed = passed
+                    .as_ref()
+                    .is_ok_and(|summary| summary["notified"] == true);
+                let failure = passed.err().map(|error| error.sentence());
+                if let Some(new) = &failure
+                    && failure != complaint
+                {
                     context.out.say(&format!("steward: {new}"));
                 }
                 last_pass = Some(Instant::now());
-                has_changed = false;
                 complaint = failure;
             }
             std::thread::sleep(POLL);
@@ -279,6 +324,7 @@ fn print_service(
             .into_iter()
             .filter_map(|(name, value)| Some(format!("--{name}={}", value?))),
     );
+    command.extend(arguments.notify_changes.then(|| "--notify-changes".into()));
     let container = engine.home.container.as_ref();
     let commands = [
         &arguments.notify,

@@ -1,16 +1,18 @@
 //! `steward restore`.
 
+use clap::Args;
+
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::ConsentFlags;
 use crate::engine::Request;
-use crate::home::link;
+use crate::home::{Reader, link, missing};
 use crate::model::error::{Error, Result};
 use crate::model::history::ChangeKind;
 use crate::model::ids::JobRef;
+use crate::model::source::StoreKind;
 use crate::plan::change::{Change, Trashed};
 use crate::query::changes;
 use crate::text::suggestion;
-use clap::Args;
 
 /// Bring jobs back, paused and with their ids: from Trash, or else from the archive or a snapshot
 #[derive(Args)]
@@ -70,6 +72,7 @@ fn restoring(context: &Context<'_>, trash: &[Trashed], typed: &str) -> Result<Ch
             .filter(|it| it.id == *typed || it.name == typed);
         gone.extend(vanished.map(|it| (JobRef::new(&store.dir.name, &it.id), it.name.clone())));
     }
+    gone.extend(recorded_but_unseen(reader, typed));
     gone.retain(|(job, _)| reader.job(job).is_none());
     if gone.is_empty() {
         if let Ok(live) = reader.find_job(typed) {
@@ -85,6 +88,24 @@ fn restoring(context: &Context<'_>, trash: &[Trashed], typed: &str) -> Result<Ch
     context
         .engine
         .bring_back(reader, &only(typed, gone, "that are gone")?)
+}
+
+/// The jobs with this id or name whose `jobs.json` is missing, or whose profile is gone.
+fn recorded_but_unseen(reader: &Reader, typed: &str) -> Vec<(JobRef, String)> {
+    let mut found = Vec::new();
+    for profile in reader.recall(|memory| memory.profiles()) {
+        let is_unseen =
+            |store| reader.in_scope(&profile) && missing::lacks(reader, store, &[StoreKind::Jobs]);
+        let (live, _) = reader.recall(|memory| memory.last_jobs(&profile));
+        let store = reader.store(&profile);
+        for (id, name) in reader.recall(|memory| memory.names(&profile)) {
+            let fits = id == *typed || name.to_lowercase() == typed.to_lowercase();
+            if fits && store.is_none_or(|store| is_unseen(store) && live.contains(&id)) {
+                found.push((JobRef::new(&profile, &id), name));
+            }
+        }
+    }
+    found
 }
 
 /// `found` is not empty.

@@ -1,19 +1,21 @@
 //! Runs the operator's shell commands. Stored text reaches them on stdin alone.
 
-use crate::config::NotifyFormat;
-use crate::engine::Engine;
-use crate::engine::alerts::message::message;
-use crate::ledger::archive::Milestone;
-use crate::model::error::{Error, Result};
-use crate::model::time::MINUTE;
-use crate::text::{Redactor, Shown};
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
 use wait_timeout::ChildExt;
+
+use crate::config::NotifyFormat;
+use crate::engine::Engine;
+use crate::engine::alerts::message::message;
+use crate::ledger::archive::{AlertEvent, Milestone};
+use crate::model::error::{Error, Result};
+use crate::model::time::MINUTE;
+use crate::text::{Redactor, Shown};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -24,22 +26,37 @@ pub struct Notifier {
 }
 
 impl Notifier {
-    /// Sends the outbox as one message, and says whether it held any event. Events stay until the command succeeds.
     pub fn send(&self, engine: &Engine, redactor: &Redactor) -> Result<bool> {
-        let Some(_lock) = engine.archive.lock_outbox()? else {
+        let audience = engine.audience();
+        let Some(_lock) = engine.archive.lock_outbox(&audience)? else {
             return Ok(false);
         };
-        let (numbers, events): (Vec<i64>, Vec<_>) = engine.archive.outbox()?.into_iter().unzip();
-        let Some(last) = numbers.last() else {
+        let (numbers, events): (Vec<i64>, Vec<_>) =
+            engine.archive.outbox(&audience)?.into_iter().unzip();
+        let sent = self.deliver(engine, &events, redactor)?;
+        let Some(last) = numbers[..sent].last() else {
             return Ok(false);
         };
-        let text = message(&engine.place(), &events, self.format, redactor);
-        run_with_input("notify", &self.command, text, self.timeout)
-            .map_err(|error| error.hint("The message is kept, and is tried again."))?;
         crate::failpoint::reach("notified");
         let transaction = engine.archive.begin(PATIENCE, || engine.clock().now)?;
-        transaction.sent(*last)?;
+        transaction.dequeue(&audience, *last)?;
         transaction.commit().map(|()| true)
+    }
+
+    /// Sends as many of the events as one message holds, and says how many those were.
+    pub(super) fn deliver(
+        &self,
+        engine: &Engine,
+        events: &[AlertEvent],
+        redactor: &Redactor,
+    ) -> Result<usize> {
+        if events.is_empty() {
+            return Ok(0);
+        }
+        let message = message(&engine.place(), events, self.format, redactor);
+        run_with_input("notify", &self.command, message.body, self.timeout)
+            .map_err(|error| error.hint("The message is kept, and is tried again."))?;
+        Ok(message.events)
     }
 }
 
@@ -47,7 +64,7 @@ impl Notifier {
 pub fn beat(engine: &Engine, command: &str, timeout: Duration) -> Result<()> {
     let transaction = engine.archive.begin(PATIENCE, || engine.clock().now)?;
     if transaction
-        .advance(Milestone::Heartbeat)?
+        .advance(Milestone::Heartbeat(&engine.audience()))?
         .is_some_and(|last| (0..MINUTE).contains(&transaction.now.since(last)))
     {
         return Ok(());

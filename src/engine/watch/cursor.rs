@@ -52,7 +52,8 @@ impl Cursor {
                 .hint("It was left as it is. Name another file to start afresh.")
         };
         if let Some(file) = file {
-            if crate::engine::resolve(file).is_ok_and(|file| file.starts_with(&home.root)) {
+            if crate::home::io::files::resolve(file).is_ok_and(|file| file.starts_with(&home.root))
+            {
                 return Err(refuse(
                     &"it is inside the home, and reading adds no file there",
                 ));

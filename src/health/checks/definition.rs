@@ -1,5 +1,6 @@
 //! Checks of a job as it is defined: what would keep its next run from going well.
 
+use super::examined::Seen;
 use crate::health::checks::examined::{Examined, Observation, seen};
 use crate::home::link::targets::BOT_CHAT;
 use crate::home::stores::skills::SkillFault;
@@ -254,13 +255,14 @@ pub fn model_drift(it: &Examined<'_>) -> Observation {
             && !now.contains("${")
             && !has_own_endpoint()
         {
-            return seen(
+            let observed = seen(
                 format!(
-                    "was made under the {axis} {then} and is not pinned; the default is now \
-                     {now}, so Hermes skips it"
+                    "was made under the {axis} {then} and is not pinned; the default is now {now}, so Hermes skips it"
                 ),
                 "Edit the job and pin its model and provider, to the old ones or the new.",
             );
+            let cause = Some(format!("the default {axis} became {now}"));
+            return Some(Seen { cause, ..observed? });
         }
     }
     None

@@ -1,9 +1,12 @@
 //! A job under examination, and the form of a check's answer.
 
+use crate::health::errors;
 use crate::home::{Reader, Store};
 use crate::model::fire::Run;
 use crate::model::job::{Flaw, Job};
-use crate::model::time::Clock;
+use crate::model::slot::Shift;
+use crate::model::time::{Clock, Time};
+use crate::query::changes;
 
 pub struct Examined<'a> {
     pub reader: &'a Reader,
@@ -12,14 +15,40 @@ pub struct Examined<'a> {
     pub job: &'a Job,
 }
 
-/// What was seen of the job, worded to follow its name, and what to do about it.
-pub type Observation = Option<(String, String)>;
+/// What a check has seen of a job. The last three are as in a finding.
+#[derive(Default)]
+pub struct Seen {
+    /// It is worded to follow the job's name.
+    pub message: String,
+    pub hint: String,
+    pub error: Option<String>,
+    pub since: Option<Time>,
+    pub cause: Option<String>,
+}
+
+pub type Observation = Option<Seen>;
 
 pub fn seen(message: impl Into<String>, hint: impl Into<String>) -> Observation {
-    Some((message.into(), hint.into()))
+    Some(Seen {
+        message: message.into(),
+        hint: hint.into(),
+        ..Seen::default()
+    })
 }
 
 impl Examined<'_> {
+    /// When the job was last resumed, if anything shows that.
+    pub fn resumed_at(&self) -> Option<Time> {
+        let job = self.job.reference()?;
+        let shifts = self.store.shifts_of(&job.id, || {
+            changes::shifts(self.reader, &job, self.clock.now)
+        });
+        let (at, _) = shifts
+            .into_iter()
+            .rfind(|(_, shift)| *shift == Shift::Resumed)?;
+        Some(at)
+    }
+
     pub fn has(&self, flaw: Flaw) -> bool {
         self.job.flaws.contains(&flaw)
     }
@@ -33,7 +62,7 @@ impl Examined<'_> {
     pub fn quote(&self, error: &str) -> String {
         self.reader
             .redactor()
-            .show(error)
+            .show(errors::without_repeats(error))
             .truncated(300)
             .to_string()
     }

@@ -1,5 +1,6 @@
 //! Checks that look across profiles: messages that did not arrive, and bots or jobs that two profiles share.
 
+use crate::health::errors;
 use std::collections::{BTreeMap, HashMap};
 
 use crate::container::Sighting;
@@ -53,6 +54,8 @@ fn stopped_container(reader: &Reader) -> Vec<Finding> {
     };
     let finding = |store: &Store| Finding {
         stops_ticks: code == Code::ContainerStopped,
+        cause: Some("the container".into()),
+        since: store.vitals().last_tick,
         ..Finding::new(&store.dir.name, code, &message, &hint).about("container")
     };
     reader.in_scope_stores().map(finding).collect()
@@ -74,7 +77,7 @@ fn undelivered(reader: &Reader, clock: &Clock) -> Vec<Finding> {
         let error = newest
             .last_error
             .as_ref()
-            .map(|error| format!(": {error}"))
+            .map(|error| format!(": {}", errors::without_repeats(error)))
             .unwrap_or_default();
         let count = plural(obligations.len(), "message");
         let age = clock.relative(newest.created_at);
@@ -89,9 +92,25 @@ fn undelivered(reader: &Reader, clock: &Clock) -> Vec<Finding> {
             .as_ref()
             .and_then(|fire| store.executions().job_of(fire))
             .cloned();
+        // A resend that failed is part of its fire's trouble, so it is no newer than that fire and has no error of its own.
+        let first_send = obligations.iter().rfind(|it| !it.is_resend());
+        let fired_at = || {
+            let runs = store.executions().of(job_id.as_ref()?);
+            Some(
+                runs.iter()
+                    .find(|run| Some(&run.id) == newest.fire_id.as_ref())?
+                    .claimed,
+            )
+        };
+        let error = first_send
+            .and_then(|it| it.last_error.as_deref())
+            .map(errors::without_repeats);
         let mut finding = Finding {
+            since: first_send.map(|it| it.created_at).or_else(fired_at),
             job_id,
-            ..Finding::new(profile, Code::ObligationUndelivered, message, hint).about(chat)
+            ..Finding::new(profile, Code::ObligationUndelivered, message, hint)
+                .about(chat)
+                .quoting(error.as_deref())
         };
         // Nobody sends a message a week late, and nothing else would ever clear this.
         if clock.now.since(newest.created_at) > 7 * DAY {

@@ -4,18 +4,22 @@ mod costs;
 mod definition;
 mod examined;
 mod home;
+mod missing;
 mod profile;
 mod runs;
 mod slots;
 mod stores;
 
+use examined::{Examined, Seen};
+
 use crate::config::Budgets;
 use crate::health::finding::{self, Code, Finding};
+use crate::home::missing::Missing;
+use crate::home::moves::Moves;
 use crate::home::{Reader, Store, link};
 use crate::model::ids::JobRef;
 use crate::model::time::Clock;
 use crate::query::slots::Accounts;
-use examined::Examined;
 
 /// Every finding in scope: the worst cause first, each followed by what it explains.
 /// `trashed` jobs were deleted on purpose, so they are not lost.
@@ -25,10 +29,29 @@ pub fn findings(
     trashed: &[JobRef],
     budgets: &Budgets,
 ) -> Vec<Finding> {
+    let gone = Missing::of(reader);
+    if gone.is_whole_home {
+        return finding::group_by_cause(vec![missing::home_gone(reader)]);
+    }
     let of_profiles = reader.each_in_scope(|store| of_profile(reader, store, clock, trashed));
     let mut all = home::findings(reader, clock);
     all.extend(of_profiles.into_iter().flatten());
     all.extend(costs::over_budget(reader, clock, budgets));
+    all.extend(missing::findings(reader, &gone, clock.now));
+    let moves = Moves::of(reader);
+    for finding in &mut all {
+        if let Some(job) = finding.job() {
+            let left = moves
+                .former(&job)
+                .into_iter()
+                .filter(|place| reader.job(place).is_none());
+            finding.former_ids = left
+                .map(|place| {
+                    Finding::id_of(&place.profile, finding.code, &job.id, &finding.subject)
+                })
+                .collect();
+        }
+    }
     // Last, because the checks above can meet further problems.
     all.extend(
         reader
@@ -74,7 +97,14 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
             job,
         };
         let mut add = |code, seen: examined::Observation| {
-            if let Some((message, hint)) = seen {
+            if let Some(Seen {
+                message,
+                hint,
+                error,
+                since,
+                cause,
+            }) = seen
+            {
                 let finding =
                     Finding::new(&job.profile, code, format!("{} {message}", job.name), hint);
                 let subject = if job.id.is_some() { "" } else { &job.name };
@@ -82,7 +112,9 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
                     job_id: job.id.clone(),
                     job_position: Some(position),
                     acknowledged: code == Code::JobFailing && runs::is_acknowledged_in_hermes(&it),
-                    ..finding.about(subject)
+                    since,
+                    cause,
+                    ..finding.about(subject).quoting(error.as_deref())
                 });
             }
         };

@@ -2,16 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use super::missing;
 use crate::health::finding::{Code, Finding};
 use crate::health::record::ran_its_course;
 use crate::home::moves::Moves;
 use crate::home::{JOBS, Reader, Store, link};
+use crate::model::digest::sha256;
+use crate::model::history::{Author, ChangeKind};
 use crate::model::ids::{JobId, JobRef};
 use crate::model::profile::Flavor;
 use crate::model::source::StoreKind;
 use crate::model::time::{Clock, DAY};
-use crate::query::routes;
 use crate::query::scheduler::{self, Hold, SchedulerState};
+use crate::query::{changes, routes};
 use crate::text::plural;
 
 pub fn findings(
@@ -90,12 +93,13 @@ fn of_scheduler(reader: &Reader, store: &Store, clock: &Clock, overdue: usize) -
         };
         // A stop also silences chats, so it is reported where it lies even if no job is waiting.
         if active > 0 || is_own_stop {
-            findings.push(Finding::new(
-                name,
-                Code::SchedulerPaused,
-                format!("{}: {effect}", hold.describe(clock)),
-                hint,
-            ));
+            let message = format!("{}: {effect}", hold.describe(clock));
+            let mut finding = Finding::new(name, Code::SchedulerPaused, message, hint);
+            if let Hold::EmergencyStop(holder, stop) = hold {
+                finding.cause = Some(format!("the emergency stop of {holder}"));
+                finding.since = stop.engaged_at;
+            }
+            findings.push(finding);
         }
     }
     let should_tick = !matches!(hold, Some(Hold::Parked | Hold::Unserved));
@@ -106,12 +110,21 @@ fn of_scheduler(reader: &Reader, store: &Store, clock: &Clock, overdue: usize) -
             .as_ref()
             .map(|error| format!(" ({error})"))
             .unwrap_or_default();
-        findings.push(Finding::new(
-            name,
-            Code::SchedulerStalled,
-            format!("{seen}{error}: {effect}"),
-            hint,
-        ));
+        let since = match scheduler::state(reader, store, clock.now) {
+            SchedulerState::Failing(last_good_tick) => last_good_tick,
+            _ => store.vitals().last_tick,
+        };
+        let gateway = &scheduler::gateway_of(reader, store).dir.name;
+        findings.push(Finding {
+            since,
+            cause: Some(format!("the gateway of {gateway}")),
+            ..Finding::new(
+                name,
+                Code::SchedulerStalled,
+                format!("{seen}{error}: {effect}"),
+                hint,
+            )
+        });
     }
     findings
 }
@@ -153,24 +166,43 @@ fn stall(
 }
 
 fn lost_jobs(reader: &Reader, store: &Store, clock: &Clock, trashed: &[JobRef]) -> Option<Finding> {
-    let (message, lost) = lost_since_snapshot(reader, store, trashed)
-        .or_else(|| lost_but_for_outputs(reader, store, clock, trashed))?;
-    let ids: Vec<&str> = lost.iter().map(|id| &**id).collect();
+    let name = &store.dir.name;
+    let is_accounted_for = |job: &JobRef| {
+        let was_removed_on_purpose = || {
+            let history = changes::of_job(reader, job, clock.now);
+            let removal = history
+                .iter()
+                .find(|change| change.kind == ChangeKind::Removed);
+            removal.is_some_and(|removal| removal.author != Author::Unknown)
+        };
+        trashed.contains(job) || Moves::of(reader).has_left(job) || was_removed_on_purpose()
+    };
+    let in_snapshot = lost_since_snapshot(reader, store, &is_accounted_for);
+    let is_listed = |job: &JobRef| in_snapshot.iter().any(|(_, ids)| ids.contains(&job.id));
+    let with_outputs = lost_but_for_outputs(reader, store, clock, &|job| {
+        is_listed(job) || is_accounted_for(job)
+    });
+    let (messages, lost): (Vec<String>, Vec<Vec<JobId>>) =
+        in_snapshot.into_iter().chain(with_outputs).unzip();
+    let lost = lost.concat();
+    if lost.is_empty() {
+        return None;
+    }
     let hint = format!(
-        "If they were not removed on purpose, bring them back with r in Findings, or with `steward restore {} -p {}`.",
-        ids.join(" "),
-        store.dir.name
+        "If they were not removed on purpose, {}",
+        missing::restoring(name, &lost)
     );
     Some(Finding {
+        troubles: lost.iter().map(|id| sha256(&**id)[..8].into()).collect(),
         lost,
-        ..Finding::new(&store.dir.name, Code::JobsLost, message, hint)
+        ..Finding::new(name, Code::JobsLost, messages.join("; and "), hint)
     })
 }
 
 fn lost_since_snapshot(
     reader: &Reader,
     store: &Store,
-    trashed: &[JobRef],
+    is_accounted_for: &dyn Fn(&JobRef) -> bool,
 ) -> Option<(String, Vec<JobId>)> {
     let (path, gone) = link::surroundings(reader, store).snapshot.as_ref()?;
     let mut lost = Vec::new();
@@ -188,8 +220,7 @@ fn lost_since_snapshot(
                 job.completed,
                 job.last_run.unwrap_or_default(),
             );
-        if !has_finished && !trashed.contains(&reference) && !Moves::of(reader).has_left(&reference)
-        {
+        if !has_finished && !is_accounted_for(&reference) {
             lost.push(format!("{} ({})", job.name, reference.id));
             ids.push(reference.id);
         }
@@ -212,13 +243,13 @@ fn lost_but_for_outputs(
     reader: &Reader,
     store: &Store,
     clock: &Clock,
-    trashed: &[JobRef],
+    is_accounted_for: &dyn Fn(&JobRef) -> bool,
 ) -> Option<(String, Vec<JobId>)> {
     let jobs = store.jobs();
     let vanished = link::surroundings(reader, store).vanished_jobs.iter();
     let lost: Vec<_> = vanished
-        .filter(|job| !trashed.contains(&JobRef::new(&store.dir.name, &job.id)))
         .filter(|job| !jobs.exists || job.is_recurring && clock.now.since(job.last_run) < 7 * DAY)
+        .filter(|job| !is_accounted_for(&JobRef::new(&store.dir.name, &job.id)))
         .collect();
     if lost.is_empty() {
         return None;

@@ -1,6 +1,8 @@
 //! Checks of how a job's runs and their deliveries have gone.
 
+use super::examined::Seen;
 use crate::health::checks::examined::{Examined, Observation, seen};
+use crate::health::errors;
 use crate::health::finding::{Code, Finding};
 use crate::health::record::{failing_since, failure_streak, wait_words};
 use crate::home::{Reader, Store, link};
@@ -18,7 +20,14 @@ const NO_PROGRESS: i64 = 2 * HOUR;
 pub fn stuck_fires(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (job, runs) in &store.executions().by_job {
-        let Some((run, (trouble, hint))) = runs
+        let Some((
+            run,
+            Seen {
+                message: trouble,
+                hint,
+                ..
+            },
+        )) = runs
             .iter()
             .rev()
             .find_map(|run| Some((run, stuck(reader, store, job, run, clock)?)))
@@ -91,6 +100,7 @@ pub fn failing(it: &Examined<'_>) -> Observation {
         .last_error
         .as_ref()
         .or(last_failure.and_then(|run| run.error.as_ref()));
+    let stored = error.cloned();
     let error = error.map_or("no error was recorded".into(), |error| {
         it.quote(without_block_mark(error))
     });
@@ -98,7 +108,7 @@ pub fn failing(it: &Examined<'_>) -> Observation {
     let since = failing_since(job, it.runs())
         .map(|at| format!(", {lead} {}", it.clock.short(at)))
         .unwrap_or_default();
-    if job.state == JobState::Error {
+    let observed = if job.state == JobState::Error {
         seen(
             format!("is in Hermes's error state, with no next run: {error}"),
             "Mend its schedule, then resume it.",
@@ -128,7 +138,20 @@ pub fn failing(it: &Examined<'_>) -> Observation {
             format!("failed its last {streak} runs{since}: {error}"),
             "Open its last fire to see why, and pause the job meanwhile.",
         )
-    }
+    };
+    let is_model_gone =
+        !job.no_agent && stored.as_deref().is_some_and(errors::is_about_a_gone_model);
+    let model = job
+        .model
+        .pin
+        .clone()
+        .or_else(|| it.store.settings().default_model());
+    let cause = is_model_gone.then(|| format!("the model {} is gone", model.unwrap_or_default()));
+    Some(Seen {
+        error: stored,
+        cause,
+        ..observed?
+    })
 }
 
 /// `hermes cron incidents ack` closes the incident of one error, so a later failure of another kind is not covered.
@@ -182,7 +205,10 @@ pub fn overdue(it: &Examined<'_>) -> Observation {
         .next()
         .zip(later.next())
         .map_or(0, |(first, second)| second.since(first));
-    if late <= (period / 2).clamp(LEAST_GRACE, it.store.release().overdue_after) || is_under_way() {
+    let grace = (period / 2).clamp(LEAST_GRACE, it.store.release().overdue_after);
+    // From 0.21.5, a resumed job keeps the time that passed while it was paused.
+    let is_just_resumed = || it.resumed_at().is_some_and(|at| now.since(at) <= grace);
+    if late <= grace || is_under_way() || is_just_resumed() {
         return None;
     }
     seen(
@@ -193,6 +219,10 @@ pub fn overdue(it: &Examined<'_>) -> Observation {
         ),
         "Check that the gateway is running and its ticks succeed.",
     )
+    .map(|seen| Seen {
+        since: Some(due),
+        ..seen
+    })
 }
 
 pub fn abandoned(it: &Examined<'_>) -> Observation {
@@ -253,14 +283,16 @@ pub fn delivery_failed(it: &Examined<'_>) -> Observation {
         }
         (None, None) => return None,
     };
+    let with_error = |seen: Seen| Seen {
+        error: Some(errors::without_repeats(error)),
+        ..seen
+    };
     if job.last_run_failed() {
-        return seen(
-            format!(
-                "failed, and the notice of that was not delivered: {}",
-                it.quote(error)
-            ),
-            "Mend the channel or the job's deliver.",
+        let message = format!(
+            "failed, and the notice of that was not delivered: {}",
+            it.quote(error)
         );
+        return seen(message, "Mend the channel or the job's deliver.").map(with_error);
     }
     let targets = link::targets(it.reader, job).chats;
     let resends = || owed.iter().filter(|obligation| obligation.is_resend());
@@ -285,6 +317,7 @@ pub fn delivery_failed(it: &Examined<'_>) -> Observation {
         ),
         "Mend the channel or the job's deliver. The answer is in the fire's output, and `steward resend FIRE` sends it again.",
     )
+    .map(with_error)
 }
 
 pub fn delivery_unverified(it: &Examined<'_>) -> Observation {

@@ -1,11 +1,13 @@
 //! Checks of when a job ran: runs that were missed, late or slow. Each clears at the job's next good run.
 
+use super::examined::Seen;
 use crate::health::checks::examined::{Examined, Observation, seen};
 use crate::health::finding::{Code, Finding};
 use crate::home::{Store, link};
 use crate::model::fire::{Run, Status};
-use crate::model::slot::{Slot, SlotOutcome};
-use crate::model::time::{Clock, DAY, MINUTE, span};
+use crate::model::slot::{Slot, SlotCause, SlotOutcome};
+use crate::model::time::{Clock, DAY, HOUR, MINUTE, span};
+use crate::query::scheduler;
 use crate::query::slots::Accounts;
 use crate::text::plural;
 
@@ -53,6 +55,23 @@ fn because(slot: &Slot, clock: &Clock) -> String {
         .as_ref()
         .map(|cause| format!(": {}", cause.words(clock)))
         .unwrap_or_default()
+}
+
+/// Ties what was seen to its slot. The slots of all jobs that fell in one outage share that cause.
+fn of_slot(it: &Examined<'_>, slot: &Slot, seen: Seen) -> Seen {
+    let gateway = &scheduler::gateway_of(it.reader, it.store).dir.name;
+    let cause = match &slot.cause {
+        Some(SlotCause::SchedulerDown(outage)) => Some(format!(
+            "the gateway of {gateway} was down at {}",
+            outage.from.floor(HOUR).micros()
+        )),
+        _ => None,
+    };
+    Seen {
+        since: Some(slot.due),
+        cause,
+        ..seen
+    }
 }
 
 pub fn missed(it: &Examined<'_>, slots: &[Slot]) -> Observation {
@@ -114,6 +133,7 @@ pub fn missed(it: &Examined<'_>, slots: &[Slot]) -> Observation {
         format!("{what}{why}{next}"),
         format!("Trigger it if the run cannot wait.{doubt}"),
     )
+    .map(|seen| of_slot(it, last, seen))
 }
 
 pub fn late(it: &Examined<'_>, slots: &[Slot]) -> Observation {
@@ -139,6 +159,7 @@ pub fn late(it: &Examined<'_>, slots: &[Slot]) -> Observation {
         ),
         "See on the timeline whether the scheduler was down then. This clears at its next good run.",
     )
+    .map(|seen| of_slot(it, slot, seen))
 }
 
 /// The last run took several times as long as the job usually does, and longer than it ever has lately.

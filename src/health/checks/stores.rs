@@ -1,5 +1,7 @@
 //! Checks of a profile's files: those that cannot be read, are in an odd form, or are at risk.
 
+use std::path::Path;
+
 use crate::health::finding::{Code, Finding, Severity};
 use crate::home::io::filesystem::Unwritable;
 use crate::home::link::{self, Surroundings};
@@ -231,7 +233,7 @@ fn wrong_owner(reader: &Reader, store: &Store) -> Option<Finding> {
     let hint = format!("As root, chown them to uid {owner}, and run hermes only as that user.");
     let stops_ticks = foreign_files
         .iter()
-        .any(|(file, _)| file.starts_with("cron"));
+        .any(|(file, _)| Path::new(file).starts_with("cron"));
     Some(Finding {
         stops_ticks,
         ..Finding::new(&store.dir.name, Code::WrongOwner, message, hint)

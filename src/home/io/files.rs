@@ -1,8 +1,9 @@
 //! Bounded reads of plain files and folders.
 
-use crate::text::size;
 use std::io::{self, Read, Seek};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use crate::text::size;
 
 /// For `jobs.json` and the other JSON stores. Three hundred jobs with long prompts take 3 MB.
 pub const MAX_JSON_BYTES: u64 = 32 << 20;
@@ -92,4 +93,21 @@ pub fn copy_with_digest(from: &Path, to: &mut dyn io::Write) -> io::Result<(Stri
         to.write_all(&buffer[..count])?;
         length += count as u64;
     }
+}
+
+/// The absolute path with the links in its existing part resolved.
+pub fn resolve(path: &Path) -> std::io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let found = path.ancestors().find_map(|existing| {
+        let rest = path.strip_prefix(existing).ok()?;
+        Some(
+            existing
+                .canonicalize()
+                .ok()?
+                .components()
+                .chain(rest.components())
+                .collect(),
+        )
+    });
+    Ok(found.unwrap_or(path))
 }

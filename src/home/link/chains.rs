@@ -1,9 +1,11 @@
-//! Reads the chain behind a fire's first session, once.
+//! Reads the chain behind a fire's first session, once, and what the fire used by it.
 
 use rayon::prelude::*;
 
+use super::linked_fire::LinkedFire;
 use crate::home::reader::Reader;
 use crate::model::chain::{Chain, FirstSession};
+use crate::model::session::Usage;
 use crate::model::time::Time;
 
 pub fn chain_of<'a>(reader: &Reader, session: &'a FirstSession) -> Option<&'a Chain> {
@@ -53,4 +55,44 @@ pub fn last_activity(reader: &Reader, session: &FirstSession) -> Option<Time> {
             .sessions(|sessions| sessions.last_spoke(chain.last()))?
     };
     chain.ended.or_else(last_spoke)
+}
+
+impl LinkedFire {
+    pub fn chain(&self, reader: &Reader) -> Option<&Chain> {
+        chain_of(reader, self.session.as_ref()?)
+    }
+
+    /// What its sessions used. Where Hermes has pruned some of them, the archive knows more.
+    pub fn usage(&self, reader: &Reader) -> Usage {
+        let in_home = self
+            .chain(reader)
+            .map(|chain| chain.usage)
+            .unwrap_or_default();
+        match self.archived() {
+            Some(archived) if archived.usage.tokens > in_home.tokens => archived.usage,
+            _ => in_home,
+        }
+    }
+
+    /// What it adds to a sum of fires, in which each session counts once.
+    pub fn spent(&self, reader: &Reader) -> Usage {
+        if self.shares_session {
+            Usage::default()
+        } else {
+            self.usage(reader)
+        }
+    }
+
+    pub fn model(&self, reader: &Reader) -> Option<&str> {
+        let in_home = self.chain(reader).and_then(|chain| chain.model.as_deref());
+        in_home.or_else(|| self.archived()?.model.as_deref())
+    }
+}
+
+/// Reads these fires' sessions together, which is much quicker than when each fire is asked for its own.
+pub fn read_sessions<'a>(reader: &Reader, fires: impl IntoIterator<Item = &'a LinkedFire>) {
+    read_chains(
+        reader,
+        fires.into_iter().filter_map(|fire| fire.session.as_deref()),
+    );
 }

@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 
-use super::chains::{chain_of, read_chains};
-use crate::home::reader::Reader;
-use crate::model::chain::{Chain, FirstSession};
+use crate::model::chain::FirstSession;
 use crate::model::fire::{ArchivedFire, Run, SessionLink};
 use crate::model::ids::{JobRef, ProfileName};
-use crate::model::session::Usage;
 use crate::model::time::Time;
 
 #[derive(Clone, Debug)]
@@ -36,10 +33,6 @@ impl LinkedFire {
         self.session.as_ref().map(|session| &*session.id)
     }
 
-    pub fn chain(&self, reader: &Reader) -> Option<&Chain> {
-        chain_of(reader, self.session.as_ref()?)
-    }
-
     pub fn output_name(&self) -> Option<&str> {
         self.output.as_ref().map(|(name, _)| &**name)
     }
@@ -55,38 +48,4 @@ impl LinkedFire {
     pub fn archived(&self) -> Option<&ArchivedFire> {
         self.run.as_ref()?.archived.as_deref()
     }
-
-    /// What its sessions used. Where Hermes has pruned some of them, the archive knows more.
-    pub fn usage(&self, reader: &Reader) -> Usage {
-        let in_home = self
-            .chain(reader)
-            .map(|chain| chain.usage)
-            .unwrap_or_default();
-        match self.archived() {
-            Some(archived) if archived.usage.tokens > in_home.tokens => archived.usage,
-            _ => in_home,
-        }
-    }
-
-    /// What it adds to a sum of fires, in which each session counts once.
-    pub fn spent(&self, reader: &Reader) -> Usage {
-        if self.shares_session {
-            Usage::default()
-        } else {
-            self.usage(reader)
-        }
-    }
-
-    pub fn model(&self, reader: &Reader) -> Option<&str> {
-        let in_home = self.chain(reader).and_then(|chain| chain.model.as_deref());
-        in_home.or_else(|| self.archived()?.model.as_deref())
-    }
-}
-
-/// Reads these fires' sessions together, which is much quicker than when each fire is asked for its own.
-pub fn read_sessions<'a>(reader: &Reader, fires: impl IntoIterator<Item = &'a LinkedFire>) {
-    read_chains(
-        reader,
-        fires.into_iter().filter_map(|fire| fire.session.as_deref()),
-    );
 }

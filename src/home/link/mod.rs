@@ -19,11 +19,11 @@ mod tool_calls;
 pub mod traces;
 
 pub use cache::Surroundings;
-pub use chains::last_activity;
+pub use chains::{last_activity, read_sessions};
 pub use filling::fill;
 pub use fires::{jobs_with_fires, link_fires};
 pub use last_outputs::last_outputs;
-pub use linked_fire::{LinkedFire, read_sessions};
+pub use linked_fire::LinkedFire;
 pub use log_zone::log_zone;
 pub use obligations::{obligations_in, obligations_of_fire};
 pub use profile::{multiplexes, profile, routes};

@@ -1,5 +1,6 @@
 //! Everything in a home that shows what a job, its notes or a profile's settings were at some time.
 
+use crate::home::missing;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
@@ -89,7 +90,9 @@ pub fn of_job(
     for (at, folder, file) in snapshots_of(store) {
         add_record(*at, &format!("the snapshot {folder}"), file.get(&job.id));
     }
-    if store.problem_with(StoreKind::Jobs).is_none() {
+    if store.problem_with(StoreKind::Jobs).is_none()
+        && !missing::lacks(reader, store, &[StoreKind::Jobs])
+    {
         add_record(
             written(store, &[JOBS], now),
             LIVE,

@@ -1,14 +1,17 @@
 //! The archive's file, its format, and the transaction in which it is written.
 
-use crate::ledger::Ledger;
-use crate::model::error::{Cause, Error, Result};
-use crate::model::time::Time;
-use crate::text::Redactor;
-use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
+
+use rusqlite::{Connection, OpenFlags, OptionalExtension};
+
+use super::alerts::Audience;
+use crate::ledger::Ledger;
+use crate::model::error::{Cause, Error, Result};
+use crate::model::time::Time;
+use crate::text::Redactor;
 
 const VERSION: i64 = 1;
 /// Times are microseconds since the epoch. A few marks hold another number in place of a time.
@@ -66,7 +69,7 @@ pub enum Milestone<'a> {
     FiresRead(&'a str),
     /// Any recorder made a pass.
     Pass,
-    Heartbeat,
+    Heartbeat(&'a Audience),
     /// The operator opened History.
     Looked,
 }
@@ -77,7 +80,7 @@ impl Milestone<'_> {
             Self::Read(profile, kind) => format!("read/{}/{profile}", kind.word()),
             Self::FiresRead(profile) => format!("read/fires/{profile}"),
             Self::Pass => "pass".into(),
-            Self::Heartbeat => "heartbeat".into(),
+            Self::Heartbeat(audience) => format!("heartbeat/{}", audience.name()),
             Self::Looked => "looked".into(),
         }
     }
@@ -94,8 +97,8 @@ pub(super) fn read_mark(db: &Connection, name: &str) -> Attempt<Option<i64>> {
 
 pub struct Archive {
     pub(super) ledger: Ledger,
-    /// Kept for reading, with its file's inode. Between two requests it holds no lock.
-    reading: Mutex<Option<(u64, Connection)>>,
+    /// Kept for reading, each with its file's inode. Between two requests they hold no lock.
+    idle: Mutex<Vec<(u64, Connection)>>,
 }
 
 /// One transaction. Nothing of it is kept unless it is committed.
@@ -109,7 +112,7 @@ impl Archive {
     pub fn beside(ledger: &Ledger) -> Self {
         Self {
             ledger: ledger.clone(),
-            reading: Mutex::default(),
+            idle: Mutex::default(),
         }
     }
 
@@ -149,7 +152,7 @@ impl Archive {
         &self,
         read: impl FnOnce(&Connection) -> Attempt<T>,
     ) -> Result<T> {
-        let attempt = || {
+        let attempt = || -> Attempt<T> {
             let inode = match self.path().metadata() {
                 Err(error)
                     if matches!(
@@ -161,18 +164,18 @@ impl Archive {
                 }
                 found => found?.ino(),
             };
-            let mut reading = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
+            let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
             let connect = || -> Attempt<Connection> {
                 let db = self.connect()?;
                 // Most pages are read once.
                 db.execute_batch("PRAGMA cache_size=-256")?;
                 Ok(db)
             };
-            let kept = reading
-                .take()
-                .filter(|(known, _)| *known == inode)
-                .map(|(_, db)| db);
-            read(&reading.insert((inode, kept.map_or_else(connect, Ok)?)).1)
+            let kept = idle().pop().filter(|(known, _)| *known == inode);
+            let db = kept.map_or_else(connect, |(_, db)| Ok(db))?;
+            let found = read(&db)?;
+            idle().push((inode, db));
+            Ok(found)
         };
         attempt().map_err(|error| self.fault(error))
     }
@@ -229,6 +232,12 @@ impl Transaction<'_> {
         let earlier = self.mark(mark)?;
         self.set_number(&mark.name(), self.now.micros())?;
         Ok(earlier)
+    }
+
+    /// Sets a mark unless it is there already, and says whether it did.
+    pub fn set_once(&self, mark: &str) -> Result<bool> {
+        let sql = "INSERT OR IGNORE INTO marks VALUES (?, ?)";
+        Ok(self.run(sql, (mark, self.now.micros()))? > 0)
     }
 
     pub(super) fn number(&self, mark: &str) -> Result<Option<i64>> {

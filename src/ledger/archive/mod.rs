@@ -8,12 +8,13 @@ mod clock;
 mod database;
 mod findings;
 mod fires;
+mod presence;
 mod recall;
 mod retention;
 mod sealing;
 mod writing;
 
-pub use alerts::{AlertEvent, AlertState, EventKind};
+pub use alerts::{AlertEvent, AlertState, AlertStates, Audience, EventKind};
 pub use database::{Archive, Milestone, Transaction, VersionKind};
 pub use findings::FindingRecords;
 pub use fires::FinishedFire;

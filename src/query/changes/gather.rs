@@ -1,14 +1,16 @@
 //! Collects the traces of each job, notepad and config, and has them merged into changes.
 
+use std::collections::BTreeMap;
+
 use crate::home::link::traces;
 use crate::home::moves::Moves;
-use crate::home::{Reader, Store};
-use crate::model::history::{ChangeKind, PAUSED, PastChange, Subject, Trace};
+use crate::home::{Reader, Store, missing};
+use crate::model::history::{ChangeKind, PAUSED, PastChange, Shows, Subject, Trace};
 use crate::model::ids::JobRef;
 use crate::model::slot::Shift;
+use crate::model::source::StoreKind;
 use crate::model::time::Time;
 use crate::query::changes::merge::merge;
-use std::collections::BTreeMap;
 
 /// Every change in scope, newest first.
 pub fn all(reader: &Reader, now: Time) -> Vec<PastChange> {
@@ -51,9 +53,25 @@ pub fn all(reader: &Reader, now: Time) -> Vec<PastChange> {
             .filter(|store| reader.in_scope(&store.dir.name))
         {
             changes.extend(complete(reader, store, &subject, traces, now));
+        } else if reader.home.scope.is_none() {
+            changes.extend(of_gone_profile(reader, &subject, traces));
         }
     }
     newest_first(changes)
+}
+
+/// The jobs of a deleted profile were removed with it.
+fn of_gone_profile(reader: &Reader, subject: &Subject, mut traces: Vec<Trace>) -> Vec<PastChange> {
+    let (jobs, last_seen) = reader.recall(|memory| memory.last_jobs(subject.profile()));
+    if matches!(subject, Subject::Job(job) if jobs.contains(&job.id)) {
+        traces.push(Trace {
+            subject: subject.clone(),
+            at: last_seen.plus(1),
+            source: "the absence of its profile".into(),
+            shows: Shows::Nothing,
+        });
+    }
+    merge(subject, traces)
 }
 
 /// A trace follows its job to where it is now. That the job is gone from where it was is no change.
@@ -132,6 +150,9 @@ fn complete(
 ) -> Vec<PastChange> {
     match subject {
         Subject::Job(job) => traces.extend(traces::of_job(reader, store, job, &traces, now)),
+        Subject::Notes(_) if missing::lacks(reader, store, &[StoreKind::Notepad]) => {}
+        Subject::Settings(_)
+            if missing::lacks(reader, store, &[StoreKind::Config, StoreKind::Env]) => {}
         Subject::Notes(job) => traces.extend(traces::live_notes(store, job, now)),
         Subject::Settings(_) => traces.extend(traces::of_settings(store, now)),
     }

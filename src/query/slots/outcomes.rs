@@ -98,7 +98,8 @@ fn taken(evidence: &Evidence<'_>, due: Time, position: usize, grace: i64) -> Slo
         (evidence.is_by_hand(position) || firing.claimed.since(due) < -MINUTE)
             .then_some(SlotCause::TriggerTookIt)
     };
-    let outcome = if is_late {
+    // From 0.21.5, a job that is resumed runs at once for the slot that passed while it was paused.
+    let outcome = if is_late && cause != Some(SlotCause::Paused) {
         SlotOutcome::Late
     } else {
         SlotOutcome::Ran

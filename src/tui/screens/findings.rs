@@ -63,15 +63,15 @@ pub fn offer_remedies(finding: &Finding, links: &mut Links) {
         );
     }
     if finding.severity != Severity::Info {
-        let hint = if finding.acknowledged {
-            "unsilence"
+        let (hint, names) = if finding.acknowledged {
+            ("unsilence", finding.ids())
         } else {
-            "silence"
+            ("silence", finding.keys())
         };
         links.offer(
             KeyAction::Acknowledge,
             hint,
-            Response::Acknowledge(finding.id.clone(), !finding.acknowledged),
+            Response::Acknowledge(names, !finding.acknowledged),
         );
     }
 }

@@ -40,7 +40,7 @@ impl BackgroundRecorder {
             retention: keep_days.map_or(Retention::Unchanged, Retention::AtLeast),
             patience: Duration::from_millis(50),
             most_jobs: JOBS_EACH_PASS,
-            alerts: false,
+            alerts: None,
         };
         Self {
             recording,
@@ -104,9 +104,9 @@ impl BackgroundRecorder {
         };
         let known = self
             .errors
-            .replace(errors().map(|it| it.id.clone()).collect())?;
+            .replace(errors().flat_map(Finding::keys).collect())?;
         errors()
-            .find(|it| !known.contains(&it.id))
+            .find(|it| it.keys().iter().any(|key| !known.contains(key)))
             .map(|it| format!("{}: {}", it.profile, it.message))
     }
 }

@@ -10,33 +10,23 @@ fn failing() -> Value {
     json!({"last_status": "error", "last_error": "the disk is full $(touch injected)", "last_run_at": "2026-06-15T11:59:00+00:00"})
 }
 
-/// Makes a pass at a minute, and returns the message that it sent.
-fn told(home: &mut Sandbox, minute: i64) -> String {
-    home.at_minute(minute)
-        .run(&["record", "--once", "--notify", "cat >> told"])
-        .exits(0);
-    let message = std::fs::read_to_string(home.beside("told")).unwrap_or_default();
-    let _ = std::fs::remove_file(home.beside("told"));
-    message
-}
-
 #[test]
 fn a_finding_is_told_once_reminded_of_daily_and_told_when_it_clears() {
     let mut home = quiet_home();
-    assert_eq!(told(&mut home, 0), "");
+    assert_eq!(home.told_at(0), "");
     home.set_job_a(failing());
-    let message = told(&mut home, 1);
+    let message = home.told_at(1);
     assert!(
         message.contains("1 new") && message.contains("the disk is full $(touch injected)"),
         "{message}"
     );
     assert!(!home.beside("injected").exists());
-    assert_eq!(told(&mut home, 23 * 60), "");
-    assert!(told(&mut home, 25 * 60).contains("STILL OPEN"));
-    assert_eq!(told(&mut home, 26 * 60), "");
+    assert_eq!(home.told_at(23 * 60), "");
+    assert!(home.told_at(25 * 60).contains("STILL OPEN"));
+    assert_eq!(home.told_at(26 * 60), "");
     home.set_job_a(json!({}));
-    assert!(told(&mut home, 27 * 60).contains("CLEARED"));
-    assert_eq!(told(&mut home, 28 * 60), "");
+    assert!(home.told_at(27 * 60).contains("CLEARED"));
+    assert_eq!(home.told_at(28 * 60), "");
 }
 
 #[test]
@@ -71,10 +61,10 @@ fn a_job_that_flaps_does_not_flood() {
     let mut messages = 0;
     for turn in 0..20 {
         home.set_job_a(if turn % 2 == 0 { failing() } else { json!({}) });
-        messages += usize::from(!told(&mut home, 5 * turn).is_empty());
+        messages += usize::from(!home.told_at(5 * turn).is_empty());
     }
     assert_eq!(messages, 3);
-    assert!(told(&mut home, 9 * 60).contains("CLEARED"));
+    assert!(home.told_at(9 * 60).contains("CLEARED"));
 }
 
 #[test]
@@ -102,7 +92,7 @@ fn a_message_is_kept_while_the_command_fails_or_hangs() {
     .exits(1)
     .says("did not end");
     assert!(!home.beside("beat").exists());
-    assert_eq!(told(&mut home, 1).matches("the disk is full").count(), 1);
+    assert_eq!(home.told_at(1).matches("the disk is full").count(), 1);
 }
 
 #[test]
@@ -209,9 +199,9 @@ fn an_acknowledged_finding_stays_listed_and_is_silent_until_it_clears() {
         check(&mut home, 1).exits(0).json()["findings"][0]["acknowledged"],
         true
     );
-    assert_eq!(told(&mut home, 2), "");
+    assert_eq!(home.told_at(2), "");
     home.set_job_a(json!({}));
-    assert_eq!(told(&mut home, 3), "");
+    assert_eq!(home.told_at(3), "");
     home.set_job_a(failing());
     check(&mut home, 4).exits(3);
 }

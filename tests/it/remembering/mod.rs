@@ -2,13 +2,16 @@
 
 mod alerts;
 mod archive;
+mod blindness;
 mod changes;
 mod clocks;
 mod config;
 mod moving;
+mod paging;
 mod reverts;
 mod screens;
 mod secrets;
+mod simulation;
 
 use crate::reading::kit::{NOW_EPOCH, home_with, job};
 use crate::support::Sandbox;
@@ -25,6 +28,10 @@ fn distant(id: &str, changes: Value) -> Value {
     crate::reading::kit::with(job(id, yearly), changes)
 }
 
+fn failed_with(error: &str) -> Value {
+    json!({"last_status": "error", "last_error": error, "last_run_at": "2026-06-15T11:59:00+00:00"})
+}
+
 fn quiet_home() -> Sandbox {
     home_with(&[distant("a", json!({})), distant("b", json!({}))])
 }
@@ -37,6 +44,25 @@ impl Sandbox {
         self.write("cron/ticker_heartbeat", epoch.to_string());
         self.write("cron/ticker_last_success", epoch.to_string());
         self
+    }
+
+    /// Makes a pass at a minute, and returns the message that it sent.
+    fn told_at(&mut self, minute: i64) -> String {
+        self.at_minute(minute);
+        self.told(&[], 0)
+    }
+
+    #[track_caller]
+    fn told(&self, flags: &[&str], exit: i32) -> String {
+        let record = ["record", "--once", "--notify", "cat >> told"];
+        self.run(&[&record, flags].concat()).exits(exit);
+        let message = std::fs::read_to_string(self.beside("told")).unwrap_or_default();
+        let _ = std::fs::remove_file(self.beside("told"));
+        message
+    }
+
+    fn set_jobs(&self, jobs: &[Value]) {
+        self.write("cron/jobs.json", json!({"jobs": jobs}).to_string());
     }
 
     fn set_job_a(&self, changes: Value) {
