@@ -1,5 +1,6 @@
 //! An operator's ordinary jobs: selecting, costs, and copying or moving a job.
 
+mod answers;
 mod costs;
 mod moves;
 mod screens;

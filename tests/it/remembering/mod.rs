@@ -61,6 +61,15 @@ impl Sandbox {
         message
     }
 
+    /// Applies a command that needs a review, through the file door.
+    #[track_caller]
+    fn apply_reviewed(&self, command: &[&str]) {
+        let command = [&["--json", "--door", "files"], command].concat();
+        let plan = self.run(&command).json();
+        let consent = ["--reviewed", "--plan-hash", plan["hash"].as_str().unwrap()];
+        self.run(&[&command[..], &consent].concat()).exits(0);
+    }
+
     fn set_jobs(&self, jobs: &[Value]) {
         self.write("cron/jobs.json", json!({"jobs": jobs}).to_string());
     }

@@ -135,25 +135,8 @@ fn each_lost_job_is_a_trouble_of_its_own_and_one_that_steward_removed_is_none() 
     home.set_jobs(&all[2..]);
     assert!(home.told_at(2).contains("b (b)"));
 
-    home.run(&[
-        "--door",
-        "files",
-        "job",
-        "delete",
-        "c",
-        "--yes",
-        "--allow-delete",
-    ])
-    .exits(0);
-    home.run(&[
-        "--door",
-        "files",
-        "trash",
-        "empty",
-        "--yes",
-        "--allow-delete",
-    ])
-    .exits(0);
+    home.apply_reviewed(&["job", "delete", "c"]);
+    home.apply_reviewed(&["trash", "empty"]);
     assert_eq!(home.told_at(3), "");
 }
 

@@ -41,7 +41,7 @@ pub struct World {
 
 impl World {
     pub fn new() -> Self {
-        let home = Sandbox::new().with_flags(&["--door", "files", "--now", ""]);
+        let home = Sandbox::new().with_flags(&["--now", ""]);
         home.write("profiles/work/config.yaml", CONFIG);
         let new_job = |(id, profile)| Job {
             id,
@@ -95,7 +95,7 @@ impl World {
             12 | 13 if is_whole => {
                 job.profile = 1 - job.profile;
                 let to = PROFILES[job.profile];
-                self.apply(&["job", "move", id, "--to", to]);
+                self.home.apply_reviewed(&["job", "move", id, "--to", to]);
                 format!("{id} moves to {to}")
             }
             14 | 15 if is_whole && !job.is_paused && job.error.is_some() => {
@@ -132,19 +132,6 @@ impl World {
         format!("{}, {waited} s later: {what}", self.now)
     }
 
-    fn apply(&self, command: &[&str]) {
-        let plan = self
-            .home
-            .run(&[&["--json"], command, &["--dry-run"]].concat())
-            .json();
-        let reviewed = [
-            "--yes",
-            "--reviewed",
-            plan["plan"]["hash"].as_str().unwrap(),
-        ];
-        self.home.run(&[command, &reviewed].concat()).exits(0);
-    }
-
     fn record(&self, it: &Job) -> Value {
         let mut changes = json!({"prompt": format!("Version {}.", it.edits)});
         if let Some(error) = it.error {
@@ -163,7 +150,7 @@ impl World {
     }
 
     fn write(&mut self) {
-        self.home.flags[3] = jiff::Timestamp::from_second(self.now).unwrap().to_string();
+        self.home.flags[1] = jiff::Timestamp::from_second(self.now).unwrap().to_string();
         let tick = self.now - self.dead_for.unwrap_or(0);
         let pid = self.dead_for.map_or(std::process::id(), |_| DEAD_PID);
         for (profile, folder) in FOLDERS.into_iter().enumerate() {
