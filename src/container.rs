@@ -223,12 +223,11 @@ impl Container {
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
         last.take_if(|(taken, _)| taken.elapsed() > life);
-        last.get_or_insert_with(|| {
+        let (_, sighting) = last.get_or_insert_with(|| {
             let sighting = Arc::new(self.look());
             (Instant::now(), sighting)
-        })
-        .1
-        .clone()
+        });
+        sighting.clone()
     }
 
     pub fn look(&self) -> Sighting {

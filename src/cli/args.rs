@@ -1,8 +1,9 @@
 //! The command line. Its names are a promise: add to them, never rename them.
 
-use crate::cli::commands;
-use crate::cli::flags::{Global, OptionalSetup};
 use clap::{Parser, Subcommand};
+
+use super::commands::*;
+use crate::cli::flags::{Global, OptionalSetup};
 
 /// Browse a Hermes Agent home, and change it through a confirmed plan.
 ///
@@ -20,48 +21,48 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    Demo(commands::demo::Arguments),
-    Profiles(commands::profiles::Arguments),
-    Jobs(commands::jobs::Arguments),
-    Agenda(commands::agenda::Arguments),
-    Check(commands::check::Arguments),
-    Fires(commands::fires::Arguments),
-    Slots(commands::slots::Arguments),
-    Costs(commands::costs::Arguments),
-    Logs(commands::logs::Arguments),
-    Sessions(commands::sessions::Arguments),
-    Bindings(commands::bindings::Arguments),
-    Obligations(commands::obligations::Arguments),
-    Transcript(commands::transcript::Arguments),
-    Search(commands::search::Arguments),
-    Watch(commands::watch::Arguments),
-    Notepad(commands::notepad::Arguments),
+    Demo(demo::Arguments),
+    Profiles(profiles::Arguments),
+    Jobs(jobs::Arguments),
+    Agenda(agenda::Arguments),
+    Check(check::Arguments),
+    Fires(fires::Arguments),
+    Slots(slots::Arguments),
+    Costs(costs::Arguments),
+    Logs(logs::Arguments),
+    Sessions(sessions::Arguments),
+    Bindings(bindings::Arguments),
+    Obligations(obligations::Arguments),
+    Transcript(transcript::Arguments),
+    Search(search::Arguments),
+    Watch(watch::Arguments),
+    Notepad(notepad::Arguments),
     /// Pause, resume, trigger, delete, add, edit, clone or move jobs
     #[command(subcommand)]
-    Job(Box<commands::job::Arguments>),
-    Resend(commands::resend::Arguments),
+    Job(Box<job::Arguments>),
+    Resend(resend::Arguments),
     #[command(alias = "estop")]
-    EmergencyStop(commands::emergency_stop::Arguments),
-    Plan(commands::plan::Arguments),
-    Apply(commands::apply::Arguments),
-    Provision(commands::provision::Arguments),
-    Adopt(commands::adopt::Arguments),
-    Resolve(commands::resolve::Arguments),
-    Init(commands::init::Arguments),
+    EmergencyStop(emergency_stop::Arguments),
+    Plan(plan::Arguments),
+    Apply(apply::Arguments),
+    Provision(provision::Arguments),
+    Adopt(adopt::Arguments),
+    Resolve(resolve::Arguments),
+    Init(init::Arguments),
     /// Print the JSON Schema of a setup
     Schema,
-    Changes(commands::changes::Arguments),
-    Revert(commands::revert::Arguments),
-    Record(commands::record::Arguments),
-    Ack(commands::ack::Arguments),
-    History(commands::history::Arguments),
-    Trash(commands::trash::Arguments),
-    Restore(commands::restore::Arguments),
-    Undo(commands::undo::Arguments),
-    Export(commands::export::Arguments),
-    Ssh(commands::ssh::Arguments),
-    Fleet(commands::fleet::Arguments),
-    Completions(commands::completions::Arguments),
+    Changes(changes::Arguments),
+    Revert(revert::Arguments),
+    Record(record::Arguments),
+    Ack(ack::Arguments),
+    History(history::Arguments),
+    Trash(trash::Arguments),
+    Restore(restore::Arguments),
+    Undo(undo::Arguments),
+    Export(export::Arguments),
+    Ssh(ssh::Arguments),
+    Fleet(fleet::Arguments),
+    Completions(completions::Arguments),
     /// Print the man page
     Man,
 }

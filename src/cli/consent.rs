@@ -25,7 +25,9 @@ pub fn ask(question: &str) -> Option<String> {
     Some(answer.trim().into())
 }
 
-pub fn is_yes(answer: &str) -> bool {
+/// False where there is no terminal to ask on.
+pub fn agrees(question: &str) -> bool {
+    let answer = ask(&format!("{question} [y/N] ")).unwrap_or_default();
     matches!(answer.to_lowercase().as_str(), "y" | "yes")
 }
 
@@ -56,9 +58,8 @@ fn confirm(plan: &Plan, flags: &ConsentFlags) -> Result<Confirmed> {
         Some(phrase) => plan.confirm(Consent::Typed(&ask(&format!(
             "Type \"{phrase}\" to apply: "
         ))?)),
-        None => ask("Apply? [y/N] ")
-            .filter(|answer| is_yes(answer))
-            .and_then(|_| plan.confirm(Consent::Yes)),
+        None if agrees("Apply?") => plan.confirm(Consent::Yes),
+        None => None,
     };
     let needed = if phrase.is_some() {
         format!("--plan-hash {hash} --reviewed")
@@ -127,10 +128,8 @@ impl Context<'_> {
         let left = plan.rows.iter().any(|row| row.step == Step::Blocked);
         Ok(if tried_and_failed {
             Exit::Failed
-        } else if left {
-            Exit::NeedsOperator
         } else {
-            Exit::Done
+            Exit::needs_operator_if(left)
         })
     }
 

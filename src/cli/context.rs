@@ -1,13 +1,16 @@
 //! What a command on a home works with, and how it ends.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::flags::Window;
+use super::listing::Choice;
 use super::picks::Picks;
 use crate::cli::flags::{Global, OptionalSetup};
 use crate::cli::opening;
 use crate::cli::output::Out;
 use crate::engine::{Engine, Request};
 use crate::home::Reader;
+use crate::lists::{Items, Printed};
 use crate::model::error::Result;
 use crate::plan::change::Trashed;
 
@@ -17,6 +20,16 @@ pub enum Exit {
     Failed = 1,
     Usage = 2,
     NeedsOperator = 3,
+}
+
+impl Exit {
+    pub fn needs_operator_if(is_needed: bool) -> Self {
+        if is_needed {
+            Self::NeedsOperator
+        } else {
+            Self::Done
+        }
+    }
 }
 
 /// How many of a list's items were printed.
@@ -69,11 +82,7 @@ impl<'a> Context<'a> {
     pub fn finish(&mut self, beside: Value) -> Result<Exit> {
         let problems = self.reader.problems();
         self.out.close(beside, &problems)?;
-        Ok(if problems.is_empty() {
-            Exit::Done
-        } else {
-            Exit::NeedsOperator
-        })
+        Ok(Exit::needs_operator_if(!problems.is_empty()))
     }
 
     /// Ends a listing of which only the first `shown` were printed.
@@ -91,6 +100,18 @@ impl<'a> Context<'a> {
             ));
         }
         self.finish(beside)
+    }
+
+    /// Prints a list under `name`, and ends the command.
+    pub fn list<T: Printed>(
+        &mut self,
+        name: &'static str,
+        choice: &Choice<T>,
+        items: &Items<T>,
+        window: Window,
+    ) -> Result<Exit> {
+        let count = choice.print(name, items, window.limit(), self)?;
+        self.finish_window(count, json!({}))
     }
 
     pub fn reveal(&mut self, reveal: crate::cli::flags::Reveal) {

@@ -1,6 +1,7 @@
 //! Runs any list for a command: `--where`, `--sort`, the limit, and the table or the JSON.
 
 use super::output::encode;
+use itertools::Itertools;
 use rayon::prelude::*;
 use std::marker::PhantomData;
 
@@ -168,7 +169,7 @@ pub struct Picked<'a, T> {
     unmatched: Option<String>,
 }
 
-impl<T: Printed> Picked<'_, T> {
+impl<'a, T: Printed> Picked<'a, T> {
     /// Says what is doubtful about the filter, and returns what to print if no item is left.
     pub fn remark(&self, scene: &Scene<'_>, out: &mut Out) -> String {
         for warning in &self.warnings {
@@ -189,11 +190,8 @@ impl<T: Printed> Picked<'_, T> {
     pub fn print(self, name: &'static str, scene: &Scene<'_>, out: &mut Out) -> Result<Count> {
         let empty = self.remark(scene, out);
         if out.json {
-            let mut items = self.items;
-            let pages = std::iter::from_fn(|| {
-                Some(Vec::from_iter(items.by_ref().take(ENCODED_AT_ONCE)))
-                    .filter(|page| !page.is_empty())
-            });
+            let chunks = self.items.chunks(ENCODED_AT_ONCE);
+            let pages = chunks.into_iter().map(Vec::from_iter);
             let encoded = |page: Vec<T>| {
                 page.par_iter()
                     .map(|item| encode(scene.redactor, &item.json(scene)))
@@ -204,6 +202,19 @@ impl<T: Printed> Picked<'_, T> {
             table(self.items, &empty, scene, out)?;
         }
         Ok(self.count)
+    }
+
+    /// The items for a command that describes each in full. Says so if there are none.
+    pub fn described(
+        self,
+        scene: &Scene<'_>,
+        out: &mut Out,
+    ) -> Result<impl Iterator<Item = T> + use<'a, T>> {
+        let empty = self.remark(scene, out);
+        if self.count.total == 0 {
+            out.line(&empty)?;
+        }
+        Ok(self.items)
     }
 
     /// The items for a write, to which a doubt about the filter is an error.

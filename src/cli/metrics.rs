@@ -1,5 +1,6 @@
 //! Findings and vital signs as Prometheus metrics. Their names and labels are a promise.
 
+use itertools::Itertools;
 use std::collections::BTreeMap;
 
 use crate::health::finding::{Finding, Severity};
@@ -72,7 +73,6 @@ pub fn metrics(reader: &Reader, findings: &[Finding], clock: &Clock) -> String {
         pairs
             .iter()
             .map(|(name, value)| format!("{name}=\"{}\"", escape(value)))
-            .collect::<Vec<_>>()
             .join(",")
     };
     // Keyed by labels, because a series may appear only once.

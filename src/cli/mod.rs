@@ -21,6 +21,7 @@ mod tests;
 use crate::model::error::{Error, Kind, Result};
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
+use commands::*;
 use context::{Context, Exit};
 use output::Out;
 use serde_json::json;
@@ -69,55 +70,49 @@ fn dispatch(
     out: &mut Out,
 ) -> Result<Exit> {
     let Some(command) = command else {
-        return commands::interface::run(&global, &setup);
+        return interface::run(&global, &setup);
     };
     // The process ends next, so freeing what was read would only be a delay.
     let on_home = |out| Context::open(&global, &setup, out).map(ManuallyDrop::new);
     match command {
-        Command::Demo(arguments) => commands::demo::run(&global, &setup, arguments, out),
-        Command::Fleet(arguments) => commands::fleet::run(&global, arguments, out),
-        Command::Ssh(arguments) => commands::ssh::run(&global, arguments, out),
+        Command::Demo(arguments) => demo::run(&global, &setup, arguments, out),
+        Command::Fleet(arguments) => fleet::run(&global, arguments, out),
+        Command::Ssh(arguments) => ssh::run(&global, arguments, out),
         Command::Schema => out.print(&crate::setup::SCHEMA.into()).map(|()| Exit::Done),
-        Command::Completions(arguments) => {
-            commands::completions::run(Cli::command(), arguments, out)
-        }
-        Command::Man => commands::man::run(Cli::command(), out),
-        Command::Job(arguments) => commands::job::run(&mut *on_home(out)?, *arguments),
-        Command::EmergencyStop(arguments) => {
-            commands::emergency_stop::run(&mut *on_home(out)?, arguments)
-        }
-        Command::Profiles(arguments) => commands::profiles::run(&mut *on_home(out)?, arguments),
-        Command::Jobs(arguments) => commands::jobs::run(&mut *on_home(out)?, arguments),
-        Command::Agenda(arguments) => commands::agenda::run(&mut *on_home(out)?, arguments),
-        Command::Check(arguments) => commands::check::run(&mut *on_home(out)?, arguments),
-        Command::Fires(arguments) => commands::fires::run(&mut *on_home(out)?, arguments),
-        Command::Slots(arguments) => commands::slots::run(&mut *on_home(out)?, arguments),
-        Command::Costs(arguments) => commands::costs::run(&mut *on_home(out)?, arguments),
-        Command::Logs(arguments) => commands::logs::run(&mut *on_home(out)?, arguments),
-        Command::Resend(arguments) => commands::resend::run(&mut *on_home(out)?, arguments),
-        Command::Sessions(arguments) => commands::sessions::run(&mut *on_home(out)?, arguments),
-        Command::Bindings(arguments) => commands::bindings::run(&mut *on_home(out)?, arguments),
-        Command::Obligations(arguments) => {
-            commands::obligations::run(&mut *on_home(out)?, arguments)
-        }
-        Command::Transcript(arguments) => commands::transcript::run(&mut *on_home(out)?, arguments),
-        Command::Search(arguments) => commands::search::run(&mut *on_home(out)?, arguments),
-        Command::Watch(arguments) => commands::watch::run(&mut *on_home(out)?, arguments),
-        Command::Notepad(arguments) => commands::notepad::run(&mut *on_home(out)?, arguments),
-        Command::Plan(arguments) => commands::plan::run(&mut *on_home(out)?, arguments),
-        Command::Apply(arguments) => commands::apply::run(&mut *on_home(out)?, arguments),
-        Command::Provision(arguments) => commands::provision::run(&mut *on_home(out)?, arguments),
-        Command::Adopt(arguments) => commands::adopt::run(&mut *on_home(out)?, arguments),
-        Command::Resolve(arguments) => commands::resolve::run(&mut *on_home(out)?, arguments),
-        Command::Init(arguments) => commands::init::run(&mut *on_home(out)?, arguments),
-        Command::Changes(arguments) => commands::changes::run(&mut *on_home(out)?, arguments),
-        Command::Revert(arguments) => commands::revert::run(&mut *on_home(out)?, arguments),
-        Command::Record(arguments) => commands::record::run(&mut *on_home(out)?, arguments),
-        Command::Ack(arguments) => commands::ack::run(&mut *on_home(out)?, arguments),
-        Command::History(arguments) => commands::history::run(&mut *on_home(out)?, arguments),
-        Command::Trash(arguments) => commands::trash::run(&mut *on_home(out)?, arguments),
-        Command::Restore(arguments) => commands::restore::run(&mut *on_home(out)?, arguments),
-        Command::Undo(arguments) => commands::undo::run(&mut *on_home(out)?, arguments),
-        Command::Export(arguments) => commands::export::run(&mut *on_home(out)?, arguments),
+        Command::Completions(arguments) => completions::run(Cli::command(), arguments, out),
+        Command::Man => man::run(Cli::command(), out),
+        Command::Job(arguments) => job::run(&mut *on_home(out)?, *arguments),
+        Command::EmergencyStop(arguments) => emergency_stop::run(&mut *on_home(out)?, arguments),
+        Command::Profiles(arguments) => profiles::run(&mut *on_home(out)?, arguments),
+        Command::Jobs(arguments) => jobs::run(&mut *on_home(out)?, arguments),
+        Command::Agenda(arguments) => agenda::run(&mut *on_home(out)?, arguments),
+        Command::Check(arguments) => check::run(&mut *on_home(out)?, arguments),
+        Command::Fires(arguments) => fires::run(&mut *on_home(out)?, arguments),
+        Command::Slots(arguments) => slots::run(&mut *on_home(out)?, arguments),
+        Command::Costs(arguments) => costs::run(&mut *on_home(out)?, arguments),
+        Command::Logs(arguments) => logs::run(&mut *on_home(out)?, arguments),
+        Command::Resend(arguments) => resend::run(&mut *on_home(out)?, arguments),
+        Command::Sessions(arguments) => sessions::run(&mut *on_home(out)?, arguments),
+        Command::Bindings(arguments) => bindings::run(&mut *on_home(out)?, arguments),
+        Command::Obligations(arguments) => obligations::run(&mut *on_home(out)?, arguments),
+        Command::Transcript(arguments) => transcript::run(&mut *on_home(out)?, arguments),
+        Command::Search(arguments) => search::run(&mut *on_home(out)?, arguments),
+        Command::Watch(arguments) => watch::run(&mut *on_home(out)?, arguments),
+        Command::Notepad(arguments) => notepad::run(&mut *on_home(out)?, arguments),
+        Command::Plan(arguments) => plan::run(&mut *on_home(out)?, arguments),
+        Command::Apply(arguments) => apply::run(&mut *on_home(out)?, arguments),
+        Command::Provision(arguments) => provision::run(&mut *on_home(out)?, arguments),
+        Command::Adopt(arguments) => adopt::run(&mut *on_home(out)?, arguments),
+        Command::Resolve(arguments) => resolve::run(&mut *on_home(out)?, arguments),
+        Command::Init(arguments) => init::run(&mut *on_home(out)?, arguments),
+        Command::Changes(arguments) => changes::run(&mut *on_home(out)?, arguments),
+        Command::Revert(arguments) => revert::run(&mut *on_home(out)?, arguments),
+        Command::Record(arguments) => record::run(&mut *on_home(out)?, arguments),
+        Command::Ack(arguments) => ack::run(&mut *on_home(out)?, arguments),
+        Command::History(arguments) => history::run(&mut *on_home(out)?, arguments),
+        Command::Trash(arguments) => trash::run(&mut *on_home(out)?, arguments),
+        Command::Restore(arguments) => restore::run(&mut *on_home(out)?, arguments),
+        Command::Undo(arguments) => undo::run(&mut *on_home(out)?, arguments),
+        Command::Export(arguments) => export::run(&mut *on_home(out)?, arguments),
     }
 }

@@ -1,5 +1,6 @@
 //! `--sort`: by a column, as on the screen, or by a field of the JSON.
 
+use itertools::{Itertools, chain};
 use serde_json::{Value, json};
 
 use crate::lists::{Heading, Printed, Scene};
@@ -99,13 +100,9 @@ impl Sorting {
         if self.was_found || self.fields_seen.is_empty() {
             return Ok(());
         }
-        let mut known = column_names::<T>();
-        known.extend(
-            self.fields_seen
-                .iter()
-                .filter(|field| !column_names::<T>().contains(field))
-                .cloned(),
-        );
+        let known = chain(column_names::<T>(), self.fields_seen.clone())
+            .unique()
+            .collect_vec();
         let guess = suggestion(&self.field, known.iter().map(String::as_str));
         Err(Error::usage(format!(
             "there is no field \"{}\" to sort by{guess}",

@@ -5,6 +5,7 @@ use crate::demo::script::{ChatScript, JobScript};
 use crate::model::fire::Status;
 use crate::model::schedule::Schedule;
 use crate::model::time::{DAY, MINUTE, Time};
+use itertools::Itertools;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 use std::path::Path;
@@ -69,7 +70,6 @@ pub fn write(
     let mut dice = Dice(1);
     let corpus = (0..20_000)
         .map(|_| WORDS[dice.below(WORDS.len())])
-        .collect::<Vec<_>>()
         .join(" ");
     for index in 0..totals.profiles {
         if !progress(index, totals.profiles) {

@@ -34,9 +34,7 @@ pub fn write(
     now: Time,
     progress: &dyn Fn(usize, usize) -> bool,
 ) -> Result<()> {
-    if dir.symlink_metadata().is_ok()
-        && !std::fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_none())
-    {
+    if crate::home::io::files::is_taken(dir) {
         return Err(Error::failed(format!(
             "{} exists and is not an empty folder",
             dir.display()

@@ -125,7 +125,10 @@ fn run_times(schedule: &Schedule, zone: &TimeZone, until: Time, outage: Outage) 
         .next()
         .filter(|due| *due < until)
     {
-        last = outage.until.filter(|_| outage.covers(due)).unwrap_or(due);
+        last = match outage.until {
+            Some(until) if outage.covers(due) => until,
+            _ => due,
+        };
         runs.push(last);
     }
     runs
@@ -318,13 +321,7 @@ pub fn rehearse(engine: &Engine, folder: &Path) -> Result<PathBuf> {
         vec![Change::Delete {
             job: job("old-price-check")?,
         }],
-        vec![Change::Edit {
-            job: job("queue-watch")?,
-            seen: Patch::new(),
-            patch,
-            enable: None,
-            bare_duration: None,
-        }],
+        vec![Change::edit(job("queue-watch")?, Patch::new(), patch, None)],
     ] {
         let request = Request::of(changes);
         let plan = engine.plan(&engine.reader(), &request)?;

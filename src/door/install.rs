@@ -5,6 +5,7 @@ use crate::door::owner::Owner;
 use crate::home::io::files;
 use crate::model::digest::sha256;
 use crate::model::error::Error;
+use itertools::chain;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -125,13 +126,9 @@ pub fn candidates(named: Option<&Path>, root: &Path, owner: &Owner) -> Result<Ve
     let environments = checkouts.iter().flat_map(|checkout| {
         [CHECKOUT_LAUNCHER, "venv/bin/python", ".venv/bin/python"].map(|path| checkout.join(path))
     });
+    let launchers = chain!(on_path(Path::new("hermes")), personal, environments, system);
     let mut found = Vec::new();
-    for install in on_path(Path::new("hermes"))
-        .chain(personal)
-        .chain(environments)
-        .chain(system)
-        .filter_map(|path| Install::behind(&path))
-    {
+    for install in launchers.filter_map(|path| Install::behind(&path)) {
         if !found.contains(&install) {
             found.push(install);
         }

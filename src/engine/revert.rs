@@ -112,13 +112,7 @@ impl Engine {
                         .and_then(|after| as_field(field, after, zone));
                     seen.insert(field, after.unwrap_or_else(|| live.get(field).clone()));
                 }
-                Ok(vec![Change::Edit {
-                    job: job.clone(),
-                    seen,
-                    patch,
-                    enable: None,
-                    bare_duration: None,
-                }])
+                Ok(vec![Change::edit(job.clone(), seen, patch, None)])
             }
         }
     }
@@ -136,10 +130,7 @@ impl Engine {
             .into_iter()
             .find(|trashed| trashed.job == *job && was_ours)
         {
-            return Ok(Change::Restore {
-                job: job.clone(),
-                capture: trashed.capture,
-            });
+            return Ok(trashed.restore());
         }
         let last_known = |field: Field| removal?.fields.get(field.key())?.before.clone();
         let (mut record, source, notes) = match self.newest_record(reader, job)? {
@@ -236,13 +227,7 @@ impl Engine {
                 .ok_or_else(|| cannot("nothing shows its earlier prompt"))?
                 .into(),
         )]);
-        Ok(Change::Edit {
-            job: job.clone(),
-            seen: live.under(&patch),
-            patch,
-            enable: None,
-            bare_duration: None,
-        })
+        Ok(Change::edit(job.clone(), live.under(&patch), patch, None))
     }
 }
 

@@ -90,10 +90,7 @@ pub fn describe(survey: &mut Survey<'_>) {
         Fate::Converted,
         format!("{} with their links", plural(fires.len(), "fire")),
     );
-    let rebuilt = fires
-        .iter()
-        .filter(|fire| fire.run.as_ref().is_none())
-        .count();
+    let rebuilt = fires.iter().filter(|fire| fire.run.is_none()).count();
     if rebuilt > 0 {
         survey.say(
             EXECUTIONS,

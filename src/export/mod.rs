@@ -7,20 +7,20 @@ mod secrets;
 mod settings;
 mod survey;
 
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
 use crate::durable;
 use crate::export::parts::{Content, ReportLine};
 use crate::home::Reader;
 use crate::home::io::change::Sign;
 use crate::home::io::files;
-use crate::home::stores::CachedStore;
 use crate::model::digest;
 use crate::model::error::{Context, Error, Result};
-use crate::model::source::Problem;
+use crate::model::source::{Problem, StoreKind};
 use crate::model::time::Time;
-use crate::model::vitals::Vitals;
-use serde_json::json;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::{Path, PathBuf};
 
 pub struct Export {
     pub target: PathBuf,
@@ -47,9 +47,7 @@ impl Export {
                     .hint("Export to a folder outside it."),
             );
         }
-        if target.symlink_metadata().is_ok()
-            && !std::fs::read_dir(target).is_ok_and(|mut entries| entries.next().is_none())
-        {
+        if files::is_taken(target) {
             return Err(Error::failed(format!(
                 "{} exists and is not an empty folder",
                 target.display()
@@ -135,11 +133,8 @@ fn refuse_unreadable(reader: &Reader) -> Result<()> {
             .hint("Nothing was written. Mend that store first.")
     };
     // A gateway's status files are not exported, so what they hold does not matter.
-    let matters = |problem: &&Problem| {
-        !Vitals::FILES
-            .iter()
-            .any(|file| problem.path.ends_with(file))
-    };
+    let matters =
+        |problem: &&Problem| !matches!(problem.store, StoreKind::Vitals | StoreKind::Heartbeat);
     reader
         .problems()
         .iter()

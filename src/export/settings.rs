@@ -26,11 +26,10 @@ pub fn convert(survey: &mut Survey<'_>) {
         .bytes(StoreKind::Config, CONFIG, MAX_TEXT_BYTES)
         .into_present()
         .unwrap_or_default();
-    let comments = String::from_utf8_lossy(&text)
+    let comments: String = String::from_utf8_lossy(&text)
         .lines()
-        .filter_map(|line| line.split_once('#'))
-        .map(|(_, comment)| format!("{comment}\n"))
-        .collect::<String>();
+        .filter_map(|line| Some(format!("{}\n", line.split_once('#')?.1)))
+        .collect();
     if config == *settings.root() && redactor.mask(&comments) == comments {
         survey.carry(CONFIG);
     } else {
@@ -289,13 +288,13 @@ fn jobs(survey: &mut Survey<'_>) {
     else {
         return;
     };
-    let unchanged = records.iter().eq(store
-        .jobs()
-        .jobs
-        .iter()
-        .map(Job::record)
-        .collect::<Vec<_>>()
-        .iter());
+    let unchanged = records
+        == store
+            .jobs()
+            .jobs
+            .iter()
+            .map(Job::record)
+            .collect::<Vec<_>>();
     if unchanged && serde_json::from_slice::<serde::de::IgnoredAny>(&bytes).is_ok() {
         survey.carry(JOBS);
     } else {

@@ -131,6 +131,10 @@ impl Home {
         }
     }
 
+    pub fn scope_or_root(&self) -> ProfileName {
+        self.scope.clone().unwrap_or_else(ProfileName::root)
+    }
+
     pub fn is_demo(&self) -> bool {
         self.root.join(DEMO_MARKER).is_file()
     }
@@ -162,11 +166,9 @@ impl Home {
         });
         let others = names.into_iter().map(|name| ProfileDir {
             dir: folder.join(&name),
-            root: self.root.clone(),
             prefix: format!("profiles/{name}/"),
-            name: name.as_str().into(),
-            flavor: self.flavor,
-            container: self.container.clone(),
+            name: name.into(),
+            ..self.root_profile()
         });
         [self.root_profile()].into_iter().chain(others).collect()
     }

@@ -4,6 +4,7 @@ use crate::home::Reader;
 use crate::model::history::Move;
 use crate::model::ids::JobRef;
 use crate::model::time::Time;
+use itertools::Itertools;
 use std::sync::Arc;
 
 pub struct Moves(Arc<[Move]>);
@@ -29,15 +30,9 @@ impl Moves {
 
     /// What it was in each other profile that it has been in.
     pub fn former(&self, job: &JobRef) -> Vec<&JobRef> {
-        let mut former: Vec<_> = self
-            .0
-            .iter()
-            .map(|step| &step.from)
-            .filter(|from| *from != job && self.present(from) == job)
-            .collect();
-        former.sort();
-        former.dedup();
-        former
+        let left = self.0.iter().map(|step| &step.from);
+        let own = left.filter(|from| *from != job && self.present(from) == job);
+        own.sorted().dedup().collect()
     }
 
     pub fn arrived_at(&self, job: &JobRef) -> Option<Time> {

@@ -108,9 +108,7 @@ impl Listed for ChatBinding {
                     .sorted_by(started)
             },
         ),
-        column(rigid("TRIGGER", 5), |it, _| {
-            Cell::dim(it.binding.trigger.word())
-        }),
+        column(rigid("TRIGGER", 5), |it, _| Cell::dim(it.binding.trigger)),
         column(rigid("HANDOFF", 6), |it, _| {
             Cell::optional(
                 Tone::Dim,

@@ -12,6 +12,7 @@ use crate::query::scheduler::{self, gateway_of};
 use crate::syntax::loose::{self, members};
 use crate::text::plural;
 use crate::text::tone::Tone;
+use itertools::Itertools;
 
 pub type Facts = Vec<(String, String)>;
 
@@ -23,14 +24,11 @@ pub fn labelled<const N: usize>(lines: [(&str, Option<String>); N]) -> Facts {
         .collect()
 }
 
-fn joined(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> Option<String> {
-    Some(
-        items
-            .into_iter()
-            .map(|item| item.to_string())
-            .collect::<Vec<_>>()
-            .join(separator),
-    )
+fn joined(
+    items: impl IntoIterator<Item = impl std::fmt::Display>,
+    separator: &str,
+) -> Option<String> {
+    Some(items.into_iter().join(separator))
 }
 
 pub fn of_record(record: &Record) -> Facts {
@@ -289,7 +287,7 @@ pub fn of_profile(reader: &Reader, store: &Store, clock: &Clock) -> Facts {
     let routes = profile.routes.iter().map(|route| {
         let ids: String = route
             .conditions()
-            .map(|(condition, id)| format!(" {} {id}", condition.word()))
+            .map(|(condition, id)| format!(" {condition} {id}"))
             .collect();
         format!(
             "{}: {}{ids} goes to {}{}",

@@ -32,25 +32,22 @@ pub struct JudgedFire {
 
 pub fn items(fires: Vec<LinkedFire>) -> Items<JudgedFire> {
     const WORTH_A_THREAD: usize = 32;
-    Items::paged(
-        fires,
-        |fire| key_of((&fire.job, fire.key())),
-        |scene, page| {
-            link::read_sessions(scene.reader, &page);
-            let with_verdict = |linked: LinkedFire| {
-                let fire = link::fill(scene.reader, &linked, scene.clock.now)?;
-                Some(JudgedFire {
-                    judged: judge(&fire),
-                    linked,
-                    fire,
-                })
-            };
-            page.into_par_iter()
-                .with_min_len(WORTH_A_THREAD)
-                .map(with_verdict)
-                .collect()
-        },
-    )
+    let key = |fire: &LinkedFire| key_of((&fire.job, fire.key()));
+    Items::paged(fires, key, |scene, page| {
+        link::read_sessions(scene.reader, &page);
+        let with_verdict = |linked: LinkedFire| {
+            let fire = link::fill(scene.reader, &linked, scene.clock.now)?;
+            Some(JudgedFire {
+                judged: judge(&fire),
+                linked,
+                fire,
+            })
+        };
+        page.into_par_iter()
+            .with_min_len(WORTH_A_THREAD)
+            .map(with_verdict)
+            .collect()
+    })
 }
 
 /// As in JSON, as on the screen, and as people say it.
@@ -88,24 +85,8 @@ impl Listed for JudgedFire {
             Cell::plain(seconds.map_or("-".into(), span))
                 .sorted_by(seconds.map(|seconds| seconds as f64))
         }),
-        column(
-            rigid("TOKENS", 6).only(ShownOn::Screen).falling(),
-            |it, _| match it.fire.usage.tokens {
-                0 => Cell::default().sorted_by(Some(0.0)),
-                tokens => Cell::tokens(Tone::Plain, tokens),
-            },
-        ),
-        column(
-            rigid("COST", 5).only(ShownOn::Screen).falling(),
-            |it, _| match it.fire.usage {
-                Usage {
-                    tokens: 0,
-                    cost_usd,
-                    ..
-                } => Cell::default().sorted_by(cost_usd),
-                usage => Cell::cost(usage),
-            },
-        ),
+        column(rigid("TOKENS", 6).only(ShownOn::Screen).falling(), tokens),
+        column(rigid("COST", 5).only(ShownOn::Screen).falling(), cost),
         column(
             elastic("NOTE", 7, 8)
                 .only(ShownOn::Screen)
@@ -179,6 +160,21 @@ impl Listed for JudgedFire {
 
     fn is_problem(&self, _: &Scene<'_>) -> bool {
         self.judged.verdict.is_bad()
+    }
+}
+
+fn tokens(it: &JudgedFire, _: &Scene<'_>) -> Cell {
+    match it.fire.usage.tokens {
+        0 => Cell::default().sorted_by(Some(0.0)),
+        tokens => Cell::tokens(Tone::Plain, tokens),
+    }
+}
+
+fn cost(it: &JudgedFire, _: &Scene<'_>) -> Cell {
+    let usage = it.fire.usage;
+    match usage.tokens {
+        0 => Cell::default().sorted_by(usage.cost_usd),
+        _ => Cell::cost(usage),
     }
 }
 

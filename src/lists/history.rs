@@ -1,8 +1,6 @@
 //! One history, newest first: Steward's applies, and the changes that anyone made.
 
-use crate::lists::column;
-use std::collections::BTreeSet;
-
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 use strum::VariantArray;
@@ -13,6 +11,7 @@ use super::{
     strings,
 };
 use crate::ledger::journal::{Applied, Journalled};
+use crate::lists::column;
 use crate::model::digest::key_of;
 use crate::model::history::{Author, ChangeKind, PastChange};
 use crate::model::ids::JobRef;
@@ -60,10 +59,9 @@ impl Occurrence {
 
 /// The one value that an apply's rows share, or else how many they have.
 fn shared(apply: &Applied, noun: &str, value: fn(&Journalled) -> &str) -> String {
-    let values: BTreeSet<&str> = apply.rows.iter().map(value).collect();
-    match values.first() {
-        Some(only) if values.len() == 1 => (*only).into(),
-        _ => plural(values.len(), noun),
+    match apply.rows.iter().map(value).unique().exactly_one() {
+        Ok(only) => only.into(),
+        Err(values) => plural(values.count(), noun),
     }
 }
 

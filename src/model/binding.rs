@@ -6,8 +6,9 @@ use crate::model::session::Handoff;
 use crate::model::time::Time;
 use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Trigger {
     #[default]
     Channel,
@@ -21,14 +22,6 @@ impl Trigger {
             "cron" => Self::Cron,
             "webhook" => Self::Webhook,
             _ => Self::Channel,
-        }
-    }
-
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Channel => "channel",
-            Self::Cron => "cron",
-            Self::Webhook => "webhook",
         }
     }
 }
@@ -64,10 +57,7 @@ pub struct Binding {
 
 impl Binding {
     pub fn session(&self) -> Option<SessionRef> {
-        self.session_id.clone().map(|id| SessionRef {
-            store: self.store.clone(),
-            id,
-        })
+        Some(SessionRef::new(&self.store, self.session_id.as_ref()?))
     }
 
     pub fn surface(&self) -> Option<Surface> {

@@ -123,9 +123,7 @@ impl Fields {
         for (field, key) in Field::ALL {
             fields.set(field, &record[key]);
         }
-        if record["skills"].is_null() {
-            fields.set(Field::Skills, &record["skill"]);
-        }
+        fields.set(Field::Skills, job::skills_of(&record));
         fields.set(Field::Name, &job.name.as_str().into());
         fields.set(Field::Schedule, &job.schedule.canonical(host).into());
         fields.settled()

@@ -8,9 +8,11 @@ use crate::model::time::Time;
 use crate::model::verdict::Verdict;
 use serde::Serialize;
 use std::sync::Arc;
+use strum::{EnumString, IntoStaticStr};
 
 /// A fire's status in `executions`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Status {
     Claimed,
     Running,
@@ -24,23 +26,13 @@ pub enum Status {
 
 impl Status {
     pub fn parse(word: &str) -> Self {
-        match word {
-            "claimed" => Self::Claimed,
-            "running" => Self::Running,
-            "completed" => Self::Completed,
-            "failed" => Self::Failed,
-            "unknown" => Self::Unknown,
-            _ => Self::Unfamiliar,
-        }
+        word.parse().unwrap_or(Self::Unfamiliar)
     }
 
     pub fn word(self) -> &'static str {
         match self {
-            Self::Claimed => "claimed",
-            Self::Running => "running",
-            Self::Completed => "completed",
-            Self::Failed => "failed",
-            Self::Unknown | Self::Unfamiliar => "unknown",
+            Self::Unfamiliar => Self::Unknown.into(),
+            known => known.into(),
         }
     }
 
@@ -50,8 +42,9 @@ impl Status {
 }
 
 /// What Hermes recorded of a fire's delivery. For a failed run it is about the notice of the failure.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumString, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum DeliveryOutcome {
     Delivered,
     Queued,
@@ -66,28 +59,11 @@ pub enum DeliveryOutcome {
 
 impl DeliveryOutcome {
     pub fn parse(word: &str) -> Option<Self> {
-        Some(match word {
-            "" => return None,
-            "delivered" => Self::Delivered,
-            "queued" => Self::Queued,
-            "failed" => Self::Failed,
-            "not_configured" => Self::NotConfigured,
-            "suppressed" => Self::Suppressed,
-            "suppressed_acked" => Self::SuppressedAcked,
-            _ => Self::Unfamiliar,
-        })
+        (!word.is_empty()).then(|| word.parse().unwrap_or(Self::Unfamiliar))
     }
 
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Delivered => "delivered",
-            Self::Queued => "queued",
-            Self::Failed => "failed",
-            Self::NotConfigured => "not_configured",
-            Self::Suppressed => "suppressed",
-            Self::SuppressedAcked => "suppressed_acked",
-            Self::Unfamiliar => "unfamiliar",
-        }
+        self.into()
     }
 
     pub fn is_failure(self) -> bool {

@@ -5,6 +5,7 @@ use crate::model::ids::{JobId, JobRef, ProfileName, SessionRef};
 use crate::model::job::Job;
 use crate::model::time::{Clock, MINUTE, Time, host_zone};
 use crate::syntax::loose;
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -80,19 +81,14 @@ pub fn definition(job: &Job) -> Values {
         .iter()
         .map(|(field, key)| ((*key).into(), spelt(*field, fields.get(*field))))
         .collect();
-    // Outputs and tool results give the schedule as it was typed.
-    values.extend(
-        loose::text(&job.record()["schedule_display"])
-            .filter(|shown| says(shown, job))
-            .map(|shown| ("schedule".into(), shown.into())),
-    );
+    // Outputs and tool results give the schedule as it was typed. A hand edit can leave that behind.
+    if let Some(shown) = loose::text(&job.record()["schedule_display"])
+        && is_same_schedule(&shown, &job.schedule.canonical(host_zone()))
+    {
+        values.insert("schedule".into(), shown.into());
+    }
     values.insert(PAUSED.into(), (!job.enabled && !job.is_completed()).into());
     values
-}
-
-/// A hand edit can leave the shown schedule behind.
-fn says(shown: &str, job: &Job) -> bool {
-    is_same_schedule(shown, &job.schedule.canonical(host_zone()))
 }
 
 pub fn is_same_schedule(one: &str, other: &str) -> bool {
@@ -278,16 +274,9 @@ impl PastChange {
 
     /// The kind, with the fields where it does not imply them.
     pub fn summary(&self) -> String {
-        let fields = || {
-            self.fields
-                .keys()
-                .map(String::as_str)
-                .collect::<Vec<_>>()
-                .join(", ")
-        };
         match self.kind {
             ChangeKind::Edited | ChangeKind::Note | ChangeKind::Setting => {
-                format!("{} {}", self.kind.word(), fields())
+                format!("{} {}", self.kind.word(), self.fields.keys().join(", "))
             }
             ChangeKind::Created
             | ChangeKind::Paused

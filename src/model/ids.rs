@@ -116,6 +116,15 @@ pub struct SessionRef {
     pub id: SessionId,
 }
 
+impl SessionRef {
+    pub fn new(store: &ProfileName, id: &SessionId) -> Self {
+        Self {
+            store: store.clone(),
+            id: id.clone(),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,5 +1,6 @@
 //! A cron job, read as loosely as Hermes reads it. The whole record is kept beside the typed fields.
 
+use itertools::Itertools;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
@@ -54,7 +55,8 @@ pub struct Job {
     record: Box<str>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::AsRefStr, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum JobState {
     Scheduled,
     Running,
@@ -63,33 +65,13 @@ pub enum JobState {
     Completed,
     /// Hermes could not work out its next run.
     Error,
+    #[strum(default, transparent)]
     Unfamiliar(String),
 }
 
 impl JobState {
-    fn parse(word: String) -> Self {
-        let known = [
-            Self::Scheduled,
-            Self::Running,
-            Self::Paused,
-            Self::Completed,
-            Self::Error,
-        ];
-        known
-            .into_iter()
-            .find(|state| state.word() == word)
-            .unwrap_or(Self::Unfamiliar(word))
-    }
-
     pub fn word(&self) -> &str {
-        match self {
-            Self::Scheduled => "scheduled",
-            Self::Running => "running",
-            Self::Paused => "paused",
-            Self::Completed => "completed",
-            Self::Error => "error",
-            Self::Unfamiliar(word) => word,
-        }
+        self.as_ref()
     }
 }
 
@@ -154,11 +136,7 @@ pub struct Surface {
 
 impl Surface {
     pub fn list(chats: &[Self]) -> String {
-        chats
-            .iter()
-            .map(Self::to_string)
-            .collect::<Vec<_>>()
-            .join(", ")
+        chats.iter().join(", ")
     }
     /// The chats that a delivery error blames: those in Hermes's `(target platform:chat)` marks, and those among
     /// `known` that it mentions.
@@ -271,18 +249,14 @@ impl Job {
         let name = name_of(record);
         let setbacks = Setbacks::from_record(record);
         let prompt = record["prompt"].as_str().unwrap_or_default().trim();
-        let skills = if record["skills"].is_null() {
-            &record["skill"]
-        } else {
-            &record["skills"]
-        };
+
         Self {
             profile: profile.clone(),
             position: 0,
             id: text(&record["id"]).map(|id| record["id"].as_str().unwrap_or(&id).into()),
             prompt_is_bare: prompt.is_empty() || prompt == name,
             name,
-            skills: loose::texts(skills),
+            skills: loose::texts(skills_of(record)),
             workdir: text(&record["workdir"]),
 
             unverified_targets: loose::texts(&record["last_delivery_unverified"]),
@@ -291,7 +265,7 @@ impl Job {
             schedule: Schedule::from_stored(&record["schedule"]),
             enabled,
             state: match text(&record["state"]) {
-                Some(word) => JobState::parse(word),
+                Some(word) => JobState::from(&*word),
                 None if enabled => JobState::Scheduled,
                 None => JobState::Paused,
             },
@@ -401,6 +375,14 @@ pub fn name_of(record: &Value) -> String {
             .unwrap_or_else(|| "cron job".into());
         label.chars().take(50).collect::<String>().trim().into()
     })
+}
+
+/// Older records have only a single `skill`.
+pub fn skills_of(record: &Value) -> &Value {
+    match &record["skills"] {
+        Value::Null => &record["skill"],
+        skills => skills,
+    }
 }
 
 pub fn deliver_of(record: &Value) -> String {

@@ -1,16 +1,30 @@
 //! A record in one of Hermes's logs, and the zone that its stamp is in.
 
-use crate::model::fire::Link;
-use crate::model::ids::{FireId, ProfileName};
-use crate::model::time::{HOUR, Stamp, Time};
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
+use crate::model::fire::Link;
+use crate::model::ids::{FireId, ProfileName};
+use crate::model::time::{HOUR, Time};
+
 /// Least grave first.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, clap::ValueEnum,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    clap::ValueEnum,
+    strum::EnumString,
+    strum::IntoStaticStr,
 )]
 #[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Level {
     #[default]
     Debug,
@@ -22,22 +36,8 @@ pub enum Level {
 }
 
 impl Level {
-    pub const ALL: [Self; 5] = [
-        Self::Debug,
-        Self::Info,
-        Self::Warning,
-        Self::Error,
-        Self::Critical,
-    ];
-
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Debug => "DEBUG",
-            Self::Info => "INFO",
-            Self::Warning => "WARNING",
-            Self::Error => "ERROR",
-            Self::Critical => "CRITICAL",
-        }
+        self.into()
     }
 }
 
@@ -67,6 +67,16 @@ pub struct LogLine {
     pub link: Option<Link>,
 }
 
+impl LogLine {
+    /// What is put before a line that only its time ties to a fire.
+    pub fn nearby_mark(&self) -> &'static str {
+        match self.link {
+            Some(Link::Nearby) => "(nearby) ",
+            _ => "",
+        }
+    }
+}
+
 /// The server's zone, which its logs do not name.
 #[derive(Clone, Debug)]
 pub enum LogZone {
@@ -94,7 +104,7 @@ impl LogZone {
 
     pub fn instant(&self, wall: Time) -> Time {
         match self {
-            Self::Named(zone) | Self::Guessed(zone) => Stamp { wall, offset: None }.at(zone),
+            Self::Named(zone) | Self::Guessed(zone) => wall.read_in(zone),
             Self::Sampled(_) => {
                 let roughly = wall.plus(-i64::from(self.offset_at(wall)));
                 wall.plus(-i64::from(self.offset_at(roughly)))

@@ -74,34 +74,14 @@ pub struct Route {
     pub unquoted_id: bool,
 }
 
-/// A kind of id that a route can ask for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A kind of id that a route can ask for, and its weight. The matching route that weighs most wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Condition {
-    User,
-    Thread,
-    Chat,
-    Guild,
-}
-
-impl Condition {
-    /// Of the routes that match a message, the one whose conditions weigh most wins.
-    pub fn weight(self) -> u8 {
-        match self {
-            Self::User => 16,
-            Self::Thread => 8,
-            Self::Chat => 4,
-            Self::Guild => 2,
-        }
-    }
-
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::User => "user",
-            Self::Thread => "thread",
-            Self::Chat => "chat",
-            Self::Guild => "guild",
-        }
-    }
+    User = 16,
+    Thread = 8,
+    Chat = 4,
+    Guild = 2,
 }
 
 impl Route {
@@ -153,10 +133,7 @@ impl Expiry {
         let daily = self
             .daily_hour()
             .map(|hour| format!("daily at {hour:02}:00"));
-        let rules: Vec<_> = [idle, daily, self.scope.clone()]
-            .into_iter()
-            .flatten()
-            .collect();
+        let rules: Vec<_> = itertools::chain!(idle, daily, self.scope.clone()).collect();
         if rules.is_empty() {
             "never".into()
         } else {

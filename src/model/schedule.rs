@@ -3,6 +3,8 @@
 use crate::model::time::{MINUTE, Stamp, Time};
 use crate::syntax::cron::{Cron, CronError, WEEKDAYS};
 use crate::syntax::loose;
+use itertools::Itertools;
+use itertools::iproduct;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
@@ -133,13 +135,8 @@ impl Schedule {
     }
 
     pub fn once(at: Time, zone: &TimeZone) -> Self {
-        let offset = at.offset_in(zone);
-        Self::Once {
-            at: Stamp {
-                wall: at.plus(offset.into()),
-                offset: Some(offset),
-            },
-        }
+        let at = Stamp::of(at, zone);
+        Self::Once { at }
     }
 
     pub fn is_once(&self) -> bool {
@@ -271,18 +268,17 @@ fn calendar_phrase(text: &str) -> Option<String> {
         .split([' ', ','])
         .filter(|word| !matches!(*word, "" | "and" | "at" | "on"))
         .collect();
-    let mut days: Vec<_> = words.iter().map_while(|word| cron_days(word)).collect();
+    let days: Vec<_> = words.iter().map_while(|word| cron_days(word)).collect();
     let time = match &*words[days.len()..].concat() {
         "noon" | "midday" => "12".to_owned(),
         "midnight" => "0".to_owned(),
         time => time.to_owned(),
     };
-    let mut seen = std::collections::HashSet::new();
-    days.retain(|day| seen.insert(*day));
+
     let days = match days.len() {
         0 => return None,
         _ if days.contains(&"*") => "*".into(),
-        _ => days.join(","),
+        _ => days.iter().unique().join(","),
     };
     let digits = time.trim_end_matches(['a', 'p', 'm']);
     let (hour, minute) = digits.split_once(':').unwrap_or((digits, "0"));
@@ -299,23 +295,15 @@ fn calendar_phrase(text: &str) -> Option<String> {
 
 /// The days that a word names, as cron's weekday field has them.
 fn cron_days(word: &str) -> Option<&'static str> {
-    const NAMES: [(&str, &str); 7] = [
-        ("sunday", "0"),
-        ("monday", "1"),
-        ("tuesday", "2"),
-        ("wednesday", "3"),
-        ("thursday", "4"),
-        ("friday", "5"),
-        ("saturday", "6"),
-    ];
+    const NAMES: &str = "sunday monday tuesday wednesday thursday friday saturday";
     match word.trim_end_matches('s') {
         "day" | "daily" | "everyday" => Some("*"),
         "weekday" => Some("1-5"),
         "weekend" => Some("0,6"),
-        start if start.len() >= 3 => NAMES
-            .iter()
-            .find(|(name, _)| name.starts_with(start))
-            .map(|(_, day)| *day),
+        start if start.len() >= 3 => {
+            let day = NAMES.split(' ').position(|name| name.starts_with(start))?;
+            Some(["0", "1", "2", "3", "4", "5", "6"][day])
+        }
         _ => None,
     }
 }
@@ -328,7 +316,7 @@ pub fn numeric_cron(expr: &str) -> String {
         .zip(1..);
     let weekdays = WEEKDAYS.iter().map(|name| name.to_lowercase()).zip(0..);
     let (months, weekdays): (Vec<_>, Vec<_>) = (months.collect(), weekdays.collect());
-    let fields = expr.split_whitespace().enumerate().map(|(index, field)| {
+    let mut fields = expr.split_whitespace().enumerate().map(|(index, field)| {
         let names: &[(String, u8)] = [&[][..], &[], &[], &months, &weekdays]
             .get(index)
             .copied()
@@ -338,7 +326,7 @@ pub fn numeric_cron(expr: &str) -> String {
             |field, (name, number)| field.replace(name, &number.to_string()),
         )
     });
-    fields.collect::<Vec<_>>().join(" ")
+    fields.join(" ")
 }
 
 fn every(count: u64, unit: &str) -> String {
@@ -357,13 +345,13 @@ fn even_step(values: &[i16], cycle: i16) -> Option<u64> {
 }
 
 fn listed(values: &[i16], name: impl Fn(i16) -> String) -> String {
-    let runs = values
+    let mut runs = values
         .chunk_by(|a, b| a + 1 == *b)
         .flat_map(|run| match run {
             [first, _, .., last] => vec![format!("{}-{}", name(*first), name(*last))],
             short => short.iter().map(|value| name(*value)).collect(),
         });
-    runs.collect::<Vec<_>>().join(", ")
+    runs.join(", ")
 }
 
 fn cron_words(cron: &Cron) -> String {
@@ -372,12 +360,9 @@ fn cron_words(cron: &Cron) -> String {
     let clock_times = cron.hours.len() * cron.minutes.len() <= 4;
     let mut words = match (even_step(&cron.minutes, 60), even_step(&cron.hours, 24)) {
         _ if clock_times => {
-            let times = cron.hours.iter().flat_map(|hour| {
-                cron.minutes
-                    .iter()
-                    .map(move |minute| format!("{hour:02}:{minute:02}"))
-            });
-            format!("at {}", times.collect::<Vec<_>>().join(", "))
+            let mut times = iproduct!(&cron.hours, &cron.minutes)
+                .map(|(hour, minute)| format!("{hour:02}:{minute:02}"));
+            format!("at {}", times.join(", "))
         }
         (Some(step), Some(1)) => every(step, "minute"),
         (Some(step), _) => format!(
@@ -388,18 +373,21 @@ fn cron_words(cron: &Cron) -> String {
         (None, Some(step)) => format!("{} {at_minutes}", every(step, "hour")),
         (None, None) => format!("{at_minutes} of hours {}", listed(&cron.hours, number)),
     };
-    let by_day = Some(listed(&cron.days, number))
-        .filter(|days| !days.is_empty())
-        .map(|days| format!("on day {days} of the month"));
-    let weekdays = listed(&cron.weekdays, |day| WEEKDAYS[day as usize % 7].into());
-    let days: Vec<_> = by_day
-        .into_iter()
-        .chain((!weekdays.is_empty()).then(|| format!("on {weekdays}")))
-        .collect();
-    match days.join(" and ") {
-        days if days.is_empty() && clock_times => words += " every day",
-        days if days.is_empty() => {}
-        days => words += &format!(" {days}"),
+    let mut days = Vec::new();
+    if !cron.days.is_empty() {
+        days.push(format!(
+            "on day {} of the month",
+            listed(&cron.days, number)
+        ));
+    }
+    if !cron.weekdays.is_empty() {
+        let weekday = |day| WEEKDAYS[day as usize % 7].into();
+        days.push(format!("on {}", listed(&cron.weekdays, weekday)));
+    }
+    if !days.is_empty() {
+        words += &format!(" {}", days.join(" and "));
+    } else if clock_times {
+        words += " every day";
     }
     let month = |month: i16| {
         jiff::civil::date(2000, month as i8, 1)

@@ -27,10 +27,7 @@ pub struct Session {
 
 impl Session {
     pub fn reference(&self) -> SessionRef {
-        SessionRef {
-            store: self.store.clone(),
-            id: self.id.clone(),
-        }
+        SessionRef::new(&self.store, &self.id)
     }
 }
 
@@ -141,8 +138,9 @@ impl Usage {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Standing {
     Active,
     Compacted,

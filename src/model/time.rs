@@ -1,5 +1,6 @@
 //! Instants, and timestamps as Hermes writes them: with an offset or without.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::fmt::temporal::Pieces;
@@ -66,6 +67,12 @@ impl Time {
         })
     }
 
+    /// The instant at which a zone's clocks show this reading.
+    pub fn read_in(self, zone: &TimeZone) -> Self {
+        let civil = Offset::UTC.to_datetime(self.timestamp());
+        zone.to_timestamp(civil).map_or(self, Self::from)
+    }
+
     pub fn offset_in(self, zone: &TimeZone) -> i32 {
         zone.to_offset(self.timestamp()).seconds()
     }
@@ -79,11 +86,7 @@ impl Time {
 
     /// RFC 3339 with a numeric offset, which every Python reads.
     pub fn iso(self, zone: &TimeZone) -> String {
-        Stamp {
-            wall: self.plus(self.offset_in(zone).into()),
-            offset: Some(self.offset_in(zone)),
-        }
-        .to_string()
+        Stamp::of(self, zone).to_string()
     }
 }
 
@@ -117,6 +120,14 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    pub fn of(at: Time, zone: &TimeZone) -> Self {
+        let offset = at.offset_in(zone);
+        Self {
+            wall: at.plus(offset.into()),
+            offset: Some(offset),
+        }
+    }
+
     pub fn parse(text: &str) -> Option<Self> {
         let pieces = Pieces::parse(text.trim()).ok()?;
         let civil = pieces.date().to_datetime(pieces.time().unwrap_or_default());
@@ -155,9 +166,7 @@ impl Stamp {
     pub fn at(self, zone: &TimeZone) -> Time {
         match self.offset {
             Some(offset) => self.wall.plus(-i64::from(offset)),
-            None => zone
-                .to_timestamp(Offset::UTC.to_datetime(self.wall.timestamp()))
-                .map_or(self.wall, Time::from),
+            None => self.wall.read_in(zone),
         }
     }
 }
@@ -238,13 +247,13 @@ impl Clock {
     }
 
     pub fn series(&self, times: &[Time]) -> String {
-        let listed: Vec<_> = times
+        let listed = times
             .iter()
             .map(|at| at.format(&self.zone, "%a %b %d %H:%M"))
-            .collect();
+            .join(", ");
         format!(
             "{} {}",
-            listed.join(", "),
+            listed,
             times.last().unwrap_or(&self.now).format(&self.zone, "%Z")
         )
     }

@@ -7,7 +7,8 @@ use crate::text::Redactor;
 use crate::text::query::{contains, spells};
 
 /// The part of a row that a text is, which decides how a word can fit it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Part {
     Name,
     Id,
@@ -26,18 +27,6 @@ impl Part {
             Self::Name | Self::Id | Self::Error | Self::Text => contains(text, word),
             Self::Target | Self::Profile => starts_a_word(&text.to_lowercase(), word),
             Self::State => text.eq_ignore_ascii_case(word),
-        }
-    }
-
-    fn noun(self) -> &'static str {
-        match self {
-            Self::Name => "name",
-            Self::Id => "id",
-            Self::Error => "error",
-            Self::Text => "text",
-            Self::Target => "target",
-            Self::Profile => "profile",
-            Self::State => "state",
         }
     }
 }
@@ -80,7 +69,7 @@ impl RowTexts {
     /// Why a word fits, for a plan to say.
     pub fn reason(&self, word: &str, redactor: &Redactor) -> Option<String> {
         Some(match self.fit_of(word, redactor)? {
-            (Fit::Whole, part) => format!("its {} has \"{word}\"", part.noun()),
+            (Fit::Whole, part) => format!("its {part} has \"{word}\""),
             (Fit::Scattered, _) => format!("its name has the letters of \"{word}\""),
         })
     }

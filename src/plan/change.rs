@@ -11,6 +11,7 @@ use crate::model::note::Note;
 use crate::model::time::{Stamp, Time};
 use crate::plan::base::{BaseEdit, BaseEntry};
 use crate::plan::settings::Sealed;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
@@ -122,6 +123,16 @@ impl Change {
         Self::Pause { job, reason: None }
     }
 
+    pub fn edit(job: JobRef, seen: Patch, patch: Patch, enable: Option<bool>) -> Self {
+        Self::Edit {
+            job,
+            seen,
+            patch,
+            enable,
+            bare_duration: None,
+        }
+    }
+
     pub fn profile(&self) -> &ProfileName {
         self.heading().profile
     }
@@ -167,7 +178,7 @@ impl Change {
             Self::Configure {
                 profile, values, ..
             } => {
-                let keys = values.keys().cloned().collect::<Vec<_>>().join(", ");
+                let keys = values.keys().join(", ");
                 Heading::new("configure", profile, Config, &keys).about(of_json(json!(values)))
             }
             Self::RevertConfig { profile, unit, .. } => {
@@ -327,6 +338,20 @@ impl CapturedFile {
 }
 
 impl Trashed {
+    pub fn restore(&self) -> Change {
+        Change::Restore {
+            job: self.job.clone(),
+            capture: self.capture.clone(),
+        }
+    }
+
+    pub fn purge(&self) -> Change {
+        Change::Purge {
+            job: self.job.clone(),
+            capture: self.capture.clone(),
+        }
+    }
+
     pub fn bytes(&self) -> u64 {
         self.outputs.iter().map(|file| file.bytes).sum()
     }

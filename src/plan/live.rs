@@ -1,5 +1,6 @@
 //! The live jobs and notes as planning reads them: an unreadable store is a refusal, never an empty one.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::home::stores::jobs::JobsFile;
@@ -88,6 +89,6 @@ pub fn refuse_while_running(store: &Store, job: &Job, now: Time) -> Result<()> {
 }
 
 pub fn list_ids(jobs: &[&Job]) -> String {
-    let ids: Vec<_> = jobs.iter().filter_map(|job| job.id.as_deref()).collect();
-    ids.join(", ")
+    let ids = jobs.iter().filter_map(|job| job.id.as_deref()).join(", ");
+    ids
 }

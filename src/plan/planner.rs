@@ -13,6 +13,7 @@ use crate::plan::intent::Intent;
 use crate::plan::refusal::{Refusal, Result};
 use crate::plan::row::{Action, Origin, Row, Step};
 use crate::setup::{Package, Setup};
+use itertools::Itertools;
 use serde_json::{Value, json};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -179,10 +180,10 @@ fn block_collisions(rows: &mut [Row]) {
     }
     let shared = by_target.into_values().filter(|sharing| sharing.len() > 1);
     for sharing in shared.collect::<Vec<_>>() {
-        let actions: Vec<_> = sharing
+        let actions = sharing
             .iter()
             .map(|at| rows[*at].action.plain().to_lowercase())
-            .collect();
+            .join(" and ");
         // What the operator has just asked for goes first, and the setup's row returns in the next plan.
         if let [one, other] = sharing[..]
             && (rows[one].origin == Origin::Declared) != (rows[other].origin == Origin::Declared)
@@ -196,7 +197,7 @@ fn block_collisions(rows: &mut [Row]) {
         for at in sharing {
             rows[at] = rows[at].clone().refused(Refusal::Invalid(format!(
                 "this plan would both {} it; unstage or leave out all but one",
-                actions.join(" and ")
+                actions
             )));
         }
     }

@@ -10,6 +10,7 @@ use crate::plan::change::Change;
 use crate::plan::live::{live_fields, live_job};
 use crate::plan::refusal::Refusal;
 use crate::plan::row::Diff;
+use itertools::Itertools;
 use serde_json::Value;
 use std::collections::BTreeMap;
 
@@ -63,15 +64,9 @@ fn value(store: &Store, field: Field, text: &str, now: Time) -> Result<Value, Re
             .map(|source| source_id(store, source))
             .collect::<Result<_, _>>()?,
         Field::EnabledToolsets if text == NO_TOOLSETS || text == "[]" => Value::Array(Vec::new()),
-        _ => {
-            if !field.is_list() {
-                text.into()
-            } else if items().next().is_some() {
-                items().collect()
-            } else {
-                Value::Null
-            }
-        }
+        _ if !field.is_list() => text.into(),
+        _ if items().next().is_some() => items().collect(),
+        _ => Value::Null,
     })
 }
 
@@ -141,13 +136,8 @@ pub fn resume_at(reader: &Reader, job: &JobRef, time: &str, now: Time) -> Result
              schedule, use `job edit`",
         ));
     }
-    Ok(Change::Edit {
-        job: job.clone(),
-        seen: live.under(&patch),
-        patch,
-        enable: Some(true),
-        bare_duration: None,
-    })
+    let seen = live.under(&patch);
+    Ok(Change::edit(job.clone(), seen, patch, Some(true)))
 }
 
 /// A job's fields as they would be typed for a copy of it in a profile.
@@ -176,23 +166,19 @@ pub fn copy_of(reader: &Reader, job: &Job, profile: &ProfileName) -> Typed {
         };
         typed.insert(
             Field::ContextFrom,
-            job.context_from
-                .iter()
-                .map(name)
-                .collect::<Vec<_>>()
-                .join(", "),
+            job.context_from.iter().map(name).join(", "),
         );
     }
     // A new job has no origin, so the copy names that chat.
     if let Some(origin) = &job.origin {
-        let parts = job.deliver.split(',').map(|part| {
+        let mut parts = job.deliver.split(',').map(|part| {
             if part.trim() == "origin" {
                 origin.to_string()
             } else {
                 part.into()
             }
         });
-        typed.insert(Field::Deliver, parts.collect::<Vec<_>>().join(","));
+        typed.insert(Field::Deliver, parts.join(","));
     }
     typed
 }

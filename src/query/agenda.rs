@@ -1,5 +1,6 @@
 //! What fires next. The stored `next_run_at` rules; the runs after it are estimates.
 
+use itertools::Itertools;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -92,12 +93,7 @@ pub fn upcoming(reader: &Reader, now: Time, until: Time) -> impl Iterator<Item =
                 },
             ));
         }
-        let others = runs
-            .iter()
-            .map(|(index, _)| *index)
-            .collect::<std::collections::HashSet<_>>()
-            .len()
-            - 1;
+        let others = runs.iter().map(|(index, _)| *index).unique().count() - 1;
         Some(runs.into_iter().map(move |(_, run)| ComingRun {
             collisions: others,
             ..run

@@ -106,14 +106,13 @@ pub fn chat(reader: &Reader, binding: &Binding, now: Time) -> Option<Chat> {
     let why = winner.map_or_else(
         || format!("no route matches, so {unrouted} answers"),
         |(score, route)| {
-            let matched: Vec<_> = ["platform"]
-                .into_iter()
-                .chain(route.conditions().map(|(condition, _)| condition.word()))
+            let ids: String = route
+                .conditions()
+                .map(|(condition, _)| format!(", {condition}"))
                 .collect();
             format!(
-                "the route \"{}\" wins with score {score}: it matches on {}",
-                route.label(),
-                matched.join(", ")
+                "the route \"{}\" wins with score {score}: it matches on platform{ids}",
+                route.label()
             )
         },
     );

@@ -52,7 +52,7 @@ pub fn score(route: &Route, chat: &Binding, bot: &ProfileName) -> Option<u8> {
     matches.then(|| {
         conditions
             .iter()
-            .map(|(condition, _)| condition.weight())
+            .map(|(condition, _)| *condition as u8)
             .sum()
     })
 }

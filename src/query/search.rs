@@ -1,5 +1,6 @@
 //! Finds the messages and outputs that hold a text. An index only proposes rows; each is then read and checked.
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::home::Database;
@@ -29,10 +30,7 @@ pub struct Hit {
 
 impl Hit {
     pub fn session(&self) -> SessionRef {
-        SessionRef {
-            store: self.store.clone(),
-            id: self.session_id.clone(),
-        }
+        SessionRef::new(&self.store, &self.session_id)
     }
 }
 
@@ -195,11 +193,7 @@ fn step(
 fn snippet(mut message: Message, lowered: &str, redactor: &Redactor) -> Option<(Message, String)> {
     message.mask(redactor);
     let unescaped = |arguments: &str| match crate::syntax::json::value_or_null(arguments) {
-        serde_json::Value::Object(map) => map
-            .values()
-            .map(crate::syntax::loose::show)
-            .collect::<Vec<_>>()
-            .join(" "),
+        serde_json::Value::Object(map) => map.values().map(crate::syntax::loose::show).join(" "),
         _ => String::new(),
     };
     let calls = message.tool_calls.iter().flat_map(|call| {

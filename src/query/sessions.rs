@@ -100,10 +100,7 @@ pub fn find_sessions(reader: &Reader, id: &str) -> Vec<SessionRef> {
         {
             ids.push(id.into());
         }
-        found.extend(ids.into_iter().map(|id| SessionRef {
-            store: store.dir.name.clone(),
-            id,
-        }));
+        found.extend(ids.iter().map(|id| SessionRef::new(&store.dir.name, id)));
     }
     if found.iter().any(|session| session.id == *id) {
         found.retain(|session| session.id == *id);

@@ -1,5 +1,7 @@
 //! The shell scripts that run on a host, each as one line that its login shell hands to `sh`.
 
+use itertools::Itertools;
+
 /// What `steward --version` prints.
 pub const VERSION: &str = concat!("steward ", env!("CARGO_PKG_VERSION"));
 /// The exit code of a script that found no Steward. Steward itself never ends with it.
@@ -38,12 +40,12 @@ impl Script {
             Wanted::Named(path) => ("named", path.as_str()),
         };
         let script = on_one_line(LOCATE) + &on_one_line(body);
-        let words: Vec<_> = [&script, "sh", VERSION, wanted, named]
+        let words = [&script, "sh", VERSION, wanted, named]
             .into_iter()
             .chain(arguments.iter().map(String::as_str))
             .map(quoted)
-            .collect();
-        format!("exec sh -c {}", words.join(" "))
+            .join(" ");
+        format!("exec sh -c {}", words)
     }
 }
 

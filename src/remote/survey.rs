@@ -1,8 +1,7 @@
 //! What a host's `check`, `jobs` and `costs` said, as a row of the fleet. What it did not say is
 //! unknown, never zero.
 
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -18,9 +17,10 @@ pub const COST_DAYS: u32 = 7;
 const COMMAND_NOT_FOUND: i32 = 127;
 
 /// Worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Default, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum HostStatus {
+    #[default]
     Unreachable,
     Timeout,
     NoSteward,
@@ -41,7 +41,7 @@ impl HostStatus {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Host {
     pub host: String,
     pub status: HostStatus,
@@ -122,15 +122,8 @@ impl Host {
         Self {
             host: host.into(),
             status,
-            errors: 0,
-            warnings: 0,
-            failing: None,
-            missed: None,
-            cost: RemoteCost::default(),
             message: message.into(),
-            findings: Vec::new(),
-            jobs: None,
-            jobs_are_partial: false,
+            ..Self::default()
         }
     }
 
@@ -275,8 +268,8 @@ fn jobs_in(check: &Value, trouble: Trouble) -> Option<usize> {
         let findings = list(check, "findings").iter().filter(shows_it);
         findings
             .map(|finding| (finding["profile"].as_str(), finding["job_id"].as_str()))
-            .collect::<HashSet<_>>()
-            .len()
+            .unique()
+            .count()
     };
     let count = check["summary"][trouble.word()]
         .as_u64()

@@ -10,6 +10,7 @@ use crate::setup::parameters::next_use;
 use crate::setup::units::{is_plain_url, is_variable};
 use crate::syntax::cron::Cron;
 use crate::syntax::loose::text;
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -233,11 +234,11 @@ fn keys<'a>(
 }
 
 fn slug(text: &str) -> String {
-    let words: Vec<_> = text
+    let words = text
         .split(|letter: char| !letter.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty())
-        .collect();
-    Some(words.join("-").chars().take(60).collect::<String>())
+        .join("-");
+    Some(words.chars().take(60).collect::<String>())
         .filter(|slug| !slug.is_empty())
         .unwrap_or_else(|| "job".into())
 }

@@ -3,6 +3,7 @@
 use crate::model::error::Result;
 use crate::syntax::{Document, KeyPath, loose};
 use crate::text::suggestion;
+use itertools::Itertools;
 use serde_json::Value;
 
 /// What is wrong in a setup, and where.
@@ -196,7 +197,7 @@ impl<'a> Node<'a> {
         found.ok_or_else(|| {
             self.fault(&format!(
                 "must be one of {}{}",
-                words.clone().collect::<Vec<_>>().join(", "),
+                words.clone().join(", "),
                 suggestion(&word, words)
             ))
         })

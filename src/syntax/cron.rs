@@ -1,5 +1,6 @@
 //! Cron expressions as croniter 6 reads them, quirks included, because that is what Hermes runs.
 
+use itertools::iproduct;
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::{AmbiguousOffset, TimeZone};
@@ -26,7 +27,8 @@ pub const WEEKDAYS: [&str; 7] = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"
 /// croniter searches this far ahead too.
 const YEARS_SEARCHED: i16 = 50;
 
-#[derive(Clone, Copy, PartialEq)]
+/// In the order of an expression.
+#[derive(Clone, Copy)]
 enum Field {
     Minute,
     Hour,
@@ -38,16 +40,6 @@ enum Field {
 }
 
 impl Field {
-    const ORDER: [Self; 7] = [
-        Self::Minute,
-        Self::Hour,
-        Self::Day,
-        Self::Month,
-        Self::Weekday,
-        Self::Second,
-        Self::Year,
-    ];
-
     fn bounds(self) -> (&'static str, i16, i16) {
         match self {
             Self::Minute => ("minute", 0, 59),
@@ -155,12 +147,8 @@ impl Cron {
             return Err(CronError::FieldCount(words.len()));
         }
         let field = |field: Field| -> Result<Vec<i16>, CronError> {
-            let index = Field::ORDER
-                .iter()
-                .position(|each| *each == field)
-                .unwrap_or_default();
             words
-                .get(index)
+                .get(field as usize)
                 .map_or(Ok(Vec::new()), |word| field.expand(word, words.len()))
         };
         // A day field that lists every value still counts as a restriction, unless the other one has a star.
@@ -238,10 +226,8 @@ impl Cron {
             } else {
                 (0, 0)
             };
-            let minutes = self
-                .hours
-                .iter()
-                .flat_map(|hour| self.minutes.iter().map(move |minute| (*hour, *minute)));
+            let minutes =
+                iproduct!(&self.hours, &self.minutes).map(|(hour, minute)| (*hour, *minute));
             let times = minutes
                 .filter(|time| *time >= from)
                 .flat_map(|(hour, minute)| {

@@ -1,5 +1,6 @@
 //! Reads JSON values as forgivingly as Python does.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 /// Python's truthiness.
@@ -44,12 +45,7 @@ pub fn texts(value: &Value) -> Vec<String> {
     if items.len() < 2 {
         return items.iter().filter_map(text).collect();
     }
-    let mut seen = std::collections::HashSet::new();
-    items
-        .iter()
-        .filter_map(text)
-        .filter(|item| seen.insert(item.clone()))
-        .collect()
+    items.iter().filter_map(text).unique().collect()
 }
 
 /// Text, or a list as the same text with commas between its items; `None` when it is empty.

@@ -1,6 +1,7 @@
 //! Writes YAML that means the same to every YAML version: any string that could be misread is quoted.
 
 use crate::syntax::{SyntaxError, loose, yaml};
+use itertools::Itertools;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -62,16 +63,13 @@ fn block(value: &Value, indent: usize, out: &mut String) {
 fn flow(value: &Value) -> String {
     match value {
         Value::String(text) => string(text),
-        Value::Array(items) => format!(
-            "[{}]",
-            items.iter().map(flow).collect::<Vec<_>>().join(", ")
-        ),
+        Value::Array(items) => format!("[{}]", items.iter().map(flow).join(", ")),
         Value::Object(map) => {
-            let members: Vec<_> = map
+            let members = map
                 .iter()
                 .map(|(key, child)| format!("{}: {}", string(key), flow(child)))
-                .collect();
-            format!("{{{}}}", members.join(", "))
+                .join(", ");
+            format!("{{{}}}", members)
         }
         // YAML 1.1 wants a dot in a float and a sign on its exponent.
         Value::Number(number) if number.is_f64() => match number.to_string().split_once('e') {

@@ -2,6 +2,7 @@
 //! and is masked and made inert on the way.
 
 use crate::lists::facts::Facts;
+use crate::lists::facts::labelled;
 use crate::plan::row::Diff;
 use crate::text::diff::{self, Side};
 use crate::text::tone::Tone;
@@ -36,6 +37,10 @@ impl<'a> Doc<'a> {
             .push(vec![(tone, text), (after_tone, self.redactor.show(after))]);
     }
 
+    pub fn one_line(&mut self, tone: Tone, text: &str) {
+        self.clipped(tone, text, (Tone::Plain, ""));
+    }
+
     pub fn blank(&mut self) {
         self.lines.push(Line::new());
     }
@@ -52,6 +57,10 @@ impl<'a> Doc<'a> {
 
     pub fn text(&mut self, tone: Tone, text: &str) {
         self.hanging(&[], &[(tone, text)]);
+    }
+
+    pub fn marked(&mut self, mark: (Tone, &str), text: (Tone, &str)) {
+        self.hanging(&[mark], &[text]);
     }
 
     /// One text after a lead.
@@ -93,11 +102,13 @@ impl<'a> Doc<'a> {
     pub fn facts(&mut self, facts: &Facts) {
         const LABELS: usize = 13;
         for (label, value) in facts {
-            self.hanging(
-                &[(Tone::Dim, &pad(&format!("{label} "), LABELS))],
-                &[(Tone::Plain, value)],
-            );
+            let label = pad(&format!("{label} "), LABELS);
+            self.marked((Tone::Dim, &label), (Tone::Plain, value));
         }
+    }
+
+    pub fn labelled<const N: usize>(&mut self, lines: [(&str, Option<String>); N]) {
+        self.facts(&labelled(lines));
     }
 
     /// A change with its words marked; a conflict as its three values.
@@ -174,20 +185,15 @@ impl<'a> Doc<'a> {
     fn words(&mut self, lead: &str, text: &str, other: Option<&str>, tone: Tone) {
         let words = diff::by_word(text, other.unwrap_or(text));
         let pieces: Vec<_> = words
-            .into_iter()
-            .map(|(is_changed, text)| (if is_changed { tone } else { Tone::Plain }, text))
+            .iter()
+            .map(|(is_changed, text)| (if *is_changed { tone } else { Tone::Plain }, &**text))
             .collect();
-        let lead_tone = [("-", Tone::Bad), ("+", Tone::Good)]
-            .into_iter()
-            .find(|(sign, _)| lead.starts_with(sign))
-            .map_or(Tone::Dim, |(_, tone)| tone);
-        self.hanging(
-            &[(lead_tone, lead)],
-            &pieces
-                .iter()
-                .map(|(tone, text)| (*tone, text.as_str()))
-                .collect::<Vec<_>>(),
-        );
+        let lead_tone = match lead.chars().next() {
+            Some('-') => Tone::Bad,
+            Some('+') => Tone::Good,
+            _ => Tone::Dim,
+        };
+        self.hanging(&[(lead_tone, lead)], &pieces);
     }
 
     /// Marks each occurrence of a text, and returns the lines on which one starts, also where it runs on to the next.

@@ -1,5 +1,13 @@
 //! The note editor and the job form, while they are being typed in.
 
+use std::collections::BTreeMap;
+
+use crossterm::event::{Event, KeyCode};
+use jiff::tz::TimeZone;
+use ratatui::style::Style;
+use ratatui_textarea::{CursorMove, TextArea, WrapMode};
+use serde_json::json;
+
 use crate::ledger::drafts::{Draft, DraftKey};
 use crate::model::fields::{Field, Fields};
 use crate::model::ids::{JobRef, ProfileName};
@@ -9,12 +17,7 @@ use crate::plan::change::Change;
 use crate::plan::refusal::Refusal;
 use crate::plan::typed::Typed;
 use crate::text::{Editable, Redactor, one_line};
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
-use jiff::tz::TimeZone;
-use ratatui::style::Style;
-use ratatui_textarea::{CursorMove, TextArea, WrapMode};
-use serde_json::json;
-use std::collections::BTreeMap;
+use crate::tui::keymap::is_control;
 
 pub fn area(text: &str) -> TextArea<'static> {
     let mut area = TextArea::new(text.split('\n').map(str::to_owned).collect());
@@ -31,27 +34,24 @@ pub fn text(area: &TextArea<'_>) -> String {
 
 /// Applies a key or a paste to a text area. On a single line, a line break is not typed.
 pub fn type_into(area: &mut TextArea<'_>, event: &Event, is_multi_line: bool) {
-    let is_control = |key: &KeyEvent, letter| {
-        key.code == KeyCode::Char(letter) && key.modifiers.contains(KeyModifiers::CONTROL)
-    };
     match event {
         // Terminals paste a line break as a carriage return.
         Event::Paste(text) if is_multi_line => {
             area.insert_str(text.replace("\r\n", "\n").replace('\r', "\n"))
         }
         Event::Paste(text) => area.insert_str(one_line(text)),
-        Event::Key(key) if is_control(key, 'u') => area.delete_line_by_head(),
-        Event::Key(key) if is_control(key, 'z') => area.undo(),
+        Event::Key(key) if is_control(*key, 'u') => area.delete_line_by_head(),
+        Event::Key(key) if is_control(*key, 'z') => area.undo(),
         Event::Key(key)
             if !is_multi_line
                 && (matches!(key.code, KeyCode::Enter | KeyCode::Tab)
-                    || is_control(key, 'm')
-                    || is_control(key, 'j')) =>
+                    || is_control(*key, 'm')
+                    || is_control(*key, 'j')) =>
         {
             false
         }
         // A terminal without bracketed paste sends a line feed as ctrl-j, which would erase the line.
-        Event::Key(key) if is_control(key, 'j') => area.insert_str("\n"),
+        Event::Key(key) if is_control(*key, 'j') => area.insert_str("\n"),
         Event::Key(key) => area.input(*key),
         _ => false,
     };

@@ -268,6 +268,10 @@ const NAMED: [(&str, KeyCode); 14] = [
     ("delete", KeyCode::Delete),
 ];
 
+pub fn is_control(key: KeyEvent, letter: char) -> bool {
+    key.code == KeyCode::Char(letter) && key.modifiers.contains(KeyModifiers::CONTROL)
+}
+
 /// Reads `x`, `enter`, `f5`, `ctrl-d` or `alt-x`.
 pub fn key(name: &str) -> Option<KeyEvent> {
     let prefixes = [

@@ -20,6 +20,7 @@ mod update;
 mod view;
 mod worker;
 
+use crate::model::time::{Clock, Time};
 use std::io::IsTerminal;
 use std::sync::Arc;
 
@@ -82,9 +83,9 @@ pub fn open(engine: Engine, setup: Option<SetupFile>, notice: Option<String>) ->
 }
 
 pub fn open_fleet(fleet: Fleet) -> Result<()> {
-    let clock = crate::model::time::Clock {
-        now: crate::model::time::Time::now(),
-        zone: crate::model::time::host_zone().clone(),
+    let clock = Clock {
+        now: Time::now(),
+        ..fleet.clock()
     };
     let model = Model::new(
         Place::Fleet,

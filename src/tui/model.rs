@@ -1,5 +1,8 @@
 //! The interface's whole state, the messages that change it and the effects that it asks for.
 
+use crate::lists::Heading;
+use crate::tui::doc::Doc;
+use crate::tui::page::Table;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
@@ -98,6 +101,7 @@ pub enum Staging {
 }
 
 /// One step of the way that `esc` retraces.
+#[derive(Default)]
 pub struct View {
     pub place: Place,
     pub filter: String,
@@ -128,20 +132,19 @@ impl From<Destination> for View {
             place,
             preset: filter.clone(),
             filter,
-            problems_only: false,
-            unfolded: false,
-            lens: Lens::default(),
-            sort: None,
-            selected: 0,
             key: row,
-            top: 0,
-            scroll: 0,
-            on_detail: false,
-            following: false,
-            seeking: false,
-            widths: Widths::default(),
-            page: None,
+            ..Self::default()
         }
+    }
+}
+
+impl View {
+    pub fn table(&self) -> Option<&Table> {
+        self.page.as_ref()?.table.as_ref()
+    }
+
+    pub fn columns(&self) -> &[Heading] {
+        self.table().map_or(&[], |table| &table.columns)
     }
 }
 
@@ -154,6 +157,15 @@ pub enum Mode {
     Note(Box<NoteEditor>),
     Form(Box<JobForm>),
     Review(Box<Review>),
+}
+
+impl Mode {
+    pub fn palette(typed: &str) -> Self {
+        Self::Palette {
+            typed: typed.into(),
+            choice: 0,
+        }
+    }
 }
 
 /// A plan on screen for consent, and then while it is applied.
@@ -281,6 +293,10 @@ impl Model {
 
     pub fn say(&mut self, tone: Tone, text: impl AsRef<str>) {
         self.flash = Some(vec![self.piece(tone, text)]);
+    }
+
+    pub fn doc(&self, width: u16) -> Doc<'_> {
+        Doc::new(width.into(), &self.redactor)
     }
 
     /// Text for one line of the screen.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::place::Way;
 use crate::engine::RowOutcome;
 use crate::lists::Heading;
 use crate::model::error::Error;
@@ -221,15 +222,35 @@ impl Links {
         }
     }
 
-    pub fn go(
-        &mut self,
-        action: KeyAction,
-        hint: &'static str,
-        to: Option<impl Into<Destination>>,
-    ) {
-        if let Some(to) = to {
-            self.offer(action, hint, Response::Go(to.into()));
+    pub fn go(&mut self, action: KeyAction, hint: &'static str, to: impl Way) {
+        if let Some(to) = to.destination() {
+            self.offer(action, hint, Response::Go(to));
         }
+    }
+
+    /// Offers a place under the key that leads to such a place on every screen.
+    pub fn follow(&mut self, to: impl Way) {
+        let Some(to) = to.destination() else { return };
+        let (action, hint) = match to.place {
+            Place::Jobs => (KeyAction::Job, "job"),
+            Place::Fires(_) => (KeyAction::Fire, "fires"),
+            Place::Fire(..) => (KeyAction::Fire, "fire"),
+            Place::Notepad(_) => (KeyAction::Notepad, "notepad"),
+            Place::Logs(_) => (KeyAction::Logs, "log"),
+            Place::History(_) => (KeyAction::Changes, "history"),
+            Place::Transcript(..) => (KeyAction::Session, "session"),
+            Place::Output(_) => (KeyAction::Output, "output"),
+            Place::Compare(_) => (KeyAction::Compare, "diff"),
+            Place::Bindings => (KeyAction::Binding, "binding"),
+            Place::Obligations => (KeyAction::Obligations, "obligations"),
+            Place::Raw(..) => (KeyAction::Raw, "raw"),
+            _ => (KeyAction::Open, "open"),
+        };
+        self.go(action, hint, to);
+    }
+
+    pub fn stage(&mut self, action: KeyAction, hint: &'static str, change: Change) {
+        self.offer(action, hint, Response::Stage(vec![change]));
     }
 
     pub fn copyable(&mut self, label: &'static str, value: Option<impl ToString>) {

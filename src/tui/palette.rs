@@ -34,12 +34,7 @@ pub fn palette_choices(model: &Model, typed: &str) -> Vec<String> {
             .map(|name| format!("move-to {name}"))
             .collect();
     }
-    let columns = model
-        .view
-        .page
-        .iter()
-        .flat_map(|page| &page.table)
-        .flat_map(|table| &table.columns);
+    let columns = model.view.columns().iter();
     let mut sorts = Vec::new();
     if typed.starts_with("so") {
         let titles = columns

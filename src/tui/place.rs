@@ -1,11 +1,13 @@
 //! The places that the operator can be.
 
+use crate::lists::jobs::job_key;
 use crate::model::ids::{FireKey, JobRef, ProfileName, SessionRef};
 use crate::model::time::{DAY, HOUR, Time};
 use crate::query::costs::Grouping;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Place {
+    #[default]
     Jobs,
     /// All fires, or one job's.
     Fires(Option<JobRef>),
@@ -168,7 +170,28 @@ impl From<Place> for Destination {
     }
 }
 
+/// Where a key leads, if anywhere.
+pub trait Way {
+    fn destination(self) -> Option<Destination>;
+}
+
+impl<T: Into<Destination>> Way for T {
+    fn destination(self) -> Option<Destination> {
+        Some(self.into())
+    }
+}
+
+impl<T: Into<Destination>> Way for Option<T> {
+    fn destination(self) -> Option<Destination> {
+        self.map(Into::into)
+    }
+}
+
 impl Place {
+    pub fn job(job: &JobRef) -> Destination {
+        Self::Jobs.at_row(job_key(job))
+    }
+
     pub fn filtered(self, text: impl Into<String>) -> Destination {
         let text = text.into();
         Destination {

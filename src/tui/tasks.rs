@@ -11,6 +11,7 @@ use crate::home::{Home, Reader};
 use crate::model::error::{Error, Result};
 use crate::model::ids::{ProfileName, RowId};
 use crate::model::time::Time;
+use crate::plan::abilities::DoorKind;
 use crate::plan::change::Change;
 use crate::plan::typed;
 use crate::query::search::{self, Match, Search};
@@ -94,14 +95,9 @@ impl Tasks {
             .require_writable()
             .and_then(|()| engine.abilities(&reader))
             .map(|abilities| abilities.name);
+        let is_files = engine.door == DoorKind::Files;
         Planned {
-            door: door.map(|name| {
-                if engine.door == crate::plan::abilities::DoorKind::Files {
-                    "files".into()
-                } else {
-                    name
-                }
-            }),
+            door: door.map(|name| if is_files { "files".into() } else { name }),
             redactor: reader.redactor().clone(),
             plan,
             staged: staged.map(|staged| staged.map(|(said, _)| said)),

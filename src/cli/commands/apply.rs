@@ -14,7 +14,6 @@ pub struct Arguments {
     consent: ConsentFlags,
 }
 
-pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { setup, consent } = arguments;
+pub fn run(context: &mut Context<'_>, Arguments { setup, consent }: Arguments) -> Result<Exit> {
     context.write(&context.request(setup.into(), true)?, &consent)
 }

@@ -36,8 +36,7 @@ pub fn run(
     const LOOKED_THROUGH: usize = 1_000;
     let items = lists::bindings::items(&context.reader);
     let Some(query) = query else {
-        let count = choice.print("bindings", &items, window.limit(), context)?;
-        return context.finish_window(count, json!({}));
+        return context.list("bindings", &choice, &items, window);
     };
 
     choice.filter = Some(

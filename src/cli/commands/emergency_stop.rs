@@ -1,12 +1,12 @@
 //! `steward emergency-stop`.
 
+use clap::{Args, ValueEnum};
+
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::ConsentFlags;
 use crate::engine::Request;
 use crate::model::error::Result;
-use crate::model::ids::ProfileName;
 use crate::plan::change::Change;
-use clap::{Args, ValueEnum};
 
 /// Engage or lift Hermes's emergency stop: the root's, which holds every profile, unless -p names another
 #[derive(Args)]
@@ -27,21 +27,10 @@ enum Switch {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments {
-        action,
-        reason,
-        consent,
-    } = arguments;
-    let profile = context
-        .reader
-        .home
-        .scope
-        .clone()
-        .unwrap_or_else(ProfileName::root);
     let change = Change::EmergencyStop {
-        profile,
-        engaged: action == Switch::Engage,
-        reason,
+        profile: context.reader.home.scope_or_root(),
+        engaged: arguments.action == Switch::Engage,
+        reason: arguments.reason,
     };
-    context.write(&Request::of(vec![change]), &consent)
+    context.write(&Request::of(vec![change]), &arguments.consent)
 }

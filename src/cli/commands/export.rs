@@ -1,6 +1,12 @@
 //! `steward export`.
 
-use crate::cli::consent::{ask, is_yes, stale, withheld};
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+
+use clap::Args;
+use serde_json::json;
+
+use crate::cli::consent::{agrees, stale, withheld};
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::ConsentFlags;
 use crate::cli::output::{error_json, unless_closed};
@@ -9,10 +15,6 @@ use crate::model::error::{Context as _, Result};
 use crate::plan::Plan;
 use crate::syntax::loose::show;
 use crate::text::pad;
-use clap::Args;
-use serde_json::json;
-use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 
 /// Save the home as an orchestrator folder
 #[derive(Args)]
@@ -79,7 +81,7 @@ fn write(context: &Context<'_>, export: &Export, flags: &ConsentFlags) -> Result
         Some(given) if !Plan::stands_for(given, &export.hash) => {
             return Err(stale(given, &export.hash));
         }
-        None if !flags.yes && !ask("Export? [y/N] ").is_some_and(|answer| is_yes(&answer)) => {
+        None if !flags.yes && !agrees("Export?") => {
             return Err(withheld(&format!("--yes or --plan-hash {}", export.hash)));
         }
         _ => {}

@@ -1,7 +1,6 @@
 //! `steward fires`.
 
 use clap::Args;
-use serde_json::json;
 
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::Window;
@@ -37,11 +36,5 @@ pub fn run(
         Some(typed) => fires::of_job(reader, &job_or_remains(reader, &typed)?, Time::MIN),
         None => fires::all(reader, Time::MIN),
     };
-    let count = choice.print(
-        "fires",
-        &lists::fires::items(linked),
-        window.limit(),
-        context,
-    )?;
-    context.finish_window(count, json!({}))
+    context.list("fires", &choice, &lists::fires::items(linked), window)
 }

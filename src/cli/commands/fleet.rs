@@ -97,11 +97,8 @@ pub fn run(global: &Global, arguments: Arguments, out: &mut Out) -> Result<Exit>
     } else {
         table(hosts.clone(), Host::EMPTY, &scene, out)
     })?;
-    Ok(if hosts.iter().all(|host| host.status == HostStatus::Ok) {
-        Exit::Done
-    } else {
-        Exit::NeedsOperator
-    })
+    let has_trouble = hosts.iter().any(|host| host.status != HostStatus::Ok);
+    Ok(Exit::needs_operator_if(has_trouble))
 }
 
 fn print_jobs(hosts: &[Host], scene: &Scene<'_, ()>, out: &mut Out) -> Result<()> {

@@ -43,17 +43,12 @@ pub(super) fn print(
 ) -> Result<Exit> {
     let items = lists::history::items(all);
     if context.out.json {
-        let count = choice.print(name, &items, window.limit(), context)?;
-        return context.finish_window(count, json!({}));
+        return context.list(name, choice, &items, window);
     }
     let scene = Scene::of(&context.reader, context.engine.clock());
     let picked = choice.picker(window.limit(), &scene)?.pick(&items)?;
     let count = picked.count;
-    let empty = picked.remark(&scene, context.out);
-    if count.total == 0 {
-        context.out.line(&empty)?;
-    }
-    for occurrence in { picked }.items {
+    for occurrence in picked.described(&scene, context.out)? {
         context.out.line(&match occurrence {
             Occurrence::Apply(apply) => apply_text(&apply, &scene),
             Occurrence::Change(change) => change_text(&change, &scene),

@@ -116,7 +116,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             paused,
             consent,
         } => {
-            let profile = reader.home.scope.clone().unwrap_or_else(ProfileName::root);
+            let profile = reader.home.scope_or_root();
             (
                 vec![typed::add(
                     reader,

@@ -12,7 +12,6 @@ use crate::cli::naming::job_or_remains;
 use crate::engine::watch::Sink;
 use crate::home::{Reader, link};
 use crate::model::error::{Error, Result};
-use crate::model::fire::Link;
 use crate::model::log::{Level, LogLine, LogZone};
 use crate::model::time::Clock;
 use crate::query::fires;
@@ -156,11 +155,7 @@ fn text(line: &LogLine, clock: &Clock, names_profile: bool) -> String {
     } else {
         String::new()
     };
-    let nearby = if line.link == Some(Link::Nearby) {
-        "(nearby) "
-    } else {
-        ""
-    };
+    let nearby = line.nearby_mark();
     // Later lines are indented, so that none can pass for a record of its own.
     let message = line.message.replace('\n', "\n    ");
     format!(

@@ -1,7 +1,6 @@
 //! `steward obligations`.
 
 use clap::Args;
-use serde_json::json;
 
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::Window;
@@ -21,6 +20,5 @@ pub struct Arguments {
 
 pub fn run(context: &mut Context<'_>, Arguments { window, choice }: Arguments) -> Result<Exit> {
     let items = lists::obligations::items(&context.reader, context.out.json);
-    let count = choice.print("obligations", &items, window.limit(), context)?;
-    context.finish_window(count, json!({}))
+    context.list("obligations", &choice, &items, window)
 }

@@ -19,17 +19,11 @@ pub struct Arguments {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments {
-        setup,
-        exit_code,
-        reveal,
-    } = arguments;
-    if reveal.reveal {
+    if arguments.reveal.reveal {
         context.out.redactor = context.out.redactor.revealing();
     }
-    let plan = context
-        .engine
-        .plan(&context.reader, &context.request(setup.into(), true)?)?;
+    let request = context.request(arguments.setup.into(), true)?;
+    let plan = context.engine.plan(&context.reader, &request)?;
     if !context.out.json {
         context.show_plan(&plan)?;
     }
@@ -37,11 +31,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let stands_out = |row: &crate::plan::row::Row| match row.action {
         Action::Conflict | Action::Refused => true,
         Action::Stamp => false,
-        _ => exit_code,
+        _ => arguments.exit_code,
     };
-    Ok(if plan.rows.iter().any(stands_out) {
-        Exit::NeedsOperator
-    } else {
-        Exit::Done
-    })
+    Ok(Exit::needs_operator_if(plan.rows.iter().any(stands_out)))
 }

@@ -28,11 +28,7 @@ pub fn run(context: &mut Context<'_>, Arguments { files, choice }: Arguments) ->
     }
     let scene = Scene::of(&context.reader, context.engine.clock());
     let picked = choice.picker(usize::MAX, &scene)?.pick(&items)?;
-    let empty = picked.remark(&scene, context.out);
-    if picked.count.total == 0 {
-        context.out.line(&empty)?;
-    }
-    for profile in { picked }.items {
+    for profile in picked.described(&scene, context.out)? {
         let mut described =
             facts::of_profile(scene.reader, profile.store(scene.reader), &scene.clock);
         described.extend(

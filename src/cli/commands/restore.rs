@@ -50,10 +50,7 @@ fn restoring(context: &Context<'_>, trash: &[Trashed], typed: &str) -> Result<Ch
                 .collect(),
             "in Trash",
         )?;
-        return Ok(Change::Restore {
-            job: found[0].job.clone(),
-            capture: found[0].capture.clone(),
-        });
+        return Ok(found[0].restore());
     }
     let reader = &context.reader;
     let history = changes::all(reader, context.engine.clock().now);

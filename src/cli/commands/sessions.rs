@@ -1,7 +1,6 @@
 //! `steward sessions`.
 
 use clap::Args;
-use serde_json::json;
 
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::Window;
@@ -20,11 +19,10 @@ pub struct Arguments {
 }
 
 pub fn run(context: &mut Context<'_>, Arguments { window, choice }: Arguments) -> Result<Exit> {
-    let count = choice.print(
+    context.list(
         "sessions",
+        &choice,
         &lists::sessions::items(&context.reader),
-        window.limit(),
-        context,
-    )?;
-    context.finish_window(count, json!({}))
+        window,
+    )
 }

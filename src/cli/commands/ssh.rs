@@ -1,7 +1,17 @@
 //! `steward ssh`, and what `fleet` shares with it.
 
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::IsTerminal;
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
 use crate::cli::commands::interface::require_terminal;
-use crate::cli::consent::{ask, is_yes};
+use crate::cli::consent::agrees;
 use crate::cli::context::Exit;
 use crate::cli::flags::Global;
 use crate::cli::output::Out;
@@ -12,14 +22,6 @@ use crate::remote::install;
 use crate::remote::script::{ABSENT, Script, VERSION, Wanted};
 use crate::remote::ssh::{Ssh, cannot_start};
 use crate::remote::target::Target;
-use clap::{Args, ValueEnum};
-use std::ffi::OsStr;
-use std::fs::File;
-use std::io::IsTerminal;
-use std::os::fd::AsFd;
-use std::os::unix::fs::FileTypeExt;
-use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
 
 /// Open the interface on another host, or run a command there; offers to copy Steward first
 #[derive(Args)]
@@ -227,7 +229,7 @@ fn equip(ssh: &Ssh, target: &Target, reach: &Reach, out: &mut Out) -> Result<()>
             "{host} does not have {VERSION}. It would go in {}.",
             offer.folder
         ));
-        if !ask("Copy it there? [y/N] ").is_some_and(|answer| is_yes(&answer)) {
+        if !agrees("Copy it there?") {
             return Err(not_copied(host));
         }
     }

@@ -1,6 +1,8 @@
 //! `steward transcript`.
 
 use clap::Args;
+use itertools::Itertools;
+use itertools::chain;
 use serde_json::json;
 
 use crate::cli::context::{Context, Exit};
@@ -76,16 +78,10 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             .filter(|message| message.session_id == link.id)
         {
             let mark = match message.standing {
-                Standing::Active => "",
-                Standing::Compacted => " [compacted]",
-                Standing::Rewound => " [rewound]",
+                Standing::Active => String::new(),
+                standing => format!(" [{standing}]"),
             };
-            let who = [Some(&message.role), message.tool_name.as_ref()]
-                .into_iter()
-                .flatten()
-                .cloned()
-                .collect::<Vec<_>>()
-                .join(" ");
+            let who = chain([&message.role], &message.tool_name).join(" ");
             context.out.line(&format!(
                 "\n#{} {} {who}{mark}",
                 message.id,

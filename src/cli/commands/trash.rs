@@ -9,7 +9,7 @@ use crate::cli::listing::Choice;
 use crate::engine::Request;
 use crate::lists::{self, Listed, Scene};
 use crate::model::error::Result;
-use crate::plan::change::{Change, Trashed};
+use crate::plan::change::Trashed;
 
 /// List deleted jobs, or erase them
 #[derive(Args)]
@@ -48,10 +48,7 @@ pub fn run(
         .for_write()?
     {
         context.picks.add(&it.job, &it, &filter, &scene);
-        changes.push(Change::Purge {
-            job: it.job,
-            capture: it.capture,
-        });
+        changes.push(it.purge());
     }
     context.write(&Request::of(changes), &consent)
 }

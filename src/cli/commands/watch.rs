@@ -29,31 +29,17 @@ pub struct Arguments {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments {
-        from_start,
-        once,
-        cursor_file,
-        reveal,
-    } = arguments;
     let mut reader = context.engine.reader();
-    reader.reveal(reveal.reveal);
+    reader.reveal(arguments.reveal.reveal);
     context.out.began = true;
     context.out.progress.clear();
-    let whole = watch::watch(
-        reader,
-        &watch::WatchOptions {
-            from_start,
-            once,
-            cursor_file: cursor_file.as_deref(),
-        },
-        context.out,
-        &crate::signals::stop_flag(),
-    )?;
-    Ok(if whole {
-        Exit::Done
-    } else {
-        Exit::NeedsOperator
-    })
+    let options = watch::WatchOptions {
+        from_start: arguments.from_start,
+        once: arguments.once,
+        cursor_file: arguments.cursor_file.as_deref(),
+    };
+    let whole = watch::watch(reader, &options, context.out, &crate::signals::stop_flag())?;
+    Ok(Exit::needs_operator_if(!whole))
 }
 
 impl watch::Sink for Out {

@@ -2,6 +2,7 @@
 
 use crate::home::Home;
 use crate::model::error::{Error, Result};
+use rusqlite::types::FromSql;
 use rusqlite::{Connection, Params, Row};
 use std::collections::BTreeMap;
 use std::os::unix::fs::OpenOptionsExt;
@@ -134,16 +135,20 @@ impl Cursor {
             .map_err(|error| self.fault(error))
     }
 
-    pub fn rows<T>(
-        &self,
-        sql: &str,
-        values: impl Params,
-        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
-    ) -> Result<Vec<T>> {
+    pub fn rows<T>(&self, sql: &str, values: impl Params) -> Result<Vec<T>>
+    where
+        T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>,
+    {
         self.db
             .prepare_cached(sql)
-            .and_then(|mut statement| statement.query_map(values, read)?.collect())
+            .and_then(|mut statement| statement.query_map(values, |row| row.try_into())?.collect())
             .map_err(|error| self.fault(error))
+    }
+
+    /// The first column of each row, without the nulls.
+    pub fn column<T: FromSql>(&self, sql: &str, values: impl Params) -> Result<Vec<T>> {
+        let rows = self.rows::<(Option<T>,)>(sql, values)?;
+        Ok(rows.into_iter().filter_map(|(cell,)| cell).collect())
     }
 
     /// The number of the next event.
@@ -166,9 +171,7 @@ impl Cursor {
     pub fn seen(&self, store: &str, first: i64, last: i64) -> Result<RowDigests> {
         let sql = "SELECT block, digests FROM blocks WHERE store = ? AND block BETWEEN ? AND ?";
         let mut seen = RowDigests::new();
-        for (block, bytes) in self.rows(sql, (store, first, last), |row| {
-            Ok((row.get::<_, i64>(0)?, row.get::<_, Vec<u8>>(1)?))
-        })? {
+        for (block, bytes) in self.rows::<(i64, Vec<u8>)>(sql, (store, first, last))? {
             let mut rest = &bytes[..];
             let mut session = String::new();
             while let Some((&[low, ref digest @ .., a, b], after)) = rest.split_first_chunk::<11>()

@@ -67,9 +67,7 @@ impl<'a> Follower<'a> {
         cursor.run("INSERT OR IGNORE INTO stores (store) VALUES (?)", [name])?;
         let sql = "SELECT quiet_message, quiet_session FROM stores WHERE store = ? AND \
                    quiet_message IS NOT NULL";
-        let quiet = cursor
-            .rows(sql, [name], |row| Ok((row.get(0)?, row.get(1)?)))?
-            .pop();
+        let quiet = cursor.rows(sql, [name])?.pop();
         Ok(Self {
             reader,
             store,
@@ -156,15 +154,8 @@ impl<'a> Follower<'a> {
         else {
             return Ok(false);
         };
-        let known = self
-            .cursor
-            .rows(
-                "SELECT inode FROM stores WHERE store = ?",
-                [self.name],
-                |row| row.get::<_, Option<i64>>(0),
-            )?
-            .pop()
-            .flatten();
+        let sql = "SELECT inode FROM stores WHERE store = ?";
+        let known = self.cursor.column::<i64>(sql, [self.name])?.pop();
         self.cursor.run(
             "UPDATE stores SET inode = ?1 WHERE store = ?2 AND inode IS NOT ?1",
             (inode, self.name),
@@ -203,9 +194,7 @@ impl<'a> Follower<'a> {
     pub fn newest(&mut self) -> Result<()> {
         let sql = "SELECT id FROM sessions WHERE store = ? AND NOT ended ORDER BY last_message \
                    DESC LIMIT 300";
-        let mut ids = self
-            .cursor
-            .rows(sql, [self.name], |row| row.get::<_, String>(0))?;
+        let mut ids = self.cursor.column(sql, [self.name])?;
         let latest = |db: &Db| sessions::newest_ids(db, 100);
         ids.extend(self.read(latest).into_iter().flatten());
         self.sessions(ids)?;
@@ -234,11 +223,8 @@ impl<'a> Follower<'a> {
         };
         let last = ids.get(SESSIONS_A_STEP - 1).cloned();
         let open = "SELECT id FROM sessions WHERE store = ? AND id > ? AND id <= ? AND NOT ended";
-        ids.extend(self.cursor.rows(
-            open,
-            (self.name, &after, last.clone().unwrap_or(char::MAX.into())),
-            |row| row.get(0),
-        )?);
+        let until = last.clone().unwrap_or(char::MAX.into());
+        ids.extend(self.cursor.column(open, (self.name, &after, until))?);
         self.sessions(ids)?;
         Ok(Some(
             last.map_or(Sweep::BlocksFrom(i64::MIN), Sweep::SessionsAfter),
@@ -247,15 +233,8 @@ impl<'a> Follower<'a> {
 
     /// Reports the messages from `back` blocks before the last known one, and then the sessions that have ended.
     fn drain(&mut self, back: i64) -> Result<()> {
-        let top = self
-            .cursor
-            .rows(
-                "SELECT max(block) FROM blocks WHERE store = ?",
-                [self.name],
-                |row| row.get::<_, Option<i64>>(0),
-            )?
-            .pop()
-            .flatten();
+        let sql = "SELECT max(block) FROM blocks WHERE store = ?";
+        let top = self.cursor.column::<i64>(sql, [self.name])?.pop();
         let mut from = Some(top.map_or(i64::MIN, |top| top - back));
         while !self.stopping()
             && let Some(block) = from
@@ -272,14 +251,8 @@ impl<'a> Follower<'a> {
         ids.dedup();
         let mut wanted = Vec::new();
         for id in ids {
-            let ended = self
-                .cursor
-                .rows(
-                    "SELECT ended FROM sessions WHERE store = ? AND id = ?",
-                    [self.name, &id],
-                    |row| row.get::<_, bool>(0),
-                )?
-                .pop();
+            let sql = "SELECT ended FROM sessions WHERE store = ? AND id = ?";
+            let ended = self.cursor.column(sql, [self.name, &id])?.pop();
             wanted.extend((ended != Some(true)).then_some((id, ended.is_some())));
         }
         let store = &self.store.dir.name;
@@ -345,13 +318,8 @@ impl<'a> Follower<'a> {
     pub(super) fn introduce(&mut self, id: &str, message: i64) -> Result<String> {
         let sql = "UPDATE sessions SET last_message = max(last_message, ?) WHERE store = ? AND id \
                    = ? RETURNING owner, untold_start";
-        let known = self
-            .cursor
-            .rows(sql, (message, self.name, id), |row| {
-                Ok((row.get::<_, String>(0)?, row.get::<_, Option<String>>(1)?))
-            })?
-            .pop();
-        let (owner, start) = known.unwrap_or((self.name.into(), None));
+        let known = self.cursor.rows(sql, (message, self.name, id))?.pop();
+        let (owner, start): (String, Option<String>) = known.unwrap_or((self.name.into(), None));
         if let Some(start) = start {
             self.emit(
                 "session_started",
@@ -370,9 +338,7 @@ impl<'a> Follower<'a> {
         let sql = "SELECT id, untold_end FROM sessions INDEXED BY sessions_untold WHERE store = ? \
                    AND (untold_start IS NOT NULL OR untold_end IS NOT NULL) LIMIT 1000";
         while !self.stopping() {
-            let untold = self.cursor.rows(sql, [self.name], |row| {
-                Ok((row.get::<_, String>(0)?, row.get::<_, Option<String>>(1)?))
-            })?;
+            let untold: Vec<(String, Option<String>)> = self.cursor.rows(sql, [self.name])?;
             if untold.is_empty() {
                 break;
             }

@@ -7,6 +7,7 @@ use crate::home::stores::messages;
 use crate::home::stores::messages::Column;
 use crate::model::error::Result;
 use crate::model::session::Message;
+use itertools::chain;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::borrow::Cow;
@@ -48,20 +49,9 @@ impl Follower<'_> {
         let Some(next_live) = self.read(next_id) else {
             return Ok(None);
         };
-        let next_known = self
-            .cursor
-            .rows(
-                "SELECT min(block) FROM blocks WHERE store = ? AND block >= ?",
-                (self.name, from),
-                |row| row.get(0),
-            )?
-            .pop()
-            .flatten();
-        let Some(first) = [next_live.map(|id| id >> BLOCK_BITS), next_known]
-            .into_iter()
-            .flatten()
-            .min()
-        else {
+        let sql = "SELECT min(block) FROM blocks WHERE store = ? AND block >= ?";
+        let next_known = self.cursor.column(sql, (self.name, from))?.pop();
+        let Some(first) = chain(next_live.map(|id| id >> BLOCK_BITS), next_known).min() else {
             return Ok(None);
         };
         let last = first + BLOCKS_A_STEP - 1;

@@ -52,11 +52,8 @@ impl Follower<'_> {
         quietly: bool,
         whole: bool,
     ) -> Result<()> {
-        let known = self.cursor.rows(
-            "SELECT id, state FROM states WHERE store = ? AND kind = ?",
-            [self.name, kind],
-            |row| Ok((row.get(0)?, row.get(1)?)),
-        )?;
+        let sql = "SELECT id, state FROM states WHERE store = ? AND kind = ?";
+        let known = self.cursor.rows(sql, [self.name, kind])?;
         let mut known: HashMap<String, String> = known.into_iter().collect();
         for (id, owner, state, body) in rows {
             if known.remove(id).as_ref() != Some(&state) {

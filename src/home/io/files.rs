@@ -65,6 +65,12 @@ pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
     Ok(names)
 }
 
+/// Whether there is anything at the path but an empty folder.
+pub fn is_taken(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+        && !std::fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none())
+}
+
 pub fn expand_tilde(path: &Path) -> std::path::PathBuf {
     match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),

@@ -2,6 +2,7 @@
 //! name and a table in an unknown shape is an error rather than a row of nulls.
 
 use crate::model::time::{Stamp, Time, host_zone};
+use itertools::Itertools;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, Result, Row};
 use std::borrow::Cow;
@@ -197,6 +198,14 @@ impl Db {
         Ok(found)
     }
 
+    /// Reads a small table whole. One that this release lacks has no rows.
+    pub fn all_rows<C: Columns, T>(&self, read: impl FnMut(Cells<'_, '_>) -> T) -> Result<Vec<T>> {
+        match self.small_table::<C>()? {
+            Some(table) => self.rows(&table.select_all(), [], read),
+            None => Ok(Vec::new()),
+        }
+    }
+
     pub fn row<T>(
         &self,
         sql: &str,
@@ -236,8 +245,8 @@ impl<C: Columns> Table<C> {
                 "NULL"
             }
         };
-        let wanted: Vec<&str> = columns.iter().copied().map(or_null).collect();
-        format!("SELECT {} FROM {}", wanted.join(", "), C::TABLE)
+        let wanted = columns.iter().copied().map(or_null).join(", ");
+        format!("SELECT {} FROM {}", wanted, C::TABLE)
     }
 }
 

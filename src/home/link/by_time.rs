@@ -127,13 +127,10 @@ impl JobRecords<'_> {
             }
         }
         unclaimed.reverse();
-        for (index, run) in self
-            .runs
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| fires[*index].session.is_none())
-            .collect::<Vec<_>>()
-        {
+        for (index, run) in self.runs.iter().enumerate() {
+            if fires[index].session.is_some() {
+                continue;
+            }
             // In one second, or in the repeated hour of a clock change, a fire reuses an earlier id.
             let offset = i64::from(run.claimed_offset);
             let walls = run.claimed.floor(1).plus(offset)
@@ -258,11 +255,7 @@ impl JobRecords<'_> {
             .or_else(by_run)
         {
             Some(offset) if !self.zone_is_configured => output.wall.plus(-offset),
-            _ => Stamp {
-                wall: output.wall,
-                offset: None,
-            }
-            .at(self.zone),
+            _ => output.wall.read_in(self.zone),
         }
     }
 }

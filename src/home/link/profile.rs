@@ -7,6 +7,7 @@ use crate::model::profile::*;
 use crate::syntax::loose;
 use crate::syntax::loose::{members, switch, text, texts};
 use crate::text::secret::is_secret_name;
+use itertools::{Itertools, chain};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
@@ -47,10 +48,7 @@ fn describe(store: &Store) -> Profile {
     Profile {
         name: store.dir.name.clone(),
         flavor,
-        path: Some(store.dir.prefix.trim_end_matches('/'))
-            .filter(|path| !path.is_empty())
-            .unwrap_or(".")
-            .into(),
+        path: store.dir.prefix.strip_suffix('/').unwrap_or(".").into(),
         persona: store.access().persona.clone(),
         model: match text(&worker["model"]) {
             Some(model) if flavor == Flavor::Orchestrator => Some(model),
@@ -313,15 +311,8 @@ pub fn home_channels(settings: &Settings) -> Vec<Surface> {
                 thread_id: text(&home["thread_id"]),
             })
         });
-    let mut homes: Vec<Surface> = Vec::new();
-    for home in Surface::from_record(settings.get("home"))
-        .into_iter()
-        .chain(named)
-        .chain(configured)
-    {
-        if !homes.iter().any(|known| known.platform == home.platform) {
-            homes.push(home);
-        }
-    }
-    homes
+    let own = Surface::from_record(settings.get("home"));
+    chain!(own, named, configured)
+        .unique_by(|home| home.platform.clone())
+        .collect()
 }

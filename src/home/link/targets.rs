@@ -75,10 +75,9 @@ impl Addresses<'_> {
                 Some((platform, profile)) if platform.eq_ignore_ascii_case(BOT_CHAT) => {
                     self.bot_chat(profile)
                 }
-                Some((platform, chat)) => self
-                    .explicit(&platform.to_lowercase(), chat.trim())
-                    .into_iter()
-                    .collect(),
+                Some((platform, chat)) => {
+                    Vec::from_iter(self.explicit(&platform.to_lowercase(), chat.trim()))
+                }
                 None if part.eq_ignore_ascii_case("all") => self.homes.to_vec(),
                 None if part == "home" => self.homes.first().cloned().into_iter().collect(),
                 None if part == "origin" => {

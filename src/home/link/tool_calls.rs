@@ -26,10 +26,7 @@ pub fn traces_in<'a>(reader: &Reader, store: &'a Store) -> &'a [Trace] {
         let mut traces = Vec::new();
         for exchange in &exchanges {
             let act = |kind, fields| {
-                let session = SessionRef {
-                    store: store.dir.name.clone(),
-                    id: exchange.session.clone(),
-                };
+                let session = SessionRef::new(&store.dir.name, &exchange.session);
                 Shows::Act(Act {
                     kind,
                     author: Author::Agent(session, exchange.message),

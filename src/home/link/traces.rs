@@ -129,22 +129,18 @@ fn stamps(job: &Job) -> Vec<Act> {
         began,
         fields,
     };
-    let created = job
-        .created_at
-        .map(|at| act(ChangeKind::Created, at, Default::default()));
-    let paused = job
-        .paused_at
-        .filter(|_| !job.enabled && !job.is_completed());
-    created
-        .into_iter()
-        .chain(paused.map(|at| {
-            act(
-                ChangeKind::Paused,
-                at,
-                [(PAUSED.into(), Sides::to(true))].into(),
-            )
-        }))
-        .collect()
+    let mut acts = Vec::new();
+    if let Some(at) = job.created_at {
+        acts.push(act(ChangeKind::Created, at, Default::default()));
+    }
+    if let Some(at) = job.paused_at
+        && !job.enabled
+        && !job.is_completed()
+    {
+        let fields = [(PAUSED.into(), Sides::to(true))].into();
+        acts.push(act(ChangeKind::Paused, at, fields));
+    }
+    acts
 }
 
 fn prompt_in(trace: &Trace) -> Option<&str> {

@@ -67,10 +67,7 @@ impl CachedStore for Deliveries {
 }
 
 fn queued(db: &Db) -> Result<Vec<QueuedDelivery>> {
-    let Some(table) = db.small_table::<Column>()? else {
-        return Ok(Vec::new());
-    };
-    db.rows(&table.select_all(), [], |row| {
+    db.all_rows::<Column, _>(|row| {
         let job = row.get(Column::Job).json();
         let for_failure = row.get(Column::ForFailure).count() > 0;
         let address = || {
@@ -98,10 +95,7 @@ fn queued(db: &Db) -> Result<Vec<QueuedDelivery>> {
 
 /// Beyond a thousand finished rows, Hermes keeps only each one's last status.
 fn pruned(db: &Db) -> Result<Vec<QueuedDelivery>> {
-    let Some(table) = db.small_table::<Tombstone>()? else {
-        return Ok(Vec::new());
-    };
-    db.rows(&table.select_all(), [], |row| QueuedDelivery {
+    db.all_rows::<Tombstone, _>(|row| QueuedDelivery {
         fire_id: row.get(Tombstone::FireId).str().into(),
         status: row.get(Tombstone::Status).str().into(),
         finished_at: row.get(Tombstone::FinishedAt).time(),

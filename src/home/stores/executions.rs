@@ -1,5 +1,6 @@
 //! `cron/executions.db`: a row for each fire, and Hermes's incidents.
 
+use itertools::Itertools;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -124,25 +125,19 @@ fn unfamiliar_value(run: &Run) -> Option<String> {
 }
 
 fn incidents(db: &Db) -> Result<HashMap<JobId, Vec<Incident>>> {
-    let mut by_job = HashMap::<JobId, Vec<Incident>>::new();
-    let Some(table) = db.small_table::<IncidentColumn>()? else {
-        return Ok(by_job);
-    };
-    db.each(&table.select_all(), [], |row| {
-        by_job
-            .entry((*row.get(IncidentColumn::JobId).str()).into())
-            .or_default()
-            .push(Incident {
-                id: row.get(IncidentColumn::Id).str().into(),
-                state: row.get(IncidentColumn::State).str().into(),
-                failure_type: row.get(IncidentColumn::FailureType).text(),
-                first_seen: row.get(IncidentColumn::FirstSeenAt).time(),
-                last_seen: row.get(IncidentColumn::LastSeenAt).time(),
-                alerted_at: row.get(IncidentColumn::AlertedAt).time(),
-                error: row.get(IncidentColumn::Error).text(),
-            });
+    let rows = db.all_rows::<IncidentColumn, _>(|row| {
+        let incident = Incident {
+            id: row.get(IncidentColumn::Id).str().into(),
+            state: row.get(IncidentColumn::State).str().into(),
+            failure_type: row.get(IncidentColumn::FailureType).text(),
+            first_seen: row.get(IncidentColumn::FirstSeenAt).time(),
+            last_seen: row.get(IncidentColumn::LastSeenAt).time(),
+            alerted_at: row.get(IncidentColumn::AlertedAt).time(),
+            error: row.get(IncidentColumn::Error).text(),
+        };
+        (row.get(IncidentColumn::JobId).str().into(), incident)
     })?;
-    Ok(by_job)
+    Ok(rows.into_iter().into_group_map())
 }
 
 /// A stamp's instant, and the offset from UTC that it was written with.

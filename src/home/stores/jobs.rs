@@ -1,5 +1,6 @@
 //! `cron/jobs.json`, in every shape that people keep it. One bad record never hides the others.
 
+use itertools::Itertools;
 use std::collections::HashMap;
 
 use serde_json::Value;
@@ -147,11 +148,8 @@ impl JobsFile {
     }
 
     pub fn strays_in_words(&self) -> String {
-        let positions: Vec<_> = self.strays.iter().take(10).map(usize::to_string).collect();
-        format!(
-            "entry {} of the jobs list is not a job",
-            positions.join(", ")
-        )
+        let positions = self.strays.iter().take(10).map(usize::to_string).join(", ");
+        format!("entry {} of the jobs list is not a job", positions)
     }
 
     pub fn position_of(&self, id: &str) -> Option<usize> {

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use crate::home::io::backwards::{LONGEST_LINE, LinesBackwards, line_text};
 use crate::home::io::dir::ProfileDir;
 use crate::home::io::files;
-use crate::model::log::{Level, LogRecord};
+use crate::model::log::LogRecord;
 use crate::model::time::{Stamp, Time};
 use crate::text::plural;
 
@@ -31,7 +31,7 @@ fn first_line(line: &str) -> Option<LogRecord> {
         .trim_start_matches('\u{feff}')
         .split_at_checked("YYYY-MM-DD HH:MM:SS,mmm".len())?;
     let (word, rest) = rest.strip_prefix(' ')?.split_once(' ')?;
-    let level = Level::ALL.into_iter().find(|level| level.word() == word)?;
+    let level = word.parse().ok()?;
     let (session, rest) = match rest
         .strip_prefix('[')
         .and_then(|tagged| tagged.split_once("] "))

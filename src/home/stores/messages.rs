@@ -6,6 +6,7 @@ use crate::model::ids::ProfileName;
 use crate::model::session::{Message, Session, Standing, ToolCall, Transcript};
 use crate::syntax::json::value_or_null;
 use crate::syntax::loose;
+use itertools::Itertools;
 use serde_json::Value;
 
 columns! {
@@ -88,7 +89,7 @@ fn content(stored: &str) -> String {
 
 fn part_text(part: &Value) -> String {
     match (part, part["type"].as_str()) {
-        (Value::Array(parts), _) => parts.iter().map(part_text).collect::<Vec<_>>().join("\n"),
+        (Value::Array(parts), _) => parts.iter().map(part_text).join("\n"),
         (_, Some(kind)) if kind.contains("image") => "[image]".into(),
         _ if part["text"].is_string() => loose::show(&part["text"]),
         _ if !part["content"].is_null() => part_text(&part["content"]),

@@ -26,10 +26,7 @@ columns! {
 pub const FIRE_KEY_PREFIX: &str = "cron:";
 
 pub fn read(db: &Db, dir: &ProfileDir) -> Result<Vec<Obligation>> {
-    let Some(table) = db.small_table::<Column>()? else {
-        return Ok(Vec::new());
-    };
-    db.rows(&table.select_all(), [], |row| obligation(row, dir))
+    db.all_rows::<Column, _>(|row| obligation(row, dir))
 }
 
 pub fn content(db: &Db, id: &str) -> Result<Option<String>> {

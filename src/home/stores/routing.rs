@@ -1,5 +1,6 @@
 //! The bindings that a store lists outright: a gateway's routing entries, and an orchestrator's slots.
 
+use itertools::Itertools;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -67,7 +68,9 @@ impl CachedStore for Routing {
 
 fn bindings(dir: &ProfileDir, problems: &Problems) -> Vec<Arc<Binding>> {
     let in_database = dir.db(Database::State, |db| {
-        Ok([routing_table(db, dir, problems)?, slots(db, &dir.name)?].concat())
+        let routed = routing_table(db, dir, problems)?;
+        let slots = db.all_rows::<BindingColumn, _>(|row| Arc::new(slot(row, &dir.name)))?;
+        Ok([routed, slots].concat())
     });
     let bindings = problems.report(in_database).unwrap_or_default();
     if !bindings.is_empty() {
@@ -210,13 +213,6 @@ fn with_orchestrator_record(entry: Binding, supercode: &Value) -> Binding {
     }
 }
 
-fn slots(db: &Db, store: &ProfileName) -> rusqlite::Result<Vec<Arc<Binding>>> {
-    let Some(table) = db.small_table::<BindingColumn>()? else {
-        return Ok(Vec::new());
-    };
-    db.rows(&table.select_all(), [], |row| Arc::new(slot(row, store)))
-}
-
 fn slot(row: Cells<'_, '_>, store: &ProfileName) -> Binding {
     let cell = |column: BindingColumn| row.get(column).text();
     let residue = row.get(BindingColumn::Residue).json();
@@ -238,9 +234,9 @@ fn slot(row: Cells<'_, '_>, store: &ProfileName) -> Binding {
             BindingColumn::ThreadId,
             BindingColumn::Participant,
         ];
-        let parts: Vec<_> = parts.into_iter().filter_map(cell).collect();
+        let parts = parts.into_iter().filter_map(cell).join(":");
         let profile = if store.is_root() { "main" } else { store };
-        Some(format!("agent:{profile}:{}", parts.join(":")))
+        Some(format!("agent:{profile}:{}", parts))
     };
     Binding {
         profile: store.clone(),

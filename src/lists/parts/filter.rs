@@ -1,5 +1,6 @@
 //! The one language that narrows a list: `field:value` terms beside plain words.
 
+use itertools::Itertools;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -12,7 +13,8 @@ use crate::text::query::contains;
 use crate::text::suggestion;
 
 /// A field that means the same in every list that has it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Facet {
     Job,
     Model,
@@ -29,18 +31,7 @@ pub enum Facet {
 
 impl Facet {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Job => "job",
-            Self::Model => "model",
-            Self::Provider => "provider",
-            Self::Profile => "profile",
-            Self::State => "state",
-            Self::Deliver => "deliver",
-            Self::Verdict => "verdict",
-            Self::Outcome => "outcome",
-            Self::Since => "since",
-            Self::By => "by",
-        }
+        self.into()
     }
 
     /// What one of its values is called, if it has a fixed set of them.
@@ -112,13 +103,9 @@ static WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?:[^\s"]|"[^"]*"?)+"#).expect("the pattern is a constant"));
 
 pub fn field_names(facets: &[Facet], headings: &[Heading]) -> Vec<String> {
-    let mut names: Vec<String> = facets.iter().map(|facet| facet.name().into()).collect();
-    for name in headings.iter().map(Heading::name) {
-        if !name.is_empty() && !names.contains(&name) {
-            names.push(name);
-        }
-    }
-    names
+    let facets = facets.iter().map(|facet| facet.name().to_owned());
+    let names = facets.chain(headings.iter().map(Heading::name));
+    names.filter(|name| !name.is_empty()).unique().collect()
 }
 
 impl Filter {

@@ -1,7 +1,8 @@
 //! Decides which items pass a filter, and puts them in order: for a screen, a command and a write alike.
 
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
+
+use itertools::Itertools;
 
 use super::filter::{Filter, FilterField, hyphenated};
 use super::listed::{Listed, Scene};
@@ -143,12 +144,16 @@ impl<H> Selection<H> {
         !self.has_whole_fit && self.scattered.count > 0
     }
 
-    pub fn total(&self) -> usize {
+    fn passed(&self) -> &Passed<H> {
         if self.has_whole_fit {
-            self.whole.count
+            &self.whole
         } else {
-            self.scattered.count
+            &self.scattered
         }
+    }
+
+    pub fn total(&self) -> usize {
+        self.passed().count
     }
 
     /// Puts what has been kept in order, for [`Selection::get`].
@@ -158,12 +163,7 @@ impl<H> Selection<H> {
     }
 
     pub fn get(&self, index: usize) -> &H {
-        let passed = if self.has_whole_fit {
-            &self.whole
-        } else {
-            &self.scattered
-        };
-        &passed.kept[index].handle
+        &self.passed().kept[index].handle
     }
 
     pub fn into_kept(mut self) -> Vec<H> {
@@ -208,12 +208,12 @@ fn require_known(
     if vocabulary.iter().any(|known| field.fits(known, wanted)) {
         return Ok(());
     }
-    let known = Vec::from_iter(
-        vocabulary
-            .iter()
-            .map(|word| hyphenated(word))
-            .collect::<BTreeSet<_>>(),
-    );
+    let known = vocabulary
+        .iter()
+        .map(|word| hyphenated(word))
+        .sorted()
+        .dedup()
+        .collect_vec();
     let guess = suggestion(wanted, known.iter().map(String::as_str));
     Err(
         Error::usage(format!("there is no {noun} \"{wanted}\"{guess}"))

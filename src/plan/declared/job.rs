@@ -15,6 +15,7 @@ use crate::plan::row::{Action, Diff, Row};
 use crate::plan::write::{Create, Observed, Write};
 use crate::setup::{DeclaredJob, describe};
 use crate::text::{shell_word, suggestion};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 impl<'a> Planner<'a> {
@@ -261,8 +262,8 @@ impl<'a> Planner<'a> {
         row.diffs.extend(
             toggled.map(|on| Diff::new("enabled", Some((!on).to_string()), Some(on.to_string()))),
         );
-        let fields: Vec<_> = row.diffs.iter().map(|diff| diff.field.as_str()).collect();
-        let detail = format!("change {}", fields.join(", "));
+        let fields = row.diffs.iter().map(|diff| diff.field.as_str()).join(", ");
+        let detail = format!("change {}", fields);
         Ok(Row { base, ..row }.writes(
             Action::Act,
             Write::update(&owned.id, &live, &wanted, enable),

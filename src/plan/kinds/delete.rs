@@ -85,10 +85,7 @@ impl Kind for Delete {
 
     fn prepare(&self, checked: &Checked) -> Result<Prepared, Error> {
         let trashed = (checked.capture_job)(&self.id)?;
-        let inverse = Change::Restore {
-            job: trashed.job.clone(),
-            capture: trashed.capture.clone(),
-        };
+        let inverse = trashed.restore();
         Ok(Prepared::removing(trashed, inverse))
     }
 

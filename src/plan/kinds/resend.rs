@@ -16,6 +16,7 @@ use crate::plan::row::Outcome;
 use crate::plan::write::Resend;
 use crate::query::fires;
 use crate::query::scheduler::{self, Hold};
+use itertools::Itertools;
 
 /// No chat takes more, and an output is read only so far.
 const LONGEST_ANSWER: usize = 1 << 20;
@@ -213,13 +214,13 @@ impl Kind for Resend {
                 None => format!("{}: {}", send.deliver, row.status),
             })
         };
-        let said: Vec<_> = self.sends.iter().filter_map(describe).collect();
+        let said = self.sends.iter().filter_map(describe).join("; ");
         let outcome = if rows.iter().any(|row| row.status == "unknown") {
             Outcome::Unknown
         } else {
             Outcome::NotApplied
         };
-        let why = format!("the queue says {}", said.join("; "));
+        let why = format!("the queue says {}", said);
         Ok(Some(RowOutcome::new(outcome, why)))
     }
 }

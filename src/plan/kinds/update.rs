@@ -11,6 +11,7 @@ use crate::plan::live::{is_rearming, is_switched, live_fields, live_job, readabl
 use crate::plan::order::{Expected, spell};
 use crate::plan::write::Update;
 use crate::syntax::loose;
+use itertools::Itertools;
 
 impl Planner<'_> {
     pub(super) fn switch(
@@ -85,8 +86,8 @@ impl Planner<'_> {
                 "the setup declares it as \"{key}\", so this edit will be drift"
             ));
         }
-        let fields: Vec<_> = changes.keys().map(|field| field.key()).collect();
-        let mut detail = format!("change {}", fields.join(", "));
+        let fields = changes.keys().map(|field| field.key()).join(", ");
+        let mut detail = format!("change {}", fields);
         if is_rearming(job, &changes) {
             enable = enable.or(Some(true));
             detail += ", and re-arm it";

@@ -13,10 +13,10 @@ const NOTABLE: f64 = 1.5;
 
 /// Says so if the job's fires have used notably more or fewer tokens since an edit.
 pub fn effect(reader: &Reader, change: &PastChange) -> Option<String> {
-    let job = change
-        .subject
-        .job()
-        .filter(|_| change.kind == ChangeKind::Edited)?;
+    if change.kind != ChangeKind::Edited {
+        return None;
+    }
+    let job = change.subject.job()?;
     let began = change.since.unwrap_or(change.at);
     let fires = fires::with_earlier(reader, job, began.plus(1), COMPARED);
     let later = &fires[..fires.partition_point(|fire| fire.at >= change.at)];

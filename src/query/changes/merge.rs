@@ -79,6 +79,10 @@ pub fn merge(subject: &Subject, mut traces: Vec<Trace>) -> Vec<PastChange> {
     walk.finish()
 }
 
+fn is_of_whole_job(kind: ChangeKind) -> bool {
+    matches!(kind, ChangeKind::Created | ChangeKind::Removed)
+}
+
 fn is_same(field: &str, one: &Value, other: &Value) -> bool {
     match (field, one.as_str(), other.as_str()) {
         ("schedule", Some(one), Some(other)) => is_same_schedule(one, other),
@@ -148,10 +152,7 @@ impl<'a> Walk<'a> {
 
     fn see(&mut self, trace: &'a Trace, at: Time, values: &Values, is_whole: bool) {
         if let Some((false, absent)) = self.existence {
-            if self
-                .acts_around(trace)
-                .any(|act| matches!(act.kind, ChangeKind::Created | ChangeKind::Removed))
-            {
+            if self.acts_around(trace).any(|act| is_of_whole_job(act.kind)) {
                 return;
             }
             let evidence = format!("it is not in {}, and is in {}", absent.source, trace.source);
@@ -236,10 +237,7 @@ impl<'a> Walk<'a> {
 
     fn miss(&mut self, trace: &'a Trace) {
         if let Some((true, present)) = self.existence {
-            if self
-                .acts_around(trace)
-                .any(|act| matches!(act.kind, ChangeKind::Created | ChangeKind::Removed))
-            {
+            if self.acts_around(trace).any(|act| is_of_whole_job(act.kind)) {
                 return;
             }
             let evidence = format!("it is in {}, and not in {}", present.source, trace.source);
@@ -371,7 +369,7 @@ impl<'a> Walk<'a> {
     /// Drops what turned out to change nothing, and names the rest.
     fn finish(mut self) -> Vec<PastChange> {
         for change in &mut self.changes {
-            let is_whole_job = matches!(change.kind, ChangeKind::Created | ChangeKind::Removed);
+            let is_whole_job = is_of_whole_job(change.kind);
             change
                 .fields
                 .retain(|field, sides| match (&sides.before, &sides.after) {
@@ -380,15 +378,10 @@ impl<'a> Walk<'a> {
                     (_, None) => true,
                 });
         }
-        self.changes.retain(|change| {
-            !change.fields.is_empty()
-                || matches!(change.kind, ChangeKind::Created | ChangeKind::Removed)
-        });
+        self.changes
+            .retain(|change| !change.fields.is_empty() || is_of_whole_job(change.kind));
         let last_name = |change: &PastChange| {
-            let sides = change
-                .fields
-                .get("name")
-                .filter(|_| matches!(change.subject, Subject::Job(_)))?;
+            let sides = change.fields.get("name")?;
             Some(
                 sides
                     .after
@@ -398,7 +391,10 @@ impl<'a> Walk<'a> {
                     .to_owned(),
             )
         };
-        let name = self.changes.iter().rev().find_map(last_name);
+        let name = match self.subject {
+            Subject::Job(_) => self.changes.iter().rev().find_map(last_name),
+            Subject::Notes(_) | Subject::Settings(_) => None,
+        };
         let mut earlier_alike = HashMap::<String, usize>::new();
         for change in &mut self.changes {
             // A span narrows as traces arrive, so a change with no author goes by what it did and not by its time.

@@ -1,7 +1,9 @@
 //! Gathers from a home the evidence that a profile's slots are judged by.
 
 use std::cell::{LazyCell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+
+use itertools::Itertools;
 
 use super::evidence::LONGEST_GRACE;
 use crate::home::link::{self, LinkedFire};
@@ -14,7 +16,7 @@ use crate::model::job::Job;
 use crate::model::schedule::Schedule;
 use crate::model::slot::{Firing, Outage, Shift, Slot, SlotCause, SlotOutcome};
 use crate::model::source::StoreKind;
-use crate::model::time::{HOUR, MINUTE, Stamp, Time};
+use crate::model::time::{HOUR, MINUTE, Time};
 use crate::query::agenda::zone_of;
 use crate::query::outages::outages;
 use crate::query::scheduler::{self, Hold};
@@ -377,16 +379,12 @@ impl<'a> Accounts<'a> {
             .into_iter()
             .map(|id| (id.clone(), id.to_string()));
         let moves = Moves::of(self.reader);
-        let mut seen = HashSet::new();
-        let mut jobs: Vec<_> = live
-            .chain(removed)
-            .chain(recorded)
-            .chain(nameless)
-            .collect();
-        jobs.retain(|(id, _)| {
-            seen.insert(id.clone()) && !moves.has_left(&JobRef::new(&store.dir.name, id))
-        });
-        jobs
+        let all = live.chain(removed).chain(recorded).chain(nameless);
+        let is_here =
+            |(id, _): &(JobId, String)| !moves.has_left(&JobRef::new(&store.dir.name, id));
+        all.unique_by(|(id, _)| id.clone())
+            .filter(is_here)
+            .collect()
     }
 }
 
@@ -422,14 +420,7 @@ impl<'a> PastSchedules<'a> {
         let dir = &self.store.dir;
         let zone = self.store.zone();
         let written = self.store.outputs_of(self.id);
-        let earlier = written.partition_point(|output| {
-            Stamp {
-                wall: output.wall,
-                offset: None,
-            }
-            .at(zone)
-                <= at
-        });
+        let earlier = written.partition_point(|output| output.wall.read_in(zone) <= at);
         let Some(position) = earlier.checked_sub(1) else {
             return false;
         };

@@ -1,12 +1,12 @@
 //! What fires next, and which jobs collide.
 
+use itertools::Itertools;
+
 use super::context::{Context, Detail};
 use super::jobs;
 use super::screen::{OpenScreen, Screen};
 use super::ways::ways_to_job;
 use crate::lists::Items;
-use crate::lists::facts::labelled;
-use crate::lists::jobs::job_key;
 use crate::model::digest::key_of;
 use crate::model::job::Job;
 use crate::model::time::{DAY, MINUTE};
@@ -61,32 +61,32 @@ impl Screen for Agenda {
         let same_minute = from_then
             .iter()
             .take_while(|other| other.at < minute.plus(MINUTE));
-        let others: Vec<&str> = same_minute
+        let others = same_minute
             .filter(|other| other.job != run.job)
             .map(|other| &*reader.job_at(other.job).name)
             .take(8)
-            .collect();
+            .join(", ");
         let collides = format!(
             "with {} in the same minute: {}",
             plural(run.collisions, "other job"),
-            others.join(", ")
+            others
         );
         let source = if run.estimated {
             "an estimate from the schedule"
         } else {
             "the next run that Hermes has stored"
         };
-        doc.facts(&labelled([
+        doc.labelled([
             ("yours", Some(context.clock.both(run.at))),
             ("profile's", Some(run.there(reader, "%Y-%m-%d %H:%M:%S %Z"))),
             ("collides", (run.collisions > 0).then_some(collides)),
             ("source", Some(source.into())),
-        ]));
+        ]);
         links.copyable("job id", job.id.as_ref());
         links.go(
             KeyAction::Open,
             "job",
-            job.reference().map(|job| Place::Jobs.at_row(job_key(&job))),
+            job.reference().map(|job| Place::job(&job)),
         );
         jobs::changes(context, job, links);
         if let Some(job) = job.reference() {

@@ -1,10 +1,10 @@
 //! Bindings, and the lookup of the selected chat.
 
+use itertools::Itertools;
+
 use super::screen::{OpenScreen, Screen};
-use crate::lists;
 use crate::lists::bindings::{ChatBinding, chat_label};
-use crate::lists::facts::{self, labelled};
-use crate::lists::jobs::job_key;
+use crate::lists::{self, facts};
 use crate::model::binding::Binding;
 use crate::model::ids::{FireKey, JobRef};
 use crate::query::chats;
@@ -25,22 +25,16 @@ fn look_up(context: &Context<'_>, binding: &Binding, Detail { doc, links, .. }: 
         return;
     };
     doc.facts(&facts::of_chat(&chat, &context.clock));
-    links.go(
-        KeyAction::Obligations,
-        "obligations",
-        Some(Place::Obligations.filtered(&chat.surface.chat_id)),
-    );
-    links.go(
-        KeyAction::Job,
-        "job",
-        chat.jobs.iter().find_map(|job| {
-            Some(Place::Jobs.at_row(job_key(&JobRef::new(&job.profile, job.id.as_ref()?))))
-        }),
+    links.follow(Place::Obligations.filtered(&chat.surface.chat_id));
+    links.follow(
+        chat.jobs
+            .iter()
+            .find_map(|job| Some(Place::job(&JobRef::new(&job.profile, job.id.as_ref()?)))),
     );
     links.go(
         KeyAction::Binding,
         "its sessions",
-        Some(Place::Bindings.filtered(&chat.surface.chat_id)),
+        Place::Bindings.filtered(&chat.surface.chat_id),
     );
 }
 
@@ -50,19 +44,15 @@ impl Screen for Bindings {
     fn detail(&self, context: &Context<'_>, item: &ChatBinding, detail: &mut Detail<'_>) {
         let it = &item.binding;
         let clock = &context.clock;
-        detail.doc.rule(
-            &[it.name.clone(), Some(chat_label(it))]
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join("  "),
-        );
-        detail.doc.facts(&labelled([(
+        detail
+            .doc
+            .rule(&it.name.iter().chain([&chat_label(it)]).join("  "));
+        detail.doc.labelled([(
             "session",
             it.session_id
                 .as_ref()
                 .map(|id| format!("{id} ({}, in {})", item.state(), it.profile)),
-        )]));
+        )]);
         let transcript = it.session().map(|session| Place::Transcript(session, None));
         detail
             .links
@@ -70,16 +60,13 @@ impl Screen for Bindings {
         detail.links.go(KeyAction::Session, "", transcript);
         look_up(context, it, detail);
         let Detail { doc, links, .. } = detail;
-        doc.facts(&labelled([
-            (
-                "trigger",
-                Some(it.job_id.as_ref().map_or(it.trigger.word().into(), |id| {
-                    format!(
-                        "the cron job {}",
-                        context.job_label(&JobRef::new(&it.profile, id))
-                    )
-                })),
-            ),
+        let job = it.job_id.as_ref().map(|id| JobRef::new(&it.profile, id));
+        let trigger = match &job {
+            Some(job) => format!("the cron job {}", context.job_label(job)),
+            None => it.trigger.to_string(),
+        };
+        doc.labelled([
+            ("trigger", Some(trigger)),
             ("handoff", it.handoff.as_ref().map(ToString::to_string)),
             ("started", it.started_at.map(|at| clock.both(at))),
             (
@@ -112,11 +99,9 @@ impl Screen for Bindings {
                     )
                 }),
             ),
-        ]));
-        if let Some(job) = it.job_id.as_ref().map(|id| JobRef::new(&it.profile, id)) {
-            links.go(
-                KeyAction::Fire,
-                "fire",
+        ]);
+        if let Some(job) = job {
+            links.follow(
                 it.session_id
                     .as_ref()
                     .filter(|id| id.starts_with("cron_"))
@@ -131,12 +116,9 @@ impl Screen for Bindings {
     }
 
     fn around(&self, context: &Context<'_>, unmatched: Option<&str>, detail: &mut Detail<'_>) {
-        for chat in unmatched
-            .map(|filter| chats::chats_without_sessions(context.reader, filter.trim_matches('"')))
-            .unwrap_or_default()
-            .iter()
-            .take(3)
-        {
+        let Some(filter) = unmatched else { return };
+        let chats = chats::chats_without_sessions(context.reader, filter.trim_matches('"'));
+        for chat in chats.iter().take(3) {
             detail
                 .doc
                 .rule(&format!("{}  has had no session", chat_label(chat)));

@@ -16,7 +16,6 @@ use crate::query::costs::Spending;
 use crate::text::plural;
 use crate::text::tone::Tone;
 use crate::tui::doc::{Doc, Line};
-use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Grid, Links, Shared};
 use crate::tui::place::{Lens, LogsOf, Place};
 
@@ -192,13 +191,9 @@ impl Context<'_> {
     /// Offers the record as YAML, with its secrets masked.
     pub fn offer_raw(&self, links: &mut Links, title: &str, mut record: serde_json::Value) {
         self.reader.redactor().mask_json(&mut record);
-        links.go(
-            KeyAction::Raw,
-            "raw",
-            Some(Place::Raw(
-                title.into(),
-                crate::syntax::yaml_write::document(&record),
-            )),
-        );
+        links.follow(Place::Raw(
+            title.into(),
+            crate::syntax::yaml_write::document(&record),
+        ));
     }
 }

@@ -2,7 +2,6 @@
 
 use super::screen::{OpenScreen, Screen, warn};
 use crate::lists::costs::{bars, dearest};
-use crate::lists::facts::labelled;
 use crate::lists::{self, Listed};
 use crate::model::session::{Usage, dollars};
 use crate::query::costs::{Cost, Costs, Grouping};
@@ -87,7 +86,7 @@ impl Screen for CostsScreen {
                 usage.cost_words()
             }
         };
-        doc.facts(&labelled([
+        doc.labelled([
             (
                 "7 days",
                 Some(format!(
@@ -114,14 +113,10 @@ impl Screen for CostsScreen {
                     quantity(it.usage.tokens)
                 )),
             ),
-        ]));
+        ]);
         if let Some(job) = it.job() {
-            links.go(
-                KeyAction::Open,
-                "fires",
-                Some(Place::Fires(Some(job.clone()))),
-            );
-            links.go(KeyAction::Fire, "", Some(Place::Fires(Some(job.clone()))));
+            links.go(KeyAction::Open, "fires", Place::Fires(Some(job.clone())));
+            links.go(KeyAction::Fire, "", Place::Fires(Some(job.clone())));
             ways_to_job(context, &job, links);
         }
     }
@@ -133,14 +128,13 @@ impl Screen for CostsScreen {
             let change = all.change().map_or(String::new(), |_| {
                 format!(", {} on the week", all.change_words())
             });
-            banner.clipped(
+            banner.one_line(
                 Tone::Strong,
                 &format!(
                     "In all {}{change}; the month is heading for {}",
                     all.usage.cost_cell(),
                     all.projection(&context.clock).cost_cell()
                 ),
-                (Tone::Plain, ""),
             );
             if all.usage.unpriced > 0 {
                 banner.text(

@@ -5,7 +5,6 @@ use super::screen::{OpenScreen, Screen};
 use super::story::{offers, story};
 use super::ways::{place_of_fire, ways_to_job};
 use crate::home::link::LinkedFire;
-use crate::lists::facts::labelled;
 use crate::lists::fires::JudgedFire;
 use crate::lists::{self, Role};
 use crate::model::digest::key_of;
@@ -108,15 +107,15 @@ impl Screen for Fires {
             links.go(
                 KeyAction::Changes,
                 "the edit",
-                Some(Place::History(Some(fire.job.clone())).at_row(key_of(&change.id))),
+                Place::History(Some(fire.job.clone())).at_row(key_of(&change.id)),
             );
         }
         story(context, linked, fire, doc);
-        doc.facts(&labelled([
+        doc.labelled([
             ("used", (fire.usage.tokens > 0).then(|| fire.usage.words())),
             ("id", fire.id.as_ref().map(ToString::to_string)),
-        ]));
-        links.go(KeyAction::Open, "story", Some(place_of_fire(fire)));
+        ]);
+        links.go(KeyAction::Open, "story", place_of_fire(fire));
         offers(context, fire, links);
     }
 

@@ -11,7 +11,6 @@ use crate::plan::typed::{self, Typed};
 use crate::tui::editors::{Choices, FORM, JobToEdit};
 use crate::tui::page::Response;
 use crate::tui::screens::context::Context;
-use std::collections::{BTreeMap, BTreeSet};
 
 fn form(context: &Context<'_>, profile: &ProfileName, texts: &Typed) -> JobToEdit {
     let store = context.reader.store(profile);
@@ -56,7 +55,11 @@ pub fn edit(context: &Context<'_>, job: &Job) -> Response {
     if keeps_schedule {
         texts.insert(Field::Schedule, job.schedule.to_string());
     }
-    let next_run = job.coming_run().filter(|_| keeps_schedule);
+    let next_run = if keeps_schedule {
+        job.coming_run()
+    } else {
+        None
+    };
     Response::EditJob(Box::new(JobToEdit {
         editing: own.map(|own| (own, live)),
         next_run,
@@ -96,7 +99,7 @@ pub fn choices(context: &Context<'_>, profile: &ProfileName) -> Choices {
 
 /// The models and providers that the home uses, and the profile's own chats and skills.
 fn known_values(reader: &Reader, store: &Store) -> Choices {
-    let mut known = BTreeMap::<Field, BTreeSet<String>>::new();
+    let mut known = Choices::new();
     let mut add = |field, values: Vec<String>| known.entry(field).or_default().extend(values);
     for other in &reader.stores {
         let settings = other.settings();
@@ -140,16 +143,10 @@ fn known_values(reader: &Reader, store: &Store) -> Choices {
             .map(Skills::usable_names)
             .unwrap_or_default(),
     );
+    for values in known.values_mut() {
+        values.retain(|value| !reader.redactor().finds(value));
+        values.sort();
+        values.dedup();
+    }
     known
-        .into_iter()
-        .map(|(field, values)| {
-            (
-                field,
-                values
-                    .into_iter()
-                    .filter(|value| !reader.redactor().finds(value))
-                    .collect(),
-            )
-        })
-        .collect()
 }

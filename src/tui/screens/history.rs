@@ -2,7 +2,6 @@
 
 use super::screen::{OpenScreen, Screen};
 use crate::ledger::journal::Applied;
-use crate::lists::facts::labelled;
 use crate::lists::history::Occurrence;
 use crate::lists::{self, Listed, Role};
 use crate::model::history::{Author, ChangeKind, PastChange};
@@ -98,18 +97,14 @@ fn describe_change(
             doc.diff(&diff, ["", "", ""]);
         }
     }
-    doc.facts(&labelled([
+    doc.labelled([
         ("evidence", Some(change.evidence.clone())),
         ("id", Some(change.id.clone())),
-    ]));
+    ]);
     if let Author::Agent(session, message) = &change.author {
         let conversation = Place::Transcript(session.clone(), Some(*message));
-        links.go(
-            KeyAction::Session,
-            "conversation",
-            Some(conversation.clone()),
-        );
-        links.go(KeyAction::Open, "", Some(conversation));
+        links.go(KeyAction::Session, "conversation", conversation.clone());
+        links.go(KeyAction::Open, "", conversation);
     }
     links.offer(
         KeyAction::Unstage,
@@ -158,10 +153,10 @@ fn describe_apply(
             doc.diff(&diff.for_reading(row.action), ["base", "wanted", "live"]);
         }
     }
-    doc.facts(&labelled([
+    doc.labelled([
         ("by", Some(apply.by.clone())),
         ("plan", Some(apply.hash.clone())),
-    ]));
+    ]);
     let undo = apply.undo();
     // One deleted job can be brought back from here without a visit to Trash.
     let restores: Vec<Change> = undo
@@ -184,7 +179,7 @@ fn describe_apply(
     match restores.len() {
         0 => {}
         1 => links.offer(KeyAction::Resolve, "restore", Response::Stage(restores)),
-        _ => links.go(KeyAction::Resolve, "restore one", Some(Place::Trash)),
+        _ => links.go(KeyAction::Resolve, "restore one", Place::Trash),
     }
 }
 
@@ -228,17 +223,15 @@ impl Screen for History {
             );
         }
         if self.job.is_none() && self.in_trash > 0 {
-            banner.hanging(
-                &[(Tone::Strong, "Trash: ")],
-                &[(Tone::Plain, &plural(self.in_trash, "job"))],
+            banner.marked(
+                (Tone::Strong, "Trash: "),
+                (Tone::Plain, &plural(self.in_trash, "job")),
             );
         }
     }
 
     fn around(&self, _: &Context<'_>, _: Option<&str>, detail: &mut Detail<'_>) {
-        detail
-            .links
-            .go(KeyAction::Trash, "Trash", Some(Place::Trash));
-        detail.links.go(KeyAction::Open, "", Some(Place::Trash));
+        detail.links.go(KeyAction::Trash, "Trash", Place::Trash);
+        detail.links.go(KeyAction::Open, "", Place::Trash);
     }
 }

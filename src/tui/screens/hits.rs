@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::screen::{OpenScreen, Screen};
-use crate::lists::facts::labelled;
 use crate::lists::{self, Listed};
 use crate::model::ids::JobRef;
 use crate::query::search::Match;
@@ -50,22 +49,22 @@ impl Screen for Hits {
             Match::Message(hit) => {
                 doc.rule(&format!("message {} in {}", hit.message_id, hit.profile));
                 doc.text(Tone::Plain, &hit.snippet);
-                doc.facts(&labelled([
+                doc.labelled([
                     ("session", Some(hit.session_id.to_string())),
                     (
                         "standing",
                         (!hit.active).then(|| "compacted or rewound".into()),
                     ),
-                ]));
+                ]);
                 links.go(
                     KeyAction::Open,
                     "open the hit",
-                    Some(Place::Transcript(hit.session(), Some(hit.message_id))),
+                    Place::Transcript(hit.session(), Some(hit.message_id)),
                 );
                 links.go(
                     KeyAction::Session,
                     "",
-                    Some(Place::Transcript(hit.session(), None)),
+                    Place::Transcript(hit.session(), None),
                 );
                 links.copyable("session id", Some(&hit.session_id));
             }
@@ -76,7 +75,7 @@ impl Screen for Hits {
                 links.go(
                     KeyAction::Open,
                     "open the hit",
-                    Some(Place::Output(hit.output_file.clone())),
+                    Place::Output(hit.output_file.clone()),
                 );
                 let fire = hit
                     .output_file

@@ -1,5 +1,7 @@
 //! Jobs: every profile's, problems first.
 
+use itertools::Itertools;
+
 use super::screen::{OpenScreen, Screen};
 use crate::health::board::{JobHealth, board};
 use crate::health::finding::Finding;
@@ -7,12 +9,10 @@ use crate::health::record;
 use crate::health::verdict::judge;
 use crate::home::link;
 use crate::home::stores::outputs;
-use crate::lists::facts;
-use crate::lists::facts::labelled;
 use crate::lists::plan_rows::row_tone;
-use crate::lists::{self, Role};
+use crate::lists::{self, Role, facts};
 use crate::model::fire::Fire;
-use crate::model::ids::{JobRef, ProfileName};
+use crate::model::ids::JobRef;
 use crate::model::job::Job;
 use crate::model::time::span;
 use crate::plan::change::Change;
@@ -129,19 +129,14 @@ fn latest_runs(context: &Context<'_>, fires: &[Fire], doc: &mut Doc<'_>) {
 /// The changes that can be staged for a job.
 pub fn changes(context: &Context<'_>, job: &Job, links: &mut Links) {
     let Some(own) = job.reference() else {
-        let why = || {
-            Response::Explain(
-                "This job has no id, so nothing can address it. Give it one in cron/jobs.json."
-                    .into(),
-            )
-        };
+        let why = "This job has no id, so nothing can address it. Give it one in cron/jobs.json.";
         for action in [
             KeyAction::Pause,
             KeyAction::Trigger,
             KeyAction::Edit,
             KeyAction::Delete,
         ] {
-            links.offer(action, "", why());
+            links.offer(action, "", Response::Explain(why.into()));
         }
         return;
     };
@@ -168,21 +163,17 @@ pub fn changes(context: &Context<'_>, job: &Job, links: &mut Links) {
         Response::Stage(vec![switch])
     };
     links.offer(KeyAction::Pause, hint, response);
-    links.offer(
+    links.stage(
         KeyAction::Delete,
         "delete",
-        Response::Stage(vec![Change::Delete { job: own.clone() }]),
+        Change::Delete { job: own.clone() },
     );
     links.offer(KeyAction::Edit, "edit", forms::edit(context, job));
     links.offer(KeyAction::Clone, "clone", forms::copy(context, job));
     if context.reader.stores.len() > 1 {
         links.offer(KeyAction::Move, "move", Response::Move(vec![own.clone()]));
     }
-    links.offer(
-        KeyAction::Trigger,
-        "trigger",
-        Response::Stage(vec![Change::Trigger { job: own }]),
-    );
+    links.stage(KeyAction::Trigger, "trigger", Change::Trigger { job: own });
 }
 
 impl Screen for Jobs {
@@ -256,37 +247,20 @@ impl Screen for Jobs {
             let planned = context
                 .planned(&own)
                 .map(|row| format!("{}: {}", row.action.plain(), row.detail))
-                .collect::<Vec<_>>()
                 .join("\n");
-            doc.facts(&labelled([
+            doc.labelled([
                 ("plan", Some(planned)),
                 ("notepad", notes.map(|count| plural(*count, "entry"))),
-            ]));
-            links.go(
-                KeyAction::Open,
-                "fires",
-                Some(Place::Fires(Some(own.clone()))),
-            );
-            links.go(
-                KeyAction::Notepad,
-                "notepad",
-                Some(Place::Notepad(own.clone())),
-            );
-            links.go(
-                KeyAction::Logs,
-                "log",
-                Some(Place::Logs(LogsOf::Job(own.clone()))),
-            );
-            links.go(
-                KeyAction::Changes,
-                "history",
-                Some(Place::History(Some(own.clone()))),
-            );
+            ]);
+            links.go(KeyAction::Open, "fires", Place::Fires(Some(own.clone())));
+            links.follow(Place::Notepad(own.clone()));
+            links.follow(Place::Logs(LogsOf::Job(own.clone())));
+            links.follow(Place::History(Some(own.clone())));
             for row in context
                 .planned(&own)
                 .filter(|row| row.origin == Origin::Declared)
             {
-                crate::tui::screens::plan_rows::way_out(row, links);
+                super::plan_rows::way_out(row, links);
             }
         }
         doc.facts(&facts::of_job(context.reader, job, clock));
@@ -299,13 +273,11 @@ impl Screen for Jobs {
         }
         links.offer(KeyAction::Add, "add", forms::add(context, &job.profile));
         if let Some(fire) = last {
-            links.go(KeyAction::Fire, "last fire", Some(place_of_fire(fire)));
+            links.go(KeyAction::Fire, "last fire", place_of_fire(fire));
             ways_to_parts(fire, links);
         }
         let chat = link::targets(context.reader, job).chats.into_iter().next();
-        links.go(
-            KeyAction::Binding,
-            "binding",
+        links.follow(
             chat.as_ref()
                 .map(|chat| chat.chat_id.as_str())
                 .or(job.id.as_deref())
@@ -343,16 +315,9 @@ impl Screen for Jobs {
         links.offer(
             KeyAction::Add,
             "add",
-            forms::add(
-                context,
-                &context
-                    .shared
-                    .scope
-                    .clone()
-                    .unwrap_or_else(ProfileName::root),
-            ),
+            forms::add(context, &context.reader.home.scope_or_root()),
         );
-        links.go(KeyAction::Costs, "costs", Some(Place::Costs(Grouping::Job)));
+        links.go(KeyAction::Costs, "costs", Place::Costs(Grouping::Job));
         links.offer(
             KeyAction::Search,
             "search",

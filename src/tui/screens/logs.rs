@@ -74,15 +74,11 @@ pub fn page(
         LogsOf::Profile(name) => (Whose::Profile(name.clone()), true),
         LogsOf::Job(job) => (Whose::Job(job.clone()), true),
         LogsOf::Fire(job, key) => {
-            links.go(
-                KeyAction::Fire,
-                "fire",
-                Some(Place::Fire(job.clone(), key.clone())),
-            );
+            links.follow(Place::Fire(job.clone(), key.clone()));
             links.go(
                 KeyAction::Logs,
                 "job's log",
-                Some(Place::Logs(LogsOf::Job(job.clone()))),
+                Place::Logs(LogsOf::Job(job.clone())),
             );
             let Some(fire) = fires::named(context.reader, job, key) else {
                 return doc.text(Tone::Dim, "This home no longer keeps that fire.");
@@ -105,7 +101,7 @@ pub fn page(
         links.go(
             KeyAction::Logs,
             "whole log",
-            Some(Place::Logs(LogsOf::Profile(job.profile.clone()))),
+            Place::Logs(LogsOf::Profile(job.profile.clone())),
         );
         ways_to_job(context, job, links);
     }
@@ -182,11 +178,7 @@ fn write(context: &Context<'_>, line: &LogLine, doc: &mut Doc<'_>) {
     // Masked as a whole, because a key can span lines.
     let message = context.reader.redactor().show(&line.message);
     let (first, traceback) = message.split_once('\n').unwrap_or((&message, ""));
-    let nearby = if line.link == Some(Link::Nearby) {
-        "(nearby) "
-    } else {
-        ""
-    };
+    let nearby = line.nearby_mark();
     let source = format!("{nearby}{}: ", line.logger);
     let time = pad(&context.clock.time_of_day(line.time), 9);
     let level = pad(line.level.word(), 8);
@@ -196,14 +188,16 @@ fn write(context: &Context<'_>, line: &LogLine, doc: &mut Doc<'_>) {
     );
     for later in traceback.lines() {
         // A traceback's last line, which is not indented, names the error.
-        doc.prose(
-            &[(Tone::Dim, "  │ ")],
-            if later.starts_with(' ') {
-                Tone::Dim
-            } else {
-                Tone::Strong
-            },
-            later,
+        doc.marked(
+            (Tone::Dim, "  │ "),
+            (
+                if later.starts_with(' ') {
+                    Tone::Dim
+                } else {
+                    Tone::Strong
+                },
+                later,
+            ),
         );
     }
 }

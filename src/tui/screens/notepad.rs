@@ -15,6 +15,7 @@ use crate::tui::doc::{Doc, Line};
 use crate::tui::editors::NoteToEdit;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::Response;
+use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::plan_rows::{explain, way_out};
 use crate::tui::screens::ways::ways_to_job;
@@ -194,11 +195,7 @@ impl Screen for Notepad {
             "add",
             self.unless_missing(|| editor(context, &self.job, None)),
         );
-        links.go(
-            KeyAction::Notepad,
-            "",
-            Some(crate::tui::place::Place::Notepad(self.job.clone())),
-        );
+        links.go(KeyAction::Notepad, "", Place::Notepad(self.job.clone()));
         ways_to_job(context, &self.job, links);
     }
 }

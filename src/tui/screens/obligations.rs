@@ -1,9 +1,9 @@
 //! Delivery obligations, in every state.
 
 use super::screen::{OpenScreen, Screen};
+use super::ways::find_fire;
 use crate::home::link;
 use crate::lists;
-use crate::lists::facts::labelled;
 use crate::lists::obligations::Letter;
 use crate::model::binding::SessionKey;
 use crate::model::fire::Link;
@@ -53,7 +53,7 @@ fn fire_of(context: &Context<'_>, it: &Obligation) -> Option<(JobRef, FireKey, L
             return None;
         }
         let job = JobRef::new(&it.profile, job);
-        let link = crate::tui::screens::ways::find_fire(context, &job, &run.id)?
+        let link = find_fire(context, &job, &run.id)?
             .obligations
             .iter()
             .find(|(_, own)| own.id == it.id)?
@@ -83,13 +83,11 @@ impl Screen for Obligations {
         let fire = fire_of(context, it);
         let (tone, word) = letter.state(&context.scene());
         doc.rule(&format!("{} to {}", letter.sender(), it.surface));
-        doc.prose(
-            &[(tone, &format!("{word} "))],
-            Tone::Plain,
-            it.last_error.as_deref().unwrap_or_default(),
+        doc.marked(
+            (tone, &format!("{word} ")),
+            (Tone::Plain, it.last_error.as_deref().unwrap_or_default()),
         );
-        doc.prose(
-            &[],
+        doc.text(
             if text.is_empty() {
                 Tone::Dim
             } else {
@@ -106,7 +104,7 @@ impl Screen for Obligations {
             Link::Inferred => "its delivery, inferred from chat and time",
             Link::Nearby => "only nearby, not its delivery",
         };
-        doc.facts(&labelled([
+        doc.labelled([
             ("id", Some(it.id.clone())),
             ("created", Some(clock.both(it.created_at))),
             (
@@ -134,7 +132,7 @@ impl Screen for Obligations {
                     format!("{id} of {}: {}", context.job_label(job), relation(link))
                 }),
             ),
-        ]));
+        ]);
         let transcript = session.map(|session| Place::Transcript(session, None));
         let story = fire.clone().map(|(job, id, _)| Place::Fire(job, id));
         let own_story = if it.author == Sender::Fire {
@@ -147,13 +145,9 @@ impl Screen for Obligations {
             "open",
             own_story.or(transcript.clone()).or(story.clone()),
         );
-        links.go(KeyAction::Session, "session", transcript);
-        links.go(
-            KeyAction::Binding,
-            "binding",
-            Some(Place::Bindings.filtered(&it.surface.chat_id)),
-        );
-        links.go(KeyAction::Fire, "fire", story);
+        links.follow(transcript);
+        links.follow(Place::Bindings.filtered(&it.surface.chat_id));
+        links.follow(story);
         if let Some((job, ..)) = &fire {
             ways_to_job(context, job, links);
         }

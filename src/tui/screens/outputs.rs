@@ -66,7 +66,7 @@ fn offer_ways(
         );
     }
     let fire = find_fire(context, &it.job, it.name);
-    links.go(KeyAction::Fire, "fire", fire.as_ref().map(place_of_fire));
+    links.follow(fire.as_ref().map(place_of_fire));
     if let Some(fire) = &fire {
         ways_to_parts(fire, links);
     }
@@ -85,7 +85,7 @@ pub fn page(
         "diff",
         Response::Step(Place::Compare(path.into())),
     );
-    links.go(KeyAction::Output, "", Some(Place::Output(path.into())));
+    links.go(KeyAction::Output, "", Place::Output(path.into()));
     if let Some(it) = locate(context, path) {
         offer_ways(context, &it, Place::Output, links);
     }

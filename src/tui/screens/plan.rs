@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::screen::{OpenScreen, Screen};
-use crate::lists::jobs::job_key;
 use crate::lists::plan_rows::row_tone;
 use crate::lists::{self, Listed};
 use crate::model::error::Error;
@@ -83,11 +82,8 @@ impl Screen for Rows {
             links.copyable("setup lines", Some(it.keep_live.join("\n")));
         }
         if !it.included || matches!(it.step, Step::Write(_) | Step::Base) {
-            links.offer(
-                KeyAction::Mark,
-                if it.included { "leave out" } else { "include" },
-                Response::Toggle(it.id.clone()),
-            );
+            let hint = if it.included { "leave out" } else { "include" };
+            links.offer(KeyAction::Mark, hint, Response::Toggle(it.id.clone()));
         }
         if let Some(change) = it.change() {
             links.offer(
@@ -109,11 +105,7 @@ impl Screen for Rows {
             .map(|id| JobRef::new(&it.profile, id))
             .filter(|job| context.reader.job(job).is_some())
         {
-            links.go(
-                KeyAction::Open,
-                "job",
-                Some(Place::Jobs.at_row(job_key(&job))),
-            );
+            links.go(KeyAction::Open, "job", Place::job(&job));
             ways_to_job(context, &job, links);
         }
         links.copyable(
@@ -140,9 +132,9 @@ impl Screen for Rows {
             .flatten()
             .filter(|plan| !plan.rows.is_empty())
         {
-            banner.hanging(
-                &[(Tone::Strong, &format!("Plan {}: ", plan.short_hash()))],
-                &[(Tone::Plain, &plan.summary_in_full())],
+            banner.marked(
+                (Tone::Strong, &format!("Plan {}: ", plan.short_hash())),
+                (Tone::Plain, &plan.summary_in_full()),
             );
         }
     }

@@ -7,7 +7,7 @@ use crate::plan::write::Observed;
 use crate::text::tone::Tone;
 use crate::tui::doc::Doc;
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Links, Response};
+use crate::tui::page::Links;
 
 /// A row's diffs, next runs, losses and warnings.
 pub fn explain(doc: &mut Doc<'_>, row: &Row, clock: &Clock) {
@@ -21,20 +21,19 @@ pub fn explain(doc: &mut Doc<'_>, row: &Row, clock: &Clock) {
     }
     if !row.keep_live.is_empty() {
         doc.text(Tone::Good, "To keep the live value, put into the setup:");
-        doc.prose(
-            &[(Tone::Plain, "  ")],
-            Tone::Plain,
-            &row.keep_live.join("\n"),
+        doc.marked(
+            (Tone::Plain, "  "),
+            (Tone::Plain, &row.keep_live.join("\n")),
         );
     }
     if let Some(runs) = &row.next_runs(clock) {
-        doc.hanging(&[(Tone::Dim, "next runs: ")], &[(Tone::Plain, runs)]);
+        doc.marked((Tone::Dim, "next runs: "), (Tone::Plain, runs));
     }
     if let Some(loss) = &row.loss {
         doc.text(Tone::Plain, &loss.words(clock));
     }
     for warning in &row.warnings {
-        doc.hanging(&[(Tone::Warn, "! ")], &[(Tone::Plain, warning)]);
+        doc.marked((Tone::Warn, "! "), (Tone::Plain, warning));
     }
 }
 
@@ -42,55 +41,34 @@ pub fn explain(doc: &mut Doc<'_>, row: &Row, clock: &Clock) {
 pub fn way_out(row: &Row, links: &mut Links) {
     let profile = row.profile.clone();
     let key = row.key.clone();
-    let (hint, change) = match (row.action, row.change()) {
-        (Action::Unowned, _) => (
-            "adopt",
-            Change::Adopt {
-                profile,
-                key,
-                id: row.job_id.clone(),
-            },
-        ),
+    let id = row.job_id.clone();
+    let (hint, change) = match (row.action, row.change().cloned()) {
+        (Action::Unowned, _) => ("adopt", Change::Adopt { profile, key, id }),
         (Action::PlanOnly, _) => ("provision", Change::Provision { profile }),
         (Action::Conflict, None) => ("discard live value", Change::Resolve { profile, key }),
         (Action::Deleted | Action::StillLive, None) => {
             ("resolve", Change::Resolve { profile, key })
         }
-        (
-            Action::Conflict,
-            Some(Change::Note {
-                job, key, value, ..
-            }),
-        ) => (
-            "write over it",
-            Change::Note {
-                job: job.clone(),
-                key: key.clone(),
-                seen: row.before.note(),
-                value: value.clone(),
-            },
-        ),
-        (
-            Action::Conflict,
-            Some(Change::Edit {
-                job, patch, enable, ..
-            }),
-        ) => {
-            let Observed::Job(live) = &row.before else {
-                return;
-            };
-            (
-                "write over it",
-                Change::Edit {
-                    job: job.clone(),
-                    seen: live.under(patch),
-                    patch: patch.clone(),
-                    enable: *enable,
-                    bare_duration: None,
-                },
-            )
+        (Action::Conflict, Some(mut change)) => {
+            match (&mut change, &row.before) {
+                (Change::Note { seen, .. }, before) => *seen = before.note(),
+                (
+                    Change::Edit {
+                        seen,
+                        patch,
+                        bare_duration,
+                        ..
+                    },
+                    Observed::Job(live),
+                ) => {
+                    *seen = live.under(patch);
+                    *bare_duration = None;
+                }
+                _ => return,
+            }
+            ("write over it", change)
         }
         _ => return,
     };
-    links.offer(KeyAction::Resolve, hint, Response::Stage(vec![change]));
+    links.stage(KeyAction::Resolve, hint, change);
 }

@@ -8,7 +8,6 @@ use crate::model::profile::Flavor;
 use crate::plan::change::Change;
 use crate::text::tone::Tone;
 use crate::tui::keymap::KeyAction;
-use crate::tui::page::Response;
 use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::{Context, Detail};
 
@@ -35,16 +34,8 @@ impl Screen for Profiles {
             doc.text(Tone::Bad, &format!("cannot read {problem}"));
         }
         doc.facts(&described);
-        links.go(
-            KeyAction::Open,
-            "other files",
-            Some(Place::Files(name.clone())),
-        );
-        links.go(
-            KeyAction::Logs,
-            "log",
-            Some(Place::Logs(LogsOf::Profile(name.clone()))),
-        );
+        links.go(KeyAction::Open, "other files", Place::Files(name.clone()));
+        links.follow(Place::Logs(LogsOf::Profile(name.clone())));
         if store.dir.flavor == Flavor::Hermes {
             let engaged = store.emergency_stop().0.is_none();
             let change = Change::EmergencyStop {
@@ -52,21 +43,21 @@ impl Screen for Profiles {
                 engaged,
                 reason: None,
             };
-            links.offer(
+            links.stage(
                 KeyAction::Pause,
                 if engaged {
                     "emergency stop"
                 } else {
                     "lift the stop"
                 },
-                Response::Stage(vec![change]),
+                change,
             );
         }
-        links.go(KeyAction::Job, "jobs", Some(Place::Jobs.of_profile(name)));
+        links.go(KeyAction::Job, "jobs", Place::Jobs.of_profile(name));
         links.go(
             KeyAction::Binding,
             "bindings",
-            Some(Place::Bindings.of_profile(name)),
+            Place::Bindings.of_profile(name),
         );
         context.offer_raw(links, name, serde_json::json!(link::profile(store)));
         links.copyable("name", Some(name));

@@ -136,9 +136,9 @@ impl<S: Screen> OpenScreen for Open<S> {
         let unreadable = context.reader.problems_in(S::Item::STORES);
         if banner.lines.is_empty() {
             for problem in &unreadable {
-                banner.hanging(
-                    &[(Tone::Bad, "! ")],
-                    &[(Tone::Bad, &format!("cannot read {problem}"))],
+                banner.marked(
+                    (Tone::Bad, "! "),
+                    (Tone::Bad, &format!("cannot read {problem}")),
                 );
             }
         }
@@ -179,7 +179,7 @@ impl<S: Screen> OpenScreen for Open<S> {
 pub fn warn(warnings: &[String], banner: &mut Doc<'_>) {
     let rest = std::mem::take(&mut banner.lines);
     for warning in warnings {
-        banner.clipped(Tone::Warn, &format!("! {warning}"), (Tone::Plain, ""));
+        banner.one_line(Tone::Warn, &format!("! {warning}"));
     }
     banner.lines.extend(rest);
 }

@@ -27,12 +27,12 @@ impl Screen for Sessions {
         links.go(
             KeyAction::Open,
             "transcript",
-            Some(Place::Transcript(it.reference(), None)),
+            Place::Transcript(it.reference(), None),
         );
         links.go(
             KeyAction::Session,
             "",
-            Some(Place::Transcript(it.reference(), None)),
+            Place::Transcript(it.reference(), None),
         );
         links.copyable("id", Some(&it.id));
         context.offer_raw(links, "session", serde_json::json!(it));

@@ -6,7 +6,7 @@ use crate::health::story::{StepResult, steps};
 use crate::health::verdict::judge;
 use crate::home::link::{self, LinkedFire};
 use crate::home::stores::outputs;
-use crate::model::fire::{Fire, Link};
+use crate::model::fire::Fire;
 use crate::model::ids::JobRef;
 use crate::model::log::Level;
 use crate::query::logs::{LogQuery, Whose, log_lines};
@@ -21,19 +21,16 @@ use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::ways::{session_of, ways_to_job, ways_to_parts};
 use crate::tui::screens::{logs, transcript};
 
+pub(super) fn write_verdict(fire: &Fire, doc: &mut Doc<'_>) {
+    let judged = judge(fire);
+    let verdict = format!("{}: ", judged.verdict.words().to_uppercase());
+    let tone = judged.verdict.tone();
+    doc.hanging(&[], &[(tone, &verdict), (Tone::Plain, &judged.sentence)]);
+}
+
 pub(super) fn story(context: &Context<'_>, linked: &LinkedFire, fire: &Fire, doc: &mut Doc<'_>) {
     const LOG_LINES: usize = 5;
-    let judged = judge(fire);
-    doc.hanging(
-        &[],
-        &[
-            (
-                judged.verdict.tone(),
-                &format!("{}: ", judged.verdict.words().to_uppercase()),
-            ),
-            (Tone::Plain, &judged.sentence),
-        ],
-    );
+    write_verdict(fire, doc);
     doc.blank();
     for step in steps(fire) {
         let (tone, mark) = match step.mark {
@@ -63,21 +60,16 @@ pub(super) fn story(context: &Context<'_>, linked: &LinkedFire, fire: &Fire, doc
         limit: LOG_LINES,
     };
     for line in log_lines(context.reader, &query) {
-        let nearby = if line.link == Some(Link::Nearby) {
-            "(nearby) "
-        } else {
-            ""
-        };
+        let nearby = line.nearby_mark();
         let lead = format!(
             "{}{}{}{nearby}",
             pad("", 5),
             pad(&line.level.word().to_lowercase(), 10),
             pad(&context.clock.time_of_day(line.time), 10)
         );
-        doc.clipped(
+        doc.one_line(
             logs::tone(line.level),
             &(lead + line.message.lines().next().unwrap_or_default()),
-            (Tone::Plain, ""),
         );
     }
 }
@@ -91,9 +83,7 @@ pub(super) fn offers(context: &Context<'_>, fire: &Fire, links: &mut Links) {
         .flatten()
         .next()
         .map(|chat| chat.chat_id.as_str());
-    links.go(
-        KeyAction::Binding,
-        "binding",
+    links.follow(
         chat.or(fire.chain.first().map(AsRef::as_ref))
             .map(|text| Place::Bindings.filtered(text)),
     );
@@ -169,7 +159,7 @@ pub fn page(
         (None, Some(output)) => {
             doc.rule("what it wrote");
             match outputs::text(&context.reader.home.root.join(&output.path)) {
-                Ok(text) => doc.prose(&[], Tone::Plain, outputs::answer(&text)),
+                Ok(text) => doc.text(Tone::Plain, outputs::answer(&text)),
                 Err(error) => doc.text(Tone::Bad, &format!("cannot read {}: {error}", output.path)),
             }
         }

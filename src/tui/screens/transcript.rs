@@ -63,10 +63,9 @@ pub fn turns(
     let limit = |lines: usize| if unfolded { usize::MAX } else { lines };
     let mut starts = HashMap::new();
     let mut paired = HashSet::new();
-    let standing = |message: &Message| match message.standing {
-        Standing::Active => (Tone::Plain, ""),
-        Standing::Compacted => (Tone::Dim, "[compacted] "),
-        Standing::Rewound => (Tone::Dim, "[rewound] "),
+    let marked = |message: &Message, text: &str| match message.standing {
+        Standing::Active => text.to_owned(),
+        standing => format!("[{standing}] {text}"),
     };
     let mut last_day = None;
     for (at, message) in messages.iter().enumerate() {
@@ -84,7 +83,11 @@ pub fn turns(
             doc.rule(&day);
         }
         starts.insert(message.id, doc.lines.len());
-        let (tone, mark) = standing(message);
+        let tone = if message.active {
+            Tone::Plain
+        } else {
+            Tone::Dim
+        };
         let time = pad(
             &message
                 .timestamp
@@ -106,7 +109,7 @@ pub fn turns(
                 doc,
                 &[(Tone::Dim, &time), (who_tone, &pad(&format!("{who} "), 10))],
                 tone,
-                &format!("{mark}{}", message.text),
+                &marked(message, &message.text),
                 limit(lines),
             );
         }
@@ -118,7 +121,7 @@ pub fn turns(
                     (Tone::Good, &pad(&format!("{} ", call.name), 10)),
                 ],
                 tone,
-                &format!("{mark}{}", arguments(call)),
+                &marked(message, &arguments(call)),
                 limit(RESULT_LINES),
             );
             // Some providers reuse call ids, so a result is looked for only up to the next turn.
@@ -137,7 +140,7 @@ pub fn turns(
                 doc,
                 &[(Tone::Dim, &format!("{:>18} ", "└"))],
                 Tone::Dim,
-                &format!("{}{}", standing(result).1, result.text),
+                &marked(result, &result.text),
                 limit(RESULT_LINES),
             );
         }
@@ -223,24 +226,18 @@ pub fn page(
         .map(|id| JobRef::new(&first.profile, &id))
     {
         let fire = find_fire(context, &job, &first.id);
-        links.go(KeyAction::Fire, "fire", fire.as_ref().map(place_of_fire));
-        links.go(KeyAction::Session, "", Some(ask.place.clone()));
+        links.follow(fire.as_ref().map(place_of_fire));
+        links.go(KeyAction::Session, "", ask.place.clone());
         if let Some(fire) = &fire {
             ways_to_parts(fire, links);
         }
         ways_to_job(context, &job, links);
     }
-    links.go(
-        KeyAction::Binding,
-        "binding",
-        Some(Place::Bindings.filtered(&*last.id)),
-    );
+    links.follow(Place::Bindings.filtered(&*last.id));
     let chat = bindings
         .iter()
         .find(|binding| binding.session_key.is_some() && binding.session_key == last.session_key);
-    links.go(
-        KeyAction::Obligations,
-        "obligations",
+    links.follow(
         chat.and_then(|chat| chat.chat_id.as_ref())
             .map(|chat| Place::Obligations.filtered(chat)),
     );

@@ -1,9 +1,11 @@
 //! The deleted jobs that can be restored.
 
+use itertools::Itertools;
+
 use super::screen::{OpenScreen, Screen};
-use crate::lists::facts::labelled;
 use crate::lists::{self, Listed};
 use crate::model::error::Error;
+use crate::model::schedule::Schedule;
 use crate::plan::change::{Change, Trashed};
 use crate::text::tone::Tone;
 use crate::tui::doc::Doc;
@@ -23,13 +25,7 @@ pub fn list(context: &Context<'_>) -> Box<dyn OpenScreen> {
     let read = context.engine.trash(context.reader);
     let fault = read.as_ref().err().map(Error::sentence);
     let (jobs, damaged) = read.unwrap_or_default();
-    let erase_all = jobs
-        .iter()
-        .map(|it| Change::Purge {
-            job: it.job.clone(),
-            capture: it.capture.clone(),
-        })
-        .collect();
+    let erase_all = jobs.iter().map(Trashed::purge).collect();
     Trash {
         erase_all,
         fault,
@@ -52,59 +48,24 @@ impl Screen for Trash {
             Tone::Plain,
             "Restoring brings it back paused, with its own id, notes and outputs.",
         );
-        doc.facts(&labelled([
-            (
-                "deleted",
-                Some(format!(
-                    "{} by {}",
-                    context.clock.both(it.deleted_at),
-                    it.deleted_by
-                )),
-            ),
-            (
-                "schedule",
-                Some(
-                    crate::model::schedule::Schedule::from_stored(&it.record["schedule"])
-                        .in_words(),
-                ),
-            ),
+        let deleted = format!("{} by {}", context.clock.both(it.deleted_at), it.deleted_by);
+        let schedule = Schedule::from_stored(&it.record["schedule"]);
+        let notes = it.notes.iter().map(|note| &note.key).join(", ");
+        doc.labelled([
+            ("deleted", Some(deleted)),
+            ("schedule", Some(schedule.in_words())),
             ("prompt", crate::syntax::loose::text(&it.record["prompt"])),
-            (
-                "notes",
-                Some(
-                    it.notes
-                        .iter()
-                        .map(|note| note.key.as_str())
-                        .collect::<Vec<_>>()
-                        .join(", "),
-                ),
-            ),
-        ]));
-        let job = it.job.clone();
-        let capture = it.capture.clone();
-        links.offer(
-            KeyAction::Resolve,
-            "restore",
-            Response::Stage(vec![Change::Restore {
-                job: job.clone(),
-                capture: capture.clone(),
-            }]),
-        );
-        links.offer(
-            KeyAction::Delete,
-            "erase",
-            Response::Stage(vec![Change::Purge {
-                job: job.clone(),
-                capture,
-            }]),
-        );
+            ("notes", Some(notes)),
+        ]);
+        links.stage(KeyAction::Resolve, "restore", it.restore());
+        links.stage(KeyAction::Delete, "erase", it.purge());
 
         links.offer(
             KeyAction::Edit,
             "empty Trash",
             Response::Stage(self.erase_all.clone()),
         );
-        links.go(KeyAction::Fire, "fires", Some(Place::Fires(Some(job))));
+        links.follow(Place::Fires(Some(it.job.clone())));
         let mut record = it.record.clone();
         crate::text::inline::mask_named(&mut record);
         context.offer_raw(links, &it.name, record);

@@ -122,18 +122,8 @@ impl Update<'_> {
             }
             KeyAction::Sort | KeyAction::Reverse => self.next_sort(action),
             KeyAction::Agenda => self.go(Place::Agenda.into()),
-            KeyAction::Palette => {
-                self.model.mode = Mode::Palette {
-                    typed: String::new(),
-                    choice: 0,
-                }
-            }
-            KeyAction::Search => {
-                self.model.mode = Mode::Palette {
-                    typed: "search ".into(),
-                    choice: 0,
-                }
-            }
+            KeyAction::Palette => self.model.mode = Mode::palette(""),
+            KeyAction::Search => self.model.mode = Mode::palette("search "),
             KeyAction::Reveal => {
                 self.share(|shared| shared.reveal = !shared.reveal);
                 let said = if self.model.shared.reveal {
@@ -290,12 +280,7 @@ impl Update<'_> {
         let view = &self.model.view;
         let keymap = &self.model.config.keymap;
         let Some(page) = &view.page else { return };
-        let Some(response) = page
-            .offers
-            .iter()
-            .find(|offer| offer.action == action)
-            .map(|offer| offer.response.clone())
-        else {
+        let Some(offer) = page.offers.iter().find(|offer| offer.action == action) else {
             let said = format!(
                 "{} does nothing here; {} lists the keys.",
                 keymap.label(action),
@@ -303,8 +288,11 @@ impl Update<'_> {
             );
             return self.model.say(Tone::Dim, said);
         };
+        let response = offer.response.clone();
+        if response.writes() && self.refuse_if_read_only() {
+            return;
+        }
         match response {
-            _ if response.writes() && self.refuse_if_read_only() => {}
             Response::Go(to) => self.go(to),
             Response::Look(lens, row) => {
                 let view = &mut self.model.view;
@@ -327,10 +315,7 @@ impl Update<'_> {
             }
             Response::Move(jobs) => {
                 self.model.moving = jobs;
-                self.model.mode = Mode::Palette {
-                    typed: String::new(),
-                    choice: 0,
-                };
+                self.model.mode = Mode::palette("");
             }
             Response::Stage(changes) => {
                 self.unmark();
@@ -390,7 +375,7 @@ impl Update<'_> {
     /// Goes through the columns that hold anything, and then back to the list's own order.
     fn next_sort(&mut self, action: KeyAction) {
         let view = &self.model.view;
-        let Some(table) = view.page.as_ref().and_then(|page| page.table.as_ref()) else {
+        let Some(table) = view.table() else {
             return;
         };
         let mut later = view.sort.map_or(0, |sort| sort.column + 1)..table.columns.len();

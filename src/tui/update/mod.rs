@@ -5,6 +5,7 @@ mod editing;
 mod prompts;
 mod review;
 
+use crate::tui::keymap::is_control;
 use std::sync::Arc;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
@@ -61,10 +62,6 @@ pub fn update(model: &mut Model, message: Msg) -> Vec<Effect> {
     update.effects
 }
 
-fn is_control(key: KeyEvent, letter: char) -> bool {
-    key.code == KeyCode::Char(letter) && key.modifiers.contains(KeyModifiers::CONTROL)
-}
-
 fn cancels(key: KeyEvent) -> bool {
     key.code == KeyCode::Esc || is_control(key, 'c')
 }
@@ -96,17 +93,12 @@ impl Update<'_> {
                 self.stop()
             }
             Msg::Input(Event::Mouse(mouse)) => {
-                let arrow = [
-                    (MouseEventKind::ScrollDown, KeyCode::Down),
-                    (MouseEventKind::ScrollUp, KeyCode::Up),
-                ]
-                .into_iter()
-                .find(|(kind, _)| *kind == mouse.kind);
-                self.model.waiting.extend(
-                    arrow
-                        .into_iter()
-                        .flat_map(|(_, code)| vec![Event::Key(code.into()); 3]),
-                );
+                let arrow = match mouse.kind {
+                    MouseEventKind::ScrollDown => KeyCode::Down,
+                    MouseEventKind::ScrollUp => KeyCode::Up,
+                    _ => return,
+                };
+                self.model.waiting.extend(vec![Event::Key(arrow.into()); 3]);
             }
             Msg::Input(event) => self.model.waiting.push_back(event),
             Msg::Page(page) if page.ticket == self.model.ticket => self.show(*page),
@@ -114,11 +106,8 @@ impl Update<'_> {
             Msg::Replan => self.model.plan_is_stale = true,
             Msg::Planned(planned) => self.planned(*planned),
             Msg::Progress(event) => {
-                if let (
-                    Mode::Review(review),
-                    Progress::Working { row, .. } | Progress::Finished { row, .. },
-                ) = (&mut self.model.mode, &event)
-                {
+                let (Progress::Working { row, .. } | Progress::Finished { row, .. }) = &event;
+                if let Mode::Review(review) = &mut self.model.mode {
                     review.progress.insert(row.clone(), event);
                 }
             }
@@ -187,12 +176,8 @@ impl Update<'_> {
                 _ => None,
             }
         };
-        if let Some(job) = review
-            .plan
-            .rows
-            .iter()
-            .find_map(made)
-            .filter(|_| view.place == Place::Jobs)
+        if view.place == Place::Jobs
+            && let Some(job) = review.plan.rows.iter().find_map(made)
         {
             view.key = Some(job_key(&job));
             view.problems_only = false;

@@ -19,7 +19,7 @@ impl Update<'_> {
             .as_key_event()
             .unwrap_or(KeyEvent::from(KeyCode::Null));
         let action = self.model.config.keymap.action(key);
-        let cancels = crate::tui::update::cancels(key);
+        let cancels = super::cancels(key);
         let arrow = if typed(key).is_none() { action } else { None };
         let mut mode = std::mem::replace(&mut self.model.mode, Mode::Browse);
         let stays = match &mut mode {
@@ -109,21 +109,10 @@ impl Update<'_> {
         {
             ("quit", _) => self.stop(),
             ("help", _) => self.model.mode = Mode::Help { scroll: 0 },
-            ("search", "" | "TEXT") => {
-                self.model.mode = Mode::Palette {
-                    typed: "search ".into(),
-                    choice: 0,
-                }
-            }
+            ("search", "" | "TEXT") => self.model.mode = Mode::palette("search "),
             ("search", text) => self.search(text),
             ("sort", title) => {
-                let mut columns = self
-                    .model
-                    .view
-                    .page
-                    .iter()
-                    .flat_map(|page| &page.table)
-                    .flat_map(|table| &table.columns);
+                let mut columns = self.model.view.columns().iter();
                 let column =
                     columns.position(|column| column.extent.title.eq_ignore_ascii_case(title));
                 self.sort(column.map(|column| Sort {

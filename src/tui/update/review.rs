@@ -1,5 +1,6 @@
 //! Keys while a plan is reviewed and applied. This is the only place where the interface gives consent.
 
+use crossterm::event::Event;
 use std::sync::Arc;
 
 use crossterm::event::{KeyCode, KeyEvent};
@@ -69,7 +70,7 @@ impl Update<'_> {
             review.scroll = to;
             return;
         }
-        let cancels = crate::tui::update::cancels(key);
+        let cancels = super::cancels(key);
         let consent = match &review.stage {
             Stage::Applying if cancels => {
                 self.effects.push(Effect::StopApply);
@@ -80,9 +81,7 @@ impl Update<'_> {
                 self.model.mode = Mode::Browse;
                 // Any other key goes on to do what it does.
                 if !cancels && key.code != KeyCode::Enter {
-                    self.model
-                        .waiting
-                        .push_front(crossterm::event::Event::Key(key));
+                    self.model.waiting.push_front(Event::Key(key));
                 }
                 return;
             }
@@ -102,7 +101,7 @@ impl Update<'_> {
             }
             Stage::Asking if key.code == KeyCode::Enter => Some(Consent::Typed(&review.typed)),
             Stage::Asking => {
-                type_at_end(&mut review.typed, &crossterm::event::Event::Key(key));
+                type_at_end(&mut review.typed, &Event::Key(key));
                 None
             }
         };

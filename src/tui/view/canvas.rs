@@ -3,6 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
+use ratatui::widgets::{Clear, Widget};
 
 use crate::text::tone::Tone;
 use crate::text::{Redactor, Shown, width};
@@ -37,20 +38,18 @@ impl Canvas<'_> {
         let mut x = area.x;
         for (tone, text) in line {
             let room = usize::from(area.right() - x);
-            x = if room == 0 {
+            if room == 0 {
                 return;
-            } else {
-                self.buffer
-                    .set_stringn(
-                        x,
-                        y,
-                        text.clone().truncated(room),
-                        room,
-                        self.theme.style(*tone),
-                    )
-                    .0
-            };
+            }
+            let text = text.clone().truncated(room);
+            let style = self.theme.style(*tone);
+            (x, _) = self.buffer.set_stringn(x, y, text, room, style);
         }
+    }
+
+    /// Draws one piece on the area's first row.
+    pub fn label(&mut self, area: Rect, piece: Piece) {
+        self.line(area, 0, &vec![piece]);
     }
 
     pub fn lines(&mut self, area: Rect, lines: &[Line], scroll: usize) {
@@ -82,27 +81,16 @@ impl Canvas<'_> {
 
     /// Says, on the area's last row, that its text goes on.
     pub fn more(&mut self, area: Rect, lines: usize, scroll: usize, how: &str) {
-        if let Some(more) = lines
-            .checked_sub(scroll + usize::from(area.height))
-            .filter(|more| *more > 0)
-        {
-            self.right(
-                area,
-                usize::from(area.height).saturating_sub(1),
-                &vec![piece(
-                    Tone::Accent,
-                    Redactor::default().show(format!("  {more} more{how}")),
-                )],
-            );
+        let height = usize::from(area.height);
+        let more = lines.saturating_sub(scroll + height);
+        if more > 0 {
+            let text = Redactor::default().show(format!("  {more} more{how}"));
+            self.right(area, height.saturating_sub(1), &vec![(Tone::Accent, text)]);
         }
     }
 
     pub fn clear(&mut self, area: Rect) {
-        ratatui::widgets::Widget::render(
-            ratatui::widgets::Clear,
-            area.intersection(self.buffer.area),
-            self.buffer,
-        );
+        Clear.render(area.intersection(self.buffer.area), self.buffer);
     }
 
     pub fn select(&mut self, area: Rect, row: usize) {

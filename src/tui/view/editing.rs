@@ -27,14 +27,13 @@ fn field(
     text: &TextArea<'_>,
     focused: bool,
 ) {
-    canvas.line(
+    canvas.label(
         area,
-        0,
-        &vec![if focused {
+        if focused {
             model.piece(Tone::Accent, format!("> {label}"))
         } else {
             model.piece(Tone::Dim, format!("  {label}"))
-        }],
+        },
     );
     let value = Rect {
         x: area.x.saturating_add(LABELS),
@@ -45,25 +44,24 @@ fn field(
     if focused && !value.is_empty() {
         text.render(value, canvas.buffer);
     } else {
-        let mut doc = Doc::new(value.width.into(), &model.redactor);
+        let mut doc = model.doc(value.width);
         doc.text(Tone::Plain, &editors::text(text));
         canvas.lines(value, &doc.lines, 0);
     }
     if text.is_empty() {
-        canvas.line(
+        canvas.label(
             Rect {
                 x: value.x.saturating_add(focused.into()),
                 ..value
             }
             .intersection(value),
-            0,
-            &vec![model.piece(Tone::Dim, hint)],
+            model.piece(Tone::Dim, hint),
         );
     }
 }
 
 fn title(canvas: &mut Canvas<'_>, model: &Model, area: &mut Rect, title: &str) {
-    let mut doc = Doc::new(area.width.into(), &model.redactor);
+    let mut doc = model.doc(area.width);
     doc.rule(title);
     canvas.lines(take_top(area, 1), &doc.lines, 0);
 }
@@ -76,7 +74,7 @@ fn notices(
     draft_of: Option<Time>,
     has_masks: bool,
 ) {
-    let mut doc = Doc::new(area.width.into(), &model.redactor);
+    let mut doc = model.doc(area.width);
     if let Some(typed_at) = draft_of {
         doc.text(
             Tone::Warn,
@@ -127,13 +125,12 @@ pub fn note(canvas: &mut Canvas<'_>, model: &Model, editor: &NoteEditor, mut are
         Tone::Dim
     };
     let over = if tone == Tone::Bad { "  TOO LONG" } else { "" };
-    canvas.line(
+    canvas.label(
         take_bottom(&mut area, 1),
-        0,
-        &vec![model.piece(
+        model.piece(
             tone,
             format!("{bytes} of {VALUE_BYTES} bytes; the notepad {total} of {JOB_BYTES}{over}"),
-        )],
+        ),
     );
     field(
         canvas,
@@ -172,7 +169,7 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
         form.draft_of,
         subject.initial.values().any(Editable::hides_anything),
     );
-    let mut preview = Doc::new(area.width.into(), &model.redactor);
+    let mut preview = model.doc(area.width);
     if form.choices().is_empty() {
         next_runs(&mut preview, form, model.clock.now);
     } else {
@@ -224,10 +221,12 @@ fn next_runs(preview: &mut Doc<'_>, form: &JobForm, now: Time) {
         Ok(schedule) => schedule,
         Err(why) => return preview.text(Tone::Warn, &why.to_string()),
     };
-    let stored = form
-        .job
-        .next_run
-        .filter(|_| !form.changed().contains_key(&Field::Schedule));
+    let is_rescheduled = form.changed().contains_key(&Field::Schedule);
+    let stored = if is_rescheduled {
+        None
+    } else {
+        form.job.next_run
+    };
     let later = schedule.runs_after(stored.unwrap_or(now).max(now), &clock.zone);
     let runs: Vec<_> = stored.into_iter().chain(later).take(3).collect();
     preview.text(Tone::Good, &schedule.in_words());

@@ -1,10 +1,11 @@
 //! The footer: the keys that work here, or what is being typed.
 
+use itertools::Itertools;
 use ratatui::layout::Rect;
 
 use crate::text::Shown;
 use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
+use crate::tui::doc::Line;
 use crate::tui::keymap::KeyAction;
 use crate::tui::model::{Mode, Model, Stage};
 use crate::tui::page::{Response, Table};
@@ -173,7 +174,7 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
             last
         }
         Mode::Filter => {
-            let tables = model.view.page.iter().flat_map(|page| &page.table);
+            let tables = model.view.table().into_iter();
             let fields: String = tables
                 .flat_map(|table| &table.fields)
                 .map(|name| format!(" {name}:"))
@@ -183,8 +184,6 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
                 .page
                 .iter()
                 .flat_map(|page| &page.providers)
-                .map(String::as_str)
-                .collect::<Vec<_>>()
                 .join(", ");
             let is_on_provider = model
                 .view
@@ -198,7 +197,7 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
                 format!("text, or{fields}")
             };
             if !fields.is_empty() && layout.footer.height > 1 {
-                canvas.line(layout.footer, 0, &vec![model.piece(Tone::Dim, hint)]);
+                canvas.label(layout.footer, model.piece(Tone::Dim, hint));
             }
             entry("/", &model.view.filter)
         }
@@ -252,7 +251,7 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
         canvas.line(last_row, 0, &line);
         return canvas.right(last_row, 0, &status);
     };
-    let mut doc = Doc::new(layout.footer.width.into(), &model.redactor);
+    let mut doc = model.doc(layout.footer.width);
     for (tone, text) in flash {
         doc.text(*tone, text);
     }

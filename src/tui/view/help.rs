@@ -6,6 +6,7 @@ use crate::tui::doc::Line;
 use crate::tui::keymap::GROUPS;
 use crate::tui::model::Model;
 use crate::tui::view::canvas::{line_width, piece};
+use itertools::Itertools;
 
 const COLUMN: usize = 40;
 const LEGEND: [(Tone, &str, &str); 9] = [
@@ -31,12 +32,7 @@ pub fn lines(model: &Model) -> Vec<Line> {
         let rows = bindings.iter().map(|(action, _, _, does)| {
             entry(
                 Tone::Accent,
-                &model
-                    .config
-                    .keymap
-                    .spellings(*action)
-                    .collect::<Vec<_>>()
-                    .join(" "),
+                &model.config.keymap.spellings(*action).join(" "),
                 does,
             )
         });

@@ -65,7 +65,7 @@ impl Layout {
         );
         let mut dialog = rest;
         take_top(&mut dialog, 2);
-        let header = take_top(&mut rest, crate::tui::view::notes::header_rows(model));
+        let header = take_top(&mut rest, 2 + super::notes::notes(model).len());
         let room = usize::from(rest.height);
         let banner = take_top(
             &mut rest,
@@ -86,11 +86,7 @@ impl Layout {
             layout.text = rest;
             return layout;
         }
-        let rows = view
-            .page
-            .as_ref()
-            .and_then(|page| page.table.as_ref())
-            .map_or(0, |table| table.total);
+        let rows = view.table().map_or(0, |table| table.total);
         let share = if view.on_detail {
             3
         } else {

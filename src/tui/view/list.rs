@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use crate::text::Shown;
 use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
+use crate::tui::doc::Line;
 use crate::tui::keymap::KeyAction;
 use crate::tui::model::Model;
 use crate::tui::page::Table;
@@ -16,14 +16,13 @@ const GUTTER: usize = 2;
 pub fn body(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let view = &model.view;
     let Some(page) = &view.page else {
-        return canvas.line(
+        return canvas.label(
             if view.place.is_text() {
                 layout.text
             } else {
                 layout.list
             },
-            0,
-            &vec![piece(Tone::Dim, "  Loading…")],
+            piece(Tone::Dim, "  Loading…"),
         );
     };
     canvas.lines(layout.banner, &page.banner, 0);
@@ -86,9 +85,9 @@ fn text(canvas: &mut Canvas<'_>, model: &Model, lines: &[Line], layout: &Layout)
 fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect) {
     let view = &model.view;
     if table.total == 0 {
-        let mut doc = Doc::new(area.width.into(), &model.redactor);
+        let mut doc = model.doc(area.width);
         doc.blank();
-        doc.hanging(&[(Tone::Plain, "  ")], &[(table.empty.0, &table.empty.1)]);
+        doc.marked((Tone::Plain, "  "), (table.empty.0, &table.empty.1));
         return canvas.lines(area, &doc.lines, 0);
     }
     // The column that is sorted by is always shown, with room for its arrow.
@@ -102,15 +101,12 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
         *width = (*width).max(column.title.len() + 1);
     }
     let widths = wanted.fitted(&columns, usize::from(area.width).saturating_sub(GUTTER));
-    let slot = |column: usize| {
-        let x = usize::from(area.x) + GUTTER + widths.start_of(column);
-        Rect {
-            x: x.min(u16::MAX.into()) as u16,
-            width: widths.0[column] as u16,
-            ..area
-        }
-        .intersection(area)
+    let part = |start: usize, width: usize| {
+        let x = (usize::from(area.x) + start).min(u16::MAX.into()) as u16;
+        let width = width as u16;
+        Rect { x, width, ..area }.intersection(area)
     };
+    let slot = |column| part(GUTTER + widths.start_of(column), widths.0[column]);
     let slots: Vec<_> = (0..table.columns.len()).map(slot).collect();
     for (at, (column, slot)) in columns.iter().zip(&slots).enumerate() {
         let title = match view.sort {
@@ -120,7 +116,7 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
             ),
             _ => piece(Tone::Dim, column.title),
         };
-        canvas.line(*slot, 0, &vec![title]);
+        canvas.label(*slot, title);
     }
     if let Some(grid) = &table.grid {
         canvas.line(slots[0], 0, &grid.heading);
@@ -145,40 +141,27 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
                 }
             }
             None => canvas.line(
-                Rect {
-                    x: area.x + GUTTER as u16,
-                    ..area
-                }
-                .intersection(area),
+                part(GUTTER, area.width.into()),
                 line,
                 &vec![piece(Tone::Dim, "…")],
             ),
         }
-        if index == view.selected && !view.on_detail {
-            match &table.grid {
-                None => canvas.select(area, line),
-                Some(grid) => {
-                    let part = |start: usize, width: usize| {
-                        Rect {
-                            x: area.x + start as u16,
-                            width: width as u16,
-                            ..area
-                        }
-                        .intersection(area)
-                    };
-                    canvas.select(part(0, GUTTER + grid.names - 1), line);
-                    if let Some(cursor) = grid.cursor {
-                        canvas.select(part(GUTTER + cursor, 1), line);
-                        let above = part(GUTTER + cursor, 1);
-                        let is_in_a_label = canvas
-                            .buffer
-                            .cell(above.as_position())
-                            .is_some_and(|cell| cell.symbol().contains(char::is_alphanumeric));
-                        if !is_in_a_label {
-                            canvas.line(above, 0, &vec![piece(Tone::Accent, "▼")]);
-                        }
-                    }
-                }
+        if index != view.selected || view.on_detail {
+            continue;
+        }
+        let Some(grid) = &table.grid else {
+            canvas.select(area, line);
+            continue;
+        };
+        canvas.select(part(0, GUTTER + grid.names - 1), line);
+        if let Some(cursor) = grid.cursor {
+            let column = part(GUTTER + cursor, 1);
+            canvas.select(column, line);
+            let top = canvas.buffer.cell(column.as_position());
+            let is_in_a_label =
+                top.is_some_and(|cell| cell.symbol().contains(char::is_alphanumeric));
+            if !is_in_a_label {
+                canvas.label(column, piece(Tone::Accent, "▼"));
             }
         }
     }

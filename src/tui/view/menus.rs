@@ -2,7 +2,7 @@
 
 use crate::text::tone::Tone;
 use crate::text::{Shown, pad};
-use crate::tui::doc::{Doc, Line};
+use crate::tui::doc::Line;
 use crate::tui::model::{Mode, Model};
 use crate::tui::palette::palette_choices;
 use crate::tui::view::canvas::{Canvas, piece};
@@ -37,7 +37,7 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     };
     let mut area = take_bottom(&mut layout.dialog.clone(), choices.len().clamp(1, 16) + 1);
     canvas.clear(area);
-    let mut rule = Doc::new(area.width.into(), &model.redactor);
+    let mut rule = model.doc(area.width);
     rule.rule(title);
     canvas.lines(take_top(&mut area, 1), &rule.lines, 0);
     let scroll = (chosen + 1).saturating_sub(area.height.into());

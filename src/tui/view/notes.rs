@@ -2,7 +2,7 @@
 
 use crate::text::Shown;
 use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
+use crate::tui::doc::Line;
 use crate::tui::model::Model;
 use crate::tui::place::Place;
 use crate::tui::view::canvas::{line_width, piece};
@@ -13,12 +13,9 @@ pub fn has_crumbs(model: &Model) -> bool {
 }
 
 pub fn notes(model: &Model) -> Vec<Line> {
-    let mut doc = Doc::new(model.size.0.into(), &model.redactor);
+    let mut doc = model.doc(model.size.0);
     if let Some(Err(error)) = &model.door {
-        doc.hanging(
-            &[(Tone::Warn, "read-only: ")],
-            &[(Tone::Dim, &error.sentence())],
-        );
+        doc.marked((Tone::Warn, "read-only: "), (Tone::Dim, &error.sentence()));
     }
     doc.lines.truncate(2);
     let about = vec![piece(Tone::Dim, model.view.place.about())];
@@ -71,8 +68,4 @@ pub fn notes(model: &Model) -> Vec<Line> {
         doc.lines.push(crumbs);
     }
     doc.lines
-}
-
-pub fn header_rows(model: &Model) -> usize {
-    2 + notes(model).len()
 }

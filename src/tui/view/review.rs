@@ -1,5 +1,7 @@
 //! A plan shown for consent, and then its progress and outcomes.
 
+use itertools::Itertools;
+use itertools::chain;
 use ratatui::layout::Rect;
 
 use crate::engine::Event;
@@ -69,17 +71,19 @@ fn losses(doc: &mut Doc<'_>, model: &Model, review: &Review) {
     table.extend(cells.map(|row| row.map(|cell| model.redactor.show(cell).inert())));
     let widths = Widths::of_rows(&table);
     for (at, cells) in table.into_iter().enumerate() {
-        doc.prose(
-            &[(Tone::Plain, "   ")],
-            if at == 0 { Tone::Dim } else { Tone::Plain },
-            &widths.line(cells),
+        doc.marked(
+            (Tone::Plain, "   "),
+            (
+                if at == 0 { Tone::Dim } else { Tone::Plain },
+                &widths.line(cells),
+            ),
         );
     }
     for (row, _) in rows.iter().filter(|(row, _)| row.action == Action::Moved) {
         heading(doc, Tone::Accent, "move", row, &row.detail);
     }
     for warning in rows.iter().flat_map(|(row, _)| &row.warnings) {
-        doc.hanging(&[(Tone::Warn, " ! ")], &[(Tone::Plain, warning)]);
+        doc.marked((Tone::Warn, " ! "), (Tone::Plain, warning));
     }
     let erases = rows.iter().any(|(row, _)| row.action == Action::Purge);
     doc.text(
@@ -94,8 +98,8 @@ fn losses(doc: &mut Doc<'_>, model: &Model, review: &Review) {
 
 /// The part that scrolls, and the lines that stay under it.
 fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
-    let mut doc = Doc::new(model.size.0.into(), &model.redactor);
-    let mut foot = Doc::new(model.size.0.into(), &model.redactor);
+    let mut doc = model.doc(model.size.0);
+    let mut foot = model.doc(model.size.0);
     let plan = &review.plan;
     doc.rule(&format!(
         "Apply plan {} to {}",
@@ -183,32 +187,26 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
         }
     }
     match &review.stage {
-        Stage::Done(Err(error)) => doc.text(
-            Tone::Bad,
-            &[Some(&error.message), error.hint.as_ref()]
-                .into_iter()
-                .flatten()
-                .cloned()
-                .collect::<Vec<_>>()
-                .join("\n"),
-        ),
+        Stage::Done(Err(error)) => {
+            doc.text(Tone::Bad, &chain([&error.message], &error.hint).join("\n"))
+        }
         Stage::Done(Ok(report)) => {
             let whole = report.count(Outcome::Applied) == report.outcomes.len();
             foot.text(
                 if whole { Tone::Good } else { Tone::Bad },
                 &format!(" Done: {}, as read back.", report.summary()),
             );
-            let blocked: Vec<_> = plan
+            let is_blocked = |row: &&Row| row.included && row.step == Step::Blocked;
+            let blocked = plan
                 .rows
                 .iter()
-                .filter(|row| row.included && row.step == Step::Blocked)
+                .filter(is_blocked)
                 .map(Row::label)
-                .collect();
+                .join(", ");
             if !blocked.is_empty() {
-                foot.clipped(
+                foot.one_line(
                     Tone::Warn,
-                    &format!(" Blocked, and left in Plan: {}", blocked.join(", ")),
-                    (Tone::Plain, ""),
+                    &format!(" Blocked, and left in Plan: {blocked}"),
                 );
             }
             if let Some(error) = &report.stopped {

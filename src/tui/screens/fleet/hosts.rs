@@ -33,7 +33,7 @@ pub fn page(hosts: &[Host], scene: &Scene<'_, ()>, ask: &Ask) -> Page {
         links.offer(KeyAction::Open, "open its Steward", open);
         links.copyable("host", Some(&host.host));
     }
-    links.go(KeyAction::Job, "all jobs", Some(Place::Jobs));
+    links.go(KeyAction::Job, "all jobs", Place::Jobs);
     let page = Page {
         title: "Hosts".into(),
         table: Some(table),

@@ -1,7 +1,6 @@
 //! One table of every host's jobs, those with findings first.
 
 use super::table::{describe_finding, table};
-use crate::lists::facts::labelled;
 use crate::lists::fleet::{HostedJob, jobs_of};
 use crate::lists::{Cell, Items, Scene};
 use crate::model::digest::key_of;
@@ -53,12 +52,12 @@ fn describe(doc: &mut Doc<'_>, it: &HostedJob, clock: &Clock) {
         Some(_) => format!("{} in {COST_DAYS} days", job.cost.words()),
         None => "unknown".into(),
     };
-    doc.facts(&labelled([
+    doc.labelled([
         ("schedule", Some(job.schedule.clone())),
         ("last run", job.last_run_at.map(|at| clock.both(at))),
         ("next run", it.coming_run().map(|at| clock.both(at))),
         ("cost", Some(cost)),
         ("profile", Some(job.profile.clone())),
         ("id", job.id.clone()),
-    ]));
+    ]);
 }

@@ -35,9 +35,8 @@ pub fn describe_finding(doc: &mut Doc<'_>, finding: &Value) {
     } else {
         ""
     };
-    doc.prose(
-        &[(finding_tone(finding), &format!("{severity:<8}"))],
-        Tone::Plain,
-        &format!("{profile}: {message}{silenced}"),
+    doc.marked(
+        (finding_tone(finding), &format!("{severity:<8}")),
+        (Tone::Plain, &format!("{profile}: {message}{silenced}")),
     );
 }

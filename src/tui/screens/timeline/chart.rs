@@ -142,6 +142,7 @@ impl Timeline {
         links: &mut Links,
     ) {
         let lens = context.lens;
+        let look = |lens| Response::Look(lens, None);
         let scale = &self.scale;
         let marks = self.marks(context, lane);
         let at = self
@@ -191,21 +192,19 @@ impl Timeline {
         links.offer(
             KeyAction::Left,
             "earlier",
-            Response::Look(
+            look(
                 earlier
                     .last()
                     .map_or(towards(scale.from), |mark| on(mark.at)),
-                None,
             ),
         );
         links.offer(
             KeyAction::Right,
             "",
-            Response::Look(
+            look(
                 later
                     .first()
                     .map_or(towards(scale.until), |mark| on(mark.at)),
-                None,
             ),
         );
         let zooms = [
@@ -226,16 +225,14 @@ impl Timeline {
                     .cell(*at)
                     .is_none()
             };
+            let centre = lens.cursor.and(cursor).filter(is_hidden);
             links.offer(
                 action,
                 hint,
-                Response::Look(
-                    Lens {
-                        centre: lens.cursor.and(cursor).filter(is_hidden),
-                        ..at_present
-                    },
-                    None,
-                ),
+                look(Lens {
+                    centre,
+                    ..at_present
+                }),
             );
         }
         let troubles = [
@@ -250,11 +247,7 @@ impl Timeline {
         ];
         for (action, mark) in troubles {
             let none = || Response::Explain("This job has no more trouble on that side.".into());
-            links.offer(
-                action,
-                "",
-                mark.map_or_else(none, |mark| Response::Look(on(mark.at), None)),
-            );
+            links.offer(action, "", mark.map_or_else(none, |mark| look(on(mark.at))));
         }
     }
 }
@@ -271,8 +264,7 @@ impl Screen for Timeline {
         let by_cell = self
             .marks(context, lane)
             .chunk_by(|a, b| self.scale.cell(a.at) == self.scale.cell(b.at));
-        for worst in by_cell.filter_map(|marks| marks.iter().max_by_key(|mark| mark.sign.badness()))
-        {
+        for worst in by_cell.filter_map(|marks| marks.iter().max_by_key(|mark| mark.sign)) {
             signs[self.scale.cell(worst.at).unwrap_or(0)] = worst.sign.look();
         }
         let tone = lane.leading().map_or(Tone::Plain, Finding::tone);
@@ -294,9 +286,7 @@ impl Screen for Timeline {
             cursor,
         });
         self.offer_moves(context, lane, selected, &mut detail.links);
-        detail
-            .links
-            .go(KeyAction::Agenda, "next", Some(Place::Agenda));
+        detail.links.go(KeyAction::Agenda, "next", Place::Agenda);
         match selected {
             Some(position) => describe(context, &lane.job, &marks[position], detail),
             None => {
@@ -326,11 +316,7 @@ impl Screen for Timeline {
                     "Hermes does not go back for a missed run. Trigger the job if it cannot wait.",
                 );
             }
-            detail.links.go(
-                KeyAction::Open,
-                "",
-                Some(Place::Jobs.at_row(job_key(&lane.job))),
-            );
+            detail.links.go(KeyAction::Open, "", Place::job(&lane.job));
             ways_to_job(context, &lane.job, &mut detail.links);
             jobs::changes(context, job, &mut detail.links);
         }
@@ -357,11 +343,7 @@ impl Screen for Timeline {
             count => format!("  {} missed in the time shown", plural(count, "slot")),
         };
         if let Some(problem) = context.reader.problems_in(<Arc<Lane>>::STORES).first() {
-            banner.clipped(
-                Tone::Bad,
-                &format!("! cannot read {problem}"),
-                (Tone::Bad, ""),
-            );
+            banner.one_line(Tone::Bad, &format!("! cannot read {problem}"));
         } else if since.is_empty() {
             banner.clipped(Tone::Good, "No job is failing.", (Tone::Bad, &missed));
         } else {

@@ -1,5 +1,6 @@
 //! One job's row of the timeline: its slots, the fires that took none, and its coming runs.
 
+use itertools::Itertools;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
@@ -20,7 +21,8 @@ use crate::query::{changes, fires};
 use crate::text::tone::Tone;
 use crate::tui::screens::timeline::scale::Scale;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The worst comes last. A cell that covers several shows the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Glyph {
     Coming,
     Held,
@@ -47,24 +49,8 @@ impl Glyph {
         }
     }
 
-    /// A cell that covers several shows the worst.
-    pub fn badness(self) -> u8 {
-        match self {
-            Self::Coming => 0,
-            Self::Held => 1,
-            Self::Ok => 2,
-            Self::Unknown => 3,
-            Self::Open => 4,
-            Self::Edited => 5,
-            Self::Late => 6,
-            Self::Undelivered => 7,
-            Self::Missed => 8,
-            Self::Failed => 9,
-        }
-    }
-
     pub fn is_trouble(self) -> bool {
-        self.badness() >= Self::Late.badness()
+        self >= Self::Late
     }
 
     pub fn look(self) -> (Tone, &'static str) {
@@ -167,6 +153,13 @@ pub fn marks(
             )
         })
         .collect();
+    let mark = |at, sign, fire| Mark {
+        at,
+        sign,
+        slot: None,
+        fire,
+        edit: None,
+    };
     let mut marks = Vec::new();
     for slot in accounts.known_slots(&job.id, scale.from) {
         let fire = slot.fire.as_ref().and_then(|firing| firing.key.clone());
@@ -185,51 +178,34 @@ pub fn marks(
 
             SlotOutcome::Unknown => Glyph::Unknown,
         };
+        let due = mark(slot.due, sign, fire);
         marks.push(Mark {
-            at: slot.due,
-            sign,
             slot: Some(slot),
-            edit: None,
-            fire,
+            ..due
         });
     }
-    marks.extend(fires.into_iter().map(|(key, (at, sign))| Mark {
-        at,
-        sign,
-        slot: None,
-        edit: None,
-        fire: Some(key),
-    }));
-    let edits = changes::of_job(reader, job, now)
-        .into_iter()
-        .filter(|change| change.kind == ChangeKind::Edited);
-    marks.extend(edits.map(|change| Mark {
-        at: change.at,
-        sign: Glyph::Edited,
-        slot: None,
-        fire: None,
-        edit: Some(Box::new(change)),
-    }));
+    marks.extend(
+        fires
+            .into_iter()
+            .map(|(key, (at, sign))| mark(at, sign, Some(key))),
+    );
+    for change in changes::of_job(reader, job, now) {
+        if change.kind == ChangeKind::Edited {
+            let edited = mark(change.at, Glyph::Edited, None);
+            let edit = Some(Box::new(change));
+            marks.push(Mark { edit, ..edited });
+        }
+    }
     let coming = reader
         .job(job)
         .into_iter()
         .flat_map(|job| runs_of(reader, job, now))
         .map(|(at, _)| at);
-    let mut last_cell = None;
-    for at in coming
+    let shown = coming
         .skip_while(|at| *at <= now)
-        .take_while(|at| *at < scale.until)
-    {
-        if std::mem::replace(&mut last_cell, scale.cell(at)) != scale.cell(at) {
-            marks.push(Mark {
-                at,
-                sign: Glyph::Coming,
-                slot: None,
-                edit: None,
-                fire: None,
-            });
-        }
-    }
+        .take_while(|at| *at < scale.until);
+    let one_a_cell = shown.dedup_by(|a, b| scale.cell(*a) == scale.cell(*b));
+    marks.extend(one_a_cell.map(|at| mark(at, Glyph::Coming, None)));
     marks.retain(|mark| scale.cell(mark.at).is_some());
     marks.sort_by_key(|mark| mark.at);
     marks
@@ -247,11 +223,7 @@ pub fn under_cursor(marks: &[Mark], cursor: Option<Time>, scale: &Scale) -> Opti
     };
     (0..marks.len()).min_by_key(|position| {
         let mark = &marks[*position];
-        let badness = if scale.cell(mark.at) == scale.cell(cursor) {
-            Some(mark.sign.badness())
-        } else {
-            None
-        };
+        let badness = (scale.cell(mark.at) == scale.cell(cursor)).then_some(mark.sign);
         (
             mark.at != cursor,
             std::cmp::Reverse(badness),

@@ -1,6 +1,5 @@
 //! What the timeline says of the slot under the cursor.
 
-use crate::health::verdict::judge;
 use crate::model::digest::key_of;
 use crate::model::ids::JobRef;
 use crate::model::slot::SlotOutcome;
@@ -10,6 +9,7 @@ use crate::text::tone::Tone;
 use crate::tui::keymap::KeyAction;
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
+use crate::tui::screens::story::write_verdict;
 use crate::tui::screens::timeline::lane::{Glyph, Mark};
 use crate::tui::screens::ways::{find_fire, place_of_fire, ways_to_parts};
 
@@ -35,7 +35,7 @@ pub(super) fn describe(
         return links.go(
             KeyAction::Open,
             "the edit",
-            Some(Place::History(Some(job.clone())).at_row(key_of(&change.id))),
+            Place::History(Some(job.clone())).at_row(key_of(&change.id)),
         );
     }
     let verb = if mark.slot.is_none() && mark.fire.is_some() {
@@ -85,16 +85,8 @@ pub(super) fn describe(
         .and_then(|key| find_fire(context, job, key))
     {
         Some(fire) => {
-            let judged = judge(&fire);
-            let verdict = format!("{}: ", judged.verdict.words().to_uppercase());
-            doc.hanging(
-                &[],
-                &[
-                    (judged.verdict.tone(), &verdict),
-                    (Tone::Plain, &judged.sentence),
-                ],
-            );
-            links.go(KeyAction::Open, "fire", Some(place_of_fire(&fire)));
+            write_verdict(&fire, doc);
+            links.go(KeyAction::Open, "fire", place_of_fire(&fire));
             ways_to_parts(&fire, links);
             links.copyable("fire id", fire.id.as_ref());
         }
