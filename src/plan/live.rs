@@ -89,6 +89,5 @@ pub fn refuse_while_running(store: &Store, job: &Job, now: Time) -> Result<()> {
 }
 
 pub fn list_ids(jobs: &[&Job]) -> String {
-    let ids = jobs.iter().filter_map(|job| job.id.as_deref()).join(", ");
-    ids
+    jobs.iter().filter_map(|job| job.id.as_ref()).join(", ")
 }

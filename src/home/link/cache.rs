@@ -21,6 +21,8 @@ use crate::model::slot::Shift;
 use crate::model::source::StoreKind;
 use crate::model::time::Time;
 
+type FiresSince = (Time, Arc<[LinkedFire]>);
+
 #[derive(Default)]
 pub struct Links {
     pub(super) profile: OnceLock<Profile>,
@@ -31,7 +33,7 @@ pub struct Links {
     pub outputs: OnceLock<BTreeMap<JobId, Vec<Written>>>,
     pub obligations: OnceLock<Obligations>,
     /// Each job's fires, and the time from which they include the archive's.
-    pub fires: Mutex<HashMap<JobId, (Time, Arc<[LinkedFire]>)>>,
+    pub fires: Mutex<HashMap<JobId, FiresSince>>,
     pub last_outputs: OnceLock<LastOutputs>,
     /// These also rest on `state.db`, which every message changes. They are kept until a job or a run changes.
     pub shifts: Mutex<HashMap<JobId, Vec<(Time, Shift)>>>,
