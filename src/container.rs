@@ -1,15 +1,17 @@
 //! The container that Hermes runs in, as Docker's or Podman's command shows it from the host.
 
-use crate::child;
-use crate::model::error::{Error, Result};
-use crate::syntax::json::value_or_null;
-use crate::text::one_line;
-use serde_json::Value;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::child;
+use crate::model::{Error, Result};
+use crate::syntax::json::value_or_null;
+use crate::text::one_line;
 
 /// Where the official image keeps the home.
 const USUAL_HOME: &str = "/opt/data";

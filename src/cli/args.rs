@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use super::commands::*;
-use crate::cli::flags::{Global, OptionalSetup};
+use super::flags::{Global, OptionalSetup};
 
 /// Browse a Hermes Agent home, and change it through a confirmed plan.
 ///

@@ -1,18 +1,19 @@
 //! The path of every headless write: print the plan, get consent, apply, report.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
-use crate::cli::output::{error_json, unless_closed};
-use crate::cli::review;
-use crate::engine::{Event, Report, Request};
-use crate::model::error::{Error, Result};
-use crate::plan::row::{Outcome, Step};
-use crate::plan::{Confirmed, Consent, Plan};
-use crate::text::pad;
-use serde_json::json;
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::io::{IsTerminal, Write};
+
+use serde_json::json;
+
+use super::context::{Context, Exit};
+use super::flags::ConsentFlags;
+use super::output::{error_json, unless_closed};
+use super::review;
+use crate::engine::{Event, Report, Request};
+use crate::model::{Error, Result};
+use crate::plan::{Confirmed, Consent, Outcome, Plan, Step};
+use crate::text::pad;
 
 /// The operator's answer, or `None` when there is no terminal to ask on.
 pub fn ask(question: &str) -> Option<String> {

@@ -2,17 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::flags::Window;
+use super::flags::{Global, OptionalSetup, Window};
 use super::listing::Choice;
+use super::opening;
+use super::output::Out;
 use super::picks::Picks;
-use crate::cli::flags::{Global, OptionalSetup};
-use crate::cli::opening;
-use crate::cli::output::Out;
 use crate::engine::{Engine, Request};
 use crate::home::Reader;
 use crate::lists::{Items, Printed};
-use crate::model::error::Result;
-use crate::plan::change::Trashed;
+use crate::model::Result;
+use crate::plan::Trashed;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {

@@ -1,10 +1,11 @@
 //! The options that several commands share.
 
-use crate::model::profile::Flavor;
-use crate::model::time::{Stamp, Time};
-use crate::plan::abilities::DoorKind;
-use clap::Args;
 use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::model::{Flavor, Stamp, Time};
+use crate::plan::DoorKind;
 
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Options on every command")]

@@ -1,18 +1,16 @@
 //! Runs any list for a command: `--where`, `--sort`, the limit, and the table or the JSON.
 
-use super::output::encode;
-use itertools::Itertools;
-use rayon::prelude::*;
 use std::marker::PhantomData;
 
 use clap::Args;
+use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::context::{Context, Count};
-use super::output::Out;
+use super::output::{Out, encode};
 use super::sorting::{Sorting, column_names};
 use crate::lists::{Column, Items, Listed, Printed, Scene, Selection, ShownOn};
-use crate::model::error::{Error, Result};
-use crate::model::order::SortKey;
+use crate::model::{Error, Result, SortKey};
 
 const ENCODED_AT_ONCE: usize = 500;
 

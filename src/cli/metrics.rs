@@ -1,12 +1,13 @@
 //! Findings and vital signs as Prometheus metrics. Their names and labels are a promise.
 
-use itertools::Itertools;
 use std::collections::BTreeMap;
+
+use itertools::Itertools;
 
 use crate::health::finding::{Finding, Severity};
 use crate::health::record;
 use crate::home::Reader;
-use crate::model::time::Clock;
+use crate::model::Clock;
 use crate::query::costs::{self, Grouping};
 use crate::query::scheduler::gateway_of;
 

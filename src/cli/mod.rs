@@ -18,15 +18,18 @@ mod sorting;
 #[cfg(test)]
 mod tests;
 
-use crate::model::error::{Error, Kind, Result};
-use args::{Cli, Command};
+use std::mem::ManuallyDrop;
+use std::process::ExitCode;
+
 use clap::{CommandFactory, Parser};
+use serde_json::json;
+
+use crate::model::error::Kind;
+use crate::model::{Error, Result};
+use args::{Cli, Command};
 use commands::*;
 use context::{Context, Exit};
 use output::Out;
-use serde_json::json;
-use std::mem::ManuallyDrop;
-use std::process::ExitCode;
 
 pub fn run() -> ExitCode {
     std::thread::spawn(crate::text::credentials::prepare);

@@ -1,11 +1,9 @@
 //! Finds the job or the key that an argument names.
 
-use crate::cli::context::Context;
+use super::context::Context;
 use crate::engine::Request;
 use crate::home::{Reader, Store, link};
-use crate::model::error::{Error, Result};
-use crate::model::ids::{JobRef, ProfileName};
-use crate::model::job::Job;
+use crate::model::{Error, Job, JobRef, ProfileName, Result};
 use crate::query::fires;
 
 pub fn addressable(job: &Job) -> Result<JobRef> {

@@ -5,9 +5,9 @@ use std::io::{BufWriter, IsTerminal, Write};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::cli::progress::Progress;
-use crate::model::error::{Error, Kind, Result};
-use crate::model::source::Problem;
+use super::progress::Progress;
+use crate::model::error::Kind;
+use crate::model::{Error, Problem, Result};
 use crate::syntax::loose::members;
 use crate::text::table::Widths;
 use crate::text::{Redactor, Shown, pad, width};

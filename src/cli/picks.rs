@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::lists::{Filter, Listed, Scene};
-use crate::model::ids::JobRef;
-use crate::model::words::Fit;
-use crate::plan::row::Row;
+use crate::model::{Fit, JobRef};
+use crate::plan::Row;
 
 #[derive(Default)]
 pub struct Picks(BTreeMap<JobRef, Pick>);

@@ -4,9 +4,8 @@ use serde_json::{Value, json};
 
 use super::picks::Picks;
 use crate::engine::Report;
-use crate::model::time::Clock;
-use crate::plan::Plan;
-use crate::plan::row::{Action, Diff, Origin, Outcome, Row, Step};
+use crate::model::Clock;
+use crate::plan::{Action, Diff, Origin, Outcome, Plan, Row, Step};
 use crate::text::diff::{DiffLine, by_line};
 use crate::text::{Redactor, pad};
 

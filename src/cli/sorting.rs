@@ -4,8 +4,7 @@ use itertools::{Itertools, chain};
 use serde_json::{Value, json};
 
 use crate::lists::{Heading, Printed, Scene};
-use crate::model::error::{Error, Result};
-use crate::model::order::SortKey;
+use crate::model::{Error, Result, SortKey};
 use crate::syntax::loose::members;
 use crate::text::suggestion;
 

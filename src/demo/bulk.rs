@@ -1,14 +1,14 @@
 //! Homes of benchmark size. Half of all sessions and messages are in the root's database.
 
-use crate::demo::scribe::{Scribe, SessionRow, Turn, Written, hex};
-use crate::demo::script::{ChatScript, JobScript};
-use crate::model::fire::Status;
-use crate::model::schedule::Schedule;
-use crate::model::time::{DAY, MINUTE, Time};
+use std::path::Path;
+
 use itertools::Itertools;
 use jiff::tz::TimeZone;
 use serde_json::Value;
-use std::path::Path;
+
+use super::scribe::{Scribe, SessionRow, Turn, Written, hex};
+use super::script::{ChatScript, JobScript};
+use crate::model::{DAY, MINUTE, Schedule, Status, Time};
 
 const CONFIG: &str = "model:\n  default: house-large\n  provider: custom\n  base_url: http://127.0.0.1:18080/v1\n\
     timezone: UTC\nsecurity:\n  allow_lazy_installs: false\n";

@@ -1,13 +1,14 @@
 //! The small demo's logs, and the outage that they tell of.
 
-use crate::demo::scribe::Written;
-use crate::demo::script::JobScript;
-use crate::model::slot::Outage;
-use crate::model::time::{HOUR, MINUTE, Time};
-use jiff::tz::TimeZone;
-use serde_json::json;
 use std::io::Write;
 use std::path::Path;
+
+use jiff::tz::TimeZone;
+use serde_json::json;
+
+use super::scribe::Written;
+use super::script::JobScript;
+use crate::model::{HOUR, MINUTE, Outage, Time};
 
 /// The gateway was killed the day before, and stayed down for seven hours.
 pub fn outage(now: Time) -> Outage {

@@ -7,12 +7,14 @@ mod scribe;
 mod script;
 mod small;
 
+use std::path::Path;
+
 use crate::home::DEMO_MARKER;
-use crate::model::error::{Context, Error, Result};
-use crate::model::time::Time;
+use crate::model::error::Context;
+use crate::model::{Error, Result, Time};
+
 pub use scheduler::Scheduler;
 pub use small::rehearse;
-use std::path::Path;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Size {

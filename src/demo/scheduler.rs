@@ -1,20 +1,18 @@
 //! Stands in for Hermes while the small demo is open: it beats, and fires what is due.
 
-use crate::demo::diary::LoggedRun;
-use crate::demo::scribe::{Scribe, SessionRow, Turn, Written, heartbeat};
-use crate::demo::script::{Ending, JobScript};
-use crate::demo::small::DELIVERY_ERROR;
-use crate::demo::{diary, script};
-use crate::door::{edit_jobs, find_record};
-use crate::home::{Home, Reader, Store};
-use crate::model::fire::Status;
-use crate::model::ids::JobRef;
-use crate::model::job::Job;
-use crate::model::time::Time;
-use serde_json::Value;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::Duration;
+
+use serde_json::Value;
+
+use super::diary::{self, LoggedRun};
+use super::scribe::{Scribe, SessionRow, Turn, Written, heartbeat};
+use super::script::{self, Ending, JobScript};
+use super::small::DELIVERY_ERROR;
+use crate::door::{edit_jobs, find_record};
+use crate::home::{Home, Reader, Store};
+use crate::model::{Job, JobRef, Status, Time};
 
 const TICK: Duration = Duration::from_secs(1);
 const BEAT: i64 = 60;

@@ -1,15 +1,14 @@
 //! Writes one demo profile's rows and files, as Hermes would.
 
-use crate::demo::script::{ChatScript, JobScript};
-use crate::home::{CONFIG, DELIVERIES, EXECUTIONS, JOBS, NOTEPAD, STATE};
-use crate::model::digest::sha256;
-use crate::model::fire::Status;
-use crate::model::schedule::Schedule;
-use crate::model::time::Time;
+use std::path::{Path, PathBuf};
+
 use jiff::tz::TimeZone;
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
-use std::path::{Path, PathBuf};
+
+use super::script::{ChatScript, JobScript};
+use crate::home::{CONFIG, DELIVERIES, EXECUTIONS, JOBS, NOTEPAD, STATE};
+use crate::model::{Schedule, Status, Time, sha256};
 
 pub type Written<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 

@@ -1,8 +1,10 @@
 //! The shape of `assets/demo/home.yaml`: what the demo's jobs and chats say and do.
 
-use crate::model::time::{HOUR, MINUTE, Time};
-use serde::Deserialize;
 use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::model::{HOUR, MINUTE, Time};
 
 #[derive(Deserialize)]
 pub struct ProfileScript {

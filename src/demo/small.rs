@@ -1,21 +1,20 @@
 //! The small demo: two weeks in the life of three profiles, and a little history of our own.
 
-use crate::demo::scribe::{Scribe, SessionRow, Turn, Written, hex};
-use crate::demo::script::{ChatScript, Ending, JobScript, Rewrite};
-use crate::demo::{diary, script};
-use crate::engine::{Engine, Request};
-use crate::home::{ENV, SUBSCRIPTIONS};
-use crate::model::error::{Context, Error, Result};
-use crate::model::fields::{Field, Patch};
-use crate::model::fire::Status;
-use crate::model::schedule::Schedule;
-use crate::model::slot::Outage;
-use crate::model::time::{DAY, HOUR, MINUTE, Time};
-use crate::plan::Consent;
-use crate::plan::change::Change;
+use std::path::{Path, PathBuf};
+
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
-use std::path::{Path, PathBuf};
+
+use super::diary;
+use super::scribe::{Scribe, SessionRow, Turn, Written, hex};
+use super::script::{self, ChatScript, Ending, JobScript, Rewrite};
+use crate::engine::{Engine, Request};
+use crate::home::{ENV, SUBSCRIPTIONS};
+use crate::model::error::Context;
+use crate::model::{
+    DAY, Error, Field, HOUR, MINUTE, Outage, Patch, Result, Schedule, Status, Time,
+};
+use crate::plan::{Change, Consent};
 
 /// Enough for a job of every quarter of an hour to reach back before the outage.
 const RUNS_KEPT: usize = 160;

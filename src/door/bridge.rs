@@ -1,13 +1,5 @@
 //! The bridge process: requests on its stdin, marked replies on its stdout, and a timeout.
 
-use crate::door::Fault;
-use crate::door::inside::Inside;
-use crate::door::install::Install;
-use crate::door::owner::Owner;
-use crate::text::one_line;
-use nix::sys::signal::{Signal, killpg};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::CommandExt;
@@ -15,6 +7,16 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
+
+use nix::sys::signal::{Signal, killpg};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Fault;
+use super::inside::Inside;
+use super::install::Install;
+use super::owner::Owner;
+use crate::text::one_line;
 
 const LOADER: &str = include_str!("../../assets/bridge/loader.py");
 /// Each module comes after those that it imports.

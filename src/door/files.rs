@@ -11,24 +11,19 @@ use jiff::tz::TimeZone;
 use rusqlite::OptionalExtension;
 use serde_json::{Value, json};
 
-use crate::door::jobs_file::{self, edit_jobs, find_record};
-use crate::door::owner::Owner;
-use crate::door::records;
-use crate::door::{Door, Fault, Receipt};
+use super::jobs_file::{self, edit_jobs, find_record};
+use super::owner::Owner;
+use super::{Door, Fault, Receipt, records};
 use crate::durable::{self, PRIVATE};
 use crate::home::io::files::MAX_TEXT_BYTES;
 use crate::home::stores::{notepad, outputs};
 use crate::home::{CONFIG, DELIVERIES, EMERGENCY_STOP, NOTEPAD, Reader, Store};
-use crate::model::digest::sha256;
-use crate::model::error::Error;
-use crate::model::ids::JobId;
-use crate::model::profile::Flavor;
 use crate::model::resend::Resend;
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
+use crate::model::{Error, Flavor, JobId, StoreKind, Time, sha256};
+use crate::plan::Order;
 use crate::plan::change::CapturedFile;
 use crate::plan::live::live_notes;
-use crate::plan::order::{Expected, Order};
+use crate::plan::order::Expected;
 use crate::syntax::{self, yaml_write};
 
 pub const NOTEPAD_TABLE: &str = "CREATE TABLE IF NOT EXISTS cron_notepad (job_id TEXT NOT NULL, \

@@ -1,25 +1,24 @@
 //! The Hermes door: Hermes's own functions, one process for each profile of an apply.
 
-use crate::door::bridge::{self, Bridge, Hello, Launch};
-use crate::door::inside::Inside;
-use crate::door::install::{self, Install};
-use crate::door::owner::Owner;
-use crate::door::{Door, Fault, Receipt};
-use crate::durable;
-use crate::home::io::change::Sign;
-use crate::home::{Home, Store};
-use crate::model::digest::sha256;
-use crate::model::error::Error;
-use crate::model::ids::ProfileName;
-use crate::plan::abilities::Abilities;
-use crate::plan::order::Order;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::bridge::{self, Bridge, Hello, Launch};
+use super::inside::Inside;
+use super::install::{self, Install};
+use super::owner::Owner;
+use super::{Door, Fault, Receipt};
+use crate::durable;
+use crate::home::io::change::Sign;
+use crate::home::{Home, Store};
+use crate::model::{Error, ProfileName, sha256};
+use crate::plan::{Abilities, Order};
 
 /// An install that answered, and what it can do.
 #[derive(Clone, Debug)]

@@ -1,10 +1,11 @@
 //! Hermes inside a container: finding its Python and its home's owner, and running the bridge there.
 
-use crate::container::{Container, Sighting};
-use crate::model::error::{Error, Result};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
+
+use crate::container::{Container, Sighting};
+use crate::model::{Error, Result};
 
 /// Prints the home's owner, the Python, its checkout if it has one, and what changes when Hermes may have.
 const LOCATE: &str = r#"

@@ -1,12 +1,13 @@
 //! Finds the interpreter that Hermes runs under, by reading its launcher.
 
-use crate::door::inside::Inside;
-use crate::door::owner::Owner;
-use crate::home::io::files;
-use crate::model::digest::sha256;
-use crate::model::error::Error;
-use itertools::chain;
 use std::path::{Path, PathBuf};
+
+use itertools::chain;
+
+use super::inside::Inside;
+use super::owner::Owner;
+use crate::home::io::files;
+use crate::model::{Error, sha256};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Install {

@@ -7,12 +7,11 @@ use std::time::{Duration, Instant};
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use crate::door::Fault;
+use super::Fault;
 use crate::durable::{self, PRIVATE};
 use crate::home::stores::jobs;
 use crate::home::{JOBS, ProfileDir};
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
+use crate::model::{StoreKind, Time};
 
 /// As long as Hermes waits. It then writes regardless; we refuse.
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);

@@ -10,10 +10,9 @@ pub mod owner;
 mod records;
 
 use crate::home::Store;
-use crate::model::ids::JobId;
-use crate::model::source::Problem;
-use crate::plan::order::Order;
-use crate::plan::refusal::Refusal;
+use crate::model::{JobId, Problem};
+use crate::plan::{Order, Refusal};
+
 pub use jobs_file::{edit_jobs, find_record};
 
 pub trait Door {

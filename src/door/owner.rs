@@ -1,9 +1,12 @@
 //! Writes are made as the home's owner. Root becomes that user for them; anyone else may only read.
 
-use crate::model::error::{Context, Error};
-use nix::unistd::{Gid, Uid, User, geteuid};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+use nix::unistd::{Gid, Uid, User, geteuid};
+
+use crate::model::Error;
+use crate::model::error::Context;
 
 #[derive(Clone, Debug)]
 pub struct Owner {

@@ -1,15 +1,13 @@
 //! Job records as Hermes would leave them, for the file door. Tests hold the two equal.
 
-use crate::door::Fault;
-use crate::home::Store;
-use crate::model::digest::sha256;
-use crate::model::profile::Flavor;
-use crate::model::schedule::Schedule;
-use crate::model::time::Time;
-use crate::plan::job_fields::ONE_SHOT_GRACE;
-use crate::syntax::loose;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
+
+use super::Fault;
+use crate::home::Store;
+use crate::model::{Flavor, Schedule, Time, sha256};
+use crate::plan::job_fields::ONE_SHOT_GRACE;
+use crate::syntax::loose;
 
 pub fn create(
     store: &Store,

@@ -1,23 +1,22 @@
 //! Turns a past change, or a job that is gone, into the ordinary changes that take it back.
 
-use crate::engine::Engine;
-use crate::home::Reader;
-use crate::home::link::traces::{self, ENV_PREFIX};
-use crate::model::error::{Error, Result};
-use crate::model::fields::{Field, Fields, Patch};
-use crate::model::history::{Author, ChangeKind, PROFILE, PastChange, Sides, Subject};
-use crate::model::ids::JobRef;
-use crate::model::job::name_of;
-use crate::model::note::Note;
-use crate::model::schedule::Schedule;
-use crate::model::sealed::without_digests;
-use crate::model::time::Time;
-use crate::plan::change::{Change, Trashed};
-use crate::plan::live::live_fields;
-use crate::query::changes;
-use crate::syntax::loose;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
+
+use super::Engine;
+use crate::home::Reader;
+use crate::home::link::traces::{self, ENV_PREFIX};
+use crate::model::history::PROFILE;
+use crate::model::job::name_of;
+use crate::model::sealed::without_digests;
+use crate::model::{
+    Author, ChangeKind, Error, Field, Fields, JobRef, Note, PastChange, Patch, Result, Schedule,
+    Sides, Subject, Time,
+};
+use crate::plan::live::live_fields;
+use crate::plan::{Change, Trashed};
+use crate::query::changes;
+use crate::syntax::loose;
 
 fn cannot(why: impl std::fmt::Display) -> Error {
     Error::needs_operator(format!("it cannot be reverted: {why}"))

@@ -7,18 +7,14 @@ use jiff::tz::{Offset, TimeZone};
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
-use crate::export::parts::Fate;
-use crate::export::settings::chat_kind;
-use crate::export::survey::Survey;
-use crate::home::Database;
-use crate::home::{EXECUTIONS, Home, Reader, STATE};
-use crate::model::binding::{Binding, Trigger};
-use crate::model::digest::sha256;
-use crate::model::error::{Context, Result};
-use crate::model::fire::Fire;
-use crate::model::ids::ProfileName;
-use crate::model::obligation::{Obligation, Progress, Sender};
-use crate::model::time::{Stamp, Time};
+use super::parts::Fate;
+use super::settings::chat_kind;
+use super::survey::Survey;
+use crate::home::{Database, EXECUTIONS, Home, Reader, STATE};
+use crate::model::error::Context;
+use crate::model::{
+    Binding, Fire, Obligation, ProfileName, Progress, Result, Sender, Stamp, Time, Trigger, sha256,
+};
 use crate::query::{bindings, fires, obligations};
 use crate::text::plural;
 

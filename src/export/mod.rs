@@ -17,10 +17,8 @@ use crate::export::parts::{Content, ReportLine};
 use crate::home::Reader;
 use crate::home::io::change::Sign;
 use crate::home::io::files;
-use crate::model::digest;
-use crate::model::error::{Context, Error, Result};
-use crate::model::source::{Problem, StoreKind};
-use crate::model::time::Time;
+use crate::model::error::Context;
+use crate::model::{Error, Problem, Result, StoreKind, Time, digest};
 
 pub struct Export {
     pub target: PathBuf,

@@ -1,8 +1,10 @@
 //! What an export is made of: the files that it writes, and the lines of its report.
 
-use crate::model::ids::ProfileName;
-use serde::Serialize;
 use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::model::ProfileName;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -3,16 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
-use crate::export::parts::{Content, Fate, ReportLine};
-use crate::export::survey::Survey;
-use crate::export::{databases, settings};
-use crate::home::Database;
+use super::parts::{Content, Fate, ReportLine};
+use super::survey::Survey;
+use super::{databases, settings};
 use crate::home::{
-    ACCESS, CONFIG, DELIVERIES, ENV, EXECUTIONS, JOBS, NOTEPAD, Reader, STATE, SUBSCRIPTIONS,
-    Store, link,
+    ACCESS, CONFIG, DELIVERIES, Database, ENV, EXECUTIONS, JOBS, NOTEPAD, Reader, STATE,
+    SUBSCRIPTIONS, Store, link,
 };
-use crate::model::error::{Context, Result};
-use crate::model::profile::Flavor;
+use crate::model::error::Context;
+use crate::model::{Flavor, Result};
 use crate::text::{plural, size};
 
 const PERSONA: &str = "AGENTS.md";

@@ -2,14 +2,13 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::export::parts::{Content, Fate};
-use crate::export::secrets::Vault;
-use crate::export::survey::Survey;
+use super::parts::{Content, Fate};
+use super::secrets::Vault;
+use super::survey::Survey;
 use crate::home::io::files::{MAX_JSON_BYTES, MAX_TEXT_BYTES};
 use crate::home::{ACCESS, CONFIG, ENV, JOBS, SUBSCRIPTIONS, link};
-use crate::model::job::{Flaw, Job};
-use crate::model::schedule::{LONGEST_INTERVAL, Schedule};
-use crate::model::source::StoreKind;
+use crate::model::schedule::LONGEST_INTERVAL;
+use crate::model::{Flaw, Job, Schedule, StoreKind};
 use crate::syntax::loose::{self, members};
 use crate::syntax::yaml_write;
 use crate::text::plural;

@@ -1,10 +1,11 @@
 //! Gathers the files and the report lines for one profile of an export.
 
-use crate::export::parts::{Content, Fate, ReportLine};
-use crate::home::io::files;
-use crate::home::{Reader, Store};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+
+use super::parts::{Content, Fate, ReportLine};
+use crate::home::io::files;
+use crate::home::{Reader, Store};
 
 pub struct Survey<'a> {
     pub reader: &'a Reader,

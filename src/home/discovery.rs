@@ -4,13 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::io::dir::Database;
+use super::io::files::expand_tilde;
+use super::{ACCESS, CONFIG, ProfileDir, STATE};
 use crate::container::Container;
-use crate::home::io::files::expand_tilde;
-use crate::home::{ACCESS, CONFIG, ProfileDir, STATE};
-use crate::model::error::{Context, Error, Result};
-use crate::model::ids::ProfileName;
-use crate::model::profile::Flavor;
-use crate::model::source::StoreKind;
+use crate::model::error::Context;
+use crate::model::{Error, Flavor, ProfileName, Result, StoreKind};
 use crate::text::suggestion;
 
 /// Marks a home that `steward demo` wrote.

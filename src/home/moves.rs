@@ -1,11 +1,12 @@
 //! Where a job that Steward moved has been. Its past fires and traces stay in the profiles that it left.
 
-use crate::home::Reader;
-use crate::model::history::Move;
-use crate::model::ids::JobRef;
-use crate::model::time::Time;
-use itertools::Itertools;
 use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::Reader;
+use crate::model::history::Move;
+use crate::model::{JobRef, Time};
 
 pub struct Moves(Arc<[Move]>);
 

@@ -1,15 +1,12 @@
 //! What fires next, and which jobs collide.
 
-use crate::lists::column;
 use serde::Serialize;
 use serde_json::json;
 
 use super::parts::about;
-use super::{Cell, Column, Facet, Heading, Listed, Printed, Scene, elastic, rigid};
+use super::{Cell, Column, Facet, Heading, Listed, Printed, Scene, column, elastic, rigid};
 use crate::home::Reader;
-use crate::model::source::StoreKind;
-use crate::model::time::HOUR;
-use crate::model::words::RowTexts;
+use crate::model::{HOUR, RowTexts, StoreKind};
 use crate::query::agenda::{ComingRun, zone_of};
 use crate::text::tone::Tone;
 

@@ -1,22 +1,16 @@
 //! Bindings: current chats, then the sessions that chats have had, then cron jobs' own.
 
-use crate::lists::column;
 use std::collections::HashMap;
 
 use serde::Serialize;
 
 use super::parts::about;
 use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, elastic, rigid, strings,
+    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, column, elastic, rigid,
+    strings,
 };
 use crate::home::Reader;
-use crate::model::binding::Binding;
-use crate::model::digest::key_of;
-use crate::model::ids::JobRef;
-use crate::model::job::Surface;
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
-use crate::model::words::{Part, RowTexts};
+use crate::model::{Binding, JobRef, Part, RowTexts, StoreKind, Surface, Time, key_of};
 use crate::query::bindings::{self, BindingPlace};
 use crate::query::obligations;
 use crate::text::tone::Tone;

@@ -1,6 +1,5 @@
 //! Costs by job, profile or model, dearest first.
 
-use crate::lists::column;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
@@ -9,16 +8,10 @@ use serde_json::json;
 use super::parts::about;
 use super::{
     Cell, Column, Facet, Filter, Heading, Items, Listed, Printed, Scene, Selection, ShownOn,
-    elastic, rigid,
+    column, elastic, rigid,
 };
 use crate::home::link::LinkedFire;
-use crate::model::digest::key_of;
-use crate::model::error::Result;
-use crate::model::ids::JobRef;
-use crate::model::order::SortKey;
-use crate::model::session::Usage;
-use crate::model::source::StoreKind;
-use crate::model::words::{Part, RowTexts};
+use crate::model::{JobRef, Part, Result, RowTexts, SortKey, StoreKind, Usage, key_of};
 use crate::query::costs::{Cost, Costs, Grouping, Spending};
 use crate::text::tone::Tone;
 

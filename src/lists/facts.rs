@@ -1,18 +1,17 @@
 //! Things described as labelled lines, for the detail panes and for the commands that show one thing.
 
+use itertools::Itertools;
+
 use super::parts::about;
 use crate::health::record::{Record, wait_words};
 use crate::home::{Reader, Store, link};
-use crate::model::job::Job;
-use crate::model::profile::{Access, Flavor, Pairing};
-use crate::model::session::Session;
-use crate::model::time::{Clock, HOUR, Time, span};
+use crate::model::time::span;
+use crate::model::{Access, Clock, Flavor, HOUR, Job, Pairing, Session, Time};
 use crate::query::chats::Chat;
 use crate::query::scheduler::{self, gateway_of};
 use crate::syntax::loose::{self, members};
 use crate::text::plural;
 use crate::text::tone::Tone;
-use itertools::Itertools;
 
 pub type Facts = Vec<(String, String)>;
 

@@ -1,26 +1,22 @@
 //! Fires, newest first, each with its verdict.
 
-use crate::lists::column;
 use rayon::prelude::*;
 use serde::Serialize;
 use strum::VariantArray;
 
 use super::parts::about;
 use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Role, Scene, ShownOn, elastic, rigid,
-    strings,
+    Cell, Column, Facet, Heading, Items, Listed, Printed, Role, Scene, ShownOn, column, elastic,
+    rigid, strings,
 };
 use crate::health::verdict::{Delivery, Judgement, judge};
 use crate::home::link::{self, LinkedFire};
 use crate::home::moves::Moves;
-use crate::model::digest::key_of;
-use crate::model::fire::{Fire, Link, SessionLink};
-use crate::model::ids::{FireId, JobId, ProfileName, SessionId};
-use crate::model::session::Usage;
-use crate::model::source::StoreKind;
-use crate::model::time::{Time, span};
-use crate::model::verdict::Verdict;
-use crate::model::words::{Part, RowTexts};
+use crate::model::time::span;
+use crate::model::{
+    Fire, FireId, JobId, Link, Part, ProfileName, RowTexts, SessionId, SessionLink, StoreKind,
+    Time, Usage, Verdict, key_of,
+};
 use crate::text::one_line;
 use crate::text::tone::Tone;
 

@@ -1,19 +1,16 @@
 //! A fleet's hosts, worst first, and all of their jobs.
 
-use crate::lists::column;
 use serde::Deserialize;
 use serde_json::Value;
 use strum::VariantArray;
 
 use super::jobs::{last_cell, next_words};
 use super::parts::about;
-use super::{Cell, Column, Facet, Listed, Scene, elastic, rigid, strings};
+use super::{Cell, Column, Facet, Listed, Scene, column, elastic, rigid, strings};
 use crate::health::finding::Severity;
 use crate::health::record::condition_words;
 use crate::health::summary::Trouble;
-use crate::model::order::SortKey;
-use crate::model::time::Time;
-use crate::model::words::{Part, RowTexts};
+use crate::model::{Part, RowTexts, SortKey, Time};
 use crate::remote::survey::{Host, HostStatus, RemoteCost, RemoteJob};
 use crate::text::tone::Tone;
 

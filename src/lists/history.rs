@@ -7,18 +7,14 @@ use strum::VariantArray;
 
 use super::parts::about;
 use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Role, Scene, ShownOn, elastic, rigid,
-    strings,
+    Cell, Column, Facet, Heading, Items, Listed, Printed, Role, Scene, ShownOn, column, elastic,
+    rigid, strings,
 };
 use crate::ledger::journal::{Applied, Journalled};
-use crate::lists::column;
-use crate::model::digest::key_of;
-use crate::model::history::{Author, ChangeKind, PastChange};
-use crate::model::ids::JobRef;
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
-use crate::model::words::{Part, RowTexts};
-use crate::plan::row::Outcome;
+use crate::model::{
+    Author, ChangeKind, JobRef, Part, PastChange, RowTexts, StoreKind, Time, key_of,
+};
+use crate::plan::Outcome;
 use crate::query::changes;
 use crate::text::plural;
 use crate::text::tone::Tone;

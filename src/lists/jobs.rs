@@ -1,6 +1,5 @@
 //! Jobs: every profile's, problems first.
 
-use crate::lists::column;
 use serde::Serialize;
 use serde_json::Value;
 use strum::VariantArray;
@@ -8,8 +7,8 @@ use strum::VariantArray;
 use super::fires::{JudgedFire, verdict_vocabulary, verdict_words};
 use super::parts::about;
 use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Role, Scene, ShownOn, elastic, rigid,
-    strings,
+    Cell, Column, Facet, Heading, Items, Listed, Printed, Role, Scene, ShownOn, column, elastic,
+    rigid, strings,
 };
 use crate::health::board::JobHealth;
 use crate::health::finding::{Code, Finding};
@@ -17,13 +16,10 @@ use crate::health::record::condition_words;
 use crate::health::summary::Trouble;
 use crate::health::verdict::judge;
 use crate::home::Reader;
-use crate::model::digest::key_of;
-use crate::model::ids::{JobId, JobRef, ProfileName};
-use crate::model::job::Job;
-use crate::model::source::StoreKind;
-use crate::model::time::{Clock, DAY, MINUTE, Time};
-use crate::model::verdict::Verdict;
-use crate::model::words::{Part, RowTexts};
+use crate::model::{
+    Clock, DAY, Job, JobId, JobRef, MINUTE, Part, ProfileName, RowTexts, StoreKind, Time, Verdict,
+    key_of,
+};
 use crate::query::{costs, fires};
 use crate::text::tone::Tone;
 

@@ -1,13 +1,12 @@
 //! The messages and outputs that a search found, newest first.
 
-use crate::lists::column;
 use serde::Serialize;
 
 use super::parts::about;
-use super::{Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, elastic, rigid};
-use crate::model::digest::key_of;
-use crate::model::time::Time;
-use crate::model::words::{Part, RowTexts};
+use super::{
+    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, column, elastic, rigid,
+};
+use crate::model::{Part, RowTexts, Time, key_of};
 use crate::query::search::Match;
 
 pub fn items(matches: Vec<Match>) -> Items<Match> {

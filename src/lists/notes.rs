@@ -1,19 +1,15 @@
 //! The entries of one job's notepad, by their keys.
 
-use crate::lists::column;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Cell, Column, Facet, Items, Listed, Printed, Role, Scene, ShownOn, elastic, rigid};
+use super::{
+    Cell, Column, Facet, Items, Listed, Printed, Role, Scene, ShownOn, column, elastic, rigid,
+};
 use crate::home::Reader;
 use crate::home::stores::notepad;
-use crate::model::digest::key_of;
-use crate::model::ids::JobRef;
-use crate::model::note::Note;
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
-use crate::model::words::{Part, RowTexts};
+use crate::model::{JobRef, Note, Part, RowTexts, StoreKind, Time, key_of};
 use crate::text::tone::Tone;
 
 #[derive(Clone)]

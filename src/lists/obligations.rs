@@ -1,21 +1,18 @@
 //! Delivery obligations in every state, newest first.
 
-use crate::lists::column;
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::parts::about;
 use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, elastic, rigid, strings,
+    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, column, elastic, rigid,
+    strings,
 };
 use crate::home::Reader;
-use crate::model::digest::key_of;
-use crate::model::ids::{SessionId, SessionRef};
-use crate::model::obligation::{Obligation, Progress, Sender};
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
-use crate::model::words::{Part, RowTexts};
+use crate::model::{
+    Obligation, Part, Progress, RowTexts, Sender, SessionId, SessionRef, StoreKind, Time, key_of,
+};
 use crate::query::obligations;
 use crate::text::one_line;
 use crate::text::tone::Tone;

@@ -1,11 +1,9 @@
 //! A plan's rows in the order of apply, with the unchanged ones last.
 
 use super::parts::about;
-use super::{Cell, Column, Facet, Heading, Items, Listed, Scene, elastic, rigid};
-use crate::lists::column;
-use crate::model::digest::key_of;
-use crate::model::words::{Part, RowTexts};
-use crate::plan::row::{Action, Origin, Row, Step};
+use super::{Cell, Column, Facet, Heading, Items, Listed, Scene, column, elastic, rigid};
+use crate::model::{Part, RowTexts, key_of};
+use crate::plan::{Action, Origin, Row, Step};
 use crate::text::tone::Tone;
 
 pub fn items(mut rows: Vec<Row>) -> Items<Row> {

@@ -1,19 +1,14 @@
 //! Profiles, with whether each one's gateway and scheduler are alive.
 
-use crate::lists::column;
 use serde::Serialize;
 use serde_json::json;
 
 use super::facts::gateway_words;
 use super::parts::about;
-use super::{Cell, Column, Facet, Items, Listed, Printed, Scene, elastic, rigid, strings};
+use super::{Cell, Column, Facet, Items, Listed, Printed, Scene, column, elastic, rigid, strings};
 use crate::home::io::dir::other_files;
 use crate::home::{Reader, Store, link};
-use crate::model::digest::key_of;
-use crate::model::order::SortKey;
-use crate::model::profile::Profile;
-use crate::model::source::StoreKind;
-use crate::model::words::{Part, RowTexts};
+use crate::model::{Part, Profile, RowTexts, SortKey, StoreKind, key_of};
 use crate::query::scheduler;
 use crate::text::tone::Tone;
 

@@ -1,18 +1,14 @@
 //! Sessions, newest first.
 
-use crate::lists::column;
 use serde::Serialize;
 
 use super::parts::about;
 use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, elastic, rigid, strings,
+    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, column, elastic, rigid,
+    strings,
 };
 use crate::home::Reader;
-use crate::model::digest::key_of;
-use crate::model::session::Session;
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
-use crate::model::words::{Part, RowTexts};
+use crate::model::{Part, RowTexts, Session, StoreKind, Time, key_of};
 use crate::query::sessions;
 use crate::text::tone::Tone;
 

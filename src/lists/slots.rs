@@ -1,6 +1,5 @@
 //! The times at which jobs were due, each with its outcome and cause.
 
-use crate::lists::column;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -8,12 +7,8 @@ use serde_json::json;
 use strum::VariantArray;
 
 use super::parts::about;
-use super::{Cell, Column, Facet, Heading, Listed, Printed, Scene, rigid, strings};
-use crate::model::ids::JobRef;
-use crate::model::slot::{Slot, SlotOutcome};
-use crate::model::source::StoreKind;
-use crate::model::time::{Clock, Time};
-use crate::model::words::{Part, RowTexts};
+use super::{Cell, Column, Facet, Heading, Listed, Printed, Scene, column, rigid, strings};
+use crate::model::{Clock, JobRef, Part, RowTexts, Slot, SlotOutcome, StoreKind, Time};
 use crate::query::slots::Accounts;
 use crate::text::tone::Tone;
 

@@ -1,17 +1,15 @@
 //! The deleted jobs that can be restored, newest first.
 
-use crate::lists::column;
 use serde::Serialize;
 use serde_json::json;
 
 use super::parts::about;
 use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, elastic, rigid, strings,
+    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, column, elastic, rigid,
+    strings,
 };
-use crate::model::digest::key_of;
-use crate::model::time::Time;
-use crate::model::words::{Part, RowTexts};
-use crate::plan::change::Trashed;
+use crate::model::{Part, RowTexts, Time, key_of};
+use crate::plan::Trashed;
 use crate::text::size;
 use crate::text::tone::Tone;
 

@@ -1,10 +1,8 @@
 //! The tie between a chat and a session.
 
-use crate::model::ids::{JobId, ProfileName, SessionId, SessionRef};
-use crate::model::job::Surface;
-use crate::model::session::Handoff;
-use crate::model::time::Time;
 use serde::Serialize;
+
+use super::{Handoff, JobId, ProfileName, SessionId, SessionRef, Surface, Time};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]

@@ -1,9 +1,8 @@
 //! A session together with those that continue it after compression.
 
-use crate::model::ids::{ProfileName, SessionId};
-use crate::model::session::{Session, Usage};
-use crate::model::time::Time;
 use std::sync::OnceLock;
+
+use super::{ProfileName, Session, SessionId, Time, Usage};
 
 /// The session that a fire opened, as far as indexes tell of it.
 #[derive(Debug, Default)]

@@ -1,13 +1,13 @@
 //! The fields of a job that Steward manages, normalised so that equal meanings compare equal.
 
-use crate::model::job;
-use crate::model::job::Job;
-use crate::model::schedule::{Schedule, ScheduleError};
-use crate::syntax::loose;
+use std::collections::BTreeMap;
+
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::collections::BTreeMap;
+
+use super::{Job, Schedule, ScheduleError, job};
+use crate::syntax::loose;
 
 /// Serialised by its key in Hermes's record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -1,14 +1,13 @@
 //! One run of a job, with everything linked to it and the evidence for each link.
 
-use crate::model::ids::{FireId, FireKey, JobRef, ProfileName, SessionId};
-use crate::model::job::Surface;
-use crate::model::obligation::Obligation;
-use crate::model::session::Usage;
-use crate::model::time::Time;
-use crate::model::verdict::Verdict;
-use serde::Serialize;
 use std::sync::Arc;
+
+use serde::Serialize;
 use strum::{EnumString, IntoStaticStr};
+
+use super::{
+    FireId, FireKey, JobRef, Obligation, ProfileName, SessionId, Surface, Time, Usage, Verdict,
+};
 
 /// A fire's status in `executions`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString, IntoStaticStr)]

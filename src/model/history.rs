@@ -1,14 +1,15 @@
 //! The traces that a change to a job, a note or a setting leaves, and the change as it is worked out from them.
 
-use crate::model::fields::{Field, Fields};
-use crate::model::ids::{JobId, JobRef, ProfileName, SessionRef};
-use crate::model::job::Job;
-use crate::model::time::{Clock, MINUTE, Time, host_zone};
-use crate::syntax::loose;
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
-use std::collections::BTreeMap;
+
+use super::{
+    Clock, Field, Fields, Job, JobId, JobRef, MINUTE, ProfileName, SessionRef, Time, host_zone,
+};
+use crate::syntax::loose;
 
 /// The field that says whether a job is paused.
 pub const PAUSED: &str = "paused";

@@ -4,9 +4,7 @@ use itertools::Itertools;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use crate::model::ids::{JobId, JobRef, ProfileName};
-use crate::model::schedule::Schedule;
-use crate::model::time::{Stamp, Time};
+use super::{JobId, JobRef, ProfileName, Schedule, Stamp, Time};
 use crate::syntax::loose::{self, text};
 
 #[derive(Clone, Debug)]

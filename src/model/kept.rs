@@ -1,7 +1,8 @@
 //! How the runs in Steward's archive are joined with those that Hermes still has.
 
-use crate::model::fire::Run;
 use std::collections::HashMap;
+
+use super::Run;
 
 /// The home's runs with what the archive has of each, and the archived ones that the home has lost. Oldest first.
 pub fn merged(in_home: &[Run], archived: Vec<Run>) -> Vec<Run> {

@@ -3,9 +3,7 @@
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use crate::model::fire::Link;
-use crate::model::ids::{FireId, ProfileName};
-use crate::model::time::{HOUR, Time};
+use super::{FireId, HOUR, Link, ProfileName, Time};
 
 /// Least grave first.
 #[derive(

@@ -29,3 +29,30 @@ pub mod time;
 pub mod verdict;
 pub mod vitals;
 pub mod words;
+
+pub use binding::{Binding, SessionKey, Trigger};
+pub use chain::{Chain, FirstSession};
+pub use digest::{key_of, sha256};
+pub use error::{Error, Result};
+pub use fields::{Field, Fields, Patch};
+pub use fire::{
+    ArchivedFire, Claimant, DeliveryOutcome, Fire, Hollow, Incident, Link, Output, OutputKind,
+    Process, Run, SessionLink, Status,
+};
+pub use history::{Act, Author, ChangeKind, PastChange, Shows, Sides, Subject, Trace, Values};
+pub use ids::{FireId, FireKey, JobId, JobRef, ProfileName, RowId, SessionId, SessionRef};
+pub use job::{Flaw, Job, JobState, Surface};
+pub use log::{Level, LogLine, LogRecord, LogZone};
+pub use note::Note;
+pub use obligation::{Obligation, Progress, Sender, SourceTable};
+pub use order::SortKey;
+pub use profile::{Access, Condition, Flavor, Pairing, Persona, Profile, Route};
+pub use release::{Release, Telltale};
+pub use schedule::{Schedule, ScheduleError};
+pub use session::{Handoff, Message, Session, Standing, ToolCall, Transcript, Usage};
+pub use slot::{Firing, Outage, Shift, Slot, SlotCause, SlotOutcome};
+pub use source::{Problem, ProblemKind, Source, StoreKind};
+pub use time::{Clock, DAY, HOUR, MINUTE, Stamp, Time, host_zone};
+pub use verdict::Verdict;
+pub use vitals::Vitals;
+pub use words::{Fit, Part, RowTexts};

@@ -1,7 +1,8 @@
 //! A job's notepad entries, and the caps that Hermes puts on them.
 
-use crate::model::time::Time;
 use serde::{Deserialize, Serialize};
+
+use super::Time;
 
 pub const KEY_CHARS: usize = 128;
 pub const VALUE_BYTES: usize = 16_384;

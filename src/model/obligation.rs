@@ -1,10 +1,10 @@
 //! A message that was owed to a chat, and what became of it.
 
-use crate::model::ids::{FireId, ProfileName};
-use crate::model::job::Surface;
-use crate::model::time::{MINUTE, Time};
-use serde::Serialize;
 use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{FireId, MINUTE, ProfileName, Surface, Time};
 
 /// A send takes seconds, so one still open after this long has been dropped.
 const LONG_PENDING: i64 = 10 * MINUTE;

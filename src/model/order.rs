@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::time::Time;
+use super::Time;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum SortKey {

@@ -1,10 +1,10 @@
 //! A profile's settings as they may be shown: a secret is only a name and whether it is set.
 
-use crate::model::ids::ProfileName;
-use crate::model::job::Surface;
-use crate::model::time::Time;
-use serde::Serialize;
 use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{ProfileName, Surface, Time};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]

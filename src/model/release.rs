@@ -4,7 +4,7 @@
 //! release lists what it leaves in a home, and the newest release with a sign present is taken. To add a
 //! release, add a constant that states only what changed, and put it at the head of [`NEWEST_FIRST`].
 
-use crate::model::time::{HOUR, MINUTE};
+use super::{HOUR, MINUTE};
 use crate::syntax::yaml::Dialect;
 
 /// Something in a home that no earlier release leaves there.

@@ -4,9 +4,9 @@
 //! all of a finished row but its id, so the id names the fire and the chat. An id that was used before sends
 //! nothing, which is why repeating an interrupted resend cannot send twice.
 
-use crate::model::ids::FireKey;
-use crate::model::job::Surface;
 use serde::{Deserialize, Serialize};
+
+use super::{FireKey, Surface};
 
 const PREFIX: &str = "steward-resend:";
 

@@ -1,12 +1,12 @@
 //! A job's schedule: as stored, as typed, in words, and as a series of runs.
 
-use crate::model::time::{MINUTE, Stamp, Time};
-use crate::syntax::cron::{Cron, CronError, WEEKDAYS};
-use crate::syntax::loose;
-use itertools::Itertools;
-use itertools::iproduct;
+use itertools::{Itertools, iproduct};
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
+
+use super::{MINUTE, Stamp, Time};
+use crate::syntax::cron::{Cron, CronError, WEEKDAYS};
+use crate::syntax::loose;
 
 /// Ten years: beyond it Python's own date arithmetic is the next limit.
 pub const LONGEST_INTERVAL: u64 = 10 * 366 * 1_440;

@@ -1,10 +1,11 @@
 //! A digest in place of a secret, so that settings can be compared and stored without their secrets.
 
-use crate::model::digest::sha256;
+use serde_json::Value;
+
+use super::sha256;
 use crate::syntax::loose;
 use crate::text::inline::visit_inline;
 use crate::text::secret::MASK;
-use serde_json::Value;
 
 const DIGEST: &str = "secret-sha256:";
 const DIGEST_DIGITS: usize = 64;

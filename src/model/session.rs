@@ -1,9 +1,9 @@
 //! Sessions, their messages and what they cost.
 
-use crate::model::ids::{JobId, ProfileName, SessionId, SessionRef};
-use crate::model::time::Time;
-use crate::text::quantity;
 use serde::Serialize;
+
+use super::{JobId, ProfileName, SessionId, SessionRef, Time};
+use crate::text::quantity;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Session {

@@ -1,8 +1,8 @@
 //! A time at which a job was due, and what became of it.
 
-use crate::model::ids::{FireId, FireKey};
-use crate::model::time::{Clock, Time};
 use serde::Serialize;
+
+use super::{Clock, FireId, FireKey, Time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Slot {

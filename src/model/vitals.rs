@@ -1,7 +1,8 @@
 //! What a profile's files say of its gateway and its scheduler.
 
-use crate::model::time::Time;
 use std::collections::BTreeMap;
+
+use super::Time;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Vitals {

@@ -1,11 +1,10 @@
 //! What a door can express. Planning needs this before any door is opened.
 
-use crate::model::fields::{Field, Patch};
-use crate::model::profile::Flavor;
-use crate::model::release::Release;
-use crate::plan::refusal::{Refusal, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use super::{Refusal, Result};
+use crate::model::{Field, Flavor, Patch, Release};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]

@@ -2,13 +2,13 @@
 //!
 //! These types are stored in the ledger, so a field may be added with a default but never renamed.
 
-use crate::model::fields::{Field, Fields, Patch};
-use crate::model::ids::{JobId, ProfileName};
-use crate::model::time::Time;
-use crate::plan::settings::Sealed;
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
+
+use super::Sealed;
+use crate::model::{Field, Fields, JobId, Patch, ProfileName, Time};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -2,19 +2,19 @@
 //!
 //! These types are stored in the ledger, so a field may be added with a default but never renamed.
 
-use crate::home::io::files;
-use crate::model::digest::of_json;
-use crate::model::fields::{Field, Fields, Patch};
-use crate::model::ids::{FireKey, JobId, JobRef, ProfileName, RowId};
-use crate::model::job::name_of;
-use crate::model::note::Note;
-use crate::model::time::{Stamp, Time};
-use crate::plan::base::{BaseEdit, BaseEntry};
-use crate::plan::settings::Sealed;
+use std::path::{Path, PathBuf};
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use std::path::{Path, PathBuf};
+
+use super::{BaseEdit, BaseEntry, Sealed};
+use crate::home::io::files;
+use crate::model::digest::of_json;
+use crate::model::job::name_of;
+use crate::model::{
+    Field, Fields, FireKey, JobId, JobRef, Note, Patch, ProfileName, RowId, Stamp, Time,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "do", rename_all = "snake_case")]

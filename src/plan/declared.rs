@@ -2,21 +2,18 @@
 
 mod job;
 
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::base::Owned;
+use super::live::{live_fields, readable_jobs};
+use super::write::Delete;
+use super::{Action, BaseEdit, BaseKey, Origin, Phase, Planner, Refusal, Result, Row, Write};
 use crate::home::Store;
-use crate::model::fields::{Field, Fields};
-use crate::model::ids::{JobId, ProfileName};
-use crate::model::job::Job;
-use crate::plan::base::{BaseEdit, BaseKey, Owned};
-use crate::plan::change::Phase;
-use crate::plan::live::{live_fields, readable_jobs};
-use crate::plan::planner::Planner;
-use crate::plan::refusal::{Refusal, Result};
-use crate::plan::row::{Action, Origin, Row};
-use crate::plan::write::{Delete, Write};
+use crate::model::{Field, Fields, Job, JobId, ProfileName};
 use crate::setup::{Package, Removal};
 use crate::text::shell_word;
-use serde_json::Value;
-use std::collections::BTreeSet;
 
 pub fn model_of(fields: &Fields) -> [Value; 2] {
     [Field::Model, Field::Provider].map(|field| fields.get(field).clone())

@@ -1,12 +1,9 @@
 //! What a write will do to a job's cost and timing, for the review.
 
+use super::Abilities;
 use crate::home::Reader;
-use crate::model::fields::Fields;
-use crate::model::job::Job;
-use crate::model::schedule::Schedule;
 use crate::model::session::dollars;
-use crate::model::time::{Clock, DAY, MINUTE, Time};
-use crate::plan::abilities::Abilities;
+use crate::model::{Clock, DAY, Fields, Job, MINUTE, Schedule, Time};
 use crate::query::{agenda, costs};
 
 pub fn monthly_cost(reader: &Reader, job: &Job, after: &Fields, now: Time) -> Option<String> {

@@ -1,14 +1,10 @@
 //! The checks that every write passes when it is planned, whoever asked for it and through either door.
 
+use super::kinds::Target;
+use super::live::refuse_hazardous_file;
+use super::{Change, Planner, Refusal, Result, Row, Write};
 use crate::home::Store;
-use crate::model::job::Flaw;
-use crate::plan::change::Change;
-use crate::plan::kinds::Target;
-use crate::plan::live::refuse_hazardous_file;
-use crate::plan::planner::Planner;
-use crate::plan::refusal::{Refusal, Result};
-use crate::plan::row::Row;
-use crate::plan::write::Write;
+use crate::model::Flaw;
 use crate::text::secret::{MASK, adds_mask};
 
 impl Planner<'_> {

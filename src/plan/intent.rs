@@ -1,12 +1,9 @@
 //! The record of a write that is about to be made, from which a crash is recovered.
 
-use crate::model::ids::{JobId, JobRef, ProfileName};
-use crate::model::time::Time;
-use crate::plan::base::BaseEdit;
-use crate::plan::change::Change;
-use crate::plan::row::{Action, Diff};
-use crate::plan::write::Write;
 use serde::{Deserialize, Serialize};
+
+use super::{Action, BaseEdit, Change, Diff, Write};
+use crate::model::{JobId, JobRef, ProfileName, Time};
 
 /// Made durable before each write, and closed with its outcome. Stored in the ledger.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,20 +1,16 @@
 //! The checks on the fields that are sent for a job, whether it is created or changed.
 
-use crate::home::{Store, link};
-use crate::model::fields::{Field, Fields, Patch};
-use crate::model::job::Job;
-use crate::model::profile::Flavor;
-use crate::model::schedule::Schedule;
-use crate::model::time::Time;
-use crate::plan::live::live_job;
-use crate::plan::planner::Planner;
-use crate::plan::refusal::{Refusal, Result};
-use crate::plan::row::Row;
-use crate::syntax::loose;
-use crate::text::shell_word;
+use std::path::{Component, Path};
+
 use jiff::tz::TimeZone;
 use serde_json::Value;
-use std::path::{Component, Path};
+
+use super::live::live_job;
+use super::{Planner, Refusal, Result, Row};
+use crate::home::{Store, link};
+use crate::model::{Field, Fields, Flavor, Job, Patch, Schedule, Time};
+use crate::syntax::loose;
+use crate::text::shell_word;
 
 /// How far in the past Hermes lets a one-shot be, in seconds.
 pub const ONE_SHOT_GRACE: i64 = 120;

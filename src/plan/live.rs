@@ -3,15 +3,11 @@
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::{Refusal, Result};
 use crate::home::stores::jobs::JobsFile;
 use crate::home::stores::notepad;
 use crate::home::{Store, link};
-use crate::model::fields::{Field, Fields, Patch};
-use crate::model::job::{Job, JobState};
-use crate::model::note::Note;
-use crate::model::source::StoreKind;
-use crate::model::time::{Stamp, Time, host_zone};
-use crate::plan::refusal::{Refusal, Result};
+use crate::model::{Field, Fields, Job, JobState, Note, Patch, Stamp, StoreKind, Time, host_zone};
 
 pub fn live_fields(job: &Job) -> Fields {
     Fields::of(job, host_zone())

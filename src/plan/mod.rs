@@ -22,11 +22,20 @@ pub mod typed;
 mod units;
 pub mod write;
 
-use crate::model::ids::RowId;
-use crate::text::plural;
+pub use abilities::{Abilities, DoorKind};
+pub use base::{BaseEdit, BaseEntry, BaseKey, NewIds};
+pub use change::{Change, Phase, Trashed};
 pub use intent::Intent;
-pub use planner::{Inputs, plan};
-use row::{Action, Row, Step};
+pub use order::Order;
+pub use planner::{Inputs, Planner, plan};
+pub use refusal::{Refusal, Result};
+pub use row::{Action, Diff, Origin, Outcome, Row, Step};
+pub use settings::{ConfigValues, Sealed};
+pub use typed::Typed;
+pub use write::{Observed, Write};
+
+use crate::model::RowId;
+use crate::text::plural;
 
 #[derive(Clone, Debug)]
 pub struct Plan {

@@ -2,17 +2,16 @@
 //!
 //! Each order carries what it expects to replace. A door compares that under the lock that it writes under.
 
-use crate::model::fields::{Field, Patch};
-use crate::model::ids::JobId;
-use crate::model::job::Job;
-use crate::model::resend::Resend;
-use crate::model::schedule::Schedule;
-use crate::plan::change::CapturedFile;
-use crate::syntax::loose;
+use std::collections::BTreeMap;
+
 use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use std::collections::BTreeMap;
+
+use super::change::CapturedFile;
+use crate::model::resend::Resend;
+use crate::model::{Field, Job, JobId, Patch, Schedule};
+use crate::syntax::loose;
 
 /// It may hold a secret, so it has no `Debug` and travels only on the bridge's stdin.
 #[derive(Serialize)]

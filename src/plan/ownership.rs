@@ -1,18 +1,14 @@
 //! Provision, adopt and resolve: rows that change only what the setup owns.
 
+use super::base::Pin;
+use super::declared::{model_of, settled};
+use super::live::{list_ids, live_fields, live_job, readable_jobs};
+use super::{
+    Action, BaseEdit, BaseEntry, BaseKey, ConfigValues, Diff, Observed, Origin, Planner, Refusal,
+    Result, Row, settings,
+};
 use crate::home::Store;
-use crate::model::fields::Field;
-use crate::model::ids::JobId;
-use crate::model::job::Job;
-use crate::plan::base::{BaseEdit, BaseEntry, BaseKey, Pin};
-use crate::plan::declared::{model_of, settled};
-use crate::plan::live::{list_ids, live_fields, live_job, readable_jobs};
-use crate::plan::planner::Planner;
-use crate::plan::refusal::{Refusal, Result};
-use crate::plan::row::{Action, Diff, Origin, Row};
-use crate::plan::settings;
-use crate::plan::settings::ConfigValues;
-use crate::plan::write::Observed;
+use crate::model::{Field, Job, JobId};
 use crate::setup::{DeclaredJob, describe};
 use crate::text::shell_word;
 

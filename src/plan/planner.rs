@@ -1,21 +1,18 @@
 //! Gathers the rows of a plan, orders them and hashes them.
 
-use crate::home::{Reader, Store};
-use crate::model::digest;
-use crate::model::error::Error;
-use crate::model::ids::{ProfileName, RowId};
-use crate::model::time::Clock;
-use crate::plan::Plan;
-use crate::plan::abilities::{Abilities, DoorKind};
-use crate::plan::base::{Base, BaseEdit, BaseKey};
-use crate::plan::change::{Change, Trashed};
-use crate::plan::intent::Intent;
-use crate::plan::refusal::{Refusal, Result};
-use crate::plan::row::{Action, Origin, Row, Step};
-use crate::setup::{Package, Setup};
+use std::collections::{BTreeSet, HashMap, HashSet};
+
 use itertools::Itertools;
 use serde_json::{Value, json};
-use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::base::Base;
+use super::{
+    Abilities, Action, BaseEdit, BaseKey, Change, DoorKind, Intent, Origin, Plan, Refusal, Result,
+    Row, Step, Trashed,
+};
+use crate::home::{Reader, Store};
+use crate::model::{Clock, Error, ProfileName, RowId, digest};
+use crate::setup::{Package, Setup};
 
 pub struct Inputs<'a> {
     pub reader: &'a Reader,

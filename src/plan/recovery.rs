@@ -1,16 +1,12 @@
 //! After a crash: an intent that was never closed becomes a visible row.
 
+use super::live::{is_switched, list_ids};
+use super::write::Create;
+use super::{
+    Action, BaseKey, Change, Intent, NewIds, Origin, Phase, Planner, Refusal, Result, Row, Write,
+};
 use crate::home::Store;
-use crate::model::ids::JobId;
-use crate::model::job::Job;
-use crate::plan::Intent;
-use crate::plan::base::{BaseKey, NewIds};
-use crate::plan::change::{Change, Phase};
-use crate::plan::live::{is_switched, list_ids};
-use crate::plan::planner::Planner;
-use crate::plan::refusal::{Refusal, Result};
-use crate::plan::row::{Action, Origin, Row};
-use crate::plan::write::{Create, Write};
+use crate::model::{Job, JobId};
 use crate::text::shell_word;
 
 fn blank_row(intent: &Intent, landed: bool) -> Row {

@@ -1,7 +1,6 @@
 //! Why a row cannot be planned. Each message names the way out.
 
-use crate::model::error::Error;
-use crate::model::source::Problem;
+use crate::model::{Error, Problem};
 
 pub type Result<T, E = Refusal> = std::result::Result<T, E>;
 

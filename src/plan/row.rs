@@ -1,19 +1,17 @@
 //! One row of a plan: what was seen, and what would be done about it.
 
-use crate::model::fields::{Field, Fields, NO_TOOLSETS, Patch};
-use crate::model::history::{ChangeKind, PastChange, Sides};
-use crate::model::ids::{JobId, ProfileName, RowId};
-use crate::model::time::{Clock, Time};
-use crate::plan::base::{BaseEdit, NewIds};
-use crate::plan::change::{Change, Phase};
-use crate::plan::refusal::Refusal;
-use crate::plan::write::{Observed, Write};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{BaseEdit, Change, NewIds, Observed, Phase, Refusal, Write};
+use crate::model::fields::NO_TOOLSETS;
+use crate::model::{
+    ChangeKind, Clock, Field, Fields, JobId, PastChange, Patch, ProfileName, RowId, Sides, Time,
+};
 use crate::query::changes::{shown_fields, side_text};
 use crate::syntax::loose;
 use crate::text::secret::MASK;
 use crate::text::{Redactor, plural, size};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -1,12 +1,14 @@
 //! Values of `config.yaml` keys, in a form that can be compared, hashed and stored without their secrets.
 
-use crate::home::Store;
-use crate::model::sealed::{seal, without_digests};
-use crate::plan::refusal::{Refusal, Result};
-use crate::syntax::loose;
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::collections::BTreeMap;
+
+use super::{Refusal, Result};
+use crate::home::Store;
+use crate::model::sealed::{seal, without_digests};
+use crate::syntax::loose;
 
 /// Dotted keys and their values, each secret replaced by its digest. Null means absent.
 pub type Sealed = BTreeMap<String, Value>;

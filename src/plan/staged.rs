@@ -1,11 +1,8 @@
 //! Rows for the changes that an operator asked for. Each kind of write fills in its own.
 
-use crate::model::ids::JobRef;
-use crate::plan::base::{BaseEdit, BaseEntry};
-use crate::plan::change::{Change, RowKey};
-use crate::plan::planner::Planner;
-use crate::plan::refusal::Result;
-use crate::plan::row::{Action, Origin, Row, Step};
+use super::change::RowKey;
+use super::{Action, BaseEdit, BaseEntry, Change, Origin, Planner, Result, Row, Step};
+use crate::model::JobRef;
 
 impl Planner<'_> {
     pub(super) fn stage(&mut self, change: &Change, already_made: bool) {

@@ -1,13 +1,12 @@
-use super::abilities::{Abilities, DoorKind, Safeguard};
-use super::base::Base;
-use super::change::Change;
-use super::write::Write;
-use super::*;
-use crate::home::{Home, Reader};
-use crate::model::profile::Flavor;
-use crate::model::time::{Clock, Time};
-use crate::setup::{ParseOptions, Setup};
 use serde_json::{Value, from_str, from_value, json};
+
+use super::abilities::Safeguard;
+use super::base::Base;
+use super::*;
+use super::{Abilities, Change, DoorKind, Write};
+use crate::home::{Home, Reader};
+use crate::model::{Clock, Flavor, Time};
+use crate::setup::{ParseOptions, Setup};
 
 /// A home with an hourly job `a`, and the rest of what a plan is made from.
 struct World {

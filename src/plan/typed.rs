@@ -1,18 +1,15 @@
 //! Job fields as an operator types them, in the form or as flags, turned into a change.
 
-use crate::home::{Reader, Store};
-use crate::model::fields::{Field, Fields, NO_TOOLSETS, Patch};
-use crate::model::ids::{JobRef, ProfileName};
-use crate::model::job::Job;
-use crate::model::schedule::Schedule;
-use crate::model::time::Time;
-use crate::plan::change::Change;
-use crate::plan::live::{live_fields, live_job};
-use crate::plan::refusal::Refusal;
-use crate::plan::row::Diff;
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use serde_json::Value;
-use std::collections::BTreeMap;
+
+use super::live::{live_fields, live_job};
+use super::{Change, Diff, Refusal};
+use crate::home::{Reader, Store};
+use crate::model::fields::NO_TOOLSETS;
+use crate::model::{Field, Fields, Job, JobRef, Patch, ProfileName, Schedule, Time};
 
 /// Empty text clears a field.
 pub type Typed = BTreeMap<Field, String>;

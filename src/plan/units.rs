@@ -1,20 +1,20 @@
 //! Rows for a setup's config units.
 
+use serde_json::{Value, json};
+
+use super::declared::declared_row;
+use super::settings::show;
+use super::write::Config;
+use super::{
+    Action, BaseEdit, BaseEntry, BaseKey, ConfigValues, Diff, Observed, Phase, Planner, Refusal,
+    Result, Row, Sealed, Write,
+};
 use crate::home::{CONFIG, Store};
-use crate::model::ids::ProfileName;
-use crate::plan::base::{BaseEdit, BaseEntry, BaseKey};
-use crate::plan::change::Phase;
-use crate::plan::declared::declared_row;
-use crate::plan::planner::Planner;
-use crate::plan::refusal::{Refusal, Result};
-use crate::plan::row::{Action, Diff, Row};
-use crate::plan::settings::{ConfigValues, Sealed, show};
-use crate::plan::write::{Config, Observed, Write};
+use crate::model::ProfileName;
 use crate::setup::Package;
 use crate::setup::units::{DEFAULT, UNATTENDED, Unit};
 use crate::syntax::loose;
 use crate::text::shell_word;
-use serde_json::{Value, json};
 
 const API_KEY: &str = "model.api_key";
 const BASE_URL: &str = "model.base_url";

@@ -2,12 +2,10 @@
 //!
 //! A write is stored in its intent, so a field may be added with a default but never renamed.
 
-use crate::model::fields::{Fields, Patch};
-use crate::model::ids::{JobId, ProfileName};
-use crate::model::resend;
-use crate::plan::change::Trashed;
-use crate::plan::settings::{ConfigValues, Sealed};
 use serde::{Deserialize, Serialize};
+
+use super::{ConfigValues, Sealed, Trashed};
+use crate::model::{Fields, JobId, Patch, ProfileName, resend};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "write", rename_all = "snake_case")]

@@ -1,14 +1,13 @@
 //! What fires next. The stored `next_run_at` rules; the runs after it are estimates.
 
-use itertools::Itertools;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use itertools::Itertools;
 use jiff::tz::{Offset, TimeZone};
 
 use crate::home::{JobPlace, Reader};
-use crate::model::job::Job;
-use crate::model::time::{MINUTE, Time};
+use crate::model::{Job, MINUTE, Time};
 
 #[derive(Clone, Copy, Debug)]
 pub struct ComingRun {

@@ -10,9 +10,8 @@ use super::sessions::{SessionPlace, read_rows, wanted_owner};
 use crate::home::stores::chats::BoundSessions;
 use crate::home::stores::sessions::Sessions;
 use crate::home::{Reader, Store};
-use crate::model::binding::{Binding, Trigger};
-use crate::model::ids::SessionId;
-use crate::model::session::{Session, job_of};
+use crate::model::session::job_of;
+use crate::model::{Binding, Session, SessionId, Trigger};
 
 /// Where a binding is read from.
 #[derive(Clone)]

@@ -5,15 +5,12 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::obligations;
+use super::routes::{score, why_inert};
 use crate::home::{Reader, Store, link};
-use crate::model::binding::Binding;
-use crate::model::ids::{JobId, ProfileName};
-use crate::model::job::{Job, Surface};
-use crate::model::obligation::Obligation;
-use crate::model::profile::Route;
-use crate::model::time::Time;
-use crate::model::words::{Fit, Part, RowTexts, words_of};
-use crate::query::routes::{score, why_inert};
+use crate::model::words::words_of;
+use crate::model::{
+    Binding, Fit, Job, JobId, Obligation, Part, ProfileName, Route, RowTexts, Surface, Time,
+};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Chat {

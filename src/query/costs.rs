@@ -6,9 +6,7 @@ use super::fires;
 use crate::home::Reader;
 use crate::home::link::{self, LinkedFire};
 use crate::home::moves::Moves;
-use crate::model::ids::{JobId, JobRef, ProfileName};
-use crate::model::session::Usage;
-use crate::model::time::{Clock, DAY, Time};
+use crate::model::{Clock, DAY, JobId, JobRef, ProfileName, Time, Usage};
 
 const WEEK: i64 = 7 * DAY;
 

@@ -8,10 +8,7 @@ use rayon::prelude::*;
 use crate::home::link::{self, LinkedFire};
 use crate::home::moves::Moves;
 use crate::home::{Reader, Store};
-use crate::model::error::{Error, Result};
-use crate::model::fire::Fire;
-use crate::model::ids::{JobId, JobRef};
-use crate::model::time::{MINUTE, Time};
+use crate::model::{Error, Fire, JobId, JobRef, MINUTE, Result, Time};
 
 /// The jobs that have fired in a profile.
 pub fn jobs_in(reader: &Reader, store: &Store) -> BTreeSet<JobId> {

@@ -5,11 +5,8 @@ use std::collections::HashMap;
 use super::fires;
 use crate::home::link::LinkedFire;
 use crate::home::{Reader, Store};
-use crate::model::fire::{Link, Run};
-use crate::model::ids::{FireId, JobRef};
-use crate::model::log::LogRecord;
 use crate::model::session::job_of;
-use crate::model::time::{DAY, HOUR, Time};
+use crate::model::{DAY, FireId, HOUR, JobRef, Link, LogRecord, Run, Time};
 
 /// The scheduler says that a job is due just before it claims the fire, and reports the delivery just after it ends.
 const SLACK: i64 = 2;

@@ -2,17 +2,15 @@
 
 use std::collections::HashMap;
 
+use super::log_links::{Linker, LogSubject, Span};
 use crate::home::io::files;
 use crate::home::link::{LinkedFire, log_zone};
 use crate::home::stores::logs::{self, Records, Tail};
 use crate::home::{Reader, Store};
-use crate::model::digest::key_of;
-use crate::model::fire::Link;
-use crate::model::ids::{JobRef, ProfileName};
-use crate::model::log::{Level, LogLine, LogRecord};
-use crate::model::source::{ProblemKind, StoreKind};
-use crate::model::time::{HOUR, MINUTE, Time};
-use crate::query::log_links::{Linker, LogSubject, Span};
+use crate::model::{
+    HOUR, JobRef, Level, Link, LogLine, LogRecord, MINUTE, ProblemKind, ProfileName, StoreKind,
+    Time, key_of,
+};
 use crate::text::query::contains;
 
 /// Several processes write one log, so a record can come this many seconds out of order.

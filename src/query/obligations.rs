@@ -4,13 +4,10 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::home::Database;
 use crate::home::stores::{deliveries, replies};
-use crate::home::{Reader, link};
-use crate::model::ids::{ProfileName, SessionRef};
-use crate::model::obligation::{Obligation, Sender, SourceTable, was_redelivered};
-use crate::model::source::Source;
-use crate::model::time::Time;
+use crate::home::{Database, Reader, link};
+use crate::model::obligation::was_redelivered;
+use crate::model::{Obligation, ProfileName, Sender, SessionRef, Source, SourceTable, Time};
 
 /// Every obligation in scope, newest first.
 pub fn all(reader: &Reader) -> Vec<Arc<Obligation>> {

@@ -1,11 +1,8 @@
 //! When a profile's scheduler was down, as far as the home shows it.
 
+use super::scheduler::{self, SchedulerState};
 use crate::home::{Reader, Store};
-use crate::model::fire::Status;
-use crate::model::slot::Outage;
-use crate::model::time::Time;
-use crate::model::vitals::Vitals;
-use crate::query::scheduler::{self, SchedulerState};
+use crate::model::{Outage, Status, Time, Vitals};
 
 /// Oldest first.
 pub fn outages(reader: &Reader, store: &Store, now: Time) -> Vec<Outage> {

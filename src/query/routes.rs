@@ -1,9 +1,7 @@
 //! Hermes's rules for routing a chat to a profile.
 
 use crate::home::{Reader, Store, link};
-use crate::model::binding::Binding;
-use crate::model::ids::ProfileName;
-use crate::model::profile::{Condition, Route};
+use crate::model::{Binding, Condition, ProfileName, Route};
 
 /// Why a route can never match, and what to do.
 pub fn why_inert(reader: &Reader, store: &Store, route: &Route) -> Option<(String, &'static str)> {

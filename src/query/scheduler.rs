@@ -2,11 +2,8 @@
 //! ask here, so that they cannot disagree.
 
 use crate::home::{Reader, Store};
-use crate::model::ids::ProfileName;
-use crate::model::profile::Flavor;
-use crate::model::source::StoreKind;
-use crate::model::time::{Clock, Time};
-use crate::model::vitals::{EmergencyStop, Vitals};
+use crate::model::vitals::EmergencyStop;
+use crate::model::{Clock, Flavor, ProfileName, StoreKind, Time, Vitals};
 use crate::syntax::loose;
 use crate::text::tone::Tone;
 

@@ -3,15 +3,12 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::home::Database;
 use crate::home::io::tables::Db;
 use crate::home::stores::outputs;
 use crate::home::stores::search::{STEP, candidates};
 use crate::home::stores::sessions::Sessions;
-use crate::home::{Reader, Store};
-use crate::model::ids::{JobId, JobRef, ProfileName, SessionId, SessionRef};
-use crate::model::session::Message;
-use crate::model::time::Time;
+use crate::home::{Database, Reader, Store};
+use crate::model::{JobId, JobRef, Message, ProfileName, SessionId, SessionRef, Time};
 use crate::text::query::contains;
 use crate::text::{Redactor, one_line};
 

@@ -5,16 +5,12 @@ use std::sync::Arc;
 
 use rusqlite::Result;
 
-use crate::home::Database;
 use crate::home::io::sqlite;
 use crate::home::io::tables::Db;
 use crate::home::stores::messages;
 use crate::home::stores::sessions::{SessionRow, Sessions};
-use crate::home::{Reader, Store};
-use crate::model::binding::Binding;
-use crate::model::error::Error;
-use crate::model::ids::{ProfileName, SessionId, SessionRef};
-use crate::model::session::Transcript;
+use crate::home::{Database, Reader, Store};
+use crate::model::{Binding, Error, ProfileName, SessionId, SessionRef, Transcript};
 
 /// Where a session's row is.
 #[derive(Clone, Copy, Debug)]

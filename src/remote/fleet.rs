@@ -1,17 +1,17 @@
 //! Asks many hosts how they are, with one connection to each.
 
-use crate::model::error::{Error, Result};
-use crate::model::time::{Clock, Time, host_zone};
-use crate::remote::binaries::Binaries;
-use crate::remote::install;
-use crate::remote::script::{ABSENT, Script, Wanted};
-use crate::remote::ssh::{Answer, Ssh};
-use crate::remote::survey::{COST_DAYS, Host, HostStatus};
-use crate::remote::target::Target;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
+
+use super::binaries::Binaries;
+use super::install;
+use super::script::{ABSENT, Script, Wanted};
+use super::ssh::{Answer, Ssh};
+use super::survey::{COST_DAYS, Host, HostStatus};
+use super::target::Target;
+use crate::model::{Clock, Error, Result, Time, host_zone};
 
 #[derive(Clone, Debug)]
 pub struct Fleet {

@@ -1,16 +1,19 @@
 //! Copies Steward to a host. The copy has one path, so each version takes the place of the last.
 
-use crate::model::error::{Context as _, Error, Result};
-use crate::remote::binaries::{Binaries, Platform};
-use crate::remote::script::{Script, VERSION, Wanted};
-use crate::remote::ssh::{Answer, Ssh};
-use crate::remote::target::Target;
-use sha2::{Digest, Sha256};
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+
+use super::binaries::{Binaries, Platform};
+use super::script::{Script, VERSION, Wanted};
+use super::ssh::{Answer, Ssh};
+use super::target::Target;
+use crate::model::error::Context as _;
+use crate::model::{Error, Result};
 
 /// The exit code of `receive.sh` for a binary that arrived whole but is of no use there.
 const DOES_NOT_RUN: i32 = 98;

@@ -1,11 +1,12 @@
 //! Runs a line on another host with `ssh`: on this terminal, or collecting what it prints.
 
-use crate::child;
-use crate::model::error::{Error, Result};
-use crate::text::one_line;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
+
+use crate::child;
+use crate::model::{Error, Result};
+use crate::text::one_line;
 
 /// How ssh ends when the fault is its own.
 pub const SSH_FAILED: i32 = 255;

@@ -5,12 +5,12 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::script::ABSENT;
+use super::ssh::{Answer, SSH_FAILED};
 use crate::health::finding::Severity;
 use crate::health::summary::Trouble;
+use crate::model::Time;
 use crate::model::session::dollars;
-use crate::model::time::Time;
-use crate::remote::script::ABSENT;
-use crate::remote::ssh::{Answer, SSH_FAILED};
 use crate::text::one_line;
 
 pub const COST_DAYS: u32 = 7;

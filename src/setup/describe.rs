@@ -1,18 +1,18 @@
 //! Writes a setup that describes a live home, with no secret in it.
 
-use crate::home::{Reader, Store};
-use crate::model::fields::{Field, Fields};
-use crate::model::job::{Flaw, Job};
-use crate::model::schedule::{Schedule, numeric_cron};
-use crate::model::time::host_zone;
-use crate::setup::jobs::{DIRECT, is_key};
-use crate::setup::parameters::next_use;
-use crate::setup::units::{is_plain_url, is_variable};
-use crate::syntax::cron::Cron;
-use crate::syntax::loose::text;
+use std::collections::{BTreeMap, BTreeSet};
+
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
-use std::collections::{BTreeMap, BTreeSet};
+
+use super::jobs::{DIRECT, is_key};
+use super::parameters::next_use;
+use super::units::{is_plain_url, is_variable};
+use crate::home::{Reader, Store};
+use crate::model::schedule::numeric_cron;
+use crate::model::{Field, Fields, Flaw, Job, Schedule, host_zone};
+use crate::syntax::cron::Cron;
+use crate::syntax::loose::text;
 
 /// The parameter that stands for `{{` in a text that is not meant as a parameter.
 const BRACES: &str = "braces";

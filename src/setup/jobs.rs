@@ -1,15 +1,14 @@
 //! One declared job.
 
-use crate::model::error::Result;
-use crate::model::fields::{Field, Fields};
-use crate::model::schedule::{Schedule, numeric_cron};
-use crate::model::time::{Stamp, Time};
-use crate::setup::node::{Node, SetupFault};
-use crate::setup::units::Models;
-use crate::syntax::cron::Cron;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::Value;
+
+use super::node::{Node, SetupFault};
+use super::units::Models;
+use crate::model::schedule::numeric_cron;
+use crate::model::{Field, Fields, Result, Schedule, Stamp, Time};
+use crate::syntax::cron::Cron;
 
 /// The declared fields that become one Hermes field as they are.
 pub const DIRECT: [(&str, Field); 15] = [

@@ -9,16 +9,17 @@ mod node;
 mod parameters;
 pub mod units;
 
-use crate::model::error::{Error, Result};
-use crate::model::ids::ProfileName;
-use crate::setup::node::Checked;
-use crate::syntax;
-use crate::syntax::Document;
-use crate::text::suggestion;
-pub use jobs::{DeclaredJob, is_key};
-use node::{Node, SetupFault};
-use serde::Serialize;
 use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::model::{Error, ProfileName, Result};
+use crate::setup::node::Checked;
+use crate::syntax::{self, Document};
+use crate::text::suggestion;
+use node::{Node, SetupFault};
+
+pub use jobs::{DeclaredJob, is_key};
 
 pub const SCHEMA: &str = include_str!("../../assets/setup.schema.json");
 const VERSION: u64 = 1;

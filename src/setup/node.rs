@@ -1,10 +1,11 @@
 //! A place in a setup file, which can read its value forgivingly and say where a fault is.
 
-use crate::model::error::Result;
-use crate::syntax::{Document, KeyPath, loose};
-use crate::text::suggestion;
 use itertools::Itertools;
 use serde_json::Value;
+
+use crate::model::Result;
+use crate::syntax::{Document, KeyPath, loose};
+use crate::text::suggestion;
 
 /// What is wrong in a setup, and where.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

@@ -1,10 +1,12 @@
 //! Fills `{{name}}` in, once. What a parameter puts in is never scanned again.
 
-use crate::setup::node::{Node, SetupFault};
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::node::{Node, SetupFault};
 use crate::syntax::loose;
 use crate::text::suggestion;
-use serde_json::Value;
-use std::collections::BTreeMap;
 
 /// How much text the parameters may make, since each use copies a value.
 const MAX_BYTES: usize = 32 << 20;

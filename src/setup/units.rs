@@ -1,9 +1,11 @@
 //! Declared settings. Each unit is a set of `config.yaml` keys that is written whole or not at all.
 
-use crate::setup::node::{Checked, Node, SetupFault};
-use crate::text::{inline, suggestion};
-use serde_json::{Value, json};
 use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::node::{Checked, Node, SetupFault};
+use crate::text::{inline, suggestion};
 
 /// Dotted keys and their values. Null removes one.
 pub type Unit = BTreeMap<String, Value>;

@@ -1,9 +1,10 @@
 //! JSON as Python's `json.loads(strict=False)` reads it: raw control characters, `NaN`, lone
 //! surrogates and repeated keys are accepted, and each is noted.
 
-use crate::syntax::{Document, KeyPath, MAX_DEPTH, MAX_VALUES, SyntaxError};
 use serde_json::map::Entry;
 use serde_json::{Map, Number, Value};
+
+use super::{Document, KeyPath, MAX_DEPTH, MAX_VALUES, SyntaxError};
 
 pub fn parse(text: &str) -> Result<Document, SyntaxError> {
     Parser::run(text, false)

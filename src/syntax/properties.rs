@@ -1,13 +1,12 @@
 //! Seeded property tests of the parsers that we wrote. `PROPTEST_CASES` makes a longer run.
 
-use crate::model::binding::SessionKey;
-use crate::model::schedule::Schedule;
-use crate::model::time::{Stamp, Time};
-use crate::syntax::{dotenv, json, yaml, yaml_write};
 use jiff::tz::TimeZone;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
+
+use super::{dotenv, json, yaml, yaml_write};
+use crate::model::{Schedule, SessionKey, Stamp, Time};
 
 fn any_value() -> impl Strategy<Value = Value> {
     let text = prop_oneof![

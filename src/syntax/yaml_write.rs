@@ -1,10 +1,12 @@
 //! Writes YAML that means the same to every YAML version: any string that could be misread is quoted.
 
-use crate::syntax::{SyntaxError, loose, yaml};
-use itertools::Itertools;
-use serde_json::Value;
 use std::collections::BTreeMap;
 use std::str::FromStr;
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::{SyntaxError, loose, yaml};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum EditError {

@@ -1,9 +1,8 @@
 //! Text laid out for a pane. All stored text enters the screen through here or through a table cell,
 //! and is masked and made inert on the way.
 
-use crate::lists::facts::Facts;
-use crate::lists::facts::labelled;
-use crate::plan::row::Diff;
+use crate::lists::facts::{Facts, labelled};
+use crate::plan::Diff;
 use crate::text::diff::{self, Side};
 use crate::text::tone::Tone;
 use crate::text::{Redactor, Shown, pad, width};

@@ -8,16 +8,12 @@ use ratatui::style::Style;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 use serde_json::json;
 
+use super::keymap::is_control;
 use crate::ledger::drafts::{Draft, DraftKey};
-use crate::model::fields::{Field, Fields};
-use crate::model::ids::{JobRef, ProfileName};
 use crate::model::note::check_caps;
-use crate::model::time::Time;
-use crate::plan::change::Change;
-use crate::plan::refusal::Refusal;
-use crate::plan::typed::Typed;
+use crate::model::{Field, Fields, JobRef, ProfileName, Time};
+use crate::plan::{Change, Refusal, Typed};
 use crate::text::{Editable, Redactor, one_line};
-use crate::tui::keymap::is_control;
 
 pub fn area(text: &str) -> TextArea<'static> {
     let mut area = TextArea::new(text.split('\n').map(str::to_owned).collect());

@@ -1,9 +1,11 @@
 //! The one table of keys. It drives dispatch, the footer, the help screen and `docs/keys.md`.
 
-use crate::model::error::Error;
-use crate::text::suggestion;
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use std::collections::BTreeMap;
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use crate::model::Error;
+use crate::text::suggestion;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KeyAction {

@@ -20,20 +20,22 @@ mod update;
 mod view;
 mod worker;
 
-use crate::model::time::{Clock, Time};
+pub use doc::{Doc, Line};
+pub use editors::{JobForm, JobToEdit, NoteEditor};
+pub use keymap::KeyAction;
+pub use model::{Effect, Mode, Model, Msg, Stage, Staging, Task};
+pub use page::{Ask, Found, Links, News, Page, Remedy, Response, Shared, Table};
+pub use place::{Destination, Lens, LogsOf, Place, Sort};
+pub use tasks::SetupFile;
+
 use std::io::IsTerminal;
 use std::sync::Arc;
 
-use model::Model;
-use place::Place;
-
 use crate::config::ConfigFile;
 use crate::engine::Engine;
-use crate::model::error::Result;
+use crate::model::{Clock, Result, Time};
 use crate::remote::fleet::Fleet;
 use crate::text::tone::Tone;
-
-pub use tasks::SetupFile;
 
 /// Whether there is a terminal that the interface can draw on.
 pub fn has_terminal() -> bool {

@@ -1,29 +1,24 @@
 //! The interface's whole state, the messages that change it and the effects that it asks for.
 
-use crate::lists::Heading;
-use crate::tui::doc::Doc;
-use crate::tui::page::Table;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use crossterm::event::Event;
 
+use super::config::Config;
+use super::doc::Piece;
+use super::{
+    Ask, Destination, Doc, Found, JobForm, JobToEdit, Lens, Line, News, NoteEditor, Page, Place,
+    Remedy, Shared, Sort, Table,
+};
 use crate::engine::{Event as Progress, Report, Request};
 use crate::ledger::drafts::{Draft, DraftKey};
-use crate::model::error::Result;
-use crate::model::ids::{JobRef, ProfileName, RowId};
-use crate::model::time::Clock;
-use crate::plan::change::Change;
-use crate::plan::typed::Typed;
-use crate::plan::{Confirmed, Plan};
+use crate::lists::Heading;
+use crate::model::{Clock, JobRef, ProfileName, Result, RowId};
+use crate::plan::{Change, Confirmed, Plan, Typed};
 use crate::text::table::Widths;
 use crate::text::tone::Tone;
 use crate::text::{Redactor, Shown};
-use crate::tui::config::Config;
-use crate::tui::doc::{Line, Piece};
-use crate::tui::editors::{JobForm, JobToEdit, NoteEditor};
-use crate::tui::page::{Ask, Found, News, Page, Remedy, Shared};
-use crate::tui::place::{Destination, Lens, Place, Sort};
 
 pub enum Msg {
     Input(Event),

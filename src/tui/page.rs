@@ -3,22 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::editors::{Choices, NoteToEdit};
 use super::place::Way;
+use super::{Destination, JobToEdit, KeyAction, Lens, Line, Place, Sort};
 use crate::engine::RowOutcome;
 use crate::lists::Heading;
-use crate::model::error::Error;
-use crate::model::history::PastChange;
-use crate::model::ids::{JobRef, ProfileName, RowId};
-use crate::model::time::Time;
-use crate::plan::Plan;
-use crate::plan::change::Change;
+use crate::model::{Error, JobRef, PastChange, ProfileName, RowId, Time};
+use crate::plan::{Change, Plan};
 use crate::query::search::Match;
 use crate::text::tone::Tone;
 use crate::text::{Redactor, Shown};
-use crate::tui::doc::Line;
-use crate::tui::editors::{Choices, JobToEdit, NoteToEdit};
-use crate::tui::keymap::KeyAction;
-use crate::tui::place::{Destination, Lens, Place, Sort};
 
 #[derive(Clone, Debug)]
 pub struct Ask {

@@ -2,9 +2,8 @@
 
 use std::cmp::Reverse;
 
+use super::{Model, Place};
 use crate::text::query::closeness;
-use crate::tui::model::Model;
-use crate::tui::place::Place;
 
 /// The palette's commands that fit what was typed, best first.
 pub fn palette_choices(model: &Model, typed: &str) -> Vec<String> {

@@ -1,8 +1,7 @@
 //! The places that the operator can be.
 
 use crate::lists::jobs::job_key;
-use crate::model::ids::{FireKey, JobRef, ProfileName, SessionRef};
-use crate::model::time::{DAY, HOUR, Time};
+use crate::model::{DAY, FireKey, HOUR, JobRef, ProfileName, SessionRef, Time};
 use crate::query::costs::Grouping;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

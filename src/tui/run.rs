@@ -11,15 +11,13 @@ use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use signal_hook::consts::{SIGINT, SIGQUIT, SIGWINCH};
 
-use crate::model::error::{Error, Result};
+use super::clipboard::Clipboard;
+use super::tasks::{self, Tasks};
+use super::worker::{self, PageSource};
+use super::{Ask, Effect, Model, Msg, Task, terminal, update, view};
+use crate::model::{Error, Result};
 use crate::remote::fleet::Fleet;
 use crate::text::tone::Tone;
-use crate::tui::clipboard::Clipboard;
-use crate::tui::model::{Effect, Model, Msg, Task};
-use crate::tui::page::Ask;
-use crate::tui::tasks::{self, Tasks};
-use crate::tui::worker::{self, PageSource};
-use crate::tui::{terminal, update, view};
 
 /// How long a key waits for its data, so that it costs one frame rather than two.
 const FRAME_PATIENCE: Duration = Duration::from_millis(12);

@@ -6,18 +6,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+use super::model::{Planned, Staged};
+use super::{Found, Msg, Remedy, Staging, Task};
 use crate::engine::{Engine, Request};
 use crate::home::{Home, Reader};
-use crate::model::error::{Error, Result};
-use crate::model::ids::{ProfileName, RowId};
-use crate::model::time::Time;
-use crate::plan::abilities::DoorKind;
-use crate::plan::change::Change;
-use crate::plan::typed;
+use crate::model::{Error, ProfileName, Result, RowId, Time};
+use crate::plan::{Change, DoorKind, typed};
 use crate::query::search::{self, Match, Search};
 use crate::text::plural;
-use crate::tui::model::{Msg, Planned, Staged, Staging, Task};
-use crate::tui::page::{Found, Remedy};
 
 /// A search shows this many hits from each database, and says so.
 pub const HITS_EACH: usize = 1_000;

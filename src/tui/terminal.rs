@@ -1,16 +1,18 @@
 //! Takes the terminal over and gives it back: on quit, on panic, and around another program.
 
-use crate::ledger::drafts::read_edited;
-use crate::model::error::{Error, Result};
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::Command;
+
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::style::Print;
 use crossterm::terminal::{
     EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
 };
 use crossterm::{cursor, execute};
-use std::io::{self, Write};
-use std::path::Path;
-use std::process::Command;
+
+use crate::ledger::drafts::read_edited;
+use crate::model::{Error, Result};
 
 /// In this mode the terminal turns the wheel into arrow keys itself, so text can still be selected.
 const WHEEL_AS_ARROWS: [&str; 2] = ["\x1b[?1007h", "\x1b[?1007l"];

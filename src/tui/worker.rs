@@ -1,9 +1,9 @@
 //! The reader thread. The newest request wins; between requests it looks for changes.
 
-use crate::tui::model::Msg;
-use crate::tui::page::{Ask, News, Page};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
+
+use super::{Ask, Msg, News, Page};
 
 const POLL: Duration = Duration::from_millis(500);
 

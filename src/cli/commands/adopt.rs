@@ -1,14 +1,14 @@
 //! `steward adopt`.
 
+use clap::Args;
+
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::{ConsentFlags, OptionalSetup};
 use crate::cli::naming::{declares, locate};
 use crate::engine::Request;
 use crate::home::Store;
-use crate::model::error::{Error, Result};
-use crate::plan::change::Change;
-use crate::plan::row::{Action, Step};
-use clap::Args;
+use crate::model::{Error, Result};
+use crate::plan::{Action, Change, Step};
 
 /// Make live jobs owned by a setup's keys
 #[derive(Args)]

@@ -6,8 +6,7 @@ use serde_json::json;
 use crate::cli::context::{Context, Exit};
 use crate::cli::listing::Choice;
 use crate::lists::Scene;
-use crate::model::error::Result;
-use crate::model::time::HOUR;
+use crate::model::{HOUR, Result};
 use crate::query::agenda::{self, ComingRun};
 
 /// List what fires next, repeats included

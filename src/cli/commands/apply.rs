@@ -1,9 +1,10 @@
 //! `steward apply`.
 
+use clap::Args;
+
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::{ConsentFlags, SetupFile};
-use crate::model::error::Result;
-use clap::Args;
+use crate::model::Result;
 
 /// Make the home match a setup
 #[derive(Args)]

@@ -8,8 +8,7 @@ use crate::cli::flags::Window;
 use crate::cli::listing::Choice;
 use crate::lists::bindings::ChatBinding;
 use crate::lists::{self, Scene, facts};
-use crate::model::binding::Binding;
-use crate::model::error::Result;
+use crate::model::{Binding, Result};
 use crate::query::chats::{self, Chat};
 
 /// List bindings, chats first; a query also looks the chat up

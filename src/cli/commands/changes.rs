@@ -7,8 +7,8 @@ use crate::cli::flags::{Reveal, Window};
 use crate::cli::listing::Choice;
 use crate::cli::naming::job_or_remains;
 use crate::lists::history::Occurrence;
-use crate::model::error::{Kind, Result};
-use crate::model::history::PastChange;
+use crate::model::error::Kind;
+use crate::model::{PastChange, Result};
 use crate::query::changes;
 
 /// List who changed which job, note or setting, newest first

@@ -1,9 +1,10 @@
 //! `steward completions`.
 
+use clap::Args;
+
 use crate::cli::context::Exit;
 use crate::cli::output::Out;
-use crate::model::error::Result;
-use clap::Args;
+use crate::model::Result;
 
 /// Print a shell's completion script
 #[derive(Args)]

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::cli::context::{Context, Exit};
 use crate::cli::listing::Choice;
 use crate::lists::{self, Listed, Scene};
-use crate::model::error::Result;
+use crate::model::Result;
 use crate::query::costs::{Cost, Costs, Grouping, Spending};
 
 /// List what jobs have cost, dearest first, with the weekly change and a projection for the month

@@ -1,18 +1,19 @@
 //! `steward demo`.
 
-use crate::cli::commands::interface::{self, require_terminal};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+
+use clap::Args;
+use serde_json::json;
+
+use super::interface::{self, require_terminal};
 use crate::cli::context::Exit;
 use crate::cli::flags::{Global, OptionalSetup};
 use crate::cli::opening;
 use crate::cli::output::Out;
-use crate::demo;
-use crate::demo::{Scheduler, Size};
-use crate::model::error::{Context as _, Result};
-use crate::model::time::Time;
-use clap::Args;
-use serde_json::json;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
+use crate::demo::{self, Scheduler, Size};
+use crate::model::error::Context as _;
+use crate::model::{Result, Time};
 
 /// Open the interface on a throwaway home
 #[derive(Args)]

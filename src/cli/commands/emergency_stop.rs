@@ -5,8 +5,8 @@ use clap::{Args, ValueEnum};
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::ConsentFlags;
 use crate::engine::Request;
-use crate::model::error::Result;
-use crate::plan::change::Change;
+use crate::model::Result;
+use crate::plan::Change;
 
 /// Engage or lift Hermes's emergency stop: the root's, which holds every profile, unless -p names another
 #[derive(Args)]

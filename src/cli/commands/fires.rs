@@ -8,8 +8,7 @@ use crate::cli::listing::Choice;
 use crate::cli::naming::job_or_remains;
 use crate::lists;
 use crate::lists::fires::JudgedFire;
-use crate::model::error::Result;
-use crate::model::time::Time;
+use crate::model::{Result, Time};
 use crate::query::fires;
 
 /// List fires, newest first, with their sessions, outputs and verdicts

@@ -5,7 +5,7 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::json;
 
-use crate::cli::commands::ssh::{Reach, passed_on, target};
+use super::ssh::{Reach, passed_on, target};
 use crate::cli::context::Exit;
 use crate::cli::flags::Global;
 use crate::cli::listing::table;
@@ -13,7 +13,7 @@ use crate::cli::output::{Out, unless_closed};
 use crate::config::ConfigFile;
 use crate::lists::fleet::{HostedJob, jobs_of};
 use crate::lists::{Listed, Scene};
-use crate::model::error::{Error, Result};
+use crate::model::{Error, Result};
 use crate::remote::fleet::Fleet;
 use crate::remote::script::Wanted;
 use crate::remote::survey::{COST_DAYS, Host, HostStatus, missing_jobs, worst_first};

@@ -10,9 +10,8 @@ use crate::cli::review::diff_text;
 use crate::ledger::journal::Applied;
 use crate::lists::history::Occurrence;
 use crate::lists::{self, Scene};
-use crate::model::error::Result;
-use crate::model::history::{Author, ChangeKind, PastChange};
-use crate::plan::row::Diff;
+use crate::model::{Author, ChangeKind, PastChange, Result};
+use crate::plan::Diff;
 use crate::text::pad;
 
 /// List who applied what and when, newest first

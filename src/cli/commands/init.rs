@@ -3,8 +3,7 @@
 use clap::{Args, ValueEnum};
 
 use crate::cli::context::{Context, Exit};
-use crate::model::error::{Error, Result};
-use crate::model::source::StoreKind;
+use crate::model::{Error, Result, StoreKind};
 use crate::setup::describe;
 
 /// Print a setup that describes the live jobs and models

@@ -2,11 +2,9 @@
 
 use crate::cli::context::Exit;
 use crate::cli::flags::{Global, OptionalSetup};
-use crate::cli::opening;
-use crate::cli::opening::Opened;
-use crate::model::error::{Error, Result};
-use crate::tui;
-use crate::tui::SetupFile;
+use crate::cli::opening::{self, Opened};
+use crate::model::{Error, Result};
+use crate::tui::{self, SetupFile};
 
 pub fn require_terminal(global: &Global) -> Result<()> {
     let hint = "Over SSH, use `ssh -t`. For plain output name a command, such as `steward check` \

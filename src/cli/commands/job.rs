@@ -11,12 +11,8 @@ use crate::engine::Request;
 use crate::health::board::{JobHealth, board};
 use crate::home::Reader;
 use crate::lists::{Listed, Scene};
-use crate::model::error::{Error, Result};
-use crate::model::fields::Field;
-use crate::model::ids::{JobRef, ProfileName};
-use crate::model::time::Time;
-use crate::plan::change::Change;
-use crate::plan::typed;
+use crate::model::{Error, Field, JobRef, ProfileName, Result, Time};
+use crate::plan::{Change, typed};
 
 /// Pause, resume, trigger, delete, add, edit, clone or move jobs
 #[derive(Subcommand)]

@@ -12,8 +12,7 @@ use crate::health::verdict::judge;
 use crate::lists::Scene;
 use crate::lists::facts::{self, Facts};
 use crate::lists::fires::fire_json;
-use crate::model::error::Result;
-use crate::model::job::Job;
+use crate::model::{Job, Result};
 
 /// List jobs, problems first, or show one with its track record and cost
 #[derive(Args)]

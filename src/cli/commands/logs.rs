@@ -11,9 +11,7 @@ use crate::cli::flags::{Reveal, Window};
 use crate::cli::naming::job_or_remains;
 use crate::engine::watch::Sink;
 use crate::home::{Reader, link};
-use crate::model::error::{Error, Result};
-use crate::model::log::{Level, LogLine, LogZone};
-use crate::model::time::Clock;
+use crate::model::{Clock, Error, Level, LogLine, LogZone, Result};
 use crate::query::fires;
 use crate::query::logs::{LogFollower, LogQuery, Whose, log_lines};
 

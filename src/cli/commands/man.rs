@@ -2,7 +2,7 @@
 
 use crate::cli::context::Exit;
 use crate::cli::output::Out;
-use crate::model::error::{Error, Result};
+use crate::model::{Error, Result};
 
 pub fn run(cli: clap::Command, out: &mut Out) -> Result<Exit> {
     let mut page = Vec::new();

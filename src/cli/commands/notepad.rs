@@ -12,11 +12,10 @@ use crate::cli::listing::Choice;
 use crate::cli::naming::{addressable, job_or_remains};
 use crate::engine::Request;
 use crate::lists::notes::{self, NoteRow};
-use crate::model::error::{Context as _, Error, Result};
+use crate::model::error::Context as _;
 use crate::model::note::JOB_BYTES;
-use crate::model::profile::Flavor;
-use crate::model::source::StoreKind;
-use crate::plan::change::Change;
+use crate::model::{Error, Flavor, Result, StoreKind};
+use crate::plan::Change;
 use crate::plan::live::live_note;
 use crate::text::suggestion;
 

@@ -7,7 +7,7 @@ use crate::cli::flags::Window;
 use crate::cli::listing::Choice;
 use crate::lists;
 use crate::lists::obligations::Letter;
-use crate::model::error::Result;
+use crate::model::Result;
 
 /// List delivery obligations, newest first
 #[derive(Args)]

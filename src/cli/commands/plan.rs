@@ -1,10 +1,11 @@
 //! `steward plan`.
 
+use clap::Args;
+
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::{Reveal, SetupFile};
-use crate::model::error::Result;
-use crate::plan::row::Action;
-use clap::Args;
+use crate::model::Result;
+use crate::plan::Action;
 
 /// Show what applying a setup would do
 #[derive(Args)]

@@ -7,7 +7,7 @@ use crate::cli::context::{Context, Exit};
 use crate::cli::listing::Choice;
 use crate::lists::profiles::ProfileRow;
 use crate::lists::{self, Scene, facts};
-use crate::model::error::Result;
+use crate::model::Result;
 
 /// List profiles; with -p, show one in full
 #[derive(Args)]

@@ -1,10 +1,11 @@
 //! `steward provision`.
 
+use clap::Args;
+
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::{ConsentFlags, OptionalSetup};
-use crate::model::error::Result;
-use crate::plan::change::Change;
-use clap::Args;
+use crate::model::Result;
+use crate::plan::Change;
 
 /// Let setups create jobs in the profiles in scope
 #[derive(Args)]

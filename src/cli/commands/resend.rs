@@ -5,8 +5,8 @@ use clap::Args;
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::ConsentFlags;
 use crate::engine::Request;
-use crate::model::error::Result;
-use crate::plan::change::Change;
+use crate::model::Result;
+use crate::plan::Change;
 use crate::query::fires;
 
 /// Have the gateway send a fire's saved answer to the chats that did not get it

@@ -1,12 +1,13 @@
 //! `steward resolve`.
 
+use clap::Args;
+
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::{ConsentFlags, OptionalSetup};
 use crate::cli::naming::{declares, locate};
 use crate::home::Store;
-use crate::model::error::Result;
-use crate::plan::change::Change;
-use clap::Args;
+use crate::model::Result;
+use crate::plan::Change;
 
 /// Let the next apply write over a value that was changed outside the setup, or release a key
 #[derive(Args)]

@@ -1,16 +1,15 @@
 //! `steward restore`.
 
+use clap::Args;
+
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::ConsentFlags;
 use crate::engine::Request;
 use crate::home::link;
-use crate::model::error::{Error, Result};
-use crate::model::history::ChangeKind;
-use crate::model::ids::JobRef;
-use crate::plan::change::{Change, Trashed};
+use crate::model::{ChangeKind, Error, JobRef, Result};
+use crate::plan::{Change, Trashed};
 use crate::query::changes;
 use crate::text::suggestion;
-use clap::Args;
 
 /// Bring jobs back, paused and with their ids: from Trash, or else from the archive or a snapshot
 #[derive(Args)]

@@ -1,12 +1,12 @@
 //! `steward revert`.
 
+use clap::Args;
+
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::ConsentFlags;
 use crate::engine::Request;
-use crate::model::error::{Error, Result};
-use crate::model::history::PastChange;
+use crate::model::{Error, PastChange, Result};
 use crate::query::changes;
-use clap::Args;
 
 /// Plan the inverse of a change, whoever made it
 #[derive(Args)]

@@ -9,7 +9,7 @@ use crate::cli::context::{Context, Exit};
 use crate::cli::flags::{Reveal, Window};
 use crate::cli::listing::Choice;
 use crate::lists::Scene;
-use crate::model::error::{Error, Result};
+use crate::model::{Error, Result};
 use crate::query::search::{self, Match, Search};
 
 /// Find messages and job outputs in every profile

@@ -6,8 +6,7 @@ use crate::cli::context::{Context, Exit};
 use crate::cli::flags::Window;
 use crate::cli::listing::Choice;
 use crate::lists;
-use crate::model::error::Result;
-use crate::model::session::Session;
+use crate::model::{Result, Session};
 
 /// List sessions, newest first
 #[derive(Args)]

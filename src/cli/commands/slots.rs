@@ -9,8 +9,7 @@ use crate::cli::listing::Choice;
 use crate::cli::naming::job_or_remains;
 use crate::lists::slots::JobSlot;
 use crate::lists::{self, Scene};
-use crate::model::error::Result;
-use crate::model::time::DAY;
+use crate::model::{DAY, Result};
 
 /// List the times that jobs were due, newest first, each with its outcome and cause
 #[derive(Args)]

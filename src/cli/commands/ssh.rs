@@ -10,13 +10,14 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use crate::cli::commands::interface::require_terminal;
+use super::interface::require_terminal;
 use crate::cli::consent::agrees;
 use crate::cli::context::Exit;
 use crate::cli::flags::Global;
 use crate::cli::output::Out;
 use crate::config::ConfigFile;
-use crate::model::error::{Context as _, Error, Result};
+use crate::model::error::Context as _;
+use crate::model::{Error, Result};
 use crate::remote::binaries::Binaries;
 use crate::remote::install;
 use crate::remote::script::{ABSENT, Script, VERSION, Wanted};

@@ -1,17 +1,14 @@
 //! `steward transcript`.
 
 use clap::Args;
-use itertools::Itertools;
-use itertools::chain;
+use itertools::{Itertools, chain};
 use serde_json::json;
 
 use crate::cli::context::{Context, Exit};
 use crate::cli::flags::Reveal;
 use crate::cli::output::or_dash;
 use crate::lists::facts;
-use crate::model::error::{Error, Result};
-use crate::model::session::Standing;
-use crate::model::source::StoreKind;
+use crate::model::{Error, Result, Standing, StoreKind};
 use crate::query::sessions;
 
 /// Print a session's messages

@@ -8,8 +8,8 @@ use crate::cli::flags::ConsentFlags;
 use crate::cli::listing::Choice;
 use crate::engine::Request;
 use crate::lists::{self, Listed, Scene};
-use crate::model::error::Result;
-use crate::plan::change::Trashed;
+use crate::model::Result;
+use crate::plan::Trashed;
 
 /// List deleted jobs, or erase them
 #[derive(Args)]

@@ -1,12 +1,14 @@
 //! The cursor file: a SQLite database of what has been reported, so that memory stays bounded.
 
-use crate::home::Home;
-use crate::model::error::{Error, Result};
-use rusqlite::types::FromSql;
-use rusqlite::{Connection, Params, Row};
 use std::collections::BTreeMap;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, Params, Row};
+
+use crate::home::Home;
+use crate::model::{Error, Result};
 
 /// "StWc", in SQLite's header.
 const APPLICATION: i64 = 0x5374_5763;

@@ -5,15 +5,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::engine::watch::cursor::Cursor;
-use crate::home::Database;
+use super::cursor::Cursor;
 use crate::home::io::change::Sign;
 use crate::home::io::tables::Db;
 use crate::home::stores::sessions::{self, Sessions};
-use crate::home::{Reader, STATE, Store};
-use crate::model::error::Result;
-use crate::model::session::Session;
-use crate::model::source::{Problem, StoreKind};
+use crate::home::{Database, Reader, STATE, Store};
+use crate::model::{Problem, Result, Session, StoreKind};
 use crate::text::Shown;
 
 /// How much one request reads, which bounds memory and how long a snapshot is held.

@@ -1,17 +1,17 @@
 //! Compares messages with the cursor, a few blocks at a time.
 
-use crate::engine::watch::cursor::{BLOCK_BITS, RowDigests};
-use crate::engine::watch::follow::{BLOCKS_A_STEP, Follower};
-use crate::home::io::tables::{Cells, Db};
-use crate::home::stores::messages;
-use crate::home::stores::messages::Column;
-use crate::model::error::Result;
-use crate::model::session::Message;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+
 use itertools::chain;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+
+use super::cursor::{BLOCK_BITS, RowDigests};
+use super::follow::{BLOCKS_A_STEP, Follower};
+use crate::home::io::tables::{Cells, Db};
+use crate::home::stores::messages::{self, Column};
+use crate::model::{Message, Result};
 
 /// These stand in for a row's digest while its event is on its way out.
 const MAYBE_UNTOLD: [u8; 8] = [0; 8];

@@ -9,17 +9,18 @@ mod follow;
 mod messages;
 mod states;
 
-use crate::home::io::change::Sign;
-use crate::home::{DELIVERIES, EXECUTIONS, Reader, STATE};
-use crate::model::error::Result;
-use crate::model::ids::ProfileName;
-use cursor::Cursor;
-pub use follow::Sink;
-use follow::{Follower, Sweep};
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
+
+use crate::home::io::change::Sign;
+use crate::home::{DELIVERIES, EXECUTIONS, Reader, STATE};
+use crate::model::{ProfileName, Result};
+use cursor::Cursor;
+use follow::{Follower, Sweep};
+
+pub use follow::Sink;
 
 const PAUSE: Duration = Duration::from_millis(200);
 

@@ -4,11 +4,9 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use crate::engine::watch::follow::Follower;
+use super::follow::Follower;
 use crate::home::{EXECUTIONS, STATE, link};
-use crate::model::error::Result;
-use crate::model::fire::DeliveryOutcome;
-use crate::model::source::StoreKind;
+use crate::model::{DeliveryOutcome, Result, StoreKind};
 
 impl Follower<'_> {
     /// Reports fires and obligations whose state is new.

@@ -1,9 +1,10 @@
 //! Notices that a file has changed, from its size and times alone.
 
-use crate::model::time::Time;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+
+use crate::model::Time;
 
 /// A cheap sign that a file has changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

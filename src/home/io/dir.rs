@@ -5,15 +5,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::files::{self, MAX_JSON_BYTES, MAX_TEXT_BYTES};
+use super::tables::Db;
+use super::{process, sqlite};
 use crate::container::Container;
-use crate::home::io::files::{self, MAX_JSON_BYTES, MAX_TEXT_BYTES};
-use crate::home::io::tables::Db;
-use crate::home::io::{process, sqlite};
 use crate::home::{CONFIG, DELIVERIES, ENV, EXECUTIONS, JOBS, NOTEPAD, STATE};
-use crate::model::fire::Process;
-use crate::model::ids::ProfileName;
-use crate::model::profile::Flavor;
-use crate::model::source::{Problem, ProblemKind, Source, StoreKind};
+use crate::model::{Flavor, Problem, ProblemKind, Process, ProfileName, Source, StoreKind};
 use crate::syntax::{self, Document, SyntaxError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

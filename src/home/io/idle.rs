@@ -3,12 +3,13 @@
 //! Hermes refuses to optimise or repair `state.db` while any other process has it open, even unlocked. So a
 //! connection that is not used again soon is closed, also while the rest of Steward waits for a key or a pager.
 
-use crate::home::io::change::Sign;
-use crate::home::io::tables::Db;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
+
+use super::change::Sign;
+use super::tables::Db;
 
 const MOST_KEPT: usize = 40;
 const KEPT_FOR: Duration = Duration::from_millis(400);

@@ -1,9 +1,10 @@
 //! Whether a process that Hermes recorded is alive. No lock file is ever opened, because taking even a
 //! shared lock on one can make a starting gateway fail.
 
-use crate::model::fire::Process;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+
+use crate::model::Process;
 
 /// What the system says of a pid.
 #[derive(Debug, PartialEq, Eq)]

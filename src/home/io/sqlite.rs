@@ -4,17 +4,19 @@
 //! Hermes out. So the way in depends on which side files exist, and the ways that take no lock
 //! are checked afterwards and tried again.
 
-use crate::home::io::change::Sign;
-use crate::home::io::tables::Db;
-use crate::home::io::{files, idle};
-use crate::model::source::ProblemKind;
-use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OpenFlags};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+
+use super::change::Sign;
+use super::tables::Db;
+use super::{files, idle};
+use crate::model::ProblemKind;
 
 const ATTEMPTS: u32 = 6;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);

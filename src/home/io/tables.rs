@@ -1,15 +1,17 @@
 //! Queries on an open database. Each store declares its tables with [`columns!`], so that columns are read by
 //! name and a table in an unknown shape is an error rather than a row of nulls.
 
-use crate::model::time::{Stamp, Time, host_zone};
-use itertools::Itertools;
-use rusqlite::types::ValueRef;
-use rusqlite::{Connection, Params, Result, Row};
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::marker::PhantomData;
 use std::sync::Arc;
+
+use itertools::Itertools;
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, Params, Result, Row};
+
+use crate::model::{Stamp, Time, host_zone};
 
 /// For the tables that are read whole. Hermes prunes them to a thousand rows or so.
 const MAX_ROWS: u64 = 500_000;

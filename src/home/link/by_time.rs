@@ -8,10 +8,8 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 
 use crate::home::stores::outputs::Written;
-use crate::model::chain::FirstSession;
-use crate::model::fire::{Run, SessionLink, Status};
 use crate::model::session::split_cron_id;
-use crate::model::time::{Stamp, Time};
+use crate::model::{FirstSession, Run, SessionLink, Stamp, Status, Time};
 
 /// Stamps may be cut to whole seconds.
 const SLACK: i64 = 1;

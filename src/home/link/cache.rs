@@ -10,16 +10,10 @@ use crate::home::stores::chains::SessionsByJob;
 use crate::home::stores::jobs::JobsFile;
 use crate::home::stores::outputs::Written;
 use crate::home::stores::skills::SkillFault;
-use crate::model::fire::Hollow;
-use crate::model::history::Trace;
-use crate::model::ids::{FireId, JobId};
-use crate::model::job::{Job, Surface};
-use crate::model::log::LogZone;
-use crate::model::obligation::Obligation;
-use crate::model::profile::Profile;
-use crate::model::slot::Shift;
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
+use crate::model::{
+    FireId, Hollow, Job, JobId, LogZone, Obligation, Profile, Shift, StoreKind, Surface, Time,
+    Trace,
+};
 
 type FiresSince = (Time, Arc<[LinkedFire]>);
 

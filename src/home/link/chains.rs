@@ -3,8 +3,7 @@
 use rayon::prelude::*;
 
 use crate::home::reader::Reader;
-use crate::model::chain::{Chain, FirstSession};
-use crate::model::time::Time;
+use crate::model::{Chain, FirstSession, Time};
 
 pub fn chain_of<'a>(reader: &Reader, session: &'a FirstSession) -> Option<&'a Chain> {
     if session.chain.get().is_none() {

@@ -1,8 +1,9 @@
 //! Reads the `hermes cron` commands in a line of shell, and keeps those that their output confirms.
 
-use crate::model::fields::Field;
-use crate::model::history::{ChangeKind, PAUSED, Sides, spelt};
 use std::collections::BTreeMap;
+
+use crate::model::history::{PAUSED, spelt};
+use crate::model::{ChangeKind, Field, Sides};
 
 pub struct Done {
     pub job: String,

@@ -2,20 +2,16 @@
 
 use std::sync::Arc;
 
-use crate::home::link::linked_fire::LinkedFire;
-use crate::home::link::obligations::{obligations_in, with_root};
-use crate::home::link::running::claimant_of;
-use crate::home::link::targets::{failure_targets, targets};
+use super::linked_fire::LinkedFire;
+use super::obligations::{obligations_in, with_root};
+use super::running::claimant_of;
+use super::targets::{failure_targets, targets};
 use crate::home::stores::outputs;
 use crate::home::{Reader, Store};
-use crate::model::chain::Chain;
-use crate::model::fire::{Fire, Incident, Link, Output, OutputKind, Status};
-use crate::model::ids::SessionId;
-use crate::model::job::Job;
-use crate::model::obligation::{Obligation, Sender};
-use crate::model::profile::Flavor;
-use crate::model::source::StoreKind;
-use crate::model::time::{HOUR, Time};
+use crate::model::{
+    Chain, Fire, Flavor, HOUR, Incident, Job, Link, Obligation, Output, OutputKind, Sender,
+    SessionId, Status, StoreKind, Time,
+};
 
 /// `None` if its profile is gone.
 pub fn fill(reader: &Reader, linked: &LinkedFire, now: Time) -> Option<Fire> {

@@ -10,12 +10,7 @@ use crate::home::moves::Moves;
 use crate::home::profile_stores::Store;
 use crate::home::reader::Reader;
 use crate::home::stores::outputs;
-use crate::model::chain::FirstSession;
-use crate::model::fire::{Run, SessionLink, Status};
-use crate::model::ids::{JobId, JobRef};
-use crate::model::job::Job;
-use crate::model::kept;
-use crate::model::time::{HOUR, Time};
+use crate::model::{FirstSession, HOUR, Job, JobId, JobRef, Run, SessionLink, Status, Time, kept};
 
 /// The jobs that have left a run, a session or an output in a profile.
 pub fn jobs_with_fires(reader: &Reader, store: &Store) -> BTreeSet<JobId> {

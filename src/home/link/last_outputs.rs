@@ -1,9 +1,9 @@
 //! Reads the newest output of each job, for what `jobs.json` and `executions` do not say.
 
+use super::cache::{LastOutputs, RemovedOneShot};
 use crate::home::Store;
-use crate::home::link::cache::{LastOutputs, RemovedOneShot};
 use crate::home::stores::outputs;
-use crate::model::ids::JobId;
+use crate::model::JobId;
 
 pub fn last_outputs(store: &Store) -> &LastOutputs {
     store.links.last_outputs.get_or_init(|| {

@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use super::chains::{chain_of, read_chains};
 use crate::home::reader::Reader;
-use crate::model::chain::{Chain, FirstSession};
-use crate::model::fire::{ArchivedFire, Run, SessionLink};
-use crate::model::ids::{JobRef, ProfileName};
-use crate::model::session::Usage;
-use crate::model::time::Time;
+use crate::model::{
+    ArchivedFire, Chain, FirstSession, JobRef, ProfileName, Run, SessionLink, Time, Usage,
+};
 
 #[derive(Clone, Debug)]
 pub struct LinkedFire {

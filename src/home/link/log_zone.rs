@@ -6,8 +6,7 @@ use jiff::tz::TimeZone;
 
 use crate::home::stores::logs::{self, Records};
 use crate::home::{Reader, Store};
-use crate::model::log::LogZone;
-use crate::model::time::{HOUR, MINUTE, Stamp, Time};
+use crate::model::{HOUR, LogZone, MINUTE, Stamp, Time};
 
 /// Every zone's offset is a multiple of this.
 const QUARTER_HOUR: i64 = 15 * MINUTE;

@@ -6,20 +6,16 @@ use std::sync::Arc;
 
 use rusqlite::Result;
 
-use crate::home::Database;
+use super::cache::Obligations;
+use super::targets::{failure_targets, resolve, targets};
 use crate::home::io::tables::Db;
-use crate::home::link::cache::Obligations;
-use crate::home::link::targets::{failure_targets, resolve, targets};
 use crate::home::stores::sessions::Sessions;
 use crate::home::stores::{deliveries, replies};
-use crate::home::{Reader, Store};
-use crate::model::digest::sha256;
-use crate::model::fire::Status;
-use crate::model::ids::{FireId, JobId, ProfileName};
-use crate::model::job::Surface;
-use crate::model::obligation::{Obligation, Sender, SourceTable};
+use crate::home::{Database, Reader, Store};
 use crate::model::resend::parse_queue_id;
-use crate::model::time::HOUR;
+use crate::model::{
+    FireId, HOUR, JobId, Obligation, ProfileName, Sender, SourceTable, Status, Surface, sha256,
+};
 
 /// Every obligation that a profile's databases hold.
 pub fn obligations_in<'a>(reader: &Reader, store: &'a Store) -> &'a Obligations {

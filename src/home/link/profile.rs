@@ -1,15 +1,16 @@
 //! Turns a profile's settings into what may be shown of them.
 
-use crate::home::stores::settings::Settings;
-use crate::home::{ENV, Store};
-use crate::model::job::Surface;
-use crate::model::profile::*;
-use crate::syntax::loose;
-use crate::syntax::loose::{members, switch, text, texts};
-use crate::text::secret::is_secret_name;
+use std::collections::BTreeMap;
+
 use itertools::{Itertools, chain};
 use serde_json::Value;
-use std::collections::BTreeMap;
+
+use crate::home::stores::settings::Settings;
+use crate::home::{ENV, Store};
+use crate::model::Surface;
+use crate::model::profile::*;
+use crate::syntax::loose::{self, members, switch, text, texts};
+use crate::text::secret::is_secret_name;
 
 const INTERPRETED: [&str; 12] = [
     "model",

@@ -1,9 +1,7 @@
 //! Whether a job's run is still under way.
 
 use crate::home::Store;
-use crate::model::fire::{Claimant, Run};
-use crate::model::job::Job;
-use crate::model::time::{MINUTE, Time};
+use crate::model::{Claimant, Job, MINUTE, Run, Time};
 
 /// What has become of the process that holds an open fire; `None` for a closed one.
 pub fn claimant_of(store: &Store, run: &Run, now: Time) -> Option<Claimant> {

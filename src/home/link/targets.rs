@@ -1,9 +1,9 @@
 //! Where a job's `deliver` sends its output, by Hermes's rules.
 
-use crate::home::link::profile::{home_channels, multiplexes};
+use super::profile::{home_channels, multiplexes};
 use crate::home::stores::channels::ChannelDirectory;
 use crate::home::{Reader, Store};
-use crate::model::job::{Job, Surface};
+use crate::model::{Job, Surface};
 
 /// What a profile knows of the chats that it can send to.
 struct Addresses<'a> {

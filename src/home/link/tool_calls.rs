@@ -5,15 +5,13 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::home::Database;
-use crate::home::link::command_line;
+use super::command_line;
 use crate::home::stores::calls::{self, Exchange};
-use crate::home::{Reader, Store};
-use crate::model::fields::Field;
-use crate::model::history::{
-    Act, Author, ChangeKind, PAUSED, Shows, Sides, Subject, Trace, Values, spelt,
+use crate::home::{Database, Reader, Store};
+use crate::model::history::{PAUSED, spelt};
+use crate::model::{
+    Act, Author, ChangeKind, Field, JobRef, SessionRef, Shows, Sides, Subject, Trace, Values,
 };
-use crate::model::ids::{JobRef, SessionRef};
 use crate::syntax::json::value_or_null;
 use crate::syntax::loose;
 

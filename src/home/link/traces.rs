@@ -4,20 +4,17 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use super::fires::link_fires;
+use super::tool_calls;
 use crate::home::io::change::Sign;
-use crate::home::link::tool_calls;
 use crate::home::stores::jobs::JobsFile;
 use crate::home::stores::settings::Settings;
 use crate::home::stores::{notepad, outputs, snapshots};
 use crate::home::{CONFIG, ENV, JOBS, NOTEPAD, Reader, Store};
-use crate::model::fields::Field;
-use crate::model::history::{
-    Act, Author, ChangeKind, PAUSED, Shows, Sides, Subject, Trace, Values, definition, spelt,
+use crate::model::history::{PAUSED, definition, spelt};
+use crate::model::{
+    Act, Author, ChangeKind, Field, Job, JobRef, Shows, Sides, Stamp, StoreKind, Subject, Time,
+    Trace, Values,
 };
-use crate::model::ids::JobRef;
-use crate::model::job::Job;
-use crate::model::source::StoreKind;
-use crate::model::time::{Stamp, Time};
 use crate::text::secret::is_secret_name;
 
 /// A variable of `.env` is named among the settings with this before it.

@@ -4,14 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::CachedStore;
 use crate::home::io::files::MAX_TEXT_BYTES;
 use crate::home::io::problems::Problems;
-use crate::home::stores::CachedStore;
 use crate::home::{ACCESS, ProfileDir};
-use crate::model::digest::sha256;
-use crate::model::profile::{Access, Flavor, Pairing, Persona};
-use crate::model::source::{Source, StoreKind};
-use crate::model::time::Time;
+use crate::model::{Access, Flavor, Pairing, Persona, Source, StoreKind, Time, sha256};
 use crate::syntax::loose::{members, text, texts};
 
 const PAIRINGS: &str = "platforms/pairing";

@@ -1,13 +1,13 @@
 //! The tool calls in `messages` that are about cron jobs, each with its result.
 
-use crate::home::io::tables::Db;
-use crate::home::stores::messages;
-use crate::model::ids::SessionId;
-use crate::model::session::{Message, ToolCall};
-use crate::model::time::Time;
-use crate::syntax::json::value_or_null;
-use serde_json::Value;
 use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::messages;
+use crate::home::io::tables::Db;
+use crate::model::{Message, SessionId, Time, ToolCall};
+use crate::syntax::json::value_or_null;
 
 /// Hermes indexes the text of tool calls too. A name's underscore parts words there.
 const INDEX_QUERY: &str = r#"cronjob OR "cron edit" OR "cron create" OR "cron add" OR "cron pause" OR "cron resume" OR "cron remove" OR "cron rm" OR "cron delete""#;

@@ -5,12 +5,10 @@ use std::sync::{Arc, OnceLock};
 
 use rusqlite::Result;
 
+use super::sessions::{Column, Sessions, owner, usage};
 use crate::home::io::tables::Cells;
-use crate::home::stores::sessions::{Column, Sessions, owner, usage};
-use crate::model::chain::{Chain, FirstSession};
-use crate::model::ids::{JobId, SessionId};
 use crate::model::session::{job_of, split_cron_id};
-use crate::model::time::{DAY, Stamp, Time};
+use crate::model::{Chain, DAY, FirstSession, JobId, SessionId, Stamp, Time};
 
 /// Each job's, oldest first.
 pub type SessionsByJob = HashMap<JobId, Vec<Arc<FirstSession>>>;

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
+use super::CachedStore;
 use crate::home::ProfileDir;
 use crate::home::io::problems::Problems;
-use crate::home::stores::CachedStore;
-use crate::model::source::{Source, StoreKind};
+use crate::model::{Source, StoreKind};
 
 const FILE: &str = "channel_directory.json";
 

@@ -4,12 +4,9 @@ use std::collections::HashSet;
 
 use rusqlite::Result;
 
-use crate::home::stores::routing::from_origin;
-use crate::home::stores::sessions::{SessionRow, Sessions};
-use crate::model::binding::{Binding, SessionKey};
-use crate::model::ids::ProfileName;
-use crate::model::obligation::Obligation;
-use crate::model::session::Session;
+use super::routing::from_origin;
+use super::sessions::{SessionRow, Sessions};
+use crate::model::{Binding, Obligation, ProfileName, Session, SessionKey};
 
 /// The sessions that a chat or a cron job has had. Delegates and tool runs are left out.
 #[derive(Default)]

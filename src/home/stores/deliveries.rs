@@ -2,14 +2,12 @@
 
 use rusqlite::Result;
 
-use crate::home::Database;
+use super::CachedStore;
 use crate::home::io::problems::Problems;
 use crate::home::io::tables::{Db, columns};
-use crate::home::stores::CachedStore;
-use crate::home::{DELIVERIES, ProfileDir};
-use crate::model::job::{Surface, deliver_of};
-use crate::model::source::Source;
-use crate::model::time::Time;
+use crate::home::{DELIVERIES, Database, ProfileDir};
+use crate::model::job::deliver_of;
+use crate::model::{Source, Surface, Time};
 use crate::syntax::loose;
 
 columns! {

@@ -1,12 +1,11 @@
 //! `ESTOP`, the file that `hermes pause` writes. Any file of that name counts, even an empty one.
 
+use super::CachedStore;
 use crate::home::io::files::MAX_TEXT_BYTES;
 use crate::home::io::problems::Problems;
-use crate::home::stores::CachedStore;
 use crate::home::{EMERGENCY_STOP, ProfileDir};
-use crate::model::source::{Source, StoreKind};
-use crate::model::time::Time;
 use crate::model::vitals::EmergencyStop;
+use crate::model::{Source, StoreKind, Time};
 use crate::syntax::{json, loose};
 
 /// The profile's own stop. One in the root holds every profile.

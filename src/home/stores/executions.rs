@@ -1,21 +1,19 @@
 //! `cron/executions.db`: a row for each fire, and Hermes's incidents.
 
-use itertools::Itertools;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rusqlite::Result;
 
-use crate::home::Database;
+use super::CachedStore;
 use crate::home::io::problems::Problems;
 use crate::home::io::tables::{Cell, Cells, Db, columns};
-use crate::home::stores::CachedStore;
-use crate::home::{EXECUTIONS, ProfileDir};
-use crate::model::fire::{DeliveryOutcome, Incident, Process, Run, Status};
-use crate::model::ids::{JobId, SessionId};
-use crate::model::job::Job;
-use crate::model::source::Source;
-use crate::model::time::{Stamp, Time, host_zone};
+use crate::home::{Database, EXECUTIONS, ProfileDir};
+use crate::model::{
+    DeliveryOutcome, Incident, Job, JobId, Process, Run, SessionId, Source, Stamp, Status, Time,
+    host_zone,
+};
 use crate::syntax::loose;
 
 columns! {

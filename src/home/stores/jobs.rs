@@ -1,17 +1,14 @@
 //! `cron/jobs.json`, in every shape that people keep it. One bad record never hides the others.
 
-use itertools::Itertools;
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use serde_json::Value;
 
+use super::{CachedStore, release};
 use crate::home::io::problems::Problems;
-use crate::home::stores::{CachedStore, release};
 use crate::home::{JOBS, ProfileDir};
-use crate::model::job::{Flaw, Job};
-use crate::model::profile::Flavor;
-use crate::model::source::{ProblemKind, Source, StoreKind};
-use crate::model::time::host_zone;
+use crate::model::{Flavor, Flaw, Job, ProblemKind, Source, StoreKind, host_zone};
 use crate::syntax::Document;
 
 pub const MAX_JOBS: usize = 20_000;

@@ -9,8 +9,7 @@ use std::path::PathBuf;
 use crate::home::io::backwards::{LONGEST_LINE, LinesBackwards, line_text};
 use crate::home::io::dir::ProfileDir;
 use crate::home::io::files;
-use crate::model::log::LogRecord;
-use crate::model::time::{Stamp, Time};
+use crate::model::{LogRecord, Stamp, Time};
 use crate::text::plural;
 
 /// Each record of the later two is also in the first, unless that has rotated it away or is set to a higher level.

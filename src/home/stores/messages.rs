@@ -1,13 +1,13 @@
 //! The `messages` table, read as text.
 
-use crate::home::io::tables::{Cells, Db, Table, columns};
-use crate::home::stores::sessions::Sessions;
-use crate::model::ids::ProfileName;
-use crate::model::session::{Message, Session, Standing, ToolCall, Transcript};
-use crate::syntax::json::value_or_null;
-use crate::syntax::loose;
 use itertools::Itertools;
 use serde_json::Value;
+
+use super::sessions::Sessions;
+use crate::home::io::tables::{Cells, Db, Table, columns};
+use crate::model::{Message, ProfileName, Session, Standing, ToolCall, Transcript};
+use crate::syntax::json::value_or_null;
+use crate::syntax::loose;
 
 columns! {
     pub enum Column in "messages" {

@@ -27,9 +27,9 @@ pub mod skills;
 pub mod snapshots;
 pub mod vitals;
 
-use crate::home::ProfileDir;
-use crate::home::io::problems::Problems;
-use crate::model::source::{Source, StoreKind};
+use super::ProfileDir;
+use super::io::problems::Problems;
+use crate::model::{Source, StoreKind};
 
 /// A store that is read whole, and kept until one of its files changes. Its default value stands in while it
 /// is absent or unreadable.

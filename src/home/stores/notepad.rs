@@ -3,14 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::home::Database;
+use super::CachedStore;
 use crate::home::io::problems::Problems;
 use crate::home::io::tables::{Db, Table, columns};
-use crate::home::stores::CachedStore;
-use crate::home::{NOTEPAD, ProfileDir};
-use crate::model::ids::JobId;
-use crate::model::note::Note;
-use crate::model::source::Source;
+use crate::home::{Database, NOTEPAD, ProfileDir};
+use crate::model::{JobId, Note, Source};
 
 /// The file door writes this database from our own process, where SQLite would let its
 /// connection inherit a reader's read-only log index. So the two take turns.

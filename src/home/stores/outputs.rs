@@ -5,10 +5,7 @@ use std::sync::Arc;
 
 use crate::home::ProfileDir;
 use crate::home::io::files;
-use crate::model::fire::{Hollow, OutputKind};
-use crate::model::ids::JobId;
-use crate::model::source::{Source, StoreKind};
-use crate::model::time::{Stamp, Time};
+use crate::model::{Hollow, JobId, OutputKind, Source, Stamp, StoreKind, Time};
 use crate::text::one_line;
 
 pub const FOLDER: &str = "cron/output";

@@ -1,16 +1,16 @@
 //! Tells which release of Hermes owns a profile, from the marks that `model::release` lists.
 
+use std::cell::LazyCell;
+use std::path::Path;
+
+use super::CachedStore;
+use super::vitals::Tick;
 use crate::home::io::files::{self, MAX_TEXT_BYTES};
 use crate::home::io::problems::Problems;
 use crate::home::io::sqlite;
-use crate::home::stores::CachedStore;
-use crate::home::stores::vitals::Tick;
 use crate::home::{CONFIG, EXECUTIONS, HEARTBEAT, ProfileDir};
-use crate::model::profile::Flavor;
-use crate::model::release::{NEWEST_FIRST, Release, Telltale};
-use crate::model::source::Source;
-use std::cell::LazyCell;
-use std::path::Path;
+use crate::model::release::NEWEST_FIRST;
+use crate::model::{Flavor, Release, Source, Telltale};
 
 impl CachedStore for Release {
     // An upgrade shows in the config's version or in the first heartbeat, whichever is written sooner.

@@ -3,12 +3,10 @@
 
 use rusqlite::Result;
 
+use super::sessions::owner;
 use crate::home::ProfileDir;
 use crate::home::io::tables::{Cells, Db, columns};
-use crate::home::stores::sessions::owner;
-use crate::model::job::Surface;
-use crate::model::obligation::{Obligation, Sender, SourceTable};
-use crate::model::profile::Flavor;
+use crate::model::{Flavor, Obligation, Sender, SourceTable, Surface};
 use crate::syntax::loose;
 
 columns! {

@@ -1,22 +1,19 @@
 //! The bindings that a store lists outright: a gateway's routing entries, and an orchestrator's slots.
 
-use itertools::Itertools;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde_json::Value;
 
-use crate::home::Database;
+use super::CachedStore;
+use super::sessions::owner;
 use crate::home::io::problems::Problems;
 use crate::home::io::tables::{Cells, Db, columns};
-use crate::home::stores::CachedStore;
-use crate::home::stores::sessions::owner;
-use crate::home::{ProfileDir, STATE};
-use crate::model::binding::{Binding, SessionKey, Trigger};
-use crate::model::ids::ProfileName;
-use crate::model::session::Handoff;
-use crate::model::source::{ProblemKind, Source, StoreKind};
-use crate::model::time::Time;
+use crate::home::{Database, ProfileDir, STATE};
+use crate::model::{
+    Binding, Handoff, ProblemKind, ProfileName, SessionKey, Source, StoreKind, Time, Trigger,
+};
 use crate::syntax::loose::{members, text};
 
 pub const MIRROR: &str = "sessions/sessions.json";

@@ -2,7 +2,7 @@
 
 use super::messages::{self, Column};
 use crate::home::io::tables::{Cells, Db};
-use crate::model::session::Message;
+use crate::model::Message;
 use crate::text::query::contains;
 
 /// The rows that one request scans, so that it holds no snapshot for long and a search can be cancelled.

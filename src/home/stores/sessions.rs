@@ -4,10 +4,7 @@ use rusqlite::Result;
 use serde_json::Value;
 
 use crate::home::io::tables::{Cells, Db, Table, columns};
-use crate::model::binding::SessionKey;
-use crate::model::ids::ProfileName;
-use crate::model::session::{Handoff, Session, Usage};
-use crate::model::time::Time;
+use crate::model::{Handoff, ProfileName, Session, SessionKey, Time, Usage};
 
 columns! {
     pub enum Column in "sessions" {

@@ -3,13 +3,11 @@
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
+use super::{CachedStore, release};
 use crate::home::io::files::{self, MAX_TEXT_BYTES};
 use crate::home::io::problems::Problems;
-use crate::home::stores::{CachedStore, release};
 use crate::home::{CONFIG, ENV, ProfileDir, SUBSCRIPTIONS};
-use crate::model::digest::sha256;
-use crate::model::source::{ProblemKind, Source, StoreKind};
-use crate::model::time::host_zone;
+use crate::model::{ProblemKind, Source, StoreKind, host_zone, sha256};
 use crate::syntax::dotenv::Env;
 use crate::syntax::{self, Document, loose, yaml};
 use crate::text::secret::{self, Secret};

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::settings::Settings;
 use crate::home::ProfileDir;
 use crate::home::io::files;
-use crate::home::stores::settings::Settings;
-use crate::model::source::{ProblemKind, Source, StoreKind};
+use crate::model::{ProblemKind, Source, StoreKind};
 use crate::syntax::loose;
 
 pub const FOLDER: &str = "skills";

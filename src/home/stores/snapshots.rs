@@ -1,8 +1,8 @@
 //! `state-snapshots/`: copies of a profile's stores that Hermes takes before an update, or on request.
 
-use crate::home::stores::jobs::JobsFile;
+use super::jobs::JobsFile;
 use crate::home::{JOBS, ProfileDir};
-use crate::model::source::StoreKind;
+use crate::model::StoreKind;
 
 pub const FOLDER: &str = "state-snapshots";
 

@@ -4,15 +4,12 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::CachedStore;
 use crate::container::Sighting;
 use crate::home::io::problems::Problems;
 use crate::home::io::process::is_locked;
-use crate::home::stores::CachedStore;
 use crate::home::{HEARTBEAT, ProfileDir};
-use crate::model::fire::Process;
-use crate::model::source::{ProblemKind, Source, StoreKind};
-use crate::model::time::Time;
-use crate::model::vitals::Vitals;
+use crate::model::{ProblemKind, Process, Source, StoreKind, Time, Vitals};
 use crate::syntax::loose::{self, members, text};
 
 const LAST_SUCCESS: &str = "cron/ticker_last_success";

@@ -3,9 +3,7 @@
 use super::filter::Facet;
 use super::listed::strings;
 use crate::home::{Reader, link};
-use crate::model::ids::JobRef;
-use crate::model::job::Job;
-use crate::model::words::{Part, RowTexts};
+use crate::model::{Job, JobRef, Part, RowTexts};
 
 /// The facets of a job's definition alone.
 pub const DEFINITION: &[Facet] = &[

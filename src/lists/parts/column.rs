@@ -1,8 +1,6 @@
 //! A column's heading, and a cell with the value that it sorts by.
 
-use crate::model::order::SortKey;
-use crate::model::session::Usage;
-use crate::model::time::{Clock, Time};
+use crate::model::{Clock, SortKey, Time, Usage};
 use crate::text::quantity;
 use crate::text::table::Extent;
 use crate::text::tone::Tone;

@@ -1,14 +1,14 @@
 //! The one language that narrows a list: `field:value` terms beside plain words.
 
-use itertools::Itertools;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::column::Heading;
-use crate::model::error::{Error, Result};
-use crate::model::time::{Time, parse_span};
+use crate::model::time::parse_span;
 use crate::model::words::words_of;
+use crate::model::{Error, Result, Time};
 use crate::text::query::contains;
 use crate::text::suggestion;
 

@@ -5,10 +5,7 @@ use serde::Serialize;
 use super::column::{Cell, Heading};
 use super::filter::{Facet, Filter};
 use crate::home::Reader;
-use crate::model::error::Result;
-use crate::model::source::StoreKind;
-use crate::model::time::{Clock, Time};
-use crate::model::words::RowTexts;
+use crate::model::{Clock, Result, RowTexts, StoreKind, Time};
 use crate::text::Redactor;
 
 /// What a list's cells are worked out from. The fleet's lists have no home, so their reader is `()`.

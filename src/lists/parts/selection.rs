@@ -6,9 +6,7 @@ use itertools::Itertools;
 
 use super::filter::{Filter, FilterField, hyphenated};
 use super::listed::{Listed, Scene};
-use crate::model::error::{Error, Result};
-use crate::model::order::SortKey;
-use crate::model::words::Fit;
+use crate::model::{Error, Fit, Result, SortKey};
 use crate::text::suggestion;
 
 /// Items are offered one at a time, so that a screen can pause between them and a command need not hold them all.

@@ -1,22 +1,21 @@
 //! The row of one declared job: the three-way comparison of base, declared and live.
 
+use itertools::Itertools;
+use serde_json::{Value, json};
+
 use super::{model_of, settled};
 use crate::health::record::ran_its_course;
 use crate::home::Store;
-use crate::model::fields::{Field, Fields};
-use crate::model::ids::{JobRef, ProfileName};
-use crate::model::job::{Job, JobState};
-use crate::plan::base::{BaseEdit, BaseKey, Owned, Pin, stand_in};
+use crate::model::{Field, Fields, Job, JobRef, JobState, ProfileName};
+use crate::plan::base::{Owned, Pin, stand_in};
 use crate::plan::job_fields::resolve_workdir;
 use crate::plan::live::{is_rearming, is_switched, list_ids, live_fields};
-use crate::plan::planner::Planner;
-use crate::plan::refusal::{Refusal, Result};
-use crate::plan::row::{Action, Diff, Row};
-use crate::plan::write::{Create, Observed, Write};
+use crate::plan::write::Create;
+use crate::plan::{
+    Action, BaseEdit, BaseKey, Diff, Observed, Planner, Refusal, Result, Row, Write,
+};
 use crate::setup::{DeclaredJob, describe};
 use crate::text::{shell_word, suggestion};
-use itertools::Itertools;
-use serde_json::{Value, json};
 
 impl<'a> Planner<'a> {
     /// The declaration as Hermes would store it, with the ids of the jobs that it reads.

@@ -1,11 +1,13 @@
 //! Sets keys of `config.yaml`. The rows for a setup's own keys are made in `plan/units.rs`.
 
+use std::collections::BTreeMap;
+
 use super::*;
 use crate::home::CONFIG;
-use crate::plan::settings::{ConfigValues, Sealed, show};
+use crate::plan::settings::show;
 use crate::plan::units::exposed_credential;
 use crate::plan::write::Config;
-use std::collections::BTreeMap;
+use crate::plan::{ConfigValues, Sealed};
 
 impl Planner<'_> {
     pub(super) fn revert_config(

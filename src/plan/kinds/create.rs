@@ -1,15 +1,15 @@
 //! Creates a job. Hermes chooses the id, so the job is found afterwards by the values that were sent.
 
+use std::collections::HashSet;
+
 use super::*;
-use crate::model::fields::{Field, Fields};
-use crate::model::job::Job;
+use crate::model::{Field, Fields, Job};
+use crate::plan::Outcome;
 use crate::plan::base::{bound, stand_in};
 use crate::plan::job_fields::{known_sources, resolve_workdir};
 use crate::plan::live::{is_switched, live_fields, readable_jobs};
 use crate::plan::order::spell;
-use crate::plan::row::Outcome;
 use crate::plan::write::Create;
-use std::collections::HashSet;
 
 impl Planner<'_> {
     pub(super) fn add(

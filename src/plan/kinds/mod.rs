@@ -12,19 +12,17 @@ mod trigger;
 mod update;
 
 // Each kind takes these with `use super::*`, since the methods of `Kind` name them.
-use crate::home::Store;
-use crate::model::error::Error;
-use crate::model::ids::{JobId, JobRef, ProfileName};
-use crate::plan::Intent;
-use crate::plan::abilities::{Abilities, Safeguard};
-use crate::plan::base::NewIds;
-use crate::plan::change::{Change, Trashed};
-use crate::plan::order::Order;
-use crate::plan::planner::Planner;
-use crate::plan::refusal::{Refusal, Result};
-use crate::plan::row::{Action, Diff, Row, RowOutcome};
-use crate::plan::write::{Observed, Write};
+
 use serde_json::{Value, json};
+
+use super::abilities::Safeguard;
+use super::row::RowOutcome;
+use super::{
+    Abilities, Action, Change, Diff, Intent, NewIds, Observed, Order, Planner, Refusal, Result,
+    Row, Trashed, Write,
+};
+use crate::home::Store;
+use crate::model::{Error, JobId, JobRef, ProfileName};
 
 /// The methods are in the order of their use. Every kind must answer those that have no body.
 pub trait Kind {

@@ -1,14 +1,14 @@
 //! Moves a job to another profile: a delete, and then a restore there that keeps the job's state.
 
+use std::collections::HashMap;
+
 use super::*;
 use crate::home::link;
 use crate::home::stores::outputs;
 use crate::home::stores::skills::Skills;
-use crate::model::job::Job;
-use crate::model::schedule::Schedule;
+use crate::model::{Job, Schedule};
 use crate::plan::live::{has_job, live_fields, live_job, live_notes, refuse_hazardous_file};
 use crate::plan::write::Move;
-use std::collections::HashMap;
 
 impl Planner<'_> {
     pub(super) fn move_job(

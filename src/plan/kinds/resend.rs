@@ -1,22 +1,18 @@
 //! Sends a fire's saved answer again. The gateway does the sending, and Hermes's queue says how it went.
 
+use itertools::Itertools;
+
 use super::*;
 use crate::health::reach::{Reach, reach};
 use crate::home::link;
 use crate::home::stores::deliveries::QueuedDelivery;
 use crate::home::stores::outputs;
-use crate::model::fire::{Fire, OutputKind, Status};
-use crate::model::ids::FireKey;
-use crate::model::job::Surface;
-use crate::model::resend;
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
+use crate::model::{Fire, FireKey, OutputKind, Status, StoreKind, Surface, Time, resend};
+use crate::plan::Outcome;
 use crate::plan::live::{live_job, require_readable};
-use crate::plan::row::Outcome;
 use crate::plan::write::Resend;
 use crate::query::fires;
 use crate::query::scheduler::{self, Hold};
-use itertools::Itertools;
 
 /// No chat takes more, and an output is read only so far.
 const LONGEST_ANSWER: usize = 1 << 20;

@@ -1,9 +1,9 @@
 //! Edits, pauses or resumes a job.
 
+use itertools::Itertools;
+
 use super::*;
-use crate::model::fields::{Field, Fields, Patch};
-use crate::model::job::Job;
-use crate::model::schedule::Schedule;
+use crate::model::{Field, Fields, Job, Patch, Schedule};
 use crate::plan::base::bound;
 use crate::plan::forecast;
 use crate::plan::job_fields::{in_future, is_final, known_sources, resolve_workdir};
@@ -11,7 +11,6 @@ use crate::plan::live::{is_rearming, is_switched, live_fields, live_job, readabl
 use crate::plan::order::{Expected, spell};
 use crate::plan::write::Update;
 use crate::syntax::loose;
-use itertools::Itertools;
 
 impl Planner<'_> {
     pub(super) fn switch(

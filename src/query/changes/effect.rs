@@ -2,7 +2,7 @@
 
 use crate::home::Reader;
 use crate::home::link::LinkedFire;
-use crate::model::history::{ChangeKind, PastChange};
+use crate::model::{ChangeKind, PastChange};
 use crate::query::fires;
 use crate::text::quantity;
 

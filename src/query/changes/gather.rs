@@ -1,14 +1,13 @@
 //! Collects the traces of each job, notepad and config, and has them merged into changes.
 
+use std::collections::BTreeMap;
+
+use super::merge::merge;
 use crate::home::link::traces;
 use crate::home::moves::Moves;
 use crate::home::{Reader, Store};
-use crate::model::history::{ChangeKind, PAUSED, PastChange, Subject, Trace};
-use crate::model::ids::JobRef;
-use crate::model::slot::Shift;
-use crate::model::time::Time;
-use crate::query::changes::merge::merge;
-use std::collections::BTreeMap;
+use crate::model::history::PAUSED;
+use crate::model::{ChangeKind, JobRef, PastChange, Shift, Subject, Time, Trace};
 
 /// Every change in scope, newest first.
 pub fn all(reader: &Reader, now: Time) -> Vec<PastChange> {

@@ -3,15 +3,15 @@
 //! The traces are walked in order of time, keeping the last known value of each field. An act moves those values
 //! on and names its author. A sighting that disagrees with them is a change that nobody owns up to.
 
-use crate::home::link::traces::LIVE;
-use crate::model::digest::sha256;
-use crate::model::history::{
-    Act, Author, ChangeKind, PAUSED, PROFILE, PastChange, Shows, Sides, Subject, Trace, Values,
-    is_same_schedule,
-};
-use crate::model::time::{MINUTE, Time};
-use serde_json::Value;
 use std::collections::{BTreeMap, HashMap};
+
+use serde_json::Value;
+
+use crate::home::link::traces::LIVE;
+use crate::model::history::{PAUSED, PROFILE, is_same_schedule};
+use crate::model::{
+    Act, Author, ChangeKind, MINUTE, PastChange, Shows, Sides, Subject, Time, Trace, Values, sha256,
+};
 
 /// A write lands up to this many seconds before or after the time on its trace.
 const LAG: i64 = 2;

@@ -1,10 +1,12 @@
 //! A change's fields as both front ends show them.
 
-use crate::model::history::{PastChange, Sides};
-use crate::model::sealed::without_digests;
-use crate::syntax::loose;
-use serde_json::Value;
 use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::model::sealed::without_digests;
+use crate::model::{PastChange, Sides};
+use crate::syntax::loose;
 
 /// With the mask in place of each secret's digest.
 pub fn shown_fields(change: &PastChange) -> BTreeMap<String, Sides> {

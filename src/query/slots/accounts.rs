@@ -5,23 +5,19 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::evidence::LONGEST_GRACE;
+use super::evidence::{Evidence, LEAST_GRACE, LONGEST_GRACE, recorded_slot};
+use super::outcomes;
 use crate::home::link::{self, LinkedFire};
 use crate::home::moves::Moves;
 use crate::home::stores::outputs;
 use crate::home::{Reader, Store};
-use crate::model::fire::Run;
-use crate::model::ids::{JobId, JobRef};
-use crate::model::job::Job;
-use crate::model::schedule::Schedule;
-use crate::model::slot::{Firing, Outage, Shift, Slot, SlotCause, SlotOutcome};
-use crate::model::source::StoreKind;
-use crate::model::time::{HOUR, MINUTE, Time};
+use crate::model::{
+    Firing, HOUR, Job, JobId, JobRef, MINUTE, Outage, Run, Schedule, Shift, Slot, SlotCause,
+    SlotOutcome, StoreKind, Time,
+};
 use crate::query::agenda::zone_of;
 use crate::query::outages::outages;
 use crate::query::scheduler::{self, Hold};
-use crate::query::slots::evidence::{Evidence, LEAST_GRACE, recorded_slot};
-use crate::query::slots::outcomes;
 use crate::query::{changes, fires};
 use crate::syntax::loose;
 

@@ -1,7 +1,7 @@
 //! The slots of a job with a cron expression: the expression gives the times, and fires are matched to them.
 
-use crate::model::time::Time;
-use crate::query::slots::evidence::{Due, EARLY, Evidence, recorded_slot};
+use super::evidence::{Due, EARLY, Evidence, recorded_slot};
+use crate::model::Time;
 
 /// Oldest first.
 pub fn dues(evidence: &Evidence<'_>, grace: i64) -> Vec<Due> {

@@ -1,8 +1,7 @@
 //! The slots of a job with an interval. Hermes counts each from the end of the run before, so they drift.
 
-use super::evidence::EARLY;
-use crate::model::time::{MINUTE, Time};
-use crate::query::slots::evidence::{Due, Evidence, recorded_slot};
+use super::evidence::{Due, EARLY, Evidence, recorded_slot};
+use crate::model::{MINUTE, Time};
 
 /// Oldest first.
 pub fn dues(evidence: &Evidence<'_>, period: i64, grace: i64) -> Vec<Due> {

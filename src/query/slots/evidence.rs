@@ -1,9 +1,8 @@
 //! All that is known of one job's past, in the form that the accounting of its slots needs.
 
-use crate::model::job::Job;
-use crate::model::slot::{Firing, Outage, SlotCause};
-use crate::model::time::{HOUR, MINUTE, Time};
 use jiff::tz::TimeZone;
+
+use crate::model::{Firing, HOUR, Job, MINUTE, Outage, SlotCause, Time};
 
 /// How far a fire's claim may lie before the slot that it took: stamps are cut, and clocks are set.
 pub const EARLY: i64 = 5;

@@ -1,11 +1,9 @@
 //! Gives each time that a job was due an outcome and a cause. A miss is never invented: where the evidence
 //! allows another story, the slot is unknown.
 
-use crate::model::schedule::Schedule;
-use crate::model::slot::{Slot, SlotCause, SlotOutcome};
-use crate::model::time::{DAY, HOUR, MINUTE, Time};
-use crate::query::slots::evidence::{Due, Evidence, LEAST_GRACE, recorded_slot};
-use crate::query::slots::{by_clock, by_interval};
+use super::evidence::{Due, Evidence, LEAST_GRACE, recorded_slot};
+use super::{by_clock, by_interval};
+use crate::model::{DAY, HOUR, MINUTE, Schedule, Slot, SlotCause, SlotOutcome, Time};
 
 /// Visits the slots, oldest first. A job can have millions, so they are never gathered.
 pub fn account(evidence: &Evidence<'_>, visit: &mut dyn FnMut(Slot)) {

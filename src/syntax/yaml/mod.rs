@@ -5,13 +5,16 @@
 
 mod scalars;
 
-use crate::syntax::yaml_layout::Layout;
-use crate::syntax::{Document, KeyPath, MAX_DEPTH, MAX_VALUES, SyntaxError};
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
-pub use scalars::resolve;
-use scalars::{is_impossible_date, is_zero_led, resolve_only_in_ruamel, resolve_tagged};
-use serde_json::{Map, Value};
 use std::collections::{HashMap, HashSet};
+
+use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
+use serde_json::{Map, Value};
+
+use super::yaml_layout::Layout;
+use super::{Document, KeyPath, MAX_DEPTH, MAX_VALUES, SyntaxError};
+use scalars::{is_impossible_date, is_zero_led, resolve_only_in_ruamel, resolve_tagged};
+
+pub use scalars::resolve;
 
 /// How much text aliases may add, since one alias can stand for a long string.
 const MAX_ALIASED_BYTES: usize = 16 << 20;

@@ -7,13 +7,10 @@ use super::jobs;
 use super::screen::{OpenScreen, Screen};
 use super::ways::ways_to_job;
 use crate::lists::Items;
-use crate::model::digest::key_of;
-use crate::model::job::Job;
-use crate::model::time::{DAY, MINUTE};
+use crate::model::{DAY, Job, MINUTE, key_of};
 use crate::query::agenda::{ComingRun, runs_of, upcoming};
 use crate::text::plural;
-use crate::tui::keymap::KeyAction;
-use crate::tui::place::Place;
+use crate::tui::{KeyAction, Place};
 
 /// Every run of the next day, then the first run of each job that has none in it.
 struct Agenda(Vec<ComingRun>);

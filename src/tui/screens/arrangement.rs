@@ -4,11 +4,8 @@
 use std::time::{Duration, Instant};
 
 use crate::lists::{Column, Items, Listed, Scene, Selection, ShownOn};
-use crate::model::error::Error;
-use crate::model::order::SortKey;
-use crate::model::time::Time;
-use crate::tui::page::Ask;
-use crate::tui::place::Sort;
+use crate::model::{Error, SortKey, Time};
+use crate::tui::{Ask, Sort};
 
 const SLICE: Duration = Duration::from_millis(2);
 const ITEMS_AT_ONCE: usize = 256;

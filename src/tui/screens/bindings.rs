@@ -2,16 +2,14 @@
 
 use itertools::Itertools;
 
+use super::context::{Context, Detail};
 use super::screen::{OpenScreen, Screen};
+use super::ways::ways_to_job;
 use crate::lists::bindings::{ChatBinding, chat_label};
 use crate::lists::{self, facts};
-use crate::model::binding::Binding;
-use crate::model::ids::{FireKey, JobRef};
+use crate::model::{Binding, FireKey, JobRef};
 use crate::query::chats;
-use crate::tui::keymap::KeyAction;
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::ways_to_job;
+use crate::tui::{KeyAction, Place};
 
 struct Bindings;
 

@@ -9,15 +9,13 @@ use crate::health::finding::Finding;
 use crate::health::summary::{Summary, Trouble, summary};
 use crate::home::Reader;
 use crate::lists::{Cell, Scene};
-use crate::model::ids::JobRef;
-use crate::model::time::{Clock, Time};
-use crate::plan::row::Row;
+use crate::model::{Clock, JobRef, Time};
+use crate::plan::Row;
 use crate::query::costs::Spending;
 use crate::text::plural;
 use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
-use crate::tui::page::{Grid, Links, Shared};
-use crate::tui::place::{Lens, LogsOf, Place};
+use crate::tui::page::Grid;
+use crate::tui::{Doc, Lens, Line, Links, LogsOf, Place, Shared};
 
 /// What a screen reads from.
 pub struct Context<'a> {

@@ -1,18 +1,16 @@
 //! Costs by job, profile or model, with a daily chart.
 
+use super::context::{Context, Detail};
 use super::screen::{OpenScreen, Screen, warn};
+use super::ways::ways_to_job;
 use crate::lists::costs::{bars, dearest};
 use crate::lists::{self, Listed};
-use crate::model::session::{Usage, dollars};
+use crate::model::Usage;
+use crate::model::session::dollars;
 use crate::query::costs::{Cost, Costs, Grouping};
 use crate::text::tone::Tone;
 use crate::text::{pad, plural, quantity};
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::Response;
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::ways_to_job;
+use crate::tui::{Doc, KeyAction, Place, Response};
 
 const DAYS: u16 = 30;
 

@@ -7,15 +7,10 @@ use super::ways::{place_of_fire, ways_to_job};
 use crate::home::link::LinkedFire;
 use crate::lists::fires::JudgedFire;
 use crate::lists::{self, Role};
-use crate::model::digest::key_of;
-use crate::model::history::{ChangeKind, PastChange};
-use crate::model::ids::JobRef;
-use crate::model::time::{DAY, Time};
+use crate::model::{ChangeKind, DAY, JobRef, PastChange, Time, key_of};
 use crate::query::{changes, fires};
 use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
-use crate::tui::keymap::KeyAction;
-use crate::tui::place::Place;
+use crate::tui::{Doc, KeyAction, Line, Place};
 
 /// With more archived fires than this, the list of all jobs goes back only [`DAYS_RECALLED`] in the archive.
 const MOST_RECALLED: usize = 50_000;

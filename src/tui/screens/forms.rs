@@ -1,16 +1,13 @@
 //! What the job form is opened on: a new job, a copy, one job, or several.
 
+use super::context::Context;
 use crate::home::stores::skills::Skills;
 use crate::home::{Reader, Store, link};
-use crate::model::fields::{Field, Fields, Patch};
-use crate::model::ids::{JobRef, ProfileName};
-use crate::model::job::Job;
-use crate::plan::change::Change;
+use crate::model::{Field, Fields, Job, JobRef, Patch, ProfileName};
 use crate::plan::live::live_fields;
-use crate::plan::typed::{self, Typed};
-use crate::tui::editors::{Choices, FORM, JobToEdit};
-use crate::tui::page::Response;
-use crate::tui::screens::context::Context;
+use crate::plan::{Change, Typed, typed};
+use crate::tui::editors::{Choices, FORM};
+use crate::tui::{JobToEdit, Response};
 
 fn form(context: &Context<'_>, profile: &ProfileName, texts: &Typed) -> JobToEdit {
     let store = context.reader.store(profile);

@@ -1,22 +1,17 @@
 //! One history: Steward's applies, and the changes that others made.
 
+use super::context::{Context, Detail};
 use super::screen::{OpenScreen, Screen};
+use super::ways::ways_to_job;
 use crate::ledger::journal::Applied;
 use crate::lists::history::Occurrence;
 use crate::lists::{self, Listed, Role};
-use crate::model::history::{Author, ChangeKind, PastChange};
-use crate::model::ids::JobRef;
-use crate::plan::change::Change;
-use crate::plan::row::{Diff, Outcome};
+use crate::model::{Author, ChangeKind, JobRef, PastChange};
+use crate::plan::{Change, Diff, Outcome};
 use crate::query::changes;
 use crate::text::plural;
 use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Remedy, Response};
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::ways_to_job;
+use crate::tui::{Doc, KeyAction, Line, Place, Remedy, Response};
 
 struct History {
     /// How many changes others have made since the operator last looked, and whether it has any rows.

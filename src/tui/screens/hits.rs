@@ -2,18 +2,15 @@
 
 use std::sync::Arc;
 
+use super::context::{Context, Detail};
 use super::screen::{OpenScreen, Screen};
+use super::ways::{find_fire, place_of_fire, ways_to_job};
 use crate::lists::{self, Listed};
-use crate::model::ids::JobRef;
+use crate::model::JobRef;
 use crate::query::search::Match;
 use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::Found;
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::{find_fire, place_of_fire, ways_to_job};
 use crate::tui::tasks::HITS_EACH;
+use crate::tui::{Doc, Found, KeyAction, Place};
 
 struct Hits {
     count: usize,

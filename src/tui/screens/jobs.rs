@@ -2,7 +2,10 @@
 
 use itertools::Itertools;
 
+use super::context::{Context, Detail};
 use super::screen::{OpenScreen, Screen};
+use super::ways::{place_of_fire, ways_to_parts};
+use super::{findings, forms, marks};
 use crate::health::board::{JobHealth, board};
 use crate::health::finding::Finding;
 use crate::health::record;
@@ -11,22 +14,13 @@ use crate::home::link;
 use crate::home::stores::outputs;
 use crate::lists::plan_rows::row_tone;
 use crate::lists::{self, Role, facts};
-use crate::model::fire::Fire;
-use crate::model::ids::JobRef;
-use crate::model::job::Job;
 use crate::model::time::span;
-use crate::plan::change::Change;
-use crate::plan::row::{Action, Origin, Row, Step};
+use crate::model::{Fire, Job, JobRef};
+use crate::plan::{Action, Change, Origin, Row, Step};
 use crate::query::costs::Grouping;
 use crate::text::tone::Tone;
 use crate::text::{pad, plural};
-use crate::tui::doc::{Doc, Line};
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Links, Response};
-use crate::tui::place::{LogsOf, Place};
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::{place_of_fire, ways_to_parts};
-use crate::tui::screens::{findings, forms, marks};
+use crate::tui::{Doc, KeyAction, Line, Links, LogsOf, Place, Response};
 
 /// The footer has room for only some of the keys, and these come first.
 const FOOTER: [KeyAction; 17] = [

@@ -8,8 +8,8 @@ use crate::home::Reader;
 use crate::lists::{Cell, Column, Items, Listed, Role, Scene};
 use crate::text::Redactor;
 use crate::text::tone::Tone;
-use crate::tui::doc::Line;
-use crate::tui::page::{Ask, Table, TableRow};
+use crate::tui::page::TableRow;
+use crate::tui::{Ask, Line, Table};
 
 /// Rows are filled in by blocks, so that scrolling seldom has to open a database.
 const BLOCK: usize = 8;

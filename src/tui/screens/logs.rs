@@ -2,22 +2,17 @@
 
 use clap::ValueEnum;
 
+use super::context::{Context, Detail};
+use super::ways::ways_to_job;
 use crate::home::io::change::Sign;
 use crate::home::stores::logs;
 use crate::home::{Reader, link};
-use crate::model::fire::Link;
-use crate::model::log::{Level, LogLine, LogZone};
-use crate::model::source::StoreKind;
+use crate::model::{Level, Link, LogLine, LogZone, StoreKind};
 use crate::query::fires;
 use crate::query::logs::{LogQuery, Whose, log_lines};
 use crate::text::tone::Tone;
 use crate::text::{pad, plural};
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Ask, Page, Response};
-use crate::tui::place::{LogsOf, Place};
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::ways_to_job;
+use crate::tui::{Ask, Doc, KeyAction, LogsOf, Page, Place, Response};
 
 const MOST_LINES: usize = 1_000;
 

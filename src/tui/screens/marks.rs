@@ -1,14 +1,13 @@
 //! Marking many jobs, and changing them all at once.
 
-use crate::model::ids::JobRef;
-use crate::model::job::Job;
-use crate::plan::change::Change;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Links, Response};
-use crate::tui::screens::context::Context;
-use crate::tui::screens::forms;
 use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use super::context::Context;
+use super::forms;
+use crate::model::{Job, JobRef};
+use crate::plan::Change;
+use crate::tui::{KeyAction, Links, Response};
 
 /// The jobs of a list as it is shown.
 pub struct Markable {

@@ -39,20 +39,17 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::screens::context::ScreenCache;
+use super::screens::context::{Context, Detail, ScreenCache};
+use super::screens::recording::BackgroundRecorder;
 use super::screens::screen::OpenScreen;
+use super::worker::{PageSource, Stale};
+use super::{Ask, Doc, Links, Page, Place, Shared};
 use crate::engine::Engine;
 use crate::home::Reader;
 use crate::home::io::change::Sign;
 use crate::lists::about;
-use crate::model::time::{MINUTE, Time};
+use crate::model::{MINUTE, Time};
 use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::page::{Ask, Links, Page, Shared};
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::recording::BackgroundRecorder;
-use crate::tui::worker::{PageSource, Stale};
 
 /// How many lists stay built, so that going back is instant.
 const LISTS_KEPT: usize = 3;

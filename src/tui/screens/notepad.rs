@@ -1,24 +1,19 @@
 //! One job's notepad.
 
+use super::context::{Context, Detail};
+use super::plan_rows::{explain, way_out};
 use super::screen::{OpenScreen, Screen};
+use super::ways::ways_to_job;
 use crate::home::link;
 use crate::lists::notes::{self, NoteRow};
 use crate::lists::plan_rows::row_tone;
 use crate::lists::{Listed, Role};
-use crate::model::ids::JobRef;
-use crate::model::note::{JOB_BYTES, Note, bytes_besides};
-use crate::model::profile::Flavor;
-use crate::plan::change::Change;
-use crate::plan::row::Row;
+use crate::model::note::{JOB_BYTES, bytes_besides};
+use crate::model::{Flavor, JobRef, Note};
+use crate::plan::{Change, Row};
 use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
 use crate::tui::editors::NoteToEdit;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::Response;
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::plan_rows::{explain, way_out};
-use crate::tui::screens::ways::ways_to_job;
+use crate::tui::{Doc, KeyAction, Line, Place, Response};
 
 struct Notepad {
     job: JobRef,

@@ -1,21 +1,15 @@
 //! Delivery obligations, in every state.
 
+use super::context::{Context, Detail};
 use super::screen::{OpenScreen, Screen};
-use super::ways::find_fire;
+use super::ways::{find_fire, ways_to_job};
 use crate::home::link;
 use crate::lists;
 use crate::lists::obligations::Letter;
-use crate::model::binding::SessionKey;
-use crate::model::fire::Link;
-use crate::model::ids::{FireKey, JobRef};
-use crate::model::obligation::{Obligation, Sender};
-use crate::model::time::HOUR;
+use crate::model::{FireKey, HOUR, JobRef, Link, Obligation, Sender, SessionKey};
 use crate::query::obligations;
 use crate::text::tone::Tone;
-use crate::tui::keymap::KeyAction;
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::ways_to_job;
+use crate::tui::{KeyAction, Place};
 
 struct Obligations;
 

@@ -1,14 +1,11 @@
 //! A job's output, and what has changed in it since the one before.
 
+use super::context::{Context, Detail};
+use super::ways::{find_fire, place_of_fire, ways_to_job, ways_to_parts};
 use crate::home::stores::outputs;
-use crate::model::ids::{JobRef, ProfileName};
+use crate::model::{JobRef, ProfileName};
 use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Links, Response};
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::{find_fire, place_of_fire, ways_to_job, ways_to_parts};
+use crate::tui::{Doc, KeyAction, Links, Place, Response};
 
 /// An output among those of its job. Paths are from the root home.
 struct Located<'a> {

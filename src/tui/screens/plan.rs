@@ -2,23 +2,17 @@
 
 use std::sync::Arc;
 
+use super::context::{Context, Detail};
+use super::notepad;
+use super::plan_rows::{explain, way_out};
 use super::screen::{OpenScreen, Screen};
+use super::ways::ways_to_job;
 use crate::lists::plan_rows::row_tone;
 use crate::lists::{self, Listed};
-use crate::model::error::Error;
-use crate::model::ids::JobRef;
-use crate::plan::Plan;
-use crate::plan::change::Change;
-use crate::plan::row::{Row, Step};
+use crate::model::{Error, JobRef};
+use crate::plan::{Change, Plan, Row, Step};
 use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::Response;
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::notepad;
-use crate::tui::screens::plan_rows::{explain, way_out};
-use crate::tui::screens::ways::ways_to_job;
+use crate::tui::{Doc, KeyAction, Place, Response};
 
 struct Rows {
     plan: Option<Result<Arc<Plan>, Error>>,

@@ -1,13 +1,9 @@
 //! A plan's row as any screen shows it: its diffs, and the way out when it is blocked.
 
-use crate::model::time::Clock;
-use crate::plan::change::Change;
-use crate::plan::row::{Action, Origin, Row};
-use crate::plan::write::Observed;
+use crate::model::Clock;
+use crate::plan::{Action, Change, Observed, Origin, Row};
 use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::Links;
+use crate::tui::{Doc, KeyAction, Links};
 
 /// A row's diffs, next runs, losses and warnings.
 pub fn explain(doc: &mut Doc<'_>, row: &Row, clock: &Clock) {

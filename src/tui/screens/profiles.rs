@@ -1,15 +1,14 @@
 //! Profiles, with whether each one's gateway and scheduler are alive.
 
+use super::context::{Context, Detail};
 use super::screen::{OpenScreen, Screen};
 use crate::home::link;
 use crate::lists::profiles::ProfileRow;
 use crate::lists::{self, facts};
-use crate::model::profile::Flavor;
-use crate::plan::change::Change;
+use crate::model::Flavor;
+use crate::plan::Change;
 use crate::text::tone::Tone;
-use crate::tui::keymap::KeyAction;
-use crate::tui::place::{LogsOf, Place};
-use crate::tui::screens::context::{Context, Detail};
+use crate::tui::{KeyAction, LogsOf, Place};
 
 struct Profiles;
 

@@ -4,10 +4,10 @@ use super::context::{Context, Detail};
 use super::listing::{Listing, row_of};
 use super::marks::Markable;
 use crate::lists::{Items, Listed, Role};
-use crate::model::ids::JobRef;
+use crate::model::JobRef;
 use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
-use crate::tui::page::{Ask, Table, TableRow};
+use crate::tui::page::TableRow;
+use crate::tui::{Ask, Doc, Line, Table};
 
 pub trait Screen: Send + Sized + 'static {
     type Item: Listed;

@@ -3,9 +3,8 @@
 use super::context::{Context, Detail};
 use super::screen::{OpenScreen, Screen};
 use crate::lists::{self, facts};
-use crate::model::session::Session;
-use crate::tui::keymap::KeyAction;
-use crate::tui::place::Place;
+use crate::model::Session;
+use crate::tui::{KeyAction, Place};
 
 struct Sessions;
 

@@ -1,9 +1,9 @@
 //! The places that are a page of text.
 
+use super::context::{Context, Detail};
 use crate::home::io::dir::{MOST_OTHER_FILES, other_files};
-use crate::model::ids::ProfileName;
+use crate::model::ProfileName;
 use crate::text::tone::Tone;
-use crate::tui::screens::context::{Context, Detail};
 
 pub fn raw(text: &str, detail: &mut Detail<'_>) {
     detail.doc.text(Tone::Plain, text.trim_end());

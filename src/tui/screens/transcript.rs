@@ -2,19 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::context::{Context, Detail};
+use super::ways::{find_fire, place_of_fire, ways_to_job, ways_to_parts};
 use crate::lists::facts;
-use crate::model::ids::{JobRef, SessionRef};
-use crate::model::session::{Message, Standing, ToolCall, job_of};
+use crate::model::session::job_of;
+use crate::model::{JobRef, Message, SessionRef, Standing, ToolCall};
 use crate::query::sessions;
 use crate::syntax::loose;
 use crate::text::pad;
 use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Ask, Page, Response};
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::{find_fire, place_of_fire, ways_to_job, ways_to_parts};
+use crate::tui::{Ask, Doc, KeyAction, Page, Place, Response};
 
 const RESULT_LINES: usize = 6;
 const TEXT_LINES: usize = 40;

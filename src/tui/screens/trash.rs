@@ -2,17 +2,13 @@
 
 use itertools::Itertools;
 
+use super::context::{Context, Detail};
 use super::screen::{OpenScreen, Screen};
 use crate::lists::{self, Listed};
-use crate::model::error::Error;
-use crate::model::schedule::Schedule;
-use crate::plan::change::{Change, Trashed};
+use crate::model::{Error, Schedule};
+use crate::plan::{Change, Trashed};
 use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::Response;
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
+use crate::tui::{Doc, KeyAction, Place, Response};
 
 struct Trash {
     erase_all: Vec<Change>,

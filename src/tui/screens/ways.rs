@@ -1,16 +1,13 @@
 //! The ways from one screen to another: to a job, to a fire, and to the parts of a fire.
 
+use super::context::Context;
 use crate::health::verdict::{Verdict, judge};
 use crate::home::link;
 use crate::lists::obligations::obligation_key;
-use crate::model::fire::Fire;
-use crate::model::ids::{JobRef, SessionRef};
-use crate::plan::change::Change;
+use crate::model::{Fire, JobRef, SessionRef};
+use crate::plan::Change;
 use crate::query::fires;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::Links;
-use crate::tui::place::{LogsOf, Place};
-use crate::tui::screens::context::Context;
+use crate::tui::{KeyAction, Links, LogsOf, Place};
 
 /// The ways from anything of a job's to the job, its fires and its notepad.
 pub fn ways_to_job(context: &Context<'_>, job: &JobRef, links: &mut Links) {

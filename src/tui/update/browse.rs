@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use crossterm::event::{Event, KeyEvent};
 
-use crate::plan::row::Step;
+use super::{Update, is_control};
+use crate::plan::Step;
 use crate::text::tone::Tone;
-use crate::tui::editors::{JobForm, NoteEditor};
-use crate::tui::keymap::KeyAction;
-use crate::tui::model::{Effect, Mode, Staging, View};
-use crate::tui::page::{Found, Response};
-use crate::tui::place::{Destination, Place, Sort};
-use crate::tui::update::{Update, is_control};
+use crate::tui::model::View;
 use crate::tui::view::layout::Layout;
+use crate::tui::{
+    Destination, Effect, Found, JobForm, KeyAction, Mode, NoteEditor, Place, Response, Sort,
+    Staging,
+};
 
 const LONGEST_TRAIL: usize = 50;
 

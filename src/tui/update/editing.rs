@@ -3,14 +3,13 @@
 use crossterm::event::{Event, KeyCode, KeyEvent};
 use ratatui_textarea::TextArea;
 
+use super::{Update, cancels, is_control};
 use crate::ledger::drafts::{Draft, DraftKey};
-use crate::model::error::Error;
-use crate::model::fields::Field;
+use crate::model::{Error, Field};
 use crate::text::one_line;
 use crate::text::tone::Tone;
 use crate::tui::editors::{self, FORM};
-use crate::tui::model::{Effect, Mode, Staging};
-use crate::tui::update::{Update, cancels, is_control};
+use crate::tui::{Effect, Mode, Staging};
 
 /// The text area with the focus, and whether it takes several lines.
 fn focused(mode: &mut Mode) -> Option<(&mut TextArea<'static>, bool)> {

@@ -5,21 +5,21 @@ mod editing;
 mod prompts;
 mod review;
 
-use crate::tui::keymap::is_control;
 use std::sync::Arc;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 
+use super::keymap::is_control;
+use super::model::{Planned, Staged};
+use super::view::layout::Layout;
+use super::{
+    Ask, Effect, Found, Mode, Model, Msg, News, Page, Place, Shared, Stage, Staging, Task,
+};
 use crate::engine::{Event as Progress, Report};
 use crate::lists::jobs::job_key;
-use crate::model::ids::JobRef;
-use crate::plan::row::{Outcome, Row};
-use crate::plan::write::Write;
+use crate::model::JobRef;
+use crate::plan::{Outcome, Row, Write};
 use crate::text::tone::Tone;
-use crate::tui::model::{Effect, Mode, Model, Msg, Planned, Stage, Staged, Staging, Task};
-use crate::tui::page::{Ask, Found, News, Page, Shared};
-use crate::tui::place::Place;
-use crate::tui::view::layout::Layout;
 
 struct Update<'a> {
     model: &'a mut Model,

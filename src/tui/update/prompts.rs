@@ -2,16 +2,14 @@
 
 use crossterm::event::{Event, KeyCode, KeyEvent};
 
-use crate::plan::change::Change;
+use super::browse::moved;
+use super::{Update, typed};
+use crate::plan::Change;
 use crate::text::tone::Tone;
 use crate::tui::editors::type_at_end;
-use crate::tui::keymap::KeyAction;
-use crate::tui::model::{Effect, Mode, Staging};
 use crate::tui::palette::palette_choices;
-use crate::tui::place::{Place, Sort};
-use crate::tui::update::browse::moved;
-use crate::tui::update::{Update, typed};
 use crate::tui::view::help;
+use crate::tui::{Effect, KeyAction, Mode, Place, Sort, Staging};
 
 impl Update<'_> {
     pub(super) fn prompt(&mut self, event: &Event) {

@@ -1,19 +1,18 @@
 //! Keys while a plan is reviewed and applied. This is the only place where the interface gives consent.
 
-use crossterm::event::Event;
 use std::sync::Arc;
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::{Event, KeyCode, KeyEvent};
 
+use super::browse::moved;
+use super::{Update, typed};
 use crate::engine::Request;
 use crate::plan::{Consent, Plan};
 use crate::text::tone::Tone;
 use crate::tui::editors::type_at_end;
-use crate::tui::keymap::KeyAction;
-use crate::tui::model::{Effect, Mode, Review, Stage, Task};
-use crate::tui::update::browse::moved;
-use crate::tui::update::{Update, typed};
+use crate::tui::model::Review;
 use crate::tui::view::review;
+use crate::tui::{Effect, KeyAction, Mode, Stage, Task};
 
 impl Update<'_> {
     pub(super) fn review(&mut self) {

@@ -7,7 +7,8 @@ use ratatui::widgets::{Clear, Widget};
 
 use crate::text::tone::Tone;
 use crate::text::{Redactor, Shown, width};
-use crate::tui::doc::{Line, Piece};
+use crate::tui::Line;
+use crate::tui::doc::Piece;
 use crate::tui::theme::Theme;
 
 /// A buffer and the theme to paint it in. Nothing is ever drawn outside the buffer.

@@ -4,17 +4,14 @@ use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
 use ratatui_textarea::TextArea;
 
-use crate::model::fields::Field;
+use super::canvas::Canvas;
+use super::layout::{take_bottom, take_top};
 use crate::model::note::{JOB_BYTES, VALUE_BYTES};
-use crate::model::schedule::Schedule;
-use crate::model::time::{Clock, Time};
+use crate::model::{Clock, Field, Schedule, Time};
 use crate::text::Editable;
 use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::editors::{self, FORM, JobForm, NoteEditor};
-use crate::tui::model::Model;
-use crate::tui::view::canvas::Canvas;
-use crate::tui::view::layout::{take_bottom, take_top};
+use crate::tui::editors::{self, FORM};
+use crate::tui::{Doc, JobForm, Model, NoteEditor};
 
 const LABELS: u16 = 14;
 

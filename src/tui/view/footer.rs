@@ -3,15 +3,11 @@
 use itertools::Itertools;
 use ratatui::layout::Rect;
 
+use super::canvas::{Canvas, line_width, piece};
+use super::layout::Layout;
 use crate::text::Shown;
 use crate::text::tone::Tone;
-use crate::tui::doc::Line;
-use crate::tui::keymap::KeyAction;
-use crate::tui::model::{Mode, Model, Stage};
-use crate::tui::page::{Response, Table};
-use crate::tui::place::Place;
-use crate::tui::view::canvas::{Canvas, line_width, piece};
-use crate::tui::view::layout::Layout;
+use crate::tui::{KeyAction, Line, Mode, Model, Place, Response, Stage, Table};
 
 fn hints(model: &Model, pairs: impl IntoIterator<Item = (String, &'static str)>) -> Vec<Line> {
     let hint = |(key, hint)| {

@@ -1,15 +1,12 @@
 //! The header.
 
-use crate::plan::row::Step;
+use super::canvas::{Canvas, line_width, piece};
+use super::layout::Layout;
+use super::notes::notes;
+use crate::plan::Step;
 use crate::text::tone::Tone;
 use crate::text::{Shown, width};
-use crate::tui::doc::Line;
-use crate::tui::keymap::KeyAction;
-use crate::tui::model::{Mode, Model};
-use crate::tui::place::Place;
-use crate::tui::view::canvas::{Canvas, line_width, piece};
-use crate::tui::view::layout::Layout;
-use crate::tui::view::notes::notes;
+use crate::tui::{KeyAction, Line, Mode, Model, Place};
 
 pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let columns = usize::from(model.size.0);

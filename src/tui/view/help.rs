@@ -1,12 +1,12 @@
 //! The help screen, from the key table.
 
+use itertools::Itertools;
+
+use super::canvas::{line_width, piece};
 use crate::text::tone::Tone;
 use crate::text::{Shown, pad};
-use crate::tui::doc::Line;
 use crate::tui::keymap::GROUPS;
-use crate::tui::model::Model;
-use crate::tui::view::canvas::{line_width, piece};
-use itertools::Itertools;
+use crate::tui::{Line, Model};
 
 const COLUMN: usize = 40;
 const LEGEND: [(Tone, &str, &str); 9] = [

@@ -1,8 +1,8 @@
 //! Where each part of the screen goes, at any size.
 
-use crate::tui::model::{Mode, Model};
-use crate::tui::place::Place;
 use ratatui::layout::Rect;
+
+use crate::tui::{Mode, Model, Place};
 
 /// From this width the detail flows into two columns.
 const WIDE: u16 = 130;

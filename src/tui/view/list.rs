@@ -2,14 +2,11 @@
 
 use ratatui::layout::Rect;
 
+use super::canvas::{Canvas, piece};
+use super::layout::Layout;
 use crate::text::Shown;
 use crate::text::tone::Tone;
-use crate::tui::doc::Line;
-use crate::tui::keymap::KeyAction;
-use crate::tui::model::Model;
-use crate::tui::page::Table;
-use crate::tui::view::canvas::{Canvas, piece};
-use crate::tui::view::layout::Layout;
+use crate::tui::{KeyAction, Line, Model, Table};
 
 const GUTTER: usize = 2;
 

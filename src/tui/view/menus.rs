@@ -1,12 +1,11 @@
 //! The palette's and the copy menu's choices, above the footer.
 
+use super::canvas::{Canvas, piece};
+use super::layout::{Layout, take_bottom, take_top};
 use crate::text::tone::Tone;
 use crate::text::{Shown, pad};
-use crate::tui::doc::Line;
-use crate::tui::model::{Mode, Model};
 use crate::tui::palette::palette_choices;
-use crate::tui::view::canvas::{Canvas, piece};
-use crate::tui::view::layout::{Layout, take_bottom, take_top};
+use crate::tui::{Line, Mode, Model};
 
 pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let (title, choices, chosen): (_, Vec<Line>, _) = match &model.mode {

@@ -11,10 +11,11 @@ mod menus;
 pub mod notes;
 pub mod review;
 
-use crate::tui::model::{Mode, Model};
-use crate::tui::view::canvas::Canvas;
-use layout::Layout;
 use ratatui::Frame;
+
+use super::view::canvas::Canvas;
+use super::{Mode, Model};
+use layout::Layout;
 
 pub fn view(model: &Model, frame: &mut Frame<'_>) {
     let layout = Layout::of(model);

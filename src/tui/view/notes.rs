@@ -1,11 +1,9 @@
 //! The lines under the tabs: the home's summary, what the screen lists, why it is read-only, and the breadcrumbs.
 
+use super::canvas::{line_width, piece};
 use crate::text::Shown;
 use crate::text::tone::Tone;
-use crate::tui::doc::Line;
-use crate::tui::model::Model;
-use crate::tui::place::Place;
-use crate::tui::view::canvas::{line_width, piece};
+use crate::tui::{Line, Model, Place};
 
 pub fn has_crumbs(model: &Model) -> bool {
     !model.trail.is_empty()

@@ -1,20 +1,19 @@
 //! A plan shown for consent, and then its progress and outcomes.
 
-use itertools::Itertools;
-use itertools::chain;
+use itertools::{Itertools, chain};
 use ratatui::layout::Rect;
 
+use super::canvas::Canvas;
+use super::layout::{Layout, take_bottom};
 use crate::engine::Event;
 use crate::lists::plan_rows::row_tone;
-use crate::plan::row::{Action, Origin, Outcome, Row, Step};
+use crate::plan::{Action, Origin, Outcome, Row, Step};
 use crate::text::table::Widths;
 use crate::text::tone::Tone;
 use crate::text::{Shown, pad, plural, size};
-use crate::tui::doc::{Doc, Line};
-use crate::tui::model::{Model, Review, Stage};
+use crate::tui::model::Review;
 use crate::tui::screens::plan_rows::explain;
-use crate::tui::view::canvas::Canvas;
-use crate::tui::view::layout::{Layout, take_bottom};
+use crate::tui::{Doc, Line, Model, Stage};
 
 pub fn is_shown(row: &Row) -> bool {
     row.included && (row.step != Step::Converged || row.origin != Origin::Declared)

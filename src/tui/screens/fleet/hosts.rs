@@ -2,13 +2,10 @@
 
 use super::table::{describe_finding, table};
 use crate::lists::{Items, Scene};
-use crate::model::digest::key_of;
+use crate::model::key_of;
 use crate::remote::survey::{Host, HostStatus};
 use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Ask, Links, Page, Response};
-use crate::tui::place::Place;
+use crate::tui::{Ask, Doc, KeyAction, Links, Page, Place, Response};
 
 pub fn page(hosts: &[Host], scene: &Scene<'_, ()>, ask: &Ask) -> Page {
     let (table, selected) = table(

@@ -3,14 +3,11 @@
 use super::table::{describe_finding, table};
 use crate::lists::fleet::{HostedJob, jobs_of};
 use crate::lists::{Cell, Items, Scene};
-use crate::model::digest::key_of;
-use crate::model::time::Clock;
+use crate::model::{Clock, key_of};
 use crate::remote::survey::{COST_DAYS, Host, missing_jobs};
 use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Ask, Links, Page, Response};
 use crate::tui::screens::listing::cell_line;
+use crate::tui::{Ask, Doc, KeyAction, Links, Page, Response};
 
 pub fn page(hosts: &[Host], scene: &Scene<'_, ()>, ask: &Ask) -> Page {
     let items = Items::of(jobs_of(hosts), |it| {

@@ -8,14 +8,13 @@ use std::sync::mpsc::{self, Receiver, TryRecvError};
 
 use super::listing::cell_line;
 use crate::lists::{Cell, Scene};
-use crate::model::time::{MINUTE, Time};
+use crate::model::{MINUTE, Time};
 use crate::remote::fleet::Fleet;
 use crate::remote::survey::{Host, worst_first};
 use crate::text::Redactor;
 use crate::text::tone::Tone;
-use crate::tui::page::{Ask, Page};
-use crate::tui::place::Place;
 use crate::tui::worker::{PageSource, Stale};
+use crate::tui::{Ask, Page, Place};
 
 pub struct Hosts {
     fleet: Fleet,

@@ -5,9 +5,8 @@ use serde_json::Value;
 use crate::lists::fleet::finding_tone;
 use crate::lists::{Items, Listed, Scene};
 use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::page::{Ask, Table};
 use crate::tui::screens::listing::{Listing, row_of};
+use crate::tui::{Ask, Doc, Table};
 
 /// A fleet's lists are short, so each is arranged anew for every page.
 pub fn table<T: Listed<()>>(

@@ -5,31 +5,26 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::lane::Lane;
+use super::lane::{self, Glyph, Lane, Mark};
+use super::scale::Scale;
+use super::slot::describe;
 use crate::health::board::board;
 use crate::health::finding::Finding;
 use crate::health::summary::Trouble;
 use crate::home::link;
 use crate::lists::jobs::job_key;
 use crate::lists::{Items, Listed, Role};
-use crate::model::ids::JobRef;
-use crate::model::slot::Outage;
-use crate::model::time::Time;
+use crate::model::{JobRef, Outage, Time};
 use crate::query::fires;
 use crate::query::slots::Accounts;
 use crate::text::plural;
 use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Grid, Links, Response};
-use crate::tui::place::{Lens, Place};
+use crate::tui::page::Grid;
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::jobs;
 use crate::tui::screens::screen::{OpenScreen, Screen};
-use crate::tui::screens::timeline::lane::{self, Glyph, Mark};
-use crate::tui::screens::timeline::scale::Scale;
-use crate::tui::screens::timeline::slot::describe;
 use crate::tui::screens::ways::ways_to_job;
+use crate::tui::{Doc, KeyAction, Lens, Line, Links, Place, Response};
 
 const LEGEND: [(Glyph, &str); 8] = [
     (Glyph::Ok, "ok"),

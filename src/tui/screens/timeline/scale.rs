@@ -1,11 +1,10 @@
 //! Maps the time that the timeline shows to the cells of a row, and draws its axis and the scheduler's lane.
 
-use crate::model::slot::Outage;
-use crate::model::time::{Clock, DAY, HOUR, MINUTE, Time, span};
+use crate::model::time::span;
+use crate::model::{Clock, DAY, HOUR, MINUTE, Outage, Time};
 use crate::text::tone::Tone;
 use crate::text::{Redactor, Shown, pad};
-use crate::tui::doc::Line;
-use crate::tui::place::Lens;
+use crate::tui::{Lens, Line};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scale {
