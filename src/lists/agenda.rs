@@ -1,14 +1,9 @@
 //! What fires next, and which jobs collide.
 
-use serde::Serialize;
-use serde_json::json;
-
 use super::parts::about;
-use super::{Cell, Column, Facet, Heading, Listed, Printed, Scene, column, elastic, rigid};
-use crate::home::Reader;
-use crate::model::{HOUR, RowTexts, StoreKind};
+use super::*;
+use crate::model::HOUR;
 use crate::query::agenda::{ComingRun, zone_of};
-use crate::text::tone::Tone;
 
 impl ComingRun {
     /// Its time in the zone of its job's profile.

@@ -2,18 +2,11 @@
 
 use std::collections::HashMap;
 
-use serde::Serialize;
-
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, column, elastic, rigid,
-    strings,
-};
-use crate::home::Reader;
-use crate::model::{Binding, JobRef, Part, RowTexts, StoreKind, Surface, Time, key_of};
+use super::*;
+use crate::model::{Binding, Surface};
 use crate::query::bindings::{self, BindingPlace};
 use crate::query::obligations;
-use crate::text::tone::Tone;
 
 pub struct ChatBinding {
     pub binding: Binding,

@@ -2,18 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
-use serde_json::json;
-
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Filter, Heading, Items, Listed, Printed, Scene, Selection, ShownOn,
-    column, elastic, rigid,
-};
+use super::*;
 use crate::home::link::LinkedFire;
-use crate::model::{JobRef, Part, Result, RowTexts, SortKey, StoreKind, Usage, key_of};
+use crate::model::{Result, SortKey, Usage};
 use crate::query::costs::{Cost, Costs, Grouping, Spending};
-use crate::text::tone::Tone;
 
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 /// A week's change up to this is not coloured.

@@ -3,15 +3,15 @@
 use itertools::Itertools;
 
 use super::parts::about;
+use super::*;
 use crate::health::record::{Record, wait_words};
-use crate::home::{Reader, Store, link};
+use crate::home::{Store, link};
 use crate::model::time::span;
-use crate::model::{Access, Clock, Flavor, HOUR, Job, Pairing, Session, Time};
+use crate::model::{Access, Clock, Flavor, HOUR, Job, Pairing, Session};
 use crate::query::chats::Chat;
 use crate::query::scheduler::{self, gateway_of};
 use crate::syntax::loose::{self, members};
 use crate::text::plural;
-use crate::text::tone::Tone;
 
 pub type Facts = Vec<(String, String)>;
 

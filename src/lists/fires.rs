@@ -1,24 +1,18 @@
 //! Fires, newest first, each with its verdict.
 
 use rayon::prelude::*;
-use serde::Serialize;
 use strum::VariantArray;
 
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Role, Scene, ShownOn, column, elastic,
-    rigid, strings,
-};
+use super::*;
 use crate::health::verdict::{Delivery, Judgement, judge};
 use crate::home::link::{self, LinkedFire};
 use crate::home::moves::Moves;
 use crate::model::time::span;
 use crate::model::{
-    Fire, FireId, JobId, Link, Part, ProfileName, RowTexts, SessionId, SessionLink, StoreKind,
-    Time, Usage, Verdict, key_of,
+    Fire, FireId, JobId, Link, ProfileName, SessionId, SessionLink, Usage, Verdict,
 };
 use crate::text::one_line;
-use crate::text::tone::Tone;
 
 pub struct JudgedFire {
     pub linked: LinkedFire,

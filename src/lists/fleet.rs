@@ -6,13 +6,12 @@ use strum::VariantArray;
 
 use super::jobs::{last_cell, next_words};
 use super::parts::about;
-use super::{Cell, Column, Facet, Listed, Scene, column, elastic, rigid, strings};
+use super::*;
 use crate::health::finding::Severity;
 use crate::health::record::condition_words;
 use crate::health::summary::Trouble;
-use crate::model::{Part, RowTexts, SortKey, Time};
+use crate::model::SortKey;
 use crate::remote::survey::{Host, HostStatus, RemoteCost, RemoteJob};
-use crate::text::tone::Tone;
 
 fn count(count: Option<usize>) -> Cell {
     count.map_or(Cell::plain("?").sorted_by(SortKey::Missing), |count| {

@@ -1,23 +1,16 @@
 //! One history, newest first: Steward's applies, and the changes that anyone made.
 
 use itertools::Itertools;
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use strum::VariantArray;
 
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Role, Scene, ShownOn, column, elastic,
-    rigid, strings,
-};
+use super::*;
 use crate::ledger::journal::{Applied, Journalled};
-use crate::model::{
-    Author, ChangeKind, JobRef, Part, PastChange, RowTexts, StoreKind, Time, key_of,
-};
+use crate::model::{Author, ChangeKind, PastChange};
 use crate::plan::Outcome;
 use crate::query::changes;
 use crate::text::plural;
-use crate::text::tone::Tone;
 
 #[derive(Clone)]
 pub enum Occurrence {

@@ -1,27 +1,18 @@
 //! Jobs: every profile's, problems first.
 
-use serde::Serialize;
 use serde_json::Value;
 use strum::VariantArray;
 
 use super::fires::{JudgedFire, verdict_vocabulary, verdict_words};
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Role, Scene, ShownOn, column, elastic,
-    rigid, strings,
-};
+use super::*;
 use crate::health::board::JobHealth;
 use crate::health::finding::{Code, Finding};
 use crate::health::record::condition_words;
 use crate::health::summary::Trouble;
 use crate::health::verdict::judge;
-use crate::home::Reader;
-use crate::model::{
-    Clock, DAY, Job, JobId, JobRef, MINUTE, Part, ProfileName, RowTexts, StoreKind, Time, Verdict,
-    key_of,
-};
+use crate::model::{Clock, DAY, Job, JobId, MINUTE, ProfileName, Verdict};
 use crate::query::{costs, fires};
-use crate::text::tone::Tone;
 
 const RECENT_RUNS: usize = 5;
 

@@ -1,12 +1,7 @@
 //! The messages and outputs that a search found, newest first.
 
-use serde::Serialize;
-
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, column, elastic, rigid,
-};
-use crate::model::{Part, RowTexts, Time, key_of};
+use super::*;
 use crate::query::search::Match;
 
 pub fn items(matches: Vec<Match>) -> Items<Match> {

@@ -21,6 +21,14 @@ pub mod sessions;
 pub mod slots;
 pub mod trash;
 
+// Each list takes these with `use super::*`, since the methods of `Listed` name them.
+use serde::Serialize;
+use serde_json::json;
+
+use crate::home::Reader;
+use crate::model::{JobRef, Part, RowTexts, StoreKind, Time, key_of};
+use crate::text::tone::Tone;
+
 pub use parts::about;
 pub use parts::column::{Cell, Heading, Role, ShownOn, elastic, rigid};
 pub use parts::filter::{Facet, Filter};

@@ -2,15 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
-use super::{
-    Cell, Column, Facet, Items, Listed, Printed, Role, Scene, ShownOn, column, elastic, rigid,
-};
-use crate::home::Reader;
+use super::*;
 use crate::home::stores::notepad;
-use crate::model::{JobRef, Note, Part, RowTexts, StoreKind, Time, key_of};
-use crate::text::tone::Tone;
+use crate::model::Note;
 
 #[derive(Clone)]
 pub struct NoteRow {

@@ -2,20 +2,11 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
-
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, column, elastic, rigid,
-    strings,
-};
-use crate::home::Reader;
-use crate::model::{
-    Obligation, Part, Progress, RowTexts, Sender, SessionId, SessionRef, StoreKind, Time, key_of,
-};
+use super::*;
+use crate::model::{Obligation, Progress, Sender, SessionId, SessionRef};
 use crate::query::obligations;
 use crate::text::one_line;
-use crate::text::tone::Tone;
 
 #[derive(Serialize)]
 pub struct Letter {

@@ -1,10 +1,8 @@
 //! A plan's rows in the order of apply, with the unchanged ones last.
 
 use super::parts::about;
-use super::{Cell, Column, Facet, Heading, Items, Listed, Scene, column, elastic, rigid};
-use crate::model::{Part, RowTexts, key_of};
+use super::*;
 use crate::plan::{Action, Origin, Row, Step};
-use crate::text::tone::Tone;
 
 pub fn items(mut rows: Vec<Row>) -> Items<Row> {
     rows.sort_by_key(|row| row.step == Step::Converged);

@@ -1,16 +1,12 @@
 //! Profiles, with whether each one's gateway and scheduler are alive.
 
-use serde::Serialize;
-use serde_json::json;
-
 use super::facts::gateway_words;
 use super::parts::about;
-use super::{Cell, Column, Facet, Items, Listed, Printed, Scene, column, elastic, rigid, strings};
+use super::*;
 use crate::home::io::dir::other_files;
-use crate::home::{Reader, Store, link};
-use crate::model::{Part, Profile, RowTexts, SortKey, StoreKind, key_of};
+use crate::home::{Store, link};
+use crate::model::{Profile, SortKey};
 use crate::query::scheduler;
-use crate::text::tone::Tone;
 
 #[derive(Clone)]
 pub struct ProfileRow {

@@ -1,16 +1,9 @@
 //! Sessions, newest first.
 
-use serde::Serialize;
-
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, column, elastic, rigid,
-    strings,
-};
-use crate::home::Reader;
-use crate::model::{Part, RowTexts, Session, StoreKind, Time, key_of};
+use super::*;
+use crate::model::Session;
 use crate::query::sessions;
-use crate::text::tone::Tone;
 
 /// The commonest of Hermes's reasons. Any other counts as a state where a session has it.
 const END_REASONS: &str = "compression cron_complete session_reset session_switch new_session agent_close cli_close \

@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
-use serde_json::json;
 use strum::VariantArray;
 
 use super::parts::about;
-use super::{Cell, Column, Facet, Heading, Listed, Printed, Scene, column, rigid, strings};
-use crate::model::{Clock, JobRef, Part, RowTexts, Slot, SlotOutcome, StoreKind, Time};
+use super::*;
+use crate::model::{Clock, Slot, SlotOutcome};
 use crate::query::slots::Accounts;
-use crate::text::tone::Tone;
 
 pub struct JobSlot {
     /// With its name.

@@ -1,17 +1,9 @@
 //! The deleted jobs that can be restored, newest first.
 
-use serde::Serialize;
-use serde_json::json;
-
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, column, elastic, rigid,
-    strings,
-};
-use crate::model::{Part, RowTexts, Time, key_of};
+use super::*;
 use crate::plan::Trashed;
 use crate::text::size;
-use crate::text::tone::Tone;
 
 pub fn items(trash: Vec<Trashed>) -> Items<Trashed> {
     Items::of(trash, |it| key_of(&it.capture))

@@ -1,14 +1,9 @@
 //! `steward adopt`.
 
-use clap::Args;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, OptionalSetup};
+use super::*;
 use crate::cli::naming::{declares, locate};
-use crate::engine::Request;
 use crate::home::Store;
-use crate::model::{Error, Result};
-use crate::plan::{Action, Change, Step};
+use crate::plan::{Action, Step};
 
 /// Make live jobs owned by a setup's keys
 #[derive(Args)]

@@ -1,12 +1,7 @@
 //! `steward agenda`.
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::listing::Choice;
-use crate::lists::Scene;
-use crate::model::{HOUR, Result};
+use super::*;
+use crate::model::HOUR;
 use crate::query::agenda::{self, ComingRun};
 
 /// List what fires next, repeats included

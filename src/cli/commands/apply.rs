@@ -1,10 +1,7 @@
 //! `steward apply`.
 
-use clap::Args;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, SetupFile};
-use crate::model::Result;
+use super::*;
+use crate::cli::flags::SetupFile;
 
 /// Make the home match a setup
 #[derive(Args)]

@@ -1,14 +1,9 @@
 //! `steward bindings`.
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Window;
-use crate::cli::listing::Choice;
+use super::*;
 use crate::lists::bindings::ChatBinding;
-use crate::lists::{self, Scene, facts};
-use crate::model::{Binding, Result};
+use crate::lists::{self, facts};
+use crate::model::Binding;
 use crate::query::chats::{self, Chat};
 
 /// List bindings, chats first; a query also looks the chat up

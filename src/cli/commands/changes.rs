@@ -1,14 +1,10 @@
 //! `steward changes`.
 
-use clap::Args;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{Reveal, Window};
-use crate::cli::listing::Choice;
+use super::*;
 use crate::cli::naming::job_or_remains;
 use crate::lists::history::Occurrence;
+use crate::model::PastChange;
 use crate::model::error::Kind;
-use crate::model::{PastChange, Result};
 use crate::query::changes;
 
 /// List who changed which job, note or setting, newest first

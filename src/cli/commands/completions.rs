@@ -1,10 +1,6 @@
 //! `steward completions`.
 
-use clap::Args;
-
-use crate::cli::context::Exit;
-use crate::cli::output::Out;
-use crate::model::Result;
+use super::*;
 
 /// Print a shell's completion script
 #[derive(Args)]

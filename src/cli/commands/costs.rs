@@ -1,12 +1,7 @@
 //! `steward costs`.
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::listing::Choice;
-use crate::lists::{self, Listed, Scene};
-use crate::model::Result;
+use super::*;
+use crate::lists::{self, Listed};
 use crate::query::costs::{Cost, Costs, Grouping, Spending};
 
 /// List what jobs have cost, dearest first, with the weekly change and a projection for the month

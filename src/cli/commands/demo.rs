@@ -3,17 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
-use clap::Args;
-use serde_json::json;
-
-use super::interface::{self, require_terminal};
-use crate::cli::context::Exit;
-use crate::cli::flags::{Global, OptionalSetup};
+use super::interface::require_terminal;
+use super::*;
+use crate::cli::flags::Global;
 use crate::cli::opening;
-use crate::cli::output::Out;
 use crate::demo::{self, Scheduler, Size};
+use crate::model::Time;
 use crate::model::error::Context as _;
-use crate::model::{Result, Time};
 
 /// Open the interface on a throwaway home
 #[derive(Args)]

@@ -1,12 +1,6 @@
 //! `steward emergency-stop`.
 
-use clap::{Args, ValueEnum};
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
-use crate::engine::Request;
-use crate::model::Result;
-use crate::plan::Change;
+use super::*;
 
 /// Engage or lift Hermes's emergency stop: the root's, which holds every profile, unless -p names another
 #[derive(Args)]

@@ -3,15 +3,10 @@
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
-use clap::Args;
-use serde_json::json;
-
+use super::*;
 use crate::cli::consent::{agrees, stale, withheld};
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
 use crate::cli::output::{error_json, unless_closed};
 use crate::export::Export;
-use crate::model::Result;
 use crate::model::error::Context as _;
 use crate::plan::Plan;
 use crate::syntax::loose::show;

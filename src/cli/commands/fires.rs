@@ -1,14 +1,10 @@
 //! `steward fires`.
 
-use clap::Args;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Window;
-use crate::cli::listing::Choice;
+use super::*;
 use crate::cli::naming::job_or_remains;
 use crate::lists;
 use crate::lists::fires::JudgedFire;
-use crate::model::{Result, Time};
+use crate::model::Time;
 use crate::query::fires;
 
 /// List fires, newest first, with their sessions, outputs and verdicts

@@ -2,18 +2,14 @@
 
 use std::time::Duration;
 
-use clap::Args;
-use serde_json::json;
-
 use super::ssh::{Reach, passed_on, target};
-use crate::cli::context::Exit;
+use super::*;
 use crate::cli::flags::Global;
 use crate::cli::listing::table;
-use crate::cli::output::{Out, unless_closed};
+use crate::cli::output::unless_closed;
 use crate::config::ConfigFile;
+use crate::lists::Listed;
 use crate::lists::fleet::{HostedJob, jobs_of};
-use crate::lists::{Listed, Scene};
-use crate::model::{Error, Result};
 use crate::remote::fleet::Fleet;
 use crate::remote::script::Wanted;
 use crate::remote::survey::{COST_DAYS, Host, HostStatus, missing_jobs, worst_first};

@@ -1,16 +1,11 @@
 //! `steward history`.
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Window;
-use crate::cli::listing::Choice;
+use super::*;
 use crate::cli::review::diff_text;
 use crate::ledger::journal::Applied;
+use crate::lists;
 use crate::lists::history::Occurrence;
-use crate::lists::{self, Scene};
-use crate::model::{Author, ChangeKind, PastChange, Result};
+use crate::model::{Author, ChangeKind, PastChange};
 use crate::plan::Diff;
 use crate::text::pad;
 

@@ -1,9 +1,7 @@
 //! `steward init`.
 
-use clap::{Args, ValueEnum};
-
-use crate::cli::context::{Context, Exit};
-use crate::model::{Error, Result, StoreKind};
+use super::*;
+use crate::model::StoreKind;
 use crate::setup::describe;
 
 /// Print a setup that describes the live jobs and models

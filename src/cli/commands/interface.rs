@@ -1,9 +1,8 @@
 //! `steward` with no command, which opens the interface.
 
-use crate::cli::context::Exit;
-use crate::cli::flags::{Global, OptionalSetup};
+use super::*;
+use crate::cli::flags::Global;
 use crate::cli::opening::{self, Opened};
-use crate::model::{Error, Result};
 use crate::tui::{self, SetupFile};
 
 pub fn require_terminal(global: &Global) -> Result<()> {

@@ -1,18 +1,15 @@
 //! `steward job`.
 
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
-use crate::cli::listing::Choice;
+use super::*;
 use crate::cli::naming::addressable;
 use crate::cli::picks::Picks;
-use crate::engine::Request;
 use crate::health::board::{JobHealth, board};
 use crate::home::Reader;
-use crate::lists::{Listed, Scene};
-use crate::model::{Error, Field, JobRef, ProfileName, Result, Time};
-use crate::plan::{Change, typed};
+use crate::lists::Listed;
+use crate::model::{Field, JobRef, ProfileName, Time};
+use crate::plan::typed;
 
 /// Pause, resume, trigger, delete, add, edit, clone or move jobs
 #[derive(Subcommand)]

@@ -1,18 +1,14 @@
 //! `steward jobs`.
 
-use clap::Args;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Reveal;
-use crate::cli::listing::Choice;
+use super::*;
 use crate::health::board::{JobHealth, board};
 use crate::health::record::{self, Record};
 use crate::health::verdict::judge;
-use crate::lists::Scene;
 use crate::lists::facts::{self, Facts};
 use crate::lists::fires::fire_json;
-use crate::model::{Job, Result};
+use crate::model::Job;
 
 /// List jobs, problems first, or show one with its track record and cost
 #[derive(Args)]

@@ -3,15 +3,11 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{Reveal, Window};
+use super::*;
 use crate::cli::naming::job_or_remains;
 use crate::engine::watch::Sink;
 use crate::home::{Reader, link};
-use crate::model::{Clock, Error, Level, LogLine, LogZone, Result};
+use crate::model::{Clock, Level, LogLine, LogZone};
 use crate::query::fires;
 use crate::query::logs::{LogFollower, LogQuery, Whose, log_lines};
 

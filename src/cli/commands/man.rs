@@ -1,8 +1,6 @@
 //! `steward man`.
 
-use crate::cli::context::Exit;
-use crate::cli::output::Out;
-use crate::model::{Error, Result};
+use super::*;
 
 pub fn run(cli: clap::Command, out: &mut Out) -> Result<Exit> {
     let mut page = Vec::new();

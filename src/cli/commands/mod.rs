@@ -39,3 +39,16 @@ pub mod transcript;
 pub mod trash;
 pub mod undo;
 pub mod watch;
+
+// Each command takes these with `use super::*`.
+use clap::{Args, ValueEnum};
+use serde_json::json;
+
+use super::context::{Context, Exit};
+use super::flags::{ConsentFlags, OptionalSetup, Reveal, Window};
+use super::listing::Choice;
+use super::output::Out;
+use crate::engine::Request;
+use crate::lists::Scene;
+use crate::model::{Error, Result};
+use crate::plan::Change;

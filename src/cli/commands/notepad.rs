@@ -3,19 +3,12 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Reveal};
-use crate::cli::listing::Choice;
+use super::*;
 use crate::cli::naming::{addressable, job_or_remains};
-use crate::engine::Request;
 use crate::lists::notes::{self, NoteRow};
 use crate::model::error::Context as _;
 use crate::model::note::JOB_BYTES;
-use crate::model::{Error, Flavor, Result, StoreKind};
-use crate::plan::Change;
+use crate::model::{Flavor, StoreKind};
 use crate::plan::live::live_note;
 use crate::text::suggestion;
 

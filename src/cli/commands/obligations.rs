@@ -1,13 +1,8 @@
 //! `steward obligations`.
 
-use clap::Args;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Window;
-use crate::cli::listing::Choice;
+use super::*;
 use crate::lists;
 use crate::lists::obligations::Letter;
-use crate::model::Result;
 
 /// List delivery obligations, newest first
 #[derive(Args)]

@@ -1,10 +1,7 @@
 //! `steward plan`.
 
-use clap::Args;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{Reveal, SetupFile};
-use crate::model::Result;
+use super::*;
+use crate::cli::flags::SetupFile;
 use crate::plan::Action;
 
 /// Show what applying a setup would do

@@ -1,13 +1,8 @@
 //! `steward profiles`.
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::listing::Choice;
+use super::*;
 use crate::lists::profiles::ProfileRow;
-use crate::lists::{self, Scene, facts};
-use crate::model::Result;
+use crate::lists::{self, facts};
 
 /// List profiles; with -p, show one in full
 #[derive(Args)]

@@ -1,11 +1,6 @@
 //! `steward provision`.
 
-use clap::Args;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, OptionalSetup};
-use crate::model::Result;
-use crate::plan::Change;
+use super::*;
 
 /// Let setups create jobs in the profiles in scope
 #[derive(Args)]

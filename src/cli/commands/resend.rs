@@ -1,12 +1,6 @@
 //! `steward resend`.
 
-use clap::Args;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
-use crate::engine::Request;
-use crate::model::Result;
-use crate::plan::Change;
+use super::*;
 use crate::query::fires;
 
 /// Have the gateway send a fire's saved answer to the chats that did not get it

@@ -1,13 +1,8 @@
 //! `steward resolve`.
 
-use clap::Args;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, OptionalSetup};
+use super::*;
 use crate::cli::naming::{declares, locate};
 use crate::home::Store;
-use crate::model::Result;
-use crate::plan::Change;
 
 /// Let the next apply write over a value that was changed outside the setup, or release a key
 #[derive(Args)]

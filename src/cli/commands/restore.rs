@@ -1,13 +1,9 @@
 //! `steward restore`.
 
-use clap::Args;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
-use crate::engine::Request;
+use super::*;
 use crate::home::link;
-use crate::model::{ChangeKind, Error, JobRef, Result};
-use crate::plan::{Change, Trashed};
+use crate::model::{ChangeKind, JobRef};
+use crate::plan::Trashed;
 use crate::query::changes;
 use crate::text::suggestion;
 

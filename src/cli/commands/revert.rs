@@ -1,11 +1,7 @@
 //! `steward revert`.
 
-use clap::Args;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
-use crate::engine::Request;
-use crate::model::{Error, PastChange, Result};
+use super::*;
+use crate::model::PastChange;
 use crate::query::changes;
 
 /// Plan the inverse of a change, whoever made it

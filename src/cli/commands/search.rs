@@ -2,14 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{Reveal, Window};
-use crate::cli::listing::Choice;
-use crate::lists::Scene;
-use crate::model::{Error, Result};
+use super::*;
 use crate::query::search::{self, Match, Search};
 
 /// Find messages and job outputs in every profile

@@ -1,12 +1,8 @@
 //! `steward sessions`.
 
-use clap::Args;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Window;
-use crate::cli::listing::Choice;
+use super::*;
 use crate::lists;
-use crate::model::{Result, Session};
+use crate::model::Session;
 
 /// List sessions, newest first
 #[derive(Args)]

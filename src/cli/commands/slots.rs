@@ -1,15 +1,10 @@
 //! `steward slots`.
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Window;
-use crate::cli::listing::Choice;
+use super::*;
 use crate::cli::naming::job_or_remains;
+use crate::lists;
 use crate::lists::slots::JobSlot;
-use crate::lists::{self, Scene};
-use crate::model::{DAY, Result};
+use crate::model::DAY;
 
 /// List the times that jobs were due, newest first, each with its outcome and cause
 #[derive(Args)]

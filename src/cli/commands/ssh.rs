@@ -8,16 +8,12 @@ use std::os::unix::fs::FileTypeExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
-
 use super::interface::require_terminal;
+use super::*;
 use crate::cli::consent::agrees;
-use crate::cli::context::Exit;
 use crate::cli::flags::Global;
-use crate::cli::output::Out;
 use crate::config::ConfigFile;
 use crate::model::error::Context as _;
-use crate::model::{Error, Result};
 use crate::remote::binaries::Binaries;
 use crate::remote::install;
 use crate::remote::script::{ABSENT, Script, VERSION, Wanted};

@@ -1,14 +1,11 @@
 //! `steward transcript`.
 
-use clap::Args;
 use itertools::{Itertools, chain};
-use serde_json::json;
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Reveal;
+use super::*;
 use crate::cli::output::or_dash;
 use crate::lists::facts;
-use crate::model::{Error, Result, Standing, StoreKind};
+use crate::model::{Standing, StoreKind};
 use crate::query::sessions;
 
 /// Print a session's messages

@@ -1,14 +1,7 @@
 //! `steward trash`.
 
-use clap::{Args, ValueEnum};
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
-use crate::cli::listing::Choice;
-use crate::engine::Request;
-use crate::lists::{self, Listed, Scene};
-use crate::model::Result;
+use super::*;
+use crate::lists::{self, Listed};
 use crate::plan::Trashed;
 
 /// List deleted jobs, or erase them

@@ -1,12 +1,7 @@
 //! `steward undo`.
 
-use clap::Args;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
+use super::*;
 use crate::cli::output::or_dash;
-use crate::engine::Request;
-use crate::model::{Error, Result};
 
 /// Plan the inverse of an apply
 #[derive(Args)]

@@ -4,14 +4,10 @@ use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Reveal;
-use crate::cli::output::Out;
+use super::*;
 use crate::engine::watch;
-use crate::model::{Error, Result};
 use crate::text::Shown;
 
 /// Print an event for each change to sessions, messages, fires and obligations

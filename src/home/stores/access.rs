@@ -2,13 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
-use super::CachedStore;
+use super::*;
+use crate::home::ACCESS;
 use crate::home::io::files::MAX_TEXT_BYTES;
-use crate::home::io::problems::Problems;
-use crate::home::{ACCESS, ProfileDir};
-use crate::model::{Access, Flavor, Pairing, Persona, Source, StoreKind, Time, sha256};
+use crate::model::{Access, Flavor, Pairing, Persona, sha256};
 use crate::syntax::loose::{members, text, texts};
 
 const PAIRINGS: &str = "platforms/pairing";

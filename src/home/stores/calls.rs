@@ -2,11 +2,8 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
-
-use super::messages;
-use crate::home::io::tables::Db;
-use crate::model::{Message, SessionId, Time, ToolCall};
+use super::*;
+use crate::model::{Message, SessionId, ToolCall};
 use crate::syntax::json::value_or_null;
 
 /// Hermes indexes the text of tool calls too. A name's underscore parts words there.

@@ -3,12 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use rusqlite::Result;
-
 use super::sessions::{Column, Sessions, owner, usage};
-use crate::home::io::tables::Cells;
+use super::*;
 use crate::model::session::{job_of, split_cron_id};
-use crate::model::{Chain, DAY, FirstSession, JobId, SessionId, Stamp, Time};
+use crate::model::{Chain, DAY, FirstSession, JobId, SessionId, Stamp};
 
 /// Each job's, oldest first.
 pub type SessionsByJob = HashMap<JobId, Vec<Arc<FirstSession>>>;

@@ -1,11 +1,6 @@
 //! `channel_directory.json`, which gives chats their names.
 
-use serde_json::Value;
-
-use super::CachedStore;
-use crate::home::ProfileDir;
-use crate::home::io::problems::Problems;
-use crate::model::{Source, StoreKind};
+use super::*;
 
 const FILE: &str = "channel_directory.json";
 

@@ -1,13 +1,9 @@
 //! `cron/deliveries.db`: the queue through which a fire in a worker process hands its answer to the gateway.
 
-use rusqlite::Result;
-
-use super::CachedStore;
-use crate::home::io::problems::Problems;
-use crate::home::io::tables::{Db, columns};
-use crate::home::{DELIVERIES, Database, ProfileDir};
+use super::*;
+use crate::home::{DELIVERIES, Database};
+use crate::model::Surface;
 use crate::model::job::deliver_of;
-use crate::model::{Source, Surface, Time};
 use crate::syntax::loose;
 
 columns! {

@@ -1,11 +1,9 @@
 //! `ESTOP`, the file that `hermes pause` writes. Any file of that name counts, even an empty one.
 
-use super::CachedStore;
+use super::*;
+use crate::home::EMERGENCY_STOP;
 use crate::home::io::files::MAX_TEXT_BYTES;
-use crate::home::io::problems::Problems;
-use crate::home::{EMERGENCY_STOP, ProfileDir};
 use crate::model::vitals::EmergencyStop;
-use crate::model::{Source, StoreKind, Time};
 use crate::syntax::{json, loose};
 
 /// The profile's own stop. One in the root holds every profile.

@@ -4,15 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use rusqlite::Result;
 
-use super::CachedStore;
-use crate::home::io::problems::Problems;
-use crate::home::io::tables::{Cell, Cells, Db, columns};
-use crate::home::{Database, EXECUTIONS, ProfileDir};
+use super::*;
+use crate::home::io::tables::Cell;
+use crate::home::{Database, EXECUTIONS};
 use crate::model::{
-    DeliveryOutcome, Incident, Job, JobId, Process, Run, SessionId, Source, Stamp, Status, Time,
-    host_zone,
+    DeliveryOutcome, Incident, Job, JobId, Process, Run, SessionId, Stamp, Status, host_zone,
 };
 use crate::syntax::loose;
 

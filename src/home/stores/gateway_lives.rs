@@ -1,10 +1,8 @@
 //! `logs/gateway-exit-diag.log`, in which a gateway notes each start and each exit as a line of JSON.
 
-use super::CachedStore;
+use super::*;
 use crate::home::io::dir::ProfileDir;
 use crate::home::io::files;
-use crate::home::io::problems::Problems;
-use crate::model::{Source, Time};
 
 const FILE: &str = "logs/gateway-exit-diag.log";
 /// Hermes never rotates the file, and this much of its end holds thousands of starts.

@@ -3,12 +3,10 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use serde_json::Value;
 
-use super::{CachedStore, release};
-use crate::home::io::problems::Problems;
-use crate::home::{JOBS, ProfileDir};
-use crate::model::{Flavor, Flaw, Job, ProblemKind, Source, StoreKind, host_zone};
+use super::*;
+use crate::home::JOBS;
+use crate::model::{Flavor, Flaw, Job, ProblemKind, host_zone};
 use crate::syntax::Document;
 
 pub const MAX_JOBS: usize = 20_000;

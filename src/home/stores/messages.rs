@@ -1,10 +1,10 @@
 //! The `messages` table, read as text.
 
 use itertools::Itertools;
-use serde_json::Value;
 
 use super::sessions::Sessions;
-use crate::home::io::tables::{Cells, Db, Table, columns};
+use super::*;
+use crate::home::io::tables::Table;
 use crate::model::{Message, ProfileName, Session, Standing, ToolCall, Transcript};
 use crate::syntax::json::value_or_null;
 use crate::syntax::loose;

@@ -27,9 +27,14 @@ pub mod skills;
 pub mod snapshots;
 pub mod vitals;
 
+// Each store takes these with `use super::*`.
+use rusqlite::Result;
+use serde_json::Value;
+
 use super::ProfileDir;
 use super::io::problems::Problems;
-use crate::model::{Source, StoreKind};
+use super::io::tables::{Cells, Db, columns};
+use crate::model::{Source, StoreKind, Time};
 
 /// A store that is read whole, and kept until one of its files changes. Its default value stands in while it
 /// is absent or unreadable.

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::CachedStore;
-use crate::home::io::problems::Problems;
-use crate::home::io::tables::{Db, Table, columns};
-use crate::home::{Database, NOTEPAD, ProfileDir};
-use crate::model::{JobId, Note, Source};
+use super::*;
+use crate::home::io::tables::Table;
+use crate::home::{Database, NOTEPAD};
+use crate::model::{JobId, Note};
 
 /// The file door writes this database from our own process, where SQLite would let its
 /// connection inherit a reader's read-only log index. So the two take turns.

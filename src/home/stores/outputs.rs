@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::home::ProfileDir;
+use super::*;
 use crate::home::io::files;
-use crate::model::{Hollow, JobId, OutputKind, Source, Stamp, StoreKind, Time};
+use crate::model::{Hollow, JobId, OutputKind, Stamp};
 use crate::text::one_line;
 
 pub const FOLDER: &str = "cron/output";

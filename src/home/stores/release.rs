@@ -3,14 +3,13 @@
 use std::cell::LazyCell;
 use std::path::Path;
 
-use super::CachedStore;
 use super::vitals::Tick;
+use super::*;
 use crate::home::io::files::{self, MAX_TEXT_BYTES};
-use crate::home::io::problems::Problems;
 use crate::home::io::sqlite;
-use crate::home::{CONFIG, EXECUTIONS, HEARTBEAT, ProfileDir};
+use crate::home::{CONFIG, EXECUTIONS, HEARTBEAT};
 use crate::model::release::NEWEST_FIRST;
-use crate::model::{Flavor, Release, Source, Telltale};
+use crate::model::{Flavor, Release, Telltale};
 
 impl CachedStore for Release {
     // An upgrade shows in the config's version or in the first heartbeat, whichever is written sooner.

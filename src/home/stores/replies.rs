@@ -1,11 +1,8 @@
 //! The `delivery_obligations` table of `state.db`: replies that the gateway owes to chats. From 0.22 it also
 //! holds a fire's answer that met a passing fault, so that it can be sent again.
 
-use rusqlite::Result;
-
 use super::sessions::owner;
-use crate::home::ProfileDir;
-use crate::home::io::tables::{Cells, Db, columns};
+use super::*;
 use crate::model::{Flavor, Obligation, Sender, SourceTable, Surface};
 use crate::syntax::loose;
 

@@ -4,16 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use serde_json::Value;
 
-use super::CachedStore;
 use super::sessions::owner;
-use crate::home::io::problems::Problems;
-use crate::home::io::tables::{Cells, Db, columns};
-use crate::home::{Database, ProfileDir, STATE};
-use crate::model::{
-    Binding, Handoff, ProblemKind, ProfileName, SessionKey, Source, StoreKind, Time, Trigger,
-};
+use super::*;
+use crate::home::{Database, STATE};
+use crate::model::{Binding, Handoff, ProblemKind, ProfileName, SessionKey, Trigger};
 use crate::syntax::loose::{members, text};
 
 pub const MIRROR: &str = "sessions/sessions.json";

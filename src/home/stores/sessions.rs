@@ -1,10 +1,8 @@
 //! The `sessions` table: its rows, and the chains that compression makes of them.
 
-use rusqlite::Result;
-use serde_json::Value;
-
-use crate::home::io::tables::{Cells, Db, Table, columns};
-use crate::model::{Handoff, ProfileName, Session, SessionKey, Time, Usage};
+use super::*;
+use crate::home::io::tables::Table;
+use crate::model::{Handoff, ProfileName, Session, SessionKey, Usage};
 
 columns! {
     pub enum Column in "sessions" {

@@ -1,13 +1,11 @@
 //! `config.yaml` and `.env`: the two files that hold secrets, and so are never shown whole.
 
 use jiff::tz::TimeZone;
-use serde_json::Value;
 
-use super::{CachedStore, release};
+use super::*;
 use crate::home::io::files::{self, MAX_TEXT_BYTES};
-use crate::home::io::problems::Problems;
-use crate::home::{CONFIG, ENV, ProfileDir, SUBSCRIPTIONS};
-use crate::model::{ProblemKind, Source, StoreKind, host_zone, sha256};
+use crate::home::{CONFIG, ENV, SUBSCRIPTIONS};
+use crate::model::{ProblemKind, host_zone, sha256};
 use crate::syntax::dotenv::Env;
 use crate::syntax::{self, Document, loose, yaml};
 use crate::text::secret::{self, Secret};

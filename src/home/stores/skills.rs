@@ -5,9 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::settings::Settings;
-use crate::home::ProfileDir;
+use super::*;
 use crate::home::io::files;
-use crate::model::{ProblemKind, Source, StoreKind};
+use crate::model::ProblemKind;
 use crate::syntax::loose;
 
 pub const FOLDER: &str = "skills";

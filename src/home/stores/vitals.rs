@@ -2,14 +2,11 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-
-use super::CachedStore;
+use super::*;
 use crate::container::Sighting;
-use crate::home::io::problems::Problems;
+use crate::home::HEARTBEAT;
 use crate::home::io::process::is_locked;
-use crate::home::{HEARTBEAT, ProfileDir};
-use crate::model::{ProblemKind, Process, Source, StoreKind, Time, Vitals};
+use crate::model::{ProblemKind, Process, Vitals};
 use crate::syntax::loose::{self, members, text};
 
 const LAST_SUCCESS: &str = "cron/ticker_last_success";

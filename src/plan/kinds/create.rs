@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::*;
-use crate::model::{Field, Fields, Job};
+use crate::model::Field;
 use crate::plan::Outcome;
 use crate::plan::base::{bound, stand_in};
 use crate::plan::job_fields::{known_sources, resolve_workdir};

@@ -22,7 +22,7 @@ use super::{
     Row, Trashed, Write,
 };
 use crate::home::Store;
-use crate::model::{Error, JobId, JobRef, ProfileName};
+use crate::model::{Error, Fields, Job, JobId, JobRef, ProfileName, Time};
 
 /// The methods are in the order of their use. Every kind must answer those that have no body.
 pub trait Kind {

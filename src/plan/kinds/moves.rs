@@ -6,7 +6,7 @@ use super::*;
 use crate::home::link;
 use crate::home::stores::outputs;
 use crate::home::stores::skills::Skills;
-use crate::model::{Job, Schedule};
+use crate::model::Schedule;
 use crate::plan::live::{has_job, live_fields, live_job, live_notes, refuse_hazardous_file};
 use crate::plan::write::Move;
 

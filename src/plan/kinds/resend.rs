@@ -7,7 +7,7 @@ use crate::health::reach::{Reach, reach};
 use crate::home::link;
 use crate::home::stores::deliveries::QueuedDelivery;
 use crate::home::stores::outputs;
-use crate::model::{Fire, FireKey, OutputKind, Status, StoreKind, Surface, Time, resend};
+use crate::model::{Fire, FireKey, OutputKind, Status, StoreKind, Surface, resend};
 use crate::plan::Outcome;
 use crate::plan::live::{live_job, require_readable};
 use crate::plan::write::Resend;

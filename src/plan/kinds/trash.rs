@@ -1,7 +1,7 @@
 //! Brings a deleted job back, from Trash or from an older record, or erases it from Trash.
 
 use super::*;
-use crate::model::{Fields, Job, Time, host_zone};
+use crate::model::host_zone;
 use crate::plan::live::{has_job, live_fields, live_notes};
 use crate::plan::row::Loss;
 use crate::plan::write::{Purge, Restore, Revive};

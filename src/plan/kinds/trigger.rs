@@ -1,7 +1,6 @@
 //! Makes a job due at the next tick.
 
 use super::*;
-use crate::model::Time;
 use crate::plan::job_fields::is_final;
 use crate::plan::live::{live_fields, live_job, readable_jobs};
 use crate::plan::order::Expected;

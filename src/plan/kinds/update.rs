@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::*;
-use crate::model::{Field, Fields, Job, Patch, Schedule};
+use crate::model::{Field, Patch, Schedule};
 use crate::plan::base::bound;
 use crate::plan::forecast;
 use crate::plan::job_fields::{in_future, is_final, known_sources, resolve_workdir};

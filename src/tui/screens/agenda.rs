@@ -1,16 +1,9 @@
 //! What fires next, and which jobs collide.
 
-use itertools::Itertools;
-
-use super::context::{Context, Detail};
-use super::jobs;
-use super::screen::{OpenScreen, Screen};
-use super::ways::ways_to_job;
-use crate::lists::Items;
-use crate::model::{DAY, Job, MINUTE, key_of};
+use super::*;
+use crate::model::{DAY, Job};
 use crate::query::agenda::{ComingRun, runs_of, upcoming};
 use crate::text::plural;
-use crate::tui::{KeyAction, Place};
 
 /// Every run of the next day, then the first run of each job that has none in it.
 struct Agenda(Vec<ComingRun>);

@@ -1,15 +1,10 @@
 //! Bindings, and the lookup of the selected chat.
 
-use itertools::Itertools;
-
-use super::context::{Context, Detail};
-use super::screen::{OpenScreen, Screen};
-use super::ways::ways_to_job;
+use super::*;
 use crate::lists::bindings::{ChatBinding, chat_label};
 use crate::lists::{self, facts};
-use crate::model::{Binding, FireKey, JobRef};
+use crate::model::{Binding, FireKey};
 use crate::query::chats;
-use crate::tui::{KeyAction, Place};
 
 struct Bindings;
 

@@ -1,21 +1,17 @@
 //! What every screen reads from, and the helpers that make its cells.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
 
 use super::listing::cell_line;
-use crate::engine::Engine;
+use super::*;
 use crate::health::finding::Finding;
 use crate::health::summary::{Summary, Trouble, summary};
-use crate::home::Reader;
-use crate::lists::{Cell, Scene};
-use crate::model::{Clock, JobRef, Time};
-use crate::plan::Row;
+use crate::lists::Cell;
+use crate::model::Clock;
 use crate::query::costs::Spending;
 use crate::text::plural;
-use crate::text::tone::Tone;
+use crate::tui::Lens;
 use crate::tui::page::Grid;
-use crate::tui::{Doc, Lens, Line, Links, LogsOf, Place, Shared};
 
 /// What a screen reads from.
 pub struct Context<'a> {

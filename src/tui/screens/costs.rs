@@ -1,16 +1,13 @@
 //! Costs by job, profile or model, with a daily chart.
 
-use super::context::{Context, Detail};
-use super::screen::{OpenScreen, Screen, warn};
-use super::ways::ways_to_job;
+use super::screen::warn;
+use super::*;
+use crate::lists;
 use crate::lists::costs::{bars, dearest};
-use crate::lists::{self, Listed};
 use crate::model::Usage;
 use crate::model::session::dollars;
 use crate::query::costs::{Cost, Costs, Grouping};
-use crate::text::tone::Tone;
 use crate::text::{pad, plural, quantity};
-use crate::tui::{Doc, KeyAction, Place, Response};
 
 const DAYS: u16 = 30;
 

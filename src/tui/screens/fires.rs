@@ -1,16 +1,13 @@
 //! The list of fires, of one job or of all.
 
-use super::context::{Context, Detail};
-use super::screen::{OpenScreen, Screen};
 use super::story::{offers, story};
-use super::ways::{place_of_fire, ways_to_job};
+use super::ways::place_of_fire;
+use super::*;
 use crate::home::link::LinkedFire;
+use crate::lists;
 use crate::lists::fires::JudgedFire;
-use crate::lists::{self, Role};
-use crate::model::{ChangeKind, DAY, JobRef, PastChange, Time, key_of};
+use crate::model::{ChangeKind, DAY, PastChange};
 use crate::query::{changes, fires};
-use crate::text::tone::Tone;
-use crate::tui::{Doc, KeyAction, Line, Place};
 
 /// With more archived fires than this, the list of all jobs goes back only [`DAYS_RECALLED`] in the archive.
 const MOST_RECALLED: usize = 50_000;

@@ -1,17 +1,14 @@
 //! One history: Steward's applies, and the changes that others made.
 
-use super::context::{Context, Detail};
-use super::screen::{OpenScreen, Screen};
-use super::ways::ways_to_job;
+use super::*;
 use crate::ledger::journal::Applied;
+use crate::lists;
 use crate::lists::history::Occurrence;
-use crate::lists::{self, Listed, Role};
-use crate::model::{Author, ChangeKind, JobRef, PastChange};
-use crate::plan::{Change, Diff, Outcome};
+use crate::model::{Author, ChangeKind, PastChange};
+use crate::plan::{Diff, Outcome};
 use crate::query::changes;
 use crate::text::plural;
-use crate::text::tone::Tone;
-use crate::tui::{Doc, KeyAction, Line, Place, Remedy, Response};
+use crate::tui::Remedy;
 
 struct History {
     /// How many changes others have made since the operator last looked, and whether it has any rows.

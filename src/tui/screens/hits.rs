@@ -1,16 +1,11 @@
 //! The messages and outputs that a search found.
 
-use std::sync::Arc;
-
-use super::context::{Context, Detail};
-use super::screen::{OpenScreen, Screen};
-use super::ways::{find_fire, place_of_fire, ways_to_job};
-use crate::lists::{self, Listed};
-use crate::model::JobRef;
+use super::ways::{find_fire, place_of_fire};
+use super::*;
+use crate::lists;
 use crate::query::search::Match;
-use crate::text::tone::Tone;
+use crate::tui::Found;
 use crate::tui::tasks::HITS_EACH;
-use crate::tui::{Doc, Found, KeyAction, Place};
 
 struct Hits {
     count: usize,

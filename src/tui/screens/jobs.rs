@@ -1,11 +1,7 @@
 //! Jobs: every profile's, problems first.
 
-use itertools::Itertools;
-
-use super::context::{Context, Detail};
-use super::screen::{OpenScreen, Screen};
 use super::ways::{place_of_fire, ways_to_parts};
-use super::{findings, forms, marks};
+use super::*;
 use crate::health::board::{JobHealth, board};
 use crate::health::finding::Finding;
 use crate::health::record;
@@ -13,14 +9,12 @@ use crate::health::verdict::judge;
 use crate::home::link;
 use crate::home::stores::outputs;
 use crate::lists::plan_rows::row_tone;
-use crate::lists::{self, Role, facts};
+use crate::lists::{self, facts};
 use crate::model::time::span;
-use crate::model::{Fire, Job, JobRef};
-use crate::plan::{Action, Change, Origin, Row, Step};
+use crate::model::{Fire, Job};
+use crate::plan::{Action, Origin, Step};
 use crate::query::costs::Grouping;
-use crate::text::tone::Tone;
 use crate::text::{pad, plural};
-use crate::tui::{Doc, KeyAction, Line, Links, LogsOf, Place, Response};
 
 /// The footer has room for only some of the keys, and these come first.
 const FOOTER: [KeyAction; 17] = [

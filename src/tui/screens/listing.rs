@@ -1,15 +1,13 @@
 //! The one table: keeps the selection in any list, and fills in only a window of its rows.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use super::arrangement::{Arrangement, screen_columns};
-use crate::home::Reader;
-use crate::lists::{Cell, Column, Items, Listed, Role, Scene};
+use super::*;
+use crate::lists::{Cell, Column};
 use crate::text::Redactor;
-use crate::text::tone::Tone;
+use crate::tui::Table;
 use crate::tui::page::TableRow;
-use crate::tui::{Ask, Line, Table};
 
 /// Rows are filled in by blocks, so that scrolling seldom has to open a database.
 const BLOCK: usize = 8;

@@ -2,17 +2,13 @@
 
 use clap::ValueEnum;
 
-use super::context::{Context, Detail};
-use super::ways::ways_to_job;
-use crate::home::io::change::Sign;
+use super::*;
+use crate::home::link;
 use crate::home::stores::logs;
-use crate::home::{Reader, link};
 use crate::model::{Level, Link, LogLine, LogZone, StoreKind};
 use crate::query::fires;
 use crate::query::logs::{LogQuery, Whose, log_lines};
-use crate::text::tone::Tone;
 use crate::text::{pad, plural};
-use crate::tui::{Ask, Doc, KeyAction, LogsOf, Page, Place, Response};
 
 const MOST_LINES: usize = 1_000;
 

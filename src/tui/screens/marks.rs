@@ -1,13 +1,7 @@
 //! Marking many jobs, and changing them all at once.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
-use super::context::Context;
-use super::forms;
-use crate::model::{Job, JobRef};
-use crate::plan::Change;
-use crate::tui::{KeyAction, Links, Response};
+use super::*;
+use crate::model::Job;
 
 /// The jobs of a list as it is shown.
 pub struct Markable {

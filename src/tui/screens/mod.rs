@@ -34,22 +34,28 @@ mod transcript;
 mod trash;
 pub mod ways;
 
+// Each screen takes these with `use super::*`.
 use std::collections::BTreeSet;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::screens::context::{Context, Detail, ScreenCache};
 use super::screens::recording::BackgroundRecorder;
 use super::screens::screen::OpenScreen;
 use super::worker::{PageSource, Stale};
-use super::{Ask, Doc, Links, Page, Place, Shared};
+use super::{Ask, Doc, KeyAction, Line, Links, LogsOf, Page, Place, Response, Shared};
 use crate::engine::Engine;
 use crate::home::Reader;
 use crate::home::io::change::Sign;
-use crate::lists::about;
-use crate::model::{MINUTE, Time};
+use crate::lists::{Items, Listed, Role, Scene, about};
+use crate::model::{JobRef, MINUTE, Time, key_of};
+use crate::plan::{Change, Row};
 use crate::text::tone::Tone;
+use screen::Screen;
+use ways::ways_to_job;
 
 /// How many lists stay built, so that going back is instant.
 const LISTS_KEPT: usize = 3;

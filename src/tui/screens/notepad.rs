@@ -1,19 +1,13 @@
 //! One job's notepad.
 
-use super::context::{Context, Detail};
 use super::plan_rows::{explain, way_out};
-use super::screen::{OpenScreen, Screen};
-use super::ways::ways_to_job;
+use super::*;
 use crate::home::link;
 use crate::lists::notes::{self, NoteRow};
 use crate::lists::plan_rows::row_tone;
-use crate::lists::{Listed, Role};
 use crate::model::note::{JOB_BYTES, bytes_besides};
-use crate::model::{Flavor, JobRef, Note};
-use crate::plan::{Change, Row};
-use crate::text::tone::Tone;
+use crate::model::{Flavor, Note};
 use crate::tui::editors::NoteToEdit;
-use crate::tui::{Doc, KeyAction, Line, Place, Response};
 
 struct Notepad {
     job: JobRef,

@@ -1,15 +1,12 @@
 //! Delivery obligations, in every state.
 
-use super::context::{Context, Detail};
-use super::screen::{OpenScreen, Screen};
-use super::ways::{find_fire, ways_to_job};
+use super::ways::find_fire;
+use super::*;
 use crate::home::link;
 use crate::lists;
 use crate::lists::obligations::Letter;
-use crate::model::{FireKey, HOUR, JobRef, Link, Obligation, Sender, SessionKey};
+use crate::model::{FireKey, HOUR, Link, Obligation, Sender, SessionKey};
 use crate::query::obligations;
-use crate::text::tone::Tone;
-use crate::tui::{KeyAction, Place};
 
 struct Obligations;
 

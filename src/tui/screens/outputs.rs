@@ -1,11 +1,9 @@
 //! A job's output, and what has changed in it since the one before.
 
-use super::context::{Context, Detail};
-use super::ways::{find_fire, place_of_fire, ways_to_job, ways_to_parts};
+use super::ways::{find_fire, place_of_fire, ways_to_parts};
+use super::*;
 use crate::home::stores::outputs;
-use crate::model::{JobRef, ProfileName};
-use crate::text::tone::Tone;
-use crate::tui::{Doc, KeyAction, Links, Place, Response};
+use crate::model::ProfileName;
 
 /// An output among those of its job. Paths are from the root home.
 struct Located<'a> {

@@ -1,18 +1,11 @@
 //! The plan: declared rows beside staged ones.
 
-use std::sync::Arc;
-
-use super::context::{Context, Detail};
-use super::notepad;
 use super::plan_rows::{explain, way_out};
-use super::screen::{OpenScreen, Screen};
-use super::ways::ways_to_job;
+use super::*;
+use crate::lists;
 use crate::lists::plan_rows::row_tone;
-use crate::lists::{self, Listed};
-use crate::model::{Error, JobRef};
-use crate::plan::{Change, Plan, Row, Step};
-use crate::text::tone::Tone;
-use crate::tui::{Doc, KeyAction, Place, Response};
+use crate::model::Error;
+use crate::plan::{Plan, Step};
 
 struct Rows {
     plan: Option<Result<Arc<Plan>, Error>>,

@@ -1,9 +1,8 @@
 //! A plan's row as any screen shows it: its diffs, and the way out when it is blocked.
 
+use super::*;
 use crate::model::Clock;
-use crate::plan::{Action, Change, Observed, Origin, Row};
-use crate::text::tone::Tone;
-use crate::tui::{Doc, KeyAction, Links};
+use crate::plan::{Action, Observed, Origin};
 
 /// A row's diffs, next runs, losses and warnings.
 pub fn explain(doc: &mut Doc<'_>, row: &Row, clock: &Clock) {

@@ -1,14 +1,10 @@
 //! Profiles, with whether each one's gateway and scheduler are alive.
 
-use super::context::{Context, Detail};
-use super::screen::{OpenScreen, Screen};
+use super::*;
 use crate::home::link;
 use crate::lists::profiles::ProfileRow;
 use crate::lists::{self, facts};
 use crate::model::Flavor;
-use crate::plan::Change;
-use crate::text::tone::Tone;
-use crate::tui::{KeyAction, LogsOf, Place};
 
 struct Profiles;
 

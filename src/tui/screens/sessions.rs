@@ -1,10 +1,8 @@
 //! All sessions.
 
-use super::context::{Context, Detail};
-use super::screen::{OpenScreen, Screen};
+use super::*;
 use crate::lists::{self, facts};
 use crate::model::Session;
-use crate::tui::{KeyAction, Place};
 
 struct Sessions;
 

@@ -2,19 +2,16 @@
 
 use serde_json::json;
 
-use super::context::{Context, Detail};
-use super::ways::{session_of, ways_to_job, ways_to_parts};
-use super::{logs, transcript};
+use super::ways::{session_of, ways_to_parts};
+use super::*;
 use crate::health::story::{StepResult, steps};
 use crate::health::verdict::judge;
 use crate::home::link::{self, LinkedFire};
 use crate::home::stores::outputs;
-use crate::model::{Fire, JobRef, Level};
+use crate::model::{Fire, Level};
 use crate::query::logs::{LogQuery, Whose, log_lines};
 use crate::query::{fires, sessions};
 use crate::text::pad;
-use crate::text::tone::Tone;
-use crate::tui::{Doc, KeyAction, Links, Place};
 
 pub(super) fn write_verdict(fire: &Fire, doc: &mut Doc<'_>) {
     let judged = judge(fire);

@@ -1,9 +1,8 @@
 //! The places that are a page of text.
 
-use super::context::{Context, Detail};
+use super::*;
 use crate::home::io::dir::{MOST_OTHER_FILES, other_files};
 use crate::model::ProfileName;
-use crate::text::tone::Tone;
 
 pub fn raw(text: &str, detail: &mut Detail<'_>) {
     detail.doc.text(Tone::Plain, text.trim_end());

@@ -2,16 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::context::{Context, Detail};
-use super::ways::{find_fire, place_of_fire, ways_to_job, ways_to_parts};
+use super::ways::{find_fire, place_of_fire, ways_to_parts};
+use super::*;
 use crate::lists::facts;
 use crate::model::session::job_of;
-use crate::model::{JobRef, Message, SessionRef, Standing, ToolCall};
+use crate::model::{Message, SessionRef, Standing, ToolCall};
 use crate::query::sessions;
 use crate::syntax::loose;
 use crate::text::pad;
-use crate::text::tone::Tone;
-use crate::tui::{Ask, Doc, KeyAction, Page, Place, Response};
 
 const RESULT_LINES: usize = 6;
 const TEXT_LINES: usize = 40;

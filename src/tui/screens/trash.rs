@@ -1,14 +1,9 @@
 //! The deleted jobs that can be restored.
 
-use itertools::Itertools;
-
-use super::context::{Context, Detail};
-use super::screen::{OpenScreen, Screen};
-use crate::lists::{self, Listed};
+use super::*;
+use crate::lists;
 use crate::model::{Error, Schedule};
-use crate::plan::{Change, Trashed};
-use crate::text::tone::Tone;
-use crate::tui::{Doc, KeyAction, Place, Response};
+use crate::plan::Trashed;
 
 struct Trash {
     erase_all: Vec<Change>,

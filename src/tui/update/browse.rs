@@ -1,18 +1,10 @@
 //! Keys while browsing: moving, following links and staging.
 
-use std::sync::Arc;
-
-use crossterm::event::{Event, KeyEvent};
-
-use super::{Update, is_control};
+use super::is_control;
+use super::*;
 use crate::plan::Step;
-use crate::text::tone::Tone;
 use crate::tui::model::View;
-use crate::tui::view::layout::Layout;
-use crate::tui::{
-    Destination, Effect, Found, JobForm, KeyAction, Mode, NoteEditor, Place, Response, Sort,
-    Staging,
-};
+use crate::tui::{Destination, JobForm, NoteEditor, Response, Sort};
 
 const LONGEST_TRAIL: usize = 50;
 

@@ -1,15 +1,13 @@
 //! Keys in the note editor and the job form.
 
-use crossterm::event::{Event, KeyCode, KeyEvent};
 use ratatui_textarea::TextArea;
 
-use super::{Update, cancels, is_control};
+use super::*;
+use super::{cancels, is_control};
 use crate::ledger::drafts::{Draft, DraftKey};
 use crate::model::{Error, Field};
 use crate::text::one_line;
-use crate::text::tone::Tone;
 use crate::tui::editors::{self, FORM};
-use crate::tui::{Effect, Mode, Staging};
 
 /// The text area with the focus, and whether it takes several lines.
 fn focused(mode: &mut Mode) -> Option<(&mut TextArea<'static>, bool)> {

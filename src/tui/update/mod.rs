@@ -5,6 +5,7 @@ mod editing;
 mod prompts;
 mod review;
 
+// The keys of each mode take these with `use super::*`.
 use std::sync::Arc;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
@@ -13,7 +14,8 @@ use super::keymap::is_control;
 use super::model::{Planned, Staged};
 use super::view::layout::Layout;
 use super::{
-    Ask, Effect, Found, Mode, Model, Msg, News, Page, Place, Shared, Stage, Staging, Task,
+    Ask, Effect, Found, KeyAction, Mode, Model, Msg, News, Page, Place, Shared, Stage, Staging,
+    Task,
 };
 use crate::engine::{Event as Progress, Report};
 use crate::lists::jobs::job_key;

@@ -1,15 +1,13 @@
 //! Keys in the filter, the palette, the help screen and the copy menu.
 
-use crossterm::event::{Event, KeyCode, KeyEvent};
-
 use super::browse::moved;
-use super::{Update, typed};
+use super::typed;
+use super::*;
 use crate::plan::Change;
-use crate::text::tone::Tone;
+use crate::tui::Sort;
 use crate::tui::editors::type_at_end;
 use crate::tui::palette::palette_choices;
 use crate::tui::view::help;
-use crate::tui::{Effect, KeyAction, Mode, Place, Sort, Staging};
 
 impl Update<'_> {
     pub(super) fn prompt(&mut self, event: &Event) {

@@ -1,18 +1,13 @@
 //! Keys while a plan is reviewed and applied. This is the only place where the interface gives consent.
 
-use std::sync::Arc;
-
-use crossterm::event::{Event, KeyCode, KeyEvent};
-
 use super::browse::moved;
-use super::{Update, typed};
+use super::typed;
+use super::*;
 use crate::engine::Request;
 use crate::plan::{Consent, Plan};
-use crate::text::tone::Tone;
 use crate::tui::editors::type_at_end;
 use crate::tui::model::Review;
 use crate::tui::view::review;
-use crate::tui::{Effect, KeyAction, Mode, Stage, Task};
 
 impl Update<'_> {
     pub(super) fn review(&mut self) {

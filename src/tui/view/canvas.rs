@@ -1,13 +1,11 @@
 //! Draws lines into the screen buffer, never outside it.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::widgets::{Clear, Widget};
 
-use crate::text::tone::Tone;
-use crate::text::{Redactor, Shown, width};
-use crate::tui::Line;
+use super::*;
+use crate::text::{Redactor, width};
 use crate::tui::doc::Piece;
 use crate::tui::theme::Theme;
 

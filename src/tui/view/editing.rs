@@ -1,17 +1,15 @@
 //! The note editor and the job form.
 
-use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
 use ratatui_textarea::TextArea;
 
-use super::canvas::Canvas;
 use super::layout::{take_bottom, take_top};
+use super::*;
 use crate::model::note::{JOB_BYTES, VALUE_BYTES};
 use crate::model::{Clock, Field, Schedule, Time};
 use crate::text::Editable;
-use crate::text::tone::Tone;
 use crate::tui::editors::{self, FORM};
-use crate::tui::{Doc, JobForm, Model, NoteEditor};
+use crate::tui::{Doc, JobForm, NoteEditor};
 
 const LABELS: u16 = 14;
 

@@ -1,13 +1,11 @@
 //! The footer: the keys that work here, or what is being typed.
 
 use itertools::Itertools;
-use ratatui::layout::Rect;
 
-use super::canvas::{Canvas, line_width, piece};
+use super::canvas::line_width;
 use super::layout::Layout;
-use crate::text::Shown;
-use crate::text::tone::Tone;
-use crate::tui::{KeyAction, Line, Mode, Model, Place, Response, Stage, Table};
+use super::*;
+use crate::tui::{KeyAction, Response, Stage, Table};
 
 fn hints(model: &Model, pairs: impl IntoIterator<Item = (String, &'static str)>) -> Vec<Line> {
     let hint = |(key, hint)| {

@@ -1,12 +1,12 @@
 //! The header.
 
-use super::canvas::{Canvas, line_width, piece};
+use super::canvas::line_width;
 use super::layout::Layout;
 use super::notes::notes;
+use super::*;
 use crate::plan::Step;
-use crate::text::tone::Tone;
-use crate::text::{Shown, width};
-use crate::tui::{KeyAction, Line, Mode, Model, Place};
+use crate::text::width;
+use crate::tui::KeyAction;
 
 pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let columns = usize::from(model.size.0);

@@ -2,11 +2,10 @@
 
 use itertools::Itertools;
 
-use super::canvas::{line_width, piece};
-use crate::text::tone::Tone;
-use crate::text::{Shown, pad};
+use super::canvas::line_width;
+use super::*;
+use crate::text::pad;
 use crate::tui::keymap::GROUPS;
-use crate::tui::{Line, Model};
 
 const COLUMN: usize = 40;
 const LEGEND: [(Tone, &str, &str); 9] = [

@@ -1,8 +1,6 @@
 //! Where each part of the screen goes, at any size.
 
-use ratatui::layout::Rect;
-
-use crate::tui::{Mode, Model, Place};
+use super::*;
 
 /// From this width the detail flows into two columns.
 const WIDE: u16 = 130;

@@ -1,12 +1,8 @@
 //! The body of a screen: its banner, its table and its text.
 
-use ratatui::layout::Rect;
-
-use super::canvas::{Canvas, piece};
 use super::layout::Layout;
-use crate::text::Shown;
-use crate::text::tone::Tone;
-use crate::tui::{KeyAction, Line, Model, Table};
+use super::*;
+use crate::tui::{KeyAction, Table};
 
 const GUTTER: usize = 2;
 

@@ -1,11 +1,9 @@
 //! The palette's and the copy menu's choices, above the footer.
 
-use super::canvas::{Canvas, piece};
 use super::layout::{Layout, take_bottom, take_top};
-use crate::text::tone::Tone;
-use crate::text::{Shown, pad};
+use super::*;
+use crate::text::pad;
 use crate::tui::palette::palette_choices;
-use crate::tui::{Line, Mode, Model};
 
 pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let (title, choices, chosen): (_, Vec<Line>, _) = match &model.mode {

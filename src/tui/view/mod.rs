@@ -11,10 +11,15 @@ mod menus;
 pub mod notes;
 pub mod review;
 
+// Each part of the view takes these with `use super::*`.
 use ratatui::Frame;
+use ratatui::layout::Rect;
 
 use super::view::canvas::Canvas;
-use super::{Mode, Model};
+use super::{Line, Mode, Model, Place};
+use crate::text::Shown;
+use crate::text::tone::Tone;
+use canvas::piece;
 use layout::Layout;
 
 pub fn view(model: &Model, frame: &mut Frame<'_>) {

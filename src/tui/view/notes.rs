@@ -1,9 +1,7 @@
 //! The lines under the tabs: the home's summary, what the screen lists, why it is read-only, and the breadcrumbs.
 
-use super::canvas::{line_width, piece};
-use crate::text::Shown;
-use crate::text::tone::Tone;
-use crate::tui::{Line, Model, Place};
+use super::canvas::line_width;
+use super::*;
 
 pub fn has_crumbs(model: &Model) -> bool {
     !model.trail.is_empty()

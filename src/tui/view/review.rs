@@ -1,19 +1,17 @@
 //! A plan shown for consent, and then its progress and outcomes.
 
 use itertools::{Itertools, chain};
-use ratatui::layout::Rect;
 
-use super::canvas::Canvas;
 use super::layout::{Layout, take_bottom};
+use super::*;
 use crate::engine::Event;
 use crate::lists::plan_rows::row_tone;
 use crate::plan::{Action, Origin, Outcome, Row, Step};
 use crate::text::table::Widths;
-use crate::text::tone::Tone;
-use crate::text::{Shown, pad, plural, size};
+use crate::text::{pad, plural, size};
 use crate::tui::model::Review;
 use crate::tui::screens::plan_rows::explain;
-use crate::tui::{Doc, Line, Model, Stage};
+use crate::tui::{Doc, Stage};
 
 pub fn is_shown(row: &Row) -> bool {
     row.included && (row.step != Step::Converged || row.origin != Origin::Declared)

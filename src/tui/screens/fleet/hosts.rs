@@ -1,11 +1,8 @@
 //! A row for each host, worst first.
 
 use super::table::{describe_finding, table};
-use crate::lists::{Items, Scene};
-use crate::model::key_of;
 use crate::remote::survey::{Host, HostStatus};
-use crate::text::tone::Tone;
-use crate::tui::{Ask, Doc, KeyAction, Links, Page, Place, Response};
+use crate::tui::screens::*;
 
 pub fn page(hosts: &[Host], scene: &Scene<'_, ()>, ask: &Ask) -> Page {
     let (table, selected) = table(

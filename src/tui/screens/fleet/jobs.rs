@@ -1,13 +1,12 @@
 //! One table of every host's jobs, those with findings first.
 
 use super::table::{describe_finding, table};
+use crate::lists::Cell;
 use crate::lists::fleet::{HostedJob, jobs_of};
-use crate::lists::{Cell, Items, Scene};
-use crate::model::{Clock, key_of};
+use crate::model::Clock;
 use crate::remote::survey::{COST_DAYS, Host, missing_jobs};
-use crate::text::tone::Tone;
 use crate::tui::screens::listing::cell_line;
-use crate::tui::{Ask, Doc, KeyAction, Links, Page, Response};
+use crate::tui::screens::*;
 
 pub fn page(hosts: &[Host], scene: &Scene<'_, ()>, ask: &Ask) -> Page {
     let items = Items::of(jobs_of(hosts), |it| {

@@ -3,10 +3,9 @@
 use serde_json::Value;
 
 use crate::lists::fleet::finding_tone;
-use crate::lists::{Items, Listed, Scene};
-use crate::text::tone::Tone;
+use crate::tui::Table;
 use crate::tui::screens::listing::{Listing, row_of};
-use crate::tui::{Ask, Doc, Table};
+use crate::tui::screens::*;
 
 /// A fleet's lists are short, so each is arranged anew for every page.
 pub fn table<T: Listed<()>>(

@@ -1,7 +1,7 @@
 //! The timeline as a list: a row for each job, and the slot under the cursor as its detail.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
@@ -13,18 +13,14 @@ use crate::health::finding::Finding;
 use crate::health::summary::Trouble;
 use crate::home::link;
 use crate::lists::jobs::job_key;
-use crate::lists::{Items, Listed, Role};
-use crate::model::{JobRef, Outage, Time};
+use crate::model::Outage;
 use crate::query::fires;
 use crate::query::slots::Accounts;
 use crate::text::plural;
-use crate::text::tone::Tone;
+use crate::tui::Lens;
 use crate::tui::page::Grid;
-use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::jobs;
-use crate::tui::screens::screen::{OpenScreen, Screen};
-use crate::tui::screens::ways::ways_to_job;
-use crate::tui::{Doc, KeyAction, Lens, Line, Links, Place, Response};
+use crate::tui::screens::*;
 
 const LEGEND: [(Glyph, &str); 8] = [
     (Glyph::Ok, "ok"),

@@ -1,23 +1,18 @@
 //! One job's row of the timeline: its slots, the fires that took none, and its coming runs.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
-
-use itertools::Itertools;
+use std::sync::OnceLock;
 
 use super::scale::Scale;
 use crate::health::board::JobHealth;
 use crate::health::finding::Finding;
 use crate::health::verdict::{Verdict, judge};
-use crate::home::Reader;
-use crate::lists::{Cell, Column, Facet, Listed, Role, Scene, about, column, elastic};
-use crate::model::{
-    ChangeKind, FireKey, JobRef, Part, PastChange, RowTexts, Slot, SlotOutcome, StoreKind, Time,
-};
+use crate::lists::{Cell, Column, Facet, about, column, elastic};
+use crate::model::{ChangeKind, FireKey, Part, PastChange, RowTexts, Slot, SlotOutcome, StoreKind};
 use crate::query::agenda::runs_of;
 use crate::query::slots::Accounts;
 use crate::query::{changes, fires};
-use crate::text::tone::Tone;
+use crate::tui::screens::*;
 
 /// The worst comes last. A cell that covers several shows the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,10 +1,10 @@
 //! Maps the time that the timeline shows to the cells of a row, and draws its axis and the scheduler's lane.
 
 use crate::model::time::span;
-use crate::model::{Clock, DAY, HOUR, MINUTE, Outage, Time};
-use crate::text::tone::Tone;
+use crate::model::{Clock, DAY, HOUR, Outage};
 use crate::text::{Redactor, Shown, pad};
-use crate::tui::{Lens, Line};
+use crate::tui::Lens;
+use crate::tui::screens::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scale {

@@ -1,14 +1,12 @@
 //! What the timeline says of the slot under the cursor.
 
 use super::lane::{Glyph, Mark};
+use crate::model::SlotOutcome;
 use crate::model::time::span;
-use crate::model::{JobRef, SlotOutcome, key_of};
 use crate::query::changes;
-use crate::text::tone::Tone;
-use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::story::write_verdict;
 use crate::tui::screens::ways::{find_fire, place_of_fire, ways_to_parts};
-use crate::tui::{KeyAction, Place};
+use crate::tui::screens::*;
 
 /// Says what became of a slot and why, and offers its fire.
 pub(super) fn describe(
