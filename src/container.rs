@@ -31,13 +31,8 @@ impl ContainerEngine {
         let folders = std::env::var_os("PATH").unwrap_or_default();
         let is_installed =
             |name: &&str| std::env::split_paths(&folders).any(|folder| folder.join(name).is_file());
-        Self(
-            ["docker", "podman"]
-                .into_iter()
-                .find(is_installed)
-                .unwrap_or("docker")
-                .into(),
-        )
+        let program = ["docker", "podman"].into_iter().find(is_installed);
+        Self(program.unwrap_or("docker").into())
     }
 
     fn run(&self, arguments: &[&str]) -> Result<String> {
@@ -85,12 +80,8 @@ impl ContainerEngine {
             mounts.0.iter().any(|(host, _)| host == folder)
                 || mounts.to_host(&home_inside(it)).as_deref() == Some(folder)
         };
-        Some(
-            described.as_array()?.iter().find(has_it)?["Name"]
-                .as_str()?
-                .trim_start_matches('/')
-                .into(),
-        )
+        let name = &described.as_array()?.iter().find(has_it)?["Name"];
+        Some(name.as_str()?.trim_start_matches('/').into())
     }
 }
 
@@ -119,14 +110,8 @@ impl Mounts {
                 it["Destination"].as_str()?.into(),
             ))
         };
-        Self(
-            described["Mounts"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(mount)
-                .collect(),
-        )
+        let listed = described["Mounts"].as_array().into_iter().flatten();
+        Self(listed.filter_map(mount).collect())
     }
 
     pub fn to_host(&self, inside: &Path) -> Option<PathBuf> {
@@ -177,12 +162,9 @@ impl Eq for Container {}
 impl Container {
     pub fn find(engine: ContainerEngine, name: &str) -> Result<Self> {
         const HINT: &str = "Check the name, and that you may use the engine. Without --container, --home DIR still reads the home.";
-        let found = engine.inspect(&[name]).map_err(|error| {
-            if error.hint.is_some() {
-                error
-            } else {
-                error.hint(HINT)
-            }
+        let found = engine.inspect(&[name]).map_err(|error| match error.hint {
+            Some(_) => error,
+            None => error.hint(HINT),
         })?;
         Ok(Self {
             engine,
@@ -204,15 +186,9 @@ impl Container {
     /// Runs a shell script inside, as the user if one is given. Its arguments are never read as shell.
     pub fn script(&self, user: Option<&str>, script: &str, arguments: &[&str]) -> Result<String> {
         let as_user: Vec<&str> = user.into_iter().flat_map(|user| ["--user", user]).collect();
-        self.engine.run(
-            &[
-                &["exec"],
-                &as_user[..],
-                &["--", &self.name, "sh", "-c", script, "sh"],
-                arguments,
-            ]
-            .concat(),
-        )
+        let shell = ["--", &self.name, "sh", "-c", script, "sh"];
+        let words = [&["exec"], &as_user[..], &shell, arguments];
+        self.engine.run(&words.concat())
     }
 
     pub fn sighting(&self) -> Arc<Sighting> {

@@ -1,5 +1,6 @@
 //! The path of every headless write: print the plan, get consent, apply, report.
 
+use crate::plan::Row;
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::io::{IsTerminal, Write};
@@ -92,14 +93,8 @@ impl Context<'_> {
         error: Option<&Error>,
     ) -> Result<()> {
         if self.out.json {
-            unless_closed(
-                self.out.list(
-                    "rows",
-                    plan.rows
-                        .iter()
-                        .map(|row| review::row_json(row, &self.picks, report)),
-                ),
-            )?;
+            let row = |row| review::row_json(row, &self.picks, report);
+            unless_closed(self.out.list("rows", plan.rows.iter().map(row)))?;
         }
         let mut beside =
             json!({"hash": plan.hash, "summary": plan.summary(), "unowned": plan.unowned});
@@ -148,15 +143,8 @@ impl Context<'_> {
         self.engine.require_writable()?;
         let confirmed = confirm(plan, flags)?;
         self.out.working("checking the plan again");
-        let labels: HashMap<_, _> = plan
-            .work()
-            .map(|row| {
-                (
-                    &row.id,
-                    format!("{} {}", row.action.plain().to_lowercase(), row.label()),
-                )
-            })
-            .collect();
+        let label = |row: &Row| format!("{} {}", row.action.plain().to_lowercase(), row.label());
+        let labels: HashMap<_, _> = plan.work().map(|row| (&row.id, label(row))).collect();
         let out = std::cell::RefCell::new(&mut *self.out);
         let finished = Cell::new(0);
         let watch = |event| {

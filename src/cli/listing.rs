@@ -46,17 +46,12 @@ impl<T: Printed> Choice<T> {
             (filter, _) = filter.split_off_columns();
         }
         let sorting = self.sort.as_deref().map(Sorting::parse::<T>);
+        let is_descending = sorting.as_ref().is_some_and(|it| it.is_descending);
         Ok(Picker {
             scene,
             typed: self.typed().into(),
             is_idle: filter.is_empty() && sorting.is_none(),
-            selection: Selection::new(
-                filter,
-                sorting
-                    .as_ref()
-                    .is_some_and(|sorting| sorting.is_descending),
-                limit,
-            ),
+            selection: Selection::new(filter, is_descending, limit),
             sorting,
             limit,
             has_items: false,

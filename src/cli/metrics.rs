@@ -133,14 +133,9 @@ pub fn metrics(reader: &Reader, findings: &[Finding], clock: &Clock) -> String {
         let profile = ("profile", &*finding.profile);
         let severity = ("severity", finding.severity.word());
         *by_severity.entry(labels(&[profile, severity])).or_default() += 1.0;
-        *by_code
-            .entry(labels(&[
-                profile,
-                ("job_id", finding.job_id.as_deref().unwrap_or_default()),
-                ("code", &finding.code.word()),
-                severity,
-            ]))
-            .or_default() += 1.0;
+        let job = ("job_id", finding.job_id.as_deref().unwrap_or_default());
+        let own = labels(&[profile, job, ("code", &finding.code.word()), severity]);
+        *by_code.entry(own).or_default() += 1.0;
     }
     let family = |((name, help), samples): (&(&str, &str), &BTreeMap<String, f64>)| {
         let samples: String = samples

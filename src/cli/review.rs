@@ -24,14 +24,8 @@ pub fn diff_text(diff: &Diff, redactor: &Redactor) -> String {
         && (before.contains('\n') || after.contains('\n'))
     {
         let line = |line: DiffLine| {
-            format!(
-                "      {} {}\n",
-                line.side.sign(),
-                line.pieces
-                    .into_iter()
-                    .map(|(_, text)| text)
-                    .collect::<String>()
-            )
+            let text: String = line.pieces.into_iter().map(|(_, text)| text).collect();
+            format!("      {} {text}\n", line.side.sign())
         };
         let lines: String = by_line(&redactor.mask(before), &redactor.mask(after))
             .into_iter()

@@ -6,9 +6,9 @@ use itertools::Itertools;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::scribe::{Scribe, SessionRow, Turn, Written, hex};
+use super::scribe::{Scribe, SessionRow, Turn, Written, ending_of, hex};
 use super::script::{ChatScript, JobScript};
-use crate::model::{DAY, MINUTE, Schedule, Status, Time};
+use crate::model::{DAY, MINUTE, Schedule, Time};
 
 const CONFIG: &str = "model:\n  default: house-large\n  provider: custom\n  base_url: http://127.0.0.1:18080/v1\n\
     timezone: UTC\nsecurity:\n  allow_lazy_installs: false\n";
@@ -80,23 +80,15 @@ pub fn write(
         } else {
             format!("team{index:02}")
         };
-        let own = |total: usize| {
-            if index == 0 {
-                total / 2
-            } else {
-                share(total / 2, totals.profiles - 1, index - 1)
-            }
+        let own = |total: usize| match index {
+            0 => total / 2,
+            _ => share(total / 2, totals.profiles - 1, index - 1),
         };
         let chats: Vec<_> = (0..(own(totals.sessions) / 50).max(5))
             .map(|peer| chat(peer, dice.text(&corpus, 400)))
             .collect();
-        let scribe = Scribe::create(
-            root,
-            &name,
-            TimeZone::UTC,
-            CONFIG,
-            &format!("You are the {name} assistant.\n"),
-        )?;
+        let persona = format!("You are the {name} assistant.\n");
+        let scribe = Scribe::create(root, &name, TimeZone::UTC, CONFIG, &persona)?;
         let mut builder = Builder {
             scribe,
             dice: Dice(index as u64),
@@ -111,14 +103,8 @@ pub fn write(
             .collect::<Written<Vec<_>>>()?;
         builder.chats(&chats, own(totals.sessions))?;
         builder.write_sessions(own(totals.messages))?;
-        builder.scribe.finish(
-            &made
-                .iter()
-                .map(|(job, record)| (job, record.clone()))
-                .collect::<Vec<_>>(),
-            now,
-            true,
-        )?;
+        let made = made.iter().map(|(job, record)| (job, record.clone()));
+        builder.scribe.finish(&made.collect_vec(), now, true)?;
     }
     Ok(())
 }
@@ -225,31 +211,20 @@ impl<'a> Builder<'a> {
             let error =
                 (self.dice.below(100) < 8).then_some("RuntimeError: the provider returned 429");
             let finished = claimed.plus(seconds + 3);
-            self.scribe.fire(
-                &id,
-                claimed,
-                if error.is_some() {
-                    &Status::Failed
-                } else {
-                    &Status::Completed
-                },
-                Some(finished),
-                error,
-            )?;
+            let status = ending_of(error);
+            self.scribe
+                .fire(&id, claimed, &status, Some(finished), error)?;
             if job.script.is_none() {
                 let id = self.scribe.cron_session_id(&id, claimed);
                 let ended = Some((claimed.plus(seconds + 1), "cron_complete"));
-                self.chain(
-                    SessionRow {
-                        id,
-                        source: "cron",
-                        started: claimed.plus(1),
-                        ended,
-                        ..SessionRow::default()
-                    },
-                    seconds,
-                    usize::MAX,
-                );
+                let row = SessionRow {
+                    id,
+                    source: "cron",
+                    started: claimed.plus(1),
+                    ended,
+                    ..SessionRow::default()
+                };
+                self.chain(row, seconds, usize::MAX);
             }
             (back < 2)
                 .then(|| self.scribe.output(&id, &job, finished.plus(-1), error))
@@ -274,14 +249,11 @@ impl<'a> Builder<'a> {
             let peer = (self.dice.below(10) < 8).then_some(chosen);
             let chat = peer.map(|peer| &chats[peer]);
             let current = peer.is_some_and(|peer| !std::mem::replace(&mut bound[peer], true));
-            let ended = (!current).then_some((
-                started.plus(300),
-                if chat.is_some() {
-                    "session_reset"
-                } else {
-                    "cli_close"
-                },
-            ));
+            let reason = match chat {
+                Some(_) => "session_reset",
+                None => "cli_close",
+            };
+            let ended = (!current).then_some((started.plus(300), reason));
             let row = SessionRow {
                 id: self.session_id(started),
                 source: chat.map_or("cli", |chat| &chat.platform),
@@ -300,13 +272,9 @@ impl<'a> Builder<'a> {
                 let state = ["failed", "failed", "pending", "attempting", "abandoned"]
                     .get(self.dice.below(50))
                     .unwrap_or(&"delivered");
-                self.scribe.reply(
-                    &ChatScript {
-                        state: (*state).into(),
-                        ..chat.clone()
-                    },
-                    started.plus(15),
-                )?;
+                let mut chat = chat.clone();
+                chat.state = (*state).into();
+                self.scribe.reply(&chat, started.plus(15))?;
             }
         }
         Ok(())

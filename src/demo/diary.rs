@@ -1,5 +1,6 @@
 //! The small demo's logs, and the outage that they tell of.
 
+use itertools::Itertools;
 use std::io::Write;
 use std::path::Path;
 
@@ -72,14 +73,9 @@ impl LoggedRun<'_> {
             None => entry(finished, "INFO", format!("cron.scheduler: Job '{id}' is done")),
         });
         if let Some(error) = self.delivery_error {
-            entries.push(entry(
-                finished,
-                "ERROR",
-                format!(
-                    "cron.scheduler: Job '{id}' could not post to {}: {error}",
-                    job.deliver
-                ),
-            ));
+            let to = &job.deliver;
+            let text = format!("cron.scheduler: Job '{id}' could not post to {to}: {error}");
+            entries.push(entry(finished, "ERROR", text));
         }
         entries
     }
@@ -110,15 +106,8 @@ pub fn write(dir: &Path, mut entries: Vec<Happening>) -> Written {
         "agent.log",
         &entries.iter().map(line).collect::<String>(),
     )?;
-    append(
-        dir,
-        "errors.log",
-        &entries
-            .iter()
-            .filter(|entry| entry.level != "INFO")
-            .map(line)
-            .collect::<String>(),
-    )
+    entries.retain(|entry| entry.level != "INFO");
+    append(dir, "errors.log", &entries.iter().map(line).join(""))
 }
 
 /// Records the restart after the outage, and returns what the gateway logged of it.

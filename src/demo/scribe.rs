@@ -67,15 +67,18 @@ pub fn hex(seed: impl std::fmt::Debug, digits: usize) -> String {
     sha256(format!("{seed:?}"))[..digits].into()
 }
 
+pub fn ending_of(error: Option<&str>) -> Status {
+    match error {
+        Some(_) => Status::Failed,
+        None => Status::Completed,
+    }
+}
+
 impl ChatScript {
     fn key(&self, profile: Option<&str>) -> String {
-        format!(
-            "agent:{}:{}:{}:{}",
-            profile.unwrap_or("main"),
-            self.platform,
-            self.kind,
-            self.chat
-        )
+        let profile = profile.unwrap_or("main");
+        let place = format!("{}:{}:{}", self.platform, self.kind, self.chat);
+        format!("agent:{profile}:{place}")
     }
 
     fn origin(&self) -> Value {
@@ -166,13 +169,8 @@ impl Scribe {
             }
         }
         let records: Vec<_> = jobs.iter().map(|(_, record)| record).collect();
-        std::fs::write(
-            self.dir.join(JOBS),
-            format!(
-                "{:#}",
-                json!({"jobs": records, "updated_at": now.iso(&self.zone)})
-            ),
-        )?;
+        let file = json!({"jobs": records, "updated_at": now.iso(&self.zone)});
+        std::fs::write(self.dir.join(JOBS), format!("{file:#}"))?;
         Ok(heartbeat(&self.dir, now)?)
     }
 
@@ -322,21 +320,11 @@ impl Scribe {
             "PRAGMA synchronous=OFF; {}",
             crate::door::files::DEMO_QUEUE_TABLE
         ))?;
-        db.execute(
-            "INSERT INTO deliveries VALUES (?, ?, '', 'delivered', ?3, ?3, NULL)",
-            params![
-                fire,
-                json!({"deliver": job.deliver}).to_string(),
-                at.iso(&self.zone)
-            ],
-        )?;
-        Ok(self
-            .executions
-            .execute(
-                "UPDATE executions SET delivery_outcome = 'delivered' WHERE id = ?",
-                [fire],
-            )
-            .map(drop)?)
+        let sql = "INSERT INTO deliveries VALUES (?, ?, '', 'delivered', ?3, ?3, NULL)";
+        let queued = json!({"deliver": job.deliver}).to_string();
+        db.execute(sql, [fire, &queued, &at.iso(&self.zone)])?;
+        let sql = "UPDATE executions SET delivery_outcome = 'delivered' WHERE id = ?";
+        Ok(self.executions.execute(sql, [fire]).map(drop)?)
     }
 
     pub fn output(&self, id: &str, job: &JobScript, at: Time, error: Option<&str>) -> Written {

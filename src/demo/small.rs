@@ -1,5 +1,6 @@
 //! The small demo: two weeks in the life of three profiles, and a little history of our own.
 
+use super::scribe::ending_of;
 use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
@@ -47,13 +48,14 @@ pub fn write(root: &Path, now: Time) -> Written {
     )?)
 }
 
+fn session_id(started: Time, seed: &str, digits: usize) -> String {
+    let stamp = started.format(&TimeZone::UTC, "%Y%m%d_%H%M%S");
+    format!("{stamp}_{}", hex(seed, digits))
+}
+
 fn chat(scribe: &Scribe, chat: &ChatScript, now: Time) -> Written {
     let started = now.plus(-chat.hours_ago * HOUR);
-    let id = format!(
-        "{}_{}",
-        started.format(&TimeZone::UTC, "%Y%m%d_%H%M%S"),
-        hex(&chat.ask, 8)
-    );
+    let id = session_id(started, &chat.ask, 8);
     let ended = chat.ended.then_some((started.plus(12 * HOUR), "idle"));
     let rewound = chat.rewound.iter().map(|text| Turn {
         active: false,
@@ -100,11 +102,7 @@ fn rewriting(scribe: &Scribe, id: &str, job: &JobScript, rewrite: &Rewrite, now:
         Turn::said("assistant", &rewrite.answer),
     ];
     let row = SessionRow {
-        id: format!(
-            "{}_{}",
-            started.format(&TimeZone::UTC, "%Y%m%d_%H%M%S"),
-            hex(&rewrite.ask, 6)
-        ),
+        id: session_id(started, &rewrite.ask, 6),
         source: "cli",
         started,
         ended: Some((started.plus(MINUTE), "cli_close")),
@@ -184,26 +182,12 @@ fn history(
             sessions(scribe, &id, job, claimed, (!abandoned).then_some(finished))?;
         }
         if abandoned {
-            scribe.fire(
-                &id,
-                claimed,
-                &Status::Unknown,
-                Some(claimed.plus(HOUR)),
-                Some("the owning process exited"),
-            )?;
+            let noticed = Some(claimed.plus(HOUR));
+            let error = Some("the owning process exited");
+            scribe.fire(&id, claimed, &Status::Unknown, noticed, error)?;
             continue;
         }
-        let fire = scribe.fire(
-            &id,
-            claimed,
-            if error.is_some() {
-                &Status::Failed
-            } else {
-                &Status::Completed
-            },
-            Some(finished),
-            error,
-        )?;
+        let fire = scribe.fire(&id, claimed, &ending_of(error), Some(finished), error)?;
         scribe.output(&id, job, finished, error)?;
         scribe.mark(
             &mut record,
@@ -216,18 +200,16 @@ fn history(
             .is_none()
             .then(|| scribe.cron_session_id(&id, claimed));
         let delivery_error = undelivered.then_some(DELIVERY_ERROR);
-        log.extend(
-            diary::LoggedRun {
-                id: &id,
-                job,
-                session,
-                claimed,
-                finished,
-                error,
-                delivery_error,
-            }
-            .entries(),
-        );
+        let run = diary::LoggedRun {
+            id: &id,
+            job,
+            session,
+            claimed,
+            finished,
+            error,
+            delivery_error,
+        };
+        log.extend(run.entries());
         if job.ending == Ending::Receipt {
             scribe.receipt(&fire, job, finished)?;
         }
@@ -280,11 +262,7 @@ fn sessions(
         };
         scribe.conversation(&row, &turns)?;
         row = SessionRow {
-            id: format!(
-                "{}_{}",
-                next.format(&TimeZone::UTC, "%Y%m%d_%H%M%S"),
-                hex(&row.id, 6)
-            ),
+            id: session_id(next, &row.id, 6),
             parent: Some(row.id.clone()),
             started: next,
             ..row

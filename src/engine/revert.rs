@@ -98,12 +98,8 @@ impl Engine {
                         continue;
                     };
                     let before = as_field(field, &known_before(entry)?, zone);
-                    patch.insert(
-                        field,
-                        before.ok_or_else(|| {
-                            cannot("its earlier schedule was a time that is not recorded")
-                        })?,
-                    );
+                    let unknown = || cannot("its earlier schedule was a time that is not recorded");
+                    patch.insert(field, before.ok_or_else(unknown)?);
                     let after = entry
                         .1
                         .after
@@ -210,22 +206,14 @@ impl Engine {
     pub fn restore_prompt(&self, reader: &Reader, job: &JobRef) -> Result<Change> {
         let live = reader.job(job).map(live_fields).unwrap_or_default();
         let history = changes::of_job(reader, job, self.clock().now);
-        let mut earlier = history.iter().filter_map(|change| {
-            change
-                .fields
-                .get(Field::Prompt.key())?
-                .before
-                .as_ref()?
-                .as_str()
-        });
+        let sides = history
+            .iter()
+            .filter_map(|it| it.fields.get(Field::Prompt.key()));
+        let mut earlier = sides.filter_map(|sides| sides.before.as_ref()?.as_str());
         let prompt =
             earlier.find(|prompt| !prompt.is_empty() && Some(*prompt) != live.text(Field::Name));
-        let patch = Patch::from([(
-            Field::Prompt,
-            prompt
-                .ok_or_else(|| cannot("nothing shows its earlier prompt"))?
-                .into(),
-        )]);
+        let prompt = prompt.ok_or_else(|| cannot("nothing shows its earlier prompt"))?;
+        let patch = Patch::from([(Field::Prompt, prompt.into())]);
         Ok(Change::edit(job.clone(), live.under(&patch), patch, None))
     }
 }

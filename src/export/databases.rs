@@ -88,14 +88,9 @@ pub fn describe(survey: &mut Survey<'_>) {
     );
     let rebuilt = fires.iter().filter(|fire| fire.run.is_none()).count();
     if rebuilt > 0 {
-        survey.say(
-            EXECUTIONS,
-            Fate::Folded,
-            format!(
-                "{} rebuilt from sessions and outputs, written with made-up ids",
-                plural(rebuilt, "fire")
-            ),
-        );
+        let count = plural(rebuilt, "fire");
+        let detail = format!("{count} rebuilt from sessions and outputs, written with made-up ids");
+        survey.say(EXECUTIONS, Fate::Folded, detail);
     }
     survey.say(
         STATE,
@@ -165,28 +160,18 @@ pub fn fires(
             let Some(table) = source.table::<crate::home::stores::executions::Column>()? else {
                 return Ok(Vec::new());
             };
-            source.rows(
-                &table.select(&[
-                    "id",
-                    "process_id",
-                    "pid",
-                    "process_started_at",
-                    "started_at",
-                ]),
-                [],
-                |row| {
-                    let [id, process, pid, process_started, started] = row.cells();
-                    (
-                        String::from(id.str()),
-                        (
-                            process.text(),
-                            pid.int(),
-                            process_started.int(),
-                            started.text(),
-                        ),
-                    )
-                },
-            )
+            let sql = table.select(&[
+                "id",
+                "process_id",
+                "pid",
+                "process_started_at",
+                "started_at",
+            ]);
+            source.rows(&sql, [], |row| {
+                let [id, process, pid, since, started] = row.cells();
+                let cells = (process.text(), pid.int(), since.int(), started.text());
+                (String::from(id.str()), cells)
+            })
         }));
         let passed: HashMap<_, _> = passed.into_iter().flatten().collect();
         let mut all_linked = fires::all(own, Time::MIN);
@@ -211,15 +196,9 @@ pub fn fires(
                         Offset::from_seconds(offset).unwrap_or(Offset::UTC),
                     ))
                 };
+                let chain = (fire.chain.len() > 1).then_some(&fire.chain);
                 let residue = residue([
-                    (
-                        "steward_session_chain",
-                        if fire.chain.len() > 1 {
-                            json!(fire.chain)
-                        } else {
-                            Value::Null
-                        },
-                    ),
+                    ("steward_session_chain", json!(chain)),
                     ("steward_rebuilt", fire.id.is_none().then_some(true).into()),
                     ("delivery_outcome", json!(fire.delivery_outcome)),
                 ]);
@@ -339,13 +318,9 @@ fn insert_binding(
         binding.chat_id.as_deref()
     };
     // A user is part of the slot only where Hermes keeps a session for each.
+    let key = binding.session_key.as_deref().unwrap_or_default();
     let keyed_by = |user: &&str| {
-        kind != "dm"
-            && (binding.slot.is_some()
-                || binding
-                    .session_key
-                    .as_deref()
-                    .is_some_and(|key| key.ends_with(&format!(":{user}"))))
+        kind != "dm" && (binding.slot.is_some() || key.ends_with(&format!(":{user}")))
     };
     let participant = binding.user_id.as_deref().filter(keyed_by);
     let live = [
@@ -386,14 +361,8 @@ fn insert_binding(
         _ => "pending",
     });
     let locator = binding.worker_locator.clone().or_else(|| {
-        Some(
-            reader
-                .store(&binding.store)?
-                .dir
-                .path(STATE)
-                .to_string_lossy()
-                .into(),
-        )
+        let path = reader.store(&binding.store)?.dir.path(STATE);
+        Some(path.to_string_lossy().into())
     });
     let residue = residue([
         ("session_key", binding.session_key.clone().into()),

@@ -51,14 +51,9 @@ impl<'a> Vault<'a> {
                 .entries
                 .iter()
                 .map(|(name, value)| (name, value.expose()));
-            in_env
-                .chain(
-                    self.added
-                        .iter()
-                        .map(|(name, value)| (name, value.as_str())),
-                )
-                .find(|(own, _)| *own == name)
-                .map(|(_, held)| held == value)
+            let added = self.added.iter().map(|(name, value)| (name, &**value));
+            let (_, held) = in_env.chain(added).find(|(own, _)| *own == name)?;
+            Some(held == value)
         };
         let mut names =
             std::iter::once(wished.clone()).chain((2..).map(|number| format!("{wished}_{number}")));

@@ -1,5 +1,7 @@
 //! A profile's config, access, subscriptions and jobs in the orchestrator's terms.
 
+use crate::model::Access;
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 use super::parts::{Content, Fate};
@@ -220,14 +222,8 @@ fn access(survey: &mut Survey<'_>) {
         .chain(profile.channels.iter().map(|channel| &channel.platform));
     for platform in platforms.filter(|platform| *platform != "gateway") {
         let rules = || profile.access.get(platform).into_iter().chain(everywhere);
-        let users: Value = rules()
-            .flat_map(|rule| {
-                rule.allowed
-                    .iter()
-                    .chain(rule.paired.iter().map(|pairing| &pairing.user_id))
-            })
-            .cloned()
-            .collect();
+
+        let users: Value = rules().flat_map(Access::users).cloned().collect();
         if loose::truthy(&users) {
             file["allowlist"][platform] = loose::texts(&users).into();
         }
@@ -260,14 +256,10 @@ fn jobs(survey: &mut Survey<'_>) {
             .and_then(|id| store.jobs().get(id))
             .is_some_and(|first| first.position == job.position);
         if !is_first || matches!(job.schedule, Schedule::Unusable { .. }) {
-            survey.say(
-                JOBS,
-                Fate::LeftBehind,
-                format!(
-                    "the job \"{}\", which has no id of its own or no usable schedule",
-                    job.name
-                ),
-            );
+            let name = &job.name;
+            let why =
+                format!("the job \"{name}\", which has no id of its own or no usable schedule");
+            survey.say(JOBS, Fate::LeftBehind, why);
             continue;
         }
         let mut record = strict_record(job);
@@ -287,13 +279,8 @@ fn jobs(survey: &mut Survey<'_>) {
     else {
         return;
     };
-    let unchanged = records
-        == store
-            .jobs()
-            .jobs
-            .iter()
-            .map(Job::record)
-            .collect::<Vec<_>>();
+    let original = store.jobs().jobs.iter().map(Job::record);
+    let unchanged = records == original.collect_vec();
     if unchanged && serde_json::from_slice::<serde::de::IgnoredAny>(&bytes).is_ok() {
         survey.carry(JOBS);
     } else {

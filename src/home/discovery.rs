@@ -1,5 +1,6 @@
 //! Finds a home, its flavour and its profiles.
 
+use itertools::Itertools;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -117,10 +118,9 @@ impl Home {
             .iter()
             .any(|name| self.root.join(name).is_file());
         let has_bindings = || {
-            self.root_profile()
-                .db(Database::State, |db| db.has_table("bindings"))
-                .present()
-                == Some(&true)
+            let root = self.root_profile();
+            let found = root.db(Database::State, |db| db.has_table("bindings"));
+            found.present() == Some(&true)
         };
         if marked || has_bindings() {
             Flavor::Orchestrator
@@ -173,18 +173,13 @@ impl Home {
 
     pub fn profile(&self, name: &str) -> Result<ProfileDir> {
         let profiles = self.profiles();
-        profiles
-            .iter()
-            .find(|dir| &*dir.name == name)
-            .cloned()
-            .ok_or_else(|| {
-                let names: Vec<&str> = profiles.iter().map(|dir| &*dir.name).collect();
-                Error::usage(format!(
-                    "this home has no profile \"{name}\"{}",
-                    suggestion(name, names.iter().copied())
-                ))
-                .hint(format!("Its profiles are: {}.", names.join(", ")))
-            })
+        if let Some(dir) = profiles.iter().find(|dir| &*dir.name == name) {
+            return Ok(dir.clone());
+        }
+        let mut names = profiles.iter().map(|dir| &*dir.name);
+        let guess = suggestion(name, names.clone());
+        let error = Error::usage(format!("this home has no profile \"{name}\"{guess}"));
+        Err(error.hint(format!("Its profiles are: {}.", names.join(", "))))
     }
 }
 

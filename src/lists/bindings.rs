@@ -1,5 +1,6 @@
 //! Bindings: current chats, then the sessions that chats have had, then cron jobs' own.
 
+use itertools::chain;
 use std::collections::HashMap;
 
 use super::parts::about;
@@ -32,15 +33,14 @@ pub fn items(reader: &Reader) -> Items<ChatBinding> {
     };
     Items::paged(places, key, move |scene: &Scene<'_>, page| {
         let named = |binding: Binding| {
+            let profile = &binding.profile;
+            let key = (profile.clone(), binding.session_key.clone());
             let present_name = match &binding.job_id {
                 Some(id) => scene
                     .reader
-                    .name_of(&JobRef::new(&binding.profile, id))
+                    .name_of(&JobRef::new(profile, id))
                     .map(Into::into),
-                None => names
-                    .get(&(binding.profile.clone(), binding.session_key.clone()))
-                    .cloned()
-                    .flatten(),
+                None => names.get(&key).cloned().flatten(),
             };
             ChatBinding {
                 binding,
@@ -124,15 +124,11 @@ impl Listed for ChatBinding {
 
     fn texts(&self, _: &Scene<'_>) -> RowTexts {
         let it = &self.binding;
+        let ids = chain!(&it.chat_id, &it.session_key, &it.user_id, &it.slot);
         about::profile_texts(&it.profile)
             .with(Part::Name, it.name.iter().chain(&self.present_name))
             .with(Part::Target, [chat_label(it)])
-            .with(
-                Part::Id,
-                [&it.chat_id, &it.session_key, &it.user_id, &it.slot]
-                    .into_iter()
-                    .flatten(),
-            )
+            .with(Part::Id, ids)
             .with(Part::Id, &it.session_id)
             .with(Part::Id, &it.job_id)
     }

@@ -1,6 +1,8 @@
 //! Things described as labelled lines, for the detail panes and for the commands that show one thing.
 
+use crate::query::chats::SendingJob;
 use itertools::Itertools;
+use itertools::chain;
 
 use super::parts::about;
 use super::*;
@@ -157,29 +159,18 @@ pub fn of_session(session: &Session, clock: &Clock) -> Facts {
         plural(session.usage.messages as usize, "message"),
         session.usage.words()
     );
+    let started = match session.started_at {
+        Some(at) => clock.both(at),
+        None => "unknown: these messages have no session row".into(),
+    };
+    let id = format!("{} in {}", session.id, session.profile);
+    let model = joined(session.model.iter().chain([&used]), ", ");
     labelled([
-        (
-            "session",
-            Some(format!("{} in {}", session.id, session.profile)),
-        ),
+        ("session", Some(id)),
         ("title", session.title.clone()),
-        (
-            "started",
-            Some(
-                session
-                    .started_at
-                    .map_or("unknown: these messages have no session row".into(), |at| {
-                        clock.both(at)
-                    }),
-            ),
-        ),
+        ("started", Some(started)),
         ("ended", ended),
-        (
-            "model",
-            session
-                .started_at
-                .and(joined(session.model.iter().chain([&used]), ", ")),
-        ),
+        ("model", session.started_at.and(model)),
         ("folder", session.cwd.clone()),
         ("branch", session.git_branch.clone()),
         ("handoff", session.handoff.as_ref().map(ToString::to_string)),
@@ -200,19 +191,12 @@ pub fn of_chat(chat: &Chat, clock: &Clock) -> Facts {
             .filter(|lines| !lines.is_empty())
             .or(Some("none".into()))
     };
+    let label = |job: &SendingJob| format!("{}/{}", job.profile, job.name);
     labelled([
         ("profile", Some(format!("{}: {}", chat.profile, chat.why))),
         ("other routes", joined(&chat.other_routes, "\n")),
         ("undelivered", none(joined(owed, "\n"))),
-        (
-            "jobs here",
-            none(joined(
-                chat.jobs
-                    .iter()
-                    .map(|job| format!("{}/{}", job.profile, job.name)),
-                ", ",
-            )),
-        ),
+        ("jobs here", none(joined(chat.jobs.iter().map(label), ", "))),
     ])
 }
 
@@ -230,21 +214,13 @@ pub fn gateway_words(reader: &Reader, store: &Store, clock: &Clock) -> (Tone, &'
 }
 
 fn access_words(platform: &str, access: &Access, now: Time) -> String {
-    let person = |pairing: &Pairing| {
-        pairing
-            .user_name
-            .as_ref()
-            .map_or(pairing.user_id.clone(), |name| {
-                format!("{} ({name})", pairing.user_id)
-            })
+    let person = |pairing: &Pairing| match &pairing.user_name {
+        Some(name) => format!("{} ({name})", pairing.user_id),
+        None => pairing.user_id.clone(),
     };
-    let waiting = access.pending.iter().map(|pairing| {
-        person(pairing)
-            + if pairing.at.is_some_and(|at| now.since(at) > HOUR) {
-                ", expired"
-            } else {
-                ""
-            }
+    let waiting = access.pending.iter().map(|pairing| match pairing.at {
+        Some(at) if now.since(at) > HOUR => person(pairing) + ", expired",
+        _ => person(pairing),
     });
     let parts = labelled([
         ("open to", access.open.then(|| "everyone".into())),
@@ -253,16 +229,8 @@ fn access_words(platform: &str, access: &Access, now: Time) -> String {
         ("paired", joined(access.paired.iter().map(person), ", ")),
         ("pending", joined(waiting, ", ")),
     ]);
-    format!(
-        "{platform}: {}",
-        joined(
-            parts
-                .iter()
-                .map(|(label, value)| format!("{label} {value}")),
-            "; "
-        )
-        .unwrap_or_default()
-    )
+    let mut parts = parts.iter().map(|(what, who)| format!("{what} {who}"));
+    format!("{platform}: {}", parts.join("; "))
 }
 
 pub fn of_profile(reader: &Reader, store: &Store, clock: &Clock) -> Facts {
@@ -273,31 +241,24 @@ pub fn of_profile(reader: &Reader, store: &Store, clock: &Clock) -> Facts {
         _ => String::new(),
     };
     let channels = profile.channels.iter().map(|it| {
-        format!(
-            "{}{}",
-            it.platform,
-            if it.enabled {
-                state(&it.platform)
-            } else {
-                " (off)".into()
-            }
-        )
+        if it.enabled {
+            it.platform.clone() + &state(&it.platform)
+        } else {
+            format!("{} (off)", it.platform)
+        }
     });
     let routes = profile.routes.iter().map(|route| {
         let ids: String = route
             .conditions()
             .map(|(condition, id)| format!(" {condition} {id}"))
             .collect();
+        let is_on = route.enabled && profile.multiplex;
+        let off = if is_on { "" } else { " (off)" };
+        let to = &route.profile;
         format!(
-            "{}: {}{ids} goes to {}{}",
+            "{}: {}{ids} goes to {to}{off}",
             route.label(),
-            route.platform,
-            route.profile,
-            if route.enabled && profile.multiplex {
-                ""
-            } else {
-                " (off)"
-            }
+            route.platform
         )
     });
     let hooks = profile.subscriptions.iter().map(|it| {
@@ -306,14 +267,8 @@ pub fn of_profile(reader: &Reader, store: &Store, clock: &Clock) -> Facts {
         } else {
             it.events.join(", ")
         };
-        format!(
-            "{}: {events}, to {}{}",
-            it.name,
-            it.deliver,
-            it.chat_id
-                .as_ref()
-                .map_or(String::new(), |chat| format!(":{chat}"))
-        )
+        let to = chain!([&it.deliver], &it.chat_id).join(":");
+        format!("{}: {events}, to {to}", it.name)
     });
     let secrets = profile.secrets.iter().map(|it| {
         format!(
@@ -353,15 +308,10 @@ pub fn of_profile(reader: &Reader, store: &Store, clock: &Clock) -> Facts {
         ),
         (
             "worker",
-            profile.worker.as_ref().and_then(|it| {
-                joined(
-                    [Some(&it.harness), it.model.as_ref(), it.cwd.as_ref()]
-                        .into_iter()
-                        .flatten()
-                        .chain(&it.env),
-                    ", ",
-                )
-            }),
+            profile
+                .worker
+                .as_ref()
+                .and_then(|it| joined(chain!([&it.harness], &it.model, &it.cwd, &it.env), ", ")),
         ),
         (
             "timezone",

@@ -169,17 +169,13 @@ fn cost(it: &JudgedFire, _: &Scene<'_>) -> Cell {
 }
 
 fn note(JudgedFire { fire, .. }: &JudgedFire, scene: &Scene<'_>) -> Cell {
+    let is_pruned = fire.archived.as_ref().is_some_and(|it| it.is_pruned);
     let notes = [
         (fire.id.is_none(), "rebuilt"),
         (fire.chain.len() > 1, "chain"),
         (Moves::of(scene.reader).has_left(&fire.job), "job moved"),
         (scene.reader.job(&fire.job).is_none(), "job gone"),
-        (
-            fire.archived
-                .as_ref()
-                .is_some_and(|archived| archived.is_pruned),
-            "archived",
-        ),
+        (is_pruned, "archived"),
     ];
     Cell::optional(
         Tone::Dim,

@@ -1,5 +1,6 @@
 //! A fleet's hosts, worst first, and all of their jobs.
 
+use itertools::chain;
 use serde::Deserialize;
 use serde_json::Value;
 use strum::VariantArray;
@@ -102,17 +103,11 @@ impl HostedJob {
 
     fn states(&self) -> impl Iterator<Item = &str> {
         let is_in = |trouble: &&Trouble| {
-            trouble
-                .codes()
-                .iter()
-                .any(|code| self.job.findings.contains(&code.word()))
+            let mut codes = trouble.codes().iter();
+            codes.any(|code| self.job.findings.contains(&code.word()))
         };
-        [self.job.condition.as_str()].into_iter().chain(
-            Trouble::VARIANTS
-                .iter()
-                .filter(is_in)
-                .map(|trouble| trouble.word()),
-        )
+        let troubles = Trouble::VARIANTS.iter().filter(is_in);
+        chain!([&*self.job.condition], troubles.map(|it| it.word()))
     }
 }
 
@@ -158,13 +153,11 @@ impl Listed<()> for HostedJob {
     }
 
     fn texts(&self, _: &Scene<'_, ()>) -> RowTexts {
+        let states = self.states().flat_map(|state| state.split(' '));
         about::profile_texts(&self.job.profile)
             .with(Part::Name, [&self.job.name])
             .with(Part::Id, self.job.id.iter().chain([&self.host]))
-            .with(
-                Part::State,
-                self.states().flat_map(|state| state.split(' ')),
-            )
+            .with(Part::State, states)
     }
 
     fn is_problem(&self, _: &Scene<'_, ()>) -> bool {

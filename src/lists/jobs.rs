@@ -1,5 +1,6 @@
 //! Jobs: every profile's, problems first.
 
+use itertools::chain;
 use serde_json::Value;
 use strum::VariantArray;
 
@@ -78,12 +79,8 @@ impl Listed for JobHealth {
             "disabled",
             "inactive",
         ];
-        strings(
-            stored
-                .into_iter()
-                .chain(condition_words())
-                .chain(Trouble::VARIANTS.iter().map(|trouble| trouble.word())),
-        )
+        let troubles = Trouble::VARIANTS.iter().map(|trouble| trouble.word());
+        strings(chain!(stored, condition_words(), troubles))
     }
 
     fn values(&self, facet: Facet, scene: &Scene<'_>) -> Vec<String> {
@@ -107,11 +104,9 @@ impl Listed for JobHealth {
 
     fn texts(&self, scene: &Scene<'_>) -> RowTexts {
         let job = self.job(scene.reader);
+        let errors = chain!(&job.last_error, &job.last_delivery_error);
         about::live_job_texts(scene.reader, job)
-            .with(
-                Part::Error,
-                job.last_error.iter().chain(&job.last_delivery_error),
-            )
+            .with(Part::Error, errors)
             .with(Part::State, states(self).flat_map(|state| state.split(' ')))
     }
 

@@ -78,12 +78,8 @@ impl Listed for ProfileRow {
             Cell::plain(it.profile(scene.reader).model.as_deref().unwrap_or("-"))
         }),
         column(elastic("TIMEZONE", 4, 10), |it, scene| {
-            Cell::plain(
-                it.profile(scene.reader)
-                    .timezone
-                    .as_deref()
-                    .unwrap_or("the host's"),
-            )
+            let zone = it.profile(scene.reader).timezone.as_deref();
+            Cell::plain(zone.unwrap_or("the host's"))
         }),
         column(elastic("CHANNELS", 5, 12), |it, scene| {
             let enabled = it

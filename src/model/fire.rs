@@ -271,14 +271,9 @@ impl Fire {
 
     /// Hermes refused to start it.
     pub fn was_blocked(&self) -> bool {
+        let kind = self.output.as_ref().map(|output| &output.kind);
         self.error.as_deref().is_some_and(has_block_mark)
-            || matches!(
-                self.output,
-                Some(Output {
-                    kind: OutputKind::Blocked(_),
-                    ..
-                })
-            )
+            || matches!(kind, Some(OutputKind::Blocked(_)))
     }
 
     pub fn duration(&self) -> Option<i64> {

@@ -219,30 +219,19 @@ impl Job {
             &record["last_run_at"],
             &record["schedule"]["run_at"],
         ];
+        let is_bare_repeat = loose::truthy(repeat) && !repeat.is_object()
+            || repeat["times"].is_string()
+            || repeat["completed"].is_string();
+        let is_null_enabled = record.get("enabled") == Some(&Value::Null);
+        let is_unreadable = loose::truthy(next_run) && stamp(next_run).is_none();
+        let mut stamps = stamps.into_iter().filter_map(stamp);
         let flaws = [
             (Flaw::NoId, text(&record["id"]).is_none()),
             (Flaw::NumericId, record["id"].is_number()),
-            (
-                Flaw::BareRepeat,
-                loose::truthy(repeat) && !repeat.is_object()
-                    || repeat["times"].is_string()
-                    || repeat["completed"].is_string(),
-            ),
-            (
-                Flaw::NullEnabled,
-                record.get("enabled") == Some(&Value::Null),
-            ),
-            (
-                Flaw::UnreadableNextRun,
-                loose::truthy(next_run) && stamp(next_run).is_none(),
-            ),
-            (
-                Flaw::NaiveStamps,
-                stamps
-                    .into_iter()
-                    .filter_map(stamp)
-                    .any(|stamp| stamp.offset.is_none()),
-            ),
+            (Flaw::BareRepeat, is_bare_repeat),
+            (Flaw::NullEnabled, is_null_enabled),
+            (Flaw::UnreadableNextRun, is_unreadable),
+            (Flaw::NaiveStamps, stamps.any(|it| it.offset.is_none())),
         ];
         let name = name_of(record);
         let setbacks = Setbacks::from_record(record);

@@ -162,6 +162,13 @@ pub struct Access {
     pub pending: Vec<Pairing>,
 }
 
+impl Access {
+    pub fn users(&self) -> impl Iterator<Item = &String> {
+        let paired = self.paired.iter().map(|it| &it.user_id);
+        self.allowed.iter().chain(paired)
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Pairing {
     pub user_id: String,

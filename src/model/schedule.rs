@@ -56,12 +56,9 @@ impl Schedule {
                 .ok_or("its minutes are not a number".into()),
             Some("cron") => {
                 let expr = crate::text::one_line(stored["expr"].as_str().unwrap_or_default());
-                let checked = if Cron::is_exotic(&expr) {
-                    Ok(())
-                } else {
-                    Cron::parse(&expr)
-                        .map(drop)
-                        .map_err(|error| error.to_string())
+                let checked = match Cron::parse(&expr) {
+                    Err(error) if !Cron::is_exotic(&expr) => Err(error.to_string()),
+                    _ => Ok(()),
                 };
                 checked.map(|()| Self::Cron {
                     expr,
@@ -173,10 +170,8 @@ impl Schedule {
     /// The runs after `after`, in the profile's `zone`. Intervals ignore how long each run takes.
     pub fn runs_after(&self, after: Time, zone: &TimeZone) -> Box<dyn Iterator<Item = Time>> {
         let series = |next: Box<dyn Fn(Time) -> Option<Time>>| {
-            Box::new(
-                std::iter::successors(Some(after), move |last| next(*last).filter(|at| at > last))
-                    .skip(1),
-            )
+            let later = move |last: &Time| next(*last).filter(|at| at > last);
+            Box::new(std::iter::successors(Some(after), later).skip(1))
         };
         match self {
             Self::Interval { minutes } => {

@@ -183,13 +183,8 @@ impl std::fmt::Display for Stamp {
             return Ok(());
         };
         let minutes = offset.abs() / 60;
-        write!(
-            out,
-            "{}{:02}:{:02}",
-            if offset < 0 { '-' } else { '+' },
-            minutes / 60,
-            minutes % 60
-        )
+        let sign = if offset < 0 { '-' } else { '+' };
+        write!(out, "{sign}{:02}:{:02}", minutes / 60, minutes % 60)
     }
 }
 

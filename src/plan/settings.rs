@@ -33,12 +33,8 @@ impl ConfigValues {
             name @ Value::String(_) if path == "model.default" => name.clone(),
             _ => loose::at(config, path).clone(),
         };
-        Self(
-            paths
-                .into_iter()
-                .map(|path| (path.clone(), value(path)))
-                .collect(),
-        )
+        let entry = |path: &String| (path.clone(), value(path));
+        Self(paths.into_iter().map(entry).collect())
     }
 
     pub fn live<'a>(store: &Store, paths: impl IntoIterator<Item = &'a String>) -> Result<Sealed> {

@@ -146,12 +146,9 @@ pub fn copy_of(reader: &Reader, job: &Job, profile: &ProfileName) -> Typed {
         .collect();
     if *profile == job.profile {
         let is_free = |name: &String| reader.jobs().all(|other| other.name != *name);
-        let mut names = (1..).map(|number| {
-            if number == 1 {
-                format!("{}-copy", job.name)
-            } else {
-                format!("{}-copy-{number}", job.name)
-            }
+        let mut names = (1..).map(|number| match number {
+            1 => format!("{}-copy", job.name),
+            _ => format!("{}-copy-{number}", job.name),
         });
         typed.extend(names.find(is_free).map(|name| (Field::Name, name)));
     } else {
@@ -168,12 +165,9 @@ pub fn copy_of(reader: &Reader, job: &Job, profile: &ProfileName) -> Typed {
     }
     // A new job has no origin, so the copy names that chat.
     if let Some(origin) = &job.origin {
-        let mut parts = job.deliver.split(',').map(|part| {
-            if part.trim() == "origin" {
-                origin.to_string()
-            } else {
-                part.into()
-            }
+        let mut parts = job.deliver.split(',').map(|part| match part.trim() {
+            "origin" => origin.to_string(),
+            _ => part.into(),
         });
         typed.insert(Field::Deliver, parts.join(","));
     }

@@ -79,18 +79,9 @@ pub fn all(reader: &Reader) -> Vec<BindingPlace> {
     let mut of_chats = Vec::new();
     let mut of_jobs = Vec::new();
     for (store, bound) in bound {
-        of_chats.extend(
-            bound
-                .of_chats
-                .into_iter()
-                .map(|row| SessionPlace { store, row }),
-        );
-        of_jobs.extend(
-            bound
-                .of_jobs
-                .into_iter()
-                .map(|row| SessionPlace { store, row }),
-        );
+        let place = |row| SessionPlace { store, row };
+        of_chats.extend(bound.of_chats.into_iter().map(place));
+        of_jobs.extend(bound.of_jobs.into_iter().map(place));
     }
     let newest_first = |place: &SessionPlace| Reverse((place.row.started.floor(1), place.row.row));
     of_chats.sort_by_cached_key(newest_first);

@@ -1,5 +1,6 @@
 //! Ties a log record to a fire: exactly where it names the fire, its session or its job, and otherwise by time.
 
+use itertools::Itertools;
 use std::collections::HashMap;
 
 use super::fires;
@@ -98,17 +99,12 @@ impl<'a> Linker<'a> {
     fn chain_start(&mut self, session: &str) -> &str {
         let store = self.stores[0];
         self.chain_starts.entry(session.into()).or_insert_with(|| {
-            let first = || {
-                store
-                    .sessions(|sessions| sessions.chain_around(session))?
-                    .into_iter()
-                    .next()
-            };
             if session.starts_with("cron_") {
-                session.into()
-            } else {
-                first().map_or(session.into(), |it| it.id.to_string())
+                return session.into();
             }
+            let chain = store.sessions(|sessions| sessions.chain_around(session));
+            let first = chain.into_iter().flatten().next();
+            first.map_or(session.into(), |it| it.id.to_string())
         })
     }
 
@@ -134,13 +130,9 @@ impl<'a> Linker<'a> {
                 rest.strip_prefix(text)
                     .is_some_and(|after| after.starts_with('\''))
             };
-            by_id(&self.stores, rest.split('\'').next()?).or_else(|| {
-                self.stores
-                    .iter()
-                    .flat_map(|store| &store.jobs().jobs)
-                    .find(|job| fits(&job.name))?
-                    .reference()
-            })
+            let mut jobs = self.stores.iter().flat_map(|store| &store.jobs().jobs);
+            by_id(&self.stores, rest.split('\'').next()?)
+                .or_else(|| jobs.find(|job| fits(&job.name))?.reference())
         };
         let bare = || {
             let mut words = line
@@ -196,16 +188,11 @@ impl<'a> Linker<'a> {
             .lines()
             .next()?
             .split(|letter: char| !letter.is_ascii_hexdigit());
-        words
-            .filter(|word| word.len() == ID_DIGITS)
-            .find_map(|word| {
-                self.stores.iter().find_map(|store| {
-                    Some((
-                        JobRef::new(&store.dir.name, store.executions().job_of(word)?),
-                        word.into(),
-                    ))
-                })
-            })
+        let ids = words.filter(|word| word.len() == ID_DIGITS);
+        ids.cartesian_product(&self.stores).find_map(|(id, store)| {
+            let job = store.executions().job_of(id)?;
+            Some((JobRef::new(&store.dir.name, job), id.into()))
+        })
     }
 
     /// The fire of the log's own profile that was under way then, if there was only one.

@@ -40,12 +40,8 @@ impl LogQuery {
     /// A gateway that serves several profiles may write their lines into the root's log.
     fn stores<'a>(&self, reader: &'a Reader) -> Vec<&'a Store> {
         let with_root = |profile: &ProfileName| {
-            reader
-                .stores
-                .iter()
-                .filter(|store| store.dir.name == *profile || store.dir.name.is_root())
-                .rev()
-                .collect()
+            let is_wanted = |store: &&Store| store.dir.name == *profile || store.dir.name.is_root();
+            reader.stores.iter().filter(is_wanted).rev().collect()
         };
         match &self.whose {
             Whose::All => reader.in_scope_stores().collect(),
@@ -100,13 +96,8 @@ impl LogQuery {
             Whose::Job(job) => {
                 let linked = linker.link(&record, &subject, time);
                 let runs = reader.store(&job.profile)?.executions().of(&job.id);
-                let is_own_fire = || {
-                    runs.iter().any(|run| {
-                        linked
-                            .as_ref()
-                            .is_some_and(|(id, _)| id.as_ref() == Some(&run.id))
-                    })
-                };
+                let fire = linked.as_ref().and_then(|(id, _)| id.as_ref());
+                let is_own_fire = || runs.iter().any(|run| Some(&run.id) == fire);
                 if !matches!(&subject, LogSubject::Job(named) if named == job) && !is_own_fire() {
                     return None;
                 }
@@ -246,13 +237,10 @@ impl LogFollower {
     pub fn start(reader: &Reader, query: &LogQuery) -> Self {
         let mut tails = Vec::new();
         for store in query.stores(reader) {
-            tails.extend(logs::FILES.map(|file| {
-                (
-                    store.dir.name.clone(),
-                    file,
-                    Tail::from_end(store.dir.path(file)),
-                )
-            }));
+            for file in logs::FILES {
+                let tail = Tail::from_end(store.dir.path(file));
+                tails.push((store.dir.name.clone(), file, tail));
+            }
         }
         Self {
             tails,

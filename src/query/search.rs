@@ -116,12 +116,8 @@ pub fn search_outputs(reader: &Reader, search: &Search<'_>) -> Option<Vec<Output
             if hits.len() - before == search.limit {
                 break;
             }
-            let path = format!(
-                "{}{}/{job}/{}",
-                store.dir.prefix,
-                outputs::FOLDER,
-                file.name
-            );
+            let prefix = &store.dir.prefix;
+            let path = format!("{prefix}{}/{job}/{}", outputs::FOLDER, file.name);
             let text = outputs::text(&reader.home.root.join(&path))
                 .ok()
                 .filter(|text| contains(text, &lowered));

@@ -83,13 +83,9 @@ pub fn find_sessions(reader: &Reader, id: &str) -> Vec<SessionRef> {
             .filter(|session| reader.in_scope(&session.profile))
             .map(|session| session.id)
             .collect();
-        let has_messages = || {
-            store.report(
-                store
-                    .dir
-                    .db(Database::State, |db| messages::has_any_of(db, id)),
-            ) == Some(true)
-        };
+        let any_message = |db: &Db| messages::has_any_of(db, id);
+        let has_messages =
+            || store.report(store.dir.db(Database::State, any_message)) == Some(true);
         if ids.is_empty()
             && reader.in_scope(&store.dir.name)
             && (has_messages() || worker_of(store, id).is_some())

@@ -95,13 +95,10 @@ impl Offer<'_> {
                     refusals.push(format!("{} says \"{}\"", binary.display(), why(&answer)))
                 }
                 _ => {
-                    return Err(Error::failed(format!(
-                        "cannot copy Steward to {}:{}: {}",
-                        self.host,
-                        self.folder,
-                        why(&answer)
-                    ))
-                    .hint("No partial copy will be run. Mend that, and try again."));
+                    let place = format!("{}:{}", self.host, self.folder);
+                    let message = format!("cannot copy Steward to {place}: {}", why(&answer));
+                    let hint = "No partial copy will be run. Mend that, and try again.";
+                    return Err(Error::failed(message).hint(hint));
                 }
             }
         }

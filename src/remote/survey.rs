@@ -188,16 +188,11 @@ impl Host {
                 "its Steward answers in a newer format; upgrade this one",
             );
         }
+        let or = |otherwise| said.as_deref().unwrap_or(otherwise);
         let (status, message) = match answer.code {
-            Some(SSH_FAILED) => (
-                HostStatus::Unreachable,
-                said.as_deref().unwrap_or("ssh could not connect"),
-            ),
+            Some(SSH_FAILED) => (HostStatus::Unreachable, or("ssh could not connect")),
             Some(ABSENT | COMMAND_NOT_FOUND) => (HostStatus::NoSteward, absent),
-            _ => (
-                HostStatus::Failed,
-                said.as_deref().unwrap_or("it gave no findings"),
-            ),
+            _ => (HostStatus::Failed, or("it gave no findings")),
         };
         Self::unchecked(host, status, message)
     }
@@ -259,12 +254,7 @@ fn is_about(row: &Value, job: &RemoteJob) -> bool {
 fn jobs_in(check: &Value, trouble: Trouble) -> Option<usize> {
     // An older Steward prints no summary.
     let by_findings = || {
-        let shows_it = |finding: &&Value| {
-            trouble
-                .codes()
-                .iter()
-                .any(|code| finding["code"] == code.word())
-        };
+        let shows_it = |it: &&Value| trouble.codes().iter().any(|code| it["code"] == code.word());
         let findings = list(check, "findings").iter().filter(shows_it);
         findings
             .map(|finding| (finding["profile"].as_str(), finding["job_id"].as_str()))

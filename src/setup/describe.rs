@@ -132,33 +132,18 @@ fn inference(store: &Store, models: &mut Models) -> Value {
         .as_array()
         .filter(|list| !list.is_empty())
         .and_then(|list| list.iter().map(exact).collect::<Option<Vec<_>>>());
+    let mut name =
+        |wished, model: Option<Value>| Value::from(model.map(|it| models.name(wished, it)));
+    let default = name("main", default);
+    let unattended = name("unattended", unattended);
+    let delegation = name("delegation", delegation);
+    let fallback = |model| models.name("fallback", model);
+    let fallbacks = fallbacks.map(|list| Value::from_iter(list.into_iter().map(fallback)));
     present([
-        (
-            "default",
-            default.map(|model| models.name("main", model)).into(),
-        ),
-        (
-            "unattended",
-            unattended
-                .map(|model| models.name("unattended", model))
-                .into(),
-        ),
-        (
-            "delegation",
-            delegation
-                .map(|model| models.name("delegation", model))
-                .into(),
-        ),
-        (
-            "fallbacks",
-            fallbacks
-                .map(|list| {
-                    list.into_iter()
-                        .map(|model| models.name("fallback", model))
-                        .collect::<Value>()
-                })
-                .into(),
-        ),
+        ("default", default),
+        ("unattended", unattended),
+        ("delegation", delegation),
+        ("fallbacks", fallbacks.into()),
     ])
 }
 
@@ -207,14 +192,12 @@ fn keys<'a>(
             (Some(id), None) => {
                 let unique = jobs.iter().filter(|other| other.name == job.name).count() == 1
                     && job.name != "self";
-                keys.insert(
-                    id,
-                    if unique && is_key(&job.name) {
-                        job.name.clone()
-                    } else {
-                        format!("{}-{}", slug(&job.name), slug(id))
-                    },
-                );
+                let key = if unique && is_key(&job.name) {
+                    job.name.clone()
+                } else {
+                    format!("{}-{}", slug(&job.name), slug(id))
+                };
+                keys.insert(id, key);
             }
         }
     }
@@ -295,12 +278,9 @@ pub fn lines_for(job: &Job, fields: impl IntoIterator<Item = Field>) -> Vec<Stri
     };
     let mut lines: Vec<String> = names.iter().map(line).collect();
     if names.contains("model") {
-        lines.extend(
-            models
-                .0
-                .iter()
-                .map(|(name, model)| format!("and under inference.models, \"{name}\": {model}")),
-        );
+        for (name, model) in &models.0 {
+            lines.push(format!("and under inference.models, \"{name}\": {model}"));
+        }
     }
     lines
 }

@@ -105,15 +105,14 @@ impl<'a> Node<'a> {
             .entries()?
             .into_iter()
             .find(|(key, _)| !known.contains(key));
-        unknown.map_or(Ok(()), |(key, node)| {
-            match suggestion(key, known.iter().copied()) {
-                guess if guess.is_empty() => Err(node.fault(&format!(
-                    "unknown field; the fields here are {}",
-                    known.join(", ")
-                ))),
-                guess => Err(node.fault(&format!("unknown field{guess}"))),
-            }
-        })
+        let Some((key, node)) = unknown else {
+            return Ok(());
+        };
+        let mut help = suggestion(key, known.iter().copied());
+        if help.is_empty() {
+            help = format!("; the fields here are {}", known.join(", "));
+        }
+        Err(node.fault(&format!("unknown field{help}")))
     }
 
     /// Refuses a bare YAML word, here or below, that YAML 1.1 and 1.2 read differently.
@@ -196,11 +195,8 @@ impl<'a> Node<'a> {
             .find(|(choice, _)| choice.eq_ignore_ascii_case(&word))
             .map(|(_, value)| *value);
         found.ok_or_else(|| {
-            self.fault(&format!(
-                "must be one of {}{}",
-                words.clone().join(", "),
-                suggestion(&word, words)
-            ))
+            let all = words.clone().join(", ");
+            self.fault(&format!("must be one of {all}{}", suggestion(&word, words)))
         })
     }
 }

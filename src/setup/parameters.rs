@@ -63,10 +63,8 @@ fn fill(
             let mut rest = text.as_str();
             while let Some((before, name, after)) = next_use(rest) {
                 let unknown = || {
-                    node.fault(&format!(
-                        "uses the undeclared parameter \"{name}\"{}",
-                        suggestion(name, values.keys().copied())
-                    ))
+                    let guess = suggestion(name, values.keys().copied());
+                    node.fault(&format!("uses the undeclared parameter \"{name}\"{guess}"))
                 };
                 let value = values.get(name).ok_or_else(unknown)?;
                 *room = room.checked_sub(value.len()).ok_or_else(|| {
@@ -88,12 +86,8 @@ pub fn next_use(text: &str) -> Option<(&str, &str, &str)> {
         let length = inside
             .find(|letter: char| !letter.is_alphanumeric() && !"_.-".contains(letter))
             .filter(|length| *length > 0)?;
-        Some((
-            &text[..at],
-            &inside[..length],
-            inside[length..]
-                .trim_start_matches(' ')
-                .strip_prefix("}}")?,
-        ))
+        let (name, rest) = inside.split_at(length);
+        let after = rest.trim_start_matches(' ').strip_prefix("}}")?;
+        Some((&text[..at], name, after))
     })
 }

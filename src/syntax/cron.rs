@@ -54,12 +54,8 @@ impl Field {
 
     fn value(self, word: &str, fields: usize) -> Result<i16, CronError> {
         let (name, low, high) = self.bounds();
-        let find = |names: &[&str]| {
-            names
-                .iter()
-                .position(|name| name.eq_ignore_ascii_case(word))
-                .map(|at| at as i16)
-        };
+        let is_word = |name: &&str| name.eq_ignore_ascii_case(word);
+        let find = |names: &[&str]| names.iter().position(is_word).map(|at| at as i16);
         let number = match self {
             Self::Month => find(&MONTHS).map(|index| index + 1),
             Self::Weekday => find(&WEEKDAYS),
@@ -228,13 +224,9 @@ impl Cron {
             };
             let minutes =
                 iproduct!(&self.hours, &self.minutes).map(|(hour, minute)| (*hour, *minute));
-            let times = minutes
-                .filter(|time| *time >= from)
-                .flat_map(|(hour, minute)| {
-                    self.seconds
-                        .iter()
-                        .map(move |second| date.at(hour as i8, minute as i8, *second as i8, 0))
-                });
+            let times = iproduct!(minutes.filter(|time| *time >= from), &self.seconds).map(
+                |((hour, minute), second)| date.at(hour as i8, minute as i8, *second as i8, 0),
+            );
             times.filter(|civil| *civil > start).find_map(|civil| {
                 let instant = zone.to_ambiguous_timestamp(civil);
                 let repeated = matches!(instant.offset(), AmbiguousOffset::Fold { .. });

@@ -110,14 +110,8 @@ fn assignment(rest: &mut &str) -> Option<(String, Option<String>)> {
         let comment = line
             .match_indices('#')
             .find(|(at, _)| line[..*at].ends_with(char::is_whitespace));
-        return Some((
-            name.into(),
-            Some(
-                line[..comment.map_or(line.len(), |(at, _)| at)]
-                    .trim_end()
-                    .into(),
-            ),
-        ));
+        let end = comment.map_or(line.len(), |(at, _)| at);
+        return Some((name.into(), Some(line[..end].trim_end().into())));
     };
     let body = &text[1..];
     let mut quotes = body.match_indices(quote).map(|(at, _)| at);

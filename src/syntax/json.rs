@@ -175,13 +175,8 @@ impl<'a> Parser<'a> {
         match map.entry(key) {
             Entry::Vacant(free) => _ = free.insert(value),
             Entry::Occupied(mut taken) => {
-                let path = self
-                    .path
-                    .iter()
-                    .flatten()
-                    .chain([taken.key()])
-                    .cloned()
-                    .collect();
+                let mut path = self.path.clone().unwrap_or_default();
+                path.push(taken.key().clone());
                 self.found.duplicates.push((path, line));
                 taken.insert(value);
             }

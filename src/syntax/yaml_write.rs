@@ -77,14 +77,9 @@ fn flow(value: &Value) -> String {
         Value::Number(number) if number.is_f64() => match number.to_string().split_once('e') {
             Some((digits, power)) => {
                 let dot = if digits.contains('.') { "" } else { ".0" };
-                format!(
-                    "{digits}{dot}e{}{power}",
-                    if power.starts_with(['+', '-']) {
-                        ""
-                    } else {
-                        "+"
-                    }
-                )
+                let is_signed = power.starts_with(['+', '-']);
+                let sign = if is_signed { "" } else { "+" };
+                format!("{digits}{dot}e{sign}{power}")
             }
             None => number.to_string(),
         },
@@ -127,15 +122,9 @@ pub fn edit(
         );
     }
     let edited = if was_empty {
-        format!(
-            "{text}{}{}",
-            if text.is_empty() || text.ends_with('\n') {
-                ""
-            } else {
-                "\n"
-            },
-            document(&expected)
-        )
+        let has_ended = text.is_empty() || text.ends_with('\n');
+        let line_break = if has_ended { "" } else { "\n" };
+        format!("{text}{line_break}{}", document(&expected))
     } else {
         // A section goes with its last key, unless a comment would go too.
         let spliced = |prune| splice(&text.replace("\r\n", "\n"), changes, &expected, prune);

@@ -128,19 +128,12 @@ impl<'a> Doc<'a> {
                 return self.line_diff(before, after);
             }
             if let Some(text) = &before {
-                self.words(
-                    &format!("- {}: ", diff.field),
-                    text,
-                    after.as_deref(),
-                    Tone::Removed,
-                );
+                let lead = format!("- {}: ", diff.field);
+                self.words(&lead, text, after.as_deref(), Tone::Removed);
             }
-            self.words(
-                &format!("+ {}: ", diff.field),
-                after.as_deref().unwrap_or("(not set)"),
-                before.as_deref(),
-                Tone::Added,
-            );
+            let lead = format!("+ {}: ", diff.field);
+            let text = after.as_deref().unwrap_or("(not set)");
+            self.words(&lead, text, before.as_deref(), Tone::Added);
             return;
         };
         self.text(Tone::Strong, &diff.field);
@@ -152,12 +145,8 @@ impl<'a> Doc<'a> {
             return;
         }
         for (name, value) in names.into_iter().zip([&base, &after, &before]) {
-            self.words(
-                &format!("  {name:<9}"),
-                value.as_deref().unwrap_or("(not set)"),
-                Some(base.as_deref().unwrap_or("(not set)")),
-                Tone::Added,
-            );
+            let [text, base] = [value, &base].map(|it| it.as_deref().unwrap_or("(not set)"));
+            self.words(&format!("  {name:<9}"), text, Some(base), Tone::Added);
         }
     }
 
@@ -169,13 +158,9 @@ impl<'a> Doc<'a> {
                 Side::Removed => (Tone::Bad, Tone::Plain, Tone::Removed),
                 Side::Added => (Tone::Good, Tone::Plain, Tone::Added),
             };
-            let pieces: Vec<_> = line
-                .pieces
-                .iter()
-                .map(|(is_changed, text)| {
-                    (if *is_changed { changed } else { unchanged }, text.as_str())
-                })
-                .collect();
+            let tone = |is_changed| if is_changed { changed } else { unchanged };
+            let words = line.pieces.iter();
+            let pieces = Vec::from_iter(words.map(|(changed, text)| (tone(*changed), &**text)));
             self.hanging(&[(lead, line.side.sign()), (lead, " ")], &pieces);
         }
     }

@@ -331,12 +331,8 @@ impl Keymap {
                         "keys.{name}: \"{spelling}\" is not a key; write x, enter, f5 or ctrl-x"
                     ))
                 })?;
-                let is_chosen = || {
-                    chosen
-                        .values()
-                        .flat_map(|keys| keys.split_whitespace())
-                        .any(|own| key(own) == Some(event))
-                };
+                let mut chosen_keys = chosen.values().flat_map(|keys| keys.split_whitespace());
+                let mut is_chosen = || chosen_keys.any(|own| key(own) == Some(event));
                 if YIELDING.contains(name) && !chosen.contains_key(*name) && is_chosen() {
                     continue;
                 }

@@ -255,8 +255,13 @@ impl Model {
         self.shared.plan.as_ref()?.as_ref().ok()
     }
 
+    /// Where the way that `esc` retraces began.
+    pub fn first_place(&self) -> &Place {
+        &self.trail.first().unwrap_or(&self.view).place
+    }
+
     pub fn is_fleet(&self) -> bool {
-        self.trail.first().unwrap_or(&self.view).place == Place::Fleet
+        *self.first_place() == Place::Fleet
     }
 
     /// The page on screen answers the latest request.
@@ -269,12 +274,8 @@ impl Model {
 
     /// The page is the whole answer, with no more of it to follow.
     pub fn is_complete(&self) -> bool {
-        self.is_current()
-            && self
-                .view
-                .page
-                .as_ref()
-                .is_some_and(|page| !page.is_unfinished)
+        let page = self.view.page.as_ref();
+        self.is_current() && page.is_some_and(|page| !page.is_unfinished)
     }
 
     pub fn is_applying(&self) -> bool {

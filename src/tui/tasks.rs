@@ -76,16 +76,13 @@ impl Tasks {
             .filter(|(_, alone)| !alone.is_empty())
             .find_map(|(_, alone)| {
                 let others = engine.ledger.state().ok()?.staged;
-                plan_for(Request {
+                let left_out = others.iter().map(Change::id);
+                let request = Request {
                     staged: true,
-                    left_out: others
-                        .iter()
-                        .map(Change::id)
-                        .filter(|id| !alone.contains(id))
-                        .collect(),
+                    left_out: left_out.filter(|id| !alone.contains(id)).collect(),
                     ..Request::default()
-                })
-                .ok()
+                };
+                plan_for(request).ok()
             });
         let door = engine
             .require_writable()
@@ -130,13 +127,8 @@ impl Tasks {
                 }
                 if changes.is_empty() {
                     let original = draft.copy_of.as_ref().and_then(|job| reader.job(job));
-                    changes.push(typed::add(
-                        reader,
-                        &draft.profile,
-                        &fields,
-                        original.is_some_and(|job| !job.enabled),
-                        now,
-                    )?);
+                    let paused = original.is_some_and(|job| !job.enabled);
+                    changes.push(typed::add(reader, &draft.profile, &fields, paused, now)?);
                 }
                 (Vec::new(), changes, true)
             }
@@ -147,14 +139,8 @@ impl Tasks {
         } else {
             format!("Staged {}", plural(add.len(), "row"))
         };
-        Ok((
-            Staged::Rows(said),
-            if alone {
-                add.iter().map(Change::id).collect()
-            } else {
-                Vec::new()
-            },
-        ))
+        let offered = if alone { &add[..] } else { &[] };
+        Ok((Staged::Rows(said), offered.iter().map(Change::id).collect()))
     }
 
     fn changes_for(&self, reader: &Reader, remedy: &Remedy) -> Result<Vec<Change>, Error> {

@@ -54,13 +54,9 @@ pub fn run(
     if !context.out.json {
         for chat in &chats {
             context.out.line("")?;
-            context.out.facts(
-                &[
-                    vec![("chat".into(), chat.surface.to_string())],
-                    facts::of_chat(chat, &scene.clock),
-                ]
-                .concat(),
-            )?;
+            let mut described = facts::of_chat(chat, &scene.clock);
+            described.insert(0, ("chat".into(), chat.surface.to_string()));
+            context.out.facts(&described)?;
         }
     }
     context.finish_window(count, json!({"chats": chats}))

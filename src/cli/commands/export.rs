@@ -57,12 +57,9 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         if let Some(error) = written.as_ref().err() {
             beside["error"] = error_json(error);
         }
-        unless_closed(
-            context
-                .out
-                .list("rows", rows)
-                .and_then(|()| context.out.close(beside, &context.reader.problems())),
-        )?;
+        let listed = context.out.list("rows", rows);
+        let problems = context.reader.problems();
+        unless_closed(listed.and_then(|()| context.out.close(beside, &problems)))?;
     }
     written?;
     context
@@ -83,14 +80,10 @@ fn write(context: &Context<'_>, export: &Export, flags: &ConsentFlags) -> Result
         _ => {}
     }
     let stop = crate::signals::stop_flag();
-    export.write(
-        &context.reader,
-        context.engine.clock().now,
-        &|done, total| {
-            context
-                .out
-                .working(&format!("exporting, {done} of {total} files"));
-            !stop.load(Ordering::Relaxed)
-        },
-    )
+    let now = context.engine.clock().now;
+    export.write(&context.reader, now, &|done, total| {
+        let doing = format!("exporting, {done} of {total} files");
+        context.out.working(&doing);
+        !stop.load(Ordering::Relaxed)
+    })
 }

@@ -110,16 +110,9 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             consent,
         } => {
             let profile = reader.home.scope_or_root();
-            (
-                vec![typed::add(
-                    reader,
-                    &profile,
-                    &fields.given(reader, &profile)?,
-                    paused,
-                    now,
-                )?],
-                consent,
-            )
+            let given = fields.given(reader, &profile)?;
+            let change = typed::add(reader, &profile, &given, paused, now)?;
+            (vec![change], consent)
         }
         Arguments::Edit { names, fields } => each(names, &|job| {
             let given = fields.clone().given(reader, &job.profile)?;
@@ -140,16 +133,9 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             let profile = to.as_deref().map_or(original.profile.clone(), Into::into);
             let mut copy = typed::copy_of(reader, original, &profile);
             copy.extend(fields.given(reader, &profile)?);
-            (
-                vec![typed::add(
-                    reader,
-                    &profile,
-                    &copy,
-                    paused || !original.enabled,
-                    now,
-                )?],
-                consent,
-            )
+            let paused = paused || !original.enabled;
+            let change = typed::add(reader, &profile, &copy, paused, now)?;
+            (vec![change], consent)
         }
         Arguments::Move { names, to } => each(names, &|job| {
             Ok(Change::Move {

@@ -69,15 +69,13 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         .store(&job.profile)
         .and_then(|store| live_note(store, &job.id, &key).ok())
         .flatten();
-    context.write(
-        &Request::of(vec![Change::Note {
-            job,
-            key,
-            seen,
-            value,
-        }]),
-        &arguments.consent,
-    )
+    let change = Change::Note {
+        job,
+        key,
+        seen,
+        value,
+    };
+    context.write(&Request::of(vec![change]), &arguments.consent)
 }
 
 fn value_from(file: &Path) -> Result<String> {

@@ -37,14 +37,8 @@ fn restoring(context: &Context<'_>, trash: &[Trashed], typed: &str) -> Result<Ch
         .map(|test| trash.iter().filter(|it| test(it)).collect::<Vec<_>>())
         .find(|found| !found.is_empty());
     if let Some(found) = in_trash {
-        only(
-            typed,
-            found
-                .iter()
-                .map(|it| (it.job.clone(), it.name.clone()))
-                .collect(),
-            "in Trash",
-        )?;
+        let named = found.iter().map(|it| (it.job.clone(), it.name.clone()));
+        only(typed, named.collect(), "in Trash")?;
         return Ok(found[0].restore());
     }
     let reader = &context.reader;

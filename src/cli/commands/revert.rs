@@ -25,11 +25,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         .collect();
     if let [change] = found[..] {
         let overlaps = |later: &&PastChange| {
-            later.subject == change.subject
-                && later
-                    .fields
-                    .keys()
-                    .any(|field| change.fields.contains_key(field))
+            let mut fields = later.fields.keys();
+            later.subject == change.subject && fields.any(|field| change.fields.contains_key(field))
         };
         let later: Vec<&str> = all
             .iter()

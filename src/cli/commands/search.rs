@@ -39,12 +39,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let progress = context.out.progress.clone();
     let stop = crate::signals::stop_flag();
     let report = |profile: &crate::model::ids::ProfileName, done: f64| {
-        progress.show(
-            context
-                .out
-                .redactor
-                .show(format!("searching {profile}, {:.0}%", done * 100.0)),
-        );
+        let doing = format!("searching {profile}, {:.0}%", done * 100.0);
+        progress.show(context.out.redactor.show(doing));
         !stop.load(Ordering::Relaxed)
     };
     let search = Search {

@@ -67,12 +67,8 @@ impl Cursor {
                 .open(file)
                 .map_err(|error| refuse(&error))?;
         }
-        let opened = Connection::open(
-            file.map(std::path::absolute)
-                .transpose()
-                .map_err(|error| refuse(&error))?
-                .unwrap_or_default(),
-        );
+        let path = file.map(std::path::absolute).transpose();
+        let opened = Connection::open(path.map_err(|error| refuse(&error))?.unwrap_or_default());
         let db = opened.map_err(|error| refuse(&error))?;
         // The lock is kept for as long as we run, so two watchers cannot share one cursor.
         db.execute_batch("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE")
@@ -106,14 +102,10 @@ impl Cursor {
         });
         let (made_for, position) = stream.map_err(|error| refuse(&error))?;
         if made_for != scope {
-            return Err(refuse(&format!(
-                "it follows {}",
-                if made_for.is_empty() {
-                    "all profiles".into()
-                } else {
-                    format!("only the profile {made_for}")
-                }
-            )));
+            return Err(match made_for.as_str() {
+                "" => refuse(&"it follows all profiles"),
+                one => refuse(&format!("it follows only the profile {one}")),
+            });
         }
         Ok(Self {
             db,

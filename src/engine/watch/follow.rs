@@ -99,12 +99,8 @@ impl<'a> Follower<'a> {
         if let (Some(event), Value::Object(body)) = (event.as_object_mut(), body) {
             event.extend(body);
         }
-        self.sink.event(
-            self.reader
-                .redactor()
-                .show_record(event, Value::to_string)
-                .inert_json(),
-        )
+        let shown = self.reader.redactor().show_record(event, Value::to_string);
+        self.sink.event(shown.inert_json())
     }
 
     pub(super) fn save(&mut self) -> Result<()> {
@@ -130,14 +126,9 @@ impl<'a> Follower<'a> {
             .unwrap_or_default();
         // For a database that cannot be read yet, now is when it first can.
         let unknown = if self.problem.is_some() { i64::MAX } else { 0 };
-        self.cursor.run(
-            "UPDATE stores SET quiet_message = ?, quiet_session = ? WHERE store = ?",
-            (
-                message.unwrap_or(unknown),
-                session.unwrap_or(unknown),
-                self.name,
-            ),
-        )?;
+        let sql = "UPDATE stores SET quiet_message = ?, quiet_session = ? WHERE store = ?";
+        let [message, session] = [message, session].map(|id| id.unwrap_or(unknown));
+        self.cursor.run(sql, (message, session, self.name))?;
         self.states(true)
     }
 
@@ -291,14 +282,9 @@ impl<'a> Follower<'a> {
                         let Session { source, model, session_key, parent_session_id, started_at, .. } = &session;
                         json!({"session_id": id, "source": source, "model": model, "session_key": session_key, "parent_session_id": parent_session_id, "started_at": started_at})
                     });
-                    let values = (
-                        self.name,
-                        id,
-                        &*session.profile,
-                        start.map(|start| start.to_string()),
-                        if loud { end } else { None },
-                        ended,
-                    );
+                    let start = start.map(|start| start.to_string());
+                    let end = if loud { end } else { None };
+                    let values = (self.name, id, &*session.profile, start, end, ended);
                     self.cursor.run(
                         "INSERT INTO sessions (store, id, owner, untold_start, untold_end, ended) \
                          VALUES (?, ?, ?, ?, ?, ?)",

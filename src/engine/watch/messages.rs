@@ -81,12 +81,8 @@ impl Follower<'_> {
         let Some((live, differing)) = self.read(compare) else {
             return Ok(None);
         };
-        self.sessions(
-            differing
-                .values()
-                .map(|message| message.session_id.to_string())
-                .collect(),
-        )?;
+        let ids = differing.values().map(|it| it.session_id.to_string());
+        self.sessions(ids.collect())?;
         if self.problem.is_some() {
             return Ok(None);
         }

@@ -23,6 +23,14 @@ use follow::{Follower, Sweep};
 pub use follow::Sink;
 
 const PAUSE: Duration = Duration::from_millis(200);
+const DATABASES: [&str; 6] = [
+    STATE,
+    "state.db-wal",
+    EXECUTIONS,
+    "cron/executions.db-wal",
+    DELIVERIES,
+    "cron/deliveries.db-wal",
+];
 
 pub struct WatchOptions<'a> {
     pub from_start: bool,
@@ -58,17 +66,7 @@ pub fn watch(
         reader.poll();
         for (_, store) in reader.stores_holding_scope() {
             let own = progress.entry(store.dir.name.clone()).or_default();
-            let sign = Sign::of_all(
-                &store.dir.dir,
-                &[
-                    STATE,
-                    "state.db-wal",
-                    EXECUTIONS,
-                    "cron/executions.db-wal",
-                    DELIVERIES,
-                    "cron/deliveries.db-wal",
-                ],
-            );
+            let sign = Sign::of_all(&store.dir.dir, &DATABASES);
             let first = own.sign.is_none();
             let changed = own.sign.replace(sign) != Some(sign);
             if !changed && own.sweep.is_none() {

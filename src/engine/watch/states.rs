@@ -24,13 +24,9 @@ impl Follower<'_> {
             let body = move || json!({"fire_id": run.id, "job_id": job, "status": run.status_word(), "claimed_at": run.claimed, "finished_at": run.finished, "error": run.error});
             (&*run.id, &*store.dir.name, state, body)
         });
-        self.compare_states(
-            "fire_changed",
-            fires,
-            quietly,
-            store.problem_with(StoreKind::Executions).is_none()
-                && store.dir.path(EXECUTIONS).exists(),
-        )?;
+        let is_readable = store.problem_with(StoreKind::Executions).is_none();
+        let whole = is_readable && store.dir.path(EXECUTIONS).exists();
+        self.compare_states("fire_changed", fires, quietly, whole)?;
         let obligations = link::obligations_in(self.reader, store).all.iter().map(|obligation| {
             let body = move || json!({"obligation_id": obligation.id, "state": obligation.state, "platform": obligation.surface.platform, "chat_id": obligation.surface.chat_id, "last_error": obligation.last_error});
             (&*obligation.id, &*obligation.profile, format!("{} {}", obligation.state, obligation.attempts), body)

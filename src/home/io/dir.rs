@@ -41,14 +41,11 @@ impl ProfileDir {
 
     /// Whether a process that its Hermes recorded is alive. A pid in a container is not a pid here.
     pub fn is_alive(&self, recorded: Process) -> bool {
-        self.container.as_ref().map_or_else(
-            || process::is_alive(recorded),
-            |container| {
-                container
-                    .stat_of(recorded.pid)
-                    .is_some_and(|stat| process::is_alive_by_stat(recorded, &stat))
-            },
-        )
+        let Some(container) = &self.container else {
+            return process::is_alive(recorded);
+        };
+        let stat = container.stat_of(recorded.pid);
+        stat.is_some_and(|stat| process::is_alive_by_stat(recorded, &stat))
     }
 
     /// A path that a job names, as this machine knows it; `None` if it is only inside the container.

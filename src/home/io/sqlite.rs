@@ -92,12 +92,8 @@ fn refuse_odd_side_files(path: &Path) -> Result<(), ReadError> {
     for suffix in ["-journal", "-wal", "-shm"] {
         let side = side_file(path, suffix);
         if side.metadata().is_ok_and(|found| !found.is_file()) {
-            return Err(ReadError::OddSideFile(
-                side.file_name()
-                    .unwrap_or_default()
-                    .to_string_lossy()
-                    .into(),
-            ));
+            let name = side.file_name().unwrap_or_default().to_string_lossy();
+            return Err(ReadError::OddSideFile(name.into()));
         }
     }
     Ok(())

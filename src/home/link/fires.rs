@@ -63,14 +63,8 @@ fn sessions_in_root(reader: &Reader, store: &Store, job: &str) -> Vec<Arc<FirstS
 fn sessions_of(reader: &Reader, store: &Store, job: &str) -> Vec<Arc<FirstSession>> {
     let mut sessions = sessions_in_root(reader, store, job);
     if !store.dir.name.is_root() {
-        sessions.extend(
-            store
-                .cron_sessions()
-                .get(job)
-                .into_iter()
-                .flatten()
-                .cloned(),
-        );
+        let own = store.cron_sessions().get(job);
+        sessions.extend(own.into_iter().flatten().cloned());
         sessions.sort_by_key(|session| session.started);
     }
     sessions

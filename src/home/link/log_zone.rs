@@ -51,13 +51,8 @@ fn offsets_in_stamps(reader: &Reader) -> Option<LogZone> {
             .values()
             .flat_map(|runs| runs.iter());
         samples.extend(runs.map(|run| (run.claimed, run.claimed_offset)));
-        samples.extend(
-            store
-                .jobs()
-                .jobs
-                .iter()
-                .filter_map(|job| job.next_run.zip(job.next_run_offset)),
-        );
+        let jobs = store.jobs().jobs.iter();
+        samples.extend(jobs.filter_map(|job| job.next_run.zip(job.next_run_offset)));
     }
     samples.sort_unstable();
     (!samples.is_empty()).then_some(LogZone::Sampled(samples))

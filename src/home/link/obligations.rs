@@ -49,13 +49,10 @@ pub(super) fn with_root<'a>(
 }
 
 fn read(reader: &Reader, store: &Store) -> Obligations {
-    let mut found = store
-        .report(
-            store
-                .dir
-                .db(Database::State, |db| replies_with_owners(db, store)),
-        )
-        .unwrap_or_default();
+    let replies = store
+        .dir
+        .db(Database::State, |db| replies_with_owners(db, store));
+    let mut found = store.report(replies).unwrap_or_default();
     for obligation in &mut found {
         if obligation.author == Sender::Fire
             && obligation.fire_id.is_none()
@@ -169,14 +166,8 @@ fn queued_deliveries(reader: &Reader, store: &Store) -> Vec<Obligation> {
         let (job, run) = fires.get(delivery.fire_id.as_str())?;
         let job = store.jobs().get(job)?;
         let is_notice = delivery.for_failure || run.status == Status::Failed;
-        Some(
-            if is_notice {
-                failure_targets(reader, job)
-            } else {
-                targets(reader, job)
-            }
-            .chats,
-        )
+        let lookup = if is_notice { failure_targets } else { targets };
+        Some(lookup(reader, job).chats)
     };
     let obligation = |delivery: &deliveries::QueuedDelivery| {
         let resend = parse_queue_id(&delivery.fire_id);

@@ -212,16 +212,13 @@ fn secret_names(settings: &Settings) -> Vec<SecretName> {
             set: !value.expose().is_empty(),
         })
         .collect();
-    names.extend(
-        settings
-            .inline_secrets()
-            .into_iter()
-            .map(|(file, name, _)| SecretName {
-                name,
-                file,
-                set: true,
-            }),
-    );
+    for (file, name, _) in settings.inline_secrets() {
+        names.push(SecretName {
+            name,
+            file,
+            set: true,
+        });
+    }
     let mut wanted = Vec::new();
     references(settings.root(), &mut wanted);
     references(&settings.subscriptions, &mut wanted);

@@ -71,12 +71,9 @@ pub fn of_job(
     };
     let mut traces = Vec::new();
     let mut add_record = |at: Time, source: &str, record: Option<&Job>| {
-        traces.extend(
-            record
-                .into_iter()
-                .flat_map(stamps)
-                .map(|act| trace(act.began, "the job's own record", Shows::Act(act))),
-        );
+        for act in record.into_iter().flat_map(stamps) {
+            traces.push(trace(act.began, "the job's own record", Shows::Act(act)));
+        }
         traces.push(trace(
             at,
             source,

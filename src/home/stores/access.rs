@@ -41,14 +41,10 @@ impl AccessFiles {
     }
 
     fn add_pairings(&mut self, dir: &ProfileDir, problems: &Problems) {
-        let (folder, names) = match problems.report(dir.list(StoreKind::Access, OLDER_PAIRINGS)) {
+        let list = |folder| problems.report(dir.list(StoreKind::Access, folder));
+        let (folder, names) = match list(OLDER_PAIRINGS) {
             Some(names) if !names.is_empty() => (OLDER_PAIRINGS, names),
-            _ => (
-                PAIRINGS,
-                problems
-                    .report(dir.list(StoreKind::Access, PAIRINGS))
-                    .unwrap_or_default(),
-            ),
+            _ => (PAIRINGS, list(PAIRINGS).unwrap_or_default()),
         };
         for file in names {
             let Some((platform, kind @ ("approved.json" | "pending.json"))) = file.rsplit_once('-')

@@ -43,15 +43,9 @@ pub fn about_jobs(db: &Db) -> rusqlite::Result<Vec<Exchange>> {
     // Compression copies a turn into the next session.
     let mut known = HashSet::new();
     for message in calling {
-        let results = db.rows(
-            &following,
-            (
-                &*message.session_id,
-                message.id,
-                message.tool_calls.len() as i64,
-            ),
-            messages::message,
-        )?;
+        let count = message.tool_calls.len() as i64;
+        let values = (&*message.session_id, message.id, count);
+        let results = db.rows(&following, values, messages::message)?;
         for call in &message.tool_calls {
             let Some(result) = results
                 .iter()

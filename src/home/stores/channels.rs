@@ -12,12 +12,8 @@ impl CachedStore for ChannelDirectory {
 
     fn read(dir: &ProfileDir, _: &Problems) -> Source<Self> {
         // The gateway rebuilds it, so one that cannot be read is no problem.
-        Source::Present(Self(
-            dir.json(StoreKind::Channels, FILE)
-                .into_present()
-                .unwrap_or_default()
-                .value,
-        ))
+        let document = dir.json(StoreKind::Channels, FILE).into_present();
+        Source::Present(Self(document.unwrap_or_default().value))
     }
 }
 

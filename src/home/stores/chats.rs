@@ -20,12 +20,8 @@ impl Sessions<'_> {
     pub fn bound_sessions(&self, owner: Option<&ProfileName>) -> Result<BoundSessions> {
         let rows_where = |condition: &str| -> Result<HashSet<i64>> {
             let sql = format!("SELECT rowid FROM sessions WHERE {condition}");
-            Ok(self
-                .db
-                .rows(&sql, [], |row| row.first().int())?
-                .into_iter()
-                .flatten()
-                .collect())
+            let rows = self.db.rows(&sql, [], |row| row.first().int())?;
+            Ok(rows.into_iter().flatten().collect())
         };
         let helpers = rows_where("source IN ('tool', 'subagent')")?;
         let of_chats = if self.table.has("session_key") {

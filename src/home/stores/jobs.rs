@@ -105,13 +105,9 @@ impl JobsFile {
             _ => Vec::new(),
         };
         if records.len() > MAX_JOBS {
-            return Err((
-                ProblemKind::OverLimit,
-                format!(
-                    "it has {} entries, and Steward's limit is {MAX_JOBS}",
-                    records.len()
-                ),
-            ));
+            let count = records.len();
+            let why = format!("it has {count} entries, and Steward's limit is {MAX_JOBS}");
+            return Err((ProblemKind::OverLimit, why));
         }
         let mut file = Self {
             form,

@@ -36,15 +36,12 @@ fn query<T: Default>(
 
 pub fn of(dir: &ProfileDir, job: &str) -> Source<Vec<Note>> {
     query(dir, |db, table| {
-        db.rows(
-            &format!("{} WHERE job_id = ? ORDER BY key", table.select_all()),
-            [job],
-            |row| Note {
-                key: row.get(Column::Key).str().into(),
-                value: row.get(Column::Value).str().into(),
-                updated_at: row.get(Column::UpdatedAt).time(),
-            },
-        )
+        let sql = format!("{} WHERE job_id = ? ORDER BY key", table.select_all());
+        db.rows(&sql, [job], |row| Note {
+            key: row.get(Column::Key).str().into(),
+            value: row.get(Column::Value).str().into(),
+            updated_at: row.get(Column::UpdatedAt).time(),
+        })
     })
 }
 

@@ -196,15 +196,10 @@ impl<'a> Sessions<'a> {
             if children.len() > 1 {
                 children.sort_by_cached_key(|child| {
                     let compressed = child.end_reason.as_deref() == Some("compression");
-                    (
-                        compressed,
-                        child.ended_at.is_none(),
-                        self.last_spoke(&child.id)
-                            .ok()
-                            .flatten()
-                            .or(child.started_at),
-                        child.id.clone(),
-                    )
+                    let spoke = self.last_spoke(&child.id).ok().flatten();
+                    let active_at = spoke.or(child.started_at);
+                    let is_open = child.ended_at.is_none();
+                    (compressed, is_open, active_at, child.id.clone())
                 });
             }
             let Some(next) = children.pop() else { break };

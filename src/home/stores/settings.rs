@@ -131,12 +131,9 @@ pub fn parse_config(dir: &ProfileDir, bytes: &[u8]) -> Source<Document> {
         .and_then(|mut document| {
             if !document.value.is_object() && !document.value.is_null() {
                 let message = "line 1: the file must be a mapping of settings";
-                return Source::Unreadable(dir.problem(
-                    StoreKind::Config,
-                    CONFIG,
-                    ProblemKind::Malformed,
-                    message,
-                ));
+                let problem =
+                    dir.problem(StoreKind::Config, CONFIG, ProblemKind::Malformed, message);
+                return Source::Unreadable(problem);
             }
             document.lines = Default::default();
             Source::Present(document)

@@ -61,13 +61,8 @@ impl Kind for Trigger {
             at.is_some_and(|at| (intent.began.plus(-1)..=Time::now().plus(1)).contains(&at))
         };
         // A live scheduler can fire the job, and move its next run on, before we look.
-        let fired = is_recent(
-            store
-                .executions()
-                .of(&self.id)
-                .last()
-                .map(|run| run.claimed),
-        );
+        let last_run = store.executions().of(&self.id).last();
+        let fired = is_recent(last_run.map(|run| run.claimed));
         Ok(fired
             || job.is_some_and(|job| {
                 job.enabled && is_recent(job.next_run)

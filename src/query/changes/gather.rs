@@ -110,13 +110,8 @@ fn of_subjects(reader: &Reader, job: &JobRef, subjects: &[Subject], now: Time) -
     let mut changes = Vec::new();
     for subject in subjects {
         let own = traces.iter().filter(|trace| trace.subject == *subject);
-        changes.extend(complete(
-            reader,
-            store,
-            subject,
-            own.cloned().collect(),
-            now,
-        ));
+        let own = own.cloned().collect();
+        changes.extend(complete(reader, store, subject, own, now));
     }
     newest_first(changes)
 }

@@ -109,11 +109,8 @@ impl<'a> Walk<'a> {
                 .is_some_and(|side| is_same(field, side, value))
         };
         let is_too_early = |act: &Act| {
-            trace.at <= act.began
-                && act
-                    .fields
-                    .get(field)
-                    .is_some_and(|sides| is_value(&sides.after))
+            let sides = act.fields.get(field);
+            trace.at <= act.began && sides.is_some_and(|sides| is_value(&sides.after))
         };
         let is_stale = |act: &Act| {
             let made = self
@@ -250,17 +247,11 @@ impl<'a> Walk<'a> {
         let set = std::mem::take(&mut self.known)
             .into_iter()
             .filter(|(_, known)| !known.value.is_null());
-        let fields = set
-            .map(|(field, known)| {
-                (
-                    field,
-                    Sides {
-                        before: Some(known.value),
-                        after: None,
-                    },
-                )
-            })
-            .collect();
+        let removed = |known: LastValue| Sides {
+            before: Some(known.value),
+            after: None,
+        };
+        let fields = set.map(|(field, known)| (field, removed(known))).collect();
         self.push(ChangeKind::Removed, span, fields, author, evidence);
         self.seen_whole = None;
         self.creation = None;
@@ -325,13 +316,8 @@ impl<'a> Walk<'a> {
                 .zip(after.as_ref())
                 .is_some_and(|(before, after)| is_same(field, before, after))
             {
-                fields.insert(
-                    field.clone(),
-                    Sides {
-                        before,
-                        after: after.clone(),
-                    },
-                );
+                let after = after.clone();
+                fields.insert(field.clone(), Sides { before, after });
             }
         }
         self.push(
@@ -382,14 +368,8 @@ impl<'a> Walk<'a> {
             .retain(|change| !change.fields.is_empty() || is_of_whole_job(change.kind));
         let last_name = |change: &PastChange| {
             let sides = change.fields.get("name")?;
-            Some(
-                sides
-                    .after
-                    .as_ref()
-                    .or(sides.before.as_ref())?
-                    .as_str()?
-                    .to_owned(),
-            )
+            let name = sides.after.as_ref().or(sides.before.as_ref())?;
+            name.as_str().map(str::to_owned)
         };
         let name = match self.subject {
             Subject::Job(_) => self.changes.iter().rev().find_map(last_name),

@@ -15,19 +15,12 @@ pub fn shown_fields(change: &PastChange) -> BTreeMap<String, Sides> {
             serde_json::from_str(&without_digests(&value.to_string())).unwrap_or_default()
         })
     };
-    change
-        .fields
-        .iter()
-        .map(|(field, sides)| {
-            (
-                field.clone(),
-                Sides {
-                    before: shown(&sides.before),
-                    after: shown(&sides.after),
-                },
-            )
-        })
-        .collect()
+    let mut fields = change.fields.clone();
+    for sides in fields.values_mut() {
+        sides.before = shown(&sides.before);
+        sides.after = shown(&sides.after);
+    }
+    fields
 }
 
 pub fn side_text(side: Option<&Value>) -> String {

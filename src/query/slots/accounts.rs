@@ -313,11 +313,8 @@ impl<'a> Accounts<'a> {
     /// With no schedule left, only what Hermes recorded counts.
     fn of_removed_job(&self, id: &JobId, firings: Vec<Firing>) -> Vec<Slot> {
         let outage_at = |at| {
-            self.outages
-                .iter()
-                .copied()
-                .find(|outage| outage.covers(at))
-                .map(SlotCause::SchedulerDown)
+            let outage = self.outages.iter().find(|outage| outage.covers(at))?;
+            Some(SlotCause::SchedulerDown(*outage))
         };
         let mut slots = Vec::new();
         for firing in firings {

@@ -189,12 +189,8 @@ impl<'a> Loader<'a> {
         self.admit(depth)?;
         let (value, anchor) = match event {
             Event::Alias(anchor) => {
-                let value = self
-                    .state
-                    .anchors
-                    .get(&anchor)
-                    .cloned()
-                    .ok_or_else(|| self.error("an alias refers to itself"))?;
+                let value = self.state.anchors.get(&anchor).cloned();
+                let value = value.ok_or_else(|| self.error("an alias refers to itself"))?;
                 self.copy(&value, depth)?;
                 (value, 0)
             }

@@ -3,7 +3,7 @@
 use super::*;
 use crate::lists::bindings::{ChatBinding, chat_label};
 use crate::lists::{self, facts};
-use crate::model::{Binding, FireKey};
+use crate::model::Binding;
 use crate::query::chats;
 
 struct Bindings;
@@ -94,12 +94,11 @@ impl Screen for Bindings {
             ),
         ]);
         if let Some(job) = job {
-            links.follow(
-                it.session_id
-                    .as_ref()
-                    .filter(|id| id.starts_with("cron_"))
-                    .map(|id| Place::Fire(job.clone(), FireKey::from(&**id))),
-            );
+            let first = it
+                .session_id
+                .as_deref()
+                .filter(|id| id.starts_with("cron_"));
+            links.follow(first.map(|id| Place::Fire(job.clone(), id.into())));
             ways_to_job(context, &job, links);
         }
         links.copyable("session id", it.session_id.as_ref());

@@ -141,13 +141,8 @@ impl Context<'_> {
             Place::History(Some(job)) => format!("history of {}", self.job_label(job)),
             Place::Notepad(job) => format!("notepad of {}", self.job_label(job)),
             Place::Fire(_, key) => {
-                format!(
-                    "fire {}",
-                    self.reader
-                        .redactor()
-                        .show(key.rsplit("_2").next().unwrap_or(key))
-                        .prefix(12)
-                )
+                let end = key.rsplit("_2").next().unwrap_or(key);
+                format!("fire {}", self.reader.redactor().show(end).prefix(12))
             }
             Place::Transcript(session, _) => session.id.to_string(),
             Place::Output(path) => path.rsplit('/').next().unwrap_or_default().into(),

@@ -47,13 +47,9 @@ fn chart(context: &Context<'_>, cost: &Cost, doc: &mut Doc<'_>) {
         } else {
             String::new()
         };
-        doc.lines.push(
-            [
-                context.dim(pad(&label, AXIS)),
-                context.cell(Tone::Accent, bars(daily, row, rows, cells_each)),
-            ]
-            .concat(),
-        );
+        let mut line = context.dim(pad(&label, AXIS));
+        line.extend(context.cell(Tone::Accent, bars(daily, row, rows, cells_each)));
+        doc.lines.push(line);
     }
     let first = context
         .clock
@@ -74,12 +70,9 @@ impl Screen for CostsScreen {
     fn detail(&self, context: &Context<'_>, it: &Cost, Detail { doc, links, .. }: &mut Detail<'_>) {
         doc.rule(&it.name);
         chart(context, it, doc);
-        let spent = |usage: &Usage| {
-            if usage.tokens == 0 {
-                "nothing recorded".into()
-            } else {
-                usage.cost_words()
-            }
+        let spent = |usage: &Usage| match usage.tokens {
+            0 => "nothing recorded".into(),
+            _ => usage.cost_words(),
         };
         doc.labelled([
             (
@@ -132,13 +125,9 @@ impl Screen for CostsScreen {
                 ),
             );
             if all.usage.unpriced > 0 {
-                banner.text(
-                    Tone::Dim,
-                    &format!(
-                        "+ leaves out {} with no known price",
-                        plural(all.usage.unpriced as usize, "session")
-                    ),
-                );
+                let sessions = plural(all.usage.unpriced as usize, "session");
+                let text = format!("+ leaves out {sessions} with no known price");
+                banner.text(Tone::Dim, &text);
             }
         }
     }

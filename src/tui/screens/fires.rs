@@ -112,26 +112,17 @@ impl Screen for Fires {
     }
 
     fn empty(&self) -> (Tone, String) {
-        (
-            Tone::Dim,
-            if self.job.is_some() {
-                "This job has not fired yet."
-            } else {
-                "Nothing has fired yet."
-            }
-            .into(),
-        )
+        match self.job {
+            Some(_) => (Tone::Dim, "This job has not fired yet.".into()),
+            None => (Tone::Dim, "Nothing has fired yet.".into()),
+        }
     }
 
     fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {
         if let Some(at) = self.cut_at {
-            banner.text(
-                Tone::Dim,
-                &format!(
-                    "Fires before {} are in each job's own list.",
-                    context.clock.short(at)
-                ),
-            );
+            let at = context.clock.short(at);
+            let text = format!("Fires before {at} are in each job's own list.");
+            banner.text(Tone::Dim, &text);
         }
     }
 

@@ -8,6 +8,7 @@ use crate::plan::live::live_fields;
 use crate::plan::{Typed, typed};
 use crate::tui::JobToEdit;
 use crate::tui::editors::{Choices, FORM};
+use itertools::chain;
 
 fn form(context: &Context<'_>, profile: &ProfileName, texts: &Typed) -> JobToEdit {
     let store = context.reader.store(profile);
@@ -101,21 +102,16 @@ fn known_values(reader: &Reader, store: &Store) -> Choices {
     for other in &reader.stores {
         let settings = other.settings();
         let jobs = || other.jobs().jobs.iter();
-        add(
-            Field::Model,
-            jobs()
-                .filter_map(|job| job.model.pin.clone())
-                .chain(settings.default_model())
-                .chain(settings.text("cron.model"))
-                .collect(),
+        let pinned = jobs().filter_map(|job| job.model.pin.clone());
+        let models = chain!(
+            pinned,
+            settings.default_model(),
+            settings.text("cron.model")
         );
-        add(
-            Field::Provider,
-            jobs()
-                .filter_map(|job| job.provider.pin.clone())
-                .chain(settings.resolved_provider())
-                .collect(),
-        );
+        add(Field::Model, models.collect());
+        let pinned = jobs().filter_map(|job| job.provider.pin.clone());
+        let providers = pinned.chain(settings.resolved_provider());
+        add(Field::Provider, providers.collect());
     }
     let bound = [store, reader.root()]
         .into_iter()

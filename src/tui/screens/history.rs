@@ -131,16 +131,10 @@ fn describe_apply(
             row.profile,
             row.key
         );
-        doc.hanging(
-            &[(tone, &format!("{} ", row.outcome.word()))],
-            &[
-                (Tone::Strong, &what),
-                (
-                    Tone::Plain,
-                    &format!(": {}", row.reason.as_ref().unwrap_or(&row.detail)),
-                ),
-            ],
-        );
+        let outcome = format!("{} ", row.outcome.word());
+        let why = format!(": {}", row.reason.as_ref().unwrap_or(&row.detail));
+        let body = [(Tone::Strong, &*what), (Tone::Plain, &why)];
+        doc.hanging(&[(tone, &outcome)], &body);
         for diff in &row.diffs {
             doc.diff(&diff.for_reading(row.action), ["base", "wanted", "live"]);
         }
@@ -205,14 +199,10 @@ impl Screen for History {
         if let Some(looked) = context.last_looked
             && self.new > 0
         {
-            banner.text(
-                Tone::Warn,
-                &format!(
-                    "{} since you last looked, {}.",
-                    plural(self.new, "change"),
-                    context.clock.relative(looked)
-                ),
-            );
+            let changes = plural(self.new, "change");
+            let ago = context.clock.relative(looked);
+            let text = format!("{changes} since you last looked, {ago}.");
+            banner.text(Tone::Warn, &text);
         }
         if self.job.is_none() && self.in_trash > 0 {
             banner.marked(

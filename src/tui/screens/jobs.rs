@@ -103,14 +103,9 @@ fn latest_runs(context: &Context<'_>, fires: &[Fire], doc: &mut Doc<'_>) {
             String::new()
         };
         let when = pad(&context.clock.short(fire.claimed_at), 14);
-        doc.prose(
-            &[
-                (Tone::Dim, &when),
-                (verdict.tone(), &pad(verdict.words(), 15)),
-            ],
-            Tone::Plain,
-            &(pad(&took, 6) + &used),
-        );
+        let outcome = pad(verdict.words(), 15);
+        let lead = [(Tone::Dim, &*when), (verdict.tone(), &outcome)];
+        doc.prose(&lead, Tone::Plain, &(pad(&took, 6) + &used));
     }
 }
 
@@ -205,23 +200,14 @@ impl Screen for Jobs {
         if entry.findings.is_empty()
             && let Some(fire) = last
         {
-            doc.text(
-                Tone::Plain,
-                &format!(
-                    "Last fired {}. {}",
-                    clock.relative(fire.claimed_at),
-                    judge(fire).sentence
-                ),
-            );
+            let ago = clock.relative(fire.claimed_at);
+            let text = format!("Last fired {ago}. {}", judge(fire).sentence);
+            doc.text(Tone::Plain, &text);
         }
         if let Some((own, track)) = job.reference().zip(track.as_ref()) {
             doc.facts(&facts::of_record(track));
-            let signs: Vec<_> = track
-                .recent
-                .iter()
-                .rev()
-                .map(|fire| judge(fire).verdict.sign())
-                .collect();
+            let oldest_first = track.recent.iter().rev();
+            let signs = Vec::from_iter(oldest_first.map(|fire| judge(fire).verdict.sign()));
             if !signs.is_empty() {
                 doc.hanging(&[(Tone::Dim, "outcomes     ")], &signs);
             }
@@ -265,20 +251,13 @@ impl Screen for Jobs {
             ways_to_parts(fire, links);
         }
         let chat = link::targets(context.reader, job).chats.into_iter().next();
-        links.follow(
-            chat.as_ref()
-                .map(|chat| chat.chat_id.as_str())
-                .or(job.id.as_deref())
-                .map(|text| Place::Bindings.filtered(text)),
-        );
+        let id = chat.as_ref().map(|it| &*it.chat_id).or(job.id.as_deref());
+        links.follow(id.map(|id| Place::Bindings.filtered(id)));
         context.offer_raw(links, &job.name, job.shown_record());
         links.copyable("name", Some(&job.name));
-        links.copyable(
-            "prompt",
-            job.record()["prompt"]
-                .as_str()
-                .filter(|prompt| !prompt.is_empty()),
-        );
+        let record = job.record();
+        let prompt = record["prompt"].as_str();
+        links.copyable("prompt", prompt.filter(|it| !it.is_empty()));
         links.copyable("schedule", Some(&job.schedule));
         links.copyable(
             "last error",
@@ -325,11 +304,9 @@ impl Screen for Jobs {
         } else {
             &marking[..]
         };
-        links.offers.sort_by_key(|offer| {
-            first
-                .iter()
-                .position(|action| *action == offer.action)
-                .unwrap_or(usize::MAX)
-        });
+        let rank = |action| first.iter().position(|it| *it == action);
+        links
+            .offers
+            .sort_by_key(|offer| rank(offer.action).unwrap_or(usize::MAX));
     }
 }

@@ -17,13 +17,8 @@ const ROWS_KEPT: usize = 2_000;
 pub fn cell_line(cell: Cell, redactor: &Redactor) -> Line {
     const WIDEST: usize = 200;
     let piece = |(tone, text): (Tone, String)| {
-        (
-            tone,
-            redactor
-                .show_start(&text, 4 * WIDEST)
-                .inert()
-                .prefix(WIDEST),
-        )
+        let shown = redactor.show_start(&text, 4 * WIDEST);
+        (tone, shown.inert().prefix(WIDEST))
     };
     cell.pieces.into_iter().map(piece).collect()
 }
@@ -189,13 +184,9 @@ impl<T: Listed<R>, R: 'static> Listing<T, R> {
         } else if self.arrangement.progress().is_some() {
             Some((Tone::Dim, "Looking…".into()))
         } else if !filter.is_empty() && (self.items.len() > 0 || T::IS_SUMMED) {
-            Some((
-                Tone::Dim,
-                format!(
-                    "Nothing matches \"{}\". esc clears the filter.",
-                    filter.trim_matches('"')
-                ),
-            ))
+            let filter = filter.trim_matches('"');
+            let text = format!("Nothing matches \"{filter}\". esc clears the filter.");
+            Some((Tone::Dim, text))
         } else if self.items.len() > 0 {
             Some((
                 Tone::Good,

@@ -105,13 +105,9 @@ pub fn page(
         let all = lines.len();
         lines.retain(|line| line.link != Some(Link::Nearby) || line.level >= Level::Warning);
         if lines.len() < all {
-            doc.text(
-                Tone::Accent,
-                &format!(
-                    "Folded: {} that only the time fits.",
-                    plural(all - lines.len(), "routine line")
-                ),
-            );
+            let folded = plural(all - lines.len(), "routine line");
+            let text = format!("Folded: {folded} that only the time fits.");
+            doc.text(Tone::Accent, &text);
             links.offer(
                 KeyAction::Fold,
                 "unfold",
@@ -179,16 +175,8 @@ fn write(context: &Context<'_>, line: &LogLine, doc: &mut Doc<'_>) {
     );
     for later in traceback.lines() {
         // A traceback's last line, which is not indented, names the error.
-        doc.marked(
-            (Tone::Dim, "  │ "),
-            (
-                if later.starts_with(' ') {
-                    Tone::Dim
-                } else {
-                    Tone::Strong
-                },
-                later,
-            ),
-        );
+        let is_frame = later.starts_with(' ');
+        let tone = if is_frame { Tone::Dim } else { Tone::Strong };
+        doc.marked((Tone::Dim, "  │ "), (tone, later));
     }
 }

@@ -60,13 +60,8 @@ pub fn offer_changes(context: &Context<'_>, links: &mut Links) {
         return;
     }
     let each = |wanted: fn(&Job) -> bool, change: fn(JobRef) -> Change| {
-        Response::Stage(
-            marked
-                .iter()
-                .filter(|(_, job)| wanted(job))
-                .map(|(own, _)| change((*own).clone()))
-                .collect(),
-        )
+        let jobs = marked.iter().filter(|(_, job)| wanted(job));
+        Response::Stage(jobs.map(|(own, _)| change((*own).clone())).collect())
     };
     // Only those that are on are paused, so that undoing it brings back just those.
     if marked.iter().any(|(_, job)| job.enabled) {

@@ -142,12 +142,10 @@ impl Screen for Notepad {
     }
 
     fn empty(&self) -> (Tone, String) {
-        (
-            Tone::Dim,
-            self.missing
-                .as_ref()
-                .map_or(NoteRow::EMPTY.into(), |why| format!("No notes: {why}.")),
-        )
+        match &self.missing {
+            Some(why) => (Tone::Dim, format!("No notes: {why}.")),
+            None => (Tone::Dim, NoteRow::EMPTY.into()),
+        }
     }
 
     fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {
@@ -163,13 +161,8 @@ impl Screen for Notepad {
             );
         }
         if !self.stored.is_empty() {
-            banner.text(
-                Tone::Dim,
-                &format!(
-                    "{} of {JOB_BYTES} bytes used",
-                    bytes_besides(&self.stored, "")
-                ),
-            );
+            let used = bytes_besides(&self.stored, "");
+            banner.text(Tone::Dim, &format!("{used} of {JOB_BYTES} bytes used"));
         }
     }
 

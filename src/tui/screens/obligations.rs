@@ -78,51 +78,33 @@ impl Screen for Obligations {
             (tone, &format!("{word} ")),
             (Tone::Plain, it.last_error.as_deref().unwrap_or_default()),
         );
-        doc.text(
-            if text.is_empty() {
-                Tone::Dim
-            } else {
-                Tone::Plain
-            },
-            if text.is_empty() {
-                "Its text is no longer kept."
-            } else {
-                text
-            },
-        );
+        match text.as_str() {
+            "" => doc.text(Tone::Dim, "Its text is no longer kept."),
+            text => doc.text(Tone::Plain, text),
+        }
         let relation = |link: &Link| match link {
             Link::Exact => "its own delivery",
             Link::Inferred => "its delivery, inferred from chat and time",
             Link::Nearby => "only nearby, not its delivery",
         };
+        let updated = it.updated_at.filter(|at| at.since(it.created_at) != 0);
+        let writer = session.as_ref().map(|session| {
+            format!(
+                "{} in {} (inferred from chat and time)",
+                session.id, it.profile
+            )
+        });
+        let run = fire.as_ref().map(|(job, id, link)| {
+            format!("{id} of {}: {}", context.job_label(job), relation(link))
+        });
+        let retries = (it.attempts > 0).then(|| it.attempts.to_string());
         doc.labelled([
             ("id", Some(it.id.clone())),
             ("created", Some(clock.both(it.created_at))),
-            (
-                "updated",
-                it.updated_at
-                    .filter(|at| at.since(it.created_at) != 0)
-                    .map(|at| clock.both(at)),
-            ),
-            (
-                "retries",
-                (it.attempts > 0).then(|| it.attempts.to_string()),
-            ),
-            (
-                "session",
-                session.as_ref().map(|session| {
-                    format!(
-                        "{} in {} (inferred from chat and time)",
-                        session.id, it.profile
-                    )
-                }),
-            ),
-            (
-                "fire",
-                fire.as_ref().map(|(job, id, link)| {
-                    format!("{id} of {}: {}", context.job_label(job), relation(link))
-                }),
-            ),
+            ("updated", updated.map(|at| clock.both(at))),
+            ("retries", retries),
+            ("session", writer),
+            ("fire", run),
         ]);
         let transcript = session.map(|session| Place::Transcript(session, None));
         let story = fire.clone().map(|(job, id, _)| Place::Fire(job, id));

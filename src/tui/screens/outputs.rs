@@ -51,14 +51,11 @@ fn offer_ways(
         (KeyAction::Left, "previous run", &it.previous),
         (KeyAction::Right, "next run", &it.next),
     ] {
-        links.offer(
-            action,
-            hint,
-            path.clone().map_or(
-                Response::Explain("No output is kept on that side.".into()),
-                |path| Response::Step(place(path)),
-            ),
-        );
+        let response = match path {
+            Some(path) => Response::Step(place(path.clone())),
+            None => Response::Explain("No output is kept on that side.".into()),
+        };
+        links.offer(action, hint, response);
     }
     let fire = find_fire(context, &it.job, it.name);
     links.follow(fire.as_ref().map(place_of_fire));
@@ -89,15 +86,9 @@ pub fn page(
     links.copyable("answer", Some(answer));
     // Masked as a whole, because a key can span lines.
     let masked = context.reader.redactor().show(&text);
-    let before_answer = masked.trim_end().lines().count().saturating_sub(
-        context
-            .reader
-            .redactor()
-            .show(answer)
-            .trim_end()
-            .lines()
-            .count(),
-    );
+    let lines = |text: &str| text.trim_end().lines().count();
+    let before_answer =
+        lines(&masked).saturating_sub(lines(&context.reader.redactor().show(answer)));
     let mut start = None;
     for (number, line) in masked.lines().enumerate() {
         if line.starts_with('#') && number < before_answer {

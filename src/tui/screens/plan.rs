@@ -41,24 +41,14 @@ impl Screen for Rows {
             .get(&it.id)
             .filter(|last| last.outcome != crate::plan::row::Outcome::Applied);
         if let Some(last) = &failed {
-            doc.text(
-                Tone::Bad,
-                &format!(
-                    "Last apply, {}: {}",
-                    last.outcome.word(),
-                    last.reason.as_deref().unwrap_or_default()
-                ),
-            );
+            let reason = last.reason.as_deref().unwrap_or_default();
+            let text = format!("Last apply, {}: {reason}", last.outcome.word());
+            doc.text(Tone::Bad, &text);
         }
         explain(doc, it, &context.clock);
-        doc.text(
-            if it.step == Step::Blocked {
-                row_tone(it)
-            } else {
-                Tone::Dim
-            },
-            &it.detail,
-        );
+        let is_blocked = it.step == Step::Blocked;
+        let tone = if is_blocked { row_tone(it) } else { Tone::Dim };
+        doc.text(tone, &it.detail);
         way_out(it, links);
         if !it.keep_live.is_empty() {
             links.offer(

@@ -38,15 +38,12 @@ impl Screen for Profiles {
                 engaged,
                 reason: None,
             };
-            links.stage(
-                KeyAction::Pause,
-                if engaged {
-                    "emergency stop"
-                } else {
-                    "lift the stop"
-                },
-                change,
-            );
+            let hint = if engaged {
+                "emergency stop"
+            } else {
+                "lift the stop"
+            };
+            links.stage(KeyAction::Pause, hint, change);
         }
         links.go(KeyAction::Job, "jobs", Place::Jobs.of_profile(name));
         links.go(
@@ -57,12 +54,7 @@ impl Screen for Profiles {
         context.offer_raw(links, name, serde_json::json!(link::profile(store)));
         links.copyable("name", Some(name));
         links.copyable("folder", Some(store.dir.dir.display()));
-        links.copyable(
-            "persona hash",
-            link::profile(store)
-                .persona
-                .as_ref()
-                .map(|persona| &persona.sha256),
-        );
+        let persona = link::profile(store).persona.as_ref();
+        links.copyable("persona hash", persona.map(|it| &it.sha256));
     }
 }

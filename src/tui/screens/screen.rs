@@ -115,12 +115,8 @@ impl<S: Screen> OpenScreen for Open<S> {
                         (0..table.total).map(|index| listing.arrangement.position(index)),
                     );
                     let items = listing.items.read(&scene, &shown);
-                    Markable::new(
-                        items
-                            .iter()
-                            .map(|item| screen.job_of(context, item.as_ref()?))
-                            .collect(),
-                    )
+                    let jobs = items.iter().map(|it| screen.job_of(context, it.as_ref()?));
+                    Markable::new(jobs.collect())
                 });
                 markable.offer(table.selected, context.marks, &mut detail.links);
             }

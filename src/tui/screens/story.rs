@@ -1,5 +1,6 @@
 //! One fire as a story.
 
+use crate::model::Output;
 use serde_json::json;
 
 use super::ways::{session_of, ways_to_parts};
@@ -79,15 +80,11 @@ pub(super) fn offers(context: &Context<'_>, fire: &Fire, links: &mut Links) {
         chat.or(fire.chain.first().map(AsRef::as_ref))
             .map(|text| Place::Bindings.filtered(text)),
     );
-    let output = fire.output.as_ref().map(|output| {
-        context
-            .reader
-            .home
-            .root
-            .join(&output.path)
-            .display()
-            .to_string()
-    });
+    let path = |output: &Output| context.reader.home.root.join(&output.path);
+    let output = fire
+        .output
+        .as_ref()
+        .map(|it| path(it).display().to_string());
     links.copyable("fire id", fire.id.as_ref());
     links.copyable("session id", fire.chain.last());
     links.copyable("job id", Some(&fire.job.id));
@@ -125,17 +122,12 @@ pub fn page(
     ));
     story(context, &linked, &fire, doc);
     let session = session_of(&fire);
-    links.go(
-        KeyAction::Open,
-        "",
-        session
-            .clone()
-            .map(|session| Place::Transcript(session, None))
-            .or(fire
-                .output
-                .as_ref()
-                .map(|output| Place::Output(output.path.clone()))),
-    );
+    let transcript = session.clone().map(|it| Place::Transcript(it, None));
+    let output = fire
+        .output
+        .as_ref()
+        .map(|it| Place::Output(it.path.clone()));
+    links.go(KeyAction::Open, "", transcript.or(output));
     offers(context, &fire, links);
     match (
         session.and_then(|session| sessions::transcript(context.reader, &session, true).ok()),

@@ -38,13 +38,9 @@ fn folded(doc: &mut Doc<'_>, lead: &[(Tone, &str)], tone: Tone, text: &str, limi
         .filter(|hidden| *hidden > 1)
     {
         doc.lines.truncate(start + limit);
-        doc.text(
-            Tone::Accent,
-            &format!(
-                "  … {hidden}{} more lines folded",
-                if is_cut { "+" } else { "" }
-            ),
-        );
+        let more = if is_cut { "+" } else { "" };
+        let text = format!("  … {hidden}{more} more lines folded");
+        doc.text(Tone::Accent, &text);
     }
 }
 
@@ -83,13 +79,8 @@ pub fn turns(
         } else {
             Tone::Dim
         };
-        let time = pad(
-            &message
-                .timestamp
-                .map(|at| context.clock.time_of_day(at))
-                .unwrap_or_default(),
-            9,
-        );
+        let time = message.timestamp.map(|at| context.clock.time_of_day(at));
+        let time = pad(&time.unwrap_or_default(), 9);
         if !message.text.trim().is_empty() {
             let (who, lines) = match &message.tool_name {
                 Some(tool) if message.role == "tool" => (tool, RESULT_LINES),
@@ -100,25 +91,16 @@ pub fn turns(
             } else {
                 Tone::Strong
             };
-            folded(
-                doc,
-                &[(Tone::Dim, &time), (who_tone, &pad(&format!("{who} "), 10))],
-                tone,
-                &marked(message, &message.text),
-                limit(lines),
-            );
+            let who = pad(&format!("{who} "), 10);
+            let lead = [(Tone::Dim, &*time), (who_tone, &who)];
+            let text = marked(message, &message.text);
+            folded(doc, &lead, tone, &text, limit(lines));
         }
         for call in &message.tool_calls {
-            folded(
-                doc,
-                &[
-                    (Tone::Dim, &time),
-                    (Tone::Good, &pad(&format!("{} ", call.name), 10)),
-                ],
-                tone,
-                &marked(message, &arguments(call)),
-                limit(RESULT_LINES),
-            );
+            let tool = pad(&format!("{} ", call.name), 10);
+            let lead = [(Tone::Dim, &*time), (Tone::Good, &tool)];
+            let text = marked(message, &arguments(call));
+            folded(doc, &lead, tone, &text, limit(RESULT_LINES));
             // Some providers reuse call ids, so a result is looked for only up to the next turn.
             let mut results = messages[at + 1..]
                 .iter()
@@ -131,13 +113,10 @@ pub fn turns(
             };
             paired.insert(result.id);
             starts.insert(result.id, doc.lines.len());
-            folded(
-                doc,
-                &[(Tone::Dim, &format!("{:>18} ", "└"))],
-                Tone::Dim,
-                &marked(result, &result.text),
-                limit(RESULT_LINES),
-            );
+            let branch = format!("{:>18} ", "└");
+            let lead = [(Tone::Dim, &*branch)];
+            let text = marked(result, &result.text);
+            folded(doc, &lead, Tone::Dim, &text, limit(RESULT_LINES));
         }
     }
     starts
@@ -165,13 +144,10 @@ pub fn page(
     let unfolded = ask.unfolded != message.is_some() || !ask.filter.is_empty();
     let mut rest = &transcript.messages[..];
     for (index, link) in transcript.chain.iter().enumerate() {
-        doc.rule(&match transcript.chain.len() {
-            1 => link.id.to_string(),
-            links => format!(
-                "{} of {links}{}",
-                index + 1,
-                if index > 0 { ", after compression" } else { "" }
-            ),
+        doc.rule(&match (transcript.chain.len(), index) {
+            (1, _) => link.id.to_string(),
+            (all, 0) => format!("1 of {all}"),
+            (all, _) => format!("{} of {all}, after compression", index + 1),
         });
         doc.facts(&facts::of_session(link, &context.clock));
         doc.blank();

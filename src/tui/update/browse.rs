@@ -147,13 +147,9 @@ impl Update<'_> {
             view.following = page.live && view.scroll == end;
             return;
         };
-        let to = moved(
-            action,
-            view.selected,
-            table.total.saturating_sub(1),
-            usize::from(layout.list.height).saturating_sub(1),
-        )
-        .unwrap_or(0);
+        let rows = usize::from(layout.list.height).saturating_sub(1);
+        let last = table.total.saturating_sub(1);
+        let to = moved(action, view.selected, last, rows).unwrap_or(0);
         if to != view.selected {
             view.selected = to;
             view.key = table.row(to).map(|row| row.key);
@@ -167,16 +163,12 @@ impl Update<'_> {
         let view = &mut self.model.view;
         let Some(page) = &view.page else { return };
         let at_end = view.scroll + height >= page.text.len();
+        let mut hits = page.hits.iter();
         let next = if forward {
-            page.hits
-                .iter()
-                .find(|hit| **hit > view.scroll && !at_end)
+            hits.find(|hit| **hit > view.scroll && !at_end)
                 .or(page.hits.first())
         } else {
-            page.hits
-                .iter()
-                .rfind(|hit| **hit < view.scroll)
-                .or(page.hits.last())
+            hits.rfind(|hit| **hit < view.scroll).or(page.hits.last())
         };
         if let Some(hit) = next {
             view.scroll = *hit;

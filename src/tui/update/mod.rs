@@ -117,12 +117,8 @@ impl Update<'_> {
                 if let Ok(report) = &result {
                     self.select_new_job(report);
                 }
-                self.share(|shared| {
-                    shared.outcomes = result
-                        .as_ref()
-                        .map(|report| report.outcomes.clone())
-                        .unwrap_or_default()
-                });
+                let outcomes = result.as_ref().map(|report| report.outcomes.clone());
+                self.share(|shared| shared.outcomes = outcomes.unwrap_or_default());
                 if let Mode::Review(review) = &mut self.model.mode {
                     review.stage = Stage::Done(result);
                     review.scroll = 0;

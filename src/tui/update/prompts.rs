@@ -3,6 +3,7 @@
 use super::browse::moved;
 use super::typed;
 use super::*;
+use crate::model::JobRef;
 use crate::plan::Change;
 use crate::tui::Sort;
 use crate::tui::editors::type_at_end;
@@ -47,35 +48,24 @@ impl Update<'_> {
             }
             Mode::Palette { typed, choice } => {
                 let last = palette_choices(self.model, typed).len().saturating_sub(1);
+                let to = arrow.and_then(|action| moved(action, *choice, last, 5));
                 *choice = if type_at_end(typed, event) {
                     0
                 } else {
-                    arrow
-                        .and_then(|action| moved(action, *choice, last, 5))
-                        .unwrap_or(*choice)
+                    to.unwrap_or(*choice)
                 };
                 true
             }
             Mode::Help { scroll } => {
                 let page = usize::from(self.model.size.1).saturating_sub(3);
-                let to = action.and_then(|action| {
-                    moved(
-                        action,
-                        *scroll,
-                        help::lines(self.model).len().saturating_sub(page),
-                        page,
-                    )
-                });
+                let last = help::lines(self.model).len().saturating_sub(page);
+                let to = action.and_then(|action| moved(action, *scroll, last, page));
                 *scroll = to.unwrap_or(0);
                 to.is_some()
             }
             Mode::CopyField { choice } => {
-                let fields = self
-                    .model
-                    .view
-                    .page
-                    .as_ref()
-                    .map_or(&[][..], |page| &page.copy);
+                let page = self.model.view.page.as_ref();
+                let fields = page.map_or(&[][..], |page| &page.copy);
                 let by_number = typed(key)
                     .and_then(|digit| digit.to_digit(10)?.checked_sub(1))
                     .map(|at| at as usize);
@@ -117,29 +107,18 @@ impl Update<'_> {
                 }));
             }
             ("move-to", profile) => {
-                let moves = self
-                    .model
-                    .moving
-                    .iter()
-                    .map(|job| Change::Move {
-                        job: job.clone(),
-                        to: profile.into(),
-                    })
-                    .collect();
+                let to_profile = |job: &JobRef| Change::Move {
+                    job: job.clone(),
+                    to: profile.into(),
+                };
+                let moves = self.model.moving.iter().map(to_profile).collect();
                 self.unmark();
                 self.plan(Some(Staging::Add(moves)));
             }
             ("profile", name) => {
                 self.model.marks = Default::default();
                 self.share(|shared| shared.scope = (name != "all").then(|| name.into()));
-                self.jump(
-                    self.model
-                        .trail
-                        .first()
-                        .unwrap_or(&self.model.view)
-                        .place
-                        .clone(),
-                );
+                self.jump(self.model.first_place().clone());
             }
             (view, _) => {
                 for (_, place) in Place::TABS

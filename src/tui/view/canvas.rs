@@ -67,15 +67,8 @@ impl Canvas<'_> {
         let cells = u16::try_from(line_width(line))
             .unwrap_or(u16::MAX)
             .min(area.width);
-        self.line(
-            Rect {
-                x: area.right() - cells,
-                width: cells,
-                ..area
-            },
-            row,
-            line,
-        );
+        let x = area.right() - cells;
+        self.line(Rect { x, ..area }.intersection(area), row, line);
     }
 
     /// Says, on the area's last row, that its text goes on.

@@ -44,14 +44,9 @@ fn field(
         canvas.lines(value, &doc.lines, 0);
     }
     if text.is_empty() {
-        canvas.label(
-            Rect {
-                x: value.x.saturating_add(focused.into()),
-                ..value
-            }
-            .intersection(value),
-            model.piece(Tone::Dim, hint),
-        );
+        let x = value.x.saturating_add(focused.into());
+        let after_cursor = Rect { x, ..value }.intersection(value);
+        canvas.label(after_cursor, model.piece(Tone::Dim, hint));
     }
 }
 
@@ -71,13 +66,9 @@ fn notices(
 ) {
     let mut doc = model.doc(area.width);
     if let Some(typed_at) = draft_of {
-        doc.text(
-            Tone::Warn,
-            &format!(
-                "This is your unsaved draft from {}. esc twice discards it.",
-                model.clock.relative(typed_at)
-            ),
-        );
+        let ago = model.clock.relative(typed_at);
+        let text = format!("This is your unsaved draft from {ago}. esc twice discards it.");
+        doc.text(Tone::Warn, &text);
     }
     if has_masks {
         doc.text(
@@ -90,21 +81,9 @@ fn notices(
 
 pub fn note(canvas: &mut Canvas<'_>, model: &Model, editor: &NoteEditor, mut area: Rect) {
     let subject = &editor.note;
-    title(
-        canvas,
-        model,
-        &mut area,
-        &format!(
-            "{} of {}/{}",
-            if subject.key.is_some() {
-                "Edit a note"
-            } else {
-                "Add a note"
-            },
-            subject.job.profile,
-            subject.job_name
-        ),
-    );
+    let verb = if subject.key.is_some() { "Edit" } else { "Add" };
+    let job = format!("{}/{}", subject.job.profile, subject.job_name);
+    title(canvas, model, &mut area, &format!("{verb} a note of {job}"));
     notices(
         canvas,
         model,
@@ -183,22 +162,10 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
     let first = (form.focus + 1).saturating_sub(fields_in_view);
     for (at, ((kind, label, hint), text)) in FORM.iter().zip(&form.areas).enumerate().skip(first) {
         let differs = !subject.several.is_empty() && !subject.initial.contains_key(kind);
-        let rows = take_top(
-            &mut area,
-            if *kind == Field::Prompt {
-                prompt_rows
-            } else {
-                1
-            },
-        );
-        field(
-            canvas,
-            model,
-            rows,
-            (label, if differs { "(they differ)" } else { hint }),
-            text,
-            at == form.focus,
-        );
+        let is_prompt = *kind == Field::Prompt;
+        let rows = take_top(&mut area, if is_prompt { prompt_rows } else { 1 });
+        let hint = if differs { "(they differ)" } else { hint };
+        field(canvas, model, rows, (label, hint), text, at == form.focus);
     }
 }
 

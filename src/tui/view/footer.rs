@@ -43,36 +43,22 @@ fn browse_hints(model: &Model, area: Rect, kept: usize) -> Vec<Line> {
         ),
     ];
     let is_roomy = area.width >= 100;
+    let is_text = view.place.is_text();
+    let can_copy = page.clone().any(|page| !page.copy.is_empty());
     let last = [
-        (!view.place.is_text(), KeyAction::Sort, "sort"),
-        (
-            true,
-            KeyAction::Filter,
-            if view.place.is_text() {
-                "search"
-            } else {
-                "filter"
-            },
-        ),
-        (
-            is_roomy && page.clone().any(|page| !page.copy.is_empty()),
-            KeyAction::Copy,
-            "copy",
-        ),
+        (!is_text, KeyAction::Sort, "sort"),
+        (is_text, KeyAction::Filter, "search"),
+        (!is_text, KeyAction::Filter, "filter"),
+        (is_roomy && can_copy, KeyAction::Copy, "copy"),
         (is_roomy && !model.trail.is_empty(), KeyAction::Back, "back"),
         (true, KeyAction::Help, "help"),
         (true, KeyAction::Quit, "quit"),
     ];
     let wanted =
         |(shown, action, hint): (bool, KeyAction, &'static str)| shown.then_some((action, hint));
-    let own = hints(
-        model,
-        first
-            .into_iter()
-            .filter_map(wanted)
-            .chain(offered.map(|offer| (offer.action, offer.hint)))
-            .map(label),
-    );
+    let offered = offered.map(|offer| (offer.action, offer.hint));
+    let own = first.into_iter().filter_map(wanted).chain(offered);
+    let own = hints(model, own.map(label));
     let always = hints(model, last.into_iter().filter_map(wanted).map(label)).concat();
     let mut own = own.into_iter().peekable();
     let mut lines = Vec::new();
@@ -173,18 +159,10 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
                 .flat_map(|table| &table.fields)
                 .map(|name| format!(" {name}:"))
                 .collect();
-            let providers = model
-                .view
-                .page
-                .iter()
-                .flat_map(|page| &page.providers)
-                .join(", ");
-            let is_on_provider = model
-                .view
-                .filter
-                .rsplit(' ')
-                .next()
-                .is_some_and(|word| word.starts_with("provider:"));
+            let pages = model.view.page.iter();
+            let providers = pages.flat_map(|page| &page.providers).join(", ");
+            let last_word = model.view.filter.rsplit(' ').next();
+            let is_on_provider = last_word.is_some_and(|word| word.starts_with("provider:"));
             let hint = if is_on_provider {
                 format!("in use: {providers}")
             } else {

@@ -72,7 +72,7 @@ fn tabs(model: &Model, columns: usize) -> Line {
     if model.is_fleet() {
         return vec![piece(Tone::Hit, "[Fleet]")];
     }
-    let root = &model.trail.first().unwrap_or(&model.view).place;
+    let root = model.first_place();
     let pending = model.plan().map_or(0, |plan| {
         plan.rows
             .iter()

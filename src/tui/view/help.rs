@@ -28,23 +28,14 @@ pub fn lines(model: &Model) -> Vec<Line> {
         ]
     };
     let keys = GROUPS.iter().map(|(group, bindings)| {
-        let rows = bindings.iter().map(|(action, _, _, does)| {
-            entry(
-                Tone::Accent,
-                &model.config.keymap.spellings(*action).join(" "),
-                does,
-            )
-        });
+        let keys = |action| model.config.keymap.spellings(action).join(" ");
+        let rows = bindings
+            .iter()
+            .map(|(action, _, _, does)| entry(Tone::Accent, &keys(*action), does));
         (*group, rows.collect::<Vec<_>>())
     });
-    let blocks: Vec<_> = keys
-        .chain([(
-            "Signs",
-            LEGEND
-                .map(|(tone, sign, means)| entry(tone, sign, means))
-                .into(),
-        )])
-        .collect();
+    let signs = LEGEND.map(|(tone, sign, means)| entry(tone, sign, means));
+    let blocks: Vec<_> = keys.chain([("Signs", signs.into())]).collect();
     let mut lines = Vec::new();
     for side_by_side in blocks.chunks((usize::from(model.size.0) / COLUMN).clamp(1, 3)) {
         for row in 0..side_by_side

@@ -53,25 +53,14 @@ impl Layout {
         let mut rest = Rect::new(0, 0, model.size.0, model.size.1);
         let is_browsing = matches!(model.mode, Mode::Browse | Mode::Filter);
         let has_many_keys = is_browsing && !view.place.is_text() && !model.is_fleet();
-        let footer = take_bottom(
-            &mut rest,
-            if has_many_keys && model.size.1 >= 20 {
-                2
-            } else {
-                1
-            },
-        );
+        let has_two_rows = has_many_keys && model.size.1 >= 20;
+        let footer = take_bottom(&mut rest, if has_two_rows { 2 } else { 1 });
         let mut dialog = rest;
         take_top(&mut dialog, 2);
         let header = take_top(&mut rest, 2 + super::notes::notes(model).len());
         let room = usize::from(rest.height);
-        let banner = take_top(
-            &mut rest,
-            view.page
-                .as_ref()
-                .map_or(0, |page| page.banner.len())
-                .min(room / 4),
-        );
+        let banner_rows = view.page.as_ref().map_or(0, |page| page.banner.len());
+        let banner = take_top(&mut rest, banner_rows.min(room / 4));
         let mut layout = Self {
             header,
             banner,

@@ -9,14 +9,9 @@ const GUTTER: usize = 2;
 pub fn body(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let view = &model.view;
     let Some(page) = &view.page else {
-        return canvas.label(
-            if view.place.is_text() {
-                layout.text
-            } else {
-                layout.list
-            },
-            piece(Tone::Dim, "  Loading…"),
-        );
+        let is_text = view.place.is_text();
+        let area = if is_text { layout.text } else { layout.list };
+        return canvas.label(area, piece(Tone::Dim, "  Loading…"));
     };
     canvas.lines(layout.banner, &page.banner, 0);
     if let Some(table) = &page.table {
@@ -31,17 +26,9 @@ pub fn body(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
         .filter(|more| *more > 0)
     {
         Some(more) if !view.place.is_text() && !view.on_detail => {
-            canvas.right(
-                layout.text,
-                0,
-                &vec![model.piece(
-                    Tone::Accent,
-                    format!(
-                        " {}: {more} more",
-                        model.config.keymap.label(KeyAction::Pane)
-                    ),
-                )],
-            );
+            let key = model.config.keymap.label(KeyAction::Pane);
+            let count = model.piece(Tone::Accent, format!(" {key}: {more} more"));
+            canvas.right(layout.text, 0, &vec![count]);
         }
         _ if layout.more_text.is_empty() => {
             canvas.more(layout.text, page.text.len(), view.scroll, "")
@@ -60,14 +47,12 @@ fn text(canvas: &mut Canvas<'_>, model: &Model, lines: &[Line], layout: &Layout)
     let height = usize::from(layout.text.height);
     canvas.lines(layout.text, lines, view.scroll);
     if lines.len() > height {
-        let divider = vec![piece(
-            if view.on_detail {
-                Tone::Accent
-            } else {
-                Tone::Dim
-            },
-            "│",
-        )];
+        let tone = if view.on_detail {
+            Tone::Accent
+        } else {
+            Tone::Dim
+        };
+        let divider = vec![piece(tone, "│")];
         for row in 0..layout.divider.height.into() {
             canvas.line(layout.divider, row, &divider);
         }
@@ -119,14 +104,9 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
         let marked = row
             .and_then(|row| row.job.as_ref())
             .is_some_and(|job| model.marks.contains(job));
-        canvas.line(
-            area,
-            line,
-            &vec![
-                piece(Tone::Accent, if index == view.selected { ">" } else { " " }),
-                piece(Tone::Warn, if marked { "*" } else { " " }),
-            ],
-        );
+        let cursor = piece(Tone::Accent, if index == view.selected { ">" } else { " " });
+        let mark = piece(Tone::Warn, if marked { "*" } else { " " });
+        canvas.line(area, line, &vec![cursor, mark]);
         match row {
             Some(row) => {
                 for (cell, slot) in row.cells.iter().zip(&slots) {

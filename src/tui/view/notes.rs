@@ -26,13 +26,9 @@ pub fn notes(model: &Model) -> Vec<Line> {
     const LONGEST_SUMMARY: usize = 100;
     let shares_a_line = LONGEST_SUMMARY + line_width(&about) <= doc.width;
     if shares_a_line {
-        summary.push(piece(
-            Tone::Plain,
-            Shown::spaces(
-                doc.width
-                    .saturating_sub(line_width(&summary) + line_width(&about)),
-            ),
-        ));
+        let used = line_width(&summary) + line_width(&about);
+        let gap = Shown::spaces(doc.width.saturating_sub(used));
+        summary.push(piece(Tone::Plain, gap));
         summary.extend(about.clone());
     }
     if !model.is_fleet() && !model.view.place.is_text() && model.size.1 >= 16 {

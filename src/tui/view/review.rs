@@ -33,28 +33,19 @@ fn losses(doc: &mut Doc<'_>, model: &Model, review: &Review) {
         return;
     }
     let are_moves = rows.iter().all(|(row, _)| row.action == Action::Moved);
-    doc.text(
-        Tone::Bad,
-        &format!(
-            " {} will be DELETED{}:",
-            plural(rows.len(), "job"),
-            if are_moves {
-                " here, and put into another profile"
-            } else {
-                ""
-            }
-        ),
-    );
+    let jobs = plural(rows.len(), "job");
+    let moved = if are_moves {
+        " here, and put into another profile"
+    } else {
+        ""
+    };
+    doc.text(Tone::Bad, &format!(" {jobs} will be DELETED{moved}:"));
     let cells = rows.iter().map(|(row, loss)| {
-        let last = loss.last_run.map_or(
-            if row.action == Action::Purge {
-                "in Trash"
-            } else {
-                "never"
-            }
-            .into(),
-            |at| model.clock.relative(at),
-        );
+        let last = match loss.last_run {
+            Some(at) => model.clock.relative(at),
+            None if row.action == Action::Purge => "in Trash".into(),
+            None => "never".into(),
+        };
         [
             row.profile.to_string(),
             row.key.clone(),
@@ -68,13 +59,8 @@ fn losses(doc: &mut Doc<'_>, model: &Model, review: &Review) {
     table.extend(cells.map(|row| row.map(|cell| model.redactor.show(cell).inert())));
     let widths = Widths::of_rows(&table);
     for (at, cells) in table.into_iter().enumerate() {
-        doc.marked(
-            (Tone::Plain, "   "),
-            (
-                if at == 0 { Tone::Dim } else { Tone::Plain },
-                &widths.line(cells),
-            ),
-        );
+        let tone = if at == 0 { Tone::Dim } else { Tone::Plain };
+        doc.marked((Tone::Plain, "   "), (tone, &widths.line(cells)));
     }
     for (row, _) in rows.iter().filter(|(row, _)| row.action == Action::Moved) {
         heading(doc, Tone::Accent, "move", row, &row.detail);
@@ -110,13 +96,8 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
                 .iter()
                 .filter(|row| is_shown(row) && matches!(row.step, Step::Blocked | Step::Converged)),
         ) {
-            heading(
-                &mut doc,
-                row_tone(row),
-                &row.action.plain(),
-                row,
-                &row.detail,
-            );
+            let word = row.action.plain();
+            heading(&mut doc, row_tone(row), &word, row, &row.detail);
             let redactor = if review.revealed {
                 model.redactor.revealing()
             } else {
@@ -124,12 +105,10 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
             };
             let mut inner = Doc::new(doc.width.saturating_sub(3), &redactor);
             explain(&mut inner, row, &model.clock);
-            doc.lines.extend(
-                inner
-                    .lines
-                    .into_iter()
-                    .map(|line| [vec![(Tone::Plain, "   ".into())], line].concat()),
-            );
+            for mut line in inner.lines {
+                line.insert(0, (Tone::Plain, "   ".into()));
+                doc.lines.push(line);
+            }
         }
         foot.text(Tone::Strong, &format!(" In all: {}.", plan.summary()));
         match plan.consent_phrase() {
@@ -166,13 +145,8 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
                 heading(&mut doc, Tone::Accent, "working", row, doing)
             }
             Some(Event::Finished { outcome, .. }) if outcome.outcome == Outcome::Applied => {
-                heading(
-                    &mut doc,
-                    Tone::Good,
-                    "applied",
-                    row,
-                    outcome.reason.as_ref().unwrap_or(&row.detail),
-                );
+                let detail = outcome.reason.as_ref().unwrap_or(&row.detail);
+                heading(&mut doc, Tone::Good, "applied", row, detail);
             }
             Some(Event::Finished { outcome, .. }) => heading(
                 &mut doc,

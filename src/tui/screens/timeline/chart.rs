@@ -112,17 +112,13 @@ pub fn list(context: &Context<'_>) -> Box<dyn OpenScreen> {
 impl Timeline {
     fn marks<'a>(&self, context: &Context<'_>, lane: &'a Lane) -> &'a [Mark] {
         let Context { reader, clock, .. } = context;
-        lane.marks
-            .get_or_init(|| match reader.store(&lane.job.profile) {
-                Some(store) => lane::marks(
-                    reader,
-                    &Accounts::of(reader, store, clock.now),
-                    &lane.job,
-                    &self.scale,
-                    clock.now,
-                ),
-                None => Vec::new(),
-            })
+        let Some(store) = reader.store(&lane.job.profile) else {
+            return &[];
+        };
+        lane.marks.get_or_init(|| {
+            let accounts = Accounts::of(reader, store, clock.now);
+            lane::marks(reader, &accounts, &lane.job, &self.scale, clock.now)
+        })
     }
 
     fn offer_moves(
@@ -180,24 +176,9 @@ impl Timeline {
                 Response::Explain("No slot was missed in the time shown.".into()),
             ),
         }
-        links.offer(
-            KeyAction::Left,
-            "earlier",
-            look(
-                earlier
-                    .last()
-                    .map_or(towards(scale.from), |mark| on(mark.at)),
-            ),
-        );
-        links.offer(
-            KeyAction::Right,
-            "",
-            look(
-                later
-                    .first()
-                    .map_or(towards(scale.until), |mark| on(mark.at)),
-            ),
-        );
+        let step = |to: Option<&Mark>, edge| look(to.map_or(towards(edge), |mark| on(mark.at)));
+        links.offer(KeyAction::Left, "earlier", step(earlier.last(), scale.from));
+        links.offer(KeyAction::Right, "", step(later.first(), scale.until));
         let zooms = [
             (KeyAction::ZoomOut, "zoom", lens.zoom + 1),
             (KeyAction::ZoomIn, "", lens.zoom.wrapping_sub(1)),
@@ -217,24 +198,16 @@ impl Timeline {
                     .is_none()
             };
             let centre = lens.cursor.and(cursor).filter(is_hidden);
-            links.offer(
-                action,
-                hint,
-                look(Lens {
-                    centre,
-                    ..at_present
-                }),
-            );
+            let zoomed = Lens {
+                centre,
+                ..at_present
+            };
+            links.offer(action, hint, look(zoomed));
         }
+        let is_trouble = |mark: &&Mark| mark.sign.is_trouble();
         let troubles = [
-            (
-                KeyAction::PreviousHit,
-                earlier.iter().rfind(|mark| mark.sign.is_trouble()),
-            ),
-            (
-                KeyAction::NextHit,
-                later.iter().find(|mark| mark.sign.is_trouble()),
-            ),
+            (KeyAction::PreviousHit, earlier.iter().rfind(is_trouble)),
+            (KeyAction::NextHit, later.iter().find(is_trouble)),
         ];
         for (action, mark) in troubles {
             let none = || Response::Explain("This job has no more trouble on that side.".into());

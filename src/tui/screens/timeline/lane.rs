@@ -1,5 +1,6 @@
 //! One job's row of the timeline: its slots, the fires that took none, and its coming runs.
 
+use crate::model::Fire;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
@@ -138,13 +139,9 @@ pub fn marks(
     let filled = linked
         .chunks(1_000)
         .flat_map(|page| fires::filled(reader, page, now));
-    let mut fires: HashMap<FireKey, (Time, Glyph)> = filled
-        .map(|fire| {
-            (
-                fire.key.clone(),
-                (fire.claimed_at, Glyph::of(judge(&fire).verdict)),
-            )
-        })
+    let glyph = |fire: &Fire| Glyph::of(judge(fire).verdict);
+    let mut fires: HashMap<_, _> = filled
+        .map(|fire| (fire.key.clone(), (fire.claimed_at, glyph(&fire))))
         .collect();
     let mark = |at, sign, fire| Mark {
         at,

@@ -131,12 +131,8 @@ impl Scale {
                 .find(|label| label.len() + 2 <= cells.len());
             labels.extend(label.map(|label| (cells, label)));
         }
-        let mut line: Line = vec![(
-            Tone::Dim,
-            Shown::from("scheduler")
-                .truncated(self.names - 1)
-                .padded(self.names),
-        )];
+        let name = Shown::from("scheduler").truncated(self.names - 1);
+        let mut line: Line = vec![(Tone::Dim, name.padded(self.names))];
         let mut cell = 0;
         while cell < self.cells {
             if let Some((cells, label)) = labels.iter().find(|(cells, _)| cells.start == cell) {
