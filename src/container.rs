@@ -49,11 +49,8 @@ impl ContainerEngine {
             Some(status) => {
                 let said = [one_line(&ran.stderr), one_line(&ran.stdout)];
                 let said = said.into_iter().find(|said| !said.is_empty());
-                format!(
-                    "{} failed: {}",
-                    arguments[0],
-                    said.unwrap_or(status.to_string())
-                )
+                let said = said.unwrap_or(status.to_string());
+                format!("{} failed: {said}", arguments[0])
             }
             None => format!("did not answer in {} s", PATIENCE.as_secs()),
         };
@@ -211,12 +208,11 @@ impl Container {
     pub fn look(&self) -> Sighting {
         // A process may end while the list is read.
         match self.script(None, "cat /proc/[0-9]*/stat 2>/dev/null; true", &[]) {
-            Ok(lines) => Sighting::Running(
-                lines
-                    .lines()
-                    .filter_map(|line| Some((line.split(' ').next()?.parse().ok()?, line.into())))
-                    .collect(),
-            ),
+            Ok(lines) => {
+                let by_pid =
+                    |line: &str| Some((line.split(' ').next()?.parse().ok()?, line.into()));
+                Sighting::Running(lines.lines().filter_map(by_pid).collect())
+            }
             Err(failure) => match self.engine.inspect(&[&self.name]) {
                 Ok(found) => match found[0]["State"]["Status"].as_str() {
                     Some("running") | None => Sighting::Unknown(failure),

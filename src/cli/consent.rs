@@ -76,13 +76,9 @@ fn confirm(plan: &Plan, flags: &ConsentFlags) -> Result<Confirmed> {
 
 impl Context<'_> {
     pub(super) fn show_plan(&mut self, plan: &Plan) -> Result<()> {
-        let text = review::plan_text(
-            plan,
-            &self.picks,
-            &self.engine.place(),
-            &self.engine.clock(),
-            &self.out.redactor,
-        );
+        let place = self.engine.place();
+        let clock = self.engine.clock();
+        let text = review::plan_text(plan, &self.picks, &place, &clock, &self.out.redactor);
         self.out.tell(&text)
     }
 
@@ -158,11 +154,8 @@ impl Context<'_> {
                         .or(outcome.job_id.map(|id| format!("its id is {id}")));
                     let more = more.map(|more| format!(": {more}")).unwrap_or_default();
                     // After a hang-up there is no terminal to print on, and the apply must still end in order.
-                    let _ = out.tell(&format!(
-                        "  {} {}{more}",
-                        pad(&outcome.outcome.word(), 11),
-                        label(row)
-                    ));
+                    let word = pad(&outcome.outcome.word(), 11);
+                    let _ = out.tell(&format!("  {word} {}{more}", label(row)));
                     finished.update(|count| count + 1);
                     out.working(&format!("{} of {} rows done", finished.get(), labels.len()));
                 }

@@ -39,11 +39,9 @@ pub fn job_or_remains(reader: &Reader, typed: &str) -> Result<JobRef> {
                         .store(&job.profile)
                         .is_some_and(|store| store.note_counts().by_job.contains_key(typed))
             };
-            reader
-                .in_scope_stores()
-                .map(|store| JobRef::new(&store.dir.name, &typed.into()))
-                .find(remains)
-                .ok_or(error)
+            let in_store = |store: &Store| JobRef::new(&store.dir.name, &typed.into());
+            let mut places = reader.in_scope_stores().map(in_store);
+            places.find(remains).ok_or(error)
         }
         found => addressable(found?),
     }

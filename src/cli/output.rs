@@ -154,12 +154,8 @@ impl Out {
         } else {
             None
         };
-        self.table_within(
-            columns.map_or(usize::MAX, |(columns, _)| columns.into()),
-            headers,
-            rows,
-            empty,
-        )
+        let columns = columns.map_or(usize::MAX, |(columns, _)| columns.into());
+        self.table_within(columns, headers, rows, empty)
     }
 
     pub fn table_within(
@@ -199,12 +195,8 @@ impl Out {
 
     /// Prints labelled values, one a line, with later lines of a value under its first.
     pub fn facts(&mut self, facts: &[(String, String)]) -> Result<()> {
-        let labels = facts
-            .iter()
-            .map(|(label, _)| width(label))
-            .max()
-            .unwrap_or(0)
-            + 2;
+        let widest = facts.iter().map(|(label, _)| width(label)).max();
+        let labels = widest.unwrap_or(0) + 2;
         for (label, value) in facts {
             let value = self
                 .redactor

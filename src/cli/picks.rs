@@ -35,17 +35,12 @@ impl Picks {
             } else {
                 "fits"
             };
-            reasons.push(format!(
-                "its {} {verb} \"{}\"",
-                term.name,
-                term.wanted.join(",")
-            ));
+            let wanted = term.wanted.join(",");
+            reasons.push(format!("its {} {verb} \"{wanted}\"", term.name));
         }
-        reasons.extend(
-            filter
-                .since
-                .map(|since| format!("its time is after {}", scene.clock.short(since))),
-        );
+        if let Some(since) = filter.since {
+            reasons.push(format!("its time is after {}", scene.clock.short(since)));
+        }
         if !reasons.is_empty() {
             let is_by_scattered_letters =
                 texts.fit(&filter.words, scene.redactor) == Some(Fit::Scattered);

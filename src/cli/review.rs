@@ -61,17 +61,11 @@ pub fn plan_text(
             .job_id
             .as_ref()
             .map_or(String::new(), |id| format!(" ({id})"));
-        text += &format!(
-            "  {} {}{id}: {}\n",
-            pad(&row.action.plain(), 9),
-            row.label(),
-            row.detail
-        );
-        text.extend(
-            row.diffs
-                .iter()
-                .map(|diff| diff_text(&diff.for_reading(row.action), redactor)),
-        );
+        let action = pad(&row.action.plain(), 9);
+        text += &format!("  {action} {}{id}: {}\n", row.label(), row.detail);
+        for diff in &row.diffs {
+            text += &diff_text(&diff.for_reading(row.action), redactor);
+        }
         if let Some(pick) = picks.of(row) {
             text += &format!("      picked because {}\n", pick.reason);
             text.extend(pick.warning().map(|warning| format!("      ! {warning}\n")));
@@ -86,16 +80,12 @@ pub fn plan_text(
             row.next_runs(clock)
                 .map(|runs| format!("      next runs: {runs}\n")),
         );
-        text.extend(
-            row.loss
-                .iter()
-                .map(|loss| format!("      {}\n", loss.words(clock))),
-        );
-        text.extend(
-            row.warnings
-                .iter()
-                .map(|warning| format!("      ! {warning}\n")),
-        );
+        if let Some(loss) = &row.loss {
+            text += &format!("      {}\n", loss.words(clock));
+        }
+        for warning in &row.warnings {
+            text += &format!("      ! {warning}\n");
+        }
     }
     let summary = plan.summary_in_full();
     text + &summary[..1].to_uppercase() + &summary[1..] + "."
@@ -109,12 +99,8 @@ pub fn row_json(row: &Row, picks: &Picks, report: Option<&Report>) -> Value {
     });
     if let Some(pick) = picks.of(row) {
         value["picked_because"] = json!(pick.reason);
-        value["warnings"] = row
-            .warnings
-            .iter()
-            .map(String::as_str)
-            .chain(pick.warning())
-            .collect();
+        let own = row.warnings.iter().map(String::as_str);
+        value["warnings"] = own.chain(pick.warning()).collect();
     }
     if let Some(done) = report.and_then(|report| report.outcomes.get(&row.id)) {
         value["outcome"] = json!(done.outcome);

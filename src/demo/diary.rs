@@ -57,11 +57,8 @@ impl LoggedRun<'_> {
             format!("cron.scheduler: Starting job '{}' (ID: {id})", job.name),
         )];
         if let Some(session) = &self.session {
-            entries.push(entry(
-                &claimed.plus(2),
-                "INFO",
-                format!("[{session}] agent.tools: terminal ran: {}", job.command),
-            ));
+            let text = format!("[{session}] agent.tools: terminal ran: {}", job.command);
+            entries.push(entry(&claimed.plus(2), "INFO", text));
         }
         entries.push(match self.error.map(|error| error.lines().last().unwrap_or_default()) {
             Some(error) => {
@@ -94,12 +91,8 @@ fn append(dir: &Path, file: &str, text: &str) -> Written {
 pub fn write(dir: &Path, mut entries: Vec<Happening>) -> Written {
     entries.sort_by_key(|entry| entry.at);
     let line = |entry: &Happening| {
-        format!(
-            "{} {} {}\n",
-            entry.at.format(&TimeZone::UTC, "%Y-%m-%d %H:%M:%S,%3f"),
-            entry.level,
-            entry.text
-        )
+        let at = entry.at.format(&TimeZone::UTC, "%Y-%m-%d %H:%M:%S,%3f");
+        format!("{at} {} {}\n", entry.level, entry.text)
     };
     append(
         dir,

@@ -171,12 +171,8 @@ fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
     }
     scribe.commit()?;
     let close = |record: &mut Value| {
-        scribe.mark(
-            record,
-            now,
-            error,
-            (job.ending == Ending::Undelivered).then_some(DELIVERY_ERROR),
-        );
+        let undelivered = (job.ending == Ending::Undelivered).then_some(DELIVERY_ERROR);
+        scribe.mark(record, now, error, undelivered);
         let after = Job::from_record(&run.job.profile, record, &scribe.zone);
         let runs_left = after
             .repeat_limit

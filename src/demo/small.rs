@@ -23,11 +23,8 @@ pub const DELIVERY_ERROR: &str = "403: the bot was removed from the group";
 
 pub fn write(root: &Path, now: Time) -> Written {
     for profile in script::profiles()? {
-        let zone = TimeZone::get(
-            crate::syntax::yaml::parse(&profile.config)?.value["timezone"]
-                .as_str()
-                .unwrap_or("UTC"),
-        )?;
+        let config = crate::syntax::yaml::parse(&profile.config)?.value;
+        let zone = TimeZone::get(config["timezone"].as_str().unwrap_or("UTC"))?;
         let scribe = Scribe::create(root, &profile.name, zone, &profile.config, &profile.persona)?;
         std::fs::write(scribe.dir.join(ENV), &profile.env)?;
         for script in &profile.chats {

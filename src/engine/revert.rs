@@ -51,11 +51,9 @@ impl Engine {
                     }
                     values.insert(entry.0.clone(), before);
                 }
-                let seen = change
-                    .fields
-                    .iter()
-                    .map(|(key, sides)| (key.clone(), sides.after.clone().unwrap_or_default()))
-                    .collect();
+                let after = |sides: &Sides| sides.after.clone().unwrap_or_default();
+                let fields = change.fields.iter();
+                let seen = fields.map(|(key, it)| (key.clone(), after(it))).collect();
                 Ok(vec![Change::Configure {
                     profile: profile.clone(),
                     seen,
@@ -100,11 +98,8 @@ impl Engine {
                     let before = as_field(field, &known_before(entry)?, zone);
                     let unknown = || cannot("its earlier schedule was a time that is not recorded");
                     patch.insert(field, before.ok_or_else(unknown)?);
-                    let after = entry
-                        .1
-                        .after
-                        .as_ref()
-                        .and_then(|after| as_field(field, after, zone));
+                    let after = entry.1.after.as_ref();
+                    let after = after.and_then(|after| as_field(field, after, zone));
                     seen.insert(field, after.unwrap_or_else(|| live.get(field).clone()));
                 }
                 Ok(vec![Change::edit(job.clone(), seen, patch, None)])
@@ -119,12 +114,8 @@ impl Engine {
             .iter()
             .find(|change| change.kind == ChangeKind::Removed);
         let was_ours = removal.is_none_or(|removal| matches!(removal.author, Author::Steward(..)));
-        if let Some(trashed) = self
-            .trash(reader)?
-            .0
-            .into_iter()
-            .find(|trashed| trashed.job == *job && was_ours)
-        {
+        let (trash, _) = self.trash(reader)?;
+        if was_ours && let Some(trashed) = trash.iter().find(|it| it.job == *job) {
             return Ok(trashed.restore());
         }
         let last_known = |field: Field| removal?.fields.get(field.key())?.before.clone();
@@ -223,12 +214,8 @@ fn as_field(field: Field, value: &Value, zone: &TimeZone) -> Option<Value> {
     let mut fields = Fields::default();
     if field == Field::Schedule {
         let text = value.as_str()?;
-        let schedule = Schedule::from_typed(
-            text.strip_prefix("once at ").unwrap_or(text),
-            Time::default(),
-            zone,
-        )
-        .ok()?;
+        let text = text.strip_prefix("once at ").unwrap_or(text);
+        let schedule = Schedule::from_typed(text, Time::default(), zone).ok()?;
         fields.set(field, &schedule.canonical(zone).into());
     } else {
         fields.set(field, value);

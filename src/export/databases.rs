@@ -192,9 +192,8 @@ pub fn fires(
                         [run.claimed_offset, run.finished_offset]
                     });
                 let stamp = |at: Time, offset: i32| {
-                    at.iso(&TimeZone::fixed(
-                        Offset::from_seconds(offset).unwrap_or(Offset::UTC),
-                    ))
+                    let offset = Offset::from_seconds(offset).unwrap_or(Offset::UTC);
+                    at.iso(&TimeZone::fixed(offset))
                 };
                 let chain = (fire.chain.len() > 1).then_some(&fire.chain);
                 let residue = residue([
@@ -234,11 +233,8 @@ pub fn fires(
 /// The offset in a rebuilt fire's output name, so that the two link again wherever the export is read.
 fn wall_offset(fire: &Fire, zone: &TimeZone) -> i32 {
     let named = fire.output.as_ref().and_then(|output| {
-        Some(
-            Stamp::from_digits(output.path.rsplit('/').next()?)?
-                .wall
-                .since(output.written) as i32,
-        )
+        let stamp = Stamp::from_digits(output.path.rsplit('/').next()?)?;
+        Some(stamp.wall.since(output.written) as i32)
     });
     named.unwrap_or_else(|| fire.claimed_at.offset_in(zone))
 }

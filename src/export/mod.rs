@@ -31,15 +31,9 @@ pub struct Export {
 impl Export {
     /// Works out what would be written to `target`, which is absolute and resolved.
     pub fn preview(reader: &Reader, target: &Path) -> Result<Self> {
-        if target.starts_with(&reader.home.root)
-            || reader.stores.iter().any(|store| {
-                store
-                    .dir
-                    .dir
-                    .canonicalize()
-                    .is_ok_and(|dir| target.starts_with(dir))
-            })
-        {
+        let stores = reader.stores.iter();
+        let mut folders = stores.filter_map(|store| store.dir.dir.canonicalize().ok());
+        if target.starts_with(&reader.home.root) || folders.any(|dir| target.starts_with(dir)) {
             return Err(
                 Error::failed(format!("{} is inside the home", target.display()))
                     .hint("Export to a folder outside it."),

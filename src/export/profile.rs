@@ -169,11 +169,8 @@ impl Survey<'_> {
             if displaced {
                 let renamed = name.replace(".md", ".hermes.md");
                 self.add(&renamed, Content::Copy(dir.path(name)));
-                self.say(
-                    name,
-                    Fate::Folded,
-                    format!("kept as {renamed}, because the persona takes its name"),
-                );
+                let why = format!("kept as {renamed}, because the persona takes its name");
+                self.say(name, Fate::Folded, why);
             }
         }
         self.add(PERSONA, Content::Copy(dir.path(persona.file)));
@@ -263,11 +260,8 @@ impl Survey<'_> {
             }
         }
         for (key, (count, bytes)) in carried {
-            self.say(
-                &key,
-                Fate::Carried,
-                format!("{}, {}", plural(count, "file"), size(bytes)),
-            );
+            let detail = format!("{}, {}", plural(count, "file"), size(bytes));
+            self.say(&key, Fate::Carried, detail);
         }
         Ok(())
     }

@@ -46,11 +46,7 @@ impl<'a> Vault<'a> {
             wished += "_SECRET";
         }
         let held = |name: &str| {
-            let in_env = self
-                .env
-                .entries
-                .iter()
-                .map(|(name, value)| (name, value.expose()));
+            let in_env = self.env.exposed();
             let added = self.added.iter().map(|(name, value)| (name, &**value));
             let (_, held) = in_env.chain(added).find(|(own, _)| *own == name)?;
             Some(held == value)
@@ -78,12 +74,8 @@ impl<'a> Vault<'a> {
     }
 
     pub fn take_from_config(&mut self, config: &mut Value, redactor: &Redactor) {
-        for (platform, block) in config
-            .get_mut("platforms")
-            .and_then(Value::as_object_mut)
-            .into_iter()
-            .flatten()
-        {
+        let platforms = config.get_mut("platforms").and_then(Value::as_object_mut);
+        for (platform, block) in platforms.into_iter().flatten() {
             self.take_references(block, std::slice::from_ref(platform), redactor);
             if let Some(extra) = block.get_mut("extra") {
                 self.take_references(extra, &[platform.clone(), "extra".into()], redactor);
@@ -145,11 +137,8 @@ impl<'a> Vault<'a> {
             if let Some(text) = record["secret"].as_str().filter(|text| {
                 !text.is_empty() && !text.starts_with("${dotenv:") && !text.starts_with("${env:")
             }) {
-                record["secret"] = format!(
-                    "${{dotenv:{}}}",
-                    self.variable(&["webhook".into(), name.clone(), "secret".into()], text)
-                )
-                .into();
+                let path = ["webhook".into(), name.clone(), "secret".into()];
+                record["secret"] = format!("${{dotenv:{}}}", self.variable(&path, text)).into();
             }
         }
         self.take_anywhere(subscriptions, redactor);

@@ -92,13 +92,10 @@ fn config(survey: &mut Survey<'_>) -> Value {
         return config;
     }
     if config["worker"].is_null() {
-        config["worker"] = [
-            ("harness", Some("hermes".to_owned())),
-            ("model", profile.model.clone()),
-        ]
-        .into_iter()
-        .filter(|(_, value)| value.is_some())
-        .collect();
+        config["worker"] = json!({"harness": "hermes"});
+        if let Some(model) = &profile.model {
+            config["worker"]["model"] = json!(model);
+        }
     }
     if !profile.expiry.on_idle() {
         survey.say(

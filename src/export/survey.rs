@@ -59,17 +59,10 @@ impl Survey<'_> {
             .then(|| files::read(&self.store.dir.path(file), 1 << 20).ok())
             .flatten()
             .unwrap_or_default();
-        if self
-            .reader
-            .redactor()
-            .revealing()
-            .finds(&String::from_utf8_lossy(&bytes))
-        {
-            self.say(
-                file,
-                Fate::Carried,
-                "WARNING: it holds one of this home's secrets, and is carried as it is",
-            );
+        let known = self.reader.redactor().revealing();
+        if known.finds(&String::from_utf8_lossy(&bytes)) {
+            let warning = "WARNING: it holds one of this home's secrets, and is carried as it is";
+            self.say(file, Fate::Carried, warning);
         }
     }
 }

@@ -124,11 +124,8 @@ impl Listed for Cost {
                 .only(ShownOn::Screen)
                 .falling(),
             |it, _| {
-                Cell::new(
-                    Tone::Accent,
-                    bars(&it.daily[..it.daily.len().min(14)], 0, 1, 1),
-                )
-                .sorted_by(it.last_week.cost_usd)
+                let days = &it.daily[..it.daily.len().min(14)];
+                Cell::new(Tone::Accent, bars(days, 0, 1, 1)).sorted_by(it.last_week.cost_usd)
             },
         ),
         column(rigid("RUNS", 5).falling(), |it, _| {

@@ -147,13 +147,10 @@ pub fn rest_of_job(job: &Job) -> Facts {
 }
 
 pub fn of_session(session: &Session, clock: &Clock) -> Facts {
-    let ended = session.ended_at.map(|at| {
-        format!(
-            "{} ({})",
-            clock.full(at),
-            session.end_reason.as_deref().unwrap_or("no reason given")
-        )
-    });
+    let reason = session.end_reason.as_deref().unwrap_or("no reason given");
+    let ended = session
+        .ended_at
+        .map(|at| format!("{} ({reason})", clock.full(at)));
     let used = format!(
         "{}, {}",
         plural(session.usage.messages as usize, "message"),
@@ -179,12 +176,8 @@ pub fn of_session(session: &Session, clock: &Clock) -> Facts {
 
 pub fn of_chat(chat: &Chat, clock: &Clock) -> Facts {
     let owed = chat.undelivered.iter().map(|it| {
-        format!(
-            "{} {}: {}",
-            it.state,
-            clock.relative(it.created_at),
-            it.last_error.as_deref().unwrap_or(&it.id)
-        )
+        let why = it.last_error.as_deref().unwrap_or(&it.id);
+        format!("{} {}: {why}", it.state, clock.relative(it.created_at))
     });
     let none = |lines: Option<String>| {
         lines
@@ -271,12 +264,8 @@ pub fn of_profile(reader: &Reader, store: &Store, clock: &Clock) -> Facts {
         format!("{}: {events}, to {to}", it.name)
     });
     let secrets = profile.secrets.iter().map(|it| {
-        format!(
-            "{} ({}, {})",
-            it.name,
-            it.file,
-            if it.set { "set" } else { "NOT SET" }
-        )
+        let set = if it.set { "set" } else { "NOT SET" };
+        format!("{} ({}, {set})", it.name, it.file)
     });
     labelled([
         (

@@ -87,11 +87,8 @@ impl Listed for JudgedFire {
             elastic("ERROR", 3, 10).only(ShownOn::Screen),
             |it, scene| {
                 let error = it.fire.error.as_ref().or(it.fire.delivery_error.as_ref());
-                Cell::optional(
-                    Tone::Dim,
-                    error.map(|error| one_line(&scene.redactor.mask(error))),
-                )
-                .sorted_as(it.fire.error.as_deref())
+                let error = error.map(|error| one_line(&scene.redactor.mask(error)));
+                Cell::optional(Tone::Dim, error).sorted_as(it.fire.error.as_deref())
             },
         ),
         column(rigid("ID", 0).only(ShownOn::Command), |it, _| {
@@ -177,13 +174,8 @@ fn note(JudgedFire { fire, .. }: &JudgedFire, scene: &Scene<'_>) -> Cell {
         (scene.reader.job(&fire.job).is_none(), "job gone"),
         (is_pruned, "archived"),
     ];
-    Cell::optional(
-        Tone::Dim,
-        notes
-            .into_iter()
-            .find(|(holds, _)| *holds)
-            .map(|(_, note)| note),
-    )
+    let first = notes.into_iter().find(|(holds, _)| *holds);
+    Cell::optional(Tone::Dim, first.map(|(_, note)| note))
 }
 
 impl Printed for JudgedFire {

@@ -28,13 +28,8 @@ pub fn items(stored: &[Note], staged_keys: impl IntoIterator<Item = String>) -> 
             .iter()
             .map(|note| (note.key.clone(), Some(note.clone()))),
     );
-    Items::of(
-        by_key
-            .into_iter()
-            .map(|(key, note)| NoteRow { key, note })
-            .collect(),
-        |it| key_of(&it.key),
-    )
+    let rows = by_key.into_iter().map(|(key, note)| NoteRow { key, note });
+    Items::of(rows.collect(), |it| key_of(&it.key))
 }
 
 impl Listed for NoteRow {

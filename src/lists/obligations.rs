@@ -96,11 +96,8 @@ impl Listed for Letter {
             Cell::dim(&it.obligation.id)
         }),
         column(elastic("ERROR OR TEXT", 3, 16), |it, scene| {
-            Cell::dim(one_line(
-                &scene
-                    .redactor
-                    .mask(it.obligation.last_error.as_ref().unwrap_or(&it.content)),
-            ))
+            let text = it.obligation.last_error.as_ref().unwrap_or(&it.content);
+            Cell::dim(one_line(&scene.redactor.mask(text)))
         }),
     ];
     const FACETS: &'static [Facet] = &[Facet::Profile, Facet::State, Facet::Deliver, Facet::Since];

@@ -82,11 +82,8 @@ impl Listed for ProfileRow {
             Cell::plain(zone.unwrap_or("the host's"))
         }),
         column(elastic("CHANNELS", 5, 12), |it, scene| {
-            let enabled = it
-                .profile(scene.reader)
-                .channels
-                .iter()
-                .filter(|channel| channel.enabled);
+            let channels = &it.profile(scene.reader).channels;
+            let enabled = channels.iter().filter(|channel| channel.enabled);
             Cell::plain(strings(enabled.map(|channel| &channel.platform)).join(", "))
         }),
     ];

@@ -236,11 +236,8 @@ impl PastChange {
 
     /// Whether an operator who typed this means its job.
     pub fn is_about(&self, typed: &str) -> bool {
-        self.subject.job_id().is_some_and(|id| *id == *typed)
-            || self
-                .name
-                .as_ref()
-                .is_some_and(|name| name.to_lowercase() == typed.to_lowercase())
+        let name = self.name.as_deref().map(str::to_lowercase);
+        self.subject.job_id().is_some_and(|id| *id == *typed) || name == Some(typed.to_lowercase())
     }
 
     pub fn when(&self, clock: &Clock) -> String {

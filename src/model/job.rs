@@ -313,11 +313,7 @@ impl Job {
     }
 
     pub fn was_auto_paused(&self) -> bool {
-        !self.enabled
-            && self
-                .setbacks
-                .as_ref()
-                .is_some_and(|setbacks| setbacks.auto_paused)
+        !self.enabled && self.setbacks.as_ref().is_some_and(|it| it.auto_paused)
     }
 
     /// Hermes counts every status that it does not know to be good as a failure.

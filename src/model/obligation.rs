@@ -72,11 +72,8 @@ impl Obligation {
 
     /// Hermes wrote it after a passing fault, to send a fire's message again by itself.
     pub fn is_retry(&self) -> bool {
-        self.table == SourceTable::Obligations
-            && self
-                .session_key
-                .as_ref()
-                .is_some_and(|key| key.starts_with("cron:"))
+        let key = self.session_key.as_deref().unwrap_or_default();
+        self.table == SourceTable::Obligations && key.starts_with("cron:")
     }
 
     pub fn is_undelivered(&self, now: Time) -> bool {

@@ -49,11 +49,10 @@ impl Schedule {
     pub fn from_stored(stored: &Value) -> Self {
         let usable = match stored["kind"].as_str() {
             _ if stored.is_string() => Err("it is plain text, not a schedule record".to_owned()),
-            Some("interval") => stored["minutes"]
-                .as_f64()
-                .filter(|minutes| *minutes >= 0.0)
-                .map(|minutes| Self::Interval { minutes })
-                .ok_or("its minutes are not a number".into()),
+            Some("interval") => match stored["minutes"].as_f64() {
+                Some(minutes) if minutes >= 0.0 => Ok(Self::Interval { minutes }),
+                _ => Err("its minutes are not a number".into()),
+            },
             Some("cron") => {
                 let expr = crate::text::one_line(stored["expr"].as_str().unwrap_or_default());
                 let checked = match Cron::parse(&expr) {

@@ -95,11 +95,8 @@ impl SlotCause {
                 from,
                 until: Some(until),
             }) => {
-                format!(
-                    "the scheduler was down from {} to {}",
-                    clock.recent(*from),
-                    clock.recent(*until)
-                )
+                let [from, until] = [from, until].map(|at| clock.recent(*at));
+                format!("the scheduler was down from {from} to {until}")
             }
             Self::SchedulerDown(Outage { from, until: None }) => {
                 format!("the scheduler has been down since {}", clock.recent(*from))

@@ -29,12 +29,8 @@ pub enum BindingPlace {
 pub fn listed(reader: &Reader) -> Vec<Arc<Binding>> {
     let mut listed = Vec::new();
     for (_, store) in reader.stores_holding_scope() {
-        for binding in store
-            .routing()
-            .bindings
-            .iter()
-            .filter(|binding| reader.in_scope(&binding.profile))
-        {
+        let bindings = store.routing().bindings.iter();
+        for binding in bindings.filter(|binding| reader.in_scope(&binding.profile)) {
             match reader.store(&binding.profile) {
                 Some(owner)
                     if binding.profile != binding.store && holds_session(owner, binding) =>
@@ -55,11 +51,8 @@ pub fn listed(reader: &Reader) -> Vec<Arc<Binding>> {
         }
     }
     listed.sort_by_key(|it| {
-        (
-            it.trigger == Trigger::Cron,
-            !it.current,
-            Reverse(it.last_activity_at.max(it.started_at)),
-        )
+        let active_at = it.last_activity_at.max(it.started_at);
+        (it.trigger == Trigger::Cron, !it.current, Reverse(active_at))
     });
     listed
 }

@@ -52,13 +52,8 @@ fn gateway_and_bot<'a>(reader: &'a Reader, binding: &Binding) -> (&'a Store, Pro
     }
     let has_own_gateway =
         |store: &&Store| !link::routes(store).is_empty() || !link::multiplexes(root);
-    (
-        reader
-            .store(&binding.store)
-            .filter(has_own_gateway)
-            .unwrap_or(root),
-        ProfileName::root(),
-    )
+    let own = reader.store(&binding.store).filter(has_own_gateway);
+    (own.unwrap_or(root), ProfileName::root())
 }
 
 pub fn chat(reader: &Reader, binding: &Binding, now: Time) -> Option<Chat> {
@@ -177,12 +172,8 @@ pub fn chats_without_sessions(reader: &Reader, typed: &str) -> Vec<Binding> {
             };
             Some((surface, route.guild_id, route.name))
         });
-        let sent_to = store
-            .jobs()
-            .jobs
-            .iter()
-            .filter(|job| job.deliver != "local")
-            .flat_map(|job| link::targets(reader, job).chats);
+        let senders = store.jobs().jobs.iter().filter(|it| it.deliver != "local");
+        let sent_to = senders.flat_map(|job| link::targets(reader, job).chats);
         let owed = link::obligations_in(reader, store)
             .all
             .iter()

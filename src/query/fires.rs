@@ -54,11 +54,8 @@ pub fn of_job(reader: &Reader, job: &JobRef, since: Time) -> Vec<LinkedFire> {
     let mut fires = Vec::new();
     for place in [job].into_iter().chain(Moves::of(reader).former(job)) {
         if let Some(store) = reader.store(&place.profile) {
-            fires.extend(
-                in_profile(reader, store, &place.id, since)
-                    .into_iter()
-                    .rev(),
-            );
+            let own = in_profile(reader, store, &place.id, since);
+            fires.extend(own.into_iter().rev());
         }
     }
     fires.sort_by_key(|fire| Reverse(fire.at));

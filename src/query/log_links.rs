@@ -28,11 +28,8 @@ impl Span {
         let until = if run.status.is_open() {
             next
         } else {
-            let at_the_latest = run
-                .finished
-                .unwrap_or(Time::MAX)
-                .min(next)
-                .min(run.claimed.plus(HOUR));
+            let noticed = run.finished.unwrap_or(Time::MAX);
+            let at_the_latest = noticed.min(next).min(run.claimed.plus(HOUR));
             run.ended().unwrap_or(at_the_latest)
         };
         Self {
@@ -233,11 +230,8 @@ fn spans_in_order(store: &Store) -> Vec<(Span, &Run, Time)> {
     let mut spans = Vec::new();
     for runs in store.executions().by_job.values() {
         for (position, run) in runs.iter().enumerate() {
-            let span = Span::of_run(
-                run,
-                runs.get(position + 1)
-                    .map_or(Time::MAX, |next| next.claimed),
-            );
+            let next = runs.get(position + 1).map_or(Time::MAX, |it| it.claimed);
+            let span = Span::of_run(run, next);
             spans.push((span, run, span.until));
         }
     }

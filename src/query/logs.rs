@@ -8,8 +8,7 @@ use crate::home::link::{LinkedFire, log_zone};
 use crate::home::stores::logs::{self, Records, Tail};
 use crate::home::{Reader, Store};
 use crate::model::{
-    HOUR, JobRef, Level, Link, LogLine, LogRecord, MINUTE, ProblemKind, ProfileName, StoreKind,
-    Time, key_of,
+    HOUR, JobRef, Level, Link, LogLine, LogRecord, MINUTE, ProfileName, StoreKind, Time, key_of,
 };
 use crate::text::query::contains;
 
@@ -158,12 +157,7 @@ pub fn log_lines(reader: &Reader, query: &LogQuery) -> Vec<LogLine> {
                     Ok(Reading::Done) => break,
                     Ok(Reading::GoesOn) => {}
                     Err(error) if files::is_missing(&error) => {}
-                    Err(error) => store.note(store.dir.problem(
-                        StoreKind::Logs,
-                        &file,
-                        ProblemKind::Inaccessible,
-                        error,
-                    )),
+                    Err(error) => store.note(store.dir.inaccessible(StoreKind::Logs, &file, error)),
                 }
             }
             lines.reverse();
@@ -265,11 +259,8 @@ impl LogFollower {
             };
             let mut linker = Linker::new(reader, store);
             let records = tail.new_records()?.into_iter();
-            by_log.push(
-                records
-                    .filter_map(|record| query.line(reader, &mut linker, (store, file), record))
-                    .collect(),
-            );
+            let line = |record| query.line(reader, &mut linker, (store, file), record);
+            by_log.push(records.filter_map(line).collect());
         }
         let lines = merged(by_log, &mut self.given_counts);
         if let Some(newest) = lines.last() {

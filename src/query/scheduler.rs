@@ -196,11 +196,10 @@ impl Hold {
                     .engaged_at
                     .map(|at| format!(" since {}", clock.short(at)))
                     .unwrap_or_default();
-                let reason = stop
-                    .reason
-                    .as_ref()
-                    .map(|reason| format!(" ({reason})"))
-                    .unwrap_or_default();
+                let reason = match &stop.reason {
+                    Some(reason) => format!(" ({reason})"),
+                    None => String::new(),
+                };
                 format!("Hermes is paused by an emergency stop in {place}{since}{reason}")
             }
             Self::Parked => "the profile is parked, so the gateway leaves it out".into(),

@@ -81,11 +81,8 @@ pub fn search(reader: &Reader, search: &Search<'_>) -> Option<Vec<Hit>> {
             let Some((found, lowest)) = step.flatten() else {
                 break;
             };
-            hits.extend(
-                found
-                    .into_iter()
-                    .filter(|hit| reader.in_scope(&hit.profile)),
-            );
+            let in_scope = |hit: &Hit| reader.in_scope(&hit.profile);
+            hits.extend(found.into_iter().filter(in_scope));
             below = lowest;
             let done =
                 1.0 - lowest as f64 / *top.get_or_insert(lowest.saturating_add(STEP).max(1)) as f64;
@@ -209,13 +206,8 @@ fn around(text: &str, lowered: &str) -> Option<String> {
         .chars()
         .count()
         .saturating_sub(LEAD);
-    let around = one_line(
-        &text
-            .chars()
-            .skip(start)
-            .take(lowered.len() + 160)
-            .collect::<String>(),
-    );
+    let letters = text.chars().skip(start).take(lowered.len() + 160);
+    let around = one_line(&letters.collect::<String>());
     Some(if start > 0 {
         format!("…{around}")
     } else {

@@ -34,11 +34,9 @@ pub fn all(reader: &Reader) -> Vec<SessionPlace> {
     let mut places = Vec::new();
     for (index, store) in reader.stores_holding_scope() {
         let rows = store.sessions(|sessions| sessions.rows(wanted_owner(reader, store)));
-        places.extend(
-            rows.into_iter()
-                .flatten()
-                .map(|row| SessionPlace { store: index, row }),
-        );
+        for row in rows.into_iter().flatten() {
+            places.push(SessionPlace { store: index, row });
+        }
     }
     places.sort_by_key(|place| Reverse(place.row));
     places

@@ -99,11 +99,8 @@ fn package(reader: &Reader, store: &Store, left_out: &mut Vec<String>) -> Value 
 fn inference(store: &Store, models: &mut Models) -> Value {
     let get = |path: &str| store.settings().get(path);
     let variable = |path: &str| {
-        get(path)
-            .as_str()?
-            .strip_prefix("${")?
-            .strip_suffix('}')
-            .filter(|name| is_variable(name))
+        let name = get(path).as_str()?.strip_prefix("${")?.strip_suffix('}')?;
+        is_variable(name).then_some(name)
     };
     let default = model(get("model.default"), get("model.provider"))
         .or_else(|| model(get("model"), &Value::Null))
@@ -203,11 +200,9 @@ fn keys<'a>(
     }
     // Leaving one job out can strand another that reads it.
     let dangles = |job: &&Job, keys: &BTreeMap<&str, String>| {
+        let is_absent = |id: &String| id != "self" && !keys.contains_key(id.as_str());
         job.id.as_deref().is_some_and(|id| keys.contains_key(id))
-            && job
-                .context_from
-                .iter()
-                .any(|source| source != "self" && !keys.contains_key(source.as_str()))
+            && job.context_from.iter().any(is_absent)
     };
     while let Some(job) = jobs.iter().find(|job| dangles(job, &keys)) {
         keys.remove(job.id.as_deref().unwrap_or_default());

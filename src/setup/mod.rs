@@ -89,11 +89,9 @@ impl Setup {
             .iter()
             .find(|(name, _)| !declared.contains(&name.as_str()))
         {
-            return Err(Error::usage(format!(
-                "{} declares no parameter \"{name}\"{}",
-                options.file,
-                suggestion(name, declared)
-            )));
+            let guess = suggestion(name, declared);
+            let why = format!("{} declares no parameter \"{name}\"{guess}", options.file);
+            return Err(Error::usage(why));
         }
         let wanted = packages
             .into_iter()

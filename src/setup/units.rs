@@ -38,14 +38,9 @@ pub struct Models(BTreeMap<String, Checked<Model>>);
 impl Models {
     pub(super) fn read(inference: &Node<'_>) -> Result<Self, SetupFault> {
         inference.only(&INFERENCE_KEYS)?;
-        Ok(Self(
-            inference
-                .get("models")
-                .entries()?
-                .into_iter()
-                .map(|(name, node)| (name.into(), model(&node)))
-                .collect(),
-        ))
+        let entries = inference.get("models").entries()?.into_iter();
+        let models = entries.map(|(name, node)| (name.into(), model(&node)));
+        Ok(Self(models.collect()))
     }
 
     /// The model that a field names, if it names one.
@@ -54,10 +49,8 @@ impl Models {
             return Ok(None);
         };
         let unknown = || {
-            field.fault(&format!(
-                "\"{name}\" is not in inference.models{}",
-                suggestion(&name, self.0.keys().map(String::as_str))
-            ))
+            let guess = suggestion(&name, self.0.keys().map(String::as_str));
+            field.fault(&format!("\"{name}\" is not in inference.models{guess}"))
         };
         self.0.get(&name).ok_or_else(unknown)?.clone().map(Some)
     }
@@ -171,11 +164,9 @@ pub(super) fn read(
                 Err(node.fault(&format!("sets {path}, and so does \"{other}\"; keep one")))
             })
         });
-        claimed.extend(
-            unit.iter()
-                .flat_map(|unit| unit.keys())
-                .map(|path| (path.clone(), key)),
-        );
+        for path in unit.iter().flat_map(|unit| unit.keys()) {
+            claimed.push((path.clone(), key));
+        }
         if units.insert(key.into(), unit).is_some() {
             return Err(node.fault("is the name of an inference unit, not a Hermes setting"));
         }

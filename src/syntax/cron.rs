@@ -172,12 +172,8 @@ impl Cron {
 
     /// Forms that croniter accepts in a stored job but that we do not expand, such as `L` and `1#2`.
     pub fn is_exotic(expression: &str) -> bool {
-        let days: Vec<_> = expression
-            .split_whitespace()
-            .skip(2)
-            .step_by(2)
-            .take(2)
-            .collect();
+        let from_day = expression.split_whitespace().skip(2);
+        let days: Vec<_> = from_day.step_by(2).take(2).collect();
         expression.trim_start().starts_with('@')
             || days.len() == 2 && days.iter().any(|day| day.contains(['#', 'l', 'L']))
     }

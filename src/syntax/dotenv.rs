@@ -26,11 +26,8 @@ impl Env {
             if let Some((name, value)) = read {
                 let mut value = value.unwrap_or_default();
                 if room > 0 {
-                    value = expand(
-                        &value,
-                        |name| positions.get(name).map(|at| env.entries[*at].1.expose()),
-                        true,
-                    );
+                    let earlier = |name: &str| Some(env.entries[*positions.get(name)?].1.expose());
+                    value = expand(&value, earlier, true);
                 }
                 room = room.saturating_sub(value.len());
                 let value = Secret::new(value);
@@ -48,13 +45,13 @@ impl Env {
         env
     }
 
-    /// The value of a variable that is set and not empty.
+    pub fn exposed(&self) -> impl Iterator<Item = (&String, &str)> {
+        self.entries.iter().map(|(name, it)| (name, it.expose()))
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.entries
-            .iter()
-            .find(|(key, _)| key == name)
-            .map(|(_, value)| value.expose())
-            .filter(|value| !value.is_empty())
+        let (_, value) = self.exposed().find(|(key, _)| *key == name)?;
+        (!value.is_empty()).then_some(value)
     }
 
     /// Fills in `${NAME}` as Hermes does in its config, leaving unknown names as they are.

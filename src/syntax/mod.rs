@@ -97,12 +97,8 @@ pub fn utf8(bytes: &[u8]) -> Result<&str, SyntaxError> {
 pub fn from_editor(bytes: &[u8]) -> Result<String, SyntaxError> {
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if is_malformed {
-        let line = text
-            .split(char::REPLACEMENT_CHARACTER)
-            .next()
-            .unwrap_or_default()
-            .split('\n')
-            .count();
+        let sound = text.split(char::REPLACEMENT_CHARACTER).next();
+        let line = sound.unwrap_or_default().split('\n').count();
         return Err(SyntaxError::new(
             line,
             format!(

@@ -67,11 +67,8 @@ fn flow(value: &Value) -> String {
         Value::String(text) => string(text),
         Value::Array(items) => format!("[{}]", items.iter().map(flow).join(", ")),
         Value::Object(map) => {
-            let members = map
-                .iter()
-                .map(|(key, child)| format!("{}: {}", string(key), flow(child)))
-                .join(", ");
-            format!("{{{}}}", members)
+            let member = |(key, child): (&String, _)| format!("{}: {}", string(key), flow(child));
+            format!("{{{}}}", map.iter().map(member).join(", "))
         }
         // YAML 1.1 wants a dot in a float and a sign on its exponent.
         Value::Number(number) if number.is_f64() => match number.to_string().split_once('e') {

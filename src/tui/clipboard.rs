@@ -20,10 +20,8 @@ impl Clipboard {
             && (cfg!(target_os = "macos") || is_set("DISPLAY"));
         if on_desktop {
             self.0 = self.0.take().or_else(|| arboard::Clipboard::new().ok());
-            if self
-                .0
-                .as_mut()
-                .is_some_and(|clipboard| clipboard.set_text(text).is_ok())
+            if let Some(clipboard) = &mut self.0
+                && clipboard.set_text(text).is_ok()
             {
                 return "Copied";
             }

@@ -289,11 +289,8 @@ pub fn key(name: &str) -> Option<KeyEvent> {
         .find(|(known, _)| known.eq_ignore_ascii_case(rest))
         .map(|(_, code)| *code);
     let function = || {
-        rest.strip_prefix(['f', 'F'])?
-            .parse()
-            .ok()
-            .filter(|number| (1..=12).contains(number))
-            .map(KeyCode::F)
+        let number = rest.strip_prefix(['f', 'F'])?.parse().ok()?;
+        (1..=12).contains(&number).then_some(KeyCode::F(number))
     };
     Some(KeyEvent::new(
         named
@@ -321,11 +318,8 @@ impl Keymap {
         }
         let mut keys: Vec<(KeyEvent, String, KeyAction)> = Vec::new();
         for (action, name, defaults, _) in all() {
-            for spelling in chosen
-                .get(*name)
-                .map_or(*defaults, String::as_str)
-                .split_whitespace()
-            {
+            let spellings = chosen.get(*name).map_or(*defaults, String::as_str);
+            for spelling in spellings.split_whitespace() {
                 let event = key(spelling).ok_or_else(|| {
                     Error::failed(format!(
                         "keys.{name}: \"{spelling}\" is not a key; write x, enter, f5 or ctrl-x"
@@ -336,10 +330,8 @@ impl Keymap {
                 if YIELDING.contains(name) && !chosen.contains_key(*name) && is_chosen() {
                     continue;
                 }
-                if let Some(other) = keys
-                    .iter()
-                    .find(|(taken, ..)| *taken == event)
-                    .and_then(|(.., other)| all().find(|binding| binding.0 == *other))
+                if let Some((.., rival)) = keys.iter().find(|(taken, ..)| *taken == event)
+                    && let Some(other) = all().find(|binding| binding.0 == *rival)
                 {
                     return Err(Error::failed(format!(
                         "keys: \"{spelling}\" would be both {} and {name}; give one of them \

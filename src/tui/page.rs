@@ -243,6 +243,19 @@ impl Links {
         self.go(action, hint, to);
     }
 
+    pub fn open(&mut self, hint: &'static str, to: impl Way) {
+        self.go(KeyAction::Open, hint, to);
+    }
+
+    /// Only puts a key in the footer. `update` knows what it does, and never follows the offer.
+    pub fn advertise(&mut self, action: KeyAction, hint: &'static str) {
+        self.go(action, hint, Place::Jobs);
+    }
+
+    pub fn unstage(&mut self, rows: Vec<RowId>) {
+        self.offer(KeyAction::Unstage, "unstage", Response::Unstage(rows));
+    }
+
     pub fn stage(&mut self, action: KeyAction, hint: &'static str, change: Change) {
         self.offer(action, hint, Response::Stage(vec![change]));
     }

@@ -10,10 +10,7 @@ pub fn palette_choices(model: &Model, typed: &str) -> Vec<String> {
     if typed.starts_with("search ") {
         return vec![typed.into()];
     }
-    let views = Place::TABS
-        .into_iter()
-        .chain(Place::OTHERS)
-        .map(|(name, _)| name.to_lowercase());
+    let views = Place::named().map(|(name, _)| name.to_lowercase());
     let profiles = model
         .view
         .page
@@ -22,12 +19,8 @@ pub fn palette_choices(model: &Model, typed: &str) -> Vec<String> {
         .map(|name| format!("profile {name}"));
 
     if !model.moving.is_empty() {
-        let others = model
-            .view
-            .page
-            .iter()
-            .flat_map(|page| &page.profiles)
-            .filter(|name| model.moving.iter().any(|job| job.profile != **name));
+        let all = model.view.page.iter().flat_map(|page| &page.profiles);
+        let others = all.filter(|name| model.moving.iter().any(|job| job.profile != **name));
         return others
             .filter(|name| closeness(name, typed).is_some())
             .map(|name| format!("move-to {name}"))

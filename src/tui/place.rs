@@ -59,6 +59,10 @@ impl Place {
         ("Sessions", Self::Sessions),
     ];
 
+    pub fn named() -> impl Iterator<Item = (&'static str, Self)> {
+        Self::TABS.into_iter().chain(Self::OTHERS)
+    }
+
     /// What it lists, in a few plain words.
     pub fn about(&self) -> &'static str {
         match self {

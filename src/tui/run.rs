@@ -101,12 +101,8 @@ pub fn run(
         draw_by.get_or_insert_with(|| Instant::now() + FRAME_PATIENCE);
         if idle || overdue {
             draw_by = None;
-            if runtime
-                .terminal
-                .draw(|frame| view::view(&model, frame))
-                .is_err()
-                && !model.stopping
-            {
+            let drawn = runtime.terminal.draw(|frame| view::view(&model, frame));
+            if drawn.is_err() && !model.stopping {
                 let _ = runtime.inbox.send(Msg::Stop);
             }
         }
@@ -226,12 +222,8 @@ impl Runtime {
                 }
             }
             (Effect::OpenHost(host), _) => {
-                match self
-                    .fleet
-                    .as_ref()
-                    .map(|fleet| fleet.open(&host))
-                    .map(|mut ssh| self.lend(|| ssh.status()))
-                {
+                let ssh = self.fleet.as_ref().map(|fleet| fleet.open(&host));
+                match ssh.map(|mut ssh| self.lend(|| ssh.status())) {
                     Some(Ok(status)) if !status.success() => send(Msg::Say(
                         Tone::Bad,
                         format!("ssh to {host} ended with {status}"),

@@ -38,12 +38,11 @@ impl Tasks {
             Task::Plan { first, left_out } => {
                 send(Msg::Planned(Box::new(self.plan(first, left_out))))
             }
-            Task::Apply(confirmed, request) => send(Msg::Applied(self.engine.apply(
-                &confirmed,
-                &request,
-                &|event| send(Msg::Progress(event)),
-                &self.stop,
-            ))),
+            Task::Apply(confirmed, request) => {
+                let watch = |event| send(Msg::Progress(event));
+                let report = self.engine.apply(&confirmed, &request, &watch, &self.stop);
+                send(Msg::Applied(report))
+            }
         }
     }
 

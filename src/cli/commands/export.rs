@@ -29,13 +29,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     )?;
     export.report.sort_by_key(|line| line.action);
     let lines = export.report.iter().map(|line| {
-        format!(
-            "\n  {} {}: {}: {}",
-            pad(&show(&json!(line.action)), 11),
-            line.profile,
-            line.key,
-            line.detail
-        )
+        let fate = pad(&show(&json!(line.action)), 11);
+        format!("\n  {fate} {}: {}: {}", line.profile, line.key, line.detail)
     });
     context.out.tell(&format!(
         "Plan {} to export {} to {}{}",

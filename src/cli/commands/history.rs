@@ -64,17 +64,11 @@ fn apply_text(apply: &Applied, scene: &Scene<'_>) -> String {
     for row in &apply.rows {
         let outcome = pad(&row.outcome.word(), 11);
         let action = row.action.plain().to_lowercase();
-        text += &format!(
-            "  {outcome} {action} {}/{}: {}\n",
-            row.profile,
-            row.key,
-            row.reason.as_ref().unwrap_or(&row.detail)
-        );
-        text.extend(
-            row.diffs
-                .iter()
-                .map(|diff| diff_text(&diff.for_reading(row.action), scene.redactor)),
-        );
+        let why = row.reason.as_ref().unwrap_or(&row.detail);
+        text += &format!("  {outcome} {action} {}/{}: {why}\n", row.profile, row.key);
+        for diff in &row.diffs {
+            text += &diff_text(&diff.for_reading(row.action), scene.redactor);
+        }
     }
     text
 }
@@ -99,11 +93,9 @@ fn change_text(change: &PastChange, scene: &Scene<'_>) -> String {
         change.kind,
         ChangeKind::Paused | ChangeKind::Resumed | ChangeKind::Removed
     ) {
-        text.extend(
-            Diff::of_change(change)
-                .iter()
-                .map(|diff| diff_text(diff, scene.redactor)),
-        );
+        for diff in Diff::of_change(change) {
+            text += &diff_text(&diff, scene.redactor);
+        }
     }
     format!("{text}      ({})", change.evidence)
 }

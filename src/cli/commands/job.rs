@@ -179,11 +179,8 @@ impl JobNames {
         let reader = &context.reader;
 
         let Some(typed) = &self.filter else {
-            return self
-                .jobs
-                .iter()
-                .map(|name| addressable(reader.find_job(name)?))
-                .collect();
+            let find = |name: &String| addressable(reader.find_job(name)?);
+            return self.jobs.iter().map(find).collect();
         };
         let scene = Scene::of(reader, context.engine.clock());
         let filter = JobHealth::filter(typed, scene.clock.now)?;

@@ -47,12 +47,10 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         (NoteAction::List, None, false) | (NoteAction::Get, Some(_), false) => {
             return read(context, &arguments);
         }
-        (NoteAction::Set, Some(_), true) => arguments
-            .value_file
-            .as_deref()
-            .map(value_from)
-            .transpose()?
-            .or(arguments.value),
+        (NoteAction::Set, Some(_), true) => match &arguments.value_file {
+            Some(file) => Some(value_from(file)?),
+            None => arguments.value,
+        },
         (NoteAction::Delete, Some(_), false) => None,
         _ => {
             return Err(Error::usage(

@@ -26,11 +26,9 @@ pub fn run(context: &mut Context<'_>, Arguments { files, choice }: Arguments) ->
     for profile in picked.described(&scene, context.out)? {
         let mut described =
             facts::of_profile(scene.reader, profile.store(scene.reader), &scene.clock);
-        described.extend(
-            profile
-                .files
-                .map(|files| ("other files".to_owned(), files.join("\n"))),
-        );
+        if let Some(files) = profile.files {
+            described.push(("other files".into(), files.join("\n")));
+        }
         context.out.facts(&described)?;
         context.out.line("")?;
     }

@@ -28,12 +28,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             let mut fields = later.fields.keys();
             later.subject == change.subject && fields.any(|field| change.fields.contains_key(field))
         };
-        let later: Vec<&str> = all
-            .iter()
-            .take_while(|it| it.id != change.id)
-            .filter(overlaps)
-            .map(|it| &*it.id)
-            .collect();
+        let newer = all.iter().take_while(|it| it.id != change.id);
+        let later: Vec<&str> = newer.filter(overlaps).map(|it| &*it.id).collect();
         if !later.is_empty() {
             context.out.say(&format!(
                 "The same was changed again later. If that is a conflict, first revert {}.",

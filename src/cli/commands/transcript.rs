@@ -30,15 +30,13 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let session = match &sessions::find_sessions(&context.reader, &id)[..] {
         [session] => session.clone(),
         [] => {
-            return Err(
-                match context.reader.problems_in(&[StoreKind::State]).first() {
-                    Some(problem) => Error::needs_operator(format!(
-                        "cannot tell whether a session \"{id}\" exists: {problem}"
-                    )),
-                    None => Error::failed(format!("there is no session \"{id}\""))
-                        .hint("`steward sessions` and `steward fires` list them."),
-                },
-            );
+            let problems = context.reader.problems_in(&[StoreKind::State]);
+            if let Some(problem) = problems.first() {
+                let why = format!("cannot tell whether a session \"{id}\" exists: {problem}");
+                return Err(Error::needs_operator(why));
+            }
+            let hint = "`steward sessions` and `steward fires` list them.";
+            return Err(Error::failed(format!("there is no session \"{id}\"")).hint(hint));
         }
         several => {
             let listed: String = several
@@ -76,11 +74,9 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
                 standing => format!(" [{standing}]"),
             };
             let who = chain([&message.role], &message.tool_name).join(" ");
-            context.out.line(&format!(
-                "\n#{} {} {who}{mark}",
-                message.id,
-                or_dash(message.timestamp.map(|at| clock.time_of_day(at)))
-            ))?;
+            let at = or_dash(message.timestamp.map(|at| clock.time_of_day(at)));
+            let heading = format!("\n#{} {at} {who}{mark}", message.id);
+            context.out.line(&heading)?;
             let calls = message
                 .tool_calls
                 .iter()

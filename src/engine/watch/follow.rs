@@ -83,12 +83,11 @@ impl<'a> Follower<'a> {
 
     /// `None` when the database is absent or unreadable, neither of which means that its rows are gone.
     pub(super) fn read<T>(&mut self, query: impl Fn(&Db) -> rusqlite::Result<T>) -> Option<T> {
-        self.store
-            .dir
-            .db(Database::State, query)
-            .known()
-            .map_err(|problem| self.problem = Some(problem.to_string()))
-            .ok()?
+        let found = self.store.dir.db(Database::State, query).known();
+        if let Err(problem) = &found {
+            self.problem = Some(problem.to_string());
+        }
+        found.ok()?
     }
 
     pub(super) fn emit(&mut self, kind: &str, owner: &str, body: Value) -> Result<()> {
@@ -304,11 +303,8 @@ impl<'a> Follower<'a> {
         let known = self.cursor.rows(sql, (message, self.name, id))?.pop();
         let (owner, start): (String, Option<String>) = known.unwrap_or((self.name.into(), None));
         if let Some(start) = start {
-            self.emit(
-                "session_started",
-                &owner,
-                serde_json::from_str(&start).unwrap_or_default(),
-            )?;
+            let body = serde_json::from_str(&start).unwrap_or_default();
+            self.emit("session_started", &owner, body)?;
             self.cursor.run(
                 "UPDATE sessions SET untold_start = NULL WHERE store = ? AND id = ?",
                 [self.name, id],
@@ -328,11 +324,8 @@ impl<'a> Follower<'a> {
             for (id, end) in untold {
                 let owner = self.introduce(&id, 0)?;
                 if let Some(end) = end {
-                    self.emit(
-                        "session_ended",
-                        &owner,
-                        serde_json::from_str(&end).unwrap_or_default(),
-                    )?;
+                    let body = serde_json::from_str(&end).unwrap_or_default();
+                    self.emit("session_ended", &owner, body)?;
                 }
                 self.cursor.run(
                     "UPDATE sessions SET untold_end = NULL WHERE store = ? AND id = ?",

@@ -114,11 +114,8 @@ impl Follower<'_> {
         }
         for (id, (_, session)) in removed() {
             let owner = self.introduce(session, 0)?;
-            self.emit(
-                "message_removed",
-                &owner,
-                json!({"session_id": session, "message_id": id}),
-            )?;
+            let body = json!({"session_id": session, "message_id": id});
+            self.emit("message_removed", &owner, body)?;
         }
         let mut owners = HashMap::new();
         for (id, message) in differing {
@@ -158,26 +155,17 @@ impl Follower<'_> {
             body
         };
         if changed {
-            return self.emit(
-                "message_changed",
-                owner,
-                body(json!({"tool_calls": tool_calls, "tool_call_id": tool_call_id, "tool_name": tool_name})),
-            );
+            let tool = json!({"tool_calls": tool_calls, "tool_call_id": tool_call_id, "tool_name": tool_name});
+            return self.emit("message_changed", owner, body(tool));
         } else if role == "tool" {
-            return self.emit(
-                "tool_result",
-                owner,
-                body(json!({"tool_call_id": tool_call_id, "tool_name": tool_name})),
-            );
+            let tool = json!({"tool_call_id": tool_call_id, "tool_name": tool_name});
+            return self.emit("tool_result", owner, body(tool));
         } else if tool_calls.is_empty() || !text.is_empty() {
             self.emit("message", owner, body(Value::Null))?;
         }
         for call in tool_calls {
-            self.emit(
-                "tool_call",
-                owner,
-                body(json!({"tool_call_id": call.id, "tool_name": call.name, "arguments": call.arguments})),
-            )?;
+            let tool = json!({"tool_call_id": call.id, "tool_name": call.name, "arguments": call.arguments});
+            self.emit("tool_call", owner, body(tool))?;
         }
         Ok(())
     }

@@ -12,12 +12,10 @@ impl Follower<'_> {
     /// Reports fires and obligations whose state is new.
     pub(super) fn states(&mut self, quietly: bool) -> Result<()> {
         let store = self.store;
-        let mut runs: Vec<_> = store
-            .executions()
-            .by_job
-            .iter()
-            .flat_map(|(job, runs)| runs.iter().map(move |run| (job, run)))
-            .collect();
+        let mut runs = Vec::new();
+        for (job, own) in &store.executions().by_job {
+            runs.extend(own.iter().map(|run| (job, run)));
+        }
         runs.sort_by_key(|(_, run)| (run.claimed, &run.id));
         let fires = runs.into_iter().map(|(job, run)| {
             let state = format!("{} {}", run.status_word(), run.delivery_outcome.map_or("", DeliveryOutcome::word));
@@ -31,12 +29,8 @@ impl Follower<'_> {
             let body = move || json!({"obligation_id": obligation.id, "state": obligation.state, "platform": obligation.surface.platform, "chat_id": obligation.surface.chat_id, "last_error": obligation.last_error});
             (&*obligation.id, &*obligation.profile, format!("{} {}", obligation.state, obligation.attempts), body)
         });
-        self.compare_states(
-            "obligation_changed",
-            obligations,
-            quietly,
-            store.problems().is_empty() && store.dir.path(STATE).exists(),
-        )
+        let whole = store.problems().is_empty() && store.dir.path(STATE).exists();
+        self.compare_states("obligation_changed", obligations, quietly, whole)
     }
 
     fn compare_states<'r>(

@@ -85,6 +85,10 @@ impl ProfileDir {
         }
     }
 
+    pub fn inaccessible(&self, store: StoreKind, file: &str, error: io::Error) -> Problem {
+        self.problem(store, file, ProblemKind::Inaccessible, error)
+    }
+
     fn source<T>(&self, store: StoreKind, file: &str, read: io::Result<T>) -> Source<T> {
         let error = match read {
             Ok(value) => return Source::Present(value),
@@ -131,21 +135,15 @@ impl ProfileDir {
 
     pub fn json(&self, store: StoreKind, file: &str) -> Source<Document> {
         self.bytes(store, file, MAX_JSON_BYTES).and_then(|bytes| {
-            self.parsed(
-                store,
-                file,
-                syntax::utf8(&bytes).and_then(syntax::json::parse),
-            )
+            let document = syntax::utf8(&bytes).and_then(syntax::json::parse);
+            self.parsed(store, file, document)
         })
     }
 
     pub fn yaml(&self, store: StoreKind, file: &str) -> Source<Document> {
         self.bytes(store, file, MAX_TEXT_BYTES).and_then(|bytes| {
-            self.parsed(
-                store,
-                file,
-                syntax::utf8(&bytes).and_then(syntax::yaml::parse),
-            )
+            let document = syntax::utf8(&bytes).and_then(syntax::yaml::parse);
+            self.parsed(store, file, document)
         })
     }
 

@@ -112,11 +112,12 @@ impl Db {
         let needed = C::NEEDED.iter().chain(implied.map(|(name, _)| name));
         let missing: Vec<&str> = needed.copied().filter(|name| !table.has(name)).collect();
         if !missing.is_empty() {
-            return Err(unfamiliar(format!(
+            let why = format!(
                 "its table {} has no column {}",
                 C::TABLE,
                 missing.join(", ")
-            )));
+            );
+            return Err(unfamiliar(why));
         }
         Ok(Some(table))
     }

@@ -64,11 +64,8 @@ impl JobRecords<'_> {
         let mut used = vec![false; self.outputs.len()];
         self.link_outputs(&mut fires, &mut used);
         for (index, session) in unclaimed.iter().enumerate() {
-            let output = self.output_of_session(
-                session,
-                unclaimed.get(index + 1).map(|next| next.started),
-                &mut used,
-            );
+            let next_start = unclaimed.get(index + 1).map(|next| next.started);
+            let output = self.output_of_session(session, next_start, &mut used);
             fires.push(Linked {
                 at: session.started,
                 run: None,
@@ -131,11 +128,8 @@ impl JobRecords<'_> {
             }
             // In one second, or in the repeated hour of a clock change, a fire reuses an earlier id.
             let offset = i64::from(run.claimed_offset);
-            let walls = run.claimed.floor(1).plus(offset)
-                ..=self
-                    .end_of(index)
-                    .min(run.claimed.plus(OUTPUT_LAG))
-                    .plus(offset);
+            let until = self.end_of(index).min(run.claimed.plus(OUTPUT_LAG));
+            let walls = run.claimed.floor(1).plus(offset)..=until.plus(offset);
             let from = self
                 .sessions
                 .partition_point(|session| session.started < run.claimed.plus(-2 * 3_600));
@@ -159,11 +153,10 @@ impl JobRecords<'_> {
         let first = self
             .outputs
             .partition_point(|output| output.wall < from.floor(1).plus(offset));
-        first
-            ..self
-                .outputs
-                .partition_point(|output| output.wall <= to.plus(offset))
-                .max(first)
+        let end = self
+            .outputs
+            .partition_point(|it| it.wall <= to.plus(offset));
+        first..end.max(first)
     }
 
     fn take(&self, index: usize, offset: i64, used: &mut [bool]) -> (Arc<str>, Time) {
@@ -246,12 +239,8 @@ impl JobRecords<'_> {
 
     fn instant_of(&self, output: &Written) -> Time {
         let by_run = || self.runs.first().map(|run| i64::from(run.claimed_offset));
-        match self
-            .sessions
-            .first()
-            .map(|first| first.offset())
-            .or_else(by_run)
-        {
+        let by_session = self.sessions.first().map(|first| first.offset());
+        match by_session.or_else(by_run) {
             Some(offset) if !self.zone_is_configured => output.wall.plus(-offset),
             _ => output.wall.read_in(self.zone),
         }

@@ -117,11 +117,9 @@ fn fields(kind: ChangeKind, arguments: &[String]) -> BTreeMap<String, Sides> {
         }
     }
     if kind == ChangeKind::Created {
-        given.extend(
-            [Field::Schedule, Field::Prompt]
-                .into_iter()
-                .zip(positional.into_iter().map(Some)),
-        );
+        for (field, text) in [Field::Schedule, Field::Prompt].into_iter().zip(positional) {
+            given.push((field, Some(text)));
+        }
     }
     let sides = |field: Field, text: Option<&str>| {
         // The shell may have filled a value in, and Hermes turns a bare duration into something else.

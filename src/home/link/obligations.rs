@@ -68,11 +68,8 @@ fn read(reader: &Reader, store: &Store) -> Obligations {
     let mut obligations = Obligations::default();
     for obligation in found.into_iter().map(Arc::new) {
         if let Some(fire) = &obligation.fire_id {
-            obligations
-                .by_fire
-                .entry(fire.clone())
-                .or_default()
-                .push(obligation.clone());
+            let own = obligations.by_fire.entry(fire.clone()).or_default();
+            own.push(obligation.clone());
         }
         obligations.all.push(obligation);
     }

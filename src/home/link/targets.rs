@@ -85,11 +85,8 @@ impl Addresses<'_> {
                 }
                 None => {
                     let mut known = origin.into_iter().chain(self.homes);
-                    known
-                        .find(|chat| chat.platform.eq_ignore_ascii_case(part))
-                        .cloned()
-                        .into_iter()
-                        .collect()
+                    let chat = known.find(|chat| chat.platform.eq_ignore_ascii_case(part));
+                    Vec::from_iter(chat.cloned())
                 }
             };
             if chats.is_empty() {

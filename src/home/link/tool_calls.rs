@@ -132,20 +132,16 @@ fn of_cron_tool(exchange: &Exchange, act: &MakeAct<'_>) -> Vec<(String, Shows)> 
             }
         }
         ChangeKind::Paused | ChangeKind::Resumed => {
-            fields.extend(
-                shown
-                    .remove(PAUSED)
-                    .map(|paused| (PAUSED.to_owned(), Sides::to(paused))),
-            );
+            if let Some(paused) = shown.remove(PAUSED) {
+                fields.insert(PAUSED.to_owned(), Sides::to(paused));
+            }
         }
         ChangeKind::Removed | ChangeKind::Note | ChangeKind::Setting => {}
     }
     if kind == ChangeKind::Created {
-        fields.extend(
-            shown
-                .into_iter()
-                .map(|(key, value)| (key, Sides::to(value))),
-        );
+        for (key, value) in shown {
+            fields.insert(key, Sides::to(value));
+        }
         return vec![(id, act(kind, fields))];
     }
     vec![(id.clone(), Shows::Some(shown)), (id, act(kind, fields))]

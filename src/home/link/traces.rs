@@ -30,11 +30,8 @@ pub fn snapshots_of(store: &Store) -> &[(Time, String, JobsFile)] {
             .unwrap_or_default();
         let dated = |(path, file): (String, JobsFile)| {
             let folder = path.strip_suffix(JOBS)?.trim_end_matches('/');
-            Some((
-                Stamp::from_digits(folder.rsplit('/').next()?)?.at(&TimeZone::UTC),
-                folder.to_owned(),
-                file,
-            ))
+            let stamp = Stamp::from_digits(folder.rsplit('/').next()?)?;
+            Some((stamp.at(&TimeZone::UTC), folder.to_owned(), file))
         };
         let mut found: Vec<_> = snapshots::newest_first(&store.dir, &names)
             .filter_map(dated)
@@ -226,11 +223,8 @@ pub fn of_settings(store: &Store, now: Time) -> Vec<Trace> {
             ..store.dir.clone()
         });
         if copy.settings().config.present().is_some() {
-            traces.extend(trace(
-                *at,
-                format!("the snapshot {folder}"),
-                copy.settings(),
-            ));
+            let source = format!("the snapshot {folder}");
+            traces.extend(trace(*at, source, copy.settings()));
         }
     }
     traces.extend(trace(

@@ -84,11 +84,8 @@ impl AccessFiles {
         }
         for (_code, record) in members(&file["pending_pairings"]) {
             let platform = text(&record["platform"]).unwrap_or_default();
-            self.platform(&platform).pending.push(pairing(
-                text(&record["user_id"]),
-                record,
-                "issued_at",
-            ));
+            let pairing = pairing(text(&record["user_id"]), record, "issued_at");
+            self.platform(&platform).pending.push(pairing);
         }
     }
 }

@@ -172,12 +172,8 @@ impl Tail {
         let mut reader = BufReader::new(file);
         loop {
             let mut piece = Vec::new();
-            if reader
-                .by_ref()
-                .take(LONGEST_LINE as u64)
-                .read_until(b'\n', &mut piece)?
-                == 0
-            {
+            let mut limited = reader.by_ref().take(LONGEST_LINE as u64);
+            if limited.read_until(b'\n', &mut piece)? == 0 {
                 return Ok(());
             }
             let kept = piece.len().min(LONGEST_LINE - self.partial.len());

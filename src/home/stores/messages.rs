@@ -109,13 +109,8 @@ pub fn first_id_from(db: &Db, from: i64) -> rusqlite::Result<Option<i64>> {
     if table(db)?.is_none() {
         return Ok(None);
     }
-    Ok(db
-        .row(
-            "SELECT min(id) FROM messages WHERE id >= ?",
-            [from],
-            |row| row.first().int(),
-        )?
-        .flatten())
+    let sql = "SELECT min(id) FROM messages WHERE id >= ?";
+    Ok(db.row(sql, [from], |row| row.first().int())?.flatten())
 }
 
 /// Visits the rows whose ids are in a range, both ends included.

@@ -201,11 +201,9 @@ fn is_silence(answer: &str) -> bool {
     let is_marker = |line: &str| {
         let word =
             line.trim_matches(|letter: char| !letter.is_alphanumeric() && !"[]".contains(letter));
+        let mut markers = BRACKETED.iter().chain(&BARE);
         line.len() <= LONGEST_LINE
-            && BRACKETED
-                .iter()
-                .chain(&BARE)
-                .any(|marker| one_line(word).eq_ignore_ascii_case(marker))
+            && markers.any(|marker| one_line(word).eq_ignore_ascii_case(marker))
     };
     let starts_with = |marker: &&str| {
         answer

@@ -54,11 +54,8 @@ fn obligation(row: Cells<'_, '_>, dir: &ProfileDir) -> Obligation {
     let updated_at = row.get(Column::UpdatedAt).time();
     Obligation {
         profile: if by_key.is_root() {
-            owner(
-                &dir.name,
-                Some(&row.get(Column::AdapterProfile).str()),
-                None,
-            )
+            let adapter = row.get(Column::AdapterProfile).str();
+            owner(&dir.name, Some(&adapter), None)
         } else {
             by_key
         },

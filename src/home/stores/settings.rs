@@ -189,12 +189,12 @@ impl Settings {
             ("vllm", "custom"),
         ];
         let named = self.text("model.provider")?.to_lowercase();
-        let mut own = self
+        let entries = self
             .get("custom_providers")
             .as_array()
             .into_iter()
-            .flatten()
-            .filter_map(|entry| entry["name"].as_str());
+            .flatten();
+        let mut own = entries.filter_map(|entry| entry["name"].as_str());
         if named.starts_with("custom")
             || own.any(|name| name.eq_ignore_ascii_case(&named))
             || !self.get("providers")[&named].is_null()

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use super::settings::Settings;
 use super::*;
 use crate::home::io::files;
-use crate::model::ProblemKind;
 use crate::syntax::loose;
 
 pub const FOLDER: &str = "skills";
@@ -49,12 +48,7 @@ impl Skills {
             Ok(skills) => skills,
             Err(error) if files::is_missing(&error) => Vec::new(),
             Err(error) => {
-                return Source::Unreadable(dir.problem(
-                    StoreKind::Skills,
-                    FOLDER,
-                    ProblemKind::Inaccessible,
-                    error,
-                ));
+                return Source::Unreadable(dir.inaccessible(StoreKind::Skills, FOLDER, error));
             }
         };
         let mut skills = Self {

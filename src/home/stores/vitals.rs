@@ -157,12 +157,9 @@ impl StatusFiles<'_> {
     }
 
     fn note_unfamiliar(&self, file: &str, what_is_missing: String) {
-        self.problems.note(self.dir.problem(
-            self.store,
-            file,
-            ProblemKind::Unfamiliar,
-            what_is_missing,
-        ));
+        let kind = ProblemKind::Unfamiliar;
+        let problem = self.dir.problem(self.store, file, kind, what_is_missing);
+        self.problems.note(problem);
     }
 
     fn tick(&self, file: &str) -> Option<Tick> {

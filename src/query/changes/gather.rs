@@ -18,13 +18,8 @@ pub fn all(reader: &Reader, now: Time) -> Vec<PastChange> {
         let in_snapshots = traces::snapshots_of(store)
             .iter()
             .flat_map(|(.., file)| &file.jobs);
-        for job in store
-            .jobs()
-            .jobs
-            .iter()
-            .chain(in_snapshots)
-            .filter_map(|job| job.reference())
-        {
+        let jobs = store.jobs().jobs.iter().chain(in_snapshots);
+        for job in jobs.filter_map(|job| job.reference()) {
             by_subject
                 .entry(Subject::Job(moves.present(&job).clone()))
                 .or_default();
@@ -96,11 +91,8 @@ fn of_subjects(reader: &Reader, job: &JobRef, subjects: &[Subject], now: Time) -
             .store(&place.profile)
             .into_iter()
             .flat_map(|store| traces::tool_calls_about(reader, store));
-        traces.extend(
-            calls
-                .filter(|trace| trace.subject.job() == Some(place))
-                .cloned(),
-        );
+        let own = calls.filter(|trace| trace.subject.job() == Some(place));
+        traces.extend(own.cloned());
         traces.extend(reader.recall(|memory| memory.traces(Some(place))));
     }
     let traces: Vec<Trace> = traces

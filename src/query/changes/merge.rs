@@ -163,12 +163,8 @@ impl<'a> Walk<'a> {
             );
         }
         let mut values = values.clone();
-        for field in self
-            .known
-            .keys()
-            .chain(self.unfilled.keys())
-            .filter(|field| is_whole && *field != PROFILE)
-        {
+        let seen = self.known.keys().chain(self.unfilled.keys());
+        for field in seen.filter(|field| is_whole && *field != PROFILE) {
             values.entry(field.clone()).or_default();
         }
         // By the kind of change, and when each field was last seen otherwise.
@@ -224,11 +220,8 @@ impl<'a> Walk<'a> {
     fn fill_in(&mut self, field: &str, value: &Value) {
         let creation = if value.is_null() { None } else { self.creation };
         if let Some(position) = self.unfilled.remove(field).or(creation) {
-            self.changes[position]
-                .fields
-                .entry(field.into())
-                .or_default()
-                .after = Some(value.clone());
+            let fields = &mut self.changes[position].fields;
+            fields.entry(field.into()).or_default().after = Some(value.clone());
         }
     }
 
@@ -293,11 +286,8 @@ impl<'a> Walk<'a> {
                 return;
             }
             if let Some((true, present)) = self.existence {
-                self.remove(
-                    (Some(present.at), act.began),
-                    Author::Unknown,
-                    format!("it is in {}, and was later brought back", present.source),
-                );
+                let evidence = format!("it is in {}, and was later brought back", present.source);
+                self.remove((Some(present.at), act.began), Author::Unknown, evidence);
             }
             self.creation = Some(self.changes.len());
         }
@@ -311,11 +301,8 @@ impl<'a> Walk<'a> {
                     self.unfilled.insert(field.clone(), self.changes.len());
                 }
             }
-            if !before
-                .as_ref()
-                .zip(after.as_ref())
-                .is_some_and(|(before, after)| is_same(field, before, after))
-            {
+            let both = before.as_ref().zip(after.as_ref());
+            if !both.is_some_and(|(before, after)| is_same(field, before, after)) {
                 let after = after.clone();
                 fields.insert(field.clone(), Sides { before, after });
             }
@@ -380,23 +367,16 @@ impl<'a> Walk<'a> {
             // A span narrows as traces arrive, so a change with no author goes by what it did and not by its time.
             let what = match (&change.author, change.kind) {
                 (Author::Unknown, ChangeKind::Created | ChangeKind::Removed) => String::new(),
-                (Author::Unknown, _) => serde_json::json!(
-                    change
-                        .fields
-                        .iter()
-                        .map(|(field, sides)| (field, &sides.after))
-                        .collect::<Vec<_>>()
-                )
-                .to_string(),
+                (Author::Unknown, _) => {
+                    let after = change.fields.iter().map(|(field, it)| (field, &it.after));
+                    serde_json::json!(Vec::from_iter(after)).to_string()
+                }
                 (Author::Agent(session, message), _) => format!("{} {message}", session.id),
                 (Author::Steward(generation, row), _) => format!("{generation} {row}"),
             };
             let job = change.subject.job_id().map_or("", |id| id);
-            let identity = format!(
-                "{}/{job}/{}/{what}",
-                change.subject.profile(),
-                change.kind.word()
-            );
+            let profile = change.subject.profile();
+            let identity = format!("{profile}/{job}/{}/{what}", change.kind.word());
             let repeats = earlier_alike.entry(identity.clone()).or_default();
             change.id = sha256(format!("{identity}/{repeats}"))[..10].into();
             change.name.clone_from(&name);

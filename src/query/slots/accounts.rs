@@ -157,12 +157,8 @@ impl<'a> Accounts<'a> {
         const EARLIER_FIRES: usize = 5;
         let job = JobRef::new(&self.store.dir.name, id);
         let fires = fires::with_earlier(self.reader, &job, from, EARLIER_FIRES);
-        fires
-            .iter()
-            .rev()
-            .filter(|fire| fire.at <= self.now)
-            .map(firing)
-            .collect()
+        let begun = fires.iter().rev().filter(|fire| fire.at <= self.now);
+        begun.map(firing).collect()
     }
 
     fn account(&self, id: &JobId, firings: Vec<Firing>, from: Time, visit: &mut dyn FnMut(Slot)) {

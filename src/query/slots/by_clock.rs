@@ -86,11 +86,8 @@ fn vouch_and_catch_up(
     for due in dues {
         if due.taken_by.is_some() {
             let next_stray = off_schedule.partition_point(|stray| stray.at <= due.at);
-            vouched_until = Some(
-                off_schedule
-                    .get(next_stray)
-                    .map_or(Time::MAX, |stray| stray.at),
-            );
+            let stray = off_schedule.get(next_stray);
+            vouched_until = Some(stray.map_or(Time::MAX, |stray| stray.at));
             continue;
         }
         due.is_vouched_for = vouched_until.is_some_and(|until| due.at < until);

@@ -73,11 +73,7 @@ impl Screen for Agenda {
             ("source", Some(source.into())),
         ]);
         links.copyable("job id", job.id.as_ref());
-        links.go(
-            KeyAction::Open,
-            "job",
-            job.reference().map(|job| Place::job(&job)),
-        );
+        links.open("job", job.reference().map(|job| Place::job(&job)));
         jobs::changes(context, job, links);
         if let Some(job) = job.reference() {
             ways_to_job(context, &job, links);

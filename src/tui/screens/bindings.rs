@@ -47,9 +47,7 @@ impl Screen for Bindings {
                 .map(|id| format!("{id} ({}, in {})", item.state(), it.profile)),
         )]);
         let transcript = it.session().map(|session| Place::Transcript(session, None));
-        detail
-            .links
-            .go(KeyAction::Open, "transcript", transcript.clone());
+        detail.links.open("transcript", transcript.clone());
         detail.links.go(KeyAction::Session, "", transcript);
         look_up(context, it, detail);
         let Detail { doc, links, .. } = detail;
@@ -73,11 +71,8 @@ impl Screen for Bindings {
             (
                 "ended",
                 it.ended_at.map(|at| {
-                    format!(
-                        "{}, {}",
-                        clock.both(at),
-                        it.end_reason.as_deref().unwrap_or("no reason given")
-                    )
+                    let reason = it.end_reason.as_deref().unwrap_or("no reason given");
+                    format!("{}, {reason}", clock.both(at))
                 }),
             ),
             ("user", it.user_id.clone()),

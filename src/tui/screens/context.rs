@@ -158,22 +158,17 @@ impl Context<'_> {
                 format!("log of a fire of {}", self.job_label(job))
             }
             Place::Search(text) => format!("search \"{text}\""),
-            other => Place::TABS
-                .into_iter()
-                .chain(Place::OTHERS)
-                .find(|(_, named)| named == other)
-                .map_or(String::new(), |(name, _)| name.to_lowercase()),
+            other => match Place::named().find(|(_, named)| named == other) {
+                Some((name, _)) => name.to_lowercase(),
+                None => String::new(),
+            },
         }
     }
 
     /// The plan's rows about one job.
     pub fn planned<'a>(&'a self, job: &'a JobRef) -> impl Iterator<Item = &'a Row> {
-        let rows = self
-            .shared
-            .plan
-            .iter()
-            .flatten()
-            .flat_map(|plan| &plan.rows);
+        let plans = self.shared.plan.iter().flatten();
+        let rows = plans.flat_map(|plan| &plan.rows);
         rows.filter(|row| row.job_id.as_ref() == Some(&job.id) && row.profile == job.profile)
     }
 

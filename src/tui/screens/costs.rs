@@ -103,7 +103,7 @@ impl Screen for CostsScreen {
             ),
         ]);
         if let Some(job) = it.job() {
-            links.go(KeyAction::Open, "fires", Place::Fires(Some(job.clone())));
+            links.open("fires", Place::Fires(Some(job.clone())));
             links.go(KeyAction::Fire, "", Place::Fires(Some(job.clone())));
             ways_to_job(context, &job, links);
         }

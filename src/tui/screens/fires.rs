@@ -96,18 +96,15 @@ impl Screen for Fires {
                 Tone::Accent,
                 &format!("Before this fire, {}. {effect}", change.sentence()),
             );
-            links.go(
-                KeyAction::Changes,
-                "the edit",
-                Place::History(Some(fire.job.clone())).at_row(key_of(&change.id)),
-            );
+            let edit = Place::History(Some(fire.job.clone())).at_row(key_of(&change.id));
+            links.go(KeyAction::Changes, "the edit", edit);
         }
         story(context, linked, fire, doc);
         doc.labelled([
             ("used", (fire.usage.tokens > 0).then(|| fire.usage.words())),
             ("id", fire.id.as_ref().map(ToString::to_string)),
         ]);
-        links.go(KeyAction::Open, "story", place_of_fire(fire));
+        links.open("story", place_of_fire(fire));
         offers(context, fire, links);
     }
 

@@ -129,13 +129,9 @@ fn known_values(reader: &Reader, store: &Store) -> Choices {
     chats.push("local".into());
     add(Field::FailureDeliver, chats.clone());
     add(Field::Deliver, chats);
-    add(
-        Field::Skills,
-        Skills::read(&store.dir, store.settings())
-            .present()
-            .map(Skills::usable_names)
-            .unwrap_or_default(),
-    );
+    if let Some(skills) = Skills::read(&store.dir, store.settings()).present() {
+        add(Field::Skills, skills.usable_names());
+    }
     for values in known.values_mut() {
         values.retain(|value| !reader.redactor().finds(value));
         values.sort();

@@ -33,14 +33,11 @@ pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn OpenScreen> 
             .map(Occurrence::Change)
             .collect(),
         None => {
-            let by_others = changes::all(reader, now)
-                .into_iter()
-                .filter(|change| !matches!(change.author, Author::Steward(..)));
-            applies
-                .into_iter()
-                .map(Occurrence::Apply)
-                .chain(by_others.map(Occurrence::Change))
-                .collect()
+            let mut changes = changes::all(reader, now);
+            changes.retain(|change| !matches!(change.author, Author::Steward(..)));
+            let by_others = changes.into_iter().map(Occurrence::Change);
+            let applies = applies.into_iter().map(Occurrence::Apply);
+            applies.chain(by_others).collect()
         }
     };
     events.sort_by_key(|event| std::cmp::Reverse(event.at()));
@@ -96,7 +93,7 @@ fn describe_change(
     if let Author::Agent(session, message) = &change.author {
         let conversation = Place::Transcript(session.clone(), Some(*message));
         links.go(KeyAction::Session, "conversation", conversation.clone());
-        links.go(KeyAction::Open, "", conversation);
+        links.open("", conversation);
     }
     links.offer(
         KeyAction::Unstage,
@@ -125,12 +122,8 @@ fn describe_apply(
         } else {
             Tone::Bad
         };
-        let what = format!(
-            "{} {}/{}",
-            row.action.plain().to_lowercase(),
-            row.profile,
-            row.key
-        );
+        let action = row.action.plain().to_lowercase();
+        let what = format!("{action} {}/{}", row.profile, row.key);
         let outcome = format!("{} ", row.outcome.word());
         let why = format!(": {}", row.reason.as_ref().unwrap_or(&row.detail));
         let body = [(Tone::Strong, &*what), (Tone::Plain, &why)];
@@ -214,6 +207,6 @@ impl Screen for History {
 
     fn around(&self, _: &Context<'_>, _: Option<&str>, detail: &mut Detail<'_>) {
         detail.links.go(KeyAction::Trash, "Trash", Place::Trash);
-        detail.links.go(KeyAction::Open, "", Place::Trash);
+        detail.links.open("", Place::Trash);
     }
 }

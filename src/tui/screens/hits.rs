@@ -48,37 +48,20 @@ impl Screen for Hits {
                         (!hit.active).then(|| "compacted or rewound".into()),
                     ),
                 ]);
-                links.go(
-                    KeyAction::Open,
-                    "open the hit",
-                    Place::Transcript(hit.session(), Some(hit.message_id)),
-                );
-                links.go(
-                    KeyAction::Session,
-                    "",
-                    Place::Transcript(hit.session(), None),
-                );
+                let at = |message| Place::Transcript(hit.session(), message);
+                links.open("open the hit", at(Some(hit.message_id)));
+                links.go(KeyAction::Session, "", at(None));
                 links.copyable("session id", Some(&hit.session_id));
             }
             Match::Output(hit) => {
                 let job = JobRef::new(&hit.profile, &hit.job_id);
                 doc.rule(&format!("an output of {}", context.job_label(&job)));
                 doc.text(Tone::Plain, &hit.snippet);
-                links.go(
-                    KeyAction::Open,
-                    "open the hit",
-                    Place::Output(hit.output_file.clone()),
-                );
-                let fire = hit
-                    .output_file
-                    .rsplit('/')
-                    .next()
-                    .and_then(|name| find_fire(context, &job, name));
-                links.go(
-                    KeyAction::Fire,
-                    "its fire",
-                    fire.as_ref().map(place_of_fire),
-                );
+                links.open("open the hit", Place::Output(hit.output_file.clone()));
+                let name = hit.output_file.rsplit('/').next();
+                let fire = name.and_then(|name| find_fire(context, &job, name));
+                let story = fire.as_ref().map(place_of_fire);
+                links.go(KeyAction::Fire, "its fire", story);
                 ways_to_job(context, &job, links);
                 links.copyable("path", Some(&hit.output_file));
             }

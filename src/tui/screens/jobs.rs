@@ -128,11 +128,7 @@ pub fn changes(context: &Context<'_>, job: &Job, links: &mut Links) {
         .filter_map(|row| row.change().map(Change::id))
         .collect();
     if !staged.is_empty() {
-        links.offer(
-            KeyAction::Unstage,
-            "unstage",
-            Response::Unstage(staged.clone()),
-        );
+        links.unstage(staged.clone());
     }
     let (hint, switch) = if job.enabled {
         ("pause", Change::pause(own.clone()))
@@ -226,7 +222,7 @@ impl Screen for Jobs {
                 ("plan", Some(planned)),
                 ("notepad", notes.map(|count| plural(*count, "entry"))),
             ]);
-            links.go(KeyAction::Open, "fires", Place::Fires(Some(own.clone())));
+            links.open("fires", Place::Fires(Some(own.clone())));
             links.follow(Place::Notepad(own.clone()));
             links.follow(Place::Logs(LogsOf::Job(own.clone())));
             links.follow(Place::History(Some(own.clone())));
@@ -285,11 +281,7 @@ impl Screen for Jobs {
             forms::add(context, &context.reader.home.scope_or_root()),
         );
         links.go(KeyAction::Costs, "costs", Place::Costs(Grouping::Job));
-        links.offer(
-            KeyAction::Search,
-            "search",
-            Response::Go(Place::Jobs.into()),
-        );
+        links.advertise(KeyAction::Search, "search");
         let marking = [
             KeyAction::Pause,
             KeyAction::Edit,

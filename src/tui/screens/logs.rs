@@ -66,11 +66,8 @@ pub fn page(
         LogsOf::Job(job) => (Whose::Job(job.clone()), true),
         LogsOf::Fire(job, key) => {
             links.follow(Place::Fire(job.clone(), key.clone()));
-            links.go(
-                KeyAction::Logs,
-                "job's log",
-                Place::Logs(LogsOf::Job(job.clone())),
-            );
+            let whole = Place::Logs(LogsOf::Job(job.clone()));
+            links.go(KeyAction::Logs, "job's log", whole);
             let Some(fire) = fires::named(context.reader, job, key) else {
                 return doc.text(Tone::Dim, "This home no longer keeps that fire.");
             };
@@ -78,15 +75,14 @@ pub fn page(
             (Whose::Fire(Box::new(fire)), is_open)
         }
     };
-    // The key itself is handled with the filter; this only puts it in the footer.
-    links.offer(
+
+    links.advertise(
         KeyAction::Problems,
         if ask.problems_only {
             "all levels"
         } else {
             "warnings"
         },
-        Response::Go(ask.place.clone().into()),
     );
     if let LogsOf::Job(job) | LogsOf::Fire(job, _) = of {
         links.go(
@@ -108,11 +104,7 @@ pub fn page(
             let folded = plural(all - lines.len(), "routine line");
             let text = format!("Folded: {folded} that only the time fits.");
             doc.text(Tone::Accent, &text);
-            links.offer(
-                KeyAction::Fold,
-                "unfold",
-                Response::Go(ask.place.clone().into()),
-            );
+            links.advertise(KeyAction::Fold, "unfold");
         }
     }
     let worst = lines

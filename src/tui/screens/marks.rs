@@ -77,14 +77,11 @@ pub fn offer_changes(context: &Context<'_>, links: &mut Links) {
             each(|_| true, |job| Change::Resume { job }),
         );
     }
-    links.offer(
-        KeyAction::Edit,
-        "edit",
-        match marked[..] {
-            [(_, job)] => forms::edit(context, job),
-            _ => forms::edit_several(context, &marked),
-        },
-    );
+    let form = match marked[..] {
+        [(_, job)] => forms::edit(context, job),
+        _ => forms::edit_several(context, &marked),
+    };
+    links.offer(KeyAction::Edit, "edit", form);
     links.offer(
         KeyAction::Trigger,
         "trigger",

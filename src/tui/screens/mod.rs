@@ -270,11 +270,9 @@ fn page(context: &Context<'_>, ask: &Ask, lists: &mut Vec<(Place, Box<dyn OpenSc
     }
     let mut providers = BTreeSet::new();
     if ask.filter.contains("provider:") {
-        providers.extend(
-            reader
-                .jobs()
-                .filter_map(|job| about::model_and_provider(reader, job).1),
-        );
+        for job in reader.jobs() {
+            providers.extend(about::model_and_provider(reader, job).1);
+        }
     }
     Page {
         title,
@@ -323,13 +321,10 @@ fn open(
         Place::Sessions => return Some(sessions::list(context)),
         Place::Search(_) => return Some(hits::list(context)),
         Place::Notepad(job) => return Some(notepad::list(context, job)),
-        Place::Fire(job, name) => story::page(
-            context,
-            job,
-            name,
-            ask.unfolded || !ask.filter.is_empty(),
-            detail,
-        ),
+        Place::Fire(job, name) => {
+            let unfolded = ask.unfolded || !ask.filter.is_empty();
+            story::page(context, job, name, unfolded, detail)
+        }
         Place::Transcript(session, message) => {
             transcript::page(context, ask, session, *message, detail, page)
         }

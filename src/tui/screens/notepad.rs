@@ -35,11 +35,8 @@ pub fn list(context: &Context<'_>, job: &JobRef) -> Box<dyn OpenScreen> {
     let items = notes::items(&stored, staged(context, job).map(|(key, _)| key.clone()));
     // The door is known once there is a plan, so asking for it then starts no process.
     let by_door = || {
-        context
-            .shared
-            .plan
-            .as_ref()
-            .and_then(|_| context.engine.abilities(context.reader).ok()?.no_notepad())
+        context.shared.plan.as_ref()?;
+        context.engine.abilities(context.reader).ok()?.no_notepad()
     };
     let missing = (context.reader.home.flavor == Flavor::Orchestrator)
         .then(|| "an orchestrator folder has no notepad".into())
@@ -120,11 +117,7 @@ impl Screen for Notepad {
             explain(doc, row, &context.clock);
             doc.text(row_tone(row), &row.detail);
             way_out(row, links);
-            links.offer(
-                KeyAction::Unstage,
-                "unstage",
-                Response::Unstage(vec![row.id.clone()]),
-            );
+            links.unstage(vec![row.id.clone()]);
         }
         let delete = Change::Note {
             job: self.job.clone(),

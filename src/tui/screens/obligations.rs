@@ -17,12 +17,8 @@ pub fn list(context: &Context<'_>) -> Box<dyn OpenScreen> {
 /// The fire that this belongs to or was written during, by its job and id.
 fn fire_of(context: &Context<'_>, it: &Obligation) -> Option<(JobRef, FireKey, Link)> {
     let store = context.reader.store(&it.profile)?;
-    let is_chat_reply = it.author == Sender::Turn
-        && it
-            .session_key
-            .as_deref()
-            .and_then(SessionKey::parse)
-            .is_some();
+    let key = it.session_key.as_deref().and_then(SessionKey::parse);
+    let is_chat_reply = it.author == Sender::Turn && key.is_some();
     let sends_there = |job: &str| {
         store.jobs().get(job).is_some_and(|job| {
             link::targets(context.reader, job)
@@ -113,11 +109,7 @@ impl Screen for Obligations {
         } else {
             None
         };
-        links.go(
-            KeyAction::Open,
-            "open",
-            own_story.or(transcript.clone()).or(story.clone()),
-        );
+        links.open("open", own_story.or(transcript.clone()).or(story.clone()));
         links.follow(transcript);
         links.follow(Place::Bindings.filtered(&it.surface.chat_id));
         links.follow(story);

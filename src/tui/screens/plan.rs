@@ -29,12 +29,8 @@ impl Screen for Rows {
     type Item = Row;
 
     fn detail(&self, context: &Context<'_>, it: &Row, Detail { doc, links, .. }: &mut Detail<'_>) {
-        doc.rule(&format!(
-            "{} {}  {}",
-            it.action.plain(),
-            it.label(),
-            it.job_id.as_deref().unwrap_or_default()
-        ));
+        let id = it.job_id.as_deref().unwrap_or_default();
+        doc.rule(&format!("{} {}  {id}", it.action.plain(), it.label()));
         let failed = context
             .shared
             .outcomes
@@ -51,11 +47,7 @@ impl Screen for Rows {
         doc.text(tone, &it.detail);
         way_out(it, links);
         if !it.keep_live.is_empty() {
-            links.offer(
-                KeyAction::Copy,
-                "keep live value: copy lines",
-                Response::Go(Place::Plan.into()),
-            );
+            links.advertise(KeyAction::Copy, "keep live value: copy lines");
             links.copyable("setup lines", Some(it.keep_live.join("\n")));
         }
         if !it.included || matches!(it.step, Step::Write(_) | Step::Base) {
@@ -63,26 +55,15 @@ impl Screen for Rows {
             links.offer(KeyAction::Mark, hint, Response::Toggle(it.id.clone()));
         }
         if let Some(change) = it.change() {
-            links.offer(
-                KeyAction::Unstage,
-                "unstage",
-                Response::Unstage(vec![change.id()]),
-            );
+            links.unstage(vec![change.id()]);
         }
         if let Some(Change::Note { job, key, .. }) = it.change() {
-            links.offer(
-                KeyAction::Edit,
-                "edit",
-                notepad::editor(context, job, Some(key)),
-            );
+            let editor = notepad::editor(context, job, Some(key));
+            links.offer(KeyAction::Edit, "edit", editor);
         }
-        if let Some(job) = it
-            .job_id
-            .as_ref()
-            .map(|id| JobRef::new(&it.profile, id))
-            .filter(|job| context.reader.job(job).is_some())
-        {
-            links.go(KeyAction::Open, "job", Place::job(&job));
+        let job = it.job_id.as_ref().map(|id| JobRef::new(&it.profile, id));
+        if let Some(job) = job.filter(|job| context.reader.job(job).is_some()) {
+            links.open("job", Place::job(&job));
             ways_to_job(context, &job, links);
         }
         links.copyable(
@@ -103,11 +84,8 @@ impl Screen for Rows {
     }
 
     fn banner(&self, _: &Context<'_>, banner: &mut Doc<'_>) {
-        for plan in self
-            .plan
-            .iter()
-            .flatten()
-            .filter(|plan| !plan.rows.is_empty())
+        if let Some(Ok(plan)) = &self.plan
+            && !plan.rows.is_empty()
         {
             banner.marked(
                 (Tone::Strong, &format!("Plan {}: ", plan.short_hash())),

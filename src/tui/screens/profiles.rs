@@ -29,7 +29,7 @@ impl Screen for Profiles {
             doc.text(Tone::Bad, &format!("cannot read {problem}"));
         }
         doc.facts(&described);
-        links.go(KeyAction::Open, "other files", Place::Files(name.clone()));
+        links.open("other files", Place::Files(name.clone()));
         links.follow(Place::Logs(LogsOf::Profile(name.clone())));
         if store.dir.flavor == Flavor::Hermes {
             let engaged = store.emergency_stop().0.is_none();

@@ -21,11 +21,7 @@ impl Screen for Sessions {
     ) {
         doc.rule(&it.id);
         doc.facts(&facts::of_session(it, &context.clock));
-        links.go(
-            KeyAction::Open,
-            "transcript",
-            Place::Transcript(it.reference(), None),
-        );
+        links.open("transcript", Place::Transcript(it.reference(), None));
         links.go(
             KeyAction::Session,
             "",

@@ -54,12 +54,9 @@ pub(super) fn story(context: &Context<'_>, linked: &LinkedFire, fire: &Fire, doc
     };
     for line in log_lines(context.reader, &query) {
         let nearby = line.nearby_mark();
-        let lead = format!(
-            "{}{}{}{nearby}",
-            pad("", 5),
-            pad(&line.level.word().to_lowercase(), 10),
-            pad(&context.clock.time_of_day(line.time), 10)
-        );
+        let level = line.level.word().to_lowercase();
+        let time = context.clock.time_of_day(line.time);
+        let lead = format!("     {level:<10}{time:<10}{nearby}");
         doc.one_line(
             logs::tone(line.level),
             &(lead + line.message.lines().next().unwrap_or_default()),
@@ -127,7 +124,7 @@ pub fn page(
         .output
         .as_ref()
         .map(|it| Place::Output(it.path.clone()));
-    links.go(KeyAction::Open, "", transcript.or(output));
+    links.open("", transcript.or(output));
     offers(context, &fire, links);
     match (
         session.and_then(|session| sessions::transcript(context.reader, &session, true).ok()),

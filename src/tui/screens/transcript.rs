@@ -152,11 +152,8 @@ pub fn page(
         doc.facts(&facts::of_session(link, &context.clock));
         doc.blank();
         let own;
-        (own, rest) = rest.split_at(
-            rest.iter()
-                .take_while(|message| message.session_id == link.id)
-                .count(),
-        );
+        let of_link = rest.iter().take_while(|it| it.session_id == link.id);
+        (own, rest) = rest.split_at(of_link.count());
         let starts = turns(context, own, unfolded, doc);
         if own.is_empty() {
             doc.text(Tone::Dim, "No messages.");
@@ -176,22 +173,15 @@ pub fn page(
         .or(last.started_at);
     page.live = last.ended_at.is_none()
         && spoke.is_some_and(|at| context.clock.now.since(at) < crate::model::time::HOUR);
-    links.offer(
-        KeyAction::Fold,
-        if unfolded { "fold" } else { "unfold" },
-        Response::Go(ask.place.clone().into()),
-    );
+    links.advertise(KeyAction::Fold, if unfolded { "fold" } else { "unfold" });
     let bindings = context
         .reader
         .store(&session.store)
         .map_or(&[][..], |store| &store.routing().bindings);
-    let bound = || {
-        bindings
-            .iter()
-            .find(|binding| binding.session_id.as_ref() == Some(&first.id))?
-            .job_id
-            .clone()
-    };
+    let own = bindings
+        .iter()
+        .find(|it| it.session_id.as_ref() == Some(&first.id));
+    let bound = || own?.job_id.clone();
     if let Some(job) = job_of(&first.id)
         .or_else(bound)
         .map(|id| JobRef::new(&first.profile, &id))

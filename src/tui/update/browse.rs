@@ -177,13 +177,8 @@ impl Update<'_> {
     }
 
     fn copy(&mut self, action: KeyAction) {
-        match self
-            .model
-            .view
-            .page
-            .as_ref()
-            .and_then(|page| page.copy.first())
-        {
+        let page = self.model.view.page.as_ref();
+        match page.and_then(|page| page.copy.first()) {
             None => self.model.say(Tone::Dim, "There is nothing to copy here."),
             Some((_, value)) if action == KeyAction::Copy => {
                 self.effects.push(Effect::Copy(value.clone()))
@@ -320,18 +315,12 @@ impl Update<'_> {
                 self.plan(None);
             }
             Response::EditNote(note) => {
-                self.model.mode = Mode::Note(Box::new(NoteEditor::open(
-                    *note,
-                    &self.model.drafts,
-                    &self.model.redactor,
-                )))
+                let editor = NoteEditor::open(*note, &self.model.drafts, &self.model.redactor);
+                self.model.mode = Mode::Note(Box::new(editor));
             }
             Response::EditJob(job) => {
-                self.model.mode = Mode::Form(Box::new(JobForm::open(
-                    *job,
-                    &self.model.drafts,
-                    &self.model.redactor,
-                )));
+                let form = JobForm::open(*job, &self.model.drafts, &self.model.redactor);
+                self.model.mode = Mode::Form(Box::new(form));
                 self.ask();
             }
             Response::OpenHost(host) => self.effects.push(Effect::OpenHost(host)),

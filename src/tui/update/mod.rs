@@ -306,11 +306,8 @@ impl Update<'_> {
             view.scroll = page.start.unwrap_or(0);
             view.following = page.live && page.start.is_none();
         }
-        if let Some(hit) = page
-            .hits
-            .iter()
-            .find(|hit| **hit >= view.scroll)
-            .or(page.hits.first())
+        let next = page.hits.iter().find(|hit| **hit >= view.scroll);
+        if let Some(hit) = next.or(page.hits.first())
             && std::mem::take(&mut view.seeking)
         {
             view.scroll = *hit;

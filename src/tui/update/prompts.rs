@@ -121,11 +121,8 @@ impl Update<'_> {
                 self.jump(self.model.first_place().clone());
             }
             (view, _) => {
-                for (_, place) in Place::TABS
-                    .into_iter()
-                    .chain(Place::OTHERS)
-                    .filter(|(name, _)| name.eq_ignore_ascii_case(view))
-                {
+                let named = Place::named().find(|(name, _)| name.eq_ignore_ascii_case(view));
+                if let Some((_, place)) = named {
                     self.jump(place);
                 }
             }

@@ -52,12 +52,7 @@ impl Canvas<'_> {
     }
 
     pub fn lines(&mut self, area: Rect, lines: &[Line], scroll: usize) {
-        for (row, line) in lines
-            .iter()
-            .skip(scroll)
-            .take(area.height.into())
-            .enumerate()
-        {
+        for (line, row) in lines.iter().skip(scroll).zip(0..area.height.into()) {
             self.line(area, row, line);
         }
     }

@@ -22,14 +22,12 @@ fn field(
     text: &TextArea<'_>,
     focused: bool,
 ) {
-    canvas.label(
-        area,
-        if focused {
-            model.piece(Tone::Accent, format!("> {label}"))
-        } else {
-            model.piece(Tone::Dim, format!("  {label}"))
-        },
-    );
+    let label = if focused {
+        model.piece(Tone::Accent, format!("> {label}"))
+    } else {
+        model.piece(Tone::Dim, format!("  {label}"))
+    };
+    canvas.label(area, label);
     let value = Rect {
         x: area.x.saturating_add(LABELS),
         ..area
@@ -192,12 +190,8 @@ fn next_runs(preview: &mut Doc<'_>, form: &JobForm, now: Time) {
     let later = schedule.runs_after(stored.unwrap_or(now).max(now), &clock.zone);
     let runs: Vec<_> = stored.into_iter().chain(later).take(3).collect();
     preview.text(Tone::Good, &schedule.in_words());
-    preview.text(
-        Tone::Plain,
-        &if runs.is_empty() {
-            "none: that time has passed".into()
-        } else {
-            clock.series(&runs)
-        },
-    );
+    match runs[..] {
+        [] => preview.text(Tone::Plain, "none: that time has passed"),
+        _ => preview.text(Tone::Plain, &clock.series(&runs)),
+    }
 }

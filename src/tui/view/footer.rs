@@ -34,13 +34,10 @@ fn browse_hints(model: &Model, area: Rect, kept: usize) -> Vec<Line> {
             plan.work()
                 .any(|row| row.change().is_some() || view.place == Place::Plan)
         });
+    let has_hits = page.clone().any(|page| !page.hits.is_empty());
     let first = [
         (pending, KeyAction::Apply, "apply"),
-        (
-            page.clone().any(|page| !page.hits.is_empty()),
-            KeyAction::NextHit,
-            "next match",
-        ),
+        (has_hits, KeyAction::NextHit, "next match"),
     ];
     let is_roomy = area.width >= 100;
     let is_text = view.place.is_text();

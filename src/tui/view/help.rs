@@ -38,12 +38,8 @@ pub fn lines(model: &Model) -> Vec<Line> {
     let blocks: Vec<_> = keys.chain([("Signs", signs.into())]).collect();
     let mut lines = Vec::new();
     for side_by_side in blocks.chunks((usize::from(model.size.0) / COLUMN).clamp(1, 3)) {
-        for row in 0..side_by_side
-            .iter()
-            .map(|(_, rows)| rows.len() + 2)
-            .max()
-            .unwrap_or(0)
-        {
+        let tallest = side_by_side.iter().map(|(_, rows)| rows.len() + 2).max();
+        for row in 0..tallest.unwrap_or(0) {
             let mut line = Line::new();
             for (column, (title, rows)) in side_by_side.iter().enumerate() {
                 line.push(piece(

@@ -7,18 +7,15 @@ use crate::tui::palette::palette_choices;
 
 pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let (title, choices, chosen): (_, Vec<Line>, _) = match &model.mode {
-        Mode::Palette { typed, choice } => (
-            if model.moving.is_empty() {
-                "Go to"
-            } else {
-                "Move to which profile?"
-            },
-            palette_choices(model, typed)
-                .iter()
-                .map(|command| vec![model.piece(Tone::Plain, format!("  {command}"))])
-                .collect(),
-            *choice,
-        ),
+        Mode::Palette { typed, choice } => {
+            let title = match model.moving[..] {
+                [] => "Go to",
+                _ => "Move to which profile?",
+            };
+            let line = |command| vec![model.piece(Tone::Plain, format!("  {command}"))];
+            let commands = palette_choices(model, typed);
+            (title, commands.iter().map(line).collect(), *choice)
+        }
         Mode::CopyField { choice } => {
             let fields = model.view.page.iter().flat_map(|page| &page.copy).zip(1..);
             let line = |((label, value), number): (&(&str, Shown), u8)| {

@@ -69,14 +69,12 @@ fn losses(doc: &mut Doc<'_>, model: &Model, review: &Review) {
         doc.marked((Tone::Warn, " ! "), (Tone::Plain, warning));
     }
     let erases = rows.iter().any(|(row, _)| row.action == Action::Purge);
-    doc.text(
-        Tone::Plain,
-        if erases {
-            " What is erased from Trash cannot be brought back."
-        } else {
-            " Each job is copied to Trash first. No copy, no delete."
-        },
-    );
+    let assurance = if erases {
+        " What is erased from Trash cannot be brought back."
+    } else {
+        " Each job is copied to Trash first. No copy, no delete."
+    };
+    doc.text(Tone::Plain, assurance);
 }
 
 /// The part that scrolls, and the lines that stay under it.
@@ -115,14 +113,11 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
             _ if plan.work().next().is_none() => {
                 foot.text(Tone::Warn, " Nothing here can be applied.")
             }
-            Some(phrase) => foot.hanging(
-                &[],
-                &[
-                    (Tone::Bad, &format!(" Type \"{phrase}\" to apply: ")),
-                    (Tone::Plain, &review.typed),
-                    (Tone::Hit, "_"),
-                ],
-            ),
+            Some(phrase) => {
+                let prompt = format!(" Type \"{phrase}\" to apply: ");
+                let typed = (Tone::Plain, &*review.typed);
+                foot.hanging(&[], &[(Tone::Bad, &prompt), typed, (Tone::Hit, "_")])
+            }
             None => foot.text(Tone::Accent, " Apply? [y/n]"),
         }
         return (doc.lines, foot.lines);
@@ -148,13 +143,10 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
                 let detail = outcome.reason.as_ref().unwrap_or(&row.detail);
                 heading(&mut doc, Tone::Good, "applied", row, detail);
             }
-            Some(Event::Finished { outcome, .. }) => heading(
-                &mut doc,
-                Tone::Bad,
-                &outcome.outcome.word(),
-                row,
-                outcome.reason.as_deref().unwrap_or_default(),
-            ),
+            Some(Event::Finished { outcome, .. }) => {
+                let reason = outcome.reason.as_deref().unwrap_or_default();
+                heading(&mut doc, Tone::Bad, &outcome.outcome.word(), row, reason)
+            }
         }
     }
     match &review.stage {

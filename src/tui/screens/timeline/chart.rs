@@ -155,12 +155,8 @@ impl Timeline {
         // Each job's latest miss in turn; `[` and `]` reach the others.
         let is_on_miss = lens.cursor.is_some()
             && selected.is_some_and(|position| marks[position].sign == Glyph::Missed);
-        let in_turn = self
-            .lanes
-            .iter()
-            .cycle()
-            .skip(at + usize::from(is_on_miss))
-            .take(self.lanes.len());
+        let first = at + usize::from(is_on_miss);
+        let in_turn = self.lanes.iter().cycle().skip(first).take(self.lanes.len());
         match in_turn
             .into_iter()
             .find_map(|lane| Some((lane, *lane.misses.last()?)))
@@ -280,7 +276,7 @@ impl Screen for Timeline {
                     "Hermes does not go back for a missed run. Trigger the job if it cannot wait.",
                 );
             }
-            detail.links.go(KeyAction::Open, "", Place::job(&lane.job));
+            detail.links.open("", Place::job(&lane.job));
             ways_to_job(context, &lane.job, &mut detail.links);
             jobs::changes(context, job, &mut detail.links);
         }
@@ -311,11 +307,8 @@ impl Screen for Timeline {
         } else if since.is_empty() {
             banner.clipped(Tone::Good, "No job is failing.", (Tone::Bad, &missed));
         } else {
-            banner.clipped(
-                Tone::Bad,
-                &format!("{} failing: {}", failing.len(), since.join(", ")),
-                (Tone::Bad, &missed),
-            );
+            let text = format!("{} failing: {}", failing.len(), since.join(", "));
+            banner.clipped(Tone::Bad, &text, (Tone::Bad, &missed));
         }
         let legend = LEGEND.iter().flat_map(|(sign, means)| {
             let (tone, glyph) = sign.look();

@@ -27,8 +27,7 @@ pub(super) fn describe(
             Tone::Accent,
             &format!("EDITED: {}. {effect}", change.sentence()),
         );
-        return links.go(
-            KeyAction::Open,
+        return links.open(
             "the edit",
             Place::History(Some(job.clone())).at_row(key_of(&change.id)),
         );
@@ -81,7 +80,7 @@ pub(super) fn describe(
     {
         Some(fire) => {
             write_verdict(&fire, doc);
-            links.go(KeyAction::Open, "fire", place_of_fire(&fire));
+            links.open("fire", place_of_fire(&fire));
             ways_to_parts(&fire, links);
             links.copyable("fire id", fire.id.as_ref());
         }
