@@ -1,15 +1,17 @@
 //! The container that Hermes runs in, as Docker's or Podman's command shows it from the host.
 
-use crate::child;
-use crate::model::error::{Error, Result};
-use crate::syntax::json::value_or_null;
-use crate::text::one_line;
-use serde_json::Value;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::child;
+use crate::model::{Error, Result};
+use crate::syntax::json::value_or_null;
+use crate::text::one_line;
 
 /// Where the official image keeps the home.
 const USUAL_HOME: &str = "/opt/data";
@@ -29,13 +31,8 @@ impl ContainerEngine {
         let folders = std::env::var_os("PATH").unwrap_or_default();
         let is_installed =
             |name: &&str| std::env::split_paths(&folders).any(|folder| folder.join(name).is_file());
-        Self(
-            ["docker", "podman"]
-                .into_iter()
-                .find(is_installed)
-                .unwrap_or("docker")
-                .into(),
-        )
+        let program = ["docker", "podman"].into_iter().find(is_installed);
+        Self(program.unwrap_or("docker").into())
     }
 
     fn run(&self, arguments: &[&str]) -> Result<String> {
@@ -52,11 +49,8 @@ impl ContainerEngine {
             Some(status) => {
                 let said = [one_line(&ran.stderr), one_line(&ran.stdout)];
                 let said = said.into_iter().find(|said| !said.is_empty());
-                format!(
-                    "{} failed: {}",
-                    arguments[0],
-                    said.unwrap_or(status.to_string())
-                )
+                let said = said.unwrap_or(status.to_string());
+                format!("{} failed: {said}", arguments[0])
             }
             None => format!("did not answer in {} s", PATIENCE.as_secs()),
         };
@@ -83,12 +77,8 @@ impl ContainerEngine {
             mounts.0.iter().any(|(host, _)| host == folder)
                 || mounts.to_host(&home_inside(it)).as_deref() == Some(folder)
         };
-        Some(
-            described.as_array()?.iter().find(has_it)?["Name"]
-                .as_str()?
-                .trim_start_matches('/')
-                .into(),
-        )
+        let name = &described.as_array()?.iter().find(has_it)?["Name"];
+        Some(name.as_str()?.trim_start_matches('/').into())
     }
 }
 
@@ -117,14 +107,8 @@ impl Mounts {
                 it["Destination"].as_str()?.into(),
             ))
         };
-        Self(
-            described["Mounts"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(mount)
-                .collect(),
-        )
+        let listed = described["Mounts"].as_array().into_iter().flatten();
+        Self(listed.filter_map(mount).collect())
     }
 
     pub fn to_host(&self, inside: &Path) -> Option<PathBuf> {
@@ -175,12 +159,9 @@ impl Eq for Container {}
 impl Container {
     pub fn find(engine: ContainerEngine, name: &str) -> Result<Self> {
         const HINT: &str = "Check the name, and that you may use the engine. Without --container, --home DIR still reads the home.";
-        let found = engine.inspect(&[name]).map_err(|error| {
-            if error.hint.is_some() {
-                error
-            } else {
-                error.hint(HINT)
-            }
+        let found = engine.inspect(&[name]).map_err(|error| match error.hint {
+            Some(_) => error,
+            None => error.hint(HINT),
         })?;
         Ok(Self {
             engine,
@@ -202,15 +183,9 @@ impl Container {
     /// Runs a shell script inside, as the user if one is given. Its arguments are never read as shell.
     pub fn script(&self, user: Option<&str>, script: &str, arguments: &[&str]) -> Result<String> {
         let as_user: Vec<&str> = user.into_iter().flat_map(|user| ["--user", user]).collect();
-        self.engine.run(
-            &[
-                &["exec"],
-                &as_user[..],
-                &["--", &self.name, "sh", "-c", script, "sh"],
-                arguments,
-            ]
-            .concat(),
-        )
+        let shell = ["--", &self.name, "sh", "-c", script, "sh"];
+        let words = [&["exec"], &as_user[..], &shell, arguments];
+        self.engine.run(&words.concat())
     }
 
     pub fn sighting(&self) -> Arc<Sighting> {
@@ -223,23 +198,21 @@ impl Container {
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
         last.take_if(|(taken, _)| taken.elapsed() > life);
-        last.get_or_insert_with(|| {
+        let (_, sighting) = last.get_or_insert_with(|| {
             let sighting = Arc::new(self.look());
             (Instant::now(), sighting)
-        })
-        .1
-        .clone()
+        });
+        sighting.clone()
     }
 
     pub fn look(&self) -> Sighting {
         // A process may end while the list is read.
         match self.script(None, "cat /proc/[0-9]*/stat 2>/dev/null; true", &[]) {
-            Ok(lines) => Sighting::Running(
-                lines
-                    .lines()
-                    .filter_map(|line| Some((line.split(' ').next()?.parse().ok()?, line.into())))
-                    .collect(),
-            ),
+            Ok(lines) => {
+                let by_pid =
+                    |line: &str| Some((line.split(' ').next()?.parse().ok()?, line.into()));
+                Sighting::Running(lines.lines().filter_map(by_pid).collect())
+            }
             Err(failure) => match self.engine.inspect(&[&self.name]) {
                 Ok(found) => match found[0]["State"]["Status"].as_str() {
                     Some("running") | None => Sighting::Unknown(failure),

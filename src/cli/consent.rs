@@ -1,18 +1,20 @@
 //! The path of every headless write: print the plan, get consent, apply, report.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
-use crate::cli::output::{error_json, unless_closed};
-use crate::cli::review;
-use crate::engine::{Event, Report, Request};
-use crate::model::error::{Error, Result};
-use crate::plan::row::{Outcome, Step};
-use crate::plan::{Confirmed, Consent, Plan};
-use crate::text::pad;
-use serde_json::json;
+use crate::plan::Row;
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::io::{IsTerminal, Write};
+
+use serde_json::json;
+
+use super::context::{Context, Exit};
+use super::flags::ConsentFlags;
+use super::output::{error_json, unless_closed};
+use super::review;
+use crate::engine::{Event, Report, Request};
+use crate::model::{Error, Result};
+use crate::plan::{Confirmed, Consent, Outcome, Plan, Step};
+use crate::text::pad;
 
 /// The operator's answer, or `None` when there is no terminal to ask on.
 pub fn ask(question: &str) -> Option<String> {
@@ -25,7 +27,9 @@ pub fn ask(question: &str) -> Option<String> {
     Some(answer.trim().into())
 }
 
-pub fn is_yes(answer: &str) -> bool {
+/// False where there is no terminal to ask on.
+pub fn agrees(question: &str) -> bool {
+    let answer = ask(&format!("{question} [y/N] ")).unwrap_or_default();
     matches!(answer.to_lowercase().as_str(), "y" | "yes")
 }
 
@@ -56,9 +60,8 @@ fn confirm(plan: &Plan, flags: &ConsentFlags) -> Result<Confirmed> {
         Some(phrase) => plan.confirm(Consent::Typed(&ask(&format!(
             "Type \"{phrase}\" to apply: "
         ))?)),
-        None => ask("Apply? [y/N] ")
-            .filter(|answer| is_yes(answer))
-            .and_then(|_| plan.confirm(Consent::Yes)),
+        None if agrees("Apply?") => plan.confirm(Consent::Yes),
+        None => None,
     };
     let needed = if phrase.is_some() {
         format!("--plan-hash {hash} --reviewed")
@@ -73,13 +76,9 @@ fn confirm(plan: &Plan, flags: &ConsentFlags) -> Result<Confirmed> {
 
 impl Context<'_> {
     pub(super) fn show_plan(&mut self, plan: &Plan) -> Result<()> {
-        let text = review::plan_text(
-            plan,
-            &self.picks,
-            &self.engine.place(),
-            &self.engine.clock(),
-            &self.out.redactor,
-        );
+        let place = self.engine.place();
+        let clock = self.engine.clock();
+        let text = review::plan_text(plan, &self.picks, &place, &clock, &self.out.redactor);
         self.out.tell(&text)
     }
 
@@ -90,14 +89,8 @@ impl Context<'_> {
         error: Option<&Error>,
     ) -> Result<()> {
         if self.out.json {
-            unless_closed(
-                self.out.list(
-                    "rows",
-                    plan.rows
-                        .iter()
-                        .map(|row| review::row_json(row, &self.picks, report)),
-                ),
-            )?;
+            let row = |row| review::row_json(row, &self.picks, report);
+            unless_closed(self.out.list("rows", plan.rows.iter().map(row)))?;
         }
         let mut beside =
             json!({"hash": plan.hash, "summary": plan.summary(), "unowned": plan.unowned});
@@ -127,10 +120,8 @@ impl Context<'_> {
         let left = plan.rows.iter().any(|row| row.step == Step::Blocked);
         Ok(if tried_and_failed {
             Exit::Failed
-        } else if left {
-            Exit::NeedsOperator
         } else {
-            Exit::Done
+            Exit::needs_operator_if(left)
         })
     }
 
@@ -148,15 +139,8 @@ impl Context<'_> {
         self.engine.require_writable()?;
         let confirmed = confirm(plan, flags)?;
         self.out.working("checking the plan again");
-        let labels: HashMap<_, _> = plan
-            .work()
-            .map(|row| {
-                (
-                    &row.id,
-                    format!("{} {}", row.action.plain().to_lowercase(), row.label()),
-                )
-            })
-            .collect();
+        let label = |row: &Row| format!("{} {}", row.action.plain().to_lowercase(), row.label());
+        let labels: HashMap<_, _> = plan.work().map(|row| (&row.id, label(row))).collect();
         let out = std::cell::RefCell::new(&mut *self.out);
         let finished = Cell::new(0);
         let watch = |event| {
@@ -170,11 +154,8 @@ impl Context<'_> {
                         .or(outcome.job_id.map(|id| format!("its id is {id}")));
                     let more = more.map(|more| format!(": {more}")).unwrap_or_default();
                     // After a hang-up there is no terminal to print on, and the apply must still end in order.
-                    let _ = out.tell(&format!(
-                        "  {} {}{more}",
-                        pad(&outcome.outcome.word(), 11),
-                        label(row)
-                    ));
+                    let word = pad(&outcome.outcome.word(), 11);
+                    let _ = out.tell(&format!("  {word} {}{more}", label(row)));
                     finished.update(|count| count + 1);
                     out.working(&format!("{} of {} rows done", finished.get(), labels.len()));
                 }

@@ -1,17 +1,16 @@
 //! Runs any list for a command: `--where`, `--sort`, the limit, and the table or the JSON.
 
-use super::output::encode;
-use rayon::prelude::*;
 use std::marker::PhantomData;
 
 use clap::Args;
+use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::context::{Context, Count};
-use super::output::Out;
+use super::output::{Out, encode};
 use super::sorting::{Sorting, column_names};
 use crate::lists::{Column, Items, Listed, Printed, Scene, Selection, ShownOn};
-use crate::model::error::{Error, Result};
-use crate::model::order::SortKey;
+use crate::model::{Error, Result, SortKey};
 
 const ENCODED_AT_ONCE: usize = 500;
 
@@ -47,17 +46,12 @@ impl<T: Printed> Choice<T> {
             (filter, _) = filter.split_off_columns();
         }
         let sorting = self.sort.as_deref().map(Sorting::parse::<T>);
+        let is_descending = sorting.as_ref().is_some_and(|it| it.is_descending);
         Ok(Picker {
             scene,
             typed: self.typed().into(),
             is_idle: filter.is_empty() && sorting.is_none(),
-            selection: Selection::new(
-                filter,
-                sorting
-                    .as_ref()
-                    .is_some_and(|sorting| sorting.is_descending),
-                limit,
-            ),
+            selection: Selection::new(filter, is_descending, limit),
             sorting,
             limit,
             has_items: false,
@@ -168,7 +162,7 @@ pub struct Picked<'a, T> {
     unmatched: Option<String>,
 }
 
-impl<T: Printed> Picked<'_, T> {
+impl<'a, T: Printed> Picked<'a, T> {
     /// Says what is doubtful about the filter, and returns what to print if no item is left.
     pub fn remark(&self, scene: &Scene<'_>, out: &mut Out) -> String {
         for warning in &self.warnings {
@@ -189,11 +183,8 @@ impl<T: Printed> Picked<'_, T> {
     pub fn print(self, name: &'static str, scene: &Scene<'_>, out: &mut Out) -> Result<Count> {
         let empty = self.remark(scene, out);
         if out.json {
-            let mut items = self.items;
-            let pages = std::iter::from_fn(|| {
-                Some(Vec::from_iter(items.by_ref().take(ENCODED_AT_ONCE)))
-                    .filter(|page| !page.is_empty())
-            });
+            let chunks = self.items.chunks(ENCODED_AT_ONCE);
+            let pages = chunks.into_iter().map(Vec::from_iter);
             let encoded = |page: Vec<T>| {
                 page.par_iter()
                     .map(|item| encode(scene.redactor, &item.json(scene)))
@@ -204,6 +195,19 @@ impl<T: Printed> Picked<'_, T> {
             table(self.items, &empty, scene, out)?;
         }
         Ok(self.count)
+    }
+
+    /// The items for a command that describes each in full. Says so if there are none.
+    pub fn described(
+        self,
+        scene: &Scene<'_>,
+        out: &mut Out,
+    ) -> Result<impl Iterator<Item = T> + use<'a, T>> {
+        let empty = self.remark(scene, out);
+        if self.count.total == 0 {
+            out.line(&empty)?;
+        }
+        Ok(self.items)
     }
 
     /// The items for a write, to which a doubt about the filter is an error.

@@ -1,13 +1,15 @@
 //! The small demo's logs, and the outage that they tell of.
 
-use crate::demo::scribe::Written;
-use crate::demo::script::JobScript;
-use crate::model::slot::Outage;
-use crate::model::time::{HOUR, MINUTE, Time};
-use jiff::tz::TimeZone;
-use serde_json::json;
+use itertools::Itertools;
 use std::io::Write;
 use std::path::Path;
+
+use jiff::tz::TimeZone;
+use serde_json::json;
+
+use super::scribe::Written;
+use super::script::JobScript;
+use crate::model::{HOUR, MINUTE, Outage, Time};
 
 /// The gateway was killed the day before, and stayed down for seven hours.
 pub fn outage(now: Time) -> Outage {
@@ -55,11 +57,8 @@ impl LoggedRun<'_> {
             format!("cron.scheduler: Starting job '{}' (ID: {id})", job.name),
         )];
         if let Some(session) = &self.session {
-            entries.push(entry(
-                &claimed.plus(2),
-                "INFO",
-                format!("[{session}] agent.tools: terminal ran: {}", job.command),
-            ));
+            let text = format!("[{session}] agent.tools: terminal ran: {}", job.command);
+            entries.push(entry(&claimed.plus(2), "INFO", text));
         }
         entries.push(match self.error.map(|error| error.lines().last().unwrap_or_default()) {
             Some(error) => {
@@ -71,14 +70,9 @@ impl LoggedRun<'_> {
             None => entry(finished, "INFO", format!("cron.scheduler: Job '{id}' is done")),
         });
         if let Some(error) = self.delivery_error {
-            entries.push(entry(
-                finished,
-                "ERROR",
-                format!(
-                    "cron.scheduler: Job '{id}' could not post to {}: {error}",
-                    job.deliver
-                ),
-            ));
+            let to = &job.deliver;
+            let text = format!("cron.scheduler: Job '{id}' could not post to {to}: {error}");
+            entries.push(entry(finished, "ERROR", text));
         }
         entries
     }
@@ -97,27 +91,16 @@ fn append(dir: &Path, file: &str, text: &str) -> Written {
 pub fn write(dir: &Path, mut entries: Vec<Happening>) -> Written {
     entries.sort_by_key(|entry| entry.at);
     let line = |entry: &Happening| {
-        format!(
-            "{} {} {}\n",
-            entry.at.format(&TimeZone::UTC, "%Y-%m-%d %H:%M:%S,%3f"),
-            entry.level,
-            entry.text
-        )
+        let at = entry.at.format(&TimeZone::UTC, "%Y-%m-%d %H:%M:%S,%3f");
+        format!("{at} {} {}\n", entry.level, entry.text)
     };
     append(
         dir,
         "agent.log",
         &entries.iter().map(line).collect::<String>(),
     )?;
-    append(
-        dir,
-        "errors.log",
-        &entries
-            .iter()
-            .filter(|entry| entry.level != "INFO")
-            .map(line)
-            .collect::<String>(),
-    )
+    entries.retain(|entry| entry.level != "INFO");
+    append(dir, "errors.log", &entries.iter().map(line).join(""))
 }
 
 /// Records the restart after the outage, and returns what the gateway logged of it.

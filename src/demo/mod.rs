@@ -7,12 +7,14 @@ mod scribe;
 mod script;
 mod small;
 
+use std::path::Path;
+
 use crate::home::DEMO_MARKER;
-use crate::model::error::{Context, Error, Result};
-use crate::model::time::Time;
+use crate::model::error::Context;
+use crate::model::{Error, Result, Time};
+
 pub use scheduler::Scheduler;
 pub use small::rehearse;
-use std::path::Path;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Size {
@@ -34,9 +36,7 @@ pub fn write(
     now: Time,
     progress: &dyn Fn(usize, usize) -> bool,
 ) -> Result<()> {
-    if dir.symlink_metadata().is_ok()
-        && !std::fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_none())
-    {
+    if crate::home::io::files::is_taken(dir) {
         return Err(Error::failed(format!(
             "{} exists and is not an empty folder",
             dir.display()

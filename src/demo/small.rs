@@ -1,21 +1,21 @@
 //! The small demo: two weeks in the life of three profiles, and a little history of our own.
 
-use crate::demo::scribe::{Scribe, SessionRow, Turn, Written, hex};
-use crate::demo::script::{ChatScript, Ending, JobScript, Rewrite};
-use crate::demo::{diary, script};
-use crate::engine::{Engine, Request};
-use crate::home::{ENV, SUBSCRIPTIONS};
-use crate::model::error::{Context, Error, Result};
-use crate::model::fields::{Field, Patch};
-use crate::model::fire::Status;
-use crate::model::schedule::Schedule;
-use crate::model::slot::Outage;
-use crate::model::time::{DAY, HOUR, MINUTE, Time};
-use crate::plan::Consent;
-use crate::plan::change::Change;
+use super::scribe::ending_of;
+use std::path::{Path, PathBuf};
+
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
-use std::path::{Path, PathBuf};
+
+use super::diary;
+use super::scribe::{Scribe, SessionRow, Turn, Written, hex};
+use super::script::{self, ChatScript, Ending, JobScript, Rewrite};
+use crate::engine::{Engine, Request};
+use crate::home::{ENV, SUBSCRIPTIONS};
+use crate::model::error::Context;
+use crate::model::{
+    DAY, Error, Field, HOUR, MINUTE, Outage, Patch, Result, Schedule, Status, Time,
+};
+use crate::plan::{Change, Consent};
 
 /// Enough for a job of every quarter of an hour to reach back before the outage.
 const RUNS_KEPT: usize = 160;
@@ -23,11 +23,8 @@ pub const DELIVERY_ERROR: &str = "403: the bot was removed from the group";
 
 pub fn write(root: &Path, now: Time) -> Written {
     for profile in script::profiles()? {
-        let zone = TimeZone::get(
-            crate::syntax::yaml::parse(&profile.config)?.value["timezone"]
-                .as_str()
-                .unwrap_or("UTC"),
-        )?;
+        let config = crate::syntax::yaml::parse(&profile.config)?.value;
+        let zone = TimeZone::get(config["timezone"].as_str().unwrap_or("UTC"))?;
         let scribe = Scribe::create(root, &profile.name, zone, &profile.config, &profile.persona)?;
         std::fs::write(scribe.dir.join(ENV), &profile.env)?;
         for script in &profile.chats {
@@ -48,13 +45,14 @@ pub fn write(root: &Path, now: Time) -> Written {
     )?)
 }
 
+fn session_id(started: Time, seed: &str, digits: usize) -> String {
+    let stamp = started.format(&TimeZone::UTC, "%Y%m%d_%H%M%S");
+    format!("{stamp}_{}", hex(seed, digits))
+}
+
 fn chat(scribe: &Scribe, chat: &ChatScript, now: Time) -> Written {
     let started = now.plus(-chat.hours_ago * HOUR);
-    let id = format!(
-        "{}_{}",
-        started.format(&TimeZone::UTC, "%Y%m%d_%H%M%S"),
-        hex(&chat.ask, 8)
-    );
+    let id = session_id(started, &chat.ask, 8);
     let ended = chat.ended.then_some((started.plus(12 * HOUR), "idle"));
     let rewound = chat.rewound.iter().map(|text| Turn {
         active: false,
@@ -101,11 +99,7 @@ fn rewriting(scribe: &Scribe, id: &str, job: &JobScript, rewrite: &Rewrite, now:
         Turn::said("assistant", &rewrite.answer),
     ];
     let row = SessionRow {
-        id: format!(
-            "{}_{}",
-            started.format(&TimeZone::UTC, "%Y%m%d_%H%M%S"),
-            hex(&rewrite.ask, 6)
-        ),
+        id: session_id(started, &rewrite.ask, 6),
         source: "cli",
         started,
         ended: Some((started.plus(MINUTE), "cli_close")),
@@ -125,7 +119,10 @@ fn run_times(schedule: &Schedule, zone: &TimeZone, until: Time, outage: Outage) 
         .next()
         .filter(|due| *due < until)
     {
-        last = outage.until.filter(|_| outage.covers(due)).unwrap_or(due);
+        last = match outage.until {
+            Some(until) if outage.covers(due) => until,
+            _ => due,
+        };
         runs.push(last);
     }
     runs
@@ -182,26 +179,12 @@ fn history(
             sessions(scribe, &id, job, claimed, (!abandoned).then_some(finished))?;
         }
         if abandoned {
-            scribe.fire(
-                &id,
-                claimed,
-                &Status::Unknown,
-                Some(claimed.plus(HOUR)),
-                Some("the owning process exited"),
-            )?;
+            let noticed = Some(claimed.plus(HOUR));
+            let error = Some("the owning process exited");
+            scribe.fire(&id, claimed, &Status::Unknown, noticed, error)?;
             continue;
         }
-        let fire = scribe.fire(
-            &id,
-            claimed,
-            if error.is_some() {
-                &Status::Failed
-            } else {
-                &Status::Completed
-            },
-            Some(finished),
-            error,
-        )?;
+        let fire = scribe.fire(&id, claimed, &ending_of(error), Some(finished), error)?;
         scribe.output(&id, job, finished, error)?;
         scribe.mark(
             &mut record,
@@ -214,18 +197,16 @@ fn history(
             .is_none()
             .then(|| scribe.cron_session_id(&id, claimed));
         let delivery_error = undelivered.then_some(DELIVERY_ERROR);
-        log.extend(
-            diary::LoggedRun {
-                id: &id,
-                job,
-                session,
-                claimed,
-                finished,
-                error,
-                delivery_error,
-            }
-            .entries(),
-        );
+        let run = diary::LoggedRun {
+            id: &id,
+            job,
+            session,
+            claimed,
+            finished,
+            error,
+            delivery_error,
+        };
+        log.extend(run.entries());
         if job.ending == Ending::Receipt {
             scribe.receipt(&fire, job, finished)?;
         }
@@ -278,11 +259,7 @@ fn sessions(
         };
         scribe.conversation(&row, &turns)?;
         row = SessionRow {
-            id: format!(
-                "{}_{}",
-                next.format(&TimeZone::UTC, "%Y%m%d_%H%M%S"),
-                hex(&row.id, 6)
-            ),
+            id: session_id(next, &row.id, 6),
             parent: Some(row.id.clone()),
             started: next,
             ..row
@@ -318,13 +295,7 @@ pub fn rehearse(engine: &Engine, folder: &Path) -> Result<PathBuf> {
         vec![Change::Delete {
             job: job("old-price-check")?,
         }],
-        vec![Change::Edit {
-            job: job("queue-watch")?,
-            seen: Patch::new(),
-            patch,
-            enable: None,
-            bare_duration: None,
-        }],
+        vec![Change::edit(job("queue-watch")?, Patch::new(), patch, None)],
     ] {
         let request = Request::of(changes);
         let plan = engine.plan(&engine.reader(), &request)?;

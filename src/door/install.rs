@@ -1,11 +1,13 @@
 //! Finds the interpreter that Hermes runs under, by reading its launcher.
 
-use crate::door::inside::Inside;
-use crate::door::owner::Owner;
-use crate::home::io::files;
-use crate::model::digest::sha256;
-use crate::model::error::Error;
 use std::path::{Path, PathBuf};
+
+use itertools::chain;
+
+use super::inside::Inside;
+use super::owner::Owner;
+use crate::home::io::files;
+use crate::model::{Error, sha256};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Install {
@@ -125,13 +127,9 @@ pub fn candidates(named: Option<&Path>, root: &Path, owner: &Owner) -> Result<Ve
     let environments = checkouts.iter().flat_map(|checkout| {
         [CHECKOUT_LAUNCHER, "venv/bin/python", ".venv/bin/python"].map(|path| checkout.join(path))
     });
+    let launchers = chain!(on_path(Path::new("hermes")), personal, environments, system);
     let mut found = Vec::new();
-    for install in on_path(Path::new("hermes"))
-        .chain(personal)
-        .chain(environments)
-        .chain(system)
-        .filter_map(|path| Install::behind(&path))
-    {
+    for install in launchers.filter_map(|path| Install::behind(&path)) {
         if !found.contains(&install) {
             found.push(install);
         }

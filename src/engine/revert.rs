@@ -3,20 +3,18 @@
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
-use crate::engine::Engine;
+use super::Engine;
 use crate::home::Reader;
 use crate::home::link::traces::{self, ENV_PREFIX};
-use crate::model::error::{Error, Result};
-use crate::model::fields::{Field, Fields, Patch};
-use crate::model::history::{Author, ChangeKind, PROFILE, PastChange, Sides, Subject};
-use crate::model::ids::{JobRef, ProfileName};
+use crate::model::history::PROFILE;
 use crate::model::job::name_of;
-use crate::model::note::Note;
-use crate::model::schedule::Schedule;
 use crate::model::sealed::without_digests;
-use crate::model::time::Time;
-use crate::plan::change::{Change, Trashed};
+use crate::model::{
+    Author, ChangeKind, Error, Field, Fields, JobRef, Note, PastChange, Patch, ProfileName, Result,
+    Schedule, Sides, Subject, Time,
+};
 use crate::plan::live::live_fields;
+use crate::plan::{Change, Trashed};
 use crate::query::changes;
 use crate::syntax::loose;
 
@@ -53,11 +51,9 @@ impl Engine {
                     }
                     values.insert(entry.0.clone(), before);
                 }
-                let seen = change
-                    .fields
-                    .iter()
-                    .map(|(key, sides)| (key.clone(), sides.after.clone().unwrap_or_default()))
-                    .collect();
+                let after = |sides: &Sides| sides.after.clone().unwrap_or_default();
+                let fields = change.fields.iter();
+                let seen = fields.map(|(key, it)| (key.clone(), after(it))).collect();
                 Ok(vec![Change::Configure {
                     profile: profile.clone(),
                     seen,
@@ -100,26 +96,13 @@ impl Engine {
                         continue;
                     };
                     let before = as_field(field, &known_before(entry)?, zone);
-                    patch.insert(
-                        field,
-                        before.ok_or_else(|| {
-                            cannot("its earlier schedule was a time that is not recorded")
-                        })?,
-                    );
-                    let after = entry
-                        .1
-                        .after
-                        .as_ref()
-                        .and_then(|after| as_field(field, after, zone));
+                    let unknown = || cannot("its earlier schedule was a time that is not recorded");
+                    patch.insert(field, before.ok_or_else(unknown)?);
+                    let after = entry.1.after.as_ref();
+                    let after = after.and_then(|after| as_field(field, after, zone));
                     seen.insert(field, after.unwrap_or_else(|| live.get(field).clone()));
                 }
-                Ok(vec![Change::Edit {
-                    job: job.clone(),
-                    seen,
-                    patch,
-                    enable: None,
-                    bare_duration: None,
-                }])
+                Ok(vec![Change::edit(job.clone(), seen, patch, None)])
             }
         }
     }
@@ -131,16 +114,9 @@ impl Engine {
             .iter()
             .find(|change| change.kind == ChangeKind::Removed);
         let was_ours = removal.is_none_or(|removal| matches!(removal.author, Author::Steward(..)));
-        if let Some(trashed) = self
-            .trash(reader)?
-            .0
-            .into_iter()
-            .find(|trashed| trashed.job == *job && was_ours)
-        {
-            return Ok(Change::Restore {
-                job: job.clone(),
-                capture: trashed.capture,
-            });
+        let (trash, _) = self.trash(reader)?;
+        if was_ours && let Some(trashed) = trash.iter().find(|it| it.job == *job) {
+            return Ok(trashed.restore());
         }
         let last_known = |field: Field| removal?.fields.get(field.key())?.before.clone();
         let (mut record, source, notes) = match self.newest_record(reader, job)? {
@@ -226,29 +202,15 @@ impl Engine {
     pub fn restore_prompt(&self, reader: &Reader, job: &JobRef) -> Result<Change> {
         let live = reader.job(job).map(live_fields).unwrap_or_default();
         let history = changes::of_job(reader, job, self.clock().now);
-        let mut earlier = history.iter().filter_map(|change| {
-            change
-                .fields
-                .get(Field::Prompt.key())?
-                .before
-                .as_ref()?
-                .as_str()
-        });
+        let sides = history
+            .iter()
+            .filter_map(|it| it.fields.get(Field::Prompt.key()));
+        let mut earlier = sides.filter_map(|sides| sides.before.as_ref()?.as_str());
         let prompt =
             earlier.find(|prompt| !prompt.is_empty() && Some(*prompt) != live.text(Field::Name));
-        let patch = Patch::from([(
-            Field::Prompt,
-            prompt
-                .ok_or_else(|| cannot("nothing shows its earlier prompt"))?
-                .into(),
-        )]);
-        Ok(Change::Edit {
-            job: job.clone(),
-            seen: live.under(&patch),
-            patch,
-            enable: None,
-            bare_duration: None,
-        })
+        let prompt = prompt.ok_or_else(|| cannot("nothing shows its earlier prompt"))?;
+        let patch = Patch::from([(Field::Prompt, prompt.into())]);
+        Ok(Change::edit(job.clone(), live.under(&patch), patch, None))
     }
 }
 
@@ -257,12 +219,8 @@ fn as_field(field: Field, value: &Value, zone: &TimeZone) -> Option<Value> {
     let mut fields = Fields::default();
     if field == Field::Schedule {
         let text = value.as_str()?;
-        let schedule = Schedule::from_typed(
-            text.strip_prefix("once at ").unwrap_or(text),
-            Time::default(),
-            zone,
-        )
-        .ok()?;
+        let text = text.strip_prefix("once at ").unwrap_or(text);
+        let schedule = Schedule::from_typed(text, Time::default(), zone).ok()?;
         fields.set(field, &schedule.canonical(zone).into());
     } else {
         fields.set(field, value);

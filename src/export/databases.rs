@@ -7,18 +7,14 @@ use jiff::tz::{Offset, TimeZone};
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
-use crate::export::parts::Fate;
-use crate::export::settings::chat_kind;
-use crate::export::survey::Survey;
-use crate::home::Database;
-use crate::home::{EXECUTIONS, Home, Reader, STATE};
-use crate::model::binding::{Binding, Trigger};
-use crate::model::digest::sha256;
-use crate::model::error::{Context, Result};
-use crate::model::fire::Fire;
-use crate::model::ids::ProfileName;
-use crate::model::obligation::{Obligation, Progress, Sender};
-use crate::model::time::{Stamp, Time};
+use super::parts::Fate;
+use super::settings::chat_kind;
+use super::survey::Survey;
+use crate::home::{Database, EXECUTIONS, Home, Reader, STATE};
+use crate::model::error::Context;
+use crate::model::{
+    Binding, Fire, Obligation, ProfileName, Progress, Result, Sender, Stamp, Time, Trigger, sha256,
+};
 use crate::query::{bindings, fires, obligations};
 use crate::text::plural;
 
@@ -90,19 +86,11 @@ pub fn describe(survey: &mut Survey<'_>) {
         Fate::Converted,
         format!("{} with their links", plural(fires.len(), "fire")),
     );
-    let rebuilt = fires
-        .iter()
-        .filter(|fire| fire.run.as_ref().is_none())
-        .count();
+    let rebuilt = fires.iter().filter(|fire| fire.run.is_none()).count();
     if rebuilt > 0 {
-        survey.say(
-            EXECUTIONS,
-            Fate::Folded,
-            format!(
-                "{} rebuilt from sessions and outputs, written with made-up ids",
-                plural(rebuilt, "fire")
-            ),
-        );
+        let count = plural(rebuilt, "fire");
+        let detail = format!("{count} rebuilt from sessions and outputs, written with made-up ids");
+        survey.say(EXECUTIONS, Fate::Folded, detail);
     }
     survey.say(
         STATE,
@@ -172,28 +160,18 @@ pub fn fires(
             let Some(table) = source.table::<crate::home::stores::executions::Column>()? else {
                 return Ok(Vec::new());
             };
-            source.rows(
-                &table.select(&[
-                    "id",
-                    "process_id",
-                    "pid",
-                    "process_started_at",
-                    "started_at",
-                ]),
-                [],
-                |row| {
-                    let [id, process, pid, process_started, started] = row.cells();
-                    (
-                        String::from(id.str()),
-                        (
-                            process.text(),
-                            pid.int(),
-                            process_started.int(),
-                            started.text(),
-                        ),
-                    )
-                },
-            )
+            let sql = table.select(&[
+                "id",
+                "process_id",
+                "pid",
+                "process_started_at",
+                "started_at",
+            ]);
+            source.rows(&sql, [], |row| {
+                let [id, process, pid, since, started] = row.cells();
+                let cells = (process.text(), pid.int(), since.int(), started.text());
+                (String::from(id.str()), cells)
+            })
         }));
         let passed: HashMap<_, _> = passed.into_iter().flatten().collect();
         let mut all_linked = fires::all(own, Time::MIN);
@@ -214,19 +192,12 @@ pub fn fires(
                         [run.claimed_offset, run.finished_offset]
                     });
                 let stamp = |at: Time, offset: i32| {
-                    at.iso(&TimeZone::fixed(
-                        Offset::from_seconds(offset).unwrap_or(Offset::UTC),
-                    ))
+                    let offset = Offset::from_seconds(offset).unwrap_or(Offset::UTC);
+                    at.iso(&TimeZone::fixed(offset))
                 };
+                let chain = (fire.chain.len() > 1).then_some(&fire.chain);
                 let residue = residue([
-                    (
-                        "steward_session_chain",
-                        if fire.chain.len() > 1 {
-                            json!(fire.chain)
-                        } else {
-                            Value::Null
-                        },
-                    ),
+                    ("steward_session_chain", json!(chain)),
                     ("steward_rebuilt", fire.id.is_none().then_some(true).into()),
                     ("delivery_outcome", json!(fire.delivery_outcome)),
                 ]);
@@ -262,11 +233,8 @@ pub fn fires(
 /// The offset in a rebuilt fire's output name, so that the two link again wherever the export is read.
 fn wall_offset(fire: &Fire, zone: &TimeZone) -> i32 {
     let named = fire.output.as_ref().and_then(|output| {
-        Some(
-            Stamp::from_digits(output.path.rsplit('/').next()?)?
-                .wall
-                .since(output.written) as i32,
-        )
+        let stamp = Stamp::from_digits(output.path.rsplit('/').next()?)?;
+        Some(stamp.wall.since(output.written) as i32)
     });
     named.unwrap_or_else(|| fire.claimed_at.offset_in(zone))
 }
@@ -346,13 +314,9 @@ fn insert_binding(
         binding.chat_id.as_deref()
     };
     // A user is part of the slot only where Hermes keeps a session for each.
+    let key = binding.session_key.as_deref().unwrap_or_default();
     let keyed_by = |user: &&str| {
-        kind != "dm"
-            && (binding.slot.is_some()
-                || binding
-                    .session_key
-                    .as_deref()
-                    .is_some_and(|key| key.ends_with(&format!(":{user}"))))
+        kind != "dm" && (binding.slot.is_some() || key.ends_with(&format!(":{user}")))
     };
     let participant = binding.user_id.as_deref().filter(keyed_by);
     let live = [
@@ -393,14 +357,8 @@ fn insert_binding(
         _ => "pending",
     });
     let locator = binding.worker_locator.clone().or_else(|| {
-        Some(
-            reader
-                .store(&binding.store)?
-                .dir
-                .path(STATE)
-                .to_string_lossy()
-                .into(),
-        )
+        let path = reader.store(&binding.store)?.dir.path(STATE);
+        Some(path.to_string_lossy().into())
     });
     let residue = residue([
         ("session_key", binding.session_key.clone().into()),

@@ -3,16 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
-use crate::export::parts::{Content, Fate, ReportLine};
-use crate::export::survey::Survey;
-use crate::export::{databases, settings};
-use crate::home::Database;
+use super::parts::{Content, Fate, ReportLine};
+use super::survey::Survey;
+use super::{databases, settings};
 use crate::home::{
-    ACCESS, CONFIG, DELIVERIES, ENV, EXECUTIONS, JOBS, NOTEPAD, Reader, STATE, SUBSCRIPTIONS,
-    Store, link,
+    ACCESS, CONFIG, DELIVERIES, Database, ENV, EXECUTIONS, JOBS, NOTEPAD, Reader, STATE,
+    SUBSCRIPTIONS, Store, link,
 };
-use crate::model::error::{Context, Result};
-use crate::model::profile::Flavor;
+use crate::model::error::Context;
+use crate::model::{Flavor, Result};
 use crate::text::{plural, size};
 
 const PERSONA: &str = "AGENTS.md";
@@ -170,11 +169,8 @@ impl Survey<'_> {
             if displaced {
                 let renamed = name.replace(".md", ".hermes.md");
                 self.add(&renamed, Content::Copy(dir.path(name)));
-                self.say(
-                    name,
-                    Fate::Folded,
-                    format!("kept as {renamed}, because the persona takes its name"),
-                );
+                let why = format!("kept as {renamed}, because the persona takes its name");
+                self.say(name, Fate::Folded, why);
             }
         }
         self.add(PERSONA, Content::Copy(dir.path(persona.file)));
@@ -264,11 +260,8 @@ impl Survey<'_> {
             }
         }
         for (key, (count, bytes)) in carried {
-            self.say(
-                &key,
-                Fate::Carried,
-                format!("{}, {}", plural(count, "file"), size(bytes)),
-            );
+            let detail = format!("{}, {}", plural(count, "file"), size(bytes));
+            self.say(&key, Fate::Carried, detail);
         }
         Ok(())
     }

@@ -1,15 +1,16 @@
 //! A profile's config, access, subscriptions and jobs in the orchestrator's terms.
 
+use crate::model::Access;
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
-use crate::export::parts::{Content, Fate};
-use crate::export::secrets::Vault;
-use crate::export::survey::Survey;
+use super::parts::{Content, Fate};
+use super::secrets::Vault;
+use super::survey::Survey;
 use crate::home::io::files::{MAX_JSON_BYTES, MAX_TEXT_BYTES};
 use crate::home::{ACCESS, CONFIG, ENV, JOBS, SUBSCRIPTIONS, link};
-use crate::model::job::{Flaw, Job};
-use crate::model::schedule::{LONGEST_INTERVAL, Schedule};
-use crate::model::source::StoreKind;
+use crate::model::schedule::LONGEST_INTERVAL;
+use crate::model::{Flaw, Job, Schedule, StoreKind};
 use crate::syntax::loose::{self, members};
 use crate::syntax::yaml_write;
 use crate::text::plural;
@@ -26,11 +27,10 @@ pub fn convert(survey: &mut Survey<'_>) {
         .bytes(StoreKind::Config, CONFIG, MAX_TEXT_BYTES)
         .into_present()
         .unwrap_or_default();
-    let comments = String::from_utf8_lossy(&text)
+    let comments: String = String::from_utf8_lossy(&text)
         .lines()
-        .filter_map(|line| line.split_once('#'))
-        .map(|(_, comment)| format!("{comment}\n"))
-        .collect::<String>();
+        .filter_map(|line| Some(format!("{}\n", line.split_once('#')?.1)))
+        .collect();
     if config == *settings.root() && redactor.mask(&comments) == comments {
         survey.carry(CONFIG);
     } else {
@@ -92,13 +92,10 @@ fn config(survey: &mut Survey<'_>) -> Value {
         return config;
     }
     if config["worker"].is_null() {
-        config["worker"] = [
-            ("harness", Some("hermes".to_owned())),
-            ("model", profile.model.clone()),
-        ]
-        .into_iter()
-        .filter(|(_, value)| value.is_some())
-        .collect();
+        config["worker"] = json!({"harness": "hermes"});
+        if let Some(model) = &profile.model {
+            config["worker"]["model"] = json!(model);
+        }
     }
     if !profile.expiry.on_idle() {
         survey.say(
@@ -222,14 +219,8 @@ fn access(survey: &mut Survey<'_>) {
         .chain(profile.channels.iter().map(|channel| &channel.platform));
     for platform in platforms.filter(|platform| *platform != "gateway") {
         let rules = || profile.access.get(platform).into_iter().chain(everywhere);
-        let users: Value = rules()
-            .flat_map(|rule| {
-                rule.allowed
-                    .iter()
-                    .chain(rule.paired.iter().map(|pairing| &pairing.user_id))
-            })
-            .cloned()
-            .collect();
+
+        let users: Value = rules().flat_map(Access::users).cloned().collect();
         if loose::truthy(&users) {
             file["allowlist"][platform] = loose::texts(&users).into();
         }
@@ -262,14 +253,10 @@ fn jobs(survey: &mut Survey<'_>) {
             .and_then(|id| store.jobs().get(id))
             .is_some_and(|first| first.position == job.position);
         if !is_first || matches!(job.schedule, Schedule::Unusable { .. }) {
-            survey.say(
-                JOBS,
-                Fate::LeftBehind,
-                format!(
-                    "the job \"{}\", which has no id of its own or no usable schedule",
-                    job.name
-                ),
-            );
+            let name = &job.name;
+            let why =
+                format!("the job \"{name}\", which has no id of its own or no usable schedule");
+            survey.say(JOBS, Fate::LeftBehind, why);
             continue;
         }
         let mut record = strict_record(job);
@@ -289,13 +276,8 @@ fn jobs(survey: &mut Survey<'_>) {
     else {
         return;
     };
-    let unchanged = records.iter().eq(store
-        .jobs()
-        .jobs
-        .iter()
-        .map(Job::record)
-        .collect::<Vec<_>>()
-        .iter());
+    let original = store.jobs().jobs.iter().map(Job::record);
+    let unchanged = records == original.collect_vec();
     if unchanged && serde_json::from_slice::<serde::de::IgnoredAny>(&bytes).is_ok() {
         survey.carry(JOBS);
     } else {

@@ -1,17 +1,15 @@
 //! Finds a home, its flavour and its profiles.
 
-use crate::home::io::files;
+use itertools::Itertools;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::io::dir::Database;
+use super::io::files::{self, expand_tilde};
+use super::{ACCESS, CONFIG, ProfileDir, STATE};
 use crate::container::Container;
-use crate::home::io::files::expand_tilde;
-use crate::home::{ACCESS, CONFIG, ProfileDir, STATE};
-use crate::model::error::{Context, Error, Result};
-use crate::model::ids::ProfileName;
-use crate::model::profile::Flavor;
-use crate::model::source::StoreKind;
+use crate::model::error::Context;
+use crate::model::{Error, Flavor, ProfileName, Result, StoreKind};
 use crate::text::suggestion;
 
 /// Marks a home that `steward demo` wrote.
@@ -125,16 +123,19 @@ impl Home {
             .iter()
             .any(|name| self.root.join(name).is_file());
         let has_bindings = || {
-            self.root_profile()
-                .db(Database::State, |db| db.has_table("bindings"))
-                .present()
-                == Some(&true)
+            let root = self.root_profile();
+            let found = root.db(Database::State, |db| db.has_table("bindings"));
+            found.present() == Some(&true)
         };
         if marked || has_bindings() {
             Flavor::Orchestrator
         } else {
             Flavor::Hermes
         }
+    }
+
+    pub fn scope_or_root(&self) -> ProfileName {
+        self.scope.clone().unwrap_or_else(ProfileName::root)
     }
 
     pub fn is_demo(&self) -> bool {
@@ -168,29 +169,22 @@ impl Home {
         });
         let others = names.into_iter().map(|name| ProfileDir {
             dir: folder.join(&name),
-            root: self.root.clone(),
             prefix: format!("profiles/{name}/"),
-            name: name.as_str().into(),
-            flavor: self.flavor,
-            container: self.container.clone(),
+            name: name.into(),
+            ..self.root_profile()
         });
         [self.root_profile()].into_iter().chain(others).collect()
     }
 
     pub fn profile(&self, name: &str) -> Result<ProfileDir> {
         let profiles = self.profiles();
-        profiles
-            .iter()
-            .find(|dir| &*dir.name == name)
-            .cloned()
-            .ok_or_else(|| {
-                let names: Vec<&str> = profiles.iter().map(|dir| &*dir.name).collect();
-                Error::usage(format!(
-                    "this home has no profile \"{name}\"{}",
-                    suggestion(name, names.iter().copied())
-                ))
-                .hint(format!("Its profiles are: {}.", names.join(", ")))
-            })
+        if let Some(dir) = profiles.iter().find(|dir| &*dir.name == name) {
+            return Ok(dir.clone());
+        }
+        let mut names = profiles.iter().map(|dir| &*dir.name);
+        let guess = suggestion(name, names.clone());
+        let error = Error::usage(format!("this home has no profile \"{name}\"{guess}"));
+        Err(error.hint(format!("Its profiles are: {}.", names.join(", "))))
     }
 }
 

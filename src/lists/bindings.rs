@@ -1,25 +1,13 @@
 //! Bindings: current chats, then the sessions that chats have had, then cron jobs' own.
 
-use crate::lists::column;
+use itertools::chain;
 use std::collections::HashMap;
 
-use serde::Serialize;
-
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, elastic, rigid, strings,
-};
-use crate::home::Reader;
-use crate::model::binding::Binding;
-use crate::model::digest::key_of;
-use crate::model::ids::JobRef;
-use crate::model::job::Surface;
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
-use crate::model::words::{Part, RowTexts};
+use super::*;
+use crate::model::{Binding, Surface};
 use crate::query::bindings::{self, BindingPlace};
 use crate::query::obligations;
-use crate::text::tone::Tone;
 
 pub struct ChatBinding {
     pub binding: Binding,
@@ -45,15 +33,14 @@ pub fn items(reader: &Reader) -> Items<ChatBinding> {
     };
     Items::paged(places, key, move |scene: &Scene<'_>, page| {
         let named = |binding: Binding| {
+            let profile = &binding.profile;
+            let key = (profile.clone(), binding.session_key.clone());
             let present_name = match &binding.job_id {
                 Some(id) => scene
                     .reader
-                    .name_of(&JobRef::new(&binding.profile, id))
+                    .name_of(&JobRef::new(profile, id))
                     .map(Into::into),
-                None => names
-                    .get(&(binding.profile.clone(), binding.session_key.clone()))
-                    .cloned()
-                    .flatten(),
+                None => names.get(&key).cloned().flatten(),
             };
             ChatBinding {
                 binding,
@@ -108,9 +95,7 @@ impl Listed for ChatBinding {
                     .sorted_by(started)
             },
         ),
-        column(rigid("TRIGGER", 5), |it, _| {
-            Cell::dim(it.binding.trigger.word())
-        }),
+        column(rigid("TRIGGER", 5), |it, _| Cell::dim(it.binding.trigger)),
         column(rigid("HANDOFF", 6), |it, _| {
             Cell::optional(
                 Tone::Dim,
@@ -139,15 +124,11 @@ impl Listed for ChatBinding {
 
     fn texts(&self, _: &Scene<'_>) -> RowTexts {
         let it = &self.binding;
+        let ids = chain!(&it.chat_id, &it.session_key, &it.user_id, &it.slot);
         about::profile_texts(&it.profile)
             .with(Part::Name, it.name.iter().chain(&self.present_name))
             .with(Part::Target, [chat_label(it)])
-            .with(
-                Part::Id,
-                [&it.chat_id, &it.session_key, &it.user_id, &it.slot]
-                    .into_iter()
-                    .flatten(),
-            )
+            .with(Part::Id, ids)
             .with(Part::Id, &it.session_id)
             .with(Part::Id, &it.job_id)
     }

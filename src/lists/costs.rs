@@ -1,26 +1,12 @@
 //! Costs by job, profile or model, dearest first.
 
-use crate::lists::column;
 use std::collections::BTreeSet;
 
-use serde::Serialize;
-use serde_json::json;
-
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Filter, Heading, Items, Listed, Printed, Scene, Selection, ShownOn,
-    elastic, rigid,
-};
+use super::*;
 use crate::home::link::LinkedFire;
-use crate::model::digest::key_of;
-use crate::model::error::Result;
-use crate::model::ids::JobRef;
-use crate::model::order::SortKey;
-use crate::model::session::Usage;
-use crate::model::source::StoreKind;
-use crate::model::words::{Part, RowTexts};
+use crate::model::{Result, SortKey, Usage};
 use crate::query::costs::{Cost, Costs, Grouping, Spending};
-use crate::text::tone::Tone;
 
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 /// A week's change up to this is not coloured.
@@ -138,11 +124,8 @@ impl Listed for Cost {
                 .only(ShownOn::Screen)
                 .falling(),
             |it, _| {
-                Cell::new(
-                    Tone::Accent,
-                    bars(&it.daily[..it.daily.len().min(14)], 0, 1, 1),
-                )
-                .sorted_by(it.last_week.cost_usd)
+                let days = &it.daily[..it.daily.len().min(14)];
+                Cell::new(Tone::Accent, bars(days, 0, 1, 1)).sorted_by(it.last_week.cost_usd)
             },
         ),
         column(rigid("RUNS", 5).falling(), |it, _| {

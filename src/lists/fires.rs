@@ -1,28 +1,18 @@
 //! Fires, newest first, each with its verdict.
 
-use crate::lists::column;
 use rayon::prelude::*;
-use serde::Serialize;
 use strum::VariantArray;
 
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Role, Scene, ShownOn, elastic, rigid,
-    strings,
-};
+use super::*;
 use crate::health::verdict::{Delivery, Judgement, judge};
 use crate::home::link::{self, LinkedFire};
 use crate::home::moves::Moves;
-use crate::model::digest::key_of;
-use crate::model::fire::{Fire, Link, SessionLink};
-use crate::model::ids::{FireId, JobId, ProfileName, SessionId};
-use crate::model::session::Usage;
-use crate::model::source::StoreKind;
-use crate::model::time::{Time, span};
-use crate::model::verdict::Verdict;
-use crate::model::words::{Part, RowTexts};
+use crate::model::time::span;
+use crate::model::{
+    Fire, FireId, JobId, Link, ProfileName, SessionId, SessionLink, Usage, Verdict,
+};
 use crate::text::one_line;
-use crate::text::tone::Tone;
 
 pub struct JudgedFire {
     pub linked: LinkedFire,
@@ -32,25 +22,22 @@ pub struct JudgedFire {
 
 pub fn items(fires: Vec<LinkedFire>) -> Items<JudgedFire> {
     const WORTH_A_THREAD: usize = 32;
-    Items::paged(
-        fires,
-        |fire| key_of((&fire.job, fire.key())),
-        |scene, page| {
-            link::read_sessions(scene.reader, &page);
-            let with_verdict = |linked: LinkedFire| {
-                let fire = link::fill(scene.reader, &linked, scene.clock.now)?;
-                Some(JudgedFire {
-                    judged: judge(&fire),
-                    linked,
-                    fire,
-                })
-            };
-            page.into_par_iter()
-                .with_min_len(WORTH_A_THREAD)
-                .map(with_verdict)
-                .collect()
-        },
-    )
+    let key = |fire: &LinkedFire| key_of((&fire.job, fire.key()));
+    Items::paged(fires, key, |scene, page| {
+        link::read_sessions(scene.reader, &page);
+        let with_verdict = |linked: LinkedFire| {
+            let fire = link::fill(scene.reader, &linked, scene.clock.now)?;
+            Some(JudgedFire {
+                judged: judge(&fire),
+                linked,
+                fire,
+            })
+        };
+        page.into_par_iter()
+            .with_min_len(WORTH_A_THREAD)
+            .map(with_verdict)
+            .collect()
+    })
 }
 
 /// As in JSON, as on the screen, and as people say it.
@@ -88,24 +75,8 @@ impl Listed for JudgedFire {
             Cell::plain(seconds.map_or("-".into(), span))
                 .sorted_by(seconds.map(|seconds| seconds as f64))
         }),
-        column(
-            rigid("TOKENS", 6).only(ShownOn::Screen).falling(),
-            |it, _| match it.fire.usage.tokens {
-                0 => Cell::default().sorted_by(Some(0.0)),
-                tokens => Cell::tokens(Tone::Plain, tokens),
-            },
-        ),
-        column(
-            rigid("COST", 5).only(ShownOn::Screen).falling(),
-            |it, _| match it.fire.usage {
-                Usage {
-                    tokens: 0,
-                    cost_usd,
-                    ..
-                } => Cell::default().sorted_by(cost_usd),
-                usage => Cell::cost(usage),
-            },
-        ),
+        column(rigid("TOKENS", 6).only(ShownOn::Screen).falling(), tokens),
+        column(rigid("COST", 5).only(ShownOn::Screen).falling(), cost),
         column(
             elastic("NOTE", 7, 8)
                 .only(ShownOn::Screen)
@@ -116,11 +87,8 @@ impl Listed for JudgedFire {
             elastic("ERROR", 3, 10).only(ShownOn::Screen),
             |it, scene| {
                 let error = it.fire.error.as_ref().or(it.fire.delivery_error.as_ref());
-                Cell::optional(
-                    Tone::Dim,
-                    error.map(|error| one_line(&scene.redactor.mask(error))),
-                )
-                .sorted_as(it.fire.error.as_deref())
+                let error = error.map(|error| one_line(&scene.redactor.mask(error)));
+                Cell::optional(Tone::Dim, error).sorted_as(it.fire.error.as_deref())
             },
         ),
         column(rigid("ID", 0).only(ShownOn::Command), |it, _| {
@@ -182,26 +150,32 @@ impl Listed for JudgedFire {
     }
 }
 
+fn tokens(it: &JudgedFire, _: &Scene<'_>) -> Cell {
+    match it.fire.usage.tokens {
+        0 => Cell::default().sorted_by(Some(0.0)),
+        tokens => Cell::tokens(Tone::Plain, tokens),
+    }
+}
+
+fn cost(it: &JudgedFire, _: &Scene<'_>) -> Cell {
+    let usage = it.fire.usage;
+    match usage.tokens {
+        0 => Cell::default().sorted_by(usage.cost_usd),
+        _ => Cell::cost(usage),
+    }
+}
+
 fn note(JudgedFire { fire, .. }: &JudgedFire, scene: &Scene<'_>) -> Cell {
+    let is_pruned = fire.archived.as_ref().is_some_and(|it| it.is_pruned);
     let notes = [
         (fire.id.is_none(), "rebuilt"),
         (fire.chain.len() > 1, "chain"),
         (Moves::of(scene.reader).has_left(&fire.job), "job moved"),
         (scene.reader.job(&fire.job).is_none(), "job gone"),
-        (
-            fire.archived
-                .as_ref()
-                .is_some_and(|archived| archived.is_pruned),
-            "archived",
-        ),
+        (is_pruned, "archived"),
     ];
-    Cell::optional(
-        Tone::Dim,
-        notes
-            .into_iter()
-            .find(|(holds, _)| *holds)
-            .map(|(_, note)| note),
-    )
+    let first = notes.into_iter().find(|(holds, _)| *holds);
+    Cell::optional(Tone::Dim, first.map(|(_, note)| note))
 }
 
 impl Printed for JudgedFire {

@@ -1,21 +1,18 @@
 //! A fleet's hosts, worst first, and all of their jobs.
 
-use crate::lists::column;
+use itertools::chain;
 use serde::Deserialize;
 use serde_json::Value;
 use strum::VariantArray;
 
 use super::jobs::{last_cell, next_words};
 use super::parts::about;
-use super::{Cell, Column, Facet, Listed, Scene, elastic, rigid, strings};
+use super::*;
 use crate::health::finding::Severity;
 use crate::health::record::condition_words;
 use crate::health::summary::Trouble;
-use crate::model::order::SortKey;
-use crate::model::time::Time;
-use crate::model::words::{Part, RowTexts};
+use crate::model::SortKey;
 use crate::remote::survey::{Host, HostStatus, RemoteCost, RemoteJob};
-use crate::text::tone::Tone;
 
 fn count(count: Option<usize>) -> Cell {
     count.map_or(Cell::plain("?").sorted_by(SortKey::Missing), |count| {
@@ -106,17 +103,11 @@ impl HostedJob {
 
     fn states(&self) -> impl Iterator<Item = &str> {
         let is_in = |trouble: &&Trouble| {
-            trouble
-                .codes()
-                .iter()
-                .any(|code| self.job.findings.contains(&code.word()))
+            let mut codes = trouble.codes().iter();
+            codes.any(|code| self.job.findings.contains(&code.word()))
         };
-        [self.job.condition.as_str()].into_iter().chain(
-            Trouble::VARIANTS
-                .iter()
-                .filter(is_in)
-                .map(|trouble| trouble.word()),
-        )
+        let troubles = Trouble::VARIANTS.iter().filter(is_in);
+        chain!([&*self.job.condition], troubles.map(|it| it.word()))
     }
 }
 
@@ -162,13 +153,11 @@ impl Listed<()> for HostedJob {
     }
 
     fn texts(&self, _: &Scene<'_, ()>) -> RowTexts {
+        let states = self.states().flat_map(|state| state.split(' '));
         about::profile_texts(&self.job.profile)
             .with(Part::Name, [&self.job.name])
             .with(Part::Id, self.job.id.iter().chain([&self.host]))
-            .with(
-                Part::State,
-                self.states().flat_map(|state| state.split(' ')),
-            )
+            .with(Part::State, states)
     }
 
     fn is_problem(&self, _: &Scene<'_, ()>) -> bool {

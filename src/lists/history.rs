@@ -1,28 +1,16 @@
 //! One history, newest first: Steward's applies, and the changes that anyone made.
 
-use crate::lists::column;
-use std::collections::BTreeSet;
-
-use serde::Serialize;
-use serde_json::{Value, json};
+use itertools::Itertools;
+use serde_json::Value;
 use strum::VariantArray;
 
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Role, Scene, ShownOn, elastic, rigid,
-    strings,
-};
+use super::*;
 use crate::ledger::journal::{Applied, Journalled};
-use crate::model::digest::key_of;
-use crate::model::history::{Author, ChangeKind, PastChange};
-use crate::model::ids::JobRef;
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
-use crate::model::words::{Part, RowTexts};
-use crate::plan::row::Outcome;
+use crate::model::{Author, ChangeKind, PastChange};
+use crate::plan::Outcome;
 use crate::query::changes;
 use crate::text::plural;
-use crate::text::tone::Tone;
 
 #[derive(Clone)]
 pub enum Occurrence {
@@ -60,10 +48,9 @@ impl Occurrence {
 
 /// The one value that an apply's rows share, or else how many they have.
 fn shared(apply: &Applied, noun: &str, value: fn(&Journalled) -> &str) -> String {
-    let values: BTreeSet<&str> = apply.rows.iter().map(value).collect();
-    match values.first() {
-        Some(only) if values.len() == 1 => (*only).into(),
-        _ => plural(values.len(), noun),
+    match apply.rows.iter().map(value).unique().exactly_one() {
+        Ok(only) => only.into(),
+        Err(values) => plural(values.count(), noun),
     }
 }
 

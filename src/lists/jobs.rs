@@ -1,31 +1,19 @@
 //! Jobs: every profile's, problems first.
 
-use crate::lists::column;
-use serde::Serialize;
+use itertools::chain;
 use serde_json::Value;
 use strum::VariantArray;
 
 use super::fires::{JudgedFire, verdict_vocabulary, verdict_words};
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Role, Scene, ShownOn, elastic, rigid,
-    strings,
-};
+use super::*;
 use crate::health::board::JobHealth;
 use crate::health::finding::{Code, Finding};
 use crate::health::record::condition_words;
 use crate::health::summary::Trouble;
 use crate::health::verdict::judge;
-use crate::home::Reader;
-use crate::model::digest::key_of;
-use crate::model::ids::{JobId, JobRef, ProfileName};
-use crate::model::job::Job;
-use crate::model::source::StoreKind;
-use crate::model::time::{Clock, DAY, MINUTE, Time};
-use crate::model::verdict::Verdict;
-use crate::model::words::{Part, RowTexts};
+use crate::model::{Clock, DAY, Job, JobId, MINUTE, ProfileName, Verdict};
 use crate::query::{costs, fires};
-use crate::text::tone::Tone;
 
 const RECENT_RUNS: usize = 5;
 
@@ -91,12 +79,8 @@ impl Listed for JobHealth {
             "disabled",
             "inactive",
         ];
-        strings(
-            stored
-                .into_iter()
-                .chain(condition_words())
-                .chain(Trouble::VARIANTS.iter().map(|trouble| trouble.word())),
-        )
+        let troubles = Trouble::VARIANTS.iter().map(|trouble| trouble.word());
+        strings(chain!(stored, condition_words(), troubles))
     }
 
     fn values(&self, facet: Facet, scene: &Scene<'_>) -> Vec<String> {
@@ -120,11 +104,9 @@ impl Listed for JobHealth {
 
     fn texts(&self, scene: &Scene<'_>) -> RowTexts {
         let job = self.job(scene.reader);
+        let errors = chain!(&job.last_error, &job.last_delivery_error);
         about::live_job_texts(scene.reader, job)
-            .with(
-                Part::Error,
-                job.last_error.iter().chain(&job.last_delivery_error),
-            )
+            .with(Part::Error, errors)
             .with(Part::State, states(self).flat_map(|state| state.split(' ')))
     }
 

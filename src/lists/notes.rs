@@ -1,20 +1,10 @@
 //! The entries of one job's notepad, by their keys.
 
-use crate::lists::column;
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
-use super::{Cell, Column, Facet, Items, Listed, Printed, Role, Scene, ShownOn, elastic, rigid};
-use crate::home::Reader;
+use super::*;
 use crate::home::stores::notepad;
-use crate::model::digest::key_of;
-use crate::model::ids::JobRef;
-use crate::model::note::Note;
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
-use crate::model::words::{Part, RowTexts};
-use crate::text::tone::Tone;
+use crate::model::Note;
 
 #[derive(Clone)]
 pub struct NoteRow {
@@ -38,13 +28,8 @@ pub fn items(stored: &[Note], staged_keys: impl IntoIterator<Item = String>) -> 
             .iter()
             .map(|note| (note.key.clone(), Some(note.clone()))),
     );
-    Items::of(
-        by_key
-            .into_iter()
-            .map(|(key, note)| NoteRow { key, note })
-            .collect(),
-        |it| key_of(&it.key),
-    )
+    let rows = by_key.into_iter().map(|(key, note)| NoteRow { key, note });
+    Items::of(rows.collect(), |it| key_of(&it.key))
 }
 
 impl Listed for NoteRow {

@@ -1,24 +1,12 @@
 //! Delivery obligations in every state, newest first.
 
-use crate::lists::column;
 use std::sync::Arc;
 
-use serde::Serialize;
-
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, elastic, rigid, strings,
-};
-use crate::home::Reader;
-use crate::model::digest::key_of;
-use crate::model::ids::{SessionId, SessionRef};
-use crate::model::obligation::{Obligation, Progress, Sender};
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
-use crate::model::words::{Part, RowTexts};
+use super::*;
+use crate::model::{Obligation, Progress, Sender, SessionId, SessionRef};
 use crate::query::obligations;
 use crate::text::one_line;
-use crate::text::tone::Tone;
 
 #[derive(Serialize)]
 pub struct Letter {
@@ -108,11 +96,8 @@ impl Listed for Letter {
             Cell::dim(&it.obligation.id)
         }),
         column(elastic("ERROR OR TEXT", 3, 16), |it, scene| {
-            Cell::dim(one_line(
-                &scene
-                    .redactor
-                    .mask(it.obligation.last_error.as_ref().unwrap_or(&it.content)),
-            ))
+            let text = it.obligation.last_error.as_ref().unwrap_or(&it.content);
+            Cell::dim(one_line(&scene.redactor.mask(text)))
         }),
     ];
     const FACETS: &'static [Facet] = &[Facet::Profile, Facet::State, Facet::Deliver, Facet::Since];

@@ -1,21 +1,12 @@
 //! Profiles, with whether each one's gateway and scheduler are alive.
 
-use crate::lists::column;
-use serde::Serialize;
-use serde_json::json;
-
 use super::facts::gateway_words;
 use super::parts::about;
-use super::{Cell, Column, Facet, Items, Listed, Printed, Scene, elastic, rigid, strings};
+use super::*;
 use crate::home::io::dir::other_files;
-use crate::home::{Reader, Store, link};
-use crate::model::digest::key_of;
-use crate::model::order::SortKey;
-use crate::model::profile::Profile;
-use crate::model::source::StoreKind;
-use crate::model::words::{Part, RowTexts};
+use crate::home::{Store, link};
+use crate::model::{Profile, SortKey};
 use crate::query::scheduler;
-use crate::text::tone::Tone;
 
 #[derive(Clone)]
 pub struct ProfileRow {
@@ -87,19 +78,12 @@ impl Listed for ProfileRow {
             Cell::plain(it.profile(scene.reader).model.as_deref().unwrap_or("-"))
         }),
         column(elastic("TIMEZONE", 4, 10), |it, scene| {
-            Cell::plain(
-                it.profile(scene.reader)
-                    .timezone
-                    .as_deref()
-                    .unwrap_or("the host's"),
-            )
+            let zone = it.profile(scene.reader).timezone.as_deref();
+            Cell::plain(zone.unwrap_or("the host's"))
         }),
         column(elastic("CHANNELS", 5, 12), |it, scene| {
-            let enabled = it
-                .profile(scene.reader)
-                .channels
-                .iter()
-                .filter(|channel| channel.enabled);
+            let channels = &it.profile(scene.reader).channels;
+            let enabled = channels.iter().filter(|channel| channel.enabled);
             Cell::plain(strings(enabled.map(|channel| &channel.platform)).join(", "))
         }),
     ];

@@ -1,20 +1,9 @@
 //! Sessions, newest first.
 
-use crate::lists::column;
-use serde::Serialize;
-
 use super::parts::about;
-use super::{
-    Cell, Column, Facet, Heading, Items, Listed, Printed, Scene, ShownOn, elastic, rigid, strings,
-};
-use crate::home::Reader;
-use crate::model::digest::key_of;
-use crate::model::session::Session;
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
-use crate::model::words::{Part, RowTexts};
+use super::*;
+use crate::model::Session;
 use crate::query::sessions;
-use crate::text::tone::Tone;
 
 /// The commonest of Hermes's reasons. Any other counts as a state where a session has it.
 const END_REASONS: &str = "compression cron_complete session_reset session_switch new_session agent_close cli_close \

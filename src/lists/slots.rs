@@ -1,21 +1,13 @@
 //! The times at which jobs were due, each with its outcome and cause.
 
-use crate::lists::column;
 use std::sync::Arc;
 
-use serde::Serialize;
-use serde_json::json;
 use strum::VariantArray;
 
 use super::parts::about;
-use super::{Cell, Column, Facet, Heading, Listed, Printed, Scene, rigid, strings};
-use crate::model::ids::JobRef;
-use crate::model::slot::{Slot, SlotOutcome};
-use crate::model::source::StoreKind;
-use crate::model::time::{Clock, Time};
-use crate::model::words::{Part, RowTexts};
+use super::*;
+use crate::model::{Clock, Slot, SlotOutcome};
 use crate::query::slots::Accounts;
-use crate::text::tone::Tone;
 
 pub struct JobSlot {
     /// With its name.

@@ -1,16 +1,17 @@
 //! One run of a job, with everything linked to it and the evidence for each link.
 
-use crate::model::ids::{FireId, FireKey, JobRef, ProfileName, SessionId};
-use crate::model::job::Surface;
-use crate::model::obligation::Obligation;
-use crate::model::session::Usage;
-use crate::model::time::Time;
-use crate::model::verdict::Verdict;
-use serde::Serialize;
 use std::sync::Arc;
 
+use serde::Serialize;
+use strum::{EnumString, IntoStaticStr};
+
+use super::{
+    FireId, FireKey, JobRef, Obligation, ProfileName, SessionId, Surface, Time, Usage, Verdict,
+};
+
 /// A fire's status in `executions`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Status {
     Claimed,
     Running,
@@ -24,23 +25,13 @@ pub enum Status {
 
 impl Status {
     pub fn parse(word: &str) -> Self {
-        match word {
-            "claimed" => Self::Claimed,
-            "running" => Self::Running,
-            "completed" => Self::Completed,
-            "failed" => Self::Failed,
-            "unknown" => Self::Unknown,
-            _ => Self::Unfamiliar,
-        }
+        word.parse().unwrap_or(Self::Unfamiliar)
     }
 
     pub fn word(self) -> &'static str {
         match self {
-            Self::Claimed => "claimed",
-            Self::Running => "running",
-            Self::Completed => "completed",
-            Self::Failed => "failed",
-            Self::Unknown | Self::Unfamiliar => "unknown",
+            Self::Unfamiliar => Self::Unknown.into(),
+            known => known.into(),
         }
     }
 
@@ -50,8 +41,9 @@ impl Status {
 }
 
 /// What Hermes recorded of a fire's delivery. For a failed run it is about the notice of the failure.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumString, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum DeliveryOutcome {
     Delivered,
     Queued,
@@ -66,28 +58,11 @@ pub enum DeliveryOutcome {
 
 impl DeliveryOutcome {
     pub fn parse(word: &str) -> Option<Self> {
-        Some(match word {
-            "" => return None,
-            "delivered" => Self::Delivered,
-            "queued" => Self::Queued,
-            "failed" => Self::Failed,
-            "not_configured" => Self::NotConfigured,
-            "suppressed" => Self::Suppressed,
-            "suppressed_acked" => Self::SuppressedAcked,
-            _ => Self::Unfamiliar,
-        })
+        (!word.is_empty()).then(|| word.parse().unwrap_or(Self::Unfamiliar))
     }
 
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Delivered => "delivered",
-            Self::Queued => "queued",
-            Self::Failed => "failed",
-            Self::NotConfigured => "not_configured",
-            Self::Suppressed => "suppressed",
-            Self::SuppressedAcked => "suppressed_acked",
-            Self::Unfamiliar => "unfamiliar",
-        }
+        self.into()
     }
 
     pub fn is_failure(self) -> bool {
@@ -296,14 +271,9 @@ impl Fire {
 
     /// Hermes refused to start it.
     pub fn was_blocked(&self) -> bool {
+        let kind = self.output.as_ref().map(|output| &output.kind);
         self.error.as_deref().is_some_and(has_block_mark)
-            || matches!(
-                self.output,
-                Some(Output {
-                    kind: OutputKind::Blocked(_),
-                    ..
-                })
-            )
+            || matches!(kind, Some(OutputKind::Blocked(_)))
     }
 
     pub fn duration(&self) -> Option<i64> {

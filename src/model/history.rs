@@ -1,13 +1,15 @@
 //! The traces that a change to a job, a note or a setting leaves, and the change as it is worked out from them.
 
-use crate::model::fields::{Field, Fields};
-use crate::model::ids::{JobId, JobRef, ProfileName, SessionRef};
-use crate::model::job::Job;
-use crate::model::time::{Clock, MINUTE, Time, host_zone};
-use crate::syntax::loose;
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
-use std::collections::BTreeMap;
+
+use super::{
+    Clock, Field, Fields, Job, JobId, JobRef, MINUTE, ProfileName, SessionRef, Time, host_zone,
+};
+use crate::syntax::loose;
 
 /// The field that says whether a job is paused.
 pub const PAUSED: &str = "paused";
@@ -80,19 +82,14 @@ pub fn definition(job: &Job) -> Values {
         .iter()
         .map(|(field, key)| ((*key).into(), spelt(*field, fields.get(*field))))
         .collect();
-    // Outputs and tool results give the schedule as it was typed.
-    values.extend(
-        loose::text(&job.record()["schedule_display"])
-            .filter(|shown| says(shown, job))
-            .map(|shown| ("schedule".into(), shown.into())),
-    );
+    // Outputs and tool results give the schedule as it was typed. A hand edit can leave that behind.
+    if let Some(shown) = loose::text(&job.record()["schedule_display"])
+        && is_same_schedule(&shown, &job.schedule.canonical(host_zone()))
+    {
+        values.insert("schedule".into(), shown.into());
+    }
     values.insert(PAUSED.into(), (!job.enabled && !job.is_completed()).into());
     values
-}
-
-/// A hand edit can leave the shown schedule behind.
-fn says(shown: &str, job: &Job) -> bool {
-    is_same_schedule(shown, &job.schedule.canonical(host_zone()))
 }
 
 pub fn is_same_schedule(one: &str, other: &str) -> bool {
@@ -239,11 +236,8 @@ impl PastChange {
 
     /// Whether an operator who typed this means its job.
     pub fn is_about(&self, typed: &str) -> bool {
-        self.subject.job_id().is_some_and(|id| *id == *typed)
-            || self
-                .name
-                .as_ref()
-                .is_some_and(|name| name.to_lowercase() == typed.to_lowercase())
+        let name = self.name.as_deref().map(str::to_lowercase);
+        self.subject.job_id().is_some_and(|id| *id == *typed) || name == Some(typed.to_lowercase())
     }
 
     pub fn when(&self, clock: &Clock) -> String {
@@ -278,16 +272,9 @@ impl PastChange {
 
     /// The kind, with the fields where it does not imply them.
     pub fn summary(&self) -> String {
-        let fields = || {
-            self.fields
-                .keys()
-                .map(String::as_str)
-                .collect::<Vec<_>>()
-                .join(", ")
-        };
         match self.kind {
             ChangeKind::Edited | ChangeKind::Note | ChangeKind::Setting => {
-                format!("{} {}", self.kind.word(), fields())
+                format!("{} {}", self.kind.word(), self.fields.keys().join(", "))
             }
             ChangeKind::Created
             | ChangeKind::Paused

@@ -1,10 +1,10 @@
 //! A message that was owed to a chat, and what became of it.
 
-use crate::model::ids::{FireId, ProfileName};
-use crate::model::job::Surface;
-use crate::model::time::{MINUTE, Time};
-use serde::Serialize;
 use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{FireId, MINUTE, ProfileName, Surface, Time};
 
 /// A send takes seconds, so one still open after this long has been dropped.
 const LONG_PENDING: i64 = 10 * MINUTE;
@@ -72,11 +72,8 @@ impl Obligation {
 
     /// Hermes wrote it after a passing fault, to send a fire's message again by itself.
     pub fn is_retry(&self) -> bool {
-        self.table == SourceTable::Obligations
-            && self
-                .session_key
-                .as_ref()
-                .is_some_and(|key| key.starts_with("cron:"))
+        let key = self.session_key.as_deref().unwrap_or_default();
+        self.table == SourceTable::Obligations && key.starts_with("cron:")
     }
 
     pub fn is_undelivered(&self, now: Time) -> bool {

@@ -1,9 +1,9 @@
 //! Sessions, their messages and what they cost.
 
-use crate::model::ids::{JobId, ProfileName, SessionId, SessionRef};
-use crate::model::time::Time;
-use crate::text::quantity;
 use serde::Serialize;
+
+use super::{JobId, ProfileName, SessionId, SessionRef, Time};
+use crate::text::quantity;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Session {
@@ -27,10 +27,7 @@ pub struct Session {
 
 impl Session {
     pub fn reference(&self) -> SessionRef {
-        SessionRef {
-            store: self.store.clone(),
-            id: self.id.clone(),
-        }
+        SessionRef::new(&self.store, &self.id)
     }
 }
 
@@ -141,8 +138,9 @@ impl Usage {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Standing {
     Active,
     Compacted,

@@ -1,8 +1,8 @@
 //! A time at which a job was due, and what became of it.
 
-use crate::model::ids::{FireId, FireKey};
-use crate::model::time::{Clock, Time};
 use serde::Serialize;
+
+use super::{Clock, FireId, FireKey, Time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Slot {
@@ -95,11 +95,8 @@ impl SlotCause {
                 from,
                 until: Some(until),
             }) => {
-                format!(
-                    "the scheduler was down from {} to {}",
-                    clock.recent(*from),
-                    clock.recent(*until)
-                )
+                let [from, until] = [from, until].map(|at| clock.recent(*at));
+                format!("the scheduler was down from {from} to {until}")
             }
             Self::SchedulerDown(Outage { from, until: None }) => {
                 format!("the scheduler has been down since {}", clock.recent(*from))

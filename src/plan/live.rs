@@ -1,16 +1,13 @@
 //! The live jobs and notes as planning reads them: an unreadable store is a refusal, never an empty one.
 
+use itertools::Itertools;
 use serde_json::Value;
 
+use super::{Refusal, Result};
 use crate::home::stores::jobs::JobsFile;
 use crate::home::stores::notepad;
 use crate::home::{Store, link};
-use crate::model::fields::{Field, Fields, Patch};
-use crate::model::job::{Job, JobState};
-use crate::model::note::Note;
-use crate::model::source::StoreKind;
-use crate::model::time::{Stamp, Time, host_zone};
-use crate::plan::refusal::{Refusal, Result};
+use crate::model::{Field, Fields, Job, JobState, Note, Patch, Stamp, StoreKind, Time, host_zone};
 
 pub fn live_fields(job: &Job) -> Fields {
     Fields::of(job, host_zone())
@@ -88,6 +85,5 @@ pub fn refuse_while_running(store: &Store, job: &Job, now: Time) -> Result<()> {
 }
 
 pub fn list_ids(jobs: &[&Job]) -> String {
-    let ids: Vec<_> = jobs.iter().filter_map(|job| job.id.as_deref()).collect();
-    ids.join(", ")
+    jobs.iter().filter_map(|job| job.id.as_ref()).join(", ")
 }

@@ -1,20 +1,18 @@
 //! Gathers the rows of a plan, orders them and hashes them.
 
-use crate::home::{Reader, Store};
-use crate::model::digest;
-use crate::model::error::Error;
-use crate::model::ids::{ProfileName, RowId};
-use crate::model::time::Clock;
-use crate::plan::Plan;
-use crate::plan::abilities::{Abilities, DoorKind};
-use crate::plan::base::{Base, BaseEdit, BaseKey};
-use crate::plan::change::{Change, Trashed};
-use crate::plan::intent::Intent;
-use crate::plan::refusal::{Refusal, Result};
-use crate::plan::row::{Action, Origin, Row, Step};
-use crate::setup::{Package, Setup};
-use serde_json::{Value, json};
 use std::collections::{BTreeSet, HashMap, HashSet};
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::base::Base;
+use super::{
+    Abilities, Action, BaseEdit, BaseKey, Change, DoorKind, Intent, Origin, Plan, Refusal, Result,
+    Row, Step, Trashed,
+};
+use crate::home::{Reader, Store};
+use crate::model::{Clock, Error, ProfileName, RowId, digest};
+use crate::setup::{Package, Setup};
 
 pub struct Inputs<'a> {
     pub reader: &'a Reader,
@@ -179,10 +177,10 @@ fn block_collisions(rows: &mut [Row]) {
     }
     let shared = by_target.into_values().filter(|sharing| sharing.len() > 1);
     for sharing in shared.collect::<Vec<_>>() {
-        let actions: Vec<_> = sharing
+        let actions = sharing
             .iter()
             .map(|at| rows[*at].action.plain().to_lowercase())
-            .collect();
+            .join(" and ");
         // What the operator has just asked for goes first, and the setup's row returns in the next plan.
         if let [one, other] = sharing[..]
             && (rows[one].origin == Origin::Declared) != (rows[other].origin == Origin::Declared)
@@ -196,7 +194,7 @@ fn block_collisions(rows: &mut [Row]) {
         for at in sharing {
             rows[at] = rows[at].clone().refused(Refusal::Invalid(format!(
                 "this plan would both {} it; unstage or leave out all but one",
-                actions.join(" and ")
+                actions
             )));
         }
     }

@@ -1,12 +1,14 @@
 //! Values of `config.yaml` keys, in a form that can be compared, hashed and stored without their secrets.
 
-use crate::home::Store;
-use crate::model::sealed::{seal, without_digests};
-use crate::plan::refusal::{Refusal, Result};
-use crate::syntax::loose;
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::collections::BTreeMap;
+
+use super::{Refusal, Result};
+use crate::home::Store;
+use crate::model::sealed::{seal, without_digests};
+use crate::syntax::loose;
 
 /// Dotted keys and their values, each secret replaced by its digest. Null means absent.
 pub type Sealed = BTreeMap<String, Value>;
@@ -31,12 +33,8 @@ impl ConfigValues {
             name @ Value::String(_) if path == "model.default" => name.clone(),
             _ => loose::at(config, path).clone(),
         };
-        Self(
-            paths
-                .into_iter()
-                .map(|path| (path.clone(), value(path)))
-                .collect(),
-        )
+        let entry = |path: &String| (path.clone(), value(path));
+        Self(paths.into_iter().map(entry).collect())
     }
 
     pub fn live<'a>(store: &Store, paths: impl IntoIterator<Item = &'a String>) -> Result<Sealed> {

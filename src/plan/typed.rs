@@ -1,17 +1,15 @@
 //! Job fields as an operator types them, in the form or as flags, turned into a change.
 
-use crate::home::{Reader, Store};
-use crate::model::fields::{Field, Fields, NO_TOOLSETS, Patch};
-use crate::model::ids::{JobRef, ProfileName};
-use crate::model::job::Job;
-use crate::model::schedule::Schedule;
-use crate::model::time::Time;
-use crate::plan::change::Change;
-use crate::plan::live::{live_fields, live_job};
-use crate::plan::refusal::Refusal;
-use crate::plan::row::Diff;
-use serde_json::Value;
 use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::live::{live_fields, live_job};
+use super::{Change, Diff, Refusal};
+use crate::home::{Reader, Store};
+use crate::model::fields::NO_TOOLSETS;
+use crate::model::{Field, Fields, Job, JobRef, Patch, ProfileName, Schedule, Time};
 
 /// Empty text clears a field.
 pub type Typed = BTreeMap<Field, String>;
@@ -63,15 +61,9 @@ fn value(store: &Store, field: Field, text: &str, now: Time) -> Result<Value, Re
             .map(|source| source_id(store, source))
             .collect::<Result<_, _>>()?,
         Field::EnabledToolsets if text == NO_TOOLSETS || text == "[]" => Value::Array(Vec::new()),
-        _ => {
-            if !field.is_list() {
-                text.into()
-            } else if items().next().is_some() {
-                items().collect()
-            } else {
-                Value::Null
-            }
-        }
+        _ if !field.is_list() => text.into(),
+        _ if items().next().is_some() => items().collect(),
+        _ => Value::Null,
     })
 }
 
@@ -141,13 +133,8 @@ pub fn resume_at(reader: &Reader, job: &JobRef, time: &str, now: Time) -> Result
              schedule, use `job edit`",
         ));
     }
-    Ok(Change::Edit {
-        job: job.clone(),
-        seen: live.under(&patch),
-        patch,
-        enable: Some(true),
-        bare_duration: None,
-    })
+    let seen = live.under(&patch);
+    Ok(Change::edit(job.clone(), seen, patch, Some(true)))
 }
 
 /// A job's fields as they would be typed for a copy of it in a profile.
@@ -159,12 +146,9 @@ pub fn copy_of(reader: &Reader, job: &Job, profile: &ProfileName) -> Typed {
         .collect();
     if *profile == job.profile {
         let is_free = |name: &String| reader.jobs().all(|other| other.name != *name);
-        let mut names = (1..).map(|number| {
-            if number == 1 {
-                format!("{}-copy", job.name)
-            } else {
-                format!("{}-copy-{number}", job.name)
-            }
+        let mut names = (1..).map(|number| match number {
+            1 => format!("{}-copy", job.name),
+            _ => format!("{}-copy-{number}", job.name),
         });
         typed.extend(names.find(is_free).map(|name| (Field::Name, name)));
     } else {
@@ -176,23 +160,16 @@ pub fn copy_of(reader: &Reader, job: &Job, profile: &ProfileName) -> Typed {
         };
         typed.insert(
             Field::ContextFrom,
-            job.context_from
-                .iter()
-                .map(name)
-                .collect::<Vec<_>>()
-                .join(", "),
+            job.context_from.iter().map(name).join(", "),
         );
     }
     // A new job has no origin, so the copy names that chat.
     if let Some(origin) = &job.origin {
-        let parts = job.deliver.split(',').map(|part| {
-            if part.trim() == "origin" {
-                origin.to_string()
-            } else {
-                part.into()
-            }
+        let mut parts = job.deliver.split(',').map(|part| match part.trim() {
+            "origin" => origin.to_string(),
+            _ => part.into(),
         });
-        typed.insert(Field::Deliver, parts.collect::<Vec<_>>().join(","));
+        typed.insert(Field::Deliver, parts.join(","));
     }
     typed
 }

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use itertools::Itertools;
 use jiff::tz::{Offset, TimeZone};
 
 use crate::home::{JobPlace, Reader};
-use crate::model::job::Job;
-use crate::model::time::{MINUTE, Time};
+use crate::model::{Job, MINUTE, Time};
 
 #[derive(Clone, Copy, Debug)]
 pub struct ComingRun {
@@ -92,12 +92,7 @@ pub fn upcoming(reader: &Reader, now: Time, until: Time) -> impl Iterator<Item =
                 },
             ));
         }
-        let others = runs
-            .iter()
-            .map(|(index, _)| *index)
-            .collect::<std::collections::HashSet<_>>()
-            .len()
-            - 1;
+        let others = runs.iter().map(|(index, _)| *index).unique().count() - 1;
         Some(runs.into_iter().map(move |(_, run)| ComingRun {
             collisions: others,
             ..run

@@ -10,9 +10,8 @@ use super::sessions::{SessionPlace, read_rows, wanted_owner};
 use crate::home::stores::chats::BoundSessions;
 use crate::home::stores::sessions::Sessions;
 use crate::home::{Reader, Store};
-use crate::model::binding::{Binding, Trigger};
-use crate::model::ids::SessionId;
-use crate::model::session::{Session, job_of};
+use crate::model::session::job_of;
+use crate::model::{Binding, Session, SessionId, Trigger};
 
 /// Where a binding is read from.
 #[derive(Clone)]
@@ -30,12 +29,8 @@ pub enum BindingPlace {
 pub fn listed(reader: &Reader) -> Vec<Arc<Binding>> {
     let mut listed = Vec::new();
     for (_, store) in reader.stores_holding_scope() {
-        for binding in store
-            .routing()
-            .bindings
-            .iter()
-            .filter(|binding| reader.in_scope(&binding.profile))
-        {
+        let bindings = store.routing().bindings.iter();
+        for binding in bindings.filter(|binding| reader.in_scope(&binding.profile)) {
             match reader.store(&binding.profile) {
                 Some(owner)
                     if binding.profile != binding.store && holds_session(owner, binding) =>
@@ -56,11 +51,8 @@ pub fn listed(reader: &Reader) -> Vec<Arc<Binding>> {
         }
     }
     listed.sort_by_key(|it| {
-        (
-            it.trigger == Trigger::Cron,
-            !it.current,
-            Reverse(it.last_activity_at.max(it.started_at)),
-        )
+        let active_at = it.last_activity_at.max(it.started_at);
+        (it.trigger == Trigger::Cron, !it.current, Reverse(active_at))
     });
     listed
 }
@@ -80,18 +72,9 @@ pub fn all(reader: &Reader) -> Vec<BindingPlace> {
     let mut of_chats = Vec::new();
     let mut of_jobs = Vec::new();
     for (store, bound) in bound {
-        of_chats.extend(
-            bound
-                .of_chats
-                .into_iter()
-                .map(|row| SessionPlace { store, row }),
-        );
-        of_jobs.extend(
-            bound
-                .of_jobs
-                .into_iter()
-                .map(|row| SessionPlace { store, row }),
-        );
+        let place = |row| SessionPlace { store, row };
+        of_chats.extend(bound.of_chats.into_iter().map(place));
+        of_jobs.extend(bound.of_jobs.into_iter().map(place));
     }
     let newest_first = |place: &SessionPlace| Reverse((place.row.started.floor(1), place.row.row));
     of_chats.sort_by_cached_key(newest_first);

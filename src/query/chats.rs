@@ -5,15 +5,12 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::obligations;
+use super::routes::{score, why_inert};
 use crate::home::{Reader, Store, link};
-use crate::model::binding::Binding;
-use crate::model::ids::{JobId, ProfileName};
-use crate::model::job::{Job, Surface};
-use crate::model::obligation::Obligation;
-use crate::model::profile::Route;
-use crate::model::time::Time;
-use crate::model::words::{Fit, Part, RowTexts, words_of};
-use crate::query::routes::{score, why_inert};
+use crate::model::words::words_of;
+use crate::model::{
+    Binding, Fit, Job, JobId, Obligation, Part, ProfileName, Route, RowTexts, Surface, Time,
+};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Chat {
@@ -55,13 +52,8 @@ fn gateway_and_bot<'a>(reader: &'a Reader, binding: &Binding) -> (&'a Store, Pro
     }
     let has_own_gateway =
         |store: &&Store| !link::routes(store).is_empty() || !link::multiplexes(root);
-    (
-        reader
-            .store(&binding.store)
-            .filter(has_own_gateway)
-            .unwrap_or(root),
-        ProfileName::root(),
-    )
+    let own = reader.store(&binding.store).filter(has_own_gateway);
+    (own.unwrap_or(root), ProfileName::root())
 }
 
 pub fn chat(reader: &Reader, binding: &Binding, now: Time) -> Option<Chat> {
@@ -106,14 +98,13 @@ pub fn chat(reader: &Reader, binding: &Binding, now: Time) -> Option<Chat> {
     let why = winner.map_or_else(
         || format!("no route matches, so {unrouted} answers"),
         |(score, route)| {
-            let matched: Vec<_> = ["platform"]
-                .into_iter()
-                .chain(route.conditions().map(|(condition, _)| condition.word()))
+            let ids: String = route
+                .conditions()
+                .map(|(condition, _)| format!(", {condition}"))
                 .collect();
             format!(
-                "the route \"{}\" wins with score {score}: it matches on {}",
-                route.label(),
-                matched.join(", ")
+                "the route \"{}\" wins with score {score}: it matches on platform{ids}",
+                route.label()
             )
         },
     );
@@ -181,12 +172,8 @@ pub fn chats_without_sessions(reader: &Reader, typed: &str) -> Vec<Binding> {
             };
             Some((surface, route.guild_id, route.name))
         });
-        let sent_to = store
-            .jobs()
-            .jobs
-            .iter()
-            .filter(|job| job.deliver != "local")
-            .flat_map(|job| link::targets(reader, job).chats);
+        let senders = store.jobs().jobs.iter().filter(|it| it.deliver != "local");
+        let sent_to = senders.flat_map(|job| link::targets(reader, job).chats);
         let owed = link::obligations_in(reader, store)
             .all
             .iter()

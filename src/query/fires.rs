@@ -8,10 +8,7 @@ use rayon::prelude::*;
 use crate::home::link::{self, LinkedFire};
 use crate::home::moves::Moves;
 use crate::home::{Reader, Store};
-use crate::model::error::{Error, Result};
-use crate::model::fire::Fire;
-use crate::model::ids::{JobId, JobRef};
-use crate::model::time::{MINUTE, Time};
+use crate::model::{Error, Fire, JobId, JobRef, MINUTE, Result, Time};
 
 /// The jobs that have fired in a profile.
 pub fn jobs_in(reader: &Reader, store: &Store) -> BTreeSet<JobId> {
@@ -57,11 +54,8 @@ pub fn of_job(reader: &Reader, job: &JobRef, since: Time) -> Vec<LinkedFire> {
     let mut fires = Vec::new();
     for place in [job].into_iter().chain(Moves::of(reader).former(job)) {
         if let Some(store) = reader.store(&place.profile) {
-            fires.extend(
-                in_profile(reader, store, &place.id, since)
-                    .into_iter()
-                    .rev(),
-            );
+            let own = in_profile(reader, store, &place.id, since);
+            fires.extend(own.into_iter().rev());
         }
     }
     fires.sort_by_key(|fire| Reverse(fire.at));

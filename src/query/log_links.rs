@@ -1,15 +1,13 @@
 //! Ties a log record to a fire: exactly where it names the fire, its session or its job, and otherwise by time.
 
+use itertools::Itertools;
 use std::collections::HashMap;
 
 use super::fires;
 use crate::home::link::LinkedFire;
 use crate::home::{Reader, Store};
-use crate::model::fire::{Link, Run};
-use crate::model::ids::{FireId, JobRef};
-use crate::model::log::LogRecord;
 use crate::model::session::job_of;
-use crate::model::time::{DAY, HOUR, Time};
+use crate::model::{DAY, FireId, HOUR, JobRef, Link, LogRecord, Run, Time};
 
 /// The scheduler says that a job is due just before it claims the fire, and reports the delivery just after it ends.
 const SLACK: i64 = 2;
@@ -30,11 +28,8 @@ impl Span {
         let until = if run.status.is_open() {
             next
         } else {
-            let at_the_latest = run
-                .finished
-                .unwrap_or(Time::MAX)
-                .min(next)
-                .min(run.claimed.plus(HOUR));
+            let noticed = run.finished.unwrap_or(Time::MAX);
+            let at_the_latest = noticed.min(next).min(run.claimed.plus(HOUR));
             run.ended().unwrap_or(at_the_latest)
         };
         Self {
@@ -101,17 +96,12 @@ impl<'a> Linker<'a> {
     fn chain_start(&mut self, session: &str) -> &str {
         let store = self.stores[0];
         self.chain_starts.entry(session.into()).or_insert_with(|| {
-            let first = || {
-                store
-                    .sessions(|sessions| sessions.chain_around(session))?
-                    .into_iter()
-                    .next()
-            };
             if session.starts_with("cron_") {
-                session.into()
-            } else {
-                first().map_or(session.into(), |it| it.id.to_string())
+                return session.into();
             }
+            let chain = store.sessions(|sessions| sessions.chain_around(session));
+            let first = chain.into_iter().flatten().next();
+            first.map_or(session.into(), |it| it.id.to_string())
         })
     }
 
@@ -137,13 +127,9 @@ impl<'a> Linker<'a> {
                 rest.strip_prefix(text)
                     .is_some_and(|after| after.starts_with('\''))
             };
-            by_id(&self.stores, rest.split('\'').next()?).or_else(|| {
-                self.stores
-                    .iter()
-                    .flat_map(|store| &store.jobs().jobs)
-                    .find(|job| fits(&job.name))?
-                    .reference()
-            })
+            let mut jobs = self.stores.iter().flat_map(|store| &store.jobs().jobs);
+            by_id(&self.stores, rest.split('\'').next()?)
+                .or_else(|| jobs.find(|job| fits(&job.name))?.reference())
         };
         let bare = || {
             let mut words = line
@@ -199,16 +185,11 @@ impl<'a> Linker<'a> {
             .lines()
             .next()?
             .split(|letter: char| !letter.is_ascii_hexdigit());
-        words
-            .filter(|word| word.len() == ID_DIGITS)
-            .find_map(|word| {
-                self.stores.iter().find_map(|store| {
-                    Some((
-                        JobRef::new(&store.dir.name, store.executions().job_of(word)?),
-                        word.into(),
-                    ))
-                })
-            })
+        let ids = words.filter(|word| word.len() == ID_DIGITS);
+        ids.cartesian_product(&self.stores).find_map(|(id, store)| {
+            let job = store.executions().job_of(id)?;
+            Some((JobRef::new(&store.dir.name, job), id.into()))
+        })
     }
 
     /// The fire of the log's own profile that was under way then, if there was only one.
@@ -249,11 +230,8 @@ fn spans_in_order(store: &Store) -> Vec<(Span, &Run, Time)> {
     let mut spans = Vec::new();
     for runs in store.executions().by_job.values() {
         for (position, run) in runs.iter().enumerate() {
-            let span = Span::of_run(
-                run,
-                runs.get(position + 1)
-                    .map_or(Time::MAX, |next| next.claimed),
-            );
+            let next = runs.get(position + 1).map_or(Time::MAX, |it| it.claimed);
+            let span = Span::of_run(run, next);
             spans.push((span, run, span.until));
         }
     }

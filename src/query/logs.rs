@@ -2,17 +2,14 @@
 
 use std::collections::HashMap;
 
+use super::log_links::{Linker, LogSubject, Span};
 use crate::home::io::files;
 use crate::home::link::{LinkedFire, log_zone};
 use crate::home::stores::logs::{self, Records, Tail};
 use crate::home::{Reader, Store};
-use crate::model::digest::key_of;
-use crate::model::fire::Link;
-use crate::model::ids::{JobRef, ProfileName};
-use crate::model::log::{Level, LogLine, LogRecord};
-use crate::model::source::{ProblemKind, StoreKind};
-use crate::model::time::{HOUR, MINUTE, Time};
-use crate::query::log_links::{Linker, LogSubject, Span};
+use crate::model::{
+    HOUR, JobRef, Level, Link, LogLine, LogRecord, MINUTE, ProfileName, StoreKind, Time, key_of,
+};
 use crate::text::query::contains;
 
 /// Several processes write one log, so a record can come this many seconds out of order.
@@ -42,12 +39,8 @@ impl LogQuery {
     /// A gateway that serves several profiles may write their lines into the root's log.
     fn stores<'a>(&self, reader: &'a Reader) -> Vec<&'a Store> {
         let with_root = |profile: &ProfileName| {
-            reader
-                .stores
-                .iter()
-                .filter(|store| store.dir.name == *profile || store.dir.name.is_root())
-                .rev()
-                .collect()
+            let is_wanted = |store: &&Store| store.dir.name == *profile || store.dir.name.is_root();
+            reader.stores.iter().filter(is_wanted).rev().collect()
         };
         match &self.whose {
             Whose::All => reader.in_scope_stores().collect(),
@@ -102,13 +95,8 @@ impl LogQuery {
             Whose::Job(job) => {
                 let linked = linker.link(&record, &subject, time);
                 let runs = reader.store(&job.profile)?.executions().of(&job.id);
-                let is_own_fire = || {
-                    runs.iter().any(|run| {
-                        linked
-                            .as_ref()
-                            .is_some_and(|(id, _)| id.as_ref() == Some(&run.id))
-                    })
-                };
+                let fire = linked.as_ref().and_then(|(id, _)| id.as_ref());
+                let is_own_fire = || runs.iter().any(|run| Some(&run.id) == fire);
                 if !matches!(&subject, LogSubject::Job(named) if named == job) && !is_own_fire() {
                     return None;
                 }
@@ -169,12 +157,7 @@ pub fn log_lines(reader: &Reader, query: &LogQuery) -> Vec<LogLine> {
                     Ok(Reading::Done) => break,
                     Ok(Reading::GoesOn) => {}
                     Err(error) if files::is_missing(&error) => {}
-                    Err(error) => store.note(store.dir.problem(
-                        StoreKind::Logs,
-                        &file,
-                        ProblemKind::Inaccessible,
-                        error,
-                    )),
+                    Err(error) => store.note(store.dir.inaccessible(StoreKind::Logs, &file, error)),
                 }
             }
             lines.reverse();
@@ -248,13 +231,10 @@ impl LogFollower {
     pub fn start(reader: &Reader, query: &LogQuery) -> Self {
         let mut tails = Vec::new();
         for store in query.stores(reader) {
-            tails.extend(logs::FILES.map(|file| {
-                (
-                    store.dir.name.clone(),
-                    file,
-                    Tail::from_end(store.dir.path(file)),
-                )
-            }));
+            for file in logs::FILES {
+                let tail = Tail::from_end(store.dir.path(file));
+                tails.push((store.dir.name.clone(), file, tail));
+            }
         }
         Self {
             tails,
@@ -279,11 +259,8 @@ impl LogFollower {
             };
             let mut linker = Linker::new(reader, store);
             let records = tail.new_records()?.into_iter();
-            by_log.push(
-                records
-                    .filter_map(|record| query.line(reader, &mut linker, (store, file), record))
-                    .collect(),
-            );
+            let line = |record| query.line(reader, &mut linker, (store, file), record);
+            by_log.push(records.filter_map(line).collect());
         }
         let lines = merged(by_log, &mut self.given_counts);
         if let Some(newest) = lines.last() {

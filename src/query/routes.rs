@@ -1,9 +1,7 @@
 //! Hermes's rules for routing a chat to a profile.
 
 use crate::home::{Reader, Store, link};
-use crate::model::binding::Binding;
-use crate::model::ids::ProfileName;
-use crate::model::profile::{Condition, Route};
+use crate::model::{Binding, Condition, ProfileName, Route};
 
 /// Why a route can never match, and what to do.
 pub fn why_inert(reader: &Reader, store: &Store, route: &Route) -> Option<(String, &'static str)> {
@@ -52,7 +50,7 @@ pub fn score(route: &Route, chat: &Binding, bot: &ProfileName) -> Option<u8> {
     matches.then(|| {
         conditions
             .iter()
-            .map(|(condition, _)| condition.weight())
+            .map(|(condition, _)| *condition as u8)
             .sum()
     })
 }

@@ -2,11 +2,8 @@
 //! ask here, so that they cannot disagree.
 
 use crate::home::{Reader, Store};
-use crate::model::ids::ProfileName;
-use crate::model::profile::Flavor;
-use crate::model::source::StoreKind;
-use crate::model::time::{Clock, Time};
-use crate::model::vitals::{EmergencyStop, Vitals};
+use crate::model::vitals::EmergencyStop;
+use crate::model::{Clock, Flavor, ProfileName, StoreKind, Time, Vitals};
 use crate::syntax::loose;
 use crate::text::tone::Tone;
 
@@ -199,11 +196,10 @@ impl Hold {
                     .engaged_at
                     .map(|at| format!(" since {}", clock.short(at)))
                     .unwrap_or_default();
-                let reason = stop
-                    .reason
-                    .as_ref()
-                    .map(|reason| format!(" ({reason})"))
-                    .unwrap_or_default();
+                let reason = match &stop.reason {
+                    Some(reason) => format!(" ({reason})"),
+                    None => String::new(),
+                };
                 format!("Hermes is paused by an emergency stop in {place}{since}{reason}")
             }
             Self::Parked => "the profile is parked, so the gateway leaves it out".into(),

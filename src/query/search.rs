@@ -1,16 +1,14 @@
 //! Finds the messages and outputs that hold a text. An index only proposes rows; each is then read and checked.
 
+use itertools::Itertools;
 use serde::Serialize;
 
-use crate::home::Database;
 use crate::home::io::tables::Db;
 use crate::home::stores::outputs;
 use crate::home::stores::search::{STEP, candidates};
 use crate::home::stores::sessions::Sessions;
-use crate::home::{Reader, Store};
-use crate::model::ids::{JobId, JobRef, ProfileName, SessionId, SessionRef};
-use crate::model::session::Message;
-use crate::model::time::Time;
+use crate::home::{Database, Reader, Store};
+use crate::model::{JobId, JobRef, Message, ProfileName, SessionId, SessionRef, Time};
 use crate::text::query::contains;
 use crate::text::{Redactor, one_line};
 
@@ -29,10 +27,7 @@ pub struct Hit {
 
 impl Hit {
     pub fn session(&self) -> SessionRef {
-        SessionRef {
-            store: self.store.clone(),
-            id: self.session_id.clone(),
-        }
+        SessionRef::new(&self.store, &self.session_id)
     }
 }
 
@@ -86,11 +81,8 @@ pub fn search(reader: &Reader, search: &Search<'_>) -> Option<Vec<Hit>> {
             let Some((found, lowest)) = step.flatten() else {
                 break;
             };
-            hits.extend(
-                found
-                    .into_iter()
-                    .filter(|hit| reader.in_scope(&hit.profile)),
-            );
+            let in_scope = |hit: &Hit| reader.in_scope(&hit.profile);
+            hits.extend(found.into_iter().filter(in_scope));
             below = lowest;
             let done =
                 1.0 - lowest as f64 / *top.get_or_insert(lowest.saturating_add(STEP).max(1)) as f64;
@@ -121,12 +113,8 @@ pub fn search_outputs(reader: &Reader, search: &Search<'_>) -> Option<Vec<Output
             if hits.len() - before == search.limit {
                 break;
             }
-            let path = format!(
-                "{}{}/{job}/{}",
-                store.dir.prefix,
-                outputs::FOLDER,
-                file.name
-            );
+            let prefix = &store.dir.prefix;
+            let path = format!("{prefix}{}/{job}/{}", outputs::FOLDER, file.name);
             let text = outputs::text(&reader.home.root.join(&path))
                 .ok()
                 .filter(|text| contains(text, &lowered));
@@ -195,11 +183,7 @@ fn step(
 fn snippet(mut message: Message, lowered: &str, redactor: &Redactor) -> Option<(Message, String)> {
     message.mask(redactor);
     let unescaped = |arguments: &str| match crate::syntax::json::value_or_null(arguments) {
-        serde_json::Value::Object(map) => map
-            .values()
-            .map(crate::syntax::loose::show)
-            .collect::<Vec<_>>()
-            .join(" "),
+        serde_json::Value::Object(map) => map.values().map(crate::syntax::loose::show).join(" "),
         _ => String::new(),
     };
     let calls = message.tool_calls.iter().flat_map(|call| {
@@ -222,13 +206,8 @@ fn around(text: &str, lowered: &str) -> Option<String> {
         .chars()
         .count()
         .saturating_sub(LEAD);
-    let around = one_line(
-        &text
-            .chars()
-            .skip(start)
-            .take(lowered.len() + 160)
-            .collect::<String>(),
-    );
+    let letters = text.chars().skip(start).take(lowered.len() + 160);
+    let around = one_line(&letters.collect::<String>());
     Some(if start > 0 {
         format!("…{around}")
     } else {

@@ -5,16 +5,12 @@ use std::sync::Arc;
 
 use rusqlite::Result;
 
-use crate::home::Database;
 use crate::home::io::sqlite;
 use crate::home::io::tables::Db;
 use crate::home::stores::messages;
 use crate::home::stores::sessions::{SessionRow, Sessions};
-use crate::home::{Reader, Store};
-use crate::model::binding::Binding;
-use crate::model::error::Error;
-use crate::model::ids::{ProfileName, SessionId, SessionRef};
-use crate::model::session::Transcript;
+use crate::home::{Database, Reader, Store};
+use crate::model::{Binding, Error, ProfileName, SessionId, SessionRef, Transcript};
 
 /// Where a session's row is.
 #[derive(Clone, Copy, Debug)]
@@ -38,11 +34,9 @@ pub fn all(reader: &Reader) -> Vec<SessionPlace> {
     let mut places = Vec::new();
     for (index, store) in reader.stores_holding_scope() {
         let rows = store.sessions(|sessions| sessions.rows(wanted_owner(reader, store)));
-        places.extend(
-            rows.into_iter()
-                .flatten()
-                .map(|row| SessionPlace { store: index, row }),
-        );
+        for row in rows.into_iter().flatten() {
+            places.push(SessionPlace { store: index, row });
+        }
     }
     places.sort_by_key(|place| Reverse(place.row));
     places
@@ -87,23 +81,16 @@ pub fn find_sessions(reader: &Reader, id: &str) -> Vec<SessionRef> {
             .filter(|session| reader.in_scope(&session.profile))
             .map(|session| session.id)
             .collect();
-        let has_messages = || {
-            store.report(
-                store
-                    .dir
-                    .db(Database::State, |db| messages::has_any_of(db, id)),
-            ) == Some(true)
-        };
+        let any_message = |db: &Db| messages::has_any_of(db, id);
+        let has_messages =
+            || store.report(store.dir.db(Database::State, any_message)) == Some(true);
         if ids.is_empty()
             && reader.in_scope(&store.dir.name)
             && (has_messages() || worker_of(store, id).is_some())
         {
             ids.push(id.into());
         }
-        found.extend(ids.into_iter().map(|id| SessionRef {
-            store: store.dir.name.clone(),
-            id,
-        }));
+        found.extend(ids.iter().map(|id| SessionRef::new(&store.dir.name, id)));
     }
     if found.iter().any(|session| session.id == *id) {
         found.retain(|session| session.id == *id);

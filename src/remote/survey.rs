@@ -1,26 +1,26 @@
 //! What a host's `check`, `jobs` and `costs` said, as a row of the fleet. What it did not say is
 //! unknown, never zero.
 
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::script::ABSENT;
+use super::ssh::{Answer, SSH_FAILED};
 use crate::health::finding::Severity;
 use crate::health::summary::Trouble;
+use crate::model::Time;
 use crate::model::session::dollars;
-use crate::model::time::Time;
-use crate::remote::script::ABSENT;
-use crate::remote::ssh::{Answer, SSH_FAILED};
 use crate::text::one_line;
 
 pub const COST_DAYS: u32 = 7;
 const COMMAND_NOT_FOUND: i32 = 127;
 
 /// Worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Default, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum HostStatus {
+    #[default]
     Unreachable,
     Timeout,
     NoSteward,
@@ -41,7 +41,7 @@ impl HostStatus {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Host {
     pub host: String,
     pub status: HostStatus,
@@ -122,15 +122,8 @@ impl Host {
         Self {
             host: host.into(),
             status,
-            errors: 0,
-            warnings: 0,
-            failing: None,
-            missed: None,
-            cost: RemoteCost::default(),
             message: message.into(),
-            findings: Vec::new(),
-            jobs: None,
-            jobs_are_partial: false,
+            ..Self::default()
         }
     }
 
@@ -195,16 +188,11 @@ impl Host {
                 "its Steward answers in a newer format; upgrade this one",
             );
         }
+        let or = |otherwise| said.as_deref().unwrap_or(otherwise);
         let (status, message) = match answer.code {
-            Some(SSH_FAILED) => (
-                HostStatus::Unreachable,
-                said.as_deref().unwrap_or("ssh could not connect"),
-            ),
+            Some(SSH_FAILED) => (HostStatus::Unreachable, or("ssh could not connect")),
             Some(ABSENT | COMMAND_NOT_FOUND) => (HostStatus::NoSteward, absent),
-            _ => (
-                HostStatus::Failed,
-                said.as_deref().unwrap_or("it gave no findings"),
-            ),
+            _ => (HostStatus::Failed, or("it gave no findings")),
         };
         Self::unchecked(host, status, message)
     }
@@ -266,17 +254,12 @@ fn is_about(row: &Value, job: &RemoteJob) -> bool {
 fn jobs_in(check: &Value, trouble: Trouble) -> Option<usize> {
     // An older Steward prints no summary.
     let by_findings = || {
-        let shows_it = |finding: &&Value| {
-            trouble
-                .codes()
-                .iter()
-                .any(|code| finding["code"] == code.word())
-        };
+        let shows_it = |it: &&Value| trouble.codes().iter().any(|code| it["code"] == code.word());
         let findings = list(check, "findings").iter().filter(shows_it);
         findings
             .map(|finding| (finding["profile"].as_str(), finding["job_id"].as_str()))
-            .collect::<HashSet<_>>()
-            .len()
+            .unique()
+            .count()
     };
     let count = check["summary"][trouble.word()]
         .as_u64()

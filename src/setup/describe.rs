@@ -1,17 +1,18 @@
 //! Writes a setup that describes a live home, with no secret in it.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+use serde_json::{Map, Value, json};
+
+use super::jobs::{DIRECT, is_key};
+use super::parameters::next_use;
+use super::units::{is_plain_url, is_variable};
 use crate::home::{Reader, Store};
-use crate::model::fields::{Field, Fields};
-use crate::model::job::{Flaw, Job};
-use crate::model::schedule::{Schedule, numeric_cron};
-use crate::model::time::host_zone;
-use crate::setup::jobs::{DIRECT, is_key};
-use crate::setup::parameters::next_use;
-use crate::setup::units::{is_plain_url, is_variable};
+use crate::model::schedule::numeric_cron;
+use crate::model::{Field, Fields, Flaw, Job, Schedule, host_zone};
 use crate::syntax::cron::Cron;
 use crate::syntax::loose::text;
-use serde_json::{Map, Value, json};
-use std::collections::{BTreeMap, BTreeSet};
 
 /// The parameter that stands for `{{` in a text that is not meant as a parameter.
 const BRACES: &str = "braces";
@@ -98,11 +99,8 @@ fn package(reader: &Reader, store: &Store, left_out: &mut Vec<String>) -> Value 
 fn inference(store: &Store, models: &mut Models) -> Value {
     let get = |path: &str| store.settings().get(path);
     let variable = |path: &str| {
-        get(path)
-            .as_str()?
-            .strip_prefix("${")?
-            .strip_suffix('}')
-            .filter(|name| is_variable(name))
+        let name = get(path).as_str()?.strip_prefix("${")?.strip_suffix('}')?;
+        is_variable(name).then_some(name)
     };
     let default = model(get("model.default"), get("model.provider"))
         .or_else(|| model(get("model"), &Value::Null))
@@ -131,33 +129,18 @@ fn inference(store: &Store, models: &mut Models) -> Value {
         .as_array()
         .filter(|list| !list.is_empty())
         .and_then(|list| list.iter().map(exact).collect::<Option<Vec<_>>>());
+    let mut name =
+        |wished, model: Option<Value>| Value::from(model.map(|it| models.name(wished, it)));
+    let default = name("main", default);
+    let unattended = name("unattended", unattended);
+    let delegation = name("delegation", delegation);
+    let fallback = |model| models.name("fallback", model);
+    let fallbacks = fallbacks.map(|list| Value::from_iter(list.into_iter().map(fallback)));
     present([
-        (
-            "default",
-            default.map(|model| models.name("main", model)).into(),
-        ),
-        (
-            "unattended",
-            unattended
-                .map(|model| models.name("unattended", model))
-                .into(),
-        ),
-        (
-            "delegation",
-            delegation
-                .map(|model| models.name("delegation", model))
-                .into(),
-        ),
-        (
-            "fallbacks",
-            fallbacks
-                .map(|list| {
-                    list.into_iter()
-                        .map(|model| models.name("fallback", model))
-                        .collect::<Value>()
-                })
-                .into(),
-        ),
+        ("default", default),
+        ("unattended", unattended),
+        ("delegation", delegation),
+        ("fallbacks", fallbacks.into()),
     ])
 }
 
@@ -206,24 +189,20 @@ fn keys<'a>(
             (Some(id), None) => {
                 let unique = jobs.iter().filter(|other| other.name == job.name).count() == 1
                     && job.name != "self";
-                keys.insert(
-                    id,
-                    if unique && is_key(&job.name) {
-                        job.name.clone()
-                    } else {
-                        format!("{}-{}", slug(&job.name), slug(id))
-                    },
-                );
+                let key = if unique && is_key(&job.name) {
+                    job.name.clone()
+                } else {
+                    format!("{}-{}", slug(&job.name), slug(id))
+                };
+                keys.insert(id, key);
             }
         }
     }
     // Leaving one job out can strand another that reads it.
     let dangles = |job: &&Job, keys: &BTreeMap<&str, String>| {
+        let is_absent = |id: &String| id != "self" && !keys.contains_key(id.as_str());
         job.id.as_deref().is_some_and(|id| keys.contains_key(id))
-            && job
-                .context_from
-                .iter()
-                .any(|source| source != "self" && !keys.contains_key(source.as_str()))
+            && job.context_from.iter().any(is_absent)
     };
     while let Some(job) = jobs.iter().find(|job| dangles(job, &keys)) {
         keys.remove(job.id.as_deref().unwrap_or_default());
@@ -233,11 +212,11 @@ fn keys<'a>(
 }
 
 fn slug(text: &str) -> String {
-    let words: Vec<_> = text
+    let words = text
         .split(|letter: char| !letter.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty())
-        .collect();
-    Some(words.join("-").chars().take(60).collect::<String>())
+        .join("-");
+    Some(words.chars().take(60).collect::<String>())
         .filter(|slug| !slug.is_empty())
         .unwrap_or_else(|| "job".into())
 }
@@ -294,12 +273,9 @@ pub fn lines_for(job: &Job, fields: impl IntoIterator<Item = Field>) -> Vec<Stri
     };
     let mut lines: Vec<String> = names.iter().map(line).collect();
     if names.contains("model") {
-        lines.extend(
-            models
-                .0
-                .iter()
-                .map(|(name, model)| format!("and under inference.models, \"{name}\": {model}")),
-        );
+        for (name, model) in &models.0 {
+            lines.push(format!("and under inference.models, \"{name}\": {model}"));
+        }
     }
     lines
 }

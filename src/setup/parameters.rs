@@ -1,10 +1,12 @@
 //! Fills `{{name}}` in, once. What a parameter puts in is never scanned again.
 
-use crate::setup::node::{Node, SetupFault};
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::node::{Node, SetupFault};
 use crate::syntax::loose;
 use crate::text::suggestion;
-use serde_json::Value;
-use std::collections::BTreeMap;
 
 /// How much text the parameters may make, since each use copies a value.
 const MAX_BYTES: usize = 32 << 20;
@@ -61,10 +63,8 @@ fn fill(
             let mut rest = text.as_str();
             while let Some((before, name, after)) = next_use(rest) {
                 let unknown = || {
-                    node.fault(&format!(
-                        "uses the undeclared parameter \"{name}\"{}",
-                        suggestion(name, values.keys().copied())
-                    ))
+                    let guess = suggestion(name, values.keys().copied());
+                    node.fault(&format!("uses the undeclared parameter \"{name}\"{guess}"))
                 };
                 let value = values.get(name).ok_or_else(unknown)?;
                 *room = room.checked_sub(value.len()).ok_or_else(|| {
@@ -86,12 +86,8 @@ pub fn next_use(text: &str) -> Option<(&str, &str, &str)> {
         let length = inside
             .find(|letter: char| !letter.is_alphanumeric() && !"_.-".contains(letter))
             .filter(|length| *length > 0)?;
-        Some((
-            &text[..at],
-            &inside[..length],
-            inside[length..]
-                .trim_start_matches(' ')
-                .strip_prefix("}}")?,
-        ))
+        let (name, rest) = inside.split_at(length);
+        let after = rest.trim_start_matches(' ').strip_prefix("}}")?;
+        Some((&text[..at], name, after))
     })
 }

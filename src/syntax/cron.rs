@@ -1,5 +1,6 @@
 //! Cron expressions as croniter 6 reads them, quirks included, because that is what Hermes runs.
 
+use itertools::iproduct;
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::{AmbiguousOffset, TimeZone};
@@ -26,7 +27,8 @@ pub const WEEKDAYS: [&str; 7] = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"
 /// croniter searches this far ahead too.
 const YEARS_SEARCHED: i16 = 50;
 
-#[derive(Clone, Copy, PartialEq)]
+/// In the order of an expression.
+#[derive(Clone, Copy)]
 enum Field {
     Minute,
     Hour,
@@ -38,16 +40,6 @@ enum Field {
 }
 
 impl Field {
-    const ORDER: [Self; 7] = [
-        Self::Minute,
-        Self::Hour,
-        Self::Day,
-        Self::Month,
-        Self::Weekday,
-        Self::Second,
-        Self::Year,
-    ];
-
     fn bounds(self) -> (&'static str, i16, i16) {
         match self {
             Self::Minute => ("minute", 0, 59),
@@ -62,12 +54,8 @@ impl Field {
 
     fn value(self, word: &str, fields: usize) -> Result<i16, CronError> {
         let (name, low, high) = self.bounds();
-        let find = |names: &[&str]| {
-            names
-                .iter()
-                .position(|name| name.eq_ignore_ascii_case(word))
-                .map(|at| at as i16)
-        };
+        let is_word = |name: &&str| name.eq_ignore_ascii_case(word);
+        let find = |names: &[&str]| names.iter().position(is_word).map(|at| at as i16);
         let number = match self {
             Self::Month => find(&MONTHS).map(|index| index + 1),
             Self::Weekday => find(&WEEKDAYS),
@@ -155,12 +143,8 @@ impl Cron {
             return Err(CronError::FieldCount(words.len()));
         }
         let field = |field: Field| -> Result<Vec<i16>, CronError> {
-            let index = Field::ORDER
-                .iter()
-                .position(|each| *each == field)
-                .unwrap_or_default();
             words
-                .get(index)
+                .get(field as usize)
                 .map_or(Ok(Vec::new()), |word| field.expand(word, words.len()))
         };
         // A day field that lists every value still counts as a restriction, unless the other one has a star.
@@ -188,12 +172,8 @@ impl Cron {
 
     /// Forms that croniter accepts in a stored job but that we do not expand, such as `L` and `1#2`.
     pub fn is_exotic(expression: &str) -> bool {
-        let days: Vec<_> = expression
-            .split_whitespace()
-            .skip(2)
-            .step_by(2)
-            .take(2)
-            .collect();
+        let from_day = expression.split_whitespace().skip(2);
+        let days: Vec<_> = from_day.step_by(2).take(2).collect();
         expression.trim_start().starts_with('@')
             || days.len() == 2 && days.iter().any(|day| day.contains(['#', 'l', 'L']))
     }
@@ -238,17 +218,11 @@ impl Cron {
             } else {
                 (0, 0)
             };
-            let minutes = self
-                .hours
-                .iter()
-                .flat_map(|hour| self.minutes.iter().map(move |minute| (*hour, *minute)));
-            let times = minutes
-                .filter(|time| *time >= from)
-                .flat_map(|(hour, minute)| {
-                    self.seconds
-                        .iter()
-                        .map(move |second| date.at(hour as i8, minute as i8, *second as i8, 0))
-                });
+            let minutes =
+                iproduct!(&self.hours, &self.minutes).map(|(hour, minute)| (*hour, *minute));
+            let times = iproduct!(minutes.filter(|time| *time >= from), &self.seconds).map(
+                |((hour, minute), second)| date.at(hour as i8, minute as i8, *second as i8, 0),
+            );
             times.filter(|civil| *civil > start).find_map(|civil| {
                 let instant = zone.to_ambiguous_timestamp(civil);
                 let repeated = matches!(instant.offset(), AmbiguousOffset::Fold { .. });

@@ -26,11 +26,8 @@ impl Env {
             if let Some((name, value)) = read {
                 let mut value = value.unwrap_or_default();
                 if room > 0 {
-                    value = expand(
-                        &value,
-                        |name| positions.get(name).map(|at| env.entries[*at].1.expose()),
-                        true,
-                    );
+                    let earlier = |name: &str| Some(env.entries[*positions.get(name)?].1.expose());
+                    value = expand(&value, earlier, true);
                 }
                 room = room.saturating_sub(value.len());
                 let value = Secret::new(value);
@@ -48,13 +45,13 @@ impl Env {
         env
     }
 
-    /// The value of a variable that is set and not empty.
+    pub fn exposed(&self) -> impl Iterator<Item = (&String, &str)> {
+        self.entries.iter().map(|(name, it)| (name, it.expose()))
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.entries
-            .iter()
-            .find(|(key, _)| key == name)
-            .map(|(_, value)| value.expose())
-            .filter(|value| !value.is_empty())
+        let (_, value) = self.exposed().find(|(key, _)| *key == name)?;
+        (!value.is_empty()).then_some(value)
     }
 
     /// Fills in `${NAME}` as Hermes does in its config, leaving unknown names as they are.
@@ -110,14 +107,8 @@ fn assignment(rest: &mut &str) -> Option<(String, Option<String>)> {
         let comment = line
             .match_indices('#')
             .find(|(at, _)| line[..*at].ends_with(char::is_whitespace));
-        return Some((
-            name.into(),
-            Some(
-                line[..comment.map_or(line.len(), |(at, _)| at)]
-                    .trim_end()
-                    .into(),
-            ),
-        ));
+        let end = comment.map_or(line.len(), |(at, _)| at);
+        return Some((name.into(), Some(line[..end].trim_end().into())));
     };
     let body = &text[1..];
     let mut quotes = body.match_indices(quote).map(|(at, _)| at);

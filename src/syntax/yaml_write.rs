@@ -1,9 +1,12 @@
 //! Writes YAML that means the same to every YAML version: any string that could be misread is quoted.
 
-use crate::syntax::{SyntaxError, loose, yaml};
-use serde_json::Value;
 use std::collections::BTreeMap;
 use std::str::FromStr;
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::{SyntaxError, loose, yaml};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum EditError {
@@ -62,29 +65,18 @@ fn block(value: &Value, indent: usize, out: &mut String) {
 fn flow(value: &Value) -> String {
     match value {
         Value::String(text) => string(text),
-        Value::Array(items) => format!(
-            "[{}]",
-            items.iter().map(flow).collect::<Vec<_>>().join(", ")
-        ),
+        Value::Array(items) => format!("[{}]", items.iter().map(flow).join(", ")),
         Value::Object(map) => {
-            let members: Vec<_> = map
-                .iter()
-                .map(|(key, child)| format!("{}: {}", string(key), flow(child)))
-                .collect();
-            format!("{{{}}}", members.join(", "))
+            let member = |(key, child): (&String, _)| format!("{}: {}", string(key), flow(child));
+            format!("{{{}}}", map.iter().map(member).join(", "))
         }
         // YAML 1.1 wants a dot in a float and a sign on its exponent.
         Value::Number(number) if number.is_f64() => match number.to_string().split_once('e') {
             Some((digits, power)) => {
                 let dot = if digits.contains('.') { "" } else { ".0" };
-                format!(
-                    "{digits}{dot}e{}{power}",
-                    if power.starts_with(['+', '-']) {
-                        ""
-                    } else {
-                        "+"
-                    }
-                )
+                let is_signed = power.starts_with(['+', '-']);
+                let sign = if is_signed { "" } else { "+" };
+                format!("{digits}{dot}e{sign}{power}")
             }
             None => number.to_string(),
         },
@@ -127,15 +119,9 @@ pub fn edit(
         );
     }
     let edited = if was_empty {
-        format!(
-            "{text}{}{}",
-            if text.is_empty() || text.ends_with('\n') {
-                ""
-            } else {
-                "\n"
-            },
-            document(&expected)
-        )
+        let has_ended = text.is_empty() || text.ends_with('\n');
+        let line_break = if has_ended { "" } else { "\n" };
+        format!("{text}{line_break}{}", document(&expected))
     } else {
         // A section goes with its last key, unless a comment would go too.
         let spliced = |prune| splice(&text.replace("\r\n", "\n"), changes, &expected, prune);

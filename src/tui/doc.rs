@@ -1,8 +1,8 @@
 //! Text laid out for a pane. All stored text enters the screen through here or through a table cell,
 //! and is masked and made inert on the way.
 
-use crate::lists::facts::Facts;
-use crate::plan::row::Diff;
+use crate::lists::facts::{Facts, labelled};
+use crate::plan::Diff;
 use crate::text::diff::{self, Side};
 use crate::text::tone::Tone;
 use crate::text::{Redactor, Shown, pad, width};
@@ -36,6 +36,10 @@ impl<'a> Doc<'a> {
             .push(vec![(tone, text), (after_tone, self.redactor.show(after))]);
     }
 
+    pub fn one_line(&mut self, tone: Tone, text: &str) {
+        self.clipped(tone, text, (Tone::Plain, ""));
+    }
+
     pub fn blank(&mut self) {
         self.lines.push(Line::new());
     }
@@ -52,6 +56,10 @@ impl<'a> Doc<'a> {
 
     pub fn text(&mut self, tone: Tone, text: &str) {
         self.hanging(&[], &[(tone, text)]);
+    }
+
+    pub fn marked(&mut self, mark: (Tone, &str), text: (Tone, &str)) {
+        self.hanging(&[mark], &[text]);
     }
 
     /// One text after a lead.
@@ -93,11 +101,13 @@ impl<'a> Doc<'a> {
     pub fn facts(&mut self, facts: &Facts) {
         const LABELS: usize = 13;
         for (label, value) in facts {
-            self.hanging(
-                &[(Tone::Dim, &pad(&format!("{label} "), LABELS))],
-                &[(Tone::Plain, value)],
-            );
+            let label = pad(&format!("{label} "), LABELS);
+            self.marked((Tone::Dim, &label), (Tone::Plain, value));
         }
+    }
+
+    pub fn labelled<const N: usize>(&mut self, lines: [(&str, Option<String>); N]) {
+        self.facts(&labelled(lines));
     }
 
     /// A change with its words marked; a conflict as its three values.
@@ -118,19 +128,12 @@ impl<'a> Doc<'a> {
                 return self.line_diff(before, after);
             }
             if let Some(text) = &before {
-                self.words(
-                    &format!("- {}: ", diff.field),
-                    text,
-                    after.as_deref(),
-                    Tone::Removed,
-                );
+                let lead = format!("- {}: ", diff.field);
+                self.words(&lead, text, after.as_deref(), Tone::Removed);
             }
-            self.words(
-                &format!("+ {}: ", diff.field),
-                after.as_deref().unwrap_or("(not set)"),
-                before.as_deref(),
-                Tone::Added,
-            );
+            let lead = format!("+ {}: ", diff.field);
+            let text = after.as_deref().unwrap_or("(not set)");
+            self.words(&lead, text, before.as_deref(), Tone::Added);
             return;
         };
         self.text(Tone::Strong, &diff.field);
@@ -142,12 +145,8 @@ impl<'a> Doc<'a> {
             return;
         }
         for (name, value) in names.into_iter().zip([&base, &after, &before]) {
-            self.words(
-                &format!("  {name:<9}"),
-                value.as_deref().unwrap_or("(not set)"),
-                Some(base.as_deref().unwrap_or("(not set)")),
-                Tone::Added,
-            );
+            let [text, base] = [value, &base].map(|it| it.as_deref().unwrap_or("(not set)"));
+            self.words(&format!("  {name:<9}"), text, Some(base), Tone::Added);
         }
     }
 
@@ -159,13 +158,9 @@ impl<'a> Doc<'a> {
                 Side::Removed => (Tone::Bad, Tone::Plain, Tone::Removed),
                 Side::Added => (Tone::Good, Tone::Plain, Tone::Added),
             };
-            let pieces: Vec<_> = line
-                .pieces
-                .iter()
-                .map(|(is_changed, text)| {
-                    (if *is_changed { changed } else { unchanged }, text.as_str())
-                })
-                .collect();
+            let tone = |is_changed| if is_changed { changed } else { unchanged };
+            let words = line.pieces.iter();
+            let pieces = Vec::from_iter(words.map(|(changed, text)| (tone(*changed), &**text)));
             self.hanging(&[(lead, line.side.sign()), (lead, " ")], &pieces);
         }
     }
@@ -174,20 +169,15 @@ impl<'a> Doc<'a> {
     fn words(&mut self, lead: &str, text: &str, other: Option<&str>, tone: Tone) {
         let words = diff::by_word(text, other.unwrap_or(text));
         let pieces: Vec<_> = words
-            .into_iter()
-            .map(|(is_changed, text)| (if is_changed { tone } else { Tone::Plain }, text))
+            .iter()
+            .map(|(is_changed, text)| (if *is_changed { tone } else { Tone::Plain }, &**text))
             .collect();
-        let lead_tone = [("-", Tone::Bad), ("+", Tone::Good)]
-            .into_iter()
-            .find(|(sign, _)| lead.starts_with(sign))
-            .map_or(Tone::Dim, |(_, tone)| tone);
-        self.hanging(
-            &[(lead_tone, lead)],
-            &pieces
-                .iter()
-                .map(|(tone, text)| (*tone, text.as_str()))
-                .collect::<Vec<_>>(),
-        );
+        let lead_tone = match lead.chars().next() {
+            Some('-') => Tone::Bad,
+            Some('+') => Tone::Good,
+            _ => Tone::Dim,
+        };
+        self.hanging(&[(lead_tone, lead)], &pieces);
     }
 
     /// Marks each occurrence of a text, and returns the lines on which one starts, also where it runs on to the next.

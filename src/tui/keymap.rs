@@ -1,9 +1,11 @@
 //! The one table of keys. It drives dispatch, the footer, the help screen and `docs/keys.md`.
 
-use crate::model::error::Error;
-use crate::text::suggestion;
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use std::collections::BTreeMap;
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use crate::model::Error;
+use crate::text::suggestion;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KeyAction {
@@ -268,6 +270,10 @@ const NAMED: [(&str, KeyCode); 14] = [
     ("delete", KeyCode::Delete),
 ];
 
+pub fn is_control(key: KeyEvent, letter: char) -> bool {
+    key.code == KeyCode::Char(letter) && key.modifiers.contains(KeyModifiers::CONTROL)
+}
+
 /// Reads `x`, `enter`, `f5`, `ctrl-d` or `alt-x`.
 pub fn key(name: &str) -> Option<KeyEvent> {
     let prefixes = [
@@ -283,11 +289,8 @@ pub fn key(name: &str) -> Option<KeyEvent> {
         .find(|(known, _)| known.eq_ignore_ascii_case(rest))
         .map(|(_, code)| *code);
     let function = || {
-        rest.strip_prefix(['f', 'F'])?
-            .parse()
-            .ok()
-            .filter(|number| (1..=12).contains(number))
-            .map(KeyCode::F)
+        let number = rest.strip_prefix(['f', 'F'])?.parse().ok()?;
+        (1..=12).contains(&number).then_some(KeyCode::F(number))
     };
     Some(KeyEvent::new(
         named
@@ -315,29 +318,20 @@ impl Keymap {
         }
         let mut keys: Vec<(KeyEvent, String, KeyAction)> = Vec::new();
         for (action, name, defaults, _) in all() {
-            for spelling in chosen
-                .get(*name)
-                .map_or(*defaults, String::as_str)
-                .split_whitespace()
-            {
+            let spellings = chosen.get(*name).map_or(*defaults, String::as_str);
+            for spelling in spellings.split_whitespace() {
                 let event = key(spelling).ok_or_else(|| {
                     Error::failed(format!(
                         "keys.{name}: \"{spelling}\" is not a key; write x, enter, f5 or ctrl-x"
                     ))
                 })?;
-                let is_chosen = || {
-                    chosen
-                        .values()
-                        .flat_map(|keys| keys.split_whitespace())
-                        .any(|own| key(own) == Some(event))
-                };
+                let mut chosen_keys = chosen.values().flat_map(|keys| keys.split_whitespace());
+                let mut is_chosen = || chosen_keys.any(|own| key(own) == Some(event));
                 if YIELDING.contains(name) && !chosen.contains_key(*name) && is_chosen() {
                     continue;
                 }
-                if let Some(other) = keys
-                    .iter()
-                    .find(|(taken, ..)| *taken == event)
-                    .and_then(|(.., other)| all().find(|binding| binding.0 == *other))
+                if let Some((.., rival)) = keys.iter().find(|(taken, ..)| *taken == event)
+                    && let Some(other) = all().find(|binding| binding.0 == *rival)
                 {
                     return Err(Error::failed(format!(
                         "keys: \"{spelling}\" would be both {} and {name}; give one of them \

@@ -5,22 +5,20 @@ use std::sync::Arc;
 
 use crossterm::event::Event;
 
+use super::config::Config;
+use super::doc::Piece;
+use super::{
+    Ask, Destination, Doc, Found, JobForm, JobToEdit, Lens, Line, News, NoteEditor, Page, Place,
+    Remedy, Shared, Sort, Table,
+};
 use crate::engine::{Event as Progress, Report, Request};
 use crate::ledger::drafts::{Draft, DraftKey};
-use crate::model::error::Result;
-use crate::model::ids::{JobRef, ProfileName, RowId};
-use crate::model::time::Clock;
-use crate::plan::change::Change;
-use crate::plan::typed::Typed;
-use crate::plan::{Confirmed, Plan};
+use crate::lists::Heading;
+use crate::model::{Clock, JobRef, ProfileName, Result, RowId};
+use crate::plan::{Change, Confirmed, Plan, Typed};
 use crate::text::table::Widths;
 use crate::text::tone::Tone;
 use crate::text::{Redactor, Shown};
-use crate::tui::config::Config;
-use crate::tui::doc::{Line, Piece};
-use crate::tui::editors::{JobForm, JobToEdit, NoteEditor};
-use crate::tui::page::{Ask, Found, News, Page, Remedy, Shared};
-use crate::tui::place::{Destination, Lens, Place, Sort};
 
 pub enum Msg {
     Input(Event),
@@ -99,6 +97,7 @@ pub enum Staging {
 }
 
 /// One step of the way that `esc` retraces.
+#[derive(Default)]
 pub struct View {
     pub place: Place,
     pub filter: String,
@@ -129,20 +128,19 @@ impl From<Destination> for View {
             place,
             preset: filter.clone(),
             filter,
-            problems_only: false,
-            unfolded: false,
-            lens: Lens::default(),
-            sort: None,
-            selected: 0,
             key: row,
-            top: 0,
-            scroll: 0,
-            on_detail: false,
-            following: false,
-            seeking: false,
-            widths: Widths::default(),
-            page: None,
+            ..Self::default()
         }
+    }
+}
+
+impl View {
+    pub fn table(&self) -> Option<&Table> {
+        self.page.as_ref()?.table.as_ref()
+    }
+
+    pub fn columns(&self) -> &[Heading] {
+        self.table().map_or(&[], |table| &table.columns)
     }
 }
 
@@ -155,6 +153,15 @@ pub enum Mode {
     Note(Box<NoteEditor>),
     Form(Box<JobForm>),
     Review(Box<Review>),
+}
+
+impl Mode {
+    pub fn palette(typed: &str) -> Self {
+        Self::Palette {
+            typed: typed.into(),
+            choice: 0,
+        }
+    }
 }
 
 /// A plan on screen for consent, and then while it is applied.
@@ -249,8 +256,13 @@ impl Model {
         self.shared.plan.as_ref()?.as_ref().ok()
     }
 
+    /// Where the way that `esc` retraces began.
+    pub fn first_place(&self) -> &Place {
+        &self.trail.first().unwrap_or(&self.view).place
+    }
+
     pub fn is_fleet(&self) -> bool {
-        self.trail.first().unwrap_or(&self.view).place == Place::Fleet
+        *self.first_place() == Place::Fleet
     }
 
     /// The page on screen answers the latest request.
@@ -263,12 +275,8 @@ impl Model {
 
     /// The page is the whole answer, with no more of it to follow.
     pub fn is_complete(&self) -> bool {
-        self.is_current()
-            && self
-                .view
-                .page
-                .as_ref()
-                .is_some_and(|page| !page.is_unfinished)
+        let page = self.view.page.as_ref();
+        self.is_current() && page.is_some_and(|page| !page.is_unfinished)
     }
 
     pub fn is_applying(&self) -> bool {
@@ -282,6 +290,10 @@ impl Model {
 
     pub fn say(&mut self, tone: Tone, text: impl AsRef<str>) {
         self.flash = Some(vec![self.piece(tone, text)]);
+    }
+
+    pub fn doc(&self, width: u16) -> Doc<'_> {
+        Doc::new(width.into(), &self.redactor)
     }
 
     /// Text for one line of the screen.

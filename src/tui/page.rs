@@ -3,21 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::editors::{Choices, NoteToEdit};
+use super::place::Way;
+use super::{Destination, JobToEdit, KeyAction, Lens, Line, Place, Sort};
 use crate::engine::RowOutcome;
 use crate::lists::Heading;
-use crate::model::error::Error;
-use crate::model::history::PastChange;
-use crate::model::ids::{JobRef, ProfileName, RowId};
-use crate::model::time::Time;
-use crate::plan::Plan;
-use crate::plan::change::Change;
+use crate::model::{Error, JobRef, PastChange, ProfileName, RowId, Time};
+use crate::plan::{Change, Plan};
 use crate::query::search::Match;
 use crate::text::tone::Tone;
 use crate::text::{Redactor, Shown};
-use crate::tui::doc::Line;
-use crate::tui::editors::{Choices, JobToEdit, NoteToEdit};
-use crate::tui::keymap::KeyAction;
-use crate::tui::place::{Destination, Lens, Place, Sort};
 
 #[derive(Clone, Debug)]
 pub struct Ask {
@@ -221,15 +216,48 @@ impl Links {
         }
     }
 
-    pub fn go(
-        &mut self,
-        action: KeyAction,
-        hint: &'static str,
-        to: Option<impl Into<Destination>>,
-    ) {
-        if let Some(to) = to {
-            self.offer(action, hint, Response::Go(to.into()));
+    pub fn go(&mut self, action: KeyAction, hint: &'static str, to: impl Way) {
+        if let Some(to) = to.destination() {
+            self.offer(action, hint, Response::Go(to));
         }
+    }
+
+    /// Offers a place under the key that leads to such a place on every screen.
+    pub fn follow(&mut self, to: impl Way) {
+        let Some(to) = to.destination() else { return };
+        let (action, hint) = match to.place {
+            Place::Jobs => (KeyAction::Job, "job"),
+            Place::Fires(_) => (KeyAction::Fire, "fires"),
+            Place::Fire(..) => (KeyAction::Fire, "fire"),
+            Place::Notepad(_) => (KeyAction::Notepad, "notepad"),
+            Place::Logs(_) => (KeyAction::Logs, "log"),
+            Place::History(_) => (KeyAction::Changes, "history"),
+            Place::Transcript(..) => (KeyAction::Session, "session"),
+            Place::Output(_) => (KeyAction::Output, "output"),
+            Place::Compare(_) => (KeyAction::Compare, "diff"),
+            Place::Bindings => (KeyAction::Binding, "binding"),
+            Place::Obligations => (KeyAction::Obligations, "obligations"),
+            Place::Raw(..) => (KeyAction::Raw, "raw"),
+            _ => (KeyAction::Open, "open"),
+        };
+        self.go(action, hint, to);
+    }
+
+    pub fn open(&mut self, hint: &'static str, to: impl Way) {
+        self.go(KeyAction::Open, hint, to);
+    }
+
+    /// Only puts a key in the footer. `update` knows what it does, and never follows the offer.
+    pub fn advertise(&mut self, action: KeyAction, hint: &'static str) {
+        self.go(action, hint, Place::Jobs);
+    }
+
+    pub fn unstage(&mut self, rows: Vec<RowId>) {
+        self.offer(KeyAction::Unstage, "unstage", Response::Unstage(rows));
+    }
+
+    pub fn stage(&mut self, action: KeyAction, hint: &'static str, change: Change) {
+        self.offer(action, hint, Response::Stage(vec![change]));
     }
 
     pub fn copyable(&mut self, label: &'static str, value: Option<impl ToString>) {

@@ -11,15 +11,13 @@ use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use signal_hook::consts::{SIGINT, SIGQUIT, SIGWINCH};
 
-use crate::model::error::{Error, Result};
+use super::clipboard::Clipboard;
+use super::tasks::{self, Tasks};
+use super::worker::{self, PageSource};
+use super::{Ask, Effect, Model, Msg, Task, terminal, update, view};
+use crate::model::{Error, Result};
 use crate::remote::fleet::Fleet;
 use crate::text::tone::Tone;
-use crate::tui::clipboard::Clipboard;
-use crate::tui::model::{Effect, Model, Msg, Task};
-use crate::tui::page::Ask;
-use crate::tui::tasks::{self, Tasks};
-use crate::tui::worker::{self, PageSource};
-use crate::tui::{terminal, update, view};
 
 /// How long a key waits for its data, so that it costs one frame rather than two.
 const FRAME_PATIENCE: Duration = Duration::from_millis(12);
@@ -103,12 +101,8 @@ pub fn run(
         draw_by.get_or_insert_with(|| Instant::now() + FRAME_PATIENCE);
         if idle || overdue {
             draw_by = None;
-            if runtime
-                .terminal
-                .draw(|frame| view::view(&model, frame))
-                .is_err()
-                && !model.stopping
-            {
+            let drawn = runtime.terminal.draw(|frame| view::view(&model, frame));
+            if drawn.is_err() && !model.stopping {
                 let _ = runtime.inbox.send(Msg::Stop);
             }
         }
@@ -228,12 +222,8 @@ impl Runtime {
                 }
             }
             (Effect::OpenHost(host), _) => {
-                match self
-                    .fleet
-                    .as_ref()
-                    .map(|fleet| fleet.open(&host))
-                    .map(|mut ssh| self.lend(|| ssh.status()))
-                {
+                let ssh = self.fleet.as_ref().map(|fleet| fleet.open(&host));
+                match ssh.map(|mut ssh| self.lend(|| ssh.status())) {
                     Some(Ok(status)) if !status.success() => send(Msg::Say(
                         Tone::Bad,
                         format!("ssh to {host} ended with {status}"),

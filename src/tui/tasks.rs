@@ -6,17 +6,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+use super::model::{Planned, Staged};
+use super::{Found, Msg, Remedy, Staging, Task};
 use crate::engine::{Engine, Request};
 use crate::home::{Home, Reader};
-use crate::model::error::{Error, Result};
-use crate::model::ids::{ProfileName, RowId};
-use crate::model::time::Time;
-use crate::plan::change::Change;
-use crate::plan::typed;
+use crate::model::{Error, ProfileName, Result, RowId, Time};
+use crate::plan::{Change, DoorKind, typed};
 use crate::query::search::{self, Match, Search};
 use crate::text::plural;
-use crate::tui::model::{Msg, Planned, Staged, Staging, Task};
-use crate::tui::page::{Found, Remedy};
 
 /// A search shows this many hits from each database, and says so.
 pub const HITS_EACH: usize = 1_000;
@@ -41,12 +38,11 @@ impl Tasks {
             Task::Plan { first, left_out } => {
                 send(Msg::Planned(Box::new(self.plan(first, left_out))))
             }
-            Task::Apply(confirmed, request) => send(Msg::Applied(self.engine.apply(
-                &confirmed,
-                &request,
-                &|event| send(Msg::Progress(event)),
-                &self.stop,
-            ))),
+            Task::Apply(confirmed, request) => {
+                let watch = |event| send(Msg::Progress(event));
+                let report = self.engine.apply(&confirmed, &request, &watch, &self.stop);
+                send(Msg::Applied(report))
+            }
         }
     }
 
@@ -79,29 +75,21 @@ impl Tasks {
             .filter(|(_, alone)| !alone.is_empty())
             .find_map(|(_, alone)| {
                 let others = engine.ledger.state().ok()?.staged;
-                plan_for(Request {
+                let left_out = others.iter().map(Change::id);
+                let request = Request {
                     staged: true,
-                    left_out: others
-                        .iter()
-                        .map(Change::id)
-                        .filter(|id| !alone.contains(id))
-                        .collect(),
+                    left_out: left_out.filter(|id| !alone.contains(id)).collect(),
                     ..Request::default()
-                })
-                .ok()
+                };
+                plan_for(request).ok()
             });
         let door = engine
             .require_writable()
             .and_then(|()| engine.abilities(&reader))
             .map(|abilities| abilities.name);
+        let is_files = engine.door == DoorKind::Files;
         Planned {
-            door: door.map(|name| {
-                if engine.door == crate::plan::abilities::DoorKind::Files {
-                    "files".into()
-                } else {
-                    name
-                }
-            }),
+            door: door.map(|name| if is_files { "files".into() } else { name }),
             redactor: reader.redactor().clone(),
             plan,
             staged: staged.map(|staged| staged.map(|(said, _)| said)),
@@ -138,13 +126,8 @@ impl Tasks {
                 }
                 if changes.is_empty() {
                     let original = draft.copy_of.as_ref().and_then(|job| reader.job(job));
-                    changes.push(typed::add(
-                        reader,
-                        &draft.profile,
-                        &fields,
-                        original.is_some_and(|job| !job.enabled),
-                        now,
-                    )?);
+                    let paused = original.is_some_and(|job| !job.enabled);
+                    changes.push(typed::add(reader, &draft.profile, &fields, paused, now)?);
                 }
                 (Vec::new(), changes, true)
             }
@@ -155,14 +138,8 @@ impl Tasks {
         } else {
             format!("Staged {}", plural(add.len(), "row"))
         };
-        Ok((
-            Staged::Rows(said),
-            if alone {
-                add.iter().map(Change::id).collect()
-            } else {
-                Vec::new()
-            },
-        ))
+        let offered = if alone { &add[..] } else { &[] };
+        Ok((Staged::Rows(said), offered.iter().map(Change::id).collect()))
     }
 
     fn changes_for(&self, reader: &Reader, remedy: &Remedy) -> Result<Vec<Change>, Error> {

@@ -1,9 +1,7 @@
 //! `steward apply`.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, SetupFile};
-use crate::model::error::Result;
-use clap::Args;
+use super::*;
+use crate::cli::flags::SetupFile;
 
 /// Make the home match a setup
 #[derive(Args)]
@@ -14,7 +12,6 @@ pub struct Arguments {
     consent: ConsentFlags,
 }
 
-pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments { setup, consent } = arguments;
+pub fn run(context: &mut Context<'_>, Arguments { setup, consent }: Arguments) -> Result<Exit> {
     context.write(&context.request(setup.into(), true)?, &consent)
 }

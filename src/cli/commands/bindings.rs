@@ -1,15 +1,9 @@
 //! `steward bindings`.
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Window;
-use crate::cli::listing::Choice;
+use super::*;
 use crate::lists::bindings::ChatBinding;
-use crate::lists::{self, Scene, facts};
-use crate::model::binding::Binding;
-use crate::model::error::Result;
+use crate::lists::{self, facts};
+use crate::model::Binding;
 use crate::query::chats::{self, Chat};
 
 /// List bindings, chats first; a query also looks the chat up
@@ -36,8 +30,7 @@ pub fn run(
     const LOOKED_THROUGH: usize = 1_000;
     let items = lists::bindings::items(&context.reader);
     let Some(query) = query else {
-        let count = choice.print("bindings", &items, window.limit(), context)?;
-        return context.finish_window(count, json!({}));
+        return context.list("bindings", &choice, &items, window);
     };
 
     choice.filter = Some(
@@ -61,13 +54,9 @@ pub fn run(
     if !context.out.json {
         for chat in &chats {
             context.out.line("")?;
-            context.out.facts(
-                &[
-                    vec![("chat".into(), chat.surface.to_string())],
-                    facts::of_chat(chat, &scene.clock),
-                ]
-                .concat(),
-            )?;
+            let mut described = facts::of_chat(chat, &scene.clock);
+            described.insert(0, ("chat".into(), chat.surface.to_string()));
+            context.out.facts(&described)?;
         }
     }
     context.finish_window(count, json!({"chats": chats}))

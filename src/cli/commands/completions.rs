@@ -1,9 +1,6 @@
 //! `steward completions`.
 
-use crate::cli::context::Exit;
-use crate::cli::output::Out;
-use crate::model::error::Result;
-use clap::Args;
+use super::*;
 
 /// Print a shell's completion script
 #[derive(Args)]

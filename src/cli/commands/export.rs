@@ -1,18 +1,16 @@
 //! `steward export`.
 
-use crate::cli::consent::{ask, is_yes, stale, withheld};
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+
+use super::*;
+use crate::cli::consent::{agrees, stale, withheld};
 use crate::cli::output::{error_json, unless_closed};
 use crate::export::Export;
-use crate::model::error::{Context as _, Result};
+use crate::model::error::Context as _;
 use crate::plan::Plan;
 use crate::syntax::loose::show;
 use crate::text::pad;
-use clap::Args;
-use serde_json::json;
-use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 
 /// Save the home as an orchestrator folder
 #[derive(Args)]
@@ -31,13 +29,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     )?;
     export.report.sort_by_key(|line| line.action);
     let lines = export.report.iter().map(|line| {
-        format!(
-            "\n  {} {}: {}: {}",
-            pad(&show(&json!(line.action)), 11),
-            line.profile,
-            line.key,
-            line.detail
-        )
+        let fate = pad(&show(&json!(line.action)), 11);
+        format!("\n  {fate} {}: {}: {}", line.profile, line.key, line.detail)
     });
     context.out.tell(&format!(
         "Plan {} to export {} to {}{}",
@@ -59,12 +52,9 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         if let Some(error) = written.as_ref().err() {
             beside["error"] = error_json(error);
         }
-        unless_closed(
-            context
-                .out
-                .list("rows", rows)
-                .and_then(|()| context.out.close(beside, &context.reader.problems())),
-        )?;
+        let listed = context.out.list("rows", rows);
+        let problems = context.reader.problems();
+        unless_closed(listed.and_then(|()| context.out.close(beside, &problems)))?;
     }
     written?;
     context
@@ -79,20 +69,16 @@ fn write(context: &Context<'_>, export: &Export, flags: &ConsentFlags) -> Result
         Some(given) if !Plan::stands_for(given, &export.hash) => {
             return Err(stale(given, &export.hash));
         }
-        None if !flags.yes && !ask("Export? [y/N] ").is_some_and(|answer| is_yes(&answer)) => {
+        None if !flags.yes && !agrees("Export?") => {
             return Err(withheld(&format!("--yes or --plan-hash {}", export.hash)));
         }
         _ => {}
     }
     let stop = crate::signals::stop_flag();
-    export.write(
-        &context.reader,
-        context.engine.clock().now,
-        &|done, total| {
-            context
-                .out
-                .working(&format!("exporting, {done} of {total} files"));
-            !stop.load(Ordering::Relaxed)
-        },
-    )
+    let now = context.engine.clock().now;
+    export.write(&context.reader, now, &|done, total| {
+        let doing = format!("exporting, {done} of {total} files");
+        context.out.working(&doing);
+        !stop.load(Ordering::Relaxed)
+    })
 }

@@ -1,16 +1,10 @@
 //! `steward fires`.
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Window;
-use crate::cli::listing::Choice;
+use super::*;
 use crate::cli::naming::job_or_remains;
 use crate::lists;
 use crate::lists::fires::JudgedFire;
-use crate::model::error::Result;
-use crate::model::time::Time;
+use crate::model::Time;
 use crate::query::fires;
 
 /// List fires, newest first, with their sessions, outputs and verdicts
@@ -37,11 +31,5 @@ pub fn run(
         Some(typed) => fires::of_job(reader, &job_or_remains(reader, &typed)?, Time::MIN),
         None => fires::all(reader, Time::MIN),
     };
-    let count = choice.print(
-        "fires",
-        &lists::fires::items(linked),
-        window.limit(),
-        context,
-    )?;
-    context.finish_window(count, json!({}))
+    context.list("fires", &choice, &lists::fires::items(linked), window)
 }

@@ -2,18 +2,14 @@
 
 use std::time::Duration;
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::commands::ssh::{Reach, passed_on, target};
-use crate::cli::context::Exit;
+use super::ssh::{Reach, passed_on, target};
+use super::*;
 use crate::cli::flags::Global;
 use crate::cli::listing::table;
-use crate::cli::output::{Out, unless_closed};
+use crate::cli::output::unless_closed;
 use crate::config::ConfigFile;
+use crate::lists::Listed;
 use crate::lists::fleet::{HostedJob, jobs_of};
-use crate::lists::{Listed, Scene};
-use crate::model::error::{Error, Result};
 use crate::remote::fleet::Fleet;
 use crate::remote::script::Wanted;
 use crate::remote::survey::{COST_DAYS, Host, HostStatus, missing_jobs, worst_first};
@@ -97,11 +93,8 @@ pub fn run(global: &Global, arguments: Arguments, out: &mut Out) -> Result<Exit>
     } else {
         table(hosts.clone(), Host::EMPTY, &scene, out)
     })?;
-    Ok(if hosts.iter().all(|host| host.status == HostStatus::Ok) {
-        Exit::Done
-    } else {
-        Exit::NeedsOperator
-    })
+    let has_trouble = hosts.iter().any(|host| host.status != HostStatus::Ok);
+    Ok(Exit::needs_operator_if(has_trouble))
 }
 
 fn print_jobs(hosts: &[Host], scene: &Scene<'_, ()>, out: &mut Out) -> Result<()> {

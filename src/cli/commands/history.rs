@@ -1,18 +1,12 @@
 //! `steward history`.
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Window;
-use crate::cli::listing::Choice;
+use super::*;
 use crate::cli::review::diff_text;
 use crate::ledger::journal::Applied;
+use crate::lists;
 use crate::lists::history::Occurrence;
-use crate::lists::{self, Scene};
-use crate::model::error::Result;
-use crate::model::history::{Author, ChangeKind, PastChange};
-use crate::plan::row::Diff;
+use crate::model::{Author, ChangeKind, PastChange};
+use crate::plan::Diff;
 use crate::text::pad;
 
 /// List who applied what and when, newest first
@@ -43,17 +37,12 @@ pub(super) fn print(
 ) -> Result<Exit> {
     let items = lists::history::items(all);
     if context.out.json {
-        let count = choice.print(name, &items, window.limit(), context)?;
-        return context.finish_window(count, json!({}));
+        return context.list(name, choice, &items, window);
     }
     let scene = Scene::of(&context.reader, context.engine.clock());
     let picked = choice.picker(window.limit(), &scene)?.pick(&items)?;
     let count = picked.count;
-    let empty = picked.remark(&scene, context.out);
-    if count.total == 0 {
-        context.out.line(&empty)?;
-    }
-    for occurrence in { picked }.items {
+    for occurrence in picked.described(&scene, context.out)? {
         context.out.line(&match occurrence {
             Occurrence::Apply(apply) => apply_text(&apply, &scene),
             Occurrence::Change(change) => change_text(&change, &scene),
@@ -75,17 +64,11 @@ fn apply_text(apply: &Applied, scene: &Scene<'_>) -> String {
     for row in &apply.rows {
         let outcome = pad(&row.outcome.word(), 11);
         let action = row.action.plain().to_lowercase();
-        text += &format!(
-            "  {outcome} {action} {}/{}: {}\n",
-            row.profile,
-            row.key,
-            row.reason.as_ref().unwrap_or(&row.detail)
-        );
-        text.extend(
-            row.diffs
-                .iter()
-                .map(|diff| diff_text(&diff.for_reading(row.action), scene.redactor)),
-        );
+        let why = row.reason.as_ref().unwrap_or(&row.detail);
+        text += &format!("  {outcome} {action} {}/{}: {why}\n", row.profile, row.key);
+        for diff in &row.diffs {
+            text += &diff_text(&diff.for_reading(row.action), scene.redactor);
+        }
     }
     text
 }
@@ -110,11 +93,9 @@ fn change_text(change: &PastChange, scene: &Scene<'_>) -> String {
         change.kind,
         ChangeKind::Paused | ChangeKind::Resumed | ChangeKind::Removed
     ) {
-        text.extend(
-            Diff::of_change(change)
-                .iter()
-                .map(|diff| diff_text(diff, scene.redactor)),
-        );
+        for diff in Diff::of_change(change) {
+            text += &diff_text(&diff, scene.redactor);
+        }
     }
     format!("{text}      ({})", change.evidence)
 }

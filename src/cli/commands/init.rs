@@ -1,10 +1,7 @@
 //! `steward init`.
 
-use clap::{Args, ValueEnum};
-
-use crate::cli::context::{Context, Exit};
-use crate::model::error::{Error, Result};
-use crate::model::source::StoreKind;
+use super::*;
+use crate::model::StoreKind;
 use crate::setup::describe;
 
 /// Print a setup that describes the live jobs and models

@@ -1,12 +1,9 @@
 //! `steward` with no command, which opens the interface.
 
-use crate::cli::context::Exit;
-use crate::cli::flags::{Global, OptionalSetup};
-use crate::cli::opening;
-use crate::cli::opening::Opened;
-use crate::model::error::{Error, Result};
-use crate::tui;
-use crate::tui::SetupFile;
+use super::*;
+use crate::cli::flags::Global;
+use crate::cli::opening::{self, Opened};
+use crate::tui::{self, SetupFile};
 
 pub fn require_terminal(global: &Global) -> Result<()> {
     let hint = "Over SSH, use `ssh -t`. For plain output name a command, such as `steward check` \

@@ -1,21 +1,14 @@
 //! `steward job`.
 
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
-use crate::cli::listing::Choice;
+use super::*;
 use crate::cli::naming::addressable;
 use crate::cli::picks::Picks;
-use crate::engine::Request;
 use crate::health::board::{JobHealth, board};
 use crate::home::Reader;
-use crate::lists::{Listed, Scene};
-use crate::model::error::{Error, Result};
-use crate::model::fields::Field;
-use crate::model::ids::{JobRef, ProfileName};
-use crate::model::time::Time;
-use crate::plan::change::Change;
+use crate::lists::Listed;
+use crate::model::{Field, JobRef, ProfileName, Time};
 use crate::plan::typed;
 
 /// Pause, resume, trigger, delete, add, edit, clone or move jobs
@@ -116,17 +109,10 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             paused,
             consent,
         } => {
-            let profile = reader.home.scope.clone().unwrap_or_else(ProfileName::root);
-            (
-                vec![typed::add(
-                    reader,
-                    &profile,
-                    &fields.given(reader, &profile)?,
-                    paused,
-                    now,
-                )?],
-                consent,
-            )
+            let profile = reader.home.scope_or_root();
+            let given = fields.given(reader, &profile)?;
+            let change = typed::add(reader, &profile, &given, paused, now)?;
+            (vec![change], consent)
         }
         Arguments::Edit { names, fields } => each(names, &|job| {
             let given = fields.clone().given(reader, &job.profile)?;
@@ -147,16 +133,9 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             let profile = to.as_deref().map_or(original.profile.clone(), Into::into);
             let mut copy = typed::copy_of(reader, original, &profile);
             copy.extend(fields.given(reader, &profile)?);
-            (
-                vec![typed::add(
-                    reader,
-                    &profile,
-                    &copy,
-                    paused || !original.enabled,
-                    now,
-                )?],
-                consent,
-            )
+            let paused = paused || !original.enabled;
+            let change = typed::add(reader, &profile, &copy, paused, now)?;
+            (vec![change], consent)
         }
         Arguments::Move { names, to } => each(names, &|job| {
             Ok(Change::Move {
@@ -200,11 +179,8 @@ impl JobNames {
         let reader = &context.reader;
 
         let Some(typed) = &self.filter else {
-            return self
-                .jobs
-                .iter()
-                .map(|name| addressable(reader.find_job(name)?))
-                .collect();
+            let find = |name: &String| addressable(reader.find_job(name)?);
+            return self.jobs.iter().map(find).collect();
         };
         let scene = Scene::of(reader, context.engine.clock());
         let filter = JobHealth::filter(typed, scene.clock.now)?;

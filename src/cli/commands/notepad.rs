@@ -3,20 +3,12 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, Reveal};
-use crate::cli::listing::Choice;
+use super::*;
 use crate::cli::naming::{addressable, job_or_remains};
-use crate::engine::Request;
 use crate::lists::notes::{self, NoteRow};
-use crate::model::error::{Context as _, Error, Result};
+use crate::model::error::Context as _;
 use crate::model::note::JOB_BYTES;
-use crate::model::profile::Flavor;
-use crate::model::source::StoreKind;
-use crate::plan::change::Change;
+use crate::model::{Flavor, StoreKind};
 use crate::plan::live::live_note;
 use crate::text::suggestion;
 
@@ -55,12 +47,10 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         (NoteAction::List, None, false) | (NoteAction::Get, Some(_), false) => {
             return read(context, &arguments);
         }
-        (NoteAction::Set, Some(_), true) => arguments
-            .value_file
-            .as_deref()
-            .map(value_from)
-            .transpose()?
-            .or(arguments.value),
+        (NoteAction::Set, Some(_), true) => match &arguments.value_file {
+            Some(file) => Some(value_from(file)?),
+            None => arguments.value,
+        },
         (NoteAction::Delete, Some(_), false) => None,
         _ => {
             return Err(Error::usage(
@@ -77,15 +67,13 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         .store(&job.profile)
         .and_then(|store| live_note(store, &job.id, &key).ok())
         .flatten();
-    context.write(
-        &Request::of(vec![Change::Note {
-            job,
-            key,
-            seen,
-            value,
-        }]),
-        &arguments.consent,
-    )
+    let change = Change::Note {
+        job,
+        key,
+        seen,
+        value,
+    };
+    context.write(&Request::of(vec![change]), &arguments.consent)
 }
 
 fn value_from(file: &Path) -> Result<String> {

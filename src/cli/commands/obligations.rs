@@ -1,14 +1,8 @@
 //! `steward obligations`.
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Window;
-use crate::cli::listing::Choice;
+use super::*;
 use crate::lists;
 use crate::lists::obligations::Letter;
-use crate::model::error::Result;
 
 /// List delivery obligations, newest first
 #[derive(Args)]
@@ -21,6 +15,5 @@ pub struct Arguments {
 
 pub fn run(context: &mut Context<'_>, Arguments { window, choice }: Arguments) -> Result<Exit> {
     let items = lists::obligations::items(&context.reader, context.out.json);
-    let count = choice.print("obligations", &items, window.limit(), context)?;
-    context.finish_window(count, json!({}))
+    context.list("obligations", &choice, &items, window)
 }

@@ -1,13 +1,8 @@
 //! `steward profiles`.
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::listing::Choice;
+use super::*;
 use crate::lists::profiles::ProfileRow;
-use crate::lists::{self, Scene, facts};
-use crate::model::error::Result;
+use crate::lists::{self, facts};
 
 /// List profiles; with -p, show one in full
 #[derive(Args)]
@@ -28,18 +23,12 @@ pub fn run(context: &mut Context<'_>, Arguments { files, choice }: Arguments) ->
     }
     let scene = Scene::of(&context.reader, context.engine.clock());
     let picked = choice.picker(usize::MAX, &scene)?.pick(&items)?;
-    let empty = picked.remark(&scene, context.out);
-    if picked.count.total == 0 {
-        context.out.line(&empty)?;
-    }
-    for profile in { picked }.items {
+    for profile in picked.described(&scene, context.out)? {
         let mut described =
             facts::of_profile(scene.reader, profile.store(scene.reader), &scene.clock);
-        described.extend(
-            profile
-                .files
-                .map(|files| ("other files".to_owned(), files.join("\n"))),
-        );
+        if let Some(files) = profile.files {
+            described.push(("other files".into(), files.join("\n")));
+        }
         context.out.facts(&described)?;
         context.out.line("")?;
     }

@@ -1,10 +1,6 @@
 //! `steward provision`.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, OptionalSetup};
-use crate::model::error::Result;
-use crate::plan::change::Change;
-use clap::Args;
+use super::*;
 
 /// Let setups create jobs in the profiles in scope
 #[derive(Args)]

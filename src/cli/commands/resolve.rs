@@ -1,12 +1,8 @@
 //! `steward resolve`.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{ConsentFlags, OptionalSetup};
+use super::*;
 use crate::cli::naming::{declares, locate};
 use crate::home::Store;
-use crate::model::error::Result;
-use crate::plan::change::Change;
-use clap::Args;
 
 /// Let the next apply write over a value that was changed outside the setup, or release a key
 #[derive(Args)]

@@ -1,16 +1,9 @@
 //! `steward restore`.
 
-use clap::Args;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
-use crate::engine::Request;
+use super::*;
 use crate::home::{Reader, link, missing};
-use crate::model::error::{Error, Result};
-use crate::model::history::ChangeKind;
-use crate::model::ids::JobRef;
-use crate::model::source::StoreKind;
-use crate::plan::change::{Change, Trashed};
+use crate::model::{ChangeKind, JobRef, StoreKind};
+use crate::plan::Trashed;
 use crate::query::changes;
 use crate::text::suggestion;
 
@@ -44,18 +37,9 @@ fn restoring(context: &Context<'_>, trash: &[Trashed], typed: &str) -> Result<Ch
         .map(|test| trash.iter().filter(|it| test(it)).collect::<Vec<_>>())
         .find(|found| !found.is_empty());
     if let Some(found) = in_trash {
-        only(
-            typed,
-            found
-                .iter()
-                .map(|it| (it.job.clone(), it.name.clone()))
-                .collect(),
-            "in Trash",
-        )?;
-        return Ok(Change::Restore {
-            job: found[0].job.clone(),
-            capture: found[0].capture.clone(),
-        });
+        let named = found.iter().map(|it| (it.job.clone(), it.name.clone()));
+        only(typed, named.collect(), "in Trash")?;
+        return Ok(found[0].restore());
     }
     let reader = &context.reader;
     let history = changes::all(reader, context.engine.clock().now);

@@ -1,12 +1,8 @@
 //! `steward revert`.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
-use crate::engine::Request;
-use crate::model::error::{Error, Result};
-use crate::model::history::PastChange;
+use super::*;
+use crate::model::PastChange;
 use crate::query::changes;
-use clap::Args;
 
 /// Plan the inverse of a change, whoever made it
 #[derive(Args)]
@@ -29,18 +25,11 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         .collect();
     if let [change] = found[..] {
         let overlaps = |later: &&PastChange| {
-            later.subject == change.subject
-                && later
-                    .fields
-                    .keys()
-                    .any(|field| change.fields.contains_key(field))
+            let mut fields = later.fields.keys();
+            later.subject == change.subject && fields.any(|field| change.fields.contains_key(field))
         };
-        let later: Vec<&str> = all
-            .iter()
-            .take_while(|it| it.id != change.id)
-            .filter(overlaps)
-            .map(|it| &*it.id)
-            .collect();
+        let newer = all.iter().take_while(|it| it.id != change.id);
+        let later: Vec<&str> = newer.filter(overlaps).map(|it| &*it.id).collect();
         if !later.is_empty() {
             context.out.say(&format!(
                 "The same was changed again later. If that is a conflict, first revert {}.",

@@ -2,14 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::{Reveal, Window};
-use crate::cli::listing::Choice;
-use crate::lists::Scene;
-use crate::model::error::{Error, Result};
+use super::*;
 use crate::query::search::{self, Match, Search};
 
 /// Find messages and job outputs in every profile
@@ -46,12 +39,8 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let progress = context.out.progress.clone();
     let stop = crate::signals::stop_flag();
     let report = |profile: &crate::model::ids::ProfileName, done: f64| {
-        progress.show(
-            context
-                .out
-                .redactor
-                .show(format!("searching {profile}, {:.0}%", done * 100.0)),
-        );
+        let doing = format!("searching {profile}, {:.0}%", done * 100.0);
+        progress.show(context.out.redactor.show(doing));
         !stop.load(Ordering::Relaxed)
     };
     let search = Search {

@@ -1,14 +1,8 @@
 //! `steward sessions`.
 
-use clap::Args;
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Window;
-use crate::cli::listing::Choice;
+use super::*;
 use crate::lists;
-use crate::model::error::Result;
-use crate::model::session::Session;
+use crate::model::Session;
 
 /// List sessions, newest first
 #[derive(Args)]
@@ -20,11 +14,10 @@ pub struct Arguments {
 }
 
 pub fn run(context: &mut Context<'_>, Arguments { window, choice }: Arguments) -> Result<Exit> {
-    let count = choice.print(
+    context.list(
         "sessions",
+        &choice,
         &lists::sessions::items(&context.reader),
-        window.limit(),
-        context,
-    )?;
-    context.finish_window(count, json!({}))
+        window,
+    )
 }

@@ -1,18 +1,5 @@
 //! `steward ssh`, and what `fleet` shares with it.
 
-use crate::cli::commands::interface::require_terminal;
-use crate::cli::consent::{ask, is_yes};
-use crate::cli::context::Exit;
-use crate::cli::flags::Global;
-use crate::cli::output::Out;
-use crate::config::ConfigFile;
-use crate::model::error::{Context as _, Error, Result};
-use crate::remote::binaries::Binaries;
-use crate::remote::install;
-use crate::remote::script::{ABSENT, Script, VERSION, Wanted};
-use crate::remote::ssh::{Ssh, cannot_start};
-use crate::remote::target::Target;
-use clap::{Args, ValueEnum};
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::IsTerminal;
@@ -20,6 +7,18 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
+
+use super::interface::require_terminal;
+use super::*;
+use crate::cli::consent::agrees;
+use crate::cli::flags::Global;
+use crate::config::ConfigFile;
+use crate::model::error::Context as _;
+use crate::remote::binaries::Binaries;
+use crate::remote::install;
+use crate::remote::script::{ABSENT, Script, VERSION, Wanted};
+use crate::remote::ssh::{Ssh, cannot_start};
+use crate::remote::target::Target;
 
 /// Open the interface on another host, or run a command there; offers to copy Steward first
 #[derive(Args)]
@@ -227,7 +226,7 @@ fn equip(ssh: &Ssh, target: &Target, reach: &Reach, out: &mut Out) -> Result<()>
             "{host} does not have {VERSION}. It would go in {}.",
             offer.folder
         ));
-        if !ask("Copy it there? [y/N] ").is_some_and(|answer| is_yes(&answer)) {
+        if !agrees("Copy it there?") {
             return Err(not_copied(host));
         }
     }

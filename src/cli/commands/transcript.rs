@@ -1,15 +1,11 @@
 //! `steward transcript`.
 
-use clap::Args;
-use serde_json::json;
+use itertools::{Itertools, chain};
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Reveal;
+use super::*;
 use crate::cli::output::or_dash;
 use crate::lists::facts;
-use crate::model::error::{Error, Result};
-use crate::model::session::Standing;
-use crate::model::source::StoreKind;
+use crate::model::{Standing, StoreKind};
 use crate::query::sessions;
 
 /// Print a session's messages
@@ -34,15 +30,13 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let session = match &sessions::find_sessions(&context.reader, &id)[..] {
         [session] => session.clone(),
         [] => {
-            return Err(
-                match context.reader.problems_in(&[StoreKind::State]).first() {
-                    Some(problem) => Error::needs_operator(format!(
-                        "cannot tell whether a session \"{id}\" exists: {problem}"
-                    )),
-                    None => Error::failed(format!("there is no session \"{id}\""))
-                        .hint("`steward sessions` and `steward fires` list them."),
-                },
-            );
+            let problems = context.reader.problems_in(&[StoreKind::State]);
+            if let Some(problem) = problems.first() {
+                let why = format!("cannot tell whether a session \"{id}\" exists: {problem}");
+                return Err(Error::needs_operator(why));
+            }
+            let hint = "`steward sessions` and `steward fires` list them.";
+            return Err(Error::failed(format!("there is no session \"{id}\"")).hint(hint));
         }
         several => {
             let listed: String = several
@@ -76,21 +70,13 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             .filter(|message| message.session_id == link.id)
         {
             let mark = match message.standing {
-                Standing::Active => "",
-                Standing::Compacted => " [compacted]",
-                Standing::Rewound => " [rewound]",
+                Standing::Active => String::new(),
+                standing => format!(" [{standing}]"),
             };
-            let who = [Some(&message.role), message.tool_name.as_ref()]
-                .into_iter()
-                .flatten()
-                .cloned()
-                .collect::<Vec<_>>()
-                .join(" ");
-            context.out.line(&format!(
-                "\n#{} {} {who}{mark}",
-                message.id,
-                or_dash(message.timestamp.map(|at| clock.time_of_day(at)))
-            ))?;
+            let who = chain([&message.role], &message.tool_name).join(" ");
+            let at = or_dash(message.timestamp.map(|at| clock.time_of_day(at)));
+            let heading = format!("\n#{} {at} {who}{mark}", message.id);
+            context.out.line(&heading)?;
             let calls = message
                 .tool_calls
                 .iter()

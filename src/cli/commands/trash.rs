@@ -1,15 +1,8 @@
 //! `steward trash`.
 
-use clap::{Args, ValueEnum};
-use serde_json::json;
-
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
-use crate::cli::listing::Choice;
-use crate::engine::Request;
-use crate::lists::{self, Listed, Scene};
-use crate::model::error::Result;
-use crate::plan::change::{Change, Trashed};
+use super::*;
+use crate::lists::{self, Listed};
+use crate::plan::Trashed;
 
 /// List deleted jobs, or erase them
 #[derive(Args)]
@@ -48,10 +41,7 @@ pub fn run(
         .for_write()?
     {
         context.picks.add(&it.job, &it, &filter, &scene);
-        changes.push(Change::Purge {
-            job: it.job,
-            capture: it.capture,
-        });
+        changes.push(it.purge());
     }
     context.write(&Request::of(changes), &consent)
 }

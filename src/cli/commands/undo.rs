@@ -1,11 +1,7 @@
 //! `steward undo`.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::ConsentFlags;
+use super::*;
 use crate::cli::output::or_dash;
-use crate::engine::Request;
-use crate::model::error::{Error, Result};
-use clap::Args;
 
 /// Plan the inverse of an apply
 #[derive(Args)]

@@ -1,16 +1,14 @@
 //! `steward watch`.
 
-use crate::cli::context::{Context, Exit};
-use crate::cli::flags::Reveal;
-use crate::cli::output::Out;
-use crate::engine::watch;
-use crate::model::error::{Error, Result};
-use crate::text::Shown;
-use clap::Args;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::time::Duration;
+
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+
+use super::*;
+use crate::engine::watch;
+use crate::text::Shown;
 
 /// Print an event for each change to sessions, messages, fires and obligations
 #[derive(Args)]
@@ -29,31 +27,17 @@ pub struct Arguments {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments {
-        from_start,
-        once,
-        cursor_file,
-        reveal,
-    } = arguments;
     let mut reader = context.engine.reader();
-    reader.reveal(reveal.reveal);
+    reader.reveal(arguments.reveal.reveal);
     context.out.began = true;
     context.out.progress.clear();
-    let whole = watch::watch(
-        reader,
-        &watch::WatchOptions {
-            from_start,
-            once,
-            cursor_file: cursor_file.as_deref(),
-        },
-        context.out,
-        &crate::signals::stop_flag(),
-    )?;
-    Ok(if whole {
-        Exit::Done
-    } else {
-        Exit::NeedsOperator
-    })
+    let options = watch::WatchOptions {
+        from_start: arguments.from_start,
+        once: arguments.once,
+        cursor_file: arguments.cursor_file.as_deref(),
+    };
+    let whole = watch::watch(reader, &options, context.out, &crate::signals::stop_flag())?;
+    Ok(Exit::needs_operator_if(!whole))
 }
 
 impl watch::Sink for Out {

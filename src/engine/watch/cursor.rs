@@ -1,11 +1,14 @@
 //! The cursor file: a SQLite database of what has been reported, so that memory stays bounded.
 
-use crate::home::Home;
-use crate::model::error::{Error, Result};
-use rusqlite::{Connection, Params, Row};
 use std::collections::BTreeMap;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, Params, Row};
+
+use crate::home::Home;
+use crate::model::{Error, Result};
 
 /// "StWc", in SQLite's header.
 const APPLICATION: i64 = 0x5374_5763;
@@ -65,12 +68,8 @@ impl Cursor {
                 .open(file)
                 .map_err(|error| refuse(&error))?;
         }
-        let opened = Connection::open(
-            file.map(std::path::absolute)
-                .transpose()
-                .map_err(|error| refuse(&error))?
-                .unwrap_or_default(),
-        );
+        let path = file.map(std::path::absolute).transpose();
+        let opened = Connection::open(path.map_err(|error| refuse(&error))?.unwrap_or_default());
         let db = opened.map_err(|error| refuse(&error))?;
         // The lock is kept for as long as we run, so two watchers cannot share one cursor.
         db.execute_batch("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE")
@@ -104,14 +103,10 @@ impl Cursor {
         });
         let (made_for, position) = stream.map_err(|error| refuse(&error))?;
         if made_for != scope {
-            return Err(refuse(&format!(
-                "it follows {}",
-                if made_for.is_empty() {
-                    "all profiles".into()
-                } else {
-                    format!("only the profile {made_for}")
-                }
-            )));
+            return Err(match made_for.as_str() {
+                "" => refuse(&"it follows all profiles"),
+                one => refuse(&format!("it follows only the profile {one}")),
+            });
         }
         Ok(Self {
             db,
@@ -135,16 +130,20 @@ impl Cursor {
             .map_err(|error| self.fault(error))
     }
 
-    pub fn rows<T>(
-        &self,
-        sql: &str,
-        values: impl Params,
-        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
-    ) -> Result<Vec<T>> {
+    pub fn rows<T>(&self, sql: &str, values: impl Params) -> Result<Vec<T>>
+    where
+        T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>,
+    {
         self.db
             .prepare_cached(sql)
-            .and_then(|mut statement| statement.query_map(values, read)?.collect())
+            .and_then(|mut statement| statement.query_map(values, |row| row.try_into())?.collect())
             .map_err(|error| self.fault(error))
+    }
+
+    /// The first column of each row, without the nulls.
+    pub fn column<T: FromSql>(&self, sql: &str, values: impl Params) -> Result<Vec<T>> {
+        let rows = self.rows::<(Option<T>,)>(sql, values)?;
+        Ok(rows.into_iter().filter_map(|(cell,)| cell).collect())
     }
 
     /// The number of the next event.
@@ -167,9 +166,7 @@ impl Cursor {
     pub fn seen(&self, store: &str, first: i64, last: i64) -> Result<RowDigests> {
         let sql = "SELECT block, digests FROM blocks WHERE store = ? AND block BETWEEN ? AND ?";
         let mut seen = RowDigests::new();
-        for (block, bytes) in self.rows(sql, (store, first, last), |row| {
-            Ok((row.get::<_, i64>(0)?, row.get::<_, Vec<u8>>(1)?))
-        })? {
+        for (block, bytes) in self.rows::<(i64, Vec<u8>)>(sql, (store, first, last))? {
             let mut rest = &bytes[..];
             let mut session = String::new();
             while let Some((&[low, ref digest @ .., a, b], after)) = rest.split_first_chunk::<11>()

@@ -5,15 +5,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::engine::watch::cursor::Cursor;
-use crate::home::Database;
+use super::cursor::Cursor;
 use crate::home::io::change::Sign;
 use crate::home::io::tables::Db;
 use crate::home::stores::sessions::{self, Sessions};
-use crate::home::{Reader, STATE, Store};
-use crate::model::error::Result;
-use crate::model::session::Session;
-use crate::model::source::{Problem, StoreKind};
+use crate::home::{Database, Reader, STATE, Store};
+use crate::model::{Problem, Result, Session, StoreKind};
 use crate::text::Shown;
 
 /// How much one request reads, which bounds memory and how long a snapshot is held.
@@ -67,9 +64,7 @@ impl<'a> Follower<'a> {
         cursor.run("INSERT OR IGNORE INTO stores (store) VALUES (?)", [name])?;
         let sql = "SELECT quiet_message, quiet_session FROM stores WHERE store = ? AND \
                    quiet_message IS NOT NULL";
-        let quiet = cursor
-            .rows(sql, [name], |row| Ok((row.get(0)?, row.get(1)?)))?
-            .pop();
+        let quiet = cursor.rows(sql, [name])?.pop();
         Ok(Self {
             reader,
             store,
@@ -88,12 +83,11 @@ impl<'a> Follower<'a> {
 
     /// `None` when the database is absent or unreadable, neither of which means that its rows are gone.
     pub(super) fn read<T>(&mut self, query: impl Fn(&Db) -> rusqlite::Result<T>) -> Option<T> {
-        self.store
-            .dir
-            .db(Database::State, query)
-            .known()
-            .map_err(|problem| self.problem = Some(problem.to_string()))
-            .ok()?
+        let found = self.store.dir.db(Database::State, query).known();
+        if let Err(problem) = &found {
+            self.problem = Some(problem.to_string());
+        }
+        found.ok()?
     }
 
     pub(super) fn emit(&mut self, kind: &str, owner: &str, body: Value) -> Result<()> {
@@ -104,12 +98,8 @@ impl<'a> Follower<'a> {
         if let (Some(event), Value::Object(body)) = (event.as_object_mut(), body) {
             event.extend(body);
         }
-        self.sink.event(
-            self.reader
-                .redactor()
-                .show_record(event, Value::to_string)
-                .inert_json(),
-        )
+        let shown = self.reader.redactor().show_record(event, Value::to_string);
+        self.sink.event(shown.inert_json())
     }
 
     pub(super) fn save(&mut self) -> Result<()> {
@@ -135,14 +125,9 @@ impl<'a> Follower<'a> {
             .unwrap_or_default();
         // For a database that cannot be read yet, now is when it first can.
         let unknown = if self.problem.is_some() { i64::MAX } else { 0 };
-        self.cursor.run(
-            "UPDATE stores SET quiet_message = ?, quiet_session = ? WHERE store = ?",
-            (
-                message.unwrap_or(unknown),
-                session.unwrap_or(unknown),
-                self.name,
-            ),
-        )?;
+        let sql = "UPDATE stores SET quiet_message = ?, quiet_session = ? WHERE store = ?";
+        let [message, session] = [message, session].map(|id| id.unwrap_or(unknown));
+        self.cursor.run(sql, (message, session, self.name))?;
         self.states(true)
     }
 
@@ -156,15 +141,8 @@ impl<'a> Follower<'a> {
         else {
             return Ok(false);
         };
-        let known = self
-            .cursor
-            .rows(
-                "SELECT inode FROM stores WHERE store = ?",
-                [self.name],
-                |row| row.get::<_, Option<i64>>(0),
-            )?
-            .pop()
-            .flatten();
+        let sql = "SELECT inode FROM stores WHERE store = ?";
+        let known = self.cursor.column::<i64>(sql, [self.name])?.pop();
         self.cursor.run(
             "UPDATE stores SET inode = ?1 WHERE store = ?2 AND inode IS NOT ?1",
             (inode, self.name),
@@ -203,9 +181,7 @@ impl<'a> Follower<'a> {
     pub fn newest(&mut self) -> Result<()> {
         let sql = "SELECT id FROM sessions WHERE store = ? AND NOT ended ORDER BY last_message \
                    DESC LIMIT 300";
-        let mut ids = self
-            .cursor
-            .rows(sql, [self.name], |row| row.get::<_, String>(0))?;
+        let mut ids = self.cursor.column(sql, [self.name])?;
         let latest = |db: &Db| sessions::newest_ids(db, 100);
         ids.extend(self.read(latest).into_iter().flatten());
         self.sessions(ids)?;
@@ -234,11 +210,8 @@ impl<'a> Follower<'a> {
         };
         let last = ids.get(SESSIONS_A_STEP - 1).cloned();
         let open = "SELECT id FROM sessions WHERE store = ? AND id > ? AND id <= ? AND NOT ended";
-        ids.extend(self.cursor.rows(
-            open,
-            (self.name, &after, last.clone().unwrap_or(char::MAX.into())),
-            |row| row.get(0),
-        )?);
+        let until = last.clone().unwrap_or(char::MAX.into());
+        ids.extend(self.cursor.column(open, (self.name, &after, until))?);
         self.sessions(ids)?;
         Ok(Some(
             last.map_or(Sweep::BlocksFrom(i64::MIN), Sweep::SessionsAfter),
@@ -247,15 +220,8 @@ impl<'a> Follower<'a> {
 
     /// Reports the messages from `back` blocks before the last known one, and then the sessions that have ended.
     fn drain(&mut self, back: i64) -> Result<()> {
-        let top = self
-            .cursor
-            .rows(
-                "SELECT max(block) FROM blocks WHERE store = ?",
-                [self.name],
-                |row| row.get::<_, Option<i64>>(0),
-            )?
-            .pop()
-            .flatten();
+        let sql = "SELECT max(block) FROM blocks WHERE store = ?";
+        let top = self.cursor.column::<i64>(sql, [self.name])?.pop();
         let mut from = Some(top.map_or(i64::MIN, |top| top - back));
         while !self.stopping()
             && let Some(block) = from
@@ -272,14 +238,8 @@ impl<'a> Follower<'a> {
         ids.dedup();
         let mut wanted = Vec::new();
         for id in ids {
-            let ended = self
-                .cursor
-                .rows(
-                    "SELECT ended FROM sessions WHERE store = ? AND id = ?",
-                    [self.name, &id],
-                    |row| row.get::<_, bool>(0),
-                )?
-                .pop();
+            let sql = "SELECT ended FROM sessions WHERE store = ? AND id = ?";
+            let ended = self.cursor.column(sql, [self.name, &id])?.pop();
             wanted.extend((ended != Some(true)).then_some((id, ended.is_some())));
         }
         let store = &self.store.dir.name;
@@ -321,14 +281,9 @@ impl<'a> Follower<'a> {
                         let Session { source, model, session_key, parent_session_id, started_at, .. } = &session;
                         json!({"session_id": id, "source": source, "model": model, "session_key": session_key, "parent_session_id": parent_session_id, "started_at": started_at})
                     });
-                    let values = (
-                        self.name,
-                        id,
-                        &*session.profile,
-                        start.map(|start| start.to_string()),
-                        if loud { end } else { None },
-                        ended,
-                    );
+                    let start = start.map(|start| start.to_string());
+                    let end = if loud { end } else { None };
+                    let values = (self.name, id, &*session.profile, start, end, ended);
                     self.cursor.run(
                         "INSERT INTO sessions (store, id, owner, untold_start, untold_end, ended) \
                          VALUES (?, ?, ?, ?, ?, ?)",
@@ -345,19 +300,11 @@ impl<'a> Follower<'a> {
     pub(super) fn introduce(&mut self, id: &str, message: i64) -> Result<String> {
         let sql = "UPDATE sessions SET last_message = max(last_message, ?) WHERE store = ? AND id \
                    = ? RETURNING owner, untold_start";
-        let known = self
-            .cursor
-            .rows(sql, (message, self.name, id), |row| {
-                Ok((row.get::<_, String>(0)?, row.get::<_, Option<String>>(1)?))
-            })?
-            .pop();
-        let (owner, start) = known.unwrap_or((self.name.into(), None));
+        let known = self.cursor.rows(sql, (message, self.name, id))?.pop();
+        let (owner, start): (String, Option<String>) = known.unwrap_or((self.name.into(), None));
         if let Some(start) = start {
-            self.emit(
-                "session_started",
-                &owner,
-                serde_json::from_str(&start).unwrap_or_default(),
-            )?;
+            let body = serde_json::from_str(&start).unwrap_or_default();
+            self.emit("session_started", &owner, body)?;
             self.cursor.run(
                 "UPDATE sessions SET untold_start = NULL WHERE store = ? AND id = ?",
                 [self.name, id],
@@ -370,20 +317,15 @@ impl<'a> Follower<'a> {
         let sql = "SELECT id, untold_end FROM sessions INDEXED BY sessions_untold WHERE store = ? \
                    AND (untold_start IS NOT NULL OR untold_end IS NOT NULL) LIMIT 1000";
         while !self.stopping() {
-            let untold = self.cursor.rows(sql, [self.name], |row| {
-                Ok((row.get::<_, String>(0)?, row.get::<_, Option<String>>(1)?))
-            })?;
+            let untold: Vec<(String, Option<String>)> = self.cursor.rows(sql, [self.name])?;
             if untold.is_empty() {
                 break;
             }
             for (id, end) in untold {
                 let owner = self.introduce(&id, 0)?;
                 if let Some(end) = end {
-                    self.emit(
-                        "session_ended",
-                        &owner,
-                        serde_json::from_str(&end).unwrap_or_default(),
-                    )?;
+                    let body = serde_json::from_str(&end).unwrap_or_default();
+                    self.emit("session_ended", &owner, body)?;
                 }
                 self.cursor.run(
                     "UPDATE sessions SET untold_end = NULL WHERE store = ? AND id = ?",

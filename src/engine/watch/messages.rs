@@ -1,16 +1,17 @@
 //! Compares messages with the cursor, a few blocks at a time.
 
-use crate::engine::watch::cursor::{BLOCK_BITS, RowDigests};
-use crate::engine::watch::follow::{BLOCKS_A_STEP, Follower};
-use crate::home::io::tables::{Cells, Db};
-use crate::home::stores::messages;
-use crate::home::stores::messages::Column;
-use crate::model::error::Result;
-use crate::model::session::Message;
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
+
+use itertools::chain;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::cursor::{BLOCK_BITS, RowDigests};
+use super::follow::{BLOCKS_A_STEP, Follower};
+use crate::home::io::tables::{Cells, Db};
+use crate::home::stores::messages::{self, Column};
+use crate::model::{Message, Result};
 
 /// These stand in for a row's digest while its event is on its way out.
 const MAYBE_UNTOLD: [u8; 8] = [0; 8];
@@ -48,20 +49,9 @@ impl Follower<'_> {
         let Some(next_live) = self.read(next_id) else {
             return Ok(None);
         };
-        let next_known = self
-            .cursor
-            .rows(
-                "SELECT min(block) FROM blocks WHERE store = ? AND block >= ?",
-                (self.name, from),
-                |row| row.get(0),
-            )?
-            .pop()
-            .flatten();
-        let Some(first) = [next_live.map(|id| id >> BLOCK_BITS), next_known]
-            .into_iter()
-            .flatten()
-            .min()
-        else {
+        let sql = "SELECT min(block) FROM blocks WHERE store = ? AND block >= ?";
+        let next_known = self.cursor.column(sql, (self.name, from))?.pop();
+        let Some(first) = chain(next_live.map(|id| id >> BLOCK_BITS), next_known).min() else {
             return Ok(None);
         };
         let last = first + BLOCKS_A_STEP - 1;
@@ -91,12 +81,8 @@ impl Follower<'_> {
         let Some((live, differing)) = self.read(compare) else {
             return Ok(None);
         };
-        self.sessions(
-            differing
-                .values()
-                .map(|message| message.session_id.to_string())
-                .collect(),
-        )?;
+        let ids = differing.values().map(|it| it.session_id.to_string());
+        self.sessions(ids.collect())?;
         if self.problem.is_some() {
             return Ok(None);
         }
@@ -128,11 +114,8 @@ impl Follower<'_> {
         }
         for (id, (_, session)) in removed() {
             let owner = self.introduce(session, 0)?;
-            self.emit(
-                "message_removed",
-                &owner,
-                json!({"session_id": session, "message_id": id}),
-            )?;
+            let body = json!({"session_id": session, "message_id": id});
+            self.emit("message_removed", &owner, body)?;
         }
         let mut owners = HashMap::new();
         for (id, message) in differing {
@@ -172,26 +155,17 @@ impl Follower<'_> {
             body
         };
         if changed {
-            return self.emit(
-                "message_changed",
-                owner,
-                body(json!({"tool_calls": tool_calls, "tool_call_id": tool_call_id, "tool_name": tool_name})),
-            );
+            let tool = json!({"tool_calls": tool_calls, "tool_call_id": tool_call_id, "tool_name": tool_name});
+            return self.emit("message_changed", owner, body(tool));
         } else if role == "tool" {
-            return self.emit(
-                "tool_result",
-                owner,
-                body(json!({"tool_call_id": tool_call_id, "tool_name": tool_name})),
-            );
+            let tool = json!({"tool_call_id": tool_call_id, "tool_name": tool_name});
+            return self.emit("tool_result", owner, body(tool));
         } else if tool_calls.is_empty() || !text.is_empty() {
             self.emit("message", owner, body(Value::Null))?;
         }
         for call in tool_calls {
-            self.emit(
-                "tool_call",
-                owner,
-                body(json!({"tool_call_id": call.id, "tool_name": call.name, "arguments": call.arguments})),
-            )?;
+            let tool = json!({"tool_call_id": call.id, "tool_name": call.name, "arguments": call.arguments});
+            self.emit("tool_call", owner, body(tool))?;
         }
         Ok(())
     }

@@ -4,45 +4,33 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use crate::engine::watch::follow::Follower;
+use super::follow::Follower;
 use crate::home::{EXECUTIONS, STATE, link};
-use crate::model::error::Result;
-use crate::model::fire::DeliveryOutcome;
-use crate::model::source::StoreKind;
+use crate::model::{DeliveryOutcome, Result, StoreKind};
 
 impl Follower<'_> {
     /// Reports fires and obligations whose state is new.
     pub(super) fn states(&mut self, quietly: bool) -> Result<()> {
         let store = self.store;
-        let mut runs: Vec<_> = store
-            .executions()
-            .by_job
-            .iter()
-            .flat_map(|(job, runs)| runs.iter().map(move |run| (job, run)))
-            .collect();
+        let mut runs = Vec::new();
+        for (job, own) in &store.executions().by_job {
+            runs.extend(own.iter().map(|run| (job, run)));
+        }
         runs.sort_by_key(|(_, run)| (run.claimed, &run.id));
         let fires = runs.into_iter().map(|(job, run)| {
             let state = format!("{} {}", run.status_word(), run.delivery_outcome.map_or("", DeliveryOutcome::word));
             let body = move || json!({"fire_id": run.id, "job_id": job, "status": run.status_word(), "claimed_at": run.claimed, "finished_at": run.finished, "error": run.error});
             (&*run.id, &*store.dir.name, state, body)
         });
-        self.compare_states(
-            "fire_changed",
-            fires,
-            quietly,
-            store.problem_with(StoreKind::Executions).is_none()
-                && store.dir.path(EXECUTIONS).exists(),
-        )?;
+        let is_readable = store.problem_with(StoreKind::Executions).is_none();
+        let whole = is_readable && store.dir.path(EXECUTIONS).exists();
+        self.compare_states("fire_changed", fires, quietly, whole)?;
         let obligations = link::obligations_in(self.reader, store).all.iter().map(|obligation| {
             let body = move || json!({"obligation_id": obligation.id, "state": obligation.state, "platform": obligation.surface.platform, "chat_id": obligation.surface.chat_id, "last_error": obligation.last_error});
             (&*obligation.id, &*obligation.profile, format!("{} {}", obligation.state, obligation.attempts), body)
         });
-        self.compare_states(
-            "obligation_changed",
-            obligations,
-            quietly,
-            store.problems().is_empty() && store.dir.path(STATE).exists(),
-        )
+        let whole = store.problems().is_empty() && store.dir.path(STATE).exists();
+        self.compare_states("obligation_changed", obligations, quietly, whole)
     }
 
     fn compare_states<'r>(
@@ -52,11 +40,8 @@ impl Follower<'_> {
         quietly: bool,
         whole: bool,
     ) -> Result<()> {
-        let known = self.cursor.rows(
-            "SELECT id, state FROM states WHERE store = ? AND kind = ?",
-            [self.name, kind],
-            |row| Ok((row.get(0)?, row.get(1)?)),
-        )?;
+        let sql = "SELECT id, state FROM states WHERE store = ? AND kind = ?";
+        let known = self.cursor.rows(sql, [self.name, kind])?;
         let mut known: HashMap<String, String> = known.into_iter().collect();
         for (id, owner, state, body) in rows {
             if known.remove(id).as_ref() != Some(&state) {

@@ -5,15 +5,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::files::{self, MAX_JSON_BYTES, MAX_TEXT_BYTES};
+use super::tables::Db;
+use super::{process, sqlite};
 use crate::container::Container;
-use crate::home::io::files::{self, MAX_JSON_BYTES, MAX_TEXT_BYTES};
-use crate::home::io::tables::Db;
-use crate::home::io::{process, sqlite};
 use crate::home::{CONFIG, DELIVERIES, ENV, EXECUTIONS, JOBS, NOTEPAD, STATE};
-use crate::model::fire::Process;
-use crate::model::ids::ProfileName;
-use crate::model::profile::Flavor;
-use crate::model::source::{Problem, ProblemKind, Source, StoreKind};
+use crate::model::{Flavor, Problem, ProblemKind, Process, ProfileName, Source, StoreKind};
 use crate::syntax::{self, Document, SyntaxError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,14 +41,11 @@ impl ProfileDir {
 
     /// Whether a process that its Hermes recorded is alive. A pid in a container is not a pid here.
     pub fn is_alive(&self, recorded: Process) -> bool {
-        self.container.as_ref().map_or_else(
-            || process::is_alive(recorded),
-            |container| {
-                container
-                    .stat_of(recorded.pid)
-                    .is_some_and(|stat| process::is_alive_by_stat(recorded, &stat))
-            },
-        )
+        let Some(container) = &self.container else {
+            return process::is_alive(recorded);
+        };
+        let stat = container.stat_of(recorded.pid);
+        stat.is_some_and(|stat| process::is_alive_by_stat(recorded, &stat))
     }
 
     /// A path that a job names, as this machine knows it; `None` if it is only inside the container.
@@ -89,6 +83,10 @@ impl ProfileDir {
             message: message.to_string(),
             kind,
         }
+    }
+
+    pub fn inaccessible(&self, store: StoreKind, file: &str, error: io::Error) -> Problem {
+        self.problem(store, file, ProblemKind::Inaccessible, error)
     }
 
     fn source<T>(&self, store: StoreKind, file: &str, read: io::Result<T>) -> Source<T> {
@@ -137,21 +135,15 @@ impl ProfileDir {
 
     pub fn json(&self, store: StoreKind, file: &str) -> Source<Document> {
         self.bytes(store, file, MAX_JSON_BYTES).and_then(|bytes| {
-            self.parsed(
-                store,
-                file,
-                syntax::utf8(&bytes).and_then(syntax::json::parse),
-            )
+            let document = syntax::utf8(&bytes).and_then(syntax::json::parse);
+            self.parsed(store, file, document)
         })
     }
 
     pub fn yaml(&self, store: StoreKind, file: &str) -> Source<Document> {
         self.bytes(store, file, MAX_TEXT_BYTES).and_then(|bytes| {
-            self.parsed(
-                store,
-                file,
-                syntax::utf8(&bytes).and_then(syntax::yaml::parse),
-            )
+            let document = syntax::utf8(&bytes).and_then(syntax::yaml::parse);
+            self.parsed(store, file, document)
         })
     }
 

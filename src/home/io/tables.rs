@@ -1,14 +1,17 @@
 //! Queries on an open database. Each store declares its tables with [`columns!`], so that columns are read by
 //! name and a table in an unknown shape is an error rather than a row of nulls.
 
-use crate::model::time::{Stamp, Time, host_zone};
-use rusqlite::types::ValueRef;
-use rusqlite::{Connection, Params, Result, Row};
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::marker::PhantomData;
 use std::sync::Arc;
+
+use itertools::Itertools;
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, Params, Result, Row};
+
+use crate::model::{Stamp, Time, host_zone};
 
 /// For the tables that are read whole. Hermes prunes them to a thousand rows or so.
 const MAX_ROWS: u64 = 500_000;
@@ -109,11 +112,12 @@ impl Db {
         let needed = C::NEEDED.iter().chain(implied.map(|(name, _)| name));
         let missing: Vec<&str> = needed.copied().filter(|name| !table.has(name)).collect();
         if !missing.is_empty() {
-            return Err(unfamiliar(format!(
+            let why = format!(
                 "its table {} has no column {}",
                 C::TABLE,
                 missing.join(", ")
-            )));
+            );
+            return Err(unfamiliar(why));
         }
         Ok(Some(table))
     }
@@ -197,6 +201,14 @@ impl Db {
         Ok(found)
     }
 
+    /// Reads a small table whole. One that this release lacks has no rows.
+    pub fn all_rows<C: Columns, T>(&self, read: impl FnMut(Cells<'_, '_>) -> T) -> Result<Vec<T>> {
+        match self.small_table::<C>()? {
+            Some(table) => self.rows(&table.select_all(), [], read),
+            None => Ok(Vec::new()),
+        }
+    }
+
     pub fn row<T>(
         &self,
         sql: &str,
@@ -236,8 +248,8 @@ impl<C: Columns> Table<C> {
                 "NULL"
             }
         };
-        let wanted: Vec<&str> = columns.iter().copied().map(or_null).collect();
-        format!("SELECT {} FROM {}", wanted.join(", "), C::TABLE)
+        let wanted = columns.iter().copied().map(or_null).join(", ");
+        format!("SELECT {} FROM {}", wanted, C::TABLE)
     }
 }
 

@@ -4,9 +4,7 @@ use rayon::prelude::*;
 
 use super::linked_fire::LinkedFire;
 use crate::home::reader::Reader;
-use crate::model::chain::{Chain, FirstSession};
-use crate::model::session::Usage;
-use crate::model::time::Time;
+use crate::model::{Chain, FirstSession, Time, Usage};
 
 pub fn chain_of<'a>(reader: &Reader, session: &'a FirstSession) -> Option<&'a Chain> {
     if session.chain.get().is_none() {

@@ -10,12 +10,7 @@ use crate::home::moves::Moves;
 use crate::home::profile_stores::Store;
 use crate::home::reader::Reader;
 use crate::home::stores::outputs;
-use crate::model::chain::FirstSession;
-use crate::model::fire::{Run, SessionLink, Status};
-use crate::model::ids::{JobId, JobRef};
-use crate::model::job::Job;
-use crate::model::kept;
-use crate::model::time::{HOUR, Time};
+use crate::model::{FirstSession, HOUR, Job, JobId, JobRef, Run, SessionLink, Status, Time, kept};
 
 /// The jobs that have left a run, a session or an output in a profile.
 pub fn jobs_with_fires(reader: &Reader, store: &Store) -> BTreeSet<JobId> {
@@ -68,14 +63,8 @@ fn sessions_in_root(reader: &Reader, store: &Store, job: &str) -> Vec<Arc<FirstS
 fn sessions_of(reader: &Reader, store: &Store, job: &str) -> Vec<Arc<FirstSession>> {
     let mut sessions = sessions_in_root(reader, store, job);
     if !store.dir.name.is_root() {
-        sessions.extend(
-            store
-                .cron_sessions()
-                .get(job)
-                .into_iter()
-                .flatten()
-                .cloned(),
-        );
+        let own = store.cron_sessions().get(job);
+        sessions.extend(own.into_iter().flatten().cloned());
         sessions.sort_by_key(|session| session.started);
     }
     sessions

@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::chain::FirstSession;
-use crate::model::fire::{ArchivedFire, Run, SessionLink};
-use crate::model::ids::{JobRef, ProfileName};
-use crate::model::time::Time;
+use crate::model::{ArchivedFire, FirstSession, JobRef, ProfileName, Run, SessionLink, Time};
 
 #[derive(Clone, Debug)]
 pub struct LinkedFire {

@@ -6,20 +6,16 @@ use std::sync::Arc;
 
 use rusqlite::Result;
 
-use crate::home::Database;
+use super::cache::Obligations;
+use super::targets::{failure_targets, resolve, targets};
 use crate::home::io::tables::Db;
-use crate::home::link::cache::Obligations;
-use crate::home::link::targets::{failure_targets, resolve, targets};
 use crate::home::stores::sessions::Sessions;
 use crate::home::stores::{deliveries, replies};
-use crate::home::{Reader, Store};
-use crate::model::digest::sha256;
-use crate::model::fire::Status;
-use crate::model::ids::{FireId, JobId, ProfileName};
-use crate::model::job::Surface;
-use crate::model::obligation::{Obligation, Sender, SourceTable};
+use crate::home::{Database, Reader, Store};
 use crate::model::resend::parse_queue_id;
-use crate::model::time::HOUR;
+use crate::model::{
+    FireId, HOUR, JobId, Obligation, ProfileName, Sender, SourceTable, Status, Surface, sha256,
+};
 
 /// Every obligation that a profile's databases hold.
 pub fn obligations_in<'a>(reader: &Reader, store: &'a Store) -> &'a Obligations {
@@ -53,13 +49,10 @@ pub(super) fn with_root<'a>(
 }
 
 fn read(reader: &Reader, store: &Store) -> Obligations {
-    let mut found = store
-        .report(
-            store
-                .dir
-                .db(Database::State, |db| replies_with_owners(db, store)),
-        )
-        .unwrap_or_default();
+    let replies = store
+        .dir
+        .db(Database::State, |db| replies_with_owners(db, store));
+    let mut found = store.report(replies).unwrap_or_default();
     for obligation in &mut found {
         if obligation.author == Sender::Fire
             && obligation.fire_id.is_none()
@@ -75,11 +68,8 @@ fn read(reader: &Reader, store: &Store) -> Obligations {
     let mut obligations = Obligations::default();
     for obligation in found.into_iter().map(Arc::new) {
         if let Some(fire) = &obligation.fire_id {
-            obligations
-                .by_fire
-                .entry(fire.clone())
-                .or_default()
-                .push(obligation.clone());
+            let own = obligations.by_fire.entry(fire.clone()).or_default();
+            own.push(obligation.clone());
         }
         obligations.all.push(obligation);
     }
@@ -173,14 +163,8 @@ fn queued_deliveries(reader: &Reader, store: &Store) -> Vec<Obligation> {
         let (job, run) = fires.get(delivery.fire_id.as_str())?;
         let job = store.jobs().get(job)?;
         let is_notice = delivery.for_failure || run.status == Status::Failed;
-        Some(
-            if is_notice {
-                failure_targets(reader, job)
-            } else {
-                targets(reader, job)
-            }
-            .chats,
-        )
+        let lookup = if is_notice { failure_targets } else { targets };
+        Some(lookup(reader, job).chats)
     };
     let obligation = |delivery: &deliveries::QueuedDelivery| {
         let resend = parse_queue_id(&delivery.fire_id);

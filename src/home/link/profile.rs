@@ -1,14 +1,16 @@
 //! Turns a profile's settings into what may be shown of them.
 
+use std::collections::BTreeMap;
+
+use itertools::{Itertools, chain};
+use serde_json::Value;
+
 use crate::home::stores::settings::Settings;
 use crate::home::{ENV, Store};
-use crate::model::job::Surface;
+use crate::model::Surface;
 use crate::model::profile::*;
-use crate::syntax::loose;
-use crate::syntax::loose::{members, switch, text, texts};
+use crate::syntax::loose::{self, members, switch, text, texts};
 use crate::text::secret::is_secret_name;
-use serde_json::Value;
-use std::collections::BTreeMap;
 
 const INTERPRETED: [&str; 12] = [
     "model",
@@ -47,10 +49,7 @@ fn describe(store: &Store) -> Profile {
     Profile {
         name: store.dir.name.clone(),
         flavor,
-        path: Some(store.dir.prefix.trim_end_matches('/'))
-            .filter(|path| !path.is_empty())
-            .unwrap_or(".")
-            .into(),
+        path: store.dir.prefix.strip_suffix('/').unwrap_or(".").into(),
         persona: store.access().persona.clone(),
         model: match text(&worker["model"]) {
             Some(model) if flavor == Flavor::Orchestrator => Some(model),
@@ -213,16 +212,13 @@ fn secret_names(settings: &Settings) -> Vec<SecretName> {
             set: !value.expose().is_empty(),
         })
         .collect();
-    names.extend(
-        settings
-            .inline_secrets()
-            .into_iter()
-            .map(|(file, name, _)| SecretName {
-                name,
-                file,
-                set: true,
-            }),
-    );
+    for (file, name, _) in settings.inline_secrets() {
+        names.push(SecretName {
+            name,
+            file,
+            set: true,
+        });
+    }
     let mut wanted = Vec::new();
     references(settings.root(), &mut wanted);
     references(&settings.subscriptions, &mut wanted);
@@ -313,15 +309,8 @@ pub fn home_channels(settings: &Settings) -> Vec<Surface> {
                 thread_id: text(&home["thread_id"]),
             })
         });
-    let mut homes: Vec<Surface> = Vec::new();
-    for home in Surface::from_record(settings.get("home"))
-        .into_iter()
-        .chain(named)
-        .chain(configured)
-    {
-        if !homes.iter().any(|known| known.platform == home.platform) {
-            homes.push(home);
-        }
-    }
-    homes
+    let own = Surface::from_record(settings.get("home"));
+    chain!(own, named, configured)
+        .unique_by(|home| home.platform.clone())
+        .collect()
 }

@@ -1,9 +1,9 @@
 //! Where a job's `deliver` sends its output, by Hermes's rules.
 
-use crate::home::link::profile::{home_channels, multiplexes};
+use super::profile::{home_channels, multiplexes};
 use crate::home::stores::channels::ChannelDirectory;
 use crate::home::{Reader, Store};
-use crate::model::job::{Job, Surface};
+use crate::model::{Job, Surface};
 
 /// What a profile knows of the chats that it can send to.
 struct Addresses<'a> {
@@ -75,10 +75,9 @@ impl Addresses<'_> {
                 Some((platform, profile)) if platform.eq_ignore_ascii_case(BOT_CHAT) => {
                     self.bot_chat(profile)
                 }
-                Some((platform, chat)) => self
-                    .explicit(&platform.to_lowercase(), chat.trim())
-                    .into_iter()
-                    .collect(),
+                Some((platform, chat)) => {
+                    Vec::from_iter(self.explicit(&platform.to_lowercase(), chat.trim()))
+                }
                 None if part.eq_ignore_ascii_case("all") => self.homes.to_vec(),
                 None if part == "home" => self.homes.first().cloned().into_iter().collect(),
                 None if part == "origin" => {
@@ -86,11 +85,8 @@ impl Addresses<'_> {
                 }
                 None => {
                     let mut known = origin.into_iter().chain(self.homes);
-                    known
-                        .find(|chat| chat.platform.eq_ignore_ascii_case(part))
-                        .cloned()
-                        .into_iter()
-                        .collect()
+                    let chat = known.find(|chat| chat.platform.eq_ignore_ascii_case(part));
+                    Vec::from_iter(chat.cloned())
                 }
             };
             if chats.is_empty() {

@@ -5,15 +5,13 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::home::Database;
-use crate::home::link::command_line;
+use super::command_line;
 use crate::home::stores::calls::{self, Exchange};
-use crate::home::{Reader, Store};
-use crate::model::fields::Field;
-use crate::model::history::{
-    Act, Author, ChangeKind, PAUSED, Shows, Sides, Subject, Trace, Values, spelt,
+use crate::home::{Database, Reader, Store};
+use crate::model::history::{PAUSED, spelt};
+use crate::model::{
+    Act, Author, ChangeKind, Field, JobRef, SessionRef, Shows, Sides, Subject, Trace, Values,
 };
-use crate::model::ids::{JobRef, SessionRef};
 use crate::syntax::json::value_or_null;
 use crate::syntax::loose;
 
@@ -26,10 +24,7 @@ pub fn traces_in<'a>(reader: &Reader, store: &'a Store) -> &'a [Trace] {
         let mut traces = Vec::new();
         for exchange in &exchanges {
             let act = |kind, fields| {
-                let session = SessionRef {
-                    store: store.dir.name.clone(),
-                    id: exchange.session.clone(),
-                };
+                let session = SessionRef::new(&store.dir.name, &exchange.session);
                 Shows::Act(Act {
                     kind,
                     author: Author::Agent(session, exchange.message),
@@ -137,20 +132,16 @@ fn of_cron_tool(exchange: &Exchange, act: &MakeAct<'_>) -> Vec<(String, Shows)> 
             }
         }
         ChangeKind::Paused | ChangeKind::Resumed => {
-            fields.extend(
-                shown
-                    .remove(PAUSED)
-                    .map(|paused| (PAUSED.to_owned(), Sides::to(paused))),
-            );
+            if let Some(paused) = shown.remove(PAUSED) {
+                fields.insert(PAUSED.to_owned(), Sides::to(paused));
+            }
         }
         ChangeKind::Removed | ChangeKind::Note | ChangeKind::Setting => {}
     }
     if kind == ChangeKind::Created {
-        fields.extend(
-            shown
-                .into_iter()
-                .map(|(key, value)| (key, Sides::to(value))),
-        );
+        for (key, value) in shown {
+            fields.insert(key, Sides::to(value));
+        }
         return vec![(id, act(kind, fields))];
     }
     vec![(id.clone(), Shows::Some(shown)), (id, act(kind, fields))]

@@ -5,20 +5,17 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use super::fires::link_fires;
+use super::tool_calls;
 use crate::home::io::change::Sign;
-use crate::home::link::tool_calls;
 use crate::home::stores::jobs::JobsFile;
 use crate::home::stores::settings::Settings;
 use crate::home::stores::{notepad, outputs, snapshots};
 use crate::home::{CONFIG, ENV, JOBS, NOTEPAD, Reader, Store};
-use crate::model::fields::Field;
-use crate::model::history::{
-    Act, Author, ChangeKind, PAUSED, Shows, Sides, Subject, Trace, Values, definition, spelt,
+use crate::model::history::{PAUSED, definition, spelt};
+use crate::model::{
+    Act, Author, ChangeKind, Field, Job, JobRef, Shows, Sides, Stamp, StoreKind, Subject, Time,
+    Trace, Values,
 };
-use crate::model::ids::JobRef;
-use crate::model::job::Job;
-use crate::model::source::StoreKind;
-use crate::model::time::{Stamp, Time};
 use crate::text::secret::is_secret_name;
 
 /// A variable of `.env` is named among the settings with this before it.
@@ -34,11 +31,8 @@ pub fn snapshots_of(store: &Store) -> &[(Time, String, JobsFile)] {
             .unwrap_or_default();
         let dated = |(path, file): (String, JobsFile)| {
             let folder = path.strip_suffix(JOBS)?.trim_end_matches('/');
-            Some((
-                Stamp::from_digits(folder.rsplit('/').next()?)?.at(&TimeZone::UTC),
-                folder.to_owned(),
-                file,
-            ))
+            let stamp = Stamp::from_digits(folder.rsplit('/').next()?)?;
+            Some((stamp.at(&TimeZone::UTC), folder.to_owned(), file))
         };
         let mut found: Vec<_> = snapshots::newest_first(&store.dir, &names)
             .filter_map(dated)
@@ -75,12 +69,9 @@ pub fn of_job(
     };
     let mut traces = Vec::new();
     let mut add_record = |at: Time, source: &str, record: Option<&Job>| {
-        traces.extend(
-            record
-                .into_iter()
-                .flat_map(stamps)
-                .map(|act| trace(act.began, "the job's own record", Shows::Act(act))),
-        );
+        for act in record.into_iter().flat_map(stamps) {
+            traces.push(trace(act.began, "the job's own record", Shows::Act(act)));
+        }
         traces.push(trace(
             at,
             source,
@@ -132,22 +123,18 @@ fn stamps(job: &Job) -> Vec<Act> {
         began,
         fields,
     };
-    let created = job
-        .created_at
-        .map(|at| act(ChangeKind::Created, at, Default::default()));
-    let paused = job
-        .paused_at
-        .filter(|_| !job.enabled && !job.is_completed());
-    created
-        .into_iter()
-        .chain(paused.map(|at| {
-            act(
-                ChangeKind::Paused,
-                at,
-                [(PAUSED.into(), Sides::to(true))].into(),
-            )
-        }))
-        .collect()
+    let mut acts = Vec::new();
+    if let Some(at) = job.created_at {
+        acts.push(act(ChangeKind::Created, at, Default::default()));
+    }
+    if let Some(at) = job.paused_at
+        && !job.enabled
+        && !job.is_completed()
+    {
+        let fields = [(PAUSED.into(), Sides::to(true))].into();
+        acts.push(act(ChangeKind::Paused, at, fields));
+    }
+    acts
 }
 
 fn prompt_in(trace: &Trace) -> Option<&str> {
@@ -239,11 +226,8 @@ pub fn of_settings(store: &Store, now: Time) -> Vec<Trace> {
             ..store.dir.clone()
         });
         if copy.settings().config.present().is_some() {
-            traces.extend(trace(
-                *at,
-                format!("the snapshot {folder}"),
-                copy.settings(),
-            ));
+            let source = format!("the snapshot {folder}");
+            traces.extend(trace(*at, source, copy.settings()));
         }
     }
     traces.extend(trace(

@@ -2,16 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
+use super::*;
+use crate::home::ACCESS;
 use crate::home::io::files::MAX_TEXT_BYTES;
-use crate::home::io::problems::Problems;
-use crate::home::stores::CachedStore;
-use crate::home::{ACCESS, ProfileDir};
-use crate::model::digest::sha256;
-use crate::model::profile::{Access, Flavor, Pairing, Persona};
-use crate::model::source::{Source, StoreKind};
-use crate::model::time::Time;
+use crate::model::{Access, Flavor, Pairing, Persona, sha256};
 use crate::syntax::loose::{members, text, texts};
 
 const PAIRINGS: &str = "platforms/pairing";
@@ -47,14 +41,10 @@ impl AccessFiles {
     }
 
     fn add_pairings(&mut self, dir: &ProfileDir, problems: &Problems) {
-        let (folder, names) = match problems.report(dir.list(StoreKind::Access, OLDER_PAIRINGS)) {
+        let list = |folder| problems.report(dir.list(StoreKind::Access, folder));
+        let (folder, names) = match list(OLDER_PAIRINGS) {
             Some(names) if !names.is_empty() => (OLDER_PAIRINGS, names),
-            _ => (
-                PAIRINGS,
-                problems
-                    .report(dir.list(StoreKind::Access, PAIRINGS))
-                    .unwrap_or_default(),
-            ),
+            _ => (PAIRINGS, list(PAIRINGS).unwrap_or_default()),
         };
         for file in names {
             let Some((platform, kind @ ("approved.json" | "pending.json"))) = file.rsplit_once('-')
@@ -94,11 +84,8 @@ impl AccessFiles {
         }
         for (_code, record) in members(&file["pending_pairings"]) {
             let platform = text(&record["platform"]).unwrap_or_default();
-            self.platform(&platform).pending.push(pairing(
-                text(&record["user_id"]),
-                record,
-                "issued_at",
-            ));
+            let pairing = pairing(text(&record["user_id"]), record, "issued_at");
+            self.platform(&platform).pending.push(pairing);
         }
     }
 }

@@ -1,13 +1,10 @@
 //! The tool calls in `messages` that are about cron jobs, each with its result.
 
-use crate::home::io::tables::Db;
-use crate::home::stores::messages;
-use crate::model::ids::SessionId;
-use crate::model::session::{Message, ToolCall};
-use crate::model::time::Time;
-use crate::syntax::json::value_or_null;
-use serde_json::Value;
 use std::collections::HashSet;
+
+use super::*;
+use crate::model::{Message, SessionId, ToolCall};
+use crate::syntax::json::value_or_null;
 
 /// Hermes indexes the text of tool calls too. A name's underscore parts words there.
 const INDEX_QUERY: &str = r#"cronjob OR "cron edit" OR "cron create" OR "cron add" OR "cron pause" OR "cron resume" OR "cron remove" OR "cron rm" OR "cron delete""#;
@@ -46,15 +43,9 @@ pub fn about_jobs(db: &Db) -> rusqlite::Result<Vec<Exchange>> {
     // Compression copies a turn into the next session.
     let mut known = HashSet::new();
     for message in calling {
-        let results = db.rows(
-            &following,
-            (
-                &*message.session_id,
-                message.id,
-                message.tool_calls.len() as i64,
-            ),
-            messages::message,
-        )?;
+        let count = message.tool_calls.len() as i64;
+        let values = (&*message.session_id, message.id, count);
+        let results = db.rows(&following, values, messages::message)?;
         for call in &message.tool_calls {
             let Some(result) = results
                 .iter()

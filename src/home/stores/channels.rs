@@ -1,11 +1,6 @@
 //! `channel_directory.json`, which gives chats their names.
 
-use serde_json::Value;
-
-use crate::home::ProfileDir;
-use crate::home::io::problems::Problems;
-use crate::home::stores::CachedStore;
-use crate::model::source::{Source, StoreKind};
+use super::*;
 
 const FILE: &str = "channel_directory.json";
 
@@ -17,12 +12,8 @@ impl CachedStore for ChannelDirectory {
 
     fn read(dir: &ProfileDir, _: &Problems) -> Source<Self> {
         // The gateway rebuilds it, so one that cannot be read is no problem.
-        Source::Present(Self(
-            dir.json(StoreKind::Channels, FILE)
-                .into_present()
-                .unwrap_or_default()
-                .value,
-        ))
+        let document = dir.json(StoreKind::Channels, FILE).into_present();
+        Source::Present(Self(document.unwrap_or_default().value))
     }
 }
 

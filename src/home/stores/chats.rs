@@ -4,12 +4,9 @@ use std::collections::HashSet;
 
 use rusqlite::Result;
 
-use crate::home::stores::routing::from_origin;
-use crate::home::stores::sessions::{SessionRow, Sessions};
-use crate::model::binding::{Binding, SessionKey};
-use crate::model::ids::ProfileName;
-use crate::model::obligation::Obligation;
-use crate::model::session::Session;
+use super::routing::from_origin;
+use super::sessions::{SessionRow, Sessions};
+use crate::model::{Binding, Obligation, ProfileName, Session, SessionKey};
 
 /// The sessions that a chat or a cron job has had. Delegates and tool runs are left out.
 #[derive(Default)]
@@ -23,12 +20,8 @@ impl Sessions<'_> {
     pub fn bound_sessions(&self, owner: Option<&ProfileName>) -> Result<BoundSessions> {
         let rows_where = |condition: &str| -> Result<HashSet<i64>> {
             let sql = format!("SELECT rowid FROM sessions WHERE {condition}");
-            Ok(self
-                .db
-                .rows(&sql, [], |row| row.first().int())?
-                .into_iter()
-                .flatten()
-                .collect())
+            let rows = self.db.rows(&sql, [], |row| row.first().int())?;
+            Ok(rows.into_iter().flatten().collect())
         };
         let helpers = rows_where("source IN ('tool', 'subagent')")?;
         let of_chats = if self.table.has("session_key") {

@@ -1,15 +1,9 @@
 //! `cron/deliveries.db`: the queue through which a fire in a worker process hands its answer to the gateway.
 
-use rusqlite::Result;
-
-use crate::home::Database;
-use crate::home::io::problems::Problems;
-use crate::home::io::tables::{Db, columns};
-use crate::home::stores::CachedStore;
-use crate::home::{DELIVERIES, ProfileDir};
-use crate::model::job::{Surface, deliver_of};
-use crate::model::source::Source;
-use crate::model::time::Time;
+use super::*;
+use crate::home::{DELIVERIES, Database};
+use crate::model::Surface;
+use crate::model::job::deliver_of;
 use crate::syntax::loose;
 
 columns! {
@@ -67,10 +61,7 @@ impl CachedStore for Deliveries {
 }
 
 fn queued(db: &Db) -> Result<Vec<QueuedDelivery>> {
-    let Some(table) = db.small_table::<Column>()? else {
-        return Ok(Vec::new());
-    };
-    db.rows(&table.select_all(), [], |row| {
+    db.all_rows::<Column, _>(|row| {
         let job = row.get(Column::Job).json();
         let for_failure = row.get(Column::ForFailure).count() > 0;
         let address = || {
@@ -98,10 +89,7 @@ fn queued(db: &Db) -> Result<Vec<QueuedDelivery>> {
 
 /// Beyond a thousand finished rows, Hermes keeps only each one's last status.
 fn pruned(db: &Db) -> Result<Vec<QueuedDelivery>> {
-    let Some(table) = db.small_table::<Tombstone>()? else {
-        return Ok(Vec::new());
-    };
-    db.rows(&table.select_all(), [], |row| QueuedDelivery {
+    db.all_rows::<Tombstone, _>(|row| QueuedDelivery {
         fire_id: row.get(Tombstone::FireId).str().into(),
         status: row.get(Tombstone::Status).str().into(),
         finished_at: row.get(Tombstone::FinishedAt).time(),

@@ -3,18 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rusqlite::Result;
+use itertools::Itertools;
 
-use crate::home::Database;
-use crate::home::io::problems::Problems;
-use crate::home::io::tables::{Cell, Cells, Db, columns};
-use crate::home::stores::CachedStore;
-use crate::home::{EXECUTIONS, ProfileDir};
-use crate::model::fire::{DeliveryOutcome, Incident, Process, Run, Status};
-use crate::model::ids::{JobId, SessionId};
-use crate::model::job::Job;
-use crate::model::source::Source;
-use crate::model::time::{Stamp, Time, host_zone};
+use super::*;
+use crate::home::io::tables::Cell;
+use crate::home::{Database, EXECUTIONS};
+use crate::model::{
+    DeliveryOutcome, Incident, Job, JobId, Process, Run, SessionId, Stamp, Status, host_zone,
+};
 use crate::syntax::loose;
 
 columns! {
@@ -124,25 +120,19 @@ fn unfamiliar_value(run: &Run) -> Option<String> {
 }
 
 fn incidents(db: &Db) -> Result<HashMap<JobId, Vec<Incident>>> {
-    let mut by_job = HashMap::<JobId, Vec<Incident>>::new();
-    let Some(table) = db.small_table::<IncidentColumn>()? else {
-        return Ok(by_job);
-    };
-    db.each(&table.select_all(), [], |row| {
-        by_job
-            .entry((*row.get(IncidentColumn::JobId).str()).into())
-            .or_default()
-            .push(Incident {
-                id: row.get(IncidentColumn::Id).str().into(),
-                state: row.get(IncidentColumn::State).str().into(),
-                failure_type: row.get(IncidentColumn::FailureType).text(),
-                first_seen: row.get(IncidentColumn::FirstSeenAt).time(),
-                last_seen: row.get(IncidentColumn::LastSeenAt).time(),
-                alerted_at: row.get(IncidentColumn::AlertedAt).time(),
-                error: row.get(IncidentColumn::Error).text(),
-            });
+    let rows = db.all_rows::<IncidentColumn, _>(|row| {
+        let incident = Incident {
+            id: row.get(IncidentColumn::Id).str().into(),
+            state: row.get(IncidentColumn::State).str().into(),
+            failure_type: row.get(IncidentColumn::FailureType).text(),
+            first_seen: row.get(IncidentColumn::FirstSeenAt).time(),
+            last_seen: row.get(IncidentColumn::LastSeenAt).time(),
+            alerted_at: row.get(IncidentColumn::AlertedAt).time(),
+            error: row.get(IncidentColumn::Error).text(),
+        };
+        (row.get(IncidentColumn::JobId).str().into(), incident)
     })?;
-    Ok(by_job)
+    Ok(rows.into_iter().into_group_map())
 }
 
 /// A stamp's instant, and the offset from UTC that it was written with.

@@ -2,15 +2,11 @@
 
 use std::collections::HashMap;
 
-use serde_json::Value;
+use itertools::Itertools;
 
-use crate::home::io::problems::Problems;
-use crate::home::stores::{CachedStore, release};
-use crate::home::{JOBS, ProfileDir};
-use crate::model::job::{Flaw, Job};
-use crate::model::profile::Flavor;
-use crate::model::source::{ProblemKind, Source, StoreKind};
-use crate::model::time::host_zone;
+use super::*;
+use crate::home::JOBS;
+use crate::model::{Flavor, Flaw, Job, ProblemKind, host_zone};
 use crate::syntax::Document;
 
 pub const MAX_JOBS: usize = 20_000;
@@ -109,13 +105,9 @@ impl JobsFile {
             _ => Vec::new(),
         };
         if records.len() > MAX_JOBS {
-            return Err((
-                ProblemKind::OverLimit,
-                format!(
-                    "it has {} entries, and Steward's limit is {MAX_JOBS}",
-                    records.len()
-                ),
-            ));
+            let count = records.len();
+            let why = format!("it has {count} entries, and Steward's limit is {MAX_JOBS}");
+            return Err((ProblemKind::OverLimit, why));
         }
         let mut file = Self {
             form,
@@ -147,11 +139,8 @@ impl JobsFile {
     }
 
     pub fn strays_in_words(&self) -> String {
-        let positions: Vec<_> = self.strays.iter().take(10).map(usize::to_string).collect();
-        format!(
-            "entry {} of the jobs list is not a job",
-            positions.join(", ")
-        )
+        let positions = self.strays.iter().take(10).map(usize::to_string).join(", ");
+        format!("entry {} of the jobs list is not a job", positions)
     }
 
     pub fn position_of(&self, id: &str) -> Option<usize> {

@@ -9,8 +9,7 @@ use std::path::PathBuf;
 use crate::home::io::backwards::{LONGEST_LINE, LinesBackwards, line_text};
 use crate::home::io::dir::ProfileDir;
 use crate::home::io::files;
-use crate::model::log::{Level, LogRecord};
-use crate::model::time::{Stamp, Time};
+use crate::model::{LogRecord, Stamp, Time};
 use crate::text::plural;
 
 /// Each record of the later two is also in the first, unless that has rotated it away or is set to a higher level.
@@ -31,7 +30,7 @@ fn first_line(line: &str) -> Option<LogRecord> {
         .trim_start_matches('\u{feff}')
         .split_at_checked("YYYY-MM-DD HH:MM:SS,mmm".len())?;
     let (word, rest) = rest.strip_prefix(' ')?.split_once(' ')?;
-    let level = Level::ALL.into_iter().find(|level| level.word() == word)?;
+    let level = word.parse().ok()?;
     let (session, rest) = match rest
         .strip_prefix('[')
         .and_then(|tagged| tagged.split_once("] "))
@@ -173,12 +172,8 @@ impl Tail {
         let mut reader = BufReader::new(file);
         loop {
             let mut piece = Vec::new();
-            if reader
-                .by_ref()
-                .take(LONGEST_LINE as u64)
-                .read_until(b'\n', &mut piece)?
-                == 0
-            {
+            let mut limited = reader.by_ref().take(LONGEST_LINE as u64);
+            if limited.read_until(b'\n', &mut piece)? == 0 {
                 return Ok(());
             }
             let kept = piece.len().min(LONGEST_LINE - self.partial.len());

@@ -1,12 +1,13 @@
 //! The `messages` table, read as text.
 
-use crate::home::io::tables::{Cells, Db, Table, columns};
-use crate::home::stores::sessions::Sessions;
-use crate::model::ids::ProfileName;
-use crate::model::session::{Message, Session, Standing, ToolCall, Transcript};
+use itertools::Itertools;
+
+use super::sessions::Sessions;
+use super::*;
+use crate::home::io::tables::Table;
+use crate::model::{Message, ProfileName, Session, Standing, ToolCall, Transcript};
 use crate::syntax::json::value_or_null;
 use crate::syntax::loose;
-use serde_json::Value;
 
 columns! {
     pub enum Column in "messages" {
@@ -88,7 +89,7 @@ fn content(stored: &str) -> String {
 
 fn part_text(part: &Value) -> String {
     match (part, part["type"].as_str()) {
-        (Value::Array(parts), _) => parts.iter().map(part_text).collect::<Vec<_>>().join("\n"),
+        (Value::Array(parts), _) => parts.iter().map(part_text).join("\n"),
         (_, Some(kind)) if kind.contains("image") => "[image]".into(),
         _ if part["text"].is_string() => loose::show(&part["text"]),
         _ if !part["content"].is_null() => part_text(&part["content"]),
@@ -108,13 +109,8 @@ pub fn first_id_from(db: &Db, from: i64) -> rusqlite::Result<Option<i64>> {
     if table(db)?.is_none() {
         return Ok(None);
     }
-    Ok(db
-        .row(
-            "SELECT min(id) FROM messages WHERE id >= ?",
-            [from],
-            |row| row.first().int(),
-        )?
-        .flatten())
+    let sql = "SELECT min(id) FROM messages WHERE id >= ?";
+    Ok(db.row(sql, [from], |row| row.first().int())?.flatten())
 }
 
 /// Visits the rows whose ids are in a range, both ends included.

@@ -3,14 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::home::Database;
-use crate::home::io::problems::Problems;
-use crate::home::io::tables::{Db, Table, columns};
-use crate::home::stores::CachedStore;
-use crate::home::{NOTEPAD, ProfileDir};
-use crate::model::ids::JobId;
-use crate::model::note::Note;
-use crate::model::source::Source;
+use super::*;
+use crate::home::io::tables::Table;
+use crate::home::{Database, NOTEPAD};
+use crate::model::{JobId, Note};
 
 /// The file door writes this database from our own process, where SQLite would let its
 /// connection inherit a reader's read-only log index. So the two take turns.
@@ -40,15 +36,12 @@ fn query<T: Default>(
 
 pub fn of(dir: &ProfileDir, job: &str) -> Source<Vec<Note>> {
     query(dir, |db, table| {
-        db.rows(
-            &format!("{} WHERE job_id = ? ORDER BY key", table.select_all()),
-            [job],
-            |row| Note {
-                key: row.get(Column::Key).str().into(),
-                value: row.get(Column::Value).str().into(),
-                updated_at: row.get(Column::UpdatedAt).time(),
-            },
-        )
+        let sql = format!("{} WHERE job_id = ? ORDER BY key", table.select_all());
+        db.rows(&sql, [job], |row| Note {
+            key: row.get(Column::Key).str().into(),
+            value: row.get(Column::Value).str().into(),
+            updated_at: row.get(Column::UpdatedAt).time(),
+        })
     })
 }
 

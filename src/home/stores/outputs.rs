@@ -3,12 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::home::ProfileDir;
+use super::*;
 use crate::home::io::files;
-use crate::model::fire::{Hollow, OutputKind};
-use crate::model::ids::JobId;
-use crate::model::source::{Source, StoreKind};
-use crate::model::time::{Stamp, Time};
+use crate::model::{Hollow, JobId, OutputKind, Stamp};
 use crate::text::one_line;
 
 pub const FOLDER: &str = "cron/output";
@@ -204,11 +201,9 @@ fn is_silence(answer: &str) -> bool {
     let is_marker = |line: &str| {
         let word =
             line.trim_matches(|letter: char| !letter.is_alphanumeric() && !"[]".contains(letter));
+        let mut markers = BRACKETED.iter().chain(&BARE);
         line.len() <= LONGEST_LINE
-            && BRACKETED
-                .iter()
-                .chain(&BARE)
-                .any(|marker| one_line(word).eq_ignore_ascii_case(marker))
+            && markers.any(|marker| one_line(word).eq_ignore_ascii_case(marker))
     };
     let starts_with = |marker: &&str| {
         answer

@@ -1,14 +1,9 @@
 //! The `delivery_obligations` table of `state.db`: replies that the gateway owes to chats. From 0.22 it also
 //! holds a fire's answer that met a passing fault, so that it can be sent again.
 
-use rusqlite::Result;
-
-use crate::home::ProfileDir;
-use crate::home::io::tables::{Cells, Db, columns};
-use crate::home::stores::sessions::owner;
-use crate::model::job::Surface;
-use crate::model::obligation::{Obligation, Sender, SourceTable};
-use crate::model::profile::Flavor;
+use super::sessions::owner;
+use super::*;
+use crate::model::{Flavor, Obligation, Sender, SourceTable, Surface};
 use crate::syntax::loose;
 
 columns! {
@@ -26,10 +21,7 @@ columns! {
 pub const FIRE_KEY_PREFIX: &str = "cron:";
 
 pub fn read(db: &Db, dir: &ProfileDir) -> Result<Vec<Obligation>> {
-    let Some(table) = db.small_table::<Column>()? else {
-        return Ok(Vec::new());
-    };
-    db.rows(&table.select_all(), [], |row| obligation(row, dir))
+    db.all_rows::<Column, _>(|row| obligation(row, dir))
 }
 
 pub fn content(db: &Db, id: &str) -> Result<Option<String>> {
@@ -62,11 +54,8 @@ fn obligation(row: Cells<'_, '_>, dir: &ProfileDir) -> Obligation {
     let updated_at = row.get(Column::UpdatedAt).time();
     Obligation {
         profile: if by_key.is_root() {
-            owner(
-                &dir.name,
-                Some(&row.get(Column::AdapterProfile).str()),
-                None,
-            )
+            let adapter = row.get(Column::AdapterProfile).str();
+            owner(&dir.name, Some(&adapter), None)
         } else {
             by_key
         },

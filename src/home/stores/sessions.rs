@@ -1,13 +1,8 @@
 //! The `sessions` table: its rows, and the chains that compression makes of them.
 
-use rusqlite::Result;
-use serde_json::Value;
-
-use crate::home::io::tables::{Cells, Db, Table, columns};
-use crate::model::binding::SessionKey;
-use crate::model::ids::ProfileName;
-use crate::model::session::{Handoff, Session, Usage};
-use crate::model::time::Time;
+use super::*;
+use crate::home::io::tables::Table;
+use crate::model::{Handoff, ProfileName, Session, SessionKey, Usage};
 
 columns! {
     pub enum Column in "sessions" {
@@ -201,15 +196,10 @@ impl<'a> Sessions<'a> {
             if children.len() > 1 {
                 children.sort_by_cached_key(|child| {
                     let compressed = child.end_reason.as_deref() == Some("compression");
-                    (
-                        compressed,
-                        child.ended_at.is_none(),
-                        self.last_spoke(&child.id)
-                            .ok()
-                            .flatten()
-                            .or(child.started_at),
-                        child.id.clone(),
-                    )
+                    let spoke = self.last_spoke(&child.id).ok().flatten();
+                    let active_at = spoke.or(child.started_at);
+                    let is_open = child.ended_at.is_none();
+                    (compressed, is_open, active_at, child.id.clone())
                 });
             }
             let Some(next) = children.pop() else { break };

@@ -1,15 +1,11 @@
 //! `config.yaml` and `.env`: the two files that hold secrets, and so are never shown whole.
 
 use jiff::tz::TimeZone;
-use serde_json::Value;
 
+use super::*;
 use crate::home::io::files::{self, MAX_TEXT_BYTES};
-use crate::home::io::problems::Problems;
-use crate::home::stores::{CachedStore, release};
-use crate::home::{CONFIG, ENV, ProfileDir, SUBSCRIPTIONS};
-use crate::model::digest::sha256;
-use crate::model::source::{ProblemKind, Source, StoreKind};
-use crate::model::time::host_zone;
+use crate::home::{CONFIG, ENV, SUBSCRIPTIONS};
+use crate::model::{ProblemKind, host_zone, sha256};
 use crate::syntax::dotenv::Env;
 use crate::syntax::{self, Document, loose, yaml};
 use crate::text::secret::{self, Secret};
@@ -135,12 +131,9 @@ pub fn parse_config(dir: &ProfileDir, bytes: &[u8]) -> Source<Document> {
         .and_then(|mut document| {
             if !document.value.is_object() && !document.value.is_null() {
                 let message = "line 1: the file must be a mapping of settings";
-                return Source::Unreadable(dir.problem(
-                    StoreKind::Config,
-                    CONFIG,
-                    ProblemKind::Malformed,
-                    message,
-                ));
+                let problem =
+                    dir.problem(StoreKind::Config, CONFIG, ProblemKind::Malformed, message);
+                return Source::Unreadable(problem);
             }
             document.lines = Default::default();
             Source::Present(document)
@@ -196,12 +189,12 @@ impl Settings {
             ("vllm", "custom"),
         ];
         let named = self.text("model.provider")?.to_lowercase();
-        let mut own = self
+        let entries = self
             .get("custom_providers")
             .as_array()
             .into_iter()
-            .flatten()
-            .filter_map(|entry| entry["name"].as_str());
+            .flatten();
+        let mut own = entries.filter_map(|entry| entry["name"].as_str());
         if named.starts_with("custom")
             || own.any(|name| name.eq_ignore_ascii_case(&named))
             || !self.get("providers")[&named].is_null()

@@ -4,10 +4,9 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::home::ProfileDir;
+use super::settings::Settings;
+use super::*;
 use crate::home::io::files;
-use crate::home::stores::settings::Settings;
-use crate::model::source::{ProblemKind, Source, StoreKind};
 use crate::syntax::loose;
 
 pub const FOLDER: &str = "skills";
@@ -49,12 +48,7 @@ impl Skills {
             Ok(skills) => skills,
             Err(error) if files::is_missing(&error) => Vec::new(),
             Err(error) => {
-                return Source::Unreadable(dir.problem(
-                    StoreKind::Skills,
-                    FOLDER,
-                    ProblemKind::Inaccessible,
-                    error,
-                ));
+                return Source::Unreadable(dir.inaccessible(StoreKind::Skills, FOLDER, error));
             }
         };
         let mut skills = Self {

@@ -2,17 +2,11 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-
+use super::*;
 use crate::container::Sighting;
-use crate::home::io::problems::Problems;
+use crate::home::HEARTBEAT;
 use crate::home::io::process::is_locked;
-use crate::home::stores::CachedStore;
-use crate::home::{HEARTBEAT, ProfileDir};
-use crate::model::fire::Process;
-use crate::model::source::{ProblemKind, Source, StoreKind};
-use crate::model::time::Time;
-use crate::model::vitals::Vitals;
+use crate::model::{ProblemKind, Process, Vitals};
 use crate::syntax::loose::{self, members, text};
 
 const LAST_SUCCESS: &str = "cron/ticker_last_success";
@@ -163,12 +157,9 @@ impl StatusFiles<'_> {
     }
 
     fn note_unfamiliar(&self, file: &str, what_is_missing: String) {
-        self.problems.note(self.dir.problem(
-            self.store,
-            file,
-            ProblemKind::Unfamiliar,
-            what_is_missing,
-        ));
+        let kind = ProblemKind::Unfamiliar;
+        let problem = self.dir.problem(self.store, file, kind, what_is_missing);
+        self.problems.note(problem);
     }
 
     fn tick(&self, file: &str) -> Option<Tick> {

@@ -76,7 +76,7 @@ impl Transaction<'_> {
             match versions_in(kind) {
                 Some(versions) => self.versions(profile, versions, redactor)?.finish()?,
                 None => {
-                    drop(self.run("DELETE FROM marks WHERE name = ?", [mark_of(file, profile)])?)
+                    self.run("DELETE FROM marks WHERE name = ?", [mark_of(file, profile)])?;
                 }
             }
         }

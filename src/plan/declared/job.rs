@@ -1,21 +1,21 @@
 //! The row of one declared job: the three-way comparison of base, declared and live.
 
+use itertools::Itertools;
+use serde_json::{Value, json};
+
 use super::{model_of, settled};
 use crate::health::record::ran_its_course;
 use crate::home::Store;
-use crate::model::fields::{Field, Fields};
-use crate::model::ids::{JobRef, ProfileName};
-use crate::model::job::{Job, JobState};
-use crate::plan::base::{BaseEdit, BaseKey, Owned, Pin, stand_in};
+use crate::model::{Field, Fields, Job, JobRef, JobState, ProfileName};
+use crate::plan::base::{Owned, Pin, stand_in};
 use crate::plan::job_fields::resolve_workdir;
 use crate::plan::live::{is_rearming, is_switched, list_ids, live_fields};
-use crate::plan::planner::Planner;
-use crate::plan::refusal::{Refusal, Result};
-use crate::plan::row::{Action, Diff, Row};
-use crate::plan::write::{Create, Observed, Write};
+use crate::plan::write::Create;
+use crate::plan::{
+    Action, BaseEdit, BaseKey, Diff, Observed, Planner, Refusal, Result, Row, Write,
+};
 use crate::setup::{DeclaredJob, describe};
 use crate::text::{shell_word, suggestion};
-use serde_json::{Value, json};
 
 impl<'a> Planner<'a> {
     /// The declaration as Hermes would store it, with the ids of the jobs that it reads.
@@ -261,8 +261,8 @@ impl<'a> Planner<'a> {
         row.diffs.extend(
             toggled.map(|on| Diff::new("enabled", Some((!on).to_string()), Some(on.to_string()))),
         );
-        let fields: Vec<_> = row.diffs.iter().map(|diff| diff.field.as_str()).collect();
-        let detail = format!("change {}", fields.join(", "));
+        let fields = row.diffs.iter().map(|diff| diff.field.as_str()).join(", ");
+        let detail = format!("change {}", fields);
         Ok(Row { base, ..row }.writes(
             Action::Act,
             Write::update(&owned.id, &live, &wanted, enable),

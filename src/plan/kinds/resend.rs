@@ -1,18 +1,15 @@
 //! Sends a fire's saved answer again. The gateway does the sending, and Hermes's queue says how it went.
 
+use itertools::Itertools;
+
 use super::*;
 use crate::health::reach::{Reach, reach};
 use crate::home::link;
 use crate::home::stores::deliveries::QueuedDelivery;
 use crate::home::stores::outputs;
-use crate::model::fire::{Fire, OutputKind, Status};
-use crate::model::ids::FireKey;
-use crate::model::job::Surface;
-use crate::model::resend;
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
+use crate::model::{Fire, FireKey, OutputKind, Status, StoreKind, Surface, resend};
+use crate::plan::Outcome;
 use crate::plan::live::{live_job, require_readable};
-use crate::plan::row::Outcome;
 use crate::plan::write::Resend;
 use crate::query::fires;
 use crate::query::scheduler::{self, Hold};
@@ -213,13 +210,13 @@ impl Kind for Resend {
                 None => format!("{}: {}", send.deliver, row.status),
             })
         };
-        let said: Vec<_> = self.sends.iter().filter_map(describe).collect();
+        let said = self.sends.iter().filter_map(describe).join("; ");
         let outcome = if rows.iter().any(|row| row.status == "unknown") {
             Outcome::Unknown
         } else {
             Outcome::NotApplied
         };
-        let why = format!("the queue says {}", said.join("; "));
+        let why = format!("the queue says {}", said);
         Ok(Some(RowOutcome::new(outcome, why)))
     }
 }

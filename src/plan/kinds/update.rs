@@ -1,9 +1,9 @@
 //! Edits, pauses or resumes a job.
 
+use itertools::Itertools;
+
 use super::*;
-use crate::model::fields::{Field, Fields, Patch};
-use crate::model::job::Job;
-use crate::model::schedule::Schedule;
+use crate::model::{Field, Patch, Schedule};
 use crate::plan::base::bound;
 use crate::plan::forecast;
 use crate::plan::job_fields::{in_future, is_final, known_sources, resolve_workdir};
@@ -85,8 +85,8 @@ impl Planner<'_> {
                 "the setup declares it as \"{key}\", so this edit will be drift"
             ));
         }
-        let fields: Vec<_> = changes.keys().map(|field| field.key()).collect();
-        let mut detail = format!("change {}", fields.join(", "));
+        let fields = changes.keys().map(|field| field.key()).join(", ");
+        let mut detail = format!("change {}", fields);
         if is_rearming(job, &changes) {
             enable = enable.or(Some(true));
             detail += ", and re-arm it";

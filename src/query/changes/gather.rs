@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::merge::merge;
 use crate::home::link::traces;
 use crate::home::moves::Moves;
 use crate::home::{Reader, Store, missing};
-use crate::model::history::{ChangeKind, PAUSED, PastChange, Shows, Subject, Trace};
-use crate::model::ids::JobRef;
-use crate::model::slot::Shift;
-use crate::model::source::StoreKind;
-use crate::model::time::Time;
-use crate::query::changes::merge::merge;
+use crate::model::history::PAUSED;
+use crate::model::{ChangeKind, JobRef, PastChange, Shift, Shows, StoreKind, Subject, Time, Trace};
 
 /// Every change in scope, newest first.
 pub fn all(reader: &Reader, now: Time) -> Vec<PastChange> {
@@ -21,13 +18,8 @@ pub fn all(reader: &Reader, now: Time) -> Vec<PastChange> {
         let in_snapshots = traces::snapshots_of(store)
             .iter()
             .flat_map(|(.., file)| &file.jobs);
-        for job in store
-            .jobs()
-            .jobs
-            .iter()
-            .chain(in_snapshots)
-            .filter_map(|job| job.reference())
-        {
+        let jobs = store.jobs().jobs.iter().chain(in_snapshots);
+        for job in jobs.filter_map(|job| job.reference()) {
             by_subject
                 .entry(Subject::Job(moves.present(&job).clone()))
                 .or_default();
@@ -115,11 +107,8 @@ fn of_subjects(reader: &Reader, job: &JobRef, subjects: &[Subject], now: Time) -
             .store(&place.profile)
             .into_iter()
             .flat_map(|store| traces::tool_calls_about(reader, store));
-        traces.extend(
-            calls
-                .filter(|trace| trace.subject.job() == Some(place))
-                .cloned(),
-        );
+        let own = calls.filter(|trace| trace.subject.job() == Some(place));
+        traces.extend(own.cloned());
         traces.extend(reader.recall(|memory| memory.traces(Some(place))));
     }
     let traces: Vec<Trace> = traces
@@ -129,13 +118,8 @@ fn of_subjects(reader: &Reader, job: &JobRef, subjects: &[Subject], now: Time) -
     let mut changes = Vec::new();
     for subject in subjects {
         let own = traces.iter().filter(|trace| trace.subject == *subject);
-        changes.extend(complete(
-            reader,
-            store,
-            subject,
-            own.cloned().collect(),
-            now,
-        ));
+        let own = own.cloned().collect();
+        changes.extend(complete(reader, store, subject, own, now));
     }
     newest_first(changes)
 }

@@ -3,15 +3,15 @@
 //! The traces are walked in order of time, keeping the last known value of each field. An act moves those values
 //! on and names its author. A sighting that disagrees with them is a change that nobody owns up to.
 
-use crate::home::link::traces::LIVE;
-use crate::model::digest::sha256;
-use crate::model::history::{
-    Act, Author, ChangeKind, PAUSED, PROFILE, PastChange, Shows, Sides, Subject, Trace, Values,
-    is_same_schedule,
-};
-use crate::model::time::{MINUTE, Time};
-use serde_json::Value;
 use std::collections::{BTreeMap, HashMap};
+
+use serde_json::Value;
+
+use crate::home::link::traces::LIVE;
+use crate::model::history::{PAUSED, PROFILE, is_same_schedule};
+use crate::model::{
+    Act, Author, ChangeKind, MINUTE, PastChange, Shows, Sides, Subject, Time, Trace, Values, sha256,
+};
 
 /// A write lands up to this many seconds before or after the time on its trace.
 const LAG: i64 = 2;
@@ -79,6 +79,10 @@ pub fn merge(subject: &Subject, mut traces: Vec<Trace>) -> Vec<PastChange> {
     walk.finish()
 }
 
+fn is_of_whole_job(kind: ChangeKind) -> bool {
+    matches!(kind, ChangeKind::Created | ChangeKind::Removed)
+}
+
 fn is_same(field: &str, one: &Value, other: &Value) -> bool {
     match (field, one.as_str(), other.as_str()) {
         ("schedule", Some(one), Some(other)) => is_same_schedule(one, other),
@@ -105,11 +109,8 @@ impl<'a> Walk<'a> {
                 .is_some_and(|side| is_same(field, side, value))
         };
         let is_too_early = |act: &Act| {
-            trace.at <= act.began
-                && act
-                    .fields
-                    .get(field)
-                    .is_some_and(|sides| is_value(&sides.after))
+            let sides = act.fields.get(field);
+            trace.at <= act.began && sides.is_some_and(|sides| is_value(&sides.after))
         };
         let is_stale = |act: &Act| {
             let made = self
@@ -148,10 +149,7 @@ impl<'a> Walk<'a> {
 
     fn see(&mut self, trace: &'a Trace, at: Time, values: &Values, is_whole: bool) {
         if let Some((false, absent)) = self.existence {
-            if self
-                .acts_around(trace)
-                .any(|act| matches!(act.kind, ChangeKind::Created | ChangeKind::Removed))
-            {
+            if self.acts_around(trace).any(|act| is_of_whole_job(act.kind)) {
                 return;
             }
             let evidence = format!("it is not in {}, and is in {}", absent.source, trace.source);
@@ -165,12 +163,8 @@ impl<'a> Walk<'a> {
             );
         }
         let mut values = values.clone();
-        for field in self
-            .known
-            .keys()
-            .chain(self.unfilled.keys())
-            .filter(|field| is_whole && *field != PROFILE)
-        {
+        let seen = self.known.keys().chain(self.unfilled.keys());
+        for field in seen.filter(|field| is_whole && *field != PROFILE) {
             values.entry(field.clone()).or_default();
         }
         // By the kind of change, and when each field was last seen otherwise.
@@ -226,20 +220,14 @@ impl<'a> Walk<'a> {
     fn fill_in(&mut self, field: &str, value: &Value) {
         let creation = if value.is_null() { None } else { self.creation };
         if let Some(position) = self.unfilled.remove(field).or(creation) {
-            self.changes[position]
-                .fields
-                .entry(field.into())
-                .or_default()
-                .after = Some(value.clone());
+            let fields = &mut self.changes[position].fields;
+            fields.entry(field.into()).or_default().after = Some(value.clone());
         }
     }
 
     fn miss(&mut self, trace: &'a Trace) {
         if let Some((true, present)) = self.existence {
-            if self
-                .acts_around(trace)
-                .any(|act| matches!(act.kind, ChangeKind::Created | ChangeKind::Removed))
-            {
+            if self.acts_around(trace).any(|act| is_of_whole_job(act.kind)) {
                 return;
             }
             let evidence = format!("it is in {}, and not in {}", present.source, trace.source);
@@ -252,17 +240,11 @@ impl<'a> Walk<'a> {
         let set = std::mem::take(&mut self.known)
             .into_iter()
             .filter(|(_, known)| !known.value.is_null());
-        let fields = set
-            .map(|(field, known)| {
-                (
-                    field,
-                    Sides {
-                        before: Some(known.value),
-                        after: None,
-                    },
-                )
-            })
-            .collect();
+        let removed = |known: LastValue| Sides {
+            before: Some(known.value),
+            after: None,
+        };
+        let fields = set.map(|(field, known)| (field, removed(known))).collect();
         self.push(ChangeKind::Removed, span, fields, author, evidence);
         self.seen_whole = None;
         self.creation = None;
@@ -304,11 +286,8 @@ impl<'a> Walk<'a> {
                 return;
             }
             if let Some((true, present)) = self.existence {
-                self.remove(
-                    (Some(present.at), act.began),
-                    Author::Unknown,
-                    format!("it is in {}, and was later brought back", present.source),
-                );
+                let evidence = format!("it is in {}, and was later brought back", present.source);
+                self.remove((Some(present.at), act.began), Author::Unknown, evidence);
             }
             self.creation = Some(self.changes.len());
         }
@@ -322,18 +301,10 @@ impl<'a> Walk<'a> {
                     self.unfilled.insert(field.clone(), self.changes.len());
                 }
             }
-            if !before
-                .as_ref()
-                .zip(after.as_ref())
-                .is_some_and(|(before, after)| is_same(field, before, after))
-            {
-                fields.insert(
-                    field.clone(),
-                    Sides {
-                        before,
-                        after: after.clone(),
-                    },
-                );
+            let both = before.as_ref().zip(after.as_ref());
+            if !both.is_some_and(|(before, after)| is_same(field, before, after)) {
+                let after = after.clone();
+                fields.insert(field.clone(), Sides { before, after });
             }
         }
         self.push(
@@ -371,7 +342,7 @@ impl<'a> Walk<'a> {
     /// Drops what turned out to change nothing, and names the rest.
     fn finish(mut self) -> Vec<PastChange> {
         for change in &mut self.changes {
-            let is_whole_job = matches!(change.kind, ChangeKind::Created | ChangeKind::Removed);
+            let is_whole_job = is_of_whole_job(change.kind);
             change
                 .fields
                 .retain(|field, sides| match (&sides.before, &sides.after) {
@@ -380,47 +351,32 @@ impl<'a> Walk<'a> {
                     (_, None) => true,
                 });
         }
-        self.changes.retain(|change| {
-            !change.fields.is_empty()
-                || matches!(change.kind, ChangeKind::Created | ChangeKind::Removed)
-        });
+        self.changes
+            .retain(|change| !change.fields.is_empty() || is_of_whole_job(change.kind));
         let last_name = |change: &PastChange| {
-            let sides = change
-                .fields
-                .get("name")
-                .filter(|_| matches!(change.subject, Subject::Job(_)))?;
-            Some(
-                sides
-                    .after
-                    .as_ref()
-                    .or(sides.before.as_ref())?
-                    .as_str()?
-                    .to_owned(),
-            )
+            let sides = change.fields.get("name")?;
+            let name = sides.after.as_ref().or(sides.before.as_ref())?;
+            name.as_str().map(str::to_owned)
         };
-        let name = self.changes.iter().rev().find_map(last_name);
+        let name = match self.subject {
+            Subject::Job(_) => self.changes.iter().rev().find_map(last_name),
+            Subject::Notes(_) | Subject::Settings(_) => None,
+        };
         let mut earlier_alike = HashMap::<String, usize>::new();
         for change in &mut self.changes {
             // A span narrows as traces arrive, so a change with no author goes by what it did and not by its time.
             let what = match (&change.author, change.kind) {
                 (Author::Unknown, ChangeKind::Created | ChangeKind::Removed) => String::new(),
-                (Author::Unknown, _) => serde_json::json!(
-                    change
-                        .fields
-                        .iter()
-                        .map(|(field, sides)| (field, &sides.after))
-                        .collect::<Vec<_>>()
-                )
-                .to_string(),
+                (Author::Unknown, _) => {
+                    let after = change.fields.iter().map(|(field, it)| (field, &it.after));
+                    serde_json::json!(Vec::from_iter(after)).to_string()
+                }
                 (Author::Agent(session, message), _) => format!("{} {message}", session.id),
                 (Author::Steward(generation, row), _) => format!("{generation} {row}"),
             };
             let job = change.subject.job_id().map_or("", |id| id);
-            let identity = format!(
-                "{}/{job}/{}/{what}",
-                change.subject.profile(),
-                change.kind.word()
-            );
+            let profile = change.subject.profile();
+            let identity = format!("{profile}/{job}/{}/{what}", change.kind.word());
             let repeats = earlier_alike.entry(identity.clone()).or_default();
             change.id = sha256(format!("{identity}/{repeats}"))[..10].into();
             change.name.clone_from(&name);

@@ -1,10 +1,12 @@
 //! A change's fields as both front ends show them.
 
-use crate::model::history::{PastChange, Sides};
-use crate::model::sealed::without_digests;
-use crate::syntax::loose;
-use serde_json::Value;
 use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::model::sealed::without_digests;
+use crate::model::{PastChange, Sides};
+use crate::syntax::loose;
 
 /// With the mask in place of each secret's digest.
 pub fn shown_fields(change: &PastChange) -> BTreeMap<String, Sides> {
@@ -13,19 +15,12 @@ pub fn shown_fields(change: &PastChange) -> BTreeMap<String, Sides> {
             serde_json::from_str(&without_digests(&value.to_string())).unwrap_or_default()
         })
     };
-    change
-        .fields
-        .iter()
-        .map(|(field, sides)| {
-            (
-                field.clone(),
-                Sides {
-                    before: shown(&sides.before),
-                    after: shown(&sides.after),
-                },
-            )
-        })
-        .collect()
+    let mut fields = change.fields.clone();
+    for sides in fields.values_mut() {
+        sides.before = shown(&sides.before);
+        sides.after = shown(&sides.after);
+    }
+    fields
 }
 
 pub fn side_text(side: Option<&Value>) -> String {

@@ -1,25 +1,23 @@
 //! Gathers from a home the evidence that a profile's slots are judged by.
 
 use std::cell::{LazyCell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use super::evidence::LONGEST_GRACE;
+use itertools::Itertools;
+
+use super::evidence::{Evidence, LEAST_GRACE, LONGEST_GRACE, recorded_slot};
+use super::outcomes;
 use crate::home::link::{self, LinkedFire};
 use crate::home::moves::Moves;
 use crate::home::stores::outputs;
 use crate::home::{Reader, Store};
-use crate::model::fire::Run;
-use crate::model::ids::{JobId, JobRef};
-use crate::model::job::Job;
-use crate::model::schedule::Schedule;
-use crate::model::slot::{Firing, Outage, Shift, Slot, SlotCause, SlotOutcome};
-use crate::model::source::StoreKind;
-use crate::model::time::{HOUR, MINUTE, Stamp, Time};
+use crate::model::{
+    Firing, HOUR, Job, JobId, JobRef, MINUTE, Outage, Run, Schedule, Shift, Slot, SlotCause,
+    SlotOutcome, StoreKind, Time,
+};
 use crate::query::agenda::zone_of;
 use crate::query::outages::outages;
 use crate::query::scheduler::{self, Hold};
-use crate::query::slots::evidence::{Evidence, LEAST_GRACE, recorded_slot};
-use crate::query::slots::outcomes;
 use crate::query::{changes, fires};
 use crate::syntax::loose;
 
@@ -159,12 +157,8 @@ impl<'a> Accounts<'a> {
         const EARLIER_FIRES: usize = 5;
         let job = JobRef::new(&self.store.dir.name, id);
         let fires = fires::with_earlier(self.reader, &job, from, EARLIER_FIRES);
-        fires
-            .iter()
-            .rev()
-            .filter(|fire| fire.at <= self.now)
-            .map(firing)
-            .collect()
+        let begun = fires.iter().rev().filter(|fire| fire.at <= self.now);
+        begun.map(firing).collect()
     }
 
     fn account(&self, id: &JobId, firings: Vec<Firing>, from: Time, visit: &mut dyn FnMut(Slot)) {
@@ -315,11 +309,8 @@ impl<'a> Accounts<'a> {
     /// With no schedule left, only what Hermes recorded counts.
     fn of_removed_job(&self, id: &JobId, firings: Vec<Firing>) -> Vec<Slot> {
         let outage_at = |at| {
-            self.outages
-                .iter()
-                .copied()
-                .find(|outage| outage.covers(at))
-                .map(SlotCause::SchedulerDown)
+            let outage = self.outages.iter().find(|outage| outage.covers(at))?;
+            Some(SlotCause::SchedulerDown(*outage))
         };
         let mut slots = Vec::new();
         for firing in firings {
@@ -377,16 +368,12 @@ impl<'a> Accounts<'a> {
             .into_iter()
             .map(|id| (id.clone(), id.to_string()));
         let moves = Moves::of(self.reader);
-        let mut seen = HashSet::new();
-        let mut jobs: Vec<_> = live
-            .chain(removed)
-            .chain(recorded)
-            .chain(nameless)
-            .collect();
-        jobs.retain(|(id, _)| {
-            seen.insert(id.clone()) && !moves.has_left(&JobRef::new(&store.dir.name, id))
-        });
-        jobs
+        let all = live.chain(removed).chain(recorded).chain(nameless);
+        let is_here =
+            |(id, _): &(JobId, String)| !moves.has_left(&JobRef::new(&store.dir.name, id));
+        all.unique_by(|(id, _)| id.clone())
+            .filter(is_here)
+            .collect()
     }
 }
 
@@ -422,14 +409,7 @@ impl<'a> PastSchedules<'a> {
         let dir = &self.store.dir;
         let zone = self.store.zone();
         let written = self.store.outputs_of(self.id);
-        let earlier = written.partition_point(|output| {
-            Stamp {
-                wall: output.wall,
-                offset: None,
-            }
-            .at(zone)
-                <= at
-        });
+        let earlier = written.partition_point(|output| output.wall.read_in(zone) <= at);
         let Some(position) = earlier.checked_sub(1) else {
             return false;
         };

@@ -1,7 +1,7 @@
 //! The slots of a job with a cron expression: the expression gives the times, and fires are matched to them.
 
-use crate::model::time::Time;
-use crate::query::slots::evidence::{Due, EARLY, Evidence, recorded_slot};
+use super::evidence::{Due, EARLY, Evidence, recorded_slot};
+use crate::model::Time;
 
 /// Oldest first.
 pub fn dues(evidence: &Evidence<'_>, grace: i64) -> Vec<Due> {
@@ -86,11 +86,8 @@ fn vouch_and_catch_up(
     for due in dues {
         if due.taken_by.is_some() {
             let next_stray = off_schedule.partition_point(|stray| stray.at <= due.at);
-            vouched_until = Some(
-                off_schedule
-                    .get(next_stray)
-                    .map_or(Time::MAX, |stray| stray.at),
-            );
+            let stray = off_schedule.get(next_stray);
+            vouched_until = Some(stray.map_or(Time::MAX, |stray| stray.at));
             continue;
         }
         due.is_vouched_for = vouched_until.is_some_and(|until| due.at < until);

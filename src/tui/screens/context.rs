@@ -1,24 +1,17 @@
 //! What every screen reads from, and the helpers that make its cells.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
 
 use super::listing::cell_line;
-use crate::engine::Engine;
+use super::*;
 use crate::health::finding::Finding;
 use crate::health::summary::{Summary, Trouble, summary};
-use crate::home::Reader;
-use crate::lists::{Cell, Scene};
-use crate::model::ids::JobRef;
-use crate::model::time::{Clock, Time};
-use crate::plan::row::Row;
+use crate::lists::Cell;
+use crate::model::Clock;
 use crate::query::costs::Spending;
 use crate::text::plural;
-use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Grid, Links, Shared};
-use crate::tui::place::{Lens, LogsOf, Place};
+use crate::tui::Lens;
+use crate::tui::page::Grid;
 
 /// What a screen reads from.
 pub struct Context<'a> {
@@ -148,13 +141,8 @@ impl Context<'_> {
             Place::History(Some(job)) => format!("history of {}", self.job_label(job)),
             Place::Notepad(job) => format!("notepad of {}", self.job_label(job)),
             Place::Fire(_, key) => {
-                format!(
-                    "fire {}",
-                    self.reader
-                        .redactor()
-                        .show(key.rsplit("_2").next().unwrap_or(key))
-                        .prefix(12)
-                )
+                let end = key.rsplit("_2").next().unwrap_or(key);
+                format!("fire {}", self.reader.redactor().show(end).prefix(12))
             }
             Place::Transcript(session, _) => session.id.to_string(),
             Place::Output(path) => path.rsplit('/').next().unwrap_or_default().into(),
@@ -170,35 +158,26 @@ impl Context<'_> {
                 format!("log of a fire of {}", self.job_label(job))
             }
             Place::Search(text) => format!("search \"{text}\""),
-            other => Place::TABS
-                .into_iter()
-                .chain(Place::OTHERS)
-                .find(|(_, named)| named == other)
-                .map_or(String::new(), |(name, _)| name.to_lowercase()),
+            other => match Place::named().find(|(_, named)| named == other) {
+                Some((name, _)) => name.to_lowercase(),
+                None => String::new(),
+            },
         }
     }
 
     /// The plan's rows about one job.
     pub fn planned<'a>(&'a self, job: &'a JobRef) -> impl Iterator<Item = &'a Row> {
-        let rows = self
-            .shared
-            .plan
-            .iter()
-            .flatten()
-            .flat_map(|plan| &plan.rows);
+        let plans = self.shared.plan.iter().flatten();
+        let rows = plans.flat_map(|plan| &plan.rows);
         rows.filter(|row| row.job_id.as_ref() == Some(&job.id) && row.profile == job.profile)
     }
 
     /// Offers the record as YAML, with its secrets masked.
     pub fn offer_raw(&self, links: &mut Links, title: &str, mut record: serde_json::Value) {
         self.reader.redactor().mask_json(&mut record);
-        links.go(
-            KeyAction::Raw,
-            "raw",
-            Some(Place::Raw(
-                title.into(),
-                crate::syntax::yaml_write::document(&record),
-            )),
-        );
+        links.follow(Place::Raw(
+            title.into(),
+            crate::syntax::yaml_write::document(&record),
+        ));
     }
 }

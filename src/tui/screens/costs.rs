@@ -1,19 +1,13 @@
 //! Costs by job, profile or model, with a daily chart.
 
-use super::screen::{OpenScreen, Screen, warn};
+use super::screen::warn;
+use super::*;
+use crate::lists;
 use crate::lists::costs::{bars, dearest};
-use crate::lists::facts::labelled;
-use crate::lists::{self, Listed};
-use crate::model::session::{Usage, dollars};
+use crate::model::Usage;
+use crate::model::session::dollars;
 use crate::query::costs::{Cost, Costs, Grouping};
-use crate::text::tone::Tone;
 use crate::text::{pad, plural, quantity};
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::Response;
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::ways_to_job;
 
 const DAYS: u16 = 30;
 
@@ -53,13 +47,9 @@ fn chart(context: &Context<'_>, cost: &Cost, doc: &mut Doc<'_>) {
         } else {
             String::new()
         };
-        doc.lines.push(
-            [
-                context.dim(pad(&label, AXIS)),
-                context.cell(Tone::Accent, bars(daily, row, rows, cells_each)),
-            ]
-            .concat(),
-        );
+        let mut line = context.dim(pad(&label, AXIS));
+        line.extend(context.cell(Tone::Accent, bars(daily, row, rows, cells_each)));
+        doc.lines.push(line);
     }
     let first = context
         .clock
@@ -80,14 +70,11 @@ impl Screen for CostsScreen {
     fn detail(&self, context: &Context<'_>, it: &Cost, Detail { doc, links, .. }: &mut Detail<'_>) {
         doc.rule(&it.name);
         chart(context, it, doc);
-        let spent = |usage: &Usage| {
-            if usage.tokens == 0 {
-                "nothing recorded".into()
-            } else {
-                usage.cost_words()
-            }
+        let spent = |usage: &Usage| match usage.tokens {
+            0 => "nothing recorded".into(),
+            _ => usage.cost_words(),
         };
-        doc.facts(&labelled([
+        doc.labelled([
             (
                 "7 days",
                 Some(format!(
@@ -114,14 +101,10 @@ impl Screen for CostsScreen {
                     quantity(it.usage.tokens)
                 )),
             ),
-        ]));
+        ]);
         if let Some(job) = it.job() {
-            links.go(
-                KeyAction::Open,
-                "fires",
-                Some(Place::Fires(Some(job.clone()))),
-            );
-            links.go(KeyAction::Fire, "", Some(Place::Fires(Some(job.clone()))));
+            links.open("fires", Place::Fires(Some(job.clone())));
+            links.go(KeyAction::Fire, "", Place::Fires(Some(job.clone())));
             ways_to_job(context, &job, links);
         }
     }
@@ -133,23 +116,18 @@ impl Screen for CostsScreen {
             let change = all.change().map_or(String::new(), |_| {
                 format!(", {} on the week", all.change_words())
             });
-            banner.clipped(
+            banner.one_line(
                 Tone::Strong,
                 &format!(
                     "In all {}{change}; the month is heading for {}",
                     all.usage.cost_cell(),
                     all.projection(&context.clock).cost_cell()
                 ),
-                (Tone::Plain, ""),
             );
             if all.usage.unpriced > 0 {
-                banner.text(
-                    Tone::Dim,
-                    &format!(
-                        "+ leaves out {} with no known price",
-                        plural(all.usage.unpriced as usize, "session")
-                    ),
-                );
+                let sessions = plural(all.usage.unpriced as usize, "session");
+                let text = format!("+ leaves out {sessions} with no known price");
+                banner.text(Tone::Dim, &text);
             }
         }
     }

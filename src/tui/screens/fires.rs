@@ -1,22 +1,13 @@
 //! The list of fires, of one job or of all.
 
-use super::context::{Context, Detail};
-use super::screen::{OpenScreen, Screen};
 use super::story::{offers, story};
-use super::ways::{place_of_fire, ways_to_job};
+use super::ways::place_of_fire;
+use super::*;
 use crate::home::link::LinkedFire;
-use crate::lists::facts::labelled;
+use crate::lists;
 use crate::lists::fires::JudgedFire;
-use crate::lists::{self, Role};
-use crate::model::digest::key_of;
-use crate::model::history::{ChangeKind, PastChange};
-use crate::model::ids::JobRef;
-use crate::model::time::{DAY, Time};
+use crate::model::{ChangeKind, DAY, PastChange};
 use crate::query::{changes, fires};
-use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
-use crate::tui::keymap::KeyAction;
-use crate::tui::place::Place;
 
 /// With more archived fires than this, the list of all jobs goes back only [`DAYS_RECALLED`] in the archive.
 const MOST_RECALLED: usize = 50_000;
@@ -105,42 +96,30 @@ impl Screen for Fires {
                 Tone::Accent,
                 &format!("Before this fire, {}. {effect}", change.sentence()),
             );
-            links.go(
-                KeyAction::Changes,
-                "the edit",
-                Some(Place::History(Some(fire.job.clone())).at_row(key_of(&change.id))),
-            );
+            let edit = Place::History(Some(fire.job.clone())).at_row(key_of(&change.id));
+            links.go(KeyAction::Changes, "the edit", edit);
         }
         story(context, linked, fire, doc);
-        doc.facts(&labelled([
+        doc.labelled([
             ("used", (fire.usage.tokens > 0).then(|| fire.usage.words())),
             ("id", fire.id.as_ref().map(ToString::to_string)),
-        ]));
-        links.go(KeyAction::Open, "story", Some(place_of_fire(fire)));
+        ]);
+        links.open("story", place_of_fire(fire));
         offers(context, fire, links);
     }
 
     fn empty(&self) -> (Tone, String) {
-        (
-            Tone::Dim,
-            if self.job.is_some() {
-                "This job has not fired yet."
-            } else {
-                "Nothing has fired yet."
-            }
-            .into(),
-        )
+        match self.job {
+            Some(_) => (Tone::Dim, "This job has not fired yet.".into()),
+            None => (Tone::Dim, "Nothing has fired yet.".into()),
+        }
     }
 
     fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {
         if let Some(at) = self.cut_at {
-            banner.text(
-                Tone::Dim,
-                &format!(
-                    "Fires before {} are in each job's own list.",
-                    context.clock.short(at)
-                ),
-            );
+            let at = context.clock.short(at);
+            let text = format!("Fires before {at} are in each job's own list.");
+            banner.text(Tone::Dim, &text);
         }
     }
 

@@ -1,17 +1,14 @@
 //! What the job form is opened on: a new job, a copy, one job, or several.
 
+use super::*;
 use crate::home::stores::skills::Skills;
-use crate::home::{Reader, Store, link};
-use crate::model::fields::{Field, Fields, Patch};
-use crate::model::ids::{JobRef, ProfileName};
-use crate::model::job::Job;
-use crate::plan::change::Change;
+use crate::home::{Store, link};
+use crate::model::{Field, Fields, Job, Patch, ProfileName};
 use crate::plan::live::live_fields;
-use crate::plan::typed::{self, Typed};
-use crate::tui::editors::{Choices, FORM, JobToEdit};
-use crate::tui::page::Response;
-use crate::tui::screens::context::Context;
-use std::collections::{BTreeMap, BTreeSet};
+use crate::plan::{Typed, typed};
+use crate::tui::JobToEdit;
+use crate::tui::editors::{Choices, FORM};
+use itertools::chain;
 
 fn form(context: &Context<'_>, profile: &ProfileName, texts: &Typed) -> JobToEdit {
     let store = context.reader.store(profile);
@@ -56,7 +53,11 @@ pub fn edit(context: &Context<'_>, job: &Job) -> Response {
     if keeps_schedule {
         texts.insert(Field::Schedule, job.schedule.to_string());
     }
-    let next_run = job.coming_run().filter(|_| keeps_schedule);
+    let next_run = if keeps_schedule {
+        job.coming_run()
+    } else {
+        None
+    };
     Response::EditJob(Box::new(JobToEdit {
         editing: own.map(|own| (own, live)),
         next_run,
@@ -96,26 +97,21 @@ pub fn choices(context: &Context<'_>, profile: &ProfileName) -> Choices {
 
 /// The models and providers that the home uses, and the profile's own chats and skills.
 fn known_values(reader: &Reader, store: &Store) -> Choices {
-    let mut known = BTreeMap::<Field, BTreeSet<String>>::new();
+    let mut known = Choices::new();
     let mut add = |field, values: Vec<String>| known.entry(field).or_default().extend(values);
     for other in &reader.stores {
         let settings = other.settings();
         let jobs = || other.jobs().jobs.iter();
-        add(
-            Field::Model,
-            jobs()
-                .filter_map(|job| job.model.pin.clone())
-                .chain(settings.default_model())
-                .chain(settings.text("cron.model"))
-                .collect(),
+        let pinned = jobs().filter_map(|job| job.model.pin.clone());
+        let models = chain!(
+            pinned,
+            settings.default_model(),
+            settings.text("cron.model")
         );
-        add(
-            Field::Provider,
-            jobs()
-                .filter_map(|job| job.provider.pin.clone())
-                .chain(settings.resolved_provider())
-                .collect(),
-        );
+        add(Field::Model, models.collect());
+        let pinned = jobs().filter_map(|job| job.provider.pin.clone());
+        let providers = pinned.chain(settings.resolved_provider());
+        add(Field::Provider, providers.collect());
     }
     let bound = [store, reader.root()]
         .into_iter()
@@ -133,23 +129,13 @@ fn known_values(reader: &Reader, store: &Store) -> Choices {
     chats.push("local".into());
     add(Field::FailureDeliver, chats.clone());
     add(Field::Deliver, chats);
-    add(
-        Field::Skills,
-        Skills::read(&store.dir, store.settings())
-            .present()
-            .map(Skills::usable_names)
-            .unwrap_or_default(),
-    );
+    if let Some(skills) = Skills::read(&store.dir, store.settings()).present() {
+        add(Field::Skills, skills.usable_names());
+    }
+    for values in known.values_mut() {
+        values.retain(|value| !reader.redactor().finds(value));
+        values.sort();
+        values.dedup();
+    }
     known
-        .into_iter()
-        .map(|(field, values)| {
-            (
-                field,
-                values
-                    .into_iter()
-                    .filter(|value| !reader.redactor().finds(value))
-                    .collect(),
-            )
-        })
-        .collect()
 }

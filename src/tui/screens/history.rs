@@ -1,23 +1,14 @@
 //! One history: Steward's applies, and the changes that others made.
 
-use super::screen::{OpenScreen, Screen};
+use super::*;
 use crate::ledger::journal::Applied;
-use crate::lists::facts::labelled;
+use crate::lists;
 use crate::lists::history::Occurrence;
-use crate::lists::{self, Listed, Role};
-use crate::model::history::{Author, ChangeKind, PastChange};
-use crate::model::ids::JobRef;
-use crate::plan::change::Change;
-use crate::plan::row::{Diff, Outcome};
+use crate::model::{Author, ChangeKind, PastChange};
+use crate::plan::{Diff, Outcome};
 use crate::query::changes;
 use crate::text::plural;
-use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Remedy, Response};
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::ways_to_job;
+use crate::tui::Remedy;
 
 struct History {
     /// How many changes others have made since the operator last looked, and whether it has any rows.
@@ -42,14 +33,11 @@ pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn OpenScreen> 
             .map(Occurrence::Change)
             .collect(),
         None => {
-            let by_others = changes::all(reader, now)
-                .into_iter()
-                .filter(|change| !matches!(change.author, Author::Steward(..)));
-            applies
-                .into_iter()
-                .map(Occurrence::Apply)
-                .chain(by_others.map(Occurrence::Change))
-                .collect()
+            let mut changes = changes::all(reader, now);
+            changes.retain(|change| !matches!(change.author, Author::Steward(..)));
+            let by_others = changes.into_iter().map(Occurrence::Change);
+            let applies = applies.into_iter().map(Occurrence::Apply);
+            applies.chain(by_others).collect()
         }
     };
     events.sort_by_key(|event| std::cmp::Reverse(event.at()));
@@ -98,18 +86,14 @@ fn describe_change(
             doc.diff(&diff, ["", "", ""]);
         }
     }
-    doc.facts(&labelled([
+    doc.labelled([
         ("evidence", Some(change.evidence.clone())),
         ("id", Some(change.id.clone())),
-    ]));
+    ]);
     if let Author::Agent(session, message) = &change.author {
         let conversation = Place::Transcript(session.clone(), Some(*message));
-        links.go(
-            KeyAction::Session,
-            "conversation",
-            Some(conversation.clone()),
-        );
-        links.go(KeyAction::Open, "", Some(conversation));
+        links.go(KeyAction::Session, "conversation", conversation.clone());
+        links.open("", conversation);
     }
     links.offer(
         KeyAction::Unstage,
@@ -138,30 +122,20 @@ fn describe_apply(
         } else {
             Tone::Bad
         };
-        let what = format!(
-            "{} {}/{}",
-            row.action.plain().to_lowercase(),
-            row.profile,
-            row.key
-        );
-        doc.hanging(
-            &[(tone, &format!("{} ", row.outcome.word()))],
-            &[
-                (Tone::Strong, &what),
-                (
-                    Tone::Plain,
-                    &format!(": {}", row.reason.as_ref().unwrap_or(&row.detail)),
-                ),
-            ],
-        );
+        let action = row.action.plain().to_lowercase();
+        let what = format!("{action} {}/{}", row.profile, row.key);
+        let outcome = format!("{} ", row.outcome.word());
+        let why = format!(": {}", row.reason.as_ref().unwrap_or(&row.detail));
+        let body = [(Tone::Strong, &*what), (Tone::Plain, &why)];
+        doc.hanging(&[(tone, &outcome)], &body);
         for diff in &row.diffs {
             doc.diff(&diff.for_reading(row.action), ["base", "wanted", "live"]);
         }
     }
-    doc.facts(&labelled([
+    doc.labelled([
         ("by", Some(apply.by.clone())),
         ("plan", Some(apply.hash.clone())),
-    ]));
+    ]);
     let undo = apply.undo();
     // One deleted job can be brought back from here without a visit to Trash.
     let restores: Vec<Change> = undo
@@ -184,7 +158,7 @@ fn describe_apply(
     match restores.len() {
         0 => {}
         1 => links.offer(KeyAction::Resolve, "restore", Response::Stage(restores)),
-        _ => links.go(KeyAction::Resolve, "restore one", Some(Place::Trash)),
+        _ => links.go(KeyAction::Resolve, "restore one", Place::Trash),
     }
 }
 
@@ -218,27 +192,21 @@ impl Screen for History {
         if let Some(looked) = context.last_looked
             && self.new > 0
         {
-            banner.text(
-                Tone::Warn,
-                &format!(
-                    "{} since you last looked, {}.",
-                    plural(self.new, "change"),
-                    context.clock.relative(looked)
-                ),
-            );
+            let changes = plural(self.new, "change");
+            let ago = context.clock.relative(looked);
+            let text = format!("{changes} since you last looked, {ago}.");
+            banner.text(Tone::Warn, &text);
         }
         if self.job.is_none() && self.in_trash > 0 {
-            banner.hanging(
-                &[(Tone::Strong, "Trash: ")],
-                &[(Tone::Plain, &plural(self.in_trash, "job"))],
+            banner.marked(
+                (Tone::Strong, "Trash: "),
+                (Tone::Plain, &plural(self.in_trash, "job")),
             );
         }
     }
 
     fn around(&self, _: &Context<'_>, _: Option<&str>, detail: &mut Detail<'_>) {
-        detail
-            .links
-            .go(KeyAction::Trash, "Trash", Some(Place::Trash));
-        detail.links.go(KeyAction::Open, "", Some(Place::Trash));
+        detail.links.go(KeyAction::Trash, "Trash", Place::Trash);
+        detail.links.open("", Place::Trash);
     }
 }

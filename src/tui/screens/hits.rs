@@ -1,19 +1,10 @@
 //! The messages and outputs that a search found.
 
-use std::sync::Arc;
-
-use super::screen::{OpenScreen, Screen};
-use crate::lists::facts::labelled;
-use crate::lists::{self, Listed};
-use crate::model::ids::JobRef;
+use super::ways::{find_fire, place_of_fire};
+use super::*;
+use crate::lists;
 use crate::query::search::Match;
-use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::Found;
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::{find_fire, place_of_fire, ways_to_job};
+use crate::tui::Found;
 use crate::tui::tasks::HITS_EACH;
 
 struct Hits {
@@ -50,44 +41,27 @@ impl Screen for Hits {
             Match::Message(hit) => {
                 doc.rule(&format!("message {} in {}", hit.message_id, hit.profile));
                 doc.text(Tone::Plain, &hit.snippet);
-                doc.facts(&labelled([
+                doc.labelled([
                     ("session", Some(hit.session_id.to_string())),
                     (
                         "standing",
                         (!hit.active).then(|| "compacted or rewound".into()),
                     ),
-                ]));
-                links.go(
-                    KeyAction::Open,
-                    "open the hit",
-                    Some(Place::Transcript(hit.session(), Some(hit.message_id))),
-                );
-                links.go(
-                    KeyAction::Session,
-                    "",
-                    Some(Place::Transcript(hit.session(), None)),
-                );
+                ]);
+                let at = |message| Place::Transcript(hit.session(), message);
+                links.open("open the hit", at(Some(hit.message_id)));
+                links.go(KeyAction::Session, "", at(None));
                 links.copyable("session id", Some(&hit.session_id));
             }
             Match::Output(hit) => {
                 let job = JobRef::new(&hit.profile, &hit.job_id);
                 doc.rule(&format!("an output of {}", context.job_label(&job)));
                 doc.text(Tone::Plain, &hit.snippet);
-                links.go(
-                    KeyAction::Open,
-                    "open the hit",
-                    Some(Place::Output(hit.output_file.clone())),
-                );
-                let fire = hit
-                    .output_file
-                    .rsplit('/')
-                    .next()
-                    .and_then(|name| find_fire(context, &job, name));
-                links.go(
-                    KeyAction::Fire,
-                    "its fire",
-                    fire.as_ref().map(place_of_fire),
-                );
+                links.open("open the hit", Place::Output(hit.output_file.clone()));
+                let name = hit.output_file.rsplit('/').next();
+                let fire = name.and_then(|name| find_fire(context, &job, name));
+                let story = fire.as_ref().map(place_of_fire);
+                links.go(KeyAction::Fire, "its fire", story);
                 ways_to_job(context, &job, links);
                 links.copyable("path", Some(&hit.output_file));
             }

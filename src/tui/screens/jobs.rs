@@ -1,32 +1,20 @@
 //! Jobs: every profile's, problems first.
 
-use super::screen::{OpenScreen, Screen};
+use super::ways::{place_of_fire, ways_to_parts};
+use super::*;
 use crate::health::board::{JobHealth, board};
 use crate::health::finding::Finding;
 use crate::health::record;
 use crate::health::verdict::judge;
 use crate::home::link;
 use crate::home::stores::outputs;
-use crate::lists::facts;
-use crate::lists::facts::labelled;
 use crate::lists::plan_rows::row_tone;
-use crate::lists::{self, Role};
-use crate::model::fire::Fire;
-use crate::model::ids::{JobRef, ProfileName};
-use crate::model::job::Job;
+use crate::lists::{self, facts};
 use crate::model::time::span;
-use crate::plan::change::Change;
-use crate::plan::row::{Action, Origin, Row, Step};
+use crate::model::{Fire, Job};
+use crate::plan::{Action, Origin, Step};
 use crate::query::costs::Grouping;
-use crate::text::tone::Tone;
 use crate::text::{pad, plural};
-use crate::tui::doc::{Doc, Line};
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Links, Response};
-use crate::tui::place::{LogsOf, Place};
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::{place_of_fire, ways_to_parts};
-use crate::tui::screens::{findings, forms, marks};
 
 /// The footer has room for only some of the keys, and these come first.
 const FOOTER: [KeyAction; 17] = [
@@ -115,33 +103,23 @@ fn latest_runs(context: &Context<'_>, fires: &[Fire], doc: &mut Doc<'_>) {
             String::new()
         };
         let when = pad(&context.clock.short(fire.claimed_at), 14);
-        doc.prose(
-            &[
-                (Tone::Dim, &when),
-                (verdict.tone(), &pad(verdict.words(), 15)),
-            ],
-            Tone::Plain,
-            &(pad(&took, 6) + &used),
-        );
+        let outcome = pad(verdict.words(), 15);
+        let lead = [(Tone::Dim, &*when), (verdict.tone(), &outcome)];
+        doc.prose(&lead, Tone::Plain, &(pad(&took, 6) + &used));
     }
 }
 
 /// The changes that can be staged for a job.
 pub fn changes(context: &Context<'_>, job: &Job, links: &mut Links) {
     let Some(own) = job.reference() else {
-        let why = || {
-            Response::Explain(
-                "This job has no id, so nothing can address it. Give it one in cron/jobs.json."
-                    .into(),
-            )
-        };
+        let why = "This job has no id, so nothing can address it. Give it one in cron/jobs.json.";
         for action in [
             KeyAction::Pause,
             KeyAction::Trigger,
             KeyAction::Edit,
             KeyAction::Delete,
         ] {
-            links.offer(action, "", why());
+            links.offer(action, "", Response::Explain(why.into()));
         }
         return;
     };
@@ -150,11 +128,7 @@ pub fn changes(context: &Context<'_>, job: &Job, links: &mut Links) {
         .filter_map(|row| row.change().map(Change::id))
         .collect();
     if !staged.is_empty() {
-        links.offer(
-            KeyAction::Unstage,
-            "unstage",
-            Response::Unstage(staged.clone()),
-        );
+        links.unstage(staged.clone());
     }
     let (hint, switch) = if job.enabled {
         ("pause", Change::pause(own.clone()))
@@ -168,21 +142,17 @@ pub fn changes(context: &Context<'_>, job: &Job, links: &mut Links) {
         Response::Stage(vec![switch])
     };
     links.offer(KeyAction::Pause, hint, response);
-    links.offer(
+    links.stage(
         KeyAction::Delete,
         "delete",
-        Response::Stage(vec![Change::Delete { job: own.clone() }]),
+        Change::Delete { job: own.clone() },
     );
     links.offer(KeyAction::Edit, "edit", forms::edit(context, job));
     links.offer(KeyAction::Clone, "clone", forms::copy(context, job));
     if context.reader.stores.len() > 1 {
         links.offer(KeyAction::Move, "move", Response::Move(vec![own.clone()]));
     }
-    links.offer(
-        KeyAction::Trigger,
-        "trigger",
-        Response::Stage(vec![Change::Trigger { job: own }]),
-    );
+    links.stage(KeyAction::Trigger, "trigger", Change::Trigger { job: own });
 }
 
 impl Screen for Jobs {
@@ -226,23 +196,14 @@ impl Screen for Jobs {
         if entry.findings.is_empty()
             && let Some(fire) = last
         {
-            doc.text(
-                Tone::Plain,
-                &format!(
-                    "Last fired {}. {}",
-                    clock.relative(fire.claimed_at),
-                    judge(fire).sentence
-                ),
-            );
+            let ago = clock.relative(fire.claimed_at);
+            let text = format!("Last fired {ago}. {}", judge(fire).sentence);
+            doc.text(Tone::Plain, &text);
         }
         if let Some((own, track)) = job.reference().zip(track.as_ref()) {
             doc.facts(&facts::of_record(track));
-            let signs: Vec<_> = track
-                .recent
-                .iter()
-                .rev()
-                .map(|fire| judge(fire).verdict.sign())
-                .collect();
+            let oldest_first = track.recent.iter().rev();
+            let signs = Vec::from_iter(oldest_first.map(|fire| judge(fire).verdict.sign()));
             if !signs.is_empty() {
                 doc.hanging(&[(Tone::Dim, "outcomes     ")], &signs);
             }
@@ -256,37 +217,20 @@ impl Screen for Jobs {
             let planned = context
                 .planned(&own)
                 .map(|row| format!("{}: {}", row.action.plain(), row.detail))
-                .collect::<Vec<_>>()
                 .join("\n");
-            doc.facts(&labelled([
+            doc.labelled([
                 ("plan", Some(planned)),
                 ("notepad", notes.map(|count| plural(*count, "entry"))),
-            ]));
-            links.go(
-                KeyAction::Open,
-                "fires",
-                Some(Place::Fires(Some(own.clone()))),
-            );
-            links.go(
-                KeyAction::Notepad,
-                "notepad",
-                Some(Place::Notepad(own.clone())),
-            );
-            links.go(
-                KeyAction::Logs,
-                "log",
-                Some(Place::Logs(LogsOf::Job(own.clone()))),
-            );
-            links.go(
-                KeyAction::Changes,
-                "history",
-                Some(Place::History(Some(own.clone()))),
-            );
+            ]);
+            links.open("fires", Place::Fires(Some(own.clone())));
+            links.follow(Place::Notepad(own.clone()));
+            links.follow(Place::Logs(LogsOf::Job(own.clone())));
+            links.follow(Place::History(Some(own.clone())));
             for row in context
                 .planned(&own)
                 .filter(|row| row.origin == Origin::Declared)
             {
-                crate::tui::screens::plan_rows::way_out(row, links);
+                super::plan_rows::way_out(row, links);
             }
         }
         doc.facts(&facts::of_job(context.reader, job, clock));
@@ -299,26 +243,17 @@ impl Screen for Jobs {
         }
         links.offer(KeyAction::Add, "add", forms::add(context, &job.profile));
         if let Some(fire) = last {
-            links.go(KeyAction::Fire, "last fire", Some(place_of_fire(fire)));
+            links.go(KeyAction::Fire, "last fire", place_of_fire(fire));
             ways_to_parts(fire, links);
         }
         let chat = link::targets(context.reader, job).chats.into_iter().next();
-        links.go(
-            KeyAction::Binding,
-            "binding",
-            chat.as_ref()
-                .map(|chat| chat.chat_id.as_str())
-                .or(job.id.as_deref())
-                .map(|text| Place::Bindings.filtered(text)),
-        );
+        let id = chat.as_ref().map(|it| &*it.chat_id).or(job.id.as_deref());
+        links.follow(id.map(|id| Place::Bindings.filtered(id)));
         context.offer_raw(links, &job.name, job.shown_record());
         links.copyable("name", Some(&job.name));
-        links.copyable(
-            "prompt",
-            job.record()["prompt"]
-                .as_str()
-                .filter(|prompt| !prompt.is_empty()),
-        );
+        let record = job.record();
+        let prompt = record["prompt"].as_str();
+        links.copyable("prompt", prompt.filter(|it| !it.is_empty()));
         links.copyable("schedule", Some(&job.schedule));
         links.copyable(
             "last error",
@@ -343,21 +278,10 @@ impl Screen for Jobs {
         links.offer(
             KeyAction::Add,
             "add",
-            forms::add(
-                context,
-                &context
-                    .shared
-                    .scope
-                    .clone()
-                    .unwrap_or_else(ProfileName::root),
-            ),
+            forms::add(context, &context.reader.home.scope_or_root()),
         );
-        links.go(KeyAction::Costs, "costs", Some(Place::Costs(Grouping::Job)));
-        links.offer(
-            KeyAction::Search,
-            "search",
-            Response::Go(Place::Jobs.into()),
-        );
+        links.go(KeyAction::Costs, "costs", Place::Costs(Grouping::Job));
+        links.advertise(KeyAction::Search, "search");
         let marking = [
             KeyAction::Pause,
             KeyAction::Edit,
@@ -372,11 +296,9 @@ impl Screen for Jobs {
         } else {
             &marking[..]
         };
-        links.offers.sort_by_key(|offer| {
-            first
-                .iter()
-                .position(|action| *action == offer.action)
-                .unwrap_or(usize::MAX)
-        });
+        let rank = |action| first.iter().position(|it| *it == action);
+        links
+            .offers
+            .sort_by_key(|offer| rank(offer.action).unwrap_or(usize::MAX));
     }
 }

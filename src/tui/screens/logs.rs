@@ -2,22 +2,13 @@
 
 use clap::ValueEnum;
 
-use crate::home::io::change::Sign;
+use super::*;
+use crate::home::link;
 use crate::home::stores::logs;
-use crate::home::{Reader, link};
-use crate::model::fire::Link;
-use crate::model::log::{Level, LogLine, LogZone};
-use crate::model::source::StoreKind;
+use crate::model::{Level, Link, LogLine, LogZone, StoreKind};
 use crate::query::fires;
 use crate::query::logs::{LogQuery, Whose, log_lines};
-use crate::text::tone::Tone;
 use crate::text::{pad, plural};
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Ask, Page, Response};
-use crate::tui::place::{LogsOf, Place};
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::ways_to_job;
 
 const MOST_LINES: usize = 1_000;
 
@@ -74,16 +65,9 @@ pub fn page(
         LogsOf::Profile(name) => (Whose::Profile(name.clone()), true),
         LogsOf::Job(job) => (Whose::Job(job.clone()), true),
         LogsOf::Fire(job, key) => {
-            links.go(
-                KeyAction::Fire,
-                "fire",
-                Some(Place::Fire(job.clone(), key.clone())),
-            );
-            links.go(
-                KeyAction::Logs,
-                "job's log",
-                Some(Place::Logs(LogsOf::Job(job.clone()))),
-            );
+            links.follow(Place::Fire(job.clone(), key.clone()));
+            let whole = Place::Logs(LogsOf::Job(job.clone()));
+            links.go(KeyAction::Logs, "job's log", whole);
             let Some(fire) = fires::named(context.reader, job, key) else {
                 return doc.text(Tone::Dim, "This home no longer keeps that fire.");
             };
@@ -91,21 +75,20 @@ pub fn page(
             (Whose::Fire(Box::new(fire)), is_open)
         }
     };
-    // The key itself is handled with the filter; this only puts it in the footer.
-    links.offer(
+
+    links.advertise(
         KeyAction::Problems,
         if ask.problems_only {
             "all levels"
         } else {
             "warnings"
         },
-        Response::Go(ask.place.clone().into()),
     );
     if let LogsOf::Job(job) | LogsOf::Fire(job, _) = of {
         links.go(
             KeyAction::Logs,
             "whole log",
-            Some(Place::Logs(LogsOf::Profile(job.profile.clone()))),
+            Place::Logs(LogsOf::Profile(job.profile.clone())),
         );
         ways_to_job(context, job, links);
     }
@@ -118,18 +101,10 @@ pub fn page(
         let all = lines.len();
         lines.retain(|line| line.link != Some(Link::Nearby) || line.level >= Level::Warning);
         if lines.len() < all {
-            doc.text(
-                Tone::Accent,
-                &format!(
-                    "Folded: {} that only the time fits.",
-                    plural(all - lines.len(), "routine line")
-                ),
-            );
-            links.offer(
-                KeyAction::Fold,
-                "unfold",
-                Response::Go(ask.place.clone().into()),
-            );
+            let folded = plural(all - lines.len(), "routine line");
+            let text = format!("Folded: {folded} that only the time fits.");
+            doc.text(Tone::Accent, &text);
+            links.advertise(KeyAction::Fold, "unfold");
         }
     }
     let worst = lines
@@ -182,11 +157,7 @@ fn write(context: &Context<'_>, line: &LogLine, doc: &mut Doc<'_>) {
     // Masked as a whole, because a key can span lines.
     let message = context.reader.redactor().show(&line.message);
     let (first, traceback) = message.split_once('\n').unwrap_or((&message, ""));
-    let nearby = if line.link == Some(Link::Nearby) {
-        "(nearby) "
-    } else {
-        ""
-    };
+    let nearby = line.nearby_mark();
     let source = format!("{nearby}{}: ", line.logger);
     let time = pad(&context.clock.time_of_day(line.time), 9);
     let level = pad(line.level.word(), 8);
@@ -196,14 +167,8 @@ fn write(context: &Context<'_>, line: &LogLine, doc: &mut Doc<'_>) {
     );
     for later in traceback.lines() {
         // A traceback's last line, which is not indented, names the error.
-        doc.prose(
-            &[(Tone::Dim, "  │ ")],
-            if later.starts_with(' ') {
-                Tone::Dim
-            } else {
-                Tone::Strong
-            },
-            later,
-        );
+        let is_frame = later.starts_with(' ');
+        let tone = if is_frame { Tone::Dim } else { Tone::Strong };
+        doc.marked((Tone::Dim, "  │ "), (tone, later));
     }
 }

@@ -1,14 +1,7 @@
 //! Marking many jobs, and changing them all at once.
 
-use crate::model::ids::JobRef;
-use crate::model::job::Job;
-use crate::plan::change::Change;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Links, Response};
-use crate::tui::screens::context::Context;
-use crate::tui::screens::forms;
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use super::*;
+use crate::model::Job;
 
 /// The jobs of a list as it is shown.
 pub struct Markable {
@@ -67,13 +60,8 @@ pub fn offer_changes(context: &Context<'_>, links: &mut Links) {
         return;
     }
     let each = |wanted: fn(&Job) -> bool, change: fn(JobRef) -> Change| {
-        Response::Stage(
-            marked
-                .iter()
-                .filter(|(_, job)| wanted(job))
-                .map(|(own, _)| change((*own).clone()))
-                .collect(),
-        )
+        let jobs = marked.iter().filter(|(_, job)| wanted(job));
+        Response::Stage(jobs.map(|(own, _)| change((*own).clone())).collect())
     };
     // Only those that are on are paused, so that undoing it brings back just those.
     if marked.iter().any(|(_, job)| job.enabled) {
@@ -89,14 +77,11 @@ pub fn offer_changes(context: &Context<'_>, links: &mut Links) {
             each(|_| true, |job| Change::Resume { job }),
         );
     }
-    links.offer(
-        KeyAction::Edit,
-        "edit",
-        match marked[..] {
-            [(_, job)] => forms::edit(context, job),
-            _ => forms::edit_several(context, &marked),
-        },
-    );
+    let form = match marked[..] {
+        [(_, job)] => forms::edit(context, job),
+        _ => forms::edit_several(context, &marked),
+    };
+    links.offer(KeyAction::Edit, "edit", form);
     links.offer(
         KeyAction::Trigger,
         "trigger",

@@ -34,25 +34,28 @@ mod transcript;
 mod trash;
 pub mod ways;
 
+// Each screen takes these with `use super::*`.
 use std::collections::BTreeSet;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::screens::context::ScreenCache;
+use itertools::Itertools;
+
+use super::screens::context::{Context, Detail, ScreenCache};
+use super::screens::recording::BackgroundRecorder;
 use super::screens::screen::OpenScreen;
+use super::worker::{PageSource, Stale};
+use super::{Ask, Doc, KeyAction, Line, Links, LogsOf, Page, Place, Response, Shared};
 use crate::engine::Engine;
 use crate::home::Reader;
 use crate::home::io::change::Sign;
-use crate::lists::about;
-use crate::model::time::{MINUTE, Time};
+use crate::lists::{Items, Listed, Role, Scene, about};
+use crate::model::{JobRef, MINUTE, Time, key_of};
+use crate::plan::{Change, Row};
 use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::page::{Ask, Links, Page, Shared};
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::recording::BackgroundRecorder;
-use crate::tui::worker::{PageSource, Stale};
+use screen::Screen;
+use ways::ways_to_job;
 
 /// How many lists stay built, so that going back is instant.
 const LISTS_KEPT: usize = 3;
@@ -267,11 +270,9 @@ fn page(context: &Context<'_>, ask: &Ask, lists: &mut Vec<(Place, Box<dyn OpenSc
     }
     let mut providers = BTreeSet::new();
     if ask.filter.contains("provider:") {
-        providers.extend(
-            reader
-                .jobs()
-                .filter_map(|job| about::model_and_provider(reader, job).1),
-        );
+        for job in reader.jobs() {
+            providers.extend(about::model_and_provider(reader, job).1);
+        }
     }
     Page {
         title,
@@ -320,13 +321,10 @@ fn open(
         Place::Sessions => return Some(sessions::list(context)),
         Place::Search(_) => return Some(hits::list(context)),
         Place::Notepad(job) => return Some(notepad::list(context, job)),
-        Place::Fire(job, name) => story::page(
-            context,
-            job,
-            name,
-            ask.unfolded || !ask.filter.is_empty(),
-            detail,
-        ),
+        Place::Fire(job, name) => {
+            let unfolded = ask.unfolded || !ask.filter.is_empty();
+            story::page(context, job, name, unfolded, detail)
+        }
         Place::Transcript(session, message) => {
             transcript::page(context, ask, session, *message, detail, page)
         }

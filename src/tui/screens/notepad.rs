@@ -1,23 +1,13 @@
 //! One job's notepad.
 
-use super::screen::{OpenScreen, Screen};
+use super::plan_rows::{explain, way_out};
+use super::*;
 use crate::home::link;
 use crate::lists::notes::{self, NoteRow};
 use crate::lists::plan_rows::row_tone;
-use crate::lists::{Listed, Role};
-use crate::model::ids::JobRef;
-use crate::model::note::{JOB_BYTES, Note, bytes_besides};
-use crate::model::profile::Flavor;
-use crate::plan::change::Change;
-use crate::plan::row::Row;
-use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
+use crate::model::note::{JOB_BYTES, bytes_besides};
+use crate::model::{Flavor, Note};
 use crate::tui::editors::NoteToEdit;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::Response;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::plan_rows::{explain, way_out};
-use crate::tui::screens::ways::ways_to_job;
 
 struct Notepad {
     job: JobRef,
@@ -45,11 +35,8 @@ pub fn list(context: &Context<'_>, job: &JobRef) -> Box<dyn OpenScreen> {
     let items = notes::items(&stored, staged(context, job).map(|(key, _)| key.clone()));
     // The door is known once there is a plan, so asking for it then starts no process.
     let by_door = || {
-        context
-            .shared
-            .plan
-            .as_ref()
-            .and_then(|_| context.engine.abilities(context.reader).ok()?.no_notepad())
+        context.shared.plan.as_ref()?;
+        context.engine.abilities(context.reader).ok()?.no_notepad()
     };
     let missing = (context.reader.home.flavor == Flavor::Orchestrator)
         .then(|| "an orchestrator folder has no notepad".into())
@@ -130,11 +117,7 @@ impl Screen for Notepad {
             explain(doc, row, &context.clock);
             doc.text(row_tone(row), &row.detail);
             way_out(row, links);
-            links.offer(
-                KeyAction::Unstage,
-                "unstage",
-                Response::Unstage(vec![row.id.clone()]),
-            );
+            links.unstage(vec![row.id.clone()]);
         }
         let delete = Change::Note {
             job: self.job.clone(),
@@ -152,12 +135,10 @@ impl Screen for Notepad {
     }
 
     fn empty(&self) -> (Tone, String) {
-        (
-            Tone::Dim,
-            self.missing
-                .as_ref()
-                .map_or(NoteRow::EMPTY.into(), |why| format!("No notes: {why}.")),
-        )
+        match &self.missing {
+            Some(why) => (Tone::Dim, format!("No notes: {why}.")),
+            None => (Tone::Dim, NoteRow::EMPTY.into()),
+        }
     }
 
     fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {
@@ -173,13 +154,8 @@ impl Screen for Notepad {
             );
         }
         if !self.stored.is_empty() {
-            banner.text(
-                Tone::Dim,
-                &format!(
-                    "{} of {JOB_BYTES} bytes used",
-                    bytes_besides(&self.stored, "")
-                ),
-            );
+            let used = bytes_besides(&self.stored, "");
+            banner.text(Tone::Dim, &format!("{used} of {JOB_BYTES} bytes used"));
         }
     }
 
@@ -194,11 +170,7 @@ impl Screen for Notepad {
             "add",
             self.unless_missing(|| editor(context, &self.job, None)),
         );
-        links.go(
-            KeyAction::Notepad,
-            "",
-            Some(crate::tui::place::Place::Notepad(self.job.clone())),
-        );
+        links.go(KeyAction::Notepad, "", Place::Notepad(self.job.clone()));
         ways_to_job(context, &self.job, links);
     }
 }

@@ -1,21 +1,12 @@
 //! Delivery obligations, in every state.
 
-use super::screen::{OpenScreen, Screen};
+use super::ways::find_fire;
+use super::*;
 use crate::home::link;
 use crate::lists;
-use crate::lists::facts::labelled;
 use crate::lists::obligations::Letter;
-use crate::model::binding::SessionKey;
-use crate::model::fire::Link;
-use crate::model::ids::{FireKey, JobRef};
-use crate::model::obligation::{Obligation, Sender};
-use crate::model::time::HOUR;
+use crate::model::{FireKey, HOUR, Link, Obligation, Sender, SessionKey};
 use crate::query::obligations;
-use crate::text::tone::Tone;
-use crate::tui::keymap::KeyAction;
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::ways_to_job;
 
 struct Obligations;
 
@@ -26,12 +17,8 @@ pub fn list(context: &Context<'_>) -> Box<dyn OpenScreen> {
 /// The fire that this belongs to or was written during, by its job and id.
 fn fire_of(context: &Context<'_>, it: &Obligation) -> Option<(JobRef, FireKey, Link)> {
     let store = context.reader.store(&it.profile)?;
-    let is_chat_reply = it.author == Sender::Turn
-        && it
-            .session_key
-            .as_deref()
-            .and_then(SessionKey::parse)
-            .is_some();
+    let key = it.session_key.as_deref().and_then(SessionKey::parse);
+    let is_chat_reply = it.author == Sender::Turn && key.is_some();
     let sends_there = |job: &str| {
         store.jobs().get(job).is_some_and(|job| {
             link::targets(context.reader, job)
@@ -53,7 +40,7 @@ fn fire_of(context: &Context<'_>, it: &Obligation) -> Option<(JobRef, FireKey, L
             return None;
         }
         let job = JobRef::new(&it.profile, job);
-        let link = crate::tui::screens::ways::find_fire(context, &job, &run.id)?
+        let link = find_fire(context, &job, &run.id)?
             .obligations
             .iter()
             .find(|(_, own)| own.id == it.id)?
@@ -83,58 +70,38 @@ impl Screen for Obligations {
         let fire = fire_of(context, it);
         let (tone, word) = letter.state(&context.scene());
         doc.rule(&format!("{} to {}", letter.sender(), it.surface));
-        doc.prose(
-            &[(tone, &format!("{word} "))],
-            Tone::Plain,
-            it.last_error.as_deref().unwrap_or_default(),
+        doc.marked(
+            (tone, &format!("{word} ")),
+            (Tone::Plain, it.last_error.as_deref().unwrap_or_default()),
         );
-        doc.prose(
-            &[],
-            if text.is_empty() {
-                Tone::Dim
-            } else {
-                Tone::Plain
-            },
-            if text.is_empty() {
-                "Its text is no longer kept."
-            } else {
-                text
-            },
-        );
+        match text.as_str() {
+            "" => doc.text(Tone::Dim, "Its text is no longer kept."),
+            text => doc.text(Tone::Plain, text),
+        }
         let relation = |link: &Link| match link {
             Link::Exact => "its own delivery",
             Link::Inferred => "its delivery, inferred from chat and time",
             Link::Nearby => "only nearby, not its delivery",
         };
-        doc.facts(&labelled([
+        let updated = it.updated_at.filter(|at| at.since(it.created_at) != 0);
+        let writer = session.as_ref().map(|session| {
+            format!(
+                "{} in {} (inferred from chat and time)",
+                session.id, it.profile
+            )
+        });
+        let run = fire.as_ref().map(|(job, id, link)| {
+            format!("{id} of {}: {}", context.job_label(job), relation(link))
+        });
+        let retries = (it.attempts > 0).then(|| it.attempts.to_string());
+        doc.labelled([
             ("id", Some(it.id.clone())),
             ("created", Some(clock.both(it.created_at))),
-            (
-                "updated",
-                it.updated_at
-                    .filter(|at| at.since(it.created_at) != 0)
-                    .map(|at| clock.both(at)),
-            ),
-            (
-                "retries",
-                (it.attempts > 0).then(|| it.attempts.to_string()),
-            ),
-            (
-                "session",
-                session.as_ref().map(|session| {
-                    format!(
-                        "{} in {} (inferred from chat and time)",
-                        session.id, it.profile
-                    )
-                }),
-            ),
-            (
-                "fire",
-                fire.as_ref().map(|(job, id, link)| {
-                    format!("{id} of {}: {}", context.job_label(job), relation(link))
-                }),
-            ),
-        ]));
+            ("updated", updated.map(|at| clock.both(at))),
+            ("retries", retries),
+            ("session", writer),
+            ("fire", run),
+        ]);
         let transcript = session.map(|session| Place::Transcript(session, None));
         let story = fire.clone().map(|(job, id, _)| Place::Fire(job, id));
         let own_story = if it.author == Sender::Fire {
@@ -142,18 +109,10 @@ impl Screen for Obligations {
         } else {
             None
         };
-        links.go(
-            KeyAction::Open,
-            "open",
-            own_story.or(transcript.clone()).or(story.clone()),
-        );
-        links.go(KeyAction::Session, "session", transcript);
-        links.go(
-            KeyAction::Binding,
-            "binding",
-            Some(Place::Bindings.filtered(&it.surface.chat_id)),
-        );
-        links.go(KeyAction::Fire, "fire", story);
+        links.open("open", own_story.or(transcript.clone()).or(story.clone()));
+        links.follow(transcript);
+        links.follow(Place::Bindings.filtered(&it.surface.chat_id));
+        links.follow(story);
         if let Some((job, ..)) = &fire {
             ways_to_job(context, job, links);
         }

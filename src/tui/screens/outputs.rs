@@ -1,14 +1,9 @@
 //! A job's output, and what has changed in it since the one before.
 
+use super::ways::{find_fire, place_of_fire, ways_to_parts};
+use super::*;
 use crate::home::stores::outputs;
-use crate::model::ids::{JobRef, ProfileName};
-use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Links, Response};
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::{find_fire, place_of_fire, ways_to_job, ways_to_parts};
+use crate::model::ProfileName;
 
 /// An output among those of its job. Paths are from the root home.
 struct Located<'a> {
@@ -56,17 +51,14 @@ fn offer_ways(
         (KeyAction::Left, "previous run", &it.previous),
         (KeyAction::Right, "next run", &it.next),
     ] {
-        links.offer(
-            action,
-            hint,
-            path.clone().map_or(
-                Response::Explain("No output is kept on that side.".into()),
-                |path| Response::Step(place(path)),
-            ),
-        );
+        let response = match path {
+            Some(path) => Response::Step(place(path.clone())),
+            None => Response::Explain("No output is kept on that side.".into()),
+        };
+        links.offer(action, hint, response);
     }
     let fire = find_fire(context, &it.job, it.name);
-    links.go(KeyAction::Fire, "fire", fire.as_ref().map(place_of_fire));
+    links.follow(fire.as_ref().map(place_of_fire));
     if let Some(fire) = &fire {
         ways_to_parts(fire, links);
     }
@@ -85,7 +77,7 @@ pub fn page(
         "diff",
         Response::Step(Place::Compare(path.into())),
     );
-    links.go(KeyAction::Output, "", Some(Place::Output(path.into())));
+    links.go(KeyAction::Output, "", Place::Output(path.into()));
     if let Some(it) = locate(context, path) {
         offer_ways(context, &it, Place::Output, links);
     }
@@ -94,15 +86,9 @@ pub fn page(
     links.copyable("answer", Some(answer));
     // Masked as a whole, because a key can span lines.
     let masked = context.reader.redactor().show(&text);
-    let before_answer = masked.trim_end().lines().count().saturating_sub(
-        context
-            .reader
-            .redactor()
-            .show(answer)
-            .trim_end()
-            .lines()
-            .count(),
-    );
+    let lines = |text: &str| text.trim_end().lines().count();
+    let before_answer =
+        lines(&masked).saturating_sub(lines(&context.reader.redactor().show(answer)));
     let mut start = None;
     for (number, line) in masked.lines().enumerate() {
         if line.starts_with('#') && number < before_answer {

@@ -1,25 +1,11 @@
 //! The plan: declared rows beside staged ones.
 
-use std::sync::Arc;
-
-use super::screen::{OpenScreen, Screen};
-use crate::lists::jobs::job_key;
+use super::plan_rows::{explain, way_out};
+use super::*;
+use crate::lists;
 use crate::lists::plan_rows::row_tone;
-use crate::lists::{self, Listed};
-use crate::model::error::Error;
-use crate::model::ids::JobRef;
-use crate::plan::Plan;
-use crate::plan::change::Change;
-use crate::plan::row::{Row, Step};
-use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::Response;
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::notepad;
-use crate::tui::screens::plan_rows::{explain, way_out};
-use crate::tui::screens::ways::ways_to_job;
+use crate::model::Error;
+use crate::plan::{Plan, Step};
 
 struct Rows {
     plan: Option<Result<Arc<Plan>, Error>>,
@@ -43,77 +29,41 @@ impl Screen for Rows {
     type Item = Row;
 
     fn detail(&self, context: &Context<'_>, it: &Row, Detail { doc, links, .. }: &mut Detail<'_>) {
-        doc.rule(&format!(
-            "{} {}  {}",
-            it.action.plain(),
-            it.label(),
-            it.job_id.as_deref().unwrap_or_default()
-        ));
+        let id = it.job_id.as_deref().unwrap_or_default();
+        doc.rule(&format!("{} {}  {id}", it.action.plain(), it.label()));
         let failed = context
             .shared
             .outcomes
             .get(&it.id)
             .filter(|last| last.outcome != crate::plan::row::Outcome::Applied);
         if let Some(last) = &failed {
-            doc.text(
-                Tone::Bad,
-                &format!(
-                    "Last apply, {}: {}",
-                    last.outcome.word(),
-                    last.reason.as_deref().unwrap_or_default()
-                ),
-            );
+            let reason = last.reason.as_deref().unwrap_or_default();
+            let text = format!("Last apply, {}: {reason}", last.outcome.word());
+            doc.text(Tone::Bad, &text);
         }
         explain(doc, it, &context.clock);
-        doc.text(
-            if it.step == Step::Blocked {
-                row_tone(it)
-            } else {
-                Tone::Dim
-            },
-            &it.detail,
-        );
+        let is_blocked = it.step == Step::Blocked;
+        let tone = if is_blocked { row_tone(it) } else { Tone::Dim };
+        doc.text(tone, &it.detail);
         way_out(it, links);
         if !it.keep_live.is_empty() {
-            links.offer(
-                KeyAction::Copy,
-                "keep live value: copy lines",
-                Response::Go(Place::Plan.into()),
-            );
+            links.advertise(KeyAction::Copy, "keep live value: copy lines");
             links.copyable("setup lines", Some(it.keep_live.join("\n")));
         }
         if !it.included || matches!(it.step, Step::Write(_) | Step::Base) {
-            links.offer(
-                KeyAction::Mark,
-                if it.included { "leave out" } else { "include" },
-                Response::Toggle(it.id.clone()),
-            );
+            let hint = if it.included { "leave out" } else { "include" };
+            links.offer(KeyAction::Mark, hint, Response::Toggle(it.id.clone()));
         }
         if let Some(change) = it.change() {
-            links.offer(
-                KeyAction::Unstage,
-                "unstage",
-                Response::Unstage(vec![change.id()]),
-            );
+            links.unstage(vec![change.id()]);
         }
         if let Some(Change::Note { job, key, .. }) = it.change() {
-            links.offer(
-                KeyAction::Edit,
-                "edit",
-                notepad::editor(context, job, Some(key)),
-            );
+            let editor = notepad::editor(context, job, Some(key));
+            links.offer(KeyAction::Edit, "edit", editor);
         }
-        if let Some(job) = it
-            .job_id
-            .as_ref()
-            .map(|id| JobRef::new(&it.profile, id))
-            .filter(|job| context.reader.job(job).is_some())
-        {
-            links.go(
-                KeyAction::Open,
-                "job",
-                Some(Place::Jobs.at_row(job_key(&job))),
-            );
+        let job = it.job_id.as_ref().map(|id| JobRef::new(&it.profile, id));
+        if let Some(job) = job.filter(|job| context.reader.job(job).is_some()) {
+            links.open("job", Place::job(&job));
             ways_to_job(context, &job, links);
         }
         links.copyable(
@@ -134,15 +84,12 @@ impl Screen for Rows {
     }
 
     fn banner(&self, _: &Context<'_>, banner: &mut Doc<'_>) {
-        for plan in self
-            .plan
-            .iter()
-            .flatten()
-            .filter(|plan| !plan.rows.is_empty())
+        if let Some(Ok(plan)) = &self.plan
+            && !plan.rows.is_empty()
         {
-            banner.hanging(
-                &[(Tone::Strong, &format!("Plan {}: ", plan.short_hash()))],
-                &[(Tone::Plain, &plan.summary_in_full())],
+            banner.marked(
+                (Tone::Strong, &format!("Plan {}: ", plan.short_hash())),
+                (Tone::Plain, &plan.summary_in_full()),
             );
         }
     }

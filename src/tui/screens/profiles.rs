@@ -1,16 +1,10 @@
 //! Profiles, with whether each one's gateway and scheduler are alive.
 
-use super::screen::{OpenScreen, Screen};
+use super::*;
 use crate::home::link;
 use crate::lists::profiles::ProfileRow;
 use crate::lists::{self, facts};
-use crate::model::profile::Flavor;
-use crate::plan::change::Change;
-use crate::text::tone::Tone;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::Response;
-use crate::tui::place::{LogsOf, Place};
-use crate::tui::screens::context::{Context, Detail};
+use crate::model::Flavor;
 
 struct Profiles;
 
@@ -35,16 +29,8 @@ impl Screen for Profiles {
             doc.text(Tone::Bad, &format!("cannot read {problem}"));
         }
         doc.facts(&described);
-        links.go(
-            KeyAction::Open,
-            "other files",
-            Some(Place::Files(name.clone())),
-        );
-        links.go(
-            KeyAction::Logs,
-            "log",
-            Some(Place::Logs(LogsOf::Profile(name.clone()))),
-        );
+        links.open("other files", Place::Files(name.clone()));
+        links.follow(Place::Logs(LogsOf::Profile(name.clone())));
         if store.dir.flavor == Flavor::Hermes {
             let engaged = store.emergency_stop().0.is_none();
             let change = Change::EmergencyStop {
@@ -52,31 +38,23 @@ impl Screen for Profiles {
                 engaged,
                 reason: None,
             };
-            links.offer(
-                KeyAction::Pause,
-                if engaged {
-                    "emergency stop"
-                } else {
-                    "lift the stop"
-                },
-                Response::Stage(vec![change]),
-            );
+            let hint = if engaged {
+                "emergency stop"
+            } else {
+                "lift the stop"
+            };
+            links.stage(KeyAction::Pause, hint, change);
         }
-        links.go(KeyAction::Job, "jobs", Some(Place::Jobs.of_profile(name)));
+        links.go(KeyAction::Job, "jobs", Place::Jobs.of_profile(name));
         links.go(
             KeyAction::Binding,
             "bindings",
-            Some(Place::Bindings.of_profile(name)),
+            Place::Bindings.of_profile(name),
         );
         context.offer_raw(links, name, serde_json::json!(link::profile(store)));
         links.copyable("name", Some(name));
         links.copyable("folder", Some(store.dir.dir.display()));
-        links.copyable(
-            "persona hash",
-            link::profile(store)
-                .persona
-                .as_ref()
-                .map(|persona| &persona.sha256),
-        );
+        let persona = link::profile(store).persona.as_ref();
+        links.copyable("persona hash", persona.map(|it| &it.sha256));
     }
 }

@@ -1,13 +1,10 @@
 //! What a screen adds to its list: a detail, a banner and keys.
 
-use super::context::{Context, Detail};
 use super::listing::{Listing, row_of};
 use super::marks::Markable;
-use crate::lists::{Items, Listed, Role};
-use crate::model::ids::JobRef;
-use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
-use crate::tui::page::{Ask, Table, TableRow};
+use super::*;
+use crate::tui::Table;
+use crate::tui::page::TableRow;
 
 pub trait Screen: Send + Sized + 'static {
     type Item: Listed;
@@ -118,12 +115,8 @@ impl<S: Screen> OpenScreen for Open<S> {
                         (0..table.total).map(|index| listing.arrangement.position(index)),
                     );
                     let items = listing.items.read(&scene, &shown);
-                    Markable::new(
-                        items
-                            .iter()
-                            .map(|item| screen.job_of(context, item.as_ref()?))
-                            .collect(),
-                    )
+                    let jobs = items.iter().map(|it| screen.job_of(context, it.as_ref()?));
+                    Markable::new(jobs.collect())
                 });
                 markable.offer(table.selected, context.marks, &mut detail.links);
             }
@@ -136,9 +129,9 @@ impl<S: Screen> OpenScreen for Open<S> {
         let unreadable = context.reader.problems_in(S::Item::STORES);
         if banner.lines.is_empty() {
             for problem in &unreadable {
-                banner.hanging(
-                    &[(Tone::Bad, "! ")],
-                    &[(Tone::Bad, &format!("cannot read {problem}"))],
+                banner.marked(
+                    (Tone::Bad, "! "),
+                    (Tone::Bad, &format!("cannot read {problem}")),
                 );
             }
         }
@@ -179,7 +172,7 @@ impl<S: Screen> OpenScreen for Open<S> {
 pub fn warn(warnings: &[String], banner: &mut Doc<'_>) {
     let rest = std::mem::take(&mut banner.lines);
     for warning in warnings {
-        banner.clipped(Tone::Warn, &format!("! {warning}"), (Tone::Plain, ""));
+        banner.one_line(Tone::Warn, &format!("! {warning}"));
     }
     banner.lines.extend(rest);
 }

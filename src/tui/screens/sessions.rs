@@ -1,11 +1,8 @@
 //! All sessions.
 
-use super::context::{Context, Detail};
-use super::screen::{OpenScreen, Screen};
+use super::*;
 use crate::lists::{self, facts};
-use crate::model::session::Session;
-use crate::tui::keymap::KeyAction;
-use crate::tui::place::Place;
+use crate::model::Session;
 
 struct Sessions;
 
@@ -24,15 +21,11 @@ impl Screen for Sessions {
     ) {
         doc.rule(&it.id);
         doc.facts(&facts::of_session(it, &context.clock));
-        links.go(
-            KeyAction::Open,
-            "transcript",
-            Some(Place::Transcript(it.reference(), None)),
-        );
+        links.open("transcript", Place::Transcript(it.reference(), None));
         links.go(
             KeyAction::Session,
             "",
-            Some(Place::Transcript(it.reference(), None)),
+            Place::Transcript(it.reference(), None),
         );
         links.copyable("id", Some(&it.id));
         context.offer_raw(links, "session", serde_json::json!(it));

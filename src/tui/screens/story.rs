@@ -1,39 +1,29 @@
 //! One fire as a story.
 
+use crate::model::Output;
 use serde_json::json;
 
+use super::ways::{session_of, ways_to_parts};
+use super::*;
 use crate::health::story::{StepResult, steps};
 use crate::health::verdict::judge;
 use crate::home::link::{self, LinkedFire};
 use crate::home::stores::outputs;
-use crate::model::fire::{Fire, Link};
-use crate::model::ids::JobRef;
-use crate::model::log::Level;
+use crate::model::{Fire, Level};
 use crate::query::logs::{LogQuery, Whose, log_lines};
 use crate::query::{fires, sessions};
 use crate::text::pad;
-use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::Links;
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::{session_of, ways_to_job, ways_to_parts};
-use crate::tui::screens::{logs, transcript};
+
+pub(super) fn write_verdict(fire: &Fire, doc: &mut Doc<'_>) {
+    let judged = judge(fire);
+    let verdict = format!("{}: ", judged.verdict.words().to_uppercase());
+    let tone = judged.verdict.tone();
+    doc.hanging(&[], &[(tone, &verdict), (Tone::Plain, &judged.sentence)]);
+}
 
 pub(super) fn story(context: &Context<'_>, linked: &LinkedFire, fire: &Fire, doc: &mut Doc<'_>) {
     const LOG_LINES: usize = 5;
-    let judged = judge(fire);
-    doc.hanging(
-        &[],
-        &[
-            (
-                judged.verdict.tone(),
-                &format!("{}: ", judged.verdict.words().to_uppercase()),
-            ),
-            (Tone::Plain, &judged.sentence),
-        ],
-    );
+    write_verdict(fire, doc);
     doc.blank();
     for step in steps(fire) {
         let (tone, mark) = match step.mark {
@@ -63,21 +53,13 @@ pub(super) fn story(context: &Context<'_>, linked: &LinkedFire, fire: &Fire, doc
         limit: LOG_LINES,
     };
     for line in log_lines(context.reader, &query) {
-        let nearby = if line.link == Some(Link::Nearby) {
-            "(nearby) "
-        } else {
-            ""
-        };
-        let lead = format!(
-            "{}{}{}{nearby}",
-            pad("", 5),
-            pad(&line.level.word().to_lowercase(), 10),
-            pad(&context.clock.time_of_day(line.time), 10)
-        );
-        doc.clipped(
+        let nearby = line.nearby_mark();
+        let level = line.level.word().to_lowercase();
+        let time = context.clock.time_of_day(line.time);
+        let lead = format!("     {level:<10}{time:<10}{nearby}");
+        doc.one_line(
             logs::tone(line.level),
             &(lead + line.message.lines().next().unwrap_or_default()),
-            (Tone::Plain, ""),
         );
     }
 }
@@ -91,21 +73,15 @@ pub(super) fn offers(context: &Context<'_>, fire: &Fire, links: &mut Links) {
         .flatten()
         .next()
         .map(|chat| chat.chat_id.as_str());
-    links.go(
-        KeyAction::Binding,
-        "binding",
+    links.follow(
         chat.or(fire.chain.first().map(AsRef::as_ref))
             .map(|text| Place::Bindings.filtered(text)),
     );
-    let output = fire.output.as_ref().map(|output| {
-        context
-            .reader
-            .home
-            .root
-            .join(&output.path)
-            .display()
-            .to_string()
-    });
+    let path = |output: &Output| context.reader.home.root.join(&output.path);
+    let output = fire
+        .output
+        .as_ref()
+        .map(|it| path(it).display().to_string());
     links.copyable("fire id", fire.id.as_ref());
     links.copyable("session id", fire.chain.last());
     links.copyable("job id", Some(&fire.job.id));
@@ -143,17 +119,12 @@ pub fn page(
     ));
     story(context, &linked, &fire, doc);
     let session = session_of(&fire);
-    links.go(
-        KeyAction::Open,
-        "",
-        session
-            .clone()
-            .map(|session| Place::Transcript(session, None))
-            .or(fire
-                .output
-                .as_ref()
-                .map(|output| Place::Output(output.path.clone()))),
-    );
+    let transcript = session.clone().map(|it| Place::Transcript(it, None));
+    let output = fire
+        .output
+        .as_ref()
+        .map(|it| Place::Output(it.path.clone()));
+    links.open("", transcript.or(output));
     offers(context, &fire, links);
     match (
         session.and_then(|session| sessions::transcript(context.reader, &session, true).ok()),
@@ -169,7 +140,7 @@ pub fn page(
         (None, Some(output)) => {
             doc.rule("what it wrote");
             match outputs::text(&context.reader.home.root.join(&output.path)) {
-                Ok(text) => doc.prose(&[], Tone::Plain, outputs::answer(&text)),
+                Ok(text) => doc.text(Tone::Plain, outputs::answer(&text)),
                 Err(error) => doc.text(Tone::Bad, &format!("cannot read {}: {error}", output.path)),
             }
         }

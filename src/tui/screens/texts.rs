@@ -1,9 +1,8 @@
 //! The places that are a page of text.
 
+use super::*;
 use crate::home::io::dir::{MOST_OTHER_FILES, other_files};
-use crate::model::ids::ProfileName;
-use crate::text::tone::Tone;
-use crate::tui::screens::context::{Context, Detail};
+use crate::model::ProfileName;
 
 pub fn raw(text: &str, detail: &mut Detail<'_>) {
     detail.doc.text(Tone::Plain, text.trim_end());

@@ -2,19 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::ways::{find_fire, place_of_fire, ways_to_parts};
+use super::*;
 use crate::lists::facts;
-use crate::model::ids::{JobRef, SessionRef};
-use crate::model::session::{Message, Standing, ToolCall, job_of};
+use crate::model::session::job_of;
+use crate::model::{Message, SessionRef, Standing, ToolCall};
 use crate::query::sessions;
 use crate::syntax::loose;
 use crate::text::pad;
-use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Ask, Page, Response};
-use crate::tui::place::Place;
-use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::{find_fire, place_of_fire, ways_to_job, ways_to_parts};
 
 const RESULT_LINES: usize = 6;
 const TEXT_LINES: usize = 40;
@@ -43,13 +38,9 @@ fn folded(doc: &mut Doc<'_>, lead: &[(Tone, &str)], tone: Tone, text: &str, limi
         .filter(|hidden| *hidden > 1)
     {
         doc.lines.truncate(start + limit);
-        doc.text(
-            Tone::Accent,
-            &format!(
-                "  … {hidden}{} more lines folded",
-                if is_cut { "+" } else { "" }
-            ),
-        );
+        let more = if is_cut { "+" } else { "" };
+        let text = format!("  … {hidden}{more} more lines folded");
+        doc.text(Tone::Accent, &text);
     }
 }
 
@@ -63,10 +54,9 @@ pub fn turns(
     let limit = |lines: usize| if unfolded { usize::MAX } else { lines };
     let mut starts = HashMap::new();
     let mut paired = HashSet::new();
-    let standing = |message: &Message| match message.standing {
-        Standing::Active => (Tone::Plain, ""),
-        Standing::Compacted => (Tone::Dim, "[compacted] "),
-        Standing::Rewound => (Tone::Dim, "[rewound] "),
+    let marked = |message: &Message, text: &str| match message.standing {
+        Standing::Active => text.to_owned(),
+        standing => format!("[{standing}] {text}"),
     };
     let mut last_day = None;
     for (at, message) in messages.iter().enumerate() {
@@ -84,14 +74,13 @@ pub fn turns(
             doc.rule(&day);
         }
         starts.insert(message.id, doc.lines.len());
-        let (tone, mark) = standing(message);
-        let time = pad(
-            &message
-                .timestamp
-                .map(|at| context.clock.time_of_day(at))
-                .unwrap_or_default(),
-            9,
-        );
+        let tone = if message.active {
+            Tone::Plain
+        } else {
+            Tone::Dim
+        };
+        let time = message.timestamp.map(|at| context.clock.time_of_day(at));
+        let time = pad(&time.unwrap_or_default(), 9);
         if !message.text.trim().is_empty() {
             let (who, lines) = match &message.tool_name {
                 Some(tool) if message.role == "tool" => (tool, RESULT_LINES),
@@ -102,25 +91,16 @@ pub fn turns(
             } else {
                 Tone::Strong
             };
-            folded(
-                doc,
-                &[(Tone::Dim, &time), (who_tone, &pad(&format!("{who} "), 10))],
-                tone,
-                &format!("{mark}{}", message.text),
-                limit(lines),
-            );
+            let who = pad(&format!("{who} "), 10);
+            let lead = [(Tone::Dim, &*time), (who_tone, &who)];
+            let text = marked(message, &message.text);
+            folded(doc, &lead, tone, &text, limit(lines));
         }
         for call in &message.tool_calls {
-            folded(
-                doc,
-                &[
-                    (Tone::Dim, &time),
-                    (Tone::Good, &pad(&format!("{} ", call.name), 10)),
-                ],
-                tone,
-                &format!("{mark}{}", arguments(call)),
-                limit(RESULT_LINES),
-            );
+            let tool = pad(&format!("{} ", call.name), 10);
+            let lead = [(Tone::Dim, &*time), (Tone::Good, &tool)];
+            let text = marked(message, &arguments(call));
+            folded(doc, &lead, tone, &text, limit(RESULT_LINES));
             // Some providers reuse call ids, so a result is looked for only up to the next turn.
             let mut results = messages[at + 1..]
                 .iter()
@@ -133,13 +113,10 @@ pub fn turns(
             };
             paired.insert(result.id);
             starts.insert(result.id, doc.lines.len());
-            folded(
-                doc,
-                &[(Tone::Dim, &format!("{:>18} ", "└"))],
-                Tone::Dim,
-                &format!("{}{}", standing(result).1, result.text),
-                limit(RESULT_LINES),
-            );
+            let branch = format!("{:>18} ", "└");
+            let lead = [(Tone::Dim, &*branch)];
+            let text = marked(result, &result.text);
+            folded(doc, &lead, Tone::Dim, &text, limit(RESULT_LINES));
         }
     }
     starts
@@ -167,22 +144,16 @@ pub fn page(
     let unfolded = ask.unfolded != message.is_some() || !ask.filter.is_empty();
     let mut rest = &transcript.messages[..];
     for (index, link) in transcript.chain.iter().enumerate() {
-        doc.rule(&match transcript.chain.len() {
-            1 => link.id.to_string(),
-            links => format!(
-                "{} of {links}{}",
-                index + 1,
-                if index > 0 { ", after compression" } else { "" }
-            ),
+        doc.rule(&match (transcript.chain.len(), index) {
+            (1, _) => link.id.to_string(),
+            (all, 0) => format!("1 of {all}"),
+            (all, _) => format!("{} of {all}, after compression", index + 1),
         });
         doc.facts(&facts::of_session(link, &context.clock));
         doc.blank();
         let own;
-        (own, rest) = rest.split_at(
-            rest.iter()
-                .take_while(|message| message.session_id == link.id)
-                .count(),
-        );
+        let of_link = rest.iter().take_while(|it| it.session_id == link.id);
+        (own, rest) = rest.split_at(of_link.count());
         let starts = turns(context, own, unfolded, doc);
         if own.is_empty() {
             doc.text(Tone::Dim, "No messages.");
@@ -202,45 +173,32 @@ pub fn page(
         .or(last.started_at);
     page.live = last.ended_at.is_none()
         && spoke.is_some_and(|at| context.clock.now.since(at) < crate::model::time::HOUR);
-    links.offer(
-        KeyAction::Fold,
-        if unfolded { "fold" } else { "unfold" },
-        Response::Go(ask.place.clone().into()),
-    );
+    links.advertise(KeyAction::Fold, if unfolded { "fold" } else { "unfold" });
     let bindings = context
         .reader
         .store(&session.store)
         .map_or(&[][..], |store| &store.routing().bindings);
-    let bound = || {
-        bindings
-            .iter()
-            .find(|binding| binding.session_id.as_ref() == Some(&first.id))?
-            .job_id
-            .clone()
-    };
+    let own = bindings
+        .iter()
+        .find(|it| it.session_id.as_ref() == Some(&first.id));
+    let bound = || own?.job_id.clone();
     if let Some(job) = job_of(&first.id)
         .or_else(bound)
         .map(|id| JobRef::new(&first.profile, &id))
     {
         let fire = find_fire(context, &job, &first.id);
-        links.go(KeyAction::Fire, "fire", fire.as_ref().map(place_of_fire));
-        links.go(KeyAction::Session, "", Some(ask.place.clone()));
+        links.follow(fire.as_ref().map(place_of_fire));
+        links.go(KeyAction::Session, "", ask.place.clone());
         if let Some(fire) = &fire {
             ways_to_parts(fire, links);
         }
         ways_to_job(context, &job, links);
     }
-    links.go(
-        KeyAction::Binding,
-        "binding",
-        Some(Place::Bindings.filtered(&*last.id)),
-    );
+    links.follow(Place::Bindings.filtered(&*last.id));
     let chat = bindings
         .iter()
         .find(|binding| binding.session_key.is_some() && binding.session_key == last.session_key);
-    links.go(
-        KeyAction::Obligations,
-        "obligations",
+    links.follow(
         chat.and_then(|chat| chat.chat_id.as_ref())
             .map(|chat| Place::Obligations.filtered(chat)),
     );

@@ -1,18 +1,10 @@
 //! Keys while browsing: moving, following links and staging.
 
-use std::sync::Arc;
-
-use crossterm::event::{Event, KeyEvent};
-
-use crate::plan::row::Step;
-use crate::text::tone::Tone;
-use crate::tui::editors::{JobForm, NoteEditor};
-use crate::tui::keymap::KeyAction;
-use crate::tui::model::{Effect, Mode, Staging, View};
-use crate::tui::page::{Found, Response};
-use crate::tui::place::{Destination, Place, Sort};
-use crate::tui::update::{Update, is_control};
-use crate::tui::view::layout::Layout;
+use super::is_control;
+use super::*;
+use crate::plan::Step;
+use crate::tui::model::View;
+use crate::tui::{Destination, JobForm, NoteEditor, Response, Sort};
 
 const LONGEST_TRAIL: usize = 50;
 
@@ -122,18 +114,8 @@ impl Update<'_> {
             }
             KeyAction::Sort | KeyAction::Reverse => self.next_sort(action),
             KeyAction::Agenda => self.go(Place::Agenda.into()),
-            KeyAction::Palette => {
-                self.model.mode = Mode::Palette {
-                    typed: String::new(),
-                    choice: 0,
-                }
-            }
-            KeyAction::Search => {
-                self.model.mode = Mode::Palette {
-                    typed: "search ".into(),
-                    choice: 0,
-                }
-            }
+            KeyAction::Palette => self.model.mode = Mode::palette(""),
+            KeyAction::Search => self.model.mode = Mode::palette("search "),
             KeyAction::Reveal => {
                 self.share(|shared| shared.reveal = !shared.reveal);
                 let said = if self.model.shared.reveal {
@@ -165,13 +147,9 @@ impl Update<'_> {
             view.following = page.live && view.scroll == end;
             return;
         };
-        let to = moved(
-            action,
-            view.selected,
-            table.total.saturating_sub(1),
-            usize::from(layout.list.height).saturating_sub(1),
-        )
-        .unwrap_or(0);
+        let rows = usize::from(layout.list.height).saturating_sub(1);
+        let last = table.total.saturating_sub(1);
+        let to = moved(action, view.selected, last, rows).unwrap_or(0);
         if to != view.selected {
             view.selected = to;
             view.key = table.row(to).map(|row| row.key);
@@ -185,16 +163,12 @@ impl Update<'_> {
         let view = &mut self.model.view;
         let Some(page) = &view.page else { return };
         let at_end = view.scroll + height >= page.text.len();
+        let mut hits = page.hits.iter();
         let next = if forward {
-            page.hits
-                .iter()
-                .find(|hit| **hit > view.scroll && !at_end)
+            hits.find(|hit| **hit > view.scroll && !at_end)
                 .or(page.hits.first())
         } else {
-            page.hits
-                .iter()
-                .rfind(|hit| **hit < view.scroll)
-                .or(page.hits.last())
+            hits.rfind(|hit| **hit < view.scroll).or(page.hits.last())
         };
         if let Some(hit) = next {
             view.scroll = *hit;
@@ -203,13 +177,8 @@ impl Update<'_> {
     }
 
     fn copy(&mut self, action: KeyAction) {
-        match self
-            .model
-            .view
-            .page
-            .as_ref()
-            .and_then(|page| page.copy.first())
-        {
+        let page = self.model.view.page.as_ref();
+        match page.and_then(|page| page.copy.first()) {
             None => self.model.say(Tone::Dim, "There is nothing to copy here."),
             Some((_, value)) if action == KeyAction::Copy => {
                 self.effects.push(Effect::Copy(value.clone()))
@@ -290,12 +259,7 @@ impl Update<'_> {
         let view = &self.model.view;
         let keymap = &self.model.config.keymap;
         let Some(page) = &view.page else { return };
-        let Some(response) = page
-            .offers
-            .iter()
-            .find(|offer| offer.action == action)
-            .map(|offer| offer.response.clone())
-        else {
+        let Some(offer) = page.offers.iter().find(|offer| offer.action == action) else {
             let said = format!(
                 "{} does nothing here; {} lists the keys.",
                 keymap.label(action),
@@ -303,8 +267,11 @@ impl Update<'_> {
             );
             return self.model.say(Tone::Dim, said);
         };
+        let response = offer.response.clone();
+        if response.writes() && self.refuse_if_read_only() {
+            return;
+        }
         match response {
-            _ if response.writes() && self.refuse_if_read_only() => {}
             Response::Go(to) => self.go(to),
             Response::Look(lens, row) => {
                 let view = &mut self.model.view;
@@ -327,10 +294,7 @@ impl Update<'_> {
             }
             Response::Move(jobs) => {
                 self.model.moving = jobs;
-                self.model.mode = Mode::Palette {
-                    typed: String::new(),
-                    choice: 0,
-                };
+                self.model.mode = Mode::palette("");
             }
             Response::Stage(changes) => {
                 self.unmark();
@@ -351,18 +315,12 @@ impl Update<'_> {
                 self.plan(None);
             }
             Response::EditNote(note) => {
-                self.model.mode = Mode::Note(Box::new(NoteEditor::open(
-                    *note,
-                    &self.model.drafts,
-                    &self.model.redactor,
-                )))
+                let editor = NoteEditor::open(*note, &self.model.drafts, &self.model.redactor);
+                self.model.mode = Mode::Note(Box::new(editor));
             }
             Response::EditJob(job) => {
-                self.model.mode = Mode::Form(Box::new(JobForm::open(
-                    *job,
-                    &self.model.drafts,
-                    &self.model.redactor,
-                )));
+                let form = JobForm::open(*job, &self.model.drafts, &self.model.redactor);
+                self.model.mode = Mode::Form(Box::new(form));
                 self.ask();
             }
             Response::OpenHost(host) => self.effects.push(Effect::OpenHost(host)),
@@ -390,7 +348,7 @@ impl Update<'_> {
     /// Goes through the columns that hold anything, and then back to the list's own order.
     fn next_sort(&mut self, action: KeyAction) {
         let view = &self.model.view;
-        let Some(table) = view.page.as_ref().and_then(|page| page.table.as_ref()) else {
+        let Some(table) = view.table() else {
             return;
         };
         let mut later = view.sort.map_or(0, |sort| sort.column + 1)..table.columns.len();

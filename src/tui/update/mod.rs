@@ -5,20 +5,23 @@ mod editing;
 mod prompts;
 mod review;
 
+// The keys of each mode take these with `use super::*`.
 use std::sync::Arc;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 
+use super::keymap::is_control;
+use super::model::{Planned, Staged};
+use super::view::layout::Layout;
+use super::{
+    Ask, Effect, Found, KeyAction, Mode, Model, Msg, News, Page, Place, Shared, Stage, Staging,
+    Task,
+};
 use crate::engine::{Event as Progress, Report};
 use crate::lists::jobs::job_key;
-use crate::model::ids::JobRef;
-use crate::plan::row::{Outcome, Row};
-use crate::plan::write::Write;
+use crate::model::JobRef;
+use crate::plan::{Outcome, Row, Write};
 use crate::text::tone::Tone;
-use crate::tui::model::{Effect, Mode, Model, Msg, Planned, Stage, Staged, Staging, Task};
-use crate::tui::page::{Ask, Found, News, Page, Shared};
-use crate::tui::place::Place;
-use crate::tui::view::layout::Layout;
 
 struct Update<'a> {
     model: &'a mut Model,
@@ -61,10 +64,6 @@ pub fn update(model: &mut Model, message: Msg) -> Vec<Effect> {
     update.effects
 }
 
-fn is_control(key: KeyEvent, letter: char) -> bool {
-    key.code == KeyCode::Char(letter) && key.modifiers.contains(KeyModifiers::CONTROL)
-}
-
 fn cancels(key: KeyEvent) -> bool {
     key.code == KeyCode::Esc || is_control(key, 'c')
 }
@@ -96,17 +95,12 @@ impl Update<'_> {
                 self.stop()
             }
             Msg::Input(Event::Mouse(mouse)) => {
-                let arrow = [
-                    (MouseEventKind::ScrollDown, KeyCode::Down),
-                    (MouseEventKind::ScrollUp, KeyCode::Up),
-                ]
-                .into_iter()
-                .find(|(kind, _)| *kind == mouse.kind);
-                self.model.waiting.extend(
-                    arrow
-                        .into_iter()
-                        .flat_map(|(_, code)| vec![Event::Key(code.into()); 3]),
-                );
+                let arrow = match mouse.kind {
+                    MouseEventKind::ScrollDown => KeyCode::Down,
+                    MouseEventKind::ScrollUp => KeyCode::Up,
+                    _ => return,
+                };
+                self.model.waiting.extend(vec![Event::Key(arrow.into()); 3]);
             }
             Msg::Input(event) => self.model.waiting.push_back(event),
             Msg::Page(page) if page.ticket == self.model.ticket => self.show(*page),
@@ -114,11 +108,8 @@ impl Update<'_> {
             Msg::Replan => self.model.plan_is_stale = true,
             Msg::Planned(planned) => self.planned(*planned),
             Msg::Progress(event) => {
-                if let (
-                    Mode::Review(review),
-                    Progress::Working { row, .. } | Progress::Finished { row, .. },
-                ) = (&mut self.model.mode, &event)
-                {
+                let (Progress::Working { row, .. } | Progress::Finished { row, .. }) = &event;
+                if let Mode::Review(review) = &mut self.model.mode {
                     review.progress.insert(row.clone(), event);
                 }
             }
@@ -126,12 +117,8 @@ impl Update<'_> {
                 if let Ok(report) = &result {
                     self.select_new_job(report);
                 }
-                self.share(|shared| {
-                    shared.outcomes = result
-                        .as_ref()
-                        .map(|report| report.outcomes.clone())
-                        .unwrap_or_default()
-                });
+                let outcomes = result.as_ref().map(|report| report.outcomes.clone());
+                self.share(|shared| shared.outcomes = outcomes.unwrap_or_default());
                 if let Mode::Review(review) = &mut self.model.mode {
                     review.stage = Stage::Done(result);
                     review.scroll = 0;
@@ -187,12 +174,8 @@ impl Update<'_> {
                 _ => None,
             }
         };
-        if let Some(job) = review
-            .plan
-            .rows
-            .iter()
-            .find_map(made)
-            .filter(|_| view.place == Place::Jobs)
+        if view.place == Place::Jobs
+            && let Some(job) = review.plan.rows.iter().find_map(made)
         {
             view.key = Some(job_key(&job));
             view.problems_only = false;
@@ -323,11 +306,8 @@ impl Update<'_> {
             view.scroll = page.start.unwrap_or(0);
             view.following = page.live && page.start.is_none();
         }
-        if let Some(hit) = page
-            .hits
-            .iter()
-            .find(|hit| **hit >= view.scroll)
-            .or(page.hits.first())
+        let next = page.hits.iter().find(|hit| **hit >= view.scroll);
+        if let Some(hit) = next.or(page.hits.first())
             && std::mem::take(&mut view.seeking)
         {
             view.scroll = *hit;

@@ -1,16 +1,13 @@
 //! Keys in the filter, the palette, the help screen and the copy menu.
 
-use crossterm::event::{Event, KeyCode, KeyEvent};
-
-use crate::plan::change::Change;
-use crate::text::tone::Tone;
+use super::browse::moved;
+use super::typed;
+use super::*;
+use crate::model::JobRef;
+use crate::plan::Change;
+use crate::tui::Sort;
 use crate::tui::editors::type_at_end;
-use crate::tui::keymap::KeyAction;
-use crate::tui::model::{Effect, Mode, Staging};
 use crate::tui::palette::palette_choices;
-use crate::tui::place::{Place, Sort};
-use crate::tui::update::browse::moved;
-use crate::tui::update::{Update, typed};
 use crate::tui::view::help;
 
 impl Update<'_> {
@@ -19,7 +16,7 @@ impl Update<'_> {
             .as_key_event()
             .unwrap_or(KeyEvent::from(KeyCode::Null));
         let action = self.model.config.keymap.action(key);
-        let cancels = crate::tui::update::cancels(key);
+        let cancels = super::cancels(key);
         let arrow = if typed(key).is_none() { action } else { None };
         let mut mode = std::mem::replace(&mut self.model.mode, Mode::Browse);
         let stays = match &mut mode {
@@ -51,35 +48,24 @@ impl Update<'_> {
             }
             Mode::Palette { typed, choice } => {
                 let last = palette_choices(self.model, typed).len().saturating_sub(1);
+                let to = arrow.and_then(|action| moved(action, *choice, last, 5));
                 *choice = if type_at_end(typed, event) {
                     0
                 } else {
-                    arrow
-                        .and_then(|action| moved(action, *choice, last, 5))
-                        .unwrap_or(*choice)
+                    to.unwrap_or(*choice)
                 };
                 true
             }
             Mode::Help { scroll } => {
                 let page = usize::from(self.model.size.1).saturating_sub(3);
-                let to = action.and_then(|action| {
-                    moved(
-                        action,
-                        *scroll,
-                        help::lines(self.model).len().saturating_sub(page),
-                        page,
-                    )
-                });
+                let last = help::lines(self.model).len().saturating_sub(page);
+                let to = action.and_then(|action| moved(action, *scroll, last, page));
                 *scroll = to.unwrap_or(0);
                 to.is_some()
             }
             Mode::CopyField { choice } => {
-                let fields = self
-                    .model
-                    .view
-                    .page
-                    .as_ref()
-                    .map_or(&[][..], |page| &page.copy);
+                let page = self.model.view.page.as_ref();
+                let fields = page.map_or(&[][..], |page| &page.copy);
                 let by_number = typed(key)
                     .and_then(|digit| digit.to_digit(10)?.checked_sub(1))
                     .map(|at| at as usize);
@@ -109,21 +95,10 @@ impl Update<'_> {
         {
             ("quit", _) => self.stop(),
             ("help", _) => self.model.mode = Mode::Help { scroll: 0 },
-            ("search", "" | "TEXT") => {
-                self.model.mode = Mode::Palette {
-                    typed: "search ".into(),
-                    choice: 0,
-                }
-            }
+            ("search", "" | "TEXT") => self.model.mode = Mode::palette("search "),
             ("search", text) => self.search(text),
             ("sort", title) => {
-                let mut columns = self
-                    .model
-                    .view
-                    .page
-                    .iter()
-                    .flat_map(|page| &page.table)
-                    .flat_map(|table| &table.columns);
+                let mut columns = self.model.view.columns().iter();
                 let column =
                     columns.position(|column| column.extent.title.eq_ignore_ascii_case(title));
                 self.sort(column.map(|column| Sort {
@@ -132,36 +107,22 @@ impl Update<'_> {
                 }));
             }
             ("move-to", profile) => {
-                let moves = self
-                    .model
-                    .moving
-                    .iter()
-                    .map(|job| Change::Move {
-                        job: job.clone(),
-                        to: profile.into(),
-                    })
-                    .collect();
+                let to_profile = |job: &JobRef| Change::Move {
+                    job: job.clone(),
+                    to: profile.into(),
+                };
+                let moves = self.model.moving.iter().map(to_profile).collect();
                 self.unmark();
                 self.plan(Some(Staging::Add(moves)));
             }
             ("profile", name) => {
                 self.model.marks = Default::default();
                 self.share(|shared| shared.scope = (name != "all").then(|| name.into()));
-                self.jump(
-                    self.model
-                        .trail
-                        .first()
-                        .unwrap_or(&self.model.view)
-                        .place
-                        .clone(),
-                );
+                self.jump(self.model.first_place().clone());
             }
             (view, _) => {
-                for (_, place) in Place::TABS
-                    .into_iter()
-                    .chain(Place::OTHERS)
-                    .filter(|(name, _)| name.eq_ignore_ascii_case(view))
-                {
+                let named = Place::named().find(|(name, _)| name.eq_ignore_ascii_case(view));
+                if let Some((_, place)) = named {
                     self.jump(place);
                 }
             }

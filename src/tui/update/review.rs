@@ -1,17 +1,12 @@
 //! Keys while a plan is reviewed and applied. This is the only place where the interface gives consent.
 
-use std::sync::Arc;
-
-use crossterm::event::{KeyCode, KeyEvent};
-
+use super::browse::moved;
+use super::typed;
+use super::*;
 use crate::engine::Request;
 use crate::plan::{Consent, Plan};
-use crate::text::tone::Tone;
 use crate::tui::editors::type_at_end;
-use crate::tui::keymap::KeyAction;
-use crate::tui::model::{Effect, Mode, Review, Stage, Task};
-use crate::tui::update::browse::moved;
-use crate::tui::update::{Update, typed};
+use crate::tui::model::Review;
 use crate::tui::view::review;
 
 impl Update<'_> {
@@ -69,7 +64,7 @@ impl Update<'_> {
             review.scroll = to;
             return;
         }
-        let cancels = crate::tui::update::cancels(key);
+        let cancels = super::cancels(key);
         let consent = match &review.stage {
             Stage::Applying if cancels => {
                 self.effects.push(Effect::StopApply);
@@ -80,9 +75,7 @@ impl Update<'_> {
                 self.model.mode = Mode::Browse;
                 // Any other key goes on to do what it does.
                 if !cancels && key.code != KeyCode::Enter {
-                    self.model
-                        .waiting
-                        .push_front(crossterm::event::Event::Key(key));
+                    self.model.waiting.push_front(Event::Key(key));
                 }
                 return;
             }
@@ -102,7 +95,7 @@ impl Update<'_> {
             }
             Stage::Asking if key.code == KeyCode::Enter => Some(Consent::Typed(&review.typed)),
             Stage::Asking => {
-                type_at_end(&mut review.typed, &crossterm::event::Event::Key(key));
+                type_at_end(&mut review.typed, &Event::Key(key));
                 None
             }
         };

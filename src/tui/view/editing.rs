@@ -1,20 +1,15 @@
 //! The note editor and the job form.
 
-use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
 use ratatui_textarea::TextArea;
 
-use crate::model::fields::Field;
+use super::layout::{take_bottom, take_top};
+use super::*;
 use crate::model::note::{JOB_BYTES, VALUE_BYTES};
-use crate::model::schedule::Schedule;
-use crate::model::time::{Clock, Time};
+use crate::model::{Clock, Field, Schedule, Time};
 use crate::text::Editable;
-use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::editors::{self, FORM, JobForm, NoteEditor};
-use crate::tui::model::Model;
-use crate::tui::view::canvas::Canvas;
-use crate::tui::view::layout::{take_bottom, take_top};
+use crate::tui::editors::{self, FORM};
+use crate::tui::{Doc, JobForm, NoteEditor};
 
 const LABELS: u16 = 14;
 
@@ -27,15 +22,12 @@ fn field(
     text: &TextArea<'_>,
     focused: bool,
 ) {
-    canvas.line(
-        area,
-        0,
-        &vec![if focused {
-            model.piece(Tone::Accent, format!("> {label}"))
-        } else {
-            model.piece(Tone::Dim, format!("  {label}"))
-        }],
-    );
+    let label = if focused {
+        model.piece(Tone::Accent, format!("> {label}"))
+    } else {
+        model.piece(Tone::Dim, format!("  {label}"))
+    };
+    canvas.label(area, label);
     let value = Rect {
         x: area.x.saturating_add(LABELS),
         ..area
@@ -45,25 +37,19 @@ fn field(
     if focused && !value.is_empty() {
         text.render(value, canvas.buffer);
     } else {
-        let mut doc = Doc::new(value.width.into(), &model.redactor);
+        let mut doc = model.doc(value.width);
         doc.text(Tone::Plain, &editors::text(text));
         canvas.lines(value, &doc.lines, 0);
     }
     if text.is_empty() {
-        canvas.line(
-            Rect {
-                x: value.x.saturating_add(focused.into()),
-                ..value
-            }
-            .intersection(value),
-            0,
-            &vec![model.piece(Tone::Dim, hint)],
-        );
+        let x = value.x.saturating_add(focused.into());
+        let after_cursor = Rect { x, ..value }.intersection(value);
+        canvas.label(after_cursor, model.piece(Tone::Dim, hint));
     }
 }
 
 fn title(canvas: &mut Canvas<'_>, model: &Model, area: &mut Rect, title: &str) {
-    let mut doc = Doc::new(area.width.into(), &model.redactor);
+    let mut doc = model.doc(area.width);
     doc.rule(title);
     canvas.lines(take_top(area, 1), &doc.lines, 0);
 }
@@ -76,15 +62,11 @@ fn notices(
     draft_of: Option<Time>,
     has_masks: bool,
 ) {
-    let mut doc = Doc::new(area.width.into(), &model.redactor);
+    let mut doc = model.doc(area.width);
     if let Some(typed_at) = draft_of {
-        doc.text(
-            Tone::Warn,
-            &format!(
-                "This is your unsaved draft from {}. esc twice discards it.",
-                model.clock.relative(typed_at)
-            ),
-        );
+        let ago = model.clock.relative(typed_at);
+        let text = format!("This is your unsaved draft from {ago}. esc twice discards it.");
+        doc.text(Tone::Warn, &text);
     }
     if has_masks {
         doc.text(
@@ -97,21 +79,9 @@ fn notices(
 
 pub fn note(canvas: &mut Canvas<'_>, model: &Model, editor: &NoteEditor, mut area: Rect) {
     let subject = &editor.note;
-    title(
-        canvas,
-        model,
-        &mut area,
-        &format!(
-            "{} of {}/{}",
-            if subject.key.is_some() {
-                "Edit a note"
-            } else {
-                "Add a note"
-            },
-            subject.job.profile,
-            subject.job_name
-        ),
-    );
+    let verb = if subject.key.is_some() { "Edit" } else { "Add" };
+    let job = format!("{}/{}", subject.job.profile, subject.job_name);
+    title(canvas, model, &mut area, &format!("{verb} a note of {job}"));
     notices(
         canvas,
         model,
@@ -127,13 +97,12 @@ pub fn note(canvas: &mut Canvas<'_>, model: &Model, editor: &NoteEditor, mut are
         Tone::Dim
     };
     let over = if tone == Tone::Bad { "  TOO LONG" } else { "" };
-    canvas.line(
+    canvas.label(
         take_bottom(&mut area, 1),
-        0,
-        &vec![model.piece(
+        model.piece(
             tone,
             format!("{bytes} of {VALUE_BYTES} bytes; the notepad {total} of {JOB_BYTES}{over}"),
-        )],
+        ),
     );
     field(
         canvas,
@@ -172,7 +141,7 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
         form.draft_of,
         subject.initial.values().any(Editable::hides_anything),
     );
-    let mut preview = Doc::new(area.width.into(), &model.redactor);
+    let mut preview = model.doc(area.width);
     if form.choices().is_empty() {
         next_runs(&mut preview, form, model.clock.now);
     } else {
@@ -191,22 +160,10 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
     let first = (form.focus + 1).saturating_sub(fields_in_view);
     for (at, ((kind, label, hint), text)) in FORM.iter().zip(&form.areas).enumerate().skip(first) {
         let differs = !subject.several.is_empty() && !subject.initial.contains_key(kind);
-        let rows = take_top(
-            &mut area,
-            if *kind == Field::Prompt {
-                prompt_rows
-            } else {
-                1
-            },
-        );
-        field(
-            canvas,
-            model,
-            rows,
-            (label, if differs { "(they differ)" } else { hint }),
-            text,
-            at == form.focus,
-        );
+        let is_prompt = *kind == Field::Prompt;
+        let rows = take_top(&mut area, if is_prompt { prompt_rows } else { 1 });
+        let hint = if differs { "(they differ)" } else { hint };
+        field(canvas, model, rows, (label, hint), text, at == form.focus);
     }
 }
 
@@ -224,19 +181,17 @@ fn next_runs(preview: &mut Doc<'_>, form: &JobForm, now: Time) {
         Ok(schedule) => schedule,
         Err(why) => return preview.text(Tone::Warn, &why.to_string()),
     };
-    let stored = form
-        .job
-        .next_run
-        .filter(|_| !form.changed().contains_key(&Field::Schedule));
+    let is_rescheduled = form.changed().contains_key(&Field::Schedule);
+    let stored = if is_rescheduled {
+        None
+    } else {
+        form.job.next_run
+    };
     let later = schedule.runs_after(stored.unwrap_or(now).max(now), &clock.zone);
     let runs: Vec<_> = stored.into_iter().chain(later).take(3).collect();
     preview.text(Tone::Good, &schedule.in_words());
-    preview.text(
-        Tone::Plain,
-        &if runs.is_empty() {
-            "none: that time has passed".into()
-        } else {
-            clock.series(&runs)
-        },
-    );
+    match runs[..] {
+        [] => preview.text(Tone::Plain, "none: that time has passed"),
+        _ => preview.text(Tone::Plain, &clock.series(&runs)),
+    }
 }

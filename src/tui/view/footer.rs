@@ -1,16 +1,11 @@
 //! The footer: the keys that work here, or what is being typed.
 
-use ratatui::layout::Rect;
+use itertools::Itertools;
 
-use crate::text::Shown;
-use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
-use crate::tui::keymap::KeyAction;
-use crate::tui::model::{Mode, Model, Stage};
-use crate::tui::page::{Response, Table};
-use crate::tui::place::Place;
-use crate::tui::view::canvas::{Canvas, line_width, piece};
-use crate::tui::view::layout::Layout;
+use super::canvas::line_width;
+use super::layout::Layout;
+use super::*;
+use crate::tui::{KeyAction, Response, Stage, Table};
 
 fn hints(model: &Model, pairs: impl IntoIterator<Item = (String, &'static str)>) -> Vec<Line> {
     let hint = |(key, hint)| {
@@ -39,45 +34,28 @@ fn browse_hints(model: &Model, area: Rect, kept: usize) -> Vec<Line> {
             plan.work()
                 .any(|row| row.change().is_some() || view.place == Place::Plan)
         });
+    let has_hits = page.clone().any(|page| !page.hits.is_empty());
     let first = [
         (pending, KeyAction::Apply, "apply"),
-        (
-            page.clone().any(|page| !page.hits.is_empty()),
-            KeyAction::NextHit,
-            "next match",
-        ),
+        (has_hits, KeyAction::NextHit, "next match"),
     ];
     let is_roomy = area.width >= 100;
+    let is_text = view.place.is_text();
+    let can_copy = page.clone().any(|page| !page.copy.is_empty());
     let last = [
-        (!view.place.is_text(), KeyAction::Sort, "sort"),
-        (
-            true,
-            KeyAction::Filter,
-            if view.place.is_text() {
-                "search"
-            } else {
-                "filter"
-            },
-        ),
-        (
-            is_roomy && page.clone().any(|page| !page.copy.is_empty()),
-            KeyAction::Copy,
-            "copy",
-        ),
+        (!is_text, KeyAction::Sort, "sort"),
+        (is_text, KeyAction::Filter, "search"),
+        (!is_text, KeyAction::Filter, "filter"),
+        (is_roomy && can_copy, KeyAction::Copy, "copy"),
         (is_roomy && !model.trail.is_empty(), KeyAction::Back, "back"),
         (true, KeyAction::Help, "help"),
         (true, KeyAction::Quit, "quit"),
     ];
     let wanted =
         |(shown, action, hint): (bool, KeyAction, &'static str)| shown.then_some((action, hint));
-    let own = hints(
-        model,
-        first
-            .into_iter()
-            .filter_map(wanted)
-            .chain(offered.map(|offer| (offer.action, offer.hint)))
-            .map(label),
-    );
+    let offered = offered.map(|offer| (offer.action, offer.hint));
+    let own = first.into_iter().filter_map(wanted).chain(offered);
+    let own = hints(model, own.map(label));
     let always = hints(model, last.into_iter().filter_map(wanted).map(label)).concat();
     let mut own = own.into_iter().peekable();
     let mut lines = Vec::new();
@@ -173,32 +151,22 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
             last
         }
         Mode::Filter => {
-            let tables = model.view.page.iter().flat_map(|page| &page.table);
+            let tables = model.view.table().into_iter();
             let fields: String = tables
                 .flat_map(|table| &table.fields)
                 .map(|name| format!(" {name}:"))
                 .collect();
-            let providers = model
-                .view
-                .page
-                .iter()
-                .flat_map(|page| &page.providers)
-                .map(String::as_str)
-                .collect::<Vec<_>>()
-                .join(", ");
-            let is_on_provider = model
-                .view
-                .filter
-                .rsplit(' ')
-                .next()
-                .is_some_and(|word| word.starts_with("provider:"));
+            let pages = model.view.page.iter();
+            let providers = pages.flat_map(|page| &page.providers).join(", ");
+            let last_word = model.view.filter.rsplit(' ').next();
+            let is_on_provider = last_word.is_some_and(|word| word.starts_with("provider:"));
             let hint = if is_on_provider {
                 format!("in use: {providers}")
             } else {
                 format!("text, or{fields}")
             };
             if !fields.is_empty() && layout.footer.height > 1 {
-                canvas.line(layout.footer, 0, &vec![model.piece(Tone::Dim, hint)]);
+                canvas.label(layout.footer, model.piece(Tone::Dim, hint));
             }
             entry("/", &model.view.filter)
         }
@@ -252,7 +220,7 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
         canvas.line(last_row, 0, &line);
         return canvas.right(last_row, 0, &status);
     };
-    let mut doc = Doc::new(layout.footer.width.into(), &model.redactor);
+    let mut doc = model.doc(layout.footer.width);
     for (tone, text) in flash {
         doc.text(*tone, text);
     }

@@ -1,15 +1,12 @@
 //! The header.
 
-use crate::plan::row::Step;
-use crate::text::tone::Tone;
-use crate::text::{Shown, width};
-use crate::tui::doc::Line;
-use crate::tui::keymap::KeyAction;
-use crate::tui::model::{Mode, Model};
-use crate::tui::place::Place;
-use crate::tui::view::canvas::{Canvas, line_width, piece};
-use crate::tui::view::layout::Layout;
-use crate::tui::view::notes::notes;
+use super::canvas::line_width;
+use super::layout::Layout;
+use super::notes::notes;
+use super::*;
+use crate::plan::Step;
+use crate::text::width;
+use crate::tui::KeyAction;
 
 pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let columns = usize::from(model.size.0);
@@ -75,7 +72,7 @@ fn tabs(model: &Model, columns: usize) -> Line {
     if model.is_fleet() {
         return vec![piece(Tone::Hit, "[Fleet]")];
     }
-    let root = &model.trail.first().unwrap_or(&model.view).place;
+    let root = model.first_place();
     let pending = model.plan().map_or(0, |plan| {
         plan.rows
             .iter()

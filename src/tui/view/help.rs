@@ -1,11 +1,11 @@
 //! The help screen, from the key table.
 
-use crate::text::tone::Tone;
-use crate::text::{Shown, pad};
-use crate::tui::doc::Line;
+use itertools::Itertools;
+
+use super::canvas::line_width;
+use super::*;
+use crate::text::pad;
 use crate::tui::keymap::GROUPS;
-use crate::tui::model::Model;
-use crate::tui::view::canvas::{line_width, piece};
 
 const COLUMN: usize = 40;
 const LEGEND: [(Tone, &str, &str); 9] = [
@@ -28,36 +28,18 @@ pub fn lines(model: &Model) -> Vec<Line> {
         ]
     };
     let keys = GROUPS.iter().map(|(group, bindings)| {
-        let rows = bindings.iter().map(|(action, _, _, does)| {
-            entry(
-                Tone::Accent,
-                &model
-                    .config
-                    .keymap
-                    .spellings(*action)
-                    .collect::<Vec<_>>()
-                    .join(" "),
-                does,
-            )
-        });
+        let keys = |action| model.config.keymap.spellings(action).join(" ");
+        let rows = bindings
+            .iter()
+            .map(|(action, _, _, does)| entry(Tone::Accent, &keys(*action), does));
         (*group, rows.collect::<Vec<_>>())
     });
-    let blocks: Vec<_> = keys
-        .chain([(
-            "Signs",
-            LEGEND
-                .map(|(tone, sign, means)| entry(tone, sign, means))
-                .into(),
-        )])
-        .collect();
+    let signs = LEGEND.map(|(tone, sign, means)| entry(tone, sign, means));
+    let blocks: Vec<_> = keys.chain([("Signs", signs.into())]).collect();
     let mut lines = Vec::new();
     for side_by_side in blocks.chunks((usize::from(model.size.0) / COLUMN).clamp(1, 3)) {
-        for row in 0..side_by_side
-            .iter()
-            .map(|(_, rows)| rows.len() + 2)
-            .max()
-            .unwrap_or(0)
-        {
+        let tallest = side_by_side.iter().map(|(_, rows)| rows.len() + 2).max();
+        for row in 0..tallest.unwrap_or(0) {
             let mut line = Line::new();
             for (column, (title, rows)) in side_by_side.iter().enumerate() {
                 line.push(piece(

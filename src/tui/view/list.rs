@@ -1,30 +1,17 @@
 //! The body of a screen: its banner, its table and its text.
 
-use ratatui::layout::Rect;
-
-use crate::text::Shown;
-use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
-use crate::tui::keymap::KeyAction;
-use crate::tui::model::Model;
-use crate::tui::page::Table;
-use crate::tui::view::canvas::{Canvas, piece};
-use crate::tui::view::layout::Layout;
+use super::layout::Layout;
+use super::*;
+use crate::tui::{KeyAction, Table};
 
 const GUTTER: usize = 2;
 
 pub fn body(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let view = &model.view;
     let Some(page) = &view.page else {
-        return canvas.line(
-            if view.place.is_text() {
-                layout.text
-            } else {
-                layout.list
-            },
-            0,
-            &vec![piece(Tone::Dim, "  Loading…")],
-        );
+        let is_text = view.place.is_text();
+        let area = if is_text { layout.text } else { layout.list };
+        return canvas.label(area, piece(Tone::Dim, "  Loading…"));
     };
     canvas.lines(layout.banner, &page.banner, 0);
     if let Some(table) = &page.table {
@@ -39,17 +26,9 @@ pub fn body(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
         .filter(|more| *more > 0)
     {
         Some(more) if !view.place.is_text() && !view.on_detail => {
-            canvas.right(
-                layout.text,
-                0,
-                &vec![model.piece(
-                    Tone::Accent,
-                    format!(
-                        " {}: {more} more",
-                        model.config.keymap.label(KeyAction::Pane)
-                    ),
-                )],
-            );
+            let key = model.config.keymap.label(KeyAction::Pane);
+            let count = model.piece(Tone::Accent, format!(" {key}: {more} more"));
+            canvas.right(layout.text, 0, &vec![count]);
         }
         _ if layout.more_text.is_empty() => {
             canvas.more(layout.text, page.text.len(), view.scroll, "")
@@ -68,14 +47,12 @@ fn text(canvas: &mut Canvas<'_>, model: &Model, lines: &[Line], layout: &Layout)
     let height = usize::from(layout.text.height);
     canvas.lines(layout.text, lines, view.scroll);
     if lines.len() > height {
-        let divider = vec![piece(
-            if view.on_detail {
-                Tone::Accent
-            } else {
-                Tone::Dim
-            },
-            "│",
-        )];
+        let tone = if view.on_detail {
+            Tone::Accent
+        } else {
+            Tone::Dim
+        };
+        let divider = vec![piece(tone, "│")];
         for row in 0..layout.divider.height.into() {
             canvas.line(layout.divider, row, &divider);
         }
@@ -86,9 +63,9 @@ fn text(canvas: &mut Canvas<'_>, model: &Model, lines: &[Line], layout: &Layout)
 fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect) {
     let view = &model.view;
     if table.total == 0 {
-        let mut doc = Doc::new(area.width.into(), &model.redactor);
+        let mut doc = model.doc(area.width);
         doc.blank();
-        doc.hanging(&[(Tone::Plain, "  ")], &[(table.empty.0, &table.empty.1)]);
+        doc.marked((Tone::Plain, "  "), (table.empty.0, &table.empty.1));
         return canvas.lines(area, &doc.lines, 0);
     }
     // The column that is sorted by is always shown, with room for its arrow.
@@ -102,15 +79,12 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
         *width = (*width).max(column.title.len() + 1);
     }
     let widths = wanted.fitted(&columns, usize::from(area.width).saturating_sub(GUTTER));
-    let slot = |column: usize| {
-        let x = usize::from(area.x) + GUTTER + widths.start_of(column);
-        Rect {
-            x: x.min(u16::MAX.into()) as u16,
-            width: widths.0[column] as u16,
-            ..area
-        }
-        .intersection(area)
+    let part = |start: usize, width: usize| {
+        let x = (usize::from(area.x) + start).min(u16::MAX.into()) as u16;
+        let width = width as u16;
+        Rect { x, width, ..area }.intersection(area)
     };
+    let slot = |column| part(GUTTER + widths.start_of(column), widths.0[column]);
     let slots: Vec<_> = (0..table.columns.len()).map(slot).collect();
     for (at, (column, slot)) in columns.iter().zip(&slots).enumerate() {
         let title = match view.sort {
@@ -120,7 +94,7 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
             ),
             _ => piece(Tone::Dim, column.title),
         };
-        canvas.line(*slot, 0, &vec![title]);
+        canvas.label(*slot, title);
     }
     if let Some(grid) = &table.grid {
         canvas.line(slots[0], 0, &grid.heading);
@@ -130,14 +104,9 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
         let marked = row
             .and_then(|row| row.job.as_ref())
             .is_some_and(|job| model.marks.contains(job));
-        canvas.line(
-            area,
-            line,
-            &vec![
-                piece(Tone::Accent, if index == view.selected { ">" } else { " " }),
-                piece(Tone::Warn, if marked { "*" } else { " " }),
-            ],
-        );
+        let cursor = piece(Tone::Accent, if index == view.selected { ">" } else { " " });
+        let mark = piece(Tone::Warn, if marked { "*" } else { " " });
+        canvas.line(area, line, &vec![cursor, mark]);
         match row {
             Some(row) => {
                 for (cell, slot) in row.cells.iter().zip(&slots) {
@@ -145,40 +114,27 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
                 }
             }
             None => canvas.line(
-                Rect {
-                    x: area.x + GUTTER as u16,
-                    ..area
-                }
-                .intersection(area),
+                part(GUTTER, area.width.into()),
                 line,
                 &vec![piece(Tone::Dim, "…")],
             ),
         }
-        if index == view.selected && !view.on_detail {
-            match &table.grid {
-                None => canvas.select(area, line),
-                Some(grid) => {
-                    let part = |start: usize, width: usize| {
-                        Rect {
-                            x: area.x + start as u16,
-                            width: width as u16,
-                            ..area
-                        }
-                        .intersection(area)
-                    };
-                    canvas.select(part(0, GUTTER + grid.names - 1), line);
-                    if let Some(cursor) = grid.cursor {
-                        canvas.select(part(GUTTER + cursor, 1), line);
-                        let above = part(GUTTER + cursor, 1);
-                        let is_in_a_label = canvas
-                            .buffer
-                            .cell(above.as_position())
-                            .is_some_and(|cell| cell.symbol().contains(char::is_alphanumeric));
-                        if !is_in_a_label {
-                            canvas.line(above, 0, &vec![piece(Tone::Accent, "▼")]);
-                        }
-                    }
-                }
+        if index != view.selected || view.on_detail {
+            continue;
+        }
+        let Some(grid) = &table.grid else {
+            canvas.select(area, line);
+            continue;
+        };
+        canvas.select(part(0, GUTTER + grid.names - 1), line);
+        if let Some(cursor) = grid.cursor {
+            let column = part(GUTTER + cursor, 1);
+            canvas.select(column, line);
+            let top = canvas.buffer.cell(column.as_position());
+            let is_in_a_label =
+                top.is_some_and(|cell| cell.symbol().contains(char::is_alphanumeric));
+            if !is_in_a_label {
+                canvas.label(column, piece(Tone::Accent, "▼"));
             }
         }
     }

@@ -1,27 +1,21 @@
 //! The palette's and the copy menu's choices, above the footer.
 
-use crate::text::tone::Tone;
-use crate::text::{Shown, pad};
-use crate::tui::doc::{Doc, Line};
-use crate::tui::model::{Mode, Model};
+use super::layout::{Layout, take_bottom, take_top};
+use super::*;
+use crate::text::pad;
 use crate::tui::palette::palette_choices;
-use crate::tui::view::canvas::{Canvas, piece};
-use crate::tui::view::layout::{Layout, take_bottom, take_top};
 
 pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let (title, choices, chosen): (_, Vec<Line>, _) = match &model.mode {
-        Mode::Palette { typed, choice } => (
-            if model.moving.is_empty() {
-                "Go to"
-            } else {
-                "Move to which profile?"
-            },
-            palette_choices(model, typed)
-                .iter()
-                .map(|command| vec![model.piece(Tone::Plain, format!("  {command}"))])
-                .collect(),
-            *choice,
-        ),
+        Mode::Palette { typed, choice } => {
+            let title = match model.moving[..] {
+                [] => "Go to",
+                _ => "Move to which profile?",
+            };
+            let line = |command| vec![model.piece(Tone::Plain, format!("  {command}"))];
+            let commands = palette_choices(model, typed);
+            (title, commands.iter().map(line).collect(), *choice)
+        }
         Mode::CopyField { choice } => {
             let fields = model.view.page.iter().flat_map(|page| &page.copy).zip(1..);
             let line = |((label, value), number): (&(&str, Shown), u8)| {
@@ -37,7 +31,7 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     };
     let mut area = take_bottom(&mut layout.dialog.clone(), choices.len().clamp(1, 16) + 1);
     canvas.clear(area);
-    let mut rule = Doc::new(area.width.into(), &model.redactor);
+    let mut rule = model.doc(area.width);
     rule.rule(title);
     canvas.lines(take_top(&mut area, 1), &rule.lines, 0);
     let scroll = (chosen + 1).saturating_sub(area.height.into());

@@ -1,11 +1,7 @@
 //! The lines under the tabs: the home's summary, what the screen lists, why it is read-only, and the breadcrumbs.
 
-use crate::text::Shown;
-use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
-use crate::tui::model::Model;
-use crate::tui::place::Place;
-use crate::tui::view::canvas::{line_width, piece};
+use super::canvas::line_width;
+use super::*;
 
 pub fn has_crumbs(model: &Model) -> bool {
     !model.trail.is_empty()
@@ -13,12 +9,9 @@ pub fn has_crumbs(model: &Model) -> bool {
 }
 
 pub fn notes(model: &Model) -> Vec<Line> {
-    let mut doc = Doc::new(model.size.0.into(), &model.redactor);
+    let mut doc = model.doc(model.size.0);
     if let Some(Err(error)) = &model.door {
-        doc.hanging(
-            &[(Tone::Warn, "read-only: ")],
-            &[(Tone::Dim, &error.sentence())],
-        );
+        doc.marked((Tone::Warn, "read-only: "), (Tone::Dim, &error.sentence()));
     }
     doc.lines.truncate(2);
     let about = vec![piece(Tone::Dim, model.view.place.about())];
@@ -33,13 +26,9 @@ pub fn notes(model: &Model) -> Vec<Line> {
     const LONGEST_SUMMARY: usize = 100;
     let shares_a_line = LONGEST_SUMMARY + line_width(&about) <= doc.width;
     if shares_a_line {
-        summary.push(piece(
-            Tone::Plain,
-            Shown::spaces(
-                doc.width
-                    .saturating_sub(line_width(&summary) + line_width(&about)),
-            ),
-        ));
+        let used = line_width(&summary) + line_width(&about);
+        let gap = Shown::spaces(doc.width.saturating_sub(used));
+        summary.push(piece(Tone::Plain, gap));
         summary.extend(about.clone());
     }
     if !model.is_fleet() && !model.view.place.is_text() && model.size.1 >= 16 {
@@ -71,8 +60,4 @@ pub fn notes(model: &Model) -> Vec<Line> {
         doc.lines.push(crumbs);
     }
     doc.lines
-}
-
-pub fn header_rows(model: &Model) -> usize {
-    2 + notes(model).len()
 }

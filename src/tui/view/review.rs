@@ -1,18 +1,17 @@
 //! A plan shown for consent, and then its progress and outcomes.
 
-use ratatui::layout::Rect;
+use itertools::{Itertools, chain};
 
+use super::layout::{Layout, take_bottom};
+use super::*;
 use crate::engine::Event;
 use crate::lists::plan_rows::row_tone;
-use crate::plan::row::{Action, Origin, Outcome, Row, Step};
+use crate::plan::{Action, Origin, Outcome, Row, Step};
 use crate::text::table::Widths;
-use crate::text::tone::Tone;
-use crate::text::{Shown, pad, plural, size};
-use crate::tui::doc::{Doc, Line};
-use crate::tui::model::{Model, Review, Stage};
+use crate::text::{pad, plural, size};
+use crate::tui::model::Review;
 use crate::tui::screens::plan_rows::explain;
-use crate::tui::view::canvas::Canvas;
-use crate::tui::view::layout::{Layout, take_bottom};
+use crate::tui::{Doc, Stage};
 
 pub fn is_shown(row: &Row) -> bool {
     row.included && (row.step != Step::Converged || row.origin != Origin::Declared)
@@ -34,28 +33,19 @@ fn losses(doc: &mut Doc<'_>, model: &Model, review: &Review) {
         return;
     }
     let are_moves = rows.iter().all(|(row, _)| row.action == Action::Moved);
-    doc.text(
-        Tone::Bad,
-        &format!(
-            " {} will be DELETED{}:",
-            plural(rows.len(), "job"),
-            if are_moves {
-                " here, and put into another profile"
-            } else {
-                ""
-            }
-        ),
-    );
+    let jobs = plural(rows.len(), "job");
+    let moved = if are_moves {
+        " here, and put into another profile"
+    } else {
+        ""
+    };
+    doc.text(Tone::Bad, &format!(" {jobs} will be DELETED{moved}:"));
     let cells = rows.iter().map(|(row, loss)| {
-        let last = loss.last_run.map_or(
-            if row.action == Action::Purge {
-                "in Trash"
-            } else {
-                "never"
-            }
-            .into(),
-            |at| model.clock.relative(at),
-        );
+        let last = match loss.last_run {
+            Some(at) => model.clock.relative(at),
+            None if row.action == Action::Purge => "in Trash".into(),
+            None => "never".into(),
+        };
         [
             row.profile.to_string(),
             row.key.clone(),
@@ -69,33 +59,28 @@ fn losses(doc: &mut Doc<'_>, model: &Model, review: &Review) {
     table.extend(cells.map(|row| row.map(|cell| model.redactor.show(cell).inert())));
     let widths = Widths::of_rows(&table);
     for (at, cells) in table.into_iter().enumerate() {
-        doc.prose(
-            &[(Tone::Plain, "   ")],
-            if at == 0 { Tone::Dim } else { Tone::Plain },
-            &widths.line(cells),
-        );
+        let tone = if at == 0 { Tone::Dim } else { Tone::Plain };
+        doc.marked((Tone::Plain, "   "), (tone, &widths.line(cells)));
     }
     for (row, _) in rows.iter().filter(|(row, _)| row.action == Action::Moved) {
         heading(doc, Tone::Accent, "move", row, &row.detail);
     }
     for warning in rows.iter().flat_map(|(row, _)| &row.warnings) {
-        doc.hanging(&[(Tone::Warn, " ! ")], &[(Tone::Plain, warning)]);
+        doc.marked((Tone::Warn, " ! "), (Tone::Plain, warning));
     }
     let erases = rows.iter().any(|(row, _)| row.action == Action::Purge);
-    doc.text(
-        Tone::Plain,
-        if erases {
-            " What is erased from Trash cannot be brought back."
-        } else {
-            " Each job is copied to Trash first. No copy, no delete."
-        },
-    );
+    let assurance = if erases {
+        " What is erased from Trash cannot be brought back."
+    } else {
+        " Each job is copied to Trash first. No copy, no delete."
+    };
+    doc.text(Tone::Plain, assurance);
 }
 
 /// The part that scrolls, and the lines that stay under it.
 fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
-    let mut doc = Doc::new(model.size.0.into(), &model.redactor);
-    let mut foot = Doc::new(model.size.0.into(), &model.redactor);
+    let mut doc = model.doc(model.size.0);
+    let mut foot = model.doc(model.size.0);
     let plan = &review.plan;
     doc.rule(&format!(
         "Apply plan {} to {}",
@@ -109,13 +94,8 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
                 .iter()
                 .filter(|row| is_shown(row) && matches!(row.step, Step::Blocked | Step::Converged)),
         ) {
-            heading(
-                &mut doc,
-                row_tone(row),
-                &row.action.plain(),
-                row,
-                &row.detail,
-            );
+            let word = row.action.plain();
+            heading(&mut doc, row_tone(row), &word, row, &row.detail);
             let redactor = if review.revealed {
                 model.redactor.revealing()
             } else {
@@ -123,26 +103,21 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
             };
             let mut inner = Doc::new(doc.width.saturating_sub(3), &redactor);
             explain(&mut inner, row, &model.clock);
-            doc.lines.extend(
-                inner
-                    .lines
-                    .into_iter()
-                    .map(|line| [vec![(Tone::Plain, "   ".into())], line].concat()),
-            );
+            for mut line in inner.lines {
+                line.insert(0, (Tone::Plain, "   ".into()));
+                doc.lines.push(line);
+            }
         }
         foot.text(Tone::Strong, &format!(" In all: {}.", plan.summary()));
         match plan.consent_phrase() {
             _ if plan.work().next().is_none() => {
                 foot.text(Tone::Warn, " Nothing here can be applied.")
             }
-            Some(phrase) => foot.hanging(
-                &[],
-                &[
-                    (Tone::Bad, &format!(" Type \"{phrase}\" to apply: ")),
-                    (Tone::Plain, &review.typed),
-                    (Tone::Hit, "_"),
-                ],
-            ),
+            Some(phrase) => {
+                let prompt = format!(" Type \"{phrase}\" to apply: ");
+                let typed = (Tone::Plain, &*review.typed);
+                foot.hanging(&[], &[(Tone::Bad, &prompt), typed, (Tone::Hit, "_")])
+            }
             None => foot.text(Tone::Accent, " Apply? [y/n]"),
         }
         return (doc.lines, foot.lines);
@@ -165,50 +140,36 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
                 heading(&mut doc, Tone::Accent, "working", row, doing)
             }
             Some(Event::Finished { outcome, .. }) if outcome.outcome == Outcome::Applied => {
-                heading(
-                    &mut doc,
-                    Tone::Good,
-                    "applied",
-                    row,
-                    outcome.reason.as_ref().unwrap_or(&row.detail),
-                );
+                let detail = outcome.reason.as_ref().unwrap_or(&row.detail);
+                heading(&mut doc, Tone::Good, "applied", row, detail);
             }
-            Some(Event::Finished { outcome, .. }) => heading(
-                &mut doc,
-                Tone::Bad,
-                &outcome.outcome.word(),
-                row,
-                outcome.reason.as_deref().unwrap_or_default(),
-            ),
+            Some(Event::Finished { outcome, .. }) => {
+                let reason = outcome.reason.as_deref().unwrap_or_default();
+                heading(&mut doc, Tone::Bad, &outcome.outcome.word(), row, reason)
+            }
         }
     }
     match &review.stage {
-        Stage::Done(Err(error)) => doc.text(
-            Tone::Bad,
-            &[Some(&error.message), error.hint.as_ref()]
-                .into_iter()
-                .flatten()
-                .cloned()
-                .collect::<Vec<_>>()
-                .join("\n"),
-        ),
+        Stage::Done(Err(error)) => {
+            doc.text(Tone::Bad, &chain([&error.message], &error.hint).join("\n"))
+        }
         Stage::Done(Ok(report)) => {
             let whole = report.count(Outcome::Applied) == report.outcomes.len();
             foot.text(
                 if whole { Tone::Good } else { Tone::Bad },
                 &format!(" Done: {}, as read back.", report.summary()),
             );
-            let blocked: Vec<_> = plan
+            let is_blocked = |row: &&Row| row.included && row.step == Step::Blocked;
+            let blocked = plan
                 .rows
                 .iter()
-                .filter(|row| row.included && row.step == Step::Blocked)
+                .filter(is_blocked)
                 .map(Row::label)
-                .collect();
+                .join(", ");
             if !blocked.is_empty() {
-                foot.clipped(
+                foot.one_line(
                     Tone::Warn,
-                    &format!(" Blocked, and left in Plan: {}", blocked.join(", ")),
-                    (Tone::Plain, ""),
+                    &format!(" Blocked, and left in Plan: {blocked}"),
                 );
             }
             if let Some(error) = &report.stopped {

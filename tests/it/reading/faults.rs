@@ -208,6 +208,7 @@ fn a_ledger_past_the_row_limit_is_refused() {
     check_capped(&sandbox).exits(3).says("limit is 500000");
 }
 
+#[test]
 fn a_session_with_any_row_id_has_its_binding() {
     for row in [-1, 1_i64 << 32] {
         let sandbox = home_with(&[]);

@@ -1,14 +1,8 @@
 //! A row for each host, worst first.
 
 use super::table::{describe_finding, table};
-use crate::lists::{Items, Scene};
-use crate::model::digest::key_of;
 use crate::remote::survey::{Host, HostStatus};
-use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Ask, Links, Page, Response};
-use crate::tui::place::Place;
+use crate::tui::screens::*;
 
 pub fn page(hosts: &[Host], scene: &Scene<'_, ()>, ask: &Ask) -> Page {
     let (table, selected) = table(
@@ -33,7 +27,7 @@ pub fn page(hosts: &[Host], scene: &Scene<'_, ()>, ask: &Ask) -> Page {
         links.offer(KeyAction::Open, "open its Steward", open);
         links.copyable("host", Some(&host.host));
     }
-    links.go(KeyAction::Job, "all jobs", Some(Place::Jobs));
+    links.go(KeyAction::Job, "all jobs", Place::Jobs);
     let page = Page {
         title: "Hosts".into(),
         table: Some(table),

@@ -1,17 +1,12 @@
 //! One table of every host's jobs, those with findings first.
 
 use super::table::{describe_finding, table};
-use crate::lists::facts::labelled;
+use crate::lists::Cell;
 use crate::lists::fleet::{HostedJob, jobs_of};
-use crate::lists::{Cell, Items, Scene};
-use crate::model::digest::key_of;
-use crate::model::time::Clock;
+use crate::model::Clock;
 use crate::remote::survey::{COST_DAYS, Host, missing_jobs};
-use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Ask, Links, Page, Response};
 use crate::tui::screens::listing::cell_line;
+use crate::tui::screens::*;
 
 pub fn page(hosts: &[Host], scene: &Scene<'_, ()>, ask: &Ask) -> Page {
     let items = Items::of(jobs_of(hosts), |it| {
@@ -53,12 +48,12 @@ fn describe(doc: &mut Doc<'_>, it: &HostedJob, clock: &Clock) {
         Some(_) => format!("{} in {COST_DAYS} days", job.cost.words()),
         None => "unknown".into(),
     };
-    doc.facts(&labelled([
+    doc.labelled([
         ("schedule", Some(job.schedule.clone())),
         ("last run", job.last_run_at.map(|at| clock.both(at))),
         ("next run", it.coming_run().map(|at| clock.both(at))),
         ("cost", Some(cost)),
         ("profile", Some(job.profile.clone())),
         ("id", job.id.clone()),
-    ]));
+    ]);
 }

@@ -3,11 +3,9 @@
 use serde_json::Value;
 
 use crate::lists::fleet::finding_tone;
-use crate::lists::{Items, Listed, Scene};
-use crate::text::tone::Tone;
-use crate::tui::doc::Doc;
-use crate::tui::page::{Ask, Table};
+use crate::tui::Table;
 use crate::tui::screens::listing::{Listing, row_of};
+use crate::tui::screens::*;
 
 /// A fleet's lists are short, so each is arranged anew for every page.
 pub fn table<T: Listed<()>>(
@@ -35,9 +33,8 @@ pub fn describe_finding(doc: &mut Doc<'_>, finding: &Value) {
     } else {
         ""
     };
-    doc.prose(
-        &[(finding_tone(finding), &format!("{severity:<8}"))],
-        Tone::Plain,
-        &format!("{profile}: {message}{silenced}"),
+    doc.marked(
+        (finding_tone(finding), &format!("{severity:<8}")),
+        (Tone::Plain, &format!("{profile}: {message}{silenced}")),
     );
 }

@@ -1,35 +1,26 @@
 //! The timeline as a list: a row for each job, and the slot under the cursor as its detail.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::lane::Lane;
+use super::lane::{self, Glyph, Lane, Mark};
+use super::scale::Scale;
+use super::slot::describe;
 use crate::health::board::board;
 use crate::health::finding::Finding;
 use crate::health::summary::Trouble;
 use crate::home::link;
 use crate::lists::jobs::job_key;
-use crate::lists::{Items, Listed, Role};
-use crate::model::ids::JobRef;
-use crate::model::slot::Outage;
-use crate::model::time::Time;
+use crate::model::Outage;
 use crate::query::fires;
 use crate::query::slots::Accounts;
 use crate::text::plural;
-use crate::text::tone::Tone;
-use crate::tui::doc::{Doc, Line};
-use crate::tui::keymap::KeyAction;
-use crate::tui::page::{Grid, Links, Response};
-use crate::tui::place::{Lens, Place};
-use crate::tui::screens::context::{Context, Detail};
+use crate::tui::Lens;
+use crate::tui::page::Grid;
 use crate::tui::screens::jobs;
-use crate::tui::screens::screen::{OpenScreen, Screen};
-use crate::tui::screens::timeline::lane::{self, Glyph, Mark};
-use crate::tui::screens::timeline::scale::Scale;
-use crate::tui::screens::timeline::slot::describe;
-use crate::tui::screens::ways::ways_to_job;
+use crate::tui::screens::*;
 
 const LEGEND: [(Glyph, &str); 8] = [
     (Glyph::Ok, "ok"),
@@ -121,17 +112,13 @@ pub fn list(context: &Context<'_>) -> Box<dyn OpenScreen> {
 impl Timeline {
     fn marks<'a>(&self, context: &Context<'_>, lane: &'a Lane) -> &'a [Mark] {
         let Context { reader, clock, .. } = context;
-        lane.marks
-            .get_or_init(|| match reader.store(&lane.job.profile) {
-                Some(store) => lane::marks(
-                    reader,
-                    &Accounts::of(reader, store, clock.now),
-                    &lane.job,
-                    &self.scale,
-                    clock.now,
-                ),
-                None => Vec::new(),
-            })
+        let Some(store) = reader.store(&lane.job.profile) else {
+            return &[];
+        };
+        lane.marks.get_or_init(|| {
+            let accounts = Accounts::of(reader, store, clock.now);
+            lane::marks(reader, &accounts, &lane.job, &self.scale, clock.now)
+        })
     }
 
     fn offer_moves(
@@ -142,6 +129,7 @@ impl Timeline {
         links: &mut Links,
     ) {
         let lens = context.lens;
+        let look = |lens| Response::Look(lens, None);
         let scale = &self.scale;
         let marks = self.marks(context, lane);
         let at = self
@@ -167,12 +155,8 @@ impl Timeline {
         // Each job's latest miss in turn; `[` and `]` reach the others.
         let is_on_miss = lens.cursor.is_some()
             && selected.is_some_and(|position| marks[position].sign == Glyph::Missed);
-        let in_turn = self
-            .lanes
-            .iter()
-            .cycle()
-            .skip(at + usize::from(is_on_miss))
-            .take(self.lanes.len());
+        let first = at + usize::from(is_on_miss);
+        let in_turn = self.lanes.iter().cycle().skip(first).take(self.lanes.len());
         match in_turn
             .into_iter()
             .find_map(|lane| Some((lane, *lane.misses.last()?)))
@@ -188,26 +172,9 @@ impl Timeline {
                 Response::Explain("No slot was missed in the time shown.".into()),
             ),
         }
-        links.offer(
-            KeyAction::Left,
-            "earlier",
-            Response::Look(
-                earlier
-                    .last()
-                    .map_or(towards(scale.from), |mark| on(mark.at)),
-                None,
-            ),
-        );
-        links.offer(
-            KeyAction::Right,
-            "",
-            Response::Look(
-                later
-                    .first()
-                    .map_or(towards(scale.until), |mark| on(mark.at)),
-                None,
-            ),
-        );
+        let step = |to: Option<&Mark>, edge| look(to.map_or(towards(edge), |mark| on(mark.at)));
+        links.offer(KeyAction::Left, "earlier", step(earlier.last(), scale.from));
+        links.offer(KeyAction::Right, "", step(later.first(), scale.until));
         let zooms = [
             (KeyAction::ZoomOut, "zoom", lens.zoom + 1),
             (KeyAction::ZoomIn, "", lens.zoom.wrapping_sub(1)),
@@ -226,35 +193,21 @@ impl Timeline {
                     .cell(*at)
                     .is_none()
             };
-            links.offer(
-                action,
-                hint,
-                Response::Look(
-                    Lens {
-                        centre: lens.cursor.and(cursor).filter(is_hidden),
-                        ..at_present
-                    },
-                    None,
-                ),
-            );
+            let centre = lens.cursor.and(cursor).filter(is_hidden);
+            let zoomed = Lens {
+                centre,
+                ..at_present
+            };
+            links.offer(action, hint, look(zoomed));
         }
+        let is_trouble = |mark: &&Mark| mark.sign.is_trouble();
         let troubles = [
-            (
-                KeyAction::PreviousHit,
-                earlier.iter().rfind(|mark| mark.sign.is_trouble()),
-            ),
-            (
-                KeyAction::NextHit,
-                later.iter().find(|mark| mark.sign.is_trouble()),
-            ),
+            (KeyAction::PreviousHit, earlier.iter().rfind(is_trouble)),
+            (KeyAction::NextHit, later.iter().find(is_trouble)),
         ];
         for (action, mark) in troubles {
             let none = || Response::Explain("This job has no more trouble on that side.".into());
-            links.offer(
-                action,
-                "",
-                mark.map_or_else(none, |mark| Response::Look(on(mark.at), None)),
-            );
+            links.offer(action, "", mark.map_or_else(none, |mark| look(on(mark.at))));
         }
     }
 }
@@ -271,8 +224,7 @@ impl Screen for Timeline {
         let by_cell = self
             .marks(context, lane)
             .chunk_by(|a, b| self.scale.cell(a.at) == self.scale.cell(b.at));
-        for worst in by_cell.filter_map(|marks| marks.iter().max_by_key(|mark| mark.sign.badness()))
-        {
+        for worst in by_cell.filter_map(|marks| marks.iter().max_by_key(|mark| mark.sign)) {
             signs[self.scale.cell(worst.at).unwrap_or(0)] = worst.sign.look();
         }
         let tone = lane.leading().map_or(Tone::Plain, Finding::tone);
@@ -294,9 +246,7 @@ impl Screen for Timeline {
             cursor,
         });
         self.offer_moves(context, lane, selected, &mut detail.links);
-        detail
-            .links
-            .go(KeyAction::Agenda, "next", Some(Place::Agenda));
+        detail.links.go(KeyAction::Agenda, "next", Place::Agenda);
         match selected {
             Some(position) => describe(context, &lane.job, &marks[position], detail),
             None => {
@@ -326,11 +276,7 @@ impl Screen for Timeline {
                     "Hermes does not go back for a missed run. Trigger the job if it cannot wait.",
                 );
             }
-            detail.links.go(
-                KeyAction::Open,
-                "",
-                Some(Place::Jobs.at_row(job_key(&lane.job))),
-            );
+            detail.links.open("", Place::job(&lane.job));
             ways_to_job(context, &lane.job, &mut detail.links);
             jobs::changes(context, job, &mut detail.links);
         }
@@ -357,19 +303,12 @@ impl Screen for Timeline {
             count => format!("  {} missed in the time shown", plural(count, "slot")),
         };
         if let Some(problem) = context.reader.problems_in(<Arc<Lane>>::STORES).first() {
-            banner.clipped(
-                Tone::Bad,
-                &format!("! cannot read {problem}"),
-                (Tone::Bad, ""),
-            );
+            banner.one_line(Tone::Bad, &format!("! cannot read {problem}"));
         } else if since.is_empty() {
             banner.clipped(Tone::Good, "No job is failing.", (Tone::Bad, &missed));
         } else {
-            banner.clipped(
-                Tone::Bad,
-                &format!("{} failing: {}", failing.len(), since.join(", ")),
-                (Tone::Bad, &missed),
-            );
+            let text = format!("{} failing: {}", failing.len(), since.join(", "));
+            banner.clipped(Tone::Bad, &text, (Tone::Bad, &missed));
         }
         let legend = LEGEND.iter().flat_map(|(sign, means)| {
             let (tone, glyph) = sign.look();

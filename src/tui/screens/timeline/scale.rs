@@ -1,11 +1,10 @@
 //! Maps the time that the timeline shows to the cells of a row, and draws its axis and the scheduler's lane.
 
-use crate::model::slot::Outage;
-use crate::model::time::{Clock, DAY, HOUR, MINUTE, Time, span};
-use crate::text::tone::Tone;
+use crate::model::time::span;
+use crate::model::{Clock, DAY, HOUR, Outage};
 use crate::text::{Redactor, Shown, pad};
-use crate::tui::doc::Line;
-use crate::tui::place::Lens;
+use crate::tui::Lens;
+use crate::tui::screens::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scale {
@@ -132,12 +131,8 @@ impl Scale {
                 .find(|label| label.len() + 2 <= cells.len());
             labels.extend(label.map(|label| (cells, label)));
         }
-        let mut line: Line = vec![(
-            Tone::Dim,
-            Shown::from("scheduler")
-                .truncated(self.names - 1)
-                .padded(self.names),
-        )];
+        let name = Shown::from("scheduler").truncated(self.names - 1);
+        let mut line: Line = vec![(Tone::Dim, name.padded(self.names))];
         let mut cell = 0;
         while cell < self.cells {
             if let Some((cells, label)) = labels.iter().find(|(cells, _)| cells.start == cell) {
