@@ -77,7 +77,7 @@ pub fn without_repeats(error: &str) -> String {
 pub fn is_about_a_gone_model(error: &str) -> bool {
     static GONE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?i-u)model[ -~]{0,100}(not.found|not exist|no longer|not available|deprecated|retired|decommissioned)|(unknown|invalid|no such|not a valid) model",
+            r"(?i-u)model[ -~]{0,100}(not[ _]found|not exist|no longer|not available|deprecated|retired|decommissioned)|(unknown|invalid|no such|not a valid) model",
         )
     });
     error.to_ascii_lowercase().contains("model") && GONE.is_match(error)
