@@ -11,6 +11,7 @@ use serde_json::Value;
 use crate::child;
 use crate::model::{Error, Result};
 use crate::syntax::json::value_or_null;
+use crate::syntax::loose;
 use crate::text::one_line;
 
 /// Where the official image keeps the home.
@@ -63,7 +64,7 @@ impl ContainerEngine {
         ))
     }
 
-    /// The name of a running container that has the folder mounted.
+    /// The name of a running container that has the folder mounted: the gateway's, where a dashboard has it too.
     pub fn mounting(&self, folder: &Path) -> Option<String> {
         let running = self
             .run(&["ps", "--quiet"])
@@ -77,7 +78,16 @@ impl ContainerEngine {
             mounts.0.iter().any(|(host, _)| host == folder)
                 || mounts.to_host(&home_inside(it)).as_deref() == Some(folder)
         };
-        let name = &described.as_array()?.iter().find(has_it)?["Name"];
+        let lacks_gateway = |it: &&Value| {
+            !loose::texts(&it["Args"])
+                .iter()
+                .any(|word| word.split(' ').any(|word| word == "gateway"))
+        };
+        let name = &described
+            .as_array()?
+            .iter()
+            .filter(has_it)
+            .min_by_key(lacks_gateway)?["Name"];
         Some(name.as_str()?.trim_start_matches('/').into())
     }
 }
@@ -178,6 +188,37 @@ impl Container {
             Error::failed(format!("the container {} has no volume at {}", self.name, self.home_inside.display()))
                 .hint("Mount one there, or the home is lost with the container. If the home is another of its mounts, add --home DIR.")
         })
+    }
+
+    /// The source of its home's mount, if that is no path on this host. Docker Desktop gives one in its own machine.
+    pub fn foreign_source(&self) -> Option<PathBuf> {
+        let source = self.mounts.to_host(&self.home_inside)?;
+        matches!(source.try_exists(), Ok(false)).then_some(source)
+    }
+
+    /// Takes a folder of this host for its home, unless the two can be seen to differ.
+    pub fn with_home_at(mut self, folder: &Path) -> Result<Self> {
+        for file in ["config.yaml", "cron/jobs.json"] {
+            let path = self.home_inside.join(file);
+            let inside = self.script(
+                None,
+                r#"cat -- "$1" 2>/dev/null; true"#,
+                &[&path.to_string_lossy()],
+            );
+            let here = std::fs::read(folder.join(file)).unwrap_or_default();
+            if inside.is_ok_and(|inside| inside != String::from_utf8_lossy(&here)) {
+                return Err(Error::usage(format!(
+                    "{} is not the home of the container {}: their {file} differ",
+                    folder.display(),
+                    self.name
+                ))
+                .hint("Name the folder that you mounted into it."));
+            }
+        }
+        self.mounts
+            .0
+            .insert(0, (folder.into(), self.home_inside.clone()));
+        Ok(self)
     }
 
     /// Runs a shell script inside, as the user if one is given. Its arguments are never read as shell.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import importlib
+import itertools
 import json
 import os
 import re
@@ -24,8 +25,20 @@ def load(text: bytes) -> Any:
     return json.loads(json.dumps(yaml_library().safe_load(text.decode("utf-8-sig")), default=str))
 
 
-def put(config: Json, dotted: str, value: Any) -> None:
-    *parents, leaf = dotted.split(".")
+def keys_of(path: str) -> list[Any]:
+    """A path is dotted, or a JSON list in which `{"bare": "12"}` is the key that YAML reads from that text."""
+    if not path.startswith("["):
+        return path.split(".")
+    return [key if isinstance(key, str) else yaml_library().safe_load(key["bare"]) for key in json.loads(path)]
+
+
+def name_of(key: Any) -> str:
+    """A key as `load` gives it."""
+    return str(key) if isinstance(key, str) else json.dumps(key)
+
+
+def put(config: Json, path: str, value: Any) -> None:
+    *parents, leaf = map(name_of, keys_of(path))
     for key in parents:
         if not isinstance(config.get(key), dict):
             if value is None:
@@ -55,7 +68,7 @@ def quoted(value: Any) -> Any:
     if isinstance(value, list):
         return [quoted(item) for item in value]
     if isinstance(value, dict):
-        return {(key if is_plain_word(key) else quoted(key)): quoted(child) for key, child in value.items()}
+        return {quoted_key(key): quoted(child) for key, child in value.items()}
     return value
 
 
@@ -63,20 +76,46 @@ def is_plain_word(text: str) -> bool:
     return text.isidentifier() and isinstance(yaml_library().safe_load(text), str)
 
 
-def remove_key(draft: Path, dotted: str) -> None:
+def set_key(draft: Path, keys: list[Any], value: Any) -> None:
+    """Hermes's writer takes a dotted path. So from the first key that it would misread, it is given the section."""
+    write_key = require("utils", "atomic_roundtrip_yaml_update")
+    yaml = require("ruamel.yaml", "YAML")()
+    yaml.preserve_quotes = True
+    sections = [yaml.load(draft.read_text(encoding="utf-8-sig")) or {}]
+    own_keys = []
+    for key in keys:
+        own = next((other for other in sections[-1] if name_of(other) == name_of(key)), key)
+        own_keys.append(own)
+        inner = sections[-1].get(own)
+        sections.append(inner if isinstance(inner, dict) else {})
+    plain = list(itertools.takewhile(lambda key: isinstance(key, str) and "." not in key, own_keys))
+    if not plain:
+        raise Refused(f"Hermes's writer cannot name the key {keys[0]}; edit it by hand")
+    for depth in reversed(range(len(plain), len(keys))):
+        key = own_keys[depth]
+        sections[depth][key if key in sections[depth] else quoted_key(key)] = value
+        value = sections[depth]
+    write_key(draft, ".".join(plain), value)
+
+
+def quoted_key(key: Any) -> Any:
+    return quoted(key) if isinstance(key, str) and not is_plain_word(key) else key
+
+
+def remove_key(draft: Path, keys: list[Any]) -> None:
     """Hermes has no remover that keeps comments, so the key's own lines are cut out."""
     text = draft.read_text(encoding="utf-8-sig")
     node = require("ruamel.yaml", "YAML")(typ="safe", pure=True).compose(text)
-    for key in dotted.split("."):
+    for key in map(name_of, keys):
         parent = node
         members = node.value if getattr(node, "id", None) == "mapping" else []
         found = [pair for pair in members if pair[0].value == key]
         if not found:
             return
         name, node = found[0]
-    if len(members) == 1 and "." in dotted:
+    if len(members) == 1 and len(keys) > 1:
         # Left behind as null, the section would hide Hermes's defaults for it.
-        remove_key(draft, dotted.rpartition(".")[0])
+        remove_key(draft, keys[:-1])
         return
     if parent.flow_style:
         at = members.index(found[0])
@@ -109,14 +148,13 @@ def read_unchanged(path: Path, expected_digest: str) -> bytes:
 
 
 def write_draft(draft: Path, original: bytes, values: Json) -> None:
-    write_key = require("utils", "atomic_roundtrip_yaml_update")
     draft.write_bytes(original)
     for key, value in values.items():
         if value is not None:
-            write_key(draft, key, quoted(value))
+            set_key(draft, keys_of(key), quoted(value))
     for key, value in values.items():
         if value is None:
-            remove_key(draft, key)
+            remove_key(draft, keys_of(key))
     if load(original) is None and original.strip() not in draft.read_bytes():
         # A file of nothing but comments is lost on a round trip.
         draft.write_bytes(original.rstrip() + b"\n" + draft.read_bytes())
@@ -126,8 +164,9 @@ def config(request: Json) -> None:
     values: Json = request["values"]
     if require("hermes_cli.config", "is_managed")():
         raise Refused("this Hermes is managed; change the setting where it is declared")
+    names = [".".join(map(name_of, keys_of(path))) for path in values]
     is_key_managed = find("hermes_cli.managed_scope", "is_key_managed")
-    if is_key_managed and (pinned := [key for key in values if is_key_managed(key)]):
+    if is_key_managed and (pinned := [name for name in names if is_key_managed(name)]):
         raise Refused(f"{', '.join(pinned)} is managed by the administrator")
 
     path = Path(require("hermes_cli.config", "get_config_path")()).resolve()

@@ -37,7 +37,15 @@ def screen(sent: Json, current: Json) -> None:
 
 def create(request: Json) -> Json:
     arguments = request["arguments"]
+    other_fields = request["other_fields"]
     screen(arguments, {})
+    check_endpoint = find("tools.cronjob_tools", "_validate_cron_base_url")
+    if check_endpoint and (reason := check_endpoint(arguments.get("provider"), other_fields.get("base_url"))):
+        raise Refused(reason)
+    # What Hermes takes at creation goes in then, so that the job is whole from its first write.
+    for key in ("base_url", "origin"):
+        if key in other_fields:
+            arguments[key] = other_fields.pop(key)
     create_job = find("cron.scheduler", "create_job_with_scheduler_registration") or store().create_job
     if request["paused"] and "paused" in inspect.signature(store().create_job).parameters:
         arguments["paused"] = True
@@ -54,6 +62,8 @@ def create(request: Json) -> Json:
             if not isinstance(job, dict):
                 raise
             note = f"saved, but the scheduler was not told: {error}"
+        if other_fields:
+            store().update_job(job["id"], other_fields)
         if request["paused"] and job.get("enabled", True):
             store().pause_job(job["id"])
     return {"id": job["id"], "note": note}

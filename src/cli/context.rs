@@ -1,15 +1,14 @@
 //! What a command on a home works with, and how it ends.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::flags::{Global, OptionalSetup, Window};
-use super::listing::Choice;
+use super::flags::{Global, OptionalSetup};
 use super::opening;
 use super::output::Out;
 use super::picks::Picks;
 use crate::engine::{Engine, Request};
 use crate::home::Reader;
-use crate::lists::{Items, Printed};
+use crate::lists::Printed;
 use crate::model::Result;
 use crate::plan::Trashed;
 
@@ -102,18 +101,6 @@ impl<'a> Context<'a> {
             ));
         }
         self.finish(beside)
-    }
-
-    /// Prints a list under `name`, and ends the command.
-    pub fn list<T: Printed>(
-        &mut self,
-        name: &'static str,
-        choice: &Choice<T>,
-        items: &Items<T>,
-        window: Window,
-    ) -> Result<Exit> {
-        let count = choice.print(name, items, window.limit(), self)?;
-        self.finish_window(count, json!({}))
     }
 
     pub fn reveal(&mut self, reveal: crate::cli::flags::Reveal) {

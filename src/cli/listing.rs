@@ -6,7 +6,8 @@ use clap::Args;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::context::{Context, Count};
+use super::context::{Context, Count, Exit};
+use super::flags::Window;
 use super::output::{Out, encode};
 use super::sorting::{Sorting, column_names};
 use crate::lists::{Column, Items, Listed, Printed, Scene, Selection, ShownOn};
@@ -251,4 +252,18 @@ pub fn table<T: Listed<R>, R: 'static>(
         items.into_iter().map(|item| cells(&item, scene)),
         empty,
     )
+}
+
+impl Context<'_> {
+    /// Prints a list under `name`, and ends the command.
+    pub fn list<T: Printed>(
+        &mut self,
+        name: &'static str,
+        choice: &Choice<T>,
+        items: &Items<T>,
+        window: Window,
+    ) -> Result<Exit> {
+        let count = choice.print(name, items, window.limit(), self)?;
+        self.finish_window(count, serde_json::json!({}))
+    }
 }

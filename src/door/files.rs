@@ -78,10 +78,14 @@ fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
     match order {
         Order::Create {
             arguments,
+            other_fields,
             paused,
             known_namesakes,
         } => {
-            let record = records::create(store, arguments, *paused, now)?;
+            let mut record = records::create(store, arguments, *paused, now)?;
+            for (key, value) in other_fields {
+                record[key] = value.clone();
+            }
             let id = record["id"].as_str().map(Into::into);
             edit_jobs(dir, zone, |jobs| {
                 let is_new_namesake = |(id, other): &(String, &mut Value)| {

@@ -8,8 +8,17 @@ use crate::container::{Container, Sighting};
 use crate::model::{Error, Result};
 
 /// Prints the home's owner, the Python, its checkout if it has one, and what changes when Hermes may have.
+/// A bind mount may show root as the owner of everything. The gateway's user then counts, or else `hermes`.
 const LOCATE: &str = r#"
-stat -L -c %u:%g -- "$1" || exit
+owner=$(stat -L -c %u:%g -- "$1") || exit
+if [ "${owner%:*}" = 0 ]; then
+  while IFS=: read -r name _ uid gid _; do [ "$name" != hermes ] || owner=$uid:$gid; done </etc/passwd
+  record=$(cat -- "$1/gateway.pid" 2>/dev/null)
+  pid=${record#*'"pid": '}
+  pid=${pid%%[!0-9]*}
+  case $(cat "/proc/${pid:-0}/cmdline" 2>/dev/null) in *gateway*) owner=$(stat -c %u:%g "/proc/$pid") ;; esac
+fi
+echo "$owner"
 python=$2
 [ -n "$python" ] || python=$(command -v /opt/hermes/.venv/bin/python || command -v python3) || { echo "it has no Python" >&2; exit 1; }
 echo "$python"

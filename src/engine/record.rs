@@ -13,7 +13,7 @@ use crate::health::sight::Sight;
 use crate::health::verdict::judge;
 use crate::home::io::change::Sign;
 use crate::home::link::LinkedFire;
-use crate::home::link::traces::sealed_settings;
+use crate::home::link::traces::{config_paths, sealed_settings};
 use crate::home::stores::notepad;
 use crate::home::{Changes, Reader, Store, missing};
 use crate::ledger::archive::{FinishedFire, Milestone, Retention, Transaction, VersionKind};
@@ -204,6 +204,7 @@ fn record_versions(transaction: &Transaction<'_>, reader: &Reader, store: &Store
     if let Some(settings) = sealed_settings(store.settings()).map(|values| json!(values))
         && !lacks(&[StoreKind::Config, StoreKind::Env])
     {
+        transaction.see_config_paths(profile, &config_paths(store))?;
         let mut versions = transaction.versions(profile, VersionKind::Settings, redactor)?;
         new += usize::from(
             versions.see(("", ""), &sha256(settings.to_string()), || settings.clone())?,

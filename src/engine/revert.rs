@@ -39,6 +39,14 @@ impl Engine {
                 Ok(Vec::from_iter(undo))
             }
             (Subject::Settings(profile), _) => {
+                let store = reader.store(profile);
+                let mut paths = store.map(traces::config_paths).unwrap_or_default();
+                paths.extend(self.archive.config_paths(profile)?);
+                paths.extend(store.into_iter().flat_map(traces::earlier_config_paths));
+                let path_of = |name: &String| {
+                    let known = paths.iter().find(|path| path.to_string() == *name);
+                    known.map_or(name.clone(), |path| path.to_stored())
+                };
                 let mut values = crate::plan::settings::Sealed::new();
                 for entry in &change.fields {
                     let before = known_before(entry)?;
@@ -49,11 +57,11 @@ impl Engine {
                             entry.0
                         )));
                     }
-                    values.insert(entry.0.clone(), before);
+                    values.insert(path_of(entry.0), before);
                 }
                 let after = |sides: &Sides| sides.after.clone().unwrap_or_default();
                 let fields = change.fields.iter();
-                let seen = fields.map(|(key, it)| (key.clone(), after(it))).collect();
+                let seen = fields.map(|(key, it)| (path_of(key), after(it))).collect();
                 Ok(vec![Change::Configure {
                     profile: profile.clone(),
                     seen,

@@ -119,13 +119,12 @@ impl Code {
             JobsLost | PromptLost => &[Jobs, Outputs, Snapshots],
             ScriptMissing => &[Jobs, Scripts],
             SkillMissing => &[Jobs, Config, Skills],
-            ModelDrift | DeliveryNoTarget | JobDuplicated | TimeSuspect => {
-                &[Jobs, Config, Env, Settings]
-            }
+            JobDuplicated => &[Jobs, Executions, Config, Env, Settings],
+            ModelDrift | DeliveryNoTarget | TimeSuspect => &[Jobs, Config, Env, Settings],
             TokenShared | RouteInert | ProfileLeftover => &[Config, Env, Settings],
             StoreIrregular => &[Jobs, Config],
             BudgetUnchecked => &[Jobs],
-            StorageRisk => &[Jobs, State],
+            StorageRisk => &[Jobs, State, Vitals],
             RecordsMisplaced | NotepadOrphan => &[Jobs, Executions, Notepad],
         }
     }

@@ -98,12 +98,22 @@ impl Home {
 
     /// The home of a container: the one that it names itself, or the given one of its mounts.
     pub fn in_container(
-        container: Container,
+        mut container: Container,
         given: Option<&Path>,
         profile: Option<&str>,
     ) -> Result<Self> {
+        let foreign_source = container.foreign_source();
+        if let Some(source) = &foreign_source
+            && given.is_none()
+        {
+            return Err(Error::failed(format!("the container {} has its home from {}, which is not a path on this host", container.name, source.display()))
+.hint("If it is a folder that you mounted, as with Docker Desktop, add --home DIR. If it is a named volume, run Steward inside the container."));
+        }
         let folder = given.map_or_else(|| container.home(), |given| Ok(given.into()))?;
         let home = Self::discover(Some(&folder), profile, Some(Flavor::Hermes))?;
+        if foreign_source.is_some() && container.mounts.to_inside(&home.root).is_none() {
+            container = container.with_home_at(&home.root)?;
+        }
         if container.mounts.to_inside(&home.root).is_none() {
             return Err(Error::usage(format!(
                 "the container {} does not have {} mounted",

@@ -88,7 +88,7 @@ fn severity(it: &Finding, _: &Scene<'_>) -> Cell {
     let cell = if it.caused_by.is_some() {
         Cell::dim("  follows")
     } else if it.acknowledged {
-        Cell::dim("acknowledged")
+        Cell::dim("silenced")
     } else {
         Cell::new(it.loud_tone(), it.severity.word())
     };

@@ -204,6 +204,38 @@ impl Fields {
     }
 }
 
+/// The members of a job's record that define it but are no [`Field`], such as `base_url` or those of a newer Hermes.
+pub fn other_fields(job: &Job) -> serde_json::Map<String, Value> {
+    const OF_ITS_LIFE: [&str; 13] = [
+        "id",
+        "skill",
+        "schedule_display",
+        "enabled",
+        "state",
+        "created_at",
+        "next_run_at",
+        "monitor_state",
+        "failure_streak",
+        "pending_slot",
+        "unreachable_retry",
+        "latest_execution",
+        "execution_id",
+    ];
+    const STARTS: [&str; 5] = ["_", "last_", "paused_", "quota_hold_", "manual_run_"];
+    const ENDS: [&str; 3] = ["_snapshot", "_claim", "_alerted"];
+    let is_other = |key: &str| {
+        Field::ALL.iter().all(|(_, managed)| *managed != key)
+            && !OF_ITS_LIFE.contains(&key)
+            && !STARTS.iter().any(|start| key.starts_with(start))
+            && !ENDS.iter().any(|end| key.ends_with(end))
+    };
+    let record = job.record();
+    loose::members(&record)
+        .filter(|(key, value)| is_other(key) && !value.is_null())
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -92,7 +92,11 @@ pub struct Run {
     pub id: FireId,
     pub status: Status,
     pub claimed: Time,
+    /// When a worker took it up.
+    pub started: Option<Time>,
     pub finished: Option<Time>,
+    /// The process that claimed it.
+    pub pid: Option<i64>,
     /// The slot that it was fired for. A run that was started by hand has none, nor has any before Hermes 0.21.5.
     pub due: Option<Time>,
     /// The offsets from UTC on its two stamps, in seconds: the home's zone at the time.
@@ -182,6 +186,7 @@ pub enum Hollow {
     SkillSkipped,
     EmptyAnswer,
     OnlyAnError,
+    ToolCallAsText,
 }
 
 impl Hollow {
@@ -191,6 +196,7 @@ impl Hollow {
             Self::SkillSkipped => "one of its skills was skipped",
             Self::EmptyAnswer => "its answer is empty",
             Self::OnlyAnError => "its answer is only an error",
+            Self::ToolCallAsText => "the model wrote a tool call as text, so that tool did not run",
         }
     }
 }

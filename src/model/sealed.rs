@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::sha256;
+use crate::syntax::config_path::ConfigPath;
 use crate::syntax::loose;
 use crate::text::inline::visit_inline;
 use crate::text::secret::MASK;
@@ -14,11 +15,15 @@ pub fn digest_of(secret: &str) -> String {
     format!("{DIGEST}{}", sha256(secret))
 }
 
-/// The value at a dotted key, with each secret in it replaced.
+/// The value at a stored path, with each secret in it replaced.
 pub fn seal(path: &str, mut value: Value) -> Value {
     visit_inline(
         &mut value,
-        &mut path.split('.').map(Into::into).collect(),
+        &mut ConfigPath::from_stored(path)
+            .texts()
+            .into_iter()
+            .map(Into::into)
+            .collect(),
         &mut |_, secret| {
             if !loose::show(secret).starts_with(DIGEST) {
                 *secret = digest_of(&loose::show(secret)).into();

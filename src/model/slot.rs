@@ -54,6 +54,8 @@ pub struct Firing {
     pub ended: Option<Time>,
     /// The slot that Hermes recorded for it.
     pub recorded_due: Option<Time>,
+    /// The seconds between its claim and a free worker.
+    pub waited: i64,
 }
 
 /// A time in which no scheduler ran. It starts at the scheduler's last sign of life.
@@ -77,6 +79,8 @@ pub enum SlotCause {
     PreviousRunOpen(Time),
     /// The fire of this time was recorded under the slot, so Hermes took the slot as done.
     TakenAsDone(Time),
+    /// Its fire waited for this many seconds.
+    NoFreeWorker(i64),
     RemovedUnrun,
     TriggerTookIt,
     Paused,
@@ -110,6 +114,9 @@ impl SlotCause {
                     "the fire of {} is recorded under this time, so Hermes took it as done",
                     clock.recent(*began)
                 )
+            }
+            Self::NoFreeWorker(waited) => {
+                format!("it waited {} for a free worker", super::time::span(*waited))
             }
             Self::RemovedUnrun => "Hermes removed the job without running it".into(),
             Self::TriggerTookIt => "a run that was started by hand took its place".into(),

@@ -20,6 +20,8 @@ pub struct Vitals {
     pub gateway_state_written: Option<Time>,
     pub served_profiles: Vec<String>,
     pub platform_states: BTreeMap<String, String>,
+    /// The gateway has recorded that it cannot use `state.db`.
+    pub session_store_is_down: bool,
     pub last_tick: Option<Time>,
     /// The process that wrote the last tick, where the heartbeat names it.
     pub ticker_pid: Option<i64>,

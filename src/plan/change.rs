@@ -8,6 +8,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::settings::name_of_setting;
 use super::{BaseEdit, BaseEntry, Sealed};
 use crate::home::io::files;
 use crate::model::digest::of_json;
@@ -44,6 +45,8 @@ pub enum Change {
         /// The schedule as it was typed, if that was a duration alone, such as `30m`.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         bare_duration: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        original: Option<Original>,
     },
     Edit {
         job: JobRef,
@@ -178,7 +181,7 @@ impl Change {
             Self::Configure {
                 profile, values, ..
             } => {
-                let keys = values.keys().join(", ");
+                let keys = values.keys().map(|path| name_of_setting(path)).join(", ");
                 Heading::new("configure", profile, Config, &keys).about(of_json(json!(values)))
             }
             Self::RevertConfig { profile, unit, .. } => {
@@ -240,6 +243,14 @@ impl Change {
         }
         self
     }
+}
+
+/// The job that a new one is a copy of.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Original {
+    pub job: JobRef,
+    /// The members of its definition that Steward does not manage.
+    pub other_fields: serde_json::Map<String, Value>,
 }
 
 /// Rows are carried out in this order.

@@ -19,6 +19,7 @@ use crate::syntax::loose;
 pub enum Order {
     Create {
         arguments: Map<String, Value>,
+        other_fields: Map<String, Value>,
         paused: bool,
         known_namesakes: Vec<Option<JobId>>,
     },

@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::{Refusal, Result};
 use crate::home::Store;
 use crate::model::sealed::{seal, without_digests};
-use crate::syntax::loose;
+use crate::syntax::config_path::ConfigPath;
 
-/// Dotted keys and their values, each secret replaced by its digest. Null means absent.
+/// Stored paths and their values, each secret replaced by its digest. Null means absent.
 pub type Sealed = BTreeMap<String, Value>;
 
 /// Values to write. They may hold a secret (when an overwrite is undone), so they print and serialise sealed.
@@ -31,7 +31,7 @@ impl ConfigValues {
         let value = |path: &str| match &config["model"] {
             // `model` may be just the model's name.
             name @ Value::String(_) if path == "model.default" => name.clone(),
-            _ => loose::at(config, path).clone(),
+            _ => ConfigPath::from_stored(path).value_in(config).clone(),
         };
         let entry = |path: &String| (path.clone(), value(path));
         Self(paths.into_iter().map(entry).collect())
@@ -55,6 +55,11 @@ impl std::fmt::Debug for ConfigValues {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.sealed().fmt(out)
     }
+}
+
+/// A stored path for people.
+pub fn name_of_setting(stored: &str) -> String {
+    ConfigPath::from_stored(stored).to_string()
 }
 
 /// A sealed value for people: JSON, so that `"off"` and `false` look different.

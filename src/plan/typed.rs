@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::change::Original;
 use super::live::{live_fields, live_job};
 use super::{Change, Diff, Refusal};
 use crate::home::{Reader, Store};
-use crate::model::fields::NO_TOOLSETS;
+use crate::model::fields::{NO_TOOLSETS, other_fields};
 use crate::model::{Field, Fields, Job, JobRef, Patch, ProfileName, Schedule, Time};
 
 /// Empty text clears a field.
@@ -163,7 +164,7 @@ pub fn copy_of(reader: &Reader, job: &Job, profile: &ProfileName) -> Typed {
             job.context_from.iter().map(name).join(", "),
         );
     }
-    // A new job has no origin, so the copy names that chat.
+    // The copy names that chat, so that the review shows where it sends.
     if let Some(origin) = &job.origin {
         let mut parts = job.deliver.split(',').map(|part| match part.trim() {
             "origin" => origin.to_string(),
@@ -179,6 +180,7 @@ pub fn add(
     profile: &ProfileName,
     typed: &Typed,
     paused: bool,
+    original: Option<&Job>,
     now: Time,
 ) -> Result<Change, Refusal> {
     let given: Typed = typed
@@ -196,6 +198,12 @@ pub fn add(
         fields: Fields::default().patched(&patch(store(reader, profile)?, &given, now)?),
         paused,
         bare_duration: bare_duration(typed),
+        original: original.and_then(|job| {
+            Some(Original {
+                job: job.reference()?,
+                other_fields: other_fields(job),
+            })
+        }),
     })
 }
 

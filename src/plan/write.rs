@@ -29,6 +29,9 @@ pub struct Create {
     pub fields: Fields,
     pub paused: bool,
     pub stand_in: JobId,
+    /// What a copy keeps of its original beside `fields`.
+    #[serde(default, skip_serializing_if = "serde_json::Map::is_empty")]
+    pub other_fields: serde_json::Map<String, serde_json::Value>,
 }
 
 /// Sends `patch`, then pauses or resumes.

@@ -55,6 +55,22 @@ pub fn gateway_of<'a>(reader: &'a Reader, store: &'a Store) -> &'a Store {
     }
 }
 
+/// Hermes neither lists nor serves a folder whose name is no profile's, unless it is started in that folder.
+pub fn is_passed_over_for_its_name(store: &Store, now: Time) -> bool {
+    const LONGEST: usize = 64;
+    let name = &store.dir.name;
+    let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit();
+    let is_valid = name.len() <= LONGEST
+        && name.starts_with(is_plain)
+        && name
+            .chars()
+            .all(|letter| is_plain(letter) || "-_".contains(letter));
+    !is_valid
+        && store.dir.flavor == Flavor::Hermes
+        && !store.vitals().ticked_lately(now)
+        && !store.vitals().gateway_alive(now)
+}
+
 fn is_standalone(store: &Store) -> bool {
     loose::switch(store.settings().get("gateway.standalone")) == Some(true)
 }
@@ -136,6 +152,9 @@ pub fn hold(reader: &Reader, store: &Store, now: Time) -> Option<Hold> {
     let vitals = store.vitals();
     if store.dir.name.is_root() || vitals.gateway_alive(now) {
         return None;
+    }
+    if is_passed_over_for_its_name(store, now) {
+        return Some(Hold::Unserved);
     }
     if vitals.parked {
         return Some(Hold::Parked);

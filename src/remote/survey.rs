@@ -145,7 +145,13 @@ impl Host {
                 .filter(|it| it["severity"] == severity.word())
                 .count()
         };
-        let errors = count(Severity::Error);
+        // One whose severity we do not know may be the worst.
+        let is_unfamiliar = |it: &&Value| {
+            Severity::ALL
+                .iter()
+                .all(|known| it["severity"] != known.word())
+        };
+        let errors = count(Severity::Error) + heard().filter(is_unfamiliar).count();
         let warnings = count(Severity::Warning);
         let status = match (errors, warnings) {
             (0, 0) => HostStatus::Ok,
@@ -153,6 +159,9 @@ impl Host {
             _ => HostStatus::Error,
         };
         let message = match heard().next() {
+            Some(leading) if is_unfamiliar(&leading) && !leading["message"].is_string() => {
+                "it has a finding that this Steward cannot read; upgrade Steward here".into()
+            }
             Some(leading) if status != HostStatus::Ok => ["profile", "message"]
                 .map(|key| leading[key].as_str().unwrap_or_default())
                 .join(": "),
@@ -311,6 +320,19 @@ mod tests {
             (Some(0), "?".into())
         );
         assert!(cut_short.jobs.is_none());
+    }
+
+    #[test]
+    fn a_host_whose_finding_cannot_be_read_is_not_ok() {
+        for finding in [
+            json!({"severity": "critical", "message": "on fire"}),
+            json!("on fire"),
+            json!({}),
+        ] {
+            let host = host(&[json!({"version": 1, "findings": [finding]})], "");
+            assert_eq!((host.status, host.errors), (HostStatus::Error, 1));
+            assert!(host.message.contains("on fire") || host.message.contains("cannot read"));
+        }
     }
 
     #[test]

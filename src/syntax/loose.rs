@@ -76,6 +76,10 @@ pub fn at<'a>(value: &'a Value, path: &str) -> &'a Value {
 
 /// Sets the value at a dotted path, making maps on the way; `None` removes it.
 pub fn put(root: &mut Value, path: &str, value: Option<Value>) {
+    put_under(root, &path.split('.').collect_vec(), value);
+}
+
+pub fn put_under(root: &mut Value, keys: &[&str], value: Option<Value>) {
     if !root.is_object() {
         if value.is_none() {
             return;
@@ -83,11 +87,14 @@ pub fn put(root: &mut Value, path: &str, value: Option<Value>) {
         *root = Value::Object(Default::default());
     }
     let Value::Object(map) = root else { return };
-    match (path.split_once('.'), value) {
-        (None, Some(value)) => drop(map.insert(path.into(), value)),
-        (None, None) => drop(map.shift_remove(path)),
-        (Some((head, _)), None) if !map.contains_key(head) => {}
-        (Some((head, rest)), value) => put(map.entry(head).or_insert(Value::Null), rest, value),
+    match (keys, value) {
+        ([], _) => {}
+        ([key], Some(value)) => drop(map.insert((*key).into(), value)),
+        ([key], None) => drop(map.shift_remove(*key)),
+        ([head, ..], None) if !map.contains_key(*head) => {}
+        ([head, rest @ ..], value) => {
+            put_under(map.entry(*head).or_insert(Value::Null), rest, value)
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! File formats, read as Hermes's Python libraries read them. Text in, values out.
 
+pub mod config_path;
 pub mod cron;
 pub mod dotenv;
 pub mod json;
@@ -51,6 +52,8 @@ pub type KeyPath = Vec<String>;
 #[derive(Clone, Debug, Default)]
 pub struct Document {
     pub value: Value,
+    /// The keys that YAML reads as something else than text. `value` has them as they are spelt.
+    pub bare_keys: std::collections::HashSet<KeyPath>,
     /// The line of each key and list item, when asked for.
     pub lines: HashMap<KeyPath, usize>,
     /// Keys given twice, with the line of the one that wins.

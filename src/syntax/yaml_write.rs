@@ -6,6 +6,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::config_path::{ConfigPath, Key};
 use super::{SyntaxError, loose, yaml};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -101,7 +102,7 @@ fn string(text: &str) -> String {
     Value::from(text).to_string().chars().map(escaped).collect()
 }
 
-/// Sets dotted keys in place (null removes one), keeping comments and layout. The result is read
+/// Sets values by their stored paths in place (null removes one), keeping comments and layout. The result is read
 /// again, and refused unless exactly those keys changed.
 pub fn edit(
     text: &str,
@@ -111,20 +112,29 @@ pub fn edit(
     let read = |text: &str| yaml::parse_as(text, dialect).map(|document| document.value);
     let mut expected = read(text)?;
     let was_empty = expected.is_null();
+    let paths: Vec<ConfigPath> = changes
+        .keys()
+        .map(|path| ConfigPath::from_stored(path))
+        .collect();
     for (path, value) in changes {
-        loose::put(
+        loose::put_under(
             &mut expected,
-            path,
+            &ConfigPath::from_stored(path).texts(),
             Some(value.clone()).filter(|value| !value.is_null()),
         );
     }
     let edited = if was_empty {
         let has_ended = text.is_empty() || text.ends_with('\n');
         let line_break = if has_ended { "" } else { "\n" };
-        format!("{text}{line_break}{}", document(&expected))
+        let body = if paths.iter().all(ConfigPath::is_plain) {
+            document(&expected)
+        } else {
+            flow_under(&expected, &[], &paths) + "\n"
+        };
+        format!("{text}{line_break}{body}")
     } else {
         // A section goes with its last key, unless a comment would go too.
-        let spliced = |prune| splice(&text.replace("\r\n", "\n"), changes, &expected, prune);
+        let spliced = |prune| splice(&text.replace("\r\n", "\n"), &paths, &expected, prune);
         let pruned = spliced(true)?;
         let plain = spliced(false)?;
         if pruned.matches('#').count() < plain.matches('#').count() {
@@ -167,7 +177,7 @@ fn is_hollow(value: &Value) -> bool {
 
 fn splice(
     text: &str,
-    changes: &BTreeMap<String, Value>,
+    paths: &[ConfigPath],
     expected: &Value,
     prune: bool,
 ) -> Result<String, EditError> {
@@ -176,26 +186,23 @@ fn splice(
         .document()
         .and_then(|document| document.as_mapping())
         .ok_or(EditError::NotAMapping)?;
-    for (path, value) in changes {
+    for path in paths {
+        let is_removed = path.value_in(expected).is_null();
         let mut mapping = root.clone();
         let mut wanted = expected;
-        let mut keys = path.split('.').peekable();
-        while let Some(key) = keys.next() {
-            wanted = &wanted[key];
-            let inner = if keys.peek().is_some() {
-                mapping.get_mapping(key)
-            } else {
-                None
-            };
-            match inner {
-                Some(_) if prune && value.is_null() && is_hollow(wanted) => {
-                    put(&mapping, key, value)?;
-                    break;
-                }
-                Some(inner) => mapping = inner,
-                None if value.is_null() && keys.peek().is_some() => break,
-                None => {
-                    put(&mapping, key, wanted)?;
+        for (depth, key) in path.0.iter().enumerate() {
+            wanted = &wanted[key.text()];
+            let name = key_node(&mapping, key)?;
+            let is_section = depth + 1 < path.0.len();
+            if is_removed && (!is_section || prune && is_hollow(wanted)) {
+                mapping.remove(&name);
+                break;
+            }
+            match mapping.get_mapping(&name) {
+                Some(inner) if is_section => mapping = inner,
+                _ if is_removed => break,
+                _ => {
+                    mapping.set(&name, node(&flow_under(wanted, &path.0[..=depth], paths))?);
                     break;
                 }
             }
@@ -204,17 +211,52 @@ fn splice(
     Ok(file.to_string())
 }
 
-fn put(mapping: &yaml_edit::Mapping, key: &str, value: &Value) -> Result<(), EditError> {
-    if value.is_null() {
-        mapping.remove(key);
-        return Ok(());
+/// The key as the mapping has it, quoted or not, or else as it is to be written.
+fn key_node(mapping: &yaml_edit::Mapping, key: &Key) -> Result<yaml_edit::YamlNode, EditError> {
+    let is_that_key = |name: &yaml_edit::YamlNode| {
+        name.as_scalar()
+            .is_some_and(|name| name.as_string() == key.text())
+    };
+    mapping
+        .keys()
+        .find(is_that_key)
+        .map_or_else(|| node(&spelt(key)), Ok)
+}
+
+fn spelt(key: &Key) -> String {
+    match key {
+        Key::Text(text) => string(text),
+        Key::Bare { bare } => bare.clone(),
     }
-    let holder = yaml_edit::Document::from_str(&format!("value: {}", flow(value))).ok();
-    let node = holder
+}
+
+/// A new section at the keys `above`. Its own keys are spelt as the `paths` into it have them.
+fn flow_under(value: &Value, above: &[Key], paths: &[ConfigPath]) -> String {
+    let Value::Object(map) = value else {
+        return flow(value);
+    };
+    let member = |(text, child): (&String, &Value)| {
+        let mut keys = paths
+            .iter()
+            .filter_map(|path| path.0.strip_prefix(above)?.first());
+        let key = keys
+            .find(|key| key.text() == text)
+            .cloned()
+            .unwrap_or(Key::Text(text.clone()));
+        let name = spelt(&key);
+        format!(
+            "{name}: {}",
+            flow_under(child, &[above, &[key]].concat(), paths)
+        )
+    };
+    format!("{{{}}}", map.iter().map(member).join(", "))
+}
+
+fn node(yaml: &str) -> Result<yaml_edit::YamlNode, EditError> {
+    let holder = yaml_edit::Document::from_str(&format!("value: {yaml}")).ok();
+    holder
         .and_then(|holder| holder.as_mapping()?.get("value"))
-        .ok_or(EditError::Value)?;
-    mapping.set(key, node);
-    Ok(())
+        .ok_or(EditError::Value)
 }
 
 #[cfg(test)]

@@ -127,7 +127,14 @@ impl Tasks {
                 if changes.is_empty() {
                     let original = draft.copy_of.as_ref().and_then(|job| reader.job(job));
                     let paused = original.is_some_and(|job| !job.enabled);
-                    changes.push(typed::add(reader, &draft.profile, &fields, paused, now)?);
+                    changes.push(typed::add(
+                        reader,
+                        &draft.profile,
+                        &fields,
+                        paused,
+                        original,
+                        now,
+                    )?);
                 }
                 (Vec::new(), changes, true)
             }

@@ -303,3 +303,87 @@ fn an_engine_that_is_missing_or_refuses_is_named_and_podman_is_used_where_it_is_
         .exits(1)
         .says("podman container failed: permission denied");
 }
+
+/// An engine that describes these containers, and runs what it is asked to on this machine.
+fn with_engine_describing(containers: Value) -> Sandbox {
+    let mut home = Sandbox::new();
+    let described = containers
+        .to_string()
+        .replace("HOME_DIR", &home.home.display().to_string());
+    let engine = home.beside("user/engine");
+    let script = format!(
+        "#!/bin/sh\ncase $1 in\nps) echo 1 2 ;;\ncontainer) echo '{described}' ;;\n\
+         exec) shift 3; PATH=/usr/bin:/bin exec \"$@\" ;;\nesac\n"
+    );
+    std::fs::write(&engine, script).unwrap();
+    std::fs::set_permissions(&engine, std::fs::Permissions::from_mode(0o755)).unwrap();
+    home.env.insert(
+        "STEWARD_CONTAINER_ENGINE".into(),
+        engine.display().to_string(),
+    );
+    home
+}
+
+#[test]
+fn a_mount_from_a_path_that_this_host_lacks_is_read_through_the_folder_that_is_named() {
+    let home = with_engine_describing(json!([{
+        "Config": {"Env": ["HERMES_HOME=HOME_DIR"]},
+        "Mounts": [{"Source": "/host_mnt/Users/operator/.hermes", "Destination": "HOME_DIR"}],
+    }]));
+    let run = |arguments: &[&str]| -> Ran {
+        let mut command = home.program(crate::support::STEWARD);
+        command
+            .args(["--container", "hermes", "jobs"])
+            .args(arguments)
+            .output()
+            .unwrap()
+            .into()
+    };
+    run(&[])
+        .exits(1)
+        .says("not a path on this host")
+        .says("add --home DIR");
+    run(&["--home", home.home.to_str().unwrap()]).exits(0);
+    let other = Sandbox::new();
+    other.write("config.yaml", "model: another\n");
+    run(&["--home", other.home.to_str().unwrap()])
+        .exits(2)
+        .says("is not the home of the container");
+}
+
+#[test]
+fn the_hint_names_the_gateways_container_and_not_the_dashboards() {
+    let mounts = json!([{"Source": "HOME_DIR", "Destination": "/opt/data"}]);
+    let home = with_engine_describing(json!([
+        {"Name": "/hermes-dashboard", "Args": ["dashboard", "--no-open"], "Mounts": mounts},
+        {"Name": "/hermes", "Args": ["gateway", "run"], "Mounts": mounts},
+    ]));
+    home.write(
+        "gateway.pid",
+        json!({"pid": 5_000_000, "hermes_home": "/opt/data"}).to_string(),
+    );
+    home.write(
+        "state/gateway.heartbeat",
+        json!({"updated_at": jiff::Timestamp::now().to_string()}).to_string(),
+    );
+    home.run(&["jobs"]).says("add --container hermes to");
+}
+
+#[test]
+fn a_home_that_shows_root_as_its_owner_is_written_as_hermes() {
+    let Some(it) = Boxed::new(false) else { return };
+    std::os::unix::fs::chown(&it.sandbox.home, Some(0), Some(0)).unwrap();
+    std::fs::set_permissions(&it.sandbox.home, std::fs::Permissions::from_mode(0o777)).unwrap();
+    it.done(&["job", "pause", "a"]);
+    let written = tree(&it.sandbox.home)
+        .into_keys()
+        .map(|path| it.sandbox.home.join(path));
+    for path in written.filter(|path| path.is_file()) {
+        assert_eq!(
+            path.metadata().unwrap().uid(),
+            HERMES_UID,
+            "{}",
+            path.display()
+        );
+    }
+}

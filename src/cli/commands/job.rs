@@ -111,7 +111,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         } => {
             let profile = reader.home.scope_or_root();
             let given = fields.given(reader, &profile)?;
-            let change = typed::add(reader, &profile, &given, paused, now)?;
+            let change = typed::add(reader, &profile, &given, paused, None, now)?;
             (vec![change], consent)
         }
         Arguments::Edit { names, fields } => each(names, &|job| {
@@ -134,7 +134,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             let mut copy = typed::copy_of(reader, original, &profile);
             copy.extend(fields.given(reader, &profile)?);
             let paused = paused || !original.enabled;
-            let change = typed::add(reader, &profile, &copy, paused, now)?;
+            let change = typed::add(reader, &profile, &copy, paused, Some(original), now)?;
             (vec![change], consent)
         }
         Arguments::Move { names, to } => each(names, &|job| {

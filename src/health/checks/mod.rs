@@ -8,6 +8,7 @@ mod missing;
 mod profile;
 mod runs;
 mod slots;
+mod storage;
 mod stores;
 
 use examined::{Examined, Seen};
@@ -96,6 +97,7 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
             clock,
             job,
         };
+        findings.extend(slots::fired_twice(&it));
         let mut add = |code, seen: examined::Observation| {
             if let Some(Seen {
                 message,

@@ -69,6 +69,18 @@ fn of_scheduler(reader: &Reader, store: &Store, clock: &Clock, overdue: usize) -
         (0, _) => format!("{} will not fire", plural(active, "job")),
         _ => format!("{} overdue", plural(overdue, "job")),
     };
+    if scheduler::is_passed_over_for_its_name(store, clock.now)
+        && !link::surroundings(reader, store).is_leftover
+    {
+        let message = format!(
+            "\"{name}\" is not a valid profile name, so Hermes neither lists nor serves it: {effect}"
+        );
+        let hint = "Rename its folder in profiles/ with only lower-case letters, digits, - and _. No setting is to blame.";
+        return vec![Finding {
+            stops_ticks: true,
+            ..Finding::new(name, Code::ProfileLeftover, message, hint)
+        }];
+    }
     let mut findings = Vec::new();
     let hold = scheduler::hold(reader, store, clock.now);
     if let Some(hold) = &hold {

@@ -68,7 +68,10 @@ fn stuck(reader: &Reader, store: &Store, job: &JobId, run: &Run, clock: &Clock) 
              then trigger the job if need be.",
         );
     }
-    let mut last_progress = run.progress_at.unwrap_or(run.claimed);
+    if link::is_waiting(store, run, clock.now) {
+        return None;
+    }
+    let mut last_progress = run.progress_at.or(run.started).unwrap_or(run.claimed);
     if clock.now.since(last_progress) > NO_PROGRESS {
         let fire = fires::named(reader, &JobRef::new(&store.dir.name, job), &run.id);
         let spoke = fire.and_then(|fire| link::last_activity(reader, &*fire.session?));
@@ -249,9 +252,15 @@ pub fn hollow(it: &Examined<'_>) -> Observation {
     let hollow = link::last_outputs(it.store)
         .hollow
         .get(it.job.id.as_ref()?)?;
+    let hint = match hollow {
+        crate::model::Hollow::ToolCallAsText => {
+            "Check that its model can call tools, and that the job has them."
+        }
+        _ => "Open its last fire and read the output.",
+    };
     seen(
         format!("is recorded as ok, but in its last run {}", hollow.words()),
-        "Open its last fire and read the output. This clears at its next good run.",
+        format!("{hint} This clears at its next good run."),
     )
 }
 

@@ -4,12 +4,15 @@ use super::examined::Seen;
 use crate::health::checks::examined::{Examined, Observation, seen};
 use crate::health::finding::{Code, Finding};
 use crate::home::{Store, link};
+use crate::model::{JobId, Time};
+
 use crate::model::fire::{Run, Status};
 use crate::model::slot::{Slot, SlotCause, SlotOutcome};
 use crate::model::time::{Clock, DAY, HOUR, MINUTE, span};
 use crate::query::scheduler;
 use crate::query::slots::Accounts;
 use crate::text::plural;
+use itertools::Itertools;
 
 /// The job's slots since its last few runs.
 pub fn recent_slots(it: &Examined<'_>, accounts: &Accounts<'_>) -> Vec<Slot> {
@@ -150,6 +153,10 @@ pub fn late(it: &Examined<'_>, slots: &[Slot]) -> Observation {
     {
         return None;
     }
+    if let Some(SlotCause::NoFreeWorker(waited)) = slot.cause {
+        let run = it.runs().iter().rfind(|run| run.claimed == began)?;
+        return kept_waiting(it, run, due, waited).map(|seen| of_slot(it, slot, seen));
+    }
     let why = because(slot, it.clock);
     seen(
         format!(
@@ -162,13 +169,83 @@ pub fn late(it: &Examined<'_>, slots: &[Slot]) -> Observation {
     .map(|seen| of_slot(it, slot, seen))
 }
 
+fn kept_waiting(it: &Examined<'_>, run: &Run, due: Time, waited: i64) -> Observation {
+    let name = |id: &JobId| {
+        it.store
+            .jobs()
+            .get(id)
+            .map_or(id.to_string(), |job| job.name.clone())
+    };
+    let ahead = link::jobs_ahead_of(it.store, run)
+        .into_iter()
+        .map(name)
+        .join(", ");
+    let behind = if ahead.is_empty() {
+        String::new()
+    } else {
+        format!(", behind {ahead}")
+    };
+    let what = if run.started.is_some() {
+        "waited"
+    } else {
+        "is not running yet: it has waited"
+    };
+    seen(
+        format!(
+            "was due at {} and {what} {} for a free worker{behind}",
+            it.clock.short(due),
+            span(waited)
+        ),
+        "Move one of them to another time, or raise cron.max_parallel_jobs.",
+    )
+}
+
+/// The job's last slot was run more than once. This lasts until its next slot, and at most a week.
+pub fn fired_twice(it: &Examined<'_>) -> Option<Finding> {
+    let slot_of = |run: &Run| {
+        let has_run = matches!(run.status, Status::Completed | Status::Running);
+        run.due
+            .filter(|due| has_run && *due <= run.claimed.plus(MINUTE))
+    };
+    let due = it.runs().iter().rev().find_map(slot_of)?;
+    let runs: Vec<&Run> = it
+        .runs()
+        .iter()
+        .filter(|run| slot_of(run) == Some(due))
+        .collect();
+    if runs.len() < 2 || it.clock.now.since(due) > 7 * DAY {
+        return None;
+    }
+    let pids: Vec<i64> = runs.iter().filter_map(|run| run.pid).unique().collect();
+    let times = match runs.len() {
+        2 => "twice".into(),
+        count => format!("{count} times"),
+    };
+    let mut message = format!("{} ran {times} for {}", it.job.name, it.clock.short(due));
+    let mut hint = "Read the log of that time to see why Hermes took the slot again.";
+    if pids.len() > 1 {
+        message += &format!(", in the processes {}", pids.iter().join(" and "));
+        hint = "Two schedulers were ticking this home, such as a gateway and the desktop app. Stop one.";
+    }
+    let finding = Finding::new(&it.job.profile, Code::JobDuplicated, message, hint);
+    Some(Finding {
+        cause: Some("two schedulers".into()),
+        ..finding
+            .about_job(it.store, it.job.id.as_ref()?)
+            .about("slot")
+    })
+}
+
 /// The last run took several times as long as the job usually does, and longer than it ever has lately.
 pub fn slow(it: &Examined<'_>) -> Observation {
     const LEAST_HISTORY: usize = 5;
     const MOST_HISTORY: usize = 20;
     const LEAST_EXCESS: i64 = 2 * MINUTE;
     let (last, earlier) = it.runs().split_last()?;
-    let took = |run: &Run| run.finished.unwrap_or(it.clock.now).since(run.claimed);
+    let now = it.clock.now;
+    let took = |run: &Run| {
+        run.finished.unwrap_or(now).since(run.claimed) - link::wait_for_worker(it.store, run, now)
+    };
     if !(last.status == Status::Completed || last.status.is_open()) || took(last) < LEAST_EXCESS {
         return None;
     }

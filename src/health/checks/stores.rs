@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use crate::health::finding::{Code, Finding, Severity};
-use crate::home::io::filesystem::Unwritable;
 use crate::home::link::{self, Surroundings};
 use crate::home::stores::jobs::Form;
-use crate::home::{CONFIG, EXECUTIONS, JOBS, Reader, STATE, Store};
-use crate::model::job::{Job, JobState};
+use crate::home::{CONFIG, EXECUTIONS, JOBS, Reader, Store};
+use crate::model::job::JobState;
 use crate::model::profile::Flavor;
 use crate::model::source::{Problem, ProblemKind, StoreKind};
 use crate::model::time::Clock;
@@ -71,7 +70,7 @@ pub fn findings(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
     findings.extend(irregular_config(store));
     findings.extend(unfamiliar_values(store));
     findings.extend(wrong_owner(reader, store));
-    findings.extend(storage_risks(reader, store, clock));
+    findings.extend(super::storage::risks(reader, store, clock));
     findings
 }
 
@@ -238,44 +237,4 @@ fn wrong_owner(reader: &Reader, store: &Store) -> Option<Finding> {
         stops_ticks,
         ..Finding::new(&store.dir.name, Code::WrongOwner, message, hint)
     })
-}
-
-fn storage_risks(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
-    let around = link::surroundings(reader, store);
-    let name = &store.dir.name;
-    let prefix = &store.dir.prefix;
-    let mut findings = Vec::new();
-    if let Some(kind) = around.risky_filesystem {
-        let message =
-            format!("{prefix}{STATE} uses WAL on a {kind} filesystem, where it can be corrupted");
-        findings.push(
-            Finding::new(
-                name,
-                Code::StorageRisk,
-                message,
-                "Move the home to a local disk or a named volume.",
-            )
-            .about(STATE),
-        );
-    }
-    // A scheduler that ticks can write there, so a read-only mount is only our view of the home.
-    let is_ticking = store.vitals().ticked_lately(clock.now);
-    let trouble = match around.cron_unwritable {
-        Some(Unwritable::DiskFull) => Some(("is on a full disk", "Free some space.")),
-        Some(Unwritable::MountedReadOnly) if !is_ticking => {
-            Some(("is mounted read-only", "Mount it for writing."))
-        }
-        Some(Unwritable::NoPermission) if !is_ticking => Some((
-            "may not be written by its owner",
-            "Give its owner permission to write.",
-        )),
-        _ => None,
-    };
-    if let Some((what, hint)) = trouble
-        && store.jobs().jobs.iter().any(Job::is_active)
-    {
-        let message = format!("{prefix}cron/ {what}, so the scheduler skips its jobs");
-        findings.push(Finding::new(name, Code::StorageRisk, message, hint).about("cron"));
-    }
-    findings
 }

@@ -92,16 +92,71 @@ pub fn is_locked(path: &Path) -> bool {
     let Ok(file) = path.metadata() else {
         return false;
     };
-    let device_and_inode = format!(":{} ", file.ino());
-    let locks = std::fs::read_to_string("/proc/locks").unwrap_or_default();
-    locks
+    let read = |list| std::fs::read_to_string(list).unwrap_or_default();
+    let locks = read("/proc/locks");
+    let devices = devices_locking(&locks, file.ino());
+    // The list names a filesystem as its mount does, which on btrfs is not as its files do.
+    let is_its_device = |device| {
+        path.canonicalize()
+            .is_ok_and(|path| device_of(&read("/proc/self/mountinfo"), &path) == Some(device))
+    };
+    devices.into_iter().any(is_its_device)
+}
+
+/// A device's major and minor number.
+type Device = (u32, u32);
+
+fn device(text: &str, radix: u32) -> Option<Device> {
+    let (major, minor) = text.split_once(':')?;
+    Some((
+        u32::from_str_radix(major, radix).ok()?,
+        u32::from_str_radix(minor, radix).ok()?,
+    ))
+}
+
+/// The devices on which a file with this inode is locked.
+fn devices_locking(locks: &str, inode: u64) -> Vec<Device> {
+    let end = format!(":{inode}");
+    let words = locks
         .lines()
-        .any(|lock| lock.contains("FLOCK") && lock.contains(&device_and_inode))
+        .filter(|lock| lock.contains("FLOCK"))
+        .flat_map(str::split_whitespace);
+    words
+        .filter_map(|word| device(word.strip_suffix(&end)?, 16))
+        .collect()
+}
+
+/// The device of the innermost mount that holds the path.
+fn device_of(mounts: &str, path: &Path) -> Option<Device> {
+    let holding = mounts.lines().filter_map(|line| {
+        let [_, _, number, _, point, ..] = line.split(' ').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let point = point.replace("\\040", " ");
+        path.starts_with(&point)
+            .then_some((point.len(), device(number, 10)?))
+    });
+    holding
+        .max_by_key(|(length, _)| *length)
+        .map(|(_, device)| device)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_lock_on_another_devices_inode_is_not_this_files() {
+        let locks = "1: FLOCK  ADVISORY  WRITE 71 fe:01:42 0 EOF\n2: POSIX  ADVISORY  READ 72 00:1f:42 0 EOF\n";
+        let mounts = "20 1 254:1 / / rw - ext4 /dev/a rw\n21 20 0:31 / /srv/my\\040data rw - btrfs /dev/b rw\n";
+        assert_eq!(devices_locking(locks, 42), [(254, 1)]);
+        assert_eq!(devices_locking(locks, 2), []);
+        assert_eq!(device_of(mounts, Path::new("/srv/lock")), Some((254, 1)));
+        assert_eq!(
+            device_of(mounts, Path::new("/srv/my data/lock")),
+            Some((0, 31))
+        );
+    }
     use crate::model::time::Time;
 
     #[test]

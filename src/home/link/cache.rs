@@ -96,6 +96,8 @@ pub struct Surroundings {
     /// The filesystem's type, when `state.db` uses WAL on one that cannot share memory.
     pub risky_filesystem: Option<&'static str>,
     pub cron_unwritable: Option<Unwritable>,
+    pub is_disk_full: bool,
+    pub not_in_snapshot: Vec<crate::home::stores::snapshots::LeftOut>,
     /// The folder has none of the files by which Hermes recognises a profile.
     pub is_leftover: bool,
 }

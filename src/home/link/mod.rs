@@ -27,6 +27,8 @@ pub use linked_fire::LinkedFire;
 pub use log_zone::log_zone;
 pub use obligations::{obligations_in, obligations_of_fire};
 pub use profile::{multiplexes, profile, routes};
-pub use running::{claimant_of, may_be_running};
+pub use running::{
+    LONGEST_WAIT, claimant_of, is_waiting, jobs_ahead_of, may_be_running, wait_for_worker,
+};
 pub use surroundings::{check_unread_tables, surroundings};
 pub use targets::{failure_targets, resolve, targets};

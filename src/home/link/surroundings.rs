@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use crate::home::Database;
 use crate::home::io::{files, filesystem, sqlite};
 use crate::home::link::cache::{Surroundings, VanishedJob};
 use crate::home::stores::sessions::Sessions;
 use crate::home::stores::skills::{SkillFault, Skills};
 use crate::home::stores::{messages, outputs, routing, snapshots};
-use crate::home::{CONFIG, ENV, EXECUTIONS, JOBS, NOTEPAD, Reader, STATE, Store};
+use crate::home::{CONFIG, Database, ENV, EXECUTIONS, JOBS, NOTEPAD, Reader, STATE, Store};
 use crate::model::ids::JobId;
 use crate::model::job::Job;
 use crate::model::profile::Flavor;
@@ -41,6 +40,9 @@ pub fn surroundings<'a>(reader: &Reader, store: &'a Store) -> &'a Surroundings {
             owner,
             risky_filesystem: risky_filesystem(store),
             cron_unwritable: filesystem::unwritable(&store.dir.path("cron")),
+            is_disk_full: filesystem::unwritable(&store.dir.dir)
+                == Some(filesystem::Unwritable::DiskFull),
+            not_in_snapshot: snapshots::left_out_of_newest(&store.dir, &snapshots),
             is_leftover: is_leftover(store),
         }
     })

@@ -1,6 +1,8 @@
 //! Everything in a home that shows what a job, its notes or a profile's settings were at some time.
 
-use crate::home::missing;
+use crate::home::moves::Moves;
+use crate::home::{CONFIG, ENV, JOBS, NOTEPAD, Reader, Store, missing};
+use crate::syntax::config_path::ConfigPath;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
@@ -10,7 +12,6 @@ use crate::home::io::change::Sign;
 use crate::home::stores::jobs::JobsFile;
 use crate::home::stores::settings::Settings;
 use crate::home::stores::{notepad, outputs, snapshots};
-use crate::home::{CONFIG, ENV, JOBS, NOTEPAD, Reader, Store};
 use crate::model::history::{PAUSED, definition, spelt};
 use crate::model::{
     Act, Author, ChangeKind, Field, Job, JobRef, Shows, Sides, Stamp, StoreKind, Subject, Time,
@@ -157,7 +158,12 @@ fn in_outputs(
     job: &JobRef,
     known_prompts: &[&str],
 ) -> Vec<(Time, String, Values)> {
-    let Some(folder) = outputs::folder(&store.dir, &job.id).filter(|folder| folder.is_dir()) else {
+    // A job's outputs move with it.
+    let keeper = reader
+        .store(&Moves::of(reader).present(job).profile)
+        .unwrap_or(store);
+    let Some(folder) = outputs::folder(&keeper.dir, &job.id).filter(|folder| folder.is_dir())
+    else {
         return Vec::new();
     };
     // Hermes masks secrets as it writes, so an output does not give such a prompt as it was.
@@ -221,10 +227,7 @@ pub fn of_settings(store: &Store, now: Time) -> Vec<Trace> {
     };
     let mut traces = Vec::new();
     for (at, folder, _) in snapshots_of(store) {
-        let copy = Store::new(crate::home::ProfileDir {
-            dir: store.dir.path(folder),
-            ..store.dir.clone()
-        });
+        let copy = snapshot_store(store, folder);
         if copy.settings().config.present().is_some() {
             let source = format!("the snapshot {folder}");
             traces.extend(trace(*at, source, copy.settings()));
@@ -236,6 +239,30 @@ pub fn of_settings(store: &Store, now: Time) -> Vec<Trace> {
         store.settings(),
     ));
     traces
+}
+
+fn snapshot_store(store: &Store, folder: &str) -> Store {
+    Store::new(crate::home::ProfileDir {
+        dir: store.dir.path(folder),
+        ..store.dir.clone()
+    })
+}
+
+pub fn config_paths(store: &Store) -> Vec<ConfigPath> {
+    store
+        .settings()
+        .config
+        .present()
+        .map(ConfigPath::all_in)
+        .unwrap_or_default()
+}
+
+/// Those of the snapshots' configs, the newest first.
+pub fn earlier_config_paths(store: &Store) -> Vec<ConfigPath> {
+    let folders = snapshots_of(store).iter().rev();
+    folders
+        .flat_map(|(_, folder, _)| config_paths(&snapshot_store(store, folder)))
+        .collect()
 }
 
 /// Every setting by its dotted key, with a digest in place of each secret. `None` unless all could be read.

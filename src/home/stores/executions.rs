@@ -161,7 +161,9 @@ fn run(row: Cells<'_, '_>) -> Run {
         id: row.get(Column::Id).str().into(),
         status,
         claimed,
+        started: time_and_offset(row.get(Column::StartedAt)).map(|(time, _)| time),
         finished: finished.map(|(time, _)| time),
+        pid: row.get(Column::Pid).int(),
         due: row.get(Column::ScheduledInstant).time(),
         claimed_offset: offset,
         finished_offset: finished.map_or(offset, |(_, offset)| offset),
@@ -183,9 +185,8 @@ fn run(row: Cells<'_, '_>) -> Run {
             .extend(row.get(Column::SessionId).id::<SessionId>());
     }
     if status.is_open() {
-        let pid = row.get(Column::Pid).int().unwrap_or(0);
         run.process = Some(Process {
-            pid,
+            pid: run.pid.unwrap_or(0),
             started: row.get(Column::ProcessStartedAt).int(),
         });
         run.progress_at = row.get(Column::ProgressAt).time();

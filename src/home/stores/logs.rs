@@ -196,3 +196,19 @@ impl Tail {
         }
     }
 }
+
+/// Whether one of the last errors that were logged blames a full disk.
+pub fn last_errors_blame_a_full_disk(dir: &ProfileDir) -> bool {
+    const RECORDS_SEARCHED: usize = 20;
+    const WORDS: [&str; 3] = [
+        "No space left on device",
+        "disk is full",
+        "Disk quota exceeded",
+    ];
+    let Ok(mut records) = Records::open(&dir.path("logs/errors.log"), None) else {
+        return false;
+    };
+    std::iter::from_fn(|| records.previous().ok()?)
+        .take(RECORDS_SEARCHED)
+        .any(|record| WORDS.iter().any(|words| record.message.contains(words)))
+}

@@ -25,6 +25,7 @@ pub mod sessions;
 pub mod settings;
 pub mod skills;
 pub mod snapshots;
+mod tool_markup;
 pub mod vitals;
 
 // Each store takes these with `use super::*`.

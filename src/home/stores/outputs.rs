@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::tool_markup::ends_in_a_tool_call;
 use super::*;
 use crate::home::io::files;
 use crate::model::{Hollow, JobId, OutputKind, Stamp};
@@ -246,6 +247,8 @@ pub fn hollow(text: &str) -> Option<Hollow> {
         Some(Hollow::SkillSkipped)
     } else if answer.is_empty() || answer == "(No response generated)" {
         Some(Hollow::EmptyAnswer)
+    } else if ends_in_a_tool_call(answer) {
+        Some(Hollow::ToolCallAsText)
     } else {
         is_only_an_error(answer).then_some(Hollow::OnlyAnError)
     }

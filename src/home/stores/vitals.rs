@@ -89,6 +89,10 @@ impl CachedStore for Vitals {
             platform_states: members(&state["platforms"])
                 .filter_map(|(name, platform)| Some((name.clone(), text(&platform["state"])?)))
                 .collect(),
+            session_store_is_down: matches!(
+                state["session_store"]["status"].as_str(),
+                Some("unavailable" | "retrying")
+            ),
             last_tick: heartbeat.map(|tick| tick.at),
             ticker_pid,
             ticker_process_alive,

@@ -1,7 +1,7 @@
 //! What the operator has been told, and what still waits to be sent. A field may be added with a default.
 
 use super::database::Attempt;
-use super::{Archive, Transaction};
+use super::{Archive, Audience, Transaction};
 use crate::health::finding::Severity;
 use crate::model::error::Result;
 use crate::model::ids::{JobId, ProfileName};
@@ -12,23 +12,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::fs::File;
-
-/// Whom a recorder tells: those who watch one profile, or the whole home. Each is told apart from the others.
-pub struct Audience(pub Option<ProfileName>);
-
-impl Audience {
-    pub fn name(&self) -> &str {
-        self.0.as_deref().unwrap_or_default()
-    }
-
-    /// Earlier releases named no audience, and theirs go to whoever watches the profile.
-    fn includes(&self, named: Option<&str>, profile: &ProfileName) -> bool {
-        match named {
-            Some(named) => named == self.name(),
-            None => self.0.as_ref().is_none_or(|own| own == profile),
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

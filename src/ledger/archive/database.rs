@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
-use super::alerts::Audience;
+use super::Audience;
 use crate::ledger::Ledger;
 use crate::model::error::{Cause, Error, Result};
 use crate::model::time::Time;

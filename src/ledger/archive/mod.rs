@@ -4,7 +4,9 @@
 //! own, a newer format is refused, a damaged file is never replaced, and reading it creates nothing.
 
 mod alerts;
+mod audience;
 mod clock;
+mod config_paths;
 mod database;
 mod findings;
 mod fires;
@@ -14,7 +16,8 @@ mod retention;
 mod sealing;
 mod writing;
 
-pub use alerts::{AlertEvent, AlertState, AlertStates, Audience, EventKind};
+pub use alerts::{AlertEvent, AlertState, AlertStates, EventKind};
+pub use audience::Audience;
 pub use database::{Archive, Milestone, Transaction, VersionKind};
 pub use findings::FindingRecords;
 pub use fires::FinishedFire;

@@ -147,6 +147,7 @@ impl<'a> Planner<'a> {
         )];
         self.depend(&mut row, &BaseKey::Provisioned);
         let create = Create {
+            other_fields: Default::default(),
             fields,
             paused,
             stand_in: id,

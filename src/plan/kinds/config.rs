@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::*;
 use crate::home::CONFIG;
-use crate::plan::settings::show;
+use crate::plan::settings::{name_of_setting, show};
 use crate::plan::units::exposed_credential;
 use crate::plan::write::Config;
 use crate::plan::{ConfigValues, Sealed};
@@ -35,15 +35,15 @@ impl Planner<'_> {
         let live = ConfigValues::live(store, seen.keys())?;
         let wanted = values.sealed();
         let changed = live.iter().filter(|(path, value)| wanted[*path] != **value);
-        row.diffs = changed
-            .map(|(path, value)| Diff::new(path, show(value), show(&wanted[path])))
-            .collect();
+        let is_changed_again = live != wanted && live != *seen;
+        let diff = |(path, value): (&String, &Value)| Diff {
+            base: is_changed_again.then(|| show(&seen[path])),
+            ..Diff::new(&name_of_setting(path), show(value), show(&wanted[path]))
+        };
+        row.diffs = changed.map(diff).collect();
         Ok(if live == wanted {
             row.converged("it already has its earlier values")
-        } else if live != *seen {
-            for diff in &mut row.diffs {
-                diff.base = Some(show(&seen[&diff.field]));
-            }
+        } else if is_changed_again {
             let detail = "it changed again after that; edit config.yaml by hand";
             row.blocked(Action::Conflict, detail)
         } else if let Some(path) = exposed_credential(store, earlier, Some(seen)) {

@@ -2,14 +2,17 @@
 
 use std::collections::HashSet;
 
+use super::new_profile;
 use super::*;
 use crate::model::Field;
 use crate::plan::Outcome;
 use crate::plan::base::{bound, stand_in};
+use crate::plan::change::Original;
 use crate::plan::job_fields::{known_sources, resolve_workdir};
 use crate::plan::live::{is_switched, live_fields, readable_jobs};
 use crate::plan::order::spell;
 use crate::plan::write::Create;
+use crate::syntax::loose;
 
 impl Planner<'_> {
     pub(super) fn add(
@@ -18,6 +21,7 @@ impl Planner<'_> {
         store: &Store,
         fields: &Fields,
         paused: bool,
+        original: Option<&Original>,
     ) -> Result<Row> {
         let mut fields = fields.clone().settled();
         fields.set(Field::Name, &row.key.as_str().into());
@@ -28,9 +32,29 @@ impl Planner<'_> {
         if store.jobs().jobs.iter().any(|job| job.name == row.key) {
             row.warn("another job already has this name");
         }
+        let other_fields = original
+            .map(|it| it.other_fields.clone())
+            .unwrap_or_default();
+        for (key, value) in &other_fields {
+            row.diffs
+                .push(Diff::new(key, None, Some(loose::show(value))));
+        }
+        let reader = self.inputs.reader;
+        if let Some(original) = original
+            && original.job.profile != row.profile
+            && let Some(source) = reader.store(&original.job.profile)
+        {
+            let origin = reader
+                .job(&original.job)
+                .and_then(|job| job.origin.as_deref());
+            row.warnings.extend(new_profile::differences(
+                reader, source, store, &fields, origin,
+            ));
+        }
         let create = Create {
             fields,
             paused,
+            other_fields,
             stand_in: stand_in(&row.profile, &row.id),
         };
         Ok(create.in_row(row, &when))
@@ -49,7 +73,15 @@ impl Create {
         let known: HashSet<_> = intent.known_ids.iter().collect();
         let jobs = readable_jobs(store)?.jobs.iter();
         let new = jobs.filter(|job| job.id.as_ref().is_some_and(|id| !known.contains(id)));
-        Ok(new.filter(|job| live_fields(job) == self.fields).collect())
+        let is_as_sent = |job: &&Job| {
+            let record = job.record();
+            live_fields(job) == self.fields
+                && self
+                    .other_fields
+                    .iter()
+                    .all(|(key, value)| record[key] == *value)
+        };
+        Ok(new.filter(is_as_sent).collect())
     }
 
     fn namesakes(&self, store: &Store) -> Result<Vec<Option<JobId>>> {
@@ -90,6 +122,7 @@ impl Kind for Create {
         arguments.entry("prompt").or_insert("".into());
         let order = Order::Create {
             arguments,
+            other_fields: self.other_fields.clone(),
             paused: self.paused,
             known_namesakes: self.namesakes(checked.store)?,
         };

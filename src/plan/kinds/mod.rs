@@ -5,6 +5,7 @@ mod create;
 mod delete;
 mod emergency_stop;
 mod moves;
+mod new_profile;
 mod note;
 mod resend;
 mod trash;
@@ -161,7 +162,12 @@ impl Planner<'_> {
                 ..
             } => self.edit(row, store, &job.id, seen, patch, *enable),
             Change::Trigger { job } => Ok(self.trigger(row, &job.id)),
-            Change::Add { fields, paused, .. } => self.add(row, store, fields, *paused),
+            Change::Add {
+                fields,
+                paused,
+                original,
+                ..
+            } => self.add(row, store, fields, *paused, original.as_ref()),
             Change::Delete { job } => self.delete(row, store, &job.id),
             Change::Move { job, to } => self.move_job(row, store, &job.id, to),
             Change::Restore { capture, .. } => self.restore(row, store, capture),

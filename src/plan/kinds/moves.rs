@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
+use super::new_profile;
 use super::*;
 use crate::home::link;
 use crate::home::stores::outputs;
-use crate::home::stores::skills::Skills;
-use crate::model::Schedule;
 use crate::plan::live::{has_job, live_fields, live_job, live_notes, refuse_hazardous_file};
 use crate::plan::write::Move;
 
@@ -78,31 +77,11 @@ impl Planner<'_> {
                 ));
             }
         }
-        if let Some(skills) = target.report(Skills::read(&target.dir, target.settings())) {
-            let missing = job
-                .skills
-                .iter()
-                .filter(|skill| skills.fault(skill, job.workdir.as_deref()).is_some());
-            lacks.extend(missing.map(|skill| format!("{to} lacks the skill {skill}")));
-        }
         let targets = link::resolve(reader, to, &job.deliver, job.origin.as_deref());
         for part in &targets.unresolved {
             lacks.push(format!(
                 "{to} has no channel for \"{part}\", so that reaches nobody"
             ));
-        }
-        let has_channel = |store: &Store, platform: &str| {
-            let profile = link::profile(store);
-            let mut channels = profile.channels.iter();
-            channels.any(|it| it.enabled && it.platform == platform)
-        };
-        for chat in &targets.chats {
-            let platform = &chat.platform;
-            if has_channel(store, platform) && !has_channel(target, platform) {
-                lacks.push(format!(
-                    "{to} has no {platform} channel of its own to reach {chat}"
-                ));
-            }
         }
         for source in &job.context_from {
             if source != "self" && target.jobs().get(source).is_none() {
@@ -110,20 +89,14 @@ impl Planner<'_> {
                 lacks.push(format!("{to} lacks the job {name}, whose output it reads"));
             }
         }
-        if store.zone() != target.zone() && matches!(job.schedule, Schedule::Cron { .. }) {
-            lacks.push(format!(
-                "{to} is in another time zone, which its schedule follows after the next run"
-            ));
-        }
-        if let Some(other) = target.settings().default_model()
-            && store.settings().default_model().as_ref() != Some(&other)
-            && job.model.pin.is_none()
-            && !job.no_agent
-        {
-            lacks.push(format!(
-                "it pins no model, and the default in {to} is {other}"
-            ));
-        }
+        let origin = job.origin.as_deref();
+        lacks.extend(new_profile::differences(
+            reader,
+            store,
+            target,
+            &live_fields(job),
+            origin,
+        ));
         lacks
     }
 }

@@ -36,7 +36,7 @@ pub struct Accounts<'a> {
     is_pruned: bool,
 }
 
-fn firing(fire: &LinkedFire) -> Firing {
+fn firing(store: &Store, fire: &LinkedFire, now: Time) -> Firing {
     let key = Some(fire.key().into());
     let Some(run) = &fire.run else {
         let ended = fire
@@ -56,6 +56,7 @@ fn firing(fire: &LinkedFire) -> Firing {
         claimed: run.claimed,
         ended: (!run.status.is_open()).then(|| run.ended().unwrap_or(run.claimed)),
         recorded_due: run.due,
+        waited: link::wait_for_worker(store, run, now),
     }
 }
 
@@ -158,7 +159,9 @@ impl<'a> Accounts<'a> {
         let job = JobRef::new(&self.store.dir.name, id);
         let fires = fires::with_earlier(self.reader, &job, from, EARLIER_FIRES);
         let begun = fires.iter().rev().filter(|fire| fire.at <= self.now);
-        begun.map(firing).collect()
+        begun
+            .map(|fire| firing(self.store, fire, self.present))
+            .collect()
     }
 
     fn account(&self, id: &JobId, firings: Vec<Firing>, from: Time, visit: &mut dyn FnMut(Slot)) {

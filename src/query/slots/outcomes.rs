@@ -3,6 +3,7 @@
 
 use super::evidence::{Due, Evidence, LEAST_GRACE, recorded_slot};
 use super::{by_clock, by_interval};
+use crate::home::link::LONGEST_WAIT;
 use crate::model::{DAY, HOUR, MINUTE, Schedule, Slot, SlotCause, SlotOutcome, Time};
 
 /// Visits the slots, oldest first. A job can have millions, so they are never gathered.
@@ -87,6 +88,14 @@ fn one_shot(evidence: &Evidence<'_>, at: Time) -> Vec<Due> {
 
 fn taken(evidence: &Evidence<'_>, due: Time, position: usize, grace: i64) -> Slot {
     let firing = &evidence.firings[position];
+    if firing.waited > LONGEST_WAIT {
+        return Slot {
+            due,
+            outcome: SlotOutcome::Late,
+            fire: Some(firing.clone()),
+            cause: Some(SlotCause::NoFreeWorker(firing.waited)),
+        };
+    }
     // The job's own record usually tells only when its last run ended, which says nothing of when it began.
     let start_is_known = firing.key.is_some() || firing.recorded_due.is_some();
     let is_late = start_is_known && firing.claimed.since(due) > grace;

@@ -302,10 +302,14 @@ impl<'a> Loader<'a> {
                     self.judge_repeats(repeats, &merges)?;
                     return Ok(map.into());
                 }
-                Event::Scalar(text, style, ..) => (
-                    text.to_string(),
-                    text == "<<" && style == ScalarStyle::Plain,
-                ),
+                Event::Scalar(text, style, ..) => {
+                    let is_plain = style == ScalarStyle::Plain;
+                    if is_plain && !resolve(&text).is_string() {
+                        let path = self.path_to(&text);
+                        self.state.found.bare_keys.insert(path);
+                    }
+                    (text.to_string(), is_plain && text == "<<")
+                }
                 alias @ Event::Alias(_) => (crate::syntax::loose::show(&self.node(alias)?), false),
                 _ => {
                     return Err(self.error(

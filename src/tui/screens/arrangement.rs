@@ -3,10 +3,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::*;
-use crate::lists::{Column, Selection, ShownOn};
-use crate::model::{Error, SortKey};
-use crate::tui::Sort;
+use crate::lists::{Column, Items, Listed, Scene, Selection, ShownOn};
+use crate::model::{Error, SortKey, Time};
+use crate::tui::{Ask, Sort};
 
 const SLICE: Duration = Duration::from_millis(2);
 const ITEMS_AT_ONCE: usize = 256;

@@ -3,15 +3,19 @@
 use std::cell::OnceCell;
 
 use super::listing::cell_line;
-use super::*;
+use crate::engine::Engine;
 use crate::health::finding::Finding;
 use crate::health::summary::{Summary, Trouble, summary};
-use crate::lists::Cell;
-use crate::model::Clock;
+use crate::home::Reader;
+use crate::lists::{Cell, Scene};
+use crate::model::{Clock, JobRef, Time};
+use crate::plan::Row;
 use crate::query::costs::Spending;
 use crate::text::plural;
-use crate::tui::Lens;
+use crate::text::tone::Tone;
 use crate::tui::page::Grid;
+use crate::tui::{Doc, Lens, Line, Links, LogsOf, Place, Shared};
+use std::collections::BTreeSet;
 
 /// What a screen reads from.
 pub struct Context<'a> {

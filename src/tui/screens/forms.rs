@@ -1,13 +1,13 @@
 //! What the job form is opened on: a new job, a copy, one job, or several.
 
-use super::*;
+use super::context::Context;
 use crate::home::stores::skills::Skills;
-use crate::home::{Store, link};
-use crate::model::{Field, Fields, Job, Patch, ProfileName};
+use crate::home::{Reader, Store, link};
+use crate::model::{Field, Fields, Job, JobRef, Patch, ProfileName};
 use crate::plan::live::live_fields;
-use crate::plan::{Typed, typed};
-use crate::tui::JobToEdit;
+use crate::plan::{Change, Typed, typed};
 use crate::tui::editors::{Choices, FORM};
+use crate::tui::{JobToEdit, Response};
 use itertools::chain;
 
 fn form(context: &Context<'_>, profile: &ProfileName, texts: &Typed) -> JobToEdit {

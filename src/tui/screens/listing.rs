@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 
 use super::arrangement::{Arrangement, screen_columns};
-use super::*;
-use crate::lists::{Cell, Column};
+use crate::home::Reader;
+use crate::lists::{Cell, Column, Items, Listed, Role, Scene};
 use crate::text::Redactor;
-use crate::tui::Table;
+use crate::text::tone::Tone;
 use crate::tui::page::TableRow;
+use crate::tui::{Ask, Line, Table};
+use std::sync::Arc;
 
 /// Rows are filled in by blocks, so that scrolling seldom has to open a database.
 const BLOCK: usize = 8;

@@ -1,7 +1,12 @@
 //! Marking many jobs, and changing them all at once.
 
-use super::*;
-use crate::model::Job;
+use super::context::Context;
+use super::forms;
+use crate::model::{Job, JobRef};
+use crate::plan::Change;
+use crate::tui::{KeyAction, Links, Response};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 /// The jobs of a list as it is shown.
 pub struct Markable {

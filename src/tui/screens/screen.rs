@@ -1,10 +1,13 @@
 //! What a screen adds to its list: a detail, a banner and keys.
 
+use super::context::{Context, Detail};
 use super::listing::{Listing, row_of};
 use super::marks::Markable;
-use super::*;
-use crate::tui::Table;
+use crate::lists::{Items, Listed, Role};
+use crate::model::JobRef;
+use crate::text::tone::Tone;
 use crate::tui::page::TableRow;
+use crate::tui::{Ask, Doc, Line, Table};
 
 pub trait Screen: Send + Sized + 'static {
     type Item: Listed;

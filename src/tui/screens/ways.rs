@@ -1,11 +1,13 @@
 //! The ways from one screen to another: to a job, to a fire, and to the parts of a fire.
 
-use super::*;
+use super::context::Context;
 use crate::health::verdict::{Verdict, judge};
 use crate::home::link;
 use crate::lists::obligations::obligation_key;
-use crate::model::{Fire, SessionRef};
+use crate::model::{Fire, JobRef, SessionRef};
+use crate::plan::Change;
 use crate::query::fires;
+use crate::tui::{KeyAction, Links, LogsOf, Place};
 
 /// The ways from anything of a job's to the job, its fires and its notepad.
 pub fn ways_to_job(context: &Context<'_>, job: &JobRef, links: &mut Links) {

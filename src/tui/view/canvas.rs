@@ -4,10 +4,12 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Style;
 use ratatui::widgets::{Clear, Widget};
 
-use super::*;
-use crate::text::{Redactor, width};
+use crate::text::tone::Tone;
+use crate::text::{Redactor, Shown, width};
+use crate::tui::Line;
 use crate::tui::doc::Piece;
 use crate::tui::theme::Theme;
+use ratatui::layout::Rect;
 
 /// A buffer and the theme to paint it in. Nothing is ever drawn outside the buffer.
 pub struct Canvas<'a> {

@@ -1,7 +1,7 @@
 //! Where each part of the screen goes, at any size.
 
-use super::*;
-
+use crate::tui::{Mode, Model, Place};
+use ratatui::layout::Rect;
 /// From this width the detail flows into two columns.
 const WIDE: u16 = 130;
 

@@ -243,7 +243,7 @@ fn an_interval_drifts_without_a_miss_and_a_trigger_takes_no_slot() {
         &home,
         "15T05:00 15T06:01 15T07:03 15T07:20 15T08:21 15T09:23 15T10:25 15T11:27",
     );
-    assert_eq!(outcomes(&home, "1"), "rrrrrrr");
+    assert_eq!(outcomes(&home, "1"), "u".repeat(17) + "rrrrrrr");
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn a_misspelt_exclusion_stops_a_write_and_only_warns_on_a_list() {
     let home = with_billing();
     home.run(&["job", "pause", "--where", "!profile:biling", "--yes"])
         .exits(2)
-        .says("billing");
+        .says("biling");
     assert_eq!(home.listed(&["jobs", "--where", "state:paused"]).len(), 0);
     home.run(&["jobs", "--where", "!profile:biling"])
         .exits(0)

@@ -219,3 +219,59 @@ fn a_jobs_fires_cost_and_history_follow_it() {
             .says("it is live");
     }
 }
+
+#[test]
+fn a_clone_keeps_the_fields_that_steward_does_not_manage_and_none_of_the_runs() {
+    each_door(|bench| {
+        let definition = json!({
+            "provider": "custom", "base_url": "http://127.0.0.1:9/v1", "max_turns": 7, "labels": {"team": ["ops"]},
+            "origin": {"platform": "slack", "chat_id": "C1"},
+        });
+        let bench = bench.seeded();
+        bench.tamper("a", definition.clone());
+        bench.tamper(
+            "a",
+            json!({"last_status": "error", "failure_streak": 3, "preflight_alerted": true}),
+        );
+        bench.done(&["job", "clone", "a"]);
+        let copy = bench.job("a-copy");
+        for (key, value) in definition.as_object().unwrap() {
+            assert_eq!(copy[key], *value, "{key}");
+        }
+        assert_eq!(
+            pick(&copy, "last_status preflight_alerted"),
+            json!([null, null])
+        );
+        assert_ne!(copy["failure_streak"], 3);
+    });
+}
+
+#[test]
+fn a_clone_into_another_profile_warns_of_all_that_a_move_does() {
+    let bench = with_shop(Bench::files());
+    bench.write(
+        "profiles/shop/config.yaml",
+        "model: shop-small\ntimezone: Asia/Tokyo\n",
+    );
+    bench.write(".env", "TELEGRAM_BOT_TOKEN=1:not-a-real-token\n");
+    bench.tamper(
+        "a",
+        json!({
+            "script": "fetch.sh", "skills": ["sums"], "deliver": "slack,telegram:7",
+            "schedule": {"kind": "cron", "expr": "0 9 * * *"},
+        }),
+    );
+    for verb in ["move", "clone"] {
+        let plan = bench.json(&["job", verb, "a", "--to", "shop"]);
+        for words in [
+            "fetch.sh",
+            "sums",
+            "\"slack\"",
+            "no telegram channel",
+            "time zone",
+            "shop-small",
+        ] {
+            expect_warning(&plan, "a", words);
+        }
+    }
+}

@@ -36,9 +36,14 @@ fn every_case_gives_what_it_expects() {
                 "{name}: {job}"
             );
         }
+        let is_only_info = expected["about"]
+            .as_str()
+            .unwrap()
+            .ends_with("Info is enough.");
+        let needs_attention = expected["codes"] != json!([]) && !is_only_info;
         let check = sandbox
             .run(&["check", "--json"])
-            .exits(if expected["codes"] == json!([]) { 0 } else { 3 })
+            .exits(if needs_attention { 3 } else { 0 })
             .json();
         assert_eq!(
             column(items(&check["problems"]), "path"),

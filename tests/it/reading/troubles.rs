@@ -280,3 +280,46 @@ fn outputs_without_their_job_show_that_it_was_lost_even_with_no_snapshot() {
         assert_only(&sandbox, code, text);
     }
 }
+
+#[test]
+fn a_fire_that_waits_for_a_worker_is_late_in_its_slot_too_and_never_stuck() {
+    let copy = || Sandbox::copy_of("cases/fire-waits-for-worker/home");
+    let home = copy().with_flags(&["--now", NOW]);
+    home.run(&["check"]).says("behind Article draft");
+    let slots = home.json(&["slots", "Link check", "--days", "2"]);
+    assert_eq!(
+        column(&items(&slots["slots"])[..2], "outcome"),
+        json!(["late", "late"])
+    );
+    let check = copy()
+        .with_flags(&["--now", "2026-06-15T14:00:00Z"])
+        .json(&["check"]);
+    let stuck: Vec<_> = items(&check["findings"])
+        .iter()
+        .filter(|it| it["code"] == "fire-stuck")
+        .cloned()
+        .collect();
+    assert_eq!(column(&stuck, "job_id"), json!(["50751f8a2a1d"]));
+}
+
+#[test]
+fn a_slot_that_is_taken_again_after_a_crash_did_not_fire_twice() {
+    for (first_status, expected) in [
+        ("completed", &["default job-duplicated"][..]),
+        ("unknown", &[]),
+        ("failed", &[]),
+    ] {
+        let home = newest_home_with(&[job(
+            "j",
+            json!({"next_run_at": "2026-06-15T12:00:40+00:00"}),
+        )]);
+        home.execute("cron/executions.db", "ALTER TABLE executions ADD delivery_outcome; ALTER TABLE executions ADD scheduled_instant");
+        let slot = "2026-06-15T11:00:00+00:00";
+        home.add_fire(
+            "j",
+            json!({"id": "first", "status": first_status, "scheduled_instant": slot}),
+        );
+        home.add_fire("j", json!({"scheduled_instant": slot, "claimed_at": "2026-06-15T11:00:40+00:00", "finished_at": "2026-06-15T11:01:00+00:00"}));
+        assert_eq!(home.finding_codes(), expected, "{first_status}");
+    }
+}

@@ -49,7 +49,7 @@ fn no_damage_to_a_store_clears_or_removes_anything_and_each_is_an_error() {
                 None => fs::remove_file(&path).unwrap(),
             }
             minute += 7 * 60;
-            let message = home.told_at(minute);
+            let message = home.at_minute(minute).told_whatever_is_unreadable();
             let case = format!("{store} as {damage:?}: {message}");
             assert!(
                 message.contains(": 1 new") && message.contains(&format!("ERROR default: {store}")),

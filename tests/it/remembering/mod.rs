@@ -56,6 +56,23 @@ impl Sandbox {
     fn told(&self, flags: &[&str], exit: i32) -> String {
         let record = ["record", "--once", "--notify", "cat >> told"];
         self.run(&[&record, flags].concat()).exits(exit);
+        self.take_message()
+    }
+
+    /// A pass that meets a store that it cannot read exits 3.
+    #[track_caller]
+    fn told_whatever_is_unreadable(&self) -> String {
+        let ran = self.run(&["record", "--once", "--notify", "cat >> told"]);
+        let exit = if ran.said().contains("cannot read") {
+            3
+        } else {
+            0
+        };
+        ran.exits(exit);
+        self.take_message()
+    }
+
+    fn take_message(&self) -> String {
         let message = std::fs::read_to_string(self.beside("told")).unwrap_or_default();
         let _ = std::fs::remove_file(self.beside("told"));
         message

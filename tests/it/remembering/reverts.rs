@@ -107,3 +107,43 @@ fn a_note_and_a_setting_are_taken_back() {
     assert_eq!(bench.notes(A), json!({"cursor": "1"}));
     assert!(bench.read("config.yaml").contains("house-large"));
 }
+
+#[test]
+fn a_setting_under_a_number_or_a_dotted_key_is_put_back_where_it_was() {
+    const BEFORE: &str = "discord:\n  channel_prompts:\n    123: short # the team's\n    '456': long\n\
+                          models:\n  glm-5.3:\n    context_length: 1000\n  other:\n    context_length: 5\n";
+    each_door(|bench| {
+        let base = bench.read("config.yaml");
+        let before = format!("{base}{BEFORE}");
+        for after in [
+            before.replace("short", "brief"),
+            before.replace("long", "full"),
+            before.replace("1000", "2000"),
+            before.replace("    123: short # the team's\n", ""),
+            before.replace("  glm-5.3:\n    context_length: 1000\n", ""),
+            before.replace("    '456'", "    789: new\n    '456'"),
+            before.replace("  other:", "  glm-6.1:\n    context_length: 7\n  other:"),
+            before.replace(
+                "discord:\n  channel_prompts:\n    123: short # the team's\n    '456': long\n",
+                "",
+            ),
+        ] {
+            bench.write("config.yaml", &before);
+            bench.record();
+            bench.write("config.yaml", &after);
+            bench.record();
+            bench.done(&["revert", text(&bench.listed("changes")[0]["id"])]);
+            let reverted = bench.read("config.yaml");
+            let typed = |config: &str| serde_yaml::from_str::<serde_yaml::Value>(config).unwrap();
+            assert_eq!(
+                typed(&reverted),
+                typed(&before),
+                "{after}\nbecame\n{reverted}"
+            );
+            assert_eq!(
+                reverted.contains("# the team's"),
+                after.contains("# the team's")
+            );
+        }
+    });
+}

@@ -122,7 +122,7 @@ fn a_host_that_never_answers_is_a_row() {
             .unwrap(),
     )
     .exits(3)
-    .says("timeout")
+    .says("TIMEOUT")
     .says("no answer in 1 s");
 }
 

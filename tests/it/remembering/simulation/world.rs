@@ -189,7 +189,12 @@ impl World {
             notify,
         ]);
         if can_notify {
-            ran.exits(0);
+            let exit = if ran.said().contains("cannot read") {
+                3
+            } else {
+                0
+            };
+            ran.exits(exit);
         }
         message.exists().then(|| read_json(message))
     }
