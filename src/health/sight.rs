@@ -49,13 +49,19 @@ impl<'a> Sight<'a> {
 
     /// Whether a finding would be among those given if it still held. `code` is as it was stored.
     pub fn would_show(&self, id: &str, profile: &ProfileName, code: &str) -> bool {
-        let is_here = self.reader.in_scope(profile) && self.reader.store(profile).is_some();
-        if !is_here || self.missing.is_whole_home {
-            return false;
+        match Code::VARIANTS.iter().find(|known| known.word() == code) {
+            Some(code) => self.can_see(profile, *code) && !self.dormant_ids().contains(id),
+            None => self.is_in_view(profile),
         }
-        let Some(code) = Code::VARIANTS.iter().find(|known| known.word() == code) else {
-            return true;
-        };
+    }
+
+    fn is_in_view(&self, profile: &ProfileName) -> bool {
+        self.reader.in_scope(profile)
+            && self.reader.store(profile).is_some()
+            && !self.missing.is_whole_home
+    }
+
+    fn can_see(&self, profile: &ProfileName, code: Code) -> bool {
         let hides_it = |(holder, store): &(ProfileName, StoreKind)| match store {
             // Without its own memory, Steward knows of no missing store and no move.
             StoreKind::Archive => true,
@@ -66,7 +72,7 @@ impl<'a> Sight<'a> {
                     && (holder == profile || is_shared || compares_profiles)
             }
         };
-        !self.blind.iter().any(hides_it) && !self.dormant_ids().contains(id)
+        self.is_in_view(profile) && !self.blind.iter().any(hides_it)
     }
 
     /// The ids of the findings that are not looked for just now.
@@ -81,6 +87,12 @@ impl<'a> Sight<'a> {
             };
             for job in &self.hidden_jobs {
                 add(job, Code::VARIANTS);
+            }
+            // What was found of a job before its move rests on the stores of the profile that has it now.
+            for job in moves.moved_jobs() {
+                let mut unseen = Code::VARIANTS.to_vec();
+                unseen.retain(|code| !self.can_see(&job.profile, *code));
+                add(job, &unseen);
             }
             let paused = self
                 .reader

@@ -25,6 +25,11 @@ impl Moves {
         job
     }
 
+    /// Each job that has been moved, as it is now.
+    pub fn moved_jobs(&self) -> impl Iterator<Item = &JobRef> {
+        self.0.iter().map(|step| self.present(&step.to)).unique()
+    }
+
     pub fn has_left(&self, job: &JobRef) -> bool {
         self.present(job) != job
     }

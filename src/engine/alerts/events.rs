@@ -60,15 +60,20 @@ fn open_state<'a>(states: &'a AlertStates, finding: &Finding) -> Option<&'a Aler
 /// Takes over what was told of a finding before its job moved, or by an earlier release, whose key was the id alone.
 fn adopt_former_states(states: &mut AlertStates, finding: &Finding) {
     for id in finding.ids() {
-        let of_whole = states.remove(&id);
-        for (trouble, key) in finding.troubles.iter().zip(finding.keys()) {
-            if let Some(mut state) = states
-                .remove(&format!("{id}/{trouble}"))
-                .or_else(|| of_whole.clone())
-            {
-                state.last.profile = finding.profile.clone();
-                states.insert(key, state);
-            }
+        let mut adopted = Vec::new();
+        if let Some(of_whole) = states.remove(&id) {
+            adopted.extend(
+                finding
+                    .keys()
+                    .into_iter()
+                    .map(|key| (key, of_whole.clone())),
+            );
+        }
+        let of_troubles = states.extract_if(format!("{id}/").., |key, _| id_in(key) == id);
+        adopted.extend(of_troubles.map(|(key, state)| (key.replacen(&id, &finding.id, 1), state)));
+        for (key, mut state) in adopted {
+            state.last.profile = finding.profile.clone();
+            states.insert(key, state);
         }
     }
 }

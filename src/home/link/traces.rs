@@ -158,12 +158,7 @@ fn in_outputs(
     job: &JobRef,
     known_prompts: &[&str],
 ) -> Vec<(Time, String, Values)> {
-    // A job's outputs move with it.
-    let keeper = reader
-        .store(&Moves::of(reader).present(job).profile)
-        .unwrap_or(store);
-    let Some(folder) = outputs::folder(&keeper.dir, &job.id).filter(|folder| folder.is_dir())
-    else {
+    let Some(folder) = outputs::folder(&store.dir, &job.id).filter(|folder| folder.is_dir()) else {
         return Vec::new();
     };
     // Hermes masks secrets as it writes, so an output does not give such a prompt as it was.
@@ -171,7 +166,12 @@ fn in_outputs(
         .iter()
         .any(|prompt| reader.redactor().finds(prompt));
     let mut found = Vec::new();
-    for fire in link_fires(reader, store, &job.id, Vec::new()).iter().rev() {
+    // A job's outputs move with it, but its fires stay in the profiles that it left.
+    let moves = Moves::of(reader);
+    let places = moves.former(job).into_iter().chain([job]);
+    let holders = places.filter_map(|place| reader.store(&place.profile));
+    let fires = holders.flat_map(|holder| link_fires(reader, holder, &job.id, Vec::new()));
+    for fire in fires.rev() {
         let Some((name, text)) = fire
             .output_name()
             .and_then(|name| Some((name, outputs::text(&folder.join(name)).ok()?)))

@@ -120,6 +120,12 @@ impl Kind for Create {
         let zone = checked.store.zone();
         let mut arguments = spell(self.fields.as_patch(), self.fields.is_once(), zone);
         arguments.entry("prompt").or_insert("".into());
+        // A job that is given an origin would otherwise send there.
+        if self.other_fields.contains_key("origin") {
+            arguments
+                .entry("deliver")
+                .or_insert(Field::Deliver.cleared());
+        }
         let order = Order::Create {
             arguments,
             other_fields: self.other_fields.clone(),

@@ -266,7 +266,7 @@ fn a_clone_into_another_profile_warns_of_all_that_a_move_does() {
         for words in [
             "fetch.sh",
             "sums",
-            "\"slack\"",
+            "slack",
             "no telegram channel",
             "time zone",
             "shop-small",

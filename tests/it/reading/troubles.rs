@@ -313,7 +313,10 @@ fn a_slot_that_is_taken_again_after_a_crash_did_not_fire_twice() {
             "j",
             json!({"next_run_at": "2026-06-15T12:00:40+00:00"}),
         )]);
-        home.execute("cron/executions.db", "ALTER TABLE executions ADD delivery_outcome; ALTER TABLE executions ADD scheduled_instant");
+        home.execute(
+            "cron/executions.db",
+            "ALTER TABLE executions ADD scheduled_instant",
+        );
         let slot = "2026-06-15T11:00:00+00:00";
         home.add_fire(
             "j",

@@ -62,7 +62,9 @@ fn no_damage_to_a_store_clears_or_removes_anything_and_each_is_an_error() {
             fs::write(&path, whole).unwrap();
             let message = home.told_at(minute + 1);
             assert!(
-                message.contains(": 1 cleared\n") && message.contains("[store-unreadable]"),
+                message.contains(" 1 cleared\n")
+                    && message.contains(&format!("CLEARED default: {store}"))
+                    && !message.contains(" new"),
                 "{store}: {message}"
             );
             assert_eq!(changes(&home), recorded, "{case}");

@@ -105,7 +105,7 @@ fn a_resumed_job_is_neither_overdue_nor_late_for_its_pause() {
     let ran = json!({"scheduled_instant": "2026-06-15T13:00:00+00:00", "claimed_at": "2026-06-15T20:00:30+00:00", "finished_at": "2026-06-15T20:00:40+00:00"});
     home.execute(
         "cron/executions.db",
-        "ALTER TABLE executions ADD delivery_outcome; ALTER TABLE executions ADD scheduled_instant",
+        "ALTER TABLE executions ADD scheduled_instant",
     );
     home.add_fire("a", ran);
     home.set_jobs(&[daily(json!({"next_run_at": "2026-06-16T13:00:00+00:00", "last_run_at": "2026-06-15T20:00:40+00:00", "last_status": "ok"}))]);
@@ -177,7 +177,7 @@ fn the_agents_changes_are_sent_once_and_only_on_request() {
     std::fs::rename(home.beside("later.db"), home.home.join("state.db")).unwrap();
     assert_eq!(sent(&[]), 0);
     let by_agent = home
-        .listed(&["changes", "--all", "--where", "by:agent !state:note"])
+        .listed(&["changes", "--all", "--where", "by:agent profile:default"])
         .len();
     assert!(by_agent > 0);
     let passes: Vec<usize> = (0..4).map(|_| sent(&["--notify-changes"])).collect();
