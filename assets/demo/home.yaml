@@ -115,6 +115,7 @@
     - name: reindex
       schedule: every 360m
       prompt: Rebuild the paper index.
+      notes: {indexed_until: "2612.01190", skip: '{"withdrawn": ["2611.00412"], "too_large": []}'}
       deliver: local
       ending: once-abandoned
       command: index rebuild

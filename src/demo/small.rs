@@ -288,7 +288,17 @@ pub fn rehearse(engine: &Engine, folder: &Path) -> Result<PathBuf> {
         Field::Prompt,
         "Check the order queue. Say nothing unless it is over 250.".into(),
     )]);
+    let reindex = job("reindex")?;
+    let notes = reader
+        .store(&reindex.profile)
+        .map(|store| live_notes(store, &reindex.id))
+        .transpose()?;
+    let wipe = notes
+        .iter()
+        .flatten()
+        .map(|note| crate::plan::notepad::deleting(&reindex, note));
     for changes in [
+        wipe.collect(),
         ["disk-watch", "log-audit", "queue-watch"]
             .map(adopt)
             .to_vec(),

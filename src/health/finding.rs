@@ -78,12 +78,14 @@ pub enum Code {
     StorageRisk,
     RecordsMisplaced,
     ProfileLeftover,
+    NotepadFull,
     NotepadOrphan,
 }
 
 impl Code {
     /// These are not looked for in a paused job, so a pause does not end them.
-    pub const OF_ACTIVE_JOBS: [Self; 16] = [
+    pub const OF_ACTIVE_JOBS: [Self; 17] = [
+        Self::NotepadFull,
         Self::JobFailing,
         Self::DeliveryFailed,
         Self::JobOverdue,
@@ -126,6 +128,7 @@ impl Code {
             BudgetUnchecked => &[Jobs],
             StorageRisk => &[Jobs, State, Vitals],
             RecordsMisplaced | NotepadOrphan => &[Jobs, Executions, Notepad],
+            NotepadFull => &[Jobs, Notepad],
         }
     }
 
@@ -165,6 +168,7 @@ impl Code {
             | StorageRisk
             | RecordsMisplaced
             | ProfileLeftover => Severity::Warning,
+            NotepadFull => Severity::Warning,
             NotepadOrphan => Severity::Info,
         }
     }
@@ -222,6 +226,8 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The subject of one about the notes that are stored under a job's name.
+    pub const NOTES_UNDER_NAME: &str = "notes under its name";
     pub fn new(
         profile: &ProfileName,
         code: Code,

@@ -148,6 +148,7 @@ fn condition_word(code: Code) -> &'static str {
         FireMissed => "MISSED",
         FireLate => "RAN LATE",
         FireHollow => "HOLLOW",
+        NotepadFull => "NOTES FULL",
         FireSlow => "SLOW",
         CostSpike => "COST SPIKE",
         OverBudget => "OVER BUDGET",

@@ -4,6 +4,7 @@ use super::facts::gateway_words;
 use super::parts::about;
 use super::*;
 use crate::home::io::dir::other_files;
+use crate::home::io::sizes;
 use crate::home::{Store, link};
 use crate::model::{Profile, SortKey};
 use crate::query::scheduler;
@@ -121,6 +122,7 @@ impl Printed for ProfileRow {
         value["last_tick_at"] = json!(store.vitals().last_tick);
         if let Some(files) = &self.files {
             value["files"] = json!(files);
+            value["sizes"] = json!(sizes::largest_first(&store.dir));
         }
         value
     }

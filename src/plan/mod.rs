@@ -10,6 +10,8 @@ pub mod intent;
 pub mod job_fields;
 pub mod kinds;
 pub mod live;
+pub mod models;
+pub mod notepad;
 pub mod order;
 mod ownership;
 mod planner;

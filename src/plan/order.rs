@@ -47,7 +47,7 @@ pub enum Order {
     Append {
         record: Value,
     },
-    /// While `restoring`, the job does not exist yet.
+    /// With `restoring`, no job need have the id.
     Note {
         id: JobId,
         key: String,

@@ -10,6 +10,7 @@ pub mod costs;
 pub mod fires;
 mod log_links;
 pub mod logs;
+pub mod note_history;
 pub mod obligations;
 pub mod outages;
 pub mod routes;

@@ -4,6 +4,7 @@ pub mod config_path;
 pub mod cron;
 pub mod dotenv;
 pub mod json;
+pub mod json_layout;
 pub mod loose;
 #[cfg(test)]
 mod properties;

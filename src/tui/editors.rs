@@ -13,6 +13,7 @@ use crate::ledger::drafts::{Draft, DraftKey};
 use crate::model::note::check_caps;
 use crate::model::{Field, Fields, JobRef, ProfileName, Time};
 use crate::plan::{Change, Refusal, Typed};
+use crate::syntax::json_layout;
 use crate::text::{Editable, Redactor, one_line};
 
 pub fn area(text: &str) -> TextArea<'static> {
@@ -136,7 +137,8 @@ impl NoteEditor {
 
     /// The value as it would be stored.
     pub fn stored_value(&self) -> String {
-        self.note.initial.restore(&text(&self.value))
+        let edited = self.note.initial.restore(&text(&self.value));
+        json_layout::in_form_of(self.note.seen.as_deref().unwrap_or_default(), &edited)
     }
 
     pub fn change(&self) -> Result<Change, Refusal> {

@@ -6,6 +6,7 @@ mod doc;
 mod editors;
 mod keymap;
 mod model;
+mod models_form;
 mod page;
 mod palette;
 mod place;

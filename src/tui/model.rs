@@ -7,6 +7,8 @@ use crossterm::event::Event;
 
 use super::config::Config;
 use super::doc::Piece;
+use super::models_form::ModelsForm;
+use super::page::Marked;
 use super::{
     Ask, Destination, Doc, Found, JobForm, JobToEdit, Lens, Line, News, NoteEditor, Page, Place,
     Remedy, Shared, Sort, Table,
@@ -88,11 +90,10 @@ pub enum Staging {
     Remove(Vec<RowId>),
     /// Works out the changes, which takes too long to do for every row that is merely selected.
     Remedy(Remedy),
-    /// Silences a finding, or with `false` lets it be heard again.
     /// Silences the troubles with these keys, or lets the findings with these ids be heard again.
     Acknowledge(Vec<String>, bool),
     /// From an editor: stage it, and offer to apply it at once.
-    Note(Change),
+    Edited(Change),
     Job(JobToEdit, Typed),
 }
 
@@ -152,6 +153,7 @@ pub enum Mode {
     CopyField { choice: usize },
     Note(Box<NoteEditor>),
     Form(Box<JobForm>),
+    Models(Box<ModelsForm>),
     Review(Box<Review>),
 }
 
@@ -196,7 +198,7 @@ pub struct Model {
     pub redactor: Redactor,
     pub request: Request,
     pub left_out: BTreeSet<RowId>,
-    pub marks: Arc<BTreeSet<JobRef>>,
+    pub marks: Arc<BTreeSet<Marked>>,
     /// The jobs for which the palette is asking where to move them.
     pub moving: Vec<JobRef>,
     pub flash: Option<Line>,

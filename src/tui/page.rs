@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::editors::{Choices, NoteToEdit};
+use super::models_form::ModelsToEdit;
 use super::place::Way;
 use super::{Destination, JobToEdit, KeyAction, Lens, Line, Place, Sort};
 use crate::engine::RowOutcome;
@@ -23,7 +24,7 @@ pub struct Ask {
     pub unfolded: bool,
     pub lens: Lens,
     pub sort: Option<Sort>,
-    pub marks: Arc<BTreeSet<JobRef>>,
+    pub marks: Arc<BTreeSet<Marked>>,
     /// The profile of a job form that is open and does not yet have its choices.
     pub form_for: Option<ProfileName>,
     /// The selected row: by its key where that is known and still there, else by its place.
@@ -129,8 +130,24 @@ impl Table {
 pub struct TableRow {
     pub key: u64,
     pub cells: Vec<Line>,
-    /// The job that marking this row marks.
-    pub job: Option<JobRef>,
+    /// What marking this row marks.
+    pub mark: Option<Marked>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Marked {
+    Job(JobRef),
+    /// By its key, in the notepad that is open.
+    Note(String),
+}
+
+impl Marked {
+    pub fn job(&self) -> Option<&JobRef> {
+        match self {
+            Self::Job(job) => Some(job),
+            Self::Note(_) => None,
+        }
+    }
 }
 
 /// What the keys do here, as a screen gathers it.
@@ -154,8 +171,8 @@ pub enum Response {
     Look(Lens, Option<u64>),
     /// Goes to a neighbour of this place, which `esc` does not retrace.
     Step(Place),
-    /// Marks these jobs, or unmarks them if all are marked.
-    Mark(Arc<[JobRef]>),
+    /// Marks these rows, or unmarks them if all are marked.
+    Mark(Arc<[Marked]>),
     /// Asks which profile these jobs are to move to.
     Move(Vec<JobRef>),
     Stage(Vec<Change>),
@@ -167,6 +184,7 @@ pub enum Response {
     Toggle(RowId),
     EditNote(Box<NoteToEdit>),
     EditJob(Box<JobToEdit>),
+    EditModels(Box<ModelsToEdit>),
     OpenHost(String),
     /// The key cannot work here, for this reason.
     Explain(String),
@@ -178,13 +196,22 @@ pub enum Remedy {
     Revert(Box<PastChange>),
     BringBack(Vec<JobRef>),
     RestorePrompt(JobRef),
+    /// Gives a job its whole notepad as it was before this change.
+    RestoreNotes(JobRef, Box<PastChange>),
+    /// Moves the notes under a job's name to its id.
+    ReclaimNotes(JobRef),
 }
 
 impl Response {
     pub fn writes(&self) -> bool {
         matches!(
             self,
-            Self::Stage(_) | Self::Move(_) | Self::Remedy(_) | Self::EditNote(_) | Self::EditJob(_)
+            Self::Stage(_)
+                | Self::Move(_)
+                | Self::Remedy(_)
+                | Self::EditNote(_)
+                | Self::EditJob(_)
+                | Self::EditModels(_)
         )
     }
 }

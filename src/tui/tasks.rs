@@ -11,8 +11,10 @@ use super::{Found, Msg, Remedy, Staging, Task};
 use crate::engine::{Engine, Request};
 use crate::home::{Home, Reader};
 use crate::model::{Error, ProfileName, Result, RowId, Time};
+use crate::plan::notepad;
 use crate::plan::{Change, DoorKind, typed};
 use crate::query::search::{self, Match, Search};
+use crate::query::{changes, note_history};
 use crate::text::plural;
 
 /// A search shows this many hits from each database, and says so.
@@ -114,7 +116,7 @@ impl Tasks {
                 self.engine.unacknowledge(&ids)?;
                 return Ok((Staged::Acknowledged("It is heard again."), Vec::new()));
             }
-            Staging::Note(change) => (Vec::new(), vec![change], true),
+            Staging::Edited(change) => (Vec::new(), vec![change], true),
             Staging::Job(draft, fields) => {
                 let staged = self.engine.ledger.state()?.staged;
                 let now = Time::now();
@@ -156,6 +158,13 @@ impl Tasks {
                 .iter()
                 .map(|job| self.engine.bring_back(reader, job))
                 .collect(),
+            Remedy::RestoreNotes(job, before) => {
+                let history = changes::of_notes(reader, job, self.engine.clock().now);
+                let then =
+                    note_history::as_of(&history, note_history::moment_before(&history, before));
+                Ok(notepad::restoring(reader, job, &then)?)
+            }
+            Remedy::ReclaimNotes(job) => Ok(notepad::reclaiming(reader, job)?),
             Remedy::RestorePrompt(job) => Ok(vec![self.engine.restore_prompt(reader, job)?]),
         }
     }

@@ -8,8 +8,11 @@ use crate::cli::naming::{addressable, job_or_remains};
 use crate::lists::notes::{self, NoteRow};
 use crate::model::error::Context as _;
 use crate::model::note::JOB_BYTES;
-use crate::model::{Flavor, StoreKind};
+use crate::model::time::parse_span;
+use crate::model::{Flavor, Stamp, StoreKind, host_zone};
 use crate::plan::live::live_note;
+use crate::plan::notepad;
+use crate::query::{changes, note_history};
 use crate::text::suggestion;
 
 /// Read or change a job's notepad
@@ -20,7 +23,7 @@ pub struct Arguments {
     /// What to do
     #[arg(default_value = "list")]
     action: NoteAction,
-    /// The entry's key; put -- before one that starts with a dash
+    /// The entry's key; put -- before one that starts with a dash. For restore, an ISO time or an age such as 2h
     #[arg(allow_negative_numbers = true)]
     key: Option<String>,
     /// The value to set
@@ -38,10 +41,17 @@ pub struct Arguments {
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let has_value = arguments.value.is_some() || arguments.value_file.is_some();
-    if arguments.action != NoteAction::List && arguments.choice.filter.is_some() {
-        return Err(
-            Error::usage("--where narrows only the list").hint("Name the entry by its key alone.")
-        );
+    match (
+        arguments.action,
+        &arguments.key,
+        arguments.choice.filter.is_some(),
+    ) {
+        (NoteAction::Delete, None, true) => return delete_fitting(context, &arguments),
+        (NoteAction::List, ..) | (.., false) => {}
+        _ => {
+            return Err(Error::usage("--where narrows only list and delete")
+                .hint("Name the entry by its key alone."));
+        }
     }
     let value = match (arguments.action, &arguments.key, has_value) {
         (NoteAction::List, None, false) | (NoteAction::Get, Some(_), false) => {
@@ -52,9 +62,15 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             None => arguments.value,
         },
         (NoteAction::Delete, Some(_), false) => None,
+        (NoteAction::Restore, Some(time), false) => return restore(context, &arguments, time),
+        (NoteAction::Reclaim, None, false) => {
+            let job = addressable(context.reader.find_job(&arguments.job)?)?;
+            let changes = notepad::reclaiming(&context.reader, &job)?;
+            return context.write(&Request::of(changes), &arguments.consent);
+        }
         _ => {
             return Err(Error::usage(
-                "write: notepad JOB [list | get KEY | set KEY VALUE | delete KEY]",
+                "write: notepad JOB [list | get KEY | set KEY VALUE | delete KEY | restore TIME | reclaim]",
             )
             .hint("--value-file FILE may stand for VALUE."));
         }
@@ -74,6 +90,45 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         value,
     };
     context.write(&Request::of(vec![change]), &arguments.consent)
+}
+
+fn delete_fitting(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exit> {
+    let job = addressable(context.reader.find_job(&arguments.job)?)?;
+    let scene = Scene::of(&context.reader, context.engine.clock());
+    let items = notes::items(&notes::stored(&context.reader, &job), []);
+    let rows = arguments
+        .choice
+        .picker(usize::MAX, &scene)?
+        .pick(&items)?
+        .for_write()?;
+    let notes = rows.iter().filter_map(|row| row.note.as_ref());
+    let changes: Vec<Change> = notes.map(|note| notepad::deleting(&job, note)).collect();
+    if changes.is_empty() {
+        return Err(Error::failed(format!(
+            "no note fits \"{}\"",
+            arguments.choice.typed()
+        )));
+    }
+    context.write(&Request::of(changes), &arguments.consent)
+}
+
+fn restore(context: &mut Context<'_>, arguments: &Arguments, typed: &str) -> Result<Exit> {
+    let job = addressable(context.reader.find_job(&arguments.job)?)?;
+    let now = context.engine.clock().now;
+    let stamped = Stamp::parse(typed).map(|stamp| stamp.at(host_zone()));
+    let Some(time) = stamped.or_else(|| Some(now.plus(-parse_span(typed)?))) else {
+        return Err(Error::usage(format!("\"{typed}\" is not a time"))
+            .hint("Write one such as 2026-06-15T12:00, or an age such as 2h."));
+    };
+    let then = note_history::as_of(&changes::of_notes(&context.reader, &job, now), time);
+    let changes = notepad::restoring(&context.reader, &job, &then)?;
+    if !then.unknown.is_empty() {
+        context.out.say(&format!(
+            "These are left alone, because nothing shows what they held then: {}.",
+            then.unknown.join(", ")
+        ));
+    }
+    context.write(&Request::of(changes), &arguments.consent)
 }
 
 fn value_from(file: &Path) -> Result<String> {
@@ -145,7 +200,13 @@ fn read(context: &mut Context<'_>, arguments: &Arguments) -> Result<Exit> {
                 .say("steward: part of the value is masked; --reveal gives the true text");
         }
     }
-    context.finish(json!({}))
+    match &arguments.key {
+        Some(key) if context.out.json => {
+            let history = changes::of_notes(&context.reader, &job, context.engine.clock().now);
+            context.finish(json!({"versions": note_history::versions(&history, key)}))
+        }
+        _ => context.finish(json!({})),
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -154,4 +215,8 @@ enum NoteAction {
     Get,
     Set,
     Delete,
+    /// Put the whole notepad back as it was at a time
+    Restore,
+    /// Move the notes that are stored under the job's name to its id
+    Reclaim,
 }

@@ -5,6 +5,7 @@ mod definition;
 mod examined;
 mod home;
 mod missing;
+mod notes;
 mod profile;
 mod runs;
 mod slots;
@@ -98,6 +99,7 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
             job,
         };
         findings.extend(slots::fired_twice(&it));
+        findings.extend(notes::under_its_name(&it));
         let mut add = |code, seen: examined::Observation| {
             if let Some(Seen {
                 message,
@@ -142,6 +144,7 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
             add(Code::ScriptMissing, definition::script_missing(&it));
             add(Code::WorkdirMissing, definition::workdir_missing(&it));
             add(Code::SkillMissing, definition::skill_missing(&it));
+            add(Code::NotepadFull, notes::nearly_full(&it));
             add(Code::ModelDrift, definition::model_drift(&it));
             add(Code::TimeSuspect, definition::time_suspect(&it));
         }

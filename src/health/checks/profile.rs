@@ -347,10 +347,12 @@ fn stray_records(reader: &Reader, store: &Store) -> Vec<Finding> {
                     Finding::new(name, Code::RecordsMisplaced, message, hint).about_job(store, id),
                 );
             }
-            (_, Some(count)) => {
+            // The job of that name has a finding of its own.
+            (_, Some(_)) if store.jobs().jobs.iter().any(|job| job.name == **id) => {}
+            (_, Some(size)) => {
                 let message = format!(
                     "the notepad keeps {} for {id}, which is not a job",
-                    plural(*count, "entry")
+                    plural(size.entries, "entry")
                 );
                 let hint =
                     format!("Read them with `steward notepad {id} -p {name}`. They do no harm.");

@@ -2,6 +2,7 @@
 
 use crate::health::finding::{Code, Finding, Severity};
 use crate::home::io::filesystem::Unwritable;
+use crate::home::io::sizes;
 use crate::home::stores::logs;
 use crate::home::stores::snapshots::LeftOut;
 use crate::home::{Reader, STATE, Store, link};
@@ -32,9 +33,22 @@ fn risk(store: &Store, subject: &str, message: String, hint: &str) -> Finding {
     Finding::new(&store.dir.name, Code::StorageRisk, message, hint).about(subject)
 }
 
-fn on_a_full_disk(finding: Finding) -> Finding {
+fn on_a_full_disk(store: &Store, finding: Finding) -> Finding {
+    let mut hint = finding.hint.clone();
+    if let Some(largest) = sizes::largest_first(&store.dir).first() {
+        hint += &format!(
+            " The largest here is {}{}, with {}",
+            store.dir.prefix,
+            largest.path,
+            largest.words()
+        );
+        hint += &largest
+            .pruning(&store.dir)
+            .map_or(".".into(), |way| format!(": {way}."));
+    }
     Finding {
         cause: Some("the full disk".into()),
+        hint,
         ..finding
     }
 }
@@ -53,10 +67,10 @@ fn unwritable_cron(reader: &Reader, store: &Store, clock: &Clock) -> Option<Find
     // A scheduler that ticks can write there, so a read-only mount is only our view of the home.
     let is_ticking = store.vitals().ticked_lately(clock.now);
     match link::surroundings(reader, store).cron_unwritable? {
-        Unwritable::DiskFull => Some(on_a_full_disk(finding(
-            "is on a full disk",
-            "Free some space.",
-        ))),
+        Unwritable::DiskFull => Some(on_a_full_disk(
+            store,
+            finding("is on a full disk", "Free some space."),
+        )),
         Unwritable::MountedReadOnly | Unwritable::NoPermission if is_ticking => None,
         Unwritable::MountedReadOnly => {
             Some(finding("is mounted read-only", "Mount it for writing."))
@@ -83,13 +97,13 @@ fn unsaved_chats(reader: &Reader, store: &Store, clock: &Clock) -> Option<Findin
     if vitals.session_store_is_down && vitals.gateway_alive(clock.now) {
         let what = format!("the gateway cannot use {state}");
         return Some(if is_disk_full {
-            on_a_full_disk(finding(what + " on a full disk", "Free some space."))
+            on_a_full_disk(store, finding(what + " on a full disk", "Free some space."))
         } else if logs::last_errors_blame_a_full_disk(&store.dir) {
             let hint = "Free some space, and restart the gateway if this stays.";
-            on_a_full_disk(finding(
-                what + " (the log says that the disk is full)",
-                hint,
-            ))
+            on_a_full_disk(
+                store,
+                finding(what + " (the log says that the disk is full)", hint),
+            )
         } else {
             finding(
                 what,
@@ -100,23 +114,28 @@ fn unsaved_chats(reader: &Reader, store: &Store, clock: &Clock) -> Option<Findin
     // Where there are jobs, their finding names the disk already.
     let has_jobs = store.jobs().jobs.iter().any(Job::is_active);
     (is_disk_full && !has_jobs).then(|| {
-        on_a_full_disk(finding(
-            format!("{state} is on a full disk"),
-            "Free some space.",
-        ))
+        on_a_full_disk(
+            store,
+            finding(format!("{state} is on a full disk"), "Free some space."),
+        )
     })
 }
 
 fn incomplete_snapshot(store: &Store, left_out: &LeftOut) -> Finding {
     let (why, hint) = if left_out.was_too_large {
+        let state = sizes::size_of(&store.dir, STATE);
+        let pruning = state.pruning(&store.dir).unwrap_or_default();
         (
             "was too large for",
-            "Nothing is lost. Prune the sessions, or back the file up in another way.",
+            format!(
+                "Nothing is lost. Back its {} up in another way, or prune it: {pruning}.",
+                state.words()
+            ),
         )
     } else {
         (
             "could not be copied into",
-            "Take a new one with `hermes backup --quick`, and see whether that fails too.",
+            "Take a new one with `hermes backup --quick`, and see whether that fails too.".into(),
         )
     };
     let prefix = &store.dir.prefix;
@@ -126,6 +145,6 @@ fn incomplete_snapshot(store: &Store, left_out: &LeftOut) -> Finding {
     );
     Finding {
         severity: Severity::Info,
-        ..risk(store, "snapshot", message, hint)
+        ..risk(store, "snapshot", message, &hint)
     }
 }

@@ -8,5 +8,6 @@ pub mod filesystem;
 pub mod idle;
 pub mod problems;
 pub mod process;
+pub mod sizes;
 pub mod sqlite;
 pub mod tables;

@@ -45,10 +45,18 @@ pub fn of(dir: &ProfileDir, job: &str) -> Source<Vec<Note>> {
     })
 }
 
-/// How many entries each job has.
+#[derive(Clone, Copy)]
+pub struct NotepadSize {
+    pub entries: usize,
+    /// Of all keys and values, and of the largest value.
+    pub bytes: usize,
+    pub largest_value: usize,
+}
+
+/// How much each job's notepad holds.
 #[derive(Default)]
 pub struct NoteCounts {
-    pub by_job: BTreeMap<JobId, usize>,
+    pub by_job: BTreeMap<JobId, NotepadSize>,
 }
 
 impl CachedStore for NoteCounts {
@@ -57,12 +65,10 @@ impl CachedStore for NoteCounts {
     fn read(dir: &ProfileDir, _: &Problems) -> Source<Self> {
         query(dir, |db, _| {
             let counts = db.rows(
-                "SELECT job_id, count(*) FROM cron_notepad GROUP BY job_id",
-                [],
-                |row| {
-                    let [job, count] = row.cells();
-                    (JobId::from(&*job.str()), count.count() as usize)
-                },
+                "SELECT job_id, count(*), sum(octet_length(key) + octet_length(value)), max(octet_length(value)) \
+                 FROM cron_notepad GROUP BY job_id", [], |row| { let [job, entries, bytes, largest_value] = row.cells();
+let size = NotepadSize { entries: entries.count() as usize, bytes: bytes.count() as usize, largest_value: largest_value.count() as usize };
+(JobId::from(&*job.str()), size) },
             )?;
             Ok(Self {
                 by_job: counts.into_iter().collect(),

@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 
 use super::*;
 use crate::home::CONFIG;
+use crate::plan::models;
 use crate::plan::settings::{name_of_setting, show};
 use crate::plan::units::exposed_credential;
 use crate::plan::write::Config;
 use crate::plan::{ConfigValues, Sealed};
+use crate::setup::units::{DEFAULT, UNATTENDED};
+use itertools::Itertools;
 
 impl Planner<'_> {
     pub(super) fn revert_config(
@@ -20,18 +23,55 @@ impl Planner<'_> {
         let captured = (self.inputs.captured_config)(capture, store)
             .map_err(|error| Refusal::Missing(error.message))?;
         let earlier = ConfigValues::at(&captured, seen.keys());
-        self.put_back(row, store, &earlier.0, seen)
+        self.set_settings(row, store, &earlier.0, seen, "put its earlier values back")
     }
 
-    /// Gives settings their earlier values, unless they have changed again since they were `seen`.
-    pub(super) fn put_back(
+    pub(super) fn configure(
         &self,
         mut row: Row,
         store: &Store,
-        earlier: &BTreeMap<String, Value>,
+        values: &Sealed,
         seen: &Sealed,
     ) -> Result<Row> {
-        let values = ConfigValues(earlier.clone());
+        let mut changed = values.clone();
+        changed.retain(|path, value| seen.get(path) != Some(value));
+        row.warnings
+            .extend(models::followers(self.inputs.reader, store, &changed));
+        let is_declared = |unit: &&str| {
+            let held = self.base.unit(&row.profile, unit);
+            held.is_some_and(|held| changed.keys().any(|path| held.contains_key(path)))
+        };
+        if let Some(unit) = [DEFAULT, UNATTENDED].into_iter().find(is_declared) {
+            row.warn(format!(
+                "a setup declares {unit}, and its next plan will show this as a conflict"
+            ));
+        }
+        if changed.contains_key("cron.model")
+            && let Ok(abilities) = self.abilities()
+            && !abilities.cron_model
+        {
+            row.warn(format!(
+                "{} ignores cron.model; it takes effect from 0.19.1",
+                abilities.name
+            ));
+        }
+        let detail = format!(
+            "set {}",
+            changed.keys().map(|path| name_of_setting(path)).join(", ")
+        );
+        self.set_settings(row, store, values, seen, &detail)
+    }
+
+    /// Gives settings these values, unless they have changed since they were `seen`.
+    fn set_settings(
+        &self,
+        mut row: Row,
+        store: &Store,
+        given: &BTreeMap<String, Value>,
+        seen: &Sealed,
+        detail: &str,
+    ) -> Result<Row> {
+        let values = ConfigValues(given.clone());
         let live = ConfigValues::live(store, seen.keys())?;
         let wanted = values.sealed();
         let changed = live.iter().filter(|(path, value)| wanted[*path] != **value);
@@ -42,18 +82,18 @@ impl Planner<'_> {
         };
         row.diffs = changed.map(diff).collect();
         Ok(if live == wanted {
-            row.converged("it already has its earlier values")
+            row.converged("it already has these values")
         } else if is_changed_again {
             let detail = "it changed again after that; edit config.yaml by hand";
             row.blocked(Action::Conflict, detail)
-        } else if let Some(path) = exposed_credential(store, earlier, Some(seen)) {
+        } else if let Some(path) = exposed_credential(store, given, Some(seen)) {
             let detail =
                 format!("the hand-set {path} would go to another endpoint; remove it first");
             row.blocked(Action::Conflict, detail)
         } else {
             let unit = row.key.clone();
             let write = Write::Config(Config { unit, values });
-            row.writes(Action::Act, write, "put its earlier values back")
+            row.writes(Action::Act, write, detail)
         })
     }
 }

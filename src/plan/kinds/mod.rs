@@ -179,7 +179,7 @@ impl Planner<'_> {
                 seen,
                 value,
             } => self.note(row, store, &job.id, key, seen, value),
-            Change::Configure { seen, values, .. } => self.put_back(row, store, values, seen),
+            Change::Configure { seen, values, .. } => self.configure(row, store, values, seen),
             Change::RevertConfig { capture, seen, .. } => {
                 self.revert_config(row, store, capture, seen)
             }

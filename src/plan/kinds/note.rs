@@ -21,7 +21,7 @@ impl Planner<'_> {
         if let Err(why) = self.require_notepad("") {
             return Ok(row.refused(why));
         }
-        live_job(store, id)?;
+        job_noted_under(store, id)?;
         let live = live_note(store, id, key)?;
         let parse = |text: &str| serde_json::from_str::<serde::de::IgnoredAny>(text);
         if let Some(live) = &live
@@ -70,6 +70,12 @@ impl Planner<'_> {
     }
 }
 
+/// Hermes also takes a job's name for its id, and the notes that it stored so must be reachable.
+fn job_noted_under<'a>(store: &'a Store, id: &str) -> Result<&'a Job> {
+    let named = || store.jobs().jobs.iter().find(|job| job.name == id);
+    live_job(store, id).or_else(|missing| named().ok_or(missing))
+}
+
 impl Kind for Note {
     fn target(&self) -> Target<'_> {
         Target::Other(json!(["note", self.id, self.key]))
@@ -81,13 +87,13 @@ impl Kind for Note {
     }
 
     fn observe(&self, store: &Store) -> Result<Observed> {
-        live_job(store, &self.id)?;
+        job_noted_under(store, &self.id)?;
         live_note(store, &self.id, &self.key).map(Observed::Note)
     }
 
     fn guard(&self, planner: &Planner, row: &mut Row, store: &Store) -> Result<()> {
         let Self { id, key, value } = self;
-        if link::may_be_running(store, live_job(store, id)?, planner.inputs.clock.now) {
+        if link::may_be_running(store, job_noted_under(store, id)?, planner.inputs.clock.now) {
             row.warn("the job is running, and the agent may overwrite this");
         }
         let Some(value) = value else { return Ok(()) };
@@ -104,11 +110,11 @@ impl Kind for Note {
             value: checked.row.before.note(),
         };
         let order = Order::Note {
+            restoring: checked.store.jobs().get(&id).is_none(),
             id,
             key,
             expected: checked.row.before.note(),
             value,
-            restoring: false,
         };
         Ok(Prepared::new(order, Some(inverse)))
     }

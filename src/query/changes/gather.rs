@@ -93,6 +93,11 @@ pub fn with_notes(reader: &Reader, job: &JobRef, now: Time) -> Vec<PastChange> {
     )
 }
 
+/// The changes to one job's notes, newest first.
+pub fn of_notes(reader: &Reader, job: &JobRef, now: Time) -> Vec<PastChange> {
+    of_subjects(reader, job, &[Subject::Notes(job.clone())], now)
+}
+
 fn of_subjects(reader: &Reader, job: &JobRef, subjects: &[Subject], now: Time) -> Vec<PastChange> {
     let Some(store) = reader.store(&job.profile) else {
         return Vec::new();

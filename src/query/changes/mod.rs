@@ -6,5 +6,5 @@ mod merge;
 mod shown;
 
 pub use effect::effect;
-pub use gather::{all, of_job, shifts, with_notes};
+pub use gather::{all, of_job, of_notes, shifts, with_notes};
 pub use shown::{shown_fields, side_text};

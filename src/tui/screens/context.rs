@@ -14,6 +14,7 @@ use crate::query::costs::Spending;
 use crate::text::plural;
 use crate::text::tone::Tone;
 use crate::tui::page::Grid;
+use crate::tui::page::Marked;
 use crate::tui::{Doc, Lens, Line, Links, LogsOf, Place, Shared};
 use std::collections::BTreeSet;
 
@@ -24,7 +25,7 @@ pub struct Context<'a> {
     pub clock: Clock,
     pub shared: &'a Shared,
     pub lens: Lens,
-    pub marks: &'a BTreeSet<JobRef>,
+    pub marks: &'a BTreeSet<Marked>,
     pub filter: &'a str,
     pub cache: &'a ScreenCache,
     /// When History was opened before this run of the interface.

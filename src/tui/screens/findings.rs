@@ -62,6 +62,15 @@ pub fn offer_remedies(finding: &Finding, links: &mut Links) {
             Response::Remedy(Remedy::RestorePrompt(job(id))),
         );
     }
+    if let Some(job) = finding.job()
+        && finding.subject == Finding::NOTES_UNDER_NAME
+    {
+        links.offer(
+            KeyAction::Resolve,
+            "move its notes",
+            Response::Remedy(Remedy::ReclaimNotes(job)),
+        );
+    }
     if finding.severity != Severity::Info {
         let (hint, names) = if finding.acknowledged {
             ("unsilence", finding.ids())
@@ -128,6 +137,10 @@ impl Screen for Findings {
                         }]),
                     );
                 }
+            }
+            (Code::NotepadFull, Some(job)) => {
+                links.open("notepad", Place::Notepad(job.clone()));
+                ways_to_job(context, &job, links);
             }
             (_, Some(job)) => {
                 links.go(

@@ -4,7 +4,7 @@ use super::*;
 use crate::ledger::journal::Applied;
 use crate::lists;
 use crate::lists::history::Occurrence;
-use crate::model::{Author, ChangeKind, PastChange};
+use crate::model::{Author, ChangeKind, PastChange, Subject};
 use crate::plan::{Diff, Outcome};
 use crate::query::changes;
 use crate::text::plural;
@@ -100,6 +100,14 @@ fn describe_change(
         "revert",
         Response::Remedy(Remedy::Revert(Box::new(change.clone()))),
     );
+    if let Subject::Notes(job) = &change.subject {
+        let remedy = Remedy::RestoreNotes(job.clone(), Box::new(change.clone()));
+        links.offer(
+            KeyAction::Resolve,
+            "whole notepad as before",
+            Response::Remedy(remedy),
+        );
+    }
     links.copyable("change id", Some(&change.id));
     if let Some(job) = change.subject.job() {
         ways_to_job(context, job, links);

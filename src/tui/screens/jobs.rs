@@ -15,6 +15,7 @@ use crate::model::{Fire, Job};
 use crate::plan::{Action, Origin, Step};
 use crate::query::costs::Grouping;
 use crate::text::{pad, plural};
+use crate::tui::page::Marked;
 
 /// The footer has room for only some of the keys, and these come first.
 const FOOTER: [KeyAction; 17] = [
@@ -166,8 +167,8 @@ impl Screen for Jobs {
         }
     }
 
-    fn job_of(&self, context: &Context<'_>, it: &JobHealth) -> Option<JobRef> {
-        it.job(context.reader).reference()
+    fn mark_of(&self, context: &Context<'_>, it: &JobHealth) -> Option<Marked> {
+        it.job(context.reader).reference().map(Marked::Job)
     }
 
     fn detail(
@@ -213,7 +214,8 @@ impl Screen for Jobs {
             let notes = context
                 .reader
                 .store(&own.profile)
-                .and_then(|store| store.note_counts().by_job.get(&own.id));
+                .and_then(|store| store.note_counts().by_job.get(&own.id))
+                .map(|size| &size.entries);
             let planned = context
                 .planned(&own)
                 .map(|row| format!("{}: {}", row.action.plain(), row.detail))

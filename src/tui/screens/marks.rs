@@ -1,36 +1,37 @@
-//! Marking many jobs, and changing them all at once.
+//! Marking many rows, and changing the marked jobs all at once.
 
 use super::context::Context;
 use super::forms;
 use crate::model::{Job, JobRef};
 use crate::plan::Change;
+use crate::tui::page::Marked;
 use crate::tui::{KeyAction, Links, Response};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-/// The jobs of a list as it is shown.
+/// What each row of a list marks, as the list is shown.
 pub struct Markable {
-    by_row: Vec<Option<JobRef>>,
+    by_row: Vec<Option<Marked>>,
     /// Kept, because every page offers it and it can hold thousands.
-    all: Arc<[JobRef]>,
+    all: Arc<[Marked]>,
 }
 
 impl Markable {
-    pub fn new(by_row: Vec<Option<JobRef>>) -> Self {
+    pub fn new(by_row: Vec<Option<Marked>>) -> Self {
         let all = by_row.iter().flatten().cloned().collect();
         Self { by_row, all }
     }
 
     /// Marking what is all marked already unmarks it.
-    pub fn offer(&self, selected: usize, marks: &BTreeSet<JobRef>, links: &mut Links) {
+    pub fn offer(&self, selected: usize, marks: &BTreeSet<Marked>, links: &mut Links) {
         let shown = &self.by_row;
         let is_marked = |index: &usize| {
             shown[*index]
                 .as_ref()
-                .is_some_and(|job| marks.contains(job))
+                .is_some_and(|mark| marks.contains(mark))
         };
         let marking =
-            |rows: &[Option<JobRef>]| Response::Mark(rows.iter().flatten().cloned().collect());
+            |rows: &[Option<Marked>]| Response::Mark(rows.iter().flatten().cloned().collect());
         let nearest = (0..shown.len())
             .filter(|index| *index != selected)
             .filter(is_marked)
@@ -59,6 +60,7 @@ pub fn offer_changes(context: &Context<'_>, links: &mut Links) {
     let marked: Vec<(&JobRef, &Job)> = context
         .marks
         .iter()
+        .filter_map(Marked::job)
         .filter_map(|own| Some((own, context.reader.job(own)?)))
         .collect();
     if marked.is_empty() {

@@ -6,12 +6,20 @@ use crate::home::link;
 use crate::lists::notes::{self, NoteRow};
 use crate::lists::plan_rows::row_tone;
 use crate::model::note::{JOB_BYTES, bytes_besides};
-use crate::model::{Flavor, Note};
+use crate::model::{Clock, Flavor, Note, PastChange};
+use crate::plan::notepad;
+use crate::query::{changes, note_history};
+use crate::syntax::json_layout;
 use crate::tui::editors::NoteToEdit;
+use crate::tui::page::{Marked, Remedy};
+
+const BYTES_A_TOKEN: usize = 4;
 
 struct Notepad {
     job: JobRef,
     stored: Vec<Note>,
+    /// The changes to its notes, newest first.
+    history: Vec<PastChange>,
 
     /// Why it can hold no notes.
     missing: Option<String>,
@@ -45,6 +53,7 @@ pub fn list(context: &Context<'_>, job: &JobRef) -> Box<dyn OpenScreen> {
         job: job.clone(),
         stored,
         missing,
+        history: changes::of_notes(context.reader, job, context.clock.now),
     }
     .showing(items)
 }
@@ -63,7 +72,9 @@ pub fn editor(context: &Context<'_>, job: &JobRef, key: Option<&String>) -> Resp
             Change::Note { value, .. } => value.clone(),
             _ => None,
         });
-    let initial = redactor.editable(&kept.or(seen.clone()).unwrap_or_default());
+    let initial = redactor.editable(&json_layout::indented(
+        &kept.or(seen.clone()).unwrap_or_default(),
+    ));
     Response::EditNote(Box::new(NoteToEdit {
         job: job.clone(),
         job_name: context
@@ -88,10 +99,41 @@ impl Notepad {
             .clone()
             .map_or_else(response, Response::Explain)
     }
+
+    fn describe_versions(&self, key: &str, clock: &Clock, doc: &mut Doc<'_>) {
+        let versions = note_history::versions(&self.history, key);
+        if !versions.is_empty() {
+            doc.rule("its values, newest first");
+        }
+        for version in versions {
+            let when = version.at.map_or("first seen".into(), |at| clock.short(at));
+            let lacking = if version.is_deleted {
+                "(deleted)"
+            } else {
+                "(not recorded)"
+            };
+            let value = version.value.as_deref().unwrap_or(lacking);
+            doc.hanging(
+                &[(Tone::Dim, &format!("{when:<12}  {:<7}  ", version.by))],
+                &[(Tone::Plain, value)],
+            );
+        }
+    }
+
+    /// The change by which it lost notes, if that was the last one.
+    fn last_deletion(&self) -> Option<&PastChange> {
+        self.history
+            .first()
+            .filter(|change| note_history::only_deletes(change))
+    }
 }
 
 impl Screen for Notepad {
     type Item = NoteRow;
+
+    fn mark_of(&self, _: &Context<'_>, it: &NoteRow) -> Option<Marked> {
+        it.note.as_ref().map(|note| Marked::Note(note.key.clone()))
+    }
 
     fn own_cell(&self, context: &Context<'_>, it: &NoteRow, role: Role) -> Option<Line> {
         let (_, row) = staged(context, &self.job).find(|(key, _)| **key == it.key)?;
@@ -107,7 +149,7 @@ impl Screen for Notepad {
         let note = note.as_ref();
         doc.rule(key);
         if let Some(note) = &note {
-            doc.text(Tone::Plain, &note.value);
+            doc.text(Tone::Plain, &json_layout::indented(&note.value));
         }
         let edit = self.unless_missing(|| editor(context, &self.job, Some(key)));
         links.offer(KeyAction::Edit, "edit", edit.clone());
@@ -119,16 +161,26 @@ impl Screen for Notepad {
             way_out(row, links);
             links.unstage(vec![row.id.clone()]);
         }
-        let delete = Change::Note {
-            job: self.job.clone(),
-            key: key.clone(),
-            seen: note.map(|note| note.value.clone()),
-            value: None,
-        };
+        self.describe_versions(key, &context.clock, doc);
+        let marked = self
+            .stored
+            .iter()
+            .filter(|note| context.marks.contains(&Marked::Note(note.key.clone())));
+        let mut deletes: Vec<Change> = marked
+            .map(|note| notepad::deleting(&self.job, note))
+            .collect();
+        if deletes.is_empty() {
+            deletes.push(Change::Note {
+                job: self.job.clone(),
+                key: key.clone(),
+                seen: note.map(|note| note.value.clone()),
+                value: None,
+            });
+        }
         links.offer(
             KeyAction::Delete,
             "delete",
-            self.unless_missing(|| Response::Stage(vec![delete])),
+            self.unless_missing(|| Response::Stage(deletes)),
         );
         links.copyable("value", note.map(|note| &note.value));
         links.copyable("key", Some(key));
@@ -155,7 +207,17 @@ impl Screen for Notepad {
         }
         if !self.stored.is_empty() {
             let used = bytes_besides(&self.stored, "");
-            banner.text(Tone::Dim, &format!("{used} of {JOB_BYTES} bytes used"));
+            let tokens = used.div_ceil(BYTES_A_TOKEN);
+            banner.text(Tone::Dim, &format!("{used} of {JOB_BYTES} bytes used, which add about {tokens} tokens to each prompt"));
+        }
+        if let Some(change) = self.last_deletion() {
+            banner.text(
+                Tone::Warn,
+                &format!(
+                    "! Notes were deleted {}.",
+                    context.clock.relative(change.at)
+                ),
+            );
         }
     }
 
@@ -170,6 +232,10 @@ impl Screen for Notepad {
             "add",
             self.unless_missing(|| editor(context, &self.job, None)),
         );
+        if let Some(change) = self.last_deletion() {
+            let remedy = Remedy::RestoreNotes(self.job.clone(), Box::new(change.clone()));
+            links.offer(KeyAction::Resolve, "restore", Response::Remedy(remedy));
+        }
         links.go(KeyAction::Notepad, "", Place::Notepad(self.job.clone()));
         ways_to_job(context, &self.job, links);
     }

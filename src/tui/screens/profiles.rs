@@ -5,6 +5,8 @@ use crate::home::link;
 use crate::lists::profiles::ProfileRow;
 use crate::lists::{self, facts};
 use crate::model::Flavor;
+use crate::plan::models::{self, Models};
+use crate::tui::models_form::ModelsToEdit;
 
 struct Profiles;
 
@@ -29,9 +31,19 @@ impl Screen for Profiles {
             doc.text(Tone::Bad, &format!("cannot read {problem}"));
         }
         doc.facts(&described);
-        links.open("other files", Place::Files(name.clone()));
+        links.open("files", Place::Files(name.clone()));
         links.follow(Place::Logs(LogsOf::Profile(name.clone())));
         if store.dir.flavor == Flavor::Hermes {
+            let form = models::seen_in(store).map(|seen| ModelsToEdit {
+                profile: name.clone(),
+                initial: Models::of(store.settings()),
+                seen,
+            });
+            let edit = form.map_or_else(
+                |why| Response::Explain(why.to_string()),
+                |form| Response::EditModels(Box::new(form)),
+            );
+            links.offer(KeyAction::Edit, "edit model", edit);
             let engaged = store.emergency_stop().0.is_none();
             let change = Change::EmergencyStop {
                 profile: name.clone(),

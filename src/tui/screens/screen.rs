@@ -4,8 +4,8 @@ use super::context::{Context, Detail};
 use super::listing::{Listing, row_of};
 use super::marks::Markable;
 use crate::lists::{Items, Listed, Role};
-use crate::model::JobRef;
 use crate::text::tone::Tone;
+use crate::tui::page::Marked;
 use crate::tui::page::TableRow;
 use crate::tui::{Ask, Doc, Line, Table};
 
@@ -19,8 +19,8 @@ pub trait Screen: Send + Sized + 'static {
         None
     }
 
-    /// The job that marking this item marks.
-    fn job_of(&self, _context: &Context<'_>, _item: &Self::Item) -> Option<JobRef> {
+    /// What marking this item marks.
+    fn mark_of(&self, _context: &Context<'_>, _item: &Self::Item) -> Option<Marked> {
         None
     }
 
@@ -72,7 +72,7 @@ pub trait OpenScreen: Send {
 struct Open<S: Screen> {
     screen: S,
     listing: Listing<S::Item>,
-    /// The job of each row that is shown, once one of them has been selected.
+    /// The mark of each row that is shown, once one of them has been selected.
     markable: Option<Markable>,
 }
 
@@ -83,7 +83,7 @@ fn row<S: Screen>(screen: &S, context: &Context<'_>, item: &S::Item) -> TableRow
         _ => screen.own_cell(context, item, role),
     };
     TableRow {
-        job: screen.job_of(context, item),
+        mark: screen.mark_of(context, item),
         ..row_of(item, &context.scene(), own_cell)
     }
 }
@@ -112,14 +112,14 @@ impl<S: Screen> OpenScreen for Open<S> {
 
         if let Some(item) = &selected {
             screen.detail(context, item, detail);
-            if screen.job_of(context, item).is_some() {
+            if screen.mark_of(context, item).is_some() {
                 let markable = markable.get_or_insert_with(|| {
                     let shown = Vec::from_iter(
                         (0..table.total).map(|index| listing.arrangement.position(index)),
                     );
                     let items = listing.items.read(&scene, &shown);
-                    let jobs = items.iter().map(|it| screen.job_of(context, it.as_ref()?));
-                    Markable::new(jobs.collect())
+                    let marks = items.iter().map(|it| screen.mark_of(context, it.as_ref()?));
+                    Markable::new(marks.collect())
                 });
                 markable.offer(table.selected, context.marks, &mut detail.links);
             }

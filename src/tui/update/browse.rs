@@ -4,6 +4,8 @@ use super::is_control;
 use super::*;
 use crate::plan::Step;
 use crate::tui::model::View;
+use crate::tui::models_form::ModelsForm;
+use crate::tui::page::Marked;
 use crate::tui::{Destination, JobForm, NoteEditor, Response, Sort};
 
 const LONGEST_TRAIL: usize = 50;
@@ -30,7 +32,7 @@ impl Update<'_> {
             let takes_choice = event.as_key_event().is_some_and(|key| is_control(key, 'n'));
             return match &model.mode {
                 Mode::Form(form) => model.saving || takes_choice && form.known.is_none(),
-                Mode::Note(_) => model.saving,
+                Mode::Note(_) | Mode::Models(_) => model.saving,
                 _ => false,
             };
         };
@@ -198,6 +200,7 @@ impl Update<'_> {
 
     /// Shows a view, and returns the one that it replaces. What was revealed stays on its own screen.
     fn switch_to(&mut self, view: View) -> View {
+        self.unmark_notes();
         let left = std::mem::replace(&mut self.model.view, view);
         if self.model.shared.reveal {
             self.share(|shared| shared.reveal = false)
@@ -281,14 +284,14 @@ impl Update<'_> {
                 self.ask();
             }
             Response::Step(place) => drop(self.switch_to(Destination::from(place).into())),
-            Response::Mark(jobs) => {
+            Response::Mark(rows) => {
                 let marks = Arc::make_mut(&mut self.model.marks);
-                if jobs.iter().all(|job| marks.contains(job)) {
-                    for job in jobs.iter() {
-                        marks.remove(job);
+                if rows.iter().all(|row| marks.contains(row)) {
+                    for row in rows.iter() {
+                        marks.remove(row);
                     }
                 } else {
-                    marks.extend(jobs.iter().cloned());
+                    marks.extend(rows.iter().cloned());
                 }
                 self.ask();
             }
@@ -323,6 +326,10 @@ impl Update<'_> {
                 self.model.mode = Mode::Form(Box::new(form));
                 self.ask();
             }
+            Response::EditModels(subject) => {
+                let form = ModelsForm::open(*subject, &self.model.redactor);
+                self.model.mode = Mode::Models(Box::new(form));
+            }
             Response::OpenHost(host) => self.effects.push(Effect::OpenHost(host)),
             Response::Explain(why) => self.model.say(Tone::Warn, why),
         }
@@ -337,11 +344,22 @@ impl Update<'_> {
         true
     }
 
-    /// Marks are made and used on Jobs, and are left alone by what is done elsewhere.
+    /// The marks on jobs are made and used on Jobs, and are left alone by what is done elsewhere.
     pub(super) fn unmark(&mut self) {
-        if self.model.view.place == Place::Jobs && !std::mem::take(&mut self.model.marks).is_empty()
-        {
+        let before = self.model.marks.len();
+        if self.model.view.place == Place::Jobs {
+            self.model.marks = Arc::default();
+        } else {
+            self.unmark_notes();
+        }
+        if self.model.marks.len() < before {
             self.ask();
+        }
+    }
+
+    fn unmark_notes(&mut self) {
+        if matches!(self.model.view.place, Place::Notepad(_)) {
+            Arc::make_mut(&mut self.model.marks).retain(|marked| matches!(marked, Marked::Job(_)));
         }
     }
 

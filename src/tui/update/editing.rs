@@ -17,6 +17,7 @@ fn focused(mode: &mut Mode) -> Option<(&mut TextArea<'static>, bool)> {
         } else {
             (&mut editor.value, true)
         }),
+        Mode::Models(form) => Some((&mut form.areas[form.focus], false)),
         Mode::Form(form) => Some((
             &mut form.areas[form.focus],
             FORM[form.focus].0 == Field::Prompt,
@@ -50,7 +51,7 @@ impl Update<'_> {
             KeyCode::Up | KeyCode::Down => {
                 let before = area.cursor();
                 area.input(key);
-                if area.cursor() == before && in_form {
+                if area.cursor() == before && !matches!(self.model.mode, Mode::Note(_)) {
                     self.refocus(if key.code == KeyCode::Up { -1 } else { 1 });
                 }
             }
@@ -126,6 +127,10 @@ impl Update<'_> {
     fn refocus(&mut self, by: isize) {
         match &mut self.model.mode {
             Mode::Note(editor) => editor.on_key = !editor.on_key && editor.note.key.is_none(),
+            Mode::Models(form) => {
+                form.focus =
+                    (form.focus + form.areas.len()).saturating_add_signed(by) % form.areas.len()
+            }
             Mode::Form(form) => {
                 form.focus = (form.focus + FORM.len()).saturating_add_signed(by) % FORM.len()
             }
@@ -136,7 +141,8 @@ impl Update<'_> {
     /// The editor stays open until the row is staged, so that a failure loses no text.
     fn save(&mut self) {
         let staging = match &self.model.mode {
-            Mode::Note(editor) => editor.change().map(Staging::Note),
+            Mode::Note(editor) => editor.change().map(Staging::Edited),
+            Mode::Models(form) => form.change().map(Staging::Edited),
             Mode::Form(form) => form
                 .submission()
                 .map(|typed| Staging::Job(form.job.clone(), typed)),

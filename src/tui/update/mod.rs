@@ -154,7 +154,7 @@ impl Update<'_> {
             (Mode::Review(_), Event::Paste(_)) => self
                 .model
                 .say(Tone::Warn, "Consent must be typed, not pasted."),
-            (Mode::Note(_) | Mode::Form(_), event) => self.edit(&event),
+            (Mode::Note(_) | Mode::Form(_) | Mode::Models(_), event) => self.edit(&event),
             (_, event) => self.prompt(&event),
         }
     }

@@ -9,6 +9,7 @@ use crate::model::note::{JOB_BYTES, VALUE_BYTES};
 use crate::model::{Clock, Field, Schedule, Time};
 use crate::text::Editable;
 use crate::tui::editors::{self, FORM};
+use crate::tui::models_form::{FIELDS, ModelsForm};
 use crate::tui::{Doc, JobForm, NoteEditor};
 
 const LABELS: u16 = 14;
@@ -120,6 +121,32 @@ pub fn note(canvas: &mut Canvas<'_>, model: &Model, editor: &NoteEditor, mut are
         &editor.value,
         !editor.on_key,
     );
+}
+
+pub fn models(canvas: &mut Canvas<'_>, model: &Model, form: &ModelsForm, mut area: Rect) {
+    title(
+        canvas,
+        model,
+        &mut area,
+        &format!("Edit the models of {}", form.subject.profile),
+    );
+    for (at, (labels, text)) in FIELDS.into_iter().zip(&form.areas).enumerate() {
+        field(
+            canvas,
+            model,
+            take_top(&mut area, 1),
+            labels,
+            text,
+            at == form.focus,
+        );
+    }
+    let mut doc = model.doc(area.width);
+    doc.blank();
+    doc.text(
+        Tone::Dim,
+        "The review lists the jobs and chats that will follow.",
+    );
+    canvas.lines(area, &doc.lines, 0);
 }
 
 pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Rect) {

@@ -84,8 +84,14 @@ fn browse_hints(model: &Model, area: Rect, kept: usize) -> Vec<Line> {
 fn status(model: &Model) -> Line {
     let view = &model.view;
     let mut line = Line::new();
-    if !model.marks.is_empty() {
-        line.push(model.piece(Tone::Warn, format!(" {} marked", model.marks.len())));
+    let is_on_notes = matches!(model.view.place, Place::Notepad(_));
+    let marked = model
+        .marks
+        .iter()
+        .filter(|marked| marked.job().is_none() == is_on_notes)
+        .count();
+    if marked > 0 {
+        line.push(model.piece(Tone::Warn, format!(" {marked} marked")));
     }
     if view.problems_only {
         line.push(piece(Tone::Warn, " problems"));
@@ -173,6 +179,12 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
         Mode::Palette { typed, .. } => entry(":", typed),
         Mode::Help { .. } => fixed(&[("j k", "scroll"), ("esc", "close")]),
         Mode::CopyField { .. } => fixed(&[("enter", "copy"), ("esc", "cancel")]),
+        Mode::Models(_) => fixed(&[
+            ("ctrl-s", "save"),
+            ("tab", "next field"),
+            ("ctrl-u", "clear line"),
+            ("esc", "cancel"),
+        ]),
         Mode::Note(_) => fixed(&[
             ("ctrl-s", "save"),
             ("ctrl-e", "$EDITOR"),

@@ -102,8 +102,8 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
     for (line, index) in (1..usize::from(area.height)).zip(view.top..table.total) {
         let row = table.row(index);
         let marked = row
-            .and_then(|row| row.job.as_ref())
-            .is_some_and(|job| model.marks.contains(job));
+            .and_then(|row| row.mark.as_ref())
+            .is_some_and(|mark| model.marks.contains(mark));
         let cursor = piece(Tone::Accent, if index == view.selected { ">" } else { " " });
         let mark = piece(Tone::Warn, if marked { "*" } else { " " });
         canvas.line(area, line, &vec![cursor, mark]);

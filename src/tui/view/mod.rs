@@ -34,6 +34,7 @@ pub fn view(model: &Model, frame: &mut Frame<'_>) {
         Mode::Review(shown) => review::draw(canvas, model, shown, layout.dialog),
         Mode::Note(editor) => editing::note(canvas, model, editor, layout.dialog),
         Mode::Form(form) => editing::form(canvas, model, form, layout.dialog),
+        Mode::Models(form) => editing::models(canvas, model, form, layout.dialog),
         Mode::Help { scroll } => {
             let lines = help::lines(model);
             canvas.lines(layout.dialog, &lines, *scroll);

@@ -3,5 +3,7 @@
 mod answers;
 mod costs;
 mod moves;
+mod notepads;
+mod profiles;
 mod screens;
 mod selecting;
