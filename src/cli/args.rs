@@ -25,12 +25,15 @@ pub enum Command {
     Profiles(profiles::Arguments),
     Jobs(jobs::Arguments),
     Agenda(agenda::Arguments),
+    #[command(aliases = ["status", "doctor", "findings"])]
     Check(check::Arguments),
+    #[command(alias = "runs")]
     Fires(fires::Arguments),
     Slots(slots::Arguments),
     Costs(costs::Arguments),
     Logs(logs::Arguments),
     Sessions(sessions::Arguments),
+    #[command(alias = "chats")]
     Bindings(bindings::Arguments),
     Obligations(obligations::Arguments),
     Transcript(transcript::Arguments),
@@ -76,6 +79,7 @@ mod tests {
         let arguments: Vec<_> = command
             .get_arguments()
             .filter(|argument| path == "steward" || !argument.is_global_set())
+            .filter(|argument| !argument.is_hide_set())
             .collect();
         *page += &format!(
             "\n## `{path}`\n\n{}.\n",
@@ -134,7 +138,10 @@ mod tests {
                 argument.get_help().unwrap()
             );
         }
-        for inner in command.get_subcommands() {
+        for inner in command
+            .get_subcommands()
+            .filter(|inner| !inner.is_hide_set())
+        {
             section(inner, &format!("{path} {}", inner.get_name()), page);
         }
     }

@@ -9,6 +9,7 @@ use super::picks::Picks;
 use crate::engine::{Engine, Request};
 use crate::home::Reader;
 use crate::lists::Printed;
+use crate::model::Error;
 use crate::model::Result;
 use crate::plan::Trashed;
 
@@ -70,6 +71,10 @@ impl<'a> Context<'a> {
         let parameters = [self.leading_setup.param.clone(), own.param].concat();
         let setup = match own.setup.as_ref().or(self.leading_setup.setup.as_ref()) {
             Some(file) => Some(self.engine.load_setup(file, &parameters)?),
+            None if declare => {
+                return Err(Error::usage("no setup is named")
+                    .hint("Add --setup FILE. `steward init` prints one that describes the home."));
+            }
             None => None,
         };
         Ok(Request {

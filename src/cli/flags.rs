@@ -76,6 +76,20 @@ impl Window {
     }
 }
 
+/// For a list that is printed whole unless the operator says otherwise.
+#[derive(Clone, Copy, Debug, Args)]
+pub struct Limit {
+    /// Show at most this many
+    #[arg(long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..))]
+    limit: Option<usize>,
+}
+
+impl Limit {
+    pub fn get(self) -> usize {
+        self.limit.unwrap_or(usize::MAX)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Args)]
 pub struct Reveal {
     /// Show text that looks like a credential (the home's own secrets stay masked)
@@ -99,14 +113,14 @@ pub struct ConsentFlags {
     pub reveal: bool,
 }
 
+/// A setup that must be named, with `--setup` or by its path alone.
 #[derive(Debug, Args)]
 pub struct SetupFile {
-    /// A setup in JSON or YAML
-    #[arg(value_name = "SETUP")]
-    pub file: PathBuf,
-    /// A value for one of the setup's parameters
-    #[arg(long, value_name = "K=V", value_parser = pair)]
-    pub param: Vec<(String, String)>,
+    /// The same as --setup
+    #[arg(value_name = "SETUP", conflicts_with = "setup", hide = true)]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    named: OptionalSetup,
 }
 
 #[derive(Clone, Debug, Args)]
@@ -120,10 +134,10 @@ pub struct OptionalSetup {
 }
 
 impl From<SetupFile> for OptionalSetup {
-    fn from(named: SetupFile) -> Self {
+    fn from(SetupFile { file, named }: SetupFile) -> Self {
         Self {
-            setup: Some(named.file),
-            param: named.param,
+            setup: file.or(named.setup),
+            ..named
         }
     }
 }
@@ -142,4 +156,9 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn seconds(text: &str) -> Result<i64, &'static str> {
     crate::model::time::parse_span(text).ok_or("write a length of time such as 90m, 12h, 3d or 2w")
+}
+
+/// The whole days that hold a length of time, up to the ten years that `--days` takes.
+pub fn days_holding(seconds: i64) -> u16 {
+    ((seconds - 1) / crate::model::DAY + 1).clamp(1, 3_660) as u16
 }

@@ -8,10 +8,13 @@ use rayon::prelude::*;
 
 use super::context::{Context, Count, Exit};
 use super::flags::Window;
+use super::flags::seconds;
 use super::output::{Out, encode};
 use super::sorting::{Sorting, column_names};
-use crate::lists::{Column, Items, Listed, Printed, Scene, Selection, ShownOn};
+use super::tables::TableCell;
+use crate::lists::{Column, Facet, Items, Listed, Printed, Scene, Selection, ShownOn};
 use crate::model::{Error, Result, SortKey};
+use crate::text::table::Extent;
 
 const ENCODED_AT_ONCE: usize = 500;
 
@@ -21,6 +24,9 @@ pub struct Choice<T: Printed> {
     #[arg(long = "where", value_name = "FILTER", allow_hyphen_values = true,
         help = format!("Only what fits: text, and FIELD:VALUE or !FIELD:VALUE. The fields are {}", T::field_names().join(", ")))]
     pub filter: Option<String>,
+    /// No older than this, such as 90m, 12h, 3d or 2w
+    #[arg(long, value_name = "AGE", value_parser = age, hide = !T::FACETS.contains(&Facet::Since) && !T::IS_SUMMED)]
+    pub since: Option<String>,
     #[arg(long, value_name = "FIELD", allow_hyphen_values = true,
         help = format!("By a JSON field or a column, rising; with - before it, falling. The columns are {}", column_names::<T>().join(", ")))]
     sort: Option<String>,
@@ -28,21 +34,33 @@ pub struct Choice<T: Printed> {
     list: PhantomData<T>,
 }
 
+fn age(text: &str) -> Result<String, &'static str> {
+    seconds(text).map(|_| text.replace(' ', ""))
+}
+
 impl<T: Printed> Choice<T> {
     pub fn of_filter(typed: &str) -> Self {
         Self {
             filter: Some(typed.into()),
+            since: None,
             sort: None,
             list: PhantomData,
         }
     }
 
-    pub fn typed(&self) -> &str {
-        self.filter.as_deref().unwrap_or_default()
+    /// The filter, with `--since` as one of its terms.
+    pub fn typed(&self) -> String {
+        let since = self.since.as_ref().map(|age| format!("since:{age}"));
+        self.filter.iter().chain(&since).join(" ")
+    }
+
+    /// What `--since` says, in seconds.
+    pub fn age(&self) -> Option<i64> {
+        seconds(self.since.as_ref()?).ok()
     }
 
     pub fn picker<'a>(&self, limit: usize, scene: &'a Scene<'a>) -> Result<Picker<'a, T>> {
-        let mut filter = T::filter(self.typed(), scene.clock.now)?;
+        let mut filter = T::filter(&self.typed(), scene.clock.now)?;
         if T::IS_SUMMED {
             (filter, _) = filter.split_off_columns();
         }
@@ -50,7 +68,7 @@ impl<T: Printed> Choice<T> {
         let is_descending = sorting.as_ref().is_some_and(|it| it.is_descending);
         Ok(Picker {
             scene,
-            typed: self.typed().into(),
+            typed: self.typed(),
             is_idle: filter.is_empty() && sorting.is_none(),
             selection: Selection::new(filter, is_descending, limit),
             sorting,
@@ -227,17 +245,21 @@ fn printed_columns<T: Listed<R>, R: 'static>() -> impl Iterator<Item = &'static 
         .filter(|column| column.heading.shown_on != ShownOn::Screen)
 }
 
-pub fn titles<T: Listed<R>, R: 'static>() -> Vec<&'static str> {
+pub fn extents<T: Listed<R>, R: 'static>() -> Vec<Extent> {
     printed_columns::<T, R>()
-        .map(|column| column.heading.extent.title)
+        .map(|column| column.heading.extent)
         .collect()
 }
 
-/// A dash holds the place of an empty cell, so that a row's words line up with the titles.
-pub fn cells<T: Listed<R>, R: 'static>(item: &T, scene: &Scene<'_, R>) -> Vec<String> {
-    let texts = printed_columns::<T, R>().map(|column| (column.cell)(item, scene).text());
-    texts
-        .map(|text| if text.is_empty() { "-".into() } else { text })
+pub fn cells<T: Listed<R>, R: 'static>(item: &T, scene: &Scene<'_, R>) -> Vec<TableCell> {
+    printed_columns::<T, R>()
+        .map(|column| {
+            let cell = (column.cell)(item, scene);
+            TableCell {
+                text: cell.text(),
+                is_id: cell.is_id,
+            }
+        })
         .collect()
 }
 
@@ -247,8 +269,9 @@ pub fn table<T: Listed<R>, R: 'static>(
     scene: &Scene<'_, R>,
     out: &mut Out,
 ) -> Result<()> {
-    out.table(
-        &titles::<T, R>(),
+    super::tables::print(
+        out,
+        &extents::<T, R>(),
         items.into_iter().map(|item| cells(&item, scene)),
         empty,
     )

@@ -5,6 +5,7 @@ mod commands;
 mod consent;
 mod context;
 mod flags;
+mod help;
 mod listing;
 mod metrics;
 mod naming;
@@ -15,6 +16,7 @@ mod progress;
 mod review;
 mod service;
 mod sorting;
+mod tables;
 #[cfg(test)]
 mod tests;
 
@@ -30,6 +32,7 @@ use args::{Cli, Command};
 use commands::*;
 use context::{Context, Exit};
 use output::Out;
+use std::io::Write;
 
 pub fn run() -> ExitCode {
     std::thread::spawn(crate::text::credentials::prepare);
@@ -37,8 +40,16 @@ pub fn run() -> ExitCode {
     let _ = rayon::ThreadPoolBuilder::new()
         .num_threads(2)
         .build_global();
-    let cli = Cli::parse();
+    let cli = match help::parse() {
+        Ok(cli) => cli,
+        Err(topic) => {
+            // A reader that has gone away is no failure.
+            let _ = std::io::stdout().write_all(topic.as_bytes());
+            return ExitCode::SUCCESS;
+        }
+    };
     let mut out = Out::new(cli.global.json, std::io::stdout());
+    out.width = output::terminal_width();
     let exit =
         dispatch(cli, &mut out).and_then(|exit| output::unless_closed(out.flush()).map(|()| exit));
     ExitCode::from(exit.unwrap_or_else(|error| complain(&error, &mut out)) as u8)

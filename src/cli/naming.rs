@@ -47,6 +47,10 @@ pub fn job_or_remains(reader: &Reader, typed: &str) -> Result<JobRef> {
     }
 }
 
+pub fn optional_job(reader: &Reader, typed: Option<&str>) -> Result<Option<JobRef>> {
+    typed.map(|typed| job_or_remains(reader, typed)).transpose()
+}
+
 /// The profile that a key means: the one in `profile/key`, in scope, or that alone `fits` it.
 pub fn locate<'a>(
     context: &Context<'_>,

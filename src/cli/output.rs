@@ -11,20 +11,28 @@ use crate::model::{Error, Problem, Result};
 use crate::syntax::loose::members;
 use crate::text::table::Widths;
 use crate::text::{Redactor, Shown, pad, width};
+use itertools::Itertools;
+use std::ops::Range;
 
 pub const JSON_VERSION: u32 = 1;
-/// A table's widths come from this many rows, so that a long one still streams.
-const MEASURED_ROWS: usize = 500;
-const WIDEST_COLUMN: usize = 48;
-const NARROWEST_LAST_COLUMN: usize = 36;
-
 pub struct Out {
+    /// The terminal's, or `None` in a pipe.
+    pub width: Option<usize>,
     stdout: BufWriter<Box<dyn Write + Send>>,
     pub json: bool,
     pub redactor: Redactor,
     pub progress: Progress,
     /// A JSON document has been begun, so an error must not print another.
     pub began: bool,
+}
+
+pub fn terminal_width() -> Option<usize> {
+    const NARROWEST: u16 = 40;
+    let (columns, _) = std::io::stdout()
+        .is_terminal()
+        .then(crossterm::terminal::size)?
+        .ok()?;
+    Some(columns.max(NARROWEST).into())
 }
 
 pub fn or_dash(text: Option<impl ToString>) -> String {
@@ -50,6 +58,7 @@ pub fn unless_closed(printed: Result<()>) -> Result<()> {
 impl Out {
     pub fn new(json: bool, stdout: impl Write + Send + 'static) -> Self {
         Self {
+            width: None,
             stdout: BufWriter::with_capacity(64 << 10, Box::new(stdout)),
             json,
             redactor: Redactor::default(),
@@ -142,55 +151,22 @@ impl Out {
         self.print(&(Shown::from(",\"problems\":") + self.encode(&problems) + "}\n"))
     }
 
-    /// Prints rows under their headers, or `empty` when there are none. A terminal gets a last column cut to fit.
-    pub fn table(
-        &mut self,
-        headers: &[&'static str],
-        rows: impl IntoIterator<Item = impl Into<Vec<String>>>,
-        empty: &str,
-    ) -> Result<()> {
-        let columns = if std::io::stdout().is_terminal() {
-            crossterm::terminal::size().ok()
-        } else {
-            None
-        };
-        let columns = columns.map_or(usize::MAX, |(columns, _)| columns.into());
-        self.table_within(columns, headers, rows, empty)
-    }
-
-    pub fn table_within(
-        &mut self,
-        columns: usize,
-        headers: &[&'static str],
-        rows: impl IntoIterator<Item = impl Into<Vec<String>>>,
-        empty: &str,
-    ) -> Result<()> {
-        let redactor = self.redactor.clone();
-        let shown = |row: Vec<String>| {
-            row.into_iter()
-                .map(|cell| redactor.show(cell).inert())
-                .collect()
-        };
-        let mut rows = rows.into_iter().map(Into::into).map(shown);
-        let last = headers.len() - 1;
-        let mut measured: Vec<Vec<Shown>> =
-            vec![headers.iter().copied().map(Shown::from).collect()];
-        measured.extend(rows.by_ref().take(MEASURED_ROWS));
-        if measured.len() == 1 {
-            return self.line(empty);
+    /// Prints a text after a lead, with its later lines under its first. A terminal gets it wrapped at words.
+    pub fn hanging(&mut self, lead: &str, text: &str) -> Result<()> {
+        let lead = self.redactor.show(lead).inert();
+        let text = self.redactor.show(text).inert_lines("    ");
+        let indent = width(&lead);
+        let room = self
+            .width
+            .map_or(usize::MAX, |columns| columns.saturating_sub(indent).max(20));
+        let mut lines = lead;
+        for (number, part) in wrapped_around_commands(&text, room).into_iter().enumerate() {
+            if number > 0 {
+                lines = lines + "\n" + Shown::spaces(indent);
+            }
+            lines = lines + text.part(part);
         }
-        let mut widths = Widths::of_rows(&measured);
-        for width in &mut widths.0 {
-            *width = WIDEST_COLUMN.min(*width);
-        }
-        let last_room = columns
-            .saturating_sub(widths.start_of(last))
-            .max(NARROWEST_LAST_COLUMN);
-        for mut row in measured.into_iter().chain(rows) {
-            row[last] = std::mem::take(&mut row[last]).truncated(last_room);
-            self.print(&(widths.line(row) + "\n"))?;
-        }
-        Ok(())
+        self.print(&(lines + "\n"))
     }
 
     /// Prints labelled values, one a line, with later lines of a value under its first.
@@ -198,12 +174,22 @@ impl Out {
         let widest = facts.iter().map(|(label, _)| width(label)).max();
         let labels = widest.unwrap_or(0) + 2;
         for (label, value) in facts {
-            let value = self
-                .redactor
-                .mask(value)
-                .replace('\n', &format!("\n{}", " ".repeat(labels)));
-            self.line(&(pad(label, labels) + &value))?;
+            self.hanging(&pad(label, labels), value)?;
         }
         Ok(())
     }
+}
+
+/// The lines of a text. A command in backticks stays on one line, so that it can be copied.
+fn wrapped_around_commands(text: &Shown, room: usize) -> Vec<Range<usize>> {
+    let joined = |(at, piece): (usize, &str)| {
+        let is_command = at % 2 == 1 && width(piece) + 3 <= room;
+        if is_command {
+            piece.replace(' ', "_")
+        } else {
+            piece.into()
+        }
+    };
+    let unbreakable = text.split('`').enumerate().map(joined).join("`");
+    crate::text::wrapped(&unbreakable, room, room)
 }

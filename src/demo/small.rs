@@ -15,6 +15,7 @@ use crate::model::error::Context;
 use crate::model::{
     DAY, Error, Field, HOUR, MINUTE, Outage, Patch, Result, Schedule, Status, Time,
 };
+use crate::plan::live::live_notes;
 use crate::plan::{Change, Consent};
 
 /// Enough for a job of every quarter of an hour to reach back before the outage.

@@ -315,6 +315,15 @@ impl Finding {
         self.lost.iter().map(|id| JobRef::new(&self.profile, id))
     }
 
+    /// Whether it keeps all of its profile's jobs from running.
+    pub fn holds_every_job(&self) -> bool {
+        self.stops_ticks
+            || matches!(
+                self.code,
+                Code::SchedulerStalled | Code::SchedulerPaused | Code::StoreUnreadable
+            )
+    }
+
     pub fn needs_attention(&self) -> bool {
         self.severity != Severity::Info && !self.acknowledged
     }

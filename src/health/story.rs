@@ -6,7 +6,8 @@ use crate::model::obligation::Progress;
 use crate::model::time::Time;
 use crate::text::plural;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum StepResult {
     Ok,
     Fail,
@@ -14,6 +15,18 @@ pub enum StepResult {
     None,
 }
 
+impl StepResult {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Fail => "FAIL",
+            Self::Open => "open",
+            Self::None => "",
+        }
+    }
+}
+
+#[derive(serde::Serialize)]
 pub struct StoryStep {
     pub mark: StepResult,
     pub name: &'static str,

@@ -37,7 +37,14 @@ impl Listed for ComingRun {
             Cell::dim(schedule.in_words()).sorted_as(Some(&schedule.to_string()))
         }),
     ];
-    const FACETS: &'static [Facet] = about::DEFINITION;
+    const FACETS: &'static [Facet] = &[
+        Facet::Model,
+        Facet::Provider,
+        Facet::Profile,
+        Facet::Deliver,
+        Facet::Job,
+        Facet::Since,
+    ];
     const STORES: &'static [StoreKind] = &[StoreKind::Jobs];
     const EMPTY: &'static str = "Nothing is scheduled in that time.";
 
@@ -47,6 +54,10 @@ impl Listed for ComingRun {
 
     fn texts(&self, scene: &Scene<'_>) -> RowTexts {
         about::live_job_texts(scene.reader, scene.reader.job_at(self.job))
+    }
+
+    fn time(&self, _: &Scene<'_>) -> Option<Time> {
+        Some(self.at)
     }
 
     fn is_problem(&self, scene: &Scene<'_>) -> bool {

@@ -93,9 +93,9 @@ impl Listed for JudgedFire {
         ),
         column(rigid("ID", 0).only(ShownOn::Command), |it, _| {
             let id = it.fire.id.as_deref();
-            Cell::dim(id.unwrap_or("(rebuilt)")).sorted_as(id)
+            id.map_or(Cell::dim("(rebuilt)"), Cell::id).sorted_as(id)
         }),
-        column(rigid("SESSION", 0).only(ShownOn::Command), |it, _| {
+        column(rigid("SESSION", 9).only(ShownOn::Command), |it, _| {
             Cell::dim(it.fire.chain.last().map_or("-", |id| id))
         }),
     ];

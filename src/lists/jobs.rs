@@ -34,7 +34,7 @@ impl Listed for JobHealth {
         column(Heading::profile(1), |it, scene| {
             Cell::dim(&it.job(scene.reader).profile)
         }),
-        column(rigid("ID", 0).only(ShownOn::Command), |it, scene| {
+        column(rigid("ID", 7).only(ShownOn::Command), |it, scene| {
             Cell::optional(Tone::Dim, it.job(scene.reader).id.as_ref())
         }),
         column(elastic("JOB", 0, 24), |it, scene| {

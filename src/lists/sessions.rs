@@ -29,7 +29,7 @@ impl Listed for Session {
             Cell::optional(Tone::Dim, it.source.as_ref())
         }),
         column(elastic("ID", 0, 24), |it, _| Cell::plain(&it.id)),
-        column(rigid("ENDED", 0).only(ShownOn::Command), |it, _| {
+        column(rigid("ENDED", 6).only(ShownOn::Command), |it, _| {
             let why = if it.ended_at.is_some() {
                 it.end_reason.as_deref()
             } else {

@@ -49,14 +49,14 @@ impl Listed for JobSlot {
             Cell::time(it.slot.due, &scene.clock)
         }),
         column(Heading::profile(1), |it, _| Cell::dim(&it.job.0.profile)),
-        column(rigid("JOB", 0), |it, _| Cell::plain(&it.job.1)),
+        column(elastic("JOB", 0, 14), |it, _| Cell::plain(&it.job.1)),
         column(rigid("OUTCOME", 0), |it, _| {
             Cell::plain(it.slot.outcome.word())
         }),
-        column(rigid("FIRED", 0), |it, scene| {
+        column(rigid("FIRED", 3), |it, scene| {
             Cell::time(it.fired_at(), &scene.clock)
         }),
-        column(rigid("CAUSE", 0), |it, scene| {
+        column(elastic("CAUSE", 2, 24), |it, scene| {
             Cell::optional(Tone::Dim, it.cause(&scene.clock))
         }),
     ];

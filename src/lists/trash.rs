@@ -24,7 +24,7 @@ impl Listed for Trashed {
         column(rigid("NOTES", 3).falling(), |it, _| {
             Cell::count(Tone::Plain, it.notes.len())
         }),
-        column(rigid("BY", 0).only(ShownOn::Command), |it, _| {
+        column(rigid("BY", 4).only(ShownOn::Command), |it, _| {
             Cell::dim(&it.deleted_by)
         }),
     ];

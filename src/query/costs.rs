@@ -175,6 +175,17 @@ impl Spending {
         Self { fires, period }
     }
 
+    /// For a period that is not whole days.
+    pub fn start_at(&mut self, from: Time) {
+        self.period.from = from;
+    }
+
+    pub fn keep_only(&mut self, reader: &Reader, job: &JobRef) {
+        let moves = Moves::of(reader);
+        self.fires
+            .retain(|fire| moves.present(&fire.job) == moves.present(job));
+    }
+
     /// Sums up the fires that are `wanted`.
     pub fn grouped(
         &self,

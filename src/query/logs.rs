@@ -36,6 +36,22 @@ pub struct LogQuery {
 }
 
 impl LogQuery {
+    /// `level:error` in a filter keeps that level and the graver ones, and any other word must be in the line.
+    pub fn narrow(&mut self, filter: &str) -> Result<(), String> {
+        for word in filter.to_lowercase().split_whitespace() {
+            let Some(name) = word.strip_prefix("level:") else {
+                self.words.push(word.into());
+                continue;
+            };
+            self.level = <Level as clap::ValueEnum>::from_str(name, true).map_err(|_| {
+                format!("\"{name}\" is not a level: write debug, info, warning, error or critical.")
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl LogQuery {
     /// A gateway that serves several profiles may write their lines into the root's log.
     fn stores<'a>(&self, reader: &'a Reader) -> Vec<&'a Store> {
         let with_root = |profile: &ProfileName| {

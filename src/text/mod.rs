@@ -14,7 +14,7 @@ mod tests;
 pub mod tone;
 
 pub use redactor::{Editable, Redactor};
-pub use shown::{Shown, is_control, width};
+pub use shown::{Shown, is_control, width, wrapped};
 use std::borrow::Cow;
 
 /// Our own words, with spaces after them to fill `cells`.

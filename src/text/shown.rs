@@ -173,33 +173,36 @@ impl Shown {
         self + Self::spaces(missing)
     }
 
-    /// The byte ranges of its lines when it is wrapped. The first line has room of its own.
     pub fn wrapped(&self, first_room: usize, room: usize) -> Vec<Range<usize>> {
-        let mut lines = Vec::new();
-        let mut start = 0;
-        for paragraph in self.split('\n') {
-            let opening_room = if lines.is_empty() { first_room } else { room };
-            let mut words = break_words(WordSeparator::AsciiSpace.find_words(paragraph), room);
-            // An empty word lets the first real one move to the next line when it does not fit.
-            if opening_room < room {
-                words.insert(0, Word::from(""));
-            }
-            let mut at = start;
-            for line in textwrap::wrap_algorithms::wrap_first_fit(
-                &words,
-                &[opening_room as f64, room as f64],
-            ) {
-                let length: usize = line
-                    .iter()
-                    .map(|word| word.len() + word.whitespace.len())
-                    .sum();
-                lines.push(at..at + length - line.last().map_or(0, |word| word.whitespace.len()));
-                at += length;
-            }
-            start += paragraph.len() + 1;
-        }
-        lines
+        wrapped(self, first_room, room)
     }
+}
+
+/// The byte ranges of a text's lines when it is wrapped. The first line has room of its own.
+pub fn wrapped(text: &str, first_room: usize, room: usize) -> Vec<Range<usize>> {
+    let mut lines = Vec::new();
+    let mut start = 0;
+    for paragraph in text.split('\n') {
+        let opening_room = if lines.is_empty() { first_room } else { room };
+        let mut words = break_words(WordSeparator::AsciiSpace.find_words(paragraph), room);
+        // An empty word lets the first real one move to the next line when it does not fit.
+        if opening_room < room {
+            words.insert(0, Word::from(""));
+        }
+        let mut at = start;
+        for line in
+            textwrap::wrap_algorithms::wrap_first_fit(&words, &[opening_room as f64, room as f64])
+        {
+            let length: usize = line
+                .iter()
+                .map(|word| word.len() + word.whitespace.len())
+                .sum();
+            lines.push(at..at + length - line.last().map_or(0, |word| word.whitespace.len()));
+            at += length;
+        }
+        start += paragraph.len() + 1;
+    }
+    lines
 }
 
 #[cfg(test)]

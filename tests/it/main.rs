@@ -5,6 +5,7 @@ mod circles;
 mod containers;
 mod daily;
 mod layers;
+mod learning;
 mod promises;
 mod reading;
 mod remembering;

@@ -1,8 +1,10 @@
 //! `steward ack`.
 
 use crate::cli::context::{Context, Exit};
+use crate::cli::tables;
 use crate::health::finding::{Finding, Severity};
 use crate::home::Reader;
+use crate::lists::{elastic, rigid};
 use crate::model::error::{Error, Result};
 use crate::model::ids::JobRef;
 use clap::Args;
@@ -84,9 +86,18 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
                 it.code.word(),
                 it.message.clone(),
             ]
+            .map(Into::into)
+            .to_vec()
         });
-        context.out.table(
-            &["SILENCED", "PROFILE", "CODE", "FINDING"],
+        let headings = [
+            rigid("ACKNOWLEDGED", 0),
+            rigid("PROFILE", 1),
+            rigid("CODE", 0),
+            elastic("FINDING", 0, 24),
+        ];
+        tables::print(
+            context.out,
+            &headings.map(|heading| heading.extent),
             rows,
             "Nothing is wrong.",
         )?;

@@ -34,9 +34,13 @@ pub fn run(
     };
 
     choice.filter = Some(
-        format!("\"{}\" {}", query.replace('"', ""), choice.typed())
-            .trim_end()
-            .into(),
+        format!(
+            "\"{}\" {}",
+            query.replace('"', ""),
+            choice.filter.unwrap_or_default()
+        )
+        .trim_end()
+        .into(),
     );
     let scene = Scene::of(&context.reader, context.engine.clock());
     let mut picked = choice

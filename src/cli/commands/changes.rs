@@ -3,11 +3,13 @@
 use super::*;
 use crate::cli::naming::job_or_remains;
 use crate::lists::history::Occurrence;
+use crate::lists::{self, Printed};
+use crate::model::Author;
 use crate::model::PastChange;
 use crate::model::error::Kind;
 use crate::query::changes;
 
-/// List who changed which job, note or setting, newest first
+/// List who changed which job, note or setting, and Steward's own applies, newest first
 #[derive(Args)]
 pub struct Arguments {
     /// An id or a name, also of a job that is gone; else everything
@@ -44,14 +46,40 @@ fn listed(context: &Context<'_>, typed: Option<&str>) -> Result<Vec<PastChange>>
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     context.reveal(arguments.reveal);
-    let changes = listed(context, arguments.job.as_deref())?
-        .into_iter()
-        .map(Occurrence::Change);
-    super::history::print(
+    let Arguments {
+        job,
+        window,
+        choice,
+        ..
+    } = arguments;
+    let changes = listed(context, job.as_deref())?;
+    // An apply such as a trigger or a resend changes no job, note or setting, and is listed as itself.
+    // A journal that cannot be read is among the reader's problems already.
+    let mut applies = history::applies_about(context, job.as_deref()).unwrap_or_default();
+    applies.retain(|apply| {
+changes.iter().all(|change| !matches!(change.author, Author::Steward(generation, _) if apply.generation == Some(generation)))
+});
+    let applies = applies.into_iter().map(Occurrence::Apply);
+    let mut all: Vec<Occurrence> = changes.into_iter().map(Occurrence::Change).collect();
+    if !context.out.json {
+        all.extend(applies);
+        all.sort_by_key(|occurrence| std::cmp::Reverse(occurrence.at()));
+        return history::print("changes", all, &choice, window, context);
+    }
+    let count = choice.print(
         "changes",
-        changes.collect(),
-        &arguments.choice,
-        arguments.window,
+        &lists::history::items(all),
+        window.limit(),
         context,
-    )
+    )?;
+    let scene = Scene::of(&context.reader, context.engine.clock());
+    let picked = choice
+        .picker(window.limit(), &scene)?
+        .pick_all(applies.collect());
+    let applies: Vec<_> = picked
+        .into_iter()
+        .flat_map(|picked| picked.items)
+        .map(|apply| json!(apply.json(&scene)))
+        .collect();
+    context.finish_window(count, json!({"applies": applies}))
 }

@@ -4,19 +4,27 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use crate::cli::context::{Context, Exit};
-use crate::cli::listing::{Choice, cells, titles};
+use crate::cli::flags::Limit;
+use crate::cli::listing::{Choice, cells, extents};
 use crate::cli::metrics::metrics;
+use crate::cli::naming::optional_job;
 use crate::cli::output::{Out, unless_closed};
+use crate::cli::tables::{self, TableCell};
 use crate::health::finding::{Finding, Severity};
 use crate::health::summary::summary;
 use crate::home::Reader;
 use crate::lists::Scene;
 use crate::model::error::{Error, Result};
 use crate::text::plural;
+use itertools::Itertools;
 
 /// Say what is wrong; exits 3 on any error or warning
 #[derive(Args)]
 pub struct Arguments {
+    /// An id or a name; else everything
+    job: Option<String>,
+    #[command(flatten)]
+    limit: Limit,
     /// How to print the findings
     #[arg(long, default_value = "table")]
     format: CheckFormat,
@@ -24,7 +32,15 @@ pub struct Arguments {
     choice: Choice<Finding>,
 }
 
-pub fn run(context: &mut Context<'_>, Arguments { format, choice }: Arguments) -> Result<Exit> {
+pub fn run(
+    context: &mut Context<'_>,
+    Arguments {
+        job,
+        limit,
+        format,
+        choice,
+    }: Arguments,
+) -> Result<Exit> {
     let Context {
         engine,
         reader,
@@ -39,21 +55,38 @@ pub fn run(context: &mut Context<'_>, Arguments { format, choice }: Arguments) -
     out.json |= format == CheckFormat::Json;
     let all = engine.findings(reader);
     let scene = Scene::of(reader, engine.clock());
-    let picked = choice.picker(usize::MAX, &scene)?.pick_all(all.clone())?;
+    let mut own = all.clone();
+    if let Some(job) = optional_job(reader, job.as_deref())? {
+        // What stops a whole profile is wrong with each of its jobs too.
+        own.retain(|it| {
+            it.profile == job.profile
+                && it
+                    .job_id
+                    .as_ref()
+                    .map_or(it.holds_every_job(), |id| *id == job.id)
+        });
+    }
+    let picked = choice.picker(usize::MAX, &scene)?.pick_all(own)?;
     let empty = picked.remark(&scene, out);
     let findings: Vec<Finding> = picked.items.collect();
 
+    let shown = &findings[..findings.len().min(limit.get())];
     let printed = if out.json {
         let beside = json!({"summary": summary(reader, &all, &scene.clock)});
-        out.list("findings", &findings)
+        out.list("findings", shown)
             .and_then(|()| out.close(beside, &reader.problems()))
     } else if format == CheckFormat::Prometheus {
         out.print(&out.redactor.show(metrics(reader, &findings, &scene.clock)))
-    } else if findings.is_empty() && !all.is_empty() {
+    } else if findings.is_empty() && !all.is_empty() && job.is_none() {
         out.line(&empty)
     } else {
-        table(&findings, &scene, out)
-            .and_then(|()| out.line(&conclusion(&findings, reader, choice.typed())))
+        let subject = job.into_iter().chain([choice.typed()]).join(" ");
+        let listed = if out.width.is_some() {
+            paragraphs(shown, out)
+        } else {
+            table(shown, &scene, out)
+        };
+        listed.and_then(|()| out.hanging("", &conclusion(&findings, reader, subject.trim())))
     };
     // The exit code is the answer, whether or not anyone reads the rest.
     unless_closed(printed)?;
@@ -64,21 +97,51 @@ pub fn run(context: &mut Context<'_>, Arguments { format, choice }: Arguments) -
     })
 }
 
+fn has_next_step(finding: &Finding) -> bool {
+    finding.caused_by.is_none() && !finding.acknowledged
+}
+
+/// On a terminal, so that each sentence has the whole width.
+fn paragraphs(findings: &[Finding], out: &mut Out) -> Result<()> {
+    for finding in findings {
+        let standing = match finding.caused_by {
+            _ if finding.acknowledged => ", acknowledged".into(),
+            Some(cause) => format!(", follows from {}", cause.word()),
+            None => String::new(),
+        };
+        let severity = finding.severity.word().to_uppercase();
+        out.hanging(
+            "",
+            &format!(
+                "{severity} {} in {}{standing}",
+                finding.code.word(),
+                finding.profile
+            ),
+        )?;
+        out.hanging("  ", &finding.message)?;
+        if has_next_step(finding) {
+            out.hanging("  Next: ", &finding.hint)?;
+        }
+        out.line("")?;
+    }
+    Ok(())
+}
+
 fn table(findings: &[Finding], scene: &Scene<'_>, out: &mut Out) -> Result<()> {
-    let titles = titles::<Finding, _>();
+    let columns = extents::<Finding, _>();
     let mut rows = Vec::new();
     for finding in findings {
         rows.push(cells(finding, scene));
-        if finding.caused_by.is_none() && !finding.acknowledged {
-            let mut next_step = vec![String::new(); titles.len() - 1];
-            next_step.push(format!("Next: {}", finding.hint));
+        if has_next_step(finding) {
+            let mut next_step = vec![TableCell::from(" ".to_owned()); columns.len() - 1];
+            next_step.push(format!("Next: {}", finding.hint).into());
             rows.push(next_step);
         }
     }
     if rows.is_empty() {
         Ok(())
     } else {
-        out.table_within(usize::MAX, &titles, rows, "")
+        tables::print(out, &columns, rows, "")
     }
 }
 

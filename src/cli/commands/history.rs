@@ -12,19 +12,45 @@ use crate::text::pad;
 /// List who applied what and when, newest first
 #[derive(Args)]
 pub struct Arguments {
+    /// An id or a name; else every apply
+    job: Option<String>,
     #[command(flatten)]
     window: Window,
     #[command(flatten)]
     choice: Choice<Occurrence>,
 }
 
-pub fn run(context: &mut Context<'_>, Arguments { window, choice }: Arguments) -> Result<Exit> {
-    let applies = context
-        .engine
-        .history(&context.reader)?
+pub fn run(
+    context: &mut Context<'_>,
+    Arguments {
+        job,
+        window,
+        choice,
+    }: Arguments,
+) -> Result<Exit> {
+    let applies = applies_about(context, job.as_deref())?
         .into_iter()
         .map(Occurrence::Apply);
     print("history", applies.collect(), &choice, window, context)
+}
+
+pub(super) fn applies_about(context: &Context<'_>, job: Option<&str>) -> Result<Vec<Applied>> {
+    let mut applies = context.engine.history(&context.reader)?;
+    if let Some(typed) = job {
+        let id = context
+            .reader
+            .find_job(typed)
+            .ok()
+            .and_then(|job| job.id.as_deref())
+            .unwrap_or(typed);
+        applies.retain(|apply| {
+            apply
+                .rows
+                .iter()
+                .any(|row| row.job_id.as_deref() == Some(id) || row.key == typed)
+        });
+    }
+    Ok(applies)
 }
 
 /// Each has its diffs beneath it, so they are printed as paragraphs rather than as a table.
@@ -43,10 +69,21 @@ pub(super) fn print(
     let picked = choice.picker(window.limit(), &scene)?.pick(&items)?;
     let count = picked.count;
     for occurrence in picked.described(&scene, context.out)? {
-        context.out.line(&match occurrence {
+        let text = match occurrence {
             Occurrence::Apply(apply) => apply_text(&apply, &scene),
             Occurrence::Change(change) => change_text(&change, &scene),
-        })?;
+        };
+        for line in context
+            .out
+            .redactor
+            .mask(&text)
+            .split('\n')
+            .map(String::from)
+            .collect::<Vec<_>>()
+        {
+            let (indent, rest) = line.split_at(line.len() - line.trim_start_matches(' ').len());
+            context.out.hanging(indent, rest)?;
+        }
     }
     context.finish_window(count, json!({}))
 }
@@ -76,7 +113,8 @@ fn apply_text(apply: &Applied, scene: &Scene<'_>) -> String {
 fn change_text(change: &PastChange, scene: &Scene<'_>) -> String {
     let who = match &change.author {
         Author::Agent(session, _) => format!("the agent, in session {}", session.id),
-        other => other.word().into(),
+        Author::Steward(generation, _) => format!("Steward, in generation {generation}"),
+        Author::Unknown => change.author.word().into(),
     };
     let what = format!(
         "{}/{}  {}",

@@ -31,7 +31,11 @@ pub enum Arguments {
         at: Option<String>,
     },
     /// Make jobs due at the next tick
+    #[command(alias = "run")]
     Trigger(JobNames),
+    /// The same as `steward jobs`
+    #[command(hide = true, alias = "show")]
+    List(jobs::Arguments),
     /// Copy jobs to Trash, then delete them
     Delete(JobNames),
     /// Create a job, in the root profile unless -p names another
@@ -103,6 +107,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         } => each(names, &|job| Ok(typed::resume_at(reader, &job, &at, now)?))?,
         Arguments::Resume { names, at: None } => each(names, &|job| Ok(Change::Resume { job }))?,
         Arguments::Trigger(names) => each(names, &|job| Ok(Change::Trigger { job }))?,
+        Arguments::List(arguments) => return jobs::run(context, arguments),
         Arguments::Delete(names) => each(names, &|job| Ok(Change::Delete { job }))?,
         Arguments::Add {
             fields,

@@ -16,6 +16,8 @@ pub struct Arguments {
     /// An id or a name
     job: Option<String>,
     #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
     choice: Choice<JobHealth>,
     #[command(flatten)]
     reveal: Reveal,
@@ -25,6 +27,7 @@ pub fn run(
     context: &mut Context<'_>,
     Arguments {
         job,
+        limit,
         choice,
         reveal,
     }: Arguments,
@@ -36,7 +39,7 @@ pub fn run(
     let mut jobs = board(reader, &context.engine.findings(reader), &scene.clock);
     jobs.retain(|it| only.is_none_or(|only| reader.place_of(only) == it.place));
 
-    let picked = choice.picker(usize::MAX, &scene)?.pick_all(jobs)?;
+    let picked = choice.picker(limit.get(), &scene)?.pick_all(jobs)?;
     let track = only
         .and_then(Job::reference)
         .map(|job| record::of_job(reader, &job, scene.clock.now));

@@ -27,6 +27,12 @@ pub struct Arguments {
     /// Only the lines that hold this text
     #[arg(long, value_name = "TEXT")]
     grep: Option<String>,
+    /// Only what fits: words, and level:LEVEL
+    #[arg(long = "where", value_name = "FILTER")]
+    filter: Option<String>,
+    /// No older than this, such as 90m, 12h, 3d or 2w
+    #[arg(long, value_name = "AGE", value_parser = crate::cli::flags::seconds)]
+    since: Option<i64>,
     /// Go on printing new lines; with --json, one object a line
     #[arg(short, long)]
     follow: bool,
@@ -61,7 +67,7 @@ fn whose(reader: &Reader, arguments: &Arguments) -> Result<Whose> {
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     context.reveal(arguments.reveal);
     let limit = arguments.window.limit();
-    let query = LogQuery {
+    let mut query = LogQuery {
         whose: whose(&context.reader, &arguments)?,
         level: arguments.level,
         words: arguments
@@ -71,11 +77,18 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             .collect(),
         limit: limit.saturating_add(1),
     };
+    query
+        .narrow(arguments.filter.as_deref().unwrap_or_default())
+        .map_err(Error::usage)?;
     // It starts before the past is read, so that no line falls between the two.
     let follower = arguments
         .follow
         .then(|| LogFollower::start(&context.reader, &query));
     let mut lines = log_lines(&context.reader, &query);
+    if let Some(age) = arguments.since {
+        let oldest = context.engine.clock().now.plus(-age);
+        lines.retain(|line| line.time >= oldest);
+    }
     let more = lines.len() > limit;
     lines.drain(..usize::from(more));
     let is_guess =

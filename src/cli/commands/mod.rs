@@ -45,7 +45,7 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::context::{Context, Exit};
-use super::flags::{ConsentFlags, OptionalSetup, Reveal, Window};
+use super::flags::{ConsentFlags, Limit, OptionalSetup, Reveal, Window};
 use super::listing::Choice;
 use super::output::Out;
 use crate::engine::Request;

@@ -5,6 +5,7 @@ use crate::home::{Reader, link, missing};
 use crate::model::{ChangeKind, JobRef, StoreKind};
 use crate::plan::Trashed;
 use crate::query::changes;
+use crate::text::shell_word;
 use crate::text::suggestion;
 
 /// Bring jobs back, paused and with their ids: from Trash, or else from the archive or a snapshot
@@ -18,13 +19,20 @@ pub struct Arguments {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
+    bring_back(context, &arguments.jobs, &arguments.consent)
+}
+
+pub(super) fn bring_back(
+    context: &mut Context<'_>,
+    jobs: &[String],
+    consent: &ConsentFlags,
+) -> Result<Exit> {
     let trash = context.trash()?;
-    let changes = arguments
-        .jobs
+    let changes = jobs
         .iter()
         .map(|typed| restoring(context, &trash, typed))
         .collect::<Result<_>>()?;
-    context.write(&Request::of(changes), &arguments.consent)
+    context.write(&Request::of(changes), consent)
 }
 
 fn restoring(context: &Context<'_>, trash: &[Trashed], typed: &str) -> Result<Change> {
@@ -63,6 +71,10 @@ fn restoring(context: &Context<'_>, trash: &[Trashed], typed: &str) -> Result<Ch
             return Err(Error::failed(format!(
                 "Trash has no job \"{typed}\"; it is live, in {}",
                 live.profile
+            ))
+            .hint(format!(
+                "To take back a change to it, find that in `steward changes {}`.",
+                shell_word(typed)
             )));
         }
         let guess = suggestion(typed, trash.iter().map(|it| it.name.as_str()));

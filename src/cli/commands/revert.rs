@@ -14,14 +14,20 @@ pub struct Arguments {
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments {
-        change: typed,
-        consent,
-    } = arguments;
     let all = changes::all(&context.reader, context.engine.clock().now);
+    take_back(context, &all, &arguments.change, &arguments.consent)
+}
+
+/// Plans the inverse of the one among `all` whose id starts as typed.
+pub(super) fn take_back(
+    context: &mut Context<'_>,
+    all: &[PastChange],
+    typed: &str,
+    consent: &ConsentFlags,
+) -> Result<Exit> {
     let found: Vec<_> = all
         .iter()
-        .filter(|change| change.id.starts_with(&typed))
+        .filter(|change| change.id.starts_with(typed))
         .collect();
     if let [change] = found[..] {
         let overlaps = |later: &&PastChange| {
@@ -32,7 +38,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         let later: Vec<&str> = newer.filter(overlaps).map(|it| &*it.id).collect();
         if !later.is_empty() {
             context.out.say(&format!(
-                "The same was changed again later. If that is a conflict, first revert {}.",
+                "The same was changed again later. If that is a conflict, first undo {}.",
                 later.join(", then ")
             ));
         }
@@ -40,7 +46,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     match &found[..] {
         [change] => context.write(
             &Request::of(context.engine.inverse(&context.reader, change)?),
-            &consent,
+            consent,
         ),
         [] => Err(Error::failed(format!("there is no change \"{typed}\""))
             .hint("`steward changes` lists their ids.")),

@@ -1,6 +1,7 @@
 //! `steward slots`.
 
 use super::*;
+use crate::cli::flags::days_holding;
 use crate::cli::naming::job_or_remains;
 use crate::lists;
 use crate::lists::slots::JobSlot;
@@ -33,6 +34,7 @@ pub fn run(
     let only = job
         .map(|typed| job_or_remains(scene.reader, &typed))
         .transpose()?;
+    let days = choice.age().map_or(days, days_holding);
     let from = scene.clock.now.plus(-i64::from(days) * DAY);
     let mut picker = choice.picker(window.limit(), &scene)?;
     lists::slots::each(&scene, only.as_ref(), from, &mut |it| {

@@ -7,8 +7,11 @@ use crate::plan::Trashed;
 /// List deleted jobs, or erase them
 #[derive(Args)]
 pub struct Arguments {
-    /// `empty` erases them for good
-    action: Option<TrashAction>,
+    /// `empty` erases them for good. A job's id or name lists only that one
+    #[arg(value_name = "empty|JOB")]
+    action: Option<String>,
+    #[command(flatten)]
+    limit: Limit,
     /// The same as `trash empty`
     #[arg(long, conflicts_with = "action")]
     empty: bool,
@@ -22,18 +25,27 @@ pub fn run(
     context: &mut Context<'_>,
     Arguments {
         action,
+        limit,
         empty,
         choice,
         consent,
     }: Arguments,
 ) -> Result<Exit> {
-    let trash = context.trash()?;
-    if !empty && action != Some(TrashAction::Empty) {
-        choice.print("trash", &lists::trash::items(trash), usize::MAX, context)?;
+    let mut trash = context.trash()?;
+    if !empty && action.as_deref() != Some("empty") {
+        if let Some(typed) = action.filter(|word| word != "list") {
+            trash.retain(|it| it.job.id == *typed || it.name.eq_ignore_ascii_case(&typed));
+            if trash.is_empty() {
+                return Err(Error::usage(format!("Trash has no job \"{typed}\"")).hint(
+                    "`steward trash` lists what it has, and `steward trash empty` erases that.",
+                ));
+            }
+        }
+        choice.print("trash", &lists::trash::items(trash), limit.get(), context)?;
         return context.finish(json!({}));
     }
     let scene = Scene::of(&context.reader, context.engine.clock());
-    let filter = Trashed::filter(choice.typed(), scene.clock.now)?;
+    let filter = Trashed::filter(&choice.typed(), scene.clock.now)?;
     let mut changes = Vec::new();
     for it in choice
         .picker(usize::MAX, &scene)?
@@ -44,10 +56,4 @@ pub fn run(
         changes.push(it.purge());
     }
     context.write(&Request::of(changes), &consent)
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-enum TrashAction {
-    List,
-    Empty,
 }

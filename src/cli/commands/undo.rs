@@ -2,21 +2,46 @@
 
 use super::*;
 use crate::cli::output::or_dash;
+use crate::query::changes;
 
-/// Plan the inverse of an apply
+/// Take back an apply, a change or a deleted job
 #[derive(Args)]
 pub struct Arguments {
-    /// As `steward history` lists it; else the latest
-    generation: Option<i64>,
+    /// An apply's generation or a change's id, as `steward changes` lists them, or deleted jobs; else the last apply
+    #[arg(value_name = "WHAT")]
+    what: Vec<String>,
     #[command(flatten)]
     consent: ConsentFlags,
 }
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
-    let Arguments {
-        generation,
-        consent,
-    } = arguments;
+    /// A change's id can be all digits too, so a shorter number is a generation.
+    const SHORTEST_ID: usize = 6;
+    let Arguments { what, consent } = arguments;
+    match &what[..] {
+        [] => return undo_apply(context, None, &consent),
+        [typed]
+            if typed.len() < SHORTEST_ID
+                && let Ok(generation) = typed.parse() =>
+        {
+            return undo_apply(context, Some(generation), &consent);
+        }
+        [typed] if typed.len() >= SHORTEST_ID => {
+            let all = changes::all(&context.reader, context.engine.clock().now);
+            if all.iter().any(|change| change.id.starts_with(typed)) {
+                return revert::take_back(context, &all, typed, &consent);
+            }
+        }
+        _ => {}
+    }
+    restore::bring_back(context, &what, &consent)
+}
+
+fn undo_apply(
+    context: &mut Context<'_>,
+    generation: Option<i64>,
+    consent: &ConsentFlags,
+) -> Result<Exit> {
     let applies = context.engine.history(&context.reader)?;
     let apply = applies.iter().find(|apply| {
         apply.generation.is_some()
@@ -28,7 +53,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
                 format!("there is no generation {wanted}")
             }),
         )
-        .hint("`steward history` lists the applies.")
+        .hint("`steward changes` lists what can be taken back.")
     };
     let apply = apply.ok_or_else(missing)?;
     let changes = apply.undo();
@@ -43,5 +68,5 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     context
         .out
         .say(&format!("Undoing generation {number}: {}", apply.summary()));
-    context.write(&Request::of(changes), &consent)
+    context.write(&Request::of(changes), consent)
 }

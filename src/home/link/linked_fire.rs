@@ -42,6 +42,14 @@ impl LinkedFire {
             .unwrap_or_default()
     }
 
+    /// What an operator types for it. The start of an id of Hermes's is enough.
+    pub fn short_key(&self) -> &str {
+        const LENGTH: usize = 8;
+        let key = self.key();
+        let is_random = key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if is_random { &key[..LENGTH] } else { key }
+    }
+
     pub fn archived(&self) -> Option<&ArchivedFire> {
         self.run.as_ref()?.archived.as_deref()
     }

@@ -113,6 +113,8 @@ fn title_words(title: &str) -> impl Iterator<Item = String> {
 pub struct Cell {
     pub pieces: Vec<(Tone, String)>,
     key: Option<SortKey>,
+    /// Its start alone names the item.
+    pub is_id: bool,
 }
 
 impl Cell {
@@ -126,6 +128,13 @@ impl Cell {
 
     pub fn dim(text: impl ToString) -> Self {
         Self::new(Tone::Dim, text)
+    }
+
+    pub fn id(id: &str) -> Self {
+        Self {
+            is_id: true,
+            ..Self::dim(id)
+        }
     }
 
     /// Empty where there is no text.
@@ -177,7 +186,7 @@ impl FromIterator<(Tone, String)> for Cell {
     fn from_iter<I: IntoIterator<Item = (Tone, String)>>(pieces: I) -> Self {
         Self {
             pieces: pieces.into_iter().collect(),
-            key: None,
+            ..Self::default()
         }
     }
 }

@@ -26,7 +26,6 @@ pub fn tone(level: Level) -> Tone {
     }
 }
 
-/// `level:error` in the filter keeps that level and the graver ones, and any other word must be in the line.
 fn query(whose: Whose, ask: &Ask) -> Result<LogQuery, String> {
     let level = if ask.problems_only {
         Level::Warning
@@ -39,18 +38,7 @@ fn query(whose: Whose, ask: &Ask) -> Result<LogQuery, String> {
         words: Vec::new(),
         limit: MOST_LINES,
     };
-    for word in ask.filter.to_lowercase().split_whitespace() {
-        match word.strip_prefix("level:") {
-            Some(name) => {
-                query.level = Level::from_str(name, true).map_err(|_| {
-                    format!(
-                        "\"{name}\" is not a level: write debug, info, warning, error or critical."
-                    )
-                })?
-            }
-            None => query.words.push(word.into()),
-        }
-    }
+    query.narrow(&ask.filter)?;
     Ok(query)
 }
 

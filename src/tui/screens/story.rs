@@ -26,11 +26,11 @@ pub(super) fn story(context: &Context<'_>, linked: &LinkedFire, fire: &Fire, doc
     write_verdict(fire, doc);
     doc.blank();
     for step in steps(fire) {
-        let (tone, mark) = match step.mark {
-            StepResult::Ok => (Tone::Good, "ok"),
-            StepResult::Fail => (Tone::Bad, "FAIL"),
-            StepResult::Open => (Tone::Accent, "open"),
-            StepResult::None => (Tone::Dim, ""),
+        let tone = match step.mark {
+            StepResult::Ok => Tone::Good,
+            StepResult::Fail => Tone::Bad,
+            StepResult::Open => Tone::Accent,
+            StepResult::None => Tone::Dim,
         };
         let at = step
             .at
@@ -38,7 +38,7 @@ pub(super) fn story(context: &Context<'_>, linked: &LinkedFire, fire: &Fire, doc
             .unwrap_or_default();
         doc.prose(
             &[
-                (tone, &pad(mark, 5)),
+                (tone, &pad(step.mark.word(), 5)),
                 (Tone::Strong, &pad(step.name, 10)),
                 (Tone::Dim, &pad(&at, 10)),
             ],

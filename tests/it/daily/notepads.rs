@@ -23,14 +23,15 @@ fn a_whole_notepad_is_put_back_as_it_was_and_that_is_undone() {
         bench.put_note(A, "later", "x");
         bench.record();
 
+        let versions = |key| bench.json(&["notepad", "a", "get", key])["versions"].clone();
+        assert_eq!(column(items(&versions("later")), "value"), json!(["x"]));
         bench.done(&["notepad", "a", "restore", &then]);
         assert_eq!(bench.notes(A), json!({"cursor": "2", "seen": "[1, 2]"}));
-        let versions = bench.json(&["notepad", "a", "get", "cursor"])["versions"].clone();
         assert_eq!(
-            column(items(&versions), "value"),
-            json!(["2", null, "2", "1"])
+            column(&items(&versions("seen"))[..2], "is_deleted"),
+            json!([false, true])
         );
-        assert_eq!(versions[0]["by"], "steward");
+        assert_eq!(versions("seen")[0]["by"], "steward");
         bench.done(&["undo"]);
         assert_eq!(bench.notes(A), json!({"later": "x"}));
     });
@@ -128,7 +129,7 @@ fn marked_notes_are_deleted_together_and_come_back_on_one_key() {
         .press("\x04")
         .sees("Staged 2 rows")
         .press("A")
-        .consents(2);
+        .agrees(2);
     assert_eq!(notes(), json!([]));
     terminal
         .sees("Notes were deleted")

@@ -80,7 +80,7 @@ impl Sandbox {
 
     /// Applies a command that needs a review, through the file door.
     #[track_caller]
-    fn apply_reviewed(&self, command: &[&str]) {
+    pub fn apply_reviewed(&self, command: &[&str]) {
         let command = [&["--json", "--door", "files"], command].concat();
         let plan = self.run(&command).json();
         let consent = ["--reviewed", "--plan-hash", plan["hash"].as_str().unwrap()];

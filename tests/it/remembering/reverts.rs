@@ -133,6 +133,8 @@ fn a_setting_under_a_number_or_a_dotted_key_is_put_back_where_it_was() {
             bench.write("config.yaml", &after);
             bench.record();
             bench.done(&["revert", text(&bench.listed("changes")[0]["id"])]);
+            // What is seen within seconds of an apply is put down to that, so each case has a history of its own.
+            std::fs::remove_dir_all(bench.ledger().parent().unwrap()).unwrap();
             let reverted = bench.read("config.yaml");
             let typed = |config: &str| serde_yaml::from_str::<serde_yaml::Value>(config).unwrap();
             assert_eq!(
