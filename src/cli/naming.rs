@@ -27,6 +27,7 @@ pub fn job_or_remains(reader: &Reader, typed: &str) -> Result<JobRef> {
                 let (id, _) = reader
                     .recorded_names(store)
                     .iter()
+                    .chain(link::traced_names(reader, store))
                     .find(|(id, name)| **id == *typed || *name == typed)?;
                 Some(JobRef::new(&store.dir.name, id))
             });

@@ -1,6 +1,6 @@
 //! Answers a reader's questions from the ledger and the archive.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
@@ -39,6 +39,7 @@ struct Journal {
     sign: Option<Sign>,
     traces: Vec<Trace>,
     moves: Arc<[Move]>,
+    rescheduled: BTreeSet<JobRef>,
 }
 
 impl Remembered {
@@ -58,6 +59,7 @@ impl Remembered {
             *journal = Journal {
                 sign,
                 moves: traces.iter().filter_map(move_in).collect(),
+                rescheduled: traces.iter().filter_map(rescheduled_in).collect(),
                 traces,
             };
         }
@@ -111,6 +113,11 @@ impl Memory for Remembered {
             .filter(|trace| job.is_none() || trace.subject.job() == job)
             .cloned();
         Ok(own.chain(self.archive.traces(job)?).collect())
+    }
+
+    fn was_rescheduled(&self, job: &JobRef) -> Result<bool> {
+        let in_journal = self.journal()?.rescheduled.contains(job);
+        Ok(in_journal || self.archive.has_several_schedules(job)?)
     }
 
     fn moves(&self) -> Result<Arc<[Move]>> {
@@ -183,6 +190,14 @@ impl Memory for Remembered {
             })
             .collect())
     }
+}
+
+fn rescheduled_in(trace: &Trace) -> Option<JobRef> {
+    let (Subject::Job(job), Shows::Act(act)) = (&trace.subject, &trace.shows) else {
+        return None;
+    };
+    let has_schedule = act.fields.contains_key(Field::Schedule.key());
+    (act.kind == ChangeKind::Edited && has_schedule).then(|| job.clone())
 }
 
 fn move_in(trace: &Trace) -> Option<Move> {

@@ -12,8 +12,8 @@ use crate::health::finding::{Code, Finding};
 use crate::health::sight::Sight;
 use crate::health::verdict::judge;
 use crate::home::io::change::Sign;
-use crate::home::link::LinkedFire;
 use crate::home::link::traces::sealed_settings;
+use crate::home::link::{self, LinkedFire};
 use crate::home::stores::notepad;
 use crate::home::{Changes, Reader, Store, missing};
 use crate::ledger::archive::{FinishedFire, Milestone, Retention, Transaction, VersionKind};
@@ -21,6 +21,7 @@ use crate::model::digest::sha256;
 use crate::model::error::Result;
 use crate::model::fire::{Fire, Status};
 use crate::model::ids::{JobId, JobRef};
+use crate::model::session::ByModel;
 use crate::model::source::StoreKind;
 use crate::model::time::{DAY, HOUR, MINUTE, Time};
 use crate::model::verdict::Verdict;
@@ -125,6 +126,18 @@ impl Engine {
                 let from = settled.max(horizon);
                 pass.new_fires += record_fires(&transaction, reader, store, &id, from)?;
                 jobs_left -= usize::from(settled == Time::default());
+            }
+            if [store, reader.root()]
+                .iter()
+                .any(|it| it.has_problem(StoreKind::State))
+            {
+                continue;
+            }
+            let undercounted = transaction.undercounted_jobs(&store.dir.name)?;
+            pass.has_more |= undercounted.len() > jobs_left;
+            for id in undercounted.iter().take(jobs_left) {
+                recount_fires(&transaction, reader, store, id)?;
+                jobs_left -= 1;
             }
         }
         transaction.commit()?;
@@ -246,6 +259,36 @@ fn is_settled(fire: &Fire, now: Time) -> bool {
     age > patience
 }
 
+/// A delegate can outlive its fire. One that has been open for long was killed.
+fn may_spend_more(reader: &Reader, fire: &LinkedFire, now: Time) -> bool {
+    let chain = fire.chain(reader);
+    chain.is_some_and(|chain| chain.has_open_delegate) && now.since(fire.at) < 6 * HOUR
+}
+
+/// Brings the usage of a job's recorded fires up to date from the sessions that the home still has.
+fn recount_fires(
+    transaction: &Transaction<'_>,
+    reader: &Reader,
+    store: &Store,
+    id: &JobId,
+) -> Result<()> {
+    let job = JobRef::new(&store.dir.name, id);
+    let mut fires = fires::linked_afresh(reader, store, id, Time::MIN);
+    fires.retain(|fire| fire.archived().is_some() && fire.session.is_some());
+    link::read_sessions(reader, &fires);
+    // Sessions that cannot be read just now are not pruned, so they get another chance.
+    if store.has_problem(StoreKind::State) || reader.root().has_problem(StoreKind::State) {
+        return Ok(());
+    }
+    let redactor = reader.redactor().concealing();
+    for fire in &fires {
+        let split = ByModel(fire.split(reader).to_vec());
+        let usage = (fire.usage(reader), &split);
+        transaction.recount(&job, (fire.at, fire.key()), usage, &redactor)?;
+    }
+    transaction.finish_recount(&job)
+}
+
 /// Returns how many of the fires are new.
 fn record_fires(
     transaction: &Transaction<'_>,
@@ -258,7 +301,9 @@ fn record_fires(
     let mut linked = fires::linked_afresh(reader, store, id, from);
     linked.retain(|fire| fire.at > from);
     let fires = fires::filled(reader, &linked, transaction.now);
-    let first_unsettled = fires.iter().find(|fire| !is_settled(fire, transaction.now));
+    let first_unsettled = linked.iter().zip(&fires).find(|(linked, fire)| {
+        !is_settled(fire, transaction.now) || may_spend_more(reader, linked, transaction.now)
+    });
     let known = fires
         .iter()
         .map(|fire| fire.claimed_at)
@@ -266,11 +311,12 @@ fn record_fires(
     // A time that is still to come was written by a wrong clock, and other fires will come before it.
     let last_known = known.filter(|at| *at <= transaction.now).max();
     let mut settled = last_known.unwrap_or(from);
-    if let Some(fire) = first_unsettled {
+    if let Some((_, fire)) = first_unsettled {
         settled = settled.min(Time::from_micros(fire.claimed_at.micros() - 1));
     }
     let mut finished = Vec::new();
-    for (LinkedFire { run, at, .. }, fire) in linked.iter().zip(fires) {
+    for (linked, fire) in linked.iter().zip(fires) {
+        let LinkedFire { run, at, .. } = linked;
         let is_running = fire.status.is_open()
             || fire.id.is_none()
                 && !is_settled(&fire, transaction.now)
@@ -283,6 +329,7 @@ fn record_fires(
                 fire,
                 due: run.as_ref().and_then(|run| run.due),
                 utc_offset: offset,
+                by_model: ByModel(linked.split(reader).to_vec()),
             });
         }
     }

@@ -126,7 +126,8 @@ impl Code {
             StoreIrregular => &[Jobs, Config],
             BudgetUnchecked => &[Jobs],
             StorageRisk => &[Jobs, State],
-            RecordsMisplaced | NotepadOrphan => &[Jobs, Executions, Notepad],
+            RecordsMisplaced => &[Jobs, Executions, Notepad, State],
+            NotepadOrphan => &[Jobs, Executions, Notepad],
         }
     }
 

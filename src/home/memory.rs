@@ -17,6 +17,8 @@ pub trait Memory: Send + Sync {
     fn place(&self) -> String;
     /// Steward's own applies and the versions that it has recorded, of one job and its notes or of everything.
     fn traces(&self, job: Option<&JobRef>) -> Result<Vec<Trace>>;
+    /// Whether those traces show a job with more than one schedule. It is much quicker than reading them.
+    fn was_rescheduled(&self, job: &JobRef) -> Result<bool>;
     /// The recorded fires of a job that were claimed from a time on.
     fn fires(&self, job: &JobRef, since: Time) -> Result<Vec<Run>>;
     /// When a job's recorded fire was claimed that has `later` others between it and `before`.

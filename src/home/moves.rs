@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::Reader;
 use crate::model::history::Move;
-use crate::model::{JobRef, Time};
+use crate::model::{JobId, JobRef, Time};
 
 pub struct Moves(Arc<[Move]>);
 
@@ -34,6 +34,35 @@ impl Moves {
         let left = self.0.iter().map(|step| &step.from);
         let own = left.filter(|from| *from != job && self.present(from) == job);
         own.sorted().dedup().collect()
+    }
+
+    /// The job's moves, oldest first, whichever of its places names it.
+    pub fn steps<'a>(&'a self, job: &'a JobRef) -> impl Iterator<Item = &'a Move> {
+        let present = self.present(job);
+        self.0
+            .iter()
+            .filter(move |step| step.to.id == job.id && self.present(&step.to) == present)
+    }
+
+    /// Where the job was at a time.
+    pub fn place_at<'a>(&'a self, job: &'a JobRef, at: Time) -> &'a JobRef {
+        let next = self.steps(job).find(|step| step.at > at);
+        next.map_or(self.present(job), |step| &step.from)
+    }
+
+    /// Every place that the job has had, the present one last.
+    pub fn places<'a>(&'a self, job: &'a JobRef) -> Vec<&'a JobRef> {
+        let present = self.present(job);
+        let mut places = self.former(present);
+        places.push(present);
+        places
+    }
+
+    /// The jobs that have been moved out of a profile.
+    pub fn out_of<'a>(&'a self, profile: &'a str) -> impl Iterator<Item = &'a JobId> {
+        let left = self.0.iter().map(|step| &step.from);
+        left.filter(move |from| *from.profile == *profile)
+            .map(|from| &from.id)
     }
 
     pub fn arrived_at(&self, job: &JobRef) -> Option<Time> {

@@ -175,7 +175,11 @@ impl Store {
             self.links.shifts = Default::default();
             self.links.log_zone.take();
         }
+        if any_of(&[StoreKind::Jobs, StoreKind::State]) {
+            self.links.traced_names.take();
+        }
         if any_of(&[StoreKind::Jobs]) {
+            self.links.resumes.take();
             self.links.recorded_names.take();
             self.links.definitions.take();
             self.links.snapshots.take();

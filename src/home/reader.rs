@@ -74,15 +74,6 @@ impl Reader {
         })
     }
 
-    /// A job's name, also after the job has gone.
-    pub fn name_of(&self, job: &JobRef) -> Option<&str> {
-        self.job(job).map(|job| &*job.name).or_else(|| {
-            self.recorded_names(self.store(&job.profile)?)
-                .get(&job.id)
-                .map(String::as_str)
-        })
-    }
-
     pub fn recorded_names<'a>(&self, store: &'a Store) -> &'a BTreeMap<JobId, String> {
         store
             .links

@@ -49,8 +49,7 @@ pub fn summed(
     };
     let mut selection = Selection::new(filter, false, usize::MAX);
     for spender in spending
-        .fires
-        .iter()
+        .every_fire()
         .map(spender_of)
         .collect::<BTreeSet<_>>()
     {
@@ -115,8 +114,8 @@ impl Listed for Cost {
                 Cell::new(tone, it.change_words()).sorted_by(it.change())
             },
         ),
-        column(rigid("MONTH, EST.", 3).falling(), |it, scene| {
-            Cell::cost(it.projection(&scene.clock))
+        column(rigid("MONTH, EST.", 3).falling(), |it, _| {
+            Cell::cost(it.projection())
         }),
         column(
             rigid("14 DAYS", 4)
@@ -150,10 +149,11 @@ impl Listed for Cost {
 }
 
 impl Printed for Cost {
-    fn json<'a>(&'a self, scene: &'a Scene<'_>) -> impl Serialize + 'a {
+    fn json<'a>(&'a self, _: &'a Scene<'_>) -> impl Serialize + 'a {
         json!({"profile": self.profile, "job_id": self.job_id, "name": self.name, "runs": self.runs,
-            "tokens": self.usage.tokens, "cost_usd": self.usage.cost_usd, "unpriced": self.usage.unpriced,
+            "tokens": self.usage.tokens, "cached_tokens": self.usage.cached_tokens,
+            "cost_usd": self.usage.cost_usd, "unpriced": self.usage.unpriced,
             "estimated": self.usage.estimated, "change": self.change(), "month_usd": self.this_month.cost_usd,
-            "projected_usd": self.projection(&scene.clock).cost_usd})
+            "projected_usd": self.projection().cost_usd})
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::{ProfileName, Session, SessionId, Time, Usage};
+use super::{ByModel, ProfileName, Session, SessionId, Time};
 
 /// The session that a fire opened, as far as indexes tell of it.
 #[derive(Debug, Default)]
@@ -27,7 +27,10 @@ pub struct Chain {
     pub session_key: Option<String>,
     /// The model of its last session.
     pub model: Option<String>,
-    pub usage: Usage,
+    /// What its sessions used, with their delegates and their auxiliary calls.
+    pub usage: ByModel,
+    /// A delegate has not ended, so the usage may still grow.
+    pub has_open_delegate: bool,
 }
 
 impl Chain {
@@ -44,6 +47,5 @@ impl Chain {
         self.ended = session.ended_at;
         self.session_key = self.session_key.take().or(session.session_key);
         self.model = session.model;
-        self.usage += session.usage;
     }
 }

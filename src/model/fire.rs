@@ -6,7 +6,8 @@ use serde::Serialize;
 use strum::{EnumString, IntoStaticStr};
 
 use super::{
-    FireId, FireKey, JobRef, Obligation, ProfileName, SessionId, Surface, Time, Usage, Verdict,
+    ByModel, FireId, FireKey, JobRef, Obligation, ProfileName, SessionId, Surface, Time, Usage,
+    Verdict,
 };
 
 /// A fire's status in `executions`.
@@ -121,6 +122,8 @@ pub struct ArchivedFire {
     pub verdict: Verdict,
     pub usage: Usage,
     pub model: Option<String>,
+    /// Empty when `model` did all the work.
+    pub by_model: ByModel,
     /// Why it was not delivered.
     pub delivery_error: Option<String>,
     /// Hermes no longer has its row.

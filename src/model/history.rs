@@ -92,6 +92,14 @@ pub fn definition(job: &Job) -> Values {
     values
 }
 
+/// Whether two values of a field mean the same.
+pub fn is_same(field: &str, one: &Value, other: &Value) -> bool {
+    match (field, one.as_str(), other.as_str()) {
+        ("schedule", Some(one), Some(other)) => is_same_schedule(one, other),
+        _ => one == other,
+    }
+}
+
 pub fn is_same_schedule(one: &str, other: &str) -> bool {
     use crate::model::schedule::Schedule;
     let parsed = |text: &str| {
@@ -129,7 +137,27 @@ pub enum Shows {
     Act(Act),
 }
 
+impl Trace {
+    /// Whether it is about this job's definition.
+    pub fn is_of_job(&self, job: &JobRef) -> bool {
+        matches!(&self.subject, Subject::Job(own) if own == job)
+    }
+}
+
 impl Shows {
+    /// What a field held once the trace was left, if it shows that.
+    pub fn value(&self, key: &str) -> Option<&Value> {
+        match self {
+            Self::Some(values) | Self::All(values) => values.get(key),
+            Self::Act(act) => act.fields.get(key)?.after.as_ref(),
+            Self::Nothing => None,
+        }
+    }
+
+    pub fn text(&self, field: Field) -> Option<&str> {
+        self.value(field.key())?.as_str()
+    }
+
     /// That a job or a note was not there.
     pub fn is_absence(&self) -> bool {
         match self {

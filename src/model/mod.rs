@@ -49,7 +49,7 @@ pub use order::SortKey;
 pub use profile::{Access, Condition, Flavor, Pairing, Persona, Profile, Route};
 pub use release::{Release, Telltale};
 pub use schedule::{Schedule, ScheduleError};
-pub use session::{Handoff, Message, Session, Standing, ToolCall, Transcript, Usage};
+pub use session::{ByModel, Handoff, Message, Session, Standing, ToolCall, Transcript, Usage};
 pub use slot::{Firing, Outage, Shift, Slot, SlotCause, SlotOutcome};
 pub use source::{Problem, ProblemKind, Source, StoreKind};
 pub use time::{Clock, DAY, HOUR, MINUTE, Stamp, Time, host_zone};

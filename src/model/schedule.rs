@@ -192,6 +192,23 @@ impl Schedule {
         }
     }
 
+    /// How many times it comes round between two instants, neither included. A one-shot never does.
+    pub fn repeats_between(&self, after: Time, before: Time, zone: &TimeZone) -> u64 {
+        match self {
+            Self::Interval { minutes } => {
+                let seconds = ((minutes * 60.0) as i64).max(MINUTE);
+                (before.since(after).saturating_sub(1) / seconds).max(0) as u64
+            }
+            Self::Cron { expr, zone: own } => {
+                let own = own.as_deref().and_then(|name| TimeZone::get(name).ok());
+                let zone = own.as_ref().unwrap_or(zone);
+                let [after, before] = [after, before].map(|at| zone.to_datetime(at.timestamp()));
+                Cron::parse(expr).map_or(0, |cron| cron.count_between(after, before))
+            }
+            Self::Once { .. } | Self::Unusable { .. } => 0,
+        }
+    }
+
     pub fn in_words(&self) -> String {
         match self {
             Self::Interval { minutes } => match *minutes as u64 {

@@ -1,6 +1,6 @@
 //! Sessions, their messages and what they cost.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{JobId, ProfileName, SessionId, SessionRef, Time};
 use crate::text::quantity;
@@ -70,10 +70,13 @@ impl std::fmt::Display for Handoff {
 }
 
 /// Totals over sessions. A session with no price adds to `unpriced`, never a zero to the cost.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub messages: u64,
+    /// Input and output, without the input that the provider's cache served or stored.
     pub tokens: u64,
+    /// Input that was read from the provider's cache, or written to it.
+    pub cached_tokens: u64,
     /// The sum over the priced sessions.
     pub cost_usd: Option<f64>,
     pub estimated: bool,
@@ -84,6 +87,7 @@ impl std::ops::AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.messages = self.messages.saturating_add(other.messages);
         self.tokens = self.tokens.saturating_add(other.tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
         self.cost_usd = [self.cost_usd, other.cost_usd]
             .into_iter()
             .flatten()
@@ -134,7 +138,33 @@ impl Usage {
     }
 
     pub fn words(&self) -> String {
-        format!("{} tokens, {}", quantity(self.tokens), self.cost_words())
+        format!("{}, {}", self.token_words(), self.cost_words())
+    }
+
+    pub fn token_words(&self) -> String {
+        let tokens = quantity(self.tokens);
+        match self.cached_tokens {
+            0 => format!("{tokens} tokens"),
+            cached => format!("{tokens} tokens and {} cached", quantity(cached)),
+        }
+    }
+}
+
+/// Usage for each model, where more than one may have done the work.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ByModel(pub Vec<(Option<String>, Usage)>);
+
+impl ByModel {
+    pub fn add(&mut self, model: Option<&str>, usage: Usage) {
+        let mut parts = self.0.iter_mut();
+        match parts.find(|(known, _)| known.as_deref() == model) {
+            Some((_, sum)) => *sum += usage,
+            None => self.0.push((model.map(Into::into), usage)),
+        }
+    }
+
+    pub fn total(&self) -> Usage {
+        self.0.iter().map(|(_, usage)| *usage).sum()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Clock, FireId, FireKey, Time};
+use super::{Clock, FireId, FireKey, Schedule, Time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Slot {
@@ -54,6 +54,11 @@ pub struct Firing {
     pub ended: Option<Time>,
     /// The slot that Hermes recorded for it.
     pub recorded_due: Option<Time>,
+    /// The offset from UTC that Hermes stamped it with, in seconds.
+    pub offset: Option<i32>,
+    pub has_failed: bool,
+    /// It found the provider's quota spent until then.
+    pub quota_returns_at: Option<Time>,
 }
 
 /// A time in which no scheduler ran. It starts at the scheduler's last sign of life.
@@ -70,7 +75,7 @@ impl Outage {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SlotCause {
     SchedulerDown(Outage),
     /// The run that began at this time had not ended.
@@ -86,6 +91,12 @@ pub enum SlotCause {
     EvidenceGone,
     OtherSchedule,
     ClockChange,
+    /// Hermes worked the time out with the offset from before a change of the clocks.
+    OldOffset,
+    /// Hermes set the time itself, to repeat the failed run that began at this time.
+    Rerun(Time),
+    /// The job kept this time from the profile that it had left.
+    KeptFromMove,
 }
 
 impl SlotCause {
@@ -123,14 +134,27 @@ impl SlotCause {
             Self::EvidenceGone => "the home keeps no record of that time".into(),
             Self::OtherSchedule => "the job seems to have had another schedule then".into(),
             Self::ClockChange => "the clocks changed near that time".into(),
+            Self::OldOffset => {
+                "with no timezone set, Hermes kept to the clock from before it changed".into()
+            }
+            Self::Rerun(began) => format!(
+                "Hermes tried again after the failed run of {}",
+                clock.recent(*began)
+            ),
+            Self::KeptFromMove => "the job kept this time from before its move".into(),
         }
     }
 }
 
 /// A change to when a job fires.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Shift {
     Paused,
     Resumed,
-    Rescheduled,
+    Rescheduled {
+        /// The old schedule is known to have held until then.
+        since: Time,
+        /// `None` where nothing shows it.
+        before: Option<Schedule>,
+    },
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::fires;
+use super::outlook::{self, Outlook};
 use crate::home::Reader;
 use crate::home::link::{self, LinkedFire};
 use crate::home::moves::Moves;
@@ -33,12 +34,12 @@ pub struct Cost {
     pub this_month: Usage,
     /// Its runs reach back over the whole of the week before, so that the two weeks can be compared.
     pub has_two_weeks: bool,
-    /// The last week's cost of the jobs that still run.
-    pub recurring_weekly_usd: f64,
+    /// What the rest of the month is expected to cost. It has no tokens.
+    pub to_come: Usage,
 }
 
 impl Cost {
-    fn add(&mut self, fire: &LinkedFire, usage: Usage, still_runs: bool, period: &Period) {
+    fn add(&mut self, fire: &LinkedFire, usage: Usage, period: &Period) {
         let age = period.now.since(fire.at);
         if fire.at > period.from {
             self.runs += 1;
@@ -52,9 +53,6 @@ impl Cost {
         }
         if age < WEEK {
             self.last_week += usage;
-            if still_runs {
-                self.recurring_weekly_usd += usage.cost_usd.unwrap_or_default();
-            }
         } else if age < 2 * WEEK {
             self.week_before += usage;
         }
@@ -83,18 +81,18 @@ impl Cost {
             .map_or("-".into(), |change| format!("{:+.0}%", change * 100.0))
     }
 
-    /// An estimate: the month so far, and the rest of it at the rate of the last seven days.
-    pub fn projection(&self, clock: &Clock) -> Usage {
-        let to_come =
-            self.recurring_weekly_usd * clock.month().1.since(clock.now) as f64 / WEEK as f64;
-        let known = self
-            .this_month
-            .cost_usd
-            .or(self.last_week.cost_usd.and(Some(0.0)));
+    /// An estimate: the month so far, and the runs that are still due in it.
+    pub fn projection(&self) -> Usage {
+        let mut month = self.this_month;
+        month += self.to_come;
         Usage {
-            cost_usd: known.map(|cost| cost + to_come),
+            cost_usd: month.cost_usd.or(self
+                .usage
+                .cost_usd
+                .filter(|_| month.unpriced == 0)
+                .and(Some(0.0))),
             estimated: true,
-            unpriced: self.this_month.unpriced.max(self.last_week.unpriced),
+            unpriced: self.this_month.unpriced.max(self.to_come.unpriced),
             ..Usage::default()
         }
     }
@@ -154,10 +152,17 @@ pub struct Spending {
     /// By job, and each job's newest first.
     pub fires: Vec<LinkedFire>,
     period: Period,
+    outlooks: Vec<Outlook>,
 }
 
 impl Spending {
     pub fn of_days(reader: &Reader, clock: &Clock, days: u16) -> Self {
+        let mut spending = Self::so_far(reader, clock, days);
+        spending.outlooks = outlook::of_month(reader, clock);
+        spending
+    }
+
+    fn so_far(reader: &Reader, clock: &Clock, days: u16) -> Self {
         let now = clock.now;
         let period = Period {
             from: now.plus(-i64::from(days) * DAY),
@@ -172,7 +177,17 @@ impl Spending {
         fires.retain(|fire| fire.at <= now.plus(1));
         fires.sort_by_cached_key(|fire| fire.job.clone());
         link::read_sessions(reader, &fires);
-        Self { fires, period }
+        Self {
+            fires,
+            period,
+            outlooks: Vec::new(),
+        }
+    }
+
+    /// Every fire that a sum or a projection rests on.
+    pub fn every_fire(&self) -> impl Iterator<Item = &LinkedFire> {
+        let samples = self.outlooks.iter().flat_map(|outlook| &outlook.samples);
+        self.fires.iter().chain(samples)
     }
 
     /// Sums up the fires that are `wanted`.
@@ -183,34 +198,27 @@ impl Spending {
         wanted: impl Fn(&LinkedFire) -> bool,
     ) -> Costs {
         let moves = Moves::of(reader);
-        let mut groups = BTreeMap::new();
+        let mut groups = Groups::new();
         let mut total = Cost::default();
         for fire in self.fires.iter().filter(|fire| wanted(fire)) {
-            let job = moves.present(&fire.job);
-            let (profile, job_id, name) = match by {
-                Grouping::Job => (
-                    Some(&job.profile),
-                    Some(&job.id),
-                    reader.name_of(job).unwrap_or(&job.id),
-                ),
-                Grouping::Profile => (Some(&job.profile), None, &*job.profile),
-                Grouping::Model => (None, None, fire.model(reader).unwrap_or("(no model)")),
+            // A job takes its past along when it moves, but a profile keeps what was spent in it.
+            let job = match by {
+                Grouping::Job => moves.present(&fire.job),
+                Grouping::Profile | Grouping::Model => &fire.job,
             };
-            let empty = || Cost {
-                profile: profile.cloned(),
-                job_id: job_id.cloned(),
-                name: name.into(),
-                ..Cost::default()
-            };
-            let usage = fire.spent(reader);
-            let still_runs = reader
-                .job(job)
-                .is_some_and(|job| job.is_active() && !job.schedule.is_once());
-            groups
-                .entry((profile, job_id, name))
-                .or_insert_with(empty)
-                .add(fire, usage, still_runs, &self.period);
-            total.add(fire, usage, still_runs, &self.period);
+            for (model, usage) in parts(reader, fire, by) {
+                group(&mut groups, reader, by, job, model).add(fire, usage, &self.period);
+            }
+            total.add(fire, fire.spent(reader), &self.period);
+        }
+        for outlook in &self.outlooks {
+            for fire in outlook.samples.iter().filter(|fire| wanted(fire)) {
+                for (model, usage) in parts(reader, fire, by) {
+                    let expected = outlook.expected_from(usage);
+                    group(&mut groups, reader, by, &outlook.job, model).to_come += expected;
+                    total.to_come += expected;
+                }
+            }
         }
         let mut rows: Vec<Cost> = groups.into_values().filter(|cost| cost.runs > 0).collect();
         let size = |cost: &Cost| cost.usage.cost_usd.unwrap_or_default();
@@ -223,9 +231,50 @@ impl Spending {
     }
 }
 
-/// Every job's or profile's costs, over enough days to hold this month.
+type Groups<'a> = BTreeMap<(Option<&'a ProfileName>, Option<&'a JobId>, &'a str), Cost>;
+
+/// The row that a job's use of a model belongs to.
+fn group<'a, 'b>(
+    groups: &'b mut Groups<'a>,
+    reader: &'a Reader,
+    by: Grouping,
+    job: &'a JobRef,
+    model: Option<&'a str>,
+) -> &'b mut Cost {
+    let (profile, job_id, name) = match by {
+        Grouping::Job => (
+            Some(&job.profile),
+            Some(&job.id),
+            reader.name_of(job).unwrap_or(&job.id),
+        ),
+        Grouping::Profile => (Some(&job.profile), None, &*job.profile),
+        Grouping::Model => (None, None, model.unwrap_or("(no model)")),
+    };
+    groups
+        .entry((profile, job_id, name))
+        .or_insert_with(|| Cost {
+            profile: profile.cloned(),
+            job_id: job_id.cloned(),
+            name: name.into(),
+            ..Cost::default()
+        })
+}
+
+/// What a fire adds to each row. By model that can be several, since a delegate may use another model.
+fn parts<'a>(reader: &Reader, fire: &'a LinkedFire, by: Grouping) -> Vec<(Option<&'a str>, Usage)> {
+    let split = fire.split(reader);
+    if by != Grouping::Model || split.is_empty() || fire.shares_session {
+        return vec![(fire.model(reader), fire.spent(reader))];
+    }
+    let parts = split.iter();
+    parts
+        .map(|(model, usage)| (model.as_deref(), *usage))
+        .collect()
+}
+
+/// Every job's or profile's costs, over enough days to hold this month. They have no projection.
 pub fn of_month(reader: &Reader, clock: &Clock, by: Grouping) -> Vec<Cost> {
-    Spending::of_days(reader, clock, 31)
+    Spending::so_far(reader, clock, 31)
         .grouped(reader, by, |_| true)
         .rows
 }

@@ -12,6 +12,7 @@ mod log_links;
 pub mod logs;
 pub mod obligations;
 pub mod outages;
+mod outlook;
 pub mod routes;
 pub mod scheduler;
 pub mod search;

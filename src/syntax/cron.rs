@@ -234,4 +234,23 @@ impl Cron {
             })
         })
     }
+
+    /// How many readings of the wall clock it gives between two, neither included.
+    pub fn count_between(&self, after: DateTime, before: DateTime) -> u64 {
+        let dates = std::iter::successors(Some(after.date()), |date| date.tomorrow().ok());
+        let on_date = |date: Date| {
+            if after.date() < date && date < before.date() {
+                return self.hours.len() * self.minutes.len() * self.seconds.len();
+            }
+            iproduct!(&self.hours, &self.minutes, &self.seconds)
+                .map(|(hour, minute, second)| date.at(*hour as i8, *minute as i8, *second as i8, 0))
+                .filter(|at| after < *at && *at < before)
+                .count()
+        };
+        dates
+            .take_while(|date| *date <= before.date())
+            .filter(|date| self.runs_on(*date))
+            .map(|date| on_date(date) as u64)
+            .sum()
+    }
 }

@@ -6,6 +6,7 @@ pub mod json;
 pub mod loose;
 #[cfg(test)]
 mod properties;
+pub mod shell;
 pub mod yaml;
 mod yaml_layout;
 pub mod yaml_write;

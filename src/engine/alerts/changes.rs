@@ -6,7 +6,7 @@ use crate::home::Reader;
 use crate::home::link::traces;
 use crate::ledger::archive::{AlertEvent, Audience, EventKind, Transaction};
 use crate::model::error::Result;
-use crate::model::history::{Author, PastChange, Shows};
+use crate::model::history::{Author, PastChange, Shows, Subject};
 use crate::model::ids::JobRef;
 use crate::model::time::DAY;
 use crate::query::changes;
@@ -27,7 +27,7 @@ pub fn by_the_agent(
         .flat_map(|store| traces::tool_calls_about(reader, store));
     let mut events = Vec::new();
     for call in calls.filter(|call| transaction.now.since(call.at) < NEWS_FOR) {
-        let (Some(job), Shows::Act(act)) = (call.subject.job(), &call.shows) else {
+        let (Subject::Job(job), Shows::Act(act)) = (&call.subject, &call.shows) else {
             continue;
         };
         let Author::Agent(session, message) = &act.author else {

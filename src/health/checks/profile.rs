@@ -28,6 +28,7 @@ pub fn findings(
     let mut findings = of_scheduler(reader, store, clock, overdue);
     findings.extend(lost_jobs(reader, store, clock, trashed));
     findings.extend(stray_records(reader, store));
+    findings.extend(stray_sessions(reader, store));
     for route in link::routes(store).iter().filter(|route| route.enabled) {
         if let Some((why, hint)) = routes::why_inert(reader, store, route) {
             let message = format!("the route \"{}\" never matches: {why}", route.label());
@@ -283,6 +284,46 @@ fn lost_but_for_outputs(
         lost.join(", ")
     );
     Some((message, ids))
+}
+
+/// The sessions that the root's database keeps under the root's name although another profile's fires opened them.
+fn stray_sessions(reader: &Reader, store: &Store) -> Vec<Finding> {
+    let name = &store.dir.name;
+    let mut findings = Vec::new();
+    if !name.is_root() || store.problem_with(StoreKind::Jobs).is_some() {
+        return findings;
+    }
+    for other in &reader.stores[1..] {
+        for job in &other.jobs().jobs {
+            // One whose fires or notes are here too is reported for those.
+            let is_only_in_sessions =
+                |id: &&JobId| !store.knows_job(id) && !store.note_counts().by_job.contains_key(*id);
+            let Some(id) = job.id.as_ref().filter(is_only_in_sessions) else {
+                continue;
+            };
+            let Some(last) = link::sessions_in_root(reader, other, id).pop() else {
+                continue;
+            };
+            let has_own_since = || {
+                let own = other.cron_sessions().get(id).and_then(|own| own.last());
+                own.is_some_and(|own| own.started >= last.started)
+            };
+            // Releases that keep every profile's sessions here by design give them their true owner, or none.
+            let named = link::chain_of(reader, &last).and_then(|chain| chain.named_owner.as_ref());
+            if named == Some(name) && !has_own_since() {
+                let message = format!(
+                    "{} belongs to {}, but its sessions are kept in the stores of {name}",
+                    job.name, job.profile
+                );
+                let hint = "Its runs and costs are counted once, under its own profile. Upgrade Hermes, \
+                            and restart the gateway.";
+                findings.push(
+                    Finding::new(name, Code::RecordsMisplaced, message, hint).about_job(store, id),
+                );
+            }
+        }
+    }
+    findings
 }
 
 /// Fires and notes that are kept here for a job that is not.

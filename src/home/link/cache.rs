@@ -9,6 +9,7 @@ use crate::home::io::problems::Problems;
 use crate::home::stores::chains::SessionsByJob;
 use crate::home::stores::jobs::JobsFile;
 use crate::home::stores::outputs::Written;
+use crate::home::stores::resumes::Resume;
 use crate::home::stores::skills::SkillFault;
 use crate::model::{
     FireId, Hollow, Job, JobId, LogZone, Obligation, Profile, Shift, StoreKind, Surface, Time,
@@ -31,8 +32,10 @@ pub struct Links {
     pub last_outputs: OnceLock<LastOutputs>,
     /// These also rest on `state.db`, which every message changes. They are kept until a job or a run changes.
     pub shifts: Mutex<HashMap<JobId, Vec<(Time, Shift)>>>,
+    pub resumes: OnceLock<Vec<Resume>>,
     pub log_zone: OnceLock<LogZone>,
     pub recorded_names: OnceLock<BTreeMap<JobId, String>>,
+    pub traced_names: OnceLock<BTreeMap<JobId, String>>,
     pub definitions: OnceLock<Vec<Box<str>>>,
     pub tool_calls: OnceLock<Vec<Trace>>,
     /// Each snapshot's time, its folder, and its jobs.

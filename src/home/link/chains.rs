@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::linked_fire::LinkedFire;
 use crate::home::reader::Reader;
-use crate::model::{Chain, FirstSession, Time, Usage};
+use crate::model::{ArchivedFire, Chain, FirstSession, Time, Usage};
 
 pub fn chain_of<'a>(reader: &Reader, session: &'a FirstSession) -> Option<&'a Chain> {
     if session.chain.get().is_none() {
@@ -60,15 +60,28 @@ impl LinkedFire {
         chain_of(reader, self.session.as_ref()?)
     }
 
-    /// What its sessions used. Where Hermes has pruned some of them, the archive knows more.
+    /// The archive's record of it, if Hermes has pruned some of its sessions since.
+    fn fuller_record(&self, reader: &Reader) -> Option<&ArchivedFire> {
+        let archived = self.archived()?;
+        let in_home = self.chain(reader).map(|chain| chain.usage.total().tokens);
+        (archived.usage.tokens > in_home.unwrap_or_default()).then_some(archived)
+    }
+
+    /// What its sessions used, with their delegates and auxiliary calls.
     pub fn usage(&self, reader: &Reader) -> Usage {
-        let in_home = self
-            .chain(reader)
-            .map(|chain| chain.usage)
-            .unwrap_or_default();
-        match self.archived() {
-            Some(archived) if archived.usage.tokens > in_home.tokens => archived.usage,
-            _ => in_home,
+        match (self.fuller_record(reader), self.chain(reader)) {
+            (Some(archived), _) => archived.usage,
+            (None, Some(chain)) => chain.usage.total(),
+            (None, None) => Usage::default(),
+        }
+    }
+
+    /// The same for each model. It is empty when the fire's own model did all the work.
+    pub fn split(&self, reader: &Reader) -> &[(Option<String>, Usage)] {
+        match (self.fuller_record(reader), self.chain(reader)) {
+            (Some(archived), _) => &archived.by_model.0,
+            (None, Some(chain)) if chain.usage.0.len() > 1 => &chain.usage.0,
+            (None, _) => &[],
         }
     }
 

@@ -1,9 +1,12 @@
-//! Reads the `hermes cron` commands in a line of shell, and keeps those that their output confirms.
+//! Reads the `hermes cron` commands in a shell script, and keeps those that their output confirms.
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
 use crate::model::history::{PAUSED, spelt};
 use crate::model::{ChangeKind, Field, Sides};
+use crate::syntax::shell;
 
 pub struct Done {
     pub job: String,
@@ -25,10 +28,10 @@ const KINDS: [(ChangeKind, &[&str], &str); 5] = [
 ];
 
 pub fn confirmed(command: &str, output: &str) -> Vec<Done> {
-    let words = shlex::split(&command.replace("\\\n", " ")).unwrap_or_default();
-    let mut done = Vec::new();
+    let script = shell::commands(command);
+    let mut done = notes(&script, output);
     for (kind, verbs, confirmation) in KINDS {
-        let commands: Vec<&[String]> = cron_commands(&words)
+        let commands: Vec<&[String]> = cron_commands(&script)
             .filter(|words| verbs.contains(&words[0].as_str()))
             .collect();
         let confirmations = output
@@ -64,16 +67,72 @@ pub fn confirmed(command: &str, output: &str) -> Vec<Done> {
     done
 }
 
-/// The words after each `hermes … cron`, up to the end of that command.
-fn cron_commands(words: &[String]) -> impl Iterator<Item = &[String]> {
+/// What `hermes cron notepad JOB set KEY VALUE` and `… delete KEY` did.
+fn notes(script: &[Vec<String>], output: &str) -> Vec<Done> {
+    let commands: Vec<&[String]> = cron_commands(script)
+        .filter(|words| words[0] == "notepad")
+        .collect();
+    let mut unused = commands.clone();
+    let mut done = Vec::new();
+    for line in output.lines().filter(|_| !commands.is_empty()) {
+        let Some((verb, rest)) = line.trim().split_once(" notepad key '") else {
+            continue;
+        };
+        let Some((key, job)) = rest
+            .strip_suffix('.')
+            .and_then(|rest| rest.rsplit_once("' for job "))
+        else {
+            continue;
+        };
+        // The shell may have filled in the job, as from the session's id.
+        let sets_it = |words: &&[String]| match words {
+            [_, named, action, own, _] => {
+                action == "set" && own == key && (named == job || !is_literal(named))
+            }
+            _ => false,
+        };
+        let after = match verb {
+            "Set" => {
+                let value = unused
+                    .iter()
+                    .position(sets_it)
+                    .map(|at| &unused.remove(at)[4]);
+                value
+                    .filter(|value| is_literal(value))
+                    .map(|value| value.as_str().into())
+            }
+            "Deleted" => Some(Value::Null),
+            _ => continue,
+        };
+        done.push(Done {
+            job: job.into(),
+            kind: ChangeKind::Note,
+            fields: [(
+                key.into(),
+                Sides {
+                    before: None,
+                    after,
+                },
+            )]
+            .into(),
+        });
+    }
+    done
+}
+
+/// Whether the shell passed a word on as it is written.
+fn is_literal(word: &str) -> bool {
+    !word.contains(['$', '`'])
+}
+
+/// The words after `hermes … cron` in each command that has them.
+fn cron_commands(script: &[Vec<String>]) -> impl Iterator<Item = &[String]> {
     let is_hermes =
         |word: &String| word.rsplit('/').next() == Some("hermes") || word == "hermes_cli.main";
-    let commands = words.split(|word| matches!(word.as_str(), "&&" | "||" | ";" | "|"));
-    commands.flat_map(move |command| {
-        command.split(is_hermes).skip(1).filter_map(|after| {
-            let cron = after.iter().position(|word| word == "cron")?;
-            Some(&after[cron + 1..]).filter(|rest| !rest.is_empty())
-        })
+    script.iter().filter_map(move |command| {
+        let after = &command[command.iter().position(is_hermes)?..];
+        let cron = after.iter().position(|word| word == "cron")?;
+        Some(&after[cron + 1..]).filter(|rest| !rest.is_empty())
     })
 }
 
@@ -87,9 +146,7 @@ fn fields(kind: ChangeKind, arguments: &[String]) -> BTreeMap<String, Sides> {
     }
     let mut given: Vec<(Field, Option<&str>)> = Vec::new();
     let mut positional = Vec::new();
-    let mut words = arguments
-        .iter()
-        .map(|word| word.strip_suffix(';').unwrap_or(word));
+    let mut words = arguments.iter().map(String::as_str);
     while let Some(word) = words.next() {
         let Some(flag) = word.strip_prefix("--") else {
             positional.push(word);
@@ -122,15 +179,15 @@ fn fields(kind: ChangeKind, arguments: &[String]) -> BTreeMap<String, Sides> {
         }
     }
     let sides = |field: Field, text: Option<&str>| {
-        // The shell may have filled a value in, and Hermes turns a bare duration into something else.
-        let is_literal = |text: &&str| {
-            !text.contains(['$', '`'])
+        // Hermes turns a bare duration into something else.
+        let is_stored_so = |text: &&str| {
+            is_literal(text)
                 && (field != Field::Schedule || text.contains(' ') && !text.starts_with("in "))
         };
         Sides {
             before: None,
             after: text
-                .filter(is_literal)
+                .filter(is_stored_so)
                 .map(|text| spelt(field, &text.into())),
         }
     };

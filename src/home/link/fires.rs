@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::by_time::{JobRecords, Linked};
 use super::chains::{chain_of, last_activity, read_chains};
 use super::linked_fire::LinkedFire;
+use super::moved_outputs;
 use crate::home::moves::Moves;
 use crate::home::profile_stores::Store;
 use crate::home::reader::Reader;
@@ -25,18 +26,20 @@ pub fn jobs_with_fires(reader: &Reader, store: &Store) -> BTreeSet<JobId> {
             .filter(|job| !sessions_in_root(reader, store, job).is_empty())
             .cloned(),
     );
+    // Their outputs have gone with them.
+    jobs.extend(Moves::of(reader).out_of(&store.dir.name).cloned());
     jobs
 }
 
 /// Those of a job's sessions in the root's database that are this profile's. Up to 0.20 it holds every profile's.
-fn sessions_in_root(reader: &Reader, store: &Store, job: &str) -> Vec<Arc<FirstSession>> {
+pub fn sessions_in_root(reader: &Reader, store: &Store, job: &str) -> Vec<Arc<FirstSession>> {
     let root = reader.root();
     let Some(sessions) = root.cron_sessions().get(job) else {
         return Vec::new();
     };
     let others = &reader.stores[1..];
     let is_only_the_roots = others.is_empty()
-        || root.knows_job(job) && others.iter().all(|other| other.jobs().get(job).is_none());
+        || root.knows_job(job) && !others.iter().any(|other| other.knows_job(job));
     if is_only_the_roots {
         return if store.dir.name.is_root() {
             sessions.clone()
@@ -46,17 +49,39 @@ fn sessions_in_root(reader: &Reader, store: &Store, job: &str) -> Vec<Arc<FirstS
     }
 
     read_chains(reader, sessions.iter().map(Arc::as_ref));
-    let by_job = reader
-        .stores
-        .iter()
-        .find(|store| store.knows_job(job))
-        .unwrap_or(root);
+    let moves = Moves::of(reader);
     let is_own = |session: &&Arc<FirstSession>| {
-        let named =
-            chain_of(reader, session).and_then(|chain| reader.store(chain.named_owner.as_ref()?));
-        named.unwrap_or(by_job).dir.name == store.dir.name
+        owner_of(reader, &moves, job, session).dir.name == store.dir.name
     };
     sessions.iter().filter(is_own).cloned().collect()
+}
+
+/// The profile whose fire opened a session in the root's database.
+fn owner_of<'a>(reader: &'a Reader, moves: &Moves, job: &str, session: &FirstSession) -> &'a Store {
+    // A gateway can stamp another profile's session with the root's name, so only another name is believed.
+    let named = chain_of(reader, session).and_then(|chain| chain.named_owner.as_ref());
+    if let Some(store) = named
+        .filter(|name| !name.is_root())
+        .and_then(|name| reader.store(name))
+    {
+        return store;
+    }
+    let was_running = |store: &&Store| {
+        let runs = store.executions().of(job);
+        let begun = runs.partition_point(|run| run.claimed <= session.started.plus(1));
+        let last = runs[..begun].last();
+        last.is_some_and(|run| {
+            run.finished
+                .is_none_or(|end| session.started <= end.plus(1))
+        })
+    };
+    let by_job = || {
+        let knowing = reader.stores.iter().find(|store| store.knows_job(job))?;
+        let known_as = JobRef::new(&knowing.dir.name, &job.into());
+        reader.store(&moves.place_at(&known_as, session.started).profile)
+    };
+    let by_run = reader.stores.iter().find(was_running);
+    by_run.or_else(by_job).unwrap_or(reader.root())
 }
 
 /// Oldest first.
@@ -64,7 +89,13 @@ fn sessions_of(reader: &Reader, store: &Store, job: &str) -> Vec<Arc<FirstSessio
     let mut sessions = sessions_in_root(reader, store, job);
     if !store.dir.name.is_root() {
         let own = store.cron_sessions().get(job);
-        sessions.extend(own.into_iter().flatten().cloned());
+        let own = own.map_or(&[][..], Vec::as_slice);
+        // A session that was copied from the root's database is still one session.
+        if !sessions.is_empty() {
+            let own_ids: HashSet<_> = own.iter().map(|session| &session.id).collect();
+            sessions.retain(|session| !own_ids.contains(&session.id));
+        }
+        sessions.extend_from_slice(own);
         sessions.sort_by_key(|session| session.started);
     }
     sessions
@@ -93,21 +124,43 @@ pub fn link_fires(
     }
 
     let runs = kept::merged(store.executions().of(id), archived);
-    let records = JobRecords {
-        runs: &runs,
-        sessions: &sessions_of(reader, store, id),
-        outputs: written,
-        zone: store.zone(),
-        zone_is_configured: store.settings().own_zone.is_some(),
-        last_activity: &|session| last_activity(reader, session),
+    let link_in = |store: &Store, runs: &[Run]| {
+        let records = JobRecords {
+            runs,
+            sessions: &sessions_of(reader, store, id),
+            outputs: written,
+            zone: store.zone(),
+            zone_is_configured: store.settings().own_zone.is_some(),
+            last_activity: &|session| last_activity(reader, session),
+        };
+        records.link()
     };
-    let mut linked = records.link();
-    // A job's outputs move with it, and those of its time in another profile are that profile's fires.
-    let is_from_elsewhere = |at: Time| moves.has_left(&job) || moves.arrived_at(&job) > Some(at);
-    linked
-        .retain(|fire| fire.run.is_some() || fire.session.is_some() || !is_from_elsewhere(fire.at));
+    let mut linked = link_in(store, &runs);
+    if moves.steps(&job).next().is_some() {
+        let mut elsewhere = Vec::new();
+        for place in moves
+            .places(&job)
+            .into_iter()
+            .filter(|place| **place != job)
+        {
+            if let Some(other) = reader.store(&place.profile) {
+                elsewhere.push((place, link_in(other, other.executions().of(id))));
+            }
+        }
+        let folder = outputs::folder(&keeper.dir, id).unwrap_or_default();
+        moved_outputs::keep_own(&mut linked, &job, &elsewhere, &moves, &folder);
+    }
 
-    let last_run = live.and_then(|live| last_run_position(live, &runs, &linked));
+    // The record moves with the job, and still describes its last run in the profile that it left.
+    let record = keeper.jobs().get(id);
+    let ran_here = |record: &&Job| {
+        record
+            .last_run
+            .is_some_and(|at| *moves.place_at(&job, at) == job)
+    };
+    let last_run = record
+        .filter(ran_here)
+        .and_then(|record| last_run_position(record, &runs, &linked));
     let mut runs: Vec<Option<Run>> = runs.into_iter().map(Some).collect();
     let mut fires = Vec::with_capacity(linked.len());
     for (position, fire) in linked.iter().enumerate() {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::command_line;
+use super::{command_line, file_edits};
+use crate::home::moves::Moves;
 use crate::home::stores::calls::{self, Exchange};
 use crate::home::{Database, Reader, Store};
 use crate::model::history::{PAUSED, spelt};
@@ -22,7 +23,9 @@ pub fn traces_in<'a>(reader: &Reader, store: &'a Store) -> &'a [Trace] {
             .report(store.dir.db(Database::State, calls::about_jobs))
             .unwrap_or_default();
         let mut traces = Vec::new();
-        for exchange in &exchanges {
+        let (patches, others): (Vec<_>, Vec<_>) =
+            exchanges.iter().partition(|it| it.tool == "patch");
+        for exchange in others {
             let act = |kind, fields| {
                 let session = SessionRef::new(&store.dir.name, &exchange.session);
                 Shows::Act(Act {
@@ -49,23 +52,35 @@ pub fn traces_in<'a>(reader: &Reader, store: &'a Store) -> &'a [Trace] {
                 } else {
                     exchange.called_at
                 };
+                let job = owner(reader, store, &id);
                 traces.push(Trace {
-                    subject: Subject::Job(owner(reader, store, &id)),
+                    subject: match &shows {
+                        Shows::Act(act) if act.kind == ChangeKind::Note => Subject::Notes(job),
+                        _ => Subject::Job(job),
+                    },
                     at,
                     source: source.into(),
                     shows,
                 });
             }
         }
+        file_edits::add_traces(reader, store, &patches, &mut traces);
         traces
     })
 }
 
 /// A command can name another profile, and up to 0.20 the root's database holds every profile's chats.
 fn owner(reader: &Reader, store: &Store, id: &str) -> JobRef {
-    let holder = std::iter::once(store)
-        .chain(&reader.stores)
-        .find(|store| store.knows_job(id));
+    let was_moved_out = || {
+        Moves::of(reader)
+            .out_of(&store.dir.name)
+            .any(|moved| *moved == *id)
+    };
+    let holder = if store.knows_job(id) || was_moved_out() {
+        Some(store)
+    } else {
+        reader.stores.iter().find(|store| store.knows_job(id))
+    };
     JobRef::new(&holder.unwrap_or(store).dir.name, &id.into())
 }
 

@@ -1,46 +1,27 @@
 //! Everything in a home that shows what a job, its notes or a profile's settings were at some time.
 
-use crate::home::missing;
-use jiff::tz::TimeZone;
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::fires::link_fires;
-use super::tool_calls;
+use super::linked_fire::LinkedFire;
+pub use super::snapshots::snapshots_of;
+use super::{pauses, tool_calls};
 use crate::home::io::change::Sign;
-use crate::home::stores::jobs::JobsFile;
+use crate::home::moves::Moves;
 use crate::home::stores::settings::Settings;
-use crate::home::stores::{notepad, outputs, snapshots};
-use crate::home::{CONFIG, ENV, JOBS, NOTEPAD, Reader, Store};
-use crate::model::history::{PAUSED, definition, spelt};
+use crate::home::stores::{notepad, outputs};
+use crate::home::{CONFIG, ENV, JOBS, NOTEPAD, Reader, Store, missing};
+use crate::model::history::{PAUSED, definition, is_same_schedule, spelt};
 use crate::model::{
-    Act, Author, ChangeKind, Field, Job, JobRef, Shows, Sides, Stamp, StoreKind, Subject, Time,
-    Trace, Values,
+    Act, Author, ChangeKind, Field, Job, JobRef, Shows, Sides, StoreKind, Subject, Time, Trace,
+    Values, host_zone,
 };
+use crate::syntax::loose;
 use crate::text::secret::is_secret_name;
 
 /// A variable of `.env` is named among the settings with this before it.
 pub const ENV_PREFIX: &str = ".env:";
-
-/// Oldest first.
-pub fn snapshots_of(store: &Store) -> &[(Time, String, JobsFile)] {
-    store.links.snapshots.get_or_init(|| {
-        let names = store
-            .dir
-            .list(StoreKind::Snapshots, snapshots::FOLDER)
-            .into_present()
-            .unwrap_or_default();
-        let dated = |(path, file): (String, JobsFile)| {
-            let folder = path.strip_suffix(JOBS)?.trim_end_matches('/');
-            let stamp = Stamp::from_digits(folder.rsplit('/').next()?)?;
-            Some((stamp.at(&TimeZone::UTC), folder.to_owned(), file))
-        };
-        let mut found: Vec<_> = snapshots::newest_first(&store.dir, &names)
-            .filter_map(dated)
-            .collect();
-        found.reverse();
-        found
-    })
-}
 
 /// The agent's tool calls that can be about this profile's jobs.
 pub fn tool_calls_about<'a>(
@@ -53,7 +34,7 @@ pub fn tool_calls_about<'a>(
         .filter(|trace| *trace.subject.profile() == store.dir.name)
 }
 
-/// What snapshots, outputs and the job's own record show. `others` are its traces from elsewhere.
+/// What snapshots, outputs, the log and the job's own record show, in each profile that it has been in. `others` are its traces from elsewhere.
 pub fn of_job(
     reader: &Reader,
     store: &Store,
@@ -78,8 +59,17 @@ pub fn of_job(
             record.map_or(Shows::Nothing, |record| Shows::All(definition(record))),
         ));
     };
-    for (at, folder, file) in snapshots_of(store) {
-        add_record(*at, &format!("the snapshot {folder}"), file.get(&job.id));
+    let moves = Moves::of(reader);
+    let places = moves.places(job).into_iter();
+    let stores: Vec<&Store> = places
+        .filter_map(|place| reader.store(&place.profile))
+        .collect();
+    for holder in &stores {
+        for (at, folder, file) in snapshots_of(holder) {
+            if moves.place_at(job, *at).profile == holder.dir.name {
+                add_record(*at, &format!("the snapshot {folder}"), file.get(&job.id));
+            }
+        }
     }
     if store.problem_with(StoreKind::Jobs).is_none()
         && !missing::lacks(reader, store, &[StoreKind::Jobs])
@@ -90,15 +80,61 @@ pub fn of_job(
             store.jobs().get(&job.id),
         );
     }
-    let mut prompts: Vec<&str> = traces.iter().chain(others).filter_map(prompt_in).collect();
-    prompts.dedup();
-    let shown = in_outputs(reader, store, job, &prompts);
-    traces.extend(
-        shown.into_iter().map(|(at, name, values)| {
-            trace(at, &format!("the output {name}"), Shows::Some(values))
-        }),
-    );
+    let seen = |field| {
+        traces
+            .iter()
+            .chain(others)
+            .filter_map(move |trace| trace.shows.text(field))
+    };
+    let prompts: Vec<&str> = seen(Field::Prompt).dedup().collect();
+    let live = store.jobs().get(&job.id);
+    let stale = live.and_then(|live| stale_schedule(live, traces.iter().chain(others)));
+    let fires = stores
+        .iter()
+        .flat_map(|holder| link_fires(reader, holder, &job.id, Vec::new()));
+    for (at, name, mut values) in in_outputs(reader, store, job, fires, &prompts) {
+        if let Some((since, shown)) = &stale
+            && at > *since
+            && values.get(Field::Schedule.key()).and_then(Value::as_str) == Some(shown)
+        {
+            values.remove(Field::Schedule.key());
+        }
+        traces.push(trace(
+            at,
+            &format!("the output {name}"),
+            Shows::Some(values),
+        ));
+    }
+    if let Some(live) = live {
+        let names = traces
+            .iter()
+            .chain(others)
+            .filter_map(|trace| trace.shows.text(Field::Name));
+        let names: Vec<&str> = names.unique().collect();
+        let in_log = |holder: &&Store| pauses::traces(reader, holder, (job, live), &names, now);
+        let logged: Vec<Trace> = stores.iter().flat_map(in_log).collect();
+        traces.extend(logged);
+    }
     traces
+}
+
+/// An edit of the file can change a schedule and leave the text for it behind, which outputs then go on showing.
+/// Returns that text, and when the true schedule was first seen.
+fn stale_schedule<'a>(
+    job: &Job,
+    traces: impl Iterator<Item = &'a Trace>,
+) -> Option<(Time, String)> {
+    let schedule = job.schedule.canonical(host_zone());
+    let shown = loose::text(&job.record()["schedule_display"])
+        .filter(|shown| !is_same_schedule(shown, &schedule))?;
+    let shows_it = |trace: &&Trace| {
+        trace
+            .shows
+            .text(Field::Schedule)
+            .is_some_and(|text| is_same_schedule(text, &schedule))
+    };
+    let since = traces.filter(shows_it).map(|trace| trace.at).min()?;
+    Some((since, shown))
 }
 
 /// The source of what a store holds now, which comes after every other trace whatever its file's time says.
@@ -137,24 +173,12 @@ fn stamps(job: &Job) -> Vec<Act> {
     acts
 }
 
-fn prompt_in(trace: &Trace) -> Option<&str> {
-    match &trace.shows {
-        Shows::Some(values) | Shows::All(values) => values.get(Field::Prompt.key())?.as_str(),
-        Shows::Act(act) => act
-            .fields
-            .get(Field::Prompt.key())?
-            .after
-            .as_ref()?
-            .as_str(),
-        Shows::Nothing => None,
-    }
-}
-
 /// An output shows the job as it was when the fire began.
 fn in_outputs(
     reader: &Reader,
     store: &Store,
     job: &JobRef,
+    fires: impl Iterator<Item = LinkedFire>,
     known_prompts: &[&str],
 ) -> Vec<(Time, String, Values)> {
     let Some(folder) = outputs::folder(&store.dir, &job.id).filter(|folder| folder.is_dir()) else {
@@ -165,7 +189,7 @@ fn in_outputs(
         .iter()
         .any(|prompt| reader.redactor().finds(prompt));
     let mut found = Vec::new();
-    for fire in link_fires(reader, store, &job.id, Vec::new()).iter().rev() {
+    for fire in fires {
         let Some((name, text)) = fire
             .output_name()
             .and_then(|name| Some((name, outputs::text(&folder.join(name)).ok()?)))
@@ -244,7 +268,7 @@ pub fn sealed_settings(settings: &Settings) -> Option<Values> {
         return None;
     }
     let mut values = Values::new();
-    for (key, value) in crate::syntax::loose::members(settings.root()) {
+    for (key, value) in loose::members(settings.root()) {
         flatten(
             key,
             &crate::model::sealed::seal(key, value.clone()),

@@ -7,7 +7,7 @@ use crate::model::{Message, SessionId, ToolCall};
 use crate::syntax::json::value_or_null;
 
 /// Hermes indexes the text of tool calls too. A name's underscore parts words there.
-const INDEX_QUERY: &str = r#"cronjob OR "cron edit" OR "cron create" OR "cron add" OR "cron pause" OR "cron resume" OR "cron remove" OR "cron rm" OR "cron delete""#;
+const INDEX_QUERY: &str = r#"cronjob OR "cron edit" OR "cron create" OR "cron add" OR "cron pause" OR "cron resume" OR "cron remove" OR "cron rm" OR "cron delete" OR "cron notepad" OR "jobs json""#;
 /// Where that index is missing or damaged, this many of the newest messages are read instead.
 const SCANNED: i64 = 5_000;
 
@@ -27,7 +27,10 @@ pub fn about_jobs(db: &Db) -> rusqlite::Result<Vec<Exchange>> {
     let Some(table) = messages::table(db)? else {
         return Ok(Vec::new());
     };
-    let select = format!("{} WHERE tool_calls LIKE '%cron%' AND", table.select_all());
+    let select = format!(
+        "{} WHERE (tool_calls LIKE '%cron%' OR tool_calls LIKE '%jobs.json%') AND",
+        table.select_all()
+    );
     let indexed = format!(
         "{select} id IN (SELECT rowid FROM messages_fts WHERE messages_fts MATCH ?) ORDER BY id"
     );
@@ -64,7 +67,7 @@ pub fn about_jobs(db: &Db) -> rusqlite::Result<Vec<Exchange>> {
 fn exchange(message: &Message, call: &ToolCall, result: &Message) -> Option<Exchange> {
     let (tool, arguments) = unwrapped(call)?;
     let answered_at = result.timestamp.or(message.timestamp)?;
-    ["cronjob", "cronjob_manage", "terminal"]
+    ["cronjob", "cronjob_manage", "terminal", "patch"]
         .contains(&tool.as_str())
         .then(|| Exchange {
             session: message.session_id.clone(),
@@ -89,7 +92,7 @@ fn unwrapped(call: &ToolCall) -> Option<(String, Value)> {
         Value::Array(calls) => calls.iter().map(parsed).find(|inner| {
             inner["name"]
                 .as_str()
-                .is_some_and(|name| name.starts_with("cronjob"))
+                .is_some_and(|name| name.starts_with("cronjob") || name == "patch")
         })?,
         one => one,
     };

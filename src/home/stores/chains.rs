@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use super::sessions::{Column, Sessions, owner, usage};
+use itertools::Itertools;
+
+use super::sessions::{COMPRESSION, Column, Sessions, owner, usage};
+use super::spending::Charged;
 use super::*;
 use crate::model::session::{job_of, split_cron_id};
 use crate::model::{Chain, DAY, FirstSession, JobId, SessionId, Stamp};
@@ -75,27 +78,45 @@ impl Sessions<'_> {
             let chain = Chain {
                 named_owner: named.map(|name| owner(self.store, Some(&name), None)),
                 first: row.get(Column::Id).str().into(),
-                continuations: Vec::new(),
                 started: row.get(Column::StartedAt).time().unwrap_or_default(),
                 ended: row.get(Column::EndedAt).time(),
                 session_key: row.get(Column::SessionKey).text(),
                 model: row.get(Column::Model).text(),
-                usage: usage(row),
+                ..Chain::default()
             };
-            (chain, row.get(Column::EndReason).str() == "compression")
+            let goes_on = row.get(Column::EndReason).str() == COMPRESSION;
+            (chain, usage(row), goes_on)
         };
-        let chain_from = |first: &&str| {
-            let Some((mut chain, goes_on)) = self.db.row(&sql, [first], read_first)? else {
-                return Ok(None);
+        let ids: Vec<&str> = firsts.iter().copied().unique().collect();
+        let mut chains = Vec::with_capacity(ids.len());
+        let mut charged = HashMap::with_capacity(ids.len());
+        for (position, id) in ids.iter().enumerate() {
+            let Some((mut chain, usage, goes_on)) = self.db.row(&sql, [id], read_first)? else {
+                chains.push(None);
+                continue;
             };
+            let own = |model: &Option<String>, usage| Charged {
+                chain: position,
+                model: model.clone(),
+                usage,
+                goes_on: false,
+            };
+            charged.insert(chain.first.clone(), own(&chain.model, usage));
             if goes_on {
-                for session in self.chain_from(first)?.into_iter().skip(1) {
+                for session in self.chain_from(id)?.into_iter().skip(1) {
+                    charged.insert(session.id.clone(), own(&session.model, session.usage));
                     chain.continue_with(session);
                 }
             }
-            Ok(Some(chain))
-        };
-        firsts.iter().map(chain_from).collect()
+            chains.push(Some(chain));
+        }
+        self.charge(&mut chains, charged)?;
+        if ids.len() == firsts.len() {
+            return Ok(chains);
+        }
+        // Fires that share a session ask for it once each.
+        let by_id: HashMap<_, _> = ids.into_iter().zip(chains).collect();
+        Ok(firsts.iter().map(|id| by_id[id].clone()).collect())
     }
 
     /// Whether a session's last message is an answer.

@@ -19,12 +19,14 @@ pub mod notepad;
 pub mod outputs;
 pub mod release;
 pub mod replies;
+pub mod resumes;
 pub mod routing;
 pub mod search;
 pub mod sessions;
 pub mod settings;
 pub mod skills;
 pub mod snapshots;
+mod spending;
 pub mod vitals;
 
 // Each store takes these with `use super::*`.

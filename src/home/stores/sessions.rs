@@ -30,6 +30,8 @@ columns! {
             ActualCost = "actual_cost_usd" unless "cost_status",
             EstimatedCost = "estimated_cost_usd" unless "cost_status",
             CostStatus = "cost_status",
+            CacheReadTokens = "cache_read_tokens",
+            CacheWriteTokens = "cache_write_tokens",
         }
     }
 }
@@ -42,6 +44,9 @@ const TABLES_WITHOUT_SESSIONS: [&str; 5] = [
     "gateway_routing",
     "system_prompts",
 ];
+
+/// The `end_reason` of a session that another carries on.
+pub(super) const COMPRESSION: &str = "compression";
 
 const LONGEST_CHAIN: usize = 1_000;
 
@@ -150,7 +155,7 @@ impl<'a> Sessions<'a> {
 
     /// The children that carry a compressed session on: not branches, delegates or tool runs.
     fn continuations(&self, parent: &Session) -> Result<Vec<Session>> {
-        if parent.end_reason.as_deref() != Some("compression") {
+        if parent.end_reason.as_deref() != Some(COMPRESSION) {
             return Ok(Vec::new());
         }
         let sql = format!(
@@ -195,7 +200,7 @@ impl<'a> Sessions<'a> {
             children.retain(|child| chain.iter().all(|link| link.id != child.id));
             if children.len() > 1 {
                 children.sort_by_cached_key(|child| {
-                    let compressed = child.end_reason.as_deref() == Some("compression");
+                    let compressed = child.end_reason.as_deref() == Some(COMPRESSION);
                     let spoke = self.last_spoke(&child.id).ok().flatten();
                     let active_at = spoke.or(child.started_at);
                     let is_open = child.ended_at.is_none();
@@ -273,10 +278,9 @@ impl<'a> Sessions<'a> {
 }
 
 pub(super) fn usage(row: Cells<'_, '_>) -> Usage {
-    let tokens = row
-        .get(Column::InputTokens)
-        .count()
-        .saturating_add(row.get(Column::OutputTokens).count());
+    let sum =
+        |one: Column, other: Column| row.get(one).count().saturating_add(row.get(other).count());
+    let tokens = sum(Column::InputTokens, Column::OutputTokens);
     // Hermes stores an estimate of 0.0 for a model that it has no price for.
     let has_price = !matches!(&*row.get(Column::CostStatus).str(), "" | "unknown");
     let estimate = row
@@ -288,6 +292,7 @@ pub(super) fn usage(row: Cells<'_, '_>) -> Usage {
     Usage {
         messages: row.get(Column::MessageCount).count(),
         tokens,
+        cached_tokens: sum(Column::CacheReadTokens, Column::CacheWriteTokens),
         cost_usd,
         estimated: actual.is_none() && estimate.is_some(),
         unpriced: (cost_usd.is_none() && tokens > 0).into(),

@@ -230,6 +230,11 @@ impl Settings {
             .map(|name| name.trim().into())
     }
 
+    /// Whether Hermes fires an overdue job once, however late it is.
+    pub fn catches_up(&self) -> bool {
+        crate::syntax::loose::switch(self.get("cron.catch_up_missed")) != Some(false)
+    }
+
     pub fn zone(&self) -> &TimeZone {
         self.own_zone.as_ref().unwrap_or_else(|| host_zone())
     }

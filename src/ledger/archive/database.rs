@@ -39,6 +39,20 @@ CREATE TABLE told (key TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL);
 PRAGMA user_version = 1;";
 
+/// Releases that do not know these columns pass over them, so the format is the same. A fire with no `cached_tokens`
+/// was recorded by such a release, without its delegates and auxiliary calls.
+const LATER_COLUMNS: &str = "
+    ALTER TABLE fires ADD COLUMN cached_tokens INTEGER;
+    ALTER TABLE fires ADD COLUMN by_model TEXT;
+    CREATE INDEX undercounted_fires ON fires (job) WHERE cached_tokens IS NULL;";
+
+fn add_later_columns(db: &Connection) -> rusqlite::Result<()> {
+    if db.column_exists(None, "fires", "cached_tokens")? {
+        return Ok(());
+    }
+    db.execute_batch(LATER_COLUMNS)
+}
+
 pub(super) type Attempt<T> = std::result::Result<T, Cause>;
 
 /// What a row of `versions` is a version of.
@@ -194,6 +208,7 @@ impl Archive {
             db.busy_timeout(patience)?;
             // With no spilling, the file stays readable, by this process too, until the commit.
             db.execute_batch("PRAGMA journal_mode=TRUNCATE; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA cache_spill=OFF; BEGIN IMMEDIATE")?;
+            add_later_columns(&db)?;
             self.ledger.label()?;
             Ok(db)
         };

@@ -10,7 +10,7 @@ use crate::ledger::archive::recall::time;
 use crate::model::error::Result;
 use crate::model::fire::{ArchivedFire, Fire, Run, Status};
 use crate::model::ids::{JobId, JobRef, ProfileName};
-use crate::model::session::Usage;
+use crate::model::session::{ByModel, Usage};
 use crate::model::time::Time;
 use crate::model::verdict::Verdict;
 use crate::text::Redactor;
@@ -71,6 +71,9 @@ struct FireColumns {
     cost: usize,
     is_estimated: usize,
     unpriced: usize,
+    /// An archive lacks these until this release first writes to it.
+    cached_tokens: Option<usize>,
+    by_model: Option<usize>,
 }
 
 impl FireColumns {
@@ -92,6 +95,8 @@ impl FireColumns {
             cost: named("cost")?,
             is_estimated: named("is_estimated")?,
             unpriced: named("unpriced")?,
+            cached_tokens: named("cached_tokens").ok(),
+            by_model: named("by_model").ok(),
         })
     }
 
@@ -102,16 +107,22 @@ impl FireColumns {
         };
         let status_word = row.get_ref(self.status)?.as_str()?;
         let status = Status::parse(status_word);
+        let cached_tokens: Option<i64> = self.cached_tokens.map_or(Ok(None), |at| row.get(at))?;
+        let by_model: Option<String> = self.by_model.map_or(Ok(None), |at| row.get(at))?;
         let archived = ArchivedFire {
             verdict: serde_json::from_value(row.get::<_, String>(self.verdict)?.into())?,
             usage: Usage {
                 messages: 0,
                 tokens: row.get::<_, i64>(self.tokens)? as u64,
+                cached_tokens: cached_tokens.unwrap_or_default() as u64,
                 cost_usd: row.get(self.cost)?,
                 estimated: row.get(self.is_estimated)?,
                 unpriced: row.get::<_, i64>(self.unpriced)? as u64,
             },
             model: row.get(self.model)?,
+            by_model: by_model
+                .and_then(|text| serde_json::from_str(&text).ok())
+                .unwrap_or_default(),
             delivery_error: row.get(self.delivery_error)?,
             is_pruned: true,
         };
@@ -138,6 +149,18 @@ pub struct FinishedFire {
     pub fire: Fire,
     pub due: Option<Time>,
     pub utc_offset: i32,
+    /// Empty when one model did all the work.
+    pub by_model: ByModel,
+}
+
+/// `None` when there is nothing to split.
+pub(super) fn stored_split(by_model: &ByModel, redactor: &Redactor) -> Option<String> {
+    if by_model.0.is_empty() {
+        return None;
+    }
+    let mut value = serde_json::json!(by_model);
+    redactor.mask_json(&mut value);
+    Some(value.to_string())
 }
 
 impl Transaction<'_> {
@@ -182,6 +205,7 @@ impl Transaction<'_> {
             fire,
             due,
             utc_offset,
+            by_model,
         } in fires
         {
             let judged = judge(fire);
@@ -194,9 +218,10 @@ impl Transaction<'_> {
                 archived.and_then(|archived| archived.delivery_error.clone())
             };
             let sql = "INSERT OR REPLACE INTO fires (job, claimed, key, is_rebuilt, utc_offset, due, finished, \
-                status, verdict, error, delivery_error, model, tokens, cost, is_estimated, unpriced) \
+                status, verdict, error, delivery_error, model, tokens, cost, is_estimated, unpriced, \
+                cached_tokens, by_model) \
                 VALUES (:job, :claimed, :key, :is_rebuilt, :utc_offset, :due, :finished, :status, :verdict, \
-                :error, :delivery_error, :model, :tokens, :cost, :is_estimated, :unpriced)";
+                :error, :delivery_error, :model, :tokens, :cost, :is_estimated, :unpriced, :cached_tokens, :by_model)";
             let values = named_params! {
                 ":job": number,
                 ":claimed": fire.claimed_at.micros(),
@@ -214,6 +239,8 @@ impl Transaction<'_> {
                 ":cost": fire.usage.cost_usd,
                 ":is_estimated": fire.usage.estimated,
                 ":unpriced": fire.usage.unpriced as i64,
+                ":cached_tokens": fire.usage.cached_tokens as i64,
+                ":by_model": stored_split(by_model, redactor),
             };
             self.run(sql, values)?;
         }

@@ -10,6 +10,7 @@ mod findings;
 mod fires;
 mod presence;
 mod recall;
+mod recount;
 mod retention;
 mod sealing;
 mod writing;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use itertools::Itertools;
 use rusqlite::{Connection, Row};
 use serde_json::Value;
 
@@ -133,6 +134,22 @@ impl Archive {
             }
         }
         Ok(traces)
+    }
+
+    pub fn has_several_schedules(&self, job: &JobRef) -> Result<bool> {
+        self.read(|db| {
+            let mut query = db.prepare_cached(
+                "SELECT body FROM versions WHERE profile = ? AND job = ? AND kind = ? AND body IS NOT NULL",
+            )?;
+            let values = [&*job.profile, &*job.id, VersionKind::Job.word()];
+            let bodies: Vec<String> = query.query_map(values, |row| row.get(0))?.try_collect()?;
+            if bodies.len() < 2 {
+                return Ok(false);
+            }
+            let schedule = |body: &String| self.decode(body).map(|record| record["schedule"].clone());
+            let schedules: Vec<Value> = bodies.iter().map(schedule).try_collect()?;
+            Ok(!schedules.iter().all_equal())
+        })
     }
 
     /// A job's last recorded record, when it was last known to hold, and the notes that the job had then.

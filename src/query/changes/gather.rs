@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
 use super::merge::merge;
 use crate::home::link::traces;
 use crate::home::moves::Moves;
 use crate::home::{Reader, Store, missing};
 use crate::model::history::PAUSED;
-use crate::model::{ChangeKind, JobRef, PastChange, Shift, Shows, StoreKind, Subject, Time, Trace};
+use crate::model::{
+    ChangeKind, Field, JobRef, PastChange, Schedule, Shift, Shows, StoreKind, Subject, Time, Trace,
+};
 
 /// Every change in scope, newest first.
 pub fn all(reader: &Reader, now: Time) -> Vec<PastChange> {
@@ -164,25 +168,24 @@ fn newest_first(mut changes: Vec<PastChange>) -> Vec<PastChange> {
 
 /// A job's pauses, resumptions and new schedules, oldest first. A pause is taken to have begun as early as it can have.
 pub fn shifts(reader: &Reader, job: &JobRef, now: Time) -> Vec<(Time, Shift)> {
-    let shift = |change: &PastChange| {
-        let is_paused = change
-            .fields
-            .get(PAUSED)
-            .and_then(|sides| sides.after.as_ref()?.as_bool());
+    let mut shifts = Vec::new();
+    for change in of_job(reader, job, now).iter().rev() {
+        let since = change.since.unwrap_or(change.at);
+        let paused = change.fields.get(PAUSED);
+        let is_paused = paused.and_then(|sides| sides.after.as_ref()?.as_bool());
         match (change.kind, is_paused) {
-            (ChangeKind::Removed, _) | (_, Some(true)) => {
-                Some((change.since.unwrap_or(change.at), Shift::Paused))
-            }
-            (ChangeKind::Edited, _) if change.fields.contains_key("schedule") => {
-                Some((change.at, Shift::Rescheduled))
-            }
-            (ChangeKind::Resumed | ChangeKind::Created, _) => Some((change.at, Shift::Resumed)),
-            _ => None,
+            (ChangeKind::Removed, _) | (_, Some(true)) => shifts.push((since, Shift::Paused)),
+            (ChangeKind::Created, _) | (_, Some(false)) => shifts.push((change.at, Shift::Resumed)),
+            _ => {}
         }
-    };
-    of_job(reader, job, now)
-        .iter()
-        .rev()
-        .filter_map(shift)
-        .collect()
+        if change.kind == ChangeKind::Edited
+            && let Some(sides) = change.fields.get(Field::Schedule.key())
+        {
+            let before = sides.before.as_ref().and_then(Value::as_str);
+            let before = before.and_then(|text| Schedule::from_canonical(text).ok());
+            shifts.push((change.at, Shift::Rescheduled { since, before }));
+        }
+    }
+    shifts.sort_by_key(|(at, _)| *at);
+    shifts
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 
 use crate::home::link::traces::LIVE;
-use crate::model::history::{PAUSED, PROFILE, is_same_schedule};
+use crate::model::history::{PAUSED, PROFILE, is_same};
 use crate::model::{
     Act, Author, ChangeKind, MINUTE, PastChange, Shows, Sides, Subject, Time, Trace, Values, sha256,
 };
@@ -81,13 +81,6 @@ pub fn merge(subject: &Subject, mut traces: Vec<Trace>) -> Vec<PastChange> {
 
 fn is_of_whole_job(kind: ChangeKind) -> bool {
     matches!(kind, ChangeKind::Created | ChangeKind::Removed)
-}
-
-fn is_same(field: &str, one: &Value, other: &Value) -> bool {
-    match (field, one.as_str(), other.as_str()) {
-        ("schedule", Some(one), Some(other)) => is_same_schedule(one, other),
-        _ => one == other,
-    }
 }
 
 impl<'a> Walk<'a> {

@@ -1,25 +1,24 @@
 //! Gathers from a home the evidence that a profile's slots are judged by.
 
-use std::cell::{LazyCell, RefCell};
-use std::collections::HashMap;
+use std::cell::LazyCell;
 
 use itertools::Itertools;
+use jiff::tz::{Offset, TimeZone};
 
-use super::evidence::{Evidence, LEAST_GRACE, LONGEST_GRACE, recorded_slot};
+use super::eras::{self, ZoneChange};
+use super::evidence::{Era, Evidence, LEAST_GRACE, LONGEST_GRACE, place_in_time, recorded_slot};
 use super::outcomes;
 use crate::home::link::{self, LinkedFire};
 use crate::home::moves::Moves;
-use crate::home::stores::outputs;
 use crate::home::{Reader, Store};
 use crate::model::{
-    Firing, HOUR, Job, JobId, JobRef, MINUTE, Outage, Run, Schedule, Shift, Slot, SlotCause,
-    SlotOutcome, StoreKind, Time,
+    Firing, HOUR, Job, JobId, JobRef, MINUTE, Outage, Run, Shift, Slot, SlotCause, SlotOutcome,
+    Status, StoreKind, Time,
 };
 use crate::query::agenda::zone_of;
 use crate::query::outages::outages;
 use crate::query::scheduler::{self, Hold};
 use crate::query::{changes, fires};
-use crate::syntax::loose;
 
 /// Hermes keeps this many finished runs for a profile.
 const RUNS_KEPT: usize = 1_000;
@@ -34,6 +33,15 @@ pub struct Accounts<'a> {
     hold: Option<Hold>,
     oldest_run: Option<Time>,
     is_pruned: bool,
+}
+
+/// The time that a job spent in one profile, which ends where the next stay begins.
+struct Stay<'a, 'b> {
+    until: Time,
+    /// `None` once that profile is gone.
+    accounts: Option<&'b Accounts<'a>>,
+    /// Before this, its fires may have been pruned.
+    complete_since: Time,
 }
 
 fn firing(fire: &LinkedFire) -> Firing {
@@ -56,6 +64,9 @@ fn firing(fire: &LinkedFire) -> Firing {
         claimed: run.claimed,
         ended: (!run.status.is_open()).then(|| run.ended().unwrap_or(run.claimed)),
         recorded_due: run.due,
+        offset: Some(run.claimed_offset),
+        has_failed: run.status == Status::Failed,
+        quota_returns_at: quota_returns_at(run),
     }
 }
 
@@ -189,52 +200,151 @@ impl<'a> Accounts<'a> {
         from: Time,
         visit: &mut dyn FnMut(Slot),
     ) {
-        let mut complete_since = self.complete_since(&firings);
-        let last_known = firings
-            .last()
-            .map(|last| last.ended.unwrap_or(Time::MAX).plus(5 * MINUTE));
-        if let Some(ended) = job
-            .last_run
-            .filter(|ended| Some(*ended) > last_known && *ended <= self.now)
-        {
+        let reference = JobRef::new(&job.profile, id);
+        let former = self.former_profiles(&reference);
+        let mut stays = self.stays(&former, &firings);
+        if let Some(ended) = self.run_known_only_by(job, &firings) {
             firings.push(Firing {
                 claimed: ended,
                 ended: Some(ended),
                 ..Firing::default()
             });
-            complete_since = complete_since.max(ended);
+            for stay in &mut stays {
+                stay.complete_since = stay.complete_since.max(ended);
+            }
         }
         note_late_run(job, &mut firings);
-        let last_fire = firings.last().map(|last| last.claimed).unwrap_or_default();
-        let reference = JobRef::new(&job.profile, id);
+        let stay_at = |at: Time| &stays[stays.partition_point(|stay| stay.until < at)];
+        // A job's history takes long to read, so it is asked only about what the present schedule does not explain.
         let shifts = LazyCell::new(|| {
             self.store.shifts_of(id, || {
                 changes::shifts(self.reader, &reference, self.present)
             })
         });
-        let schedules = PastSchedules::new(self.store, job, id);
+        let zone = if former.is_empty() {
+            zone_of(self.reader, job)
+        } else {
+            self.zone_of_runs()
+        };
+        let present = Era::unchanged(job, zone);
         let evidence = Evidence {
             job,
-            zone: zone_of(self.reader, job),
+            era: &present,
             from,
             now: self.now,
-            firings,
-            complete_since,
-            outages: &self.outages,
+            firings: &firings,
+            is_complete_at: &|at| at >= stay_at(at).complete_since,
+            outage_at: &|at| stay_at(at).accounts?.outage_at(at),
             holds: &|at| {
-                self.hold_at(job, at, last_fire)
-                    .or_else(|| self.past_pause_at(job, at, &shifts))
+                let accounts = stay_at(at).accounts.unwrap_or(self);
+                accounts
+                    .hold_at(job, at, &firings)
+                    .or_else(|| past_pause_at(at, &shifts, &firings))
             },
-            had_other_schedule: &|at| {
-                shifts
-                    .iter()
-                    .any(|(when, shift)| *shift == Shift::Rescheduled && *when > at)
-                    || schedules.differed_at(at)
-            },
-            catches_up: loose::switch(self.store.settings().get("cron.catch_up_missed"))
-                != Some(false),
+            catches_up: self.store.settings().catches_up(),
         };
-        outcomes::account(&evidence, visit);
+
+        let dues = outcomes::dues(&evidence);
+        let may_have_changed = !former.is_empty()
+            || !outcomes::are_regular(&evidence, &dues)
+            || self
+                .reader
+                .recall(|memory| memory.was_rescheduled(&reference));
+        let mut eras = Vec::new();
+        if may_have_changed {
+            eras = eras::of(
+                &present,
+                &shifts,
+                &zone_changes(&stays, &present.zone),
+                &firings,
+            );
+        }
+        if eras.len() < 2 {
+            return outcomes::judge(&evidence, &dues, visit);
+        }
+        for era in eras
+            .iter()
+            .filter(|era| era.ends > from && era.begins < self.now)
+        {
+            let last = firings
+                .iter()
+                .rposition(|firing| place_in_time(firing) <= era.ends);
+            let evidence = Evidence {
+                era,
+                firings: &firings[..last.map_or(0, |last| last + 1)],
+                ..evidence
+            };
+            outcomes::judge(&evidence, &outcomes::dues(&evidence), visit);
+        }
+    }
+
+    /// The end of the job's last run, if nothing but its own record tells of that run.
+    fn run_known_only_by(&self, job: &Job, firings: &[Firing]) -> Option<Time> {
+        let last_known = firings
+            .last()
+            .map(|last| last.ended.unwrap_or(Time::MAX).plus(5 * MINUTE));
+        job.last_run
+            .filter(|ended| Some(*ended) > last_known && *ended <= self.now)
+    }
+
+    /// When the job left each profile that it has been moved from, oldest first.
+    fn former_profiles(&self, job: &JobRef) -> Vec<(Time, Option<Self>)> {
+        let accounts = |store| Self::of(self.reader, store, self.present);
+        Moves::of(self.reader)
+            .steps(job)
+            .map(|step| (step.at, self.reader.store(&step.from.profile).map(accounts)))
+            .collect()
+    }
+
+    /// Oldest first. The last is in this profile, and has no end.
+    fn stays<'b>(
+        &'b self,
+        former: &'b [(Time, Option<Self>)],
+        firings: &[Firing],
+    ) -> Vec<Stay<'a, 'b>> {
+        let former = former
+            .iter()
+            .map(|(until, accounts)| (*until, accounts.as_ref()));
+        let mut rest = firings;
+        let mut stays = Vec::new();
+        for (until, accounts) in former.chain([(Time::MAX, Some(self))]) {
+            let (own, later) =
+                rest.split_at(rest.partition_point(|firing| firing.claimed <= until));
+            rest = later;
+            stays.push(Stay {
+                until,
+                accounts,
+                complete_since: accounts.map_or(Time::MAX, |accounts| accounts.complete_since(own)),
+            });
+        }
+        stays
+    }
+
+    /// The profile's zone, for a job whose stored next run may still be in another's. With none configured it is the
+    /// host's, and on a copy from another host the offset of the profile's last run is the better guide.
+    fn zone_of_runs(&self) -> TimeZone {
+        let zone = self.store.zone();
+        let lasts = self
+            .store
+            .executions()
+            .by_job
+            .values()
+            .filter_map(|runs| runs.last());
+        if self.store.settings().own_zone.is_none()
+            && let Some(run) = lasts.max_by_key(|run| run.claimed)
+            && run.claimed.offset_in(zone) != run.claimed_offset
+            && let Ok(offset) = Offset::from_seconds(run.claimed_offset)
+        {
+            return TimeZone::fixed(offset);
+        }
+        zone.clone()
+    }
+
+    fn outage_at(&self, at: Time) -> Option<Outage> {
+        self.outages
+            .iter()
+            .copied()
+            .find(|outage| outage.covers(at))
     }
 
     fn complete_since(&self, firings: &[Firing]) -> Time {
@@ -267,7 +377,8 @@ impl<'a> Accounts<'a> {
     }
 
     /// A hold that does not say when it began is taken to have begun after the job's last fire.
-    fn hold_at(&self, job: &Job, at: Time, last_fire: Time) -> Option<SlotCause> {
+    fn hold_at(&self, job: &Job, at: Time, firings: &[Firing]) -> Option<SlotCause> {
+        let last_fire = firings.last().map(|last| last.claimed).unwrap_or_default();
         let began_by = |began: Option<Time>| at > began.unwrap_or(last_fire);
         if (!job.enabled || job.paused_at.is_some()) && began_by(job.paused_at) {
             return Some(SlotCause::Paused);
@@ -286,32 +397,13 @@ impl<'a> Accounts<'a> {
             .as_ref()
             .and_then(|setbacks| setbacks.quota_hold_until);
         let present = if began_by(None) { noted } else { None };
-        let until = present.or_else(|| quota_returns_at(self.run_before(job, at)?))?;
+        let until = present.or_else(|| firing_before(firings, at)?.quota_returns_at)?;
         (at < until).then_some(SlotCause::QuotaHold(until))
-    }
-
-    /// A pause whose end left no trace was over by the next run.
-    fn past_pause_at(&self, job: &Job, at: Time, shifts: &[(Time, Shift)]) -> Option<SlotCause> {
-        let (when, shift) = shifts
-            .iter()
-            .rfind(|(when, shift)| *when <= at && *shift != Shift::Rescheduled)?;
-        let has_run_since = self
-            .run_before(job, at)
-            .is_some_and(|run| run.claimed > *when);
-        (*shift == Shift::Paused && !has_run_since).then_some(SlotCause::Paused)
-    }
-
-    fn run_before(&self, job: &Job, at: Time) -> Option<&Run> {
-        let runs = self.store.executions().of_job(job);
-        runs[..runs.partition_point(|run| run.claimed < at)].last()
     }
 
     /// With no schedule left, only what Hermes recorded counts.
     fn of_removed_job(&self, id: &JobId, firings: Vec<Firing>) -> Vec<Slot> {
-        let outage_at = |at| {
-            let outage = self.outages.iter().find(|outage| outage.covers(at))?;
-            Some(SlotCause::SchedulerDown(*outage))
-        };
+        let outage_at = |at| self.outage_at(at).map(SlotCause::SchedulerDown);
         let mut slots = Vec::new();
         for firing in firings {
             let Some(due) = recorded_slot(&firing) else {
@@ -364,11 +456,16 @@ impl<'a> Accounts<'a> {
             .iter()
             .map(|it| (it.id.clone(), it.name.clone()));
         let recorded = self.reader.recorded_names(store).clone();
+        let traced = link::traced_names(self.reader, store).clone();
         let nameless = fires::jobs_in(self.reader, store)
             .into_iter()
             .map(|id| (id.clone(), id.to_string()));
         let moves = Moves::of(self.reader);
-        let all = live.chain(removed).chain(recorded).chain(nameless);
+        let all = live
+            .chain(removed)
+            .chain(recorded)
+            .chain(traced)
+            .chain(nameless);
         let is_here =
             |(id, _): &(JobId, String)| !moves.has_left(&JobRef::new(&store.dir.name, id));
         all.unique_by(|(id, _)| id.clone())
@@ -384,45 +481,36 @@ fn quota_returns_at(run: &Run) -> Option<Time> {
     Some(run.finished?.plus(seconds.parse().ok()?))
 }
 
-/// An agent's output names the schedule that the job had for that fire.
-struct PastSchedules<'a> {
-    store: &'a Store,
-    job: &'a Job,
-    id: &'a JobId,
-
-    /// By the output's position, because all the slots of a gap ask about the same one.
-    differed: RefCell<HashMap<usize, bool>>,
+fn firing_before(firings: &[Firing], at: Time) -> Option<&Firing> {
+    firings[..firings.partition_point(|firing| firing.claimed < at)].last()
 }
 
-impl<'a> PastSchedules<'a> {
-    fn new(store: &'a Store, job: &'a Job, id: &'a JobId) -> Self {
-        Self {
-            store,
-            job,
-            id,
+/// A pause whose end left no trace was over by the next run.
+fn past_pause_at(at: Time, shifts: &[(Time, Shift)], firings: &[Firing]) -> Option<SlotCause> {
+    let (when, shift) = shifts
+        .iter()
+        .rfind(|(when, shift)| *when <= at && matches!(shift, Shift::Paused | Shift::Resumed))?;
+    let has_run_since = firing_before(firings, at).is_some_and(|firing| firing.claimed > *when);
+    (*shift == Shift::Paused && !has_run_since).then_some(SlotCause::Paused)
+}
 
-            differed: Default::default(),
+/// The moves that took the job to another zone, oldest first.
+fn zone_changes(stays: &[Stay<'_, '_>], present: &TimeZone) -> Vec<ZoneChange> {
+    let mut changes = Vec::new();
+    let mut after = present.clone();
+    for stay in stays.iter().rev().skip(1) {
+        if let Some(before) = stay
+            .accounts
+            .map(Accounts::zone_of_runs)
+            .filter(|zone| *zone != after)
+        {
+            after = before.clone();
+            changes.push(ZoneChange {
+                at: stay.until,
+                before,
+            });
         }
     }
-
-    fn differed_at(&self, at: Time) -> bool {
-        let dir = &self.store.dir;
-        let zone = self.store.zone();
-        let written = self.store.outputs_of(self.id);
-        let earlier = written.partition_point(|output| output.wall.read_in(zone) <= at);
-        let Some(position) = earlier.checked_sub(1) else {
-            return false;
-        };
-        *self
-            .differed
-            .borrow_mut()
-            .entry(position)
-            .or_insert_with(|| {
-                let header =
-                    outputs::header(dir, self.id, &written[position].name).unwrap_or_default();
-                let then =
-                    outputs::schedule(&header).and_then(|text| Schedule::from_canonical(text).ok());
-                then.is_some_and(|then| then.to_string() != self.job.schedule.to_string())
-            })
-    }
+    changes.reverse();
+    changes
 }

@@ -1,11 +1,13 @@
 //! The slots of a job with an interval. Hermes counts each from the end of the run before, so they drift.
 
-use super::evidence::{Due, EARLY, Evidence, recorded_slot};
+use super::evidence::{Certainty, Due, EARLY, Evidence, Fit, recorded_slot};
 use crate::model::{MINUTE, Time};
 
 /// Oldest first.
 pub fn dues(evidence: &Evidence<'_>, period: i64, grace: i64) -> Vec<Due> {
-    let Evidence { job, firings, .. } = evidence;
+    let Evidence {
+        job, era, firings, ..
+    } = evidence;
     let series = |first: Time, before: Time| {
         let times = std::iter::successors(Some(first), move |at| Some(at.plus(period)));
         times
@@ -13,10 +15,16 @@ pub fn dues(evidence: &Evidence<'_>, period: i64, grace: i64) -> Vec<Due> {
             .filter(|at| *at > evidence.from)
     };
     let mut dues = before_the_first_fire(evidence, period);
-    // The last fire came when the present interval says that it should have.
-    let mut is_vouched_for = false;
-    let mut expected: Option<Time> = None;
-    for (position, firing) in firings.iter().enumerate() {
+    // The last fire came when the era's interval says that it should have.
+    let mut is_vouched_for = era.certainty == Certainty::Known;
+    // An era that began long before the fires in hand says nothing of when the first of them was due.
+    let has_first_fire =
+        era.begins > evidence.from || evidence.own_firings().count() < firings.len();
+    let mut expected = era
+        .counts_from
+        .filter(|_| has_first_fire)
+        .map(|from| from.plus(period));
+    for (position, firing) in evidence.own_firings() {
         let is_as_expected = |at: Time| {
             expected.is_some_and(|expected| (-MINUTE..=grace).contains(&at.since(expected)))
         };
@@ -38,27 +46,64 @@ pub fn dues(evidence: &Evidence<'_>, period: i64, grace: i64) -> Vec<Due> {
         if let Some(slot) = slot {
             let is_caught_up = firing.claimed.since(slot) > grace;
             let is_explained = firing.recorded_due.is_some() || evidence.outage_at(slot).is_some();
+            let fit = if expected.is_none() || is_as_expected(slot) {
+                Fit::Given
+            } else {
+                evidence.fit_of_other(slot, position)
+            };
             is_vouched_for = is_as_expected(slot) && (is_explained || !is_caught_up);
-            dues.push(Due::taken(slot, position));
+            dues.push(Due {
+                fit,
+                ..Due::taken(slot, position)
+            });
             let skipped = series(slot.plus(period), firing.claimed);
             dues.extend(skipped.map(|at| Due::untaken(at, is_as_expected(slot) || is_explained)));
         }
         expected = firing.ended.map(|ended| ended.plus(period));
     }
     let is_running = firings.last().is_some_and(|last| last.ended.is_none());
-    let is_held = |at: &Time| *at <= evidence.now && (evidence.holds)(*at).is_some();
-    if !is_running
-        && !job.is_completed()
-        && let Some(first) = expected.filter(is_held).or(job.next_run)
-    {
-        dues.extend(series(first, evidence.now.plus(1)).map(|at| Due::untaken(at, true)));
+    if is_running || evidence.is_over() {
+        return dues;
     }
+    let end = evidence.until().plus(1);
+    let is_held = |at: &Time| (evidence.holds)(*at).is_some();
+    let rest: Vec<Time> = if era.is_present() {
+        // A resume can store another next run than the one that the last fire gave.
+        let held: Vec<Time> = expected
+            .into_iter()
+            .flat_map(|first| series(first, end))
+            .take_while(is_held)
+            .collect();
+        let free_from = held.last().map(|last| last.plus(period / 2));
+        let stored = job
+            .next_run
+            .into_iter()
+            .flat_map(|first| series(first, end));
+        held.into_iter()
+            .chain(stored.filter(|at| Some(*at) > free_from))
+            .collect()
+    } else {
+        // The next run that was stored then is gone, so only the times that something is known to have stopped count.
+        let first = expected.or(job
+            .created_at
+            .filter(|_| firings.is_empty())
+            .map(|at| at.plus(period)));
+        let times = first.into_iter().flat_map(|first| series(first, end));
+        times
+            .filter(|at| is_held(at) || evidence.outage_at(*at).is_some())
+            .collect()
+    };
+    dues.extend(rest.into_iter().map(|at| Due::untaken(at, true)));
     dues
 }
 
 /// Nothing shows when these were due, so they are counted back from the oldest fire that is known.
 fn before_the_first_fire(evidence: &Evidence<'_>, period: i64) -> Vec<Due> {
-    let Some(first) = evidence.firings.first() else {
+    let Some(first) = evidence
+        .firings
+        .first()
+        .filter(|_| evidence.era.begins == Time::MIN)
+    else {
         return Vec::new();
     };
     // A job is first due one interval after it was made.

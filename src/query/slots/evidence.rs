@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 
-use crate::model::{Firing, HOUR, Job, MINUTE, Outage, SlotCause, Time};
+use crate::model::{Firing, HOUR, Job, MINUTE, Outage, Schedule, SlotCause, Time};
 
 /// How far a fire's claim may lie before the slot that it took: stamps are cut, and clocks are set.
 pub const EARLY: i64 = 5;
@@ -11,41 +11,101 @@ pub const LEAST_GRACE: i64 = 2 * MINUTE;
 
 pub const LONGEST_GRACE: i64 = 2 * HOUR;
 
-pub struct Evidence<'a> {
-    pub job: &'a Job,
+/// Hermes repeats a run that could not reach the model this long after it, up to three times.
+const RETRY_DELAYS: [i64; 3] = [5 * MINUTE, 15 * MINUTE, 30 * MINUTE];
+
+/// A stretch of a job's life with one schedule in one zone.
+#[derive(Clone)]
+pub struct Era {
+    /// Its slots are those after `begins`, up to and including `ends`.
+    pub begins: Time,
+    pub ends: Time,
+    pub schedule: Schedule,
     pub zone: TimeZone,
+    pub certainty: Certainty,
+    /// What an interval's first run is counted from, where that is known.
+    pub counts_from: Option<Time>,
+    /// The next run that the job brought along from another zone.
+    pub carried: Option<Time>,
+}
+
+/// How sure it is that an era's schedule held.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Certainty {
+    /// Nothing shows when it began, so only fires that kept to it vouch for it.
+    Assumed,
+    /// It began with a change that is known.
+    Known,
+    /// It replaced another at some time within the era.
+    Changing,
+    /// The job had another, and nothing shows which. The later one stands in, only to give fires their slots.
+    Unknown,
+}
+
+impl Era {
+    /// All of time, with the schedule that the job has now.
+    pub fn unchanged(job: &Job, zone: TimeZone) -> Self {
+        Self {
+            begins: Time::MIN,
+            ends: Time::MAX,
+            schedule: job.schedule.clone(),
+            zone,
+            certainty: Certainty::Assumed,
+            counts_from: None,
+            carried: None,
+        }
+    }
+
+    pub fn is_present(&self) -> bool {
+        self.ends == Time::MAX
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Evidence<'a> {
+    /// Its schedule may be a later one than the era's.
+    pub job: &'a Job,
+    pub era: &'a Era,
     /// Only the slots after this are wanted.
     pub from: Time,
     pub now: Time,
-    /// Oldest first.
-    pub firings: Vec<Firing>,
-    /// Before this, a slot with no fire proves nothing, because the fire may have been pruned.
-    pub complete_since: Time,
-    pub outages: &'a [Outage],
+    /// Oldest first, and none of a later era.
+    pub firings: &'a [Firing],
+    /// Whether every fire of that time is known. Otherwise a slot with no fire proves nothing.
+    pub is_complete_at: &'a dyn Fn(Time) -> bool,
+    pub outage_at: &'a dyn Fn(Time) -> Option<Outage>,
     /// The times in which the job was left out on purpose.
     pub holds: &'a dyn Fn(Time) -> Option<SlotCause>,
-    /// Whether anything says that the job had another schedule at a time.
-    pub had_other_schedule: &'a dyn Fn(Time) -> bool,
     /// Hermes fires an overdue job once, however late it is.
     pub catches_up: bool,
 }
 
-/// A time that the schedule gives.
+/// A time that the schedule gives, or that a fire records.
 #[derive(Clone, Copy, Debug)]
 pub struct Due {
     pub at: Time,
     /// The position of the firing that took it.
     pub taken_by: Option<usize>,
-    /// The fire before it kept to the present schedule, so that schedule is believed to have held.
+    /// The era's schedule is believed to have held, as when the fire before it kept to that.
     pub is_vouched_for: bool,
+    pub fit: Fit,
+}
+
+/// How a slot stands to the era's schedule.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fit {
+    Given,
+    /// Hermes left the schedule for a reason of its own.
+    Explained(SlotCause),
+    /// It seems to be of another schedule.
+    Stray,
 }
 
 impl Due {
     pub fn taken(at: Time, firing: usize) -> Self {
         Self {
-            at,
             taken_by: Some(firing),
-            is_vouched_for: true,
+            ..Self::untaken(at, true)
         }
     }
 
@@ -54,6 +114,7 @@ impl Due {
             at,
             taken_by: None,
             is_vouched_for,
+            fit: Fit::Given,
         }
     }
 }
@@ -61,7 +122,7 @@ impl Due {
 impl Evidence<'_> {
     /// How late a fire may be and still be on time: half the period, within Hermes's bounds.
     pub fn grace(&self) -> i64 {
-        let mut runs = self.job.schedule.runs_after(self.now, &self.zone);
+        let mut runs = self.era.schedule.runs_after(self.now, &self.era.zone);
         let period = runs
             .next()
             .zip(runs.next())
@@ -70,10 +131,38 @@ impl Evidence<'_> {
     }
 
     pub fn outage_at(&self, at: Time) -> Option<Outage> {
-        self.outages
-            .iter()
-            .copied()
-            .find(|outage| outage.covers(at))
+        (self.outage_at)(at)
+    }
+
+    /// The last time at which a slot can lie.
+    pub fn until(&self) -> Time {
+        self.now.min(self.era.ends)
+    }
+
+    /// The job has used up its runs, so the era has no slot after its last fire.
+    pub fn is_over(&self) -> bool {
+        self.era.is_present() && self.job.is_completed()
+    }
+
+    /// The era's own fires, with their positions.
+    pub fn own_firings(&self) -> impl Iterator<Item = (usize, &Firing)> {
+        let firings = self.firings.iter().enumerate();
+        firings.filter(|(_, firing)| place_in_time(firing) > self.era.begins)
+    }
+
+    /// How a recorded slot that the schedule does not give came about.
+    pub fn fit_of_other(&self, slot: Time, position: usize) -> Fit {
+        let is_repeated_then = |failed: &&Firing| {
+            let is_near = |at: Time| slot.since(at).abs() <= 2 * MINUTE;
+            let retries = RETRY_DELAYS
+                .iter()
+                .filter_map(|delay| Some(failed.ended?.plus(*delay)));
+            failed.has_failed && retries.chain(failed.quota_returns_at).any(is_near)
+        };
+        match self.firings[..position].last().filter(is_repeated_then) {
+            Some(failed) => Fit::Explained(SlotCause::Rerun(failed.claimed)),
+            None => Fit::Stray,
+        }
     }
 
     /// Whether Hermes was recording each fire's slot by then, so that a fire without one was started by hand.
@@ -88,9 +177,9 @@ impl Evidence<'_> {
 
     /// Whether a slot with no fire of its own may be given to a later fire that names none.
     pub fn may_be_caught_up(&self, at: Time, position: usize) -> bool {
-        let was_expected = at >= self.complete_since
+        let was_expected = (self.is_complete_at)(at)
             && (self.holds)(at).is_none()
-            && !(self.had_other_schedule)(at);
+            && matches!(self.era.certainty, Certainty::Assumed | Certainty::Known);
         was_expected
             && self.catches_up
             && (!self.is_by_hand(position) || self.outage_at(at).is_some())
@@ -102,4 +191,9 @@ pub fn recorded_slot(firing: &Firing) -> Option<Time> {
     firing
         .recorded_due
         .filter(|due| *due <= firing.claimed.plus(MINUTE))
+}
+
+/// The time by which a fire belongs to an era.
+pub fn place_in_time(firing: &Firing) -> Time {
+    recorded_slot(firing).unwrap_or(firing.claimed)
 }

@@ -1,11 +1,13 @@
 //! Accounts for every time that a job was due.
 //!
-//! `accounts` gathers the evidence from a home, `by_clock` and `by_interval` match fires to the times that a
-//! schedule gives, and `outcomes` judges each of those times.
+//! `accounts` gathers the evidence from a home, and `eras` cuts a job's past at each change of its schedule or zone.
+//! Within an era, `by_clock` and `by_interval` match fires to the times that its schedule gives, and `outcomes` judges
+//! each of those times. An era sees no later fire, so what happens to a job later does not change its slots.
 
 mod accounts;
 mod by_clock;
 mod by_interval;
+mod eras;
 mod evidence;
 mod outcomes;
 

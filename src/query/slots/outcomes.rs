@@ -1,28 +1,62 @@
 //! Gives each time that a job was due an outcome and a cause. A miss is never invented: where the evidence
 //! allows another story, the slot is unknown.
 
-use super::evidence::{Due, Evidence, LEAST_GRACE, recorded_slot};
+use super::evidence::{Certainty, Due, Evidence, Fit, LEAST_GRACE, recorded_slot};
 use super::{by_clock, by_interval};
 use crate::model::{DAY, HOUR, MINUTE, Schedule, Slot, SlotCause, SlotOutcome, Time};
 
-/// Visits the slots, oldest first. A job can have millions, so they are never gathered.
-pub fn account(evidence: &Evidence<'_>, visit: &mut dyn FnMut(Slot)) {
+/// The era's times, oldest first, each with the fire that took it.
+pub fn dues(evidence: &Evidence<'_>) -> Vec<Due> {
+    let era = evidence.era;
     let grace = evidence.grace();
-    let mut dues = match &evidence.job.schedule {
+    let mut dues = match &era.schedule {
         Schedule::Cron { .. } => by_clock::dues(evidence, grace),
         Schedule::Interval { minutes } => {
             by_interval::dues(evidence, ((minutes * 60.0) as i64).max(MINUTE), grace)
         }
-        Schedule::Once { at } => one_shot(evidence, at.at(&evidence.zone)),
+        Schedule::Once { at } => one_shot(evidence, at.at(&era.zone)),
         Schedule::Unusable { .. } => recorded_only(evidence),
     };
-    dues.retain(|due| due.at > evidence.from);
+    drop_times_of_another_schedule(evidence, &mut dues);
+    dues.retain(|due| due.at > evidence.from.max(era.begins) && due.at <= era.ends);
+    dues
+}
 
-    let is_regular = regular_gaps(evidence, &dues, grace);
+/// Between two fires that each kept to another schedule, and before the first, this one's times were no slots.
+fn drop_times_of_another_schedule(evidence: &Evidence<'_>, dues: &mut Vec<Due>) {
+    if evidence.era.certainty == Certainty::Unknown {
+        return dues.retain(|due| due.taken_by.is_some());
+    }
+    let taken = dues.iter().filter(|due| due.taken_by.is_some());
+    let fires: Vec<Due> = taken.copied().collect();
+    let is_other = |due: &Due| {
+        let next = fires.partition_point(|fire| fire.at < due.at);
+        let is_stray = |fire: &Due| fire.fit == Fit::Stray;
+        fires.get(next).is_some_and(is_stray) && fires[..next].last().is_none_or(is_stray)
+    };
+    dues.retain(|due| due.taken_by.is_some() || due.is_vouched_for || !is_other(due));
+}
+
+/// Whether each time has its fire and each fire its time, so that nothing hints at another schedule.
+pub fn are_regular(evidence: &Evidence<'_>, dues: &[Due]) -> bool {
+    let wanted_from = evidence.from.plus(evidence.grace());
+    let fires = evidence
+        .firings
+        .iter()
+        .filter(|firing| firing.claimed > wanted_from);
+    dues.iter()
+        .all(|due| due.taken_by.is_some() && due.fit != Fit::Stray)
+        && fires.count() <= dues.len()
+}
+
+/// Visits the slots, oldest first. A job can have millions, so they are never gathered.
+pub fn judge(evidence: &Evidence<'_>, dues: &[Due], visit: &mut dyn FnMut(Slot)) {
+    let grace = evidence.grace();
+    let is_regular = regular_gaps(evidence, dues, grace);
     let mut gap = 0;
-    for due in &dues {
+    for due in dues {
         if let Some(position) = due.taken_by {
-            visit(taken(evidence, due.at, position, grace));
+            visit(taken(evidence, due, position, grace));
             gap += 1;
             continue;
         }
@@ -60,8 +94,8 @@ fn regular_gaps(evidence: &Evidence<'_>, dues: &[Due], grace: i64) -> Vec<bool> 
 }
 
 fn recorded_only(evidence: &Evidence<'_>) -> Vec<Due> {
-    let firings = evidence.firings.iter().enumerate();
-    firings
+    evidence
+        .own_firings()
         .filter_map(|(position, firing)| Some(Due::taken(recorded_slot(firing)?, position)))
         .collect()
 }
@@ -69,7 +103,7 @@ fn recorded_only(evidence: &Evidence<'_>) -> Vec<Due> {
 fn one_shot(evidence: &Evidence<'_>, at: Time) -> Vec<Due> {
     let mut dues = recorded_only(evidence);
     let is_recorded = dues.iter().any(|due| due.at.since(at).abs() < MINUTE);
-    if at > evidence.now || is_recorded {
+    if at > evidence.until() || is_recorded {
         return dues;
     }
     match evidence
@@ -79,28 +113,36 @@ fn one_shot(evidence: &Evidence<'_>, at: Time) -> Vec<Due> {
     {
         Some(position) => dues.push(Due::taken(at, position)),
         // It was run by hand before its time, which used it up.
-        None if evidence.job.is_completed() => {}
+        None if evidence.is_over() => {}
+        None if !evidence.era.is_present() && evidence.own_firings().next().is_some() => {}
         None => dues.push(Due::untaken(at, true)),
     }
     dues
 }
 
-fn taken(evidence: &Evidence<'_>, due: Time, position: usize, grace: i64) -> Slot {
+fn taken(
+    evidence: &Evidence<'_>,
+    &Due { at: due, fit, .. }: &Due,
+    position: usize,
+    grace: i64,
+) -> Slot {
     let firing = &evidence.firings[position];
     // The job's own record usually tells only when its last run ended, which says nothing of when it began.
     let start_is_known = firing.key.is_some() || firing.recorded_due.is_some();
     let is_late = start_is_known && firing.claimed.since(due) > grace;
     let cause = if is_late {
         (evidence.holds)(due).or_else(|| obstacle(evidence, due))
+    } else if let Fit::Explained(cause) = fit {
+        Some(cause)
     } else {
         (evidence.is_by_hand(position) || firing.claimed.since(due) < -MINUTE)
             .then_some(SlotCause::TriggerTookIt)
     };
     // From 0.21.5, a job that is resumed runs at once for the slot that passed while it was paused.
-    let outcome = if is_late && cause != Some(SlotCause::Paused) {
-        SlotOutcome::Late
-    } else {
-        SlotOutcome::Ran
+    let outcome = match (is_late, cause) {
+        (true, Some(SlotCause::Paused)) => SlotOutcome::Held,
+        (true, _) => SlotOutcome::Late,
+        (false, _) => SlotOutcome::Ran,
     };
     Slot {
         due,
@@ -116,13 +158,13 @@ fn untaken(
     due: &Due,
     grace: i64,
 ) -> Option<(SlotOutcome, Option<SlotCause>)> {
-    let job = evidence.job;
+    let Evidence { job, era, .. } = evidence;
     let at = due.at;
     let unknown = |cause| Some((SlotOutcome::Unknown, Some(cause)));
     let clocks_change_within = |seconds: i64| {
-        at.plus(-seconds).offset_in(&evidence.zone) != at.plus(seconds).offset_in(&evidence.zone)
+        at.plus(-seconds).offset_in(&era.zone) != at.plus(seconds).offset_in(&era.zone)
     };
-    let is_by_clock = matches!(job.schedule, Schedule::Cron { .. });
+    let is_by_clock = matches!(era.schedule, Schedule::Cron { .. });
     // An hour that is skipped or repeated gives times that Hermes never fires.
     if is_by_clock && clocks_change_within(HOUR) {
         return None;
@@ -133,7 +175,7 @@ fn untaken(
     let age = evidence.now.since(at);
     // The stored next run has not moved on, so nothing can have fired since.
     if let Some(stored) = job.coming_run().filter(|stored| *stored <= at.plus(1)) {
-        let is_kept = evidence.catches_up && !job.schedule.is_once() && at.since(stored) == 0;
+        let is_kept = evidence.catches_up && !era.schedule.is_once() && at.since(stored) == 0;
         let outcome = if is_kept || age <= grace {
             SlotOutcome::Waiting
         } else {
@@ -141,7 +183,7 @@ fn untaken(
         };
         return Some((outcome, obstacle(evidence, at)));
     }
-    if age <= LEAST_GRACE {
+    if age <= LEAST_GRACE && era.is_present() {
         return Some((SlotOutcome::Waiting, None));
     }
     let is_first = evidence
@@ -151,10 +193,10 @@ fn untaken(
     let has_every_run = job.completed <= evidence.firings.len() as u64;
     let is_believed =
         due.is_vouched_for || is_first && has_every_run && evidence.outage_at(at).is_some();
-    if at < evidence.complete_since || is_first && !is_believed {
+    if !(evidence.is_complete_at)(at) || is_first && !is_believed {
         return unknown(SlotCause::EvidenceGone);
     }
-    if !is_believed || (evidence.had_other_schedule)(at) {
+    if !is_believed || era.certainty == Certainty::Changing {
         return unknown(SlotCause::OtherSchedule);
     }
     let cause = obstacle(evidence, at);

@@ -7,7 +7,7 @@ use crate::lists::costs::{bars, dearest};
 use crate::model::Usage;
 use crate::model::session::dollars;
 use crate::query::costs::{Cost, Costs, Grouping};
-use crate::text::{pad, plural, quantity};
+use crate::text::{pad, plural};
 
 const DAYS: u16 = 30;
 
@@ -86,9 +86,9 @@ impl Screen for CostsScreen {
             (
                 "this month",
                 (it.this_month.tokens > 0).then(|| {
-                    let projected = it.projection(&context.clock).cost_words();
+                    let projected = it.projection().cost_words();
                     format!(
-                        "{} so far; at this week's rate, {projected} by its end",
+                        "{} so far; with the runs still due, {projected}",
                         spent(&it.this_month)
                     )
                 }),
@@ -96,9 +96,9 @@ impl Screen for CostsScreen {
             (
                 "30 days",
                 Some(format!(
-                    "{}, {} tokens",
+                    "{}, {}",
                     plural(it.runs, "run"),
-                    quantity(it.usage.tokens)
+                    it.usage.token_words()
                 )),
             ),
         ]);
@@ -109,7 +109,7 @@ impl Screen for CostsScreen {
         }
     }
 
-    fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {
+    fn banner(&self, _: &Context<'_>, banner: &mut Doc<'_>) {
         warn(&self.warnings, banner);
         let all = &self.total;
         if all.usage.tokens > 0 {
@@ -121,7 +121,7 @@ impl Screen for CostsScreen {
                 &format!(
                     "In all {}{change}; the month is heading for {}",
                     all.usage.cost_cell(),
-                    all.projection(&context.clock).cost_cell()
+                    all.projection().cost_cell()
                 ),
             );
             if all.usage.unpriced > 0 {

@@ -153,8 +153,10 @@ pub fn marks(
     let mut marks = Vec::new();
     for slot in accounts.known_slots(&job.id, scale.from) {
         let fire = slot.fire.as_ref().and_then(|firing| firing.key.clone());
+        // The run at the end of a pause is drawn where it ran, with its own verdict.
         let of_fire = fire
             .as_ref()
+            .filter(|_| slot.outcome != SlotOutcome::Held)
             .and_then(|key| fires.remove(&**key))
             .map(|(_, sign)| sign);
         let sign = match slot.outcome {
