@@ -298,6 +298,12 @@ fn record_fires(
     from: Time,
 ) -> Result<usize> {
     let job = JobRef::new(&store.dir.name, id);
+    // The name of a job that was gone before it was first recorded may rest on a tool call, which Hermes prunes.
+    if store.jobs().get(id).is_none()
+        && let Some(name) = link::traced_names(reader, store).get(id)
+    {
+        transaction.name_job(&job, &reader.redactor().concealing().mask(name))?;
+    }
     let mut linked = fires::linked_afresh(reader, store, id, from);
     linked.retain(|fire| fire.at > from);
     let fires = fires::filled(reader, &linked, transaction.now);

@@ -421,6 +421,30 @@ fn cron_words(cron: &Cron) -> String {
 mod tests {
     use super::*;
 
+    #[test]
+    fn counting_runs_agrees_with_listing_them() {
+        let zone = TimeZone::get("Asia/Tokyo").unwrap();
+        let after = Time::from_epoch(1_781_524_800.0);
+        for text in [
+            "*/7 * * * *",
+            "0 21 * * *",
+            "5 4 * * 1-5",
+            "0 0 1 * *",
+            "0 9 13 * 5",
+            "every 45m",
+        ] {
+            let schedule = Schedule::from_canonical(text).unwrap();
+            for seconds in [0, 1, 45 * MINUTE, 86_400, 20 * 86_400 + 7] {
+                let before = after.plus(seconds);
+                let listed = schedule
+                    .runs_after(after, &zone)
+                    .take_while(|at| *at < before);
+                let counted = schedule.repeats_between(after, before, &zone);
+                assert_eq!(counted, listed.count() as u64, "{text} for {seconds} s");
+            }
+        }
+    }
+
     fn typed(text: &str) -> Result<Schedule, ScheduleError> {
         let now = Stamp::parse("2026-06-15T12:00:20Z")
             .unwrap()

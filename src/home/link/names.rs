@@ -27,6 +27,7 @@ pub fn traced_names<'a>(reader: &Reader, store: &'a Store) -> &'a BTreeMap<JobId
     store.links.traced_names.get_or_init(|| {
         let recorded = reader.recorded_names(store);
         let mut gone = jobs_with_fires(reader, store);
+        gone.extend(reader.recall(|memory| memory.jobs(&store.dir.name)));
         gone.retain(|id| store.jobs().get(id).is_none() && !recorded.contains_key(id));
         let named = |id: JobId| {
             let name = last_name(reader, store, &JobRef::new(&store.dir.name, &id))?;

@@ -47,7 +47,9 @@ const LATER_COLUMNS: &str = "
     CREATE INDEX undercounted_fires ON fires (job) WHERE cached_tokens IS NULL;";
 
 fn add_later_columns(db: &Connection) -> rusqlite::Result<()> {
-    if db.column_exists(None, "fires", "cached_tokens")? {
+    // A query, because the schema that the connection read before it had the lock may be out of date.
+    let sql = "SELECT EXISTS (SELECT 1 FROM sqlite_master WHERE name = 'undercounted_fires')";
+    if db.query_row(sql, [], |row| row.get(0))? {
         return Ok(());
     }
     db.execute_batch(LATER_COLUMNS)

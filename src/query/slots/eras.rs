@@ -30,14 +30,14 @@ pub fn of(
 fn by_schedule(present: &Era, shifts: &[(Time, Shift)], firings: &[Firing]) -> Vec<Era> {
     let mut eras = Vec::new();
     let mut era = present.clone();
-    for (at, shift) in shifts.iter().rev() {
-        let Shift::Rescheduled { since, before } = shift else {
-            continue;
-        };
-        let before = before
-            .as_ref()
-            .map(|before| with_zone_of(before, &era.schedule));
-        let mut span = ((*since).min(era.ends), (*at).min(era.ends));
+    let mut known = shifts.iter().rev().filter_map(|(at, shift)| match shift {
+        Shift::Rescheduled { since, before } => Some(((*since, *at), before.clone())),
+        Shift::Paused | Shift::Resumed => None,
+    });
+    while let Some(((since, at), before)) = known.next().or_else(|| interval_before(&era, firings))
+    {
+        let before = before.map(|before| with_zone_of(&before, &era.schedule));
+        let mut span = (since.min(era.ends), at.min(era.ends));
         if let Some(before) = &before {
             span = narrowed(span, before, &era, firings);
         }
@@ -73,6 +73,48 @@ fn by_schedule(present: &Era, shifts: &[(Time, Shift)], firings: &[Firing]) -> V
     eras.push(era);
     eras.reverse();
     eras
+}
+
+/// The span in which a schedule changed, and what it was before, if that is known.
+type Change = ((Time, Time), Option<Schedule>);
+
+/// The last change of an interval that only its fires show, as for a script, whose outputs name no schedule. A slot
+/// lies one interval after the end of the run before it, so two fires in a row that agree on another prove it.
+fn interval_before(era: &Era, firings: &[Firing]) -> Option<Change> {
+    const TOLERANCE: i64 = 10;
+    let Schedule::Interval { minutes } = era.schedule else {
+        return None;
+    };
+    let whole_minutes = |seconds: i64| {
+        let whole = (seconds + MINUTE / 2) / MINUTE;
+        (whole > 0 && (seconds - whole * MINUTE).abs() <= TOLERANCE).then_some(whole as f64)
+    };
+    let other_interval = |previous: &Firing, firing: &Firing| {
+        let slot = recorded_slot(firing).filter(|_| !previous.has_failed)?;
+        // An outside scheduler may count from slot to slot.
+        let from_slot =
+            recorded_slot(previous).and_then(|earlier| whole_minutes(slot.since(earlier)));
+        whole_minutes(slot.since(previous.ended?))
+            .filter(|other| *other != minutes && from_slot != Some(minutes))
+    };
+    let earlier = &firings[..firings.partition_point(|firing| firing.claimed < era.ends)];
+    earlier
+        .windows(3)
+        .enumerate()
+        .rev()
+        .find_map(|(position, three)| {
+            let minutes = other_interval(&three[1], &three[2])?;
+            if other_interval(&three[0], &three[1]) != Some(minutes) {
+                return None;
+            }
+            let next = firings[position + 3..]
+                .iter()
+                .find(|firing| recorded_slot(firing).is_some())?;
+            Some((
+                (three[2].claimed, next.claimed),
+                Some(Schedule::Interval { minutes }),
+            ))
+        })
 }
 
 /// A schedule's text does not hold the zone that an orchestrator's job can have of its own.

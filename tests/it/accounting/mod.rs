@@ -1,9 +1,12 @@
 //! Every scheduled run accounted for: slots, logs, and sending a message again.
 
+mod eras;
 mod logs;
+mod quiet;
 mod resend;
 mod screens;
 mod slots;
+mod the_past;
 
 /// The restart in the recorded 0.22 home, whose logs are not kept as a fixture.
 const RESTART: &str = r#"{"ts": "2026-12-22T18:40:01+00:00", "tag": "gateway.previous_unclean_exit",

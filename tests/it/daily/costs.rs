@@ -80,10 +80,10 @@ fn an_unknown_price_is_never_zero() {
 #[test]
 fn the_week_is_compared_and_the_month_projected() {
     let home = spending(&[[Some(1.0); 7], [Some(2.0); 7]].concat());
-    // Fifteen and a half days of June are left, at two dollars each.
+    // Fifteen runs are still due in June, at two dollars each.
     assert_eq!(
         pick(&home.listed(&["costs"])[0], "cost_usd change projected_usd"),
-        json!([21.0, 1.0, 52.0])
+        json!([21.0, 1.0, 51.0])
     );
     assert_eq!(
         pick(

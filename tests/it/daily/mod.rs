@@ -2,6 +2,8 @@
 
 mod answers;
 mod costs;
+pub mod delegates;
 mod moves;
+mod projection;
 mod screens;
 mod selecting;

@@ -1,7 +1,8 @@
 //! Who changed what, taking it back, the archive, and alerts.
 
+mod agents_edits;
 mod alerts;
-mod archive;
+pub mod archive;
 mod blindness;
 mod changes;
 mod clocks;
@@ -38,7 +39,7 @@ fn quiet_home() -> Sandbox {
 
 impl Sandbox {
     /// Sets the clock, and the scheduler's last tick, to this many minutes after the made-up homes' moment.
-    fn at_minute(&mut self, minute: i64) -> &mut Self {
+    pub fn at_minute(&mut self, minute: i64) -> &mut Self {
         let epoch = NOW_EPOCH + 60 * minute;
         self.flags[1] = jiff::Timestamp::from_second(epoch).unwrap().to_string();
         self.write("cron/ticker_heartbeat", epoch.to_string());
@@ -70,7 +71,7 @@ impl Sandbox {
         self.run(&[&command[..], &consent].concat()).exits(0);
     }
 
-    fn set_jobs(&self, jobs: &[Value]) {
+    pub fn set_jobs(&self, jobs: &[Value]) {
         self.write("cron/jobs.json", json!({"jobs": jobs}).to_string());
     }
 
@@ -86,7 +87,7 @@ impl Sandbox {
         self.run(&["--json", "record", "--once"]).exits(0).json()["passes"][0].clone()
     }
 
-    fn archive(&self) -> std::path::PathBuf {
+    pub fn archive(&self) -> std::path::PathBuf {
         let mut homes = std::fs::read_dir(self.state.join("homes")).unwrap();
         homes.next().unwrap().unwrap().path().join("archive.db")
     }
