@@ -17,6 +17,7 @@ use crate::model::{
     Act, Author, ChangeKind, Field, Job, JobRef, Shows, Sides, StoreKind, Subject, Time, Trace,
     Values, host_zone,
 };
+use crate::syntax::config_path::ConfigPath;
 use crate::syntax::loose;
 use crate::text::secret::is_secret_name;
 
@@ -245,10 +246,7 @@ pub fn of_settings(store: &Store, now: Time) -> Vec<Trace> {
     };
     let mut traces = Vec::new();
     for (at, folder, _) in snapshots_of(store) {
-        let copy = Store::new(crate::home::ProfileDir {
-            dir: store.dir.path(folder),
-            ..store.dir.clone()
-        });
+        let copy = snapshot_store(store, folder);
         if copy.settings().config.present().is_some() {
             let source = format!("the snapshot {folder}");
             traces.extend(trace(*at, source, copy.settings()));
@@ -260,6 +258,30 @@ pub fn of_settings(store: &Store, now: Time) -> Vec<Trace> {
         store.settings(),
     ));
     traces
+}
+
+fn snapshot_store(store: &Store, folder: &str) -> Store {
+    Store::new(crate::home::ProfileDir {
+        dir: store.dir.path(folder),
+        ..store.dir.clone()
+    })
+}
+
+pub fn config_paths(store: &Store) -> Vec<ConfigPath> {
+    store
+        .settings()
+        .config
+        .present()
+        .map(ConfigPath::all_in)
+        .unwrap_or_default()
+}
+
+/// Those of the snapshots' configs, the newest first.
+pub fn earlier_config_paths(store: &Store) -> Vec<ConfigPath> {
+    let folders = snapshots_of(store).iter().rev();
+    folders
+        .flat_map(|(_, folder, _)| config_paths(&snapshot_store(store, folder)))
+        .collect()
 }
 
 /// Every setting by its dotted key, with a digest in place of each secret. `None` unless all could be read.

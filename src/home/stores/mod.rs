@@ -27,6 +27,7 @@ pub mod settings;
 pub mod skills;
 pub mod snapshots;
 mod spending;
+mod tool_markup;
 pub mod vitals;
 
 // Each store takes these with `use super::*`.

@@ -44,7 +44,7 @@ struct Stay<'a, 'b> {
     complete_since: Time,
 }
 
-fn firing(fire: &LinkedFire) -> Firing {
+fn firing(store: &Store, fire: &LinkedFire, now: Time) -> Firing {
     let key = Some(fire.key().into());
     let Some(run) = &fire.run else {
         let ended = fire
@@ -67,6 +67,7 @@ fn firing(fire: &LinkedFire) -> Firing {
         offset: Some(run.claimed_offset),
         has_failed: run.status == Status::Failed,
         quota_returns_at: quota_returns_at(run),
+        waited: link::wait_for_worker(store, run, now),
     }
 }
 
@@ -169,7 +170,11 @@ impl<'a> Accounts<'a> {
         let job = JobRef::new(&self.store.dir.name, id);
         let fires = fires::with_earlier(self.reader, &job, from, EARLIER_FIRES);
         let begun = fires.iter().rev().filter(|fire| fire.at <= self.now);
-        begun.map(firing).collect()
+        let store_of =
+            |fire: &LinkedFire| self.reader.store(&fire.job.profile).unwrap_or(self.store);
+        begun
+            .map(|fire| firing(store_of(fire), fire, self.present))
+            .collect()
     }
 
     fn account(&self, id: &JobId, firings: Vec<Firing>, from: Time, visit: &mut dyn FnMut(Slot)) {

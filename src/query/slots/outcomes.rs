@@ -3,6 +3,7 @@
 
 use super::evidence::{Certainty, Due, Evidence, Fit, LEAST_GRACE, recorded_slot};
 use super::{by_clock, by_interval};
+use crate::home::link::LONGEST_WAIT;
 use crate::model::{DAY, HOUR, MINUTE, Schedule, Slot, SlotCause, SlotOutcome, Time};
 
 /// The era's times, oldest first, each with the fire that took it.
@@ -127,6 +128,14 @@ fn taken(
     grace: i64,
 ) -> Slot {
     let firing = &evidence.firings[position];
+    if firing.waited > LONGEST_WAIT {
+        return Slot {
+            due,
+            outcome: SlotOutcome::Late,
+            fire: Some(firing.clone()),
+            cause: Some(SlotCause::NoFreeWorker(firing.waited)),
+        };
+    }
     // The job's own record usually tells only when its last run ended, which says nothing of when it began.
     let start_is_known = firing.key.is_some() || firing.recorded_due.is_some();
     let is_late = start_is_known && firing.claimed.since(due) > grace;

@@ -58,7 +58,7 @@ impl World {
     }
 
     fn minute(&self) -> i8 {
-        self.last_due.to_zoned(TimeZone::UTC).minute()
+        self.last_due.to_zoned_datetime(TimeZone::UTC).minute()
     }
 
     fn hours(&mut self) -> i64 {
@@ -80,13 +80,13 @@ impl World {
         let times = (-HOURS_OLD..=every).map(|hour| {
             (
                 hour,
-                (self.last_due + SignedDuration::from_hours(hour)).to_zoned(zone.clone()),
+                (self.last_due + SignedDuration::from_hours(hour)).to_zoned_datetime(zone.clone()),
             )
         });
-        let is_due = |(hour, at): &(i64, jiff::Zoned)| if is_interval { *hour } else { at.hour().into() } % every == 0;
+        let is_due = |(hour, at): &(i64, jiff::ZonedDateTime)| if is_interval { *hour } else { at.hour().into() } % every == 0;
         let (past, coming): (Vec<_>, Vec<_>) =
             times.filter(is_due).partition(|(hour, _)| *hour <= 0);
-        let stamp = |at: &jiff::Zoned| at.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string();
+        let stamp = |at: &jiff::ZonedDateTime| at.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string();
 
         let executions = format!("{prefix}cron/executions.db");
         if self.records_slots {
