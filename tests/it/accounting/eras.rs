@@ -162,13 +162,13 @@ fn a_pause_on_hermess_command_line_is_known_by_its_resume_in_the_log() {
 
 #[test]
 fn a_resume_that_starts_an_interval_again_leaves_no_miss() {
-    let hourly = |changes| job("j", changes);
-    let mut home = recording_slots(hourly(
-        json!({"enabled": false, "paused_at": june("15T09:40").to_string()}),
-    ));
+    let due_at = |next: &str| job("j", json!({"next_run_at": june(next).to_string()}));
+    let mut home = recording_slots(due_at("15T10:30"));
     fired(&home, "15T09:30");
-    home.at_minute(-61).record();
-    home.set_jobs(&[hourly(json!({"next_run_at": june("15T12:10").to_string()}))]);
+    home.at_minute(-140).record();
+    home.set_jobs(&[with(due_at("15T10:30"), json!({"enabled": false}))]);
+    home.at_minute(-130).record();
+    home.set_jobs(&[due_at("15T12:10")]);
     home.at_minute(-50).record();
     assert!(story(home.at_minute(0)).ends_with("15T09:30r 15T10:30h"));
 }

@@ -10,6 +10,7 @@ use crate::writing::bench::{Bench, record, with};
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
+use std::time::{Duration, UNIX_EPOCH};
 
 /// Each with its zone and that zone's offset in hours.
 const PROFILES: [(&str, &str, i8); 3] = [
@@ -115,7 +116,8 @@ impl World {
             self.bench
                 .write(&output, format!("# Cron Job: {id}{title}\n\n{body}\n"));
             let file = std::fs::File::open(self.bench.home.join(output)).unwrap();
-            file.set_modified(at.timestamp().into()).unwrap();
+            file.set_modified(UNIX_EPOCH + Duration::from_secs(at.timestamp().as_second() as u64))
+                .unwrap();
             if !is_script {
                 let session = json!({"id": at.strftime(&format!("cron_{id}_%Y%m%d_%H%M%S")).to_string(), "source": "cron",
                     "started_at": at.timestamp().as_second(), "input_tokens": 10, "estimated_cost_usd": 0.25});
