@@ -264,6 +264,8 @@ impl<'a> Walk<'a> {
         let stated: Values = act
             .fields
             .iter()
+            // No sighting shows a job's profile, so what a move says of it cannot disagree with one.
+            .filter(|(field, _)| *field != PROFILE)
             .filter_map(|(field, sides)| Some((field.clone(), sides.before.clone()?)))
             .collect();
         if !stated.is_empty() {
@@ -285,8 +287,9 @@ impl<'a> Walk<'a> {
             self.creation = Some(self.changes.len());
         }
         let mut fields = BTreeMap::new();
-        for (field, Sides { after, .. }) in &act.fields {
-            let before = self.last_known(field).map(|(value, ..)| value.clone());
+        for (field, Sides { before, after }) in &act.fields {
+            let known = self.last_known(field).map(|(value, ..)| value.clone());
+            let before = if field == PROFILE { before.clone() } else { known };
             match after {
                 Some(after) => self.learn(field, after, trace.at, &trace.source),
                 None => {
