@@ -38,8 +38,17 @@ pub fn sessions_in_root(reader: &Reader, store: &Store, job: &str) -> Vec<Arc<Fi
         return Vec::new();
     };
     let others = &reader.stores[1..];
+    let moves = Moves::of(reader);
+    let was_moved = || {
+        moves
+            .steps(&JobRef::new(&root.dir.name, &job.into()))
+            .next()
+            .is_some()
+    };
     let is_only_the_roots = others.is_empty()
-        || root.knows_job(job) && !others.iter().any(|other| other.knows_job(job));
+        || root.knows_job(job)
+            && others.iter().all(|other| other.jobs().get(job).is_none())
+            && !was_moved();
     if is_only_the_roots {
         return if store.dir.name.is_root() {
             sessions.clone()
@@ -49,7 +58,6 @@ pub fn sessions_in_root(reader: &Reader, store: &Store, job: &str) -> Vec<Arc<Fi
     }
 
     read_chains(reader, sessions.iter().map(Arc::as_ref));
-    let moves = Moves::of(reader);
     let is_own = |session: &&Arc<FirstSession>| {
         owner_of(reader, &moves, job, session).dir.name == store.dir.name
     };

@@ -289,7 +289,11 @@ impl<'a> Walk<'a> {
         let mut fields = BTreeMap::new();
         for (field, Sides { before, after }) in &act.fields {
             let known = self.last_known(field).map(|(value, ..)| value.clone());
-            let before = if field == PROFILE { before.clone() } else { known };
+            let before = if field == PROFILE {
+                before.clone()
+            } else {
+                known
+            };
             match after {
                 Some(after) => self.learn(field, after, trace.at, &trace.source),
                 None => {

@@ -6,11 +6,15 @@ use itertools::Itertools;
 use jiff::tz::{Offset, TimeZone};
 
 use super::eras::{self, ZoneChange};
-use super::evidence::{Era, Evidence, LEAST_GRACE, LONGEST_GRACE, place_in_time, recorded_slot};
+use super::evidence::{
+    Era, Evidence, Fit, LEAST_GRACE, LONGEST_GRACE, place_in_time, recorded_slot,
+};
 use super::outcomes;
 use crate::home::link::{self, LinkedFire};
 use crate::home::moves::Moves;
+use crate::home::stores::outputs;
 use crate::home::{Reader, Store};
+use crate::model::history::is_same_schedule;
 use crate::model::{
     Firing, HOUR, Job, JobId, JobRef, MINUTE, Outage, Run, Shift, Slot, SlotCause, SlotOutcome,
     Status, StoreKind, Time,
@@ -251,7 +255,10 @@ impl<'a> Accounts<'a> {
 
         let dues = outcomes::dues(&evidence);
         let may_have_changed = !former.is_empty()
-            || !outcomes::are_regular(&evidence, &dues)
+            || dues
+                .iter()
+                .any(|due| due.taken_by.is_none() || due.fit == Fit::Stray)
+            || self.shows_other_schedule(job, id, from)
             || self
                 .reader
                 .recall(|memory| memory.was_rescheduled(&reference));
@@ -281,6 +288,17 @@ impl<'a> Accounts<'a> {
             };
             outcomes::judge(&evidence, &outcomes::dues(&evidence), visit);
         }
+    }
+
+    /// Whether the job's last output by a time, or else its oldest, names another schedule than it has now.
+    fn shows_other_schedule(&self, job: &Job, id: &JobId, at: Time) -> bool {
+        let zone = self.store.zone();
+        let written = self.store.outputs_of(id);
+        let earlier = written.partition_point(|output| output.wall.read_in(zone) <= at);
+        let output = written.get(earlier.saturating_sub(1));
+        let header = output.and_then(|output| outputs::header(&self.store.dir, id, &output.name));
+        let shown = header.as_deref().and_then(outputs::schedule);
+        shown.is_some_and(|shown| !is_same_schedule(shown, &job.schedule.canonical(zone)))
     }
 
     /// The end of the job's last run, if nothing but its own record tells of that run.

@@ -38,18 +38,6 @@ fn drop_times_of_another_schedule(evidence: &Evidence<'_>, dues: &mut Vec<Due>) 
     dues.retain(|due| due.taken_by.is_some() || due.is_vouched_for || !is_other(due));
 }
 
-/// Whether each time has its fire and each fire its time, so that nothing hints at another schedule.
-pub fn are_regular(evidence: &Evidence<'_>, dues: &[Due]) -> bool {
-    let wanted_from = evidence.from.plus(evidence.grace());
-    let fires = evidence
-        .firings
-        .iter()
-        .filter(|firing| firing.claimed > wanted_from);
-    dues.iter()
-        .all(|due| due.taken_by.is_some() && due.fit != Fit::Stray)
-        && fires.count() <= dues.len()
-}
-
 /// Visits the slots, oldest first. A job can have millions, so they are never gathered.
 pub fn judge(evidence: &Evidence<'_>, dues: &[Due], visit: &mut dyn FnMut(Slot)) {
     let grace = evidence.grace();

@@ -83,6 +83,21 @@ fn a_miss_stays_when_the_new_schedule_fits_every_fire() {
 }
 
 #[test]
+fn outputs_give_the_past_its_own_schedule() {
+    let home = recording_slots(cron("0 7 * * *", "16T07:00"));
+    fired(&home, "13T07:00 13T19:00 14T07:00 15T07:00");
+    for day in [13, 14, 15] {
+        let header = "# Cron Job: j\n\n**Schedule:** 0 7,19 * * *\n";
+        home.write(format!("cron/output/j/2026-06-{day}_07-00-00.md"), header);
+    }
+    assert!(story(&home).ends_with("13T07:00r 13T19:00r 14T07:00r 14T19:00m 15T07:00r"));
+    assert_eq!(
+        column(&home.listed(&["slots", "--days", "1"]), "outcome"),
+        json!(["ran", "missed"])
+    );
+}
+
+#[test]
 fn with_no_trace_of_an_edit_the_fires_still_keep_the_new_schedule_out_of_the_past() {
     let home = recording_slots(cron("0 9 * * *", "16T09:00"));
     fired(&home, "11T19:00 12T19:00 13T19:00 15T09:00");
