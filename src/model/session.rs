@@ -159,7 +159,11 @@ impl ByModel {
         let mut parts = self.0.iter_mut();
         match parts.find(|(known, _)| known.as_deref() == model) {
             Some((_, sum)) => *sum += usage,
-            None => self.0.push((model.map(Into::into), usage)),
+            None => {
+                // Nearly every fire has one model, and very many fires are held at once.
+                self.0.reserve_exact(1);
+                self.0.push((model.map(Into::into), usage));
+            }
         }
     }
 

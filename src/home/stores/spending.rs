@@ -43,7 +43,7 @@ pub(super) struct Charged {
 }
 
 fn as_list<'a>(ids: impl IntoIterator<Item = &'a SessionId>) -> String {
-    serde_json::json!(Vec::from_iter(ids)).to_string()
+    serde_json::to_string(&Vec::from_iter(ids)).unwrap_or_default()
 }
 
 impl Sessions<'_> {
