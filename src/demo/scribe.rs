@@ -227,6 +227,17 @@ impl Scribe {
         Ok(())
     }
 
+    /// Writes a delegate that does as much as its caller, on another model and mostly from the cache.
+    pub fn delegate(&self, caller: &SessionRow<'_>, id: &str) -> Written {
+        let sql = "INSERT OR REPLACE INTO sessions (id, source, model, parent_session_id, started_at, ended_at, \
+                   end_reason, input_tokens, output_tokens, cache_read_tokens, estimated_cost_usd, cost_status) \
+                   VALUES (?1, 'subagent', 'house-small', ?2, ?3 + 1, ?3 + 3, 'agent_close', ?4, ?4 / 20, \
+                   ?4 * 3, ?4 * 3e-6, 'estimated')";
+        let values = params![id, caller.id, caller.started.epoch(), caller.tokens];
+        self.state.prepare_cached(sql)?.execute(values)?;
+        Ok(())
+    }
+
     pub fn message(&self, session: &str, at: Time, turn: &Turn<'_>) -> Written {
         let call = |command| {
             json!([{"id": "call_1", "type": "function", "function": {"name": "terminal", "arguments": json!({"command": command}).to_string()}}]).to_string()

@@ -257,7 +257,14 @@ fn sessions(
         } else {
             finished.map(|at| (at, "cron_complete"))
         };
+        // It hands half of its second stretch to a delegate.
+        if link == 2 {
+            row.tokens /= 2;
+        }
         scribe.conversation(&row, &turns)?;
+        if link == 2 {
+            scribe.delegate(&row, &session_id(next, &row.id, 4))?;
+        }
         row = SessionRow {
             id: session_id(next, &row.id, 6),
             parent: Some(row.id.clone()),
