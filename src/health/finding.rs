@@ -127,8 +127,9 @@ impl Code {
             StoreIrregular => &[Jobs, Config],
             BudgetUnchecked => &[Jobs],
             StorageRisk => &[Jobs, State, Vitals],
-            RecordsMisplaced | NotepadOrphan => &[Jobs, Executions, Notepad],
             NotepadFull => &[Jobs, Notepad],
+            RecordsMisplaced => &[Jobs, Executions, Notepad, State],
+            NotepadOrphan => &[Jobs, Executions, Notepad],
         }
     }
 

@@ -13,6 +13,7 @@ pub mod logs;
 pub mod note_history;
 pub mod obligations;
 pub mod outages;
+mod outlook;
 pub mod routes;
 pub mod scheduler;
 pub mod search;

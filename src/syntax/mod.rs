@@ -8,6 +8,7 @@ pub mod json_layout;
 pub mod loose;
 #[cfg(test)]
 mod properties;
+pub mod shell;
 pub mod yaml;
 mod yaml_layout;
 pub mod yaml_write;

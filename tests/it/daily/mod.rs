@@ -2,8 +2,10 @@
 
 mod answers;
 mod costs;
+pub mod delegates;
 mod moves;
 mod notepads;
 mod profiles;
+mod projection;
 mod screens;
 mod selecting;
