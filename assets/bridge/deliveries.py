@@ -9,4 +9,5 @@ def resend(request: Json) -> None:
     enqueue = require("cron.delivery_queue", "enqueue")
     job = unchanged(request["id"], {})
     for send in request["sends"]:
-        enqueue(send["queue_id"], {**job, "deliver": send["deliver"]}, request["text"])
+        address = {"deliver": "origin", "origin": send["origin"]} if "origin" in send else {"deliver": send["deliver"]}
+        enqueue(send["queue_id"], {**job, **address}, request["text"])

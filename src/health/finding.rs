@@ -51,6 +51,7 @@ pub enum Code {
     ScriptMissing,
     WorkdirMissing,
     ModelDrift,
+    JobBlocked,
     DeliveryNoTarget,
     DeliveryFailed,
     FireStuck,
@@ -83,7 +84,7 @@ pub enum Code {
 
 impl Code {
     /// These are not looked for in a paused job, so a pause does not end them.
-    pub const OF_ACTIVE_JOBS: [Self; 16] = [
+    pub const OF_ACTIVE_JOBS: [Self; 17] = [
         Self::JobFailing,
         Self::DeliveryFailed,
         Self::JobOverdue,
@@ -99,6 +100,7 @@ impl Code {
         Self::WorkdirMissing,
         Self::SkillMissing,
         Self::ModelDrift,
+        Self::JobBlocked,
         Self::TimeSuspect,
     ];
 
@@ -118,6 +120,7 @@ impl Code {
             SchedulerPaused => &[Jobs, Config, EmergencyStop, Vitals],
             JobsLost | PromptLost => &[Jobs, Outputs, Snapshots],
             ScriptMissing => &[Jobs, Scripts],
+            JobBlocked => &[Jobs, Config, Env, Settings, Skills],
             SkillMissing => &[Jobs, Config, Skills],
             ModelDrift | DeliveryNoTarget | JobDuplicated | TimeSuspect => {
                 &[Jobs, Config, Env, Settings]
@@ -139,9 +142,8 @@ impl Code {
         match self {
             HomeGone | ProfileGone | StoreUnreadable | WrongOwner | ContainerStopped
             | SchedulerStalled | JobsLost | PromptLost | JobMalformed | ScriptMissing
-            | ModelDrift | DeliveryNoTarget | DeliveryFailed | FireStuck | JobFailing => {
-                Severity::Error
-            }
+            | ModelDrift | JobBlocked | DeliveryNoTarget | DeliveryFailed | FireStuck
+            | JobFailing => Severity::Error,
             StoreUnfamiliar
             | SchedulerPaused
             | WorkdirMissing
@@ -346,13 +348,14 @@ impl Finding {
                 StoreUnreadable,
                 JobsLost | NotepadOrphan | RecordsMisplaced | FireMissed | FireLate
                 | DeliveryNoTarget | ModelDrift | RouteInert | SkillMissing | TimeSuspect
-                | ProfileLeftover,
+                | ProfileLeftover | JobBlocked,
             ) => lacks_its_store,
             (_, SchedulerStalled | JobOverdue) if self.stops_ticks => true,
             (ContainerStopped, FireStuck) => true,
             (SchedulerStalled, FireStuck) => !other.is_apart_from_gateway,
             (SchedulerStalled | SchedulerPaused, JobOverdue) | (JobsLost, NotepadOrphan) => true,
             (ScriptMissing | ModelDrift | DeliveryNoTarget, JobFailing)
+            | (JobBlocked, JobFailing | DeliveryNoTarget)
             | (DeliveryNoTarget, DeliveryFailed)
             | (DeliveryFailed, ObligationUndelivered)
             | (JobFailing, FireAbandoned)

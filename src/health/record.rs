@@ -157,6 +157,7 @@ fn condition_word(code: Code) -> &'static str {
         SkillMissing => "NO SKILL",
         WorkdirMissing => "NO WORKDIR",
         ModelDrift => "SKIPPED",
+        JobBlocked => "BLOCKED",
         JobDuplicated => "DUPLICATE",
         JobStateMismatch => "MISMATCH",
         TimeSuspect => "CHECK TIME",

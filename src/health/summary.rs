@@ -12,6 +12,7 @@ use super::finding::{Code, Finding};
 use crate::home::Reader;
 use crate::model::session::Usage;
 use crate::model::time::Clock;
+use crate::query::scheduler::Hold;
 use crate::query::{costs, obligations, scheduler};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
@@ -51,6 +52,9 @@ impl Trouble {
 pub struct Summary {
     pub schedulers: usize,
     pub schedulers_up: usize,
+    /// Of those that are up, the ones that fire nothing because they are stopped or parked, or because they drain.
+    pub schedulers_paused: usize,
+    pub schedulers_draining: usize,
     /// These four count live jobs.
     pub failing: usize,
     pub missed: usize,
@@ -76,7 +80,15 @@ pub fn summary(reader: &Reader, findings: &[Finding], clock: &Clock) -> Summary 
         .in_scope_stores()
         .filter_map(|store| scheduler::state(reader, store, clock.now).is_up())
         .collect();
+    let holds: Vec<Hold> = reader
+        .in_scope_stores()
+        .filter(|store| scheduler::state(reader, store, clock.now).is_up() == Some(true))
+        .filter_map(|store| scheduler::hold(reader, store, clock.now))
+        .collect();
+    let draining = holds.iter().filter(|hold| **hold == Hold::Draining).count();
     Summary {
+        schedulers_paused: holds.len() - draining,
+        schedulers_draining: draining,
         schedulers: are_up.len(),
         schedulers_up: are_up.iter().filter(|is_up| **is_up).count(),
         failing: jobs_in(Trouble::Failing),

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::model::fire::{
-    Claimant, DeliveryOutcome, Fire, Link, Output, OutputKind, Status, without_block_mark,
+    Claimant, DeliveryOutcome, Fire, Link, OutputKind, Status, without_block_mark,
 };
+use crate::model::first_send::FirstSend;
 use crate::model::job::Surface;
-use crate::model::obligation::{Obligation, Progress, SourceTable, was_redelivered};
+use crate::model::obligation::{Obligation, Progress, SourceTable};
+use crate::model::receipt::{Blemish, Fate};
 use crate::model::time::MINUTE;
 use crate::text::one_line;
 
@@ -35,11 +37,23 @@ pub struct Judgement {
     pub unreached: Vec<Surface>,
 }
 
-fn targets(fire: &Fire) -> String {
-    match &fire.targets {
-        Some(chats) if !chats.is_empty() => Surface::list(chats),
-        _ => "its target".into(),
+fn list_or(chats: &[Surface], otherwise: &str) -> String {
+    if chats.is_empty() {
+        return otherwise.into();
     }
+    Surface::list(chats)
+}
+
+/// The fire's chats, as far as they are known. Those of today's job may be others.
+fn targets(fire: &Fire, sent: &FirstSend) -> String {
+    let mut chats = sent.chats(|fate| !matches!(fate, Fate::Flawed(_)));
+    let flawed = sent.chats(|fate| matches!(fate, Fate::Flawed(_)));
+    for chat in fire.targets.iter().flatten().chain(&flawed) {
+        if !chats.iter().any(|named| named.may_be(chat)) {
+            chats.push(chat.clone());
+        }
+    }
+    list_or(&chats, "its target")
 }
 
 /// The first of the fire's own delivery records that has got this far.
@@ -63,38 +77,29 @@ fn describe_record(chats: &str, (link, record): &(Link, Arc<Obligation>)) -> Str
     format!("{chats}{error}; {source} says {}", record.state)
 }
 
-/// A row in the queue stands for all of the job's chats, and any other record for one.
-fn chats_of_record(fire: &Fire, record: &Obligation) -> String {
-    match &fire.targets {
-        Some(chats) if record.table == SourceTable::Deliveries && chats.len() > 1 => {
-            Surface::list(chats)
-        }
-        _ => record.surface.to_string(),
+/// A row in the queue stands for all of the fire's chats, and any other record for one.
+fn chats_of_record(fire: &Fire, sent: &FirstSend, record: &Obligation) -> String {
+    let is_waiting = record.progress() == Progress::Waiting;
+    let names_its_chat =
+        is_waiting && fire.targets.is_none() && record.surface != Surface::default();
+    if record.table == SourceTable::Obligations || names_its_chat {
+        return record.surface.to_string();
     }
+    targets(fire, sent)
 }
 
-/// The chats that a failed delivery did not reach, as far as anything says.
-pub(super) fn unreached(fire: &Fire) -> Vec<Surface> {
+/// The chats that a failed delivery is known not to have reached.
+fn unreached(fire: &Fire, sent: &FirstSend) -> Vec<Surface> {
     let known = fire.targets.as_deref().unwrap_or_default();
-    let lost = || {
-        fire.deliveries()
-            .filter(|record| record.progress() == Progress::Lost)
-    };
-    let errors = lost()
-        .filter_map(|record| record.last_error.as_deref())
-        .chain(fire.delivery_error.as_deref());
-    let mut chats = Surface::blamed_in(&errors.collect::<Vec<_>>().join("; "), known);
-    for record in lost().filter(|record| record.table == SourceTable::Obligations) {
-        if !chats.contains(&record.surface) {
-            chats.push(record.surface.clone());
+    let mut chats = sent.chats(|fate| fate == Fate::Refused);
+    for chat in known {
+        let is_refused =
+            sent.fate_of(chat) == Some(Fate::Refused) || known.len() == 1 && chats.is_empty();
+        if is_refused && !chats.iter().any(|named| named.may_be(chat)) {
+            chats.push(chat.clone());
         }
     }
-    if chats.is_empty() && known.len() == 1 {
-        chats = known.to_vec();
-    }
-    chats.retain(|chat| {
-        resends(fire, Progress::Delivered).all(|sent| !chat.is_in_chat(&sent.surface))
-    });
+    chats.retain(|chat| !resends(fire, Progress::Delivered).any(|it| it.surface.may_be(chat)));
     chats
 }
 
@@ -110,49 +115,101 @@ fn resent_to(fire: &Fire, progress: Progress) -> Option<String> {
     (!chats.is_empty()).then(|| Surface::list(&chats))
 }
 
-fn evidence_of_failure(fire: &Fire) -> Option<String> {
-    let chats = || match (&unreached(fire)[..], &fire.targets) {
-        ([], Some(all)) if all.len() > 1 => format!("at least one of its {} targets", all.len()),
-        ([], _) => "its target".into(),
-        (chats, _) => Surface::list(chats),
+fn evidence_of_failure(fire: &Fire, sent: &FirstSend) -> Option<String> {
+    let chats = || match &fire.targets {
+        Some(all) if all.len() > 1 => {
+            let some = format!("at least one of its {} targets", all.len());
+            list_or(&unreached(fire, sent), &some)
+        }
+        _ => list_or(&unreached(fire, sent), "its target"),
     };
     if let Some(record) = record_with(fire, Progress::Lost) {
-        Some(describe_record(&chats(), record))
-    } else if let Some(error) = &fire.delivery_error {
-        Some(format!(
-            "{}: {}; from the job's last delivery error",
-            chats(),
-            one_line(error)
-        ))
-    } else if fire.delivery_outcome == Some(DeliveryOutcome::Failed) {
-        Some(format!(
-            "{}; Hermes recorded the delivery as failed",
-            chats()
-        ))
-    } else if fire.delivery_outcome == Some(DeliveryOutcome::NotConfigured) {
-        Some(format!(
-            "{}; Hermes recorded the platform as not configured",
-            chats()
-        ))
-    } else {
-        None
+        return Some(describe_record(&chats(), record));
     }
+    let is_refused = sent.has(Fate::Refused);
+    let source = match (&fire.delivery_error, fire.delivery_outcome) {
+        _ if !is_refused && (sent.is_no_failure() || sent.has(Fate::Arrived)) => return None,
+        (Some(error), _) => {
+            let error = one_line(error);
+            return Some(format!(
+                "{}: {error}; from the job's last delivery error",
+                chats()
+            ));
+        }
+        (None, Some(DeliveryOutcome::Failed)) => "Hermes recorded the delivery as failed",
+        (None, Some(DeliveryOutcome::NotConfigured)) => {
+            "Hermes recorded the platform as not configured"
+        }
+        (None, _) if is_refused => "Hermes logged that the send failed",
+        (None, _) => return None,
+    };
+    Some(format!("{}; {source}", chats()))
+}
+
+/// A message that was sent again, by Steward or by Hermes.
+fn sent_again(fire: &Fire, sent: &FirstSend) -> Option<(Delivery, String)> {
+    let is_made_up_for = sent.was_made_up_for(fire.deliveries());
+    if is_made_up_for && let Some(chats) = resent_to(fire, Progress::Delivered) {
+        let how = "it was resent through Steward, and the queue says that it arrived";
+        return Some((Delivery::Delivered, format!("{chats}; {how}")));
+    }
+    if let Some(chats) = resent_to(fire, Progress::Waiting) {
+        let how = "it was resent through Steward, and is in the queue";
+        return Some((Delivery::Queued, format!("{chats}; {how}")));
+    }
+    let how = "the first send failed, and its obligation says that it was sent again";
+    is_made_up_for.then(|| {
+        (
+            Delivery::Delivered,
+            format!("{}; {how}", targets(fire, sent)),
+        )
+    })
+}
+
+/// A message that no chat refused, but that Hermes did not record as plainly delivered.
+fn sent_with_trouble(fire: &Fire, sent: &FirstSend) -> Option<(Delivery, String)> {
+    let chats = |fate| list_or(&sent.chats(|own| own == fate), &targets(fire, sent));
+    let is_unexplained = fire.delivery_outcome == Some(DeliveryOutcome::Failed)
+        && record_with(fire, Progress::Delivered).is_none();
+    let why_not_recorded = match sent.blemish() {
+        _ if sent.has(Fate::InDoubt) => format!(
+            "Hermes did not see the send to {} end, and it may have arrived",
+            chats(Fate::InDoubt)
+        ),
+        Some(blemish @ Blemish::CutShort) => {
+            format!("only a part of it reached {}", chats(Fate::Flawed(blemish)))
+        }
+        Some(blemish) => {
+            let evidence = format!(
+                "{}; Hermes recorded an error, since it arrived {}",
+                targets(fire, sent),
+                blemish.words()
+            );
+            return Some((Delivery::Delivered, evidence));
+        }
+        None if !fire.unverified_targets.is_empty() => format!(
+            "the send to {} was accepted without a receipt",
+            fire.unverified_targets.join(", ")
+        ),
+        None if is_unexplained => format!(
+            "it reached {}, but with an error that Hermes no longer keeps",
+            chats(Fate::Arrived)
+        ),
+        None => return None,
+    };
+    Some((Delivery::NotRecorded, why_not_recorded))
 }
 
 /// What became of the fire's message, and what that rests on. The strongest evidence comes first.
-fn delivery(fire: &Fire) -> (Delivery, String) {
-    let own: Vec<_> = fire
-        .obligations
-        .iter()
-        .filter(|(link, _)| *link == Link::Exact)
-        .map(|(_, record)| record)
-        .collect();
+fn delivery(fire: &Fire, sent: &FirstSend) -> (Delivery, String) {
     let by_record = |record: &(Link, Arc<Obligation>)| {
-        describe_record(&chats_of_record(fire, &record.1), record)
+        describe_record(&chats_of_record(fire, sent, &record.1), record)
     };
-    let is_local = fire.targets.as_ref().is_some_and(Vec::is_empty);
-    let retry_waits = own.iter().any(|record| {
-        record.table == SourceTable::Obligations && record.progress() == Progress::Waiting
+    let to_targets = |source: &str| format!("{}; {source}", targets(fire, sent));
+    let retry_waits = fire.obligations.iter().any(|(link, record)| {
+        *link == Link::Exact
+            && record.table == SourceTable::Obligations
+            && record.progress() == Progress::Waiting
     });
     let was_alerted = fire.status == Status::Unknown
         && fire.incident.as_ref().is_some_and(|incident| {
@@ -160,91 +217,59 @@ fn delivery(fire: &Fire) -> (Delivery, String) {
                 && incident.alerted_at <= fire.finished_at.map(|end| end.plus(MINUTE))
         });
 
-    let is_redelivered = was_redelivered(fire.delivery_error.as_deref(), &own);
-    if is_redelivered && let Some(chats) = resent_to(fire, Progress::Delivered) {
-        (
-            Delivery::Delivered,
-            format!("{chats}; it was resent through Steward, and the queue says delivered"),
-        )
-    } else if let Some(chats) = resent_to(fire, Progress::Waiting) {
-        (
-            Delivery::Queued,
-            format!("{chats}; it was resent through Steward, and is in the queue"),
-        )
-    } else if is_redelivered {
-        (
-            Delivery::Delivered,
-            format!(
-                "{}; the first send failed, and its obligation says that it was sent again",
-                targets(fire)
-            ),
-        )
-    } else if !retry_waits && let Some(evidence) = evidence_of_failure(fire) {
+    if let Some(again) = sent_again(fire, sent) {
+        again
+    } else if !retry_waits && let Some(evidence) = evidence_of_failure(fire, sent) {
         (Delivery::Failed, evidence)
     } else if let Some(record) = record_with(fire, Progress::Waiting) {
         (Delivery::Queued, by_record(record))
-    } else if !fire.unverified_targets.is_empty() {
-        (
-            Delivery::NotRecorded,
-            format!(
-                "the send to {} was accepted without a receipt",
-                fire.unverified_targets.join(", ")
-            ),
-        )
+    } else if let Some(troubled) = sent_with_trouble(fire, sent) {
+        troubled
     } else if let Some(record) = record_with(fire, Progress::Delivered)
-        && !(is_local && record.1.surface == Surface::default())
+        && !(fire.was_local && record.1.surface == Surface::default())
     {
         (Delivery::Delivered, by_record(record))
     } else if fire.delivery_outcome == Some(DeliveryOutcome::Delivered) {
-        (
-            Delivery::Delivered,
-            format!("{}; Hermes recorded it as delivered", targets(fire)),
-        )
+        let evidence = to_targets("Hermes recorded it as delivered");
+        (Delivery::Delivered, evidence)
     } else if fire.delivery_outcome == Some(DeliveryOutcome::Queued)
         && record_with(fire, Progress::Unknown).is_none()
     {
-        (
-            Delivery::Queued,
-            format!("{}; Hermes recorded it as queued", targets(fire)),
-        )
+        (Delivery::Queued, to_targets("Hermes recorded it as queued"))
     } else if was_alerted {
-        (
-            Delivery::Delivered,
-            format!(
-                "{}; its incident says that an alert was sent",
-                targets(fire)
-            ),
-        )
-    } else if let Some(Output {
-        kind: OutputKind::Silent(why),
-        ..
-    }) = fire.output
-    {
-        (Delivery::Silent, why.into())
-    } else if is_local {
-        // Hermes records `suppressed` for every such run, whatever it said.
-        (
-            Delivery::NotRecorded,
-            "the job keeps its output local".into(),
-        )
-    } else if fire.delivery_outcome == Some(DeliveryOutcome::SuppressedAcked) {
-        (
-            Delivery::Silent,
-            "Hermes had reported the same failure before".into(),
-        )
-    } else if fire.delivery_outcome == Some(DeliveryOutcome::Suppressed) {
-        (Delivery::Silent, "Hermes recorded it as suppressed".into())
-    } else if fire.deliveries().next().is_some() {
-        (
-            Delivery::NotRecorded,
-            "its delivery record does not know the outcome".into(),
-        )
+        let evidence = to_targets("its incident says that an alert was sent");
+        (Delivery::Delivered, evidence)
     } else {
-        (
-            Delivery::NotRecorded,
-            format!("this Hermes keeps no receipt for {}", targets(fire)),
-        )
+        without_a_send(fire, sent)
     }
+}
+
+/// A fire of which no send is recorded.
+fn without_a_send(fire: &Fire, sent: &FirstSend) -> (Delivery, String) {
+    let kind = fire.output.as_ref().map(|output| &output.kind);
+    let (delivery, why) = match (kind, fire.delivery_outcome) {
+        (Some(OutputKind::Silent(why)), _) => (Delivery::Silent, *why),
+        _ if fire.was_local => (Delivery::NotRecorded, "the job kept its output local"),
+        (_, Some(DeliveryOutcome::SuppressedAcked)) => (
+            Delivery::Silent,
+            "Hermes had reported the same failure before",
+        ),
+        (_, Some(DeliveryOutcome::Suppressed)) if fire.status != Status::Completed => {
+            (Delivery::Silent, "Hermes sent no notice of the failure")
+        }
+        (_, Some(DeliveryOutcome::Suppressed)) => {
+            (Delivery::Silent, "Hermes recorded it as suppressed")
+        }
+        _ if fire.deliveries().next().is_some() => (
+            Delivery::NotRecorded,
+            "its delivery record does not know the outcome",
+        ),
+        _ => {
+            let why = format!("this Hermes keeps no receipt for {}", targets(fire, sent));
+            return (Delivery::NotRecorded, why);
+        }
+    };
+    (delivery, why.into())
 }
 
 /// The verdict of a fire that did not finish well, or whose end is not known.
@@ -304,13 +329,16 @@ fn judge_run(fire: &Fire) -> Option<(Verdict, String)> {
 }
 
 /// The archive's verdict, where the home has since lost what that rested on.
-fn as_recorded(fire: &Fire, by_the_home: Verdict) -> Option<Judgement> {
+fn as_recorded(fire: &Fire, sent: &FirstSend, by_the_home: Verdict) -> Option<Judgement> {
     let kept = fire
         .archived
         .as_ref()
         .filter(|kept| kept.verdict != by_the_home)?;
-    let has_lost_evidence =
-        by_the_home == Verdict::NotRecorded || kept.is_pruned && fire.deliveries().next().is_none();
+    // The job's next run overwrites the error that tells a failure from a message that arrived with a flaw.
+    let is_bare_failure = by_the_home == Verdict::NotDelivered && !sent.has(Fate::Refused);
+    let has_lost_evidence = by_the_home == Verdict::NotRecorded && !sent.is_no_failure()
+        || is_bare_failure
+        || kept.is_pruned && fire.deliveries().next().is_none();
     if !has_lost_evidence {
         return None;
     }
@@ -331,7 +359,7 @@ fn as_recorded(fire: &Fire, by_the_home: Verdict) -> Option<Judgement> {
                 kept.delivery_error.as_deref().unwrap_or("its target")
             ),
         ),
-        Verdict::NotRecorded if kept.is_pruned => (
+        Verdict::NotRecorded if kept.is_pruned || is_bare_failure => (
             Delivery::NotRecorded,
             "It finished; delivery was not recorded".into(),
         ),
@@ -348,8 +376,8 @@ fn as_recorded(fire: &Fire, by_the_home: Verdict) -> Option<Judgement> {
 }
 
 pub fn judge(fire: &Fire) -> Judgement {
-    let (delivery, evidence) = delivery(fire);
-    let is_local = fire.targets.as_ref().is_some_and(Vec::is_empty);
+    let sent = FirstSend::of(fire);
+    let (delivery, evidence) = delivery(fire, &sent);
     let (verdict, mut sentence) = judge_run(fire).unwrap_or_else(|| match delivery {
         Delivery::Failed => (
             Verdict::NotDelivered,
@@ -375,16 +403,16 @@ pub fn judge(fire: &Fire) -> Judgement {
             Verdict::Silent,
             format!("It finished and deliberately sent nothing: {evidence}."),
         ),
-        Delivery::NotRecorded if is_local => (
+        Delivery::NotRecorded if fire.was_local => (
             Verdict::Local,
-            "It finished; the job keeps its output local.".into(),
+            "It finished; the job kept its output local.".into(),
         ),
         Delivery::NotRecorded => (
             Verdict::NotRecorded,
             format!("It finished; delivery is not recorded, because {evidence}."),
         ),
     });
-    if let Some(judged) = as_recorded(fire, verdict) {
+    if let Some(judged) = as_recorded(fire, &sent, verdict) {
         return judged;
     }
     if let Some(hollow) = fire.output.as_ref().and_then(|output| output.hollow)
@@ -393,7 +421,7 @@ pub fn judge(fire: &Fire) -> Judgement {
         sentence += &format!(" The run is hollow: {}.", hollow.words());
     }
     let unreached = if delivery == Delivery::Failed {
-        unreached(fire)
+        unreached(fire, &sent)
     } else {
         Vec::new()
     };

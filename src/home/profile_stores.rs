@@ -136,6 +136,7 @@ impl Store {
         let mut changed = self.forget_changed();
         // Steward's own files are not watched, and are asked again at the next question.
         self.problems.forget(&[StoreKind::Archive]);
+        self.links.forget_what_steward_recorded();
         // A process can die without touching a file.
         let vitals = self.cache.vitals.source.get().and_then(Source::present);
         if vitals.is_some_and(|vitals| stores::vitals::has_died_since(&self.dir, vitals)) {
@@ -168,6 +169,13 @@ impl Store {
         ]) {
             self.links.obligations.take();
             self.links.fires = Default::default();
+        }
+        if any_of(&[
+            StoreKind::Jobs,
+            StoreKind::Executions,
+            StoreKind::Deliveries,
+        ]) {
+            self.links.forget_sends();
         }
         if any_of(&[StoreKind::Jobs, StoreKind::Executions]) {
             self.links.last_outputs.take();

@@ -12,6 +12,8 @@ use crate::health::finding::{Code, Finding};
 use crate::health::record::condition_words;
 use crate::health::summary::Trouble;
 use crate::health::verdict::judge;
+use crate::home::link;
+use crate::model::Surface;
 use crate::model::{Clock, DAY, Job, JobId, MINUTE, ProfileName, Verdict};
 use crate::query::{costs, fires};
 
@@ -224,6 +226,7 @@ struct JobJson<'a> {
     last_run_at: Option<Time>,
     last_status: &'a Option<String>,
     deliver: &'a str,
+    targets: Vec<Surface>,
     condition: &'a str,
     findings: Vec<Code>,
     record: Value,
@@ -246,6 +249,7 @@ impl Printed for JobHealth {
             last_run_at: job.last_run,
             last_status: &job.last_status,
             deliver: &job.deliver,
+            targets: link::targets(scene.reader, job).chats,
             condition: &self.condition,
             findings: self.findings.iter().map(|finding| finding.code).collect(),
             record: job.shown_record(),

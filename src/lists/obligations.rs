@@ -58,6 +58,7 @@ impl Letter {
             return (Tone::Bad, state.to_uppercase());
         }
         match self.obligation.progress() {
+            Progress::Delivered if state == "failed" => (Tone::Warn, "arrived, flawed".into()),
             Progress::Delivered => (Tone::Good, state.clone()),
             Progress::Lost => (Tone::Dim, format!("{state}, sent later")),
             Progress::Waiting | Progress::Unknown => (Tone::Accent, state.clone()),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use strum::{EnumString, IntoStaticStr};
 
+use super::receipt::Receipt;
 use super::{
     FireId, FireKey, JobRef, Obligation, ProfileName, SessionId, Surface, Time, Usage, Verdict,
 };
@@ -219,6 +220,14 @@ pub struct Incident {
     pub error: Option<String>,
 }
 
+/// What Hermes's log says of a fire's sends.
+#[derive(Clone, Debug, Default)]
+pub struct Logged {
+    pub receipts: Vec<Receipt>,
+    /// The log has every send that went well, so a chat that it does not name got nothing.
+    pub is_whole: bool,
+}
+
 #[derive(Clone, Debug)]
 pub struct Fire {
     pub job: JobRef,
@@ -248,8 +257,13 @@ pub struct Fire {
     pub delivery_outcome: Option<DeliveryOutcome>,
     /// The job's `last_delivery_error`, when this is the run that it describes.
     pub delivery_error: Option<String>,
-    /// Where the job delivers today; `None` when the job is gone or its targets do not resolve.
+    /// Where the job delivered at the time, if that is known.
     pub targets: Option<Vec<Surface>>,
+    /// The same, or else a guess from the job as it was next seen.
+    pub likely_targets: Option<Vec<Surface>>,
+    /// The job kept its output local at the time.
+    pub was_local: bool,
+    pub logged: Logged,
     pub incident: Option<Incident>,
     /// The targets that gave no receipt, when this is the run that the job's record describes.
     pub unverified_targets: Vec<String>,

@@ -133,44 +133,31 @@ pub struct Surface {
 }
 
 impl Surface {
+    pub fn new(platform: &str, chat_id: impl Into<String>, thread_id: Option<String>) -> Self {
+        Self {
+            platform: platform.into(),
+            chat_id: chat_id.into(),
+            thread_id,
+        }
+    }
+
+    /// Whatever their threads.
+    pub fn is_same_chat(&self, other: &Self) -> bool {
+        self.platform == other.platform && self.chat_id == other.chat_id
+    }
+
     pub fn list(chats: &[Self]) -> String {
         chats.iter().join(", ")
     }
-    /// The chats that a delivery error blames: those in Hermes's `(target platform:chat)` marks, and those among
-    /// `known` that it mentions.
-    pub fn blamed_in(error: &str, known: &[Self]) -> Vec<Self> {
-        let is_part_of_id = |letter: char| letter.is_alphanumeric() || "_-".contains(letter);
-        let is_mentioned = |chat: &&Self| {
-            let name = format!("{}:{}", chat.platform, chat.chat_id);
-            error
-                .match_indices(&name)
-                .any(|(at, _)| !error[at + name.len()..].starts_with(is_part_of_id))
-        };
-        let mut blamed: Vec<Self> = known.iter().filter(is_mentioned).cloned().collect();
-        for after_mark in error.split("(target ").skip(1) {
-            let marked = after_mark
-                .split(')')
-                .next()
-                .and_then(|chat| chat.split_once(':'));
-            if let Some((platform, chat)) = marked
-                && !blamed
-                    .iter()
-                    .any(|known| known.platform == platform && chat.starts_with(&known.chat_id))
-            {
-                blamed.push(Self {
-                    platform: platform.into(),
-                    chat_id: chat.into(),
-                    thread_id: None,
-                });
-            }
-        }
-        blamed
+    /// The same chat and thread. Hermes's texts do not always show where the one ends and the other begins.
+    pub fn is_same_place(&self, other: &Self) -> bool {
+        self == other || self.platform == other.platform && self.to_string() == other.to_string()
     }
-    /// Whether this is `other`'s chat. Hermes's errors write a thread as part of the chat's id.
-    pub fn is_in_chat(&self, other: &Self) -> bool {
-        let after_chat = self.chat_id.strip_prefix(&other.chat_id);
-        self.platform == other.platform
-            && after_chat.is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
+
+    /// The same place, or the same chat with a thread on one side only.
+    pub fn may_be(&self, other: &Self) -> bool {
+        let has_both_threads = self.thread_id.is_some() && other.thread_id.is_some();
+        self.is_same_place(other) || self.is_same_chat(other) && !has_both_threads
     }
 
     pub fn from_record(record: &Value) -> Option<Self> {

@@ -11,15 +11,19 @@ pub mod job;
 
 pub mod note;
 pub mod obligation;
+pub mod platform;
 pub mod profile;
 pub mod release;
 pub mod schedule;
 
 pub mod chain;
+pub mod chat_id;
+pub mod first_send;
 pub mod history;
 pub mod kept;
 pub mod log;
 pub mod order;
+pub mod receipt;
 pub mod resend;
 pub mod sealed;
 pub mod session;

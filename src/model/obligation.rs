@@ -1,13 +1,14 @@
 //! A message that was owed to a chat, and what became of it.
 
-use std::sync::Arc;
-
 use serde::Serialize;
 
-use super::{FireId, MINUTE, ProfileName, Surface, Time};
+use super::receipt::{Blemish, Fate, Receipt};
+use super::{DAY, FireId, MINUTE, ProfileName, Surface, Time};
 
 /// A send takes seconds, so one still open after this long has been dropped.
 const LONG_PENDING: i64 = 10 * MINUTE;
+/// Hermes tries an obligation this often, and for a day.
+const RETRIES: i64 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
@@ -60,8 +61,31 @@ impl Obligation {
         match self.state.as_str() {
             "delivered" | "sent" => Progress::Delivered,
             "pending" | "attempting" | "delivering" => Progress::Waiting,
+            "failed" if self.table == SourceTable::Deliveries => self.progress_by_error(),
             "failed" | "abandoned" | "dropped" => Progress::Lost,
             _ => Progress::Unknown,
+        }
+    }
+
+    /// The queue calls a row failed for any error, also one that says that the text arrived.
+    fn progress_by_error(&self) -> Progress {
+        let receipts = Receipt::in_error(self.last_error.as_deref().unwrap_or_default());
+        let is_cut_short = |it: &Receipt| it.fate == Fate::Flawed(Blemish::CutShort);
+        match receipts.iter().map(|receipt| receipt.fate).min() {
+            None | Some(Fate::Refused) => Progress::Lost,
+            Some(Fate::InDoubt) => Progress::Unknown,
+            _ if receipts.iter().any(is_cut_short) => Progress::Unknown,
+            Some(Fate::Arrived | Fate::Flawed(_)) => Progress::Delivered,
+        }
+    }
+
+    /// Hermes has not given up on it, so a copy that is sent in another way would be a second one.
+    pub fn may_still_be_sent(&self, now: Time) -> bool {
+        let is_recent = now.since(self.created_at) < DAY;
+        match (self.table, self.state.as_str()) {
+            (SourceTable::Deliveries, _) => self.progress() == Progress::Waiting,
+            (SourceTable::Obligations, "failed") => is_recent && self.attempts < RETRIES,
+            (SourceTable::Obligations, _) => is_recent && self.progress() == Progress::Waiting,
         }
     }
 
@@ -83,33 +107,4 @@ impl Obligation {
             Progress::Delivered | Progress::Unknown => false,
         }
     }
-}
-
-/// Whether a fire's message has since reached every chat that it failed to, through a retry of Hermes's or a
-/// resend. A resend to some other chat stands in for them all, because the operator chose it instead.
-pub fn was_redelivered(error: Option<&str>, of_the_fire: &[&Arc<Obligation>]) -> bool {
-    let (again, first): (Vec<&Arc<Obligation>>, Vec<_>) = of_the_fire
-        .iter()
-        .partition(|it| it.is_retry() || it.is_resend());
-    let arrived: Vec<_> = again
-        .iter()
-        .filter(|it| it.progress() == Progress::Delivered)
-        .collect();
-    if arrived.is_empty() {
-        return false;
-    }
-    let errors = first
-        .iter()
-        .filter_map(|it| it.last_error.as_deref())
-        .chain(error);
-    let blamed: Vec<Surface> = errors
-        .flat_map(|error| Surface::blamed_in(error, &[]))
-        .collect();
-    let is_substitute =
-        |chat: &Surface| !blamed.is_empty() && !blamed.iter().any(|lost| lost.is_in_chat(chat));
-    let mut owed = blamed.iter().chain(again.iter().map(|it| &it.surface));
-    arrived
-        .iter()
-        .any(|it| it.is_resend() && is_substitute(&it.surface))
-        || owed.all(|chat| arrived.iter().any(|it| chat.is_in_chat(&it.surface)))
 }

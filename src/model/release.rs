@@ -40,6 +40,14 @@ pub struct Release {
     pub repairs_jobs_file: bool,
     /// `enabled_toolsets: []` means no tools, and not the profile's default set.
     pub empty_toolsets: bool,
+    /// A bare platform is its home channel, which the config can hold too, and not the job's origin. Slack's
+    /// threads and people have rules of their own.
+    pub targets_follow_home: bool,
+    pub has_bot_chat: bool,
+    /// A job is blocked before it runs if a platform or a skill of its is not set up.
+    pub has_preflight: bool,
+    /// A reply that failed is tried again within minutes, and not only when the gateway next starts.
+    pub retries_replies: bool,
     /// How many seconds overdue a job may be before it counts as such, however long its period is.
     pub overdue_after: i64,
 }
@@ -58,6 +66,10 @@ const OLDEST: Release = Release {
     resume_keeps_missed_run: false,
     repairs_jobs_file: false,
     empty_toolsets: false,
+    targets_follow_home: false,
+    has_bot_chat: false,
+    has_preflight: false,
+    retries_replies: false,
     overdue_after: 2 * HOUR,
 };
 
@@ -79,6 +91,8 @@ const V0_20: Release = Release {
         Telltale::File("cron/usage_audit.jsonl"),
     ],
     keeps_finished_jobs: true,
+    targets_follow_home: true,
+    has_preflight: true,
     ..V0_19
 };
 
@@ -87,6 +101,7 @@ const V0_21: Release = Release {
     marks: &[Telltale::ConfigVersion(39)],
     completed_is_final: true,
     repairs_jobs_file: true,
+    has_bot_chat: true,
     overdue_after: 15 * MINUTE,
     ..V0_20
 };
@@ -101,6 +116,7 @@ const V0_21_5: Release = Release {
     one_gateway: true,
     extended_routes: true,
     resume_keeps_missed_run: true,
+    retries_replies: true,
     ..V0_21
 };
 

@@ -16,6 +16,9 @@ pub struct Resend {
     pub queue_id: String,
     /// The chat, as a job's `deliver` would name it.
     pub deliver: String,
+    /// For a chat that no `deliver` can name, as a thread on some platforms. It is sent to as the job's origin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<serde_json::Value>,
 }
 
 impl Resend {
@@ -25,6 +28,7 @@ impl Resend {
         Self {
             queue_id: format!("{PREFIX}{name}"),
             deliver: chat.to_string(),
+            origin: None,
         }
     }
 }

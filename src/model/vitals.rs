@@ -16,6 +16,8 @@ pub struct Vitals {
     pub gateway_is_recorded: bool,
     /// It recorded that it stopped, or that it failed to start.
     pub gateway_has_stopped: bool,
+    /// It takes no new work. Its scheduler goes on ticking, and fires nothing.
+    pub gateway_is_draining: bool,
     pub gateway_heartbeat: Option<Time>,
     pub gateway_state_written: Option<Time>,
     pub served_profiles: Vec<String>,

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::live::live_job;
 use super::{Planner, Refusal, Result, Row};
-use crate::home::{Store, link};
+use crate::home::Store;
 use crate::model::{Field, Fields, Flavor, Job, Patch, Schedule, Time};
 use crate::syntax::loose;
 use crate::text::shell_word;
@@ -111,14 +111,8 @@ impl Planner<'_> {
                 )));
             }
         }
-        let deliver = sent_text(Field::Deliver).unwrap_or_default();
-        for part in link::resolve(self.inputs.reader, &row.profile, deliver, None).unresolved {
-            if part != "origin" || row.job_id.is_none() {
-                row.warn(format!(
-                    "deliver \"{part}\" leads to no chat in this profile"
-                ));
-            }
-        }
+        self.warn_of_targets(row, store, sent);
+        self.warn_of_skills_and_blocks(row, store, after, sent);
         Ok(())
     }
 }

@@ -8,6 +8,7 @@ mod forecast;
 mod guards;
 pub mod intent;
 pub mod job_fields;
+mod job_warnings;
 pub mod kinds;
 pub mod live;
 pub mod order;

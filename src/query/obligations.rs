@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::home::stores::{deliveries, replies};
 use crate::home::{Database, Reader, link};
-use crate::model::obligation::was_redelivered;
+use crate::model::first_send::FirstSend;
 use crate::model::{Obligation, ProfileName, Sender, SessionRef, Source, SourceTable, Time};
 
 /// Every obligation in scope, newest first.
@@ -36,7 +36,9 @@ pub fn is_owed(reader: &Reader, obligation: &Obligation, now: Time) -> bool {
             .as_ref()
             .zip(reader.store(&obligation.profile));
         fire.is_some_and(|(fire, store)| {
-            was_redelivered(None, &link::obligations_of_fire(reader, store, fire))
+            let records = link::obligations_of_fire(reader, store, fire);
+            let records = || records.iter().map(|record| &***record);
+            FirstSend::new(None, records()).was_made_up_for(records())
         })
     };
     obligation.is_undelivered(now) && !arrived_later()

@@ -33,6 +33,8 @@ pub enum Hold {
     Parked,
     /// The root's gateway leaves it out, and it has no gateway of its own.
     Unserved,
+    /// Its gateway takes no new work, as before a restart or an update.
+    Draining,
 }
 
 /// The profile whose gateway serves this one.
@@ -133,8 +135,16 @@ pub fn hold(reader: &Reader, store: &Store, now: Time) -> Option<Hold> {
             return Some(Hold::EmergencyStop(holder.dir.name.clone(), stop.clone()));
         }
     }
+    let gateway = gateway_of(reader, store).vitals();
+    let is_draining = gateway.gateway_is_draining
+        && (gateway.gateway_alive(now) || gateway.ticked_lately(now) && !gateway.gateway_is_gone());
+    left_out(reader, store, now).or(is_draining.then_some(Hold::Draining))
+}
+
+/// Why no gateway serves the profile. Unlike the other holds, that also keeps its delivery queue from being sent.
+pub fn left_out(reader: &Reader, store: &Store, now: Time) -> Option<Hold> {
     let vitals = store.vitals();
-    if store.dir.name.is_root() || vitals.gateway_alive(now) {
+    if store.dir.flavor != Flavor::Hermes || store.dir.name.is_root() || vitals.gateway_alive(now) {
         return None;
     }
     if vitals.parked {
@@ -204,6 +214,7 @@ impl Hold {
             }
             Self::Parked => "the profile is parked, so the gateway leaves it out".into(),
             Self::Unserved => "no gateway serves this profile".into(),
+            Self::Draining => "the gateway is draining, so it ticks but starts no job".into(),
         }
     }
 }
@@ -229,6 +240,7 @@ pub fn words(reader: &Reader, store: &Store, clock: &Clock) -> (Tone, String) {
         }
         (_, SchedulerState::Gone(_)) => (Tone::Bad, "DOWN".into()),
         (Some(Hold::EmergencyStop(..)), _) => (Tone::Bad, "PAUSED".into()),
+        (Some(Hold::Draining), _) => (Tone::Bad, "DRAINING".into()),
         (None, SchedulerState::Outside(provider)) => (Tone::Good, format!("outside ({provider})")),
         (None, SchedulerState::Failing(_)) => (Tone::Bad, "FAILING".into()),
         (None, SchedulerState::NeverStarted | SchedulerState::Unrecorded) => {

@@ -2,10 +2,12 @@
 
 use super::examined::Seen;
 use crate::health::checks::examined::{Examined, Observation, seen};
-use crate::home::link::targets::BOT_CHAT;
+use crate::health::preflight::{self, Blocker};
+use crate::home::link::platforms;
 use crate::home::stores::skills::SkillFault;
 use crate::home::{JOBS, link};
 use crate::model::job::{Flaw, JobState};
+use crate::model::platform::{BOT_CHAT, Platform};
 use crate::model::profile::Flavor;
 use crate::model::schedule::Schedule;
 use crate::model::time::{DAY, MINUTE};
@@ -151,27 +153,61 @@ pub fn no_target(it: &Examined<'_>) -> Observation {
             "it has no origin and the profile has no home channel".into(),
             SET_HOME.into(),
         ),
-        ("all" | "home", _) => ("the profile has no home channel".into(), SET_HOME.into()),
-        (_, Some((platform, profile))) if platform.eq_ignore_ascii_case(BOT_CHAT) => (
-            format!("the profile {profile} does not exist"),
-            "Create that profile, or deliver to another.".into(),
-        ),
+        ("all", _) => ("the profile has no home channel".into(), SET_HOME.into()),
+        ("home", _) if it.store.dir.flavor == Flavor::Orchestrator => {
+            ("the profile has no home channel".into(), SET_HOME.into())
+        }
+        (_, Some((platform, profile)))
+            if platform.eq_ignore_ascii_case(BOT_CHAT) && it.store.release().has_bot_chat =>
+        {
+            (
+                format!("the profile {profile} does not exist"),
+                "Create that profile, or deliver to another.".into(),
+            )
+        }
         (_, Some(_)) => (
             "that names no chat on a known platform".into(),
             "Deliver to platform:chat.".into(),
         ),
-        (_, None) => (
-            "that platform has no home channel".to_owned(),
-            format!(
-                "Set {}_HOME_CHANNEL in .env, or deliver to {part}:CHAT.",
-                part.to_uppercase()
-            ),
+        (_, None) if !platforms::is_known(it.store, &part.to_lowercase()) => (
+            "Hermes knows no such platform".into(),
+            "Deliver to a platform's name for its home channel, or to platform:chat.".into(),
         ),
+        (_, None) => {
+            let platform = Platform::named(&part.to_lowercase());
+            let usual = format!("{}_HOME_CHANNEL", part.to_uppercase());
+            let variable = platform.and_then(|it| it.home_variable).unwrap_or(&usual);
+            (
+                "that platform has no home channel".to_owned(),
+                format!("Set {variable} in .env, or deliver to {part}:CHAT."),
+            )
+        }
     };
     seen(
         format!("{verb} to \"{part}\", but {why}, so that reaches nobody"),
         hint,
     )
+}
+
+pub fn blocked(it: &Examined<'_>) -> Observation {
+    let job = it.job;
+    if !preflight::applies(it.store, job.no_agent) {
+        return None;
+    }
+    let unready = &link::surroundings(it.reader, it.store).unready_skills;
+    let blocker = match job.id.as_ref().and_then(|id| unready.get(id)) {
+        Some((skill, need)) => Blocker::Skill(skill.clone(), need.clone()),
+        None => std::iter::once(&job.deliver)
+            .chain(&job.failure_deliver)
+            .find_map(|deliver| preflight::of_deliver(it.reader, it.store, deliver))?,
+    };
+    let reason = blocker.reason();
+    Some(Seen {
+        message: format!("will be blocked by Hermes before it runs: {reason}"),
+        hint: blocker.hint(),
+        cause: Some(reason),
+        ..Seen::default()
+    })
 }
 
 pub fn script_missing(it: &Examined<'_>) -> Observation {
@@ -202,24 +238,16 @@ pub fn skill_missing(it: &Examined<'_>) -> Observation {
     let (skill, fault) = link::surroundings(it.reader, it.store)
         .missing_skills
         .get(it.job.id.as_ref()?)?;
-    let (why, hint) = match fault {
-        SkillFault::Absent => (
-            "which is not installed",
-            "Install the skill in this profile, or take it off the job.",
-        ),
-        SkillFault::Archived => (
-            "which was archived",
-            "Move the skill back from skills/.archive/, or take it off the job.",
-        ),
-        SkillFault::Disabled => (
-            "which is disabled",
-            "Take it out of skills.disabled in config.yaml, or off the job.",
-        ),
-        SkillFault::Ambiguous => (
-            "because several skills have that name",
-            "Name the skill by its path under skills/, or rename one of them.",
-        ),
+    let hint = match fault {
+        SkillFault::Absent => "Install the skill in this profile, or take it off the job.",
+        SkillFault::Archived => {
+            "Move the skill back from skills/.archive/, or take it off the job."
+        }
+        SkillFault::Disabled => "Take it out of skills.disabled in config.yaml, or off the job.",
+        SkillFault::OtherSystem => "Take the skill off the job.",
+        SkillFault::Ambiguous => "Name the skill by its path under skills/, or rename one of them.",
     };
+    let why = fault.why();
     seen(format!("runs without its skill {skill}, {why}"), hint)
 }
 

@@ -7,6 +7,7 @@ use crate::container::Sighting;
 use crate::health::finding::{Code, Finding, Severity};
 use crate::home::stores::settings::Settings;
 use crate::home::{Reader, Store, link};
+use crate::model::SourceTable;
 use crate::model::ids::ProfileName;
 use crate::model::job::Job;
 use crate::model::obligation::Obligation;
@@ -85,8 +86,7 @@ fn undelivered(reader: &Reader, clock: &Clock) -> Vec<Finding> {
             "{count} to {chat} did not arrive; the last, from {age}, is marked {}{error}",
             newest.state
         );
-        let hint = "Read it in Obligations and send it by hand; Hermes retries only after a \
-                    gateway restart, and only for a day.";
+        let hint = what_to_do(store, &obligations, clock);
         let job_id = newest
             .fire_id
             .as_ref()
@@ -119,6 +119,39 @@ fn undelivered(reader: &Reader, clock: &Clock) -> Vec<Finding> {
         findings.push(finding);
     }
     findings
+}
+
+/// A message that Hermes has not given up on would arrive twice if it were also sent by hand.
+fn what_to_do(store: &Store, owed: &[&Obligation], clock: &Clock) -> String {
+    let (coming, given_up): (Vec<&Obligation>, Vec<_>) =
+        owed.iter().partition(|it| it.may_still_be_sent(clock.now));
+    let when = if store.release().retries_replies {
+        "within minutes and when the gateway next starts"
+    } else {
+        "when the gateway next starts"
+    };
+    let is_of_fires = given_up
+        .iter()
+        .all(|it| it.table == SourceTable::Deliveries);
+    match (&coming[..], &given_up[..]) {
+        (_, []) if coming.iter().all(|it| it.table == SourceTable::Deliveries) => {
+            "It waits in Hermes's queue, and the next gateway that runs sends it.".into()
+        }
+        (_, []) => format!(
+            "Mend the channel, and do not send it yourself: for a day, Hermes tries again {when}."
+        ),
+        ([], _) if is_of_fires => {
+            "Hermes does not try again. Mend the channel, then `steward resend FIRE` sends it."
+                .into()
+        }
+        ([], _) => "Hermes has given up. Read it in Obligations and send it by hand.".into(),
+        (_, [.., last]) => format!(
+            "Hermes has given up on {}, the last from {}; those are in Obligations. Do not send \
+             the others yourself: it tries them again {when}.",
+            given_up.len(),
+            clock.short(last.created_at)
+        ),
+    }
 }
 
 /// The tokens of a profile's bots that allow only one listener, each with the name that it is kept under.

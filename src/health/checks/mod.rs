@@ -2,6 +2,7 @@
 
 mod costs;
 mod definition;
+mod deliveries;
 mod examined;
 mod home;
 mod missing;
@@ -121,7 +122,7 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
         add(Code::JobMalformed, definition::malformed(&it));
         add(Code::JobStateMismatch, definition::state_mismatch(&it));
         add(Code::PromptLost, definition::prompt_lost(&it));
-        add(Code::DeliveryFailed, runs::delivery_failed(&it));
+        add(Code::DeliveryFailed, deliveries::failed(&it));
         if job.is_active() || job.was_auto_paused() {
             add(Code::JobFailing, runs::failing(&it));
         }
@@ -135,7 +136,8 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
             add(Code::FireSlow, slots::slow(&it));
 
             add(Code::FireHollow, runs::hollow(&it));
-            add(Code::DeliveryUnverified, runs::delivery_unverified(&it));
+            add(Code::DeliveryUnverified, deliveries::unverified(&it));
+            add(Code::JobBlocked, definition::blocked(&it));
             add(Code::DeliveryNoTarget, definition::no_target(&it));
             add(Code::ScriptMissing, definition::script_missing(&it));
             add(Code::WorkdirMissing, definition::workdir_missing(&it));

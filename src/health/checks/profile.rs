@@ -84,6 +84,12 @@ fn of_scheduler(reader: &Reader, store: &Store, clock: &Clock, overdue: usize) -
                 format!("Start it with `hermes -p {name} gateway start`, or pause its jobs."),
                 false,
             ),
+            Hold::Draining => (
+                "Due jobs fire when the drain ends. If no restart is under way, remove \
+                 .drain_request.json from the gateway's home."
+                    .into(),
+                false,
+            ),
             Hold::Unserved => (
                 "Start a gateway for it, or remove gateway.standalone from its config and restart \
                  the root's."
@@ -98,11 +104,14 @@ fn of_scheduler(reader: &Reader, store: &Store, clock: &Clock, overdue: usize) -
             if let Hold::EmergencyStop(holder, stop) = hold {
                 finding.cause = Some(format!("the emergency stop of {holder}"));
                 finding.since = stop.engaged_at;
+            } else if *hold == Hold::Draining {
+                let gateway = &scheduler::gateway_of(reader, store).dir.name;
+                finding.cause = Some(format!("the draining gateway of {gateway}"));
             }
             findings.push(finding);
         }
     }
-    let should_tick = !matches!(hold, Some(Hold::Parked | Hold::Unserved));
+    let should_tick = scheduler::left_out(reader, store, clock.now).is_none();
     if should_tick && let Some((seen, hint)) = stall(reader, store, clock, overdue, active) {
         let error = store
             .vitals()

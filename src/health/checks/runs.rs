@@ -1,4 +1,4 @@
-//! Checks of how a job's runs and their deliveries have gone.
+//! Checks of how a job's runs have gone.
 
 use super::examined::Seen;
 use crate::health::checks::examined::{Examined, Observation, seen};
@@ -6,10 +6,9 @@ use crate::health::errors;
 use crate::health::finding::{Code, Finding};
 use crate::health::record::{failing_since, failure_streak, wait_words};
 use crate::home::{Reader, Store, link};
-use crate::model::fire::{Claimant, DeliveryOutcome, Run, Status, without_block_mark};
+use crate::model::fire::{Claimant, Run, Status, without_block_mark};
 use crate::model::ids::{JobId, JobRef};
-use crate::model::job::{JobState, Surface};
-use crate::model::obligation::{Progress, was_redelivered};
+use crate::model::job::JobState;
 use crate::model::time::{Clock, HOUR, MINUTE, span};
 use crate::query::fires;
 
@@ -252,83 +251,5 @@ pub fn hollow(it: &Examined<'_>) -> Observation {
     seen(
         format!("is recorded as ok, but in its last run {}", hollow.words()),
         "Open its last fire and read the output. This clears at its next good run.",
-    )
-}
-
-pub fn delivery_failed(it: &Examined<'_>) -> Observation {
-    let job = it.job;
-    // A blocked job has no answer to deliver, and its own finding says why.
-    if !job.enabled && !job.is_completed() || job.was_blocked() {
-        return None;
-    }
-    let last = it.runs().iter().rfind(|run| !run.status.is_open());
-    let owed = last
-        .map(|run| link::obligations_of_fire(it.reader, it.store, &run.id))
-        .unwrap_or_default();
-    let recorded = job.last_delivery_error.as_deref();
-    if was_redelivered(recorded, &owed) {
-        return None;
-    }
-    let lost = owed
-        .iter()
-        .find(|obligation| obligation.progress() == Progress::Lost && !obligation.is_resend());
-    let outcome_failed = last
-        .and_then(|run| run.delivery_outcome)
-        .is_some_and(DeliveryOutcome::is_failure);
-    let error = match (recorded, lost) {
-        (Some(error), _) => error,
-        (None, Some(lost)) => lost.last_error.as_deref().unwrap_or(&lost.state),
-        (None, None) if outcome_failed || job.last_status.as_deref() == Some("delivery_failed") => {
-            "Hermes recorded no reason"
-        }
-        (None, None) => return None,
-    };
-    let with_error = |seen: Seen| Seen {
-        error: Some(errors::without_repeats(error)),
-        ..seen
-    };
-    if job.last_run_failed() {
-        let message = format!(
-            "failed, and the notice of that was not delivered: {}",
-            it.quote(error)
-        );
-        return seen(message, "Mend the channel or the job's deliver.").map(with_error);
-    }
-    let targets = link::targets(it.reader, job).chats;
-    let resends = || owed.iter().filter(|obligation| obligation.is_resend());
-    let mut unreached = Surface::blamed_in(error, &targets);
-    unreached.retain(|chat| {
-        resends()
-            .all(|sent| sent.progress() != Progress::Delivered || !chat.is_in_chat(&sent.surface))
-    });
-    let resent = resends()
-        .next_back()
-        .map(|last| format!("; its resend to {} is {}", last.surface, last.state))
-        .unwrap_or_default();
-    let whom = if targets.len() > 1 && !unreached.is_empty() {
-        format!(" to {}", Surface::list(&unreached))
-    } else {
-        String::new()
-    };
-    seen(
-        format!(
-            "ran, but its answer was not delivered{whom}: {}{resent}",
-            it.quote(error)
-        ),
-        "Mend the channel or the job's deliver. The answer is in the fire's output, and `steward resend FIRE` sends it again.",
-    )
-    .map(with_error)
-}
-
-pub fn delivery_unverified(it: &Examined<'_>) -> Observation {
-    if it.job.unverified_targets.is_empty() {
-        return None;
-    }
-    seen(
-        format!(
-            "may not have arrived: the send to {} was accepted without a receipt",
-            it.job.unverified_targets.join(", ")
-        ),
-        "Look in the chat. The answer is in the fire's output.",
     )
 }

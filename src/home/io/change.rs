@@ -16,6 +16,10 @@ pub struct Sign {
 }
 
 impl Sign {
+    pub fn written(self) -> crate::model::Time {
+        crate::model::Time::from_epoch(self.modified.0 as f64 + self.modified.1 as f64 / 1e9)
+    }
+
     pub fn of(path: &Path) -> Option<Self> {
         let found = path.metadata().ok()?;
         let modified = (found.mtime(), found.mtime_nsec());

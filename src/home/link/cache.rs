@@ -1,6 +1,7 @@
 //! What has been worked out from one profile's stores, kept for as long as they are unchanged.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::linked_fire::LinkedFire;
@@ -8,7 +9,9 @@ use crate::home::io::filesystem::Unwritable;
 use crate::home::io::problems::Problems;
 use crate::home::stores::chains::SessionsByJob;
 use crate::home::stores::jobs::JobsFile;
+use crate::home::stores::logged_sends::LoggedSends;
 use crate::home::stores::outputs::Written;
+use crate::home::stores::skill_needs::Need;
 use crate::home::stores::skills::SkillFault;
 use crate::model::{
     FireId, Hollow, Job, JobId, LogZone, Obligation, Profile, Shift, StoreKind, Surface, Time,
@@ -17,6 +20,17 @@ use crate::model::{
 
 /// A job's fires, and the time from which they include the archive's.
 type FiresSince = (Time, Arc<[LinkedFire]>);
+
+pub(super) type LocalSigns = Arc<[(Time, bool)]>;
+
+/// The values that one field was seen to have, oldest first. An empty one is not set.
+pub(super) type Sightings = Vec<(Time, String)>;
+
+/// A job's `deliver` and `failure_deliver`, as far as Steward's journal and archive have them.
+pub(super) struct TargetHistory {
+    pub deliver: Sightings,
+    pub failure_deliver: Sightings,
+}
 
 #[derive(Default)]
 pub struct Links {
@@ -32,6 +46,15 @@ pub struct Links {
     /// These also rest on `state.db`, which every message changes. They are kept until a job or a run changes.
     pub shifts: Mutex<HashMap<JobId, Vec<(Time, Shift)>>>,
     pub log_zone: OnceLock<LogZone>,
+    pub(super) settings_written: OnceLock<Option<Time>>,
+    pub(super) logged_sends: OnceLock<LoggedSends>,
+    /// The chat of each resend, and the time for which it was in the queue.
+    pub(super) resend_times: OnceLock<Vec<(Surface, RangeInclusive<Time>)>>,
+    /// For each job, the fires that show whether it was local.
+    pub(super) local_signs: Mutex<HashMap<JobId, LocalSigns>>,
+    pub(super) target_histories: Mutex<HashMap<JobId, Arc<TargetHistory>>>,
+    /// When the archive last recorded the profile's jobs.
+    pub(super) last_look: OnceLock<Time>,
     pub recorded_names: OnceLock<BTreeMap<JobId, String>>,
     pub definitions: OnceLock<Vec<Box<str>>>,
     pub tool_calls: OnceLock<Vec<Trace>>,
@@ -43,6 +66,18 @@ impl Links {
     pub fn forget_settings(&mut self) {
         self.profile.take();
         self.home_channels.take();
+        self.settings_written.take();
+    }
+
+    pub fn forget_sends(&mut self) {
+        self.logged_sends.take();
+        self.resend_times.take();
+        self.local_signs = Default::default();
+    }
+
+    pub fn forget_what_steward_recorded(&mut self) {
+        self.target_histories = Default::default();
+        self.last_look.take();
     }
 
     /// Their folders are too many to watch, so they are looked at again with each tick of the scheduler.
@@ -84,6 +119,8 @@ pub struct Surroundings {
     pub missing_workdirs: BTreeSet<String>,
     /// For each job, by id, the first of its skills that Hermes would skip.
     pub missing_skills: BTreeMap<JobId, (String, SkillFault)>,
+    /// For each job, by id, the first of its skills that is not set up, and what that needs.
+    pub unready_skills: BTreeMap<JobId, (String, Need)>,
     /// The newest snapshot of `jobs.json`: its path in the profile, and those of its jobs that are no longer live.
     pub snapshot: Option<(String, Vec<Job>)>,
     /// For each job whose prompt has shrunk to its name or to nothing, a file that holds the fuller one.

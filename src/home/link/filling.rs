@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::linked_fire::LinkedFire;
 use super::obligations::{obligations_in, with_root};
 use super::running::claimant_of;
-use super::targets::{failure_targets, targets};
+use super::{local_runs, logged, past_targets};
 use crate::home::stores::outputs;
 use crate::home::{Reader, Store};
 use crate::model::{
-    Chain, Fire, Flavor, HOUR, Incident, Job, Link, Obligation, Output, OutputKind, Sender,
+    Chain, Fire, Flavor, HOUR, Incident, Job, Link, MINUTE, Obligation, Output, OutputKind, Sender,
     SessionId, Status, StoreKind, Time,
 };
 
@@ -22,7 +22,7 @@ pub fn fill(reader: &Reader, linked: &LinkedFire, now: Time) -> Option<Fire> {
         .session
         .as_ref()
         .map_or(&linked.job.profile, |session| &session.store);
-    let job = store.jobs().get(&linked.job.id);
+    let job = past_targets::present(reader, &linked.job);
     // A job's record describes its last run only.
     let described_by = if linked.is_last_run { job } else { None };
     let recorded = run.filter(|run| !run.rebuilt);
@@ -40,13 +40,7 @@ pub fn fill(reader: &Reader, linked: &LinkedFire, now: Time) -> Option<Fire> {
     }
 
     let is_notice = matches!(status, Status::Failed | Status::Unknown) && run.is_some();
-    let targets = job.map(|job| {
-        if is_notice {
-            failure_targets(reader, job)
-        } else {
-            targets(reader, job)
-        }
-    });
+    let targets = past_targets::at(reader, store, &linked.job, linked.at, is_notice);
     let mut fire = Fire {
         job: linked.job.clone(),
         job_name: reader.name_of(&linked.job).map(Into::into),
@@ -76,9 +70,10 @@ pub fn fill(reader: &Reader, linked: &LinkedFire, now: Time) -> Option<Fire> {
         obligations: Vec::new(),
         delivery_outcome: run.and_then(|run| run.delivery_outcome),
         delivery_error: described_by.and_then(|job| job.last_delivery_error.clone()),
-        targets: targets
-            .filter(|targets| targets.unresolved.is_empty() || !targets.chats.is_empty())
-            .map(|targets| targets.chats),
+        targets: targets.known,
+        likely_targets: targets.likely,
+        was_local: false,
+        logged: Default::default(),
         incident: None,
         unverified_targets: described_by
             .map(|job| job.unverified_targets.clone())
@@ -91,6 +86,11 @@ pub fn fill(reader: &Reader, linked: &LinkedFire, now: Time) -> Option<Fire> {
         Some(finished) if fire.status != Status::Unknown => finished.plus(2),
         _ => linked.next_at.min(linked.at.plus(HOUR)).plus(2),
     };
+    // A fire with no row ends when its output is written, which is before its answer is sent.
+    let sent_by = if run.is_some() { end } else { end.plus(MINUTE) };
+    let sent_by = sent_by.min(linked.next_at);
+    fire.logged = logged::during(reader, store, &linked.job.id, linked.at, sent_by);
+    fire.was_local = local_runs::was_local(reader, store, &fire);
     let named = run.and_then(|run| run.obligation_id.as_deref());
     let session_key = chain.and_then(|chain| chain.session_key.as_deref());
     fire.obligations = obligations_of(reader, store, &fire, end, named, session_key);
@@ -165,7 +165,7 @@ fn obligations_of(
     key: Option<&str>,
 ) -> Vec<(Link, Arc<Obligation>)> {
     let mut found: Vec<(Link, Arc<Obligation>)> = Vec::new();
-    let chats = fire.targets.as_deref().unwrap_or_default();
+    let chats = fire.likely_targets.as_deref().unwrap_or_default();
     let keys: Vec<&str> = fire.chain.iter().map(|id| &**id).chain(key).collect();
     for holder in with_root(reader, store) {
         let obligations = obligations_in(reader, holder);

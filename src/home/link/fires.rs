@@ -107,7 +107,9 @@ pub fn link_fires(
     linked
         .retain(|fire| fire.run.is_some() || fire.session.is_some() || !is_from_elsewhere(fire.at));
 
-    let last_run = live.and_then(|live| last_run_position(live, &runs, &linked));
+    // A job's record goes with it when it is moved, and still describes its last run.
+    let described = keeper.jobs().get(id);
+    let last_run = described.and_then(|live| last_run_position(live, &runs, &linked));
     let mut runs: Vec<Option<Run>> = runs.into_iter().map(Some).collect();
     let mut fires = Vec::with_capacity(linked.len());
     for (position, fire) in linked.iter().enumerate() {

@@ -1,16 +1,22 @@
 //! Works out what Hermes does not record: which session, output and obligation belong to a fire, which chat a
 //! job sends to, and which profile a row belongs to.
 
+mod answer;
 mod by_time;
 pub(super) mod cache;
 mod chains;
 mod command_line;
 mod filling;
 mod fires;
+mod job_skills;
 mod last_outputs;
 mod linked_fire;
+mod local_runs;
 mod log_zone;
+mod logged;
 mod obligations;
+mod past_targets;
+pub mod platforms;
 mod profile;
 mod running;
 mod surroundings;
@@ -18,6 +24,7 @@ pub mod targets;
 mod tool_calls;
 pub mod traces;
 
+pub use answer::whole_answer;
 pub use cache::Surroundings;
 pub use chains::{last_activity, read_sessions};
 pub use filling::fill;

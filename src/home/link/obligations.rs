@@ -7,14 +7,17 @@ use std::sync::Arc;
 use rusqlite::Result;
 
 use super::cache::Obligations;
-use super::targets::{failure_targets, resolve, targets};
+use super::targets::resolve;
+use super::{logged, past_targets};
 use crate::home::io::tables::Db;
 use crate::home::stores::sessions::Sessions;
 use crate::home::stores::{deliveries, replies};
 use crate::home::{Database, Reader, Store};
+use crate::model::receipt::{Fate, Receipt};
 use crate::model::resend::parse_queue_id;
 use crate::model::{
-    FireId, HOUR, JobId, Obligation, ProfileName, Sender, SourceTable, Status, Surface, sha256,
+    FireId, HOUR, JobId, JobRef, Obligation, ProfileName, Sender, SourceTable, Status, Surface,
+    Time, sha256,
 };
 
 /// Every obligation that a profile's databases hold.
@@ -146,7 +149,7 @@ fn fire_that_wrote(
     None
 }
 
-/// Hermes erases a finished row's job, so its chat is the one that the fire's job sends to now.
+/// Hermes erases a finished row's job, so its chat comes from its error or from what is known of its fire.
 fn queued_deliveries(reader: &Reader, store: &Store) -> Vec<Obligation> {
     let queued = &store.deliveries().0;
     if queued.is_empty() {
@@ -154,35 +157,49 @@ fn queued_deliveries(reader: &Reader, store: &Store) -> Vec<Obligation> {
     }
     let mut fires = HashMap::new();
     for (job, runs) in &store.executions().by_job {
-        fires.extend(runs.iter().map(|run| (&*run.id, (job, run))));
-    }
-    let chats_of = |delivery: &deliveries::QueuedDelivery| {
-        if let Some((deliver, origin)) = delivery.address.as_deref() {
-            return Some(resolve(reader, &store.dir.name, deliver, origin.as_ref()).chats);
+        for (position, run) in runs.iter().enumerate() {
+            let next = runs.get(position + 1).map_or(Time::MAX, |it| it.claimed);
+            fires.insert(&*run.id, (job, run, next));
         }
-        let (job, run) = fires.get(delivery.fire_id.as_str())?;
-        let job = store.jobs().get(job)?;
-        let is_notice = delivery.for_failure || run.status == Status::Failed;
-        let lookup = if is_notice { failure_targets } else { targets };
-        Some(lookup(reader, job).chats)
+    }
+    let chat_of = |delivery: &deliveries::QueuedDelivery| -> Option<Surface> {
+        let in_error = Receipt::in_error(delivery.error.as_deref().unwrap_or_default());
+        let worst = in_error.iter().min_by_key(|receipt| receipt.fate);
+        if let Some(chat) = worst.and_then(Receipt::chat) {
+            return Some(chat.clone());
+        }
+        if let Some((deliver, origin)) = delivery.address.as_deref() {
+            let targets = resolve(reader, &store.dir.name, deliver, origin.as_ref());
+            return targets.chats.into_iter().next();
+        }
+        let (id, run, next) = *fires.get(delivery.fire_id.as_str())?;
+        let until = run.finished.map_or(next, |end| end.plus(2).min(next));
+        let logged = logged::during(reader, store, id, run.claimed, until).receipts;
+        let was_refused = worst.is_some_and(|receipt| receipt.fate == Fate::Refused);
+        let mut fitting = logged
+            .iter()
+            .filter(|it| (it.fate == Fate::Refused) == was_refused);
+        fitting.find_map(Receipt::chat).cloned().or_else(|| {
+            let job = JobRef::new(&store.dir.name, id);
+            let is_notice = delivery.for_failure || run.status == Status::Failed;
+            let known = past_targets::at(reader, store, &job, run.claimed, is_notice).known?;
+            let is_telling = known.len() == 1 || !was_refused;
+            is_telling.then(|| known.into_iter().next())?
+        })
     };
     let obligation = |delivery: &deliveries::QueuedDelivery| {
         let resend = parse_queue_id(&delivery.fire_id);
-        let (fire, chats) = match resend {
-            Some((fire, chat)) => (FireId::from(&*fire), vec![chat]),
-            None => (
-                delivery.fire_id.as_str().into(),
-                chats_of(delivery).unwrap_or_default(),
-            ),
+        let (fire, chat) = match resend {
+            Some((fire, chat)) => (FireId::from(&*fire), Some(chat)),
+            None => (delivery.fire_id.as_str().into(), chat_of(delivery)),
         };
-        let blamed = Surface::blamed_in(delivery.error.as_deref().unwrap_or_default(), &chats);
         Obligation {
             profile: store.dir.name.clone(),
             store: store.dir.name.clone(),
             table: SourceTable::Deliveries,
             id: delivery.fire_id.clone(),
             state: delivery.status.clone(),
-            surface: blamed.into_iter().chain(chats).next().unwrap_or_default(),
+            surface: chat.unwrap_or_default(),
             session_key: None,
             author: Sender::Fire,
             fire_id: Some(fire),

@@ -7,8 +7,8 @@ use std::path::Path;
 use crate::home::Database;
 use crate::home::io::{files, filesystem, sqlite};
 use crate::home::link::cache::{Surroundings, VanishedJob};
+use crate::home::link::job_skills;
 use crate::home::stores::sessions::Sessions;
-use crate::home::stores::skills::{SkillFault, Skills};
 use crate::home::stores::{messages, outputs, routing, snapshots};
 use crate::home::{CONFIG, ENV, EXECUTIONS, JOBS, NOTEPAD, Reader, STATE, Store};
 use crate::model::ids::JobId;
@@ -26,6 +26,7 @@ pub fn surroundings<'a>(reader: &Reader, store: &'a Store) -> &'a Surroundings {
         // The absolute paths of a home in a container, or of a copy, are not this machine's.
         let paths_are_ours =
             !reader.root().vitals().gateway_is_elsewhere && !store.vitals().gateway_is_elsewhere;
+        let skills = job_skills::faults(store);
         Surroundings {
             missing_scripts: missing_scripts(store, paths_are_ours),
             missing_workdirs: if paths_are_ours {
@@ -33,7 +34,8 @@ pub fn surroundings<'a>(reader: &Reader, store: &'a Store) -> &'a Surroundings {
             } else {
                 BTreeSet::new()
             },
-            missing_skills: missing_skills(store),
+            missing_skills: skills.missing,
+            unready_skills: skills.unready,
             snapshot: newest_snapshot(store, &snapshots),
             fuller_prompts: fuller_prompts(store, &snapshots),
             vanished_jobs: vanished_jobs(reader, store),
@@ -162,39 +164,6 @@ fn missing_workdirs(store: &Store) -> BTreeSet<String> {
         .filter_map(|job| job.workdir.as_ref())
         .filter(is_missing)
         .cloned()
-        .collect()
-}
-
-fn missing_skills(store: &Store) -> BTreeMap<JobId, (String, SkillFault)> {
-    let uses_skills = |job: &&Job| job.is_active() && !job.no_agent && !job.skills.is_empty();
-    let jobs: Vec<&Job> = store.jobs().jobs.iter().filter(uses_skills).collect();
-    if jobs.is_empty()
-        || store.dir.flavor != Flavor::Hermes
-        || store.settings().config.problem().is_some()
-    {
-        return BTreeMap::new();
-    }
-    let Some(skills) = store.report(Skills::read(&store.dir, store.settings())) else {
-        return BTreeMap::new();
-    };
-    let first_fault = |job: &Job| {
-        // A skill may be in the job's project, and one that is not mounted cannot be looked into.
-        let workdir = match &job.workdir {
-            Some(path) => Some(
-                store
-                    .dir
-                    .on_host(Path::new(path))?
-                    .to_string_lossy()
-                    .into_owned(),
-            ),
-            None => None,
-        };
-        job.skills
-            .iter()
-            .find_map(|name| Some((name.clone(), skills.fault(name, workdir.as_deref())?)))
-    };
-    jobs.into_iter()
-        .filter_map(|job| job.id.clone().zip(first_fault(job)))
         .collect()
 }
 

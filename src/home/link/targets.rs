@@ -1,20 +1,16 @@
-//! Where a job's `deliver` sends its output, by Hermes's rules.
+//! Where a job's `deliver` sends its output today, by Hermes's rules. `past_targets.rs` says where a fire sent it.
 
-use super::profile::{home_channels, multiplexes};
-use crate::home::stores::channels::ChannelDirectory;
+use super::platforms::{cron_homes, is_known, shares_roots_variables};
 use crate::home::{Reader, Store};
-use crate::model::{Job, Surface};
+use crate::model::platform::{BOT_CHAT, Platform};
+use crate::model::{Flavor, Job, Surface, chat_id};
 
-/// What a profile knows of the chats that it can send to.
-struct Addresses<'a> {
-    homes: &'a [Surface],
-    directory: &'a ChannelDirectory,
-    own_profile: &'a str,
-    has_profile: &'a dyn Fn(&str) -> bool,
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Targets {
+    pub chats: Vec<Surface>,
+    /// The parts of `deliver` that lead to no chat.
+    pub unresolved: Vec<String>,
 }
-
-/// The "platform" of a profile's own conversation with its operator, which needs no channel.
-pub const BOT_CHAT: &str = "bot-chat";
 
 /// Where a job sends its answer.
 pub fn targets(reader: &Reader, job: &Job) -> Targets {
@@ -28,24 +24,24 @@ pub fn failure_targets(reader: &Reader, job: &Job) -> Targets {
 }
 
 pub fn resolve(reader: &Reader, profile: &str, deliver: &str, origin: Option<&Surface>) -> Targets {
-    let resolve_in = |store: &Store| {
-        let addresses = Addresses {
-            homes: store
-                .links
-                .home_channels
-                .get_or_init(|| home_channels(store.settings())),
-            directory: store.channels(),
-            own_profile: profile,
-            has_profile: &|name| reader.store(name).is_some(),
-        };
-        addresses.resolve(deliver, origin)
+    let Some(store) = reader.store(profile) else {
+        return Targets::default();
     };
-    let own = reader.store(profile).map(resolve_in).unwrap_or_default();
-    if own.unresolved.is_empty() || !multiplexes(reader.root()) {
+    let with_homes_of = |holder: &Store| {
+        let addresses = Addresses {
+            reader,
+            store,
+            homes: cron_homes(holder),
+            // Nothing can be sent back to an HTTP request.
+            origin: origin.filter(|origin| origin.platform != "api_server"),
+        };
+        addresses.resolve(deliver)
+    };
+    let own = with_homes_of(store);
+    if own.unresolved.is_empty() || !shares_roots_variables(reader) {
         return own;
     }
-    // A gateway that serves several profiles runs each with the root's variables too.
-    let shared = resolve_in(reader.root());
+    let shared = with_homes_of(reader.root());
     if shared.unresolved.len() < own.unresolved.len() {
         shared
     } else {
@@ -53,41 +49,28 @@ pub fn resolve(reader: &Reader, profile: &str, deliver: &str, origin: Option<&Su
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Targets {
-    pub chats: Vec<Surface>,
-    /// The parts of `deliver` that lead to no chat.
-    pub unresolved: Vec<String>,
+/// The parts of a `deliver` that are meant to send something.
+pub fn parts(deliver: &str) -> impl Iterator<Item = &str> {
+    let parts = deliver.split(',').map(str::trim);
+    parts.filter(|part| !part.is_empty() && !part.eq_ignore_ascii_case("local"))
+}
+
+/// What one job can send to.
+struct Addresses<'a> {
+    reader: &'a Reader,
+    store: &'a Store,
+    homes: &'a [Surface],
+    origin: Option<&'a Surface>,
 }
 
 impl Addresses<'_> {
-    fn resolve(&self, deliver: &str, origin: Option<&Surface>) -> Targets {
-        // Nothing can be sent back to an HTTP request.
-        let origin = origin.filter(|origin| origin.platform != "api_server");
+    fn resolve(&self, deliver: &str) -> Targets {
         let mut targets = Targets::default();
-        for part in deliver
-            .split(',')
-            .map(str::trim)
-            .filter(|part| !part.is_empty() && *part != "local")
-        {
-            let chats: Vec<Surface> = match part.split_once(':') {
-                None if part.eq_ignore_ascii_case(BOT_CHAT) => self.bot_chat(""),
-                Some((platform, profile)) if platform.eq_ignore_ascii_case(BOT_CHAT) => {
-                    self.bot_chat(profile)
-                }
-                Some((platform, chat)) => {
-                    Vec::from_iter(self.explicit(&platform.to_lowercase(), chat.trim()))
-                }
-                None if part.eq_ignore_ascii_case("all") => self.homes.to_vec(),
-                None if part == "home" => self.homes.first().cloned().into_iter().collect(),
-                None if part == "origin" => {
-                    origin.or(self.homes.first()).cloned().into_iter().collect()
-                }
-                None => {
-                    let mut known = origin.into_iter().chain(self.homes);
-                    let chat = known.find(|chat| chat.platform.eq_ignore_ascii_case(part));
-                    Vec::from_iter(chat.cloned())
-                }
+        for part in parts(deliver) {
+            let chats = if part.eq_ignore_ascii_case("all") {
+                self.all()
+            } else {
+                Vec::from_iter(self.one(part))
             };
             if chats.is_empty() {
                 targets.unresolved.push(part.into());
@@ -101,96 +84,109 @@ impl Addresses<'_> {
         targets
     }
 
-    fn bot_chat(&self, profile: &str) -> Vec<Surface> {
-        let profile = match profile.trim() {
-            "" => self.own_profile.to_owned(),
-            named => named.to_lowercase(),
+    fn one(&self, part: &str) -> Option<Surface> {
+        let (platform, chat) = match part.split_once(':') {
+            Some((platform, chat)) => (platform, Some(chat)),
+            None => (part, None),
         };
-        if !(self.has_profile)(&profile) {
-            return Vec::new();
+        match (platform.to_lowercase().as_str(), chat) {
+            (BOT_CHAT, profile) => self.bot_chat(profile.unwrap_or_default()),
+            (platform, Some(chat)) => self.explicit(platform, chat),
+            _ if part == "origin" => self.origin().or_else(|| self.first_home()),
+            _ if part == "home" && self.is_orchestrator() => self.first_home(),
+            _ => self.bare(part),
         }
-        vec![Surface {
-            platform: BOT_CHAT.into(),
-            chat_id: profile,
-            thread_id: None,
-        }]
     }
 
-    fn explicit(&self, platform: &str, chat: &str) -> Option<Surface> {
-        const USUAL: [&str; 7] = [
-            "telegram",
-            "discord",
-            "slack",
-            "matrix",
-            "mattermost",
-            "signal",
-            "whatsapp",
-        ];
-        // Plugins add platforms, so only a near miss of a usual one is taken for a slip.
-        if !USUAL.contains(&platform)
-            && USUAL
-                .iter()
-                .any(|usual| strsim::osa_distance(platform, usual) == 1)
-        {
-            return None;
-        }
-        let chat = self.directory.id_of(platform, chat).unwrap_or(chat);
-        // Matrix ids hold colons themselves, and their threads start with `$`.
-        let split = if platform == "matrix" {
-            chat.rfind(":$")
-        } else {
-            chat.find(':')
-        };
-        let (chat_id, thread) = chat.split_at(split.unwrap_or(chat.len()));
-        let thread_id = thread
-            .get(1..)
-            .filter(|thread| !thread.is_empty())
-            .map(str::to_owned);
-        (!chat_id.is_empty() && !platform.is_empty()).then(|| Surface {
-            platform: platform.into(),
-            chat_id: chat_id.into(),
-            thread_id,
+    fn is_orchestrator(&self) -> bool {
+        self.store.dir.flavor == Flavor::Orchestrator
+    }
+
+    fn follows_home(&self) -> bool {
+        self.store.release().targets_follow_home
+    }
+
+    fn home_on(&self, platform: &str) -> Option<&Surface> {
+        let mut homes = self.homes.iter();
+        homes.find(|home| home.platform.eq_ignore_ascii_case(platform))
+    }
+
+    /// A platform that has no variable for its home channel is used only when it is named.
+    fn listed_homes(&self) -> impl Iterator<Item = &Surface> {
+        self.homes.iter().filter(|home| {
+            Platform::named(&home.platform).is_none_or(|it| it.home_variable.is_some())
         })
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+    fn first_home(&self) -> Option<Surface> {
+        self.listed_homes().next().cloned()
+    }
 
-    #[test]
-    fn each_part_of_deliver_resolves_alone() {
-        let home = Surface {
-            platform: "slack".into(),
-            chat_id: "C1".into(),
-            thread_id: None,
-        };
-        let directory =
-            serde_json::json!({"platforms": {"discord": [{"id": "77", "name": "lobby"}]}});
-        let targets = Addresses {
-            homes: &[home],
-            directory: &ChannelDirectory(directory),
-            own_profile: "default",
-            has_profile: &|_| false,
+    fn all(&self) -> Vec<Surface> {
+        let platforms = self.listed_homes().map(|home| &home.platform);
+        platforms.filter_map(|name| self.bare(name)).collect()
+    }
+
+    /// Slack gives every message a thread, so Hermes does not take one in the home channel for a conversation.
+    fn origin(&self) -> Option<Surface> {
+        let origin = self.origin?;
+        let is_slack_thread = origin.platform == "slack" && origin.thread_id.is_some();
+        match self.home_on("slack") {
+            Some(home) if self.follows_home() && is_slack_thread && home.is_same_chat(origin) => {
+                Some(home.clone())
+            }
+            _ => Some(origin.clone()),
         }
-        .resolve(
-            "local, origin,telegram,telegram:-1:7,matrix:!a:b.org,discord:#lobby,slack,telegarm:1",
-            None,
-        );
-        let chats: Vec<_> = targets
-            .chats
-            .iter()
-            .map(|chat| (chat.chat_id.as_str(), chat.thread_id.as_deref()))
-            .collect();
-        assert_eq!(
-            chats,
-            [
-                ("C1", None),
-                ("-1", Some("7")),
-                ("!a:b.org", None),
-                ("77", None)
-            ]
-        );
-        assert_eq!(targets.unresolved, ["telegram", "telegarm:1"]);
+    }
+
+    fn bare(&self, platform: &str) -> Option<Surface> {
+        let home = self.home_on(platform);
+        let chat = match self.origin.filter(|origin| origin.platform == platform) {
+            Some(origin) if self.follows_home() => home.or(Some(origin)),
+            Some(origin) => Some(origin),
+            None if is_known(self.store, &platform.to_lowercase()) => home,
+            None => None,
+        };
+        chat.cloned()
+    }
+
+    fn bot_chat(&self, profile: &str) -> Option<Surface> {
+        let profile = match profile.trim() {
+            "" => self.store.dir.name.to_string(),
+            named => named.to_lowercase(),
+        };
+        let exists = self.store.release().has_bot_chat && self.reader.store(&profile).is_some();
+        exists.then(|| Surface::new(BOT_CHAT, profile, None))
+    }
+
+    fn explicit(&self, platform: &str, typed: &str) -> Option<Surface> {
+        let exists = Platform::named(platform).is_some() || is_known(self.store, platform);
+        if !exists || typed.trim().is_empty() {
+            return None;
+        }
+        let by_id = |text: &str| {
+            let may_be_a_person = platform == "slack" && self.follows_home();
+            let person = may_be_a_person.then(|| chat_id::slack_person(text));
+            person.flatten().or_else(|| chat_id::parse(platform, text))
+        };
+        let by_name = || {
+            let id = self.store.channels().id_of(platform, typed);
+            let text = id.unwrap_or(typed);
+            by_id(text).unwrap_or_else(|| Surface::new(platform, text, None))
+        };
+        let mut chat = by_id(typed).unwrap_or_else(by_name);
+        // On Slack, naming the chat that the job came from keeps the thread that it came from.
+        if let Some(origin) = self.origin
+            && self.follows_home()
+            && platform == "slack"
+            && chat.thread_id.is_none()
+            && chat.is_same_chat(origin)
+            && !self
+                .home_on("slack")
+                .is_some_and(|it| it.is_same_chat(&chat))
+        {
+            chat.thread_id.clone_from(&origin.thread_id);
+        }
+        Some(chat)
     }
 }

@@ -25,7 +25,7 @@ pub fn with_rotations(dir: &ProfileDir, file: &str) -> Vec<String> {
     std::iter::once(file.to_owned()).chain(rotated).collect()
 }
 
-fn first_line(line: &str) -> Option<LogRecord> {
+pub(super) fn first_line(line: &str) -> Option<LogRecord> {
     let (stamp, rest) = line
         .trim_start_matches('\u{feff}')
         .split_at_checked("YYYY-MM-DD HH:MM:SS,mmm".len())?;

@@ -139,6 +139,28 @@ fn counted_sections<'a>(text: &str, after_header: &'a str) -> Option<(&'a str, &
     Some((&after_header[..end], answer))
 }
 
+/// What follows each heading that could start an answer.
+pub fn after_headings(text: &str) -> impl Iterator<Item = &str> {
+    const HEADING: &str = "\n## Response";
+    let rests = text.match_indices(HEADING);
+    let rests = rests.map(|(at, _)| &text[at + HEADING.len()..]);
+    rests.filter(|rest| rest.starts_with(['\r', '\n']))
+}
+
+/// What the answer of a good run could be, longest first. It is empty where the output itself says.
+pub fn possible_answers(text: &str) -> Vec<&str> {
+    let after_header = text
+        .split_once("\n## Prompt")
+        .map_or(text, |(_, rest)| rest);
+    if has_failed_title(text)
+        || header_value(text, "**Mode:**").is_some()
+        || counted_sections(text, after_header).is_some()
+    {
+        return Vec::new();
+    }
+    after_headings(after_header).map(str::trim).collect()
+}
+
 /// All that the model was sent. It ends with the job's own prompt.
 pub fn prompt(text: &str) -> Option<&str> {
     let (sent, _) = sections(text)?;

@@ -208,6 +208,11 @@ impl Settings {
         alias.or(Some(named)).filter(|provider| provider != "auto")
     }
 
+    /// Whether a password manager gives Hermes variables beyond those of `.env`.
+    pub fn has_secret_source(&self) -> bool {
+        loose::members(self.get("secrets")).any(|(_, source)| loose::truthy(&source["enabled"]))
+    }
+
     /// The provider that fires jobs in place of the built-in scheduler.
     pub fn outside_scheduler(&self) -> Option<String> {
         self.text("cron.provider")

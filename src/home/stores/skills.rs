@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::settings::Settings;
+use super::skill_needs::{self, Need};
 use super::*;
 use crate::home::io::files;
 use crate::syntax::loose;
@@ -14,7 +15,7 @@ const MAIN_FILE: &str = "SKILL.md";
 const NEVER_SEARCHED: [&str; 4] = ["venv", "node_modules", "site-packages", "__pycache__"];
 /// Folders inside a skill that hold its own files, not other skills.
 const PARTS_OF_A_SKILL: [&str; 4] = ["references", "templates", "assets", "scripts"];
-const FRONT_MATTER_BYTES: u64 = 4_096;
+const FRONT_MATTER_BYTES: u64 = 16_384;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SkillFault {
@@ -23,6 +24,21 @@ pub enum SkillFault {
     Disabled,
     /// Different skills go by the name, and Hermes will not choose.
     Ambiguous,
+    /// It is for another operating system than Hermes runs on.
+    OtherSystem,
+}
+
+impl SkillFault {
+    /// It is worded to follow the skill's name.
+    pub fn why(self) -> &'static str {
+        match self {
+            Self::Absent => "which is not installed",
+            Self::Archived => "which was archived",
+            Self::Disabled => "which is disabled",
+            Self::Ambiguous => "because several skills have that name",
+            Self::OtherSystem => "which is for another operating system",
+        }
+    }
 }
 
 struct Skill {
@@ -39,6 +55,8 @@ pub struct Skills {
     is_incomplete: bool,
     bundles: Vec<String>,
     disabled: Vec<String>,
+    /// Hermes's operating system, as Python names it.
+    system: &'static str,
 }
 
 impl Skills {
@@ -60,6 +78,11 @@ impl Skills {
                 .into_present()
                 .unwrap_or_default(),
             disabled: loose::texts(settings.get("skills.disabled")),
+            system: if cfg!(target_os = "macos") && dir.container.is_none() {
+                "darwin"
+            } else {
+                "linux"
+            },
         };
         for folder in ["skills.create_dir", "skills.external_dirs"]
             .into_iter()
@@ -75,7 +98,6 @@ impl Skills {
         Source::Present(skills)
     }
 
-    /// Why Hermes would skip this skill. `None` also where only Hermes can tell.
     pub fn usable_names(&self) -> Vec<String> {
         let names = self
             .by_root
@@ -88,26 +110,16 @@ impl Skills {
             .collect()
     }
 
+    /// Why Hermes would skip this skill. `None` also where only Hermes can tell.
     pub fn fault(&self, name: &str, workdir: Option<&str>) -> Option<SkillFault> {
-        let is_a_plugins = name.contains(':');
-        let is_a_path = name.starts_with(['/', '~']) && Path::new(name).components().count() > 2;
-        let name = name.trim_start_matches('/');
-        if is_a_plugins
-            || is_a_path
-            || self.may_be_a_bundle(name)
-            || workdir.is_some_and(|workdir| is_in_project(workdir, name))
-        {
+        if self.may_be_elsewhere(name, workdir) {
             return None;
         }
+        let name = name.trim_start_matches('/');
         if self.disabled.iter().any(|disabled| disabled == name) {
             return Some(SkillFault::Disabled);
         }
-        let Some(found) = self
-            .by_root
-            .iter()
-            .map(|skills| named(skills, name))
-            .find(|found| !found.is_empty())
-        else {
+        let Some(found) = self.find(name) else {
             let archive = skills_under(&self.own_folder.join(".archive")).unwrap_or_default();
             return match named(&archive, name)[..] {
                 _ if self.is_incomplete => None,
@@ -119,7 +131,43 @@ impl Skills {
             .iter()
             .map(|skill| files::read(&skill.file, files::MAX_TEXT_BYTES).ok())
             .collect();
-        (contents.len() > 1).then_some(SkillFault::Ambiguous)
+        if contents.len() > 1 {
+            return Some(SkillFault::Ambiguous);
+        }
+        let runs_here = skill_needs::runs_on(&front_matter(&found.first()?.file), self.system);
+        (!runs_here).then_some(SkillFault::OtherSystem)
+    }
+
+    /// What a skill that Hermes would load still needs, and the file that asks for it.
+    pub fn unmet_need(
+        &self,
+        name: &str,
+        workdir: Option<&str>,
+        dir: &ProfileDir,
+        settings: &Settings,
+    ) -> Option<(Need, &Path)> {
+        if self.may_be_elsewhere(name, workdir) || self.fault(name, workdir).is_some() {
+            return None;
+        }
+        let file = &self.find(name)?.first().copied()?.file;
+        let need = skill_needs::first_unmet(&front_matter(file), dir, settings)?;
+        Some((need, file))
+    }
+
+    /// The skills of that name in the first folder that has any.
+    fn find(&self, name: &str) -> Option<Vec<&Skill>> {
+        let mut by_root = self.by_root.iter().map(|skills| named(skills, name));
+        by_root.find(|found| !found.is_empty())
+    }
+
+    fn may_be_elsewhere(&self, name: &str, workdir: Option<&str>) -> bool {
+        let is_a_plugins = name.contains(':');
+        let is_a_path = name.starts_with(['/', '~']) && Path::new(name).components().count() > 2;
+        let name = name.trim_start_matches('/');
+        is_a_plugins
+            || is_a_path
+            || self.may_be_a_bundle(name)
+            || workdir.is_some_and(|workdir| is_in_project(workdir, name))
     }
 
     fn may_be_a_bundle(&self, name: &str) -> bool {
@@ -198,13 +246,21 @@ fn names_by_path(root: &Path, path: &Path) -> impl Iterator<Item = String> {
         .map(|name| name.to_string_lossy().into_owned())
 }
 
-fn front_matter_name(file: &Path) -> Option<String> {
+fn front_matter_text(file: &Path) -> Option<String> {
     let text = files::read_start(file, FRONT_MATTER_BYTES).ok()?;
-    let front_matter = text
-        .trim_start_matches('\u{feff}')
-        .strip_prefix("---")?
-        .split("\n---")
-        .next()?;
+    let rest = text.trim_start_matches('\u{feff}').strip_prefix("---")?;
+    Some(rest.split("\n---").next()?.into())
+}
+
+/// Null where there is none that can be read.
+fn front_matter(file: &Path) -> Value {
+    let document = front_matter_text(file).and_then(|text| crate::syntax::yaml::parse(&text).ok());
+    document.unwrap_or_default().value
+}
+
+/// Only its line is parsed, because every skill is asked for its name.
+fn front_matter_name(file: &Path) -> Option<String> {
+    let front_matter = front_matter_text(file)?;
     let line = front_matter
         .lines()
         .find(|line| line.starts_with("name:"))?;

@@ -83,6 +83,7 @@ impl CachedStore for Vitals {
                 && (is_from_elsewhere(dir, &pid_file) || is_from_elsewhere(dir, &state)),
             gateway_is_recorded: gateway.is_some(),
             gateway_has_stopped,
+            gateway_is_draining: state["gateway_state"] == "draining",
             gateway_heartbeat: Time::from_json(&beat["updated_at"]),
             gateway_state_written: Time::from_json(&state["updated_at"]),
             served_profiles: loose::texts(&state["served_profiles"]),

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::*;
+use crate::health::preflight::{self, Blocker};
 use crate::home::link;
 use crate::home::stores::outputs;
 use crate::home::stores::skills::Skills;
@@ -103,6 +104,10 @@ impl Planner<'_> {
                     "{to} has no {platform} channel of its own to reach {chat}"
                 ));
             }
+        }
+        if preflight::applies(target, job.no_agent) {
+            let blocker = preflight::of_deliver(reader, target, &job.deliver);
+            lacks.extend(blocker.as_ref().map(Blocker::warning));
         }
         for source in &job.context_from {
             if source != "self" && target.jobs().get(source).is_none() {

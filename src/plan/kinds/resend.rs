@@ -4,15 +4,17 @@ use itertools::Itertools;
 
 use super::*;
 use crate::health::reach::{Reach, reach};
+use crate::health::verdict::{Delivery, judge};
 use crate::home::link;
 use crate::home::stores::deliveries::QueuedDelivery;
 use crate::home::stores::outputs;
-use crate::model::{Fire, FireKey, OutputKind, Status, StoreKind, Surface, resend};
+use crate::model::receipt::{Blemish, Fate, Receipt};
+use crate::model::{Fire, FireKey, Job, OutputKind, Status, StoreKind, Surface, resend};
 use crate::plan::Outcome;
 use crate::plan::live::{live_job, require_readable};
 use crate::plan::write::Resend;
 use crate::query::fires;
-use crate::query::scheduler::{self, Hold};
+use crate::query::scheduler;
 
 /// No chat takes more, and an output is read only so far.
 const LONGEST_ANSWER: usize = 1 << 20;
@@ -31,40 +33,34 @@ impl Planner<'_> {
         let fire = fires::named(reader, job, key)
             .and_then(|linked| link::fill(reader, &linked, now))
             .ok_or_else(|| Refusal::Missing("this home no longer keeps that fire".into()))?;
-        let chats = self.chats(store, job, to)?;
+        let live = live_job(store, &job.id)?;
+        let chats = self.chats(live, to)?;
         let text = self.answer(&fire)?;
         require_readable(store, StoreKind::Deliveries)?;
         require_readable(store, StoreKind::Executions)?;
         let mut sends = Vec::new();
+        let mut is_in_doubt = false;
         for chat in &chats {
-            match reach(&fire, chat, now) {
-                Reach::Has => {
-                    row.warn(format!("{chat} has the message already, and is left out"));
-                    continue;
-                }
-                Reach::Coming => {
-                    return Err(Refusal::Unsafe(format!(
-                        "Hermes may still deliver it to {chat} itself, and it would then arrive twice; wait, or restart the gateway"
-                    )));
-                }
-                Reach::InDoubt if to.is_none() => {
-                    return Err(Refusal::Unsafe(format!(
-                        "an earlier resend to {chat} was cut short, and may have arrived; look in the chat, then name it with --to"
-                    )));
-                }
-                Reach::InDoubt | Reach::NotRecorded => row.warn(format!(
-                    "nothing records whether {chat} has it already; look in the chat first"
-                )),
-                Reach::Lacks => {}
+            let reach = reach(&fire, chat, now);
+            let (is_sent, warning) = decide(reach, chat, to.is_some(), chats.len())?;
+            row.warnings.extend(warning);
+            if is_sent {
+                sends.push(self.send(&fire, live, chat)?);
+            } else {
+                is_in_doubt |= matches!(reach, Reach::MayHave | Reach::NotRecorded);
             }
-            let earlier = fire
-                .deliveries()
-                .filter(|record| record.is_resend() && chat.is_in_chat(&record.surface))
-                .count();
-            sends.push(resend::Resend::new(key, chat, earlier));
+        }
+        if sends.is_empty() && !is_in_doubt {
+            return Ok(row.converged("every target has the message already"));
+        }
+        if sends.is_empty() && judge(&fire).delivery == Delivery::Delivered {
+            return Ok(row.converged("no target is known to lack the message"));
         }
         if sends.is_empty() {
-            return Ok(row.converged("every target has the message already"));
+            return Err(Refusal::Unsafe(format!(
+                "it may have arrived in {}; look there, then name any chat that lacks it with --to",
+                Surface::list(&chats)
+            )));
         }
         let targets: Vec<_> = sends.iter().map(|send| send.deliver.as_str()).collect();
         let targets = targets.join(", ");
@@ -82,9 +78,34 @@ impl Planner<'_> {
         Ok(row.writes(Action::Resend, write, detail))
     }
 
-    fn chats(&self, store: &Store, job: &JobRef, to: Option<&str>) -> Result<Vec<Surface>> {
+    /// Hermes works out the chat again from what is queued, so that must lead to this chat and no other.
+    fn send(&self, fire: &Fire, job: &Job, chat: &Surface) -> Result<resend::Resend> {
+        let resends = fire.deliveries().filter(|record| record.is_resend());
+        let earlier = resends.filter(|it| it.surface.is_same_chat(chat)).count();
+        let mut send = resend::Resend::new(&fire.key, chat, earlier);
+        let leads_there = |deliver: &str, origin: Option<&Surface>| {
+            let targets = link::resolve(self.inputs.reader, &job.profile, deliver, origin);
+            targets.chats == std::slice::from_ref(chat)
+        };
+        if leads_there(&send.deliver, job.origin.as_deref()) {
+            return Ok(send);
+        }
+        if !leads_there("origin", Some(chat)) {
+            return Err(Refusal::Unsupported(format!(
+                "Hermes would not send it exactly to {chat}; name another chat with --to"
+            )));
+        }
+        // The job's own record of its origin can say more of the chat, such as its workspace.
+        send.origin = Some(if job.origin.as_deref() == Some(chat) {
+            job.record()["origin"].clone()
+        } else {
+            json!(chat)
+        });
+        Ok(send)
+    }
+
+    fn chats(&self, job: &Job, to: Option<&str>) -> Result<Vec<Surface>> {
         let reader = self.inputs.reader;
-        let job = live_job(store, &job.id)?;
         let own = link::targets(reader, job);
         // The queue would call a row for no chat delivered.
         if own == Default::default() {
@@ -118,7 +139,13 @@ impl Planner<'_> {
         let text = outputs::text(&self.inputs.reader.home.root.join(&output.path));
         let text = text
             .map_err(|error| Refusal::Missing(format!("cannot read {}: {error}", output.path)))?;
-        match (&output.kind, outputs::answer(&text)) {
+        let Some(answer) = link::whole_answer(self.inputs.reader, fire, &text) else {
+            return refuse(
+                "its output has several \"## Response\" headings, and without its session nothing \
+                 says where the answer starts",
+            );
+        };
+        match (&output.kind, answer) {
             (OutputKind::Silent(why), _) => refuse(&format!("it deliberately sent nothing: {why}")),
             (OutputKind::Answer, answer) if text.len() > LONGEST_ANSWER && !answer.is_empty() => {
                 refuse("its output is too large to send")
@@ -127,6 +154,65 @@ impl Planner<'_> {
             _ => refuse("its output holds no answer"),
         }
     }
+}
+
+/// Whether a chat is sent to, and what the review says of it. `targets` counts the chats that are considered.
+fn decide(
+    reach: Reach,
+    chat: &Surface,
+    is_named: bool,
+    targets: usize,
+) -> Result<(bool, Option<String>)> {
+    let unless_named = |what: String| {
+        if is_named {
+            return (true, format!("{what}, and gets it because it was named"));
+        }
+        let warning = format!("{what}, and is left out; name it with --to to send it anyway");
+        (false, warning)
+    };
+    let (is_sent, warning) = match reach {
+        Reach::Lacks => return Ok((true, None)),
+        Reach::Coming => {
+            return Err(Refusal::Unsafe(format!(
+                "Hermes may still deliver it to {chat} itself, and it would then arrive twice; wait, or restart the gateway"
+            )));
+        }
+        Reach::InDoubt if !is_named => {
+            return Err(Refusal::Unsafe(format!(
+                "an earlier resend to {chat} was cut short, and may have arrived; look in the chat, then name it with --to"
+            )));
+        }
+        Reach::Has => (
+            false,
+            format!("{chat} has the message already, and is left out"),
+        ),
+        Reach::HasDespiteError(None) => unless_named(format!("{chat} has the message already")),
+        Reach::HasDespiteError(Some(blemish)) => {
+            unless_named(format!("{chat} got the message {}", blemish.words()))
+        }
+        Reach::MayHave => unless_named(format!("{chat} may have the message already")),
+        // One failure among several targets leaves the others with their copies.
+        Reach::NotRecorded if targets > 1 && !is_named => {
+            unless_named(format!("{chat} may have the message already"))
+        }
+        Reach::InDoubt | Reach::NotRecorded => (
+            true,
+            format!("nothing records whether {chat} has it already; look in the chat first"),
+        ),
+        Reach::ProbablyLacks => (
+            true,
+            format!("{chat} was probably no target of this fire, but nothing records that"),
+        ),
+    };
+    Ok((is_sent, Some(warning)))
+}
+
+/// The queue calls a row failed also where its text arrived, as without an attachment.
+fn has_arrived(row: &QueuedDelivery) -> bool {
+    let receipts = Receipt::in_error(row.error.as_deref().unwrap_or_default());
+    let is_whole = |receipt: &Receipt| matches!(receipt.fate, Fate::Flawed(blemish) if blemish != Blemish::CutShort);
+    row.status == "delivered"
+        || row.status == "failed" && !receipts.is_empty() && receipts.iter().all(is_whole)
 }
 
 impl Resend {
@@ -162,10 +248,7 @@ impl Kind for Resend {
     fn guard(&self, planner: &Planner, _: &mut Row, store: &Store) -> Result<()> {
         let reader = planner.inputs.reader;
         let now = Time::now();
-        let is_served = !matches!(
-            scheduler::hold(reader, store, now),
-            Some(Hold::Parked | Hold::Unserved)
-        );
+        let is_served = scheduler::left_out(reader, store, now).is_none();
         if reader.home.is_demo()
             || is_served
                 && scheduler::gateway_of(reader, store)
@@ -194,13 +277,13 @@ impl Kind for Resend {
             ));
         }
         let rows = self.queued(store)?;
-        Ok(rows.iter().filter(|row| row.status == "delivered").count() == self.sends.len())
+        Ok(rows.iter().filter(|row| has_arrived(row)).count() == self.sends.len())
     }
 
     fn read_back(&self, store: &Store, intent: &Intent, _: Option<&JobId>) -> ReadBack {
         let landed = self.has_landed(store, intent)?;
         let rows = self.queued(store)?;
-        if rows.iter().all(|row| row.status == "delivered") {
+        if rows.iter().all(|row| has_arrived(row)) {
             return Ok(landed.then_some(RowOutcome::APPLIED));
         }
         let describe = |send: &resend::Resend| {

@@ -5,7 +5,7 @@ use crate::plan::job_fields::is_final;
 use crate::plan::live::{live_fields, live_job, readable_jobs};
 use crate::plan::order::Expected;
 use crate::plan::write::Trigger;
-use crate::query::scheduler;
+use crate::query::scheduler::{self, Hold};
 
 impl Planner<'_> {
     pub(super) fn trigger(&self, row: Row, id: &JobId) -> Row {
@@ -37,7 +37,9 @@ impl Kind for Trigger {
             row.warn("triggering also resumes it");
         }
         let inputs = planner.inputs;
-        if let Some(obstacle) = scheduler::obstacle(inputs.reader, store, inputs.clock) {
+        if scheduler::hold(inputs.reader, store, inputs.clock.now) == Some(Hold::Draining) {
+            row.warn("the gateway is draining, so it will not fire until that ends");
+        } else if let Some(obstacle) = scheduler::obstacle(inputs.reader, store, inputs.clock) {
             row.warn(format!(
                 "nothing will tick, so it will not fire yet: {obstacle}"
             ));

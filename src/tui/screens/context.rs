@@ -77,11 +77,7 @@ impl Context<'_> {
             .cache
             .summary
             .get_or_init(|| summary(self.reader, self.findings(), &self.clock));
-        let mut parts = vec![match (it.schedulers, it.schedulers - it.schedulers_up) {
-            (0, _) => (Tone::Dim, "no scheduler seen".into()),
-            (all, 0) => (Tone::Good, format!("{} up", plural(all, "scheduler"))),
-            (_, down) => (Tone::Alarm, format!("{} DOWN", plural(down, "scheduler"))),
-        }];
+        let mut parts = vec![schedulers_in_words(it)];
 
         let troubles = [
             (Tone::Bad, it.failing, Trouble::Failing),
@@ -179,5 +175,25 @@ impl Context<'_> {
             title.into(),
             crate::syntax::yaml_write::document(&record),
         ));
+    }
+}
+
+/// The worst that can be said of the schedulers.
+fn schedulers_in_words(it: &Summary) -> (Tone, String) {
+    let troubles = [
+        (it.schedulers - it.schedulers_up, "DOWN"),
+        (it.schedulers_paused, "PAUSED"),
+        (it.schedulers_draining, "DRAINING"),
+    ];
+    match troubles.into_iter().find(|(count, _)| *count > 0) {
+        Some((count, word)) => (
+            Tone::Alarm,
+            format!("{} {word}", plural(count, "scheduler")),
+        ),
+        None if it.schedulers == 0 => (Tone::Dim, "no scheduler seen".into()),
+        None => (
+            Tone::Good,
+            format!("{} up", plural(it.schedulers, "scheduler")),
+        ),
     }
 }

@@ -68,7 +68,7 @@ pub(super) fn offers(context: &Context<'_>, fire: &Fire, links: &mut Links) {
     ways_to_parts(fire, links);
     ways_to_job(context, &fire.job, links);
     let chat = fire
-        .targets
+        .likely_targets
         .iter()
         .flatten()
         .next()
@@ -140,7 +140,10 @@ pub fn page(
         (None, Some(output)) => {
             doc.rule("what it wrote");
             match outputs::text(&context.reader.home.root.join(&output.path)) {
-                Ok(text) => doc.text(Tone::Plain, outputs::answer(&text)),
+                Ok(text) => {
+                    let whole = link::whole_answer(context.reader, &fire, &text);
+                    doc.text(Tone::Plain, whole.unwrap_or(outputs::answer(&text)))
+                }
                 Err(error) => doc.text(Tone::Bad, &format!("cannot read {}: {error}", output.path)),
             }
         }
