@@ -46,9 +46,8 @@ fn list_or(chats: &[Surface], otherwise: &str) -> String {
 
 /// The fire's chats, as far as they are known. Those of today's job may be others.
 fn targets(fire: &Fire, sent: &FirstSend) -> String {
-    let mut chats = sent.chats(|fate| !matches!(fate, Fate::Flawed(_)));
-    let flawed = sent.chats(|fate| matches!(fate, Fate::Flawed(_)));
-    for chat in fire.targets.iter().flatten().chain(&flawed) {
+    let mut chats = sent.chats(|_| true);
+    for chat in fire.targets.iter().flatten() {
         if !chats.iter().any(|named| named.may_be(chat)) {
             chats.push(chat.clone());
         }

@@ -98,24 +98,28 @@ impl FirstSend {
 
     /// `None` where no receipt speaks of the chat.
     pub fn fate_of(&self, chat: &Surface) -> Option<Fate> {
-        let fates = |fits: &dyn Fn(&Addressee) -> bool| -> Vec<Fate> {
-            let fitting = self.receipts.iter().filter(|receipt| fits(&receipt.to));
+        let fates = |fits: &dyn Fn(&Receipt) -> bool| -> Vec<Fate> {
+            let fitting = self.receipts.iter().filter(|receipt| fits(receipt));
             fitting.map(|receipt| receipt.fate).collect()
         };
-        let exact = fates(&|to| matches!(to, Addressee::Chat(it) if it.is_same_place(chat)));
-        let near = fates(&|to| match to {
-            Addressee::Chat(other) => other.may_be(chat),
-            Addressee::Platform(name) => *name == chat.platform,
-            Addressee::Unnamed => false,
+        let exact = fates(&|it| it.chat().is_some_and(|other| other.is_same_place(chat)));
+        let near = fates(&|it| match (&it.to, it.fate) {
+            (Addressee::Chat(other), Fate::Flawed(Blemish::OutsideThread)) => {
+                other.is_same_chat(chat) || other.may_be(chat)
+            }
+            (Addressee::Chat(other), _) => other.may_be(chat),
+            (Addressee::Platform(name), _) => *name == chat.platform,
+            (Addressee::Unnamed, _) => false,
         });
-        match (exact.iter().max(), near.iter().max()) {
+        let best_near = *near.iter().max()?;
+        Some(match (exact.iter().max(), best_near) {
             // Where Hermes leaves threads out, two targets in one chat look alike.
-            (Some(Fate::Arrived), _) if exact.contains(&Fate::Refused) => Some(Fate::InDoubt),
-            (Some(Fate::Arrived), _) => Some(self.fate_of_arrival()),
-            (Some(fate), _) | (None, Some(fate @ (Fate::Refused | Fate::Flawed(_)))) => Some(*fate),
-            (None, Some(Fate::Arrived | Fate::InDoubt)) => Some(Fate::InDoubt),
-            (None, None) => None,
-        }
+            (Some(Fate::Arrived), _) if exact.contains(&Fate::Refused) => Fate::InDoubt,
+            (Some(Fate::Arrived), _) => self.fate_of_arrival().max(best_near),
+            (Some(fate), _) => *fate,
+            (None, Fate::Arrived) => Fate::InDoubt,
+            (None, fate) => fate,
+        })
     }
 
     /// An attachment that is missing is missing for every chat.

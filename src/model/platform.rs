@@ -41,7 +41,7 @@ pub const PLATFORMS: [Platform; 29] = [
     platform("signal", "SIGNAL_HOME_CHANNEL", &[&["SIGNAL_HTTP_URL", "SIGNAL_ACCOUNT"]]),
     platform("mattermost", "MATTERMOST_HOME_CHANNEL", &[&["MATTERMOST_TOKEN"]]),
     platform("sms", "SMS_HOME_CHANNEL", &[&["TWILIO_ACCOUNT_SID"]]),
-    platform("email", "EMAIL_HOME_ADDRESS", &[&["EMAIL_ADDRESS"]]),
+    platform("email", "EMAIL_HOME_ADDRESS", &[&["EMAIL_ADDRESS", "EMAIL_PASSWORD", "EMAIL_IMAP_HOST", "EMAIL_SMTP_HOST"]]),
     platform("dingtalk", "DINGTALK_HOME_CHANNEL", &[&["DINGTALK_CLIENT_ID", "DINGTALK_CLIENT_SECRET"]]),
     platform("feishu", "FEISHU_HOME_CHANNEL", &[&["FEISHU_APP_ID", "FEISHU_APP_SECRET"]]),
     platform("wecom", "WECOM_HOME_CHANNEL", &[&["WECOM_BOT_ID", "WECOM_SECRET"]]),

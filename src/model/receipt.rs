@@ -123,12 +123,7 @@ impl Receipt {
         } else {
             Fate::Refused
         };
-        let mut to = addressee(clause);
-        if let Addressee::Chat(chat) = &mut to
-            && fate == Fate::Flawed(Blemish::OutsideThread)
-        {
-            chat.thread_id = None;
-        }
+        let to = addressee(clause);
         Self { to, fate }
     }
 }
@@ -214,7 +209,7 @@ mod tests {
             ),
             (
                 "topic 7 of telegram:1:7 is gone; delivered without thread_id; something new",
-                &["telegram:1 Flawed(OutsideThread)", "Unnamed Refused"],
+                &["telegram:1:7 Flawed(OutsideThread)", "Unnamed Refused"],
             ),
             (
                 "no luck with telegram:1: 502; telegram:1 is slow (it may still be in flight)",

@@ -43,6 +43,8 @@ pub struct Release {
     /// A bare platform is its home channel, which the config can hold too, and not the job's origin. Slack's
     /// threads and people have rules of their own.
     pub targets_follow_home: bool,
+    /// A job that came from an HTTP request, which nothing can be sent back to, counts as having no origin.
+    pub ignores_api_origin: bool,
     pub has_bot_chat: bool,
     /// A job is blocked before it runs if a platform or a skill of its is not set up.
     pub has_preflight: bool,
@@ -67,6 +69,7 @@ const OLDEST: Release = Release {
     repairs_jobs_file: false,
     empty_toolsets: false,
     targets_follow_home: false,
+    ignores_api_origin: false,
     has_bot_chat: false,
     has_preflight: false,
     retries_replies: false,
@@ -117,6 +120,7 @@ const V0_21_5: Release = Release {
     extended_routes: true,
     resume_keeps_missed_run: true,
     retries_replies: true,
+    ignores_api_origin: true,
     ..V0_21
 };
 

@@ -149,6 +149,10 @@ pub fn no_target(it: &Examined<'_>) -> Observation {
         None => return None,
     };
     let (why, hint) = match (part.as_str(), part.split_once(':')) {
+        ("origin", _) if it.job.origin.is_some() => (
+            "it came from an HTTP request".into(),
+            "Deliver to platform:chat.".into(),
+        ),
         ("origin", _) => (
             "it has no origin and the profile has no home channel".into(),
             SET_HOME.into(),

@@ -123,12 +123,14 @@ pub fn unverified(it: &Examined<'_>) -> Observation {
     }
     let place = |fate| match &last.sent.chats(|own| own == fate)[..] {
         [] => String::new(),
-        chats => format!(" in {}", Surface::list(chats)),
+        chats => format!(" for {}", Surface::list(chats)),
     };
     if last.sent.has(Fate::InDoubt) {
         let place = place(Fate::InDoubt);
         return seen(
-            format!("may or may not have arrived{place}: Hermes did not see the send end"),
+            format!(
+                "ran, and its message{place} may have arrived: Hermes did not see the send end"
+            ),
             "Look in the chat. If it is not there, `steward resend FIRE --to CHAT` sends it.",
         );
     }
@@ -149,7 +151,7 @@ pub fn unverified(it: &Examined<'_>) -> Observation {
     let place = place(Fate::Flawed(blemish));
     seen(
         format!(
-            "ran, and its message arrived{place}, but {}",
+            "ran, and its message{place} arrived, but {}",
             blemish.words()
         ),
         hint,

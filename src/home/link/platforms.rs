@@ -139,8 +139,13 @@ fn own_fault(store: &Store, name: &str) -> Option<PlatformFault> {
     if enabled == Some(false) && store.release().one_gateway {
         return Some(PlatformFault::SwitchedOff);
     }
+    // One listener takes the webhooks of every profile, and only the root's variable opens it.
+    let reads_env = name != "webhook"
+        || store.dir.name.is_root()
+        || !store.release().one_gateway
+        || store.vitals().gateway_is_recorded;
     let has_credentials = settings.has_secret_source()
-        || is_in_env(settings, platform)
+        || reads_env && is_in_env(settings, platform)
         || may_be_in_config(settings, name, enabled == Some(true));
     (!has_credentials).then_some(PlatformFault::NoCredentials)
 }

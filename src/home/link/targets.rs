@@ -32,8 +32,7 @@ pub fn resolve(reader: &Reader, profile: &str, deliver: &str, origin: Option<&Su
             reader,
             store,
             homes: cron_homes(holder),
-            // Nothing can be sent back to an HTTP request.
-            origin: origin.filter(|origin| origin.platform != "api_server"),
+            origin: origin.filter(|it| !(is_request(it) && store.release().ignores_api_origin)),
         };
         addresses.resolve(deliver)
     };
@@ -55,6 +54,11 @@ pub fn parts(deliver: &str) -> impl Iterator<Item = &str> {
     parts.filter(|part| !part.is_empty() && !part.eq_ignore_ascii_case("local"))
 }
 
+/// Nothing can be sent back to an HTTP request.
+fn is_request(chat: &Surface) -> bool {
+    chat.platform == "api_server"
+}
+
 /// What one job can send to.
 struct Addresses<'a> {
     reader: &'a Reader,
@@ -67,11 +71,12 @@ impl Addresses<'_> {
     fn resolve(&self, deliver: &str) -> Targets {
         let mut targets = Targets::default();
         for part in parts(deliver) {
-            let chats = if part.eq_ignore_ascii_case("all") {
+            let mut chats = if part.eq_ignore_ascii_case("all") {
                 self.all()
             } else {
                 Vec::from_iter(self.one(part))
             };
+            chats.retain(|chat| !is_request(chat));
             if chats.is_empty() {
                 targets.unresolved.push(part.into());
             }

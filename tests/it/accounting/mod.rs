@@ -1,6 +1,9 @@
 //! Every scheduled run accounted for: slots, logs, and sending a message again.
 
+mod live_gateway;
 mod logs;
+mod one_copy;
+mod past_messages;
 mod resend;
 mod screens;
 mod slots;

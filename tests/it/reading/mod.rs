@@ -6,6 +6,7 @@ mod drift;
 mod export;
 mod faults;
 mod findings;
+mod hermes_rules;
 pub mod kit;
 mod links;
 mod lists;

@@ -3,6 +3,7 @@
 mod abilities;
 mod actions;
 pub mod bench;
+mod blocked;
 mod config;
 mod consent;
 mod contract;
