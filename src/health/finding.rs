@@ -122,13 +122,12 @@ impl Code {
             ScriptMissing => &[Jobs, Scripts],
             JobBlocked => &[Jobs, Config, Env, Settings, Skills],
             SkillMissing => &[Jobs, Config, Skills],
-            ModelDrift | DeliveryNoTarget | JobDuplicated | TimeSuspect => {
-                &[Jobs, Config, Env, Settings]
-            }
+            JobDuplicated => &[Jobs, Executions, Config, Env, Settings],
+            ModelDrift | DeliveryNoTarget | TimeSuspect => &[Jobs, Config, Env, Settings],
             TokenShared | RouteInert | ProfileLeftover => &[Config, Env, Settings],
             StoreIrregular => &[Jobs, Config],
             BudgetUnchecked => &[Jobs],
-            StorageRisk => &[Jobs, State],
+            StorageRisk => &[Jobs, State, Vitals],
             RecordsMisplaced | NotepadOrphan => &[Jobs, Executions, Notepad],
         }
     }

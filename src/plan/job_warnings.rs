@@ -33,37 +33,47 @@ impl Planner<'_> {
         after: &Fields,
         sent: &Patch,
     ) {
-        let no_agent = after.has(Field::NoAgent);
-        if sent.is_empty() || no_agent || store.dir.flavor != Flavor::Hermes {
-            return;
-        }
-        let mut blockers = Vec::new();
-        let names = loose::texts(after.get(Field::Skills));
-        let workdir = after.text(Field::Workdir);
-        if !names.is_empty()
-            && let Some(skills) = store.report(Skills::read(&store.dir, store.settings()))
+        if sent.contains_key(&Field::Skills)
+            && let Some(skills) = skills_for(store, after)
         {
-            for name in names {
-                if let Some(fault) = skills.fault(&name, workdir)
-                    && sent.contains_key(&Field::Skills)
-                {
-                    row.warn(format!(
-                        "it will run without its skill {name}, {}",
-                        fault.why()
-                    ));
+            for name in loose::texts(after.get(Field::Skills)) {
+                if let Some(fault) = skills.fault(&name, after.text(Field::Workdir)) {
+                    let why = fault.why();
+                    row.warn(format!("it will run without its skill {name}, {why}"));
                 }
+            }
+        }
+        if !sent.is_empty() {
+            let blockers = self.blockers(store, after);
+            row.warnings.extend(blockers.iter().map(Blocker::warning));
+        }
+    }
+
+    /// Why Hermes would not start such a job in that profile.
+    pub(super) fn blockers(&self, store: &Store, job: &Fields) -> Vec<Blocker> {
+        let mut blockers = Vec::new();
+        if !preflight::applies(store, job.has(Field::NoAgent)) {
+            return blockers;
+        }
+        if let Some(skills) = skills_for(store, job) {
+            let workdir = job.text(Field::Workdir);
+            for name in loose::texts(job.get(Field::Skills)) {
                 let unmet = skills.unmet_need(&name, workdir, &store.dir, store.settings());
                 blockers.extend(unmet.map(|(need, _)| Blocker::Skill(name, need)));
             }
         }
-        if preflight::applies(store, no_agent) {
-            let targets = TARGET_FIELDS.iter().filter_map(|field| after.text(*field));
-            let reader = self.inputs.reader;
-            blockers.extend(targets.filter_map(|it| preflight::of_deliver(reader, store, it)));
-            blockers.dedup();
-            for blocker in blockers {
-                row.warn(blocker.warning());
-            }
-        }
+        let targets = TARGET_FIELDS.iter().filter_map(|field| job.text(*field));
+        let reader = self.inputs.reader;
+        blockers.extend(targets.filter_map(|it| preflight::of_deliver(reader, store, it)));
+        blockers.dedup();
+        blockers
     }
+}
+
+/// The profile's skills, if Hermes would load any for the job.
+fn skills_for(store: &Store, job: &Fields) -> Option<Skills> {
+    if !job.has(Field::Skills) || job.has(Field::NoAgent) || store.dir.flavor != Flavor::Hermes {
+        return None;
+    }
+    store.report(Skills::read(&store.dir, store.settings()))
 }

@@ -27,6 +27,7 @@ pub mod settings;
 pub mod skill_needs;
 pub mod skills;
 pub mod snapshots;
+mod tool_markup;
 pub mod vitals;
 
 // Each store takes these with `use super::*`.

@@ -92,7 +92,7 @@ fn no_edit_through_steward_changes_an_earlier_fire() {
         let mut dice = Dice(seed);
         let home = history(&mut dice, seed % 2 == 0);
         if seed % 4 < 2 {
-            home.run(&["record"]).exits(0);
+            home.run(&["record", "--once"]).exits(0);
         }
         let before = judged(&home);
         for _ in 0..2 {
@@ -172,7 +172,7 @@ fn the_archive_remembers_that_an_error_was_no_failure() {
     let error = "1 media attachment(s) dropped";
     let home = home(json!({"deliver": "telegram:1", "last_delivery_error": error}));
     add_fire(&home, 11, outcome("failed"), Some("Done."));
-    home.run(&["record"]).exits(0);
+    home.run(&["record", "--once"]).exits(0);
     home.tamper("a", json!({"last_delivery_error": null}));
     assert_eq!(verdicts(&home), ["delivered"]);
 }
