@@ -9,7 +9,6 @@ use super::progress::Progress;
 use crate::model::error::Kind;
 use crate::model::{Error, Problem, Result};
 use crate::syntax::loose::members;
-use crate::text::table::Widths;
 use crate::text::{Redactor, Shown, pad, width};
 use itertools::Itertools;
 use std::ops::Range;

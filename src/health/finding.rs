@@ -51,6 +51,7 @@ pub enum Code {
     ScriptMissing,
     WorkdirMissing,
     ModelDrift,
+    JobBlocked,
     DeliveryNoTarget,
     DeliveryFailed,
     FireStuck,
@@ -84,7 +85,7 @@ pub enum Code {
 
 impl Code {
     /// These are not looked for in a paused job, so a pause does not end them.
-    pub const OF_ACTIVE_JOBS: [Self; 17] = [
+    pub const OF_ACTIVE_JOBS: &[Self] = &[
         Self::NotepadFull,
         Self::JobFailing,
         Self::DeliveryFailed,
@@ -101,6 +102,7 @@ impl Code {
         Self::WorkdirMissing,
         Self::SkillMissing,
         Self::ModelDrift,
+        Self::JobBlocked,
         Self::TimeSuspect,
     ];
 
@@ -120,6 +122,7 @@ impl Code {
             SchedulerPaused => &[Jobs, Config, EmergencyStop, Vitals],
             JobsLost | PromptLost => &[Jobs, Outputs, Snapshots],
             ScriptMissing => &[Jobs, Scripts],
+            JobBlocked => &[Jobs, Config, Env, Settings, Skills],
             SkillMissing => &[Jobs, Config, Skills],
             JobDuplicated => &[Jobs, Executions, Config, Env, Settings],
             ModelDrift | DeliveryNoTarget | TimeSuspect => &[Jobs, Config, Env, Settings],
@@ -142,9 +145,8 @@ impl Code {
         match self {
             HomeGone | ProfileGone | StoreUnreadable | WrongOwner | ContainerStopped
             | SchedulerStalled | JobsLost | PromptLost | JobMalformed | ScriptMissing
-            | ModelDrift | DeliveryNoTarget | DeliveryFailed | FireStuck | JobFailing => {
-                Severity::Error
-            }
+            | ModelDrift | JobBlocked | DeliveryNoTarget | DeliveryFailed | FireStuck
+            | JobFailing => Severity::Error,
             StoreUnfamiliar
             | SchedulerPaused
             | WorkdirMissing
@@ -361,13 +363,14 @@ impl Finding {
                 StoreUnreadable,
                 JobsLost | NotepadOrphan | RecordsMisplaced | FireMissed | FireLate
                 | DeliveryNoTarget | ModelDrift | RouteInert | SkillMissing | TimeSuspect
-                | ProfileLeftover,
+                | ProfileLeftover | JobBlocked,
             ) => lacks_its_store,
             (_, SchedulerStalled | JobOverdue) if self.stops_ticks => true,
             (ContainerStopped, FireStuck) => true,
             (SchedulerStalled, FireStuck) => !other.is_apart_from_gateway,
             (SchedulerStalled | SchedulerPaused, JobOverdue) | (JobsLost, NotepadOrphan) => true,
             (ScriptMissing | ModelDrift | DeliveryNoTarget, JobFailing)
+            | (JobBlocked, JobFailing | DeliveryNoTarget)
             | (DeliveryNoTarget, DeliveryFailed)
             | (DeliveryFailed, ObligationUndelivered)
             | (JobFailing, FireAbandoned)

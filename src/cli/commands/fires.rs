@@ -139,7 +139,8 @@ fn answer(context: &mut Context<'_>, linked: &LinkedFire) -> Result<Exit> {
         .ok_or_else(|| Error::failed("that fire has kept no output"))?;
     let path = context.reader.home.root.join(&output.path);
     let text = outputs::text(&path).cannot("read", &path)?;
-    let answer = outputs::answer(&text);
+    let answer =
+        link::whole_answer(&context.reader, &fire, &text).unwrap_or(outputs::answer(&text));
     if context.out.json {
         context
             .out

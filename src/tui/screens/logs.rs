@@ -1,7 +1,5 @@
 //! The log lines of a profile, a job or a fire.
 
-use clap::ValueEnum;
-
 use super::*;
 use crate::home::link;
 use crate::home::stores::logs;
