@@ -4,6 +4,7 @@ pub mod board;
 mod checks;
 mod errors;
 pub mod finding;
+pub mod next_step;
 pub mod preflight;
 pub mod reach;
 pub mod record;

@@ -17,7 +17,7 @@ impl Listed for ComingRun {
     const COLUMNS: &'static [Column<Self>] = &[
         column(rigid("WHEN, ~EST.", 0), when),
         column(rigid("IN", 1), wait),
-        column(rigid("THERE", 3), |it, scene| {
+        column(rigid("ITS OWN TIME", 3).named("there"), |it, scene| {
             let there = it.there(scene.reader, "%H:%M %Z");
             let differs = there != it.at.format(&scene.clock.zone, "%H:%M %Z");
             Cell::optional(Tone::Dim, differs.then_some(there))
@@ -28,7 +28,7 @@ impl Listed for ComingRun {
         column(elastic("JOB", 0, 14), |it, scene| {
             Cell::plain(&scene.reader.job_at(it.job).name)
         }),
-        column(rigid("WITH", 1).falling(), |it, _| {
+        column(rigid("SAME MINUTE", 1).named("with").falling(), |it, _| {
             let others = (it.collisions > 0).then(|| format!("+{}", it.collisions));
             Cell::optional(Tone::Warn, others).sorted_by(Some(it.collisions as f64))
         }),

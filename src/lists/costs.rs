@@ -79,11 +79,18 @@ pub fn dearest(daily: &[Usage]) -> f64 {
 /// One row of a bar chart, counted from the bottom, with the oldest day first. A day with no price shows `?`.
 pub fn bars(daily: &[Usage], row: usize, rows: usize, cells_each: usize) -> String {
     let top = dearest(daily);
+    // A chart of one row stays clear of the row above it, and a wide bar of its neighbour.
+    let eighths = if rows == 1 { 5 } else { 8 * rows };
+    let width = if cells_each > 2 {
+        cells_each - 1
+    } else {
+        cells_each
+    };
     let bar = |day: &Usage| match day.cost_usd {
         None if day.unpriced > 0 && row == 0 => '?',
         None => ' ',
         Some(cost) => {
-            BARS[((cost / top * (8 * rows) as f64).ceil() as usize)
+            BARS[((cost / top * eighths as f64).ceil() as usize)
                 .saturating_sub(8 * row)
                 .min(8)]
         }
@@ -91,7 +98,9 @@ pub fn bars(daily: &[Usage], row: usize, rows: usize, cells_each: usize) -> Stri
     daily
         .iter()
         .rev()
-        .flat_map(|day| std::iter::repeat_n(bar(day), cells_each))
+        .flat_map(|day| {
+            std::iter::repeat_n(bar(day), width).chain(std::iter::repeat_n(' ', cells_each - width))
+        })
         .collect()
 }
 

@@ -75,8 +75,9 @@ impl Listed for Finding {
             .with(Part::State, [self.severity.word()])
     }
 
-    fn time(&self, _: &Scene<'_>) -> Option<Time> {
-        self.opened_at
+    /// One that has never been recorded is new.
+    fn time(&self, scene: &Scene<'_>) -> Option<Time> {
+        self.opened_at.or(Some(scene.clock.now))
     }
 
     fn is_problem(&self, _: &Scene<'_>) -> bool {
@@ -88,7 +89,7 @@ fn severity(it: &Finding, _: &Scene<'_>) -> Cell {
     let cell = if it.caused_by.is_some() {
         Cell::dim("  follows")
     } else if it.acknowledged {
-        Cell::dim("silenced")
+        Cell::dim("acknowledged")
     } else {
         Cell::new(it.loud_tone(), it.severity.word())
     };

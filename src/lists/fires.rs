@@ -44,7 +44,7 @@ pub fn items(fires: Vec<LinkedFire>) -> Items<JudgedFire> {
 pub(super) fn verdict_words(verdict: Verdict) -> Vec<String> {
     let mut words = vec![verdict.name(), verdict.words().replace(',', "")];
     if verdict == Verdict::NotDelivered {
-        words.push("undelivered".into());
+        words.push("not delivered".into());
     }
     words
 }

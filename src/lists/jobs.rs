@@ -59,10 +59,10 @@ impl Listed for JobHealth {
             |it, scene| Cell::dim(&it.job(scene.reader).deliver),
         ),
         column(
-            elastic("MODEL", 8, 12).only(ShownOn::Screen),
+            elastic("MODEL", 9, 12).only(ShownOn::Screen),
             |it, scene| Cell::optional(Tone::Dim, it.job(scene.reader).model.pin.as_ref()),
         ),
-        column(elastic("PROBLEM", 9, 20).only(ShownOn::Screen), problem),
+        column(elastic("PROBLEM", 8, 44).only(ShownOn::Screen), problem),
     ];
     const FACETS: &'static [Facet] = <JudgedFire as Listed>::FACETS;
     const STORES: &'static [StoreKind] = &[StoreKind::Jobs];

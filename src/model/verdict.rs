@@ -35,7 +35,7 @@ impl Verdict {
             Self::NotRecorded => "finished",
             Self::Queued => "queued",
             Self::Running => "running",
-            Self::NotDelivered => "NOT DELIVERED",
+            Self::NotDelivered => "UNDELIVERED",
             Self::Abandoned => "ABANDONED",
             Self::Failed => "FAILED",
             Self::Unknown => "unknown",

@@ -3,6 +3,7 @@
 pub mod abilities;
 pub mod base;
 pub mod change;
+mod collisions;
 mod declared;
 mod forecast;
 mod guards;
@@ -100,8 +101,22 @@ impl Plan {
 
     /// What must be typed, when the plan deletes anything.
     pub fn consent_phrase(&self) -> Option<String> {
-        let count = self.losses().count();
-        (count > 0).then(|| format!("delete {count}"))
+        let (moved, deleted) = self.moved_and_deleted();
+        let counts = [("delete", deleted), ("move", moved)]
+            .into_iter()
+            .filter(|(_, count)| *count > 0);
+        let parts: Vec<String> = counts
+            .map(|(verb, count)| format!("{verb} {count}"))
+            .collect();
+        (!parts.is_empty()).then(|| parts.join(" and "))
+    }
+
+    fn moved_and_deleted(&self) -> (usize, usize) {
+        let moved = self
+            .losses()
+            .filter(|(row, _)| matches!(row.write(), Some(Write::Move(_))))
+            .count();
+        (moved, self.losses().count() - moved)
     }
 
     pub fn confirm(&self, consent: Consent<'_>) -> Option<Confirmed> {
@@ -109,7 +124,10 @@ impl Plan {
             (Consent::Hash { hash, reviewed }, phrase) => {
                 self.has_hash(hash) && (reviewed || phrase.is_none())
             }
-            (Consent::Typed(typed), Some(phrase)) => typed.trim() == phrase,
+            // Earlier releases asked for this for a move too.
+            (Consent::Typed(typed), Some(phrase)) => {
+                [phrase, format!("delete {}", self.losses().count())].contains(&typed.trim().into())
+            }
             (Consent::Yes, None) => true,
             _ => false,
         };
@@ -122,17 +140,27 @@ impl Plan {
             let rows = self.rows.iter();
             rows.filter(|row| row.included && row.step == step).count()
         };
-        let deleted = self.losses().count();
+        let (moved, deleted) = self.moved_and_deleted();
+        let in_conflict = self
+            .rows
+            .iter()
+            .filter(|row| row.included && row.action == Action::Conflict)
+            .count();
         let recorded = self
             .work()
             .filter(|row| row.action == Action::Stamp)
             .count();
         let left_out = self.rows.iter().filter(|row| !row.included).count();
         let parts = [
-            (self.work().count() - deleted - recorded, "to change"),
+            (
+                self.work().count() - deleted - moved - recorded,
+                "to change",
+            ),
+            (moved, "to move"),
             (recorded, "to record"),
             (deleted, "to DELETE"),
-            (standing(Step::Blocked), "blocked"),
+            (in_conflict, "in conflict"),
+            (standing(Step::Blocked) - in_conflict, "blocked"),
             (left_out, "left out"),
             (standing(Step::Converged), "unchanged"),
         ];

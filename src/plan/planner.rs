@@ -64,7 +64,7 @@ pub fn plan(inputs: &Inputs<'_>) -> Plan {
     }
     let mut rows = planner.rows;
     rows.sort_by_key(|row| row.phase);
-    block_collisions(&mut rows);
+    super::collisions::settle(&mut rows);
     block_dependants(&mut rows);
     let base: Vec<_> = inputs
         .base
@@ -161,42 +161,6 @@ impl<'a> Planner<'a> {
             self.base.put(&row.profile, edit);
         }
         self.rows.push(row);
-    }
-}
-
-fn block_collisions(rows: &mut [Row]) {
-    let mut by_target = HashMap::<_, Vec<usize>>::new();
-    for (at, row) in rows.iter().enumerate() {
-        if let Some(write) = row.write()
-            && row.included
-            && !matches!(row.origin, Origin::Recovery { .. })
-        {
-            let target = (&row.profile, write.kind().target());
-            by_target.entry(target).or_default().push(at);
-        }
-    }
-    let shared = by_target.into_values().filter(|sharing| sharing.len() > 1);
-    for sharing in shared.collect::<Vec<_>>() {
-        let actions = sharing
-            .iter()
-            .map(|at| rows[*at].action.plain().to_lowercase())
-            .join(" and ");
-        // What the operator has just asked for goes first, and the setup's row returns in the next plan.
-        if let [one, other] = sharing[..]
-            && (rows[one].origin == Origin::Declared) != (rows[other].origin == Origin::Declared)
-        {
-            let is_first = rows[one].origin == Origin::Declared;
-            let declared = &mut rows[if is_first { one } else { other }];
-            let why = "a staged row changes this job first; plan again once that is applied";
-            *declared = declared.clone().refused(Refusal::invalid(why));
-            continue;
-        }
-        for at in sharing {
-            rows[at] = rows[at].clone().refused(Refusal::Invalid(format!(
-                "this plan would both {} it; unstage or leave out all but one",
-                actions
-            )));
-        }
     }
 }
 

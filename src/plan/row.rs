@@ -321,6 +321,15 @@ impl Row {
         }
     }
 
+    /// Why a row cannot be applied, as it follows "is".
+    pub fn standing(&self) -> &'static str {
+        if self.action == Action::Conflict {
+            "in conflict"
+        } else {
+            "blocked"
+        }
+    }
+
     pub fn is_undo(&self) -> bool {
         matches!(self.change(), Some(Change::Undo { .. }))
     }

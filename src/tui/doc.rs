@@ -10,6 +10,11 @@ use crate::text::{Redactor, Shown, pad, width};
 pub type Piece = (Tone, Shown);
 pub type Line = Vec<Piece>;
 
+/// Whether a line goes on with the text of the line before it. Such a line starts with its indent as a piece of its own.
+pub fn is_continued(line: &Line) -> bool {
+    matches!(&line[..], [(Tone::Plain, indent), _, ..] if indent.trim().is_empty())
+}
+
 pub struct Doc<'a> {
     pub lines: Vec<Line>,
     pub width: usize,

@@ -107,7 +107,7 @@ pub const GROUPS: [(&str, &[KeyBinding]); 6] = [
             (KeyAction::MarkRange, "mark-range", "v", "mark up to here"),
             (KeyAction::Pause, "pause", "p", "pause or resume"),
             (KeyAction::Trigger, "trigger", "t", "fire at the next tick"),
-            (KeyAction::Edit, "edit", "e", "edit a job or a note"),
+            (KeyAction::Edit, "edit", "e", "edit a job, note or profile"),
             (KeyAction::Add, "add", "a", "add a job or a note"),
             (KeyAction::Clone, "clone", "D", "duplicate a job"),
             (KeyAction::Move, "move", "M", "move to another profile"),
@@ -116,7 +116,7 @@ pub const GROUPS: [(&str, &[KeyBinding]); 6] = [
                 KeyAction::Unstage,
                 "unstage",
                 "u",
-                "unstage; in History, revert",
+                "unstage; in History, undo",
             ),
             (
                 KeyAction::Resolve,
@@ -128,7 +128,7 @@ pub const GROUPS: [(&str, &[KeyBinding]); 6] = [
                 KeyAction::Acknowledge,
                 "acknowledge",
                 "x",
-                "silence a finding",
+                "acknowledge a finding",
             ),
             (KeyAction::Apply, "apply", "A", "review and apply"),
         ],
@@ -172,7 +172,12 @@ pub const GROUPS: [(&str, &[KeyBinding]); 6] = [
             ),
             (KeyAction::Sort, "sort", ">", "sort by the next column"),
             (KeyAction::Reverse, "reverse", "<", "reverse the sort"),
-            (KeyAction::Palette, "palette", ":", "views, profile NAME"),
+            (
+                KeyAction::Palette,
+                "palette",
+                ":",
+                "a screen or action by name",
+            ),
             (KeyAction::Problems, "problems", "!", "problems only"),
             (KeyAction::Search, "search", "S", "search messages, outputs"),
             (KeyAction::NextHit, "next-hit", "]", "next match"),
@@ -270,6 +275,23 @@ const NAMED: [(&str, KeyCode); 14] = [
     ("delete", KeyCode::Delete),
 ];
 
+impl KeyAction {
+    fn binding(self) -> Option<&'static KeyBinding> {
+        GROUPS
+            .iter()
+            .flat_map(|(_, bindings)| *bindings)
+            .find(|binding| binding.0 == self)
+    }
+
+    pub fn name(self) -> &'static str {
+        self.binding().map_or("", |binding| binding.1)
+    }
+
+    pub fn does(self) -> &'static str {
+        self.binding().map_or("", |binding| binding.3)
+    }
+}
+
 pub fn is_control(key: KeyEvent, letter: char) -> bool {
     key.code == KeyCode::Char(letter) && key.modifiers.contains(KeyModifiers::CONTROL)
 }
@@ -360,6 +382,13 @@ impl Keymap {
             .iter()
             .filter(move |(.., own)| *own == action)
             .map(|(_, spelling, _)| spelling.as_str())
+    }
+
+    pub fn key_of(&self, action: KeyAction) -> Option<KeyEvent> {
+        self.0
+            .iter()
+            .find(|(.., own)| *own == action)
+            .map(|(key, ..)| *key)
     }
 
     /// The action's first key, as the footer shows it.

@@ -54,6 +54,8 @@ pub struct Planned {
 /// With what to tell the operator.
 pub enum Staged {
     Rows(String),
+    /// What was asked for is so already.
+    Nothing(String),
     Acknowledged(&'static str),
 }
 
@@ -149,7 +151,7 @@ pub enum Mode {
     Browse,
     Filter,
     Palette { typed: String, choice: usize },
-    Help { scroll: usize },
+    Help { at: usize },
     CopyField { choice: usize },
     Note(Box<NoteEditor>),
     Form(Box<JobForm>),

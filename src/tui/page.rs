@@ -64,7 +64,7 @@ pub struct Page {
     /// This step of the breadcrumbs.
     pub title: Shown,
     /// The home in a line.
-    pub summary: Line,
+    pub summary: Vec<Count>,
     /// A fuller page follows without being asked for.
     pub is_unfinished: bool,
 
@@ -86,6 +86,16 @@ pub struct Page {
     pub choices: Option<Choices>,
     /// Those that jobs use, while a filter asks for one.
     pub providers: BTreeSet<String>,
+}
+
+/// A part of the header's summary.
+#[derive(Clone, Debug)]
+pub struct Count {
+    pub line: Line,
+    /// For a narrow screen.
+    pub short: Line,
+    /// The key that lists what it counts.
+    pub key: Option<KeyAction>,
 }
 
 #[derive(Clone, Debug, Default)]

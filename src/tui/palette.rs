@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::{KeyAction, actions};
 use super::{Model, Place};
 use crate::text::query::closeness;
 
@@ -35,6 +36,7 @@ pub fn palette_choices(model: &Model, typed: &str) -> Vec<String> {
         sorts.extend(titles.map(|title| format!("sort {}", title.to_lowercase())));
     }
     let all = views
+        .chain(named_actions(model).map(|(name, _)| name.into()))
         .chain(["search TEXT", "profile all"].map(Into::into))
         .chain(profiles)
         .chain(sorts)
@@ -50,4 +52,23 @@ pub fn palette_choices(model: &Model, typed: &str) -> Vec<String> {
         )
     });
     choices
+}
+
+/// What can be done here, but for what has the name of a screen or of another command.
+fn named_actions(model: &Model) -> impl Iterator<Item = (&'static str, KeyAction)> {
+    let offered = actions::available(model)
+        .into_iter()
+        .map(|offer| (actions::name_of(offer), offer.action));
+    let is_taken = |name: &str| {
+        name == "search" || Place::named().any(|(screen, _)| screen.eq_ignore_ascii_case(name))
+    };
+    offered
+        .chain([("apply", KeyAction::Apply)])
+        .filter(move |(name, _)| !is_taken(name))
+}
+
+pub fn action_named(model: &Model, command: &str) -> Option<KeyAction> {
+    named_actions(model)
+        .find(|(name, _)| *name == command)
+        .map(|(_, action)| action)
 }

@@ -11,8 +11,9 @@ use super::{Found, Msg, Remedy, Staging, Task};
 use crate::engine::{Engine, Request};
 use crate::home::{Home, Reader};
 use crate::model::{Error, ProfileName, Result, RowId, Time};
+use crate::plan::Phase;
 use crate::plan::notepad;
-use crate::plan::{Change, DoorKind, typed};
+use crate::plan::{Change, DoorKind, Row, Step, typed};
 use crate::query::search::{self, Match, Search};
 use crate::query::{changes, note_history};
 use crate::text::plural;
@@ -51,7 +52,13 @@ impl Tasks {
     fn plan(&self, staging: Option<Staging>, left_out: BTreeSet<RowId>) -> Planned {
         let engine = &self.engine;
         let reader = self.engine.reader();
-        let staged = staging.map(|staging| self.stage(&reader, staging));
+        let mut staged = staging.map(|staging| self.stage(&reader, staging));
+        if let (Some(why), Some(Ok((said, alone)))) =
+            (self.unstage_what_is_done(&reader), &mut staged)
+        {
+            *said = Staged::Nothing(why);
+            alone.clear();
+        }
         let plan_for = |request: Request| {
             engine
                 .plan(&reader, &request)
@@ -99,6 +106,32 @@ impl Tasks {
         }
     }
 
+    /// Unstages the rows that have nothing left to do, and says so of the last of them.
+    fn unstage_what_is_done(&self, reader: &Reader) -> Option<String> {
+        let state = self.engine.ledger.state().ok()?;
+        if state.staged.is_empty() || !state.intents.is_empty() {
+            return None;
+        }
+        let plan = self
+            .engine
+            .plan(
+                reader,
+                &Request {
+                    staged: true,
+                    ..Request::default()
+                },
+            )
+            .ok()?;
+        // What a row about ownership does depends on the setup, which this plan lacks.
+        let is_done = |row: &&Row| row.step == Step::Converged && row.phase != Phase::Ownership;
+        let done: Vec<&Row> = plan.rows.iter().filter(is_done).collect();
+        let last = done.last()?;
+        let ids: Vec<RowId> = done.iter().map(|row| row.id.clone()).collect();
+        self.engine.restage(reader, &ids, &[]).ok()?;
+        let is_all = done.len() == plan.rows.len();
+        is_all.then(|| format!("There is nothing to do for {}: {}.", last.key, last.detail))
+    }
+
     /// What to tell the operator, and the ids of the rows to offer at once.
     fn stage(&self, reader: &Reader, staging: Staging) -> Result<(Staged, Vec<RowId>), Error> {
         let (remove, add, alone) = match staging {
@@ -108,13 +141,16 @@ impl Tasks {
             Staging::Acknowledge(keys, true) => {
                 self.engine.acknowledge(&keys, None)?;
                 return Ok((
-                    Staged::Acknowledged("Silenced until it clears."),
+                    Staged::Acknowledged("Acknowledged until it clears."),
                     Vec::new(),
                 ));
             }
             Staging::Acknowledge(ids, false) => {
                 self.engine.unacknowledge(&ids)?;
-                return Ok((Staged::Acknowledged("It is heard again."), Vec::new()));
+                return Ok((
+                    Staged::Acknowledged("It is no longer acknowledged."),
+                    Vec::new(),
+                ));
             }
             Staging::Edited(change) => (Vec::new(), vec![change], true),
             Staging::Job(draft, fields) => {

@@ -10,7 +10,7 @@ use crate::model::ids::JobRef;
 use clap::Args;
 use serde_json::json;
 
-/// Silence findings until they clear, or for a time; they stay listed
+/// Acknowledge findings until they clear, or for a time; they stay listed, and send no alerts
 #[derive(Args)]
 pub struct Arguments {
     /// A finding's id, a code or a job; with several, the findings that fit them all
@@ -22,7 +22,7 @@ pub struct Arguments {
     /// For this long, such as 90m, 12h or 3d, whether or not it clears meanwhile
     #[arg(long = "for", value_name = "TIME", value_parser = crate::cli::flags::seconds)]
     seconds: Option<i64>,
-    /// Let them be heard again
+    /// Take the acknowledgement back
     #[arg(long, conflicts_with = "seconds")]
     undo: bool,
 }

@@ -20,6 +20,9 @@ pub struct Arguments {
     /// Write the home here and exit
     #[arg(long)]
     dir: Option<PathBuf>,
+    /// Open it with a sample setup, whose rows then stand in the plan
+    #[arg(long, conflicts_with = "dir")]
+    with_setup: bool,
 }
 
 pub fn run(
@@ -28,7 +31,11 @@ pub fn run(
     arguments: Arguments,
     out: &mut Out,
 ) -> Result<Exit> {
-    let Arguments { size, dir } = arguments;
+    let Arguments {
+        size,
+        dir,
+        with_setup,
+    } = arguments;
     let now = global.now.unwrap_or_else(Time::now);
     let stop = crate::signals::stop_flag();
     let write = |dir: &Path| {
@@ -80,7 +87,7 @@ pub fn run(
         .then(|| demo::rehearse(&whole, scratch.path()))
         .transpose()?;
     let _scheduler = alive.then(|| Scheduler::start(&whole.home));
-    let own_setup = if global.profile.is_none() {
+    let own_setup = if with_setup && global.profile.is_none() {
         rehearsed
     } else {
         None

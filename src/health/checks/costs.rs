@@ -51,7 +51,7 @@ pub fn spikes(reader: &Reader, store: &Store) -> Vec<Finding> {
             dollars(cost),
             dollars(usual)
         );
-        let hint = "See in its history whether it was edited, or read its last fire.";
+        let hint = "An edit may be the cause.";
         Some(Finding::new(&job.profile, Code::CostSpike, message, hint).about_job(store, &job.id))
     };
     histories.iter().filter_map(finding).collect()

@@ -120,10 +120,7 @@ pub fn prompt_lost(it: &Examined<'_>) -> Observation {
     };
     seen(
         format!("has lost its prompt, which is now {left}"),
-        format!(
-            "{}{path} still holds it. Put it back with r in Findings, or with `steward changes` and `steward revert`.",
-            it.store.dir.prefix
-        ),
+        format!("{}{path} still holds it.", it.store.dir.prefix),
     )
 }
 

@@ -6,6 +6,8 @@ use crate::home::link;
 use crate::model::first_send::FirstSend;
 use crate::model::receipt::{Blemish, Fate};
 use crate::model::{DeliveryOutcome, Obligation, Progress, Run, Surface};
+use crate::text::shell_word;
+use itertools::Itertools;
 
 struct LastSend<'a> {
     run: Option<&'a Run>,
@@ -92,9 +94,12 @@ fn answer_lost(it: &Examined<'_>, last: &LastSend<'_>, error: &str) -> Observati
     let hint = if retries.any(|record| record.may_still_be_sent(it.clock.now)) {
         "Mend the channel. Hermes sends the answer again by itself, once the platform is back or \
          the gateway next starts."
+            .into()
     } else {
-        "Mend the channel or the job's deliver. The answer is in the fire's output, and \
-         `steward resend FIRE` sends it again."
+        format!(
+            "Mend the channel or the job's deliver. Then `steward resend {}` sends the answer again.",
+            it.last_fire()
+        )
     };
     let error = it.quote(error);
     seen(
@@ -109,7 +114,7 @@ fn is_only_target(it: &Examined<'_>, chats: &[Surface]) -> bool {
 }
 
 pub fn unverified(it: &Examined<'_>) -> Observation {
-    const LOOK: &str = "Look in the chat. The answer is in the fire's output.";
+    const LOOK: &str = "Look in the chat.";
     if !it.job.unverified_targets.is_empty() {
         let chats = it.job.unverified_targets.join(", ");
         return seen(
@@ -125,13 +130,24 @@ pub fn unverified(it: &Examined<'_>) -> Observation {
         [] => String::new(),
         chats => format!(" for {}", Surface::list(chats)),
     };
+    let resend = |fate| match &last.sent.chats(|own| own == fate)[..] {
+        [] => format!("`steward resend {}`", it.last_fire()),
+        chats => format!(
+            "`steward resend {} --to {}`",
+            it.last_fire(),
+            shell_word(&chats.iter().join(","))
+        ),
+    };
     if last.sent.has(Fate::InDoubt) {
         let place = place(Fate::InDoubt);
         return seen(
             format!(
                 "ran, and its message{place} may have arrived: Hermes did not see the send end"
             ),
-            "Look in the chat. If it is not there, `steward resend FIRE --to CHAT` sends it.",
+            format!(
+                "Look in the chat. If it is not there, {} sends it.",
+                resend(Fate::InDoubt)
+            ),
         );
     }
     let blemish = last.sent.blemish()?;
@@ -139,13 +155,13 @@ pub fn unverified(it: &Examined<'_>) -> Observation {
         Blemish::NoAttachment => {
             "The text is there, so do not send it again. The job's last delivery error says why \
              the attachment is not."
+                .into()
         }
         Blemish::OutsideThread => {
-            "Point the job's deliver at a thread that exists. Do not send this answer again."
+            "Point the job's deliver at a thread that exists. Do not send this answer again.".into()
         }
         Blemish::CutShort => {
-            "The whole answer is in the fire's output, and `steward resend FIRE --to CHAT` sends \
-             all of it again."
+            format!("{} sends all of it again.", resend(Fate::Flawed(blemish)))
         }
     };
     let place = place(Fate::Flawed(blemish));

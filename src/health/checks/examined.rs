@@ -7,6 +7,8 @@ use crate::model::job::{Flaw, Job};
 use crate::model::slot::Shift;
 use crate::model::time::{Clock, Time};
 use crate::query::changes;
+use crate::query::fires;
+use crate::text::shell_word;
 
 pub struct Examined<'a> {
     pub reader: &'a Reader,
@@ -47,6 +49,20 @@ impl Examined<'_> {
             .into_iter()
             .rfind(|(_, shift)| *shift == Shift::Resumed)?;
         Some(at)
+    }
+
+    /// Its last fire that has ended, as that is typed.
+    pub fn last_fire(&self) -> String {
+        let latest = self
+            .job
+            .reference()
+            .map(|job| fires::latest(self.reader, &job, 2))
+            .unwrap_or_default();
+        let ended = latest
+            .iter()
+            .find(|fire| fire.run.as_ref().is_none_or(|run| !run.status.is_open()));
+        let job = || self.job.id.as_deref().unwrap_or(&self.job.name);
+        shell_word(ended.map_or_else(job, |fire| fire.short_key())).into()
     }
 
     pub fn has(&self, flaw: Flaw) -> bool {

@@ -7,6 +7,8 @@ use crate::model::ids::{JobId, ProfileName};
 use crate::model::source::StoreKind;
 use crate::model::time::Time;
 use crate::text::plural;
+use crate::text::shell_word;
+use itertools::Itertools;
 
 pub fn home_gone(reader: &Reader) -> Finding {
     Finding::new(
@@ -16,7 +18,10 @@ pub fn home_gone(reader: &Reader) -> Finding {
             "the home {} has vanished or been emptied, so nothing is known of its jobs",
             reader.home.root.display()
         ),
-        "Mount or restore it. If it has moved, run `steward record --take-over` with this path in its new place.",
+        format!(
+            "Mount or restore it. If it has moved, run `steward record --take-over {}` on it in its new place.",
+            shell_word(&reader.home.root.to_string_lossy())
+        ),
     )
 }
 
@@ -59,7 +64,10 @@ fn profile_gone(reader: &Reader, profile: &ProfileName) -> Finding {
             plural(lost.len(), "job"),
             listed.join(", ")
         );
-        hint += " `steward changes` lists its jobs, and `steward restore JOB -p PROFILE` brings one back.";
+        hint += &format!(
+            " Otherwise `steward undo {}` brings its jobs back.",
+            typed(&lost)
+        );
     }
     Finding {
         lost,
@@ -98,9 +106,13 @@ fn store_gone(reader: &Reader, profile: &ProfileName, kind: StoreKind) -> Option
 
 /// How lost jobs are brought back, as the end of a sentence.
 pub fn restoring(profile: &ProfileName, lost: &[JobId]) -> String {
-    let ids: Vec<&str> = lost.iter().map(|id| &**id).collect();
     format!(
-        "bring them back with r in Findings, or with `steward restore {} -p {profile}`.",
-        ids.join(" ")
+        "bring them back with `steward undo {} -p {}`.",
+        typed(lost),
+        shell_word(profile)
     )
+}
+
+fn typed(ids: &[JobId]) -> String {
+    ids.iter().map(|id| shell_word(id)).join(" ")
 }

@@ -17,6 +17,7 @@ use examined::{Examined, Seen};
 
 use crate::config::Budgets;
 use crate::health::finding::{self, Code, Finding};
+use crate::health::next_step::NextStep;
 use crate::home::missing::Missing;
 use crate::home::moves::Moves;
 use crate::home::{Reader, Store, link};
@@ -43,6 +44,14 @@ pub fn findings(
     all.extend(missing::findings(reader, &gone, clock.now));
     let moves = Moves::of(reader);
     for finding in &mut all {
+        // A hint that names its own command needs no other.
+        if !finding.hint.contains("`steward ")
+            && let Some(step) = NextStep::of(reader, finding, clock.now)
+        {
+            finding.hint = format!("{} {}", finding.hint, step.sentence(reader))
+                .trim_start()
+                .into();
+        }
         if let Some(job) = finding.job() {
             let left = moves
                 .former(&job)

@@ -131,14 +131,11 @@ pub fn failing(it: &Examined<'_>) -> Observation {
             "Wait until then, or trigger it once the provider answers again.",
         )
     } else if streak == 1 {
-        seen(
-            format!("failed on its last run{since}: {error}"),
-            "Open its last fire to see the session and the output.",
-        )
+        seen(format!("failed on its last run{since}: {error}"), "")
     } else {
         seen(
             format!("failed its last {streak} runs{since}: {error}"),
-            "Open its last fire to see why, and pause the job meanwhile.",
+            "Pause the job until it is mended.",
         )
     };
     let is_model_gone =
@@ -255,7 +252,7 @@ pub fn hollow(it: &Examined<'_>) -> Observation {
         crate::model::Hollow::ToolCallAsText => {
             "Check that its model can call tools, and that the job has them."
         }
-        _ => "Open its last fire and read the output.",
+        _ => "Read its output.",
     };
     seen(
         format!("is recorded as ok, but in its last run {}", hollow.words()),

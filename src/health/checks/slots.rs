@@ -164,7 +164,7 @@ pub fn late(it: &Examined<'_>, slots: &[Slot]) -> Observation {
             it.clock.short(due),
             span(began.since(due))
         ),
-        "See on the timeline whether the scheduler was down then. This clears at its next good run.",
+        "This clears at its next good run.",
     )
     .map(|seen| of_slot(it, slot, seen))
 }
@@ -278,7 +278,7 @@ pub fn slow(it: &Examined<'_>) -> Observation {
             span(took(last)),
             span(median)
         ),
-        "Open its last fire, and its log, to see where the time went.",
+        "See where the time went.",
     )
 }
 

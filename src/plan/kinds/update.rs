@@ -82,7 +82,7 @@ impl Planner<'_> {
             && let Some((key, _)) = self.base.owner_of(&row.profile, id)
         {
             row.warn(format!(
-                "the setup declares it as \"{key}\", so this edit will be drift"
+                "the setup declares it as \"{key}\", so its next plan will show a conflict"
             ));
         }
         let fields = changes.keys().map(|field| field.key()).join(", ");

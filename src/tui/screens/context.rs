@@ -13,6 +13,8 @@ use crate::plan::Row;
 use crate::query::costs::Spending;
 use crate::text::plural;
 use crate::text::tone::Tone;
+use crate::tui::KeyAction;
+use crate::tui::page::Count;
 use crate::tui::page::Grid;
 use crate::tui::page::Marked;
 use crate::tui::{Doc, Lens, Line, Links, LogsOf, Place, Shared};
@@ -77,12 +79,22 @@ impl Context<'_> {
     }
 
     /// The home in a line, for the header.
-    pub fn summary(&self) -> Line {
+    pub fn summary(&self) -> Vec<Count> {
         let it = self
             .cache
             .summary
             .get_or_init(|| summary(self.reader, self.findings(), &self.clock));
-        let mut parts = vec![schedulers_in_words(it)];
+        let count = |line: Line, key| Count {
+            short: line.clone(),
+            line,
+            key,
+        };
+        let (tone, schedulers) = schedulers_in_words(it);
+        let mut counts = vec![count(self.cell(tone, schedulers), None)];
+        if tone == Tone::Good {
+            counts[0].short = self.cell(tone, "cron up");
+        }
+        let mut parts = Vec::new();
 
         let troubles = [
             (Tone::Bad, it.failing, Trouble::Failing),
@@ -101,13 +113,22 @@ impl Context<'_> {
         }
         for (at, count) in jobs.into_iter().enumerate() {
             parts.extend([
-                (Tone::Dim, if at == 0 { "  jobs:" } else { "," }.into()),
+                (Tone::Dim, if at == 0 { "jobs:" } else { "," }.into()),
                 count,
             ]);
         }
 
+        counts.push(count(
+            cell_line(parts.into_iter().collect(), self.reader.redactor()),
+            Some(KeyAction::Findings),
+        ));
         if it.owed > 0 {
-            parts.push((Tone::Bad, format!("  {} owed", plural(it.owed, "message"))));
+            const OBLIGATIONS: KeyAction = KeyAction::Tab(4);
+            counts.push(Count {
+                line: self.cell(Tone::Bad, format!("{} owed", plural(it.owed, "message"))),
+                short: self.cell(Tone::Bad, format!("{} owed", it.owed)),
+                key: Some(OBLIGATIONS),
+            });
         }
         if it.today.tokens > 0 {
             let cost = if it.today.cost_usd.is_some() {
@@ -115,9 +136,12 @@ impl Context<'_> {
             } else {
                 "$?".into()
             };
-            parts.push((Tone::Plain, format!("  {cost} today")));
+            counts.push(count(
+                self.cell(Tone::Plain, format!("{cost} today")),
+                Some(KeyAction::Costs),
+            ));
         }
-        cell_line(parts.into_iter().collect(), self.reader.redactor())
+        counts
     }
 
     pub fn cell(&self, tone: Tone, text: impl AsRef<str>) -> Line {

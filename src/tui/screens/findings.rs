@@ -1,7 +1,9 @@
 //! Every finding, with its next step.
 
 use super::screen::{OpenScreen, Screen};
+use super::{forms, ways};
 use crate::health::finding::{Code, Finding, Severity};
+use crate::health::next_step::NextStep;
 use crate::lists::facts::labelled;
 use crate::lists::{self, Listed};
 use crate::model::digest::key_of;
@@ -9,6 +11,7 @@ use crate::model::ids::JobRef;
 use crate::plan::change::Change;
 use crate::query::scheduler::{self, Hold};
 use crate::text::tone::Tone;
+use crate::tui::LogsOf;
 use crate::tui::doc::Doc;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Links, Remedy, Response};
@@ -24,25 +27,25 @@ pub fn list(context: &Context<'_>) -> Box<dyn OpenScreen> {
 
 /// The worst few, above another list.
 pub fn banner(findings: &[Finding], banner: &mut Doc<'_>) {
-    const MOST_LINES: usize = 3;
-    for (at, finding) in findings.iter().enumerate() {
-        let start = banner.lines.len();
-        banner.hanging(
-            &[(finding.tone(), "! ")],
-            &[(
-                finding.tone(),
-                &format!("{}: {}", finding.profile, finding.message),
-            )],
-        );
-        // The first is always shown, and the others while they fit whole.
-        if at > 0 && banner.lines.len() > MOST_LINES {
-            banner.lines.truncate(start);
-            return banner.text(
-                Tone::Accent,
-                &format!("  +{} in findings", findings.len() - at),
-            );
+    const MOST_LINES: usize = 2;
+    let text = |finding: &Finding| format!("{}: {}", finding.profile, finding.message);
+    if let [only] = findings {
+        banner.marked((only.tone(), "! "), (only.tone(), &text(only)));
+        if banner.lines.len() <= MOST_LINES {
+            return;
         }
-        banner.lines.truncate(MOST_LINES);
+        banner.lines.clear();
+    }
+    for (at, finding) in findings.iter().take(MOST_LINES).enumerate() {
+        let more = match findings.len() - at - 1 {
+            more if more > 0 && at + 1 == MOST_LINES => format!("  +{more} in findings"),
+            _ => String::new(),
+        };
+        banner.clipped(
+            finding.tone(),
+            &format!("! {}", text(finding)),
+            (Tone::Accent, &more),
+        );
     }
 }
 
@@ -73,15 +76,46 @@ pub fn offer_remedies(finding: &Finding, links: &mut Links) {
     }
     if finding.severity != Severity::Info {
         let (hint, names) = if finding.acknowledged {
-            ("unsilence", finding.ids())
+            ("unacknowledge", finding.ids())
         } else {
-            ("silence", finding.keys())
+            ("acknowledge", finding.keys())
         };
         links.offer(
             KeyAction::Acknowledge,
             hint,
             Response::Acknowledge(names, !finding.acknowledged),
         );
+    }
+}
+
+/// The key that does what the hint's command does. It comes first, and so leads the footer.
+fn offer_next_step(context: &Context<'_>, finding: &Finding, links: &mut Links) {
+    let Some(step) = NextStep::of(context.reader, finding, context.clock.now) else {
+        return;
+    };
+    match step {
+        NextStep::Story(job, key, _) => {
+            links.open("that run", Place::Fire(job.clone(), key.as_str().into()));
+            if let Some(fire) = ways::find_fire(context, &job, &key) {
+                ways::ways_to_parts(&fire, links);
+            }
+        }
+        NextStep::Changes(job) | NextStep::Undo(job, _) => {
+            links.open("its changes", Place::History(Some(job)))
+        }
+        NextStep::Slots(job) => links.open("timeline", Place::Timeline.filtered(&*job.id)),
+        NextStep::Costs(_) => links.open("costs", Place::Costs(Default::default())),
+        NextStep::Logs(profile) => links.open("log", Place::Logs(LogsOf::Profile(profile))),
+        NextStep::Chats(profile) => links.open("chats", Place::Bindings.of_profile(&profile)),
+        NextStep::Show(_) | NextStep::Pin(_) => {}
+        NextStep::Trigger(job) => {
+            links.stage(KeyAction::Trigger, "trigger", Change::Trigger { job })
+        }
+        NextStep::Pause(job) => links.stage(KeyAction::Pause, "pause", Change::pause(job)),
+        NextStep::Resume(job) => links.stage(KeyAction::Pause, "resume", Change::Resume { job }),
+    }
+    if let Some(job) = finding.job().and_then(|job| context.reader.job(&job)) {
+        links.offer(KeyAction::Edit, "edit", forms::edit(context, job));
     }
 }
 
@@ -101,7 +135,7 @@ impl Screen for Findings {
             ("follows from", it.caused_by.map(Code::word)),
             ("open since", it.opened_at.map(|at| context.clock.both(at))),
             (
-                "silenced",
+                "acknowledged",
                 it.acknowledged.then(|| {
                     it.acknowledged_until
                         .map_or("until it clears".into(), |until| {
@@ -111,6 +145,7 @@ impl Screen for Findings {
             ),
         ]));
         links.copyable("finding", Some(&it.message));
+        offer_next_step(context, it, links);
         offer_remedies(it, links);
         match (it.code, it.job()) {
             (Code::ObligationUndelivered, _) => {

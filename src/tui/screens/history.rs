@@ -97,7 +97,7 @@ fn describe_change(
     }
     links.offer(
         KeyAction::Unstage,
-        "revert",
+        "undo",
         Response::Remedy(Remedy::Revert(Box::new(change.clone()))),
     );
     if let Subject::Notes(job) = &change.subject {

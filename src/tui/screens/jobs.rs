@@ -18,24 +18,23 @@ use crate::text::{pad, plural};
 use crate::tui::page::Marked;
 
 /// The footer has room for only some of the keys, and these come first.
-const FOOTER: [KeyAction; 17] = [
+const FOOTER: [KeyAction; 16] = [
     KeyAction::Unstage,
     KeyAction::Open,
+    KeyAction::Resolve,
+    KeyAction::Trigger,
     KeyAction::Pause,
     KeyAction::Edit,
-    KeyAction::MarkAll,
+    KeyAction::Add,
+    KeyAction::Logs,
     KeyAction::Costs,
-    KeyAction::Compare,
-    KeyAction::Search,
-    KeyAction::Clone,
-    KeyAction::Move,
+    KeyAction::Notepad,
     KeyAction::Changes,
     KeyAction::Delete,
-    KeyAction::Resolve,
-    KeyAction::Mark,
-    KeyAction::MarkRange,
-    KeyAction::Trigger,
-    KeyAction::Add,
+    KeyAction::Acknowledge,
+    KeyAction::MarkAll,
+    KeyAction::Clone,
+    KeyAction::Move,
 ];
 
 struct Jobs {
@@ -71,10 +70,9 @@ fn planned_state(context: &Context<'_>, it: &JobHealth) -> Option<Line> {
         row.origin == Origin::Declared && !matches!(row.action, Action::Stamp | Action::Unowned)
     };
     let declared = context.planned(&own).find(is_declared)?;
-    let (tone, word) = match (declared.action, &declared.step) {
-        (Action::Conflict, _) => (Tone::Warn, "DRIFTED"),
-        (_, Step::Blocked) => (Tone::Warn, "blocked"),
-        _ => (Tone::Accent, "pending"),
+    let (tone, word) = match declared.step {
+        Step::Blocked => (Tone::Warn, declared.action.plain()),
+        _ => (Tone::Accent, "pending".into()),
     };
     it.findings.is_empty().then(|| context.cell(tone, word))
 }
@@ -188,6 +186,9 @@ impl Screen for Jobs {
         ));
         for finding in &entry.findings {
             doc.text(finding.tone(), &finding.message);
+            if finding.caused_by.is_none() {
+                doc.marked((Tone::Dim, "next: "), (Tone::Plain, &finding.hint));
+            }
         }
         links.copyable("id", job.id.as_ref());
         let track = job
@@ -208,9 +209,7 @@ impl Screen for Jobs {
             if !signs.is_empty() {
                 doc.hanging(&[(Tone::Dim, "outcomes     ")], &signs);
             }
-            for finding in &entry.findings {
-                doc.facts(&vec![("next step".into(), finding.hint.clone())]);
-            }
+
             let notes = context
                 .reader
                 .store(&own.profile)

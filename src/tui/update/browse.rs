@@ -3,6 +3,7 @@
 use super::is_control;
 use super::*;
 use crate::plan::Step;
+use crate::tui::actions;
 use crate::tui::model::View;
 use crate::tui::models_form::ModelsForm;
 use crate::tui::page::Marked;
@@ -71,15 +72,20 @@ impl Update<'_> {
     }
 
     pub(super) fn browse(&mut self, key: KeyEvent) {
-        let Some(action) = self.model.config.keymap.action(key) else {
-            return;
+        let keymap = &self.model.config.keymap;
+        let Some(action) = keymap.action(key) else {
+            let said = format!(
+                "That key is not used; {} lists what can be done here.",
+                keymap.label(KeyAction::Help)
+            );
+            return self.model.say(Tone::Dim, said);
         };
         let fleet = self.model.is_fleet();
         let view = &mut self.model.view;
         let searching = view.page.as_ref().is_some_and(|page| !page.hits.is_empty());
         match action {
             KeyAction::Quit => self.stop(),
-            KeyAction::Help => self.model.mode = Mode::Help { scroll: 0 },
+            KeyAction::Help => self.model.mode = Mode::Help { at: 0 },
             KeyAction::Back => self.back(),
             KeyAction::Filter => self.model.mode = Mode::Filter,
             KeyAction::Pane => view.on_detail = !view.on_detail && !view.place.is_text(),
@@ -107,7 +113,11 @@ impl Update<'_> {
             | KeyAction::Agenda
             | KeyAction::Costs
             | KeyAction::Apply
-                if fleet => {}
+                if fleet =>
+            {
+                self.model
+                    .say(Tone::Dim, "That works inside a host; open one first.")
+            }
             KeyAction::Tab(tab) => self.jump(Place::TABS[tab].1.clone()),
             KeyAction::Findings => self.go(Place::Findings.into()),
             KeyAction::Trash => self.go(Place::Trash.into()),
@@ -264,8 +274,9 @@ impl Update<'_> {
         let Some(page) = &view.page else { return };
         let Some(offer) = page.offers.iter().find(|offer| offer.action == action) else {
             let said = format!(
-                "{} does nothing here; {} lists the keys.",
+                "{} does nothing here: {}. {} lists what can be done.",
                 keymap.label(action),
+                actions::why_idle(action),
                 keymap.label(KeyAction::Help)
             );
             return self.model.say(Tone::Dim, said);
@@ -396,7 +407,14 @@ impl Update<'_> {
                 .rfind(|row| row.change().is_some() && row.step == Step::Blocked)
         });
         let apply = self.model.config.keymap.label(KeyAction::Apply);
-        match blocked.map(|row| format!("{said}, but {} is blocked: {}", row.key, row.detail)) {
+        match blocked.map(|row| {
+            format!(
+                "{said}, but {} is {}: {}",
+                row.key,
+                row.standing(),
+                row.detail
+            )
+        }) {
             Some(warning) => self.model.say(Tone::Warn, warning),
             None => self.model.say(
                 Tone::Good,

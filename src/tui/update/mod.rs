@@ -266,6 +266,12 @@ impl Update<'_> {
                 self.share(|shared| shared.acknowledgements += 1);
                 self.model.say(Tone::Good, said);
             }
+            Some(Ok(Staged::Nothing(why))) => {
+                if saved {
+                    self.close_editor();
+                }
+                self.model.say(Tone::Dim, why);
+            }
             Some(Ok(Staged::Rows(said))) => {
                 if saved {
                     self.close_editor();

@@ -6,6 +6,7 @@ use super::*;
 use crate::model::JobRef;
 use crate::plan::Change;
 use crate::tui::Sort;
+use crate::tui::actions;
 use crate::tui::editors::type_at_end;
 use crate::tui::palette::palette_choices;
 use crate::tui::view::help;
@@ -56,11 +57,23 @@ impl Update<'_> {
                 };
                 true
             }
-            Mode::Help { scroll } => {
+            Mode::Help { at } => {
                 let page = usize::from(self.model.size.1).saturating_sub(3);
-                let last = help::lines(self.model).len().saturating_sub(page);
-                let to = action.and_then(|action| moved(action, *scroll, last, page));
-                *scroll = to.unwrap_or(0);
+                let last = help::last_position(self.model, page);
+                let to = action.and_then(|action| moved(action, *at, last, page));
+                let offered: Vec<KeyAction> = actions::available(self.model)
+                    .iter()
+                    .map(|offer| offer.action)
+                    .collect();
+                let chosen = if key.code == KeyCode::Enter {
+                    offered.get(*at).copied()
+                } else {
+                    action.filter(|action| offered.contains(action))
+                };
+                if let (None, Some(chosen)) = (to, chosen) {
+                    self.press(chosen);
+                }
+                *at = to.unwrap_or(0);
                 to.is_some()
             }
             Mode::CopyField { choice } => {
@@ -88,13 +101,23 @@ impl Update<'_> {
         }
     }
 
+    /// Goes by the action's key, so that it waits for whatever that key would.
+    fn press(&mut self, action: KeyAction) {
+        if let Some(key) = self.model.config.keymap.key_of(action) {
+            self.model.waiting.push_front(Event::Key(key));
+        }
+    }
+
     fn run_command(&mut self, command: &str) {
+        if let Some(action) = crate::tui::palette::action_named(self.model, command) {
+            return self.press(action);
+        }
         match command
             .split_once(' ')
             .map_or((command, ""), |(verb, rest)| (verb, rest.trim()))
         {
             ("quit", _) => self.stop(),
-            ("help", _) => self.model.mode = Mode::Help { scroll: 0 },
+            ("help", _) => self.model.mode = Mode::Help { at: 0 },
             ("search", "" | "TEXT") => self.model.mode = Mode::palette("search "),
             ("search", text) => self.search(text),
             ("sort", title) => {

@@ -92,4 +92,16 @@ impl Canvas<'_> {
         // One plain bar, because reversed colours are garish.
         self.buffer.set_style(row, Style::reset().reversed());
     }
+
+    /// Gives a part of the selected row its colour back.
+    pub fn tint(&mut self, area: Rect, row: usize, tone: Tone) {
+        let row = Rect {
+            y: area.y.saturating_add(row as u16),
+            height: 1,
+            ..area
+        }
+        .intersection(area);
+        self.buffer
+            .set_style(row, self.theme.style(tone).reversed());
+    }
 }

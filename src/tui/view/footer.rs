@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::canvas::line_width;
 use super::layout::Layout;
 use super::*;
+use crate::tui::actions;
 use crate::tui::{KeyAction, Response, Stage, Table};
 
 fn hints(model: &Model, pairs: impl IntoIterator<Item = (String, &'static str)>) -> Vec<Line> {
@@ -24,11 +25,9 @@ fn browse_hints(model: &Model, area: Rect, kept: usize) -> Vec<Line> {
     let label =
         |(action, hint): (KeyAction, &'static str)| (model.config.keymap.label(action), hint);
     let writable = !matches!(model.door, Some(Err(_)));
-    let offered = page.clone().flat_map(|page| &page.offers).filter(|offer| {
-        !offer.hint.is_empty()
-            && (writable || !offer.response.writes())
-            && !matches!(offer.response, Response::Explain(_))
-    });
+    let offered = actions::available(model)
+        .into_iter()
+        .filter(|offer| !offer.hint.is_empty());
     let pending = writable
         && model.plan().is_some_and(|plan| {
             plan.work()
@@ -43,7 +42,12 @@ fn browse_hints(model: &Model, area: Rect, kept: usize) -> Vec<Line> {
     let is_text = view.place.is_text();
     let can_copy = page.clone().any(|page| !page.copy.is_empty());
     let last = [
-        (!is_text, KeyAction::Sort, "sort"),
+        (is_roomy && !is_text, KeyAction::Sort, "sort"),
+        (
+            !is_text && !model.is_fleet() && view.place != Place::Findings,
+            KeyAction::Findings,
+            "findings",
+        ),
         (is_text, KeyAction::Filter, "search"),
         (!is_text, KeyAction::Filter, "filter"),
         (is_roomy && can_copy, KeyAction::Copy, "copy"),
@@ -177,7 +181,12 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
             entry("/", &model.view.filter)
         }
         Mode::Palette { typed, .. } => entry(":", typed),
-        Mode::Help { .. } => fixed(&[("j k", "scroll"), ("esc", "close")]),
+        Mode::Help { .. } => fixed(&[
+            ("enter", "do it"),
+            ("j k", "move"),
+            ("pgdn", "the other keys, signs and words"),
+            ("esc", "close"),
+        ]),
         Mode::CopyField { .. } => fixed(&[("enter", "copy"), ("esc", "cancel")]),
         Mode::Models(_) => fixed(&[
             ("ctrl-s", "save"),

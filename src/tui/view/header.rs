@@ -72,46 +72,102 @@ fn tabs(model: &Model, columns: usize) -> Line {
     if model.is_fleet() {
         return vec![piece(Tone::Hit, "[Fleet]")];
     }
-    let root = model.first_place();
+    let open = open_screen(model);
     let pending = model.plan().map_or(0, |plan| {
         plan.rows
             .iter()
             .filter(|row| row.step != Step::Converged)
             .count()
     });
-    let spelt = |is_tight: bool| -> Line {
-        let tab = |(index, (name, place)): (usize, &(&str, Place))| {
-            let gap = if is_tight && place != root && *place != Place::Plan {
-                ""
-            } else {
-                " "
-            };
-            let count = match &model.shared.plan {
-                Some(Err(_)) if *place == Place::Plan => "(!)".into(),
-                _ if *place == Place::Plan && pending > 0 => format!("({pending})"),
-                _ => String::new(),
-            };
-            let key = model.config.keymap.label(KeyAction::Tab(index));
-            if place == root {
-                vec![
-                    model.piece(Tone::Hit, format!("[{key}{gap}{name}{count}]")),
-                    piece(Tone::Plain, " "),
-                ]
-            } else {
-                vec![
-                    model.piece(Tone::Accent, key + gap),
-                    model.piece(Tone::Plain, name),
-                    model.piece(Tone::Warn, count),
-                    piece(Tone::Plain, " "),
-                ]
-            }
+    let tab = |(index, (name, place)): (usize, &(&str, Place))| {
+        let count = match &model.shared.plan {
+            Some(Err(_)) if *place == Place::Plan => "(!)".into(),
+            _ if *place == Place::Plan && pending > 0 => format!("({pending})"),
+            _ => String::new(),
         };
-        Place::TABS.iter().enumerate().flat_map(tab).collect()
+        Tab {
+            key: model.config.keymap.label(KeyAction::Tab(index)),
+            name: (*name).into(),
+            count,
+            is_open: is_same_screen(place, open),
+        }
     };
-    let roomy = spelt(false);
-    if line_width(&roomy) <= columns + 1 {
-        roomy
-    } else {
-        spelt(true)
+    let mut tabs: Vec<Tab> = Place::TABS.iter().enumerate().map(tab).collect();
+    let line = |tabs: &[Tab]| -> Line { tabs.iter().flat_map(|tab| tab.pieces(model)).collect() };
+    let fits = |tabs: &[Tab]| line_width(&line(tabs)) <= columns + 1;
+    for (action, name, place) in [
+        (KeyAction::Findings, "Findings", Place::Findings),
+        (KeyAction::Costs, "Costs", Place::Costs(Default::default())),
+    ] {
+        let is_open = is_same_screen(&place, open);
+        tabs.push(Tab {
+            key: model.config.keymap.label(action),
+            name: name.into(),
+            count: String::new(),
+            is_open,
+        });
+        if !is_open && !fits(&tabs) {
+            tabs.pop();
+        }
     }
+    // The longest names give up letters, and the open screen's none.
+    while !fits(&tabs)
+        && let Some(longest) = tabs
+            .iter_mut()
+            .filter(|tab| !tab.is_open && width(&tab.name) > 2)
+            .max_by_key(|tab| width(&tab.name))
+    {
+        let letters = longest.name.trim_end_matches('…').chars();
+        longest.name = letters
+            .take(width(&longest.name) - 2)
+            .chain(['…'])
+            .collect();
+    }
+    line(&tabs)
+}
+
+struct Tab {
+    key: String,
+    name: String,
+    count: String,
+    is_open: bool,
+}
+
+impl Tab {
+    fn pieces(&self, model: &Model) -> Line {
+        let Self {
+            key,
+            name,
+            count,
+            is_open,
+        } = self;
+        if *is_open {
+            return vec![
+                model.piece(Tone::Hit, format!("[{key} {name}{count}]")),
+                piece(Tone::Plain, " "),
+            ];
+        }
+        vec![
+            model.piece(Tone::Accent, format!("{key} ")),
+            model.piece(Tone::Plain, name),
+            model.piece(Tone::Warn, count),
+            piece(Tone::Plain, " "),
+        ]
+    }
+}
+
+fn is_same_screen(one: &Place, other: &Place) -> bool {
+    std::mem::discriminant(one) == std::mem::discriminant(other)
+}
+
+/// The list that is open, or from which the open page was reached.
+fn open_screen(model: &Model) -> &Place {
+    let mut places = model
+        .trail
+        .iter()
+        .chain([&model.view])
+        .map(|view| &view.place);
+    places
+        .rfind(|place| Place::named().any(|(_, named)| is_same_screen(&named, place)))
+        .unwrap_or(model.first_place())
 }

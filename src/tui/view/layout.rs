@@ -42,6 +42,7 @@ fn list_share(place: &Place, rows: usize, width: u16) -> usize {
     match place {
         Place::Timeline => rows * 3 / 4,
         Place::Costs(_) | Place::History(_) if width < WIDE => rows / 2,
+        Place::Jobs => rows * 2 / 3,
         _ if width >= WIDE => rows * 2 / 3,
         _ => rows * 3 / 5,
     }
@@ -60,7 +61,10 @@ impl Layout {
         let header = take_top(&mut rest, 2 + super::notes::notes(model).len());
         let room = usize::from(rest.height);
         let banner_rows = view.page.as_ref().map_or(0, |page| page.banner.len());
-        let banner = take_top(&mut rest, banner_rows.min(room / 4));
+        let banner = take_top(
+            &mut rest,
+            banner_rows.min(if model.size.1 <= 24 { 2 } else { room / 4 }),
+        );
         let mut layout = Self {
             header,
             banner,

@@ -45,7 +45,8 @@ pub fn body(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
 fn text(canvas: &mut Canvas<'_>, model: &Model, lines: &[Line], layout: &Layout) {
     let view = &model.view;
     let height = usize::from(layout.text.height);
-    canvas.lines(layout.text, lines, view.scroll);
+    let split = column_break(lines, view.scroll, height, layout.more_text.height.into());
+    canvas.lines(layout.text, &lines[..split.min(lines.len())], view.scroll);
     if lines.len() > height {
         let tone = if view.on_detail {
             Tone::Accent
@@ -56,7 +57,29 @@ fn text(canvas: &mut Canvas<'_>, model: &Model, lines: &[Line], layout: &Layout)
         for row in 0..layout.divider.height.into() {
             canvas.line(layout.divider, row, &divider);
         }
-        canvas.lines(layout.more_text, lines, view.scroll + height);
+        canvas.lines(layout.more_text, lines, split);
+    }
+}
+
+/// The line that starts the second column. A sentence goes there whole, unless the end of the text would then be out of reach.
+fn column_break(lines: &[Line], scroll: usize, height: usize, second_height: usize) -> usize {
+    let full = scroll + height;
+    let is_at_end = lines.len() <= full + second_height;
+    let earliest = if is_at_end {
+        lines.len().saturating_sub(second_height)
+    } else {
+        0
+    }
+    .max(scroll + height / 2);
+    let starts_a_sentence = |at: &usize| {
+        lines
+            .get(*at)
+            .is_none_or(|line| !crate::tui::doc::is_continued(line))
+    };
+    if second_height == 0 {
+        full
+    } else {
+        (earliest..=full).rfind(starts_a_sentence).unwrap_or(full)
     }
 }
 
@@ -124,6 +147,13 @@ fn draw_table(canvas: &mut Canvas<'_>, model: &Model, table: &Table, area: Rect)
         }
         let Some(grid) = &table.grid else {
             canvas.select(area, line);
+            let cells = row.into_iter().flat_map(|row| row.cells.iter().zip(&slots));
+            let mut tones = cells.filter_map(|(cell, slot)| Some((cell.first()?.0, slot)));
+            if let Some((tone, slot)) =
+                tones.find(|(tone, _)| matches!(tone, Tone::Alarm | Tone::Bad | Tone::Warn))
+            {
+                canvas.tint(*slot, line, tone);
+            }
             continue;
         };
         canvas.select(part(0, GUTTER + grid.names - 1), line);

@@ -9,7 +9,7 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
     let (title, choices, chosen): (_, Vec<Line>, _) = match &model.mode {
         Mode::Palette { typed, choice } => {
             let title = match model.moving[..] {
-                [] => "Go to",
+                [] => "Go to a screen, or do something",
                 _ => "Move to which profile?",
             };
             let line = |command| vec![model.piece(Tone::Plain, format!("  {command}"))];

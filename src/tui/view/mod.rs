@@ -35,11 +35,7 @@ pub fn view(model: &Model, frame: &mut Frame<'_>) {
         Mode::Note(editor) => editing::note(canvas, model, editor, layout.dialog),
         Mode::Form(form) => editing::form(canvas, model, form, layout.dialog),
         Mode::Models(form) => editing::models(canvas, model, form, layout.dialog),
-        Mode::Help { scroll } => {
-            let lines = help::lines(model);
-            canvas.lines(layout.dialog, &lines, *scroll);
-            canvas.more(layout.dialog, lines.len(), *scroll, "");
-        }
+        Mode::Help { at } => help::draw(canvas, model, *at, layout.dialog),
         _ => list::body(canvas, model, &layout),
     }
     menus::draw(canvas, model, &layout);

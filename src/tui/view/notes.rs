@@ -2,6 +2,7 @@
 
 use super::canvas::line_width;
 use super::*;
+use crate::tui::page::Count;
 
 pub fn has_crumbs(model: &Model) -> bool {
     !model.trail.is_empty()
@@ -20,10 +21,10 @@ pub fn notes(model: &Model) -> Vec<Line> {
         .page
         .as_ref()
         .or(model.trail.last().and_then(|view| view.page.as_ref()))
-        .map(|page| page.summary.clone())
+        .map(|page| summary_line(model, &page.summary))
         .unwrap_or_default();
     // The layout must not move when a count appears, so it goes by the longest summary.
-    const LONGEST_SUMMARY: usize = 100;
+    const LONGEST_SUMMARY: usize = 110;
     let shares_a_line = LONGEST_SUMMARY + line_width(&about) <= doc.width;
     if shares_a_line {
         let used = line_width(&summary) + line_width(&about);
@@ -33,7 +34,10 @@ pub fn notes(model: &Model) -> Vec<Line> {
     }
     if !model.is_fleet() && !model.view.place.is_text() && model.size.1 >= 16 {
         doc.lines.insert(0, summary);
-        if !shares_a_line && !has_crumbs(model) && model.view.place != Place::Timeline {
+        if !shares_a_line
+            && !has_crumbs(model)
+            && !matches!(model.view.place, Place::Timeline | Place::Jobs)
+        {
             doc.lines.insert(1, about.clone());
         }
     }
@@ -60,4 +64,32 @@ pub fn notes(model: &Model) -> Vec<Line> {
         doc.lines.push(crumbs);
     }
     doc.lines
+}
+
+/// Each count with its key. Where that is too wide, the counts are shortened from the last one on.
+fn summary_line(model: &Model, counts: &[Count]) -> Line {
+    let with_long = |long: usize| {
+        let mut line = Line::new();
+        for (at, count) in counts.iter().enumerate() {
+            if at > 0 {
+                line.push(piece(Tone::Plain, "  "));
+            }
+            line.extend(if at < long {
+                count.line.clone()
+            } else {
+                count.short.clone()
+            });
+            line.extend(count.key.map(|key| {
+                model.piece(
+                    Tone::Accent,
+                    format!(" ({})", model.config.keymap.label(key)),
+                )
+            }));
+        }
+        line
+    };
+    let mut lines = (1..=counts.len()).rev().map(with_long);
+    lines
+        .find(|line| line_width(line) <= model.size.0.into())
+        .unwrap_or_else(|| with_long(0))
 }

@@ -1,4 +1,4 @@
-//! The ordinary jobs, each done at 80x24 with keys that the footer shows.
+//! The ordinary jobs, each done at 80x24 with keys that the footer or the help shows.
 
 use crate::reading::kit::column;
 use crate::support::Sandbox;
@@ -35,7 +35,6 @@ fn the_model_of_every_job_that_a_filter_shows_is_changed_at_once() {
     let home = demo();
     let mut terminal = open(&home);
     terminal
-        .sees("* mark all")
         .press("/provider:custom profile:research\r*")
         .sees("2 marked");
     terminal
@@ -108,8 +107,7 @@ fn a_job_is_duplicated_and_the_copy_is_selected() {
     let home = demo();
     let mut terminal = open(&home);
     terminal
-        .sees("D clone")
-        .press("D")
+        .press(":clone\r")
         .sees("morning-digest-copy")
         .press("\x13")
         .agrees(1)
@@ -125,12 +123,17 @@ fn a_job_is_moved_with_a_deletes_consent() {
     let home = demo();
     let mut terminal = open(&home);
     terminal
-        .sees("M move")
+        .press("?")
+        .sees("move to another profile")
         .press("Msup\r")
         .sees("Staged 1 row")
         .press("A")
         .sees("put into another profile");
-    terminal.consents(1).selects("support   morning-digest");
+    terminal
+        .sees("Type \"move 1\"")
+        .press("move 1\r")
+        .applies(1)
+        .selects("support   morning-digest");
     assert!(job(&home, "morning-digest").is_none());
 }
 

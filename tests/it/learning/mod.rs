@@ -2,6 +2,8 @@
 
 mod examples;
 mod guesses;
+mod hints;
+mod screens;
 mod widths;
 
 use crate::support::{Ran, STEWARD, Sandbox};

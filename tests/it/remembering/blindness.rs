@@ -132,7 +132,7 @@ fn a_job_is_restored_while_its_file_is_missing() {
     fs::remove_file(home.home.join("cron/jobs.json")).unwrap();
     home.run(&["check"])
         .exits(3)
-        .says("steward restore a b -p default");
+        .says("steward undo a b -p default");
     home.run(&["--door", "files", "restore", "a", "b", "--yes"])
         .exits(0);
     assert_eq!(home.listed(&["jobs"]).len(), 2);

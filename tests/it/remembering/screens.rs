@@ -67,7 +67,7 @@ fn a_finding_is_silenced_and_heard_again_on_one_key() {
         .press("F")
         .selects("error")
         .press("x")
-        .selects("silenced");
+        .selects("acknowledged");
     assert_eq!(home.json(&["check"])["findings"][0]["acknowledged"], true);
     terminal.press("x").selects("error");
 }

@@ -84,8 +84,12 @@ fn three_jobs_are_deleted_and_one_comes_back() {
 fn a_hotfix_shows_three_ways_in_the_demos_own_plan() {
     let sandbox = crate::support::Sandbox::empty();
     let mut command = sandbox.program(crate::support::STEWARD);
-    let mut terminal =
-        super::pty::Terminal::start(command.args(["--now", super::stage::NOW, "demo"]));
+    let mut terminal = super::pty::Terminal::start(command.args([
+        "--now",
+        super::stage::NOW,
+        "demo",
+        "--with-setup",
+    ]));
     terminal
         .sees("Plan(2)")
         .press("7j")

@@ -28,13 +28,13 @@ pub fn table<T: Listed<()>>(
 pub fn describe_finding(doc: &mut Doc<'_>, finding: &Value) {
     let [severity, profile, message] =
         ["severity", "profile", "message"].map(|key| finding[key].as_str().unwrap_or_default());
-    let silenced = if finding["acknowledged"] == true {
+    let standing = if finding["acknowledged"] == true {
         " (acknowledged)"
     } else {
         ""
     };
     doc.marked(
         (finding_tone(finding), &format!("{severity:<8}")),
-        (Tone::Plain, &format!("{profile}: {message}{silenced}")),
+        (Tone::Plain, &format!("{profile}: {message}{standing}")),
     );
 }
