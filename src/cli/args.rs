@@ -74,8 +74,15 @@ pub enum Command {
 mod tests {
     use super::*;
     use clap::CommandFactory;
+    use std::collections::HashSet;
 
-    fn section(command: &clap::Command, path: &str, page: &mut String) {
+    /// `described` holds the rows that are on the page already, so that an option is explained once.
+    fn section(
+        command: &clap::Command,
+        path: &str,
+        page: &mut String,
+        described: &mut HashSet<String>,
+    ) {
         let arguments: Vec<_> = command
             .get_arguments()
             .filter(|argument| path == "steward" || !argument.is_global_set())
@@ -89,11 +96,8 @@ mod tests {
                 .to_string()
                 .trim_end_matches('.')
         );
-        *page += if arguments.is_empty() {
-            ""
-        } else {
-            "\n| Argument | Meaning |\n|---|---|\n"
-        };
+        let mut rows = String::new();
+        let mut repeated = Vec::new();
         for argument in arguments {
             let value = argument
                 .get_value_names()
@@ -133,26 +137,41 @@ mod tests {
             let variable = argument
                 .get_env()
                 .map_or(String::new(), |name| format!(" (`{}`)", name.display()));
-            *page += &format!(
-                "| `{spelling}` | {}{default}{variable} |\n",
-                argument.get_help().unwrap()
-            );
+            // Each list's fields and columns are left to its own help.
+            let help = argument.get_help().unwrap().to_string();
+            let meaning = help.split(". The ").next().unwrap();
+            let row = format!("| `{spelling}` | {meaning}{default}{variable} |\n");
+            match argument.get_long() {
+                Some(long) if !described.insert(row.clone()) => {
+                    repeated.push(format!("`--{long}`"))
+                }
+                _ => rows += &row,
+            }
+        }
+        if !rows.is_empty() {
+            *page += &format!("\n| Argument | Meaning |\n|---|---|\n{rows}");
+        }
+        if !repeated.is_empty() {
+            *page += &format!("\nAs above: {}.\n", repeated.join(", "));
         }
         for inner in command
             .get_subcommands()
             .filter(|inner| !inner.is_hide_set())
         {
-            section(inner, &format!("{path} {}", inner.get_name()), page);
+            section(
+                inner,
+                &format!("{path} {}", inner.get_name()),
+                page,
+                described,
+            );
         }
     }
 
     #[test]
     fn the_command_reference_is_current() {
-        let mut page = "# Commands\n\nGenerated from the argument definitions; `UPDATE_DOCS=1 \
-                        cargo test` rewrites it. The options of `steward` itself work on every \
-                        command.\n"
-            .to_owned();
-        section(&Cli::command(), "steward", &mut page);
+        let mut page = "# Commands\n\nThe options of `steward` itself work on every command. `steward help COMMAND` adds \
+                        examples, and the fields that a list can be filtered by.\n".to_owned();
+        section(&Cli::command(), "steward", &mut page, &mut HashSet::new());
         crate::assert_doc_is_current("docs/commands.md", &page);
     }
 }

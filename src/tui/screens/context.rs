@@ -18,6 +18,7 @@ use crate::tui::page::Count;
 use crate::tui::page::Grid;
 use crate::tui::page::Marked;
 use crate::tui::{Doc, Lens, Line, Links, LogsOf, Place, Shared};
+use itertools::Itertools;
 use std::collections::BTreeSet;
 
 /// What a screen reads from.
@@ -94,7 +95,6 @@ impl Context<'_> {
         if tone == Tone::Good {
             counts[0].short = self.cell(tone, "cron up");
         }
-        let mut parts = Vec::new();
 
         let troubles = [
             (Tone::Bad, it.failing, Trouble::Failing),
@@ -104,24 +104,20 @@ impl Context<'_> {
         ];
         let counted = troubles.into_iter().filter(|(_, count, _)| *count > 0);
         let mut jobs: Vec<_> = counted
-            .map(|(tone, count, trouble)| (tone, format!(" {count} {}", trouble.word())))
+            .map(|(tone, count, trouble)| (tone, format!("{count} {}", trouble.word())))
             .collect();
         if it.is_partial {
-            jobs.push((Tone::Warn, " ? unreadable".into()));
+            jobs.push((Tone::Warn, "? unreadable".into()));
         } else if jobs.is_empty() {
-            jobs.push((Tone::Dim, " 0 failing".into()));
+            jobs.push((Tone::Dim, "0 failing".into()));
         }
-        for (at, count) in jobs.into_iter().enumerate() {
-            parts.extend([
-                (Tone::Dim, if at == 0 { "jobs:" } else { "," }.into()),
-                count,
-            ]);
-        }
-
-        counts.push(count(
-            cell_line(parts.into_iter().collect(), self.reader.redactor()),
-            Some(KeyAction::Findings),
-        ));
+        let listed = Itertools::intersperse(jobs.into_iter(), (Tone::Dim, ", ".into()));
+        let short = cell_line(listed.collect(), self.reader.redactor());
+        counts.push(Count {
+            line: [self.dim("jobs: "), short.clone()].concat(),
+            short,
+            key: Some(KeyAction::Findings),
+        });
         if it.owed > 0 {
             const OBLIGATIONS: KeyAction = KeyAction::Tab(4);
             counts.push(Count {

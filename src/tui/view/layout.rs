@@ -61,10 +61,7 @@ impl Layout {
         let header = take_top(&mut rest, 2 + super::notes::notes(model).len());
         let room = usize::from(rest.height);
         let banner_rows = view.page.as_ref().map_or(0, |page| page.banner.len());
-        let banner = take_top(
-            &mut rest,
-            banner_rows.min(if model.size.1 <= 24 { 2 } else { room / 4 }),
-        );
+        let banner = take_top(&mut rest, banner_rows.min(room / 4));
         let mut layout = Self {
             header,
             banner,

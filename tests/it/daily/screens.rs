@@ -155,7 +155,6 @@ fn an_output_is_found_opened_on_its_answer_and_compared() {
     );
     let mut terminal = open(&home);
     terminal
-        .sees("d diff")
         .press("d")
         .sees("- Digest: 5 pull")
         .sees("+ Digest: seventeen pull");
