@@ -35,7 +35,12 @@ fn drop_times_of_another_schedule(evidence: &Evidence<'_>, dues: &mut Vec<Due>) 
         let is_stray = |fire: &Due| fire.fit == Fit::Stray;
         fires.get(next).is_some_and(is_stray) && fires[..next].last().is_none_or(is_stray)
     };
-    dues.retain(|due| due.taken_by.is_some() || due.is_vouched_for || !is_other(due));
+    // A resume starts an interval again, so there a pause is itself why the fires look so.
+    let is_interval = matches!(evidence.era.schedule, Schedule::Interval { .. });
+    let is_held = |due: &Due| is_interval && (evidence.holds)(due.at).is_some();
+    dues.retain(|due| {
+        due.taken_by.is_some() || due.is_vouched_for || !is_other(due) || is_held(due)
+    });
 }
 
 /// Visits the slots, oldest first. A job can have millions, so they are never gathered.
