@@ -15,11 +15,13 @@ use crate::model::error::Context;
 use crate::model::{
     DAY, Error, Field, HOUR, MINUTE, Outage, Patch, Result, Schedule, Status, Time,
 };
+use crate::plan::live::live_notes;
 use crate::plan::{Change, Consent};
 
 /// Enough for a job of every quarter of an hour to reach back before the outage.
 const RUNS_KEPT: usize = 160;
-pub const DELIVERY_ERROR: &str = "403: the bot was removed from the group";
+pub const DELIVERY_ERROR: &str =
+    "403: the bot was removed from the group (target telegram:-100555)";
 
 pub fn write(root: &Path, now: Time) -> Written {
     for profile in script::profiles()? {
@@ -295,7 +297,17 @@ pub fn rehearse(engine: &Engine, folder: &Path) -> Result<PathBuf> {
         Field::Prompt,
         "Check the order queue. Say nothing unless it is over 250.".into(),
     )]);
+    let reindex = job("reindex")?;
+    let notes = reader
+        .store(&reindex.profile)
+        .map(|store| live_notes(store, &reindex.id))
+        .transpose()?;
+    let wipe = notes
+        .iter()
+        .flatten()
+        .map(|note| crate::plan::notepad::deleting(&reindex, note));
     for changes in [
+        wipe.collect(),
         ["disk-watch", "log-audit", "queue-watch"]
             .map(adopt)
             .to_vec(),

@@ -51,6 +51,7 @@ pub enum Code {
     ScriptMissing,
     WorkdirMissing,
     ModelDrift,
+    JobBlocked,
     DeliveryNoTarget,
     DeliveryFailed,
     FireStuck,
@@ -78,12 +79,14 @@ pub enum Code {
     StorageRisk,
     RecordsMisplaced,
     ProfileLeftover,
+    NotepadFull,
     NotepadOrphan,
 }
 
 impl Code {
     /// These are not looked for in a paused job, so a pause does not end them.
-    pub const OF_ACTIVE_JOBS: [Self; 16] = [
+    pub const OF_ACTIVE_JOBS: &[Self] = &[
+        Self::NotepadFull,
         Self::JobFailing,
         Self::DeliveryFailed,
         Self::JobOverdue,
@@ -99,6 +102,7 @@ impl Code {
         Self::WorkdirMissing,
         Self::SkillMissing,
         Self::ModelDrift,
+        Self::JobBlocked,
         Self::TimeSuspect,
     ];
 
@@ -118,6 +122,7 @@ impl Code {
             SchedulerPaused => &[Jobs, Config, EmergencyStop, Vitals],
             JobsLost | PromptLost => &[Jobs, Outputs, Snapshots],
             ScriptMissing => &[Jobs, Scripts],
+            JobBlocked => &[Jobs, Config, Env, Settings, Skills],
             SkillMissing => &[Jobs, Config, Skills],
             JobDuplicated => &[Jobs, Executions, Config, Env, Settings],
             ModelDrift | DeliveryNoTarget | TimeSuspect => &[Jobs, Config, Env, Settings],
@@ -125,6 +130,7 @@ impl Code {
             StoreIrregular => &[Jobs, Config],
             BudgetUnchecked => &[Jobs],
             StorageRisk => &[Jobs, State, Vitals],
+            NotepadFull => &[Jobs, Notepad],
             RecordsMisplaced => &[Jobs, Executions, Notepad, State],
             NotepadOrphan => &[Jobs, Executions, Notepad],
         }
@@ -139,9 +145,8 @@ impl Code {
         match self {
             HomeGone | ProfileGone | StoreUnreadable | WrongOwner | ContainerStopped
             | SchedulerStalled | JobsLost | PromptLost | JobMalformed | ScriptMissing
-            | ModelDrift | DeliveryNoTarget | DeliveryFailed | FireStuck | JobFailing => {
-                Severity::Error
-            }
+            | ModelDrift | JobBlocked | DeliveryNoTarget | DeliveryFailed | FireStuck
+            | JobFailing => Severity::Error,
             StoreUnfamiliar
             | SchedulerPaused
             | WorkdirMissing
@@ -166,6 +171,7 @@ impl Code {
             | StorageRisk
             | RecordsMisplaced
             | ProfileLeftover => Severity::Warning,
+            NotepadFull => Severity::Warning,
             NotepadOrphan => Severity::Info,
         }
     }
@@ -223,6 +229,8 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The subject of one about the notes that are stored under a job's name.
+    pub const NOTES_UNDER_NAME: &str = "notes under its name";
     pub fn new(
         profile: &ProfileName,
         code: Code,
@@ -310,6 +318,15 @@ impl Finding {
         self.lost.iter().map(|id| JobRef::new(&self.profile, id))
     }
 
+    /// Whether it keeps all of its profile's jobs from running.
+    pub fn holds_every_job(&self) -> bool {
+        self.stops_ticks
+            || matches!(
+                self.code,
+                Code::SchedulerStalled | Code::SchedulerPaused | Code::StoreUnreadable
+            )
+    }
+
     pub fn needs_attention(&self) -> bool {
         self.severity != Severity::Info && !self.acknowledged
     }
@@ -346,13 +363,14 @@ impl Finding {
                 StoreUnreadable,
                 JobsLost | NotepadOrphan | RecordsMisplaced | FireMissed | FireLate
                 | DeliveryNoTarget | ModelDrift | RouteInert | SkillMissing | TimeSuspect
-                | ProfileLeftover,
+                | ProfileLeftover | JobBlocked,
             ) => lacks_its_store,
             (_, SchedulerStalled | JobOverdue) if self.stops_ticks => true,
             (ContainerStopped, FireStuck) => true,
             (SchedulerStalled, FireStuck) => !other.is_apart_from_gateway,
             (SchedulerStalled | SchedulerPaused, JobOverdue) | (JobsLost, NotepadOrphan) => true,
             (ScriptMissing | ModelDrift | DeliveryNoTarget, JobFailing)
+            | (JobBlocked, JobFailing | DeliveryNoTarget)
             | (DeliveryNoTarget, DeliveryFailed)
             | (DeliveryFailed, ObligationUndelivered)
             | (JobFailing, FireAbandoned)

@@ -1,6 +1,7 @@
 //! Works out what Hermes does not record: which session, output and obligation belong to a fire, which chat a
 //! job sends to, and which profile a row belongs to.
 
+mod answer;
 mod by_time;
 pub(super) mod cache;
 mod chains;
@@ -8,14 +9,19 @@ mod command_line;
 mod file_edits;
 mod filling;
 mod fires;
+mod job_skills;
 mod jobs_diff;
 mod last_outputs;
 mod linked_fire;
+mod local_runs;
 mod log_zone;
+mod logged;
 mod moved_outputs;
 mod names;
 mod obligations;
+mod past_targets;
 mod pauses;
+pub mod platforms;
 mod profile;
 mod running;
 mod snapshots;
@@ -24,6 +30,7 @@ pub mod targets;
 mod tool_calls;
 pub mod traces;
 
+pub use answer::whole_answer;
 pub use cache::Surroundings;
 pub use chains::{chain_of, last_activity, read_sessions};
 pub use filling::fill;

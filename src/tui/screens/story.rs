@@ -26,11 +26,11 @@ pub(super) fn story(context: &Context<'_>, linked: &LinkedFire, fire: &Fire, doc
     write_verdict(fire, doc);
     doc.blank();
     for step in steps(fire) {
-        let (tone, mark) = match step.mark {
-            StepResult::Ok => (Tone::Good, "ok"),
-            StepResult::Fail => (Tone::Bad, "FAIL"),
-            StepResult::Open => (Tone::Accent, "open"),
-            StepResult::None => (Tone::Dim, ""),
+        let tone = match step.mark {
+            StepResult::Ok => Tone::Good,
+            StepResult::Fail => Tone::Bad,
+            StepResult::Open => Tone::Accent,
+            StepResult::None => Tone::Dim,
         };
         let at = step
             .at
@@ -38,7 +38,7 @@ pub(super) fn story(context: &Context<'_>, linked: &LinkedFire, fire: &Fire, doc
             .unwrap_or_default();
         doc.prose(
             &[
-                (tone, &pad(mark, 5)),
+                (tone, &pad(step.mark.word(), 5)),
                 (Tone::Strong, &pad(step.name, 10)),
                 (Tone::Dim, &pad(&at, 10)),
             ],
@@ -68,7 +68,7 @@ pub(super) fn offers(context: &Context<'_>, fire: &Fire, links: &mut Links) {
     ways_to_parts(fire, links);
     ways_to_job(context, &fire.job, links);
     let chat = fire
-        .targets
+        .likely_targets
         .iter()
         .flatten()
         .next()
@@ -140,7 +140,10 @@ pub fn page(
         (None, Some(output)) => {
             doc.rule("what it wrote");
             match outputs::text(&context.reader.home.root.join(&output.path)) {
-                Ok(text) => doc.text(Tone::Plain, outputs::answer(&text)),
+                Ok(text) => {
+                    let whole = link::whole_answer(context.reader, &fire, &text);
+                    doc.text(Tone::Plain, whole.unwrap_or(outputs::answer(&text)))
+                }
                 Err(error) => doc.text(Tone::Bad, &format!("cannot read {}: {error}", output.path)),
             }
         }

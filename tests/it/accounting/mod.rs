@@ -1,7 +1,10 @@
 //! Every scheduled run accounted for: slots, logs, and sending a message again.
 
 mod eras;
+mod live_gateway;
 mod logs;
+mod one_copy;
+mod past_messages;
 mod quiet;
 mod resend;
 mod screens;
