@@ -129,6 +129,7 @@ impl World {
                     "pid": 1, "status": if has_failed { "failed" } else { "completed" }, "claimed_at": stamp(at), "finished_at": stamp(at)});
                 if self.records_slots {
                     row["scheduled_instant"] = at.timestamp().to_string().into();
+                    row["delivery_outcome"] = "suppressed".into();
                 }
                 self.bench.add_row(&executions, "executions", row);
             }
@@ -173,7 +174,7 @@ impl World {
                 .into();
             fire["usage"] = pick(&fire["usage"], "tokens cost_usd");
         }
-        let fields = "profile job_id id claimed_at status session_id output_file usage";
+        let fields = "profile job_id id claimed_at status verdict session_id output_file usage";
         let slots = sorted(
             &list(&["slots", "--all"]),
             "job_id due_at outcome fire_id fired_at cause",
