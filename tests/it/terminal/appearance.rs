@@ -53,7 +53,7 @@ fn only_the_terminals_own_colours_are_used_and_none_under_no_color() {
         terminal
             .selects("morning-digest")
             .screen()
-            .cell(7, 20)
+            .cell(6, 20)
             .unwrap()
             .inverse()
     );
