@@ -71,7 +71,7 @@ impl LoggedRun<'_> {
         });
         if let Some(error) = self.delivery_error {
             let to = &job.deliver;
-            let text = format!("cron.scheduler: Job '{id}' could not post to {to}: {error}");
+            let text = format!("cron.scheduler: Job '{id}': delivery error: {error} (target {to})");
             entries.push(entry(finished, "ERROR", text));
         }
         entries

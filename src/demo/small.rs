@@ -19,8 +19,7 @@ use crate::plan::{Change, Consent};
 
 /// Enough for a job of every quarter of an hour to reach back before the outage.
 const RUNS_KEPT: usize = 160;
-pub const DELIVERY_ERROR: &str =
-    "403: the bot was removed from the group (target telegram:-100555)";
+pub const DELIVERY_ERROR: &str = "403: the bot was removed from the group";
 
 pub fn write(root: &Path, now: Time) -> Written {
     for profile in script::profiles()? {

@@ -78,10 +78,10 @@ fn describe_record(chats: &str, (link, record): &(Link, Arc<Obligation>)) -> Str
 
 /// A row in the queue stands for all of the fire's chats, and any other record for one.
 fn chats_of_record(fire: &Fire, sent: &FirstSend, record: &Obligation) -> String {
-    let is_waiting = record.progress() == Progress::Waiting;
-    let names_its_chat =
-        is_waiting && fire.targets.is_none() && record.surface != Surface::default();
-    if record.table == SourceTable::Obligations || names_its_chat {
+    let is_only_name = fire.targets.is_none()
+        && sent.chats(|_| true).is_empty()
+        && record.surface != Surface::default();
+    if record.table == SourceTable::Obligations || is_only_name {
         return record.surface.to_string();
     }
     targets(fire, sent)

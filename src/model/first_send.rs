@@ -40,10 +40,9 @@ impl FirstSend {
 
     pub fn of(fire: &Fire) -> Self {
         let mut sent = Self::new(fire.delivery_error.as_deref(), fire.deliveries());
-        // The job's next run overwrites its error. Until then, the log and the archive only add who got the message.
-        let needs_errors = !sent.has_whole_error
-            && !sent.was_confirmed_late
-            && fire.delivery_outcome != Some(DeliveryOutcome::Delivered);
+        // The job's next run overwrites its error, and the log keeps it.
+        let needs_errors =
+            !sent.was_confirmed_late && fire.delivery_outcome != Some(DeliveryOutcome::Delivered);
         let logged = fire.logged.receipts.iter();
         let wanted = logged.filter(|it| needs_errors || it.fate == Fate::Arrived);
         sent.receipts.extend(wanted.cloned());

@@ -10,7 +10,7 @@ use crate::home::stores::outputs;
 use crate::home::{Reader, Store};
 use crate::model::{
     Chain, Fire, Flavor, HOUR, Incident, Job, Link, MINUTE, Obligation, Output, OutputKind, Sender,
-    SessionId, Status, StoreKind, Time,
+    SessionId, SourceTable, Status, StoreKind, Time,
 };
 
 /// `None` if its profile is gone.
@@ -86,16 +86,26 @@ pub fn fill(reader: &Reader, linked: &LinkedFire, now: Time) -> Option<Fire> {
         Some(finished) if fire.status != Status::Unknown => finished.plus(2),
         _ => linked.next_at.min(linked.at.plus(HOUR)).plus(2),
     };
-    // A fire with no row ends when its output is written, which is before its answer is sent.
-    let sent_by = if run.is_some() { end } else { end.plus(MINUTE) };
-    let sent_by = sent_by.min(linked.next_at);
-    fire.logged = logged::during(reader, store, &linked.job.id, linked.at, sent_by);
-    fire.was_local = local_runs::was_local(reader, store, &fire);
     let named = run.and_then(|run| run.obligation_id.as_deref());
     let session_key = chain.and_then(|chain| chain.session_key.as_deref());
     fire.obligations = obligations_of(reader, store, &fire, end, named, session_key);
     fire.incident = incident_of(store, &fire, end).cloned();
+    let sent_by = sent_by(&fire, end).min(linked.next_at);
+    fire.logged = logged::during(reader, store, &linked.job.id, linked.at, sent_by);
+    fire.was_local = local_runs::was_local(reader, store, &fire);
     Some(fire)
+}
+
+/// When Hermes had sent the fire's message, at the latest.
+fn sent_by(fire: &Fire, end: Time) -> Time {
+    // A fire with no row ends when its output is written, which is before its answer is sent.
+    if fire.id.is_none() {
+        return end.plus(MINUTE);
+    }
+    // A gateway can take the answer from the queue after its worker has gone.
+    let mut records = fire.deliveries();
+    let queued = records.find(|it| it.table == SourceTable::Deliveries && !it.is_resend());
+    end.max(queued.and_then(|it| it.updated_at).unwrap_or(end))
 }
 
 fn output_of(reader: &Reader, linked: &LinkedFire) -> Option<Output> {

@@ -173,7 +173,7 @@ fn queued_deliveries(reader: &Reader, store: &Store) -> Vec<Obligation> {
             return targets.chats.into_iter().next();
         }
         let (id, run, next) = *fires.get(delivery.fire_id.as_str())?;
-        let until = run.finished.map_or(next, |end| end.plus(2).min(next));
+        let until = delivery.finished_at.map_or(next, |end| end.min(next));
         let logged = logged::during(reader, store, id, run.claimed, until).receipts;
         let was_refused = worst.is_some_and(|receipt| receipt.fate == Fate::Refused);
         let mut fitting = logged

@@ -156,7 +156,7 @@ fn only_the_chats_that_lack_the_answer_get_it() {
         &bench.done(RESEND),
         "a",
         "stamp",
-        "every target has the message",
+        "no target is known to lack the message",
     );
     bench.done(&["resend", "fire-1", "--to", "telegram:9"]);
     assert_eq!(gateway.chats(), ["2", "3", "9"]);

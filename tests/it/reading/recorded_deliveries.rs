@@ -19,6 +19,38 @@ fn posted(fire: &Value, accepted: bool) -> Vec<&str> {
     chats
 }
 
+/// The fixture has no logs, so each post that a chat accepted gets the line that Hermes writes for it.
+fn with_sends_logged() -> (crate::support::Sandbox, Value) {
+    let (sandbox, truth) = recorded("0.22");
+    let server = jiff::tz::TimeZone::get("Europe/Berlin").unwrap();
+    for (profile, own) in truth["profiles"].as_object().unwrap() {
+        let mut lines = vec!["2026-12-01 00:00:00,000 INFO gateway.run: up\n".to_owned()];
+        for fire in items(&own["fires"]) {
+            for post in items(&fire["posts"])
+                .iter()
+                .filter(|it| it["accepted"] == true)
+            {
+                let millisecond = (post["at"].as_f64().unwrap() * 1e3) as i64;
+                let at = jiff::Timestamp::from_millisecond(millisecond).unwrap();
+                let at = at.to_zoned(server.clone());
+                let [job, chat] = [&fire["job_id"], &post["target"]].map(|it| it.as_str().unwrap());
+                let stamp = at.strftime("%F %T,%3f");
+                lines.push(format!(
+                    "{stamp} INFO cron.scheduler: Job '{job}': delivered to {chat}\n"
+                ));
+            }
+        }
+        lines.sort();
+        let folder = if profile == "default" {
+            ".".into()
+        } else {
+            format!("profiles/{profile}")
+        };
+        sandbox.write(format!("{folder}/logs/agent.log"), lines.concat());
+    }
+    (sandbox, truth)
+}
+
 #[test]
 fn every_job_has_its_true_state_next_run_and_hold() {
     let (sandbox, truth) = recorded("0.22");
@@ -48,13 +80,15 @@ fn every_job_has_its_true_state_next_run_and_hold() {
 
 #[test]
 fn every_delivery_is_what_the_chat_platform_saw() {
-    let (sandbox, truth) = recorded("0.22");
+    let (sandbox, truth) = with_sends_logged();
     let fires = sandbox.listed(&["fires"]);
     let jobs = truths(&truth, "jobs");
     for fire in truths(&truth, "fires") {
         let ours = by_id(&fires, &fire["id"]);
         let possible: &[&str] = match fire["delivery"].as_str().unwrap() {
             "delivered" | "redelivered" => &["delivered"],
+            // The gateway died during this send, and the home does not say how it ended.
+            _ if fire["queue_state"] == "unknown" => &["not recorded"],
             "failed" | "partial" => &["failed"],
             _ => &["silent", "not recorded"],
         };
@@ -104,7 +138,7 @@ fn a_good_local_run_is_local_and_a_partial_delivery_names_only_the_chat_that_it_
 
 #[test]
 fn queue_rows_and_the_obligations_that_fires_wrote_lead_to_their_fire_and_chat() {
-    let (sandbox, truth) = recorded("0.22");
+    let (sandbox, truth) = with_sends_logged();
     let fires = sandbox.listed(&["fires"]);
     let obligations = sandbox.listed(&["obligations"]);
     for fire in truths(&truth, "fires") {
@@ -125,8 +159,10 @@ fn queue_rows_and_the_obligations_that_fires_wrote_lead_to_their_fire_and_chat()
             let chat = obligation["chat_id"].as_str().unwrap();
             let was_tried =
                 items(&fire["posts"]).is_empty() || fire["posts"].to_string().contains(chat);
+            let is_unrecorded =
+                items(&fire["posts"]).is_empty() || fire["queue_state"] == "unknown";
             assert!(
-                was_tried && (!chat.is_empty() || items(&fire["posts"]).is_empty()),
+                was_tried && (!chat.is_empty() || is_unrecorded),
                 "{obligation}"
             );
         }

@@ -4,6 +4,8 @@ use super::kit::*;
 use crate::support::{CONFIG, Sandbox};
 use serde_json::{Value, json};
 
+const SLACK_BOT: &str = "SLACK_BOT_TOKEN=CANARY-root\n";
+
 #[track_caller]
 fn assert_only(sandbox: &Sandbox, code: Option<&str>, about: impl std::fmt::Display) {
     let expected = code.map(|code| format!("default {code}"));
@@ -88,7 +90,9 @@ fn one_fault_in_a_job_of_0_22_gives_exactly_its_code() {
             Some("delivery-no-target"),
         ),
     ] {
-        assert_only(&newest_home_with(&[job("a", fault.clone())]), code, fault);
+        let home = newest_home_with(&[job("a", fault.clone())]);
+        home.write(".env", SLACK_BOT);
+        assert_only(&home, code, fault);
     }
 }
 
@@ -223,9 +227,12 @@ fn a_job_is_duplicated_only_when_both_copies_do_the_same_for_the_same_chat() {
         let original = sending("a", json!({}));
         let copy = sending("b", changes.clone());
         let together = newest_home_with(&[original.clone(), copy.clone()]);
+        together.write(".env", SLACK_BOT);
         assert_only(&together, is_copy.then_some("job-duplicated"), &changes);
         let apart = newest_home_with(&[original]);
         add_profile(&apart, &[copy]);
+        apart.write(".env", SLACK_BOT);
+        apart.write("profiles/ops/.env", "SLACK_BOT_TOKEN=CANARY-ops\n");
         assert_eq!(
             apart.finding_codes(),
             is_copy.then_some("ops job-duplicated").as_slice(),
