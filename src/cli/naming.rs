@@ -27,6 +27,7 @@ pub fn job_or_remains(reader: &Reader, typed: &str) -> Result<JobRef> {
                 let (id, _) = reader
                     .recorded_names(store)
                     .iter()
+                    .chain(link::traced_names(reader, store))
                     .find(|(id, name)| **id == *typed || *name == typed)?;
                 Some(JobRef::new(&store.dir.name, id))
             });
@@ -45,6 +46,10 @@ pub fn job_or_remains(reader: &Reader, typed: &str) -> Result<JobRef> {
         }
         found => addressable(found?),
     }
+}
+
+pub fn optional_job(reader: &Reader, typed: Option<&str>) -> Result<Option<JobRef>> {
+    typed.map(|typed| job_or_remains(reader, typed)).transpose()
 }
 
 /// The profile that a key means: the one in `profile/key`, in scope, or that alone `fits` it.

@@ -15,6 +15,7 @@ use crate::model::error::Context;
 use crate::model::{
     DAY, Error, Field, HOUR, MINUTE, Outage, Patch, Result, Schedule, Status, Time,
 };
+use crate::plan::live::live_notes;
 use crate::plan::{Change, Consent};
 
 /// Enough for a job of every quarter of an hour to reach back before the outage.
@@ -257,7 +258,14 @@ fn sessions(
         } else {
             finished.map(|at| (at, "cron_complete"))
         };
+        // It hands half of its second stretch to a delegate.
+        if link == 2 {
+            row.tokens /= 2;
+        }
         scribe.conversation(&row, &turns)?;
+        if link == 2 {
+            scribe.delegate(&row, &session_id(next, &row.id, 4))?;
+        }
         row = SessionRow {
             id: session_id(next, &row.id, 6),
             parent: Some(row.id.clone()),
@@ -288,7 +296,17 @@ pub fn rehearse(engine: &Engine, folder: &Path) -> Result<PathBuf> {
         Field::Prompt,
         "Check the order queue. Say nothing unless it is over 250.".into(),
     )]);
+    let reindex = job("reindex")?;
+    let notes = reader
+        .store(&reindex.profile)
+        .map(|store| live_notes(store, &reindex.id))
+        .transpose()?;
+    let wipe = notes
+        .iter()
+        .flatten()
+        .map(|note| crate::plan::notepad::deleting(&reindex, note));
     for changes in [
+        wipe.collect(),
         ["disk-watch", "log-audit", "queue-watch"]
             .map(adopt)
             .to_vec(),

@@ -79,12 +79,14 @@ pub enum Code {
     StorageRisk,
     RecordsMisplaced,
     ProfileLeftover,
+    NotepadFull,
     NotepadOrphan,
 }
 
 impl Code {
     /// These are not looked for in a paused job, so a pause does not end them.
-    pub const OF_ACTIVE_JOBS: [Self; 17] = [
+    pub const OF_ACTIVE_JOBS: &[Self] = &[
+        Self::NotepadFull,
         Self::JobFailing,
         Self::DeliveryFailed,
         Self::JobOverdue,
@@ -128,7 +130,9 @@ impl Code {
             StoreIrregular => &[Jobs, Config],
             BudgetUnchecked => &[Jobs],
             StorageRisk => &[Jobs, State, Vitals],
-            RecordsMisplaced | NotepadOrphan => &[Jobs, Executions, Notepad],
+            NotepadFull => &[Jobs, Notepad],
+            RecordsMisplaced => &[Jobs, Executions, Notepad, State],
+            NotepadOrphan => &[Jobs, Executions, Notepad],
         }
     }
 
@@ -167,6 +171,7 @@ impl Code {
             | StorageRisk
             | RecordsMisplaced
             | ProfileLeftover => Severity::Warning,
+            NotepadFull => Severity::Warning,
             NotepadOrphan => Severity::Info,
         }
     }
@@ -224,6 +229,8 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The subject of one about the notes that are stored under a job's name.
+    pub const NOTES_UNDER_NAME: &str = "notes under its name";
     pub fn new(
         profile: &ProfileName,
         code: Code,
@@ -309,6 +316,15 @@ impl Finding {
 
     pub fn lost_jobs(&self) -> impl Iterator<Item = JobRef> {
         self.lost.iter().map(|id| JobRef::new(&self.profile, id))
+    }
+
+    /// Whether it keeps all of its profile's jobs from running.
+    pub fn holds_every_job(&self) -> bool {
+        self.stops_ticks
+            || matches!(
+                self.code,
+                Code::SchedulerStalled | Code::SchedulerPaused | Code::StoreUnreadable
+            )
     }
 
     pub fn needs_attention(&self) -> bool {

@@ -99,7 +99,7 @@ impl<'a> Sight<'a> {
                 .jobs()
                 .filter(|job| !job.is_active() && !job.is_completed());
             for job in paused.filter_map(|job| job.reference()) {
-                add(&job, &Code::OF_ACTIVE_JOBS);
+                add(&job, Code::OF_ACTIVE_JOBS);
             }
             for store in self.reader.in_scope_stores() {
                 let is_idle = !store.jobs().jobs.iter().any(|job| job.is_active());

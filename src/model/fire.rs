@@ -7,7 +7,8 @@ use strum::{EnumString, IntoStaticStr};
 
 use super::receipt::Receipt;
 use super::{
-    FireId, FireKey, JobRef, Obligation, ProfileName, SessionId, Surface, Time, Usage, Verdict,
+    ByModel, FireId, FireKey, JobRef, Obligation, ProfileName, SessionId, Surface, Time, Usage,
+    Verdict,
 };
 
 /// A fire's status in `executions`.
@@ -126,6 +127,8 @@ pub struct ArchivedFire {
     pub verdict: Verdict,
     pub usage: Usage,
     pub model: Option<String>,
+    /// Empty when `model` did all the work.
+    pub by_model: ByModel,
     /// Why it was not delivered.
     pub delivery_error: Option<String>,
     /// Hermes no longer has its row.

@@ -11,6 +11,8 @@ pub mod job_fields;
 mod job_warnings;
 pub mod kinds;
 pub mod live;
+pub mod models;
+pub mod notepad;
 pub mod order;
 mod ownership;
 mod planner;

@@ -4,9 +4,11 @@ pub mod config_path;
 pub mod cron;
 pub mod dotenv;
 pub mod json;
+pub mod json_layout;
 pub mod loose;
 #[cfg(test)]
 mod properties;
+pub mod shell;
 pub mod yaml;
 mod yaml_layout;
 pub mod yaml_write;

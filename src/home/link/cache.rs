@@ -11,6 +11,7 @@ use crate::home::stores::chains::SessionsByJob;
 use crate::home::stores::jobs::JobsFile;
 use crate::home::stores::logged_sends::LoggedSends;
 use crate::home::stores::outputs::Written;
+use crate::home::stores::resumes::Resume;
 use crate::home::stores::skill_needs::Need;
 use crate::home::stores::skills::SkillFault;
 use crate::model::{
@@ -45,6 +46,7 @@ pub struct Links {
     pub last_outputs: OnceLock<LastOutputs>,
     /// These also rest on `state.db`, which every message changes. They are kept until a job or a run changes.
     pub shifts: Mutex<HashMap<JobId, Vec<(Time, Shift)>>>,
+    pub resumes: OnceLock<Vec<Resume>>,
     pub log_zone: OnceLock<LogZone>,
     pub(super) settings_written: OnceLock<Option<Time>>,
     pub(super) logged_sends: OnceLock<LoggedSends>,
@@ -56,6 +58,7 @@ pub struct Links {
     /// When the archive last recorded the profile's jobs.
     pub(super) last_look: OnceLock<Time>,
     pub recorded_names: OnceLock<BTreeMap<JobId, String>>,
+    pub traced_names: OnceLock<BTreeMap<JobId, String>>,
     pub definitions: OnceLock<Vec<Box<str>>>,
     pub tool_calls: OnceLock<Vec<Trace>>,
     /// Each snapshot's time, its folder, and its jobs.

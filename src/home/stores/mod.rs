@@ -20,6 +20,7 @@ pub mod notepad;
 pub mod outputs;
 pub mod release;
 pub mod replies;
+pub mod resumes;
 pub mod routing;
 pub mod search;
 pub mod sessions;
@@ -27,6 +28,7 @@ pub mod settings;
 pub mod skill_needs;
 pub mod skills;
 pub mod snapshots;
+mod spending;
 mod tool_markup;
 pub mod vitals;
 

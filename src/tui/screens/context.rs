@@ -14,6 +14,7 @@ use crate::query::costs::Spending;
 use crate::text::plural;
 use crate::text::tone::Tone;
 use crate::tui::page::Grid;
+use crate::tui::page::Marked;
 use crate::tui::{Doc, Lens, Line, Links, LogsOf, Place, Shared};
 use std::collections::BTreeSet;
 
@@ -24,7 +25,7 @@ pub struct Context<'a> {
     pub clock: Clock,
     pub shared: &'a Shared,
     pub lens: Lens,
-    pub marks: &'a BTreeSet<JobRef>,
+    pub marks: &'a BTreeSet<Marked>,
     pub filter: &'a str,
     pub cache: &'a ScreenCache,
     /// When History was opened before this run of the interface.
@@ -199,5 +200,29 @@ fn schedulers_in_words(it: &Summary) -> (Tone, String) {
             Tone::Good,
             format!("{} up", plural(it.schedulers, "scheduler")),
         ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn schedulers_are_said_to_be_up_only_while_they_fire_jobs() {
+        for (up, paused, draining, words) in [
+            (3, 0, 0, "3 schedulers up"),
+            (3, 3, 0, "3 schedulers PAUSED"),
+            (3, 0, 3, "3 schedulers DRAINING"),
+            (2, 2, 0, "1 scheduler DOWN"),
+        ] {
+            let summary = Summary {
+                schedulers: 3,
+                schedulers_up: up,
+                schedulers_paused: paused,
+                schedulers_draining: draining,
+                ..Summary::default()
+            };
+            assert_eq!(schedulers_in_words(&summary).1, words);
+        }
     }
 }

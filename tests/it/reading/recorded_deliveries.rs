@@ -21,8 +21,8 @@ fn posted(fire: &Value, accepted: bool) -> Vec<&str> {
 
 /// The fixture has no logs, so each post that a chat accepted gets the line that Hermes writes for it.
 fn with_sends_logged() -> (crate::support::Sandbox, Value) {
+    const SERVER_OFFSET: i64 = 3_600;
     let (sandbox, truth) = recorded("0.22");
-    let server = jiff::tz::TimeZone::get("Europe/Berlin").unwrap();
     for (profile, own) in truth["profiles"].as_object().unwrap() {
         let mut lines = vec!["2026-12-01 00:00:00,000 INFO gateway.run: up\n".to_owned()];
         for fire in items(&own["fires"]) {
@@ -31,10 +31,11 @@ fn with_sends_logged() -> (crate::support::Sandbox, Value) {
                 .filter(|it| it["accepted"] == true)
             {
                 let millisecond = (post["at"].as_f64().unwrap() * 1e3) as i64;
-                let at = jiff::Timestamp::from_millisecond(millisecond).unwrap();
-                let at = at.to_zoned(server.clone());
+                let wall =
+                    jiff::Timestamp::from_second(millisecond / 1_000 + SERVER_OFFSET).unwrap();
                 let [job, chat] = [&fire["job_id"], &post["target"]].map(|it| it.as_str().unwrap());
-                let stamp = at.strftime("%F %T,%3f");
+                let second = wall.to_string().replace('T', " ").replace('Z', "");
+                let stamp = format!("{second},{:03}", millisecond % 1_000);
                 lines.push(format!(
                     "{stamp} INFO cron.scheduler: Job '{job}': delivered to {chat}\n"
                 ));
