@@ -153,13 +153,14 @@ fn receipt_of(record: &Obligation) -> Option<Receipt> {
         _ if record.is_retry() => Fate::Refused,
         Progress::Lost => Fate::Refused,
         Progress::Delivered => Fate::Arrived,
-        Progress::Unknown if record.state == "unknown" => Fate::InDoubt,
+        Progress::Unknown if matches!(&*record.state, "unknown" | "failed") => Fate::InDoubt,
         Progress::Unknown | Progress::Waiting => return None,
     };
     // A row of the queue stands for all of the fire's chats.
-    let to = match record.table {
-        SourceTable::Obligations => Addressee::Chat(record.surface.clone()),
-        SourceTable::Deliveries => Addressee::Unnamed,
+    let to = if record.table == SourceTable::Deliveries || record.surface == Surface::default() {
+        Addressee::Unnamed
+    } else {
+        Addressee::Chat(record.surface.clone())
     };
     Some(Receipt { to, fate })
 }

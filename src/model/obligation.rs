@@ -61,7 +61,7 @@ impl Obligation {
         match self.state.as_str() {
             "delivered" | "sent" => Progress::Delivered,
             "pending" | "attempting" | "delivering" => Progress::Waiting,
-            "failed" if self.table == SourceTable::Deliveries => self.progress_by_error(),
+            "failed" if self.author == Sender::Fire && !self.is_retry() => self.progress_by_error(),
             "failed" | "abandoned" | "dropped" => Progress::Lost,
             _ => Progress::Unknown,
         }

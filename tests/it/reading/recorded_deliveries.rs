@@ -19,25 +19,28 @@ fn posted(fire: &Value, accepted: bool) -> Vec<&str> {
     chats
 }
 
-/// The fixture has no logs, so each post that a chat accepted gets the line that Hermes writes for it.
+/// The fixture has no logs, so each post that ended gets a line of the form that Hermes writes for it.
 fn with_sends_logged() -> (crate::support::Sandbox, Value) {
     const SERVER_OFFSET: i64 = 3_600;
     let (sandbox, truth) = recorded("0.22");
     for (profile, own) in truth["profiles"].as_object().unwrap() {
         let mut lines = vec!["2026-12-01 00:00:00,000 INFO gateway.run: up\n".to_owned()];
         for fire in items(&own["fires"]) {
-            for post in items(&fire["posts"])
-                .iter()
-                .filter(|it| it["accepted"] == true)
-            {
+            let posts = items(&fire["posts"]).iter();
+            for post in posts.filter(|_| fire["queue_state"] != "unknown") {
                 let millisecond = (post["at"].as_f64().unwrap() * 1e3) as i64;
                 let wall =
                     jiff::Timestamp::from_second(millisecond / 1_000 + SERVER_OFFSET).unwrap();
                 let [job, chat] = [&fire["job_id"], &post["target"]].map(|it| it.as_str().unwrap());
                 let second = wall.to_string().replace('T', " ").replace('Z', "");
                 let stamp = format!("{second},{:03}", millisecond % 1_000);
+                let (level, words) = if post["accepted"] == true {
+                    ("INFO", format!("delivered to {chat}"))
+                } else {
+                    ("ERROR", format!("delivery error: no (target {chat})"))
+                };
                 lines.push(format!(
-                    "{stamp} INFO cron.scheduler: Job '{job}': delivered to {chat}\n"
+                    "{stamp} {level} cron.scheduler: Job '{job}': {words}\n"
                 ));
             }
         }
