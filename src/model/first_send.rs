@@ -40,10 +40,9 @@ impl FirstSend {
 
     pub fn of(fire: &Fire) -> Self {
         let mut sent = Self::new(fire.delivery_error.as_deref(), fire.deliveries());
-        // The job's next run overwrites its error. Until then, the log and the archive only add who got the message.
-        let needs_errors = !sent.has_whole_error
-            && !sent.was_confirmed_late
-            && fire.delivery_outcome != Some(DeliveryOutcome::Delivered);
+        // The job's next run overwrites its error, and the log keeps it.
+        let needs_errors =
+            !sent.was_confirmed_late && fire.delivery_outcome != Some(DeliveryOutcome::Delivered);
         let logged = fire.logged.receipts.iter();
         let wanted = logged.filter(|it| needs_errors || it.fate == Fate::Arrived);
         sent.receipts.extend(wanted.cloned());
@@ -154,13 +153,14 @@ fn receipt_of(record: &Obligation) -> Option<Receipt> {
         _ if record.is_retry() => Fate::Refused,
         Progress::Lost => Fate::Refused,
         Progress::Delivered => Fate::Arrived,
-        Progress::Unknown if record.state == "unknown" => Fate::InDoubt,
+        Progress::Unknown if matches!(&*record.state, "unknown" | "failed") => Fate::InDoubt,
         Progress::Unknown | Progress::Waiting => return None,
     };
     // A row of the queue stands for all of the fire's chats.
-    let to = match record.table {
-        SourceTable::Obligations => Addressee::Chat(record.surface.clone()),
-        SourceTable::Deliveries => Addressee::Unnamed,
+    let to = if record.table == SourceTable::Deliveries || record.surface == Surface::default() {
+        Addressee::Unnamed
+    } else {
+        Addressee::Chat(record.surface.clone())
     };
     Some(Receipt { to, fate })
 }

@@ -222,3 +222,27 @@ fn schedulers_in_words(it: &Summary) -> (Tone, String) {
         ),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn schedulers_are_said_to_be_up_only_while_they_fire_jobs() {
+        for (up, paused, draining, words) in [
+            (3, 0, 0, "3 schedulers up"),
+            (3, 3, 0, "3 schedulers PAUSED"),
+            (3, 0, 3, "3 schedulers DRAINING"),
+            (2, 2, 0, "1 scheduler DOWN"),
+        ] {
+            let summary = Summary {
+                schedulers: 3,
+                schedulers_up: up,
+                schedulers_paused: paused,
+                schedulers_draining: draining,
+                ..Summary::default()
+            };
+            assert_eq!(schedulers_in_words(&summary).1, words);
+        }
+    }
+}
