@@ -174,7 +174,7 @@ impl World {
                 .into();
             fire["usage"] = pick(&fire["usage"], "tokens cost_usd");
         }
-        let fields = "profile job_id id claimed_at status verdict session_id output_file usage";
+        let fields = "profile job_id id claimed_at status session_id output_file usage verdict sentence unreached";
         let slots = sorted(
             &list(&["slots", "--all"]),
             "job_id due_at outcome fire_id fired_at cause",
