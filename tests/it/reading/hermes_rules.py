@@ -1,6 +1,6 @@
 """Asks Hermes's own functions about the jobs of each home in homes/: where they deliver, and whether they may run.
 
-Hermes is slow to import and reads its home into module state, so each home is asked in a fork, at one and the same path.
+Hermes is slow to import and reads its home into module state, so each home is asked in a fork, at the same path.
 """
 
 import contextlib
