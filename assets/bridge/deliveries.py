@@ -7,7 +7,11 @@ from .hermes import Json, require, unchanged
 
 def resend(request: Json) -> None:
     enqueue = require("cron.delivery_queue", "enqueue")
-    job = unchanged(request["id"], {})
+    if request["stand_in"] is None:
+        job = unchanged(request["id"], {})
+    else:
+        # A reply is in its chat's transcript already, so Hermes must not add it there again.
+        job = {"id": request["id"], "name": request["stand_in"], "attach_to_session": False}
     for send in request["sends"]:
         address = {"deliver": "origin", "origin": send["origin"]} if "origin" in send else {"deliver": send["deliver"]}
         enqueue(send["queue_id"], {**job, **address}, request["text"])

@@ -94,8 +94,8 @@
        ask: "Is checkout still slow?", answer: "Yes: p95 is 840 ms, twice the usual.", state: delivered}
     - {platform: slack, kind: channel, chat: C04OPS, name: ops-room, hours_ago: 3, rewound: "Restart the database.",
        ask: "Why do the backups fail?", answer: "/srv is nearly full, so pg_dump has no room.", state: delivered}
-    - {platform: discord, kind: group, chat: "88001122", name: helpdesk, hours_ago: 2, profile: support,
-       ask: "注文 1042 の返金をお願いします", answer: "注文 1042 の返金を依頼しました。", state: failed}
+    - {platform: discord, kind: group, chat: "88001122", thread: "4471", name: helpdesk, hours_ago: 2, profile: support,
+       ask: "注文 1042 の返金をお願いします", answer: "注文 1042 の返金を依頼しました。", state: abandoned}
 - name: research
   persona: "You follow new papers on search and ranking.\n"
   env: "TELEGRAM_HOME_CHANNEL=4401\n"

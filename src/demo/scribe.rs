@@ -78,11 +78,12 @@ impl ChatScript {
     fn key(&self, profile: Option<&str>) -> String {
         let profile = profile.unwrap_or("main");
         let place = format!("{}:{}:{}", self.platform, self.kind, self.chat);
-        format!("agent:{profile}:{place}")
+        let thread = self.thread.as_ref().map(|thread| format!(":{thread}"));
+        format!("agent:{profile}:{place}{}", thread.unwrap_or_default())
     }
 
     fn origin(&self) -> Value {
-        json!({"platform": self.platform, "chat_id": self.chat, "chat_name": self.name, "chat_type": self.kind, "thread_id": null})
+        json!({"platform": self.platform, "chat_id": self.chat, "chat_name": self.name, "chat_type": self.kind, "thread_id": self.thread})
     }
 }
 
@@ -195,8 +196,8 @@ impl Scribe {
         let sql = "INSERT OR REPLACE INTO sessions (id, source, session_key, chat_id, chat_type, \
                    display_name, origin_json, profile_name, model, model_config, system_prompt, \
                    parent_session_id, started_at, ended_at, end_reason, message_count, \
-                   input_tokens, output_tokens, estimated_cost_usd, cost_status) VALUES (?, ?, ?, \
-                   ?, ?, ?, ?, ?, 'house-large', '{}', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+                   input_tokens, output_tokens, estimated_cost_usd, cost_status, thread_id) VALUES (?, ?, ?, \
+                   ?, ?, ?, ?, ?, ?, 'house-large', '{}', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let profile = row.chat.and_then(|chat| chat.profile.as_deref());
         let chat = row.chat;
         let (cost, status) = if row.priced {
@@ -223,6 +224,7 @@ impl Scribe {
             row.tokens / 20,
             cost,
             status,
+            chat.and_then(|chat| chat.thread.as_ref()),
         ])?;
         Ok(())
     }
@@ -284,8 +286,8 @@ impl Scribe {
         let error = matches!(&*chat.state, "failed" | "abandoned")
             .then_some("403: the bot may not post here");
         let sql = "INSERT OR REPLACE INTO delivery_obligations (obligation_id, session_key, \
-                   platform, chat_id, content, state, created_at, updated_at, last_error) VALUES \
-                   (?, ?, ?, ?, ?, ?, ?7, ?7, ?)";
+                   platform, chat_id, content, state, created_at, updated_at, last_error, thread_id, \
+                   attempts) VALUES (?, ?, ?, ?, ?, ?, ?7, ?7, ?, ?, ?)";
         let values = params![
             hex((&chat.chat, at), 24),
             chat.key(None),
@@ -294,7 +296,9 @@ impl Scribe {
             chat.answer,
             chat.state,
             at.epoch(),
-            error
+            error,
+            chat.thread,
+            if chat.state == "abandoned" { 3 } else { 0 },
         ];
         Ok(self.state.prepare_cached(sql)?.execute(values).map(drop)?)
     }

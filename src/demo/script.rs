@@ -103,6 +103,7 @@ pub struct ChatScript {
     pub platform: String,
     pub kind: String,
     pub chat: String,
+    pub thread: Option<String>,
     pub name: String,
     pub profile: Option<String>,
     pub hours_ago: i64,

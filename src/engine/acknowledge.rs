@@ -1,4 +1,4 @@
-//! Silences findings. That changes only Steward's own archive, so it takes no plan.
+//! Silences findings and dismisses messages. That changes only Steward's own archive, so it takes no plan.
 
 use crate::engine::Engine;
 use crate::health::finding::{Code, Finding};
@@ -6,7 +6,9 @@ use crate::home::Reader;
 use crate::ledger::archive::FindingRecords;
 use crate::model::error::Result;
 use crate::model::fire::{DeliveryOutcome, Run, Status};
+use crate::model::obligation::Obligation;
 use crate::model::time::Time;
+use std::sync::Arc;
 use std::time::Duration;
 
 impl Engine {
@@ -18,6 +20,18 @@ impl Engine {
             .begin(Duration::from_secs(10), || self.clock().now)?;
         for key in keys {
             transaction.acknowledge(key, seconds.map(|seconds| transaction.now.plus(seconds)))?;
+        }
+        transaction.commit()
+    }
+
+    /// Stops counting these messages as owed, or with `false` counts them again.
+    pub fn dismiss(&self, obligations: &[Arc<Obligation>], is_dismissed: bool) -> Result<()> {
+        self.require_writable()?;
+        let transaction = self
+            .archive
+            .begin(Duration::from_secs(10), || self.clock().now)?;
+        for obligation in obligations {
+            transaction.set_dismissed(obligation, is_dismissed)?;
         }
         transaction.commit()
     }

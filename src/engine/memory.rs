@@ -18,6 +18,7 @@ use crate::model::history::{
     Act, Author, ChangeKind, Move, PAUSED, PROFILE, Shows, Sides, Subject, Trace, Values, spelt,
 };
 use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::obligation::RecordedObligations;
 use crate::model::slot::Outage;
 use crate::model::source::StoreKind;
 use crate::model::time::Time;
@@ -181,6 +182,14 @@ impl Memory for Remembered {
         self.archive.gaps(profile)
     }
 
+    fn obligations(&self) -> Result<RecordedObligations> {
+        self.archive.obligations()
+    }
+
+    fn obligation_text(&self, store: &ProfileName, id: &str) -> Result<Option<String>> {
+        self.archive.obligation_text(store, id)
+    }
+
     fn outages(&self, profile: &ProfileName) -> Result<Vec<Outage>> {
         let spans = self.archive.times_down(profile)?.into_iter();
         Ok(spans
@@ -303,6 +312,7 @@ fn made_by(row: &Journalled) -> Vec<Made> {
         | Change::Revive { .. }
         | Change::Configure { .. }
         | Change::Resend { .. }
+        | Change::ResendReply { .. }
         | Change::Provision { .. }
         | Change::Adopt { .. }
         | Change::Resolve { .. }

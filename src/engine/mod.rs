@@ -12,6 +12,7 @@ mod restore;
 mod revert;
 mod secrets;
 mod take_over;
+mod undelivered;
 pub mod watch;
 
 use std::collections::BTreeSet;

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::alerts::{Alerts, Reading, Standby};
 use crate::engine::Engine;
 use crate::engine::backlog::unsettled_jobs;
+use crate::engine::undelivered::record_undelivered;
 use crate::health::finding::{Code, Finding};
 use crate::health::sight::Sight;
 use crate::health::verdict::judge;
@@ -107,6 +108,9 @@ impl Engine {
         } else {
             reader.in_scope_stores().collect()
         };
+        if !is_home_gone {
+            record_undelivered(&transaction, reader, horizon)?;
+        }
         let mut jobs_left = recording.most_jobs;
         for store in stores {
             transaction.see_stores(&store.dir.name, |kind| missing::is_there(store, kind))?;

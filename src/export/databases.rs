@@ -78,7 +78,7 @@ pub fn describe(survey: &mut Survey<'_>) {
         (
             fires::all(own, Time::MIN),
             bindings::all(own).len(),
-            obligations::all(own),
+            obligations::in_home(own),
         )
     });
     survey.say(
@@ -255,7 +255,7 @@ pub fn conversations(
                 insert_binding(&db, own, &binding, &mut slots).cannot("write", file)?;
             }
         }
-        let obligations = obligations::all(own);
+        let obligations = obligations::in_home(own);
         for (obligation, text) in obligations
             .iter()
             .zip(obligations::texts(own, &obligations))

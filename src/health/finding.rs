@@ -199,6 +199,9 @@ pub struct Finding {
     /// The jobs that it reports as lost.
     #[serde(skip)]
     pub lost: Vec<JobId>,
+    /// The message that its next step is about.
+    #[serde(skip)]
+    pub obligation: Option<std::sync::Arc<crate::model::Obligation>>,
     /// The ids that it had in the profiles that its job has left.
     #[serde(skip)]
     pub former_ids: Vec<String>,
@@ -250,6 +253,7 @@ impl Finding {
             acknowledged_until: None,
             opened_at: None,
             lost: Vec::new(),
+            obligation: None,
             former_ids: Vec::new(),
             troubles: vec![String::new()],
             cause: None,

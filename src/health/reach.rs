@@ -22,6 +22,41 @@ pub enum Reach {
     NotRecorded,
 }
 
+/// `again` has the reply's resends and Hermes's retries of those, oldest first.
+pub fn reach_of_reply(
+    reply: &Obligation,
+    again: &[&Obligation],
+    chat: &Surface,
+    now: Time,
+) -> Reach {
+    let to_chat = || {
+        let all = std::iter::once(reply).chain(again.iter().copied());
+        all.filter(|it| it.surface.is_same_place(chat))
+    };
+    if to_chat().any(|it| it.progress() == Progress::Delivered) {
+        return Reach::Has;
+    }
+    if reply.may_still_be_sent(now) || to_chat().any(|it| it.may_still_be_sent(now)) {
+        return Reach::Coming;
+    }
+    let Some(last) = to_chat().next_back() else {
+        return Reach::Lacks;
+    };
+    // A send that got no answer may have been posted all the same, and one that met a rate limit in part.
+    let is_refusal = |error: &str| {
+        let error = error.to_lowercase();
+        !["timed out", "timeout", "flood"]
+            .iter()
+            .any(|word| error.contains(word))
+    };
+    match last.progress() {
+        Progress::Unknown if last.is_resend() => Reach::InDoubt,
+        Progress::Unknown => Reach::MayHave,
+        Progress::Lost if last.last_error.as_deref().is_some_and(is_refusal) => Reach::Lacks,
+        _ => Reach::NotRecorded,
+    }
+}
+
 pub fn reach(fire: &Fire, chat: &Surface, now: Time) -> Reach {
     let again = || {
         let records = fire.deliveries();

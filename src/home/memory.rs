@@ -7,6 +7,7 @@ use crate::model::error::Result;
 use crate::model::fire::Run;
 use crate::model::history::{Move, Trace};
 use crate::model::ids::{JobId, JobRef, ProfileName};
+use crate::model::obligation::RecordedObligations;
 use crate::model::slot::Outage;
 use crate::model::source::StoreKind;
 use crate::model::time::Time;
@@ -43,6 +44,11 @@ pub trait Memory: Send + Sync {
 
     /// The jobs that Steward has moved between profiles, oldest first.
     fn moves(&self) -> Result<Arc<[Move]>>;
+
+    /// The undelivered messages that were recorded, and those that were dismissed.
+    fn obligations(&self) -> Result<RecordedObligations>;
+    /// The masked text of one of those.
+    fn obligation_text(&self, store: &ProfileName, id: &str) -> Result<Option<String>>;
 
     fn outages(&self, profile: &ProfileName) -> Result<Vec<Outage>>;
 }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::parts::about;
 use super::*;
-use crate::model::{Obligation, Progress, Sender, SessionId, SessionRef};
+use crate::home::link;
+use crate::model::retry::Retry;
+use crate::model::{HOUR, Obligation, Progress, Sender, SessionId, SessionRef};
 use crate::query::obligations;
 use crate::text::one_line;
 
@@ -23,9 +25,9 @@ pub fn obligation_key(obligation: &Obligation) -> u64 {
 }
 
 /// Only JSON has the sessions, and they are slow to find.
-pub fn items(reader: &Reader, with_sessions: bool) -> Items<Letter> {
+pub fn items(all: Vec<Arc<Obligation>>, with_sessions: bool) -> Items<Letter> {
     Items::paged(
-        obligations::all(reader),
+        all,
         |it| obligation_key(it),
         move |scene: &Scene<'_>, page| {
             let texts = obligations::texts(scene.reader, &page);
@@ -54,10 +56,24 @@ impl Letter {
     /// In capitals while it is owed.
     pub fn state(&self, scene: &Scene<'_>) -> (Tone, String) {
         let state = &self.obligation.state;
-        if self.is_problem(scene) {
-            return (Tone::Bad, state.to_uppercase());
+        if self.resent_at(scene).is_some() {
+            return (Tone::Good, "resent".into());
+        }
+        if self.dismissed_at(scene).is_some() {
+            return (Tone::Dim, "dismissed".into());
+        }
+        if self.is_owed(scene) {
+            return match link::resends_of_reply(scene.reader, &self.obligation).last() {
+                None => (Tone::Bad, state.to_uppercase()),
+                Some(_) if self.retry(scene).is_some() => (Tone::Accent, "RESENDING".into()),
+                Some(last) if last.progress() == Progress::Unknown => {
+                    (Tone::Warn, "RESEND IN DOUBT".into())
+                }
+                Some(_) => (Tone::Bad, "RESEND FAILED".into()),
+            };
         }
         match self.obligation.progress() {
+            Progress::Lost if self.obligation.resend_of.is_some() => (Tone::Dim, state.clone()),
             Progress::Delivered if state == "failed" => (Tone::Warn, "arrived, flawed".into()),
             Progress::Delivered => (Tone::Good, state.clone()),
             Progress::Lost => (Tone::Dim, format!("{state}, sent later")),
@@ -65,8 +81,45 @@ impl Letter {
         }
     }
 
+    pub fn is_owed(&self, scene: &Scene<'_>) -> bool {
+        obligations::is_owed(scene.reader, &self.obligation, scene.clock.now)
+    }
+
+    pub fn retry(&self, scene: &Scene<'_>) -> Option<Retry> {
+        obligations::retry(scene.reader, &self.obligation, scene.clock.now)
+    }
+
+    pub fn resent_at(&self, scene: &Scene<'_>) -> Option<Time> {
+        let copy = obligations::arrived_copy(scene.reader, &self.obligation)?;
+        Some(copy.updated_at.unwrap_or(copy.created_at))
+    }
+
+    /// A dismissal means nothing once the message has arrived.
+    pub fn dismissed_at(&self, scene: &Scene<'_>) -> Option<Time> {
+        let is_missing = obligations::is_missing(scene.reader, &self.obligation, scene.clock.now);
+        is_missing.then(|| obligations::dismissed_at(scene.reader, &self.obligation))?
+    }
+
+    fn states(&self, scene: &Scene<'_>) -> Vec<String> {
+        let is_owed = self.is_owed(scene);
+        let words = [
+            (&*self.obligation.state, true),
+            ("undelivered", is_owed),
+            ("owed", is_owed),
+            ("resent", self.resent_at(scene).is_some()),
+            ("dismissed", self.dismissed_at(scene).is_some()),
+            ("archived", self.obligation.archived),
+        ];
+        strings(
+            words
+                .into_iter()
+                .filter_map(|(word, holds)| holds.then_some(word)),
+        )
+    }
+
     pub fn sender(&self) -> &'static str {
         match self.obligation.author {
+            _ if self.obligation.resend_of.is_some() => "resend",
             Sender::Turn => "reply",
             Sender::Fire => "fire",
             Sender::Webhook => "webhook",
@@ -94,7 +147,11 @@ impl Listed for Letter {
             Cell::dim(it.sender())
         }),
         column(rigid("ID", 0).only(ShownOn::Command), |it, _| {
-            Cell::dim(&it.obligation.id)
+            Cell::id(it.obligation.handle())
+        }),
+        column(rigid("RETRY", 0), |it, scene| match it.retry(scene) {
+            Some(retry) => Cell::new(Tone::Accent, retry.brief(&scene.clock)),
+            None => Cell::optional(Tone::Warn, it.is_owed(scene).then_some("never")),
         }),
         column(elastic("ERROR OR TEXT", 3, 16), |it, scene| {
             let text = it.obligation.last_error.as_ref().unwrap_or(&it.content);
@@ -107,14 +164,13 @@ impl Listed for Letter {
         "No obligations. Hermes keeps them for chat replies, from 0.19 on, for a week.";
 
     fn vocabulary(_: Facet) -> Vec<String> {
-        strings("pending attempting delivering delivered sent failed abandoned dropped unknown undelivered owed".split(' '))
+        strings("pending attempting delivering delivered sent failed abandoned dropped unknown undelivered owed resent dismissed archived".split(' '))
     }
 
     fn values(&self, facet: Facet, scene: &Scene<'_>) -> Vec<String> {
         let it = &self.obligation;
         match facet {
-            Facet::State if self.is_problem(scene) => strings([&it.state, "undelivered", "owed"]),
-            Facet::State => strings([&it.state]),
+            Facet::State => self.states(scene),
             Facet::Deliver => strings([&it.surface]),
             _ => about::profile_values(&it.profile, facet),
         }
@@ -133,13 +189,35 @@ impl Listed for Letter {
         Some(self.obligation.created_at)
     }
 
+    /// One that was just resent stays, so that its row can say so.
     fn is_problem(&self, scene: &Scene<'_>) -> bool {
-        obligations::is_owed(scene.reader, &self.obligation, scene.clock.now)
+        let is_fresh = |at| scene.clock.now.since(at) < HOUR;
+        self.is_owed(scene) || self.resent_at(scene).is_some_and(is_fresh)
     }
 }
 
 impl Printed for Letter {
-    fn json<'a>(&'a self, _: &'a Scene<'_>) -> impl Serialize + 'a {
-        self
+    fn json<'a>(&'a self, scene: &'a Scene<'_>) -> impl Serialize + 'a {
+        #[derive(Serialize)]
+        struct WithOutlook<'a> {
+            #[serde(flatten)]
+            letter: &'a Letter,
+            owed: bool,
+            will_retry: bool,
+            retry_on: Option<&'static str>,
+            retry_at: Option<Time>,
+            resent_at: Option<Time>,
+            dismissed_at: Option<Time>,
+        }
+        let retry = self.retry(scene);
+        WithOutlook {
+            letter: self,
+            owed: self.is_owed(scene),
+            will_retry: retry.is_some(),
+            retry_on: retry.map(Retry::word),
+            retry_at: retry.and_then(Retry::at),
+            resent_at: self.resent_at(scene),
+            dismissed_at: self.dismissed_at(scene),
+        }
     }
 }

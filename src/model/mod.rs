@@ -25,6 +25,7 @@ pub mod log;
 pub mod order;
 pub mod receipt;
 pub mod resend;
+pub mod retry;
 pub mod sealed;
 pub mod session;
 pub mod slot;

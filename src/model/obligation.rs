@@ -1,5 +1,8 @@
 //! A message that was owed to a chat, and what became of it.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::receipt::{Blemish, Fate, Receipt};
@@ -18,8 +21,9 @@ pub enum Progress {
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Sender {
     /// A reply in a chat.
     Turn,
@@ -41,6 +45,9 @@ pub struct Obligation {
     pub profile: ProfileName,
     #[serde(skip)]
     pub store: ProfileName,
+    /// The profile whose bot was to send it, where Hermes records that.
+    #[serde(skip)]
+    pub bot: Option<ProfileName>,
     #[serde(skip)]
     pub table: SourceTable,
     pub id: String,
@@ -50,10 +57,23 @@ pub struct Obligation {
     pub session_key: Option<String>,
     pub author: Sender,
     pub fire_id: Option<FireId>,
+    /// The id of the reply that this is a later copy of.
+    pub resend_of: Option<String>,
     pub attempts: i64,
     pub created_at: Time,
     pub updated_at: Option<Time>,
     pub last_error: Option<String>,
+    /// Hermes has dropped it, and only Steward's archive has it.
+    pub archived: bool,
+}
+
+/// What Steward's archive has of obligations.
+#[derive(Default)]
+pub struct RecordedObligations {
+    /// Undelivered ones, oldest first.
+    pub kept: Vec<Arc<Obligation>>,
+    /// When each was dismissed, by its store and id.
+    pub dismissed: HashMap<(ProfileName, String), Time>,
 }
 
 impl Obligation {
@@ -81,12 +101,43 @@ impl Obligation {
 
     /// Hermes has not given up on it, so a copy that is sent in another way would be a second one.
     pub fn may_still_be_sent(&self, now: Time) -> bool {
-        let is_recent = now.since(self.created_at) < DAY;
+        let is_recent = now <= self.last_chance();
         match (self.table, self.state.as_str()) {
+            _ if self.archived => false,
+            // A send that began just in time may still be under way.
+            (SourceTable::Obligations, "attempting") => {
+                is_recent
+                    || self
+                        .updated_at
+                        .is_some_and(|at| now.since(at) < LONG_PENDING)
+            }
             (SourceTable::Deliveries, _) => self.progress() == Progress::Waiting,
             (SourceTable::Obligations, "failed") => is_recent && self.attempts < RETRIES,
             (SourceTable::Obligations, _) => is_recent && self.progress() == Progress::Waiting,
         }
+    }
+
+    /// Hermes starts no retry after this.
+    pub fn last_chance(&self) -> Time {
+        self.created_at.plus(DAY)
+    }
+
+    /// A message in its own right, and not a fire's answer or a copy.
+    pub fn is_reply(&self) -> bool {
+        self.table == SourceTable::Obligations
+            && self.author != Sender::Fire
+            && self.resend_of.is_none()
+    }
+
+    /// The profile in whose queue a copy gets the same bot.
+    pub fn sending_profile(&self) -> &ProfileName {
+        self.bot.as_ref().unwrap_or(&self.profile)
+    }
+
+    /// The id that commands take for it. Those of resends all start alike, so each goes by what it is a copy of.
+    pub fn handle(&self) -> &str {
+        let fire = self.fire_id.as_deref().filter(|_| self.is_resend());
+        self.resend_of.as_deref().or(fire).unwrap_or(&self.id)
     }
 
     /// Steward handed it to the queue.

@@ -1,4 +1,4 @@
-//! A fire's answer, handed to Hermes's delivery queue once more.
+//! A fire's answer or a chat's reply, handed to Hermes's delivery queue once more.
 //!
 //! Each chat gets a queue row of its own, because a row fails whole if one of its chats refuses. Hermes erases
 //! all of a finished row but its id, so the id names the fire and the chat. An id that was used before sends
@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::{FireKey, Surface};
 
 const PREFIX: &str = "steward-resend:";
+/// Stands before a reply's id where a queue id otherwise names a fire.
+const REPLY: &str = "reply:";
 
 /// Stored in an intent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +33,10 @@ impl Resend {
             origin: None,
         }
     }
+
+    pub fn of_reply(id: &str, chat: &Surface, earlier: usize) -> Self {
+        Self::new(&format!("{REPLY}{id}").into(), chat, earlier)
+    }
 }
 
 /// The fire and the chat of a queue row that Steward made.
@@ -45,6 +51,11 @@ pub fn parse_queue_id(id: &str) -> Option<(FireKey, Surface)> {
             thread_id,
         },
     ))
+}
+
+/// The id of the reply that a queue row of Steward's is a copy of.
+pub fn reply_in_queue_id(id: &str) -> Option<String> {
+    Some(parse_queue_id(id)?.0.strip_prefix(REPLY)?.into())
 }
 
 pub fn is_queue_id(id: &str) -> bool {

@@ -93,6 +93,13 @@ pub enum Change {
         fire: FireKey,
         to: Option<String>,
     },
+    /// Sends a chat's reply again with the bot of `profile`. The database of `holder` has it under `id`.
+    ResendReply {
+        profile: ProfileName,
+        holder: ProfileName,
+        id: String,
+        to: Option<String>,
+    },
     Provision {
         profile: ProfileName,
     },
@@ -155,6 +162,9 @@ impl Change {
             Self::Delete { job } => Heading::of_job("delete", job, Deletes),
             Self::Move { job, .. } => Heading::of_job("move", job, Deletes),
             Self::Resend { job, fire, .. } => Heading::of_job("resend", job, Jobs).about(fire),
+            Self::ResendReply { profile, id, .. } => {
+                Heading::new("resend", profile, Jobs, &format!("reply {id:.8}")).about(id)
+            }
             Self::Restore { job, capture } => Heading::of_job("trash", job, Jobs).about(capture),
             Self::Purge { job, capture } => Heading::of_job("trash", job, Deletes).about(capture),
             Self::Revive { kept, .. } => Heading {

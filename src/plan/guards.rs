@@ -43,7 +43,12 @@ impl Planner<'_> {
 
 /// A mask that is copied from Steward's output and sent back would replace the text that it hides.
 fn field_with_added_mask(row: &Row) -> Option<&String> {
-    if let Some(Change::Undo { .. } | Change::Resend { .. } | Change::Revive { .. }) = row.change()
+    if let Some(
+        Change::Undo { .. }
+        | Change::Resend { .. }
+        | Change::ResendReply { .. }
+        | Change::Revive { .. },
+    ) = row.change()
     {
         return None;
     }

@@ -72,6 +72,8 @@ pub enum Order {
     /// The queue itself ignores an id that it has had before.
     Resend {
         id: JobId,
+        /// The name of a job that exists only for this message.
+        stand_in: Option<String>,
         sends: Vec<Resend>,
         text: String,
     },

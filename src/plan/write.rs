@@ -98,6 +98,9 @@ pub struct EmergencyStop {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Resend {
     pub id: JobId,
+    /// For a chat's reply: the name of the job that stands in for it, whose `id` is the reply's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stand_in: Option<String>,
     pub sends: Vec<resend::Resend>,
     pub text: String,
 }

@@ -128,7 +128,7 @@ pub const GROUPS: [(&str, &[KeyBinding]); 6] = [
                 KeyAction::Acknowledge,
                 "acknowledge",
                 "x",
-                "silence a finding",
+                "silence; dismiss a message",
             ),
             (KeyAction::Apply, "apply", "A", "review and apply"),
         ],

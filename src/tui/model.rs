@@ -92,6 +92,7 @@ pub enum Staging {
     Remedy(Remedy),
     /// Silences the troubles with these keys, or lets the findings with these ids be heard again.
     Acknowledge(Vec<String>, bool),
+    Dismiss(Arc<crate::model::Obligation>, bool),
     /// From an editor: stage it, and offer to apply it at once.
     Edited(Change),
     Job(JobToEdit, Typed),
@@ -126,6 +127,8 @@ pub struct View {
 impl From<Destination> for View {
     fn from(Destination { place, filter, row }: Destination) -> Self {
         Self {
+            // Obligations opens on what is still owed, unless the way there names a chat or a row.
+            problems_only: place == Place::Obligations && filter.is_empty() && row.is_none(),
             place,
             preset: filter.clone(),
             filter,

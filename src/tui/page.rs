@@ -180,6 +180,8 @@ pub enum Response {
     Remedy(Remedy),
     /// Silences the finding with this id, or with `false` lets it be heard again.
     Acknowledge(Vec<String>, bool),
+    /// Stops counting a message as owed, or with `false` counts it again.
+    Dismiss(Arc<crate::model::Obligation>, bool),
     /// Includes the plan row with this id, or leaves it out.
     Toggle(RowId),
     EditNote(Box<NoteToEdit>),

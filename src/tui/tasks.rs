@@ -116,6 +116,15 @@ impl Tasks {
                 self.engine.unacknowledge(&ids)?;
                 return Ok((Staged::Acknowledged("It is heard again."), Vec::new()));
             }
+            Staging::Dismiss(obligation, is_dismissed) => {
+                self.engine.dismiss(&[obligation], is_dismissed)?;
+                let said = if is_dismissed {
+                    "Dismissed. It stays in the whole list, where it can be brought back."
+                } else {
+                    "It is owed again."
+                };
+                return Ok((Staged::Acknowledged(said), Vec::new()));
+            }
             Staging::Edited(change) => (Vec::new(), vec![change], true),
             Staging::Job(draft, fields) => {
                 let staged = self.engine.ledger.state()?.staged;

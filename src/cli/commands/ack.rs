@@ -13,7 +13,7 @@ use serde_json::json;
 /// Silence findings until they clear, or for a time; they stay listed
 #[derive(Args)]
 pub struct Arguments {
-    /// A finding's id, a code or a job; with several, the findings that fit them all
+    /// A finding's id, a code or a job; with several, the findings that fit them all. An obligation's id dismisses it
     #[arg(value_name = "FINDING", required_unless_present = "all")]
     names: Vec<String>,
     /// Every error and warning in scope
@@ -57,6 +57,15 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     };
     let findings = chosen(context);
     if findings.is_empty() && !names.is_empty() {
+        let named = |name: &String| crate::query::obligations::named(&context.reader, name);
+        let messages = names.iter().map(named).collect::<Result<Vec<_>>>()?;
+        if messages.iter().all(|rows| !rows.is_empty()) {
+            if seconds.is_some() {
+                return Err(Error::usage("a message is not dismissed for a time")
+                    .hint("Leave out --for; --undo makes it owed again."));
+            }
+            return super::obligations::dismiss(context, messages.concat(), !undo);
+        }
         return Err(
             Error::failed(format!("no error or warning fits \"{}\"", names.join(" ")))
                 .hint("`steward check` lists their codes and jobs."),

@@ -5,15 +5,15 @@ use crate::cli::naming::addressable;
 use crate::health::verdict::{Verdict, judge};
 use crate::home::link::{self, LinkedFire};
 use crate::model::error::Kind;
-use crate::model::{Job, Time};
-use crate::query::fires;
+use crate::model::{Job, SourceTable, Time};
+use crate::query::{fires, obligations};
 use crate::text::shell_word;
 
-/// Have the gateway send a fire's saved answer to the chats that did not get it
+/// Have the gateway send a fire's answer or a chat's reply that did not arrive
 #[derive(Args)]
 pub struct Arguments {
-    /// A fire's id or the start of one, or a job for its last fire that was not delivered
-    #[arg(value_name = "JOB|FIRE")]
+    /// A fire's or an obligation's id or the start of one, or a job for its last fire that was not delivered
+    #[arg(value_name = "JOB|FIRE|OBLIGATION")]
     fire: String,
     /// Send it here instead: PLATFORM or PLATFORM:CHAT[:THREAD], separated by commas
     #[arg(long, value_name = "TARGET")]
@@ -24,17 +24,43 @@ pub struct Arguments {
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { fire, to, consent } = arguments;
-    let fire = match context.reader.find_job(&fire) {
-        Ok(job) => last_undelivered(context, job)?,
+    let change = match context.reader.find_job(&fire) {
+        Ok(job) => of_fire(&last_undelivered(context, job)?, to),
         Err(ambiguous) if ambiguous.kind == Kind::Usage => return Err(ambiguous),
-        Err(_) => fires::find(&context.reader, &fire)?,
+        Err(_) => by_id(context, &fire, to)?,
     };
-    let change = Change::Resend {
+    context.write(&Request::of(vec![change]), &consent)
+}
+
+fn of_fire(fire: &LinkedFire, to: Option<String>) -> Change {
+    Change::Resend {
         job: fire.job.clone(),
         fire: fire.key().into(),
         to,
-    };
-    context.write(&Request::of(vec![change]), &consent)
+    }
+}
+
+fn by_id(context: &Context<'_>, typed: &str, to: Option<String>) -> Result<Change> {
+    let reader = &context.reader;
+    let named = obligations::named(reader, typed)?;
+    // A row of the queue has its fire's id.
+    if let Some(it) = named.iter().find(|it| it.table == SourceTable::Obligations) {
+        return Change::resend_of(reader, it, to).ok_or_else(|| {
+            Error::failed(format!(
+                "{} is the message of a fire that is no longer known",
+                it.id
+            ))
+            .hint("Copy its text from Obligations, and send it by hand.")
+        });
+    }
+    match fires::find(reader, typed) {
+        Ok(fire) => Ok(of_fire(&fire, to)),
+        Err(ambiguous) if ambiguous.kind == Kind::Usage => Err(ambiguous),
+        Err(_) => Err(
+            Error::failed(format!("there is no fire, job or obligation \"{typed}\""))
+                .hint("`steward fires` and `steward obligations` list their ids."),
+        ),
+    }
 }
 
 fn last_undelivered(context: &Context<'_>, job: &Job) -> Result<LinkedFire> {

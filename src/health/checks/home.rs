@@ -1,23 +1,19 @@
-//! Checks that look across profiles: messages that did not arrive, and bots or jobs that two profiles share.
+//! Checks that look across profiles: a stopped container, and bots or jobs that two profiles share.
 
-use crate::health::errors;
 use std::collections::{BTreeMap, HashMap};
 
 use crate::container::Sighting;
-use crate::health::finding::{Code, Finding, Severity};
+use crate::health::finding::{Code, Finding};
 use crate::home::stores::settings::Settings;
 use crate::home::{Reader, Store, link};
-use crate::model::SourceTable;
 use crate::model::ids::ProfileName;
 use crate::model::job::Job;
-use crate::model::obligation::Obligation;
-use crate::model::time::{Clock, DAY};
-use crate::query::obligations;
+use crate::model::time::Clock;
 use crate::syntax::loose::members;
-use crate::text::{plural, shell_word};
+use crate::text::shell_word;
 
 pub fn findings(reader: &Reader, clock: &Clock) -> Vec<Finding> {
-    let mut findings = undelivered(reader, clock);
+    let mut findings = super::owed::findings(reader, clock);
     findings.extend(stopped_container(reader));
     findings.extend(shared_tokens(reader));
     findings.extend(duplicated_jobs(reader));
@@ -60,98 +56,6 @@ fn stopped_container(reader: &Reader) -> Vec<Finding> {
         ..Finding::new(&store.dir.name, code, &message, &hint).about("container")
     };
     reader.in_scope_stores().map(finding).collect()
-}
-
-fn undelivered(reader: &Reader, clock: &Clock) -> Vec<Finding> {
-    let mut by_chat = BTreeMap::<(&ProfileName, String), Vec<&Obligation>>::new();
-    for obligation in obligations::owed(reader, clock.now) {
-        by_chat
-            .entry((&obligation.profile, obligation.surface.to_string()))
-            .or_default()
-            .push(obligation);
-    }
-    let mut findings = Vec::new();
-    for ((profile, chat), obligations) in by_chat {
-        let (Some(newest), Some(store)) = (obligations.last(), reader.store(profile)) else {
-            continue;
-        };
-        let error = newest
-            .last_error
-            .as_ref()
-            .map(|error| format!(": {}", errors::without_repeats(error)))
-            .unwrap_or_default();
-        let count = plural(obligations.len(), "message");
-        let age = clock.relative(newest.created_at);
-        let message = format!(
-            "{count} to {chat} did not arrive; the last, from {age}, is marked {}{error}",
-            newest.state
-        );
-        let hint = what_to_do(store, &obligations, clock);
-        let job_id = newest
-            .fire_id
-            .as_ref()
-            .and_then(|fire| store.executions().job_of(fire))
-            .cloned();
-        // A resend that failed is part of its fire's trouble, so it is no newer than that fire and has no error of its own.
-        let first_send = obligations.iter().rfind(|it| !it.is_resend());
-        let fired_at = || {
-            let runs = store.executions().of(job_id.as_ref()?);
-            Some(
-                runs.iter()
-                    .find(|run| Some(&run.id) == newest.fire_id.as_ref())?
-                    .claimed,
-            )
-        };
-        let error = first_send
-            .and_then(|it| it.last_error.as_deref())
-            .map(errors::without_repeats);
-        let mut finding = Finding {
-            since: first_send.map(|it| it.created_at).or_else(fired_at),
-            job_id,
-            ..Finding::new(profile, Code::ObligationUndelivered, message, hint)
-                .about(chat)
-                .quoting(error.as_deref())
-        };
-        // Nobody sends a message a week late, and nothing else would ever clear this.
-        if clock.now.since(newest.created_at) > 7 * DAY {
-            finding.severity = Severity::Info;
-        }
-        findings.push(finding);
-    }
-    findings
-}
-
-/// A message that Hermes has not given up on would arrive twice if it were also sent by hand.
-fn what_to_do(store: &Store, owed: &[&Obligation], clock: &Clock) -> String {
-    let (coming, given_up): (Vec<&Obligation>, Vec<_>) =
-        owed.iter().partition(|it| it.may_still_be_sent(clock.now));
-    let when = if store.release().retries_replies {
-        "within minutes and when the gateway next starts"
-    } else {
-        "when the gateway next starts"
-    };
-    let is_of_fires = given_up
-        .iter()
-        .all(|it| it.table == SourceTable::Deliveries);
-    match (&coming[..], &given_up[..]) {
-        (_, []) if coming.iter().all(|it| it.table == SourceTable::Deliveries) => {
-            "It waits in Hermes's queue, and the next gateway that runs sends it.".into()
-        }
-        (_, []) => format!(
-            "Mend the channel, and do not send it yourself: for a day, Hermes tries again {when}."
-        ),
-        ([], _) if is_of_fires => {
-            "Hermes does not try again. Mend the channel, then `steward resend FIRE` sends it."
-                .into()
-        }
-        ([], _) => "Hermes has given up. Read it in Obligations and send it by hand.".into(),
-        (_, [.., last]) => format!(
-            "Hermes has given up on {}, the last from {}; those are in Obligations. Do not send \
-             the others yourself: it tries them again {when}.",
-            given_up.len(),
-            clock.short(last.created_at)
-        ),
-    }
 }
 
 /// The tokens of a profile's bots that allow only one listener, each with the name that it is kept under.

@@ -7,6 +7,7 @@ mod examined;
 mod home;
 mod missing;
 mod notes;
+mod owed;
 mod profile;
 mod runs;
 mod slots;

@@ -14,6 +14,7 @@ use crate::home::stores::outputs::Written;
 use crate::home::stores::resumes::Resume;
 use crate::home::stores::skill_needs::Need;
 use crate::home::stores::skills::SkillFault;
+use crate::model::obligation::RecordedObligations;
 use crate::model::{
     FireId, Hollow, Job, JobId, LogZone, Obligation, Profile, Shift, StoreKind, Surface, Time,
     Trace,
@@ -42,6 +43,8 @@ pub struct Links {
     pub cron_sessions: OnceLock<SessionsByJob>,
     pub outputs: OnceLock<BTreeMap<JobId, Vec<Written>>>,
     pub obligations: OnceLock<Obligations>,
+    /// The whole home's, kept with the root.
+    pub(super) recorded_obligations: OnceLock<RecordedObligations>,
     pub fires: Mutex<HashMap<JobId, FiresSince>>,
     pub last_outputs: OnceLock<LastOutputs>,
     /// These also rest on `state.db`, which every message changes. They are kept until a job or a run changes.
@@ -81,6 +84,7 @@ impl Links {
     pub fn forget_what_steward_recorded(&mut self) {
         self.target_histories = Default::default();
         self.last_look.take();
+        self.recorded_obligations.take();
     }
 
     /// Their folders are too many to watch, so they are looked at again with each tick of the scheduler.
@@ -102,6 +106,8 @@ pub struct Obligations {
     /// Oldest first.
     pub all: Vec<Arc<Obligation>>,
     pub by_fire: HashMap<FireId, Vec<Arc<Obligation>>>,
+    /// The later copies of each reply, by its id.
+    pub by_reply: HashMap<String, Vec<Arc<Obligation>>>,
 }
 
 impl Obligations {

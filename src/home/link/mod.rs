@@ -39,7 +39,7 @@ pub use last_outputs::last_outputs;
 pub use linked_fire::LinkedFire;
 pub use log_zone::log_zone;
 pub use names::traced_names;
-pub use obligations::{obligations_in, obligations_of_fire};
+pub use obligations::{obligations_in, obligations_of_fire, recorded, resends_of_reply};
 pub use profile::{multiplexes, profile, routes};
 pub use running::{
     LONGEST_WAIT, claimant_of, is_waiting, jobs_ahead_of, may_be_running, wait_for_worker,

@@ -1,9 +1,10 @@
 //! Obligations: the replies in `state.db` and the fires' queued deliveries, each tied to the profile, session
 //! or fire that it came from.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rusqlite::Result;
 
 use super::cache::Obligations;
@@ -13,11 +14,12 @@ use crate::home::io::tables::Db;
 use crate::home::stores::sessions::Sessions;
 use crate::home::stores::{deliveries, replies};
 use crate::home::{Database, Reader, Store};
+use crate::model::obligation::RecordedObligations;
 use crate::model::receipt::{Fate, Receipt};
-use crate::model::resend::parse_queue_id;
+use crate::model::resend::{parse_queue_id, reply_in_queue_id};
 use crate::model::{
-    FireId, HOUR, JobId, JobRef, Obligation, ProfileName, Sender, SourceTable, Status, Surface,
-    Time, sha256,
+    FireId, HOUR, JobId, JobRef, Obligation, ProfileName, Sender, SourceTable, Status, StoreKind,
+    Surface, Time, sha256,
 };
 
 /// Every obligation that a profile's databases hold.
@@ -36,6 +38,37 @@ pub fn obligations_of_fire<'a>(
         .filter_map(|holder| obligations_in(reader, holder).by_fire.get(fire))
         .flatten()
         .collect()
+}
+
+/// Steward's resends of a reply and Hermes's retries of those, oldest first.
+pub fn resends_of_reply<'a>(reader: &'a Reader, reply: &Obligation) -> Vec<&'a Obligation> {
+    if !reply.is_reply() {
+        return Vec::new();
+    }
+    let profiles = [reply.sending_profile(), &reply.store].into_iter().dedup();
+    let holders = profiles.filter_map(|profile| reader.store(profile));
+    let copies =
+        holders.filter_map(|holder| obligations_in(reader, holder).by_reply.get(&reply.id));
+    let copies = copies.flatten().map(|copy| &**copy);
+    copies.sorted_by_key(|copy| copy.created_at).collect()
+}
+
+/// What was dismissed, and the archive's obligations that the home is known to have dropped.
+pub fn recorded(reader: &Reader) -> &RecordedObligations {
+    reader.root().links.recorded_obligations.get_or_init(|| {
+        let mut recorded = reader.recall(|memory| memory.obligations());
+        let mut ids_in_home = HashMap::new();
+        recorded.kept.retain(|kept| {
+            let ids = ids_in_home.entry(kept.store.clone()).or_insert_with(|| {
+                let store = reader.store(&kept.store)?;
+                let in_home = obligations_in(reader, store).all.iter();
+                let ids: HashSet<&str> = in_home.map(|it| it.id.as_str()).collect();
+                (!store.has_problem(StoreKind::State)).then_some(ids)
+            });
+            ids.as_ref().is_some_and(|ids| !ids.contains(&*kept.id))
+        });
+        recorded
+    })
 }
 
 /// A profile, and the root, whose gateway may keep that profile's obligations.
@@ -57,12 +90,15 @@ fn read(reader: &Reader, store: &Store) -> Obligations {
         .db(Database::State, |db| replies_with_owners(db, store));
     let mut found = store.report(replies).unwrap_or_default();
     for obligation in &mut found {
-        if obligation.author == Sender::Fire
-            && obligation.fire_id.is_none()
-            && let Some((profile, fire)) = fire_that_wrote(reader, store, obligation)
-        {
-            obligation.profile = profile;
-            obligation.fire_id = Some(fire);
+        if obligation.author == Sender::Fire && obligation.fire_id.is_none() {
+            match source_of(reader, store, obligation) {
+                Some(RetryOf::Fire(profile, fire)) => {
+                    obligation.profile = profile;
+                    obligation.fire_id = Some(fire);
+                }
+                Some(RetryOf::Reply(id)) => obligation.resend_of = Some(id),
+                None => {}
+            }
         }
     }
     found.extend(queued_deliveries(reader, store));
@@ -72,6 +108,10 @@ fn read(reader: &Reader, store: &Store) -> Obligations {
     for obligation in found.into_iter().map(Arc::new) {
         if let Some(fire) = &obligation.fire_id {
             let own = obligations.by_fire.entry(fire.clone()).or_default();
+            own.push(obligation.clone());
+        }
+        if let Some(reply) = &obligation.resend_of {
+            let own = obligations.by_reply.entry(reply.clone()).or_default();
             own.push(obligation.clone());
         }
         obligations.all.push(obligation);
@@ -99,13 +139,15 @@ fn replies_with_owners(db: &Db, store: &Store) -> Result<Vec<Obligation>> {
     Ok(found)
 }
 
+enum RetryOf {
+    Fire(ProfileName, FireId),
+    /// A resend of the reply with this id, which is also the id of the job that stood in for it.
+    Reply(String),
+}
+
 /// A fire's obligation names no fire, but its id is a digest of its key, its job's id and its text. So the job
 /// is found by trying those that were running when it was written.
-fn fire_that_wrote(
-    reader: &Reader,
-    holder: &Store,
-    obligation: &Obligation,
-) -> Option<(ProfileName, FireId)> {
+fn source_of(reader: &Reader, holder: &Store, obligation: &Obligation) -> Option<RetryOf> {
     const ID_DIGITS: usize = 24;
     let key = obligation
         .session_key
@@ -128,10 +170,16 @@ fn fire_that_wrote(
             let was_being_sent = queued.created_at <= Some(written)
                 && queued.finished_at.is_none_or(|end| written <= end.plus(5));
             if was_being_sent
+                && let Some(reply) = reply_in_queue_id(&queued.fire_id)
+                && is_from_job(&reply.as_str().into())
+            {
+                return Some(RetryOf::Reply(reply));
+            }
+            if was_being_sent
                 && let Some((fire, _)) = parse_queue_id(&queued.fire_id)
                 && store.executions().job_of(&fire).is_some_and(is_from_job)
             {
-                return Some((store.dir.name.clone(), FireId::from(&*fire)));
+                return Some(RetryOf::Fire(store.dir.name.clone(), FireId::from(&*fire)));
             }
         }
         for (job, runs) in &store.executions().by_job {
@@ -142,7 +190,7 @@ fn fire_that_wrote(
                 .finished
                 .is_none_or(|finished| written <= finished.plus(HOUR));
             if was_running && is_from_job(job) {
-                return Some((store.dir.name.clone(), run.id.clone()));
+                return Some(RetryOf::Fire(store.dir.name.clone(), run.id.clone()));
             }
         }
     }
@@ -193,7 +241,9 @@ fn queued_deliveries(reader: &Reader, store: &Store) -> Vec<Obligation> {
             Some((fire, chat)) => (FireId::from(&*fire), Some(chat)),
             None => (delivery.fire_id.as_str().into(), chat_of(delivery)),
         };
+        let resend_of = reply_in_queue_id(&delivery.fire_id);
         Obligation {
+            bot: None,
             profile: store.dir.name.clone(),
             store: store.dir.name.clone(),
             table: SourceTable::Deliveries,
@@ -201,8 +251,10 @@ fn queued_deliveries(reader: &Reader, store: &Store) -> Vec<Obligation> {
             state: delivery.status.clone(),
             surface: chat.unwrap_or_default(),
             session_key: None,
-            author: Sender::Fire,
-            fire_id: Some(fire),
+            author: resend_of.as_ref().map_or(Sender::Fire, |_| Sender::Turn),
+            fire_id: resend_of.is_none().then_some(fire),
+            resend_of,
+            archived: false,
             attempts: 0,
             created_at: delivery
                 .created_at

@@ -104,6 +104,23 @@ pub fn has_any_of(db: &Db, session: &str) -> rusqlite::Result<bool> {
     Ok(db.has_table("messages")? && db.row(sql, [session], |_| ())?.is_some())
 }
 
+/// The assistant's message in the hour before `at` that has this text, or else the nearest to that time.
+pub fn reply_near(
+    db: &Db,
+    session: &str,
+    text: &str,
+    at: crate::model::Time,
+) -> rusqlite::Result<Option<i64>> {
+    if table(db)?.is_none() {
+        return Ok(None);
+    }
+    let sql = "SELECT id FROM messages WHERE session_id = ?1 AND role = 'assistant' \
+               AND timestamp BETWEEN ?3 - 3600 AND ?3 + 60 \
+               ORDER BY instr(content, ?2) > 0 DESC, abs(timestamp - ?3), id DESC LIMIT 1";
+    let found = db.row(sql, (session, text, at.epoch()), |row| row.first().int())?;
+    Ok(found.flatten())
+}
+
 /// The lowest id that is not below `from`.
 pub fn first_id_from(db: &Db, from: i64) -> rusqlite::Result<Option<i64>> {
     if table(db)?.is_none() {

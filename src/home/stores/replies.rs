@@ -52,13 +52,11 @@ fn obligation(row: Cells<'_, '_>, dir: &ProfileDir) -> Obligation {
     };
     let by_key = owner(&dir.name, None, session_key.as_deref());
     let updated_at = row.get(Column::UpdatedAt).time();
+    let adapter = row.get(Column::AdapterProfile).text();
+    let bot = adapter.map(|adapter| owner(&dir.name, Some(&adapter), None));
     Obligation {
-        profile: if by_key.is_root() {
-            let adapter = row.get(Column::AdapterProfile).str();
-            owner(&dir.name, Some(&adapter), None)
-        } else {
-            by_key
-        },
+        profile: bot.clone().filter(|_| by_key.is_root()).unwrap_or(by_key),
+        bot,
         store: dir.name.clone(),
         table: SourceTable::Obligations,
         id: row.get(Column::Id).str().into(),
@@ -71,6 +69,8 @@ fn obligation(row: Cells<'_, '_>, dir: &ProfileDir) -> Obligation {
         session_key,
         author,
         fire_id: loose::text(&source["fire_id"]).map(Into::into),
+        resend_of: None,
+        archived: false,
         attempts: row.get(Column::Attempts).int().unwrap_or(0),
         created_at: row
             .get(Column::CreatedAt)

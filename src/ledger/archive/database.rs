@@ -46,6 +46,14 @@ const LATER_COLUMNS: &str = "
     ALTER TABLE fires ADD COLUMN by_model TEXT;
     CREATE INDEX undercounted_fires ON fires (job) WHERE cached_tokens IS NULL;";
 
+/// Earlier releases pass over these too. The text comes last, so that a list need not read it.
+const LATER_TABLES: &str = "
+CREATE TABLE IF NOT EXISTS undelivered (store TEXT NOT NULL, id TEXT NOT NULL, profile TEXT NOT NULL, bot TEXT,
+    state TEXT NOT NULL, is_given_up INTEGER NOT NULL, platform TEXT NOT NULL, chat TEXT NOT NULL, thread TEXT,
+    session_key TEXT, author TEXT NOT NULL, fire TEXT, attempts INTEGER NOT NULL, created INTEGER NOT NULL,
+    updated INTEGER, error TEXT, content TEXT NOT NULL, PRIMARY KEY (store, id));
+CREATE TABLE IF NOT EXISTS dismissed (store TEXT, id TEXT, at INTEGER NOT NULL, PRIMARY KEY (store, id)) WITHOUT ROWID;";
+
 fn add_later_columns(db: &Connection) -> rusqlite::Result<()> {
     // A query, because the schema that the connection read before it had the lock may be out of date.
     let sql = "SELECT EXISTS (SELECT 1 FROM sqlite_master WHERE name = 'undercounted_fires')";
@@ -211,6 +219,7 @@ impl Archive {
             // With no spilling, the file stays readable, by this process too, until the commit.
             db.execute_batch("PRAGMA journal_mode=TRUNCATE; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA cache_spill=OFF; BEGIN IMMEDIATE")?;
             add_later_columns(&db)?;
+            db.execute_batch(LATER_TABLES)?;
             self.ledger.label()?;
             Ok(db)
         };

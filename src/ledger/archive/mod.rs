@@ -10,6 +10,7 @@ mod config_paths;
 mod database;
 mod findings;
 mod fires;
+mod obligations;
 mod presence;
 mod recall;
 mod recount;

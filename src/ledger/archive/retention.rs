@@ -108,6 +108,7 @@ impl Transaction<'_> {
             "DELETE FROM fires WHERE job IN (SELECT id FROM jobs) AND claimed < ?",
             [horizon],
         )?;
+        self.run("DELETE FROM undelivered WHERE created < ?", [horizon])?;
         self.run("DELETE FROM spans WHERE ended < ?", [horizon])?;
         self.run("DELETE FROM findings WHERE cleared < ?", [horizon])?;
         // A version that was stamped by a clock far behind looks old, but its id shows that it is not.

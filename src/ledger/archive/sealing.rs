@@ -16,11 +16,16 @@ use crate::text::secret::Secret;
 const ARCHIVE_SEALED: &str = "sealed/archive";
 const LEDGER_SEALED: &str = "sealed/ledger";
 
-const MASKED_TEXTS: [(&str, &str); 4] = [
+const MASKED_TEXTS: [(&str, &str); 9] = [
     ("jobs", "name"),
     ("fires", "error"),
     ("fires", "delivery_error"),
     ("findings", "message"),
+    ("undelivered", "chat"),
+    ("undelivered", "thread"),
+    ("undelivered", "session_key"),
+    ("undelivered", "error"),
+    ("undelivered", "content"),
 ];
 /// The tables whose bodies are JSON with masked strings.
 const MASKED_BODIES: [&str; 2] = ["told", "outbox"];

@@ -8,6 +8,7 @@ mod moves;
 mod new_profile;
 mod note;
 mod resend;
+mod resend_reply;
 mod trash;
 mod trigger;
 mod update;
@@ -187,6 +188,9 @@ impl Planner<'_> {
                 engaged, reason, ..
             } => Ok(self.emergency_stop(row, store, *engaged, reason)),
             Change::Resend { job, fire, to } => self.resend(row, store, job, fire, to.as_deref()),
+            Change::ResendReply { holder, id, to, .. } => {
+                self.resend_reply(row, store, (holder, id), to.as_deref())
+            }
             Change::Provision { .. } => Ok(self.provision(row)),
             Change::Adopt { id, .. } => self.adopt(row, store, id.as_ref()),
             Change::Resolve { .. } => self.resolve(row, store),

@@ -18,6 +18,8 @@ use crate::query::scheduler;
 
 /// No chat takes more, and an output is read only so far.
 const LONGEST_ANSWER: usize = 1 << 20;
+pub(super) const CANNOT_BE_UNDONE: &str =
+    "a message that has been sent cannot be taken back, so this cannot be undone";
 
 impl Planner<'_> {
     pub(super) fn resend(
@@ -68,26 +70,42 @@ impl Planner<'_> {
             Diff::new("to", None, Some(targets.clone())),
             Diff::new("text", None, Some(text.clone())),
         ];
-        row.warn("a message that has been sent cannot be taken back, so this cannot be undone");
+        row.warn(CANNOT_BE_UNDONE);
         let detail = format!(
             "have the gateway send its answer of {} to {targets}",
             self.inputs.clock.short(fire.claimed_at)
         );
         let id = job.id.clone();
-        let write = Write::Resend(Resend { id, sends, text });
+        let write = Write::Resend(Resend {
+            id,
+            stand_in: None,
+            sends,
+            text,
+        });
         Ok(row.writes(Action::Resend, write, detail))
     }
 
-    /// Hermes works out the chat again from what is queued, so that must lead to this chat and no other.
     fn send(&self, fire: &Fire, job: &Job, chat: &Surface) -> Result<resend::Resend> {
         let resends = fire.deliveries().filter(|record| record.is_resend());
         let earlier = resends.filter(|it| it.surface.is_same_chat(chat)).count();
-        let mut send = resend::Resend::new(&fire.key, chat, earlier);
+        let send = resend::Resend::new(&fire.key, chat, earlier);
+        self.addressed(send, &job.profile, Some(job), chat)
+    }
+
+    /// Hermes works out the chat again from what is queued, so that must lead to this chat and no other.
+    pub(super) fn addressed(
+        &self,
+        mut send: resend::Resend,
+        profile: &ProfileName,
+        job: Option<&Job>,
+        chat: &Surface,
+    ) -> Result<resend::Resend> {
+        let origin = job.and_then(|job| job.origin.as_deref());
         let leads_there = |deliver: &str, origin: Option<&Surface>| {
-            let targets = link::resolve(self.inputs.reader, &job.profile, deliver, origin);
+            let targets = link::resolve(self.inputs.reader, profile, deliver, origin);
             targets.chats == std::slice::from_ref(chat)
         };
-        if leads_there(&send.deliver, job.origin.as_deref()) {
+        if leads_there(&send.deliver, origin) {
             return Ok(send);
         }
         if !leads_there("origin", Some(chat)) {
@@ -96,10 +114,9 @@ impl Planner<'_> {
             )));
         }
         // The job's own record of its origin can say more of the chat, such as its workspace.
-        send.origin = Some(if job.origin.as_deref() == Some(chat) {
-            job.record()["origin"].clone()
-        } else {
-            json!(chat)
+        send.origin = Some(match job {
+            Some(job) if origin == Some(chat) => job.record()["origin"].clone(),
+            _ => json!(chat),
         });
         Ok(send)
     }
@@ -157,7 +174,7 @@ impl Planner<'_> {
 }
 
 /// Whether a chat is sent to, and what the review says of it. `targets` counts the chats that are considered.
-fn decide(
+pub(super) fn decide(
     reach: Reach,
     chat: &Surface,
     is_named: bool,
@@ -261,8 +278,21 @@ impl Kind for Resend {
     }
 
     fn prepare(&self, _: &Checked) -> Result<Prepared, Error> {
-        let Self { id, sends, text } = self.clone();
-        Ok(Prepared::new(Order::Resend { id, sends, text }, None))
+        let Self {
+            id,
+            stand_in,
+            sends,
+            text,
+        } = self.clone();
+        Ok(Prepared::new(
+            Order::Resend {
+                id,
+                stand_in,
+                sends,
+                text,
+            },
+            None,
+        ))
     }
 
     fn is_pending(&self, store: &Store) -> bool {

@@ -3,6 +3,7 @@
 use super::screen::{OpenScreen, Screen};
 use crate::health::finding::{Code, Finding, Severity};
 use crate::lists::facts::labelled;
+use crate::lists::obligations::obligation_key;
 use crate::lists::{self, Listed};
 use crate::model::digest::key_of;
 use crate::model::ids::JobRef;
@@ -14,7 +15,7 @@ use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Links, Remedy, Response};
 use crate::tui::place::Place;
 use crate::tui::screens::context::{Context, Detail};
-use crate::tui::screens::ways::ways_to_job;
+use crate::tui::screens::ways::{offer_resend, ways_to_job};
 
 struct Findings;
 
@@ -114,7 +115,13 @@ impl Screen for Findings {
         offer_remedies(it, links);
         match (it.code, it.job()) {
             (Code::ObligationUndelivered, _) => {
-                links.go(KeyAction::Open, "obligations", Some(Place::Obligations))
+                if let Some(message) = &it.obligation {
+                    links.open(
+                        "obligation",
+                        Place::Obligations.at_row(obligation_key(message)),
+                    );
+                    offer_resend(context, message, links);
+                }
             }
             (Code::SchedulerPaused, _) => {
                 links.go(

@@ -1,17 +1,20 @@
-//! Delivery obligations, in every state.
+//! The messages that Hermes owes or has sent, and what happens next to each.
 
-use super::ways::find_fire;
+use super::ways::{find_fire, offer_resend};
 use super::*;
 use crate::home::link;
 use crate::lists;
 use crate::lists::obligations::Letter;
-use crate::model::{FireKey, HOUR, Link, Obligation, Sender, SessionKey};
+use crate::model::{FireKey, HOUR, Link, Obligation, Progress, Sender, SessionKey, SourceTable};
 use crate::query::obligations;
 
 struct Obligations;
 
 pub fn list(context: &Context<'_>) -> Box<dyn OpenScreen> {
-    Obligations.showing(lists::obligations::items(context.reader, false))
+    Obligations.showing(lists::obligations::items(
+        obligations::all(context.reader),
+        false,
+    ))
 }
 
 /// The fire that this belongs to or was written during, by its job and id.
@@ -49,6 +52,51 @@ fn fire_of(context: &Context<'_>, it: &Obligation) -> Option<(JobRef, FireKey, L
     })
 }
 
+/// What happens next to a message that did not arrive, or what has been done about it.
+fn outlook(context: &Context<'_>, letter: &Letter) -> Option<(Tone, String)> {
+    let (scene, clock, it) = (context.scene(), &context.clock, &letter.obligation);
+    if let Some(at) = letter.resent_at(&scene) {
+        let chat = &obligations::arrived_copy(context.reader, it)?.surface;
+        let when = clock.relative(at);
+        return Some((
+            Tone::Good,
+            format!("It was resent {when}, and arrived in {chat}."),
+        ));
+    }
+    if let Some(retry) = letter.retry(&scene) {
+        let mut words = format!("Hermes tries again {}.", retry.phrase(clock));
+        if it.table == SourceTable::Obligations && it.may_still_be_sent(clock.now) {
+            words += &format!(" It gives up by {}.", clock.short(it.last_chance()));
+        }
+        return Some((Tone::Accent, words));
+    }
+    if let Some(at) = letter.dismissed_at(&scene) {
+        return Some((
+            Tone::Dim,
+            format!("It was dismissed {}.", clock.relative(at)),
+        ));
+    }
+    if let Some(last) = link::resends_of_reply(context.reader, it).last() {
+        let error = last
+            .last_error
+            .as_deref()
+            .unwrap_or("no error was recorded");
+        return Some((
+            Tone::Warn,
+            format!("The last resend is marked {}: {error}", last.state),
+        ));
+    }
+    if it.archived && it.progress() == Progress::Unknown {
+        let words = "Hermes was still trying when it was last recorded, so it may have arrived.";
+        return Some((Tone::Warn, words.into()));
+    }
+    let given_up = (
+        Tone::Warn,
+        "Hermes has given up, and will not try again.".into(),
+    );
+    letter.is_owed(&scene).then_some(given_up)
+}
+
 impl Screen for Obligations {
     type Item = Letter;
 
@@ -74,6 +122,19 @@ impl Screen for Obligations {
             (tone, &format!("{word} ")),
             (Tone::Plain, it.last_error.as_deref().unwrap_or_default()),
         );
+        if let Some((tone, words)) = outlook(context, letter) {
+            doc.text(tone, &words);
+        }
+        offer_resend(context, it, links);
+        let is_owed = letter.is_owed(&context.scene());
+        if is_owed || letter.dismissed_at(&context.scene()).is_some() {
+            let hint = if is_owed { "dismiss" } else { "bring back" };
+            links.offer(
+                KeyAction::Acknowledge,
+                hint,
+                Response::Dismiss(it.clone(), is_owed),
+            );
+        }
         match text.as_str() {
             "" => doc.text(Tone::Dim, "Its text is no longer kept."),
             text => doc.text(Tone::Plain, text),
@@ -95,14 +156,22 @@ impl Screen for Obligations {
         });
         let retries = (it.attempts > 0).then(|| it.attempts.to_string());
         doc.labelled([
-            ("id", Some(it.id.clone())),
+            ("id", Some(it.handle().to_owned())),
             ("created", Some(clock.both(it.created_at))),
             ("updated", updated.map(|at| clock.both(at))),
             ("retries", retries),
+            (
+                "kept",
+                it.archived
+                    .then(|| "only in Steward's archive, masked".into()),
+            ),
             ("session", writer),
             ("fire", run),
         ]);
-        let transcript = session.map(|session| Place::Transcript(session, None));
+        let transcript = session.map(|session| {
+            let message = obligations::message_of(context.reader, it, &session, text);
+            Place::Transcript(session, message)
+        });
         let story = fire.clone().map(|(job, id, _)| Place::Fire(job, id));
         let own_story = if it.author == Sender::Fire {
             story.clone()
@@ -116,7 +185,7 @@ impl Screen for Obligations {
         if let Some((job, ..)) = &fire {
             ways_to_job(context, job, links);
         }
-        links.copyable("id", Some(&it.id));
+        links.copyable("id", Some(it.handle()));
         links.copyable("text", Some(text).filter(|text| !text.is_empty()));
         links.copyable("chat id", Some(&it.surface.chat_id));
         context.offer_raw(links, "obligation", serde_json::json!(it));

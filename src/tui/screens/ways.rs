@@ -4,10 +4,10 @@ use super::context::Context;
 use crate::health::verdict::{Verdict, judge};
 use crate::home::link;
 use crate::lists::obligations::obligation_key;
-use crate::model::{Fire, JobRef, SessionRef};
+use crate::model::{Fire, JobRef, Obligation, SessionRef};
 use crate::plan::Change;
-use crate::query::fires;
-use crate::tui::{KeyAction, Links, LogsOf, Place};
+use crate::query::{fires, obligations};
+use crate::tui::{KeyAction, Links, LogsOf, Place, Response};
 
 /// The ways from anything of a job's to the job, its fires and its notepad.
 pub fn ways_to_job(context: &Context<'_>, job: &JobRef, links: &mut Links) {
@@ -66,4 +66,19 @@ pub fn ways_to_parts(fire: &Fire, links: &mut Links) {
             .first()
             .map(|(_, obligation)| Place::Obligations.at_row(obligation_key(obligation))),
     );
+}
+
+/// The key that sends a missing message again, or says why it must not.
+pub fn offer_resend(context: &Context<'_>, it: &Obligation, links: &mut Links) {
+    let (reader, clock) = (context.reader, &context.clock);
+    if !obligations::is_missing(reader, it, clock.now) {
+        return;
+    }
+    if let Some(retry) = obligations::retry(reader, it, clock.now) {
+        let when = retry.phrase(clock);
+        let why = format!("Hermes tries again {when}, so it would arrive twice.");
+        links.offer(KeyAction::Resolve, "resend", Response::Explain(why));
+    } else if let Some(change) = Change::resend_of(reader, it, None) {
+        links.stage(KeyAction::Resolve, "resend", change);
+    }
 }

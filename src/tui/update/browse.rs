@@ -307,6 +307,9 @@ impl Update<'_> {
             Response::Acknowledge(id, is_silenced) => {
                 self.plan(Some(Staging::Acknowledge(id, is_silenced)))
             }
+            Response::Dismiss(obligation, is_dismissed) => {
+                self.plan(Some(Staging::Dismiss(obligation, is_dismissed)))
+            }
             Response::Unstage(ids) => {
                 self.model.left_out.retain(|id| !ids.contains(id));
                 self.plan(Some(Staging::Remove(ids)));

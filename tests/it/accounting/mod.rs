@@ -4,6 +4,7 @@ mod eras;
 mod live_gateway;
 mod logs;
 mod one_copy;
+mod owed;
 mod past_messages;
 mod quiet;
 mod resend;

@@ -4,7 +4,7 @@
 use super::live_gateway::Live;
 use crate::reading::kit::{items, pick};
 use crate::support::{eventually, hermes, tree};
-use crate::writing::bench::{expect, expect_warning, record, text, with};
+use crate::writing::bench::{expect, expect_warning, record, rows, text, with};
 use serde_json::{Value, json};
 
 const ANSWER: &str = "Before the heading.\n\n## Response\n\nAfter the heading.";
@@ -96,9 +96,11 @@ fn every_sequence_ends_with_one_copy_in_the_right_chat() {
     an_error_does_not_mean_that_the_text_is_missing(&live);
     an_answer_keeps_its_own_heading(&live);
     a_parked_profile_is_refused_under_an_emergency_stop(&live);
+    a_reply_that_hermes_gave_up_on_is_resent_to_its_thread(&live);
+    each_retry_is_foretold_as_hermes_works_it_out(&live);
     a_draining_gateway_is_told(&live);
 
-    let is_reply = |finding: &Value| finding["code"] == "obligation-undelivered";
+    let is_reply = |it: &Value| it["code"] == "obligation-undelivered" && it["severity"] != "info";
     eventually("Hermes to send the reply again", || {
         live.findings(is_reply).is_empty().then_some(())
     });
@@ -115,6 +117,7 @@ fn every_sequence_ends_with_one_copy_in_the_right_chat() {
         ("After the heading.", &["telegram:251"]),
         (ANSWER, &["telegram:251"]),
         ("A reply.", &["telegram:777"]),
+        ("A late word.", &["telegram:-900:5"]),
     ] {
         assert_eq!(live.chats_with(words), chats, "{words}");
     }
@@ -130,6 +133,96 @@ fn a_failed_reply_is_left_to_hermes(live: &Live) {
     let hint = text(&finding["hint"]);
     assert!(hint.contains("do not send it yourself"), "{hint}");
     live.remove("refuse/telegram:777");
+}
+
+/// The chat is routed to `lab`, and the bot is the root's.
+fn a_reply_that_hermes_gave_up_on_is_resent_to_its_thread(live: &Live) {
+    let bench = &live.bench;
+    live.put("answer", "A late word.");
+    live.put("refuse/telegram:-900:5", "Forbidden: bot was kicked");
+    live.put("inbox/telegram:-900:5", "Anyone?");
+    let reply = || {
+        let mut all = bench.listed("obligations").into_iter();
+        all.find(|it| it["content"] == "A late word.")
+    };
+    let failed = eventually("the reply to fail", || {
+        reply().filter(|it| it["state"] == "failed")
+    });
+    assert_eq!(
+        pick(&failed, "profile thread_id will_retry retry_on"),
+        json!(["lab", "5", true, "start"])
+    );
+    let resend = ["resend", &text(&failed["id"])[..8]];
+    let key = format!("reply {}", resend[1]);
+    expect(&bench.json(&resend), &key, "refused", "arrive twice");
+
+    // As three restarts would leave it.
+    let spend = "UPDATE delivery_obligations SET attempts = 3 WHERE thread_id = '5'";
+    bench.execute("state.db", spend);
+    assert_eq!(reply().unwrap()["will_retry"], false);
+    bench.agreed(&resend).says("bot was kicked");
+    assert_eq!(reply().unwrap()["owed"], true);
+
+    live.remove("refuse/telegram:-900:5");
+    let plan = bench.json(&resend);
+    let row = &rows(&plan)[0];
+    assert_eq!(row["profile"], "default");
+    let heading = items(&row["diffs"])
+        .iter()
+        .find(|it| it["field"] == "heading");
+    bench.done(&[&["-p", "lab"], &resend[..]].concat());
+    assert_eq!(
+        live.chats_with(text(&heading.unwrap()["after"])),
+        ["telegram:-900:5"]
+    );
+    assert_eq!(reply().unwrap()["owed"], false);
+    let said = live.findings(|it| it["profile"] == "lab" && it["code"] == "obligation-undelivered");
+    assert_eq!(said.len(), 1, "{said:?}");
+    assert!(text(&said[0]["message"]).contains("was resent"), "{said:?}");
+    expect(
+        &bench.done(&resend),
+        &key,
+        "stamp",
+        "has the message already",
+    );
+}
+
+/// The rows have no owner, so the running gateway leaves them alone.
+fn each_retry_is_foretold_as_hermes_works_it_out(live: &Live) {
+    const ERRORS: &str = "Bad Gateway|send_path_degraded|flood_control:185|flood_control:soon|flood_control:0|\
+        Flood control exceeded. Retry in 40 seconds|Too many requests, retry after 9|Forbidden: bot was blocked|\
+        Chat not found|chat not found: thread not found|Forbidden: message is too long|\
+        Bad Request: not a member of that entity|user is deactivated|";
+    let bench = &live.bench;
+    let at = jiff::Timestamp::now().as_second();
+    live.python(&format!(
+        "import sqlite3; from gateway import delivery_ledger as ledger
+db = sqlite3.connect(ledger._db_path(), timeout=30)
+for error in '{ERRORS}'.split('|'):
+    for attempts in range(3):
+        due = ledger.retry_not_before({at}, error, attempts)
+        wait = 'start' if due is None else 'reconnect' if ledger.is_reconnect_only(error) else str(int(due - {at}))
+        db.execute('''INSERT INTO delivery_obligations (obligation_id, session_key, platform, chat_id, content, state,
+            attempts, created_at, updated_at, last_error) VALUES (?, '', 'rules', '1', ?, 'failed', ?, {at}, {at}, ?)''',
+            (error + str(attempts), wait, attempts, error))
+db.commit()"
+    ));
+    let mut foretold = bench.listed("obligations");
+    foretold.retain(|it| it["platform"] == "rules");
+    assert_eq!(foretold.len(), 3 * ERRORS.split('|').count());
+    for it in foretold {
+        let due = it["retry_at"]
+            .as_str()
+            .map(|due| due.parse::<jiff::Timestamp>().unwrap());
+        let wait = due.map_or(text(&it["retry_on"]).into(), |due| {
+            (due.as_second() - at).to_string()
+        });
+        assert_eq!(wait, it["content"], "{it}");
+    }
+    bench.execute(
+        "state.db",
+        "DELETE FROM delivery_obligations WHERE platform = 'rules'",
+    );
 }
 
 fn a_mended_deliver_gets_the_message(live: &Live) {

@@ -251,20 +251,3 @@ fn an_answer_that_cannot_be_told_from_its_prompt_is_not_resent() {
     home.add_message(session, answer, json!({"role": "assistant"}));
     assert!(would_send(&plan()), "{:#}", plan());
 }
-
-#[test]
-fn a_reply_is_to_be_sent_by_hand_only_once_hermes_has_given_up() {
-    let a_day_ago = NOW_EPOCH - 86_401;
-    for (fields, words) in [
-        (json!({"attempts": 2}), "do not send it yourself"),
-        (json!({"attempts": 3}), "send it by hand"),
-        (json!({"created_at": a_day_ago}), "send it by hand"),
-        (json!({"state": "abandoned"}), "send it by hand"),
-    ] {
-        let home = home(json!({}));
-        home.add_reply("reply", with(json!({"state": "failed"}), fields));
-        let check = home.json(&["check"]);
-        let hint = text(&items(&check["findings"])[0]["hint"]);
-        assert!(hint.contains(words), "{hint}");
-    }
-}

@@ -76,3 +76,28 @@ fn an_undelivered_answer_is_resent_in_the_demo() {
         .sees("resent");
     terminal.press("1").loses("UNDELIVERED");
 }
+
+#[test]
+fn an_owed_reply_is_read_dismissed_brought_back_and_resent() {
+    let home = demo();
+    let mut terminal = open(&home);
+    terminal.press("5").selects("ABANDONED").sees("never");
+    assert!(!terminal.text().contains("delivered"));
+    terminal.press("\r").sees("assistant").press(ESC);
+    terminal
+        .selects("ABANDONED")
+        .press("x")
+        .sees("No problems here");
+    terminal.press("/state:dismissed\r!").selects("dismissed");
+    terminal.press("x").sees("It is owed again");
+    terminal
+        .press("F/obligation-undelivered\r")
+        .sees("steward resend");
+    terminal.press("r").sees("Staged 1 row");
+    terminal.press("5").selects("ABANDONED").press("A");
+    terminal
+        .sees("Cronjob Response")
+        .sees("discord:88001122:4471");
+    terminal.agrees(1).quit();
+    open(&home).press("5").selects("resent").quit();
+}

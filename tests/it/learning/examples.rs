@@ -25,6 +25,9 @@ fn every_example_runs_on_the_demo() {
         .exits(0);
     let fire = home.listed(&["fires", "morning-digest"]).remove(0);
     let change = home.listed(&["changes", "--where", "by:agent"]).remove(0);
+    let reply = home
+        .listed(&["obligations", "--where", "state:owed"])
+        .remove(0);
     let in_filters = FILTERS
         .lines()
         .filter_map(|line| line.strip_prefix("  steward"));
@@ -38,6 +41,7 @@ fn every_example_runs_on_the_demo() {
     {
         let line = line
             .replace("FIRE", &text(&fire["id"])[..8])
+            .replace("REPLY", &text(&reply["id"])[..8])
             .replace("SESSION", text(&fire["session_id"]))
             .replace("CHANGE", text(&change["id"]));
         let ran = typed(&home, &line);
