@@ -167,7 +167,7 @@ fn a_reply_that_hermes_gave_up_on_is_resent_to_its_thread(live: &Live) {
     let plan = bench.json(&resend);
     let row = &rows(&plan)[0];
     assert_eq!(row["profile"], "default");
-    let heading = items(&row["diffs"])
+    let heading = items(&row["changes"])
         .iter()
         .find(|it| it["field"] == "heading");
     bench.done(&[&["-p", "lab"], &resend[..]].concat());

@@ -14,6 +14,8 @@ const DROP_ALL: &str = "DELETE FROM delivery_obligations";
 fn home(fields: Value) -> Bench {
     let home = newest_home_with(&[job("a", json!({}))]);
     home.write(".env", "TELEGRAM_BOT_TOKEN=1:CANARY-bot\n");
+    // Only the demo has a delivery queue without a gateway.
+    home.write(".steward-demo", "");
     let column = "ALTER TABLE delivery_obligations ADD adapter_profile";
     home.execute("state.db", column);
     let given_up = json!({"state": "abandoned", "last_error": "403", "thread_id": "5"});
@@ -37,7 +39,7 @@ fn plan(home: &Sandbox) -> Value {
 }
 
 fn diff(plan: &Value, field: &str) -> Value {
-    let mut diffs = items(&rows(plan)[0]["diffs"]).iter();
+    let mut diffs = items(&rows(plan)[0]["changes"]).iter();
     let found = diffs.find(|it| it["field"] == field);
     found.map(|it| it["after"].clone()).unwrap_or_default()
 }

@@ -1,6 +1,6 @@
 //! A fire's message is judged by that fire's own records, whatever its job has become.
 
-use crate::reading::kit::{Dice, NOW_EPOCH, items, job, newest_home_with, pick, with};
+use crate::reading::kit::{Dice, job, newest_home_with, pick, with};
 use crate::support::Sandbox;
 use crate::writing::bench::{Bench, expect, expect_warning, rows, text};
 use serde_json::{Value, json};

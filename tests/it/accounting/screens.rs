@@ -82,7 +82,7 @@ fn an_owed_reply_is_read_dismissed_brought_back_and_resent() {
     let home = demo();
     let mut terminal = open(&home);
     terminal.press("5").selects("ABANDONED").sees("never");
-    assert!(!terminal.text().contains("delivered"));
+    terminal.sees("problems 1 of");
     terminal.press("\r").sees("assistant").press(ESC);
     terminal
         .selects("ABANDONED")
