@@ -128,7 +128,7 @@ pub const GROUPS: [(&str, &[KeyBinding]); 6] = [
                 KeyAction::Acknowledge,
                 "acknowledge",
                 "x",
-                "acknowledge a finding",
+                "acknowledge, or dismiss",
             ),
             (KeyAction::Apply, "apply", "A", "review and apply"),
         ],
