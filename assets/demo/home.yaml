@@ -14,6 +14,7 @@
       default: house-large
       provider: custom
       base_url: http://127.0.0.1:18080/v1
+      context_length: 128000
     timezone: UTC
     session_reset: {mode: idle, idle_minutes: 720}
     security:
@@ -94,6 +95,11 @@
        ask: "Is checkout still slow?", answer: "Yes: p95 is 840 ms, twice the usual.", state: delivered}
     - {platform: slack, kind: channel, chat: C04OPS, name: ops-room, hours_ago: 3, rewound: "Restart the database.",
        ask: "Why do the backups fail?", answer: "/srv is nearly full, so pg_dump has no room.", state: delivered}
+    - {platform: telegram, kind: dm, chat: "4402", name: stock-room, hours_ago: 9, context: 104000,
+       ask: "Go through this week's supplier lists.", answer: "I have read all 14 lists.",
+       running: ["Now match them against the catalogue.", "python match_lists.py --all"]}
+    - {platform: slack, kind: channel, chat: C07COPY, name: copywriting, hours_ago: 26, model: house-huge, context: 61000,
+       ask: "Reword the summer catalogue.", answer: "All 212 descriptions are reworded."}
     - {platform: discord, kind: group, chat: "88001122", name: helpdesk, hours_ago: 2, profile: support,
        ask: "注文 1042 の返金をお願いします", answer: "注文 1042 の返金を依頼しました。", state: failed}
 - name: research

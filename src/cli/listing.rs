@@ -48,6 +48,16 @@ impl<T: Printed> Choice<T> {
         }
     }
 
+    /// The same choice, made of another list.
+    pub fn of_list<U: Printed>(self) -> Choice<U> {
+        Choice {
+            filter: self.filter,
+            since: self.since,
+            sort: self.sort,
+            list: PhantomData,
+        }
+    }
+
     /// The filter, with `--since` as one of its terms.
     pub fn typed(&self) -> String {
         let since = self.since.as_ref().map(|age| format!("since:{age}"));

@@ -43,7 +43,7 @@ fn pairs(operator: &Operator) -> Vec<Pair> {
         ),
         (
             Place::Bindings,
-            "bindings --all",
+            "bindings --chats --all",
             &[("SESSION", "session_id")],
         ),
         (
@@ -62,6 +62,19 @@ fn pairs(operator: &Operator) -> Vec<Pair> {
             Place::Costs(Default::default()),
             "costs",
             &[("NAME", "name"), ("RUNS", "runs")],
+        ),
+        (
+            Place::Costs(crate::query::costs::Grouping::Chat),
+            "costs --by chat",
+            &[("NAME", "name")],
+        ),
+        (
+            Place::ChatSessions(
+                crate::model::ProfileName::root(),
+                "agent:main:telegram:group:-100555".into(),
+            ),
+            "bindings --all agent:main:telegram:group:-100555",
+            &[("SESSION", "session_id")],
         ),
         (Place::Agenda, "agenda", &[("JOB", "name")]),
         (Place::Trash, "trash", &[("ID", "id")]),

@@ -196,7 +196,7 @@ impl Scribe {
                    display_name, origin_json, profile_name, model, model_config, system_prompt, \
                    parent_session_id, started_at, ended_at, end_reason, message_count, \
                    input_tokens, output_tokens, estimated_cost_usd, cost_status) VALUES (?, ?, ?, \
-                   ?, ?, ?, ?, ?, 'house-large', '{}', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+                   ?, ?, ?, ?, ?, ?, '{}', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let profile = row.chat.and_then(|chat| chat.profile.as_deref());
         let chat = row.chat;
         let (cost, status) = if row.priced {
@@ -213,6 +213,8 @@ impl Scribe {
             chat.map(|chat| &chat.name),
             chat.map(|chat| chat.origin().to_string()),
             profile,
+            chat.and_then(|chat| chat.model.as_deref())
+                .unwrap_or("house-large"),
             row.system_prompt,
             row.parent,
             row.started.epoch(),
@@ -270,7 +272,15 @@ impl Scribe {
     pub fn bind(&self, chat: &ChatScript, session: &str, at: Time) -> Written {
         let key = chat.key(chat.profile.as_deref());
         let when = at.format(crate::model::time::host_zone(), "%Y-%m-%dT%H:%M:%S");
-        let entry = json!({"session_key": key, "session_id": session, "created_at": when, "updated_at": when, "display_name": chat.name, "origin": chat.origin()});
+        let mut entry = json!({"session_key": key, "session_id": session, "created_at": when, "updated_at": when, "display_name": chat.name, "origin": chat.origin()});
+        entry["last_prompt_tokens"] = chat.context.unwrap_or(3_100).into();
+        if let Some(model) = &chat.model {
+            entry["model_override"] = json!({"model": model});
+        }
+        if chat.running.is_some() {
+            entry["active_turn_token"] = hex(&key, 32).into();
+            entry["active_turn_started_at"] = when.into();
+        }
         let scope = self.dir.join("sessions");
         let values = params![scope.to_string_lossy(), key, entry.to_string(), at.epoch()];
         Ok(self

@@ -110,7 +110,14 @@ pub struct ChatScript {
     pub rewound: Option<String>,
     pub ask: String,
     pub answer: String,
+    /// Of the record of its reply. Without one, no such record is written.
     pub state: String,
+    /// The model that `/model` chose.
+    pub model: Option<String>,
+    /// The size of the conversation, if it is a long one.
+    pub context: Option<i64>,
+    /// A further message, and the command that its turn is still in.
+    pub running: Option<(String, String)>,
 }
 
 pub fn profiles() -> Result<Vec<ProfileScript>, serde_yaml::Error> {

@@ -72,12 +72,25 @@ fn chat(scribe: &Scribe, chat: &ChatScript, now: Time) -> Written {
         chat: Some(chat),
         started,
         ended,
-        tokens: 3_100,
+        // Each of a long conversation's requests has sent all of it again.
+        tokens: chat.context.map_or(3_100, |size| 12 * size),
         priced: true,
         ..SessionRow::default()
     };
     scribe.conversation(&row, &turns)?;
-    scribe.reply(chat, started.plus(4))?;
+    if !chat.state.is_empty() {
+        scribe.reply(chat, started.plus(4))?;
+    }
+    if let Some((ask, command)) = &chat.running {
+        let asked = now.plus(-4 * MINUTE);
+        let call = Turn {
+            command: Some(command),
+            ..Turn::said("assistant", "")
+        };
+        scribe.message(&row.id, asked, &Turn::said("user", ask))?;
+        scribe.message(&row.id, asked.plus(20), &call)?;
+        return scribe.bind(chat, &row.id, asked);
+    }
     if chat.ended {
         Ok(())
     } else {

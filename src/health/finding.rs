@@ -45,6 +45,7 @@ pub enum Code {
     WrongOwner,
     ContainerStopped,
     SchedulerStalled,
+    ChannelDown,
     JobsLost,
     PromptLost,
     JobMalformed,
@@ -72,6 +73,8 @@ pub enum Code {
     JobDuplicated,
     JobStateMismatch,
     ObligationUndelivered,
+    ChatStuck,
+    ChatMisbound,
     TokenShared,
     StoreIrregular,
     TimeSuspect,
@@ -81,6 +84,7 @@ pub enum Code {
     ProfileLeftover,
     NotepadFull,
     NotepadOrphan,
+    ChatPinned,
 }
 
 impl Code {
@@ -128,6 +132,9 @@ impl Code {
             ModelDrift | DeliveryNoTarget | TimeSuspect => &[Jobs, Config, Env, Settings],
             TokenShared | RouteInert | ProfileLeftover => &[Config, Env, Settings],
             StoreIrregular => &[Jobs, Config],
+            ChannelDown => &[Vitals],
+            ChatStuck | ChatMisbound => &[State, RoutingMirror],
+            ChatPinned => &[State, RoutingMirror, Config],
             BudgetUnchecked => &[Jobs],
             StorageRisk => &[Jobs, State, Vitals],
             NotepadFull => &[Jobs, Notepad],
@@ -172,7 +179,9 @@ impl Code {
             | RecordsMisplaced
             | ProfileLeftover => Severity::Warning,
             NotepadFull => Severity::Warning,
-            NotepadOrphan => Severity::Info,
+            ChannelDown => Severity::Error,
+            ChatStuck | ChatMisbound => Severity::Warning,
+            NotepadOrphan | ChatPinned => Severity::Info,
         }
     }
 }
@@ -189,6 +198,8 @@ pub struct Finding {
     pub message: String,
     /// What to do next.
     pub hint: String,
+    /// What to send in the chat that it is about, where that is the next step.
+    pub text_to_send: Option<String>,
     /// The code of the leading finding that explains this one.
     pub caused_by: Option<Code>,
     /// The operator has silenced it, here or in Hermes.
@@ -244,6 +255,7 @@ impl Finding {
             severity: code.severity(),
             message: crate::text::one_line(&message.into()),
             hint: hint.into(),
+            text_to_send: None,
             caused_by: None,
             id: String::new(),
             acknowledged: false,
@@ -366,7 +378,10 @@ impl Finding {
                 | ProfileLeftover | JobBlocked,
             ) => lacks_its_store,
             (_, SchedulerStalled | JobOverdue) if self.stops_ticks => true,
-            (ContainerStopped, FireStuck) => true,
+            (ContainerStopped, FireStuck | ChannelDown) => true,
+            (SchedulerStalled | ChannelDown, ChannelDown | ChatStuck) => {
+                self.cause.is_some() && self.cause == other.cause
+            }
             (SchedulerStalled, FireStuck) => !other.is_apart_from_gateway,
             (SchedulerStalled | SchedulerPaused, JobOverdue) | (JobsLost, NotepadOrphan) => true,
             (ScriptMissing | ModelDrift | DeliveryNoTarget, JobFailing)

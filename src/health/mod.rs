@@ -1,6 +1,7 @@
 //! Judgements about what was read: findings, verdicts and track records. A false alarm is a fault.
 
 pub mod board;
+pub mod chats;
 mod checks;
 mod errors;
 pub mod finding;

@@ -174,6 +174,10 @@ fn condition_word(code: Code) -> &'static str {
         | BudgetUnchecked
         | SchedulerStalled
         | SchedulerPaused
+        | ChannelDown
+        | ChatStuck
+        | ChatMisbound
+        | ChatPinned
         | JobsLost
         | TokenShared
         | RouteInert

@@ -113,6 +113,7 @@ impl<'a> Sight<'a> {
                     ));
                 }
             }
+            ids.extend(super::chats::unsettled_platforms(self.reader, self.now));
             ids
         })
     }

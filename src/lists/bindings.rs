@@ -5,9 +5,9 @@ use std::collections::HashMap;
 
 use super::parts::about;
 use super::*;
-use crate::model::{Binding, Surface};
+use crate::model::{Binding, Surface, Trigger, Usage};
 use crate::query::bindings::{self, BindingPlace};
-use crate::query::obligations;
+use crate::query::{chat_state, obligations};
 
 pub struct ChatBinding {
     pub binding: Binding,
@@ -16,7 +16,10 @@ pub struct ChatBinding {
 }
 
 pub fn items(reader: &Reader) -> Items<ChatBinding> {
-    let places = bindings::all(reader);
+    items_at(bindings::all(reader))
+}
+
+pub fn items_at(places: Vec<BindingPlace>) -> Items<ChatBinding> {
     let mut names = HashMap::new();
     for place in &places {
         let BindingPlace::Listed(it) = place else {
@@ -147,7 +150,50 @@ impl Listed for ChatBinding {
 }
 
 impl Printed for ChatBinding {
-    fn json<'a>(&'a self, _: &'a Scene<'_>) -> impl Serialize + 'a {
-        &self.binding
+    fn json<'a>(&'a self, scene: &'a Scene<'_>) -> impl Serialize + 'a {
+        let is_current_chat = self.binding.current && self.binding.trigger != Trigger::Cron;
+        BindingJson {
+            binding: &self.binding,
+            now: is_current_chat.then(|| ChatJson::of(&self.binding, scene)),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct BindingJson<'a> {
+    #[serde(flatten)]
+    binding: &'a Binding,
+    #[serde(flatten)]
+    now: Option<ChatJson>,
+}
+
+/// How a chat stands now.
+#[derive(Serialize)]
+pub struct ChatJson {
+    model: Option<String>,
+    model_is_pinned: bool,
+    approvals_off: Option<bool>,
+    context_tokens: Option<u64>,
+    context_limit: Option<u64>,
+    answering_since: Option<Time>,
+    answering_in: Vec<String>,
+    usage: Option<Usage>,
+    chat_usage: Option<Usage>,
+}
+
+impl ChatJson {
+    pub fn of(chat: &Binding, Scene { reader, clock, .. }: &Scene<'_>) -> Self {
+        let turn = chat_state::open_turn(reader, chat, clock.now).filter(|it| it.is_running());
+        Self {
+            model: chat_state::model(reader, chat),
+            model_is_pinned: chat.pinned_model().is_some(),
+            approvals_off: chat.entry.as_ref().and_then(|it| it.approvals_off),
+            context_tokens: chat_state::context_tokens(chat),
+            context_limit: chat_state::context_limit(reader, chat),
+            answering_since: turn.as_ref().map(|it| it.since),
+            answering_in: turn.map(|it| it.tools).unwrap_or_default(),
+            usage: chat_state::usage(reader, chat),
+            chat_usage: chat_state::spending(reader, chat).map(|it| it.usage.total()),
+        }
     }
 }

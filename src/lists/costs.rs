@@ -1,22 +1,46 @@
-//! Costs by job, profile or model, dearest first.
+//! Costs by job, profile, model or chat, dearest first.
 
 use std::collections::BTreeSet;
 
 use super::parts::about;
 use super::*;
 use crate::home::link::LinkedFire;
-use crate::model::{Result, SortKey, Usage};
+use crate::model::{ProfileName, Result, SortKey, Usage};
+use crate::query::chat_costs::ChatCost;
 use crate::query::costs::{Cost, Costs, Grouping, Spending};
 
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 /// A week's change up to this is not coloured.
 const NOTABLE_CHANGE: f64 = 0.2;
 
-/// One job's fires on one model, which a filter takes or leaves together.
+/// What a filter takes or leaves together.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Spender {
-    job: JobRef,
-    model: Option<String>,
+enum Spender {
+    /// One job's fires on one model.
+    Job(JobRef, Option<String>),
+    Chat {
+        profile: ProfileName,
+        key: Option<String>,
+        name: Option<String>,
+        address: Option<String>,
+        models: Vec<String>,
+    },
+}
+
+impl Spender {
+    fn of_chat(ChatCost { chat, usage, .. }: &ChatCost) -> Self {
+        Self::Chat {
+            profile: chat.profile.clone(),
+            key: chat.session_key.clone(),
+            name: chat.name.clone(),
+            address: chat.surface().map(|it| it.to_string()),
+            models: usage
+                .0
+                .iter()
+                .filter_map(|(model, _)| model.clone())
+                .collect(),
+        }
+    }
 }
 
 impl Listed for Spender {
@@ -24,15 +48,34 @@ impl Listed for Spender {
     const EMPTY: &'static str = "";
 
     fn values(&self, facet: Facet, scene: &Scene<'_>) -> Vec<String> {
-        about::run_values(scene.reader, &self.job, self.model.as_deref(), facet)
+        match (self, facet) {
+            (Self::Job(job, model), _) => {
+                about::run_values(scene.reader, job, model.as_deref(), facet)
+            }
+            (Self::Chat { models, .. }, Facet::Model) => models.clone(),
+            (Self::Chat { address, .. }, Facet::Deliver) => strings(address),
+            (Self::Chat { profile, .. }, _) => about::profile_values(profile, facet),
+        }
     }
 
     fn texts(&self, scene: &Scene<'_>) -> RowTexts {
-        about::job_texts(scene.reader, &self.job).with(Part::Id, &self.model)
+        match self {
+            Self::Job(job, model) => about::job_texts(scene.reader, job).with(Part::Id, model),
+            Self::Chat {
+                profile,
+                key,
+                name,
+                address,
+                models,
+            } => about::profile_texts(profile)
+                .with(Part::Name, name)
+                .with(Part::Target, address)
+                .with(Part::Id, key.iter().chain(models)),
+        }
     }
 }
 
-/// Sums up the fires that pass the filter's facets and words. The sentences warn of slips in those.
+/// Sums up the fires and chats that pass the filter's facets and words. The sentences warn of slips in those.
 pub fn summed(
     scene: &Scene<'_>,
     spending: &Spending,
@@ -40,33 +83,47 @@ pub fn summed(
     filter: Filter,
 ) -> Result<(Costs, Vec<String>)> {
     let (_, filter) = filter.split_off_columns();
+    let chats = match by {
+        Grouping::Chat => spending.chats(scene.reader),
+        Grouping::Job | Grouping::Profile | Grouping::Model => &[],
+    };
     if filter.is_empty() {
-        return Ok((spending.grouped(scene.reader, by, |_| true), Vec::new()));
+        let mut costs = spending.grouped(scene.reader, by, |_| true);
+        costs.add_chats(chats.iter());
+        return Ok((costs, Vec::new()));
     }
-    let spender_of = |fire: &LinkedFire| Spender {
-        job: fire.job.clone(),
-        model: fire.model(scene.reader).map(Into::into),
+    let spender_of = |fire: &LinkedFire| {
+        Spender::Job(fire.job.clone(), fire.model(scene.reader).map(Into::into))
     };
     let mut selection = Selection::new(filter, false, usize::MAX);
-    for spender in spending
+    let spenders = spending
         .every_fire()
         .map(spender_of)
-        .collect::<BTreeSet<_>>()
-    {
+        .chain(chats.iter().map(Spender::of_chat));
+    for spender in BTreeSet::from_iter(spenders) {
         if let Some(fit) = selection.fit(&spender, scene) {
             selection.keep(fit, SortKey::Missing, 0, spender);
         }
     }
     let warnings = selection.slips::<Spender, _>()?;
     let wanted = BTreeSet::from_iter(selection.into_kept());
-    Ok((
-        spending.grouped(scene.reader, by, |fire| wanted.contains(&spender_of(fire))),
-        warnings,
-    ))
+    let mut costs = spending.grouped(scene.reader, by, |fire| wanted.contains(&spender_of(fire)));
+    costs.add_chats(
+        chats
+            .iter()
+            .filter(|chat| wanted.contains(&Spender::of_chat(chat))),
+    );
+    Ok((costs, warnings))
 }
 
 pub fn items(rows: Vec<Cost>) -> Items<Cost> {
-    Items::of(rows, |it| key_of((&it.profile, &it.job_id, &it.name)))
+    Items::of(rows, |it| {
+        key_of((&it.profile, &it.job_id, &it.name, session_key(it)))
+    })
+}
+
+fn session_key(cost: &Cost) -> Option<&String> {
+    cost.chat.as_ref()?.chat.session_key.as_ref()
 }
 
 pub fn dearest(daily: &[Usage]) -> f64 {
@@ -98,7 +155,8 @@ pub fn bars(daily: &[Usage], row: usize, rows: usize, cells_each: usize) -> Stri
 impl Listed for Cost {
     const COLUMNS: &'static [Column<Self>] = &[
         column(Heading::profile(2), |it, _| {
-            Cell::optional(Tone::Dim, it.job().map(|job| job.profile))
+            let is_part_of_one = it.job_id.is_some() || it.chat.is_some();
+            Cell::optional(Tone::Dim, it.profile.as_ref().filter(|_| is_part_of_one))
                 .sorted_as(it.profile.as_deref())
         }),
         column(elastic("NAME", 0, 16), |it, _| Cell::plain(&it.name)),
@@ -127,8 +185,9 @@ impl Listed for Cost {
                 Cell::new(Tone::Accent, bars(days, 0, 1, 1)).sorted_by(it.last_week.cost_usd)
             },
         ),
-        column(rigid("RUNS", 5).falling(), |it, _| {
-            Cell::count(Tone::Dim, it.runs)
+        column(rigid("RUNS", 5).falling(), |it, _| match it.chat {
+            Some(_) => Cell::dim("chat").sorted_by(None::<f64>),
+            None => Cell::count(Tone::Dim, it.runs),
         }),
         column(rigid("TOKENS", 6).falling(), |it, _| {
             Cell::tokens(Tone::Dim, it.usage.tokens)
@@ -154,6 +213,7 @@ impl Printed for Cost {
             "tokens": self.usage.tokens, "cached_tokens": self.usage.cached_tokens,
             "cost_usd": self.usage.cost_usd, "unpriced": self.usage.unpriced,
             "estimated": self.usage.estimated, "change": self.change(), "month_usd": self.this_month.cost_usd,
-            "projected_usd": self.projection().cost_usd})
+            "projected_usd": self.projection().cost_usd,
+            "session_key": session_key(self), "sessions": self.chat.as_ref().map(|it| it.sessions)})
     }
 }

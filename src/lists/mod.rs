@@ -4,6 +4,7 @@
 
 pub mod agenda;
 pub mod bindings;
+pub mod chats;
 pub mod costs;
 pub mod facts;
 pub mod findings;

@@ -51,11 +51,56 @@ pub struct Binding {
     pub slot: Option<String>,
     pub worker_harness: Option<String>,
     pub worker_locator: Option<String>,
+    /// Only a binding that a routing entry lists has this.
+    #[serde(skip)]
+    pub entry: Option<Box<EntryState>>,
+}
+
+/// What a gateway's routing entry says of its chat, besides the session.
+#[derive(Clone, Debug, Default)]
+pub struct EntryState {
+    /// The model that `/model` chose.
+    pub pinned_model: Option<String>,
+    /// Whether `/yolo` is on. Earlier releases keep that only in memory.
+    pub approvals_off: Option<bool>,
+    /// The size of the prompt after the last turn.
+    pub context_tokens: Option<u64>,
+    /// A gateway that is killed leaves this behind.
+    pub turn_started: Option<Time>,
+    /// When a turn was marked to be resumed, because the gateway stopped during it.
+    pub interrupted_at: Option<Time>,
+    /// The session that the entry names, where a topic's own row sends the next message to another.
+    pub overridden_session: Option<SessionId>,
+}
+
+impl EntryState {
+    pub fn has_open_turn(&self) -> bool {
+        self.turn_started.or(self.interrupted_at).is_some()
+    }
 }
 
 impl Binding {
     pub fn session(&self) -> Option<SessionRef> {
         Some(SessionRef::new(&self.store, self.session_id.as_ref()?))
+    }
+
+    pub fn pinned_model(&self) -> Option<&str> {
+        self.entry.as_ref()?.pinned_model.as_deref()
+    }
+
+    pub fn overridden_session(&self) -> Option<&SessionId> {
+        self.entry.as_ref()?.overridden_session.as_ref()
+    }
+
+    /// Its name and address, for a sentence.
+    pub fn label(&self) -> String {
+        let address = self
+            .surface()
+            .map_or(self.platform.clone(), |it| it.to_string());
+        match &self.name {
+            Some(name) => format!("{name} ({address})"),
+            None => address,
+        }
     }
 
     pub fn surface(&self) -> Option<Surface> {

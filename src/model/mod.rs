@@ -34,7 +34,7 @@ pub mod verdict;
 pub mod vitals;
 pub mod words;
 
-pub use binding::{Binding, SessionKey, Trigger};
+pub use binding::{Binding, EntryState, SessionKey, Trigger};
 pub use chain::{Chain, FirstSession};
 pub use digest::{key_of, sha256};
 pub use error::{Error, Result};

@@ -111,6 +111,8 @@ pub struct Expiry {
     pub idle_minutes: u64,
     pub at_hour: Option<u64>,
     pub scope: Option<String>,
+    /// The config asks for an expiry that this release of Hermes does not apply.
+    pub ignored: bool,
 }
 
 impl Expiry {
@@ -134,7 +136,9 @@ impl Expiry {
             .daily_hour()
             .map(|hour| format!("daily at {hour:02}:00"));
         let rules: Vec<_> = itertools::chain!(idle, daily, self.scope.clone()).collect();
-        if rules.is_empty() {
+        if self.ignored {
+            "never: this release of Hermes ignores session_reset".into()
+        } else if rules.is_empty() {
             "never".into()
         } else {
             rules.join(", ")

@@ -50,6 +50,8 @@ pub struct Release {
     pub has_preflight: bool,
     /// A reply that failed is tried again within minutes, and not only when the gateway next starts.
     pub retries_replies: bool,
+    /// A chat's session ends by itself as `session_reset` says.
+    pub expires_sessions: bool,
     /// How many seconds overdue a job may be before it counts as such, however long its period is.
     pub overdue_after: i64,
 }
@@ -73,6 +75,7 @@ const OLDEST: Release = Release {
     has_bot_chat: false,
     has_preflight: false,
     retries_replies: false,
+    expires_sessions: true,
     overdue_after: 2 * HOUR,
 };
 
@@ -134,6 +137,7 @@ const V0_22: Release = Release {
     ],
     yaml: Dialect::Ruamel,
     empty_toolsets: true,
+    expires_sessions: false,
     ..V0_21_5
 };
 

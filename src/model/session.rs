@@ -26,6 +26,20 @@ pub struct Session {
 }
 
 impl Session {
+    /// It was ended on purpose, so its chat's next message starts another. Hermes reopens one that ended by accident.
+    pub fn was_reset(&self) -> bool {
+        const REASONS: [&str; 7] = [
+            "session_reset",
+            "session_switch",
+            "new_session",
+            "idle",
+            "daily",
+            "suspended",
+            "resume_pending_expired",
+        ];
+        REASONS.contains(&self.end_reason.as_deref().unwrap_or_default())
+    }
+
     pub fn reference(&self) -> SessionRef {
         SessionRef::new(&self.store, &self.id)
     }

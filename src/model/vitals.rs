@@ -22,6 +22,12 @@ pub struct Vitals {
     pub gateway_state_written: Option<Time>,
     pub served_profiles: Vec<String>,
     pub platform_states: BTreeMap<String, String>,
+    /// The platforms that this gateway has given up on, or has flagged as needing attention.
+    pub platform_faults: Vec<FaultyPlatform>,
+    pub gateway_failed_to_start: bool,
+    /// Why it ended, where it did not end at the operator's word.
+    pub exit_reason: Option<String>,
+    pub restart_requested: bool,
     /// The gateway has recorded that it cannot use `state.db`.
     pub session_store_is_down: bool,
     pub last_tick: Option<Time>,
@@ -34,6 +40,15 @@ pub struct Vitals {
     pub parked: bool,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct FaultyPlatform {
+    /// `PLATFORM`, or `PROFILE:PLATFORM` for the bot of another profile.
+    pub key: String,
+    pub is_fatal: bool,
+    pub reason: Option<String>,
+    pub since: Option<Time>,
+}
+
 impl Vitals {
     /// Hermes beats every 30 or 60 seconds, and calls this long stale.
     pub const STALE: i64 = 200;
@@ -43,19 +58,38 @@ impl Vitals {
         self.gateway_is_recorded && !self.gateway_process_alive && !self.gateway_is_elsewhere
     }
 
-    /// The gateway has given a sign of life lately, whatever became of its process since.
-    pub fn gateway_beat_lately(&self, now: Time) -> bool {
+    pub fn last_gateway_beat(&self) -> Option<Time> {
         let own_tick = if self.ticker_pid.is_some() && self.ticker_pid == self.gateway_pid {
             self.last_tick
         } else {
             None
         };
-        let last_beat = self.gateway_heartbeat.max(own_tick);
+        self.gateway_heartbeat.max(own_tick)
+    }
+
+    /// The gateway has given a sign of life lately, whatever became of its process since.
+    pub fn gateway_beat_lately(&self, now: Time) -> bool {
+        let last_beat = self.last_gateway_beat();
         !self.gateway_has_stopped && last_beat.is_some_and(|at| now.since(at).abs() <= Self::STALE)
     }
 
     pub fn gateway_alive(&self, now: Time) -> bool {
         self.gateway_process_alive || !self.gateway_is_gone() && self.gateway_beat_lately(now)
+    }
+
+    /// The gateway ended without a clean stop. Of one that runs elsewhere, only its silence can tell.
+    pub fn gateway_has_died(&self, now: Time) -> bool {
+        let has_fallen_silent = self.gateway_is_recorded
+            && self
+                .last_gateway_beat()
+                .is_some_and(|at| now.since(at) > Self::STALE)
+            && !self.ticked_lately(now);
+        !self.gateway_process_alive && (self.gateway_is_gone() || has_fallen_silent)
+    }
+
+    /// The gateway is known not to run, for whatever reason.
+    pub fn gateway_is_down(&self, now: Time) -> bool {
+        self.gateway_has_died(now) || self.gateway_has_stopped && !self.gateway_process_alive
     }
 
     /// The gateway has noticed that Hermes was updated under it, and skips its ticks until it is restarted.

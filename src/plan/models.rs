@@ -7,7 +7,7 @@ use super::{Change, ConfigValues, Refusal, Result, Sealed};
 use crate::home::stores::settings::Settings;
 use crate::home::{Reader, Store};
 use crate::model::{Job, ProfileName};
-use crate::query::bindings;
+use crate::query::{bindings, chat_state};
 use crate::text::plural;
 
 const MODEL: &str = "model.default";
@@ -119,21 +119,45 @@ pub fn followers(reader: &Reader, store: &Store, changed: &Sealed) -> Vec<String
         ));
     }
     if changes(MODEL) || changes(PROVIDER) {
-        let listed = bindings::listed(reader);
-        let own = listed
-            .iter()
-            .filter(|binding| binding.current && binding.profile == store.dir.name);
-        let chats: Vec<String> = own
-            .filter_map(|binding| Some(binding.surface()?.to_string()))
-            .unique()
-            .collect();
-        if !chats.is_empty() {
-            sentences.push(format!(
-                "{} will follow: {}",
-                plural(chats.len(), "chat"),
-                chats.join(", ")
-            ));
-        }
+        sentences.extend(following_chats(reader, store));
     }
     sentences
+}
+
+fn following_chats(reader: &Reader, store: &Store) -> Vec<String> {
+    let own = bindings::listed_where(reader, |it| it.current && it.profile == store.dir.name);
+    let mut following = Vec::new();
+    let mut pinned = Vec::new();
+    let mut overridden = Vec::new();
+    for chat in &own {
+        let Some(address) = chat.surface() else {
+            continue;
+        };
+        if let Some(model) = chat.pinned_model() {
+            pinned.push(format!("{address} ({model})"));
+        } else if let Some(model) = chat_state::channel_model(reader, chat) {
+            overridden.push(format!("{address} ({model})"));
+        } else {
+            following.push(address.to_string());
+        }
+    }
+    let groups = [
+        (following, "will follow"),
+        (
+            pinned,
+            "will not, being pinned with /model until /new is sent there",
+        ),
+        (overridden, "will not, having a model in channel_overrides"),
+    ];
+    let sentence = |(chats, what): (Vec<String>, &str)| {
+        let chats: Vec<String> = chats.into_iter().unique().collect();
+        (!chats.is_empty()).then(|| {
+            format!(
+                "{} {what}: {}",
+                plural(chats.len(), "chat"),
+                chats.join(", ")
+            )
+        })
+    };
+    groups.into_iter().filter_map(sentence).collect()
 }

@@ -11,7 +11,7 @@ use crate::home::stores::chats::BoundSessions;
 use crate::home::stores::sessions::Sessions;
 use crate::home::{Reader, Store};
 use crate::model::session::job_of;
-use crate::model::{Binding, Session, SessionId, Trigger};
+use crate::model::{Binding, ProfileName, Session, SessionId, Trigger};
 
 /// Where a binding is read from.
 #[derive(Clone)]
@@ -27,10 +27,17 @@ pub enum BindingPlace {
 /// One gateway keeps every profile's routing entries in the root's database. From 0.21.5 it keeps a routed
 /// chat's session in the database of the profile that answers it.
 pub fn listed(reader: &Reader) -> Vec<Arc<Binding>> {
+    listed_where(reader, |_| true)
+}
+
+/// The same, without a look at the sessions of the entries that are not `wanted`.
+pub fn listed_where(reader: &Reader, wanted: impl Fn(&Binding) -> bool) -> Vec<Arc<Binding>> {
     let mut listed = Vec::new();
     for (_, store) in reader.stores_holding_scope() {
         let bindings = store.routing().bindings.iter();
-        for binding in bindings.filter(|binding| reader.in_scope(&binding.profile)) {
+        for binding in
+            bindings.filter(|binding| reader.in_scope(&binding.profile) && wanted(binding))
+        {
             match reader.store(&binding.profile) {
                 Some(owner)
                     if binding.profile != binding.store && holds_session(owner, binding) =>
@@ -50,11 +57,49 @@ pub fn listed(reader: &Reader) -> Vec<Arc<Binding>> {
             }
         }
     }
+    for binding in &mut listed {
+        if let Some(of_topic) = as_its_topic_has_it(reader, binding) {
+            *binding = Arc::new(of_topic);
+        }
+    }
     listed.sort_by_key(|it| {
         let active_at = it.last_activity_at.max(it.started_at);
         (it.trigger == Trigger::Cron, !it.current, Reverse(active_at))
     });
     listed
+}
+
+/// The session that a Telegram topic's own row names, if the routing entry names another.
+pub fn other_session_of_topic<'a>(reader: &'a Reader, binding: &Binding) -> Option<&'a SessionId> {
+    binding.thread_id.as_ref()?;
+    let key = binding.session_key.as_ref()?;
+    let stores = [reader.store(&binding.profile), Some(reader.root())];
+    let named = stores
+        .into_iter()
+        .flatten()
+        .find_map(|store| store.routing().topics.get(key))?;
+    (Some(named) != binding.session_id.as_ref()).then_some(named)
+}
+
+/// Hermes follows both the entry and the topic's row through compressions, and then the row wins.
+fn as_its_topic_has_it(reader: &Reader, binding: &Binding) -> Option<Binding> {
+    let of_topic = other_session_of_topic(reader, binding)?;
+    let of_entry = binding.session_id.as_ref()?;
+    let (topic_tip, entry_tip) = reader.store(&binding.store)?.sessions(|sessions| {
+        Ok((
+            sessions.chain_from(of_topic)?.pop(),
+            sessions.chain_from(of_entry)?.pop(),
+        ))
+    })?;
+    let next = topic_tip?.id;
+    if entry_tip.is_some_and(|tip| tip.id == next) {
+        return None;
+    }
+    let mut overridden = binding.clone();
+    let entry = overridden.entry.as_mut()?;
+    entry.overridden_session = overridden.session_id.replace(next);
+    entry.context_tokens = None;
+    Some(overridden)
 }
 
 fn holds_session(store: &Store, binding: &Binding) -> bool {
@@ -64,10 +109,11 @@ fn holds_session(store: &Store, binding: &Binding) -> bool {
 
 /// Every binding in scope.
 pub fn all(reader: &Reader) -> Vec<BindingPlace> {
+    let overridden = listed_where(reader, |it| other_session_of_topic(reader, it).is_some());
     let stores: Vec<_> = reader.stores_holding_scope().collect();
     let bound: Vec<_> = stores
         .into_par_iter()
-        .map(|(index, store)| (index, unlisted_sessions(reader, store)))
+        .map(|(index, store)| (index, unlisted_sessions(reader, store, &overridden)))
         .collect();
     let mut of_chats = Vec::new();
     let mut of_jobs = Vec::new();
@@ -87,20 +133,109 @@ pub fn all(reader: &Reader) -> Vec<BindingPlace> {
         .collect()
 }
 
-fn unlisted_sessions(reader: &Reader, store: &Store) -> BoundSessions {
+/// One binding for each chat: its routing entry, or else its newest session.
+pub fn of_each_chat(reader: &Reader) -> Vec<BindingPlace> {
+    let stores: Vec<_> = reader.stores_holding_scope().collect();
+    let latest: Vec<_> = stores
+        .into_par_iter()
+        .map(|(index, store)| {
+            // Read here, so that the profiles' entries are read side by side.
+            store.routing();
+            let latest = store.sessions(|sessions| sessions.latest_of_each_chat());
+            (index, store, latest.unwrap_or_default())
+        })
+        .collect();
+    let mut seen = HashSet::new();
+    let mut chats = listed(reader);
+    chats.retain(|it| {
+        it.trigger != Trigger::Cron
+            && seen.insert(chat_of(it.profile.clone(), it.session_key.as_deref()))
+    });
+    let mut past = Vec::new();
+    for (index, store, latest) in latest {
+        let is_routed_here: HashSet<_> = store
+            .routing()
+            .bindings
+            .iter()
+            .filter_map(|it| it.session_key.as_ref())
+            .collect();
+        for (key, row) in latest {
+            if is_routed_here.contains(&key) {
+                continue;
+            }
+            let session = store
+                .sessions(|sessions| sessions.at_row(row.row))
+                .flatten();
+            if let Some(session) = session
+                && reader.in_scope(&session.profile)
+                && session.source.as_deref() != Some("cron")
+                && seen.insert(chat_of(session.profile, Some(&key)))
+            {
+                past.push(SessionPlace { store: index, row });
+            }
+        }
+    }
+    past.sort_by_key(|place| Reverse(place.row));
+    let past = past.into_iter().map(BindingPlace::Past);
+    chats
+        .into_iter()
+        .map(BindingPlace::Listed)
+        .chain(past)
+        .collect()
+}
+
+fn chat_of(profile: ProfileName, key: Option<&str>) -> (ProfileName, Option<String>) {
+    (profile, key.map(Into::into))
+}
+
+/// The sessions that one chat has had in a profile's database, the current one first.
+pub fn of_chat(reader: &Reader, holder: &ProfileName, key: &str) -> Vec<BindingPlace> {
+    let mut listed = listed_where(reader, |it| it.session_key.as_deref() == Some(key));
+    listed.retain(|it| it.store == *holder);
+    let mut past = Vec::new();
+    if let Some(store) = reader.stores.iter().position(|it| it.dir.name == *holder) {
+        let read = |sessions: &Sessions<'_>| {
+            let mut rows = sessions.rows_of_chat(key)?;
+            for id in listed.iter().filter_map(|it| it.session_id.as_ref()) {
+                let listed_row = sessions.row_of(id)?;
+                rows.retain(|it| Some(it.row) != listed_row);
+            }
+            rows.sort_by_key(|it| Reverse(*it));
+            Ok(rows)
+        };
+        let rows = reader.stores[store].sessions(read).unwrap_or_default();
+        past.extend(
+            rows.into_iter()
+                .map(|row| BindingPlace::Past(SessionPlace { store, row })),
+        );
+    }
+    listed
+        .into_iter()
+        .map(BindingPlace::Listed)
+        .chain(past)
+        .collect()
+}
+
+fn unlisted_sessions(reader: &Reader, store: &Store, overridden: &[Arc<Binding>]) -> BoundSessions {
     let routed_here = reader
         .root()
         .routing()
         .bindings
         .iter()
         .filter(|binding| binding.profile == store.dir.name);
-    let listed: HashSet<&SessionId> = store
+    let mut listed: HashSet<&SessionId> = store
         .routing()
         .bindings
         .iter()
         .chain(routed_here)
         .filter_map(|binding| binding.session_id.as_ref())
         .collect();
+    for binding in overridden {
+        if let Some(id) = binding.overridden_session() {
+            listed.remove(id);
+            listed.extend(&binding.session_id);
+        }
+    }
     let read = |sessions: &Sessions<'_>| {
         let mut listed_rows = HashSet::new();
         for id in &listed {
@@ -141,7 +276,7 @@ pub fn read(reader: &Reader, places: &[BindingPlace]) -> Vec<Option<Binding>> {
     places.iter().map(next).collect()
 }
 
-/// A routing entry lacks its session's owner and handoff. An orchestrator's slot has its own.
+/// A routing entry lacks its session's owner, handoff and end. An orchestrator's slot has its own.
 fn add_what_sessions_say(reader: &Reader, bindings: &mut [Binding]) {
     for store in &reader.stores {
         let own: Vec<_> = bindings
@@ -159,6 +294,12 @@ fn add_what_sessions_say(reader: &Reader, bindings: &mut [Binding]) {
         let sessions: Vec<Option<Session>> = store.sessions(read).unwrap_or_default();
         for (binding, session) in own.into_iter().zip(sessions) {
             let Some(session) = session else { continue };
+            // The entry names a session that was reset until the chat's next message. A topic's row reopens one.
+            if session.was_reset() && binding.overridden_session().is_none() {
+                binding.current = false;
+                binding.ended_at = session.ended_at;
+                binding.end_reason = session.end_reason;
+            }
             if !session.profile.is_root() {
                 binding.profile = session.profile;
             }

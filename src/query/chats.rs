@@ -35,7 +35,7 @@ pub struct SendingJob {
 }
 
 /// The profile whose gateway takes the chat's messages, and the profile whose bot they arrive through.
-fn gateway_and_bot<'a>(reader: &'a Reader, binding: &Binding) -> (&'a Store, ProfileName) {
+pub fn gateway_and_bot<'a>(reader: &'a Reader, binding: &Binding) -> (&'a Store, ProfileName) {
     let root = reader.root();
     if root.release().one_gateway {
         let has_own_bot = |store: &&Store| {

@@ -1,7 +1,9 @@
 //! What jobs cost: by job, profile or model, by day, against the week before, and for the month.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
+use super::chat_costs::{self, ChatCost};
 use super::fires;
 use super::outlook::{self, Outlook};
 use crate::home::Reader;
@@ -17,13 +19,17 @@ pub enum Grouping {
     Job,
     Profile,
     Model,
+    // Each chat, beside each job. The other groupings count no chats.
+    Chat,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Cost {
     pub profile: Option<ProfileName>,
     pub job_id: Option<JobId>,
-    /// Of the job, the profile or the model.
+    /// The chat, for a row that is one. Its cost cannot be split by day, so it has only `usage`.
+    pub chat: Option<Box<ChatCost>>,
+    /// Of the job, the profile, the model or the chat.
     pub name: String,
     pub runs: usize,
     pub usage: Usage,
@@ -83,6 +89,9 @@ impl Cost {
 
     /// An estimate: the month so far, and the runs that are still due in it.
     pub fn projection(&self) -> Usage {
+        if self.chat.is_some() {
+            return Usage::default();
+        }
         let mut month = self.this_month;
         month += self.to_come;
         Usage {
@@ -110,7 +119,37 @@ struct Period {
 pub struct Costs {
     /// The dearest first.
     pub rows: Vec<Cost>,
+    /// Its `usage` holds that of the chats among the rows. Its other figures are of jobs alone.
     pub total: Cost,
+    /// The chats' share of the total.
+    pub of_chats: Usage,
+}
+
+impl Costs {
+    pub fn add_chats<'a>(&mut self, chats: impl Iterator<Item = &'a ChatCost>) {
+        for it in chats {
+            let usage = it.usage.total();
+            self.of_chats += usage;
+            self.total.usage += usage;
+            self.rows.push(Cost {
+                profile: Some(it.chat.profile.clone()),
+                chat: Some(Box::new(it.clone())),
+                name: it.chat.label(),
+                usage,
+                ..Cost::default()
+            });
+        }
+        self.put_dearest_first();
+    }
+
+    fn put_dearest_first(&mut self) {
+        let size = |cost: &Cost| cost.usage.cost_usd.unwrap_or_default();
+        self.rows.sort_by(|a, b| {
+            size(b)
+                .total_cmp(&size(a))
+                .then(b.usage.tokens.cmp(&a.usage.tokens))
+        });
+    }
 }
 
 /// What those of the fires have used that began from one time to another.
@@ -153,6 +192,7 @@ pub struct Spending {
     pub fires: Vec<LinkedFire>,
     period: Period,
     outlooks: Vec<Outlook>,
+    chats: OnceLock<Vec<ChatCost>>,
 }
 
 impl Spending {
@@ -181,6 +221,7 @@ impl Spending {
             fires,
             period,
             outlooks: Vec::new(),
+            chats: OnceLock::new(),
         }
     }
 
@@ -190,12 +231,19 @@ impl Spending {
         self.fires.iter().chain(samples)
     }
 
+    /// They are read only once they are asked for.
+    pub fn chats(&self, reader: &Reader) -> &[ChatCost] {
+        self.chats
+            .get_or_init(|| chat_costs::between(reader, self.period.from, self.period.now))
+    }
+
     /// For a period that is not whole days.
     pub fn start_at(&mut self, from: Time) {
         self.period.from = from;
     }
 
     pub fn keep_only(&mut self, reader: &Reader, job: &JobRef) {
+        self.chats = Vec::new().into();
         let moves = Moves::of(reader);
         self.fires
             .retain(|fire| moves.present(&fire.job) == moves.present(job));
@@ -214,7 +262,7 @@ impl Spending {
         for fire in self.fires.iter().filter(|fire| wanted(fire)) {
             // A job takes its past along when it moves, but a profile keeps what was spent in it.
             let job = match by {
-                Grouping::Job => moves.present(&fire.job),
+                Grouping::Job | Grouping::Chat => moves.present(&fire.job),
                 Grouping::Profile | Grouping::Model => &fire.job,
             };
             for (model, usage) in parts(reader, fire, by) {
@@ -231,14 +279,13 @@ impl Spending {
                 }
             }
         }
-        let mut rows: Vec<Cost> = groups.into_values().filter(|cost| cost.runs > 0).collect();
-        let size = |cost: &Cost| cost.usage.cost_usd.unwrap_or_default();
-        rows.sort_by(|a, b| {
-            size(b)
-                .total_cmp(&size(a))
-                .then(b.usage.tokens.cmp(&a.usage.tokens))
-        });
-        Costs { rows, total }
+        let mut costs = Costs {
+            rows: groups.into_values().filter(|cost| cost.runs > 0).collect(),
+            total,
+            of_chats: Usage::default(),
+        };
+        costs.put_dearest_first();
+        costs
     }
 }
 
@@ -253,7 +300,7 @@ fn group<'a, 'b>(
     model: Option<&'a str>,
 ) -> &'b mut Cost {
     let (profile, job_id, name) = match by {
-        Grouping::Job => (
+        Grouping::Job | Grouping::Chat => (
             Some(&job.profile),
             Some(&job.id),
             reader.name_of(job).unwrap_or(&job.id),

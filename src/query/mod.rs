@@ -5,6 +5,9 @@
 pub mod agenda;
 pub mod bindings;
 pub mod changes;
+pub mod channels;
+pub mod chat_costs;
+pub mod chat_state;
 pub mod chats;
 pub mod costs;
 pub mod fires;

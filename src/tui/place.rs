@@ -12,7 +12,10 @@ pub enum Place {
     Fires(Option<JobRef>),
     Timeline,
     Agenda,
+    /// One row a chat.
     Bindings,
+    /// The sessions that a chat has had, by the profile whose database holds them and its session key.
+    ChatSessions(ProfileName, String),
     Obligations,
     Profiles,
     Plan,
@@ -52,7 +55,7 @@ impl Place {
     ];
     /// Reached through the palette, beside the tabs.
     pub const OTHERS: [(&'static str, Self); 5] = [
-        ("Costs", Self::Costs(Grouping::Job)),
+        ("Costs", Self::Costs(Grouping::Chat)),
         ("Agenda", Self::Agenda),
         ("Trash", Self::Trash),
         ("Findings", Self::Findings),
@@ -70,7 +73,8 @@ impl Place {
             Self::Fires(_) => "each run of a job, and how it ended",
             Self::Timeline => "when jobs were due",
             Self::Agenda => "what runs next",
-            Self::Bindings => "which conversation each chat is in",
+            Self::Bindings => "each chat, and how its conversation stands",
+            Self::ChatSessions(..) => "the conversations that a chat has had",
             Self::Obligations => "messages that Hermes sent, or owes",
             Self::Profiles => "the agents of this home",
             Self::Plan => "changes that wait to be applied",
@@ -78,6 +82,7 @@ impl Place {
             Self::Trash => "deleted jobs that can be restored",
             Self::Findings => "what is wrong, and what to do",
             Self::Sessions => "every conversation",
+            Self::Costs(Grouping::Chat) => "what jobs and chats have cost in 30 days",
             Self::Costs(_) => "what runs have cost in 30 days",
             Self::Search(_) => "messages and outputs that hold the text",
             Self::Notepad(_) => "what a job keeps between runs",

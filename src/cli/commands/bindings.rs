@@ -2,9 +2,12 @@
 
 use super::*;
 use crate::lists::bindings::ChatBinding;
+use crate::lists::chats::ChatRow;
 use crate::lists::{self, facts};
 use crate::model::Binding;
 use crate::query::chats::{self, Chat};
+
+const MOST_CHATS: usize = 10;
 
 /// List bindings, chats first; a query also looks the chat up
 #[derive(Args)]
@@ -12,6 +15,9 @@ pub struct Arguments {
     /// A chat's id or name, or a session id
     #[arg(allow_negative_numbers = true)]
     query: Option<String>,
+    /// One row a chat, troubled ones first, with its model, context, cost and active as further fields
+    #[arg(long)]
+    chats: bool,
     #[command(flatten)]
     window: Window,
     #[command(flatten)]
@@ -22,26 +28,25 @@ pub fn run(
     context: &mut Context<'_>,
     Arguments {
         query,
+        chats: by_chat,
         window,
         mut choice,
     }: Arguments,
 ) -> Result<Exit> {
     /// The chats of this many matches are looked up, however few of them are printed.
     const LOOKED_THROUGH: usize = 1_000;
+    if let Some(query) = &query {
+        let rest = choice.filter.unwrap_or_default();
+        let filter = format!("\"{}\" {rest}", query.replace('"', ""));
+        choice.filter = Some(filter.trim_end().into());
+    }
+    if by_chat {
+        return list_chats(context, &choice.of_list(), window, query.is_some());
+    }
     let items = lists::bindings::items(&context.reader);
     let Some(query) = query else {
         return context.list("bindings", &choice, &items, window);
     };
-
-    choice.filter = Some(
-        format!(
-            "\"{}\" {}",
-            query.replace('"', ""),
-            choice.filter.unwrap_or_default()
-        )
-        .trim_end()
-        .into(),
-    );
     let scene = Scene::of(&context.reader, context.engine.clock());
     let mut picked = choice
         .picker(window.limit().max(LOOKED_THROUGH), &scene)?
@@ -66,12 +71,44 @@ pub fn run(
     context.finish_window(count, json!({"chats": chats}))
 }
 
+/// With a query, the first few chats are also described as the screen's detail describes them.
+fn list_chats(
+    context: &mut Context<'_>,
+    choice: &Choice<ChatRow>,
+    window: Window,
+    is_looked_up: bool,
+) -> Result<Exit> {
+    let scene = Scene::of(&context.reader, context.engine.clock());
+    let items = lists::chats::items(scene.reader, &scene.clock);
+    let count = choice.picker(window.limit(), &scene)?.pick(&items)?.print(
+        "bindings",
+        &scene,
+        context.out,
+    )?;
+    if is_looked_up && !context.out.json {
+        for chat in choice
+            .picker(count.shown.min(MOST_CHATS), &scene)?
+            .pick(&items)?
+            .items
+        {
+            let mut described = vec![("chat".to_owned(), chat.binding.label())];
+            for finding in &chat.condition.findings {
+                described.push((finding.code.word(), finding.message.clone()));
+                described.push(("next step".into(), finding.hint.clone()));
+            }
+            described.extend(chat.facts(scene.reader, &scene.clock));
+            context.out.line("")?;
+            context.out.facts(&described)?;
+        }
+    }
+    context.finish_window(count, json!({}))
+}
+
 fn look_up<'a>(
     scene: &Scene<'_>,
     bindings: impl Iterator<Item = &'a Binding>,
     query: &str,
 ) -> Vec<Chat> {
-    const MOST_CHATS: usize = 10;
     let mut found: Vec<Chat> = Vec::new();
     for binding in bindings
         .cloned()

@@ -16,7 +16,7 @@ pub struct Arguments {
     /// How far to look back
     #[arg(long, default_value_t = 30, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=3_660))]
     days: u16,
-    /// What each row sums up
+    /// What each row sums up; only chat counts chats, and lists them beside the jobs
     #[arg(long, default_value = "job")]
     by: Grouping,
     #[command(flatten)]
@@ -45,7 +45,8 @@ pub fn run(
     if let Some(job) = optional_job(scene.reader, job.as_deref())? {
         spending.keep_only(scene.reader, &job);
     }
-    let (Costs { rows, total }, warnings) = lists::costs::summed(&scene, &spending, by, filter)?;
+    let (Costs { rows, total, .. }, warnings) =
+        lists::costs::summed(&scene, &spending, by, filter)?;
     let all = rows.len();
     let mut picked = choice.picker(limit.get(), &scene)?.pick_all(rows)?;
     picked.warnings.extend(warnings);
@@ -56,5 +57,11 @@ pub fn run(
         }]));
     }
     picked.print("costs", &scene, context.out)?;
-    context.finish(json!({"days": days, "usage": total.usage}))
+    let counts_chats = by == Grouping::Chat;
+    if !context.out.json && !counts_chats && all > 0 {
+        context
+            .out
+            .say("Chats are not counted; `steward costs --by chat` lists them too.");
+    }
+    context.finish(json!({"days": days, "usage": total.usage, "counts_chats": counts_chats}))
 }

@@ -47,7 +47,9 @@ impl<'a> Restraint<'a> {
         let is_catching_up =
             || last_halt().is_some_and(|end| end >= since && now.since(end) < SETTLING);
         match finding.code {
-            Code::SchedulerStalled | Code::ContainerStopped => now.since(since).abs() < SETTLING,
+            Code::SchedulerStalled | Code::ContainerStopped | Code::ChannelDown => {
+                now.since(since).abs() < SETTLING
+            }
             // A stop that is still on after a day may have been forgotten.
             Code::SchedulerPaused => now.since(since) < DAY && self.is_own_stop(since),
             Code::JobOverdue => is_catching_up(),

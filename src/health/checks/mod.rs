@@ -39,6 +39,9 @@ pub fn findings(
     let of_profiles = reader.each_in_scope(|store| of_profile(reader, store, clock, trashed));
     let mut all = home::findings(reader, clock);
     all.extend(of_profiles.into_iter().flatten());
+    let of_chats = super::chats::findings(reader, clock);
+    super::chats::tell_with_stalled_schedulers(&of_chats, &mut all);
+    all.extend(of_chats);
     all.extend(costs::over_budget(reader, clock, budgets));
     all.extend(missing::findings(reader, &gone, clock.now));
     let moves = Moves::of(reader);
@@ -70,6 +73,7 @@ fn of_profile(reader: &Reader, store: &Store, clock: &Clock, trashed: &[JobRef])
     link::surroundings(reader, store);
     link::obligations_in(reader, store);
     link::check_unread_tables(store);
+    store.routing();
     store.executions();
     store.note_counts();
     store.emergency_stop();

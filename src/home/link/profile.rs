@@ -68,7 +68,7 @@ fn describe(store: &Store) -> Profile {
         channels: channels(settings, flavor),
         multiplex: multiplexes(store),
         routes: routes(store),
-        expiry: expiry(settings, flavor),
+        expiry: expiry(store),
         home_channels: home_channels(settings),
         subscriptions: members(&settings.subscriptions).map(subscription).collect(),
         access: access(store),
@@ -143,21 +143,26 @@ pub fn routes(store: &Store) -> Vec<Route> {
         .collect()
 }
 
-fn expiry(settings: &Settings, flavor: Flavor) -> Expiry {
+fn expiry(store: &Store) -> Expiry {
+    let settings = store.settings();
     let whole = |value: &Value| loose::number(value).map(|number| number as u64);
     let own = settings.get("expiry");
     let reset = settings.gateway("session_reset");
-    if flavor == Flavor::Orchestrator && (own.is_object() || reset.is_null()) {
+    if store.dir.flavor == Flavor::Orchestrator && (own.is_object() || reset.is_null()) {
         let at_hour = whole(&own["daily_reset_hour"]);
         return Expiry {
             mode: if at_hour.is_some() { "both" } else { "idle" }.into(),
             idle_minutes: whole(&own["idle_minutes"]).unwrap_or(1_440),
             at_hour,
             scope: text(&own["scope"]).or(Some("per_chat".into())),
+            ignored: false,
         };
     }
+    let mode = reset["mode"].as_str().unwrap_or("none");
+    let ignored = mode != "none" && !store.release().expires_sessions;
     Expiry {
-        mode: reset["mode"].as_str().unwrap_or("none").into(),
+        mode: if ignored { "none" } else { mode }.into(),
+        ignored,
         idle_minutes: whole(&reset["idle_minutes"]).unwrap_or(1_440),
         at_hour: whole(&reset["at_hour"]).or(Some(4)),
         scope: None,

@@ -8,6 +8,8 @@ pub mod calls;
 pub mod chains;
 pub mod channels;
 pub mod chats;
+pub mod context_limits;
+pub mod conversations;
 pub mod deliveries;
 pub mod emergency_stop;
 pub mod executions;

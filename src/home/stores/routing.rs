@@ -1,6 +1,6 @@
 //! The bindings that a store lists outright: a gateway's routing entries, and an orchestrator's slots.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -8,7 +8,9 @@ use itertools::Itertools;
 use super::sessions::owner;
 use super::*;
 use crate::home::{Database, STATE};
-use crate::model::{Binding, Handoff, ProblemKind, ProfileName, SessionKey, Trigger};
+use crate::model::{
+    Binding, EntryState, Handoff, ProblemKind, ProfileName, SessionId, SessionKey, Trigger,
+};
 use crate::syntax::loose::{members, text};
 
 pub const MIRROR: &str = "sessions/sessions.json";
@@ -42,9 +44,25 @@ columns! {
     }
 }
 
+columns! {
+    enum TopicColumn in "telegram_dm_topic_bindings" {
+        needs { ChatId = "chat_id", Key = "session_key", SessionId = "session_id" }
+        may_lack { Profile = "profile_name" }
+    }
+}
+
+columns! {
+    enum TopicModeColumn in "telegram_dm_topic_mode" {
+        needs { ChatId = "chat_id", Enabled = "enabled" }
+        may_lack { Profile = "profile_name" }
+    }
+}
+
 #[derive(Default)]
 pub struct Routing {
     pub bindings: Vec<Arc<Binding>>,
+    /// The session that each Telegram topic's own row names, by session key. It wins over the routing entry.
+    pub topics: HashMap<String, SessionId>,
 }
 
 impl CachedStore for Routing {
@@ -52,22 +70,42 @@ impl CachedStore for Routing {
     const PARTS: &'static [StoreKind] = &[StoreKind::RoutingMirror];
 
     fn read(dir: &ProfileDir, problems: &Problems) -> Source<Self> {
-        Source::Present(Self {
-            bindings: bindings(dir, problems),
-        })
+        let in_database = dir.db(Database::State, |db| {
+            let routed = routing_table(db, dir, problems)?;
+            let slots = db.all_rows::<BindingColumn, _>(|row| Arc::new(slot(row, &dir.name)))?;
+            Ok(Self {
+                bindings: [routed, slots].concat(),
+                topics: topics(db)?,
+            })
+        });
+        let mut routing = problems.report(in_database).unwrap_or_default();
+        if routing.bindings.is_empty() {
+            routing.bindings = mirrored(dir, problems);
+        }
+        Source::Present(routing)
     }
 }
 
-fn bindings(dir: &ProfileDir, problems: &Problems) -> Vec<Arc<Binding>> {
-    let in_database = dir.db(Database::State, |db| {
-        let routed = routing_table(db, dir, problems)?;
-        let slots = db.all_rows::<BindingColumn, _>(|row| Arc::new(slot(row, &dir.name)))?;
-        Ok([routed, slots].concat())
-    });
-    let bindings = problems.report(in_database).unwrap_or_default();
-    if !bindings.is_empty() {
-        return bindings;
-    }
+/// Hermes follows a topic's row only while its chat is in topic mode.
+fn topics(db: &Db) -> rusqlite::Result<HashMap<String, SessionId>> {
+    let modes = db.all_rows::<TopicModeColumn, _>(|row| {
+        let profile = row.get(TopicModeColumn::Profile).text();
+        let chat = row.get(TopicModeColumn::ChatId).text();
+        (row.get(TopicModeColumn::Enabled).count() > 0).then_some((profile, chat))
+    })?;
+    let topics = db.all_rows::<TopicColumn, _>(|row| {
+        let profile = row.get(TopicColumn::Profile).text();
+        let chat = row.get(TopicColumn::ChatId).text();
+        let key = row.get(TopicColumn::Key).text()?;
+        let session = row.get(TopicColumn::SessionId).id()?;
+        modes
+            .contains(&Some((profile, chat)))
+            .then_some((key, session))
+    })?;
+    Ok(topics.into_iter().flatten().collect())
+}
+
+fn mirrored(dir: &ProfileDir, problems: &Problems) -> Vec<Arc<Binding>> {
     let mirror = problems
         .report(dir.json(StoreKind::RoutingMirror, MIRROR))
         .unwrap_or_default();
@@ -148,6 +186,7 @@ fn from_entry(store: &ProfileName, key: &str, entry: &Value) -> Binding {
         current: true,
         started_at: Time::from_json(&entry["created_at"]),
         last_activity_at: Time::from_json(&entry["updated_at"]),
+        entry: Some(Box::new(entry_state(entry))),
         ..chat
     };
     let supercode = &entry["metadata"]["supercode"];
@@ -156,6 +195,28 @@ fn from_entry(store: &ProfileName, key: &str, entry: &Value) -> Binding {
     } else {
         binding
     }
+}
+
+fn entry_state(entry: &Value) -> EntryState {
+    let time = |key: &str| Time::from_json(&entry[key]);
+    let mut state = EntryState {
+        pinned_model: text(&entry["model_override"]["model"]),
+        approvals_off: entry["yolo"].as_bool(),
+        context_tokens: entry["last_prompt_tokens"]
+            .as_u64()
+            .filter(|size| *size > 0),
+        ..EntryState::default()
+    };
+    // The operator has stopped a suspended chat's turn, and Hermes never resumes it.
+    if entry["suspended"] != true {
+        if !entry["active_turn_token"].is_null() {
+            state.turn_started = time("active_turn_started_at");
+        }
+        if entry["resume_pending"] == true {
+            state.interrupted_at = time("last_resume_marked_at").or_else(|| time("updated_at"));
+        }
+    }
+    state
 }
 
 /// The current generation keeps its binding inside a routing entry.
@@ -260,5 +321,6 @@ fn slot(row: Cells<'_, '_>, store: &ProfileName) -> Binding {
         slot: cell(BindingColumn::Name),
         worker_harness: cell(BindingColumn::Harness),
         worker_locator: cell(BindingColumn::Locator),
+        entry: None,
     }
 }

@@ -38,7 +38,7 @@ pub(super) struct Charged {
     pub chain: usize,
     pub model: Option<String>,
     pub usage: Usage,
-    /// It is a delegate that was compressed, so a plain child of it carries it on.
+    /// It is a delegate or a chat's session that was compressed, so a plain child of it carries it on.
     pub goes_on: bool,
 }
 

@@ -6,6 +6,7 @@ use super::*;
 use crate::container::Sighting;
 use crate::home::HEARTBEAT;
 use crate::home::io::process::is_locked;
+use crate::model::vitals::FaultyPlatform;
 use crate::model::{ProblemKind, Process, Vitals};
 use crate::syntax::loose::{self, members, text};
 
@@ -90,6 +91,10 @@ impl CachedStore for Vitals {
             platform_states: members(&state["platforms"])
                 .filter_map(|(name, platform)| Some((name.clone(), text(&platform["state"])?)))
                 .collect(),
+            platform_faults: platform_faults(&state),
+            gateway_failed_to_start: state["gateway_state"] == "startup_failed",
+            exit_reason: text(&state["exit_reason"]),
+            restart_requested: state["restart_requested"] == true,
             session_store_is_down: matches!(
                 state["session_store"]["status"].as_str(),
                 Some("unavailable" | "retrying")
@@ -104,6 +109,25 @@ impl CachedStore for Vitals {
             parked: dir.path(PARKED).exists(),
         })
     }
+}
+
+fn platform_faults(state: &Value) -> Vec<FaultyPlatform> {
+    let fault = |(key, platform): (&String, &Value)| {
+        let is_fatal = platform["state"] == "fatal";
+        let needs_attention = platform["needs_attention"] == true
+            && !matches!(platform["state"].as_str(), Some("connected" | "disabled"));
+        // The record of a platform that has been removed stays, under the pid of the gateway that last had it.
+        let is_left_over =
+            !platform["writer_pid"].is_null() && platform["writer_pid"] != state["pid"];
+        ((is_fatal || needs_attention) && !is_left_over).then(|| FaultyPlatform {
+            key: key.clone(),
+            is_fatal,
+            reason: text(&platform["error_message"]).or_else(|| text(&platform["error_code"])),
+            since: Time::from_json(&platform["retrying_since"])
+                .or_else(|| Time::from_json(&platform["updated_at"])),
+        })
+    };
+    members(&state["platforms"]).filter_map(fault).collect()
 }
 
 /// Whether a process that was alive when `vitals` was read has ended.

@@ -84,6 +84,9 @@ impl Context<'_> {
             .get_or_init(|| summary(self.reader, self.findings(), &self.clock));
         let mut parts = vec![schedulers_in_words(it)];
 
+        if it.owed > 0 {
+            parts.push((Tone::Bad, format!("  {} owed", plural(it.owed, "message"))));
+        }
         let troubles = [
             (Tone::Bad, it.failing, Trouble::Failing),
             (Tone::Warn, it.missed, Trouble::Missed),
@@ -106,16 +109,17 @@ impl Context<'_> {
             ]);
         }
 
-        if it.owed > 0 {
-            parts.push((Tone::Bad, format!("  {} owed", plural(it.owed, "message"))));
-        }
+        // It stands among the jobs' counts, because it leaves out chats.
         if it.today.tokens > 0 {
             let cost = if it.today.cost_usd.is_some() {
                 it.today.cost_cell()
             } else {
                 "$?".into()
             };
-            parts.push((Tone::Plain, format!("  {cost} today")));
+            parts.extend([
+                (Tone::Dim, ",".into()),
+                (Tone::Plain, format!(" {cost} today")),
+            ]);
         }
         cell_line(parts.into_iter().collect(), self.reader.redactor())
     }
@@ -151,6 +155,7 @@ impl Context<'_> {
                 format!("changes in {}", path.rsplit('/').next().unwrap_or_default())
             }
             Place::Costs(_) => "costs".into(),
+            Place::ChatSessions(..) => "its sessions".into(),
             Place::Raw(title, _) => format!("raw {title}"),
             Place::Files(profile) => format!("files of {profile}"),
             Place::Logs(LogsOf::Profile(profile)) => format!("log of {profile}"),

@@ -1,4 +1,4 @@
-//! Costs by job, profile or model, with a daily chart.
+//! Costs by job and chat, by job, by profile or by model, with a daily chart.
 
 use super::screen::warn;
 use super::*;
@@ -6,6 +6,7 @@ use crate::lists;
 use crate::lists::costs::{bars, dearest};
 use crate::model::Usage;
 use crate::model::session::dollars;
+use crate::query::chat_costs::ChatCost;
 use crate::query::costs::{Cost, Costs, Grouping};
 use crate::text::{pad, plural};
 
@@ -13,6 +14,7 @@ const DAYS: u16 = 30;
 
 struct CostsScreen {
     total: Cost,
+    of_chats: Usage,
     by: Grouping,
     /// The filter that chose the fires to sum up, and any doubts about it.
     filter: String,
@@ -23,9 +25,17 @@ pub fn list(context: &Context<'_>, by: Grouping) -> Box<dyn OpenScreen> {
     // The table says what is wrong with a filter that cannot be used.
     let filter = Cost::filter(context.filter, context.clock.now).unwrap_or_default();
     let summed = lists::costs::summed(&context.scene(), context.spending(DAYS), by, filter);
-    let (Costs { rows, total }, warnings) = summed.unwrap_or_default();
+    let (
+        Costs {
+            rows,
+            total,
+            of_chats,
+        },
+        warnings,
+    ) = summed.unwrap_or_default();
     CostsScreen {
         total,
+        of_chats,
         by,
         filter: context.filter.into(),
         warnings,
@@ -60,6 +70,35 @@ fn chart(context: &Context<'_>, cost: &Cost, doc: &mut Doc<'_>) {
         .push(context.dim(pad("a day", AXIS) + &pad(&first, gap) + "today"));
 }
 
+fn of_chat(it: &ChatCost, doc: &mut Doc<'_>, links: &mut Links) {
+    let by_model = it.usage.0.iter().map(|(model, usage)| {
+        format!(
+            "{}: {}",
+            model.as_deref().unwrap_or("(no model)"),
+            usage.words()
+        )
+    });
+    let sessions = plural(it.sessions, "session");
+    doc.labelled([
+        (
+            "30 days",
+            Some(format!("{sessions}, {}", it.usage.total().words())),
+        ),
+        ("by model", Some(by_model.format("\n").to_string())),
+    ]);
+    doc.text(
+        Tone::Dim,
+        "Hermes keeps only a running total for a session, so one that began earlier counts whole, and there is no chart.",
+    );
+    let chat = it
+        .chat
+        .session_key
+        .as_ref()
+        .map(|key| Place::Bindings.filtered(key));
+    links.open("chat", chat.clone());
+    links.follow(chat);
+}
+
 impl Screen for CostsScreen {
     type Item = Cost;
 
@@ -69,6 +108,9 @@ impl Screen for CostsScreen {
 
     fn detail(&self, context: &Context<'_>, it: &Cost, Detail { doc, links, .. }: &mut Detail<'_>) {
         doc.rule(&it.name);
+        if let Some(chat) = &it.chat {
+            return of_chat(chat, doc, links);
+        }
         chart(context, it, doc);
         let spent = |usage: &Usage| match usage.tokens {
             0 => "nothing recorded".into(),
@@ -116,14 +158,21 @@ impl Screen for CostsScreen {
             let change = all.change().map_or(String::new(), |_| {
                 format!(", {} on the week", all.change_words())
             });
-            banner.one_line(
-                Tone::Strong,
-                &format!(
-                    "In all {}{change}; the month is heading for {}",
-                    all.usage.cost_cell(),
-                    all.projection().cost_cell()
+            let cost = all.usage.cost_cell();
+            let month = all.projection().cost_cell();
+            let line = match self.by {
+                Grouping::Chat if self.of_chats.tokens > 0 => format!(
+                    "In all {cost}, chats {}; jobs{change}: the month is heading for {month}",
+                    self.of_chats.cost_cell()
                 ),
-            );
+                Grouping::Chat => {
+                    format!("In all {cost}{change}; the month is heading for {month}; no chats")
+                }
+                _ => format!(
+                    "In all {cost}{change}; the month is heading for {month}; without chats"
+                ),
+            };
+            banner.one_line(Tone::Strong, &line);
             if all.usage.unpriced > 0 {
                 let sessions = plural(all.usage.unpriced as usize, "session");
                 let text = format!("+ leaves out {sessions} with no known price");
@@ -134,7 +183,8 @@ impl Screen for CostsScreen {
 
     fn around(&self, _: &Context<'_>, _: Option<&str>, detail: &mut Detail<'_>) {
         let (hint, next) = match self.by {
-            Grouping::Job => ("by profile", Grouping::Profile),
+            Grouping::Job => ("with chats", Grouping::Chat),
+            Grouping::Chat => ("by profile", Grouping::Profile),
             Grouping::Profile => ("by model", Grouping::Model),
             Grouping::Model => ("by job", Grouping::Job),
         };

@@ -9,6 +9,7 @@ use crate::model::ids::JobRef;
 use crate::plan::change::Change;
 use crate::query::scheduler::{self, Hold};
 use crate::text::tone::Tone;
+use crate::tui::LogsOf;
 use crate::tui::doc::Doc;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Links, Remedy, Response};
@@ -43,6 +44,14 @@ pub fn banner(findings: &[Finding], banner: &mut Doc<'_>) {
             );
         }
         banner.lines.truncate(MOST_LINES);
+    }
+}
+
+/// Has the copy key take the text to send in a chat. It must come before anything else that can be copied.
+pub fn offer_text_to_send(text: Option<&str>, links: &mut Links) {
+    if text.is_some() {
+        links.copyable("text to send", text);
+        links.advertise(KeyAction::Copy, "copy what to send");
     }
 }
 
@@ -110,11 +119,22 @@ impl Screen for Findings {
                 }),
             ),
         ]));
+        offer_text_to_send(it.text_to_send.as_deref(), links);
         links.copyable("finding", Some(&it.message));
         offer_remedies(it, links);
         match (it.code, it.job()) {
             (Code::ObligationUndelivered, _) => {
                 links.go(KeyAction::Open, "obligations", Some(Place::Obligations))
+            }
+            (Code::ChatStuck | Code::ChatMisbound | Code::ChatPinned, _) => {
+                links.open(
+                    "chat",
+                    Place::Bindings.at_row(key_of((&it.profile, Some(&it.subject)))),
+                );
+            }
+            (Code::ChannelDown, _) => {
+                links.open("chats", Place::Bindings);
+                links.follow(Place::Logs(LogsOf::Profile(it.profile.clone())));
             }
             (Code::SchedulerPaused, _) => {
                 links.go(

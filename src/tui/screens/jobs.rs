@@ -249,8 +249,7 @@ impl Screen for Jobs {
             ways_to_parts(fire, links);
         }
         let chat = link::targets(context.reader, job).chats.into_iter().next();
-        let id = chat.as_ref().map(|it| &*it.chat_id).or(job.id.as_deref());
-        links.follow(id.map(|id| Place::Bindings.filtered(id)));
+        links.follow(chat.map(|it| Place::Bindings.filtered(it.chat_id)));
         context.offer_raw(links, &job.name, job.shown_record());
         links.copyable("name", Some(&job.name));
         let record = job.record();
@@ -282,7 +281,7 @@ impl Screen for Jobs {
             "add",
             forms::add(context, &context.reader.home.scope_or_root()),
         );
-        links.go(KeyAction::Costs, "costs", Place::Costs(Grouping::Job));
+        links.go(KeyAction::Costs, "costs", Place::Costs(Grouping::Chat));
         links.advertise(KeyAction::Search, "search");
         let marking = [
             KeyAction::Pause,

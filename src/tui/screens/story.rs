@@ -73,10 +73,7 @@ pub(super) fn offers(context: &Context<'_>, fire: &Fire, links: &mut Links) {
         .flatten()
         .next()
         .map(|chat| chat.chat_id.as_str());
-    links.follow(
-        chat.or(fire.chain.first().map(AsRef::as_ref))
-            .map(|text| Place::Bindings.filtered(text)),
-    );
+    links.follow(chat.map(|text| Place::Bindings.filtered(text)));
     let path = |output: &Output| context.reader.home.root.join(&output.path);
     let output = fire
         .output

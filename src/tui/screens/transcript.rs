@@ -194,7 +194,11 @@ pub fn page(
         }
         ways_to_job(context, &job, links);
     }
-    links.follow(Place::Bindings.filtered(&*last.id));
+    links.follow(
+        last.session_key
+            .as_ref()
+            .map(|key| Place::Bindings.filtered(key)),
+    );
     let chat = bindings
         .iter()
         .find(|binding| binding.session_key.is_some() && binding.session_key == last.session_key);

@@ -7,7 +7,7 @@ use crate::tui::{keymap, update};
 use crossterm::event::Event;
 use std::path::Path;
 
-const TOUR: [(&str, &str); 25] = [
+const TOUR: [(&str, &str); 27] = [
     ("jobs", "1"),
     ("job_fires", "1 enter"),
     ("fire", "1 enter enter"),
@@ -21,6 +21,8 @@ const TOUR: [(&str, &str); 25] = [
     ("logs", "1 j l"),
     ("job_history", "1 / \"ticket\" enter H"),
     ("bindings", "4"),
+    ("slow_chat", "4 j"),
+    ("chat_sessions", "4 / \"-100555\" enter b"),
     ("chat_lookup", "4 / \"-100555\" enter"),
     ("obligations", "5"),
     ("profiles", "6"),

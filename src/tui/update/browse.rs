@@ -3,6 +3,7 @@
 use super::is_control;
 use super::*;
 use crate::plan::Step;
+use crate::query::costs::Grouping;
 use crate::tui::model::View;
 use crate::tui::models_form::ModelsForm;
 use crate::tui::page::Marked;
@@ -112,7 +113,7 @@ impl Update<'_> {
             KeyAction::Findings => self.go(Place::Findings.into()),
             KeyAction::Trash => self.go(Place::Trash.into()),
             KeyAction::Costs if !matches!(view.place, Place::Costs(_)) => {
-                self.go(Place::Costs(Default::default()).into())
+                self.go(Place::Costs(Grouping::Chat).into())
             }
             KeyAction::Sort | KeyAction::Reverse => self.next_sort(action),
             KeyAction::Agenda => self.go(Place::Agenda.into()),

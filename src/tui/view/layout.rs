@@ -41,6 +41,7 @@ pub fn take_bottom(area: &mut Rect, rows: usize) -> Rect {
 fn list_share(place: &Place, rows: usize, width: u16) -> usize {
     match place {
         Place::Timeline => rows * 3 / 4,
+        Place::Bindings if width < WIDE => rows * 2 / 5,
         Place::Costs(_) | Place::History(_) if width < WIDE => rows / 2,
         _ if width >= WIDE => rows * 2 / 3,
         _ => rows * 3 / 5,

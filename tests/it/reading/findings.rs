@@ -39,7 +39,8 @@ fn every_case_gives_what_it_expects() {
         let is_only_info = expected["about"]
             .as_str()
             .unwrap()
-            .ends_with("Info is enough.");
+            .to_lowercase()
+            .ends_with("info is enough.");
         let needs_attention = expected["codes"] != json!([]) && !is_only_info;
         let check = sandbox
             .run(&["check", "--json"])

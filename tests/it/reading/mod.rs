@@ -1,5 +1,6 @@
 //! Reading homes: links, findings, conversations, orchestrator folders and limits.
 
+mod chats;
 mod conversations;
 mod discovery;
 mod drift;

@@ -5,6 +5,7 @@ mod alerts;
 pub mod archive;
 mod blindness;
 mod changes;
+mod channels;
 mod clocks;
 mod config;
 mod moving;

@@ -20,6 +20,9 @@ pub fn page(hosts: &[Host], scene: &Scene<'_, ()>, ask: &Ask) -> Page {
         for finding in &host.findings {
             describe_finding(&mut doc, finding);
         }
+        if host.status != HostStatus::NoSteward {
+            doc.text(Tone::Dim, "Its cost is that of its jobs, without chats.");
+        }
         let open = match host.status {
             HostStatus::NoSteward => Response::Explain(host.message.clone()),
             _ => Response::OpenHost(host.host.clone()),
