@@ -8,7 +8,8 @@ use crate::model::{Binding, Clock, DAY, Time};
 use crate::query::bindings;
 use crate::query::channels::{self, ChannelOutage, OutageKind};
 use crate::query::chat_state::{self, OpenTurn};
-use crate::text::shell_word;
+use crate::query::scheduler::gateway_of;
+use crate::text::{one_line, shell_word};
 
 /// The subject of a `channel-down` that is about all of a gateway's platforms.
 const WHOLE_GATEWAY: &str = "gateway";
@@ -52,7 +53,11 @@ pub fn of_chat(reader: &Reader, chat: &Binding, clock: &Clock) -> Vec<Finding> {
 }
 
 /// An alert gives a cause without what follows from it, so a stalled scheduler's must say that chats are down too.
-pub(super) fn tell_with_stalled_schedulers(of_chats: &[Finding], others: &mut [Finding]) {
+pub(super) fn tell_with_stalled_schedulers(
+    reader: &Reader,
+    of_chats: &[Finding],
+    others: &mut [Finding],
+) {
     for down in of_chats.iter().filter(|it| it.code == Code::ChannelDown) {
         let is_same_fault = |it: &&mut Finding| {
             it.code == Code::SchedulerStalled
@@ -61,6 +66,12 @@ pub(super) fn tell_with_stalled_schedulers(of_chats: &[Finding], others: &mut [F
         };
         for stalled in others.iter_mut().filter(is_same_fault) {
             stalled.message.push_str(", and no chat is answered");
+            let gateway = reader
+                .store(&down.profile)
+                .map(|store| gateway_of(reader, store));
+            if let Some(reason) = gateway.and_then(|it| it.vitals().exit_reason.as_ref()) {
+                stalled.message += &format!(" ({})", one_line(reason));
+            }
         }
     }
 }

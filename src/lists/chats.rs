@@ -232,6 +232,7 @@ impl ChatRow {
                     it.usage.total().words()
                 )
             });
+        let used = chat_state::usage(reader, chat).filter(|it| it.tokens > 0);
         let is_stopped = self.condition.states.contains(&ChatState::Stopped);
         labelled([
             (
@@ -240,7 +241,7 @@ impl ChatRow {
             ),
             ("now", self.doing(reader, clock)),
             ("context", context),
-            ("used", chat_state::usage(reader, chat).map(|it| it.words())),
+            ("used", used.map(|it| it.words())),
             ("in all", in_all),
             (
                 "model",

@@ -40,7 +40,7 @@ pub fn findings(
     let mut all = home::findings(reader, clock);
     all.extend(of_profiles.into_iter().flatten());
     let of_chats = super::chats::findings(reader, clock);
-    super::chats::tell_with_stalled_schedulers(&of_chats, &mut all);
+    super::chats::tell_with_stalled_schedulers(reader, &of_chats, &mut all);
     all.extend(of_chats);
     all.extend(costs::over_budget(reader, clock, budgets));
     all.extend(missing::findings(reader, &gone, clock.now));

@@ -9,11 +9,10 @@ use crate::model::ids::JobRef;
 use crate::plan::change::Change;
 use crate::query::scheduler::{self, Hold};
 use crate::text::tone::Tone;
-use crate::tui::LogsOf;
 use crate::tui::doc::Doc;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Links, Remedy, Response};
-use crate::tui::place::Place;
+use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::ways::ways_to_job;
 

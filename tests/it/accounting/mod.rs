@@ -1,6 +1,7 @@
 //! Every scheduled run accounted for: slots, logs, and sending a message again.
 
 mod eras;
+mod live_chat;
 mod live_gateway;
 mod logs;
 mod one_copy;

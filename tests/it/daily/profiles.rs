@@ -50,6 +50,22 @@ fn a_provider_keeps_a_model_that_stood_alone_and_never_takes_anothers_key() {
 }
 
 #[test]
+fn a_chat_that_chose_its_model_is_named_as_not_following() {
+    let home = crate::support::Sandbox::copy_of("cases/chat-pinned-to-old-model/home");
+    let plan = home.json(&["--door", "files", "profiles", "edit", "--model", "newer"]);
+    expect_warning(
+        &plan,
+        "model.default",
+        "1 chat will follow: telegram:5550177",
+    );
+    expect_warning(
+        &plan,
+        "model.default",
+        "1 chat will not, being pinned with /model until /new is sent there: telegram:5550100 (example-huge)",
+    );
+}
+
+#[test]
 fn sizes_come_largest_first() {
     let bench = Bench::files().seeded();
     bench.write("checkpoints/a/one", [0; 40_000]);
