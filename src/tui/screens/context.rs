@@ -132,10 +132,12 @@ impl Context<'_> {
             } else {
                 "$?".into()
             };
-            counts.push(count(
-                self.cell(Tone::Plain, format!("{cost} today")),
-                Some(KeyAction::Costs),
-            ));
+            // It names the jobs, because it leaves out chats.
+            counts.push(Count {
+                line: self.cell(Tone::Plain, format!("{cost} on jobs today")),
+                short: self.cell(Tone::Plain, format!("jobs {cost}")),
+                key: Some(KeyAction::Costs),
+            });
         }
         counts
     }
@@ -171,6 +173,7 @@ impl Context<'_> {
                 format!("changes in {}", path.rsplit('/').next().unwrap_or_default())
             }
             Place::Costs(_) => "costs".into(),
+            Place::ChatSessions(..) => "its sessions".into(),
             Place::Raw(title, _) => format!("raw {title}"),
             Place::Files(profile) => format!("files of {profile}"),
             Place::Logs(LogsOf::Profile(profile)) => format!("log of {profile}"),

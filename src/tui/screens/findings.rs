@@ -16,7 +16,7 @@ use crate::tui::LogsOf;
 use crate::tui::doc::Doc;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Links, Remedy, Response};
-use crate::tui::place::Place;
+use crate::tui::place::{LogsOf, Place};
 use crate::tui::screens::context::{Context, Detail};
 use crate::tui::screens::ways::{offer_resend, ways_to_job};
 
@@ -47,6 +47,14 @@ pub fn banner(findings: &[Finding], banner: &mut Doc<'_>) {
             &format!("! {}", text(finding)),
             (Tone::Accent, &more),
         );
+    }
+}
+
+/// Has the copy key take the text to send in a chat. It must come before anything else that can be copied.
+pub fn offer_text_to_send(text: Option<&str>, links: &mut Links) {
+    if text.is_some() {
+        links.copyable("text to send", text);
+        links.advertise(KeyAction::Copy, "copy what to send");
     }
 }
 
@@ -145,6 +153,7 @@ impl Screen for Findings {
                 }),
             ),
         ]));
+        offer_text_to_send(it.text_to_send.as_deref(), links);
         links.copyable("finding", Some(&it.message));
         offer_next_step(context, it, links);
         offer_remedies(it, links);
@@ -157,6 +166,16 @@ impl Screen for Findings {
                     );
                     offer_resend(context, message, links);
                 }
+            }
+            (Code::ChatStuck | Code::ChatMisbound | Code::ChatPinned, _) => {
+                links.open(
+                    "chat",
+                    Place::Bindings.at_row(key_of((&it.profile, Some(&it.subject)))),
+                );
+            }
+            (Code::ChannelDown, _) => {
+                links.open("chats", Place::Bindings);
+                links.follow(Place::Logs(LogsOf::Profile(it.profile.clone())));
             }
             (Code::SchedulerPaused, _) => {
                 links.go(
