@@ -28,7 +28,7 @@ def name() -> str:
 def witnesses() -> list[str]:
     """The files that the answers rest on. When one changes, Steward asks again."""
     source = Path(store().__file__).parent.parent
-    patterns = ("cron/*.py", "tools/cronjob*.py", "hermes_cli/__init__.py", "agent/estop.py", "utils.py")
+    patterns = ("cron/*.py", "tools/cronjob*.py", "hermes_cli/__init__.py", "agent/estop.py", "utils.py", "toolsets.py")
     return sorted(str(path) for pattern in patterns for path in source.glob(pattern))
 
 
@@ -86,6 +86,29 @@ def removal_can_keep_outputs() -> bool:
     return output.exists()
 
 
+def saves_logins_through_links() -> bool:
+    link = Path(store().JOBS_FILE).parent.parent / "auth.json"
+    real = link.with_name("real-auth.json")
+    real.write_text("{}")
+    link.unlink(missing_ok=True)
+    link.symlink_to(real)
+    find("hermes_cli.auth", "_save_auth_store")({"providers": {"probe": {}}})
+    return link.is_symlink() and "probe" in real.read_text()
+
+
+def toolbox() -> Json | None:
+    """The tools of each toolset, and a job's default toolsets, if this Hermes can try a job."""
+    try:
+        if find("cron.scheduler", "run_job") is None or not saves_logins_through_links():
+            return None
+        default = find("cron.scheduler", "_resolve_cron_enabled_toolsets")({}, {})
+        tools_of = find("toolsets", "resolve_toolset")
+        names = [*find("toolsets", "get_toolset_names")(), *default, "all", "*"]
+        return {"default": list(default), "toolsets": {name: sorted(tools_of(name)) for name in names}}
+    except Exception:  # noqa: BLE001 (a release that fails here lacks the ability)
+        return None
+
+
 def holds(trial: Callable[[], bool]) -> bool:
     try:
         return trial()
@@ -107,6 +130,7 @@ def probe(_request: Json) -> Json:
         "emergency_stop": find("agent.estop", "engage") is not None,
         "delivery_queue": find("cron.delivery_queue", "enqueue") is not None,
         "settings": True,
+        "toolbox": toolbox(),
         "keeps_comments": find("utils", "atomic_roundtrip_yaml_update") is not None,
         # Only a run would show this, so the scheduler's source is searched for the setting instead.
         "cron_model": any(b"model_provider" in path.read_bytes() for path in scheduler_source),

@@ -5,12 +5,18 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import importlib
+import os
+import site
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+
+# Starts each line that is meant for Steward.
+MARK = "@@steward@@"
 
 
 class Refused(Exception):
@@ -19,6 +25,17 @@ class Refused(Exception):
 
 class Conflict(Exception):
     """What the write would replace is no longer what the operator reviewed."""
+
+
+def load(request: Json) -> None:
+    """Makes Hermes importable, with the profile's variables set."""
+    os.environ.update(request["env"])
+    if request["packages"]:
+        # The installer's Python has no packages of its own, and its environment can hold an old copy of Hermes.
+        site.addsitedir(request["packages"])
+        sys.path.insert(0, request["source"])
+    elif request["source"]:
+        sys.path.append(request["source"])
 
 
 def find(module: str, name: str) -> Any:

@@ -1,4 +1,4 @@
-"""Builds the bridge's package from the first line of stdin, and serves requests."""
+"""Builds the bridge's package from the first line of stdin, and has its last module serve requests."""
 
 import json
 import sys
@@ -13,12 +13,13 @@ def main() -> None:
     package = sys.modules[PACKAGE] = types.ModuleType(PACKAGE)
     package.__path__ = []
     # Each module comes after those that it imports.
-    for name, source in json.loads(sys.stdin.buffer.readline()):
+    modules = json.loads(sys.stdin.buffer.readline())
+    for name, source in modules:
         module = sys.modules[f"{PACKAGE}.{name}"] = types.ModuleType(f"{PACKAGE}.{name}")
         module.__package__ = PACKAGE
         setattr(package, name, module)
         exec(compile(source, f"<steward>/{name}.py", "exec"), module.__dict__)  # noqa: S102 (Steward's own code)
-    sys.modules[f"{PACKAGE}.protocol"].serve(timeout=int(sys.argv[1]))
+    getattr(package, modules[-1][0]).serve(timeout=int(sys.argv[1]))
 
 
 main()

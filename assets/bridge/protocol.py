@@ -8,16 +8,13 @@ from __future__ import annotations
 import json
 import os
 import signal
-import site
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from . import abilities, config, deliveries, jobs, notes, outputs
-from .hermes import Conflict, Json, Refused, store
-
-MARK = "@@steward@@"
+from .hermes import MARK, Conflict, Json, Refused, load, store
 
 
 def forbid_network(event: str, _arguments: tuple[Any, ...]) -> None:
@@ -26,13 +23,7 @@ def forbid_network(event: str, _arguments: tuple[Any, ...]) -> None:
 
 
 def hello(request: Json) -> Json:
-    os.environ.update(request["env"])
-    if request["packages"]:
-        # The installer's Python has no packages of its own, and its environment can hold an old copy of Hermes.
-        site.addsitedir(request["packages"])
-        sys.path.insert(0, request["source"])
-    elif request["source"]:
-        sys.path.append(request["source"])
+    load(request)
     return {
         "home": str(Path(store().JOBS_FILE).parent.parent),
         "name": abilities.name(),

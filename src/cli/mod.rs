@@ -17,6 +17,7 @@ mod service;
 mod sorting;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 use std::mem::ManuallyDrop;
 use std::process::ExitCode;

@@ -55,6 +55,10 @@ fn open_with(
     global: &Global,
     find: impl Fn(Option<&Path>, Option<&str>, Option<Flavor>) -> Result<Home>,
 ) -> Result<Opened> {
+    if !global.read_only {
+        // There is seldom anything to clear up, and the next trial tries again.
+        let _ = crate::door::trial::clear_up_after_kills();
+    }
     // A fault in the file stops only what would write.
     let config = ConfigFile::load()
         .inspect_err(|error| remark(&format!("the config file is passed over: {error}")));

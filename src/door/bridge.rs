@@ -36,7 +36,7 @@ pub const MODULES: [(&str, &str); 8] = [
     ),
     ("protocol", include_str!("../../assets/bridge/protocol.py")),
 ];
-const MARK: &str = "@@steward@@";
+pub const MARK: &str = "@@steward@@";
 /// Hermes itself waits 30 seconds for its jobs lock.
 const DEFAULT_TIMEOUT: u64 = 60;
 /// Variables that would point Hermes at another home, another Python or an install.
@@ -76,7 +76,7 @@ pub struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    fn command(&self, timeout_seconds: u64) -> Command {
+    pub fn command(&self, timeout_seconds: u64) -> Command {
         let mut command = match &self.install.inside {
             Some(inside) => {
                 let home = self.home.to_string_lossy();
@@ -131,7 +131,7 @@ impl Launch<'_> {
     }
 
     /// The profile's variables, without those that would undo what [`Launch::command`] sets.
-    fn profile_variables(&self) -> BTreeMap<&str, &str> {
+    pub fn profile_variables(&self) -> BTreeMap<&str, &str> {
         let is_ours = |name: &str| {
             WITHHELD.contains(&name)
                 || FORCED.iter().any(|(forced, _)| *forced == name)
@@ -176,6 +176,16 @@ fn lines(stream: impl Read) -> impl Iterator<Item = String> {
             > 0)
         .then(|| String::from_utf8_lossy(&line).into())
     })
+}
+
+/// Drains a stream, and sends its last line once it has closed.
+pub fn last_line_of(stream: Option<impl Read + Send + 'static>) -> Receiver<String> {
+    let (said, last_line) = mpsc::channel();
+    std::thread::spawn(move || {
+        let last = lines(stream?).filter(|line| !line.trim().is_empty()).last();
+        said.send(last.unwrap_or_default()).ok()
+    });
+    last_line
 }
 
 impl Bridge {
@@ -228,10 +238,8 @@ impl Bridge {
     fn attach(mut child: Child, timeout: Duration) -> Self {
         let (requests, pending) = mpsc::channel::<String>();
         let (reply, replies) = mpsc::channel();
-        let (said, last_words) = mpsc::channel();
-        if let (Some(mut stdin), Some(stdout), Some(stderr)) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        {
+        let last_words = last_line_of(child.stderr.take());
+        if let (Some(mut stdin), Some(stdout)) = (child.stdin.take(), child.stdout.take()) {
             std::thread::spawn(move || -> std::io::Result<()> {
                 for request in pending {
                     stdin.write_all(request.as_bytes())?;
@@ -246,14 +254,6 @@ impl Bridge {
                         break;
                     }
                 }
-            });
-            std::thread::spawn(move || {
-                said.send(
-                    lines(stderr)
-                        .filter(|line| !line.trim().is_empty())
-                        .last()
-                        .unwrap_or_default(),
-                )
             });
         }
         Self {

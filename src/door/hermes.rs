@@ -3,20 +3,23 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::bridge::{self, Bridge, Hello, Launch};
 use super::inside::Inside;
 use super::install::{self, Install};
 use super::owner::Owner;
-use super::{Door, Fault, Receipt};
+use super::{Door, Fault, Receipt, trial};
 use crate::durable;
 use crate::home::io::change::Sign;
 use crate::home::{Home, Store};
+use crate::model::trial::{Ending, Happening};
 use crate::model::{Error, ProfileName, sha256};
 use crate::plan::{Abilities, Order};
 
@@ -196,30 +199,63 @@ impl Hermes {
         }
     }
 
-    fn start_in(&self, store: &Store, owner: &Owner, lock: &File) -> Result<Bridge, Fault> {
-        let env = store
-            .settings()
-            .env
-            .entries
-            .iter()
-            .map(|(name, value)| (name.as_str(), value.expose()))
-            .collect();
-        let (home, user_home) = match &self.install.inside {
-            Some(inside) => (
-                inside.path_of(&store.dir.dir),
-                Some(inside.path_of(&store.dir.root)),
-            ),
-            None => (store.dir.dir.clone(), owner.home_dir.clone()),
+    /// A path of this machine as Hermes sees it.
+    fn path_of(&self, path: &Path) -> PathBuf {
+        self.install
+            .inside
+            .as_ref()
+            .map_or_else(|| path.into(), |inside| inside.path_of(path))
+    }
+
+    fn launching<T>(
+        &self,
+        store: &Store,
+        owner: &Owner,
+        lock: Option<&File>,
+        start: impl FnOnce(&Launch<'_>) -> T,
+    ) -> T {
+        let entries = store.settings().env.entries.iter();
+        let user_home = match &self.install.inside {
+            Some(inside) => Some(inside.path_of(&store.dir.root)),
+            None => owner.home_dir.clone(),
         };
-        let launch = Launch {
+        start(&Launch {
             install: &self.install,
             owner,
-            home: &home,
+            home: &self.path_of(&store.dir.dir),
             user_home: user_home.as_deref(),
-            env,
-            lock: Some(lock),
-        };
-        let (bridge, hello) = Bridge::start(&launch)?;
+            env: entries
+                .map(|(name, value)| (name.as_str(), value.expose()))
+                .collect(),
+            lock,
+        })
+    }
+
+    /// Runs a draft under a throwaway copy of the profile. `time_limit` is in seconds.
+    pub fn try_job(
+        &self,
+        store: &Store,
+        owner: &Owner,
+        mut request: Value,
+        time_limit: i64,
+        tell: &mut dyn FnMut(Happening),
+        stop: &AtomicBool,
+    ) -> Ending {
+        let toolsets = self
+            .abilities()
+            .toolbox
+            .iter()
+            .flat_map(|it| it.toolsets.keys());
+        request["known_toolsets"] = toolsets.map(String::as_str).collect();
+        request["root"] = json!(self.path_of(&store.dir.root).to_string_lossy());
+        let time_limit = Duration::from_secs(time_limit.unsigned_abs());
+        self.launching(store, owner, None, |launch| {
+            trial::run(launch, request, time_limit, tell, stop)
+        })
+    }
+
+    fn start_in(&self, store: &Store, owner: &Owner, lock: &File) -> Result<Bridge, Fault> {
+        let (bridge, hello) = self.launching(store, owner, Some(lock), Bridge::start)?;
         if fingerprint(&self.install, &hello) != self.probed.fingerprint {
             return Err(Fault::Refused(format!(
                 "Hermes has changed since the plan was made (it is now {}); plan again",

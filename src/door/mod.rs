@@ -8,6 +8,7 @@ pub mod install;
 mod jobs_file;
 pub mod owner;
 mod records;
+pub mod trial;
 
 use crate::home::Store;
 use crate::model::{JobId, Problem};

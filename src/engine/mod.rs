@@ -6,12 +6,14 @@ mod apply;
 mod backlog;
 mod memory;
 mod perform;
+mod pretend;
 pub mod record;
 mod report;
 mod restore;
 mod revert;
 mod secrets;
 mod take_over;
+mod trial;
 pub mod watch;
 
 use std::collections::BTreeSet;
@@ -189,6 +191,7 @@ impl Engine {
                 let abilities = Abilities::of_files(flavor, reader.root().release());
                 Ok(Abilities {
                     delivery_queue: self.home.is_demo(),
+                    toolbox: self.home.is_demo().then(pretend::toolbox),
                     ..abilities
                 })
             }

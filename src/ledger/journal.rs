@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::Usage;
 use crate::model::ids::{JobId, ProfileName};
 use crate::model::time::Time;
 use crate::plan::change::Change;
@@ -9,7 +10,7 @@ use crate::plan::row::{Action, Diff, Outcome};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Applied {
-    /// `None` when every row failed, so that nothing changed.
+    /// `None` for a trial, and when every row failed, so that nothing changed.
     #[serde(skip)]
     pub generation: Option<i64>,
     pub at: Time,
@@ -35,6 +36,9 @@ pub struct Journalled {
     /// When the row ended. The first release did not record it.
     #[serde(default)]
     pub at: Option<Time>,
+    /// What a trial used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
 }
 
 impl Applied {

@@ -108,16 +108,7 @@ impl Writer<'_> {
     /// Records the outcomes of some rows of an apply, all or none.
     pub fn commit(&mut self, header: &Applied, commits: &[&Commit]) -> Result<()> {
         let apply = self.transact(|db| {
-            let apply = match self.apply {
-                Some(apply) => apply,
-                None => {
-                    db.execute(
-                        "INSERT INTO applies (body) VALUES (?)",
-                        [self.encode(header)?],
-                    )?;
-                    db.last_insert_rowid()
-                }
-            };
+            let apply = self.apply_row(db, header)?;
             for commit in commits {
                 self.record(db, apply, commit)?;
             }
@@ -137,6 +128,32 @@ impl Writer<'_> {
             self.ledger.erase(capture)?;
         }
         Ok(())
+    }
+
+    /// Records a trial, or replaces what this writer recorded of it before. It changes nothing, so it gets no generation.
+    pub fn keep_trial(&mut self, header: &Applied, entry: &Journalled) -> Result<()> {
+        let apply = self.transact(|db| {
+            let apply = self.apply_row(db, header)?;
+            db.execute("DELETE FROM journal WHERE apply = ?", [apply])?;
+            db.execute(
+                "INSERT INTO journal VALUES (?, ?)",
+                (apply, self.encode(entry)?),
+            )?;
+            Ok(apply)
+        })?;
+        self.apply = Some(apply);
+        Ok(())
+    }
+
+    fn apply_row(&self, db: &Connection, header: &Applied) -> Attempt<i64> {
+        if let Some(apply) = self.apply {
+            return Ok(apply);
+        }
+        db.execute(
+            "INSERT INTO applies (body) VALUES (?)",
+            [self.encode(header)?],
+        )?;
+        Ok(db.last_insert_rowid())
     }
 
     fn record(&self, db: &Connection, apply: i64, commit: &Commit) -> Attempt<()> {

@@ -190,7 +190,8 @@ impl Printed for Occurrence {
 fn apply_json(apply: &Applied) -> Value {
     let rows = apply.rows.iter().map(|row| {
         json!({"profile": row.profile, "key": row.key, "job_id": row.job_id, "action": row.action,
-            "detail": row.detail, "outcome": row.outcome, "reason": row.reason, "changes": row.diffs})
+            "detail": row.detail, "outcome": row.outcome, "reason": row.reason, "changes": row.diffs,
+            "usage": row.usage})
     });
     json!({"generation": apply.generation, "at": apply.at, "by": apply.by, "door": apply.door,
         "hash": apply.hash, "rows": rows.collect::<Vec<_>>()})

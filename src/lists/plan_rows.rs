@@ -17,8 +17,8 @@ pub fn row_tone(row: &Row) -> Tone {
         Step::Converged => Tone::Dim,
         Step::Blocked if row.action == Action::Refused => Tone::Bad,
         Step::Blocked => Tone::Warn,
-        Step::Write(_) | Step::Base if row.loss.is_some() => Tone::Bad,
-        Step::Write(_) | Step::Base => Tone::Accent,
+        Step::Write(_) | Step::Try(_) | Step::Base if row.loss.is_some() => Tone::Bad,
+        Step::Write(_) | Step::Try(_) | Step::Base => Tone::Accent,
     }
 }
 
@@ -29,7 +29,7 @@ impl Listed for Row {
                 (_, false) => "[ ]",
                 (Step::Blocked, true) => " ! ",
                 (Step::Converged, true) => " = ",
-                (Step::Write(_) | Step::Base, true) => "[x]",
+                (Step::Write(_) | Step::Try(_) | Step::Base, true) => "[x]",
             };
             Cell::new(row_tone(it), mark)
         }),
@@ -39,7 +39,7 @@ impl Listed for Row {
         column(Heading::profile(2), |it, _| Cell::dim(&it.profile)),
         column(elastic("WHAT", 0, 16), |it, _| Cell::plain(&it.key)),
         column(rigid("FROM", 3), |it, _| match it.origin {
-            Origin::Staged(_) => Cell::dim("staged"),
+            Origin::Staged(_) | Origin::Trial => Cell::dim("staged"),
             Origin::Declared => Cell::dim("setup"),
             Origin::Recovery { .. } => Cell::dim("crash"),
         }),

@@ -26,6 +26,7 @@ pub mod session;
 pub mod slot;
 pub mod source;
 pub mod time;
+pub mod trial;
 pub mod verdict;
 pub mod vitals;
 pub mod words;

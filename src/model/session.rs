@@ -1,6 +1,6 @@
 //! Sessions, their messages and what they cost.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{JobId, ProfileName, SessionId, SessionRef, Time};
 use crate::text::quantity;
@@ -70,7 +70,7 @@ impl std::fmt::Display for Handoff {
 }
 
 /// Totals over sessions. A session with no price adds to `unpriced`, never a zero to the cost.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub messages: u64,
     pub tokens: u64,

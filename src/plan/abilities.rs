@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::powers::Toolbox;
 use super::{Refusal, Result};
 use crate::model::{Field, Flavor, Patch, Release};
 
@@ -27,6 +28,8 @@ pub struct Abilities {
     pub emergency_stop: bool,
     pub delivery_queue: bool,
     pub settings: bool,
+    /// `None` if it cannot try a job.
+    pub toolbox: Option<Toolbox>,
     pub keeps_comments: bool,
     /// Whether `cron.model` has any effect.
     pub cron_model: bool,
@@ -79,6 +82,7 @@ impl Abilities {
             emergency_stop: is_hermes,
             delivery_queue: false,
             settings: is_hermes,
+            toolbox: None,
             keeps_comments: true,
             cron_model: true,
             own_context: true,

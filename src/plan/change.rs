@@ -228,15 +228,22 @@ impl Change {
     pub fn on_top_of(mut self, staged: &[Self]) -> Self {
         let earlier = staged.iter().find(|other| other.id() == self.id());
         if let (
-            Self::Edit { seen, patch, .. },
+            Self::Edit {
+                seen,
+                patch,
+                enable,
+                ..
+            },
             Some(Self::Edit {
                 seen: first_seen,
                 patch: first,
+                enable: first_enable,
                 ..
             }),
         ) = (&mut self, earlier)
         {
             seen.extend(first_seen.clone());
+            *enable = enable.or(*first_enable);
             for (field, value) in first {
                 patch.entry(*field).or_insert_with(|| value.clone());
             }

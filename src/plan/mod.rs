@@ -13,11 +13,14 @@ pub mod live;
 pub mod order;
 mod ownership;
 mod planner;
+pub mod powers;
 mod recovery;
 pub mod refusal;
 pub mod row;
 pub mod settings;
 mod staged;
+pub mod trial;
+mod trial_row;
 pub mod typed;
 mod units;
 pub mod write;
@@ -90,6 +93,14 @@ impl Plan {
             .filter(|row| row.included && matches!(row.step, Step::Write(_) | Step::Base))
     }
 
+    /// The row that tries a job. It is alone in its plan, and is no work for an apply.
+    pub fn trial(&self) -> Option<(&Row, &trial::TrialRun)> {
+        self.rows.iter().find_map(|row| match &row.step {
+            Step::Try(run) => Some((row, &**run)),
+            _ => None,
+        })
+    }
+
     pub fn losses(&self) -> impl Iterator<Item = (&Row, &row::Loss)> {
         self.work()
             .filter_map(|row| Some((row, row.loss.as_ref()?)))
@@ -128,6 +139,7 @@ impl Plan {
         let parts = [
             (self.work().count() - deleted - recorded, "to change"),
             (recorded, "to record"),
+            (self.trial().iter().count(), "to try"),
             (deleted, "to DELETE"),
             (standing(Step::Blocked), "blocked"),
             (left_out, "left out"),

@@ -109,7 +109,7 @@ impl Expected {
 }
 
 /// A job's fields as Hermes's functions take them.
-pub(super) fn spell(patch: &Patch, once: bool, zone: &TimeZone) -> Map<String, Value> {
+pub fn spell(patch: &Patch, once: bool, zone: &TimeZone) -> Map<String, Value> {
     let spelt = |field: Field, value: &Value| match (field, value) {
         (Field::Repeat, Value::Null) if once => 1.into(),
         (_, Value::Null) => field.cleared(),

@@ -44,13 +44,7 @@ pub struct Planner<'a> {
 }
 
 pub fn plan(inputs: &Inputs<'_>) -> Plan {
-    let mut planner = Planner {
-        inputs,
-        base: inputs.base.clone(),
-        rows: Vec::new(),
-        edited_by: HashMap::new(),
-        withheld: BTreeSet::new(),
-    };
+    let mut planner = Planner::new(inputs);
     let already_made = planner.recover();
     for change in inputs.changes {
         planner.stage(change, already_made.contains(change));
@@ -105,6 +99,16 @@ fn unowned(inputs: &Inputs<'_>, rows: &[Row]) -> usize {
 }
 
 impl<'a> Planner<'a> {
+    pub fn new(inputs: &'a Inputs<'a>) -> Self {
+        Self {
+            inputs,
+            base: inputs.base.clone(),
+            rows: Vec::new(),
+            edited_by: HashMap::new(),
+            withheld: BTreeSet::new(),
+        }
+    }
+
     pub fn store(&self, profile: &ProfileName) -> Result<&'a Store> {
         self.inputs.reader.store(profile).ok_or_else(|| {
             Refusal::Missing(format!(

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::trial::TrialRun;
 use super::{BaseEdit, Change, NewIds, Observed, Phase, Refusal, Write};
 use crate::model::fields::NO_TOOLSETS;
 use crate::model::{
@@ -50,6 +51,7 @@ pub enum Action {
     EmergencyStop,
     LiftStop,
     Resend,
+    Try,
 }
 
 impl Action {
@@ -89,6 +91,8 @@ impl Action {
 pub enum Step {
     /// Writes the home, and then the row's base edits.
     Write(Write),
+    /// Runs a draft under a throwaway home.
+    Try(Box<TrialRun>),
     /// Changes only our own ledger.
     Base,
     Converged,
@@ -99,6 +103,7 @@ pub enum Step {
 pub enum Origin {
     Staged(Box<Change>),
     Declared,
+    Trial,
     /// Closes an intent. `landed` says whether its write was found in the home.
     Recovery {
         intent: i64,

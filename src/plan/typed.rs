@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::change::Original;
 use super::live::{live_fields, live_job};
+use super::trial::{Basis, Draft, USUAL_TIME_LIMIT};
 use super::{Change, Diff, Refusal};
 use crate::home::{Reader, Store};
 use crate::model::fields::{NO_TOOLSETS, other_fields};
@@ -18,6 +19,16 @@ pub type Typed = BTreeMap<Field, String>;
 /// A field's value as it would be typed.
 pub fn spell(fields: &Fields, field: Field) -> String {
     Diff::shown(fields.get(field)).unwrap_or_default()
+}
+
+pub fn yes_or_no(name: &str, text: &str) -> Result<bool, Refusal> {
+    match text.to_lowercase().as_str() {
+        "true" | "yes" | "y" | "on" => Ok(true),
+        "false" | "no" | "n" | "off" => Ok(false),
+        _ => Err(Refusal::Invalid(format!(
+            "{name} is yes or no, not \"{text}\""
+        ))),
+    }
 }
 
 fn value(store: &Store, field: Field, text: &str, now: Time) -> Result<Value, Refusal> {
@@ -48,16 +59,7 @@ fn value(store: &Store, field: Field, text: &str, now: Time) -> Result<Value, Re
                 ))
             })?
             .into(),
-        Field::NoAgent | Field::AttachToSession => match text.to_lowercase().as_str() {
-            "true" | "yes" | "y" | "on" => true.into(),
-            "false" | "no" | "n" | "off" => false.into(),
-            _ => {
-                return Err(Refusal::Invalid(format!(
-                    "{} is yes or no, not \"{text}\"",
-                    field.key()
-                )));
-            }
-        },
+        Field::NoAgent | Field::AttachToSession => yes_or_no(field.key(), text)?.into(),
         Field::ContextFrom => items()
             .map(|source| source_id(store, source))
             .collect::<Result<_, _>>()?,
@@ -226,5 +228,26 @@ pub fn edit(
         patch,
         enable: None,
         bare_duration: bare_duration(typed),
+    })
+}
+
+/// A draft to try. It needs neither a schedule nor a name.
+pub fn draft(
+    reader: &Reader,
+    profile: &ProfileName,
+    basis: Basis,
+    typed: &Typed,
+    now: Time,
+) -> Result<Draft, Refusal> {
+    let mut given = typed.clone();
+    given.retain(|field, text| {
+        !matches!(field, Field::Name | Field::Schedule) || !text.trim().is_empty()
+    });
+    Ok(Draft {
+        profile: profile.clone(),
+        basis,
+        patch: patch(store(reader, profile)?, &given, now)?,
+        without_tools: false,
+        time_limit: USUAL_TIME_LIMIT,
     })
 }

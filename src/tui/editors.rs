@@ -12,8 +12,9 @@ use super::keymap::is_control;
 use crate::ledger::drafts::{Draft, DraftKey};
 use crate::model::note::check_caps;
 use crate::model::{Field, Fields, JobRef, ProfileName, Time};
-use crate::plan::{Change, Refusal, Typed};
-use crate::text::{Editable, Redactor, one_line};
+use crate::plan::powers::Powers;
+use crate::plan::{Change, Refusal, Typed, typed};
+use crate::text::{Editable, Redactor, one_line, suggestion};
 
 pub fn area(text: &str) -> TextArea<'static> {
     let mut area = TextArea::new(text.split('\n').map(str::to_owned).collect());
@@ -157,70 +158,124 @@ impl NoteEditor {
     }
 }
 
+/// What one line of the form sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Job(Field),
+    Profile,
+    Paused,
+}
+
+impl Slot {
+    /// Its name in a draft.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Job(field) => field.key(),
+            Self::Profile => "profile",
+            Self::Paused => "paused",
+        }
+    }
+
+    pub fn field(self) -> Option<Field> {
+        match self {
+            Self::Job(field) => Some(field),
+            Self::Profile | Self::Paused => None,
+        }
+    }
+}
+
+impl PartialEq<Field> for Slot {
+    fn eq(&self, field: &Field) -> bool {
+        *self == Self::Job(*field)
+    }
+}
+
+/// The job's own fields, in the form's order.
+pub fn form_fields() -> impl Iterator<Item = Field> {
+    FORM.iter().filter_map(|(slot, ..)| slot.field())
+}
+
 /// The form's fields, each with its label and a hint.
-pub const FORM: [(Field, &str, &str); 19] = [
-    (Field::Name, "name", "what to call it"),
+pub const FORM: [(Slot, &str, &str); 21] = [
+    (Slot::Job(Field::Name), "name", "what to call it"),
     (
-        Field::Schedule,
+        Slot::Job(Field::Schedule),
         "schedule",
         "every 30m, 0 9 * * 1, every monday 9am, in 2h",
     ),
-    (Field::Prompt, "prompt", "what the agent is asked"),
     (
-        Field::Deliver,
+        Slot::Job(Field::Prompt),
+        "prompt",
+        "what the agent is asked",
+    ),
+    (
+        Slot::Job(Field::Deliver),
         "deliver",
         "local, origin, PLATFORM or PLATFORM:CHAT",
     ),
-    (Field::Skills, "skills", "separated by commas"),
-    (Field::Model, "model", "the profile's default"),
-    (Field::Provider, "provider", "the profile's default"),
-    (Field::Script, "script", "a file in scripts/"),
-    (Field::NoAgent, "script only", "yes or no"),
-    (Field::Repeat, "repeat", "forever"),
+    (Slot::Job(Field::Skills), "skills", "separated by commas"),
+    (Slot::Job(Field::Model), "model", "the profile's default"),
     (
-        Field::ContextFrom,
+        Slot::Job(Field::Provider),
+        "provider",
+        "the profile's default",
+    ),
+    (Slot::Job(Field::Script), "script", "a file in scripts/"),
+    (Slot::Job(Field::NoAgent), "script only", "yes or no"),
+    (Slot::Job(Field::Repeat), "repeat", "forever"),
+    (
+        Slot::Job(Field::ContextFrom),
         "reads",
         "jobs whose last output it gets",
     ),
     (
-        Field::EnabledToolsets,
+        Slot::Job(Field::EnabledToolsets),
         "toolsets",
         "the default set; none gives no tools",
     ),
-    (Field::Workdir, "workdir", "an absolute folder"),
-    (Field::FailureDeliver, "failures to", "where it delivers"),
+    (Slot::Job(Field::Workdir), "workdir", "an absolute folder"),
     (
-        Field::ReasoningEffort,
+        Slot::Job(Field::FailureDeliver),
+        "failures to",
+        "where it delivers",
+    ),
+    (
+        Slot::Job(Field::ReasoningEffort),
         "reasoning",
         "none, minimal, low, medium, high, xhigh, max",
     ),
     (
-        Field::Interpreter,
+        Slot::Job(Field::Interpreter),
         "interpreter",
         "the Python for its script",
     ),
     (
-        Field::MonitorScript,
+        Slot::Job(Field::MonitorScript),
         "monitor",
         "a script; the agent runs when its output changes",
     ),
     (
-        Field::MonitorUrl,
+        Slot::Job(Field::MonitorUrl),
         "monitor URL",
         "the agent runs when the page changes",
     ),
     (
-        Field::AttachToSession,
+        Slot::Job(Field::AttachToSession),
         "attach",
         "yes lets the chat carry on from its answer",
     ),
+    (Slot::Profile, "profile", "where it runs"),
+    (Slot::Paused, "paused", "yes or no"),
 ];
 
 /// What the job form is opened on.
 #[derive(Clone, Debug)]
 pub struct JobToEdit {
     pub profile: ProfileName,
-    pub zone: TimeZone,
+    /// Every profile that it could be put in, with its time zone.
+    pub zones: BTreeMap<ProfileName, TimeZone>,
+    /// `None` where several jobs differ in it.
+    pub paused: Option<bool>,
     /// The job, and its fields as the operator saw them; `None` for a new one.
     pub editing: Option<(JobRef, Fields)>,
     /// The same, where several jobs are edited at once. A field in which they differ has no initial text.
@@ -229,6 +284,38 @@ pub struct JobToEdit {
     /// The next run that Hermes has stored.
     pub next_run: Option<Time>,
     pub initial: BTreeMap<Field, Editable>,
+}
+
+impl JobToEdit {
+    /// The text that a line of the form opens with.
+    pub fn text_of(&self, slot: Slot) -> &str {
+        let shares_profile = self
+            .several
+            .iter()
+            .all(|(job, _)| job.profile == self.profile);
+        match (slot, self.paused) {
+            (Slot::Job(field), _) => self.initial.get(&field).map_or("", |initial| &initial.text),
+            (Slot::Profile, _) if shares_profile => &self.profile,
+            (Slot::Paused, Some(true)) => "yes",
+            (Slot::Paused, Some(false)) => "no",
+            (Slot::Profile | Slot::Paused, _) => "",
+        }
+    }
+}
+
+/// The form's `profile` and `paused`, each if it was changed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Placement {
+    pub profile: Option<ProfileName>,
+    pub paused: Option<bool>,
+}
+
+/// What the operator has agreed that a trial of this form may do.
+#[derive(PartialEq)]
+pub struct TrialConsent {
+    pub profile: ProfileName,
+    pub powers: Powers,
+    pub without_tools: bool,
 }
 
 /// The values that a field is known to take.
@@ -240,6 +327,7 @@ pub struct JobForm {
     pub known: Option<Choices>,
     pub areas: Vec<TextArea<'static>>,
     pub focus: usize,
+    pub consent: Option<TrialConsent>,
     /// When the draft that it was opened with was typed.
     pub draft_of: Option<Time>,
 }
@@ -248,21 +336,20 @@ impl JobForm {
     pub fn open(job: JobToEdit, drafts: &BTreeMap<DraftKey, Draft>, redactor: &Redactor) -> Self {
         let areas = FORM
             .iter()
-            .map(|(field, ..)| area(job.initial.get(field).map_or("", |initial| &initial.text)))
+            .map(|(slot, ..)| area(job.text_of(*slot)))
             .collect();
         let fresh = Self {
             job,
             known: None,
             areas,
             focus: 0,
+            consent: None,
             draft_of: None,
         };
         let resumed = drafts
             .get(&fresh.draft_key())
             .and_then(|draft| fresh.resumed(draft, redactor));
-        resumed
-            .filter(|form| !form.changed().is_empty())
-            .unwrap_or(fresh)
+        resumed.filter(Self::is_changed).unwrap_or(fresh)
     }
 
     fn resumed(&self, draft: &Draft, redactor: &Redactor) -> Option<Self> {
@@ -273,7 +360,14 @@ impl JobForm {
             (job.several, job.initial) = serde_json::from_value(draft.opened_on.clone()).ok()?;
         }
         let mut areas = Vec::new();
-        for (field, ..) in FORM {
+        for (slot, ..) in FORM {
+            let Some(field) = slot.field() else {
+                let typed = draft.texts.get(slot.key());
+                areas.push(area(
+                    &redactor.mask(typed.map_or(job.text_of(slot), String::as_str)),
+                ));
+                continue;
+            };
             let mut initial = job.initial.get(&field).cloned().unwrap_or_default();
             areas.push(area(
                 &redactor.hide_again(&mut initial, draft.text(field.key())),
@@ -287,6 +381,7 @@ impl JobForm {
             known: None,
             areas,
             focus: 0,
+            consent: None,
             draft_of: Some(draft.typed_at),
         })
     }
@@ -304,9 +399,12 @@ impl JobForm {
     }
 
     pub fn draft(&self, now: Time) -> Draft {
-        let texts = FORM
+        // An untouched `paused` is left out, so that the draft cannot undo a later pause.
+        let kept = FORM
             .iter()
-            .map(|(field, ..)| (field.key().into(), self.text(*field)))
+            .filter(|(slot, ..)| slot.field().is_some() || self.retyped(*slot).is_some());
+        let texts = kept
+            .map(|(slot, ..)| (slot.key().into(), self.text_in(*slot)))
             .collect();
         Draft {
             typed_at: now,
@@ -320,14 +418,18 @@ impl JobForm {
     }
 
     pub fn text(&self, field: Field) -> String {
-        let at = FORM.iter().position(|(own, ..)| *own == field);
+        self.text_in(Slot::Job(field))
+    }
+
+    fn text_in(&self, slot: Slot) -> String {
+        let at = FORM.iter().position(|(own, ..)| *own == slot);
         at.map(|at| text(&self.areas[at])).unwrap_or_default()
     }
 
     /// The fields that were changed, as they would be stored.
     pub fn changed(&self) -> Typed {
         let mut changed = Typed::new();
-        for (field, ..) in FORM {
+        for field in form_fields() {
             let initial = self.job.initial.get(&field).cloned().unwrap_or_default();
             if self.text(field) != initial.text {
                 changed.insert(field, initial.restore(&self.text(field)));
@@ -336,11 +438,56 @@ impl JobForm {
         changed
     }
 
-    pub fn choices(&self) -> &[String] {
-        self.known
-            .as_ref()
-            .and_then(|known| known.get(&FORM[self.focus].0))
-            .map_or(&[], Vec::as_slice)
+    /// The text of `profile` or `paused`, if it says something new.
+    fn retyped(&self, slot: Slot) -> Option<String> {
+        let typed = self.text_in(slot).trim().to_owned();
+        (!typed.is_empty() && typed != self.job.text_of(slot)).then_some(typed)
+    }
+
+    pub fn is_changed(&self) -> bool {
+        !self.changed().is_empty()
+            || self.retyped(Slot::Profile).is_some()
+            || self.retyped(Slot::Paused).is_some()
+    }
+
+    /// The profile that is typed, if the home has it, or else the one that the form was opened on.
+    pub fn profile(&self) -> ProfileName {
+        let typed = self.retyped(Slot::Profile).map(ProfileName::from);
+        typed
+            .filter(|name| self.job.zones.contains_key(name))
+            .unwrap_or_else(|| self.job.profile.clone())
+    }
+
+    pub fn placement(&self) -> Result<Placement, Refusal> {
+        let profile = self.retyped(Slot::Profile).map(ProfileName::from);
+        if let Some(name) = &profile
+            && !self.job.zones.contains_key(name)
+        {
+            let perhaps = suggestion(name, self.job.zones.keys().map(|known| &**known));
+            return Err(Refusal::Missing(format!(
+                "this home has no profile \"{name}\"{perhaps}"
+            )));
+        }
+        let paused = self
+            .retyped(Slot::Paused)
+            .map(|text| typed::yes_or_no("paused", &text));
+        Ok(Placement {
+            profile,
+            paused: paused.transpose()?,
+        })
+    }
+
+    pub fn choices(&self) -> Vec<String> {
+        match FORM[self.focus].0 {
+            Slot::Job(field) => self
+                .known
+                .as_ref()
+                .and_then(|known| known.get(&field))
+                .cloned()
+                .unwrap_or_default(),
+            Slot::Profile => self.job.zones.keys().map(ToString::to_string).collect(),
+            Slot::Paused => vec!["no".into(), "yes".into()],
+        }
     }
 
     /// Completes the last item of the focused field, or if that is a known value already, goes on to the next.
@@ -361,7 +508,8 @@ impl JobForm {
         }
     }
 
-    pub fn submission(&self) -> Result<Typed, Refusal> {
+    /// The fields that were changed, or for a copy all of them.
+    pub fn typed(&self) -> Typed {
         let mut changed = self.changed();
         if self.job.copy_of.is_some() {
             for (field, initial) in &self.job.initial {
@@ -370,10 +518,16 @@ impl JobForm {
                     .or_insert_with(|| initial.restore(&initial.text));
             }
         }
-        if changed.is_empty() {
+        changed
+    }
+
+    pub fn submission(&self) -> Result<(Typed, Placement), Refusal> {
+        let typed = self.typed();
+        let placement = self.placement()?;
+        if typed.is_empty() && placement == Placement::default() {
             Err(Refusal::invalid("nothing has been changed"))
         } else {
-            Ok(changed)
+            Ok((typed, placement))
         }
     }
 }

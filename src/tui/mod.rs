@@ -4,6 +4,7 @@ mod clipboard;
 mod config;
 mod doc;
 mod editors;
+mod form_changes;
 mod keymap;
 mod model;
 mod page;
@@ -16,6 +17,7 @@ mod terminal;
 #[cfg(test)]
 pub mod tests;
 mod theme;
+mod trial;
 mod update;
 mod view;
 mod worker;

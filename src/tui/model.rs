@@ -7,6 +7,8 @@ use crossterm::event::Event;
 
 use super::config::Config;
 use super::doc::Piece;
+use super::editors::Placement;
+use super::trial::{PlannedTrial, TrialScreen, TrialStage};
 use super::{
     Ask, Destination, Doc, Found, JobForm, JobToEdit, Lens, Line, News, NoteEditor, Page, Place,
     Remedy, Shared, Sort, Table,
@@ -14,7 +16,9 @@ use super::{
 use crate::engine::{Event as Progress, Report, Request};
 use crate::ledger::drafts::{Draft, DraftKey};
 use crate::lists::Heading;
+use crate::model::trial::Trial;
 use crate::model::{Clock, JobRef, ProfileName, Result, RowId};
+use crate::plan::trial;
 use crate::plan::{Change, Confirmed, Plan, Typed};
 use crate::text::table::Widths;
 use crate::text::tone::Tone;
@@ -28,6 +32,10 @@ pub enum Msg {
     Planned(Box<Planned>),
     Progress(Progress),
     Applied(Result<Report>),
+    TrialPlanned(Result<PlannedTrial>),
+    /// A trial as far as it has got.
+    Trying(Box<Trial>),
+    Tried(Box<Result<Trial>>),
     Found(String, Found),
     /// The text from `$EDITOR`.
     Edited(Result<String>),
@@ -81,6 +89,13 @@ pub enum Task {
         left_out: BTreeSet<RowId>,
     },
     Apply(Confirmed, Request),
+    PlanTrial {
+        job: Box<JobToEdit>,
+        typed: Typed,
+        placement: Placement,
+        without_tools: bool,
+    },
+    Try(Confirmed, trial::Draft),
 }
 
 pub enum Staging {
@@ -93,7 +108,7 @@ pub enum Staging {
     Acknowledge(Vec<String>, bool),
     /// From an editor: stage it, and offer to apply it at once.
     Note(Change),
-    Job(JobToEdit, Typed),
+    Job(JobToEdit, Typed, Placement),
 }
 
 /// One step of the way that `esc` retraces.
@@ -153,6 +168,7 @@ pub enum Mode {
     Note(Box<NoteEditor>),
     Form(Box<JobForm>),
     Review(Box<Review>),
+    Trial(Box<TrialScreen>),
 }
 
 impl Mode {
@@ -204,6 +220,8 @@ pub struct Model {
     pub discarding: bool,
     /// An editor's text is on its way to the ledger.
     pub saving: bool,
+    /// The form waits for the plan of its trial.
+    pub planning_trial: bool,
     /// What has been typed into editors and not saved, in this run or an earlier one.
     pub drafts: BTreeMap<DraftKey, Draft>,
     pub ticket: u64,
@@ -243,6 +261,7 @@ impl Model {
             flash: None,
             discarding: false,
             saving: false,
+            planning_trial: false,
             drafts: BTreeMap::new(),
             ticket: 0,
             tasks_running: 0,
@@ -280,10 +299,14 @@ impl Model {
     }
 
     pub fn is_applying(&self) -> bool {
-        matches!(&self.mode, Mode::Review(review) if matches!(review.stage, Stage::Applying))
+        match &self.mode {
+            Mode::Review(review) => matches!(review.stage, Stage::Applying),
+            Mode::Trial(screen) => matches!(screen.stage, TrialStage::Running),
+            _ => false,
+        }
     }
 
-    /// An apply finishes its row before the program ends.
+    /// An apply finishes its row, and a trial clears up, before the program ends.
     pub fn is_finished(&self) -> bool {
         self.stopping && !self.is_applying()
     }

@@ -188,9 +188,10 @@ impl Runtime {
         match (effect, &self.tasks) {
             (Effect::Read(ask), _) => _ = self.asks.send(*ask),
             (Effect::Run(task), Some((tasks, queue))) => {
-                tasks
-                    .stop
-                    .fetch_and(!matches!(*task, Task::Apply(..)), Ordering::Relaxed);
+                tasks.stop.fetch_and(
+                    !matches!(*task, Task::Apply(..) | Task::Try(..)),
+                    Ordering::Relaxed,
+                );
                 let _ = queue.send(*task);
             }
             (Effect::StopApply, Some((tasks, _))) => tasks.stop.store(true, Ordering::Relaxed),

@@ -6,12 +6,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+use super::editors::Placement;
 use super::model::{Planned, Staged};
-use super::{Found, Msg, Remedy, Staging, Task};
+use super::trial::PlannedTrial;
+use super::{Found, JobToEdit, Msg, Remedy, Staging, Task, form_changes};
 use crate::engine::{Engine, Request};
 use crate::home::{Home, Reader};
-use crate::model::{Error, ProfileName, Result, RowId, Time};
-use crate::plan::{Change, DoorKind, typed};
+use crate::model::trial::Trial;
+use crate::model::{Error, ProfileName, Result, RowId};
+use crate::plan::{Change, DoorKind, Step, Typed};
 use crate::query::search::{self, Match, Search};
 use crate::text::plural;
 
@@ -43,6 +46,45 @@ impl Tasks {
                 let report = self.engine.apply(&confirmed, &request, &watch, &self.stop);
                 send(Msg::Applied(report))
             }
+            Task::PlanTrial {
+                job,
+                typed,
+                placement,
+                without_tools,
+            } => send(Msg::TrialPlanned(self.plan_trial(
+                &job,
+                &typed,
+                &placement,
+                without_tools,
+            ))),
+            Task::Try(confirmed, draft) => {
+                let watch = |_: &_, trial: &Trial| send(Msg::Trying(Box::new(trial.clone())));
+                let trial = self.engine.try_out(&confirmed, &draft, &watch, &self.stop);
+                send(Msg::Tried(Box::new(trial)))
+            }
+        }
+    }
+
+    /// A refusal is an error, which the form shows.
+    fn plan_trial(
+        &self,
+        job: &JobToEdit,
+        typed: &Typed,
+        placement: &Placement,
+        without_tools: bool,
+    ) -> Result<PlannedTrial> {
+        self.engine.require_writable()?;
+        let reader = self.engine.reader();
+        let staged = self.engine.ledger.state()?.staged;
+        let mut draft = form_changes::draft(&reader, job, typed, placement, &staged)?;
+        draft.without_tools = without_tools;
+        let plan = self.engine.plan_trial(&reader, &draft);
+        match plan.rows.iter().find(|row| row.step == Step::Blocked) {
+            Some(refused) => Err(Error::needs_operator(&refused.detail)),
+            None => Ok(PlannedTrial {
+                draft,
+                plan: Arc::new(plan),
+            }),
         }
     }
 
@@ -115,27 +157,9 @@ impl Tasks {
                 return Ok((Staged::Acknowledged("It is heard again."), Vec::new()));
             }
             Staging::Note(change) => (Vec::new(), vec![change], true),
-            Staging::Job(draft, fields) => {
+            Staging::Job(job, fields, placement) => {
                 let staged = self.engine.ledger.state()?.staged;
-                let now = Time::now();
-                let mut changes = Vec::new();
-                for (job, seen) in draft.editing.iter().chain(&draft.several) {
-                    changes.push(
-                        typed::edit(reader, job, Some(seen), &fields, now)?.on_top_of(&staged),
-                    );
-                }
-                if changes.is_empty() {
-                    let original = draft.copy_of.as_ref().and_then(|job| reader.job(job));
-                    let paused = original.is_some_and(|job| !job.enabled);
-                    changes.push(typed::add(
-                        reader,
-                        &draft.profile,
-                        &fields,
-                        paused,
-                        original,
-                        now,
-                    )?);
-                }
+                let changes = form_changes::changes(reader, &job, &fields, &placement, &staged)?;
                 (Vec::new(), changes, true)
             }
         };

@@ -5,13 +5,15 @@ use clap::Subcommand;
 use super::*;
 use crate::cli::naming::addressable;
 use crate::cli::picks::Picks;
+use crate::cli::trial::{self, TrialFlags};
 use crate::health::board::{JobHealth, board};
 use crate::home::Reader;
 use crate::lists::Listed;
 use crate::model::{Field, JobRef, ProfileName, Time};
+use crate::plan::trial::Basis;
 use crate::plan::typed;
 
-/// Pause, resume, trigger, delete, add, edit, clone or move jobs
+/// Pause, resume, trigger, delete, add, edit, try, clone or move jobs
 #[derive(Subcommand)]
 pub enum Arguments {
     /// Stop jobs from firing
@@ -50,6 +52,26 @@ pub enum Arguments {
         names: JobNames,
         #[command(flatten)]
         fields: JobFields,
+    },
+    /// Run a draft once, now, under a throwaway home; it costs money and its tools act, but nothing is saved or delivered
+    Try {
+        /// An id or a name, whose fields the flags replace; with none, the flags are a new job
+        job: Option<String>,
+        /// Instead, the one job that `steward jobs --where` lists with this filter
+        #[arg(
+            long = "where",
+            value_name = "FILTER",
+            allow_hyphen_values = true,
+            conflicts_with = "job"
+        )]
+        filter: Option<String>,
+        #[command(flatten)]
+        fields: JobFields,
+        /// Taken so that a `job add` can be tried as it stands; it changes nothing here
+        #[arg(long)]
+        paused: bool,
+        #[command(flatten)]
+        flags: TrialFlags,
     },
     /// Create a copy of a job, without its notes and outputs; fields that are given replace the original's
     Clone {
@@ -122,6 +144,38 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
             }
             Ok(typed::edit(reader, &job, None, &given, now)?)
         })?,
+        Arguments::Try {
+            job,
+            filter,
+            fields,
+            flags,
+            paused: _,
+        } => {
+            let names = JobNames {
+                jobs: Vec::from_iter(job),
+                filter,
+                consent: ConsentFlags::default(),
+            };
+            let (profile, basis) = match &names.find(context, &mut Picks::default())?[..] {
+                [] => (reader.home.scope_or_root(), Basis::New),
+                [job] => (job.profile.clone(), Basis::Job(job.id.clone())),
+                several => {
+                    let count = several.len();
+                    return Err(Error::usage(format!(
+                        "{count} jobs fit, and one is tried at a time"
+                    ))
+                    .hint("Name it, or narrow the filter."));
+                }
+            };
+            let draft = typed::draft(
+                reader,
+                &profile,
+                basis,
+                &fields.given(reader, &profile)?,
+                now,
+            )?;
+            return trial::run(context, draft, &flags);
+        }
         Arguments::Clone {
             job,
             to,

@@ -105,7 +105,7 @@ impl Engine {
     }
 }
 
-fn refuse_if_stale(reviewed: &Plan, now: &Plan) -> Result<()> {
+pub(super) fn refuse_if_stale(reviewed: &Plan, now: &Plan) -> Result<()> {
     if now.hash == reviewed.hash {
         return Ok(());
     }
@@ -291,6 +291,7 @@ impl Applier<'_> {
             action: row.action,
             detail: row.detail.clone(),
             at: Some(Time::now()),
+            usage: None,
             outcome: performed.result.outcome,
             reason: mask(&performed.result.reason),
             diffs: row

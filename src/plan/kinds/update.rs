@@ -90,6 +90,12 @@ impl Planner<'_> {
         if is_rearming(job, &changes) {
             enable = enable.or(Some(true));
             detail += ", and re-arm it";
+        } else if let Some(on) = enable {
+            detail += if on {
+                ", and resume it"
+            } else {
+                ", and pause it"
+            };
         }
         Ok(row.writes(
             Action::Act,

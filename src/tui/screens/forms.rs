@@ -6,15 +6,18 @@ use crate::home::{Reader, Store, link};
 use crate::model::{Field, Fields, Job, JobRef, Patch, ProfileName};
 use crate::plan::live::live_fields;
 use crate::plan::{Change, Typed, typed};
-use crate::tui::editors::{Choices, FORM};
+use crate::tui::editors::{Choices, form_fields};
 use crate::tui::{JobToEdit, Response};
-use itertools::chain;
+use itertools::{Itertools, chain};
 
 fn form(context: &Context<'_>, profile: &ProfileName, texts: &Typed) -> JobToEdit {
-    let store = context.reader.store(profile);
+    let stores = context.reader.stores.iter();
     JobToEdit {
         profile: profile.clone(),
-        zone: store.map_or(&context.clock.zone, Store::zone).clone(),
+        zones: stores
+            .map(|store| (store.dir.name.clone(), store.zone().clone()))
+            .collect(),
+        paused: Some(false),
         editing: None,
         several: Vec::new(),
         copy_of: None,
@@ -34,6 +37,7 @@ pub fn copy(context: &Context<'_>, job: &Job) -> Response {
     let texts = typed::copy_of(context.reader, job, &job.profile);
     Response::EditJob(Box::new(JobToEdit {
         copy_of: job.reference(),
+        paused: Some(!job.enabled),
         ..form(context, &job.profile, &texts)
     }))
 }
@@ -43,8 +47,10 @@ pub fn edit(context: &Context<'_>, job: &Job) -> Response {
     let own = job.reference();
     let live = live_fields(job);
     let mut staged = Patch::new();
+    let mut is_enabled = job.enabled;
     for row in own.iter().flat_map(|own| context.planned(own)) {
-        if let Some(Change::Edit { patch, .. }) = row.change() {
+        if let Some(Change::Edit { patch, enable, .. }) = row.change() {
+            is_enabled = enable.unwrap_or(is_enabled);
             staged.extend(patch.clone());
         }
     }
@@ -60,6 +66,7 @@ pub fn edit(context: &Context<'_>, job: &Job) -> Response {
     };
     Response::EditJob(Box::new(JobToEdit {
         editing: own.map(|own| (own, live)),
+        paused: Some(!is_enabled),
         next_run,
         ..form(context, &job.profile, &texts)
     }))
@@ -79,12 +86,21 @@ pub fn edit_several(context: &Context<'_>, jobs: &[(&JobRef, &Job)]) -> Response
             .all(|(_, other)| other.get(*field) == fields.get(*field))
     });
     let opened = form(context, &first.profile, &texts);
-    Response::EditJob(Box::new(JobToEdit { several, ..opened }))
+    let paused = jobs
+        .iter()
+        .map(|(_, job)| !job.enabled)
+        .all_equal_value()
+        .ok();
+    Response::EditJob(Box::new(JobToEdit {
+        several,
+        paused,
+        ..opened
+    }))
 }
 
 fn spelt(fields: &Fields) -> Typed {
-    FORM.iter()
-        .map(|(field, ..)| (*field, typed::spell(fields, *field)))
+    form_fields()
+        .map(|field| (field, typed::spell(fields, field)))
         .collect()
 }
 

@@ -1,6 +1,6 @@
 //! A job's output, and what has changed in it since the one before.
 
-use super::ways::{find_fire, place_of_fire, ways_to_parts};
+use super::ways::{find_fire, offer_edit, place_of_fire, ways_to_parts};
 use super::*;
 use crate::home::stores::outputs;
 use crate::model::ProfileName;
@@ -62,6 +62,7 @@ fn offer_ways(
     if let Some(fire) = &fire {
         ways_to_parts(fire, links);
     }
+    offer_edit(context, &it.job, links);
     ways_to_job(context, &it.job, links);
 }
 

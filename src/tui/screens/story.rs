@@ -3,7 +3,7 @@
 use crate::model::Output;
 use serde_json::json;
 
-use super::ways::{session_of, ways_to_parts};
+use super::ways::{offer_edit, session_of, ways_to_parts};
 use super::*;
 use crate::health::story::{StepResult, steps};
 use crate::health::verdict::judge;
@@ -66,6 +66,7 @@ pub(super) fn story(context: &Context<'_>, linked: &LinkedFire, fire: &Fire, doc
 
 pub(super) fn offers(context: &Context<'_>, fire: &Fire, links: &mut Links) {
     ways_to_parts(fire, links);
+    offer_edit(context, &fire.job, links);
     ways_to_job(context, &fire.job, links);
     let chat = fire
         .targets

@@ -1,6 +1,7 @@
 //! The ways from one screen to another: to a job, to a fire, and to the parts of a fire.
 
 use super::context::Context;
+use super::forms;
 use crate::health::verdict::{Verdict, judge};
 use crate::home::link;
 use crate::lists::obligations::obligation_key;
@@ -16,6 +17,13 @@ pub fn ways_to_job(context: &Context<'_>, job: &JobRef, links: &mut Links) {
     links.follow(Place::Fires(Some(job.clone())));
     links.follow(Place::Logs(LogsOf::Job(job.clone())));
     links.follow(Place::History(Some(job.clone())));
+}
+
+/// Opens the job's form from what one of its runs left, if the job still exists.
+pub fn offer_edit(context: &Context<'_>, job: &JobRef, links: &mut Links) {
+    if let Some(job) = context.reader.job(job) {
+        links.offer(KeyAction::Edit, "edit job", forms::edit(context, job));
+    }
 }
 
 pub fn place_of_fire(fire: &Fire) -> Place {

@@ -7,7 +7,7 @@ use super::{cancels, is_control};
 use crate::ledger::drafts::{Draft, DraftKey};
 use crate::model::{Error, Field};
 use crate::text::one_line;
-use crate::tui::editors::{self, FORM};
+use crate::tui::editors::{self, FORM, Slot};
 
 /// The text area with the focus, and whether it takes several lines.
 fn focused(mode: &mut Mode) -> Option<(&mut TextArea<'static>, bool)> {
@@ -36,6 +36,7 @@ impl Update<'_> {
             .unwrap_or(KeyEvent::from(KeyCode::Null));
         match key.code {
             _ if is_control(key, 's') => self.save(),
+            _ if is_control(key, 't') && in_form => self.try_draft(),
             _ if is_control(key, 'e') => self.hand_to_editor(),
             _ if is_control(key, 'n') && in_form => {
                 if let Mode::Form(form) = &mut self.model.mode {
@@ -68,11 +69,7 @@ impl Update<'_> {
             Mode::Note(editor) => {
                 Some((editor.draft_key(), editor.draft(now), editor.is_changed()))
             }
-            Mode::Form(form) => Some((
-                form.draft_key(),
-                form.draft(now),
-                !form.changed().is_empty(),
-            )),
+            Mode::Form(form) => Some((form.draft_key(), form.draft(now), form.is_changed())),
             _ => None,
         }
     }
@@ -105,7 +102,7 @@ impl Update<'_> {
     }
 
     fn hand_to_editor(&mut self) {
-        let Some((key, draft, _)) = self.draft() else {
+        let Some((key, ..)) = self.draft() else {
             return;
         };
         let field = match &self.model.mode {
@@ -115,7 +112,8 @@ impl Update<'_> {
         };
         // The editor's file is found again through its draft.
         self.keep_draft(true);
-        let text = draft.text(field).to_owned();
+        let text = focused(&mut self.model.mode).map(|(area, _)| editors::text(area));
+        let text = text.unwrap_or_default();
         self.effects.push(Effect::ExternalEditor {
             draft: key,
             field: field.into(),
@@ -127,19 +125,25 @@ impl Update<'_> {
         match &mut self.model.mode {
             Mode::Note(editor) => editor.on_key = !editor.on_key && editor.note.key.is_none(),
             Mode::Form(form) => {
-                form.focus = (form.focus + FORM.len()).saturating_add_signed(by) % FORM.len()
+                let was_on_profile = FORM[form.focus].0 == Slot::Profile;
+                form.focus = (form.focus + FORM.len()).saturating_add_signed(by) % FORM.len();
+                if was_on_profile {
+                    // Each profile has its own chats and skills.
+                    form.known = None;
+                    self.ask();
+                }
             }
             _ => {}
         }
     }
 
     /// The editor stays open until the row is staged, so that a failure loses no text.
-    fn save(&mut self) {
+    pub(super) fn save(&mut self) {
         let staging = match &self.model.mode {
             Mode::Note(editor) => editor.change().map(Staging::Note),
             Mode::Form(form) => form
                 .submission()
-                .map(|typed| Staging::Job(form.job.clone(), typed)),
+                .map(|(typed, placement)| Staging::Job(form.job.clone(), typed, placement)),
             _ => return,
         };
         match staging {

@@ -4,6 +4,7 @@ mod browse;
 mod editing;
 mod prompts;
 mod review;
+mod trial;
 
 // The keys of each mode take these with `use super::*`.
 use std::sync::Arc;
@@ -129,6 +130,9 @@ impl Update<'_> {
                 self.found(found)
             }
             Msg::Found(..) => {}
+            Msg::TrialPlanned(planned) => self.trial_planned(planned),
+            Msg::Trying(trial) => self.trial_went_on(Ok(*trial), false),
+            Msg::Tried(trial) => self.trial_went_on(*trial, true),
             Msg::Edited(text) => self.edited(text),
             Msg::Say(tone, text) => self.model.say(tone, text),
             Msg::News(News::Error(message)) => {
@@ -151,6 +155,8 @@ impl Update<'_> {
         match (&self.model.mode, event) {
             (Mode::Browse, Event::Key(key)) => self.browse(key),
             (Mode::Review(_), Event::Key(key)) => self.review_key(key),
+            (Mode::Trial(_), Event::Key(key)) => self.trial_key(key),
+            (Mode::Trial(_), _) => {}
             (Mode::Review(_), Event::Paste(_)) => self
                 .model
                 .say(Tone::Warn, "Consent must be typed, not pasted."),
@@ -203,7 +209,7 @@ impl Update<'_> {
             sort: view.sort,
             marks: model.marks.clone(),
             form_for: match &model.mode {
-                Mode::Form(form) if form.known.is_none() => Some(form.job.profile.clone()),
+                Mode::Form(form) if form.known.is_none() => Some(form.profile()),
                 _ => None,
             },
             key: view.key,

@@ -126,8 +126,8 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
     let subject = &form.job;
     let heading = match (&subject.editing, &subject.copy_of) {
         (Some((job, _)), _) => format!("Edit {}/{}", job.profile, job.id),
-        (None, Some(job)) => format!("Add a copy to {}", job.profile),
-        (None, None) if subject.several.is_empty() => format!("Add a job to {}", subject.profile),
+        (None, Some(_)) => format!("Add a copy to {}", form.profile()),
+        (None, None) if subject.several.is_empty() => format!("Add a job to {}", form.profile()),
         (None, None) => format!(
             "Edit {} jobs: only the fields that you touch change",
             subject.several.len()
@@ -143,7 +143,7 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
     );
     let mut preview = model.doc(area.width);
     if form.choices().is_empty() {
-        next_runs(&mut preview, form, model.clock.now);
+        next_runs(&mut preview, form, &model.clock);
     } else {
         preview.rule("Known here; ctrl-n fills in the next");
         preview.text(Tone::Plain, &form.choices().join(", "));
@@ -159,7 +159,11 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
         .max(1);
     let first = (form.focus + 1).saturating_sub(fields_in_view);
     for (at, ((kind, label, hint), text)) in FORM.iter().zip(&form.areas).enumerate().skip(first) {
-        let differs = !subject.several.is_empty() && !subject.initial.contains_key(kind);
+        let is_shared = match kind.field() {
+            Some(field) => subject.initial.contains_key(&field),
+            None => !subject.text_of(*kind).is_empty(),
+        };
+        let differs = !subject.several.is_empty() && !is_shared;
         let is_prompt = *kind == Field::Prompt;
         let rows = take_top(&mut area, if is_prompt { prompt_rows } else { 1 });
         let hint = if differs { "(they differ)" } else { hint };
@@ -167,12 +171,18 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
     }
 }
 
-fn next_runs(preview: &mut Doc<'_>, form: &JobForm, now: Time) {
+fn next_runs(preview: &mut Doc<'_>, form: &JobForm, host: &Clock) {
+    let now = host.now;
     preview.rule("Next runs");
     let typed = form.text(Field::Schedule);
     let clock = Clock {
         now,
-        zone: form.job.zone.clone(),
+        zone: form
+            .job
+            .zones
+            .get(&form.profile())
+            .unwrap_or(&host.zone)
+            .clone(),
     };
     if typed.trim().is_empty() {
         return preview.text(Tone::Dim, "Type a schedule to see them.");

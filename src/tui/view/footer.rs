@@ -182,11 +182,13 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
         ]),
         Mode::Form(_) => fixed(&[
             ("ctrl-s", "save"),
-            ("tab", "next field"),
+            ("ctrl-t", "try"),
+            ("tab", "next"),
             ("ctrl-e", "$EDITOR"),
             ("ctrl-u", "clear line"),
             ("esc", "cancel"),
         ]),
+        Mode::Trial(screen) => fixed(super::trial::keys(screen)),
         Mode::Review(review) => match (&review.stage, review.plan.consent_phrase()) {
             (Stage::Asking, _) if review.plan.work().next().is_none() => fixed(&[("esc", "close")]),
             (Stage::Asking, Some(_)) => fixed(&[

@@ -10,6 +10,7 @@ mod list;
 mod menus;
 pub mod notes;
 pub mod review;
+pub mod trial;
 
 // Each part of the view takes these with `use super::*`.
 use ratatui::Frame;
@@ -32,6 +33,7 @@ pub fn view(model: &Model, frame: &mut Frame<'_>) {
     header::draw(canvas, model, &layout);
     match &model.mode {
         Mode::Review(shown) => review::draw(canvas, model, shown, layout.dialog),
+        Mode::Trial(screen) => trial::draw(canvas, model, screen, layout.dialog),
         Mode::Note(editor) => editing::note(canvas, model, editor, layout.dialog),
         Mode::Form(form) => editing::form(canvas, model, form, layout.dialog),
         Mode::Help { scroll } => {
