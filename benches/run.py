@@ -20,8 +20,9 @@ from logs import logs
 from recorder import recorder
 from size import huge_against_large
 from table import HEADER
+from trial import trial
 
-PARTS = ["interface", "size", "history", "commands"]
+PARTS = ["interface", "size", "history", "commands", "trial"]
 
 
 def prepare() -> None:
@@ -66,6 +67,8 @@ def main() -> None:
     if "commands" in options.only:
         lists(large, huge, copy)
         writes(copy)
+    if "trial" in options.only:
+        trial()
 
 
 main()

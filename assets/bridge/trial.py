@@ -49,6 +49,8 @@ class Trial:
 
         try:
             os.setsid()
+            # If the parent is killed, this process must still find all that the run has started.
+            processes.adopt_orphans()
             for number in ENDING_SIGNALS:
                 signal.signal(number, signal.SIG_DFL)
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -2,6 +2,7 @@
 
 use crate::reading::kit::{column, items};
 use crate::support::{CONFIG, Ran, Sandbox, cannot_run, eventually, tree};
+use crate::trying::rig::QUIET;
 use crate::writing::bench::{A, record, with};
 use serde_json::{Value, json};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -386,4 +387,64 @@ fn a_home_that_shows_root_as_its_owner_is_written_as_hermes() {
             path.display()
         );
     }
+}
+
+#[test]
+fn a_job_is_tried_in_its_container_which_is_left_as_it_was() {
+    let Some(it) = Boxed::new(false) else {
+        return;
+    };
+    let model = "model: {default: house-large, provider: custom, base_url: 'http://127.0.0.1:18080/v1', api_key: CANARY-model}";
+    it.write("config.yaml", &format!("{model}\n{QUIET}"));
+    it.write("model/play.json", r#"{"say": "Hello from inside."}"#);
+    it.write("scripts/hang.py", "import os, time\nopen('/opt/data/model/pid', 'w').write(str(os.getpid()))\ntime.sleep(300)");
+    let serve = include_str!("../../fixtures/scripted_model.py");
+    let python = "/opt/hermes/.venv/bin/python";
+    docker(&[
+        "exec",
+        "--detach",
+        &it.name,
+        python,
+        "-c",
+        serve,
+        "/opt/data/model",
+        "18080",
+    ])
+    .exits(0);
+    let read = |name: &str| std::fs::read_to_string(it.sandbox.home.join("model").join(name)).ok();
+    eventually("the model", || read("port"));
+    let is_cleared_up = || {
+        !docker(&["exec", &it.name, "ls", "/tmp"])
+            .stdout
+            .contains("steward-trials")
+    };
+    let stores = || {
+        let mut files = tree(&it.sandbox.home);
+        files.retain(|path, _| !path.starts_with("model"));
+        files
+    };
+    let before = stores();
+
+    let ran = it.run(&["job", "try", "a", "--no-tools", "--yes"]).exits(0);
+    assert_eq!(ran.json()["trial"]["answer"], "Hello from inside.");
+    assert!(is_cleared_up());
+    assert_eq!(stores(), before);
+
+    let mut hanging = it.command(&[
+        "job",
+        "try",
+        "a",
+        "--no-agent",
+        "--script",
+        "hang.py",
+        "--yes",
+    ]);
+    let mut steward = hanging.stdout(std::process::Stdio::null()).spawn().unwrap();
+    let pid = eventually("the script", || read("pid").filter(|pid| !pid.is_empty()));
+    steward.kill().and_then(|()| steward.wait()).unwrap();
+    eventually("the clearing up", || is_cleared_up().then_some(()));
+    assert_ne!(
+        docker(&["exec", &it.name, "ls", &format!("/proc/{pid}")]).code,
+        Some(0)
+    );
 }

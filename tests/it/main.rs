@@ -10,4 +10,5 @@ mod reading;
 mod remembering;
 mod support;
 mod terminal;
+mod trying;
 mod writing;

@@ -2,6 +2,7 @@
 
 mod random;
 mod screens;
+mod trials;
 mod work;
 
 use std::cell::RefCell;

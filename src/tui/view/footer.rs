@@ -183,9 +183,9 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
         Mode::Form(_) => fixed(&[
             ("ctrl-s", "save"),
             ("ctrl-t", "try"),
-            ("tab", "next"),
+            ("tab", "next field"),
             ("ctrl-e", "$EDITOR"),
-            ("ctrl-u", "clear line"),
+            ("ctrl-u", "clear"),
             ("esc", "cancel"),
         ]),
         Mode::Trial(screen) => fixed(super::trial::keys(screen)),
