@@ -11,15 +11,19 @@ pub mod job;
 
 pub mod note;
 pub mod obligation;
+pub mod platform;
 pub mod profile;
 pub mod release;
 pub mod schedule;
 
 pub mod chain;
+pub mod chat_id;
+pub mod first_send;
 pub mod history;
 pub mod kept;
 pub mod log;
 pub mod order;
+pub mod receipt;
 pub mod resend;
 pub mod sealed;
 pub mod session;
@@ -50,7 +54,7 @@ pub use order::SortKey;
 pub use profile::{Access, Condition, Flavor, Pairing, Persona, Profile, Route};
 pub use release::{Release, Telltale};
 pub use schedule::{Schedule, ScheduleError};
-pub use session::{Handoff, Message, Session, Standing, ToolCall, Transcript, Usage};
+pub use session::{ByModel, Handoff, Message, Session, Standing, ToolCall, Transcript, Usage};
 pub use slot::{Firing, Outage, Shift, Slot, SlotCause, SlotOutcome};
 pub use source::{Problem, ProblemKind, Source, StoreKind};
 pub use time::{Clock, DAY, HOUR, MINUTE, Stamp, Time, host_zone};

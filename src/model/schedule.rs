@@ -192,6 +192,23 @@ impl Schedule {
         }
     }
 
+    /// How many times it comes round between two instants, neither included. A one-shot never does.
+    pub fn repeats_between(&self, after: Time, before: Time, zone: &TimeZone) -> u64 {
+        match self {
+            Self::Interval { minutes } => {
+                let seconds = ((minutes * 60.0) as i64).max(MINUTE);
+                (before.since(after).saturating_sub(1) / seconds).max(0) as u64
+            }
+            Self::Cron { expr, zone: own } => {
+                let own = own.as_deref().and_then(|name| TimeZone::get(name).ok());
+                let zone = own.as_ref().unwrap_or(zone);
+                let [after, before] = [after, before].map(|at| zone.to_datetime(at.timestamp()));
+                Cron::parse(expr).map_or(0, |cron| cron.count_between(after, before))
+            }
+            Self::Once { .. } | Self::Unusable { .. } => 0,
+        }
+    }
+
     pub fn in_words(&self) -> String {
         match self {
             Self::Interval { minutes } => match *minutes as u64 {
@@ -403,6 +420,30 @@ fn cron_words(cron: &Cron) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn counting_runs_agrees_with_listing_them() {
+        let zone = TimeZone::get("Asia/Tokyo").unwrap();
+        let after = Time::from_epoch(1_781_524_800.0);
+        for text in [
+            "*/7 * * * *",
+            "0 21 * * *",
+            "5 4 * * 1-5",
+            "0 0 1 * *",
+            "0 9 13 * 5",
+            "every 45m",
+        ] {
+            let schedule = Schedule::from_canonical(text).unwrap();
+            for seconds in [0, 1, 45 * MINUTE, 86_400, 20 * 86_400 + 7] {
+                let before = after.plus(seconds);
+                let listed = schedule
+                    .runs_after(after, &zone)
+                    .take_while(|at| *at < before);
+                let counted = schedule.repeats_between(after, before, &zone);
+                assert_eq!(counted, listed.count() as u64, "{text} for {seconds} s");
+            }
+        }
+    }
 
     fn typed(text: &str) -> Result<Schedule, ScheduleError> {
         let now = Stamp::parse("2026-06-15T12:00:20Z")

@@ -7,6 +7,7 @@ mod editors;
 mod form_changes;
 mod keymap;
 mod model;
+mod models_form;
 mod page;
 mod palette;
 mod place;

@@ -28,6 +28,7 @@ pub fn findings(
     let mut findings = of_scheduler(reader, store, clock, overdue);
     findings.extend(lost_jobs(reader, store, clock, trashed));
     findings.extend(stray_records(reader, store));
+    findings.extend(stray_sessions(reader, store));
     for route in link::routes(store).iter().filter(|route| route.enabled) {
         if let Some((why, hint)) = routes::why_inert(reader, store, route) {
             let message = format!("the route \"{}\" never matches: {why}", route.label());
@@ -96,6 +97,12 @@ fn of_scheduler(reader: &Reader, store: &Store, clock: &Clock, overdue: usize) -
                 format!("Start it with `hermes -p {name} gateway start`, or pause its jobs."),
                 false,
             ),
+            Hold::Draining => (
+                "Due jobs fire when the drain ends. If no restart is under way, remove \
+                 .drain_request.json from the gateway's home."
+                    .into(),
+                false,
+            ),
             Hold::Unserved => (
                 "Start a gateway for it, or remove gateway.standalone from its config and restart \
                  the root's."
@@ -110,11 +117,14 @@ fn of_scheduler(reader: &Reader, store: &Store, clock: &Clock, overdue: usize) -
             if let Hold::EmergencyStop(holder, stop) = hold {
                 finding.cause = Some(format!("the emergency stop of {holder}"));
                 finding.since = stop.engaged_at;
+            } else if *hold == Hold::Draining {
+                let gateway = &scheduler::gateway_of(reader, store).dir.name;
+                finding.cause = Some(format!("the draining gateway of {gateway}"));
             }
             findings.push(finding);
         }
     }
-    let should_tick = !matches!(hold, Some(Hold::Parked | Hold::Unserved));
+    let should_tick = scheduler::left_out(reader, store, clock.now).is_none();
     if should_tick && let Some((seen, hint)) = stall(reader, store, clock, overdue, active) {
         let error = store
             .vitals()
@@ -297,6 +307,46 @@ fn lost_but_for_outputs(
     Some((message, ids))
 }
 
+/// The sessions that the root's database keeps under the root's name although another profile's fires opened them.
+fn stray_sessions(reader: &Reader, store: &Store) -> Vec<Finding> {
+    let name = &store.dir.name;
+    let mut findings = Vec::new();
+    if !name.is_root() || store.problem_with(StoreKind::Jobs).is_some() {
+        return findings;
+    }
+    for other in &reader.stores[1..] {
+        for job in &other.jobs().jobs {
+            // One whose fires or notes are here too is reported for those.
+            let is_only_in_sessions =
+                |id: &&JobId| !store.knows_job(id) && !store.note_counts().by_job.contains_key(*id);
+            let Some(id) = job.id.as_ref().filter(is_only_in_sessions) else {
+                continue;
+            };
+            let Some(last) = link::sessions_in_root(reader, other, id).pop() else {
+                continue;
+            };
+            let has_own_since = || {
+                let own = other.cron_sessions().get(id).and_then(|own| own.last());
+                own.is_some_and(|own| own.started >= last.started)
+            };
+            // Releases that keep every profile's sessions here by design give them their true owner, or none.
+            let named = link::chain_of(reader, &last).and_then(|chain| chain.named_owner.as_ref());
+            if named == Some(name) && !has_own_since() {
+                let message = format!(
+                    "{} belongs to {}, but its sessions are kept in the stores of {name}",
+                    job.name, job.profile
+                );
+                let hint = "Its runs and costs are counted once, under its own profile. Upgrade Hermes, \
+                            and restart the gateway.";
+                findings.push(
+                    Finding::new(name, Code::RecordsMisplaced, message, hint).about_job(store, id),
+                );
+            }
+        }
+    }
+    findings
+}
+
 /// Fires and notes that are kept here for a job that is not.
 fn stray_records(reader: &Reader, store: &Store) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -347,10 +397,12 @@ fn stray_records(reader: &Reader, store: &Store) -> Vec<Finding> {
                     Finding::new(name, Code::RecordsMisplaced, message, hint).about_job(store, id),
                 );
             }
-            (_, Some(count)) => {
+            // The job of that name has a finding of its own.
+            (_, Some(_)) if store.jobs().jobs.iter().any(|job| job.name == **id) => {}
+            (_, Some(size)) => {
                 let message = format!(
                     "the notepad keeps {} for {id}, which is not a job",
-                    plural(*count, "entry")
+                    plural(size.entries, "entry")
                 );
                 let hint =
                     format!("Read them with `steward notepad {id} -p {name}`. They do no harm.");

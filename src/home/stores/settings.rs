@@ -208,6 +208,11 @@ impl Settings {
         alias.or(Some(named)).filter(|provider| provider != "auto")
     }
 
+    /// Whether a password manager gives Hermes variables beyond those of `.env`.
+    pub fn has_secret_source(&self) -> bool {
+        loose::members(self.get("secrets")).any(|(_, source)| loose::truthy(&source["enabled"]))
+    }
+
     /// The provider that fires jobs in place of the built-in scheduler.
     pub fn outside_scheduler(&self) -> Option<String> {
         self.text("cron.provider")
@@ -228,6 +233,11 @@ impl Settings {
         named
             .or_else(|| self.text("timezone"))
             .map(|name| name.trim().into())
+    }
+
+    /// Whether Hermes fires an overdue job once, however late it is.
+    pub fn catches_up(&self) -> bool {
+        crate::syntax::loose::switch(self.get("cron.catch_up_missed")) != Some(false)
     }
 
     pub fn zone(&self) -> &TimeZone {

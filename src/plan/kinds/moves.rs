@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::new_profile;
 use super::*;
+use crate::health::preflight::Blocker;
 use crate::home::link;
 use crate::home::stores::outputs;
 use crate::plan::live::{has_job, live_fields, live_job, live_notes, refuse_hazardous_file};
@@ -89,6 +90,8 @@ impl Planner<'_> {
                 lacks.push(format!("{to} lacks the job {name}, whose output it reads"));
             }
         }
+        let blockers = self.blockers(target, &live_fields(job));
+        lacks.extend(blockers.iter().map(Blocker::warning));
         let origin = job.origin.as_deref();
         lacks.extend(new_profile::differences(
             reader,

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 
 use crate::home::link::traces::LIVE;
-use crate::model::history::{PAUSED, PROFILE, is_same_schedule};
+use crate::model::history::{PAUSED, PROFILE, is_same};
 use crate::model::{
     Act, Author, ChangeKind, MINUTE, PastChange, Shows, Sides, Subject, Time, Trace, Values, sha256,
 };
@@ -81,13 +81,6 @@ pub fn merge(subject: &Subject, mut traces: Vec<Trace>) -> Vec<PastChange> {
 
 fn is_of_whole_job(kind: ChangeKind) -> bool {
     matches!(kind, ChangeKind::Created | ChangeKind::Removed)
-}
-
-fn is_same(field: &str, one: &Value, other: &Value) -> bool {
-    match (field, one.as_str(), other.as_str()) {
-        ("schedule", Some(one), Some(other)) => is_same_schedule(one, other),
-        _ => one == other,
-    }
 }
 
 impl<'a> Walk<'a> {
@@ -271,6 +264,8 @@ impl<'a> Walk<'a> {
         let stated: Values = act
             .fields
             .iter()
+            // No sighting shows a job's profile, so what a move says of it cannot disagree with one.
+            .filter(|(field, _)| *field != PROFILE)
             .filter_map(|(field, sides)| Some((field.clone(), sides.before.clone()?)))
             .collect();
         if !stated.is_empty() {
@@ -292,8 +287,13 @@ impl<'a> Walk<'a> {
             self.creation = Some(self.changes.len());
         }
         let mut fields = BTreeMap::new();
-        for (field, Sides { after, .. }) in &act.fields {
-            let before = self.last_known(field).map(|(value, ..)| value.clone());
+        for (field, Sides { before, after }) in &act.fields {
+            let known = self.last_known(field).map(|(value, ..)| value.clone());
+            let before = if field == PROFILE {
+                before.clone()
+            } else {
+                known
+            };
             match after {
                 Some(after) => self.learn(field, after, trace.at, &trace.source),
                 None => {

@@ -36,6 +36,7 @@ pub fn view(model: &Model, frame: &mut Frame<'_>) {
         Mode::Trial(screen) => trial::draw(canvas, model, screen, layout.dialog),
         Mode::Note(editor) => editing::note(canvas, model, editor, layout.dialog),
         Mode::Form(form) => editing::form(canvas, model, form, layout.dialog),
+        Mode::Models(form) => editing::models(canvas, model, form, layout.dialog),
         Mode::Help { scroll } => {
             let lines = help::lines(model);
             canvas.lines(layout.dialog, &lines, *scroll);

@@ -1,9 +1,15 @@
 //! Every scheduled run accounted for: slots, logs, and sending a message again.
 
+mod eras;
+pub mod live_gateway;
 mod logs;
+mod one_copy;
+mod past_messages;
+mod quiet;
 mod resend;
 mod screens;
 mod slots;
+mod the_past;
 
 /// The restart in the recorded 0.22 home, whose logs are not kept as a fixture.
 const RESTART: &str = r#"{"ts": "2026-12-22T18:40:01+00:00", "tag": "gateway.previous_unclean_exit",

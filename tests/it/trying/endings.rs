@@ -57,7 +57,7 @@ fn signal(pid: u32, signal: Signal) {
 }
 
 fn parent_of(pid: u32) -> u32 {
-    let system = sysinfo::System::new_all();
+    let system = sysinfo::System::new_all().unwrap();
     system
         .process(sysinfo::Pid::from_u32(pid))
         .unwrap()
@@ -128,7 +128,7 @@ fn over_ssh_a_trial_answers_and_a_lost_connection_ends_it() {
     assert_eq!(ran.json()["trial"]["answer"], "Hello from afar.");
 
     let (mut steward, orphan) = start(&rig, ssh(&TRY));
-    let system = sysinfo::System::new_all();
+    let system = sysinfo::System::new_all().unwrap();
     let is_client = |it: &&sysinfo::Process| {
         it.name() == "ssh"
             && it

@@ -90,7 +90,7 @@ impl Rig {
 }
 
 pub fn is_running(pid: u32) -> bool {
-    let mut system = sysinfo::System::new();
+    let mut system = sysinfo::System::new().unwrap();
     let pid = sysinfo::Pid::from_u32(pid);
     system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[pid]), true);
     system
