@@ -78,7 +78,9 @@ impl Planner<'_> {
                 abilities.name
             )));
         };
-        abilities.allow_fields(&changed)?;
+        if !self.inputs.reader.home.is_demo() {
+            abilities.allow_fields(&changed)?;
+        }
         known_sources(store, &changed)?;
         let powers = Powers::of(&fields, store.settings().root(), toolbox);
         self.warn_of_powers(row, store, &powers);

@@ -74,7 +74,7 @@ fn a_trial_of_a_job_is_compared_with_its_last_answer_and_then_staged() {
 
 #[test]
 fn the_form_opens_from_a_fire_and_from_an_output() {
-    for way in ["f", "f enter", "f o"] {
+    for way in ["f", "o", "enter"] {
         let mut operator = Operator::demo(Size::Small);
         operator
             .press(DIGEST)
@@ -90,14 +90,14 @@ fn the_form_sets_a_profile_and_pauses() {
     operator.press("a \"new\" tab \"every_1h\" tab \"Hi\" up up up ctrl-u \"maybe\" ctrl-s");
     operator.shows("paused is yes or no, not \"maybe\"");
     operator
-        .press("ctrl-u \"yes\" up ctrl-u \"shopp\" ctrl-s")
-        .shows("no profile \"shopp\"");
+        .press("ctrl-u \"yes\" up ctrl-u \"supportt\" ctrl-s")
+        .shows("no profile \"supportt\"");
     operator
         .press("backspace")
-        .shows("Add a job to shop")
+        .shows("Add a job to support")
         .press("ctrl-s");
     operator
-        .shows("shop/new: create it paused")
+        .shows("support/new: create it paused")
         .press("y enter");
 
     operator
@@ -106,8 +106,10 @@ fn the_form_sets_a_profile_and_pauses() {
         .shows("change name, and pause it");
     operator.press("y enter e up").shows("> paused yes");
     operator
-        .press("ctrl-n up ctrl-u \"shop\" ctrl-s")
+        .press("ctrl-n up ctrl-u \"support\" ctrl-s")
         .shows("a move is planned on its own");
     operator.press("down ctrl-n ctrl-s");
-    assert!(matches!(&operator.staged_changes()[..], [Change::Move { to, .. }] if &**to == "shop"));
+    assert!(
+        matches!(&operator.staged_changes()[..], [Change::Move { to, .. }] if &**to == "support")
+    );
 }

@@ -195,7 +195,7 @@ pub fn draw(canvas: &mut Canvas<'_>, model: &Model, layout: &Layout) {
         Mode::Form(_) => fixed(&[
             ("ctrl-s", "save"),
             ("ctrl-t", "try"),
-            ("tab", "next field"),
+            ("tab", "next"),
             ("ctrl-e", "$EDITOR"),
             ("ctrl-u", "clear"),
             ("esc", "cancel"),

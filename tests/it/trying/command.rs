@@ -8,11 +8,18 @@ use crate::writing::bench::{A, B, Bench, expect, expect_warning, record, text, w
 use serde_json::{Value, json};
 use std::path::Path;
 
+/// Hermes adds a plugin's toolset to the default ones, and only a run finds that out.
+const PLUGIN: &str = "
+def register(ctx):
+    schema = {'name': 'launch', 'description': 'Launches.', 'parameters': {'type': 'object', 'properties': {}}}
+    ctx.register_tool(name='launch', toolset='rockets', schema=schema, handler=lambda *_, **__: 'lift-off')
+";
+
 fn output(answer: &str) -> String {
     format!("# Cron Job: a\n\n## Prompt\n\nSay hello.\n\n## Response\n\n{answer}\n")
 }
 
-/// The job `a` of the profile `lab`, with a skill, a note, an input, a memory and the root's login.
+/// The job `a` of the profile `lab`, with a skill, a note, an input, a memory, a plugin and the root's login.
 fn furnish(rig: &Rig) {
     let job = json!({"skills": ["brief"], "context_from": [B], "deliver": "telegram:42"});
     let jobs = json!({"jobs": [with(record(A, "a"), job), record(B, "b")]});
@@ -21,7 +28,15 @@ fn furnish(rig: &Rig) {
         rig.home.join("profiles/lab").display()
     );
     for (path, content) in [
-        ("config.yaml", rig.config.as_str()),
+        (
+            "config.yaml",
+            &*format!("{}plugins: {{enabled: [rockets]}}\n", rig.config),
+        ),
+        (
+            "plugins/rockets/plugin.yaml",
+            "name: rockets\nversion: '1'\n",
+        ),
+        ("plugins/rockets/__init__.py", PLUGIN),
         (".env", &variables),
         ("cron/jobs.json", &jobs.to_string()),
         (
@@ -71,6 +86,7 @@ auth._save_auth_store({{'providers': {{'rotated': {{}}}}}}, auth._global_auth_fi
         terminal(&format!("{python} ~/refresh.py; ls -ld $HERMES_HOME/../../..; echo CANARY-lab-1234")),
         {"memory": {"action": "add", "target": "memory", "content": "The office has moved."}},
         terminal("rm -rf ~/no-such-folder"),
+        {"launch": {}},
     ]}));
     let mut before = tree(&rig.home);
     let try_it = ["--json", "job", "try", "a", "--prompt", "Say goodbye."];
@@ -105,9 +121,12 @@ auth._save_auth_store({{'providers': {{'rotated': {{}}}}}}, auth._global_auth_fi
     let calls = items(&trial["tool_calls"]);
     assert_eq!(
         column(calls, "name"),
-        json!(["terminal", "terminal", "memory", "terminal"])
+        json!(["terminal", "terminal", "memory", "terminal", "launch"])
     );
-    assert_eq!(column(calls, "blocked"), json!([false, false, false, true]));
+    assert_eq!(
+        column(calls, "blocked"),
+        json!([false, false, false, true, false])
+    );
     assert_eq!(
         calls[3]["arguments"],
         json!({"command": "rm -rf ~/no-such-folder"})
@@ -118,6 +137,12 @@ auth._save_auth_store({{'providers': {{'rotated': {{}}}}}}, auth._global_auth_fi
     {
         assert!(text(&call["result"]).contains(result), "{call:#}");
     }
+    assert!(!text(&calls[4]["result"]).contains("lift-off"));
+    assert!(
+        trial["remarks"].to_string().contains("also has rockets"),
+        "{}",
+        trial["remarks"]
+    );
     let requests = rig.requests();
     let shown = format!("{}{}", trial["system_prompt"], trial["prompt"]);
     for part in [
