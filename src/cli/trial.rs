@@ -14,10 +14,11 @@ use super::context::{Context, Exit};
 use super::flags::{ConsentFlags, seconds};
 use super::output::{Out, error_json, unless_closed};
 use super::review::{diff_text, row_json};
+use crate::engine::{Report, RowOutcome};
 use crate::model::Result;
 use crate::model::trial::{Happening, Trial};
 use crate::plan::trial::{Draft, USUAL_TIME_LIMIT};
-use crate::plan::{Confirmed, Consent, Diff, Plan};
+use crate::plan::{Confirmed, Consent, Diff, Outcome, Plan};
 use crate::text::plural;
 
 const RESULT_LINES: usize = 10;
@@ -67,10 +68,14 @@ pub fn run(context: &mut Context<'_>, mut draft: Draft, flags: &TrialFlags) -> R
         Err(error) => beside["error"] = error_json(error),
     }
     if context.out.json {
+        let report = tried
+            .as_ref()
+            .ok()
+            .map(|trial| report(&plan, trial.as_ref()));
         let rows = plan
             .rows
             .iter()
-            .map(|row| row_json(row, &context.picks, None));
+            .map(|row| row_json(row, &context.picks, report.as_ref()));
         unless_closed(context.out.list("rows", rows))?;
     }
     unless_closed(context.out.close(beside, &context.reader.problems()))?;
@@ -79,6 +84,19 @@ pub fn run(context: &mut Context<'_>, mut draft: Draft, flags: &TrialFlags) -> R
         Some(trial) if trial.ok => Exit::Done,
         Some(_) => Exit::Failed,
     })
+}
+
+/// The row's outcome, as any other plan reports it.
+fn report(plan: &Plan, trial: Option<&Trial>) -> Report {
+    let mut report = Report::default();
+    if let (Some((row, _)), Some(trial)) = (plan.trial(), trial) {
+        let outcome = match &trial.error {
+            Some(error) => RowOutcome::new(Outcome::NotApplied, error),
+            None => RowOutcome::APPLIED,
+        };
+        report.outcomes.insert(row.id.clone(), outcome);
+    }
+    report
 }
 
 /// `None` if the row is refused. A choice to go without tools changes the draft and its plan.

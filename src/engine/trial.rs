@@ -158,7 +158,10 @@ fn conclude(trial: &mut Trial, ending: Ending, run: &TrialRun) {
             "it was ended at its time limit of {}",
             run.limit_words()
         )),
-        None => ending.error,
+        None if ending.ok => None,
+        None => ending
+            .error
+            .or(Some("the run failed, and Hermes gave no reason".into())),
     };
     if trial.prompt.is_none() {
         trial.prompt = outputs::prompt(&ending.document).map(Into::into);

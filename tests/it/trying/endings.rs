@@ -73,6 +73,7 @@ fn a_hang_up_a_time_limit_and_a_kill_each_end_the_run_and_remove_its_home() {
     signal(steward.id(), Signal::SIGHUP);
     let ran = Ran::from(steward.wait_with_output().unwrap()).exits(1);
     assert_eq!(ran.json()["trial"]["cut_short"], "stopped");
+    assert_eq!(ran.json()["rows"][0]["outcome"], "not-applied");
     assert!(!is_running(orphan) && !rig.has_throwaway());
 
     let (mut steward, orphan) = start(&rig, rig.command(&TRY));
