@@ -19,6 +19,7 @@ mod sorting;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 use std::mem::ManuallyDrop;
 use std::process::ExitCode;

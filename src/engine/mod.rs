@@ -6,6 +6,7 @@ mod apply;
 mod backlog;
 mod memory;
 mod perform;
+mod pretend;
 pub mod record;
 mod report;
 mod restore;
@@ -13,6 +14,7 @@ mod revert;
 mod secrets;
 mod take_over;
 mod undelivered;
+mod trial;
 pub mod watch;
 
 use std::collections::BTreeSet;
@@ -190,6 +192,7 @@ impl Engine {
                 let abilities = Abilities::of_files(flavor, reader.root().release());
                 Ok(Abilities {
                     delivery_queue: self.home.is_demo(),
+                    toolbox: self.home.is_demo().then(pretend::toolbox),
                     ..abilities
                 })
             }

@@ -5,6 +5,7 @@ mod clipboard;
 mod config;
 mod doc;
 mod editors;
+mod form_changes;
 mod keymap;
 mod model;
 mod models_form;
@@ -18,6 +19,7 @@ mod terminal;
 #[cfg(test)]
 pub mod tests;
 mod theme;
+mod trial;
 mod update;
 mod view;
 mod worker;

@@ -11,4 +11,5 @@ mod reading;
 mod remembering;
 mod support;
 mod terminal;
+mod trying;
 mod writing;

@@ -2,7 +2,7 @@
 
 mod eras;
 mod live_chat;
-mod live_gateway;
+pub mod live_gateway;
 mod logs;
 mod one_copy;
 mod owed;
