@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import threading
 from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 from . import jobs, outputs
 from .hermes import Json, find, lookup, store
@@ -79,6 +81,26 @@ def own_context() -> bool:
     return "an earlier answer" in build(save_sample(context_from=["self"]))
 
 
+def stops_runs() -> bool:
+    watch = find("cron.scheduler", "_run_with_fire_claim_heartbeat")
+    if watch is None:
+        return False
+    save_sample(enabled=True, state="scheduled")
+    store().claim_job_for_fire(JOB_ID)
+    job = lookup(JOB_ID) or {}
+    noticed = []
+
+    def run(lost: threading.Event) -> bool:
+        jobs.stop({"id": JOB_ID, "claim": job["fire_claim"]["by"]})
+        noticed.append(lost.wait(10))
+        return True
+
+    waits = {"_RUN_CLAIM_HEARTBEAT_SECONDS": 0.02, "_FIRE_CLAIM_MISS_CONFIRM_SECONDS": 0.02}
+    with mock.patch.multiple("cron.scheduler", create=True, **waits):
+        watch(job, run)
+    return noticed == [True]
+
+
 def removal_can_keep_outputs() -> bool:
     save_sample()
     output = save_sample_output()
@@ -112,6 +134,6 @@ def probe(_request: Json) -> Json:
         "cron_model": any(b"model_provider" in path.read_bytes() for path in scheduler_source),
         **{
             trial.__name__: holds(trial)
-            for trial in (own_context, empty_toolsets, resume_keeps_missed_run, completed_is_final)
+            for trial in (own_context, empty_toolsets, resume_keeps_missed_run, completed_is_final, stops_runs)
         },
     }

@@ -97,6 +97,15 @@ def trigger(request: Json) -> None:
         store().trigger_job(request["id"])
 
 
+def stop(request: Json) -> None:
+    """Withdraws one run's claim. The run ends itself when it next looks at that."""
+    with jobs_lock():
+        claim = unchanged(request["id"], {}).get("fire_claim")
+        if not isinstance(claim, dict) or claim.get("by") != request["claim"]:
+            raise Conflict("that run no longer holds the claim")
+        store().update_job(request["id"], {"fire_claim": None})
+
+
 def remove_record_only(job_id: str) -> None:
     """Hermes's removal also erases every output and note, even those that were written a moment ago."""
     with contextlib.ExitStack() as held_back:

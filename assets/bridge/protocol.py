@@ -47,6 +47,7 @@ OPERATIONS: dict[str, Callable[[Json], Json | None]] = {
     "create": jobs.create,
     "update": jobs.update,
     "trigger": jobs.trigger,
+    "stop": jobs.stop,
     "delete": jobs.delete,
     "append": jobs.append,
     "emergency_stop": jobs.emergency_stop,

@@ -83,8 +83,8 @@
       prompt: Compare our prices with last month's.
       deliver: local
       paused: true
-      command: prices --diff
-      result: no changes
+      command: rm -r /srv/prices/cache && prices --diff
+      result: '{"exit_code": -1, "status": "blocked", "error": "BLOCKED: a recursive delete needs approval, and nobody is there to give it."}'
       answer: No price has changed.
       notes: {baseline: "prices-v3.csv"}
   chats:
@@ -119,6 +119,7 @@
       deliver: local
       ending: once-abandoned
       command: index rebuild
+      takes: 300
       result: 18204 documents
       answer: The index is rebuilt.
 - name: support

@@ -114,9 +114,14 @@ impl Context<'_> {
         self.plan_document(&plan, applied.as_ref().ok(), error)?;
         let report = applied?;
         report.stopped.clone().map_or(Ok(()), Err)?;
-        let tried_and_failed = [Outcome::NotApplied, Outcome::Unknown, Outcome::Refused]
-            .iter()
-            .any(|outcome| report.count(*outcome) > 0);
+        let tried_and_failed = [
+            Outcome::NotApplied,
+            Outcome::Pending,
+            Outcome::Unknown,
+            Outcome::Refused,
+        ]
+        .iter()
+        .any(|outcome| report.count(*outcome) > 0);
         let left = plan.rows.iter().any(|row| row.step == Step::Blocked);
         Ok(if tried_and_failed {
             Exit::Failed
@@ -156,12 +161,15 @@ impl Context<'_> {
                     // After a hang-up there is no terminal to print on, and the apply must still end in order.
                     let word = pad(&outcome.outcome.word(), 11);
                     let _ = out.tell(&format!("  {word} {}{more}", label(row)));
-                    finished.update(|count| count + 1);
+                    finished
+                        .update(|count| count + usize::from(outcome.outcome != Outcome::Pending));
                     out.working(&format!("{} of {} rows done", finished.get(), labels.len()));
                 }
             }
         };
-        self.engine
-            .apply(&confirmed, request, &watch, &crate::signals::stop_flag())
+        let stop = crate::signals::stop_flag();
+        let mut report = self.engine.apply(&confirmed, request, &watch, &stop)?;
+        self.engine.await_stops(plan, &mut report, &watch, &stop);
+        Ok(report)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::diary::{self, LoggedRun};
 use super::scribe::{Scribe, SessionRow, Turn, Written, heartbeat};
@@ -121,12 +121,75 @@ fn script_for(job: &Job) -> Written<JobScript> {
     })
 }
 
+fn claimant(run: &Firing) -> String {
+    format!("demo:{}", run.claimed.micros())
+}
+
+fn is_claimed(store: &Store, run: &Firing) -> bool {
+    let job = store.jobs().get(&run.job.id);
+    job.is_some_and(|job| job.record()["fire_claim"]["by"] == claimant(run))
+}
+
+/// Ends a run whose claim was withdrawn, as Hermes would, though without its minute's delay.
+fn stop(store: &Store, scribe: Scribe, run: &Firing, now: Time) -> Written {
+    let error = Some("Fire claim ownership lost.");
+    let row = SessionRow {
+        id: scribe.cron_session_id(&run.job.id, run.claimed),
+        source: "cron",
+        started: run.claimed,
+        ended: Some((now, "cron_complete")),
+        tokens: 2_400,
+        priced: true,
+        ..SessionRow::default()
+    };
+    scribe.session(&row, run.turns_written)?;
+    scribe.fire(&run.job.id, run.claimed, &Status::Failed, Some(now), error)?;
+    scribe.commit()?;
+    Ok(edit_jobs(&store.dir, store.zone(), |jobs| {
+        find_record(jobs, &run.job.id).map(|record| release(store, record, now))
+    })?)
+}
+
+/// Frees a job for its next run.
+fn release(store: &Store, record: &mut Value, now: Time) {
+    if record["fire_claim"].is_object() {
+        record["fire_claim"] = Value::Null;
+    }
+    let after = Job::from_record(&store.dir.name, record, store.zone());
+    let runs_left = after
+        .repeat_limit
+        .is_none_or(|limit| after.completed < limit);
+    let next = if runs_left {
+        after.schedule.runs_after(now, store.zone()).next()
+    } else {
+        None
+    };
+    record["next_run_at"] = next.map(|at| at.iso(store.zone())).into();
+    if next.is_none() {
+        record["enabled"] = false.into();
+        record["state"] = "completed".into();
+    }
+}
+
 /// Takes a run one step on, and says whether it has ended.
 fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
     let scribe = Scribe::open(&store.dir.dir, store.zone().clone())?;
     let job = &run.script;
     let id = &run.job.id;
     let turns = Turn::exchange(job);
+    if run.turns_written > 0 && !is_claimed(store, run) {
+        return stop(store, scribe, run, now).map(|()| true);
+    }
+    if run.turns_written == 0 && job.script.is_none() {
+        let claim = json!({"at": now.iso(&scribe.zone), "by": claimant(run)});
+        edit_jobs(&store.dir, &scribe.zone, |jobs| {
+            find_record(jobs, id).map(|record| record["fire_claim"] = claim)
+        })?;
+    }
+    let is_in_command = run.turns_written > 0 && turns[run.turns_written - 1].command.is_some();
+    if is_in_command && now.since(run.claimed) < job.takes {
+        return Ok(false);
+    }
     run.turns_written += 1;
     let ended = job.script.is_some() || run.turns_written == turns.len();
     if job.script.is_none() {
@@ -173,20 +236,7 @@ fn advance(store: &Store, run: &mut Firing, now: Time) -> Written<bool> {
     let close = |record: &mut Value| {
         let undelivered = (job.ending == Ending::Undelivered).then_some(DELIVERY_ERROR);
         scribe.mark(record, now, error, undelivered);
-        let after = Job::from_record(&run.job.profile, record, &scribe.zone);
-        let runs_left = after
-            .repeat_limit
-            .is_none_or(|limit| after.completed < limit);
-        let next = if runs_left {
-            after.schedule.runs_after(now, &scribe.zone).next()
-        } else {
-            None
-        };
-        record["next_run_at"] = next.map(|at| at.iso(&scribe.zone)).into();
-        if next.is_none() {
-            record["enabled"] = false.into();
-            record["state"] = "completed".into();
-        }
+        release(store, record, now);
     };
     if ended {
         edit_jobs(&store.dir, &scribe.zone, |jobs| {
@@ -255,5 +305,24 @@ mod tests {
             fires::all(&Reader::new(&home), Time::MIN).len(),
             fires + reader.jobs().filter(|job| job.enabled).count()
         );
+
+        // One job takes minutes, so that there is a run to stop.
+        assert_eq!(firing.len(), 1);
+        let slow = firing[0].job.clone();
+        let store = reader.store(&slow.profile).unwrap();
+        edit_jobs(&store.dir, store.zone(), |jobs| {
+            find_record(jobs, &slow.id).map(|record| record["fire_claim"] = Value::Null)
+        })
+        .unwrap();
+        for second in 6..8 {
+            tick(&mut reader, &mut firing, later.plus(second)).unwrap();
+        }
+        assert!(firing.is_empty());
+        let runs = reader
+            .store(&slow.profile)
+            .unwrap()
+            .executions()
+            .of(&slow.id);
+        assert!(runs.last().unwrap().lost_its_claim());
     }
 }

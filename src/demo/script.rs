@@ -27,6 +27,8 @@ pub struct JobScript {
     pub deliver: String,
     pub reads: Option<String>,
     pub paused: bool,
+    /// For how many seconds its command runs when the demo's scheduler fires it.
+    pub takes: i64,
     pub ending: Ending,
     pub command: String,
     /// The tool's result, or a failing script's error.

@@ -167,6 +167,14 @@ fn carry_out(store: &Store, order: &Order) -> Result<Receipt, Fault> {
             values,
         } => write_config(store, expected_digest, values)?,
         Order::Resend { sends, .. } => return pretend_to_send(store, sends),
+        Order::Stop { id, claim } => edit_jobs(dir, zone, |jobs| {
+            let record = find_record(jobs, id)?;
+            if record["fire_claim"]["by"] != *claim {
+                return Err(Fault::Conflict("that run no longer holds the claim".into()));
+            }
+            record["fire_claim"] = Value::Null;
+            Ok(())
+        })?,
         Order::EmergencyStop { engaged, reason } => {
             let path = dir.path(EMERGENCY_STOP);
             if path.exists() == *engaged {

@@ -11,6 +11,7 @@ use crate::home::memory::Memory;
 use crate::ledger::Ledger;
 use crate::ledger::archive::Archive;
 use crate::ledger::journal::Journalled;
+use crate::model::activity::Stopped;
 use crate::model::error::Result;
 use crate::model::fields::Field;
 use crate::model::fire::Run;
@@ -21,6 +22,7 @@ use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::slot::Outage;
 use crate::model::source::StoreKind;
 use crate::model::time::Time;
+use crate::plan::Write;
 use crate::plan::change::Change;
 use crate::plan::row::{Action, Diff, Outcome};
 use crate::text::secret::{MASK, Secret};
@@ -39,6 +41,8 @@ struct Journal {
     sign: Option<Sign>,
     traces: Vec<Trace>,
     moves: Arc<[Move]>,
+    /// Read once a fire that may have been stopped asks for them.
+    stops: Option<Arc<[Stopped]>>,
     rescheduled: BTreeSet<JobRef>,
 }
 
@@ -59,11 +63,39 @@ impl Remembered {
             *journal = Journal {
                 sign,
                 moves: traces.iter().filter_map(move_in).collect(),
+                stops: None,
                 rescheduled: traces.iter().filter_map(rescheduled_in).collect(),
                 traces,
             };
         }
         Ok(journal)
+    }
+
+    fn read_stops(&self) -> Result<Vec<Stopped>> {
+        // A run can end before its row is journalled. Intents are read first, since a row is one or the other.
+        let intents = self.ledger.state()?.intents;
+        let mut stops = Vec::new();
+        for apply in self.ledger.history(usize::MAX)? {
+            stops.extend(apply.rows.iter().filter_map(|row| {
+                Some(Stopped {
+                    job: JobRef::new(&row.profile, row.job_id.as_ref()?),
+                    fire: row.stops.clone()?,
+                    by: apply.by.clone(),
+                    at: row.at.unwrap_or(apply.at),
+                })
+            }));
+        }
+        for intent in intents {
+            if let Write::Stop(stop) = intent.write {
+                stops.push(Stopped {
+                    job: JobRef::new(&intent.profile, &stop.id),
+                    fire: stop.fire,
+                    by: "an operator".into(),
+                    at: intent.began,
+                });
+            }
+        }
+        Ok(stops)
     }
 
     fn read_journal(&self) -> Result<Vec<Trace>> {
@@ -122,6 +154,14 @@ impl Memory for Remembered {
 
     fn moves(&self) -> Result<Arc<[Move]>> {
         Ok(self.journal()?.moves.clone())
+    }
+
+    fn stops(&self) -> Result<Arc<[Stopped]>> {
+        let mut journal = self.journal()?;
+        if journal.stops.is_none() {
+            journal.stops = Some(self.read_stops()?.into());
+        }
+        Ok(journal.stops.clone().unwrap_or_default())
     }
 
     fn fires(&self, job: &JobRef, since: Time) -> Result<Vec<Run>> {
@@ -303,6 +343,8 @@ fn made_by(row: &Journalled) -> Vec<Made> {
         | Change::Revive { .. }
         | Change::Configure { .. }
         | Change::Resend { .. }
+        | Change::Stop { .. }
+        | Change::Narrow { .. }
         | Change::Provision { .. }
         | Change::Adopt { .. }
         | Change::Resolve { .. }

@@ -11,6 +11,7 @@ mod report;
 mod restore;
 mod revert;
 mod secrets;
+mod stops;
 mod take_over;
 pub mod watch;
 
@@ -189,6 +190,7 @@ impl Engine {
                 let abilities = Abilities::of_files(flavor, reader.root().release());
                 Ok(Abilities {
                     delivery_queue: self.home.is_demo(),
+                    stops_runs: self.home.is_demo(),
                     ..abilities
                 })
             }

@@ -75,7 +75,7 @@ impl<'a> Performer<'a> {
         };
         failpoint::reach("captured");
         let mut intent = self.intent(&store, &prepared);
-        intent.id = self.writer.intend(&intent, prepared.leaving.as_ref())?;
+        intent.id = self.writer.intend(&intent, prepared.captured())?;
         failpoint::reach("intended");
 
         progress("writing".into());
@@ -162,6 +162,9 @@ impl<'a> Performer<'a> {
             .ledger
             .capture_job(store, id, &progress)
             .map_err(|error| Error::failed("no copy, no delete").because(error))?;
+        if matches!(self.write, Write::Stop(_)) {
+            return Ok(trashed);
+        }
         // A run may have begun while the copy was made.
         let after = Store::new(store.dir.clone());
         if let Err(refusal) = live_job(&after, id)
@@ -191,7 +194,7 @@ impl<'a> Performer<'a> {
             change: row.change().cloned(),
             inverse: prepared.inverse.clone(),
             known_ids,
-            capture: prepared.leaving.as_ref().map(|job| job.capture.clone()),
+            capture: prepared.captured().map(|job| job.capture.clone()),
         }
     }
 

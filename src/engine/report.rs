@@ -36,6 +36,7 @@ impl Report {
         let mut parts = Vec::new();
         for outcome in [
             Outcome::Applied,
+            Outcome::Pending,
             Outcome::NotApplied,
             Outcome::Refused,
             Outcome::Skipped,

@@ -64,6 +64,7 @@ pub enum Code {
     FireLate,
     SkillMissing,
     FireHollow,
+    InputStale,
     FireSlow,
     CostSpike,
     OverBudget,
@@ -112,7 +113,7 @@ impl Code {
         use StoreKind::*;
         match self {
             HomeGone | ProfileGone | ContainerStopped | StoreUnreadable | WrongOwner => &[],
-            JobMalformed | JobStateMismatch | WorkdirMissing => &[Jobs],
+            JobMalformed | JobStateMismatch | WorkdirMissing | InputStale => &[Jobs],
             JobFailing | FireAbandoned | FireSlow | JobOverdue => &[Jobs, Executions],
             FireMissed | FireLate | FireHollow => &[Jobs, Executions, Outputs],
             FireStuck | CostSpike | OverBudget | StoreUnfamiliar => &[Jobs, Executions, State],
@@ -155,6 +156,7 @@ impl Code {
             | JobOverdue
             | FireLate
             | FireHollow
+            | InputStale
             | FireSlow
             | CostSpike
             | OverBudget

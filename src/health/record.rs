@@ -16,13 +16,14 @@ use crate::query::slots::Accounts;
 use crate::query::{costs, fires};
 use crate::text::plural;
 
+/// Whether a run adds to a streak of failures, or ends one.
+fn counts(run: &Run) -> bool {
+    matches!(run.status, Status::Completed | Status::Failed) && !run.lost_its_claim()
+}
+
 /// How many of the job's latest runs failed in a row.
 pub fn failure_streak(job: &Job, runs: &[Run]) -> usize {
-    let mut closed = runs
-        .iter()
-        .rev()
-        .filter(|run| matches!(run.status, Status::Completed | Status::Failed))
-        .peekable();
+    let mut closed = runs.iter().rev().filter(|run| counts(run)).peekable();
     // Some runs get no row in `executions`, so the job's own record decides when it is the later one.
     let record_is_later = closed
         .peek()
@@ -45,10 +46,7 @@ pub fn failing_since(job: &Job, runs: &[Run]) -> Option<Time> {
     if streak == 0 {
         return None;
     }
-    let closed = runs
-        .iter()
-        .rev()
-        .filter(|run| matches!(run.status, Status::Completed | Status::Failed));
+    let closed = runs.iter().rev().filter(|run| counts(run));
     let first = closed.take_while(|run| run.status == Status::Failed).last();
     let by_record = if streak == 1 { job.last_run } else { None };
     first.map(|run| run.claimed).or(by_record)
@@ -148,6 +146,7 @@ fn condition_word(code: Code) -> &'static str {
         FireMissed => "MISSED",
         FireLate => "RAN LATE",
         FireHollow => "HOLLOW",
+        InputStale => "STALE INPUT",
         NotepadFull => "NOTES FULL",
         FireSlow => "SLOW",
         CostSpike => "COST SPIKE",
@@ -245,8 +244,14 @@ pub fn of_job(reader: &Reader, job: &JobRef, now: Time) -> Record {
                 .filter(|(at, _)| (from..=now.plus(1)).contains(at))
                 .map(|(_, verdict)| *verdict)
         };
-        let ended =
-            || runs().filter(|verdict| !matches!(verdict, Verdict::Running | Verdict::Unknown));
+        let ended = || {
+            runs().filter(|verdict| {
+                !matches!(
+                    verdict,
+                    Verdict::Running | Verdict::Unknown | Verdict::Stopped
+                )
+            })
+        };
         Period {
             days,
             runs: runs().count(),

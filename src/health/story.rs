@@ -46,7 +46,7 @@ pub fn steps(fire: &Fire) -> Vec<StoryStep> {
     let run_mark = match judged.verdict {
         Verdict::Failed | Verdict::Abandoned => StepResult::Fail,
         Verdict::Running => StepResult::Open,
-        Verdict::Unknown => StepResult::None,
+        Verdict::Unknown | Verdict::Stopped => StepResult::None,
         _ => StepResult::Ok,
     };
     let fired = fire
@@ -108,6 +108,10 @@ pub fn steps(fire: &Fire) -> Vec<StoryStep> {
                 )
             }));
         }
+    }
+    if let Some(stop) = &fire.stop {
+        let text = format!("{} withdrew its claim", stop.by);
+        steps.push(step(StepResult::None, "stop", Some(stop.at), text));
     }
     steps.push(match &fire.output {
         Some(output) => {

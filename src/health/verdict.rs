@@ -271,6 +271,36 @@ fn without_a_send(fire: &Fire, sent: &FirstSend) -> (Delivery, String) {
     (delivery, why.into())
 }
 
+/// A claim can be lost in other ways, so a fire counts as stopped only if Steward has a record of that.
+fn judge_stop(fire: &Fire) -> Option<String> {
+    let was_archived_so = fire
+        .archived
+        .as_ref()
+        .is_some_and(|kept| kept.verdict == Verdict::Stopped);
+    let by = match &fire.stop {
+        _ if fire.status != Status::Failed => return None,
+        Some(stop) => &stop.by,
+        None if was_archived_so => "an operator",
+        None => return None,
+    };
+    Some(format!("It was stopped by {by}, and nothing was sent."))
+}
+
+/// What can be added about a fire that is still running.
+fn progress(fire: &Fire) -> String {
+    let doing = fire
+        .under_way
+        .iter()
+        .map(|it| format!(" It has run {}.", it.words()));
+    let stopping = fire.stop.iter().map(|stop| {
+        format!(
+            " {} is stopping it, which takes Hermes up to about a minute.",
+            stop.by
+        )
+    });
+    doing.chain(stopping).collect()
+}
+
 /// The verdict of a fire that did not finish well, or whose end is not known.
 fn judge_run(fire: &Fire) -> Option<(Verdict, String)> {
     if fire.executions_unknown {
@@ -278,6 +308,9 @@ fn judge_run(fire: &Fire) -> Option<(Verdict, String)> {
             Verdict::Unknown,
             "How it went is unknown, because cron/executions.db cannot be read.".into(),
         ));
+    }
+    if let Some(stopped) = judge_stop(fire) {
+        return Some((Verdict::Stopped, stopped));
     }
     let has_unfamiliar_outcome = fire.delivery_outcome == Some(DeliveryOutcome::Unfamiliar);
     let (verdict, sentence) = match &fire.status {
@@ -411,6 +444,13 @@ pub fn judge(fire: &Fire) -> Judgement {
             format!("It finished; delivery is not recorded, because {evidence}."),
         ),
     });
+    let (delivery, evidence) = match verdict {
+        Verdict::Stopped => (Delivery::Silent, "it was stopped".into()),
+        _ => (delivery, evidence),
+    };
+    if verdict == Verdict::Running {
+        sentence += &progress(fire);
+    }
     if let Some(judged) = as_recorded(fire, &sent, verdict) {
         return judged;
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::model::activity::Stopped;
 use crate::model::error::Result;
 use crate::model::fire::Run;
 use crate::model::history::{Move, Trace};
@@ -43,6 +44,9 @@ pub trait Memory: Send + Sync {
 
     /// The jobs that Steward has moved between profiles, oldest first.
     fn moves(&self) -> Result<Arc<[Move]>>;
+
+    /// The fires whose claims Steward has withdrawn, or is withdrawing.
+    fn stops(&self) -> Result<Arc<[Stopped]>>;
 
     fn outages(&self, profile: &ProfileName) -> Result<Vec<Outage>>;
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::FireId;
 use crate::model::ids::{JobId, ProfileName};
 use crate::model::time::Time;
 use crate::plan::change::Change;
@@ -32,6 +33,9 @@ pub struct Journalled {
     /// With secrets masked.
     pub diffs: Vec<Diff>,
     pub undo: Option<Change>,
+    /// The fire whose claim it withdrew.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stops: Option<FireId>,
     /// When the row ended. The first release did not record it.
     #[serde(default)]
     pub at: Option<Time>,
@@ -64,7 +68,7 @@ impl Applied {
     pub fn failures(&self) -> usize {
         self.rows
             .iter()
-            .filter(|row| row.outcome != Outcome::Applied)
+            .filter(|row| !row.outcome.has_landed())
             .count()
     }
 }

@@ -9,6 +9,7 @@ use crate::plan::Intent;
 use crate::plan::base::BaseEdit;
 use crate::plan::change::{Change, Trashed};
 use crate::plan::row::Outcome;
+use crate::plan::row::RowOutcome;
 use crate::text::Redactor;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 use serde::Serialize;
@@ -123,7 +124,7 @@ impl Writer<'_> {
             }
             if commits
                 .iter()
-                .any(|commit| commit.entry.outcome == Outcome::Applied)
+                .any(|commit| commit.entry.outcome.has_landed())
             {
                 let number = "UPDATE applies
                     SET generation = (SELECT coalesce(max(generation), 0) + 1 FROM applies)
@@ -137,6 +138,31 @@ impl Writer<'_> {
             self.ledger.erase(capture)?;
         }
         Ok(())
+    }
+
+    /// Gives each pending row of the journal the outcome that `ended` finds for it.
+    pub fn settle(&self, ended: &dyn Fn(&Journalled) -> Option<RowOutcome>) -> Result<()> {
+        // A row that holds a secret lies in a file of its own, which the query cannot look into.
+        let sql = r#"SELECT rowid, body FROM journal WHERE body LIKE '%"outcome":"pending"%' OR body LIKE '@%'"#;
+        self.transact(|db| {
+            for (id, body) in super::pairs::<i64>(db, sql)? {
+                // A damaged row is History's to report, and must not stop an apply.
+                let Ok(mut row) = self.ledger.decode::<Journalled>(&body) else {
+                    continue;
+                };
+                if row.outcome == Outcome::Pending
+                    && let Some(result) = ended(&row)
+                {
+                    row.outcome = result.outcome;
+                    row.reason = result.reason;
+                    db.execute(
+                        "UPDATE journal SET body = ? WHERE rowid = ?",
+                        (self.encode(&row)?, id),
+                    )?;
+                }
+            }
+            Ok(())
+        })
     }
 
     fn record(&self, db: &Connection, apply: i64, commit: &Commit) -> Attempt<()> {

@@ -71,6 +71,10 @@ impl Listed for JudgedFire {
             Cell::plain(it.fire.label()).sorted_as(it.fire.job_name.as_deref())
         }),
         column(rigid("TOOK", 4).falling(), |it, _| {
+            if let Some(under_way) = &it.fire.under_way {
+                return Cell::new(Tone::Accent, under_way.elapsed())
+                    .sorted_by(Some(under_way.seconds as f64));
+            }
             let seconds = it.fire.duration();
             Cell::plain(seconds.map_or("-".into(), span))
                 .sorted_by(seconds.map(|seconds| seconds as f64))
@@ -166,6 +170,12 @@ fn cost(it: &JudgedFire, _: &Scene<'_>) -> Cell {
 }
 
 fn note(JudgedFire { fire, .. }: &JudgedFire, scene: &Scene<'_>) -> Cell {
+    if let Some(tool) = fire.under_way.as_ref().and_then(|it| it.tool.as_ref()) {
+        return Cell::new(Tone::Accent, format!("in {tool}"));
+    }
+    if let Some(count @ 1..) = link::blocked_calls(scene.reader, fire) {
+        return Cell::new(Tone::Warn, format!("{count} blocked"));
+    }
     let is_pruned = fire.archived.as_ref().is_some_and(|it| it.is_pruned);
     let notes = [
         (fire.id.is_none(), "rebuilt"),
@@ -179,8 +189,8 @@ fn note(JudgedFire { fire, .. }: &JudgedFire, scene: &Scene<'_>) -> Cell {
 }
 
 impl Printed for JudgedFire {
-    fn json<'a>(&'a self, _: &'a Scene<'_>) -> impl Serialize + 'a {
-        fire_json(&self.fire, &self.judged)
+    fn json<'a>(&'a self, scene: &'a Scene<'_>) -> impl Serialize + 'a {
+        fire_json(scene.reader, &self.fire, &self.judged)
     }
 }
 
@@ -202,6 +212,10 @@ pub struct FireJson<'a> {
     claimed_at: Time,
     finished_at: Option<Time>,
     duration_seconds: Option<i64>,
+    elapsed_seconds: Option<i64>,
+    current_tool: Option<&'a str>,
+    stopped_by: Option<&'a str>,
+    blocked_calls: Option<usize>,
     model: &'a Option<String>,
     error: &'a Option<String>,
     session_id: Option<&'a SessionId>,
@@ -217,7 +231,7 @@ pub struct FireJson<'a> {
     usage: Usage,
 }
 
-pub fn fire_json<'a>(fire: &'a Fire, judged: &'a Judgement) -> FireJson<'a> {
+pub fn fire_json<'a>(reader: &Reader, fire: &'a Fire, judged: &'a Judgement) -> FireJson<'a> {
     FireJson {
         profile: &fire.job.profile,
         id: &fire.id,
@@ -228,6 +242,10 @@ pub fn fire_json<'a>(fire: &'a Fire, judged: &'a Judgement) -> FireJson<'a> {
         claimed_at: fire.claimed_at,
         finished_at: fire.finished_at,
         duration_seconds: fire.duration(),
+        elapsed_seconds: fire.under_way.as_ref().map(|it| it.seconds),
+        current_tool: fire.under_way.as_ref().and_then(|it| it.tool.as_deref()),
+        stopped_by: fire.stop.as_ref().map(|stop| stop.by.as_str()),
+        blocked_calls: link::blocked_calls(reader, fire),
         model: &fire.model,
         error: &fire.error,
         session_id: fire.chain.last(),

@@ -94,7 +94,12 @@ impl Listed for JobHealth {
                 } else {
                     ["disabled", "inactive"]
                 };
-                strings(states(self).chain([job.state.word()]).chain(switch))
+                // A job in trouble shows that in place of "running", and must still be found by it.
+                let fire = job
+                    .reference()
+                    .and_then(|own| link::open_fire(scene.reader, &own));
+                let stored = chain!([job.state.word()], switch, fire.map(|_| "running"));
+                strings(states(self).chain(stored))
             }
             Facet::Verdict => latest_verdicts(job, 1, scene)
                 .into_iter()

@@ -19,6 +19,7 @@ pub mod plan_rows;
 pub mod profiles;
 pub mod sessions;
 pub mod slots;
+pub mod tool_facts;
 pub mod trash;
 
 // Each list takes these with `use super::*`, since the methods of `Listed` name them.

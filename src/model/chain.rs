@@ -1,5 +1,6 @@
 //! A session together with those that continue it after compression.
 
+use super::activity::Delegates;
 use std::sync::OnceLock;
 
 use super::{ByModel, ProfileName, Session, SessionId, Time};
@@ -31,6 +32,7 @@ pub struct Chain {
     pub usage: ByModel,
     /// A delegate has not ended, so the usage may still grow.
     pub has_open_delegate: bool,
+    pub delegates: Delegates,
 }
 
 impl Chain {

@@ -1,5 +1,6 @@
 //! One run of a job, with everything linked to it and the evidence for each link.
 
+use super::activity::{Delegates, Stopped, UnderWay, is_lost_claim};
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -136,6 +137,11 @@ pub struct ArchivedFire {
 }
 
 impl Run {
+    /// Hermes ended it because its claim was gone, and does not count it among its job's failures.
+    pub fn lost_its_claim(&self) -> bool {
+        self.status == Status::Failed && is_lost_claim(self.error.as_deref())
+    }
+
     /// When it ended. An abandoned run's `finished` is only when Hermes noticed.
     pub fn ended(&self) -> Option<Time> {
         if self.status == Status::Unknown {
@@ -278,6 +284,10 @@ pub struct Fire {
     pub unverified_targets: Vec<String>,
     /// The profile's executions cannot be read, so nothing vouches for how the fire went.
     pub executions_unknown: bool,
+    pub delegates: Delegates,
+    pub under_way: Option<UnderWay>,
+    /// Its claim was withdrawn through Steward.
+    pub stop: Option<Stopped>,
 }
 
 impl Fire {

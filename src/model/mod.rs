@@ -1,6 +1,9 @@
 //! Plain data that every other module shares. Nothing here touches a disk or a process.
 
+pub mod activity;
 pub mod binding;
+pub mod tool_rules;
+pub mod toolsets;
 
 pub mod digest;
 pub mod error;

@@ -40,6 +40,9 @@ pub struct Release {
     pub repairs_jobs_file: bool,
     /// `enabled_toolsets: []` means no tools, and not the profile's default set.
     pub empty_toolsets: bool,
+    /// Its toolsets are those of 0.22, and a job can be allowed to schedule others. Releases between 0.19 and 0.22
+    /// were not compared, so where this begins is a guess.
+    pub later_toolsets: bool,
     /// A bare platform is its home channel, which the config can hold too, and not the job's origin. Slack's
     /// threads and people have rules of their own.
     pub targets_follow_home: bool,
@@ -68,6 +71,7 @@ const OLDEST: Release = Release {
     resume_keeps_missed_run: false,
     repairs_jobs_file: false,
     empty_toolsets: false,
+    later_toolsets: false,
     targets_follow_home: false,
     ignores_api_origin: false,
     has_bot_chat: false,
@@ -120,6 +124,7 @@ const V0_21_5: Release = Release {
     extended_routes: true,
     resume_keeps_missed_run: true,
     retries_replies: true,
+    later_toolsets: true,
     ignores_api_origin: true,
     ..V0_21
 };

@@ -14,6 +14,8 @@ pub enum Verdict {
     NotRecorded,
     Queued,
     Running,
+    /// An operator stopped it.
+    Stopped,
     NotDelivered,
     Abandoned,
     Failed,
@@ -35,6 +37,7 @@ impl Verdict {
             Self::NotRecorded => "finished",
             Self::Queued => "queued",
             Self::Running => "running",
+            Self::Stopped => "stopped",
             Self::NotDelivered => "NOT DELIVERED",
             Self::Abandoned => "ABANDONED",
             Self::Failed => "FAILED",
@@ -49,6 +52,7 @@ impl Verdict {
             Self::NotDelivered => (Tone::Warn, "◐"),
             Self::Running | Self::Queued => (Tone::Accent, "▸"),
             Self::Unknown => (Tone::Warn, "?"),
+            Self::Stopped => (Tone::Plain, "="),
             Self::Delivered | Self::Local | Self::Silent | Self::NotRecorded => (Tone::Good, "●"),
         }
     }

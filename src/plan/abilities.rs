@@ -26,6 +26,8 @@ pub struct Abilities {
     pub notepad: bool,
     pub emergency_stop: bool,
     pub delivery_queue: bool,
+    /// Whether a run ends when its claim is withdrawn.
+    pub stops_runs: bool,
     pub settings: bool,
     pub keeps_comments: bool,
     /// Whether `cron.model` has any effect.
@@ -78,6 +80,7 @@ impl Abilities {
             notepad: is_hermes,
             emergency_stop: is_hermes,
             delivery_queue: false,
+            stops_runs: false,
             settings: is_hermes,
             keeps_comments: true,
             cron_model: true,

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::settings::name_of_setting;
 use super::{BaseEdit, BaseEntry, Sealed};
 use crate::home::io::files;
+use crate::model::FireId;
 use crate::model::digest::of_json;
 use crate::model::job::name_of;
 use crate::model::{
@@ -93,6 +94,15 @@ pub enum Change {
         fire: FireKey,
         to: Option<String>,
     },
+    /// Stops this one run. There is no fire if the job was not running.
+    Stop {
+        job: JobRef,
+        fire: Option<FireId>,
+    },
+    /// Leaves a job only the toolsets that it has used.
+    Narrow {
+        job: JobRef,
+    },
     Provision {
         profile: ProfileName,
     },
@@ -152,6 +162,8 @@ impl Change {
             Self::Pause { job, .. } | Self::Resume { job } => Heading::of_job("switch", job, Jobs),
             Self::Trigger { job } => Heading::of_job("trigger", job, Jobs),
             Self::Edit { job, .. } => Heading::of_job("edit", job, Jobs),
+            Self::Stop { job, .. } => Heading::of_job("stop", job, Jobs),
+            Self::Narrow { job } => Heading::of_job("narrow", job, Jobs),
             Self::Delete { job } => Heading::of_job("delete", job, Deletes),
             Self::Move { job, .. } => Heading::of_job("move", job, Deletes),
             Self::Resend { job, fire, .. } => Heading::of_job("resend", job, Jobs).about(fire),

@@ -75,6 +75,13 @@ impl Planner<'_> {
         if touches(&[Name, Prompt, Skills, Script]) && !has_any(&[Prompt, Skills, Script]) {
             return refuse("the job has nothing to do: give it a prompt, skills or a script");
         }
+        if let Some(toolsets) = sent.get(&Field::EnabledToolsets)
+            && let Some(rules) = crate::query::tools::rules(store)
+        {
+            let names = loose::texts(toolsets);
+            row.warnings
+                .extend(names.iter().filter_map(|name| rules.fault_of(name)));
+        }
         let sent_text = |field| sent.get(&field).and_then(Value::as_str);
         if touches(&[Field::Schedule]) {
             in_future(after)?;

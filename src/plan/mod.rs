@@ -98,10 +98,16 @@ impl Plan {
             .filter_map(|row| Some((row, row.loss.as_ref()?)))
     }
 
-    /// What must be typed, when the plan deletes anything.
+    /// What must be typed, when the plan deletes anything or stops a run.
     pub fn consent_phrase(&self) -> Option<String> {
-        let count = self.losses().count();
-        (count > 0).then(|| format!("delete {count}"))
+        let stops = self.work().filter(|row| row.action == Action::StopRun);
+        let parts = [("delete", self.losses().count()), ("stop", stops.count())];
+        let said: Vec<_> = parts
+            .iter()
+            .filter(|(_, count)| *count > 0)
+            .map(|(what, count)| format!("{what} {count}"))
+            .collect();
+        (!said.is_empty()).then(|| said.join(" "))
     }
 
     pub fn confirm(&self, consent: Consent<'_>) -> Option<Confirmed> {

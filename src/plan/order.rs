@@ -75,6 +75,11 @@ pub enum Order {
         sends: Vec<Resend>,
         text: String,
     },
+    /// Withdraws the job's `fire_claim`, which it expects to be held by `claim`.
+    Stop {
+        id: JobId,
+        claim: String,
+    },
     /// Expects the stop to be the other way.
     EmergencyStop {
         engaged: bool,

@@ -50,6 +50,8 @@ pub enum Action {
     EmergencyStop,
     LiftStop,
     Resend,
+    #[serde(rename = "stop")]
+    StopRun,
 }
 
 impl Action {
@@ -78,6 +80,7 @@ impl Action {
             Self::NoteSet => "set note",
             Self::EmergencyStop => "STOP",
             Self::LiftStop => "lift stop",
+            Self::StopRun => "STOP RUN",
             Self::NoteDelete => "delete note",
             other => return other.word(),
         }
@@ -357,6 +360,8 @@ impl Row {
 #[derive(strum::VariantArray)]
 pub enum Outcome {
     Applied,
+    /// The write is made, and Hermes has yet to act on it.
+    Pending,
     /// The store holds something else.
     NotApplied,
     Refused,
@@ -366,6 +371,11 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// Whether the home was changed.
+    pub fn has_landed(self) -> bool {
+        matches!(self, Self::Applied | Self::Pending)
+    }
+
     pub fn word(self) -> String {
         loose::show(&json!(self))
     }

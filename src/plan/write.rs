@@ -5,6 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{ConfigValues, Sealed, Trashed};
+use crate::model::FireId;
 use crate::model::{Fields, JobId, Patch, ProfileName, resend};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +22,7 @@ pub enum Write {
     Config(Config),
     EmergencyStop(EmergencyStop),
     Resend(Resend),
+    Stop(Stop),
     Purge(Purge),
 }
 
@@ -100,6 +102,15 @@ pub struct Resend {
     pub id: JobId,
     pub sends: Vec<resend::Resend>,
     pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stop {
+    pub id: JobId,
+    pub fire: FireId,
+    /// Who holds the job's `fire_claim`. Each run's is different.
+    pub claim: String,
+    pub once: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

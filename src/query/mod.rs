@@ -19,3 +19,4 @@ pub mod scheduler;
 pub mod search;
 pub mod sessions;
 pub mod slots;
+pub mod tools;

@@ -240,6 +240,7 @@ pub struct JobForm {
     pub job: JobToEdit,
     /// `None` until the reader has looked them up.
     pub known: Option<Choices>,
+    pub checklist: Option<super::checklist::Checklist>,
     pub areas: Vec<TextArea<'static>>,
     pub focus: usize,
     /// When the draft that it was opened with was typed.
@@ -255,6 +256,7 @@ impl JobForm {
         let fresh = Self {
             job,
             known: None,
+            checklist: None,
             areas,
             focus: 0,
             draft_of: None,
@@ -287,6 +289,7 @@ impl JobForm {
         Some(Self {
             job,
             known: None,
+            checklist: None,
             areas,
             focus: 0,
             draft_of: Some(draft.typed_at),
@@ -336,6 +339,10 @@ impl JobForm {
             }
         }
         changed
+    }
+
+    pub fn is_on_toolsets(&self) -> bool {
+        FORM[self.focus].0 == Field::EnabledToolsets
     }
 
     pub fn choices(&self) -> &[String] {

@@ -128,7 +128,7 @@ pub const GROUPS: [(&str, &[KeyBinding]); 6] = [
                 KeyAction::Acknowledge,
                 "acknowledge",
                 "x",
-                "silence a finding",
+                "silence, or stop a run",
             ),
             (KeyAction::Apply, "apply", "A", "review and apply"),
         ],
@@ -219,7 +219,12 @@ pub const GROUPS: [(&str, &[KeyBinding]); 6] = [
                 "a later slot or output",
             ),
             (KeyAction::ZoomIn, "zoom-in", "+ =", "a shorter time"),
-            (KeyAction::ZoomOut, "zoom-out", "-", "a longer time"),
+            (
+                KeyAction::ZoomOut,
+                "zoom-out",
+                "-",
+                "a longer time; narrow a job",
+            ),
             (
                 KeyAction::NextMiss,
                 "next-miss",

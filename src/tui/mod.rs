@@ -1,5 +1,6 @@
 //! The interface. `update` and `view` touch no disk, process or clock; two threads do that for them.
 
+mod checklist;
 mod clipboard;
 mod config;
 mod doc;

@@ -17,6 +17,7 @@ use crate::engine::{Event as Progress, Report, Request};
 use crate::ledger::drafts::{Draft, DraftKey};
 use crate::lists::Heading;
 use crate::model::{Clock, JobRef, ProfileName, Result, RowId};
+use crate::plan::row::RowOutcome;
 use crate::plan::{Change, Confirmed, Plan, Typed};
 use crate::text::table::Widths;
 use crate::text::tone::Tone;
@@ -30,6 +31,8 @@ pub enum Msg {
     Planned(Box<Planned>),
     Progress(Progress),
     Applied(Result<Report>),
+    /// A run that was stopped has ended, with the name of its job.
+    RunEnded(RowId, String, RowOutcome),
     Found(String, Found),
     /// The text from `$EDITOR`.
     Edited(Result<String>),
@@ -61,6 +64,8 @@ pub enum Effect {
     Read(Box<Ask>),
     Run(Box<Task>),
     StopApply,
+    /// Waits, on a thread of its own, for the runs that this plan has stopped.
+    AwaitStops(Arc<Plan>, Report),
     Bell,
     /// Starts a search, or only cancels the last one.
     Search(Option<String>, Option<ProfileName>),

@@ -84,6 +84,7 @@ pub struct Page {
     pub profiles: Vec<ProfileName>,
     /// For the form that asked.
     pub choices: Option<Choices>,
+    pub checklist: Option<super::checklist::Checklist>,
     /// Those that jobs use, while a filter asks for one.
     pub providers: BTreeSet<String>,
 }

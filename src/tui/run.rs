@@ -204,6 +204,10 @@ impl Runtime {
                     });
                 }
             }
+            (Effect::AwaitStops(plan, report), Some((tasks, _))) => {
+                let tasks = tasks.clone();
+                std::thread::spawn(move || tasks.await_stops(&plan, report, &send));
+            }
             (Effect::Bell, _) => terminal::ring(),
             (Effect::Copy(text), _) => send(Msg::Say(
                 Tone::Good,
@@ -237,6 +241,7 @@ impl Runtime {
             (
                 Effect::Run(_)
                 | Effect::StopApply
+                | Effect::AwaitStops(..)
                 | Effect::Search(..)
                 | Effect::ExternalEditor { .. }
                 | Effect::KeepDraft(..),

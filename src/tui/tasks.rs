@@ -9,13 +9,16 @@ use std::time::Instant;
 use super::model::{Planned, Staged};
 use super::{Found, Msg, Remedy, Staging, Task};
 use crate::engine::{Engine, Request};
+use crate::engine::{Event, Report};
 use crate::home::{Home, Reader};
 use crate::model::{Error, ProfileName, Result, RowId, Time};
+use crate::plan::Plan;
 use crate::plan::notepad;
 use crate::plan::{Change, DoorKind, typed};
 use crate::query::search::{self, Match, Search};
 use crate::query::{changes, note_history};
 use crate::text::plural;
+use crate::text::tone::Tone;
 
 /// A search shows this many hits from each database, and says so.
 pub const HITS_EACH: usize = 1_000;
@@ -45,6 +48,22 @@ impl Tasks {
                 let report = self.engine.apply(&confirmed, &request, &watch, &self.stop);
                 send(Msg::Applied(report))
             }
+        }
+    }
+
+    /// Runs beside the other tasks, so that nothing waits for Hermes to notice.
+    pub fn await_stops(&self, plan: &Plan, mut report: Report, send: &dyn Fn(Msg)) {
+        let tell = |event| {
+            if let Event::Finished { row, outcome } = event
+                && let Some(stop) = plan.rows.iter().find(|it| it.id == row)
+            {
+                send(Msg::RunEnded(row, stop.key.clone(), outcome));
+            }
+        };
+        self.engine
+            .await_stops(plan, &mut report, &tell, &AtomicBool::new(false));
+        if let Some(error) = report.stopped {
+            send(Msg::Say(Tone::Bad, error.sentence()));
         }
     }
 

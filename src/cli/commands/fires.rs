@@ -83,9 +83,12 @@ fn tell(context: &mut Context<'_>, linked: &LinkedFire) -> Result<Exit> {
     let fire = filled(context, linked)?;
     let judged = judge(&fire);
     let steps = story::steps(&fire);
+    let activity = link::activity_of(&context.reader, &fire);
     if context.out.json {
-        context.out.list("fires", [fire_json(&fire, &judged)])?;
-        return context.finish(json!({"story": steps}));
+        context
+            .out
+            .list("fires", [fire_json(&context.reader, &fire, &judged)])?;
+        return context.finish(json!({"story": steps, "activity": activity}));
     }
     let clock = context.engine.clock();
     let name = context.reader.name_of(&fire.job).unwrap_or(&fire.job.id);
@@ -127,7 +130,9 @@ fn tell(context: &mut Context<'_>, linked: &LinkedFire) -> Result<Exit> {
         )
     }));
     out.line("")?;
-    out.facts(&more)?;
+    let mut facts = lists::tool_facts::of_activity(&activity.unwrap_or_default());
+    facts.extend(more);
+    out.facts(&facts)?;
     context.finish(json!({}))
 }
 
@@ -144,7 +149,7 @@ fn answer(context: &mut Context<'_>, linked: &LinkedFire) -> Result<Exit> {
     if context.out.json {
         context
             .out
-            .list("fires", [fire_json(&fire, &judge(&fire))])?;
+            .list("fires", [fire_json(&context.reader, &fire, &judge(&fire))])?;
     } else {
         context.out.line(answer)?;
     }

@@ -7,11 +7,12 @@ use crate::cli::naming::addressable;
 use crate::cli::picks::Picks;
 use crate::health::board::{JobHealth, board};
 use crate::home::Reader;
+use crate::home::link;
 use crate::lists::Listed;
 use crate::model::{Field, JobRef, ProfileName, Time};
 use crate::plan::typed;
 
-/// Pause, resume, trigger, delete, add, edit, clone or move jobs
+/// Pause, resume, trigger, stop, narrow, delete, add, edit, clone or move jobs
 #[derive(Subcommand)]
 pub enum Arguments {
     /// Stop jobs from firing
@@ -36,6 +37,10 @@ pub enum Arguments {
     /// The same as `steward jobs`
     #[command(hide = true, alias = "show")]
     List(jobs::Arguments),
+    /// Stop the run that a job is in; Hermes takes up to about a minute to end it
+    Stop(JobNames),
+    /// Leave jobs only the toolsets that their recent runs have used
+    Narrow(JobNames),
     /// Copy jobs to Trash, then delete them
     Delete(JobNames),
     /// Create a job, in the root profile unless -p names another
@@ -108,6 +113,11 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
         Arguments::Resume { names, at: None } => each(names, &|job| Ok(Change::Resume { job }))?,
         Arguments::Trigger(names) => each(names, &|job| Ok(Change::Trigger { job }))?,
         Arguments::List(arguments) => return jobs::run(context, arguments),
+        Arguments::Stop(names) => each(names, &|job| {
+            let fire = link::open_fire(reader, &job);
+            Ok(Change::Stop { job, fire })
+        })?,
+        Arguments::Narrow(names) => each(names, &|job| Ok(Change::Narrow { job }))?,
         Arguments::Delete(names) => each(names, &|job| Ok(Change::Delete { job }))?,
         Arguments::Add {
             fields,

@@ -6,9 +6,12 @@ use super::*;
 use crate::health::board::{JobHealth, board};
 use crate::health::record::{self, Record};
 use crate::health::verdict::judge;
+use crate::home::{Reader, link};
 use crate::lists::facts::{self, Facts};
 use crate::lists::fires::fire_json;
+use crate::lists::tool_facts;
 use crate::model::Job;
+use crate::query::tools::{self, JobTools};
 
 /// List jobs, problems first, or show one with its track record and cost
 #[derive(Args)]
@@ -44,17 +47,34 @@ pub fn run(
         .and_then(Job::reference)
         .map(|job| record::of_job(reader, &job, scene.clock.now));
 
+    let tools = only.and_then(|job| {
+        let recent = track.as_ref().map_or(&[][..], |track| &track.recent);
+        Some(tools::over(
+            reader,
+            reader.store(&job.profile)?,
+            job,
+            recent,
+        ))
+    });
     if only.is_some() && picked.count.total == 1 && !context.out.json {
         for it in { picked }.items {
-            context.out.facts(&described(&it, track.as_ref(), &scene))?;
+            context
+                .out
+                .facts(&described(&it, track.as_ref(), tools.as_ref(), &scene))?;
         }
     } else {
         picked.print("jobs", &scene, context.out)?;
     }
-    context.finish(track.as_ref().map(track_json).unwrap_or_default())
+    let beside = track.map(|track| track_json(reader, &track, tools));
+    context.finish(beside.unwrap_or_default())
 }
 
-fn described(it: &JobHealth, track: Option<&Record>, scene: &Scene<'_>) -> Facts {
+fn described(
+    it: &JobHealth,
+    track: Option<&Record>,
+    tools: Option<&JobTools>,
+    scene: &Scene<'_>,
+) -> Facts {
     let job = it.job(scene.reader);
     let found = it.findings.iter().map(|finding| {
         (
@@ -66,15 +86,21 @@ fn described(it: &JobHealth, track: Option<&Record>, scene: &Scene<'_>) -> Facts
     found
         .chain(tracked)
         .chain(facts::of_job(scene.reader, job, &scene.clock))
+        .chain(
+            tools
+                .into_iter()
+                .flat_map(|tools| tool_facts::of_job(job, tools)),
+        )
         .chain(facts::rest_of_job(job))
         .collect()
 }
 
-fn track_json(track: &Record) -> Value {
-    let recent: Vec<Value> = track
-        .recent
-        .iter()
-        .map(|fire| json!(fire_json(fire, &judge(fire))))
-        .collect();
-    json!({"periods": track.periods, "recent_fires": recent})
+fn track_json(reader: &Reader, track: &Record, tools: Option<JobTools>) -> Value {
+    let told = |fire| {
+        let mut json = json!(fire_json(reader, fire, &judge(fire)));
+        json["activity"] = json!(link::activity_of(reader, fire));
+        json
+    };
+    let recent: Vec<Value> = track.recent.iter().map(told).collect();
+    json!({"periods": track.periods, "recent_fires": recent, "tools": tools})
 }

@@ -47,6 +47,7 @@ impl Engine {
 
         let (mut door, door_name) = self.open_door(&plan, &owner, &lock)?;
         let writer = self.ledger.writer(reader.redactor())?;
+        self.settle_stops(&writer)?;
         if request.staged {
             let is_settled =
                 |row: &&Row| row.included && row.step == Step::Converged && row.change().is_some();
@@ -221,7 +222,7 @@ impl Applier<'_> {
 
     /// Works out all that the ledger must record of a row, and makes its base edits in our own copy.
     fn conclude(&mut self, row: &Row, performed: &Performed) -> Commit {
-        let applied = performed.result.outcome == Outcome::Applied;
+        let applied = performed.result.outcome.has_landed();
         let base = if applied {
             row.base.clone()
         } else {
@@ -272,6 +273,15 @@ impl Applier<'_> {
             (Some((intent, true)), _) | (None, Some(intent)) => intent.inverse(job_id.as_ref()),
             (Some((_, false)), _) | (None, None) => None,
         };
+        let stops = match (self.recovered(row), &performed.intent) {
+            (Some((intent, true)), _) | (None, Some(intent))
+                if performed.result.outcome.has_landed() =>
+            {
+                intent.write.as_stop()
+            }
+            _ => None,
+        };
+        let job_id = job_id.or(stops.map(|stop| stop.id.clone()));
         let reversal = |edit: &BaseEdit| {
             let slot = edit.slot.clone();
             let entry = self.state.base.get(&row.profile, &slot).cloned();
@@ -290,6 +300,7 @@ impl Applier<'_> {
             job_id,
             action: row.action,
             detail: row.detail.clone(),
+            stops: stops.map(|stop| stop.fire.clone()),
             at: Some(Time::now()),
             outcome: performed.result.outcome,
             reason: mask(&performed.result.reason),

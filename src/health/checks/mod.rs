@@ -5,6 +5,7 @@ mod definition;
 mod deliveries;
 mod examined;
 mod home;
+mod inputs;
 mod missing;
 mod notes;
 mod profile;
@@ -140,6 +141,7 @@ fn of_jobs(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding> {
             add(Code::FireSlow, slots::slow(&it));
 
             add(Code::FireHollow, runs::hollow(&it));
+            add(Code::InputStale, inputs::stale(&it));
             add(Code::DeliveryUnverified, deliveries::unverified(&it));
             add(Code::JobBlocked, definition::blocked(&it));
             add(Code::DeliveryNoTarget, definition::no_target(&it));

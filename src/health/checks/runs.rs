@@ -86,18 +86,45 @@ fn stuck(reader: &Reader, store: &Store, job: &JobId, run: &Run, clock: &Clock) 
             clock.distance(last_progress)
         ),
         format!(
-            "Read its session to see where it hangs. Restarting the gateway (pid {pid}) ends it."
+            "Read its session to see where it hangs. `steward job stop` ends it, and so does restarting the gateway (pid {pid})."
         ),
     )
+}
+
+fn was_stopped(it: &Examined<'_>, run: &Run) -> bool {
+    run.lost_its_claim()
+        && it
+            .job
+            .reference()
+            .is_some_and(|job| link::stop_of(it.reader, &job, &run.id).is_some())
+}
+
+/// Hermes keeps no failure on the job for a run that lost its claim, but unless someone stopped it, that is one.
+fn lost_claim(it: &Examined<'_>) -> Observation {
+    let last = it.runs().iter().rfind(|run| !run.status.is_open())?;
+    if !last.lost_its_claim() || was_stopped(it, last) || it.job.last_run > last.finished {
+        return None;
+    }
+    let observed = seen(
+        "lost its claim during its last run, so Hermes discarded the answer",
+        "Unless someone stopped it from elsewhere, look for a second scheduler on this home.",
+    );
+    Some(Seen {
+        error: last.error.clone(),
+        ..observed?
+    })
 }
 
 pub fn failing(it: &Examined<'_>) -> Observation {
     let job = it.job;
     let streak = failure_streak(job, it.runs());
     if streak == 0 && job.state != JobState::Error {
-        return None;
+        return lost_claim(it);
     }
-    let last_failure = it.runs().iter().rfind(|run| run.status == Status::Failed);
+    let last_failure = it
+        .runs()
+        .iter()
+        .rfind(|run| run.status == Status::Failed && !run.lost_its_claim());
     let error = job
         .last_error
         .as_ref()
@@ -210,7 +237,15 @@ pub fn overdue(it: &Examined<'_>) -> Observation {
     let grace = (period / 2).clamp(LEAST_GRACE, it.store.release().overdue_after);
     // From 0.21.5, a resumed job keeps the time that passed while it was paused.
     let is_just_resumed = || it.resumed_at().is_some_and(|at| now.since(at) <= grace);
-    if late <= grace || is_under_way() || is_just_resumed() {
+    // A one-shot that was stopped stays due until Hermes removes it.
+    let is_spent = || {
+        job.schedule.is_once()
+            && it
+                .runs()
+                .last()
+                .is_some_and(|run| run.claimed >= due.plus(-MINUTE) && was_stopped(it, run))
+    };
+    if late <= grace || is_under_way() || is_just_resumed() || is_spent() {
         return None;
     }
     seen(

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use super::activity;
 use super::linked_fire::LinkedFire;
 use super::obligations::{obligations_in, with_root};
 use super::running::claimant_of;
 use super::{local_runs, logged, past_targets};
 use crate::home::stores::outputs;
 use crate::home::{Reader, Store};
+use crate::model::Claimant;
 use crate::model::{
     Chain, Fire, Flavor, HOUR, Incident, Job, Link, MINUTE, Obligation, Output, OutputKind, Sender,
     SessionId, Status, StoreKind, Time,
@@ -79,7 +81,18 @@ pub fn fill(reader: &Reader, linked: &LinkedFire, now: Time) -> Option<Fire> {
             .map(|job| job.unverified_targets.clone())
             .unwrap_or_default(),
         executions_unknown: store.problem_with(StoreKind::Executions).is_some(),
+        delegates: chain
+            .map(|chain| chain.delegates.clone())
+            .unwrap_or_default(),
+        under_way: None,
+        stop: None,
     };
+    if status.is_open() && fire.claimant != Some(Claimant::Gone) {
+        fire.under_way = Some(activity::under_way(reader, &fire, now));
+    }
+    if run.is_some_and(|run| run.status.is_open() || run.lost_its_claim()) {
+        fire.stop = activity::stop_of(reader, &fire.job, &fire.key);
+    }
 
     // A killed fire's end is only when Hermes noticed, so it is given an hour or until the job's next fire.
     let end = match fire.finished_at {

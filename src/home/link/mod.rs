@@ -1,6 +1,7 @@
 //! Works out what Hermes does not record: which session, output and obligation belong to a fire, which chat a
 //! job sends to, and which profile a row belongs to.
 
+mod activity;
 mod answer;
 mod by_time;
 pub(super) mod cache;
@@ -30,6 +31,7 @@ pub mod targets;
 mod tool_calls;
 pub mod traces;
 
+pub use activity::{activity_of, blocked_calls, calls_of, open_fire, stop_of};
 pub use answer::whole_answer;
 pub use cache::Surroundings;
 pub use chains::{chain_of, last_activity, read_sessions};

@@ -60,7 +60,7 @@ pub fn message(row: Cells<'_, '_>) -> Message {
     }
 }
 
-fn tool_call(call: &Value) -> ToolCall {
+pub(super) fn tool_call(call: &Value) -> ToolCall {
     let function = if call["function"].is_object() {
         &call["function"]
     } else {

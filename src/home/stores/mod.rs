@@ -30,6 +30,7 @@ pub mod skills;
 pub mod snapshots;
 mod spending;
 mod tool_markup;
+pub mod tool_use;
 pub mod vitals;
 
 // Each store takes these with `use super::*`.

@@ -97,8 +97,11 @@ impl Sessions<'_> {
                 else {
                     continue;
                 };
+                let goes_on = session.end_reason.as_deref() == Some(sessions::COMPRESSION);
                 if let Some(chain) = &mut chains[chain] {
                     chain.has_open_delegate |= session.ended_at.is_none();
+                    chain.delegates.sessions.push(session.id.clone());
+                    chain.delegates.count += usize::from(!goes_on);
                 }
                 place.insert(Charged {
                     chain,
@@ -108,7 +111,7 @@ impl Sessions<'_> {
                         messages: 0,
                         ..session.usage
                     },
-                    goes_on: session.end_reason.as_deref() == Some(sessions::COMPRESSION),
+                    goes_on,
                 });
                 parents.push(session.id);
             }

@@ -5,9 +5,11 @@ mod create;
 mod delete;
 mod emergency_stop;
 mod moves;
+mod narrow;
 mod new_profile;
 mod note;
 mod resend;
+pub mod stop;
 mod trash;
 mod trigger;
 mod update;
@@ -104,15 +106,23 @@ pub struct Prepared {
     pub leaving: Option<Trashed>,
     /// A job whose outputs and notes are put back before the order is sent.
     pub returning: Option<Trashed>,
+    /// A job that Hermes itself will remove because of the order, as it was just captured.
+    pub doomed: Option<Trashed>,
 }
 
 impl Prepared {
+    /// What goes into Trash.
+    pub fn captured(&self) -> Option<&Trashed> {
+        self.leaving.as_ref().or(self.doomed.as_ref())
+    }
+
     fn new(order: Order, inverse: Option<Change>) -> Self {
         Self {
             order,
             inverse,
             leaving: None,
             returning: None,
+            doomed: None,
         }
     }
 }
@@ -131,6 +141,7 @@ impl Write {
             Self::Config(kind) => kind,
             Self::EmergencyStop(kind) => kind,
             Self::Resend(kind) => kind,
+            Self::Stop(kind) => kind,
             Self::Purge(kind) => kind,
         }
     }
@@ -140,6 +151,13 @@ impl Write {
         match self.kind().target() {
             Target::Job(id) => Some(id),
             Target::NewJob(_) | Target::Other(_) => None,
+        }
+    }
+
+    pub fn as_stop(&self) -> Option<&super::write::Stop> {
+        match self {
+            Self::Stop(stop) => Some(stop),
+            _ => None,
         }
     }
 
@@ -187,6 +205,8 @@ impl Planner<'_> {
                 engaged, reason, ..
             } => Ok(self.emergency_stop(row, store, *engaged, reason)),
             Change::Resend { job, fire, to } => self.resend(row, store, job, fire, to.as_deref()),
+            Change::Stop { job, fire } => self.stop(row, store, &job.id, fire.as_ref()),
+            Change::Narrow { job } => self.narrow(row, store, &job.id),
             Change::Provision { .. } => Ok(self.provision(row)),
             Change::Adopt { id, .. } => self.adopt(row, store, id.as_ref()),
             Change::Resolve { .. } => self.resolve(row, store),

@@ -14,6 +14,13 @@ fn find<'a>(trash: &'a [Trashed], capture: &str) -> Result<&'a Trashed> {
 
 fn bring_back_paused(trashed: &Trashed, store: &Store, reason: &str) -> Prepared {
     let mut record = trashed.record.clone();
+    // A one-shot that was stopped was copied in mid-run. That run is spent, so it comes back ready to be re-armed.
+    if record["schedule"]["kind"] == "once" && record["fire_claim"].is_object() {
+        for key in ["fire_claim", "run_claim", "next_run_at"] {
+            record[key] = Value::Null;
+        }
+        record["state"] = "completed".into();
+    }
     let was_paused = record["state"] == "paused" && record["enabled"] == false;
     if record["state"] != "completed" && !was_paused {
         record["state"] = "paused".into();

@@ -6,6 +6,7 @@ use super::*;
 use crate::home::link::LinkedFire;
 use crate::lists;
 use crate::lists::fires::JudgedFire;
+use crate::model::Fire;
 use crate::model::{ChangeKind, DAY, PastChange};
 use crate::query::{changes, fires};
 
@@ -21,6 +22,8 @@ struct Fires {
     times: Vec<Time>,
     /// The time before which fires are left out, if any are.
     cut_at: Option<Time>,
+    /// In the list of all jobs, the fires that are running. One that hangs sinks far down that list.
+    running: Vec<Fire>,
 }
 
 pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn OpenScreen> {
@@ -30,8 +33,14 @@ pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn OpenScreen> 
         let cut_at = Some(now.plus(-DAYS_RECALLED * DAY))
             .filter(|at| fires::has_many_before(reader, *at, MOST_RECALLED));
         let linked = fires::all(reader, cut_at.unwrap_or(Time::MIN));
+        let is_open =
+            |fire: &&LinkedFire| fire.run.as_ref().is_some_and(|run| run.status.is_open());
+        let open: Vec<_> = linked.iter().filter(is_open).cloned().collect();
+        let mut running = fires::filled(reader, &open, now);
+        running.retain(|fire| fire.under_way.is_some());
         return Fires {
             cut_at,
+            running,
             ..Fires::default()
         }
         .showing(lists::fires::items(linked));
@@ -44,7 +53,7 @@ pub fn list(context: &Context<'_>, job: Option<&JobRef>) -> Box<dyn OpenScreen> 
         job: Some(job.clone()),
         edits,
         times,
-        cut_at: None,
+        ..Fires::default()
     }
     .showing(lists::fires::items(linked))
 }
@@ -116,6 +125,18 @@ impl Screen for Fires {
     }
 
     fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {
+        // The oldest is the likeliest to hang.
+        if let Some(fire) = self.running.last()
+            && let Some(under_way) = &fire.under_way
+        {
+            let text = format!(
+                "{} running (/verdict:running); the longest is {}, {}",
+                self.running.len(),
+                fire.label(),
+                under_way.words()
+            );
+            banner.one_line(Tone::Accent, &text);
+        }
         if let Some(at) = self.cut_at {
             let at = context.clock.short(at);
             let text = format!("Fires before {at} are in each job's own list.");

@@ -6,6 +6,8 @@ use crate::home::{Reader, Store, link};
 use crate::model::{Field, Fields, Job, JobRef, Patch, ProfileName};
 use crate::plan::live::live_fields;
 use crate::plan::{Change, Typed, typed};
+use crate::query::tools;
+use crate::tui::checklist::Checklist;
 use crate::tui::editors::{Choices, FORM};
 use crate::tui::{JobToEdit, Response};
 use itertools::chain;
@@ -86,6 +88,10 @@ fn spelt(fields: &Fields) -> Typed {
     FORM.iter()
         .map(|(field, ..)| (*field, typed::spell(fields, *field)))
         .collect()
+}
+
+pub fn checklist(context: &Context<'_>, profile: &ProfileName) -> Option<Checklist> {
+    tools::rules(context.reader.store(profile)?).map(Checklist::new)
 }
 
 pub fn choices(context: &Context<'_>, profile: &ProfileName) -> Choices {

@@ -14,11 +14,12 @@ use crate::model::time::span;
 use crate::model::{Fire, Job};
 use crate::plan::{Action, Origin, Step};
 use crate::query::costs::Grouping;
+use crate::query::tools;
 use crate::text::{pad, plural};
-use crate::tui::page::Marked;
+use crate::tui::page::{Marked, Offer};
 
 /// The footer has room for only some of the keys, and these come first.
-const FOOTER: [KeyAction; 17] = [
+const FOOTER: [KeyAction; 18] = [
     KeyAction::Unstage,
     KeyAction::Open,
     KeyAction::Pause,
@@ -36,6 +37,7 @@ const FOOTER: [KeyAction; 17] = [
     KeyAction::MarkRange,
     KeyAction::Trigger,
     KeyAction::Add,
+    KeyAction::ZoomOut,
 ];
 
 struct Jobs {
@@ -108,6 +110,25 @@ fn latest_runs(context: &Context<'_>, fires: &[Fire], doc: &mut Doc<'_>) {
         let lead = [(Tone::Dim, &*when), (verdict.tone(), &outcome)];
         doc.prose(&lead, Tone::Plain, &(pad(&took, 6) + &used));
     }
+}
+
+fn write_tools(
+    context: &Context<'_>,
+    job: &Job,
+    recent: &[Fire],
+    doc: &mut Doc<'_>,
+    links: &mut Links,
+) {
+    let (Some(store), Some(own)) = (context.reader.store(&job.profile), job.reference()) else {
+        return;
+    };
+    let tools = tools::over(context.reader, store, job, recent);
+    doc.facts(&lists::tool_facts::of_job(job, &tools));
+    let response = match tools.narrowed(store, job) {
+        Ok(_) => Response::Stage(vec![Change::Narrow { job: own }]),
+        Err(why) => Response::Explain(format!("It cannot be narrowed: {why}.")),
+    };
+    links.offer(KeyAction::ZoomOut, "narrow", response);
 }
 
 /// The changes that can be staged for a job.
@@ -194,8 +215,8 @@ impl Screen for Jobs {
             .reference()
             .map(|own| record::of_job(context.reader, &own, clock.now));
         let last = track.as_ref().and_then(|track| track.recent.first());
-        if entry.findings.is_empty()
-            && let Some(fire) = last
+        if let Some(fire) = last
+            && (entry.findings.is_empty() || fire.under_way.is_some())
         {
             let ago = clock.relative(fire.claimed_at);
             let text = format!("Last fired {ago}. {}", judge(fire).sentence);
@@ -237,7 +258,11 @@ impl Screen for Jobs {
         }
         doc.facts(&facts::of_job(context.reader, job, clock));
         if let Some(track) = &track {
+            write_tools(context, job, &track.recent, doc, links);
             latest_runs(context, &track.recent, doc);
+            for fire in &track.recent {
+                super::ways::offer_stop(fire, links);
+            }
         }
         changes(context, job, links);
         if let Some(leading) = entry.findings.first() {
@@ -299,8 +324,10 @@ impl Screen for Jobs {
             &marking[..]
         };
         let rank = |action| first.iter().position(|it| *it == action);
+        // Stopping is offered only while a job runs, and then leads.
+        let is_stop = |offer: &Offer| matches!(&offer.response, Response::Stage(changes) if matches!(changes[..], [Change::Stop { .. }]));
         links
             .offers
-            .sort_by_key(|offer| rank(offer.action).unwrap_or(usize::MAX));
+            .sort_by_key(|offer| (!is_stop(offer), rank(offer.action).unwrap_or(usize::MAX)));
     }
 }

@@ -281,6 +281,10 @@ fn page(context: &Context<'_>, ask: &Ask, lists: &mut Vec<(Place, Box<dyn OpenSc
             .form_for
             .as_ref()
             .map(|profile| forms::choices(context, profile)),
+        checklist: ask
+            .form_for
+            .as_ref()
+            .and_then(|profile| forms::checklist(context, profile)),
         providers,
         is_unfinished: page
             .table

@@ -8,7 +8,7 @@ use crate::lists::plan_rows::row_tone;
 use crate::model::note::{JOB_BYTES, bytes_besides};
 use crate::model::{Clock, Flavor, Note, PastChange};
 use crate::plan::notepad;
-use crate::query::{changes, note_history};
+use crate::query::{changes, note_history, tools};
 use crate::syntax::json_layout;
 use crate::tui::editors::NoteToEdit;
 use crate::tui::page::{Marked, Remedy};
@@ -194,11 +194,20 @@ impl Screen for Notepad {
     }
 
     fn banner(&self, context: &Context<'_>, banner: &mut Doc<'_>) {
-        let running = context
+        let live = context
             .reader
             .store(&self.job.profile)
-            .zip(context.reader.job(&self.job))
-            .is_some_and(|(store, job)| link::may_be_running(store, job, context.clock.now));
+            .zip(context.reader.job(&self.job));
+        if self.missing.is_none()
+            && live.is_some_and(|(store, job)| tools::lacks_terminal(store, job))
+        {
+            banner.text(
+                Tone::Warn,
+                "! The job has no terminal, so it cannot update these notes.",
+            );
+        }
+        let running =
+            live.is_some_and(|(store, job)| link::may_be_running(store, job, context.clock.now));
         if running {
             banner.text(
                 Tone::Warn,

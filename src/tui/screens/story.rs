@@ -1,6 +1,8 @@
 //! One fire as a story.
 
 use crate::model::Output;
+
+use crate::text::plural;
 use serde_json::json;
 
 use super::ways::{session_of, ways_to_parts};
@@ -24,6 +26,15 @@ pub(super) fn write_verdict(fire: &Fire, doc: &mut Doc<'_>) {
 pub(super) fn story(context: &Context<'_>, linked: &LinkedFire, fire: &Fire, doc: &mut Doc<'_>) {
     const LOG_LINES: usize = 5;
     write_verdict(fire, doc);
+    let activity = link::activity_of(context.reader, fire).unwrap_or_default();
+    // The run succeeds all the same, so this stands next to its verdict.
+    if let Some(first) = activity.blocked.first() {
+        let calls = plural(activity.blocked.len(), "call");
+        doc.one_line(
+            Tone::Warn,
+            &format!("! Hermes blocked {calls}: {}", first.reason),
+        );
+    }
     doc.blank();
     for step in steps(fire) {
         let tone = match step.mark {
@@ -46,6 +57,9 @@ pub(super) fn story(context: &Context<'_>, linked: &LinkedFire, fire: &Fire, doc
             &step.text,
         );
     }
+    for (label, text) in crate::lists::tool_facts::of_activity(&activity) {
+        doc.one_line(Tone::Plain, &format!("     {label:<10}{text}"));
+    }
     let query = LogQuery {
         whose: Whose::Fire(Box::new(linked.clone())),
         level: Level::Warning,
@@ -65,6 +79,7 @@ pub(super) fn story(context: &Context<'_>, linked: &LinkedFire, fire: &Fire, doc
 }
 
 pub(super) fn offers(context: &Context<'_>, fire: &Fire, links: &mut Links) {
+    super::ways::offer_stop(fire, links);
     ways_to_parts(fire, links);
     ways_to_job(context, &fire.job, links);
     let chat = fire

@@ -67,3 +67,14 @@ pub fn ways_to_parts(fire: &Fire, links: &mut Links) {
             .map(|(_, obligation)| Place::Obligations.at_row(obligation_key(obligation))),
     );
 }
+
+/// Offers to stop a fire that is running.
+pub fn offer_stop(fire: &Fire, links: &mut Links) {
+    if fire.under_way.is_some() && fire.stop.is_none() {
+        let stop = Change::Stop {
+            job: fire.job.clone(),
+            fire: fire.id.clone(),
+        };
+        links.stage(KeyAction::Acknowledge, "stop", stop);
+    }
+}

@@ -28,6 +28,9 @@ fn focused(mode: &mut Mode) -> Option<(&mut TextArea<'static>, bool)> {
 
 impl Update<'_> {
     pub(super) fn edit(&mut self, event: &Event) {
+        if self.checklist_key(event) {
+            return self.keep_draft(false);
+        }
         let in_form = matches!(self.model.mode, Mode::Form(_));
         let Some((area, is_multi_line)) = focused(&mut self.model.mode) else {
             return;
@@ -60,6 +63,28 @@ impl Update<'_> {
                 self.keep_draft(false);
             }
         }
+    }
+
+    /// Says whether the checklist of toolsets took the key.
+    fn checklist_key(&mut self, event: &Event) -> bool {
+        let (Mode::Form(form), Some(key)) = (&mut self.model.mode, event.as_key_event()) else {
+            return false;
+        };
+        let has_focus = form.is_on_toolsets();
+        let typed = form.text(Field::EnabledToolsets);
+        let Some(checklist) = form.checklist.as_mut().filter(|_| has_focus) else {
+            return false;
+        };
+        match key.code {
+            KeyCode::Left => checklist.step(-1),
+            KeyCode::Right => checklist.step(1),
+            // After a comma, the space belongs to a list that is being typed.
+            KeyCode::Char(' ') if !typed.ends_with(',') => {
+                form.areas[form.focus] = editors::area(&checklist.toggled(&typed))
+            }
+            _ => return false,
+        }
+        true
     }
 
     /// The open editor's draft, and whether its text differs from what it was opened on.

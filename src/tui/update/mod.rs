@@ -120,6 +120,12 @@ impl Update<'_> {
                 let outcomes = result.as_ref().map(|report| report.outcomes.clone());
                 self.share(|shared| shared.outcomes = outcomes.unwrap_or_default());
                 if let Mode::Review(review) = &mut self.model.mode {
+                    if let Ok(report) = &result
+                        && report.count(Outcome::Pending) > 0
+                    {
+                        self.effects
+                            .push(Effect::AwaitStops(review.plan.clone(), report.clone()));
+                    }
                     review.stage = Stage::Done(result);
                     review.scroll = 0;
                 }
@@ -129,6 +135,7 @@ impl Update<'_> {
                 self.found(found)
             }
             Msg::Found(..) => {}
+            Msg::RunEnded(row, job, outcome) => self.run_ended(row, &job, outcome),
             Msg::Edited(text) => self.edited(text),
             Msg::Say(tone, text) => self.model.say(tone, text),
             Msg::News(News::Error(message)) => {
@@ -283,6 +290,7 @@ impl Update<'_> {
     fn show(&mut self, mut page: Page) {
         if let (Mode::Form(form), Some(choices)) = (&mut self.model.mode, page.choices.take()) {
             form.known = Some(choices);
+            form.checklist = page.checklist.take();
         }
         // The first plan waits for the first screen, because it may have to start Hermes.
         if self.model.door.is_none() && self.model.tasks_running == 0 && !page.is_unfinished {

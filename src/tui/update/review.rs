@@ -4,6 +4,9 @@ use super::browse::moved;
 use super::typed;
 use super::*;
 use crate::engine::Request;
+use crate::engine::{self, RowOutcome};
+use crate::model::RowId;
+use crate::plan::Outcome;
 use crate::plan::{Consent, Plan};
 use crate::tui::editors::type_at_end;
 use crate::tui::model::Review;
@@ -38,6 +41,31 @@ impl Update<'_> {
             revealed: false,
             progress: Default::default(),
         }));
+    }
+
+    pub(super) fn run_ended(&mut self, row: RowId, job: &str, outcome: RowOutcome) {
+        match &mut self.model.mode {
+            Mode::Review(review) => {
+                if let Stage::Done(Ok(report)) = &mut review.stage
+                    && let Some(shown) = report.outcomes.get_mut(&row)
+                {
+                    *shown = outcome.clone();
+                    review
+                        .progress
+                        .insert(row.clone(), engine::Event::Finished { row, outcome });
+                }
+            }
+            Mode::Browse if outcome.outcome == Outcome::Applied => self
+                .model
+                .say(Tone::Good, format!("The run of {job} has stopped.")),
+            Mode::Browse => {
+                let why = outcome.reason.unwrap_or_default();
+                self.model
+                    .say(Tone::Warn, format!("{job} was not stopped: {why}."));
+            }
+            // A message would cover an editor's last lines. History has the outcome.
+            _ => {}
+        }
     }
 
     pub(super) fn review_key(&mut self, key: KeyEvent) {

@@ -169,13 +169,22 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
         subject.initial.values().any(Editable::hides_anything),
     );
     let mut preview = model.doc(area.width);
-    if form.choices().is_empty() {
+    let mut preview_rows = 3;
+    if form.is_on_toolsets()
+        && let Some(checklist) = &form.checklist
+    {
+        checklist.draw(&form.text(Field::EnabledToolsets), &mut preview);
+        preview_rows = preview
+            .lines
+            .len()
+            .min(usize::from(area.height).saturating_sub(1));
+    } else if form.choices().is_empty() {
         next_runs(&mut preview, form, model.clock.now);
     } else {
         preview.rule("Known here; ctrl-n fills in the next");
         preview.text(Tone::Plain, &form.choices().join(", "));
     }
-    canvas.lines(take_bottom(&mut area, 3), &preview.lines, 0);
+    canvas.lines(take_bottom(&mut area, preview_rows), &preview.lines, 0);
     // The rarer fields come last, and on a short screen the form scrolls to them with the focus.
     const ALWAYS_IN_VIEW: usize = 13;
     let prompt_rows = usize::from(area.height)

@@ -145,7 +145,12 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
             }
             Some(Event::Finished { outcome, .. }) => {
                 let reason = outcome.reason.as_deref().unwrap_or_default();
-                heading(&mut doc, Tone::Bad, &outcome.outcome.word(), row, reason)
+                let tone = if outcome.outcome.has_landed() {
+                    Tone::Accent
+                } else {
+                    Tone::Bad
+                };
+                heading(&mut doc, tone, &outcome.outcome.word(), row, reason)
             }
         }
     }
@@ -154,11 +159,17 @@ fn lines(model: &Model, review: &Review) -> (Vec<Line>, Vec<Line>) {
             doc.text(Tone::Bad, &chain([&error.message], &error.hint).join("\n"))
         }
         Stage::Done(Ok(report)) => {
-            let whole = report.count(Outcome::Applied) == report.outcomes.len();
+            let whole = report.outcomes.values().all(|it| it.outcome.has_landed());
             foot.text(
                 if whole { Tone::Good } else { Tone::Bad },
                 &format!(" Done: {}, as read back.", report.summary()),
             );
+            if report.count(Outcome::Pending) > 0 {
+                foot.text(
+                    Tone::Accent,
+                    " You can close this and carry on. Steward says when the run has ended.",
+                );
+            }
             let is_blocked = |row: &&Row| row.included && row.step == Step::Blocked;
             let blocked = plan
                 .rows

@@ -86,6 +86,15 @@ impl Live {
         chats
     }
 
+    /// The tools that the model was last offered with a prompt that has it run this command.
+    pub fn last_offered(&self, command: &str) -> Vec<String> {
+        let offers = std::fs::read_to_string(self.bench.beside("chats/offers.jsonl")).unwrap();
+        let mut offers = offers
+            .lines()
+            .filter_map(|it| serde_json::from_str::<(String, Vec<String>)>(it).ok());
+        offers.rfind(|(own, _)| own == command).unwrap().1
+    }
+
     /// Runs a line of Python beside the gateway, as Hermes's own commands do.
     pub fn python(&self, code: &str) {
         let mut command = self.bench.program(self.bench.python.as_ref().unwrap());

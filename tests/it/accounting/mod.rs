@@ -6,6 +6,7 @@ mod logs;
 mod one_copy;
 mod past_messages;
 mod quiet;
+mod reining_in;
 mod resend;
 mod screens;
 mod slots;

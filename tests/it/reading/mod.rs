@@ -15,6 +15,7 @@ mod parity;
 mod recorded_deliveries;
 mod releases;
 mod scheduler;
+mod tools;
 mod traceless;
 mod troubles;
 mod verdicts;

@@ -37,6 +37,7 @@ impl Glyph {
             Verdict::NotDelivered => Self::Undelivered,
             Verdict::Running | Verdict::Queued => Self::Open,
             Verdict::Unknown => Self::Unknown,
+            Verdict::Stopped => Self::Held,
             Verdict::Delivered | Verdict::Local | Verdict::Silent | Verdict::NotRecorded => {
                 Self::Ok
             }
