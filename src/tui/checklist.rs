@@ -45,7 +45,10 @@ impl Checklist {
 
     /// What the text gives the job, with each bundle taken apart.
     fn ticked(&self, typed: &str) -> Names {
-        let mut names = self.rules.may_use(&stored(typed));
+        let own = stored(typed);
+// An older Hermes reads that as its default set, which the plan then explains.
+if own == Value::Array(Vec::new()) { return Names::new(); }
+let mut names = self.rules.may_use(&own);
         let catalogue = self.rules.catalogue;
         let is_bundle = |name: &String| {
             catalogue.get(name).is_none() && !catalogue.tools_of([name.as_str()]).is_empty()
@@ -86,7 +89,7 @@ impl Checklist {
             } else {
                 (tone, ' ')
             };
-            (tone, pad(&format!("{cursor}{mark} {name}"), CELL - 1))
+            (tone, pad(&format!("{cursor}{mark} {name}"), CELL - 1) + " ")
         });
         for row in cells.collect_vec().chunks((doc.width / CELL).max(1)) {
             let row = row.iter().map(|(tone, text)| (*tone, text.as_str()));

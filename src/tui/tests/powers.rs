@@ -4,10 +4,13 @@ use std::cell::RefCell;
 
 use serde_json::json;
 
+use crate::model::Field;
+use crate::tui::editors::FORM;
 use crate::demo::Size;
 use crate::tui::model::{Mode, Stage};
 use crate::tui::tests::Operator;
 use crate::tui::update;
+use crate::tui::worker::PageSource;
 
 const JOB: &str = "1 / \"queue-watch\" enter";
 
@@ -70,9 +73,7 @@ fn a_job_without_its_terminal_is_said_to_have_no_way_to_its_notes() {
         "narrow it to what it has used over",
     );
     operator.press("y enter e");
-    while !matches!(&operator.model.mode, Mode::Form(form) if form.is_on_toolsets()) {
-        operator.press("tab");
-    }
+    for _ in FORM.iter().take_while(|(field, ..)| *field != Field::EnabledToolsets) { operator.press("tab"); }
     sees(&mut operator, ">[x] terminal");
     sees(operator.press("space right right space"), ">[x] file");
     sees(operator.press("\",_wbe\""), "did you mean \"web\"?");

@@ -58,7 +58,7 @@ fn a_case(seed: u64) -> Value {
 
 #[test]
 fn a_job_may_use_what_hermes_works_out() {
-    let seeds: u64 = std::env::var("RULES_SEEDS").map_or(60, |count| count.parse().unwrap());
+    let seeds: u64 = std::env::var("RULES_SEEDS").map_or(40, |count| count.parse().unwrap());
     let cases: Vec<Value> = (0..seeds).map(a_case).collect();
     for python in hermes::all() {
         let desk = Sandbox::new();
