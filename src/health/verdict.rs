@@ -446,6 +446,9 @@ pub fn judge(fire: &Fire) -> Judgement {
     });
     let (delivery, evidence) = match verdict {
         Verdict::Stopped => (Delivery::Silent, "it was stopped".into()),
+        Verdict::Running if delivery == Delivery::NotRecorded => {
+            (delivery, "the run has not ended".into())
+        }
         _ => (delivery, evidence),
     };
     if verdict == Verdict::Running {

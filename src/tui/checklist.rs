@@ -46,9 +46,11 @@ impl Checklist {
     /// What the text gives the job, with each bundle taken apart.
     fn ticked(&self, typed: &str) -> Names {
         let own = stored(typed);
-// An older Hermes reads that as its default set, which the plan then explains.
-if own == Value::Array(Vec::new()) { return Names::new(); }
-let mut names = self.rules.may_use(&own);
+        // An older Hermes reads that as its default set, which the plan then explains.
+        if own == Value::Array(Vec::new()) {
+            return Names::new();
+        }
+        let mut names = self.rules.may_use(&own);
         let catalogue = self.rules.catalogue;
         let is_bundle = |name: &String| {
             catalogue.get(name).is_none() && !catalogue.tools_of([name.as_str()]).is_empty()

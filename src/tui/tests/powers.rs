@@ -4,9 +4,9 @@ use std::cell::RefCell;
 
 use serde_json::json;
 
+use crate::demo::Size;
 use crate::model::Field;
 use crate::tui::editors::FORM;
-use crate::demo::Size;
 use crate::tui::model::{Mode, Stage};
 use crate::tui::tests::Operator;
 use crate::tui::update;
@@ -73,7 +73,12 @@ fn a_job_without_its_terminal_is_said_to_have_no_way_to_its_notes() {
         "narrow it to what it has used over",
     );
     operator.press("y enter e");
-    for _ in FORM.iter().take_while(|(field, ..)| *field != Field::EnabledToolsets) { operator.press("tab"); }
+    for _ in FORM
+        .iter()
+        .take_while(|(field, ..)| *field != Field::EnabledToolsets)
+    {
+        operator.press("tab");
+    }
     sees(&mut operator, ">[x] terminal");
     sees(operator.press("space right right space"), ">[x] file");
     sees(operator.press("\",_wbe\""), "did you mean \"web\"?");

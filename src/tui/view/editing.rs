@@ -194,13 +194,15 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
         .saturating_sub(prompt_rows - 1)
         .max(1);
     // A whole list of toolsets is longer than a line.
-let focus_rows = if form.is_on_toolsets() { 3 } else { 1 };
-let first = (form.focus + focus_rows).saturating_sub(fields_in_view).min(form.focus);
+    let focus_rows = if form.is_on_toolsets() { 3 } else { 1 };
+    let first = (form.focus + focus_rows)
+        .saturating_sub(fields_in_view)
+        .min(form.focus);
     for (at, ((kind, label, hint), text)) in FORM.iter().zip(&form.areas).enumerate().skip(first) {
         let differs = !subject.several.is_empty() && !subject.initial.contains_key(kind);
         let is_prompt = *kind == Field::Prompt;
         let own_rows = if at == form.focus { focus_rows } else { 1 };
-let rows = take_top(&mut area, if is_prompt { prompt_rows } else { own_rows });
+        let rows = take_top(&mut area, if is_prompt { prompt_rows } else { own_rows });
         let hint = if differs { "(they differ)" } else { hint };
         field(canvas, model, rows, (label, hint), text, at == form.focus);
     }
