@@ -12,6 +12,7 @@ mod report;
 mod restore;
 mod revert;
 mod secrets;
+mod stops;
 mod take_over;
 mod undelivered;
 mod trial;
@@ -193,6 +194,7 @@ impl Engine {
                 Ok(Abilities {
                     delivery_queue: self.home.is_demo(),
                     toolbox: self.home.is_demo().then(pretend::toolbox),
+                    stops_runs: self.home.is_demo(),
                     ..abilities
                 })
             }

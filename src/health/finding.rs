@@ -65,6 +65,7 @@ pub enum Code {
     FireLate,
     SkillMissing,
     FireHollow,
+    InputStale,
     FireSlow,
     CostSpike,
     OverBudget,
@@ -116,7 +117,7 @@ impl Code {
         use StoreKind::*;
         match self {
             HomeGone | ProfileGone | ContainerStopped | StoreUnreadable | WrongOwner => &[],
-            JobMalformed | JobStateMismatch | WorkdirMissing => &[Jobs],
+            JobMalformed | JobStateMismatch | WorkdirMissing | InputStale => &[Jobs],
             JobFailing | FireAbandoned | FireSlow | JobOverdue => &[Jobs, Executions],
             FireMissed | FireLate | FireHollow => &[Jobs, Executions, Outputs],
             FireStuck | CostSpike | OverBudget | StoreUnfamiliar => &[Jobs, Executions, State],
@@ -162,6 +163,7 @@ impl Code {
             | JobOverdue
             | FireLate
             | FireHollow
+            | InputStale
             | FireSlow
             | CostSpike
             | OverBudget

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::model::activity::Stopped;
 use crate::model::error::Result;
 use crate::model::fire::Run;
 use crate::model::history::{Move, Trace};
@@ -49,6 +50,8 @@ pub trait Memory: Send + Sync {
     fn obligations(&self) -> Result<RecordedObligations>;
     /// The masked text of one of those.
     fn obligation_text(&self, store: &ProfileName, id: &str) -> Result<Option<String>>;
+    /// The fires whose claims Steward has withdrawn, or is withdrawing.
+    fn stops(&self) -> Result<Arc<[Stopped]>>;
 
     fn outages(&self, profile: &ProfileName) -> Result<Vec<Outage>>;
 }

@@ -27,6 +27,8 @@ pub struct Abilities {
     pub notepad: bool,
     pub emergency_stop: bool,
     pub delivery_queue: bool,
+    /// Whether a run ends when its claim is withdrawn.
+    pub stops_runs: bool,
     pub settings: bool,
     /// `None` if it cannot try a job.
     pub toolbox: Option<Toolbox>,
@@ -81,6 +83,7 @@ impl Abilities {
             notepad: is_hermes,
             emergency_stop: is_hermes,
             delivery_queue: false,
+            stops_runs: false,
             settings: is_hermes,
             toolbox: None,
             keeps_comments: true,

@@ -110,16 +110,20 @@ impl Plan {
             .filter_map(|row| Some((row, row.loss.as_ref()?)))
     }
 
-    /// What must be typed, when the plan deletes anything.
+    /// What must be typed, when the plan deletes anything or stops a run.
     pub fn consent_phrase(&self) -> Option<String> {
         let (moved, deleted) = self.moved_and_deleted();
-        let counts = [("delete", deleted), ("move", moved)]
+        let counts = [("delete", deleted), ("move", moved), ("stop", self.stops())]
             .into_iter()
             .filter(|(_, count)| *count > 0);
         let parts: Vec<String> = counts
             .map(|(verb, count)| format!("{verb} {count}"))
             .collect();
         (!parts.is_empty()).then(|| parts.join(" and "))
+    }
+
+    fn stops(&self) -> usize {
+        self.work().filter(|row| row.action == Action::StopRun).count()
     }
 
     fn moved_and_deleted(&self) -> (usize, usize) {
@@ -135,9 +139,10 @@ impl Plan {
             (Consent::Hash { hash, reviewed }, phrase) => {
                 self.has_hash(hash) && (reviewed || phrase.is_none())
             }
-            // Earlier releases asked for this for a move too.
             (Consent::Typed(typed), Some(phrase)) => {
-                [phrase, format!("delete {}", self.losses().count())].contains(&typed.trim().into())
+                // Earlier releases asked for "delete" for a move too.
+                let as_released = format!("delete {}", self.losses().count());
+                typed.trim() == phrase || typed.trim() == as_released && self.stops() == 0
             }
             (Consent::Yes, None) => true,
             _ => false,

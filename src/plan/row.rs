@@ -52,6 +52,8 @@ pub enum Action {
     LiftStop,
     Resend,
     Try,
+    #[serde(rename = "stop")]
+    StopRun,
 }
 
 impl Action {
@@ -80,6 +82,7 @@ impl Action {
             Self::NoteSet => "set note",
             Self::EmergencyStop => "STOP",
             Self::LiftStop => "lift stop",
+            Self::StopRun => "STOP RUN",
             Self::NoteDelete => "delete note",
             other => return other.word(),
         }
@@ -371,6 +374,8 @@ impl Row {
 #[derive(strum::VariantArray)]
 pub enum Outcome {
     Applied,
+    /// The write is made, and Hermes has yet to act on it.
+    Pending,
     /// The store holds something else.
     NotApplied,
     Refused,
@@ -380,6 +385,11 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// Whether the home was changed.
+    pub fn has_landed(self) -> bool {
+        matches!(self, Self::Applied | Self::Pending)
+    }
+
     pub fn word(self) -> String {
         loose::show(&json!(self))
     }

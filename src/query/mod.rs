@@ -22,3 +22,4 @@ pub mod scheduler;
 pub mod search;
 pub mod sessions;
 pub mod slots;
+pub mod tools;

@@ -327,6 +327,7 @@ pub struct JobForm {
     pub job: JobToEdit,
     /// `None` until the reader has looked them up.
     pub known: Option<Choices>,
+    pub checklist: Option<super::checklist::Checklist>,
     pub areas: Vec<TextArea<'static>>,
     pub focus: usize,
     pub consent: Option<TrialConsent>,
@@ -343,6 +344,7 @@ impl JobForm {
         let fresh = Self {
             job,
             known: None,
+            checklist: None,
             areas,
             focus: 0,
             consent: None,
@@ -381,6 +383,7 @@ impl JobForm {
         Some(Self {
             job,
             known: None,
+            checklist: None,
             areas,
             focus: 0,
             consent: None,
@@ -438,6 +441,10 @@ impl JobForm {
             }
         }
         changed
+    }
+
+    pub fn is_on_toolsets(&self) -> bool {
+        FORM[self.focus].0 == Field::EnabledToolsets
     }
 
     /// The text of `profile` or `paused`, if it says something new.

@@ -128,7 +128,7 @@ pub const GROUPS: [(&str, &[KeyBinding]); 6] = [
                 KeyAction::Acknowledge,
                 "acknowledge",
                 "x",
-                "acknowledge, or dismiss",
+                "acknowledge, dismiss, stop",
             ),
             (KeyAction::Apply, "apply", "A", "review and apply"),
         ],
@@ -224,7 +224,12 @@ pub const GROUPS: [(&str, &[KeyBinding]); 6] = [
                 "a later slot or output",
             ),
             (KeyAction::ZoomIn, "zoom-in", "+ =", "a shorter time"),
-            (KeyAction::ZoomOut, "zoom-out", "-", "a longer time"),
+            (
+                KeyAction::ZoomOut,
+                "zoom-out",
+                "-",
+                "a longer time; narrow a job",
+            ),
             (
                 KeyAction::NextMiss,
                 "next-miss",

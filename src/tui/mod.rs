@@ -1,6 +1,7 @@
 //! The interface. `update` and `view` touch no disk, process or clock; two threads do that for them.
 
 mod actions;
+mod checklist;
 mod clipboard;
 mod config;
 mod doc;

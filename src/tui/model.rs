@@ -21,6 +21,7 @@ use crate::lists::Heading;
 use crate::model::trial::Trial;
 use crate::model::{Clock, JobRef, ProfileName, Result, RowId};
 use crate::plan::trial;
+use crate::plan::row::RowOutcome;
 use crate::plan::{Change, Confirmed, Plan, Typed};
 use crate::text::table::Widths;
 use crate::text::tone::Tone;
@@ -38,6 +39,8 @@ pub enum Msg {
     /// A trial as far as it has got.
     Trying(Box<Trial>),
     Tried(Box<Result<Trial>>),
+    /// A run that was stopped has ended, with the name of its job.
+    RunEnded(RowId, String, RowOutcome),
     Found(String, Found),
     /// The text from `$EDITOR`.
     Edited(Result<String>),
@@ -71,6 +74,8 @@ pub enum Effect {
     Read(Box<Ask>),
     Run(Box<Task>),
     StopApply,
+    /// Waits, on a thread of its own, for the runs that this plan has stopped.
+    AwaitStops(Arc<Plan>, Report),
     Bell,
     /// Starts a search, or only cancels the last one.
     Search(Option<String>, Option<ProfileName>),

@@ -11,13 +11,15 @@ use super::model::{Planned, Staged};
 use super::trial::PlannedTrial;
 use super::{Found, JobToEdit, Msg, Remedy, Staging, Task, form_changes};
 use crate::engine::{Engine, Request};
+use crate::engine::{Event, Report};
 use crate::home::{Home, Reader};
-use crate::plan::{Phase, notepad, Change, DoorKind, Row, Step, typed, Change, DoorKind, Step, Typed, notepad};
+use crate::plan::{Change, DoorKind, Phase, Plan, Row, Step, Typed, notepad};
 use crate::model::trial::Trial;
 use crate::model::{Error, ProfileName, Result, RowId};
 use crate::query::search::{self, Match, Search};
 use crate::query::{changes, note_history};
 use crate::text::plural;
+use crate::text::tone::Tone;
 
 /// A search shows this many hits from each database, and says so.
 pub const HITS_EACH: usize = 1_000;
@@ -86,6 +88,22 @@ impl Tasks {
                 draft,
                 plan: Arc::new(plan),
             }),
+        }
+    }
+
+    /// Runs beside the other tasks, so that nothing waits for Hermes to notice.
+    pub fn await_stops(&self, plan: &Plan, mut report: Report, send: &dyn Fn(Msg)) {
+        let tell = |event| {
+            if let Event::Finished { row, outcome } = event
+                && let Some(stop) = plan.rows.iter().find(|it| it.id == row)
+            {
+                send(Msg::RunEnded(row, stop.key.clone(), outcome));
+            }
+        };
+        self.engine
+            .await_stops(plan, &mut report, &tell, &AtomicBool::new(false));
+        if let Some(error) = report.stopped {
+            send(Msg::Say(Tone::Bad, error.sentence()));
         }
     }
 

@@ -5,10 +5,12 @@ mod create;
 mod delete;
 mod emergency_stop;
 mod moves;
+mod narrow;
 mod new_profile;
 mod note;
 mod resend;
 mod resend_reply;
+pub mod stop;
 mod trash;
 mod trigger;
 mod update;
@@ -105,15 +107,23 @@ pub struct Prepared {
     pub leaving: Option<Trashed>,
     /// A job whose outputs and notes are put back before the order is sent.
     pub returning: Option<Trashed>,
+    /// A job that Hermes itself will remove because of the order, as it was just captured.
+    pub doomed: Option<Trashed>,
 }
 
 impl Prepared {
+    /// What goes into Trash.
+    pub fn captured(&self) -> Option<&Trashed> {
+        self.leaving.as_ref().or(self.doomed.as_ref())
+    }
+
     fn new(order: Order, inverse: Option<Change>) -> Self {
         Self {
             order,
             inverse,
             leaving: None,
             returning: None,
+            doomed: None,
         }
     }
 }
@@ -132,6 +142,7 @@ impl Write {
             Self::Config(kind) => kind,
             Self::EmergencyStop(kind) => kind,
             Self::Resend(kind) => kind,
+            Self::Stop(kind) => kind,
             Self::Purge(kind) => kind,
         }
     }
@@ -141,6 +152,13 @@ impl Write {
         match self.kind().target() {
             Target::Job(id) => Some(id),
             Target::NewJob(_) | Target::Other(_) => None,
+        }
+    }
+
+    pub fn as_stop(&self) -> Option<&super::write::Stop> {
+        match self {
+            Self::Stop(stop) => Some(stop),
+            _ => None,
         }
     }
 
@@ -191,6 +209,8 @@ impl Planner<'_> {
             Change::ResendReply { holder, id, to, .. } => {
                 self.resend_reply(row, store, (holder, id), to.as_deref())
             }
+            Change::Stop { job, fire } => self.stop(row, store, &job.id, fire.as_ref()),
+            Change::Narrow { job } => self.narrow(row, store, &job.id),
             Change::Provision { .. } => Ok(self.provision(row)),
             Change::Adopt { id, .. } => self.adopt(row, store, id.as_ref()),
             Change::Resolve { .. } => self.resolve(row, store),

@@ -6,6 +6,8 @@ use crate::home::{Reader, Store, link};
 use crate::model::{Field, Fields, Job, JobRef, Patch, ProfileName};
 use crate::plan::live::live_fields;
 use crate::plan::{Change, Typed, typed};
+use crate::query::tools;
+use crate::tui::checklist::Checklist;
 use crate::tui::editors::{Choices, form_fields};
 use crate::tui::{JobToEdit, Response};
 use itertools::{Itertools, chain};
@@ -102,6 +104,10 @@ fn spelt(fields: &Fields) -> Typed {
     form_fields()
         .map(|field| (field, typed::spell(fields, field)))
         .collect()
+}
+
+pub fn checklist(context: &Context<'_>, profile: &ProfileName) -> Option<Checklist> {
+    tools::rules(context.reader.store(profile)?).map(Checklist::new)
 }
 
 pub fn choices(context: &Context<'_>, profile: &ProfileName) -> Choices {

@@ -14,11 +14,12 @@ use crate::model::time::span;
 use crate::model::{Fire, Job};
 use crate::plan::{Action, Origin, Step};
 use crate::query::costs::Grouping;
+use crate::query::tools;
 use crate::text::{pad, plural};
-use crate::tui::page::Marked;
+use crate::tui::page::{Marked, Offer};
 
 /// The footer has room for only some of the keys, and these come first.
-const FOOTER: [KeyAction; 16] = [
+const FOOTER: [KeyAction; 17] = [
     KeyAction::Unstage,
     KeyAction::Open,
     KeyAction::Resolve,
@@ -35,6 +36,7 @@ const FOOTER: [KeyAction; 16] = [
     KeyAction::MarkAll,
     KeyAction::Clone,
     KeyAction::Move,
+    KeyAction::ZoomOut,
 ];
 
 struct Jobs {
@@ -106,6 +108,25 @@ fn latest_runs(context: &Context<'_>, fires: &[Fire], doc: &mut Doc<'_>) {
         let lead = [(Tone::Dim, &*when), (verdict.tone(), &outcome)];
         doc.prose(&lead, Tone::Plain, &(pad(&took, 6) + &used));
     }
+}
+
+fn write_tools(
+    context: &Context<'_>,
+    job: &Job,
+    recent: &[Fire],
+    doc: &mut Doc<'_>,
+    links: &mut Links,
+) {
+    let (Some(store), Some(own)) = (context.reader.store(&job.profile), job.reference()) else {
+        return;
+    };
+    let tools = tools::over(context.reader, store, job, recent);
+    doc.facts(&lists::tool_facts::of_job(job, &tools));
+    let response = match tools.narrowed(store, job) {
+        Ok(_) => Response::Stage(vec![Change::Narrow { job: own }]),
+        Err(why) => Response::Explain(format!("It cannot be narrowed: {why}.")),
+    };
+    links.offer(KeyAction::ZoomOut, "narrow", response);
 }
 
 /// The changes that can be staged for a job.
@@ -195,8 +216,8 @@ impl Screen for Jobs {
             .reference()
             .map(|own| record::of_job(context.reader, &own, clock.now));
         let last = track.as_ref().and_then(|track| track.recent.first());
-        if entry.findings.is_empty()
-            && let Some(fire) = last
+        if let Some(fire) = last
+            && (entry.findings.is_empty() || fire.under_way.is_some())
         {
             let ago = clock.relative(fire.claimed_at);
             let text = format!("Last fired {ago}. {}", judge(fire).sentence);
@@ -236,7 +257,11 @@ impl Screen for Jobs {
         }
         doc.facts(&facts::of_job(context.reader, job, clock));
         if let Some(track) = &track {
+            write_tools(context, job, &track.recent, doc, links);
             latest_runs(context, &track.recent, doc);
+            for fire in &track.recent {
+                super::ways::offer_stop(fire, links);
+            }
         }
         changes(context, job, links);
         if let Some(leading) = entry.findings.first() {
@@ -297,8 +322,10 @@ impl Screen for Jobs {
             &marking[..]
         };
         let rank = |action| first.iter().position(|it| *it == action);
+        // Stopping is offered only while a job runs, and then leads.
+        let is_stop = |offer: &Offer| matches!(&offer.response, Response::Stage(changes) if matches!(changes[..], [Change::Stop { .. }]));
         links
             .offers
-            .sort_by_key(|offer| rank(offer.action).unwrap_or(usize::MAX));
+            .sort_by_key(|offer| (!is_stop(offer), rank(offer.action).unwrap_or(usize::MAX)));
     }
 }

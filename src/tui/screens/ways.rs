@@ -90,3 +90,14 @@ pub fn offer_resend(context: &Context<'_>, it: &Obligation, links: &mut Links) {
         links.stage(KeyAction::Resolve, "resend", change);
     }
 }
+
+/// Offers to stop a fire that is running.
+pub fn offer_stop(fire: &Fire, links: &mut Links) {
+    if fire.under_way.is_some() && fire.stop.is_none() {
+        let stop = Change::Stop {
+            job: fire.job.clone(),
+            fire: fire.id.clone(),
+        };
+        links.stage(KeyAction::Acknowledge, "stop", stop);
+    }
+}

@@ -169,13 +169,22 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
         subject.initial.values().any(Editable::hides_anything),
     );
     let mut preview = model.doc(area.width);
-    if form.choices().is_empty() {
+    let mut preview_rows = 3;
+    if form.is_on_toolsets()
+        && let Some(checklist) = &form.checklist
+    {
+        checklist.draw(&form.text(Field::EnabledToolsets), &mut preview);
+        preview_rows = preview
+            .lines
+            .len()
+            .min(usize::from(area.height).saturating_sub(1));
+    } else if form.choices().is_empty() {
         next_runs(&mut preview, form, &model.clock);
     } else {
         preview.rule("Known here; ctrl-n fills in the next");
         preview.text(Tone::Plain, &form.choices().join(", "));
     }
-    canvas.lines(take_bottom(&mut area, 3), &preview.lines, 0);
+    canvas.lines(take_bottom(&mut area, preview_rows), &preview.lines, 0);
     // The rarer fields come last, and on a short screen the form scrolls to them with the focus.
     const ALWAYS_IN_VIEW: usize = 13;
     let prompt_rows = usize::from(area.height)
@@ -184,7 +193,11 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
     let fields_in_view = usize::from(area.height)
         .saturating_sub(prompt_rows - 1)
         .max(1);
-    let first = (form.focus + 1).saturating_sub(fields_in_view);
+    // A whole list of toolsets is longer than a line.
+    let focus_rows = if form.is_on_toolsets() { 3 } else { 1 };
+    let first = (form.focus + focus_rows)
+        .saturating_sub(fields_in_view)
+        .min(form.focus);
     for (at, ((kind, label, hint), text)) in FORM.iter().zip(&form.areas).enumerate().skip(first) {
         let is_shared = match kind.field() {
             Some(field) => subject.initial.contains_key(&field),
@@ -192,7 +205,8 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
         };
         let differs = !subject.several.is_empty() && !is_shared;
         let is_prompt = *kind == Field::Prompt;
-        let rows = take_top(&mut area, if is_prompt { prompt_rows } else { 1 });
+        let own_rows = if at == form.focus { focus_rows } else { 1 };
+        let rows = take_top(&mut area, if is_prompt { prompt_rows } else { own_rows });
         let hint = if differs { "(they differ)" } else { hint };
         field(canvas, model, rows, (label, hint), text, at == form.focus);
     }

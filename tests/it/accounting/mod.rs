@@ -8,6 +8,7 @@ mod one_copy;
 mod owed;
 mod past_messages;
 mod quiet;
+mod reining_in;
 mod resend;
 mod screens;
 mod slots;
