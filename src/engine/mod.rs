@@ -14,8 +14,8 @@ mod revert;
 mod secrets;
 mod stops;
 mod take_over;
-mod undelivered;
 mod trial;
+mod undelivered;
 pub mod watch;
 
 use std::collections::BTreeSet;

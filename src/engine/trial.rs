@@ -253,5 +253,6 @@ fn journal_entry(row: &Row, trial: &Trial, has_ended: bool, redactor: &Redactor)
         undo: None,
         at: Some(Time::now()),
         usage: Some(trial.usage),
+        stops: None,
     }
 }

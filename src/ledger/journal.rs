@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Usage;
 use crate::model::FireId;
+use crate::model::Usage;
 use crate::model::ids::{JobId, ProfileName};
 use crate::model::time::Time;
 use crate::plan::change::Change;

@@ -17,7 +17,9 @@ pub fn row_tone(row: &Row) -> Tone {
         Step::Converged => Tone::Dim,
         Step::Blocked if row.action == Action::Refused => Tone::Bad,
         Step::Blocked => Tone::Warn,
-        Step::Write(_) | Step::Try(_) | Step::Base if row.loss.is_some() || row.action == Action::StopRun => {
+        Step::Write(_) | Step::Try(_) | Step::Base
+            if row.loss.is_some() || row.action == Action::StopRun =>
+        {
             Tone::Bad
         }
         Step::Write(_) | Step::Try(_) | Step::Base => Tone::Accent,

@@ -123,7 +123,9 @@ impl Plan {
     }
 
     fn stops(&self) -> usize {
-        self.work().filter(|row| row.action == Action::StopRun).count()
+        self.work()
+            .filter(|row| row.action == Action::StopRun)
+            .count()
     }
 
     fn moved_and_deleted(&self) -> (usize, usize) {

@@ -12,7 +12,6 @@ use crate::model::ids::JobRef;
 use crate::plan::change::Change;
 use crate::query::scheduler::{self, Hold};
 use crate::text::tone::Tone;
-use crate::tui::LogsOf;
 use crate::tui::doc::Doc;
 use crate::tui::keymap::KeyAction;
 use crate::tui::page::{Links, Remedy, Response};

@@ -34,7 +34,9 @@ impl Update<'_> {
             let takes_choice = event.as_key_event().is_some_and(|key| is_control(key, 'n'));
             return match &model.mode {
                 Mode::Form(form) => {
-                    model.saving || model.planning_trial || (takes_choice || form.is_on_toolsets()) && form.known.is_none()
+                    model.saving
+                        || model.planning_trial
+                        || (takes_choice || form.is_on_toolsets()) && form.known.is_none()
                 }
                 Mode::Note(_) | Mode::Models(_) => model.saving,
                 _ => false,

@@ -8,7 +8,7 @@ use super::*;
 use crate::model::note::{JOB_BYTES, VALUE_BYTES};
 use crate::model::{Clock, Field, Schedule, Time};
 use crate::text::Editable;
-use crate::tui::editors::{self, FORM};
+use crate::tui::editors::{self, FORM, Slot};
 use crate::tui::models_form::{FIELDS, ModelsForm};
 use crate::tui::{Doc, JobForm, NoteEditor};
 
@@ -26,7 +26,7 @@ fn field(
     let label = if focused {
         model.piece(Tone::Accent, format!("> {label}"))
     } else {
-        model.piece(Tone::Dim, format!("  {label}"))
+        model.piece(Tone::Strong, format!("  {label}"))
     };
     canvas.label(area, label);
     let value = Rect {
@@ -42,10 +42,10 @@ fn field(
         doc.text(Tone::Plain, &editors::text(text));
         canvas.lines(value, &doc.lines, 0);
     }
-    if text.is_empty() {
+    if text.is_empty() && !hint.is_empty() {
         let x = value.x.saturating_add(focused.into());
         let after_cursor = Rect { x, ..value }.intersection(value);
-        canvas.label(after_cursor, model.piece(Tone::Dim, hint));
+        canvas.label(after_cursor, model.piece(Tone::Dim, format!("({hint})")));
     }
 }
 
@@ -152,7 +152,10 @@ pub fn models(canvas: &mut Canvas<'_>, model: &Model, form: &ModelsForm, mut are
 pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Rect) {
     let subject = &form.job;
     let heading = match (&subject.editing, &subject.copy_of) {
-        (Some((job, _)), _) => format!("Edit {}/{}", job.profile, job.id),
+        (Some((job, _)), _) => match subject.text_of(Slot::Job(Field::Name)) {
+            "" => format!("Edit {}/{}", job.profile, job.id),
+            name => format!("Edit {}/{name}", job.profile),
+        },
         (None, Some(_)) => format!("Add a copy to {}", form.profile()),
         (None, None) if subject.several.is_empty() => format!("Add a job to {}", form.profile()),
         (None, None) => format!(
@@ -186,7 +189,8 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
     }
     canvas.lines(take_bottom(&mut area, preview_rows), &preview.lines, 0);
     // The rarer fields come last, and on a short screen the form scrolls to them with the focus.
-    const ALWAYS_IN_VIEW: usize = 13;
+    const ALWAYS_IN_VIEW: usize = 12;
+    let last_row = take_bottom(&mut area, 1);
     let prompt_rows = usize::from(area.height)
         .saturating_sub(ALWAYS_IN_VIEW - 1)
         .clamp(1, 12);
@@ -198,7 +202,12 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
     let first = (form.focus + focus_rows)
         .saturating_sub(fields_in_view)
         .min(form.focus);
+    let mut below = Vec::new();
     for (at, ((kind, label, hint), text)) in FORM.iter().zip(&form.areas).enumerate().skip(first) {
+        if area.is_empty() {
+            below.push(*label);
+            continue;
+        }
         let is_shared = match kind.field() {
             Some(field) => subject.initial.contains_key(&field),
             None => !subject.text_of(*kind).is_empty(),
@@ -207,9 +216,18 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
         let is_prompt = *kind == Field::Prompt;
         let own_rows = if at == form.focus { focus_rows } else { 1 };
         let rows = take_top(&mut area, if is_prompt { prompt_rows } else { own_rows });
-        let hint = if differs { "(they differ)" } else { hint };
+        let hint = if differs { "they differ" } else { hint };
         field(canvas, model, rows, (label, hint), text, at == form.focus);
     }
+    let out_of_view = match (first, below.len()) {
+        (0, 0) => return,
+        (above, 0) => format!("{above} more above"),
+        (0, count) => format!("{count} more below: {}", below.join(", ")),
+        (above, count) => format!("{above} more above, {count} below: {}", below.join(", ")),
+    };
+    let mut doc = model.doc(last_row.width);
+    doc.text(Tone::Accent, &format!("  {out_of_view}"));
+    canvas.lines(last_row, &doc.lines, 0);
 }
 
 fn next_runs(preview: &mut Doc<'_>, form: &JobForm, host: &Clock) {
