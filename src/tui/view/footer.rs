@@ -6,7 +6,7 @@ use super::canvas::line_width;
 use super::layout::Layout;
 use super::*;
 use crate::tui::actions;
-use crate::tui::{KeyAction, Response, Stage, Table};
+use crate::tui::{KeyAction, Stage, Table};
 
 fn hints(model: &Model, pairs: impl IntoIterator<Item = (String, &'static str)>) -> Vec<Line> {
     let hint = |(key, hint)| {
