@@ -71,6 +71,7 @@ impl std::fmt::Display for Handoff {
 
 /// Totals over sessions. A session with no price adds to `unpriced`, never a zero to the cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Usage {
     pub messages: u64,
     /// Input and output, without the input that the provider's cache served or stored.

@@ -87,6 +87,7 @@ impl Update<'_> {
         let ran = trial.map(|trial| screen.trial = trial);
         if has_ended {
             screen.stage = TrialStage::Done(ran);
+            self.model.flash = None;
         }
     }
 

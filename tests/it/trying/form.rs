@@ -71,7 +71,8 @@ fn a_tool_call_is_shown_while_it_runs_and_esc_ends_it() {
     terminal
         .press(ESC)
         .sees("it did not finish")
-        .sees("it was stopped");
+        .sees("it was stopped")
+        .sees("e edit");
     assert!(!is_running(sleeper) && !rig.has_throwaway());
     terminal.press("e").sees("> prompt Wait.");
 }
