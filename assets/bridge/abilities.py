@@ -95,7 +95,7 @@ def stops_runs() -> bool:
         noticed.append(lost.wait(10))
         return True
 
-    waits = {"_RUN_CLAIM_HEARTBEAT_SECONDS": 0.02, "_FIRE_CLAIM_MISS_CONFIRM_SECONDS": 0.02}
+    waits: Json = {"_RUN_CLAIM_HEARTBEAT_SECONDS": 0.02, "_FIRE_CLAIM_MISS_CONFIRM_SECONDS": 0.02}
     with mock.patch.multiple("cron.scheduler", create=True, **waits):
         watch(job, run)
     return noticed == [True]
