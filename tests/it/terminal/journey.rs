@@ -96,7 +96,7 @@ fn a_new_user_of_an_installed_hermes_0_22_needs_no_flags() {
         .finds("bill-reminder")
         .press("\r")
         .selects("delivered")
-        .sees("delivered to telegram:51200417");
+        .sees("its delivery record says delivered");
     terminal
         .press("s")
         .sees("session cron_e4aa4c747099_20261223_162017 in billing");
