@@ -8,7 +8,6 @@ use super::output::Out;
 use super::picks::Picks;
 use crate::engine::{Engine, Request};
 use crate::home::Reader;
-use crate::lists::Printed;
 use crate::model::Error;
 use crate::model::Result;
 use crate::plan::Trashed;
