@@ -104,6 +104,9 @@ fn every_sequence_ends_with_one_copy_in_the_right_chat() {
     eventually("Hermes to send the reply again", || {
         live.findings(is_reply).is_empty().then_some(())
     });
+    a_parked_profile_is_refused_under_an_emergency_stop(&live);
+    a_draining_gateway_is_told(&live);
+
     for (words, chats) in [
         ("From mended.", &["telegram:202"][..]),
         ("From half.", &["telegram:211", "telegram:213"]),
