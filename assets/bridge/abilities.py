@@ -119,14 +119,14 @@ def saves_logins_through_links() -> bool:
 
 
 def toolbox() -> Json | None:
-    """The tools of each toolset, and a job's default toolsets, if this Hermes can try a job."""
+    """The tools of each toolset, if this Hermes can try a job."""
     try:
         if find("cron.scheduler", "run_job") is None or not saves_logins_through_links():
             return None
         default = find("cron.scheduler", "_resolve_cron_enabled_toolsets")({}, {})
         tools_of = find("toolsets", "resolve_toolset")
         names = [*find("toolsets", "get_toolset_names")(), *default, "all", "*"]
-        return {"default": list(default), "toolsets": {name: sorted(tools_of(name)) for name in names}}
+        return {"toolsets": {name: sorted(tools_of(name)) for name in names}}
     except Exception:  # noqa: BLE001 (a release that fails here lacks the ability)
         return None
 

@@ -285,7 +285,8 @@ mod tests {
                 "delivery-failed",
                 "job-failing",
                 "cost-spike",
-                "obligation-undelivered"
+                "obligation-undelivered",
+                "chat-pinned"
             ]
         );
         let later = start.plus(3 * DAY).floor(3_600).plus(90);
@@ -298,7 +299,8 @@ mod tests {
                 "delivery-failed",
                 "job-failing",
                 "cost-spike",
-                "obligation-undelivered"
+                "obligation-undelivered",
+                "chat-pinned"
             ]
         );
         assert_eq!(

@@ -6,6 +6,8 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::model::Field;
+use crate::model::release::NEWEST_FIRST;
+use crate::model::toolsets::Catalogue;
 use crate::model::trial::{Call, Cut, Ending, Happening};
 use crate::plan::powers::Toolbox;
 use crate::plan::trial::TrialRun;
@@ -13,17 +15,19 @@ use crate::plan::trial::TrialRun;
 const PACE: Duration = Duration::from_millis(300);
 
 pub fn toolbox() -> Toolbox {
-    let toolsets: [(&str, &[&str]); 3] = [
-        ("terminal", &["terminal"]),
-        ("file", &["read_file", "write_file"]),
-        ("web", &["web_search"]),
-    ];
-    let owned = |names: &[&str]| names.iter().map(ToString::to_string).collect();
+    let catalogue = Catalogue::of(&NEWEST_FIRST[0]);
+    let tools_of = |name: &str| {
+        catalogue
+            .tools_of([name])
+            .iter()
+            .map(ToString::to_string)
+            .collect()
+    };
+    let toolsets = catalogue
+        .toolsets()
+        .map(|it| (it.name.into(), tools_of(it.name)));
     Toolbox {
-        default: toolsets.map(|(name, _)| name.into()).into(),
-        toolsets: toolsets
-            .map(|(name, tools)| (name.into(), owned(tools)))
-            .into(),
+        toolsets: toolsets.collect(),
     }
 }
 

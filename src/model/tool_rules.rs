@@ -23,7 +23,7 @@ pub struct ToolRules {
     /// The toolsets of a job that names none.
     default: Names,
     /// No job gets these, whatever it names.
-    disabled: Names,
+    pub disabled: Names,
     /// Plugins are enabled, and may add toolsets that Steward cannot see.
     pub has_plugins: bool,
     empty_means_none: bool,

@@ -4,18 +4,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::model::tool_rules::ToolRules;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::model::{Field, Fields};
-use crate::syntax::loose;
 
 /// The toolsets of an install of Hermes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Toolbox {
-    /// Those of a job that names none, in a profile that names none.
-    pub default: Vec<String>,
     pub toolsets: BTreeMap<String, Vec<String>>,
 }
 
@@ -31,8 +28,7 @@ pub struct Powers {
 }
 
 impl Powers {
-    /// `config` is the profile's `config.yaml`.
-    pub fn of(fields: &Fields, config: &Value, toolbox: &Toolbox) -> Self {
+    pub fn of(fields: &Fields, rules: &ToolRules, toolbox: &Toolbox) -> Self {
         let scripts = [Field::MonitorScript, Field::Script].map(|field| fields.text(field));
         let mut powers = Self {
             calls_model: !fields.has(Field::NoAgent),
@@ -44,10 +40,8 @@ impl Powers {
             return powers;
         }
         let tools_of = |name: &String| toolbox.toolsets.get(name).into_iter().flatten();
-        let disabled = disabled_toolsets(config);
-        let withheld: BTreeSet<_> = disabled.iter().flat_map(tools_of).collect();
-        powers.toolsets = enabled_toolsets(fields, config, toolbox);
-        powers.toolsets.retain(|name| !disabled.contains(name));
+        let withheld: BTreeSet<_> = rules.disabled.iter().flat_map(tools_of).collect();
+        powers.toolsets = rules.may_use(fields.get(Field::EnabledToolsets));
         let tools = powers.toolsets.iter().flat_map(tools_of);
         powers.tools = tools
             .filter(|tool| !withheld.contains(tool))
@@ -101,59 +95,29 @@ impl Powers {
     }
 }
 
-fn enabled_toolsets(fields: &Fields, config: &Value, toolbox: &Toolbox) -> BTreeSet<String> {
-    let own = fields.get(Field::EnabledToolsets);
-    let of_profile = loose::at(config, "platform_toolsets.cron");
-    let mut names = BTreeSet::from_iter(match (own, of_profile) {
-        (Value::Array(none), _) if none.is_empty() => return BTreeSet::new(),
-        (Value::Array(_), _) => loose::texts(own),
-        (_, Value::Array(_)) => loose::texts(of_profile),
-        _ => toolbox.default.clone(),
-    });
-    let servers = loose::members(loose::at(config, "mcp_servers"));
-    let servers: BTreeSet<String> = servers
-        .filter(|(_, server)| loose::switch(loose::at(server, "enabled")) != Some(false))
-        .map(|(name, _)| name.clone())
-        .collect();
-    if !names.remove("no_mcp") && names.is_disjoint(&servers) {
-        names.extend(servers);
-    }
-    names
-}
-
-fn disabled_toolsets(config: &Value) -> Vec<String> {
-    let mut names = loose::texts(loose::at(config, "agent.disabled_toolsets"));
-    names.extend(["messaging".into(), "clarify".into()]);
-    if !loose::truthy(loose::at(config, "cron.allow_agent_scheduling")) {
-        names.push("cronjob".into());
-    }
-    names
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use serde_json::json;
+    use crate::model::release::NEWEST_FIRST;
+    use serde_json::{Value, json};
 
     fn names(fields: Value, config: Value) -> String {
-        let toolbox = json!({"default": ["web", "cronjob", "terminal"], "toolsets":
+        let toolbox = json!({"toolsets":
             {"web": ["fetch"], "terminal": ["terminal"], "cronjob": ["schedule"], "all": ["fetch", "schedule"]}});
         let fields = serde_json::from_value(fields).unwrap();
-        Powers::of(&fields, &config, &serde_json::from_value(toolbox).unwrap()).tool_names()
+        let rules = ToolRules::of(&config, &NEWEST_FIRST[0], &|_| false);
+        Powers::of(&fields, &rules, &serde_json::from_value(toolbox).unwrap()).tool_names()
     }
 
     #[test]
-    fn a_trial_has_the_tools_of_the_job_or_else_of_the_profile_or_else_the_default() {
-        let of_profile = json!({"platform_toolsets": {"cron": ["terminal"]}});
-        assert_eq!(names(json!({}), json!({})), "terminal, fetch");
-        assert_eq!(names(json!({}), of_profile.clone()), "terminal");
+    fn a_trial_has_the_installs_tools_of_the_toolsets_that_the_job_may_use() {
+        let of_profile = json!({"platform_toolsets": {"cron": ["web", "terminal"]}});
+        assert_eq!(names(json!({}), of_profile.clone()), "terminal, fetch");
         assert_eq!(
             names(json!({"enabled_toolsets": ["all"]}), of_profile),
             "fetch"
         );
         assert_eq!(names(json!({"no_agent": true}), json!({})), "");
-        let disabling = json!({"agent": {"disabled_toolsets": ["terminal"]}, "cron": {"allow_agent_scheduling": true}});
-        assert_eq!(names(json!({}), disabling), "fetch, schedule");
     }
 
     #[test]

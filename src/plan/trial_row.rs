@@ -1,5 +1,9 @@
 //! The row that tries a job. Its warnings say all that the operator consents to.
 
+use std::iter::once;
+
+use crate::model::release::{NEWEST_FIRST, Release};
+use crate::query::tools;
 use serde_json::{Map, Value, json};
 
 use super::job_fields::{known_sources, resolve_workdir};
@@ -82,7 +86,18 @@ impl Planner<'_> {
             abilities.allow_fields(&changed)?;
         }
         known_sources(store, &changed)?;
-        let powers = Powers::of(&fields, store.settings().root(), toolbox);
+        // The install runs the trial, and a home that it has hardly used does not show its release yet.
+        let fits_install = |it: &&Release| it.empty_toolsets == abilities.empty_toolsets;
+        let release = once(store.release())
+            .chain(&NEWEST_FIRST)
+            .find(fits_install);
+        let rules = release.and_then(|release| tools::rules_under(store, release));
+        let rules = rules.ok_or_else(|| {
+            Refusal::invalid(
+                "config.yaml cannot be read, so the job's tools are not known; mend it first",
+            )
+        })?;
+        let powers = Powers::of(&fields, &rules, toolbox);
         self.warn_of_powers(row, store, &powers);
         self.guard_fields(row, store, &fields, &changed)?;
         row.diffs = Diff::of_patch(&live, &changed);

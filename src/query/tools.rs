@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::fires;
 use crate::home::{Reader, Store, link};
 use crate::model::activity::CallResult;
+use crate::model::release::Release;
 use crate::model::tool_rules::{Names, ToolRules};
 use crate::model::{Fire, Flavor, Job, Status, StoreKind, Time};
 use crate::syntax::loose;
@@ -34,6 +35,10 @@ pub struct JobTools {
 
 /// `None` while the config cannot be read, and for an orchestrator's folder, whose workers are not Hermes.
 pub fn rules(store: &Store) -> Option<ToolRules> {
+    rules_under(store, store.release())
+}
+
+pub fn rules_under(store: &Store, release: &Release) -> Option<ToolRules> {
     let settings = store.settings();
     if store.dir.flavor != Flavor::Hermes || settings.config.problem().is_some() {
         return None;
@@ -44,7 +49,7 @@ pub fn rules(store: &Store) -> Option<ToolRules> {
             .get(name)
             .is_some_and(|it| !it.trim().is_empty())
     };
-    Some(ToolRules::of(settings.root(), store.release(), &is_set))
+    Some(ToolRules::of(settings.root(), release, &is_set))
 }
 
 fn may_use(rules: &ToolRules, job: &Job) -> Names {

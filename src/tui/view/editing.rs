@@ -222,12 +222,13 @@ pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Re
     let out_of_view = match (first, below.len()) {
         (0, 0) => return,
         (above, 0) => format!("{above} more above"),
-        (0, count) => format!("{count} more below: {}", below.join(", ")),
-        (above, count) => format!("{above} more above, {count} below: {}", below.join(", ")),
+        (0, count) => format!("{count} more below; next is {}", below[0]),
+        (above, count) => format!("{above} more above and {count} below; next is {}", below[0]),
     };
-    let mut doc = model.doc(last_row.width);
-    doc.text(Tone::Accent, &format!("  {out_of_view}"));
-    canvas.lines(last_row, &doc.lines, 0);
+    canvas.label(
+        last_row,
+        model.piece(Tone::Accent, format!("  {out_of_view}")),
+    );
 }
 
 fn next_runs(preview: &mut Doc<'_>, form: &JobForm, host: &Clock) {

@@ -95,16 +95,14 @@ fn every_sequence_ends_with_one_copy_in_the_right_chat() {
     a_bare_platform_is_its_home_channel(&live);
     an_error_does_not_mean_that_the_text_is_missing(&live);
     an_answer_keeps_its_own_heading(&live);
-    a_parked_profile_is_refused_under_an_emergency_stop(&live);
-    a_reply_that_hermes_gave_up_on_is_resent_to_its_thread(&live);
-    each_retry_is_foretold_as_hermes_works_it_out(&live);
-    a_draining_gateway_is_told(&live);
 
     let is_reply = |it: &Value| it["code"] == "obligation-undelivered" && it["severity"] != "info";
     eventually("Hermes to send the reply again", || {
         live.findings(is_reply).is_empty().then_some(())
     });
     a_parked_profile_is_refused_under_an_emergency_stop(&live);
+    a_reply_that_hermes_gave_up_on_is_resent_to_its_thread(&live);
+    each_retry_is_foretold_as_hermes_works_it_out(&live);
     a_draining_gateway_is_told(&live);
 
     for (words, chats) in [
