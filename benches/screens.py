@@ -49,7 +49,7 @@ def tour(terminal: Terminal) -> list[float]:
     scroll, page_down = "j" * 40 + "k" * 5, "\x1b[6~"
     keys = []
     # Obligations opens on what is owed, and `!` gives the tour its whole list.
-    for screen, text in (("1", "digest"), ("2", "digest"), ("4", "telegram"), ("5!", "failed")):
+    for screen, text in (("1", "digest"), ("2", "digest"), ("4", "tel"), ("5!", "failed")):
         terminal.press(screen)
         for key in [*scroll, *[page_down] * 5, "G", "g", "/", *text, "\r", *["\r", "\x1b", "j"] * 3, "\x1b"]:
             keys.append(terminal.answer(key))

@@ -95,11 +95,10 @@ fn answer_lost(it: &Examined<'_>, last: &LastSend<'_>, error: &str) -> Observati
         "Mend the channel. Hermes sends the answer again by itself, once the platform is back or \
          the gateway next starts."
             .into()
+    } else if let Some(fire) = it.last_kept_fire() {
+        format!("Mend the channel or the job's deliver. Then `steward resend {fire}` sends the answer again.")
     } else {
-        format!(
-            "Mend the channel or the job's deliver. Then `steward resend {}` sends the answer again.",
-            it.last_fire()
-        )
+        "Mend the channel or the job's deliver, and trigger the job. The lost answer was not kept.".into()
     };
     let error = it.quote(error);
     seen(

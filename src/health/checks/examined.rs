@@ -51,8 +51,13 @@ impl Examined<'_> {
         Some(at)
     }
 
-    /// Its last fire that has ended, as that is typed.
+    /// Its last fire that has ended, as that is typed, or else the job itself.
     pub fn last_fire(&self) -> String {
+        let job = self.job.id.as_deref().unwrap_or(&self.job.name);
+        self.last_kept_fire().unwrap_or_else(|| shell_word(job).into())
+    }
+
+    pub fn last_kept_fire(&self) -> Option<String> {
         let latest = self
             .job
             .reference()
@@ -61,8 +66,7 @@ impl Examined<'_> {
         let ended = latest
             .iter()
             .find(|fire| fire.run.as_ref().is_none_or(|run| !run.status.is_open()));
-        let job = || self.job.id.as_deref().unwrap_or(&self.job.name);
-        shell_word(ended.map_or_else(job, |fire| fire.short_key())).into()
+        ended.map(|fire| shell_word(fire.short_key()).into())
     }
 
     pub fn has(&self, flaw: Flaw) -> bool {

@@ -3,6 +3,7 @@
 mod examples;
 mod guesses;
 mod hints;
+mod manual;
 mod screens;
 mod widths;
 

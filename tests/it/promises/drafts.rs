@@ -108,7 +108,7 @@ fn a_draft_belongs_to_one_job() {
     let mut terminal = open(&bench);
     terminal
         .press("je")
-        .sees("Edit default/bbbb")
+        .sees("Edit default/b ")
         .sees("Next runs");
     assert!(!terminal.text().contains("Twice") && !terminal.text().contains(NOTICE));
 }
