@@ -96,9 +96,12 @@ fn answer_lost(it: &Examined<'_>, last: &LastSend<'_>, error: &str) -> Observati
          the gateway next starts."
             .into()
     } else if let Some(fire) = it.last_kept_fire() {
-        format!("Mend the channel or the job's deliver. Then `steward resend {fire}` sends the answer again.")
+        format!(
+            "Mend the channel or the job's deliver. Then `steward resend {fire}` sends the answer again."
+        )
     } else {
-        "Mend the channel or the job's deliver, and trigger the job. The lost answer was not kept.".into()
+        "Mend the channel or the job's deliver, and trigger the job. The lost answer was not kept."
+            .into()
     };
     let error = it.quote(error);
     seen(

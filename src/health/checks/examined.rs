@@ -54,7 +54,8 @@ impl Examined<'_> {
     /// Its last fire that has ended, as that is typed, or else the job itself.
     pub fn last_fire(&self) -> String {
         let job = self.job.id.as_deref().unwrap_or(&self.job.name);
-        self.last_kept_fire().unwrap_or_else(|| shell_word(job).into())
+        self.last_kept_fire()
+            .unwrap_or_else(|| shell_word(job).into())
     }
 
     pub fn last_kept_fire(&self) -> Option<String> {

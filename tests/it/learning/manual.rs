@@ -26,7 +26,10 @@ fn the_tutorials_keys_show_what_it_says() {
     let mut terminal = open(&home);
     terminal.sees("db-backup");
     let mut seen = 0;
-    for part in Regex::new(r"`([^`]+)`|\*\*([^*]+)\*\*").unwrap().captures_iter(steps) {
+    for part in Regex::new(r"`([^`]+)`|\*\*([^*]+)\*\*")
+        .unwrap()
+        .captures_iter(steps)
+    {
         match part.get(1).map(|key| key.as_str()) {
             Some("enter") => terminal.press("\r"),
             Some("tab") => terminal.press("\t"),
@@ -50,7 +53,10 @@ fn the_tutorials_keys_show_what_it_says() {
 fn the_how_tos_commands_run_on_the_demo() {
     let home = demo_home();
     let how_to = page("docs/how-to.md");
-    let commands: Vec<_> = how_to.lines().filter(|it| it.starts_with("steward ")).collect();
+    let commands: Vec<_> = how_to
+        .lines()
+        .filter(|it| it.starts_with("steward "))
+        .collect();
     assert!(commands.len() > 8);
     for command in commands {
         // Off a terminal a write shows its plan and exits 3, and the demo has no Hermes to send with.

@@ -107,7 +107,7 @@ fn every_mode_survives_shrinking_to_one_cell_and_back() {
     let home = demo();
     let mut terminal = open(&home);
     let modes = [
-        ("?", "this help"),
+        ("?", "Here: "),
         (":", "bindings"),
         ("e", "Next runs"),
         ("pA", "Apply?"),

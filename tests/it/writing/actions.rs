@@ -298,7 +298,7 @@ fn resolve_shows_the_change_to_copy_and_the_next_apply_restores_the_declaration(
     bench
         .agreed(&["job", "edit", "a", "--prompt=Hotfix."])
         .exits(0)
-        .says("will be drift");
+        .says("will show a conflict");
     let resolved = bench.done(&["resolve", "a"]);
     assert_eq!(
         row(&resolved, "a")["changes"],
