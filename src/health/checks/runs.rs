@@ -4,6 +4,7 @@ use super::examined::Seen;
 use crate::health::checks::examined::{Examined, Observation, seen};
 use crate::health::errors;
 use crate::health::finding::{Code, Finding};
+use crate::health::next_step::job_words;
 use crate::health::record::{failing_since, failure_streak, wait_words};
 use crate::home::{Reader, Store, link};
 use crate::model::fire::{Claimant, Run, Status, without_block_mark};
@@ -86,7 +87,9 @@ fn stuck(reader: &Reader, store: &Store, job: &JobId, run: &Run, clock: &Clock) 
             clock.distance(last_progress)
         ),
         format!(
-            "Read its session to see where it hangs. `steward job stop` ends it, and so does restarting the gateway (pid {pid})."
+            "Read its session to see where it hangs. `steward job stop {}` ends it, and so does restarting \
+             the gateway (pid {pid}).",
+            job_words(reader, &JobRef::new(&store.dir.name, job))
         ),
     )
 }

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::{demo_home, typed};
 use crate::terminal::pty::{ESC, SAVE};
-use crate::terminal::stage::{demo, job, open};
+use crate::terminal::stage::{demo, open};
 
 fn page(name: &str) -> String {
     fs::read_to_string(project().join(name)).unwrap()
@@ -44,7 +44,7 @@ fn the_tutorials_keys_show_what_it_says() {
         };
     }
     assert!(seen > 20);
-    let prompt = |name| job(&home, name).unwrap()["prompt"].to_string();
+    let prompt = |name| home.json(&["jobs", name])["jobs"][0]["record"]["prompt"].to_string();
     assert!(prompt("standup-notes").contains("Be brief."));
     assert!(prompt("ticket-sweep").contains("the last reply of each"));
 }
