@@ -33,8 +33,9 @@ pub enum Command {
     Costs(costs::Arguments),
     Logs(logs::Arguments),
     Sessions(sessions::Arguments),
-    #[command(alias = "chats")]
     Bindings(bindings::Arguments),
+    #[command(hide = true)]
+    Chats(bindings::Arguments),
     Obligations(obligations::Arguments),
     Transcript(transcript::Arguments),
     Search(search::Arguments),

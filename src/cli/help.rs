@@ -41,7 +41,7 @@ fn topic(name: &str) -> Option<String> {
                 .render_help();
             Some(format!("{listed}\n{EXIT_CODES}\n"))
         }
-        _ => None,
+        other => crate::text::advice::advice_on(other).map(Into::into),
     }
 }
 

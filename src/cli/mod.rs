@@ -109,6 +109,7 @@ fn dispatch(
         Command::Resend(arguments) => resend::run(&mut *on_home(out)?, arguments),
         Command::Sessions(arguments) => sessions::run(&mut *on_home(out)?, arguments),
         Command::Bindings(arguments) => bindings::run(&mut *on_home(out)?, arguments),
+        Command::Chats(arguments) => bindings::run(&mut *on_home(out)?, arguments.by_chat()),
         Command::Obligations(arguments) => obligations::run(&mut *on_home(out)?, arguments),
         Command::Transcript(arguments) => transcript::run(&mut *on_home(out)?, arguments),
         Command::Search(arguments) => search::run(&mut *on_home(out)?, arguments),

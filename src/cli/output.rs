@@ -98,7 +98,34 @@ impl Out {
             self.say(text);
             return Ok(());
         }
-        unless_closed(self.line(text).and_then(|()| self.flush()))
+        unless_closed(self.prose(text).and_then(|()| self.flush()))
+    }
+
+    /// Prints lines that a terminal gets wrapped at words, each under its own start.
+    pub fn prose(&mut self, text: &str) -> Result<()> {
+        /// Lines that are indented this far are there to be copied.
+        const VERBATIM: usize = 8;
+        let text = self.lines(text);
+        let Some(columns) = self.width else {
+            return self.print(&text);
+        };
+        let mut start = 0;
+        for line in text.split_inclusive('\n') {
+            let end = start + line.len();
+            let indent = line.len() - line.trim_start_matches(' ').len();
+            if indent >= VERBATIM || width(line.trim_end()) <= columns {
+                self.print(&text.part(start..end))?;
+            } else {
+                let words = text.part(start + indent..end - 1);
+                let parts = wrapped_around_commands(&words, columns - indent - 2);
+                for (number, part) in parts.into_iter().enumerate() {
+                    let lead = Shown::spaces(if number == 0 { indent } else { indent + 2 });
+                    self.print(&(lead + words.part(part) + "\n"))?;
+                }
+            }
+            start = end;
+        }
+        Ok(())
     }
 
     /// Says what is under way, if it takes long and there is a terminal.

@@ -87,6 +87,15 @@ pub fn plan_text(
             text += &format!("      ! {warning}\n");
         }
     }
+    if plan
+        .rows
+        .iter()
+        .filter(|row| row.action == Action::Unowned)
+        .count()
+        > 1
+    {
+        text += "To own all of those jobs at once, give `adopt` --all in place of a key.\n";
+    }
     let summary = plan.summary_in_full();
     text + &summary[..1].to_uppercase() + &summary[1..] + "."
 }

@@ -227,7 +227,7 @@ fn print_result(out: &mut Out, trial: &Trial, flags: &TrialFlags) -> Result<()> 
     sections.extend(trial.answer.as_deref().map(|text| ("Answer", text)));
     sections.extend(trial.error.as_deref().map(|text| ("FAILED", text)));
     for (title, text) in sections {
-        out.line(&format!("\n{title}:\n{}", text.trim_end()))?;
+        out.prose(&format!("\n{title}:\n{}", text.trim_end()))?;
     }
     if flags.compare {
         let comparison = match (&trial.last_answer, &trial.answer) {
@@ -249,7 +249,7 @@ fn print_result(out: &mut Out, trial: &Trial, flags: &TrialFlags) -> Result<()> 
     out.line("")?;
     out.facts(&trial.facts())?;
     for remark in &trial.remarks {
-        out.line(&format!("! {remark}"))?;
+        out.prose(&format!("! {remark}"))?;
     }
     Ok(())
 }

@@ -262,11 +262,11 @@ impl ChatRow {
         if let Some(turn) = &self.condition.turn {
             let place = match &turn.tools[..] {
                 [] => "with no tool call open".into(),
-                tools => format!("in {}", tools.join(", ")),
+                tools => format!("in the tool {}", tools.join(", ")),
             };
             return match turn.resumable_until {
                 None => Some(format!(
-                    "answering for {}, {place}; last progress {}",
+                    "answering for {}, {place}; last progress {}; /stop in the chat ends it",
                     clock.distance(turn.since),
                     clock.relative(turn.last_progress)
                 )),

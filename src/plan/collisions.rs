@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::{Observed, Origin, Refusal, Row, Write};
-use crate::model::Patch;
+use crate::model::{Field, Patch};
 
 pub fn settle(rows: &mut [Row]) {
+    hold_back_resends(rows);
     for sharing in sharing_a_target(rows) {
         if let [one, other] = sharing[..] {
             let is_declared = [one, other].map(|at| rows[at].origin == Origin::Declared);
@@ -30,6 +31,22 @@ pub fn settle(rows: &mut [Row]) {
             let why =
                 format!("this plan would both {actions} it; unstage or leave out all but one");
             rows[at] = rows[at].clone().refused(Refusal::Invalid(why));
+        }
+    }
+}
+
+/// A resend is planned for the chats that its job has now, and cannot be taken back.
+fn hold_back_resends(rows: &mut [Row]) {
+    let is_redirected = |row: &&Row| {
+        row.included
+            && matches!(row.write(), Some(Write::Update(update)) if update.patch.contains_key(&Field::Deliver))
+    };
+    let job_of = |row: &Row| (row.profile.clone(), row.job_id.clone());
+    let redirected: Vec<_> = rows.iter().filter(is_redirected).map(job_of).collect();
+    for row in rows {
+        if matches!(row.write(), Some(Write::Resend(_))) && redirected.contains(&job_of(row)) {
+            let why = "this plan changes where the job delivers; apply that first, and the resend follows in the next plan";
+            *row = row.clone().refused(Refusal::invalid(why));
         }
     }
 }

@@ -13,7 +13,6 @@ use super::{Action, BaseEdit, BaseKey, Origin, Phase, Planner, Refusal, Result, 
 use crate::home::Store;
 use crate::model::{Field, Fields, Job, JobId, ProfileName};
 use crate::setup::{Package, Removal};
-use crate::text::shell_word;
 
 pub fn model_of(fields: &Fields) -> [Value; 2] {
     [Field::Model, Field::Provider].map(|field| fields.get(field).clone())
@@ -167,9 +166,8 @@ impl<'a> Planner<'a> {
             ),
             (None, Some(_)) => {
                 let detail = format!(
-                    "it is no longer declared but still live; list it in \"removed\", or `steward \
-                     resolve {}` to release it",
-                    shell_word(&row.key)
+                    "it is no longer declared but still live; list it in \"removed\", or {} to release it",
+                    self.command("resolve", &row.profile, &row.key, "")
                 );
                 row.blocked(Action::StillLive, detail)
             }

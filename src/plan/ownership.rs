@@ -10,7 +10,6 @@ use super::{
 use crate::home::Store;
 use crate::model::{Field, Job, JobId};
 use crate::setup::{DeclaredJob, describe};
-use crate::text::shell_word;
 
 impl<'a> Planner<'a> {
     pub(super) fn provision(&self, row: Row) -> Row {
@@ -62,9 +61,9 @@ impl<'a> Planner<'a> {
             (None, []) => format!("no unowned job is named \"{name}\""),
             (None, _) => format!("several jobs are named \"{name}\" ({})", list_ids(&jobs)),
         };
-        let key = shell_word(&row.key);
+        let adopt = self.command("adopt", &row.profile, &row.key, "=ID");
         Err(Refusal::Invalid(format!(
-            "{problem}; pick one with `steward adopt {key}=ID`"
+            "{problem}; pick one with {adopt}"
         )))
     }
 

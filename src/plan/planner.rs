@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::base::Base;
@@ -13,6 +12,7 @@ use super::{
 use crate::home::{Reader, Store};
 use crate::model::{Clock, Error, ProfileName, RowId, digest};
 use crate::setup::{Package, Setup};
+use crate::text::shell_word;
 
 pub struct Inputs<'a> {
     pub reader: &'a Reader,
@@ -127,6 +127,19 @@ impl<'a> Planner<'a> {
         for edit in edits {
             self.withheld.insert((profile.clone(), edit.slot.clone()));
         }
+    }
+
+    /// A command about a row's key, as it can be typed. `suffix` follows the key.
+    pub fn command(&self, verb: &str, profile: &ProfileName, key: &str, suffix: &str) -> String {
+        let key = if profile.is_root() {
+            key.into()
+        } else {
+            format!("{profile}/{key}")
+        };
+        let setup = self.inputs.setup.map_or(String::new(), |setup| {
+            format!(" --setup {}", shell_word(&setup.file))
+        });
+        format!("`steward {verb} {}{suffix}{setup}`", shell_word(&key))
     }
 
     pub fn package(&self, profile: &ProfileName) -> Option<&'a Package> {

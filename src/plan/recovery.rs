@@ -7,7 +7,6 @@ use super::{
 };
 use crate::home::Store;
 use crate::model::{Job, JobId};
-use crate::text::shell_word;
 
 fn blank_row(intent: &Intent, landed: bool) -> Row {
     let id = format!("recover/{}", intent.id).into();
@@ -114,8 +113,8 @@ impl Planner<'_> {
         }
         let slot = BaseKey::Job(intent.key.clone());
         let way_out = if intent.base.iter().any(|edit| edit.slot == slot) {
-            let key = shell_word(&intent.key);
-            format!("pick one with `steward adopt {key}=ID`")
+            let adopt = self.command("adopt", &intent.profile, &intent.key, "=ID");
+            format!("pick one with {adopt}")
         } else {
             "delete or edit all but one".into()
         };

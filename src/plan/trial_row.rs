@@ -87,7 +87,8 @@ impl Planner<'_> {
         }
         known_sources(store, &changed)?;
         // The install runs the trial, and a home that it has hardly used does not show its release yet.
-        let fits_install = |it: &&Release| it.empty_toolsets == abilities.empty_toolsets;
+        let can_have_no_tools = abilities.empty_toolsets || self.inputs.reader.home.is_demo();
+        let fits_install = |it: &&Release| it.empty_toolsets == can_have_no_tools;
         let release = once(store.release())
             .chain(&NEWEST_FIRST)
             .find(fits_install);

@@ -14,7 +14,6 @@ use crate::model::ProfileName;
 use crate::setup::Package;
 use crate::setup::units::{DEFAULT, UNATTENDED, Unit};
 use crate::syntax::loose;
-use crate::text::shell_word;
 
 const API_KEY: &str = "model.api_key";
 const BASE_URL: &str = "model.base_url";
@@ -120,7 +119,7 @@ impl Planner<'_> {
             .iter()
             .map(|path| Diff::new(path, show(&live[*path]), show(&values.0[*path])))
             .collect();
-        let resolve = format!("`steward resolve {} --setup FILE`", shell_word(&row.key));
+        let resolve = self.command("resolve", &row.profile, &row.key, "");
         if differing
             .iter()
             .any(|path| was(path).is_some_and(|was| *was != live[*path]))
@@ -203,8 +202,8 @@ impl Planner<'_> {
             ));
         }
         let detail = format!(
-            "it is no longer declared but still set; `steward resolve {}` releases it",
-            shell_word(&key)
+            "it is no longer declared but still set; {} releases it",
+            self.command("resolve", &row.profile, &key, "")
         );
         Ok(row.blocked(Action::StillLive, detail))
     }

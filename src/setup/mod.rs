@@ -37,6 +37,9 @@ const PACKAGE_KEYS: [&str; 8] = [
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Setup {
+    /// As the operator named it. A plan's hash does not depend on it.
+    #[serde(skip)]
+    pub file: String,
     pub profiles: BTreeMap<ProfileName, Package>,
 }
 
@@ -101,6 +104,7 @@ impl Setup {
             Ok((profile, package(&node.with_value(&value))?))
         });
         Ok(Self {
+            file: options.file.into(),
             profiles: resolved
                 .collect::<std::result::Result<_, SetupFault>>()
                 .map_err(fault)?,

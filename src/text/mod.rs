@@ -1,5 +1,6 @@
 //! Stored text made fit to show: masked, inert on a terminal, measured and put into words.
 
+pub mod advice;
 pub mod credentials;
 pub mod diff;
 pub mod inline;

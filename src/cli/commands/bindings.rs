@@ -6,6 +6,7 @@ use crate::lists::chats::ChatRow;
 use crate::lists::{self, facts};
 use crate::model::Binding;
 use crate::query::chats::{self, Chat};
+use crate::text::shell_word;
 
 const MOST_CHATS: usize = 10;
 
@@ -22,6 +23,15 @@ pub struct Arguments {
     window: Window,
     #[command(flatten)]
     choice: Choice<ChatBinding>,
+}
+
+impl Arguments {
+    pub fn by_chat(self) -> Self {
+        Self {
+            chats: true,
+            ..self
+        }
+    }
 }
 
 pub fn run(
@@ -67,6 +77,12 @@ pub fn run(
             described.insert(0, ("chat".into(), chat.surface.to_string()));
             context.out.facts(&described)?;
         }
+    }
+    if !context.out.json && !chats.is_empty() {
+        let command = format!("steward bindings --chats {}", shell_word(&query));
+        context.out.say(&format!(
+            "`{command}` says whether it is answering, slow or stuck."
+        ));
     }
     context.finish_window(count, json!({"chats": chats}))
 }

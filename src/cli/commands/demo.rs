@@ -53,7 +53,7 @@ pub fn run(
                 .and_then(|()| out.close(json!({}), &[]))?;
         }
         out.say(&format!(
-            "Wrote a demo home. Open it with: steward --home {}",
+            "Wrote a demo home, in which no job runs. Open it with: steward --home {}",
             dir.display()
         ));
         return Ok(Exit::Done);

@@ -1,5 +1,7 @@
 //! `steward init`.
 
+use std::io::IsTerminal;
+
 use super::*;
 use crate::model::StoreKind;
 use crate::setup::describe;
@@ -37,6 +39,11 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     context.out.print(&text)?;
     for sentence in &left_out {
         context.out.say(&format!("steward: {sentence}"));
+    }
+    if std::io::stderr().is_terminal() {
+        context
+            .out
+            .say("Next, let the saved file own these jobs: steward adopt --all --setup FILE");
     }
     Ok(Exit::Done)
 }

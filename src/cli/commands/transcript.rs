@@ -82,7 +82,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
                 .iter()
                 .map(|call| format!("calls {} {}", call.name, call.arguments));
             for line in message.text.lines().map(String::from).chain(calls) {
-                context.out.line(&format!("  {line}"))?;
+                context.out.prose(&format!("  {line}"))?;
             }
         }
         context.out.line("")?;

@@ -63,7 +63,7 @@ fn undo_apply(
             "generation {number} ({}) cannot be taken back",
             apply.summary()
         ))
-        .hint("Name an earlier one: `steward undo GENERATION`."));
+        .hint("Name an earlier one by its number, which `steward changes` shows after a #."));
     }
     context
         .out

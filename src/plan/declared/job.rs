@@ -15,7 +15,7 @@ use crate::plan::{
     Action, BaseEdit, BaseKey, Diff, Observed, Planner, Refusal, Result, Row, Write,
 };
 use crate::setup::{DeclaredJob, describe};
-use crate::text::{shell_word, suggestion};
+use crate::text::suggestion;
 
 impl<'a> Planner<'a> {
     /// The declaration as Hermes would store it, with the ids of the jobs that it reads.
@@ -113,10 +113,9 @@ impl<'a> Planner<'a> {
             return Ok(row.rebases(Action::Forget, base, detail));
         }
         let detail = format!(
-            "{} was deleted outside the setup; restore it, or `steward resolve {}` to have it \
-             created anew",
+            "{} was deleted outside the setup; restore it, or {} to have it created anew",
             owned.id,
-            shell_word(&row.key)
+            self.command("resolve", &row.profile, &row.key, "")
         );
         Ok(row.blocked(Action::Deleted, detail))
     }
@@ -127,9 +126,9 @@ impl<'a> Planner<'a> {
         if !namesakes.is_empty() {
             let pick = if namesakes.len() > 1 { "=ID" } else { "" };
             let detail = format!(
-                "a live job has this name ({}); own it with `steward adopt {}{pick}`",
+                "a live job has this name ({}); own it with {}",
                 list_ids(&namesakes),
-                shell_word(&row.key)
+                self.command("adopt", &row.profile, &row.key, pick)
             );
             if let [only] = namesakes[..] {
                 row.job_id = only.id.clone();
@@ -222,8 +221,8 @@ impl<'a> Planner<'a> {
             row.keep_live = describe::lines_for(job, changes.keys().copied().filter(has_drifted));
             let detail = format!(
                 "it was changed outside the setup; keep the live value by copying it into the setup, or \
-                 discard it: `steward resolve {}` lets the next apply write over it",
-                shell_word(&row.key)
+                 discard it: {} lets the next apply write over it",
+                self.command("resolve", &row.profile, &row.key, "")
             );
             return Ok(row.blocked(Action::Conflict, detail));
         }

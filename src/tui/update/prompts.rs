@@ -5,6 +5,7 @@ use super::typed;
 use super::*;
 use crate::model::JobRef;
 use crate::plan::Change;
+use crate::text::advice::advice_on;
 use crate::tui::Sort;
 use crate::tui::actions;
 use crate::tui::editors::type_at_end;
@@ -41,6 +42,15 @@ impl Update<'_> {
             Mode::Palette { typed, choice } if key.code == KeyCode::Enter => {
                 match palette_choices(self.model, typed).get(*choice) {
                     Some(command) => self.run_command(command),
+                    None if advice_on(typed.trim()).is_some() => {
+                        let topic = typed.trim();
+                        self.model.say(
+                            Tone::Plain,
+                            format!(
+                                "That is done on the command line. `steward help {topic}` says how."
+                            ),
+                        );
+                    }
                     None => self
                         .model
                         .say(Tone::Warn, format!("There is no command \"{typed}\".")),

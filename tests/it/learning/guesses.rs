@@ -26,7 +26,7 @@ fn a_natural_guess_is_the_command_that_was_meant() {
         ("doctor", "check"),
         ("findings", "check"),
         ("runs", "fires"),
-        ("chats", "bindings"),
+        ("chats", "bindings --chats"),
         ("job list", "jobs"),
         ("job show db-backup", "jobs db-backup"),
         ("job run db-backup", "job trigger db-backup"),

@@ -58,3 +58,33 @@ fn every_hint_that_the_fixtures_produce_runs() {
         assert!(used.contains(command), "no hint names {command}: {used:?}");
     }
 }
+
+#[test]
+fn every_hint_in_a_setups_plan_runs() {
+    let home = demo_home();
+    typed(&home, "cd \"$HOME\" && steward init > 'my setup.json'").exits(0);
+    let plan = typed(
+        &home,
+        "cd \"$HOME\" && steward plan --setup 'my setup.json' --json",
+    )
+    .json();
+    let details = items(&plan["rows"]).iter().map(|row| text(&row["detail"]));
+    let commands: Vec<_> = details
+        .filter_map(|detail| detail.split('`').nth(1))
+        .collect();
+    assert!(
+        commands
+            .iter()
+            .any(|it| it.starts_with("steward adopt research/")),
+        "{commands:?}"
+    );
+    for command in commands {
+        typed(&home, &format!("cd \"$HOME\" && {command} --yes")).exits(0);
+    }
+}
+
+#[test]
+fn a_trial_without_tools_names_none_in_the_demo() {
+    let tried = typed(&demo_home(), "steward job try standup-notes --no-tools");
+    tried.exits(3).says("the model gets no tools");
+}

@@ -73,3 +73,38 @@ fn a_staged_row_goes_away_once_it_has_nothing_left_to_do() {
         .loses("unchanged")
         .loses("renamed");
 }
+
+#[test]
+fn a_resend_waits_for_the_edit_that_says_where_it_goes() {
+    let home = demo();
+    let mut terminal = open(&home);
+    terminal
+        .press("e")
+        .sees("Next runs")
+        .press("\t\t\t\x15slack:C04OPS\x13")
+        .sees("Apply?")
+        .press("n");
+    terminal
+        .sees("Nothing was written")
+        .press("r")
+        .sees("Plan(2)");
+    terminal.press("A").sees("apply that first").agrees(1);
+    terminal
+        .press("A")
+        .sees("have the gateway send")
+        .sees("+ to: slack:C04OPS");
+}
+
+#[test]
+fn the_palette_says_where_alerts_and_setups_are() {
+    let home = demo();
+    let mut terminal = open(&home);
+    terminal.press(":alerts\r").sees("steward help alerts");
+    terminal.press(":git\r").sees("steward help git");
+    home.run(&["help", "alerts"])
+        .exits(0)
+        .says("steward record --notify");
+    home.run(&["help", "git"])
+        .exits(0)
+        .says("steward adopt --all");
+}

@@ -270,7 +270,8 @@ impl Screen for Timeline {
             );
         }
         if let Some(job) = context.reader.job(&lane.job) {
-            if selected.is_some_and(|position| marks[position].sign == Glyph::Missed) {
+            let is_missed = selected.is_some_and(|position| marks[position].sign == Glyph::Missed);
+            if is_missed {
                 detail.doc.text(
                     Tone::Dim,
                     "Hermes does not go back for a missed run. Trigger the job if it cannot wait.",
@@ -279,6 +280,13 @@ impl Screen for Timeline {
             detail.links.open("", Place::job(&lane.job));
             ways_to_job(context, &lane.job, &mut detail.links);
             jobs::changes(context, job, &mut detail.links);
+            if is_missed {
+                let is_wanted = |action| matches!(action, KeyAction::NextMiss | KeyAction::Trigger);
+                detail
+                    .links
+                    .offers
+                    .sort_by_key(|offer| !is_wanted(offer.action));
+            }
         }
     }
 
