@@ -269,10 +269,15 @@ mod tests {
                 &[],
                 &Default::default(),
             );
-            // The days between were really missed.
+            // The days between were really missed, and the slow chat's turn has really stood still.
             findings
                 .iter()
-                .filter(|finding| !matches!(finding.code, Code::FireMissed | Code::FireLate))
+                .filter(|finding| {
+                    !matches!(
+                        finding.code,
+                        Code::FireMissed | Code::FireLate | Code::ChatStuck
+                    )
+                })
                 .map(|finding| finding.code.word())
                 .collect::<Vec<_>>()
         };
