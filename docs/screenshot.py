@@ -24,7 +24,7 @@ def capture(steward: str) -> str:
         try:
             for _ in range(300):
                 screen = subprocess.check_output([*tmux, "capture-pane", "-p", "-e", "-N"], text=True)
-                if "DRIFTED" in screen:
+                if "UNDELIVERED" in screen:
                     return screen
                 time.sleep(0.1)
             raise SystemExit(f"the demo did not open:\n{screen}")
