@@ -16,7 +16,8 @@ YEAR_AGO = int(datetime.fromisoformat(NOW).timestamp()) * 1_000_000 - 365 * DAY
 # The schema is in src/ledger/archive/database.rs, and its times are microseconds.
 EARLIER_FIRES = """
 INSERT INTO fires SELECT job, claimed - :shift, substr(key, 1, 24) || printf('%08x', :lap), is_rebuilt, utc_offset,
-  due - :shift, finished - :shift, status, verdict, error, delivery_error, model, tokens, cost, is_estimated, unpriced
+  due - :shift, finished - :shift, status, verdict, error, delivery_error, model, tokens, cost, is_estimated, unpriced,
+  cached_tokens, by_model
 FROM fires WHERE job = :job AND claimed >= :first AND claimed - :shift >= :horizon
 """
 # Versions are read in the order of their ids, so the earlier ones get negative ids.
