@@ -52,7 +52,12 @@ def alerts(copy: Path) -> None:
     # What the notify command prints comes out on Steward's stderr.
     with Terminal(steward(copy, "record", "--notify", "cat", state=WORK / "state/alerts"), ENV) as terminal:
         terminal.until("ERROR")
-        # Each failure comes just after a pass, which is when it waits longest.
+        # The troubles that the home starts with fill several messages, and news would wait behind those.
+        told = 0
+        while told < len(terminal.output):
+            told = len(terminal.output)
+            terminal.drain(5)
+        # Each later failure comes just after a pass, which is when it waits longest.
         for job_id in sound:
             error, failed = f"failure-of-{job_id}", time.perf_counter()
             fail(jobs_file, job_id, error)
