@@ -46,6 +46,9 @@ fn hold_back_resends(rows: &mut [Row]) {
     for row in rows {
         if matches!(row.write(), Some(Write::Resend(_))) && redirected.contains(&job_of(row)) {
             let why = "this plan changes where the job delivers; apply that first, and the resend follows in the next plan";
+            // They name the old chat.
+            row.diffs.clear();
+            row.warnings.clear();
             *row = row.clone().refused(Refusal::invalid(why));
         }
     }
