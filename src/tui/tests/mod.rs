@@ -54,8 +54,12 @@ impl Operator {
         let engine = Arc::new(
             Engine::new(Home::discover(Some(home), None, None).unwrap(), options).unwrap(),
         );
+        if rehearse {
+            demo::rehearse(&engine, scratch.path()).unwrap();
+        }
+        // The plan's hints name the file, so it needs a path that is the same in every run.
         let setup = rehearse.then(|| SetupFile {
-            path: demo::rehearse(&engine, scratch.path()).unwrap(),
+            path: "assets/demo/setup.yaml".into(),
             parameters: Vec::new(),
         });
         let config = config::parse(b"", Default::default()).unwrap();
