@@ -94,7 +94,7 @@ pub fn plan_text(
         .count()
         > 1
     {
-        text += "To own all of those jobs at once, give `adopt` --all in place of a key.\n";
+        text += "`steward adopt --all --setup FILE` owns all of those jobs at once. Your edits to them show after that.\n";
     }
     let summary = plan.summary_in_full();
     text + &summary[..1].to_uppercase() + &summary[1..] + "."

@@ -50,8 +50,7 @@ impl Listed for Row {
         column(elastic("DETAIL", 1, 18), |it, _| Cell::dim(&it.detail)),
     ];
     const FACETS: &'static [Facet] = &[Facet::Profile];
-    const EMPTY: &'static str =
-        "Nothing is staged. Stage a change on a job or a note, or start with --setup FILE.";
+    const EMPTY: &'static str = "Nothing is staged. Stage a change on a job or a note, or start with --setup FILE; `steward init` writes one.";
 
     fn values(&self, facet: Facet, _: &Scene<'_>) -> Vec<String> {
         about::profile_values(&self.profile, facet)

@@ -37,7 +37,7 @@ pub fn why_idle(action: KeyAction) -> &'static str {
         Open => "this row has nothing more to open",
         Job | Notepad | Changes => "this row belongs to no job",
         Fire => "no run belongs to this row",
-        Session => "this row has no session, as when only a script ran",
+        Session => "no conversation belongs to this row",
         Output | Compare => "no output is kept for this row",
         Binding => "this row belongs to no chat",
         Obligations => "Hermes keeps no record of a message for this row",
