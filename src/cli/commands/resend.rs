@@ -24,9 +24,10 @@ pub struct Arguments {
 
 pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     let Arguments { fire, to, consent } = arguments;
-    let is_a_fires_id = fires::find(&context.reader, &fire).is_ok_and(|found| found.key() == fire);
+    let is_a_fires_id =
+        || fires::find(&context.reader, &fire).is_ok_and(|found| found.key() == fire);
     let change = match context.reader.find_job(&fire) {
-        Ok(_) if is_a_fires_id => by_id(context, &fire, to)?,
+        Ok(_) if is_a_fires_id() => by_id(context, &fire, to)?,
         Ok(job) => of_fire(&last_undelivered(context, job)?, to),
         Err(ambiguous) if ambiguous.kind == Kind::Usage => return Err(ambiguous),
         Err(_) => by_id(context, &fire, to)?,
