@@ -18,6 +18,7 @@ pub mod platform;
 pub mod profile;
 pub mod release;
 pub mod schedule;
+mod schedule_words;
 
 pub mod chain;
 pub mod chat_id;
