@@ -1,6 +1,6 @@
 //! What a filled-in job form asks for: changes to stage, or a draft to try.
 
-use super::editors::{JobToEdit, Placement};
+use super::job_form::{JobToEdit, Placement};
 use crate::home::Reader;
 use crate::model::Time;
 use crate::plan::trial::{Basis, Draft};

@@ -7,7 +7,7 @@ use crossterm::event::Event;
 
 use super::config::Config;
 use super::doc::Piece;
-use super::editors::Placement;
+use super::job_form::Placement;
 use super::models_form::ModelsForm;
 use super::page::Marked;
 use super::trial::{PlannedTrial, TrialScreen, TrialStage};

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::editors::{Choices, NoteToEdit};
+use super::job_form::Choices;
 use super::models_form::ModelsToEdit;
+use super::note_editor::NoteToEdit;
 use super::place::Way;
 use super::{Destination, JobToEdit, KeyAction, Lens, Line, Place, Sort};
 use crate::engine::RowOutcome;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use super::editors::Placement;
+use super::job_form::Placement;
 use super::model::{Planned, Staged};
 use super::trial::PlannedTrial;
 use super::{Found, JobToEdit, Msg, Remedy, Staging, Task, form_changes};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::editors::JobForm;
+use super::job_form::JobForm;
 use crate::model::Result;
 use crate::model::trial::Trial;
 use crate::plan::Plan;

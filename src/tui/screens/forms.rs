@@ -8,7 +8,7 @@ use crate::plan::live::live_fields;
 use crate::plan::{Change, Typed, typed};
 use crate::query::tools;
 use crate::tui::checklist::Checklist;
-use crate::tui::editors::{Choices, form_fields};
+use crate::tui::job_form::{Choices, form_fields};
 use crate::tui::{JobToEdit, Response};
 use itertools::{Itertools, chain};
 

@@ -10,7 +10,7 @@ use crate::model::{Clock, Flavor, Note, PastChange};
 use crate::plan::notepad;
 use crate::query::{changes, note_history, tools};
 use crate::syntax::json_layout;
-use crate::tui::editors::NoteToEdit;
+use crate::tui::note_editor::NoteToEdit;
 use crate::tui::page::{Marked, Remedy};
 
 const BYTES_A_TOKEN: usize = 4;

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::demo::Size;
 use crate::model::Field;
-use crate::tui::editors::FORM;
+use crate::tui::job_form::FORM;
 use crate::tui::model::{Mode, Stage};
 use crate::tui::tests::Operator;
 use crate::tui::update;

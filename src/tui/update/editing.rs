@@ -7,7 +7,8 @@ use super::{cancels, is_control};
 use crate::ledger::drafts::{Draft, DraftKey};
 use crate::model::{Error, Field};
 use crate::text::one_line;
-use crate::tui::editors::{self, FORM, Slot};
+use crate::tui::editors;
+use crate::tui::job_form::{FORM, FormLine};
 
 /// The text area with the focus, and whether it takes several lines.
 fn focused(mode: &mut Mode) -> Option<(&mut TextArea<'static>, bool)> {
@@ -155,7 +156,7 @@ impl Update<'_> {
                     (form.focus + form.areas.len()).saturating_add_signed(by) % form.areas.len()
             }
             Mode::Form(form) => {
-                let was_on_profile = FORM[form.focus].0 == Slot::Profile;
+                let was_on_profile = FORM[form.focus].0 == FormLine::Profile;
                 form.focus = (form.focus + FORM.len()).saturating_add_signed(by) % FORM.len();
                 if was_on_profile {
                     // Each profile has its own chats and skills.

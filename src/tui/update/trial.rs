@@ -5,7 +5,7 @@ use super::*;
 use crate::model::Result;
 use crate::model::trial::Trial;
 use crate::plan::Consent;
-use crate::tui::editors::TrialConsent;
+use crate::tui::job_form::TrialConsent;
 use crate::tui::trial::{PlannedTrial, TrialPane, TrialScreen, TrialStage};
 use crate::tui::view::trial::position;
 

@@ -8,7 +8,8 @@ use super::*;
 use crate::model::note::{JOB_BYTES, VALUE_BYTES};
 use crate::model::{Clock, Field, Schedule, Time};
 use crate::text::Editable;
-use crate::tui::editors::{self, FORM, Slot};
+use crate::tui::editors;
+use crate::tui::job_form::{FORM, FormLine};
 use crate::tui::models_form::{FIELDS, ModelsForm};
 use crate::tui::{Doc, JobForm, NoteEditor};
 
@@ -152,7 +153,7 @@ pub fn models(canvas: &mut Canvas<'_>, model: &Model, form: &ModelsForm, mut are
 pub fn form(canvas: &mut Canvas<'_>, model: &Model, form: &JobForm, mut area: Rect) {
     let subject = &form.job;
     let heading = match (&subject.editing, &subject.copy_of) {
-        (Some((job, _)), _) => match subject.text_of(Slot::Job(Field::Name)) {
+        (Some((job, _)), _) => match subject.text_of(FormLine::Job(Field::Name)) {
             "" => format!("Edit {}/{}", job.profile, job.id),
             name => format!("Edit {}/{name}", job.profile),
         },
