@@ -72,7 +72,10 @@ fn with_examples(command: Command, parent: &str) -> Command {
 
 fn examples_of(path: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
     let all = EXAMPLES.lines().filter_map(|line| line.split_once('\t'));
-    all.filter(move |(line, _)| format!("{line} ").starts_with(&format!("{path} ")))
+    all.filter(move |(line, _)| {
+        let rest = line.strip_prefix(path);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+    })
 }
 
 #[cfg(test)]

@@ -215,6 +215,7 @@ impl<'a, T: Printed> Picked<'a, T> {
             let chunks = self.items.chunks(ENCODED_AT_ONCE);
             let pages = chunks.into_iter().map(Vec::from_iter);
             let encoded = |page: Vec<T>| {
+                T::read_for_json(&page, scene);
                 page.par_iter()
                     .map(|item| encode(scene.redactor, &item.json(scene)))
                     .collect::<Vec<_>>()

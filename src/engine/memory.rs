@@ -14,7 +14,7 @@ use crate::ledger::journal::Journalled;
 use crate::model::activity::Stopped;
 use crate::model::error::Result;
 use crate::model::fields::Field;
-use crate::model::fire::Run;
+use crate::model::fire::{ArchivedFire, Run};
 use crate::model::history::{
     Act, Author, ChangeKind, Move, PAUSED, PROFILE, Shows, Sides, Subject, Trace, Values, spelt,
 };
@@ -138,6 +138,10 @@ impl Memory for Remembered {
         self.archive.path().display().to_string()
     }
 
+    fn sign(&self) -> [Option<Sign>; 2] {
+        [self.ledger.path(), self.archive.path()].map(|path| Sign::of(&path))
+    }
+
     fn traces(&self, job: Option<&JobRef>) -> Result<Vec<Trace>> {
         let journal = self.journal()?;
         let own = journal
@@ -148,9 +152,15 @@ impl Memory for Remembered {
         Ok(own.chain(self.archive.traces(job)?).collect())
     }
 
-    fn was_rescheduled(&self, job: &JobRef) -> Result<bool> {
-        let in_journal = self.journal()?.rescheduled.contains(job);
-        Ok(in_journal || self.archive.has_several_schedules(job)?)
+    fn rescheduled(&self, profile: &ProfileName) -> Result<BTreeSet<JobId>> {
+        let mut jobs = self.archive.with_several_schedules(profile)?;
+        let journal = self.journal()?;
+        let in_journal = journal
+            .rescheduled
+            .iter()
+            .filter(|job| job.profile == *profile);
+        jobs.extend(in_journal.map(|job| job.id.clone()));
+        Ok(jobs)
     }
 
     fn moves(&self) -> Result<Arc<[Move]>> {
@@ -165,7 +175,7 @@ impl Memory for Remembered {
         Ok(journal.stops.clone().unwrap_or_default())
     }
 
-    fn fires(&self, job: &JobRef, since: Time) -> Result<Vec<Run>> {
+    fn fires(&self, job: &JobRef, since: Time) -> Result<Vec<(Run, ArchivedFire)>> {
         self.archive.fires(job, since)
     }
 

@@ -279,7 +279,7 @@ fn recount_fires(
 ) -> Result<()> {
     let job = JobRef::new(&store.dir.name, id);
     let mut fires = fires::linked_afresh(reader, store, id, Time::MIN);
-    fires.retain(|fire| fire.archived().is_some() && fire.session.is_some());
+    fires.retain(|fire| fire.archived.is_some() && fire.session.is_some());
     link::read_sessions(reader, &fires);
     // Sessions that cannot be read just now are not pruned, so they get another chance.
     if store.has_problem(StoreKind::State) || reader.root().has_problem(StoreKind::State) {

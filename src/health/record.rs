@@ -1,5 +1,7 @@
 //! A job's track record: recent outcomes, durations, success rate and cost.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use strum::VariantArray;
 
@@ -22,7 +24,7 @@ fn counts(run: &Run) -> bool {
 }
 
 /// How many of the job's latest runs failed in a row.
-pub fn failure_streak(job: &Job, runs: &[Run]) -> usize {
+pub fn failure_streak(job: &Job, runs: &[Arc<Run>]) -> usize {
     let mut closed = runs.iter().rev().filter(|run| counts(run)).peekable();
     // Some runs get no row in `executions`, so the job's own record decides when it is the later one.
     let record_is_later = closed
@@ -41,7 +43,7 @@ pub fn failure_streak(job: &Job, runs: &[Run]) -> usize {
 }
 
 /// When the first of those runs began, or the earliest of them that is still recorded.
-pub fn failing_since(job: &Job, runs: &[Run]) -> Option<Time> {
+pub fn failing_since(job: &Job, runs: &[Arc<Run>]) -> Option<Time> {
     let streak = failure_streak(job, runs);
     if streak == 0 {
         return None;
@@ -53,7 +55,7 @@ pub fn failing_since(job: &Job, runs: &[Run]) -> Option<Time> {
 }
 
 /// When a run of the job last ended well, as far as the home still shows.
-pub fn last_success(job: &Job, runs: &[Run]) -> Option<Time> {
+pub fn last_success(job: &Job, runs: &[Arc<Run>]) -> Option<Time> {
     let by_rows = runs
         .iter()
         .rfind(|run| run.status == Status::Completed)
@@ -110,7 +112,7 @@ pub fn condition(store: &Store, job: &Job, leading: Option<&Finding>, clock: &Cl
     }
 }
 
-fn trouble_words(code: Code, job: &Job, runs: &[Run], clock: &Clock) -> String {
+fn trouble_words(code: Code, job: &Job, runs: &[Arc<Run>], clock: &Clock) -> String {
     if code != Code::JobFailing {
         return condition_word(code).into();
     }

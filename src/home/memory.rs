@@ -1,11 +1,12 @@
 //! What Steward itself remembers of a home. It is kept elsewhere, and a reader is only handed a way to ask.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crate::home::io::change::Sign;
 use crate::model::activity::Stopped;
 use crate::model::error::Result;
-use crate::model::fire::Run;
+use crate::model::fire::{ArchivedFire, Run};
 use crate::model::history::{Move, Trace};
 use crate::model::ids::{JobId, JobRef, ProfileName};
 use crate::model::obligation::RecordedObligations;
@@ -17,12 +18,14 @@ use crate::text::secret::Secret;
 pub trait Memory: Send + Sync {
     /// The file that a failure is reported against.
     fn place(&self) -> String;
+    /// It changes whenever an answer may have.
+    fn sign(&self) -> [Option<Sign>; 2];
     /// Steward's own applies and the versions that it has recorded, of one job and its notes or of everything.
     fn traces(&self, job: Option<&JobRef>) -> Result<Vec<Trace>>;
-    /// Whether those traces show a job with more than one schedule. It is much quicker than reading them.
-    fn was_rescheduled(&self, job: &JobRef) -> Result<bool>;
+    /// The jobs that those traces show with more than one schedule. It is much quicker than reading them.
+    fn rescheduled(&self, profile: &ProfileName) -> Result<BTreeSet<JobId>>;
     /// The recorded fires of a job that were claimed from a time on.
-    fn fires(&self, job: &JobRef, since: Time) -> Result<Vec<Run>>;
+    fn fires(&self, job: &JobRef, since: Time) -> Result<Vec<(Run, ArchivedFire)>>;
     /// When a job's recorded fire was claimed that has `later` others between it and `before`.
     fn fire_time(&self, job: &JobRef, before: Time, later: usize) -> Result<Option<Time>>;
     /// The jobs of which anything is recorded.

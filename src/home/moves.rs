@@ -1,18 +1,18 @@
 //! Where a job that Steward moved has been. Its past fires and traces stay in the profiles that it left.
 
-use std::sync::Arc;
-
 use itertools::Itertools;
 
 use super::Reader;
 use crate::model::history::Move;
 use crate::model::{JobId, JobRef, Time};
 
-pub struct Moves(Arc<[Move]>);
+#[derive(Clone, Copy)]
+pub struct Moves<'a>(&'a [Move]);
 
-impl Moves {
-    pub fn of(reader: &Reader) -> Self {
-        Self(reader.recall(|memory| memory.moves()))
+impl<'r> Moves<'r> {
+    pub fn of(reader: &'r Reader) -> Self {
+        let recall = || reader.recall(|memory| memory.moves());
+        Self(reader.root().links.recalled.moves.get_or_init(recall))
     }
 
     /// The job itself, unless it has moved on.

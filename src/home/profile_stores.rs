@@ -1,12 +1,12 @@
 //! One profile's stores, each read when it is first needed and kept until its files change.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use jiff::tz::TimeZone;
 
 use super::io::dir::Database;
-use super::link::LinkedFire;
+use super::link::{LinkedFire, Memo};
 use super::stores::chains::SessionsByJob;
 use super::stores::outputs::Written;
 use crate::home::ProfileDir;
@@ -134,9 +134,7 @@ impl Store {
     /// Forgets what has changed on disk and what was worked out from it, and says which stores those were.
     pub(super) fn refresh(&mut self) -> Vec<StoreKind> {
         let mut changed = self.forget_changed();
-        // Steward's own files are not watched, and are asked again at the next question.
-        self.problems.forget(&[StoreKind::Archive]);
-        self.links.forget_what_steward_recorded();
+        self.links.recorded_obligations.take();
         // A process can die without touching a file.
         let vitals = self.cache.vitals.source.get().and_then(Source::present);
         if vitals.is_some_and(|vitals| stores::vitals::has_died_since(&self.dir, vitals)) {
@@ -181,6 +179,7 @@ impl Store {
             self.links.last_outputs.take();
             self.links.outputs.take();
             self.links.shifts = Default::default();
+            self.links.schedules_shown = Default::default();
             self.links.log_zone.take();
         }
         if any_of(&[StoreKind::Jobs, StoreKind::State]) {
@@ -193,6 +192,11 @@ impl Store {
             self.links.snapshots.take();
         }
         changed
+    }
+
+    pub(super) fn forget_recalled(&mut self) {
+        self.problems.forget(&[StoreKind::Archive]);
+        self.links.recalled = Default::default();
     }
 
     /// The value if there is one, noting the problem if there is one.
@@ -254,27 +258,19 @@ impl Store {
             .get_or_init(|| self.jobs().jobs.iter().map(digest).collect())
     }
 
-    /// A job's linked fires, which are worked out again only for an earlier time than they were before.
-    pub fn fires_of(
-        &self,
-        job: &JobId,
-        since: Time,
-        link: impl FnOnce() -> Vec<LinkedFire>,
-    ) -> Arc<[LinkedFire]> {
-        let known = || {
-            self.links
-                .fires
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
+    /// Each job's linked fires, and the time from which they include the archive's.
+    pub fn linked_fires(&self) -> &Memo<JobId, (Time, Arc<[LinkedFire]>)> {
+        &self.links.fires
+    }
+
+    /// The schedule that one of a job's outputs names.
+    pub fn schedule_in(&self, job: &JobId, output: &Written) -> Option<String> {
+        let read = || {
+            let header = outputs::header(&self.dir, job, &output.name)?;
+            outputs::schedule(&header).map(Into::into)
         };
-        if let Some((linked_since, fires)) = known().get(job)
-            && *linked_since <= since
-        {
-            return fires.clone();
-        }
-        let fires: Arc<[LinkedFire]> = link().into();
-        known().insert(job.clone(), (since, fires.clone()));
-        fires
+        let key = (job.clone(), output.name.clone());
+        self.links.schedules_shown.get_or_init(&key, read)
     }
 
     pub fn shifts_of(
@@ -282,12 +278,7 @@ impl Store {
         job: &JobId,
         work_out: impl FnOnce() -> Vec<(Time, Shift)>,
     ) -> Vec<(Time, Shift)> {
-        let mut known = self
-            .links
-            .shifts
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        known.entry(job.clone()).or_insert_with(work_out).clone()
+        self.links.shifts.get_or_init(job, work_out)
     }
 
     /// The zone in which the profile's schedules are read.

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use crate::home::discovery::PROFILES;
+use crate::home::io::change::Sign;
 use crate::home::memory::Memory;
 use crate::home::{Home, Store};
 use crate::model::error::{Error, Result};
@@ -36,6 +37,8 @@ pub struct Reader {
     redactor: OnceLock<Redactor>,
     revealing: bool,
     memory: Option<Arc<dyn Memory>>,
+    /// The memory's sign at the last poll.
+    memory_sign: Option<[Option<Sign>; 2]>,
 }
 
 impl Reader {
@@ -46,6 +49,7 @@ impl Reader {
             redactor: OnceLock::new(),
             revealing: false,
             memory: None,
+            memory_sign: None,
         }
     }
 
@@ -81,6 +85,17 @@ impl Reader {
             .get_or_init(|| self.recall(|memory| memory.names(&store.dir.name)))
     }
 
+    /// Whether Steward's memory shows the job with more than one schedule.
+    pub fn was_rescheduled(&self, store: &Store, job: &JobId) -> bool {
+        let recall = || self.recall(|memory| memory.rescheduled(&store.dir.name));
+        store
+            .links
+            .recalled
+            .rescheduled
+            .get_or_init(recall)
+            .contains(job)
+    }
+
     /// Whether to show text that merely looks like a credential.
     pub fn reveal(&mut self, revealing: bool) {
         if std::mem::replace(&mut self.revealing, revealing) != revealing {
@@ -102,6 +117,13 @@ impl Reader {
         let changed: Vec<StoreKind> = self.stores.iter_mut().flat_map(Store::refresh).collect();
         if changed.contains(&StoreKind::Settings) {
             self.redactor.take();
+        }
+        let sign = self.memory.as_ref().map(|memory| memory.sign());
+        if std::mem::replace(&mut self.memory_sign, sign) != sign
+            || changed.contains(&StoreKind::Jobs)
+            || self.root().has_problem(StoreKind::Archive)
+        {
+            self.stores.iter_mut().for_each(Store::forget_recalled);
         }
         let is_plannable = |kind: &StoreKind| {
             matches!(

@@ -152,6 +152,10 @@ impl Listed for JudgedFire {
     fn is_problem(&self, _: &Scene<'_>) -> bool {
         self.judged.verdict.is_bad()
     }
+
+    fn read_for_rows(items: &[&Self], scene: &Scene<'_>) {
+        link::read_blocked_calls(scene.reader, items.iter().map(|it| &it.fire));
+    }
 }
 
 fn tokens(it: &JudgedFire, _: &Scene<'_>) -> Cell {
@@ -191,6 +195,10 @@ fn note(JudgedFire { fire, .. }: &JudgedFire, scene: &Scene<'_>) -> Cell {
 impl Printed for JudgedFire {
     fn json<'a>(&'a self, scene: &'a Scene<'_>) -> impl Serialize + 'a {
         fire_json(scene.reader, &self.fire, &self.judged)
+    }
+
+    fn read_for_json(items: &[Self], scene: &Scene<'_>) {
+        link::read_blocked_calls(scene.reader, items.iter().map(|it| &it.fire));
     }
 }
 

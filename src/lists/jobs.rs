@@ -1,6 +1,7 @@
 //! Jobs: every profile's, problems first.
 
 use itertools::chain;
+use rayon::prelude::*;
 use serde_json::Value;
 use strum::VariantArray;
 
@@ -123,6 +124,17 @@ impl Listed for JobHealth {
 
     fn is_problem(&self, _: &Scene<'_>) -> bool {
         !self.findings.is_empty()
+    }
+
+    fn read_for_rows(items: &[&Self], scene: &Scene<'_>) {
+        let week_ago = scene.clock.now.plus(-7 * DAY);
+        let shown = |it: &&Self| {
+            let own = it.job(scene.reader).reference()?;
+            let latest = fires::latest(scene.reader, &own, RECENT_RUNS);
+            Some([fires::of_job(scene.reader, &own, week_ago), latest].concat())
+        };
+        let fires: Vec<_> = items.par_iter().filter_map(shown).collect();
+        link::read_sessions(scene.reader, fires.iter().flatten());
     }
 }
 

@@ -1,7 +1,7 @@
 //! One run of a job, with everything linked to it and the evidence for each link.
 
 use super::activity::{Delegates, Stopped, UnderWay, is_lost_claim};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 use strum::{EnumString, IntoStaticStr};
@@ -119,7 +119,6 @@ pub struct Run {
     pub obligation_id: Option<String>,
     /// The row was made, by an export or by the archive, for a fire that had no id.
     pub rebuilt: bool,
-    pub archived: Option<Box<ArchivedFire>>,
 }
 
 /// What Steward's archive has of a fire.
@@ -266,7 +265,7 @@ pub struct Fire {
     pub usage: Usage,
     /// The model of its last session.
     pub model: Option<String>,
-    pub archived: Option<ArchivedFire>,
+    pub archived: Option<Arc<ArchivedFire>>,
     pub output: Option<Output>,
     pub obligations: Vec<(Link, Arc<Obligation>)>,
     pub delivery_outcome: Option<DeliveryOutcome>,
@@ -285,6 +284,8 @@ pub struct Fire {
     /// The profile's executions cannot be read, so nothing vouches for how the fire went.
     pub executions_unknown: bool,
     pub delegates: Delegates,
+    /// How many of its calls Hermes blocked. That takes its messages, so it is read only once it is needed.
+    pub blocked_calls: OnceLock<Option<usize>>,
     pub under_way: Option<UnderWay>,
     /// Its claim was withdrawn through Steward.
     pub stop: Option<Stopped>,

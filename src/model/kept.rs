@@ -1,26 +1,29 @@
 //! How the runs in Steward's archive are joined with those that Hermes still has.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use super::Run;
+use super::{ArchivedFire, Run};
 
 /// The home's runs with what the archive has of each, and the archived ones that the home has lost. Oldest first.
-pub fn merged(in_home: &[Run], archived: Vec<Run>) -> Vec<Run> {
+pub fn merged(
+    in_home: &[Arc<Run>],
+    archived: Vec<(Run, ArchivedFire)>,
+) -> Vec<(Arc<Run>, Option<Arc<ArchivedFire>>)> {
+    let mut runs: Vec<_> = in_home.iter().map(|run| (run.clone(), None)).collect();
     if archived.is_empty() {
-        return in_home.to_vec();
+        return runs;
     }
-    let mut by_id: HashMap<_, _> = archived
-        .into_iter()
-        .map(|run| (run.id.clone(), run))
-        .collect();
-    let mut runs = in_home.to_vec();
-    for run in &mut runs {
-        run.archived = by_id.remove(&run.id).and_then(|archived| archived.archived);
-        if let Some(archived) = &mut run.archived {
-            archived.is_pruned = false;
+    let ids = in_home.iter().map(|run| &run.id);
+    let positions: HashMap<_, usize> = ids.zip(0..).collect();
+    for (run, mut record) in archived {
+        let position = positions.get(&run.id);
+        record.is_pruned = position.is_none();
+        match position {
+            Some(&at) => runs[at].1 = Some(Arc::new(record)),
+            None => runs.push((Arc::new(run), Some(Arc::new(record)))),
         }
     }
-    runs.extend(by_id.into_values());
-    runs.sort_by_key(|run| run.claimed);
+    runs.sort_by_key(|(run, _)| run.claimed);
     runs
 }

@@ -68,7 +68,7 @@ pub struct Obligation {
 }
 
 /// What Steward's archive has of obligations.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct RecordedObligations {
     /// Undelivered ones, oldest first.
     pub kept: Vec<Arc<Obligation>>,

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -26,10 +27,37 @@ pub fn linked_afresh(reader: &Reader, store: &Store, id: &JobId, since: Time) ->
     link::link_fires(reader, store, id, archived)
 }
 
+/// The same, kept until the home changes. Only a question that reaches further back in the archive links them again.
+fn linked(reader: &Reader, store: &Store, id: &JobId, since: Time) -> Arc<[LinkedFire]> {
+    let archive_starts_after = |from| {
+        let job = JobRef::new(&store.dir.name, id);
+        reader
+            .recall(|memory| memory.fire_time(&job, from, 0))
+            .is_none()
+    };
+    let (from, fires) = match store.linked_fires().get(id) {
+        Some((from, fires)) if from <= since => return fires,
+        Some((from, fires)) if archive_starts_after(from) => (Time::MIN, fires),
+        _ => {
+            let first_run = store.executions().of(id).first();
+            let from = first_run.map_or(since, |run| run.claimed.min(since));
+            (from, linked_afresh(reader, store, id, from).into())
+        }
+    };
+    store.linked_fires().keep(id, (from, fires.clone()));
+    fires
+}
+
 /// A job's fires in one profile from a time on, oldest first.
-fn in_profile(reader: &Reader, store: &Store, id: &JobId, since: Time) -> Vec<LinkedFire> {
-    let fires = store.fires_of(id, since, || linked_afresh(reader, store, id, since));
-    fires[fires.partition_point(|fire| fire.at < since)..].to_vec()
+fn in_profile(
+    reader: &Reader,
+    store: &Store,
+    id: &JobId,
+    since: Time,
+) -> impl DoubleEndedIterator<Item = LinkedFire> + use<> {
+    let fires = linked(reader, store, id, since);
+    let first = fires.partition_point(|fire| fire.at < since);
+    (first..fires.len()).map(move |at| fires[at].clone())
 }
 
 /// Every fire in scope from a time on, newest first.
@@ -40,11 +68,7 @@ pub fn all(reader: &Reader, since: Time) -> Vec<LinkedFire> {
             .flat_map(|id| in_profile(reader, store, id, since))
             .collect()
     };
-    let mut fires: Vec<LinkedFire> = reader
-        .each_in_scope(of_store)
-        .into_iter()
-        .flatten()
-        .collect();
+    let mut fires = itertools::concat(reader.each_in_scope(of_store));
     fires.sort_by_cached_key(|fire| Reverse(fire.at));
     fires
 }
@@ -54,8 +78,7 @@ pub fn of_job(reader: &Reader, job: &JobRef, since: Time) -> Vec<LinkedFire> {
     let mut fires = Vec::new();
     for place in [job].into_iter().chain(Moves::of(reader).former(job)) {
         if let Some(store) = reader.store(&place.profile) {
-            let own = in_profile(reader, store, &place.id, since);
-            fires.extend(own.into_iter().rev());
+            fires.extend(in_profile(reader, store, &place.id, since).rev());
         }
     }
     fires.sort_by_key(|fire| Reverse(fire.at));

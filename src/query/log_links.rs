@@ -232,7 +232,7 @@ fn spans_in_order(store: &Store) -> Vec<(Span, &Run, Time)> {
         for (position, run) in runs.iter().enumerate() {
             let next = runs.get(position + 1).map_or(Time::MAX, |it| it.claimed);
             let span = Span::of_run(run, next);
-            spans.push((span, run, span.until));
+            spans.push((span, &**run, span.until));
         }
     }
     spans.sort_by_key(|(span, ..)| span.from);

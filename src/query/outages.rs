@@ -1,8 +1,10 @@
 //! When a profile's scheduler was down, as far as the home shows it.
 
+use std::sync::Arc;
+
 use super::scheduler::{self, SchedulerState};
 use crate::home::{Reader, Store};
-use crate::model::{Outage, Status, Time, Vitals};
+use crate::model::{Outage, Run, Status, Time, Vitals};
 
 /// Oldest first.
 pub fn outages(reader: &Reader, store: &Store, now: Time) -> Vec<Outage> {
@@ -52,7 +54,7 @@ fn last_scheduled_work(reader: &Reader, gateway: &Store, limit: Time) -> Time {
         .iter()
         .filter(is_served)
         .flat_map(|store| store.executions().by_job.values());
-    let last_of_job = |runs: &std::sync::Arc<[crate::model::fire::Run]>| {
+    let last_of_job = |runs: &Vec<Arc<Run>>| {
         let earlier = &runs[..runs.partition_point(|run| run.claimed < limit)];
         let run = earlier.iter().rfind(|run| run.source.is_none())?;
         let finished = run

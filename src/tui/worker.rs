@@ -87,7 +87,8 @@ pub fn serve(mut source: impl PageSource, asks: &Receiver<Ask>, out: &Sender<Msg
 
         crate::failpoint::reach("read-page");
         let page = source.answer(ask);
-        has_work = true;
+        // Reading ahead is for an operator who is scrolling, and a busy home would otherwise cause it all day.
+        has_work = is_asked || page.is_unfinished || unfinished.is_some();
         let is_refresh = !is_asked && unfinished.is_none_or(|it| it.is_refresh);
         unfinished = page.is_unfinished.then(|| Unfinished {
             answered: Instant::now(),

@@ -26,7 +26,7 @@ pub fn spikes(reader: &Reader, store: &Store) -> Vec<Finding> {
         let own = job.reference()?;
         let mut fires = fires::latest(reader, &own, MOST_HISTORY + 1);
         fires.retain(|fire| {
-            fire.session.is_some() || fire.archived().is_some_and(|it| it.usage.tokens > 0)
+            fire.session.is_some() || fire.archived.as_ref().is_some_and(|it| it.usage.tokens > 0)
         });
         (fires.len() > LEAST_HISTORY).then_some((own, fires))
     };
@@ -35,16 +35,18 @@ pub fn spikes(reader: &Reader, store: &Store) -> Vec<Finding> {
         .jobs
         .iter()
         .filter(|job| job.is_active() && !job.no_agent);
-    let histories: Vec<_> = jobs.filter_map(with_history).collect();
-    link::read_sessions(
-        reader,
-        histories
-            .iter()
-            .flat_map(|(_, fires)| [&fires[0], &fires[fires.len() - 1]]),
-    );
+    let mut histories: Vec<_> = jobs.filter_map(with_history).collect();
+    let cost_of = |fire: &LinkedFire| fire.spent(reader).cost_usd;
+    // Sessions are dear to read, and a few old runs are enough to clear most jobs.
+    for oldest in [1, 4, MOST_HISTORY] {
+        let fires = histories.iter().map(|(_, fires)| fires);
+        let needed = fires.flat_map(|fires| fires.iter().rev().take(oldest).chain(&fires[..1]));
+        link::read_sessions(reader, needed);
+        histories.retain(|(_, fires)| raised_cost(fires, oldest, cost_of).is_some());
+    }
 
     let finding = |(job, fires): &(JobRef, Vec<LinkedFire>)| {
-        let (cost, usual) = spike(fires, |fire| fire.spent(reader).cost_usd)?;
+        let (cost, usual) = spike(fires, cost_of)?;
         let message = format!(
             "{} last cost {}, and usually costs {}",
             reader.name_of(job)?,
@@ -57,24 +59,24 @@ pub fn spikes(reader: &Reader, store: &Store) -> Vec<Finding> {
     histories.iter().filter_map(finding).collect()
 }
 
+/// The last run's cost, unless one of the `oldest` runs in the older half was near it. A rise that reaches back so
+/// far has become the usual. `runs` are newest first.
+fn raised_cost<T>(runs: &[T], oldest: usize, cost_of: impl Fn(&T) -> Option<f64>) -> Option<f64> {
+    let (last, earlier) = runs.split_first()?;
+    let cost = cost_of(last).filter(|cost| *cost >= LEAST_EXCESS_USD)?;
+    let older_half = &earlier[earlier.len() / 2..];
+    let mut old_costs = older_half.iter().rev().take(oldest).filter_map(cost_of);
+    old_costs
+        .all(|other| TIMES_DEAREST * other <= cost)
+        .then_some(cost)
+}
+
 /// The last run's cost and the median of the others', if it is several times that and well above every run before
 /// the rise. A cost that has stayed high since it rose is one spike. `runs` are newest first.
 fn spike<T>(runs: &[T], cost_of: impl Fn(&T) -> Option<f64>) -> Option<(f64, f64)> {
-    let (last, earlier) = runs.split_first()?;
-    let cost = cost_of(last).filter(|cost| *cost >= LEAST_EXCESS_USD)?;
+    let cost = raised_cost(runs, usize::MAX, &cost_of)?;
     let is_near = |other: &f64| TIMES_DEAREST * other > cost;
-    // A rise that reaches into the older half has become the usual. This settles most jobs with their oldest run.
-    let older_half = &earlier[earlier.len() / 2..];
-    if older_half
-        .iter()
-        .rev()
-        .filter_map(&cost_of)
-        .any(|other| is_near(&other))
-    {
-        return None;
-    }
-
-    let mut costs: Vec<f64> = earlier.iter().filter_map(cost_of).collect();
+    let mut costs: Vec<f64> = runs[1..].iter().filter_map(cost_of).collect();
     if costs.len() < LEAST_HISTORY
         || costs
             .iter()

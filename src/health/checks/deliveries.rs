@@ -17,7 +17,11 @@ struct LastSend<'a> {
 
 impl<'a> LastSend<'a> {
     fn of(it: &'a Examined<'_>) -> Self {
-        let run = it.runs().iter().rfind(|run| !run.status.is_open());
+        let run = it
+            .runs()
+            .iter()
+            .map(|run| &**run)
+            .rfind(|run| !run.status.is_open());
         let of_run = |run: &Run| link::obligations_of_fire(it.reader, it.store, &run.id);
         let records = run.into_iter().flat_map(of_run);
         let records: Vec<&Obligation> = records.map(|record| &**record).collect();

@@ -1,5 +1,7 @@
 //! A job under examination, and the form of a check's answer.
 
+use std::sync::Arc;
+
 use crate::health::errors;
 use crate::home::{Reader, Store};
 use crate::model::fire::Run;
@@ -75,7 +77,7 @@ impl Examined<'_> {
     }
 
     /// Oldest first.
-    pub fn runs(&self) -> &[Run] {
+    pub fn runs(&self) -> &[Arc<Run>] {
         self.store.executions().of_job(self.job)
     }
 

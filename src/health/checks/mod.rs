@@ -35,6 +35,7 @@ pub fn findings(
     trashed: &[JobRef],
     budgets: &Budgets,
 ) -> Vec<Finding> {
+    reader.each_in_scope(Store::jobs);
     let gone = Missing::of(reader);
     if gone.is_whole_home {
         return finding::group_by_cause(vec![missing::home_gone(reader)]);

@@ -1,5 +1,7 @@
 //! Checks of when a job ran: runs that were missed, late or slow. Each clears at the job's next good run.
 
+use std::sync::Arc;
+
 use super::examined::Seen;
 use crate::health::checks::examined::{Examined, Observation, seen};
 use crate::health::finding::{Code, Finding};
@@ -202,13 +204,13 @@ fn kept_waiting(it: &Examined<'_>, run: &Run, due: Time, waited: i64) -> Observa
 
 /// The job's last slot was run more than once. This lasts until its next slot, and at most a week.
 pub fn fired_twice(it: &Examined<'_>) -> Option<Finding> {
-    let slot_of = |run: &Run| {
+    let slot_of = |run: &Arc<Run>| {
         let has_run = matches!(run.status, Status::Completed | Status::Running);
         run.due
             .filter(|due| has_run && *due <= run.claimed.plus(MINUTE))
     };
     let due = it.runs().iter().rev().find_map(slot_of)?;
-    let runs: Vec<&Run> = it
+    let runs: Vec<_> = it
         .runs()
         .iter()
         .filter(|run| slot_of(run) == Some(due))
@@ -243,7 +245,7 @@ pub fn slow(it: &Examined<'_>) -> Observation {
     const LEAST_EXCESS: i64 = 2 * MINUTE;
     let (last, earlier) = it.runs().split_last()?;
     let now = it.clock.now;
-    let took = |run: &Run| {
+    let took = |run: &Arc<Run>| {
         run.finished.unwrap_or(now).since(run.claimed) - link::wait_for_worker(it.store, run, now)
     };
     if !(last.status == Status::Completed || last.status.is_open()) || took(last) < LEAST_EXCESS {

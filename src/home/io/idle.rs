@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use super::change::Sign;
 use super::tables::Db;
 
-const MOST_KEPT: usize = 40;
+const MOST_KEPT: usize = 64;
 const KEPT_FOR: Duration = Duration::from_millis(400);
 
 struct IdleConnection {

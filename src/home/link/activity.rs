@@ -1,5 +1,8 @@
 //! What a fire did with its tools, and what a running one is doing.
 
+use itertools::Itertools;
+use rayon::prelude::*;
+
 use crate::home::Reader;
 use crate::home::io::dir::Database;
 use crate::home::io::tables::Db;
@@ -7,6 +10,10 @@ use crate::home::stores::tool_use;
 use crate::model::activity::{Activity, Call, CallResult, Stopped, UnderWay};
 use crate::model::{Fire, FireId, JobRef, SessionId, Status, Time};
 use crate::text::one_line;
+
+fn sessions_of(fire: &Fire) -> Vec<&SessionId> {
+    fire.chain.iter().chain(&fire.delegates.sessions).collect()
+}
 
 /// Asks about the fire's sessions and its delegates'. `None` if it has none, or they cannot be read.
 fn ask<T>(
@@ -17,7 +24,7 @@ fn ask<T>(
     if fire.chain.is_empty() {
         return None;
     }
-    let sessions: Vec<_> = fire.chain.iter().chain(&fire.delegates.sessions).collect();
+    let sessions = sessions_of(fire);
     let store = reader.store(&fire.store)?;
     store.report(store.dir.db(Database::State, |db| question(db, &sessions)))
 }
@@ -32,10 +39,36 @@ pub fn activity_of(reader: &Reader, fire: &Fire) -> Option<Activity> {
 
 /// How many of its calls Hermes blocked.
 pub fn blocked_calls(reader: &Reader, fire: &Fire) -> Option<usize> {
-    if !ask(reader, fire, tool_use::may_have_blocked)? {
-        return Some(0);
-    }
-    Some(activity_of(reader, fire)?.blocked.len())
+    *fire.blocked_calls.get_or_init(|| {
+        if !ask(reader, fire, tool_use::may_have_blocked)? {
+            return Some(0);
+        }
+        Some(activity_of(reader, fire)?.blocked.len())
+    })
+}
+
+/// Makes [`blocked_calls`] quick for those of these that have none, with one request to each database.
+pub fn read_blocked_calls<'a>(reader: &Reader, fires: impl Iterator<Item = &'a Fire>) {
+    let by_store = fires
+        .filter(|fire| !fire.chain.is_empty())
+        .into_group_map_by(|fire| &fire.store);
+    by_store.into_par_iter().for_each(|(profile, fires)| {
+        let Some(store) = reader.store(profile) else {
+            return;
+        };
+        let may_have = store.dir.db(Database::State, |db| {
+            let ask = |fire: &&Fire| tool_use::may_have_blocked(db, &sessions_of(fire));
+            fires
+                .iter()
+                .map(ask)
+                .collect::<rusqlite::Result<Vec<bool>>>()
+        });
+        for (fire, may_have) in fires.iter().zip(store.report(may_have).unwrap_or_default()) {
+            if !may_have {
+                fire.blocked_calls.get_or_init(|| Some(0));
+            }
+        }
+    });
 }
 
 pub(super) fn under_way(reader: &Reader, fire: &Fire, now: Time) -> UnderWay {

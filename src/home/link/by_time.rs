@@ -42,7 +42,7 @@ pub struct Linked {
 
 pub struct JobRecords<'a> {
     /// Each of the three is oldest first.
-    pub runs: &'a [Run],
+    pub runs: &'a [Arc<Run>],
     pub sessions: &'a [Arc<FirstSession>],
     pub outputs: &'a [Written],
     pub zone: &'a TimeZone,
@@ -54,7 +54,7 @@ pub struct JobRecords<'a> {
 impl JobRecords<'_> {
     /// The job's fires, oldest first.
     pub fn link(&self) -> Vec<Linked> {
-        let fire = |(index, run): (usize, &Run)| Linked {
+        let fire = |(index, run): (usize, &Arc<Run>)| Linked {
             at: run.claimed,
             run: Some(index),
             ..Linked::default()
@@ -296,7 +296,7 @@ mod tests {
         let outputs: Vec<_> = outputs.iter().map(written).collect();
         let last_activity = |session: &FirstSession| Some(session.started.plus(30));
         let evidence = JobRecords {
-            runs,
+            runs: &Vec::from_iter(runs.iter().cloned().map(Arc::new)),
             sessions,
             outputs: &outputs,
             zone: &TimeZone::UTC,

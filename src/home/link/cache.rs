@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use super::linked_fire::LinkedFire;
+use super::memo::Memo;
 use crate::home::io::filesystem::Unwritable;
 use crate::home::io::problems::Problems;
 use crate::home::stores::chains::SessionsByJob;
@@ -14,16 +15,14 @@ use crate::home::stores::outputs::Written;
 use crate::home::stores::resumes::Resume;
 use crate::home::stores::skill_needs::Need;
 use crate::home::stores::skills::SkillFault;
+use crate::model::history::Move;
 use crate::model::obligation::RecordedObligations;
 use crate::model::{
     FireId, Hollow, Job, JobId, LogZone, Obligation, Profile, Shift, StoreKind, Surface, Time,
     Trace,
 };
 
-/// A job's fires, and the time from which they include the archive's.
-type FiresSince = (Time, Arc<[LinkedFire]>);
-
-pub(super) type LocalSigns = Arc<[(Time, bool)]>;
+type LocalSigns = Arc<[(Time, bool)]>;
 
 /// The values that one field was seen to have, oldest first. An empty one is not set.
 pub(super) type Sightings = Vec<(Time, String)>;
@@ -34,8 +33,21 @@ pub(super) struct TargetHistory {
     pub failure_deliver: Sightings,
 }
 
+/// What Steward's own memory has answered, kept until the ledger, the archive or a job changes.
+#[derive(Default)]
+pub struct Recalled {
+    /// These two are the whole home's, kept with the root.
+    pub moves: OnceLock<Arc<[Move]>>,
+    pub(super) obligations: OnceLock<RecordedObligations>,
+    pub rescheduled: OnceLock<BTreeSet<JobId>>,
+    pub(super) target_histories: Memo<JobId, Arc<TargetHistory>>,
+    /// When the archive last recorded the profile's jobs.
+    pub(super) last_look: OnceLock<Time>,
+}
+
 #[derive(Default)]
 pub struct Links {
+    pub recalled: Recalled,
     pub(super) profile: OnceLock<Profile>,
     pub(super) home_channels: OnceLock<Vec<Surface>>,
     pub(super) surroundings: OnceLock<Surroundings>,
@@ -44,11 +56,14 @@ pub struct Links {
     pub outputs: OnceLock<BTreeMap<JobId, Vec<Written>>>,
     pub obligations: OnceLock<Obligations>,
     /// The whole home's, kept with the root.
-    pub(super) recorded_obligations: OnceLock<RecordedObligations>,
-    pub fires: Mutex<HashMap<JobId, FiresSince>>,
+    pub recorded_obligations: OnceLock<RecordedObligations>,
+    /// Each job's fires, and the time from which they include the archive's.
+    pub fires: Memo<JobId, (Time, Arc<[LinkedFire]>)>,
+    /// The schedule that an output names, by its job and its file's name.
+    pub schedules_shown: Memo<(JobId, Arc<str>), Option<String>>,
     pub last_outputs: OnceLock<LastOutputs>,
     /// These also rest on `state.db`, which every message changes. They are kept until a job or a run changes.
-    pub shifts: Mutex<HashMap<JobId, Vec<(Time, Shift)>>>,
+    pub shifts: Memo<JobId, Vec<(Time, Shift)>>,
     pub resumes: OnceLock<Vec<Resume>>,
     pub log_zone: OnceLock<LogZone>,
     pub(super) settings_written: OnceLock<Option<Time>>,
@@ -56,10 +71,7 @@ pub struct Links {
     /// The chat of each resend, and the time for which it was in the queue.
     pub(super) resend_times: OnceLock<Vec<(Surface, RangeInclusive<Time>)>>,
     /// For each job, the fires that show whether it was local.
-    pub(super) local_signs: Mutex<HashMap<JobId, LocalSigns>>,
-    pub(super) target_histories: Mutex<HashMap<JobId, Arc<TargetHistory>>>,
-    /// When the archive last recorded the profile's jobs.
-    pub(super) last_look: OnceLock<Time>,
+    pub(super) local_signs: Memo<JobId, LocalSigns>,
     pub recorded_names: OnceLock<BTreeMap<JobId, String>>,
     pub traced_names: OnceLock<BTreeMap<JobId, String>>,
     pub definitions: OnceLock<Vec<Box<str>>>,
@@ -79,12 +91,6 @@ impl Links {
         self.logged_sends.take();
         self.resend_times.take();
         self.local_signs = Default::default();
-    }
-
-    pub fn forget_what_steward_recorded(&mut self) {
-        self.target_histories = Default::default();
-        self.last_look.take();
-        self.recorded_obligations.take();
     }
 
     /// Their folders are too many to watch, so they are looked at again with each tick of the scheduler.

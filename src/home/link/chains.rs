@@ -1,46 +1,38 @@
 //! Reads the chain behind a fire's first session, once, and what the fire used by it.
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::linked_fire::LinkedFire;
 use crate::home::reader::Reader;
-use crate::model::{ArchivedFire, Chain, FirstSession, Time, Usage};
+use crate::model::{ArchivedFire, Chain, FirstSession, SessionId, Time, Usage};
 
 pub fn chain_of<'a>(reader: &Reader, session: &'a FirstSession) -> Option<&'a Chain> {
-    if session.chain.get().is_none() {
+    if session.is_unread() {
         read_chains(reader, [session]);
     }
     session.chain.get()?.as_deref()
 }
 
-/// Makes [`chain_of`] quick for all of these, with one request to each database.
+/// Makes [`chain_of`] quick for all of these, which are in one database, with one request.
 pub fn read_chains<'a>(reader: &Reader, sessions: impl IntoIterator<Item = &'a FirstSession>) {
-    const ROWS_A_REQUEST: usize = 500;
-    let mut unread: Vec<_> = sessions
+    let unread: Vec<_> = sessions.into_iter().filter(|it| it.is_unread()).collect();
+    let Some(first) = unread.first() else { return };
+    let ids: Vec<&SessionId> = unread.iter().map(|session| &session.id).collect();
+    let mut chains = reader
+        .store(&first.store)
+        .and_then(|store| store.sessions(|sessions| sessions.chains(&ids)))
         .into_iter()
-        .filter(|session| session.chain.get().is_none())
-        .collect();
-    unread.sort_by_key(|session| &session.store);
-    let requests: Vec<_> = unread
-        .chunk_by(|a, b| a.store == b.store)
-        .flat_map(|own| own.chunks(ROWS_A_REQUEST))
-        .collect();
-    let read = |request: &[&FirstSession]| {
-        let ids: Vec<&str> = request.iter().map(|session| &*session.id).collect();
-        let store = reader.store(&request[0].store);
-        let mut chains = store
-            .and_then(|store| store.sessions(|sessions| sessions.chains(&ids)))
-            .into_iter()
-            .flatten();
-        for session in request {
-            let chain = chains.next().flatten();
-            session.chain.get_or_init(|| chain.map(Box::new));
-        }
-    };
-    if unread.len() > ROWS_A_REQUEST {
-        requests.into_par_iter().for_each(read);
-    } else {
-        requests.into_iter().for_each(read);
+        .flatten();
+    for session in unread {
+        let chain = chains.next().flatten();
+        session.chain.get_or_init(|| chain.map(Box::new));
+    }
+}
+
+impl FirstSession {
+    fn is_unread(&self) -> bool {
+        self.chain.get().is_none()
     }
 }
 
@@ -62,7 +54,7 @@ impl LinkedFire {
 
     /// The archive's record of it, if Hermes has pruned some of its sessions since.
     fn fuller_record(&self, reader: &Reader) -> Option<&ArchivedFire> {
-        let archived = self.archived()?;
+        let archived = self.archived.as_deref()?;
         let in_home = self.chain(reader).map(|chain| chain.usage.total().tokens);
         (archived.usage.tokens > in_home.unwrap_or_default()).then_some(archived)
     }
@@ -96,14 +88,22 @@ impl LinkedFire {
 
     pub fn model(&self, reader: &Reader) -> Option<&str> {
         let in_home = self.chain(reader).and_then(|chain| chain.model.as_deref());
-        in_home.or_else(|| self.archived()?.model.as_deref())
+        in_home.or_else(|| self.archived.as_ref()?.model.as_deref())
     }
 }
 
 /// Reads these fires' sessions together, which is much quicker than when each fire is asked for its own.
 pub fn read_sessions<'a>(reader: &Reader, fires: impl IntoIterator<Item = &'a LinkedFire>) {
-    read_chains(
-        reader,
-        fires.into_iter().filter_map(|fire| fire.session.as_deref()),
-    );
+    const ROWS_A_REQUEST: usize = 500;
+    let sessions = fires.into_iter().filter_map(|fire| fire.session.as_deref());
+    let by_store = sessions
+        .filter(|session| session.is_unread())
+        .into_group_map_by(|session| &session.store);
+    let requests: Vec<_> = by_store
+        .values()
+        .flat_map(|own| own.chunks(ROWS_A_REQUEST))
+        .collect();
+    requests
+        .into_par_iter()
+        .for_each(|request| read_chains(reader, request.iter().copied()));
 }

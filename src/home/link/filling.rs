@@ -67,7 +67,7 @@ pub fn fill(reader: &Reader, linked: &LinkedFire, now: Time) -> Option<Fire> {
         session_started: chain.map(|chain| chain.started),
         usage: linked.usage(reader),
         model: linked.model(reader).map(Into::into),
-        archived: linked.archived().cloned(),
+        archived: linked.archived.clone(),
         output,
         obligations: Vec::new(),
         delivery_outcome: run.and_then(|run| run.delivery_outcome),
@@ -84,6 +84,7 @@ pub fn fill(reader: &Reader, linked: &LinkedFire, now: Time) -> Option<Fire> {
         delegates: chain
             .map(|chain| chain.delegates.clone())
             .unwrap_or_default(),
+        blocked_calls: Default::default(),
         under_way: None,
         stop: None,
     };

@@ -11,7 +11,9 @@ use crate::home::moves::Moves;
 use crate::home::profile_stores::Store;
 use crate::home::reader::Reader;
 use crate::home::stores::outputs;
-use crate::model::{FirstSession, HOUR, Job, JobId, JobRef, Run, SessionLink, Status, Time, kept};
+use crate::model::{
+    ArchivedFire, FirstSession, HOUR, Job, JobId, JobRef, Run, SessionLink, Status, Time, kept,
+};
 
 /// The jobs that have left a run, a session or an output in a profile.
 pub fn jobs_with_fires(reader: &Reader, store: &Store) -> BTreeSet<JobId> {
@@ -114,7 +116,7 @@ pub fn link_fires(
     reader: &Reader,
     store: &Store,
     id: &JobId,
-    archived: Vec<Run>,
+    archived: Vec<(Run, ArchivedFire)>,
 ) -> Vec<LinkedFire> {
     let job = JobRef::new(&store.dir.name, id);
     let live = store.jobs().get(id);
@@ -131,8 +133,10 @@ pub fn link_fires(
         written = earlier;
     }
 
-    let runs = kept::merged(store.executions().of(id), archived);
-    let link_in = |store: &Store, runs: &[Run]| {
+    let (runs, archived): (Vec<_>, Vec<_>) = kept::merged(store.executions().of(id), archived)
+        .into_iter()
+        .unzip();
+    let link_in = |store: &Store, runs: &[Arc<Run>]| {
         let records = JobRecords {
             runs,
             sessions: &sessions_of(reader, store, id),
@@ -169,19 +173,19 @@ pub fn link_fires(
     let last_run = record
         .filter(ran_here)
         .and_then(|record| last_run_position(record, &runs, &linked));
-    let mut runs: Vec<Option<Run>> = runs.into_iter().map(Some).collect();
+
     let mut fires = Vec::with_capacity(linked.len());
     for (position, fire) in linked.iter().enumerate() {
-        let run = fire.run.and_then(|index| runs[index].take()).map(Arc::new);
+        let run = fire.run.map(|index| runs[index].clone());
+        let archived = fire.run.and_then(|index| archived[index].clone());
         let (session, by_time) = fire.session.clone().unzip();
-        let was_rebuilt = run
-            .as_ref()
-            .is_some_and(|run| run.rebuilt && run.archived.is_some());
+        let was_rebuilt = archived.is_some() && run.as_ref().is_some_and(|run| run.rebuilt);
         fires.push(LinkedFire {
             job: job.clone(),
             at: fire.at,
             next_at: linked.get(position + 1).map_or(Time::MAX, |next| next.at),
             run,
+            archived,
             session,
             session_link: match by_time {
                 Some(SessionLink::Window) if was_rebuilt => Some(SessionLink::Rebuilt),
@@ -221,7 +225,7 @@ fn follow_named_sessions(store: &Store, fires: &mut [LinkedFire]) {
 }
 
 /// Which fire the job's `last_run_at`, and so its last status and delivery error, belongs to.
-fn last_run_position(job: &Job, runs: &[Run], fires: &[Linked]) -> Option<usize> {
+fn last_run_position(job: &Job, runs: &[Arc<Run>], fires: &[Linked]) -> Option<usize> {
     /// Hermes marks the job a moment before it closes the fire, and delivery can delay both.
     const LAG: i64 = 300;
     let marked = job.last_run?;

@@ -12,6 +12,7 @@ pub struct LinkedFire {
     pub next_at: Time,
     /// `None` when the fire is rebuilt from a session or an output.
     pub run: Option<Arc<Run>>,
+    pub archived: Option<Arc<ArchivedFire>>,
     pub session: Option<Arc<FirstSession>>,
     pub session_link: Option<SessionLink>,
     /// Another fire opened its session, and is the one that is charged for it.
@@ -48,9 +49,5 @@ impl LinkedFire {
         let key = self.key();
         let is_random = key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
         if is_random { &key[..LENGTH] } else { key }
-    }
-
-    pub fn archived(&self) -> Option<&ArchivedFire> {
-        self.run.as_ref()?.archived.as_deref()
     }
 }

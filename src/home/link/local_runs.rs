@@ -1,9 +1,6 @@
 //! Whether a fire's job kept its output local at the time. Hermes records `suppressed` both for that and for a
 //! silent answer.
 
-use std::sync::PoisonError;
-
-use super::cache::LocalSigns;
 use super::fires::link_fires;
 use crate::home::stores::outputs;
 use crate::home::{Reader, Store};
@@ -32,16 +29,8 @@ fn has_something_to_send(kind: &OutputKind, hollow: Option<Hollow>) -> bool {
 
 /// Hermes prunes outputs long before it prunes runs. The next fire that shows it is nearer in time than today's job.
 fn by_next_fire(reader: &Reader, store: &Store, fire: &Fire) -> Option<bool> {
-    let known = || {
-        let signs = store.links.local_signs.lock();
-        signs.unwrap_or_else(PoisonError::into_inner)
-    };
-    let cached = known().get(&fire.job.id).cloned();
-    let signs = cached.unwrap_or_else(|| {
-        let signs: LocalSigns = signs(reader, store, &fire.job).into();
-        known().insert(fire.job.id.clone(), signs.clone());
-        signs
-    });
+    let work_out = || signs(reader, store, &fire.job).into();
+    let signs = store.links.local_signs.get_or_init(&fire.job.id, work_out);
     let next = signs.partition_point(|(at, _)| *at < fire.claimed_at);
     signs.get(next).map(|(_, was_local)| *was_local)
 }

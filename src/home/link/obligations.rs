@@ -56,7 +56,9 @@ pub fn resends_of_reply<'a>(reader: &'a Reader, reply: &Obligation) -> Vec<&'a O
 /// What was dismissed, and the archive's obligations that the home is known to have dropped.
 pub fn recorded(reader: &Reader) -> &RecordedObligations {
     reader.root().links.recorded_obligations.get_or_init(|| {
-        let mut recorded = reader.recall(|memory| memory.obligations());
+        let recall = || reader.recall(|memory| memory.obligations());
+        let recalled = &reader.root().links.recalled;
+        let mut recorded = recalled.obligations.get_or_init(recall).clone();
         let mut ids_in_home = HashMap::new();
         recorded.kept.retain(|kept| {
             let ids = ids_in_home.entry(kept.store.clone()).or_insert_with(|| {

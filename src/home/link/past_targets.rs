@@ -3,7 +3,7 @@
 //! Hermes keeps no history of a job. Its `deliver` at a past time is known only where Steward saw the same value
 //! before and after. Today's value alone makes a guess, which no answer may state as a fact.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use super::cache::{Sightings, TargetHistory};
 use super::targets::{parts, resolve};
@@ -73,16 +73,8 @@ fn value_at(sightings: &Sightings, at: Time) -> Option<(&str, bool)> {
 }
 
 fn history(reader: &Reader, store: &Store, job: &JobRef) -> Arc<TargetHistory> {
-    let known = || {
-        let histories = store.links.target_histories.lock();
-        histories.unwrap_or_else(PoisonError::into_inner)
-    };
-    if let Some(history) = known().get(&job.id) {
-        return history.clone();
-    }
-    let history = Arc::new(recall(reader, job));
-    known().insert(job.id.clone(), history.clone());
-    history
+    let histories = &store.links.recalled.target_histories;
+    histories.get_or_init(&job.id, || Arc::new(recall(reader, job)))
 }
 
 fn recall(reader: &Reader, job: &JobRef) -> TargetHistory {
@@ -102,7 +94,7 @@ fn recall(reader: &Reader, job: &JobRef) -> TargetHistory {
         let last_look = || reader.recall(|memory| memory.last_jobs(&present.profile)).1;
         let at = version
             .at
-            .max(*store.links.last_look.get_or_init(last_look));
+            .max(*store.links.recalled.last_look.get_or_init(last_look));
         traces.push(Trace { at, ..version });
     }
     let live = reader.job(present);

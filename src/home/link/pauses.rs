@@ -1,5 +1,7 @@
 //! The pauses of a job that only the log tells of, as those made with Hermes's command line.
 
+use std::sync::Arc;
+
 use super::log_zone::log_zone;
 use super::obligations::with_root;
 use crate::home::stores::resumes::{self, Resume};
@@ -62,7 +64,13 @@ pub fn traces(
 }
 
 /// The job was not paused at its last scheduled run, was paused when it was next due, and was then resumed.
-fn of_pause(reference: &JobRef, job: &Job, runs: &[Run], due: Time, resumed: Time) -> Vec<Trace> {
+fn of_pause(
+    reference: &JobRef,
+    job: &Job,
+    runs: &[Arc<Run>],
+    due: Time,
+    resumed: Time,
+) -> Vec<Trace> {
     let trace = |at, source: &str, shows| Trace {
         subject: Subject::Job(reference.clone()),
         at,

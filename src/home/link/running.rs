@@ -1,5 +1,7 @@
 //! Whether a job's run is still under way.
 
+use std::sync::Arc;
+
 use crate::home::Store;
 use crate::model::{Claimant, Job, JobId, MINUTE, Run, Status, Time};
 
@@ -28,7 +30,7 @@ pub fn claimant_of(store: &Store, run: &Run, now: Time) -> Option<Claimant> {
 pub fn may_be_running(store: &Store, job: &Job, now: Time) -> bool {
     const CLAIM_LIFE: i64 = 5 * MINUTE;
     let is_fresh = |at: Time| now.since(at).abs() < CLAIM_LIFE;
-    let may_be_open = |run: &Run| match claimant_of(store, run, now) {
+    let may_be_open = |run: &Arc<Run>| match claimant_of(store, run, now) {
         Some(Claimant::Alive | Claimant::Unseen) => true,
         Some(Claimant::Gone) => is_fresh(run.claimed),
         None => false,
@@ -58,7 +60,7 @@ pub fn is_waiting(store: &Store, run: &Run, now: Time) -> bool {
 
 /// The jobs whose fires held a worker until this one got it, or hold one still.
 pub fn jobs_ahead_of<'a>(store: &'a Store, run: &Run) -> Vec<&'a JobId> {
-    let is_ahead = |other: &Run| {
+    let is_ahead = |other: &Arc<Run>| {
         let is_in_the_way = match run.started {
             Some(started) => {
                 other

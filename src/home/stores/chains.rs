@@ -3,10 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use itertools::Itertools;
-
 use super::sessions::{COMPRESSION, Column, Sessions, owner, usage};
-use super::spending::Charged;
+use super::spending::{Charged, IN_LIST, as_list};
 use super::*;
 use crate::model::session::{job_of, split_cron_id};
 use crate::model::{Chain, DAY, FirstSession, JobId, SessionId, Stamp};
@@ -71,52 +69,70 @@ impl Sessions<'_> {
     }
 
     /// The chain that starts with each of these sessions.
-    pub fn chains(&self, firsts: &[&str]) -> Result<Vec<Option<Chain>>> {
-        let sql = format!("{} WHERE id = ?", self.select_all);
-        let read_first = |row: Cells<'_, '_>| {
-            let named = row.get(Column::ProfileName).text();
-            let chain = Chain {
-                named_owner: named.map(|name| owner(self.store, Some(&name), None)),
-                first: row.get(Column::Id).str().into(),
-                started: row.get(Column::StartedAt).time().unwrap_or_default(),
-                ended: row.get(Column::EndedAt).time(),
-                session_key: row.get(Column::SessionKey).text(),
-                model: row.get(Column::Model).text(),
-                ..Chain::default()
-            };
-            let goes_on = row.get(Column::EndReason).str() == COMPRESSION;
-            (chain, usage(row), goes_on)
-        };
-        let ids: Vec<&str> = firsts.iter().copied().unique().collect();
-        let mut chains = Vec::with_capacity(ids.len());
-        let mut charged = HashMap::with_capacity(ids.len());
-        for (position, id) in ids.iter().enumerate() {
-            let Some((mut chain, usage, goes_on)) = self.db.row(&sql, [id], read_first)? else {
-                chains.push(None);
-                continue;
-            };
-            let own = |model: &Option<String>, usage| Charged {
-                chain: position,
+    pub fn chains(&self, firsts: &[&SessionId]) -> Result<Vec<Option<Chain>>> {
+        let mut positions = HashMap::with_capacity(firsts.len());
+        for (position, id) in firsts.iter().enumerate() {
+            positions.entry(id.as_ref()).or_insert(position);
+        }
+        let mut chains = vec![None; firsts.len()];
+        let mut charged = HashMap::with_capacity(firsts.len());
+        let mut charge_for = |id: &SessionId, chain, model: &Option<String>, usage| {
+            let part = Charged {
+                chain,
                 model: model.clone(),
                 usage,
                 goes_on: false,
             };
-            charged.insert(chain.first.clone(), own(&chain.model, usage));
-            if goes_on {
-                for session in self.chain_from(id)?.into_iter().skip(1) {
-                    charged.insert(session.id.clone(), own(&session.model, session.usage));
-                    chain.continue_with(session);
+            charged.insert(id.clone(), part);
+        };
+        let mut compressed = Vec::new();
+        // By row id, so that each page of the table is read once.
+        let sql = format!(
+            "{} WHERE rowid IN (SELECT rowid FROM sessions WHERE id {IN_LIST})",
+            self.select_all
+        );
+        self.db
+            .each(&sql, [as_list(firsts.iter().copied())], |row| {
+                let Some(&position) = positions.get(&*row.get(Column::Id).str()) else {
+                    return;
+                };
+                let chain = self.chain_start(firsts[position], row);
+                charge_for(&chain.first, position, &chain.model, usage(row));
+                if row.get(Column::EndReason).str() == COMPRESSION {
+                    compressed.push((position, self.session(row)));
                 }
+                chains[position] = Some(chain);
+            })?;
+        for (position, first) in compressed {
+            let Some(chain) = &mut chains[position] else {
+                continue;
+            };
+            for session in self.chain_after(first)?.into_iter().skip(1) {
+                charge_for(&session.id, position, &session.model, session.usage);
+                chain.continue_with(session);
             }
-            chains.push(Some(chain));
         }
         self.charge(&mut chains, charged)?;
-        if ids.len() == firsts.len() {
-            return Ok(chains);
-        }
         // Fires that share a session ask for it once each.
-        let by_id: HashMap<_, _> = ids.into_iter().zip(chains).collect();
-        Ok(firsts.iter().map(|id| by_id[id].clone()).collect())
+        for (position, id) in firsts.iter().enumerate() {
+            if chains[position].is_none() {
+                chains[position] = chains[positions[id.as_ref()]].clone();
+            }
+        }
+        Ok(chains)
+    }
+
+    fn chain_start(&self, id: &SessionId, row: Cells<'_, '_>) -> Chain {
+        let named = row.get(Column::ProfileName).text();
+        Chain {
+            named_owner: named.map(|name| owner(self.store, Some(&name), None)),
+            first: id.clone(),
+            started: row.get(Column::StartedAt).time().unwrap_or_default(),
+            ended: row.get(Column::EndedAt).time(),
+            session_key: row.get(Column::SessionKey).text(),
+            model: row.get(Column::Model).text(),
+            ..Chain::default()
+        }
     }
 
     /// Whether a session's last message is an answer.

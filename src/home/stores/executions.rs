@@ -43,7 +43,7 @@ columns! {
 #[derive(Debug, Default)]
 pub struct Executions {
     /// Oldest first.
-    pub by_job: HashMap<JobId, Arc<[Run]>>,
+    pub by_job: HashMap<JobId, Vec<Arc<Run>>>,
     pub incidents: HashMap<JobId, Vec<Incident>>,
     /// The first value that Steward does not know the meaning of. The other rows are still understood.
     pub unfamiliar_value: Option<String>,
@@ -66,11 +66,11 @@ impl CachedStore for Executions {
 }
 
 impl Executions {
-    pub fn of(&self, job: &str) -> &[Run] {
+    pub fn of(&self, job: &str) -> &[Arc<Run>] {
         self.by_job.get(job).map_or(&[], |runs| runs)
     }
 
-    pub fn of_job(&self, job: &Job) -> &[Run] {
+    pub fn of_job(&self, job: &Job) -> &[Arc<Run>] {
         job.id.as_ref().map_or(&[], |id| self.of(id))
     }
 
@@ -86,24 +86,23 @@ impl Executions {
         let Some(table) = db.small_table::<Column>()? else {
             return Ok(());
         };
-        let mut by_job = HashMap::<JobId, Vec<Run>>::new();
+
         db.each(&table.select_all(), [], |row| {
-            let run = run(row);
+            let run = Arc::new(run(row));
             if self.unfamiliar_value.is_none() {
                 self.unfamiliar_value = unfamiliar_value(&run);
             }
             let job = row.get(Column::JobId).str();
-            match by_job.get_mut(&*job) {
+            match self.by_job.get_mut(&*job) {
                 Some(known) => known.push(run),
                 None => {
-                    by_job.insert((*job).into(), vec![run]);
+                    self.by_job.insert((*job).into(), vec![run]);
                 }
             }
         })?;
-        for (job, mut runs) in by_job {
+        for runs in self.by_job.values_mut() {
             // Offsets vary, so the stored text does not sort.
             runs.sort_by_key(|run| run.claimed);
-            self.by_job.insert(job, runs.into());
         }
         Ok(())
     }

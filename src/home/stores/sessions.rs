@@ -192,7 +192,12 @@ impl<'a> Sessions<'a> {
 
     /// The session and those that continue it, oldest first. Empty if there is no such session.
     pub fn chain_from(&self, id: &str) -> Result<Vec<Session>> {
-        let mut chain: Vec<Session> = self.get(id)?.into_iter().collect();
+        self.get(id)?
+            .map_or(Ok(Vec::new()), |first| self.chain_after(first))
+    }
+
+    pub(super) fn chain_after(&self, first: Session) -> Result<Vec<Session>> {
+        let mut chain = vec![first];
         while chain.len() < LONGEST_CHAIN
             && let Some(last) = chain.last()
         {

@@ -30,7 +30,7 @@ columns! {
 
 /// The tasks whose rows repeat what `sessions` holds: the conversation, typed or spoken.
 const COUNTED_IN_SESSIONS: &str = "('', 'voice_chat')";
-const IN_LIST: &str = "IN (SELECT value FROM json_each(?))";
+pub(super) const IN_LIST: &str = "IN (SELECT value FROM json_each(?))";
 
 /// A session whose usage a chain is charged for.
 pub(super) struct Charged {
@@ -42,7 +42,7 @@ pub(super) struct Charged {
     pub goes_on: bool,
 }
 
-fn as_list<'a>(ids: impl IntoIterator<Item = &'a SessionId>) -> String {
+pub(super) fn as_list<'a>(ids: impl IntoIterator<Item = &'a SessionId>) -> String {
     serde_json::to_string(&Vec::from_iter(ids)).unwrap_or_default()
 }
 

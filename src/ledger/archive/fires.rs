@@ -20,7 +20,7 @@ const OF_JOB: &str =
     "FROM fires WHERE job = (SELECT id FROM jobs WHERE profile = ? AND jobs.job = ?)";
 
 impl Archive {
-    pub fn fires(&self, job: &JobRef, since: Time) -> Result<Vec<Run>> {
+    pub fn fires(&self, job: &JobRef, since: Time) -> Result<Vec<(Run, ArchivedFire)>> {
         self.read(|db| {
             let mut query = db.prepare_cached(&format!("SELECT * {OF_JOB} AND claimed >= ?"))?;
             let columns = FireColumns::of(&query)?;
@@ -100,7 +100,7 @@ impl FireColumns {
         })
     }
 
-    fn run(&self, row: &Row<'_>) -> Attempt<Run> {
+    fn run(&self, row: &Row<'_>) -> Attempt<(Run, ArchivedFire)> {
         let time = |column| {
             row.get::<_, Option<i64>>(column)
                 .map(|micros| micros.map(Time::from_micros))
@@ -127,7 +127,7 @@ impl FireColumns {
             is_pruned: true,
         };
         let offset = row.get(self.utc_offset)?;
-        Ok(Run {
+        let run = Run {
             id: row.get_ref(self.key)?.as_str()?.into(),
             status,
             claimed: Time::from_micros(row.get(self.claimed)?),
@@ -138,9 +138,9 @@ impl FireColumns {
             unfamiliar_status: (status == Status::Unfamiliar).then(|| status_word.into()),
             error: row.get(self.error)?,
             rebuilt: row.get(self.is_rebuilt)?,
-            archived: Some(Box::new(archived)),
             ..Run::default()
-        })
+        };
+        Ok((run, archived))
     }
 }
 

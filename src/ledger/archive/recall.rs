@@ -1,6 +1,6 @@
 //! Reads the archive, in the forms in which the home's own records are read.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use itertools::Itertools;
 use rusqlite::{Connection, Row};
@@ -136,19 +136,22 @@ impl Archive {
         Ok(traces)
     }
 
-    pub fn has_several_schedules(&self, job: &JobRef) -> Result<bool> {
+    pub fn with_several_schedules(&self, profile: &ProfileName) -> Result<BTreeSet<JobId>> {
         self.read(|db| {
             let mut query = db.prepare_cached(
-                "SELECT body FROM versions WHERE profile = ? AND job = ? AND kind = ? AND body IS NOT NULL",
+                "SELECT job, body FROM versions WHERE profile = ?1 AND kind = ?2 AND body IS NOT NULL AND job IN \
+                 (SELECT job FROM versions WHERE profile = ?1 AND kind = ?2 GROUP BY job HAVING count(*) > 1)",
             )?;
-            let values = [&*job.profile, &*job.id, VersionKind::Job.word()];
-            let bodies: Vec<String> = query.query_map(values, |row| row.get(0))?.try_collect()?;
-            if bodies.len() < 2 {
-                return Ok(false);
-            }
-            let schedule = |body: &String| self.decode(body).map(|record| record["schedule"].clone());
-            let schedules: Vec<Value> = bodies.iter().map(schedule).try_collect()?;
-            Ok(!schedules.iter().all_equal())
+            let schedule = |row: &Row<'_>| -> Attempt<(JobId, Value)> {
+                let record = self.decode(&row.get::<_, String>("body")?)?;
+                Ok((row.get::<_, String>("job")?.into(), record["schedule"].clone()))
+            };
+            let values = [&**profile, VersionKind::Job.word()];
+            let mut by_job = query
+                .query_and_then(values, schedule)?
+                .process_results(|schedules| schedules.into_group_map())?;
+            by_job.retain(|_, schedules| !schedules.iter().all_equal());
+            Ok(by_job.into_keys().collect())
         })
     }
 

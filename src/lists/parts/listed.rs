@@ -67,6 +67,9 @@ pub trait Listed<R: 'static = Reader>: Sized + 'static {
         false
     }
 
+    /// Reads at once what these items' rows on a screen would each read for itself.
+    fn read_for_rows(_items: &[&Self], _scene: &Scene<'_, R>) {}
+
     fn headings() -> Vec<Heading> {
         Self::COLUMNS.iter().map(|column| column.heading).collect()
     }
@@ -83,6 +86,9 @@ pub trait Listed<R: 'static = Reader>: Sized + 'static {
 /// An item that a command prints with `--json`. Its fields are a promise.
 pub trait Printed: Listed + Sync {
     fn json<'a>(&'a self, scene: &'a Scene<'_>) -> impl Serialize + 'a;
+
+    /// Reads at once what these items' JSON would each read for itself.
+    fn read_for_json(_items: &[Self], _scene: &Scene<'_>) {}
 }
 
 pub fn strings(values: impl IntoIterator<Item = impl ToString>) -> Vec<String> {

@@ -85,11 +85,8 @@ impl Planner<'_> {
 
 fn run_of<'a>(store: &'a Store, job: &JobId, fire: &FireId) -> Result<Option<&'a Run>> {
     require_readable(store, StoreKind::Executions)?;
-    Ok(store
-        .executions()
-        .of(job)
-        .iter()
-        .find(|run| run.id == *fire))
+    let mut runs = store.executions().of(job).iter();
+    Ok(runs.find(|run| run.id == *fire).map(|run| &**run))
 }
 
 /// How a stop has gone, once the claim is withdrawn. `None` while the fire is open.

@@ -12,7 +12,7 @@ use super::evidence::{
 use super::outcomes;
 use crate::home::link::{self, LinkedFire};
 use crate::home::moves::Moves;
-use crate::home::stores::outputs;
+
 use crate::home::{Reader, Store};
 use crate::model::history::is_same_schedule;
 use crate::model::{
@@ -259,9 +259,7 @@ impl<'a> Accounts<'a> {
                 .iter()
                 .any(|due| due.taken_by.is_none() || due.fit == Fit::Stray)
             || self.shows_other_schedule(job, id, from)
-            || self
-                .reader
-                .recall(|memory| memory.was_rescheduled(&reference));
+            || self.reader.was_rescheduled(self.store, id);
         let mut eras = Vec::new();
         if may_have_changed {
             eras = eras::of(
@@ -296,9 +294,8 @@ impl<'a> Accounts<'a> {
         let written = self.store.outputs_of(id);
         let earlier = written.partition_point(|output| output.wall.read_in(zone) <= at);
         let output = written.get(earlier.saturating_sub(1));
-        let header = output.and_then(|output| outputs::header(&self.store.dir, id, &output.name));
-        let shown = header.as_deref().and_then(outputs::schedule);
-        shown.is_some_and(|shown| !is_same_schedule(shown, &job.schedule.canonical(zone)))
+        let shown = output.and_then(|output| self.store.schedule_in(id, output));
+        shown.is_some_and(|shown| !is_same_schedule(&shown, &job.schedule.canonical(zone)))
     }
 
     /// The end of the job's last run, if nothing but its own record tells of that run.

@@ -8,7 +8,9 @@ use crate::model::{Error, SortKey, Time};
 use crate::tui::{Ask, Sort};
 
 const SLICE: Duration = Duration::from_millis(2);
-const ITEMS_AT_ONCE: usize = 256;
+/// The first few are for the key that waits. Larger reads follow, since they cost less for each item.
+const FEWEST_AT_ONCE: usize = 32;
+const MOST_AT_ONCE: usize = 512;
 
 #[derive(Default)]
 pub struct Arrangement {
@@ -92,8 +94,8 @@ impl Arrangement {
             .and_then(|sort| screen_columns::<T, R>().nth(sort.column));
         let began = Instant::now();
         while self.looked_at < self.items && began.elapsed() < SLICE {
-            let positions =
-                Vec::from_iter(self.looked_at..self.items.min(self.looked_at + ITEMS_AT_ONCE));
+            let end = self.looked_at + self.looked_at.clamp(FEWEST_AT_ONCE, MOST_AT_ONCE);
+            let positions = Vec::from_iter(self.looked_at..self.items.min(end));
             self.looked_at += positions.len();
             for (item, at) in items.read(scene, &positions).into_iter().zip(positions) {
                 if let Some(item) = item

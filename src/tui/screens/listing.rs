@@ -103,7 +103,9 @@ impl<T: Listed<R>, R: 'static> Listing<T, R> {
             .copied()
             .filter(|at| !self.rows.contains_key(at))
             .collect();
-        for (item, at) in self.items.read(scene, &missing).iter().zip(missing) {
+        let items = self.items.read(scene, &missing);
+        T::read_for_rows(&Vec::from_iter(items.iter().flatten()), scene);
+        for (item, at) in items.iter().zip(missing) {
             // An item that has just gone keeps its place, blank, until the next refresh.
             let row = TableRow {
                 key: self.items.key(at),
