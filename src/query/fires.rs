@@ -68,7 +68,9 @@ pub fn all(reader: &Reader, since: Time) -> Vec<LinkedFire> {
             .flat_map(|id| in_profile(reader, store, id, since))
             .collect()
     };
-    let mut fires = itertools::concat(reader.each_in_scope(of_store));
+    let by_store = reader.each_in_scope(of_store);
+    let mut fires = Vec::with_capacity(by_store.iter().map(Vec::len).sum());
+    fires.extend(by_store.into_iter().flatten());
     fires.sort_by_cached_key(|fire| Reverse(fire.at));
     fires
 }

@@ -130,7 +130,8 @@ pub fn transcript(
     let harness = worker.worker_harness.as_deref().unwrap_or_default();
     let locator = worker.worker_locator.as_deref().unwrap_or_default();
     if harness == "hermes"
-        && let Ok(Some(Some(transcript))) = sqlite::read(&store.dir.path(locator), query)
+        && let Ok(Some(Some(transcript))) =
+            sqlite::read(&store.dir.path(locator), sqlite::Asked::Once, query)
     {
         return Ok(transcript);
     }

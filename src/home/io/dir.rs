@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::files::{self, MAX_JSON_BYTES, MAX_TEXT_BYTES};
+use super::sqlite::Asked;
 use super::tables::Db;
 use super::{process, sqlite};
 use crate::container::Container;
@@ -159,7 +160,12 @@ impl ProfileDir {
             Database::Deliveries => (StoreKind::Deliveries, DELIVERIES),
             Database::Notepad => (StoreKind::Notepad, NOTEPAD),
         };
-        match sqlite::read(&self.path(file), query) {
+        // The others are read whole, and kept until they change.
+        let asked = match database {
+            Database::State => Asked::Often,
+            Database::Executions | Database::Deliveries | Database::Notepad => Asked::Once,
+        };
+        match sqlite::read(&self.path(file), asked, query) {
             Ok(Some(value)) => Source::Present(value),
             Ok(None) => Source::Absent,
             Err(error) => Source::Unreadable(self.problem(store, file, error.kind(), error)),

@@ -63,9 +63,17 @@ impl ReadError {
     }
 }
 
+/// Whether another request to the database is likely to follow, so that its connection is worth its memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Asked {
+    Once,
+    Often,
+}
+
 /// `Ok(None)` when there is no such file.
 pub fn read<T>(
     path: &Path,
+    asked: Asked,
     query: impl Fn(&Db) -> rusqlite::Result<T>,
 ) -> Result<Option<T>, ReadError> {
     let path = if path.is_symlink() {
@@ -79,7 +87,7 @@ pub fn read<T>(
             other => other.map_err(ReadError::File)?,
         };
         refuse_odd_side_files(&path)?;
-        if let Some(result) = try_once(&path, file, attempt, &query) {
+        if let Some(result) = try_once(&path, file, asked, attempt, &query) {
             return result.map(Some).map_err(ReadError::Query);
         }
         std::thread::sleep(Duration::from_millis(1 << attempt));
@@ -103,6 +111,7 @@ fn refuse_odd_side_files(path: &Path) -> Result<(), ReadError> {
 fn try_once<T>(
     path: &Path,
     file: File,
+    asked: Asked,
     attempt: u32,
     query: &impl Fn(&Db) -> rusqlite::Result<T>,
 ) -> Option<rusqlite::Result<T>> {
@@ -126,7 +135,8 @@ fn try_once<T>(
     };
     let _locked = keeps_lock.then_some(file);
 
-    let reusable = sign.filter(|sign| way == Way::Idle && sign.has_settled());
+    let reusable =
+        sign.filter(|sign| asked == Asked::Often && way == Way::Idle && sign.has_settled());
     let result = idle::take(path, reusable)
         .map_or_else(|| open(path, way), Ok)
         .and_then(|db| {

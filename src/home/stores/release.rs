@@ -41,10 +41,12 @@ pub fn detect(dir: &ProfileDir) -> Release {
 fn newest_shown_in(folder: &Path) -> Option<usize> {
     let config_version = LazyCell::new(|| config_version(folder));
     let execution_columns = LazyCell::new(|| {
-        sqlite::read(&folder.join(EXECUTIONS), |db| db.column_names("executions"))
-            .ok()
-            .flatten()
-            .unwrap_or_default()
+        sqlite::read(&folder.join(EXECUTIONS), sqlite::Asked::Once, |db| {
+            db.column_names("executions")
+        })
+        .ok()
+        .flatten()
+        .unwrap_or_default()
     });
     let is_present = |mark: &Telltale| match *mark {
         Telltale::ConfigVersion(first) => *config_version >= Some(first),
