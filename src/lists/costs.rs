@@ -165,8 +165,12 @@ impl Listed for Cost {
     const COLUMNS: &'static [Column<Self>] = &[
         column(Heading::profile(2), |it, _| {
             let is_part_of_one = it.job_id.is_some() || it.chat.is_some();
-            Cell::optional(Tone::Dim, it.profile.as_ref().filter(|_| is_part_of_one))
-                .sorted_as(it.profile.as_deref())
+            let shown = if is_part_of_one {
+                it.profile.as_ref()
+            } else {
+                None
+            };
+            Cell::optional(Tone::Dim, shown).sorted_as(it.profile.as_deref())
         }),
         column(elastic("NAME", 0, 16), |it, _| Cell::plain(&it.name)),
         column(rigid("COST", 0).falling(), |it, _| Cell::cost(it.usage)),

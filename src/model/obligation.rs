@@ -136,8 +136,11 @@ impl Obligation {
 
     /// The id that commands take for it. Those of resends all start alike, so each goes by what it is a copy of.
     pub fn handle(&self) -> &str {
-        let fire = self.fire_id.as_deref().filter(|_| self.is_resend());
-        self.resend_of.as_deref().or(fire).unwrap_or(&self.id)
+        match (&self.resend_of, &self.fire_id) {
+            (Some(reply), _) => reply,
+            (None, Some(fire)) if self.is_resend() => fire,
+            _ => &self.id,
+        }
     }
 
     /// Steward handed it to the queue.

@@ -66,7 +66,10 @@ pub fn model(reader: &Reader, chat: &Binding) -> Option<String> {
 
 /// `None` once the session has been reset, since the entry's figure is then of the old conversation.
 pub fn context_tokens(chat: &Binding) -> Option<u64> {
-    chat.entry.as_ref()?.context_tokens.filter(|_| chat.current)
+    if !chat.current {
+        return None;
+    }
+    chat.entry.as_ref()?.context_tokens
 }
 
 pub fn context_limit(reader: &Reader, chat: &Binding) -> Option<u64> {

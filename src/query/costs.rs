@@ -94,12 +94,10 @@ impl Cost {
         }
         let mut month = self.this_month;
         month += self.to_come;
+        // A priced job with no run in this month has cost nothing, which is not the same as an unknown amount.
+        let is_priced = self.usage.cost_usd.is_some() && month.unpriced == 0;
         Usage {
-            cost_usd: month.cost_usd.or(self
-                .usage
-                .cost_usd
-                .filter(|_| month.unpriced == 0)
-                .and(Some(0.0))),
+            cost_usd: month.cost_usd.or(is_priced.then_some(0.0)),
             estimated: true,
             unpriced: self.this_month.unpriced.max(self.to_come.unpriced),
             ..Usage::default()

@@ -67,9 +67,10 @@ pub fn job_of(reader: &Reader, it: &Obligation) -> Option<JobRef> {
 
 /// Whether it names a fire of this job, or one of them names it.
 pub fn is_of_job(reader: &Reader, it: &Obligation, job: &JobRef) -> bool {
-    let store = reader
-        .store(&it.profile)
-        .filter(|_| it.profile == job.profile);
+    if it.profile != job.profile {
+        return false;
+    }
+    let store = reader.store(&job.profile);
     let runs = store.map_or(&[][..], |store| store.executions().of(&job.id));
     runs.iter().any(|run| {
         it.fire_id.as_ref() == Some(&run.id) || run.obligation_id.as_deref() == Some(&*it.id)
@@ -79,9 +80,10 @@ pub fn is_of_job(reader: &Reader, it: &Obligation, job: &JobRef) -> bool {
 /// When Hermes next tries to send it or a resend of it, if it will.
 pub fn retry(reader: &Reader, it: &Obligation, now: Time) -> Option<Retry> {
     let own = |it: &Obligation| {
-        let store = reader
-            .store(&it.store)
-            .filter(|_| it.may_still_be_sent(now))?;
+        if !it.may_still_be_sent(now) {
+            return None;
+        }
+        let store = reader.store(&it.store)?;
         let gateway = scheduler::gateway_of(reader, store);
         let is_running = gateway.vitals().gateway_alive(now);
         Retry::of(

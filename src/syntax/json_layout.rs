@@ -29,7 +29,10 @@ fn is_one_line(text: &str) -> bool {
 
 /// JSON that stands on one line, with a line for each member. Any other text is returned as it is.
 pub fn indented(text: &str) -> String {
-    let Some(tokens) = tokens(text).filter(|_| is_one_line(text)) else {
+    if !is_one_line(text) {
+        return text.into();
+    }
+    let Some(tokens) = tokens(text) else {
         return text.into();
     };
     let mut laid_out = String::new();

@@ -58,7 +58,9 @@ impl Lexer<'_> {
                 let word = self.read_word(depth);
                 let is_descriptor =
                     matches!(word.as_deref(), Some("1" | "2")) && self.letters.peek() == Some(&'>');
-                words.extend(word.filter(|_| !is_descriptor));
+                if !is_descriptor {
+                    words.extend(word);
+                }
                 continue;
             }
             self.letters.next();
@@ -95,7 +97,8 @@ impl Lexer<'_> {
             .next_if(|next| ">&- \t".contains(*next))
             .is_some()
         {}
-        self.read_word(depth).filter(|_| is_here_document)
+        let target = self.read_word(depth)?;
+        is_here_document.then_some(target)
     }
 
     fn read_here_document(&mut self, closing: &str) {

@@ -6,6 +6,8 @@ pub enum Tone {
     #[default]
     Plain,
     Dim,
+    /// The line that a heading stands in.
+    Rule,
     Strong,
     Accent,
     Good,

@@ -53,9 +53,9 @@ impl<'a> Doc<'a> {
         let title = self.redactor.show(title).inert().truncated(self.width - 5);
         let rest = Shown::from(" ") + Shown::repeated("─", self.width - width(&title) - 4);
         self.lines.push(vec![
-            (Tone::Dim, "── ".into()),
+            (Tone::Rule, "── ".into()),
             (Tone::Strong, title),
-            (Tone::Dim, rest),
+            (Tone::Rule, rest),
         ]);
     }
 

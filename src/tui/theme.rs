@@ -20,7 +20,7 @@ impl Theme {
     pub fn style(&self, tone: Tone) -> Style {
         let (colour, modifier) = match tone {
             Tone::Plain => (None, Modifier::empty()),
-            Tone::Dim => (None, Modifier::DIM),
+            Tone::Dim | Tone::Rule => (None, Modifier::DIM),
             Tone::Strong => (None, Modifier::BOLD),
             Tone::Accent => (Some(Color::Cyan), Modifier::BOLD),
             Tone::Good => (Some(Color::Green), Modifier::empty()),

@@ -288,9 +288,9 @@ impl<'a> Cell<'a> {
             ValueRef::Null => "".into(),
             ValueRef::Integer(number) => number.to_string().into(),
             ValueRef::Real(number) => number.to_string().into(),
-            // The strict check is much faster than the lossy one, and nearly always passes.
-            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => std::str::from_utf8(bytes)
-                .map_or_else(|_| String::from_utf8_lossy(bytes), Into::into),
+            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
+                encoding_rs::UTF_8.decode_without_bom_handling(bytes).0
+            }
         }
     }
 

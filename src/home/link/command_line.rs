@@ -72,9 +72,12 @@ fn notes(script: &[Vec<String>], output: &str) -> Vec<Done> {
     let commands: Vec<&[String]> = cron_commands(script)
         .filter(|words| words[0] == "notepad")
         .collect();
+    if commands.is_empty() {
+        return Vec::new();
+    }
     let mut unused = commands.clone();
     let mut done = Vec::new();
-    for line in output.lines().filter(|_| !commands.is_empty()) {
+    for line in output.lines() {
         let Some((verb, rest)) = line.trim().split_once(" notepad key '") else {
             continue;
         };

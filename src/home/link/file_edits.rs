@@ -19,10 +19,10 @@ pub fn add_traces(reader: &Reader, holder: &Store, patches: &[&Exchange], traces
     // The newest first, because a later patch shows what an earlier one left.
     for patch in patches.iter().rev() {
         let result = value_or_null(&patch.result);
-        let Some(diff) = result["diff"]
-            .as_str()
-            .filter(|_| result["success"] == true)
-        else {
+        if result["success"] != true {
+            continue;
+        }
+        let Some(diff) = result["diff"].as_str() else {
             continue;
         };
         let edits = jobs_diff::edits(diff);
@@ -42,9 +42,10 @@ pub fn add_traces(reader: &Reader, holder: &Store, patches: &[&Exchange], traces
                     let fitting = jobs_that_fit(reader, store, &alike, patch, &known);
                     // One patch can make the same edit to several jobs. More that fit leave it open which they were.
                     let position = alike.iter().position(|other| std::ptr::eq(*other, edit));
-                    position
-                        .filter(|_| fitting.len() == alike.len())
-                        .map(|at| fitting[at].clone())
+                    match position {
+                        Some(at) if fitting.len() == alike.len() => Some(fitting[at].clone()),
+                        _ => None,
+                    }
                 }
             };
             found.extend(job.map(|job| trace_of(holder, patch, job, edit)));

@@ -86,7 +86,8 @@ fn of_hunk(path: &str, hunk: &str) -> Vec<Edit> {
         marked.filter_map(|(_, line)| id_in(line)).collect()
     };
     // Where whole jobs come or go, a diff pairs the members of different jobs, so only the ids are believed.
-    let (removed, added) = (ids("-"), ids("+"));
+    let removed = ids("-");
+    let added = ids("+");
     if !removed.is_empty() || !added.is_empty() {
         let gone = removed.iter().filter(|id| !added.contains(id));
         let new = added.iter().filter(|id| !removed.contains(id));
@@ -108,17 +109,21 @@ fn of_hunk(path: &str, hunk: &str) -> Vec<Edit> {
             ));
         }
         let Some((key, value)) = member(line) else {
-            if let Some(field) = open_list.filter(|_| mark != " ") {
+            if let Some(field) = open_list
+                && mark != " "
+            {
                 edit.fields.entry(String::from(field)).or_default();
             }
-            open_list = open_list.filter(|_| !line.trim().starts_with(']'));
+            if line.trim().starts_with(']') {
+                open_list = None;
+            }
             continue;
         };
         let field = as_field(key, value.clone());
-        open_list = field
-            .as_ref()
-            .map(|(field, _)| *field)
-            .filter(|_| line.ends_with('['));
+        open_list = match &field {
+            Some((field, _)) if line.ends_with('[') => Some(*field),
+            _ => None,
+        };
         match (mark, field) {
             (" ", _) => edit.context.extend(value.map(|value| (key.into(), value))),
             ("-", Some((field, value))) => {

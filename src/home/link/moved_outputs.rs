@@ -34,8 +34,9 @@ pub fn keep_own(
         }
     }
     fires.retain(|fire| {
-        let Some((name, _)) = fire.output.as_ref().filter(|_| has_only_an_output(fire)) else {
-            return true;
+        let name = match &fire.output {
+            Some((name, _)) if has_only_an_output(fire) => name,
+            _ => return true,
         };
         let beats = |rival: &&Linked| {
             has_only_an_output(rival) && is_likelier(fire.at, rival.at, &folder.join(&**name))

@@ -55,7 +55,10 @@ fn obligation(row: Cells<'_, '_>, dir: &ProfileDir) -> Obligation {
     let adapter = row.get(Column::AdapterProfile).text();
     let bot = adapter.map(|adapter| owner(&dir.name, Some(&adapter), None));
     Obligation {
-        profile: bot.clone().filter(|_| by_key.is_root()).unwrap_or(by_key),
+        profile: match &bot {
+            Some(bot) if by_key.is_root() => bot.clone(),
+            _ => by_key,
+        },
         bot,
         store: dir.name.clone(),
         table: SourceTable::Obligations,

@@ -20,10 +20,10 @@ pub fn dues(evidence: &Evidence<'_>, period: i64, grace: i64) -> Vec<Due> {
     // An era that began long before the fires in hand says nothing of when the first of them was due.
     let has_first_fire =
         era.begins > evidence.from || evidence.own_firings().count() < firings.len();
-    let mut expected = era
-        .counts_from
-        .filter(|_| has_first_fire)
-        .map(|from| from.plus(period));
+    let mut expected = match era.counts_from {
+        Some(from) if has_first_fire => Some(from.plus(period)),
+        _ => None,
+    };
     for (position, firing) in evidence.own_firings() {
         let is_as_expected = |at: Time| {
             expected.is_some_and(|expected| (-MINUTE..=grace).contains(&at.since(expected)))
@@ -84,10 +84,10 @@ pub fn dues(evidence: &Evidence<'_>, period: i64, grace: i64) -> Vec<Due> {
             .collect()
     } else {
         // The next run that was stored then is gone, so only the times that something is known to have stopped count.
-        let first = expected.or(job
-            .created_at
-            .filter(|_| firings.is_empty())
-            .map(|at| at.plus(period)));
+        let first = match (expected, job.created_at) {
+            (None, Some(created)) if firings.is_empty() => Some(created.plus(period)),
+            _ => expected,
+        };
         let times = first.into_iter().flat_map(|first| series(first, end));
         times
             .filter(|at| is_held(at) || evidence.outage_at(*at).is_some())
@@ -99,11 +99,10 @@ pub fn dues(evidence: &Evidence<'_>, period: i64, grace: i64) -> Vec<Due> {
 
 /// Nothing shows when these were due, so they are counted back from the oldest fire that is known.
 fn before_the_first_fire(evidence: &Evidence<'_>, period: i64) -> Vec<Due> {
-    let Some(first) = evidence
-        .firings
-        .first()
-        .filter(|_| evidence.era.begins == Time::MIN)
-    else {
+    if evidence.era.begins != Time::MIN {
+        return Vec::new();
+    }
+    let Some(first) = evidence.firings.first() else {
         return Vec::new();
     };
     // A job is first due one interval after it was made.

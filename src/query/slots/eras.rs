@@ -90,7 +90,10 @@ fn interval_before(era: &Era, firings: &[Firing]) -> Option<Change> {
         (whole > 0 && (seconds - whole * MINUTE).abs() <= TOLERANCE).then_some(whole as f64)
     };
     let other_interval = |previous: &Firing, firing: &Firing| {
-        let slot = recorded_slot(firing).filter(|_| !previous.has_failed)?;
+        if previous.has_failed {
+            return None;
+        }
+        let slot = recorded_slot(firing)?;
         // An outside scheduler may count from slot to slot.
         let from_slot =
             recorded_slot(previous).and_then(|earlier| whole_minutes(slot.since(earlier)));

@@ -59,7 +59,11 @@ fn record(context: &Context<'_>, it: &Binding, Detail { doc, links, .. }: &mut D
         let place = it.worker_locator.as_deref().unwrap_or("an unknown place");
         format!("{harness}, at {place}")
     });
-    let last_active = it.last_activity_at.filter(|_| it.current);
+    let last_active = if it.current {
+        it.last_activity_at
+    } else {
+        None
+    };
     doc.labelled([
         ("session", session),
         ("trigger", Some(it.trigger.to_string())),

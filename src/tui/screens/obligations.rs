@@ -54,7 +54,9 @@ fn fire_of(context: &Context<'_>, it: &Obligation) -> Option<(JobRef, FireKey, L
 
 /// What happens next to a message that did not arrive, or what has been done about it.
 fn outlook(context: &Context<'_>, letter: &Letter) -> Option<(Tone, String)> {
-    let (scene, clock, it) = (context.scene(), &context.clock, &letter.obligation);
+    let scene = context.scene();
+    let clock = &context.clock;
+    let it = &letter.obligation;
     if let Some(at) = letter.resent_at(&scene) {
         let chat = &obligations::arrived_copy(context.reader, it)?.surface;
         let when = clock.relative(at);

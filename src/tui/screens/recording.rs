@@ -83,7 +83,11 @@ impl BackgroundRecorder {
             }
             None => engine.findings(reader),
         };
-        let new_failure = failure.clone().filter(|_| failure != self.last_failure);
+        let new_failure = if failure == self.last_failure {
+            None
+        } else {
+            failure.clone()
+        };
         self.last_failure = failure;
         let news = self
             .new_error(&findings)

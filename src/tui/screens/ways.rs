@@ -78,7 +78,7 @@ pub fn ways_to_parts(fire: &Fire, links: &mut Links) {
 
 /// The key that sends a missing message again, or says why it must not.
 pub fn offer_resend(context: &Context<'_>, it: &Obligation, links: &mut Links) {
-    let (reader, clock) = (context.reader, &context.clock);
+    let Context { reader, clock, .. } = context;
     if !obligations::is_missing(reader, it, clock.now) {
         return;
     }

@@ -47,7 +47,8 @@ fn other_work_goes_on_while_a_stopped_run_ends() {
     let Stage::Done(Ok(report)) = &review.stage else {
         panic!("the apply has not ended");
     };
-    let (plan, report) = (review.plan.clone(), report.clone());
+    let plan = review.plan.clone();
+    let report = report.clone();
     sees(operator.press("enter p A y"), "1 applied");
     operator.press("enter");
 

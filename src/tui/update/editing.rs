@@ -72,9 +72,11 @@ impl Update<'_> {
         let (Mode::Form(form), Some(key)) = (&mut self.model.mode, event.as_key_event()) else {
             return false;
         };
-        let has_focus = form.is_on_toolsets();
+        if !form.is_on_toolsets() {
+            return false;
+        }
         let typed = form.text(Field::EnabledToolsets);
-        let Some(checklist) = form.checklist.as_mut().filter(|_| has_focus) else {
+        let Some(checklist) = form.checklist.as_mut() else {
             return false;
         };
         match key.code {

@@ -76,10 +76,7 @@ fn column_break(lines: &[Line], scroll: usize, height: usize, second_height: usi
             .get(*at)
             .is_none_or(|line| !crate::tui::doc::is_continued(line))
     };
-    let is_heading = |line: &Line| {
-        line.first()
-            .is_some_and(|(_, text)| text.starts_with("── "))
-    };
+    let is_heading = |line: &Line| matches!(line.first(), Some((Tone::Rule, _)));
     let follows_a_heading = |at: usize| lines.get(at.wrapping_sub(1)).is_some_and(is_heading);
     if second_height == 0 {
         full

@@ -155,11 +155,12 @@ pub fn marks(
     for slot in accounts.known_slots(&job.id, scale.from) {
         let fire = slot.fire.as_ref().and_then(|firing| firing.key.clone());
         // The run at the end of a pause is drawn where it ran, with its own verdict.
-        let of_fire = fire
-            .as_ref()
-            .filter(|_| slot.outcome != SlotOutcome::Held)
-            .and_then(|key| fires.remove(&**key))
-            .map(|(_, sign)| sign);
+        let of_fire = match &fire {
+            Some(key) if slot.outcome != SlotOutcome::Held => {
+                fires.remove(&**key).map(|(_, sign)| sign)
+            }
+            _ => None,
+        };
         let sign = match slot.outcome {
             SlotOutcome::Ran => of_fire.unwrap_or(Glyph::Ok),
             SlotOutcome::Late => of_fire
