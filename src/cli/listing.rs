@@ -16,7 +16,7 @@ use crate::lists::{Column, Facet, Items, Listed, Printed, Scene, Selection, Show
 use crate::model::{Error, Result, SortKey};
 use crate::text::table::Extent;
 
-const ENCODED_AT_ONCE: usize = 500;
+const ENCODED_AT_ONCE: usize = 4_000;
 
 /// Each list's help names its own fields.
 #[derive(Args)]

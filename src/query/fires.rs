@@ -54,7 +54,7 @@ fn in_profile(
     store: &Store,
     id: &JobId,
     since: Time,
-) -> impl DoubleEndedIterator<Item = LinkedFire> + use<> {
+) -> impl DoubleEndedIterator<Item = LinkedFire> + ExactSizeIterator + use<> {
     let fires = linked(reader, store, id, since);
     let first = fires.partition_point(|fire| fire.at < since);
     (first..fires.len()).map(move |at| fires[at].clone())
@@ -62,15 +62,15 @@ fn in_profile(
 
 /// Every fire in scope from a time on, newest first.
 pub fn all(reader: &Reader, since: Time) -> Vec<LinkedFire> {
-    let of_store = |store| -> Vec<LinkedFire> {
-        jobs_in(reader, store)
-            .iter()
-            .flat_map(|id| in_profile(reader, store, id, since))
+    let of_store = |store| -> Vec<_> {
+        let jobs = jobs_in(reader, store);
+        jobs.iter()
+            .map(|id| in_profile(reader, store, id, since))
             .collect()
     };
-    let by_store = reader.each_in_scope(of_store);
-    let mut fires = Vec::with_capacity(by_store.iter().map(Vec::len).sum());
-    fires.extend(by_store.into_iter().flatten());
+    let by_job = itertools::concat(reader.each_in_scope(of_store));
+    let mut fires = Vec::with_capacity(by_job.iter().map(ExactSizeIterator::len).sum());
+    fires.extend(by_job.into_iter().flatten());
     fires.sort_by_cached_key(|fire| Reverse(fire.at));
     fires
 }

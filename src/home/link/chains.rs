@@ -1,6 +1,5 @@
 //! Reads the chain behind a fire's first session, once, and what the fire used by it.
 
-use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::linked_fire::LinkedFire;
@@ -96,11 +95,11 @@ impl LinkedFire {
 pub fn read_sessions<'a>(reader: &Reader, fires: impl IntoIterator<Item = &'a LinkedFire>) {
     const ROWS_A_REQUEST: usize = 500;
     let sessions = fires.into_iter().filter_map(|fire| fire.session.as_deref());
-    let by_store = sessions
-        .filter(|session| session.is_unread())
-        .into_group_map_by(|session| &session.store);
+    let mut unread: Vec<_> = sessions.filter(|session| session.is_unread()).collect();
+    // Neighbours in an index are on one page of it.
+    unread.sort_unstable_by_key(|session| (&session.store, &session.id));
+    let by_store = unread.chunk_by(|one, other| one.store == other.store);
     let requests: Vec<_> = by_store
-        .values()
         .flat_map(|own| own.chunks(ROWS_A_REQUEST))
         .collect();
     requests

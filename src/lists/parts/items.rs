@@ -66,7 +66,7 @@ impl<T: 'static, R: 'static> Items<T, R> {
         count: usize,
         scene: &'a Scene<'_, R>,
     ) -> impl Iterator<Item = T> + 'a {
-        const PAGE: usize = 1_000;
+        const PAGE: usize = 4_000;
         let end = count.min(self.len);
         let page =
             move |start: usize| self.read(scene, &Vec::from_iter(start..end.min(start + PAGE)));
