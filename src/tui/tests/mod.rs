@@ -1,5 +1,6 @@
 //! The interface without a terminal or a thread: each effect is carried out at once.
 
+mod freshness;
 mod powers;
 mod random;
 mod screens;

@@ -31,7 +31,7 @@ type Links = (Option<usize>, Option<String>, Option<String>);
 
 #[derive(Default)]
 struct Left {
-    runs: Vec<Run>,
+    runs: Vec<Arc<Run>>,
     sessions: Vec<Arc<FirstSession>>,
     session_ends: Vec<Time>,
     outputs: Vec<Written>,
@@ -72,7 +72,7 @@ fn traces(fires: &[Happened], offset: i32, dropped_rows: usize) -> Left {
                 .push((has_row.then_some(traces.runs.len()), session, output));
         }
         if has_row {
-            traces.runs.push(Run {
+            traces.runs.push(Arc::new(Run {
                 id: number.to_string().as_str().into(),
                 status: if fire.was_killed {
                     Status::Unknown
@@ -89,7 +89,7 @@ fn traces(fires: &[Happened], offset: i32, dropped_rows: usize) -> Left {
                 claimed_offset: offset,
                 finished_offset: offset,
                 ..Run::default()
-            });
+            }));
         } else {
             // Without its row, nothing tells a session's output from one that follows closely.
             clock += OUTPUT_LAG as f64;
