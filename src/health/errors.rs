@@ -2,6 +2,7 @@
 
 use crate::model::digest::sha256;
 use regex::Regex;
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 fn pattern(text: &str) -> Regex {
@@ -45,6 +46,7 @@ fn varies(word: &str) -> bool {
         mon tue wed thu fri sat sun monday tuesday wednesday thursday friday saturday sunday \
         jan feb mar apr may jun jul aug sep oct nov dec \
         january february march april june july august september october november december";
+    static TIME_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| OF_TIMES.split(' ').collect());
     let is_hex = word.len() >= 8
         && word
             .bytes()
@@ -54,7 +56,7 @@ fn varies(word: &str) -> bool {
     word.contains(|letter: char| letter.is_ascii_digit())
         || is_hex
         || is_made_up
-        || OF_TIMES.split(' ').any(|known| known == word)
+        || TIME_WORDS.contains(word)
 }
 
 /// Hermes joins what each of its attempts to deliver said, and they mostly say the same. The last of those is kept.

@@ -1,6 +1,6 @@
 //! Delivery obligations in every state, newest first.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::parts::about;
 use super::*;
@@ -10,49 +10,59 @@ use crate::model::{HOUR, Obligation, Progress, Sender, SessionId, SessionRef};
 use crate::query::obligations;
 use crate::text::one_line;
 
-#[derive(Serialize)]
 pub struct Letter {
-    #[serde(flatten)]
     pub obligation: Arc<Obligation>,
-    /// The session that wrote it, where that was asked for.
-    session_id: Option<SessionId>,
-    /// Masked, and empty where it is no longer kept.
-    pub content: String,
+    page: Arc<Page>,
+    position: usize,
+}
+
+/// Most filters need neither texts nor sessions. Once one of a page's is needed, all of them are read together.
+#[derive(Default)]
+struct Page {
+    obligations: Vec<Arc<Obligation>>,
+    texts: OnceLock<Vec<String>>,
+    sessions: OnceLock<Vec<Option<SessionRef>>>,
 }
 
 pub fn obligation_key(obligation: &Obligation) -> u64 {
     key_of((&obligation.store, &obligation.id))
 }
 
-/// Only JSON has the sessions, and they are slow to find.
-pub fn items(all: Vec<Arc<Obligation>>, with_sessions: bool) -> Items<Letter> {
+pub fn items(all: Vec<Arc<Obligation>>) -> Items<Letter> {
     Items::paged(
         all,
         |it| obligation_key(it),
-        move |scene: &Scene<'_>, page| {
-            let texts = obligations::texts(scene.reader, &page);
-            let sessions = if with_sessions {
-                obligations::writers(scene.reader, &page)
-            } else {
-                vec![None; page.len()]
-            };
-            let letter = |((obligation, text), session): ((_, String), Option<SessionRef>)| {
+        |_, obligations| {
+            let page = Arc::new(Page {
+                obligations,
+                ..Page::default()
+            });
+            let letter = |position: usize| {
                 Some(Letter {
-                    obligation,
-                    session_id: session.map(|session| session.id),
-                    content: scene.redactor.mask(&text).into(),
+                    obligation: page.obligations[position].clone(),
+                    page: page.clone(),
+                    position,
                 })
             };
-            page.into_iter()
-                .zip(texts)
-                .zip(sessions)
-                .map(letter)
-                .collect()
+            (0..page.obligations.len()).map(letter).collect()
         },
     )
 }
 
 impl Letter {
+    /// Masked, and empty where it is no longer kept.
+    pub fn content(&self, reader: &Reader) -> String {
+        let read = || obligations::texts(reader, &self.page.obligations);
+        let text = &self.page.texts.get_or_init(read)[self.position];
+        reader.redactor().mask(text).into()
+    }
+
+    /// The session that wrote it.
+    pub fn session(&self, reader: &Reader) -> Option<&SessionRef> {
+        let read = || obligations::writers(reader, &self.page.obligations);
+        self.page.sessions.get_or_init(read)[self.position].as_ref()
+    }
+
     /// In capitals while it is owed.
     pub fn state(&self, scene: &Scene<'_>) -> (Tone, String) {
         let state = &self.obligation.state;
@@ -154,8 +164,10 @@ impl Listed for Letter {
             None => Cell::optional(Tone::Warn, it.is_owed(scene).then_some("never")),
         }),
         column(elastic("ERROR OR TEXT", 3, 16), |it, scene| {
-            let text = it.obligation.last_error.as_ref().unwrap_or(&it.content);
-            Cell::dim(one_line(&scene.redactor.mask(text)))
+            Cell::dim(match &it.obligation.last_error {
+                Some(error) => one_line(&scene.redactor.mask(error)),
+                None => one_line(&it.content(scene.reader)),
+            })
         }),
     ];
     const FACETS: &'static [Facet] = &[Facet::Profile, Facet::State, Facet::Deliver, Facet::Since];
@@ -201,7 +213,9 @@ impl Printed for Letter {
         #[derive(Serialize)]
         struct WithOutlook<'a> {
             #[serde(flatten)]
-            letter: &'a Letter,
+            obligation: &'a Obligation,
+            session_id: Option<&'a SessionId>,
+            content: String,
             owed: bool,
             will_retry: bool,
             retry_on: Option<&'static str>,
@@ -211,7 +225,9 @@ impl Printed for Letter {
         }
         let retry = self.retry(scene);
         WithOutlook {
-            letter: self,
+            obligation: &self.obligation,
+            session_id: self.session(scene.reader).map(|session| &session.id),
+            content: self.content(scene.reader),
             owed: self.is_owed(scene),
             will_retry: retry.is_some(),
             retry_on: retry.map(Retry::word),

@@ -110,15 +110,26 @@ pub struct Run {
     pub source: Option<String>,
     pub unfamiliar_status: Option<Box<str>>,
     pub error: Option<String>,
-    /// The process that holds an open fire.
-    pub process: Option<Process>,
-    /// When an open fire last reported progress.
-    pub progress_at: Option<Time>,
-    /// The sessions that an orchestrator's row names.
-    pub chain: Vec<SessionId>,
-    pub obligation_id: Option<String>,
+    /// Few runs have these two, and very many runs are held at once.
+    pub holder: Option<Box<Holder>>,
+    pub named: Option<Box<NamedLinks>>,
     /// The row was made, by an export or by the archive, for a fire that had no id.
     pub rebuilt: bool,
+}
+
+/// The process that holds an open fire.
+#[derive(Clone, Debug)]
+pub struct Holder {
+    pub process: Process,
+    /// When it last reported progress.
+    pub progress_at: Option<Time>,
+}
+
+/// What an orchestrator's row says that its fire is linked to.
+#[derive(Clone, Debug)]
+pub struct NamedLinks {
+    pub sessions: Vec<SessionId>,
+    pub obligation: Option<String>,
 }
 
 /// What Steward's archive has of a fire.
@@ -136,6 +147,18 @@ pub struct ArchivedFire {
 }
 
 impl Run {
+    pub fn process(&self) -> Option<Process> {
+        Some(self.holder.as_ref()?.process)
+    }
+
+    pub fn named_sessions(&self) -> &[SessionId] {
+        self.named.as_ref().map_or(&[], |named| &named.sessions)
+    }
+
+    pub fn named_obligation(&self) -> Option<&str> {
+        self.named.as_ref()?.obligation.as_deref()
+    }
+
     /// Hermes ended it because its claim was gone, and does not count it among its job's failures.
     pub fn lost_its_claim(&self) -> bool {
         self.status == Status::Failed && is_lost_claim(self.error.as_deref())

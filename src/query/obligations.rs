@@ -72,9 +72,8 @@ pub fn is_of_job(reader: &Reader, it: &Obligation, job: &JobRef) -> bool {
     }
     let store = reader.store(&job.profile);
     let runs = store.map_or(&[][..], |store| store.executions().of(&job.id));
-    runs.iter().any(|run| {
-        it.fire_id.as_ref() == Some(&run.id) || run.obligation_id.as_deref() == Some(&*it.id)
-    })
+    runs.iter()
+        .any(|run| it.fire_id.as_ref() == Some(&run.id) || run.named_obligation() == Some(&*it.id))
 }
 
 /// When Hermes next tries to send it or a resend of it, if it will.

@@ -25,7 +25,7 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     if let Some(job) = optional_job(reader, arguments.job.as_deref())? {
         all.retain(|it| obligations::is_of_job(reader, it, &job));
     }
-    let items = items(all, context.out.json);
+    let items = items(all);
     context.list("obligations", &arguments.choice, &items, arguments.window)
 }
 
@@ -43,7 +43,7 @@ pub(super) fn dismiss(
     }
     context.engine.dismiss(&named, is_dismissed)?;
     context.reader.poll();
-    let items = items(named, context.out.json);
+    let items = items(named);
     Choice::<Letter>::of_filter("").print("obligations", &items, usize::MAX, context)?;
     context.finish(json!({}))
 }

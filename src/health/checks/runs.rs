@@ -40,7 +40,7 @@ pub fn stuck_fires(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding
             .gateway_pid;
         findings.push(Finding {
             is_apart_from_gateway: gateway.is_some()
-                && gateway != run.process.map(|process| process.pid),
+                && gateway != run.process().map(|process| process.pid),
             ..Finding::new(
                 &store.dir.name,
                 Code::FireStuck,
@@ -56,7 +56,7 @@ pub fn stuck_fires(reader: &Reader, store: &Store, clock: &Clock) -> Vec<Finding
 
 fn stuck(reader: &Reader, store: &Store, job: &JobId, run: &Run, clock: &Clock) -> Observation {
     let claimant = link::claimant_of(store, run, clock.now)?;
-    let pid = run.process?.pid;
+    let pid = run.process()?.pid;
     let began = clock.relative(run.claimed);
     if claimant == Claimant::Gone {
         return seen(
@@ -71,7 +71,8 @@ fn stuck(reader: &Reader, store: &Store, job: &JobId, run: &Run, clock: &Clock) 
     if link::is_waiting(store, run, clock.now) {
         return None;
     }
-    let mut last_progress = run.progress_at.or(run.started).unwrap_or(run.claimed);
+    let reported = run.holder.as_ref().and_then(|holder| holder.progress_at);
+    let mut last_progress = reported.or(run.started).unwrap_or(run.claimed);
     if clock.now.since(last_progress) > NO_PROGRESS {
         let fire = fires::named(reader, &JobRef::new(&store.dir.name, job), &run.id);
         let spoke = fire.and_then(|fire| link::last_activity(reader, &*fire.session?));

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use super::change::Sign;
 use super::tables::Db;
 
-const MOST_KEPT: usize = 64;
+const MOST_KEPT: usize = 40;
 const KEPT_FOR: Duration = Duration::from_millis(400);
 
 struct IdleConnection {
@@ -54,6 +54,8 @@ pub fn keep(path: &Path, sign: Sign, db: Db) {
         *closer = started.ok().map(|handle| handle.thread().clone());
     }
     if let Some(closer) = closer {
+        // Two threads may each have opened it, and each connection holds a schema and a cache.
+        kept.retain(|other| other.path.as_os_str() != path.as_os_str());
         if kept.len() >= MOST_KEPT {
             kept.remove(0);
         }

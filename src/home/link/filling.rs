@@ -36,9 +36,9 @@ pub fn fill(reader: &Reader, linked: &LinkedFire, now: Time) -> Option<Fire> {
 
     let mut session_ids: Vec<SessionId> = chain.into_iter().flat_map(Chain::ids).cloned().collect();
     if let Some(run) = run
-        && run.chain.len() > session_ids.len()
+        && run.named_sessions().len() > session_ids.len()
     {
-        session_ids.clone_from(&run.chain);
+        session_ids = run.named_sessions().to_vec();
     }
 
     let is_notice = matches!(status, Status::Failed | Status::Unknown) && run.is_some();
@@ -100,7 +100,7 @@ pub fn fill(reader: &Reader, linked: &LinkedFire, now: Time) -> Option<Fire> {
         Some(finished) if fire.status != Status::Unknown => finished.plus(2),
         _ => linked.next_at.min(linked.at.plus(HOUR)).plus(2),
     };
-    let named = run.and_then(|run| run.obligation_id.as_deref());
+    let named = run.and_then(|run| run.named_obligation());
     let session_key = chain.and_then(|chain| chain.session_key.as_deref());
     fire.obligations = obligations_of(reader, store, &fire, end, named, session_key);
     fire.incident = incident_of(store, &fire, end).cloned();

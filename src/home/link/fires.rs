@@ -205,7 +205,11 @@ pub fn link_fires(
 fn follow_named_sessions(store: &Store, fires: &mut [LinkedFire]) {
     let mut seen = HashSet::new();
     for fire in fires {
-        let Some(named) = fire.run.as_ref().and_then(|run| run.chain.first()) else {
+        let Some(named) = fire
+            .run
+            .as_ref()
+            .and_then(|run| run.named_sessions().first())
+        else {
             continue;
         };
         if fire

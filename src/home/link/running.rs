@@ -9,7 +9,7 @@ use crate::model::{Claimant, Job, JobId, MINUTE, Run, Status, Time};
 pub fn claimant_of(store: &Store, run: &Run, now: Time) -> Option<Claimant> {
     /// With a scheduler whose pid we cannot see, a run is believed for this long.
     const BENEFIT_OF_DOUBT: i64 = 10 * MINUTE;
-    let process = run.process?;
+    let process = run.process()?;
     if store.dir.is_alive(process) {
         return Some(Claimant::Alive);
     }

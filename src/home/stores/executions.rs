@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::*;
 use crate::home::io::tables::Cell;
 use crate::home::{Database, EXECUTIONS};
+use crate::model::fire::{Holder, NamedLinks};
 use crate::model::{
     DeliveryOutcome, Incident, Job, JobId, Process, Run, SessionId, Stamp, Status, host_zone,
 };
@@ -156,7 +157,7 @@ fn run(row: Cells<'_, '_>) -> Run {
         .filter(|kept| outcome.is_empty() && !kept.is_empty())
         .unwrap_or(&outcome);
     let source = row.get(Column::Source).str();
-    let mut run = Run {
+    Run {
         id: row.get(Column::Id).str().into(),
         status,
         claimed,
@@ -171,24 +172,32 @@ fn run(row: Cells<'_, '_>) -> Run {
         unfamiliar_status: (status == Status::Unfamiliar)
             .then(|| row.get(Column::Status).str().into()),
         error: row.get(Column::Error).text(),
-        chain: loose::texts(&residue["steward_session_chain"])
-            .into_iter()
-            .map(Into::into)
-            .collect(),
-        obligation_id: row.get(Column::ObligationId).text(),
+        holder: status.is_open().then(|| Box::new(holder(row))),
+        named: named_links(row, &residue).map(Box::new),
         rebuilt: residue["steward_rebuilt"] == true,
-        ..Run::default()
-    };
-    if run.chain.is_empty() {
-        run.chain
-            .extend(row.get(Column::SessionId).id::<SessionId>());
     }
-    if status.is_open() {
-        run.process = Some(Process {
-            pid: run.pid.unwrap_or(0),
+}
+
+fn holder(row: Cells<'_, '_>) -> Holder {
+    Holder {
+        process: Process {
+            pid: row.get(Column::Pid).int().unwrap_or(0),
             started: row.get(Column::ProcessStartedAt).int(),
-        });
-        run.progress_at = row.get(Column::ProgressAt).time();
+        },
+        progress_at: row.get(Column::ProgressAt).time(),
     }
-    run
+}
+
+fn named_links(row: Cells<'_, '_>, residue: &Value) -> Option<NamedLinks> {
+    let chain = loose::texts(&residue["steward_session_chain"]);
+    let mut sessions: Vec<SessionId> = chain.into_iter().map(Into::into).collect();
+    if sessions.is_empty() {
+        sessions.extend(row.get(Column::SessionId).id::<SessionId>());
+    }
+    let obligation = row.get(Column::ObligationId).text();
+    let names_any = !sessions.is_empty() || obligation.is_some();
+    names_any.then_some(NamedLinks {
+        sessions,
+        obligation,
+    })
 }

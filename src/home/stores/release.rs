@@ -41,7 +41,8 @@ pub fn detect(dir: &ProfileDir) -> Release {
 fn newest_shown_in(folder: &Path) -> Option<usize> {
     let config_version = LazyCell::new(|| config_version(folder));
     let execution_columns = LazyCell::new(|| {
-        sqlite::read(&folder.join(EXECUTIONS), sqlite::Asked::Once, |db| {
+        // Every profile asks the root's.
+        sqlite::read(&folder.join(EXECUTIONS), sqlite::Asked::Often, |db| {
             db.column_names("executions")
         })
         .ok()

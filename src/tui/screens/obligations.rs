@@ -11,10 +11,7 @@ use crate::query::obligations;
 struct Obligations;
 
 pub fn list(context: &Context<'_>) -> Box<dyn OpenScreen> {
-    Obligations.showing(lists::obligations::items(
-        obligations::all(context.reader),
-        false,
-    ))
+    Obligations.showing(lists::obligations::items(obligations::all(context.reader)))
 }
 
 /// The fire that this belongs to or was written during, by its job and id.
@@ -39,7 +36,7 @@ fn fire_of(context: &Context<'_>, it: &Obligation) -> Option<(JobRef, FireKey, L
             .as_ref()
             .map_or(during, |id| runs.iter().rfind(|run| *run.id == **id))?;
         // Many jobs run at any moment, and linking one is too slow to try them all.
-        if is_chat_reply && run.obligation_id.is_none() && !sends_there(job) {
+        if is_chat_reply && run.named_obligation().is_none() && !sends_there(job) {
             return None;
         }
         let job = JobRef::new(&it.profile, job);
@@ -108,15 +105,10 @@ impl Screen for Obligations {
         letter: &Letter,
         Detail { doc, links, .. }: &mut Detail<'_>,
     ) {
-        let Letter {
-            obligation: it,
-            content: text,
-            ..
-        } = letter;
+        let it = &letter.obligation;
+        let text = &letter.content(context.reader);
         let clock = &context.clock;
-        let session = obligations::writers(context.reader, std::slice::from_ref(it))
-            .pop()
-            .flatten();
+        let session = letter.session(context.reader).cloned();
         let fire = fire_of(context, it);
         let (tone, word) = letter.state(&context.scene());
         doc.rule(&format!("{} to {}", letter.sender(), it.surface));
