@@ -185,8 +185,12 @@ impl Container {
     /// Where its home is on the host.
     pub fn home(&self) -> Result<PathBuf> {
         self.mounts.to_host(&self.home_inside).ok_or_else(|| {
-            Error::failed(format!("the container {} has no volume at {}", self.name, self.home_inside.display()))
-                .hint("Mount one there, or the home is lost with the container. If the home is another of its mounts, add --home DIR.")
+            let inside = self.home_inside.display();
+            let message = format!("the container {} has no volume at {inside}", self.name);
+            Error::failed(message).hint(
+                "Mount one there, or the home is lost with the container. \
+                 If the home is another of its mounts, add --home DIR.",
+            )
         })
     }
 

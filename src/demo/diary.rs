@@ -60,14 +60,27 @@ impl LoggedRun<'_> {
             let text = format!("[{session}] agent.tools: terminal ran: {}", job.command);
             entries.push(entry(&claimed.plus(2), "INFO", text));
         }
-        entries.push(match self.error.map(|error| error.lines().last().unwrap_or_default()) {
+        let last_line = self
+            .error
+            .map(|error| error.lines().last().unwrap_or_default());
+        entries.push(match last_line {
             Some(error) => {
                 let traceback = format!(
-                    "Traceback (most recent call last):\n  File \"cron/scheduler.py\", line 412, in run_job\n    output = run_script(job)\n  File \"cron/scripts.py\", line 88, in run_script\n    raise RuntimeError(stderr)\nRuntimeError: {error}"
+                    "Traceback (most recent call last):\n  \
+                     File \"cron/scheduler.py\", line 412, in run_job\n    \
+                     output = run_script(job)\n  \
+                     File \"cron/scripts.py\", line 88, in run_script\n    \
+                     raise RuntimeError(stderr)\n\
+                     RuntimeError: {error}"
                 );
-                entry(finished, "ERROR", format!("cron.scheduler: Job '{id}' ended in an error\n{traceback}"))
+                let text = format!("cron.scheduler: Job '{id}' ended in an error\n{traceback}");
+                entry(finished, "ERROR", text)
             }
-            None => entry(finished, "INFO", format!("cron.scheduler: Job '{id}' is done")),
+            None => entry(
+                finished,
+                "INFO",
+                format!("cron.scheduler: Job '{id}' is done"),
+            ),
         });
         if let Some(error) = self.delivery_error {
             let to = &job.deliver;

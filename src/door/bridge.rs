@@ -212,8 +212,9 @@ impl Bridge {
         let Install {
             source, packages, ..
         } = launch.install;
-        let hello: Hello = bridge
-            .ask(&json!({"op": "hello", "env": launch.profile_variables(), "source": source, "packages": packages}))?;
+        let env = launch.profile_variables();
+        let greeting = json!({"op": "hello", "env": env, "source": source, "packages": packages});
+        let hello: Hello = bridge.ask(&greeting)?;
         bridge.inside = launch
             .install
             .inside

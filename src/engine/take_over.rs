@@ -46,7 +46,10 @@ impl Engine {
                 "at this path Steward has jobs in Trash or an unfinished apply, which a take-over \
                  would hide",
             )
-            .hint("Restore or empty what `steward trash` lists, and finish what `steward plan` shows."));
+            .hint(
+                "Restore or empty what `steward trash` lists, \
+                 and finish what `steward plan` shows.",
+            ));
         }
         let secrets = self.ledger.remembered_secrets()?;
         former.remember_secrets(&secrets, &[])?;

@@ -106,8 +106,15 @@ impl Home {
         if let Some(source) = &foreign_source
             && given.is_none()
         {
-            return Err(Error::failed(format!("the container {} has its home from {}, which is not a path on this host", container.name, source.display()))
-.hint("If it is a folder that you mounted, as with Docker Desktop, add --home DIR. If it is a named volume, run Steward inside the container."));
+            let message = format!(
+                "the container {} has its home from {}, which is not a path on this host",
+                container.name,
+                source.display()
+            );
+            return Err(Error::failed(message).hint(
+                "If it is a folder that you mounted, as with Docker Desktop, add --home DIR. \
+                 If it is a named volume, run Steward inside the container.",
+            ));
         }
         let folder = given.map_or_else(|| container.home(), |given| Ok(given.into()))?;
         let home = Self::discover(Some(&folder), profile, Some(Flavor::Hermes))?;

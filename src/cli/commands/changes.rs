@@ -57,8 +57,12 @@ pub fn run(context: &mut Context<'_>, arguments: Arguments) -> Result<Exit> {
     // A journal that cannot be read is among the reader's problems already.
     let mut applies = history::applies_about(context, job.as_deref()).unwrap_or_default();
     applies.retain(|apply| {
-changes.iter().all(|change| !matches!(change.author, Author::Steward(generation, _) if apply.generation == Some(generation)))
-});
+        let is_by_it = |author: &Author| match author {
+            Author::Steward(generation, _) => apply.generation == Some(*generation),
+            _ => false,
+        };
+        !changes.iter().any(|change| is_by_it(&change.author))
+    });
     let applies = applies.into_iter().map(Occurrence::Apply);
     let mut all: Vec<Occurrence> = changes.into_iter().map(Occurrence::Change).collect();
     if !context.out.json {

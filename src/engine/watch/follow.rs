@@ -278,8 +278,14 @@ impl<'a> Follower<'a> {
                 Some(session) if !known => {
                     let loud = self.quiet.is_none_or(|(_, last_row)| row > Some(last_row));
                     let start = loud.then(|| {
-                        let Session { source, model, session_key, parent_session_id, started_at, .. } = &session;
-                        json!({"session_id": id, "source": source, "model": model, "session_key": session_key, "parent_session_id": parent_session_id, "started_at": started_at})
+                        json!({
+                            "session_id": id,
+                            "source": session.source,
+                            "model": session.model,
+                            "session_key": session.session_key,
+                            "parent_session_id": session.parent_session_id,
+                            "started_at": session.started_at,
+                        })
                     });
                     let start = start.map(|start| start.to_string());
                     let end = if loud { end } else { None };

@@ -18,16 +18,36 @@ impl Follower<'_> {
         }
         runs.sort_by_key(|(_, run)| (run.claimed, &run.id));
         let fires = runs.into_iter().map(|(job, run)| {
-            let state = format!("{} {}", run.status_word(), run.delivery_outcome.map_or("", DeliveryOutcome::word));
-            let body = move || json!({"fire_id": run.id, "job_id": job, "status": run.status_word(), "claimed_at": run.claimed, "finished_at": run.finished, "error": run.error});
+            let outcome = run.delivery_outcome.map_or("", DeliveryOutcome::word);
+            let state = format!("{} {outcome}", run.status_word());
+            let body = move || {
+                json!({
+                    "fire_id": run.id,
+                    "job_id": job,
+                    "status": run.status_word(),
+                    "claimed_at": run.claimed,
+                    "finished_at": run.finished,
+                    "error": run.error,
+                })
+            };
             (&*run.id, &*store.dir.name, state, body)
         });
         let is_readable = store.problem_with(StoreKind::Executions).is_none();
         let whole = is_readable && store.dir.path(EXECUTIONS).exists();
         self.compare_states("fire_changed", fires, quietly, whole)?;
-        let obligations = link::obligations_in(self.reader, store).all.iter().map(|obligation| {
-            let body = move || json!({"obligation_id": obligation.id, "state": obligation.state, "platform": obligation.surface.platform, "chat_id": obligation.surface.chat_id, "last_error": obligation.last_error});
-            (&*obligation.id, &*obligation.profile, format!("{} {}", obligation.state, obligation.attempts), body)
+        let in_home = &link::obligations_in(self.reader, store).all;
+        let obligations = in_home.iter().map(|obligation| {
+            let state = format!("{} {}", obligation.state, obligation.attempts);
+            let body = move || {
+                json!({
+                    "obligation_id": obligation.id,
+                    "state": obligation.state,
+                    "platform": obligation.surface.platform,
+                    "chat_id": obligation.surface.chat_id,
+                    "last_error": obligation.last_error,
+                })
+            };
+            (&*obligation.id, &*obligation.profile, state, body)
         });
         let whole = store.problems().is_empty() && store.dir.path(STATE).exists();
         self.compare_states("obligation_changed", obligations, quietly, whole)

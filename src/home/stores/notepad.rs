@@ -64,12 +64,17 @@ impl CachedStore for NoteCounts {
 
     fn read(dir: &ProfileDir, _: &Problems) -> Source<Self> {
         query(dir, |db, _| {
-            let counts = db.rows(
-                "SELECT job_id, count(*), sum(octet_length(key) + octet_length(value)), max(octet_length(value)) \
-                 FROM cron_notepad GROUP BY job_id", [], |row| { let [job, entries, bytes, largest_value] = row.cells();
-let size = NotepadSize { entries: entries.count() as usize, bytes: bytes.count() as usize, largest_value: largest_value.count() as usize };
-(JobId::from(&*job.str()), size) },
-            )?;
+            let sql = "SELECT job_id, count(*), sum(octet_length(key) + octet_length(value)), \
+                max(octet_length(value)) FROM cron_notepad GROUP BY job_id";
+            let counts = db.rows(sql, [], |row| {
+                let [job, entries, bytes, largest_value] = row.cells();
+                let size = NotepadSize {
+                    entries: entries.count() as usize,
+                    bytes: bytes.count() as usize,
+                    largest_value: largest_value.count() as usize,
+                };
+                (JobId::from(&*job.str()), size)
+            })?;
             Ok(Self {
                 by_job: counts.into_iter().collect(),
             })

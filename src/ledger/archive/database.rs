@@ -145,8 +145,11 @@ impl Archive {
     }
 
     pub(super) fn fault(&self, cause: impl Into<Cause>) -> Error {
-        Error::failed(format!("cannot use Steward's archive {}", self.path().display())).because(cause)
-            .hint("It was left as it is. Free some disk or mend its permissions. If it is damaged, move it aside, and recording starts afresh.")
+        let message = format!("cannot use Steward's archive {}", self.path().display());
+        Error::failed(message).because(cause).hint(
+            "It was left as it is. Free some disk or mend its permissions. \
+             If it is damaged, move it aside, and recording starts afresh.",
+        )
     }
 
     /// Whether the error says only that another process is writing.
@@ -167,7 +170,11 @@ impl Archive {
         match db.query_row("PRAGMA user_version", [], |row| row.get(0))? {
             0 => Err("it is empty, so what it recorded is lost".into()),
             VERSION => Ok(db),
-            newer => Err(format!("it has format {newer}, from a newer Steward, and this one reads {VERSION}; upgrade Steward").into()),
+            newer => Err(format!(
+                "it has format {newer}, from a newer Steward, \
+                 and this one reads {VERSION}; upgrade Steward"
+            )
+            .into()),
         }
     }
 
@@ -217,7 +224,10 @@ impl Archive {
             let db = self.connect()?;
             db.busy_timeout(patience)?;
             // With no spilling, the file stays readable, by this process too, until the commit.
-            db.execute_batch("PRAGMA journal_mode=TRUNCATE; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA cache_spill=OFF; BEGIN IMMEDIATE")?;
+            db.execute_batch(
+                "PRAGMA journal_mode=TRUNCATE; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; \
+                 PRAGMA cache_spill=OFF; BEGIN IMMEDIATE",
+            )?;
             add_later_columns(&db)?;
             db.execute_batch(LATER_TABLES)?;
             self.ledger.label()?;

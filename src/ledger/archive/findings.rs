@@ -27,8 +27,13 @@ impl Archive {
     /// When each finding that has been recorded was last open.
     pub fn last_open(&self, now: Time) -> Result<HashMap<String, Time>> {
         self.read(|db| {
-            let mut query = db.prepare_cached("SELECT key, max(coalesce(cleared, ?1)) FROM findings WHERE opened <= ?1 GROUP BY key")?;
-            let rows = query.query_map([now.micros()], |row| Ok((row.get(0)?, Time::from_micros(row.get(1)?))))?;
+            let mut query = db.prepare_cached(
+                "SELECT key, max(coalesce(cleared, ?1)) FROM findings \
+                 WHERE opened <= ?1 GROUP BY key",
+            )?;
+            let rows = query.query_map([now.micros()], |row| {
+                Ok((row.get(0)?, Time::from_micros(row.get(1)?)))
+            })?;
             Ok(rows.collect::<rusqlite::Result<_>>()?)
         })
     }

@@ -54,8 +54,9 @@ impl Archive {
                 return Ok(RecordedObligations::default());
             }
             let mut kept = db.prepare_cached(
-                "SELECT store, id, profile, bot, state, is_given_up, platform, chat, thread, session_key, \
-                 author, fire, attempts, created, updated, error FROM undelivered ORDER BY created",
+                "SELECT store, id, profile, bot, state, is_given_up, platform, chat, thread, \
+                 session_key, author, fire, attempts, created, updated, error \
+                 FROM undelivered ORDER BY created",
             )?;
             let kept = kept.query_map([], |row| obligation(row).map(Into::into))?;
             let mut dismissed = db.prepare_cached("SELECT store, id, at FROM dismissed")?;

@@ -139,12 +139,17 @@ impl Archive {
     pub fn with_several_schedules(&self, profile: &ProfileName) -> Result<BTreeSet<JobId>> {
         self.read(|db| {
             let mut query = db.prepare_cached(
-                "SELECT job, body FROM versions WHERE profile = ?1 AND kind = ?2 AND body IS NOT NULL AND job IN \
-                 (SELECT job FROM versions WHERE profile = ?1 AND kind = ?2 GROUP BY job HAVING count(*) > 1)",
+                "SELECT job, body FROM versions \
+                 WHERE profile = ?1 AND kind = ?2 AND body IS NOT NULL AND job IN \
+                 (SELECT job FROM versions WHERE profile = ?1 AND kind = ?2 \
+                 GROUP BY job HAVING count(*) > 1)",
             )?;
             let schedule = |row: &Row<'_>| -> Attempt<(JobId, Value)> {
                 let record = self.decode(&row.get::<_, String>("body")?)?;
-                Ok((row.get::<_, String>("job")?.into(), record["schedule"].clone()))
+                Ok((
+                    row.get::<_, String>("job")?.into(),
+                    record["schedule"].clone(),
+                ))
             };
             let values = [&**profile, VersionKind::Job.word()];
             let mut by_job = query
@@ -233,8 +238,11 @@ impl Archive {
     /// committed state is asked too, so that a rollback finds all of its files.
     pub(super) fn erase_unused_bodies(&self, db: &Connection) -> Attempt<()> {
         let in_use = |db: &Connection| -> Attempt<HashSet<String>> {
-            let mut query =
-                db.prepare("SELECT substr(body, 2) FROM (SELECT body FROM versions UNION SELECT body FROM secrets) WHERE body LIKE '@%'")?;
+            let mut query = db.prepare(
+                "SELECT substr(body, 2) \
+                 FROM (SELECT body FROM versions UNION SELECT body FROM secrets) \
+                 WHERE body LIKE '@%'",
+            )?;
             Ok(query
                 .query_map([], |row| row.get(0))?
                 .collect::<rusqlite::Result<_>>()?)

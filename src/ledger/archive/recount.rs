@@ -15,7 +15,8 @@ impl Transaction<'_> {
         self.attempt(|db| {
             let mut query = db.prepare_cached(
                 "SELECT job FROM jobs WHERE profile = ? AND EXISTS (SELECT 1 FROM fires \
-                 INDEXED BY undercounted_fires WHERE fires.job = jobs.id AND cached_tokens IS NULL)",
+                 INDEXED BY undercounted_fires \
+                 WHERE fires.job = jobs.id AND cached_tokens IS NULL)",
             )?;
             let id = |row: &Row<'_>| Ok(row.get::<_, String>("job")?.into());
             query.query_and_then([&**profile], id)?.collect()

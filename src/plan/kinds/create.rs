@@ -145,11 +145,14 @@ impl Kind for Create {
         match jobs[..] {
             [] => Ok(made.filter(|id| store.jobs().get(id).is_some()).map(|id| {
                 let why = format!(
-                    "it was created as {id}, but holds other values than were sent; adopt, edit or delete it"
+                    "it was created as {id}, but holds other values than were sent; \
+                     adopt, edit or delete it"
                 );
                 RowOutcome::new(Outcome::NotApplied, why).of_job(Some(id))
             })),
-            [job] if !self.paused || is_switched(job, false) => Ok(Some(RowOutcome::APPLIED.of_job(job.id.as_ref()))),
+            [job] if !self.paused || is_switched(job, false) => {
+                Ok(Some(RowOutcome::APPLIED.of_job(job.id.as_ref())))
+            }
             [_] => Err(Refusal::invalid("it was created but not paused")),
             _ => Err(Refusal::invalid("several new jobs fit it")),
         }

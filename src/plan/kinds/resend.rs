@@ -227,7 +227,10 @@ pub(super) fn decide(
 /// The queue calls a row failed also where its text arrived, as without an attachment.
 fn has_arrived(row: &QueuedDelivery) -> bool {
     let receipts = Receipt::in_error(row.error.as_deref().unwrap_or_default());
-    let is_whole = |receipt: &Receipt| matches!(receipt.fate, Fate::Flawed(blemish) if blemish != Blemish::CutShort);
+    let is_whole = |receipt: &Receipt| match receipt.fate {
+        Fate::Flawed(blemish) => blemish != Blemish::CutShort,
+        _ => false,
+    };
     row.status == "delivered"
         || row.status == "failed" && !receipts.is_empty() && receipts.iter().all(is_whole)
 }

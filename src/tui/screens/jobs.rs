@@ -323,7 +323,10 @@ impl Screen for Jobs {
         };
         let rank = |action| first.iter().position(|it| *it == action);
         // Stopping is offered only while a job runs, and then leads.
-        let is_stop = |offer: &Offer| matches!(&offer.response, Response::Stage(changes) if matches!(changes[..], [Change::Stop { .. }]));
+        let is_stop = |offer: &Offer| match &offer.response {
+            Response::Stage(changes) => matches!(changes[..], [Change::Stop { .. }]),
+            _ => false,
+        };
         links
             .offers
             .sort_by_key(|offer| (!is_stop(offer), rank(offer.action).unwrap_or(usize::MAX)));

@@ -84,7 +84,10 @@ impl World {
                 (self.last_due + SignedDuration::from_hours(hour)).to_zoned_datetime(zone.clone()),
             )
         });
-        let is_due = |(hour, at): &(i64, jiff::ZonedDateTime)| if is_interval { *hour } else { at.hour().into() } % every == 0;
+        let is_due = |(hour, at): &(i64, jiff::ZonedDateTime)| {
+            let counted = if is_interval { *hour } else { at.hour().into() };
+            counted % every == 0
+        };
         let (past, coming): (Vec<_>, Vec<_>) =
             times.filter(is_due).partition(|(hour, _)| *hour <= 0);
         let stamp = |at: &jiff::ZonedDateTime| at.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string();
