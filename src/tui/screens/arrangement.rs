@@ -10,7 +10,7 @@ use crate::tui::{Ask, Sort};
 const SLICE: Duration = Duration::from_millis(2);
 /// The first few are for the key that waits. Larger reads follow, since they cost less for each item.
 const FEWEST_AT_ONCE: usize = 32;
-const MOST_AT_ONCE: usize = 500;
+const MOST_AT_ONCE: usize = 1_000;
 
 #[derive(Default)]
 pub struct Arrangement {
