@@ -9,15 +9,15 @@ use super::eras::{self, ZoneChange};
 use super::evidence::{
     Era, Evidence, Fit, LEAST_GRACE, LONGEST_GRACE, place_in_time, recorded_slot,
 };
+use super::firings::{firing, note_late_run};
+use super::holds::{hold_at, past_pause_at};
 use super::outcomes;
 use crate::home::link::{self, LinkedFire};
 use crate::home::moves::Moves;
-
 use crate::home::{Reader, Store};
 use crate::model::history::is_same_schedule;
 use crate::model::{
-    Firing, HOUR, Job, JobId, JobRef, MINUTE, Outage, Run, Shift, Slot, SlotCause, SlotOutcome,
-    Status, StoreKind, Time,
+    Firing, Job, JobId, JobRef, MINUTE, Outage, Slot, SlotCause, SlotOutcome, StoreKind, Time,
 };
 use crate::query::agenda::zone_of;
 use crate::query::outages::outages;
@@ -48,50 +48,6 @@ struct Stay<'a, 'b> {
     complete_since: Time,
 }
 
-fn firing(store: &Store, fire: &LinkedFire, now: Time) -> Firing {
-    let key = Some(fire.key().into());
-    let Some(run) = &fire.run else {
-        let ended = fire
-            .output
-            .as_ref()
-            .map_or(fire.at, |(_, written)| *written);
-        return Firing {
-            key,
-            claimed: fire.at,
-            ended: Some(ended),
-            ..Firing::default()
-        };
-    };
-    Firing {
-        id: (!run.rebuilt).then(|| run.id.clone()),
-        key,
-        claimed: run.claimed,
-        ended: (!run.status.is_open()).then(|| run.ended().unwrap_or(run.claimed)),
-        recorded_due: run.due,
-        offset: Some(run.claimed_offset),
-        has_failed: run.status == Status::Failed,
-        quota_returns_at: quota_returns_at(run),
-        waited: link::wait_for_worker(store, run, now),
-    }
-}
-
-/// Hermes notes on a job when a late run was due, which that run's row may not say.
-fn note_late_run(job: &Job, firings: &mut [Firing]) {
-    let Some((due, began)) = job.setbacks.as_ref().and_then(|setbacks| setbacks.late_run) else {
-        return;
-    };
-    let is_that_run = |firing: &&mut Firing| match firing.key {
-        Some(_) => firing.claimed.since(began).abs() <= MINUTE,
-        None => (0..HOUR).contains(&firing.claimed.since(began)),
-    };
-    if let Some(firing) = firings.iter_mut().find(is_that_run) {
-        firing.recorded_due.get_or_insert(due);
-        if firing.key.is_none() {
-            firing.claimed = began;
-        }
-    }
-}
-
 impl<'a> Accounts<'a> {
     pub fn of(reader: &'a Reader, store: &'a Store, now: Time) -> Self {
         let by_job = || store.executions().by_job.values();
@@ -102,7 +58,6 @@ impl<'a> Accounts<'a> {
             store,
             now,
             present: now,
-
             outages: outages(reader, store, now),
             hold: scheduler::hold(reader, store, now),
             oldest_run: first_closed.map(|run| run.claimed).min(),
@@ -246,8 +201,7 @@ impl<'a> Accounts<'a> {
             outage_at: &|at| stay_at(at).accounts?.outage_at(at),
             holds: &|at| {
                 let accounts = stay_at(at).accounts.unwrap_or(self);
-                accounts
-                    .hold_at(job, at, &firings)
+                hold_at(accounts.store, accounts.hold.as_ref(), job, at, &firings)
                     .or_else(|| past_pause_at(at, &shifts, &firings))
             },
             catches_up: self.store.settings().catches_up(),
@@ -396,31 +350,6 @@ impl<'a> Accounts<'a> {
         gap_ends.fold(first_kept, Time::max).min(in_home)
     }
 
-    /// A hold that does not say when it began is taken to have begun after the job's last fire.
-    fn hold_at(&self, job: &Job, at: Time, firings: &[Firing]) -> Option<SlotCause> {
-        let last_fire = firings.last().map(|last| last.claimed).unwrap_or_default();
-        let began_by = |began: Option<Time>| at > began.unwrap_or(last_fire);
-        if (!job.enabled || job.paused_at.is_some()) && began_by(job.paused_at) {
-            return Some(SlotCause::Paused);
-        }
-        match &self.hold {
-            Some(Hold::EmergencyStop(_, stop)) if began_by(stop.engaged_at) => {
-                return Some(SlotCause::EmergencyStop);
-            }
-            Some(Hold::Parked | Hold::Unserved) if began_by(self.store.vitals().last_tick) => {
-                return Some(SlotCause::NotServed);
-            }
-            _ => {}
-        }
-        let noted = job
-            .setbacks
-            .as_ref()
-            .and_then(|setbacks| setbacks.quota_hold_until);
-        let present = if began_by(None) { noted } else { None };
-        let until = present.or_else(|| firing_before(firings, at)?.quota_returns_at)?;
-        (at < until).then_some(SlotCause::QuotaHold(until))
-    }
-
     /// With no schedule left, only what Hermes recorded counts.
     fn of_removed_job(&self, id: &JobId, firings: Vec<Firing>) -> Vec<Slot> {
         let outage_at = |at| self.outage_at(at).map(SlotCause::SchedulerDown);
@@ -492,26 +421,6 @@ impl<'a> Accounts<'a> {
             .filter(is_here)
             .collect()
     }
-}
-
-/// A hold that has ended is known only from the error that began it, which says how long to wait.
-fn quota_returns_at(run: &Run) -> Option<Time> {
-    let error = run.error.as_ref().filter(|error| error.contains("quota"))?;
-    let seconds = error.split_once("retry after ")?.1.split_once('s')?.0;
-    Some(run.finished?.plus(seconds.parse().ok()?))
-}
-
-fn firing_before(firings: &[Firing], at: Time) -> Option<&Firing> {
-    firings[..firings.partition_point(|firing| firing.claimed < at)].last()
-}
-
-/// A pause whose end left no trace was over by the next run.
-fn past_pause_at(at: Time, shifts: &[(Time, Shift)], firings: &[Firing]) -> Option<SlotCause> {
-    let (when, shift) = shifts
-        .iter()
-        .rfind(|(when, shift)| *when <= at && matches!(shift, Shift::Paused | Shift::Resumed))?;
-    let has_run_since = firing_before(firings, at).is_some_and(|firing| firing.claimed > *when);
-    (*shift == Shift::Paused && !has_run_since).then_some(SlotCause::Paused)
 }
 
 /// The moves that took the job to another zone, oldest first.
