@@ -21,6 +21,20 @@ pub enum Progress {
     Unknown,
 }
 
+impl Progress {
+    /// The queue calls a row failed for any error, also one that says that the text arrived.
+    pub(crate) fn of_failed_row(error: Option<&str>) -> Self {
+        let receipts = Receipt::in_error(error.unwrap_or_default());
+        let is_cut_short = |it: &Receipt| it.fate == Fate::Flawed(Blemish::CutShort);
+        match receipts.iter().map(|receipt| receipt.fate).min() {
+            None | Some(Fate::Refused) => Self::Lost,
+            Some(Fate::InDoubt) => Self::Unknown,
+            _ if receipts.iter().any(is_cut_short) => Self::Unknown,
+            Some(Fate::Arrived | Fate::Flawed(_)) => Self::Delivered,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -81,21 +95,11 @@ impl Obligation {
         match self.state.as_str() {
             "delivered" | "sent" => Progress::Delivered,
             "pending" | "attempting" | "delivering" => Progress::Waiting,
-            "failed" if self.author == Sender::Fire && !self.is_retry() => self.progress_by_error(),
+            "failed" if self.author == Sender::Fire && !self.is_retry() => {
+                Progress::of_failed_row(self.last_error.as_deref())
+            }
             "failed" | "abandoned" | "dropped" => Progress::Lost,
             _ => Progress::Unknown,
-        }
-    }
-
-    /// The queue calls a row failed for any error, also one that says that the text arrived.
-    fn progress_by_error(&self) -> Progress {
-        let receipts = Receipt::in_error(self.last_error.as_deref().unwrap_or_default());
-        let is_cut_short = |it: &Receipt| it.fate == Fate::Flawed(Blemish::CutShort);
-        match receipts.iter().map(|receipt| receipt.fate).min() {
-            None | Some(Fate::Refused) => Progress::Lost,
-            Some(Fate::InDoubt) => Progress::Unknown,
-            _ if receipts.iter().any(is_cut_short) => Progress::Unknown,
-            Some(Fate::Arrived | Fate::Flawed(_)) => Progress::Delivered,
         }
     }
 
@@ -159,6 +163,29 @@ impl Obligation {
             Progress::Lost => true,
             Progress::Waiting => now.since(self.created_at) > LONG_PENDING,
             Progress::Delivered | Progress::Unknown => false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_row_is_delivered_only_if_all_of_its_text_arrived() {
+        let no_attachment = "media send failed: too large (target telegram:1)";
+        let refused = "delivery to telegram:2 failed: 403";
+        let cut_short = "live adapter send to telegram:2 sent 1 of 3 chunks, then failed";
+        let in_doubt = "telegram:2 is slow (it may still be in flight)";
+        assert_eq!(Progress::of_failed_row(None), Progress::Lost);
+        for (clauses, expected) in [
+            (&[no_attachment][..], Progress::Delivered),
+            (&[no_attachment, refused], Progress::Lost),
+            (&[no_attachment, cut_short], Progress::Unknown),
+            (&[no_attachment, in_doubt], Progress::Unknown),
+        ] {
+            let error = clauses.join("; ");
+            assert_eq!(Progress::of_failed_row(Some(&error)), expected, "{error}");
         }
     }
 }

@@ -8,8 +8,7 @@ use crate::health::verdict::{Delivery, judge};
 use crate::home::link;
 use crate::home::stores::deliveries::QueuedDelivery;
 use crate::home::stores::outputs;
-use crate::model::receipt::{Blemish, Fate, Receipt};
-use crate::model::{Fire, FireKey, Job, OutputKind, Status, StoreKind, Surface, resend};
+use crate::model::{Fire, FireKey, Job, OutputKind, Progress, Status, StoreKind, Surface, resend};
 use crate::plan::Outcome;
 use crate::plan::live::{live_job, require_readable};
 use crate::plan::write::Resend;
@@ -224,15 +223,12 @@ pub(super) fn decide(
     Ok((is_sent, Some(warning)))
 }
 
-/// The queue calls a row failed also where its text arrived, as without an attachment.
 fn has_arrived(row: &QueuedDelivery) -> bool {
-    let receipts = Receipt::in_error(row.error.as_deref().unwrap_or_default());
-    let is_whole = |receipt: &Receipt| match receipt.fate {
-        Fate::Flawed(blemish) => blemish != Blemish::CutShort,
+    match row.status.as_str() {
+        "delivered" => true,
+        "failed" => Progress::of_failed_row(row.error.as_deref()) == Progress::Delivered,
         _ => false,
-    };
-    row.status == "delivered"
-        || row.status == "failed" && !receipts.is_empty() && receipts.iter().all(is_whole)
+    }
 }
 
 impl Resend {
