@@ -294,6 +294,10 @@ impl Job {
         setbacks.quota_hold_until.or(setbacks.retry_at)
     }
 
+    pub(crate) fn late_run(&self) -> Option<(Time, Time)> {
+        self.setbacks.as_ref()?.late_run
+    }
+
     /// Hermes refused to start its last run.
     pub fn was_blocked(&self) -> bool {
         self.last_status.as_deref() == Some("blocked_config") || self.was_auto_paused()

@@ -23,11 +23,7 @@ pub fn recent_slots(it: &Examined<'_>, accounts: &Accounts<'_>) -> Vec<Slot> {
         return Vec::new();
     };
     let runs = &it.runs()[it.runs().len().saturating_sub(RUNS)..];
-    let late_run = it
-        .job
-        .setbacks
-        .as_ref()
-        .and_then(|setbacks| setbacks.late_run);
+    let late_run = it.job.late_run();
     let starts = runs
         .iter()
         .map(|run| run.due.unwrap_or(run.claimed).min(run.claimed));

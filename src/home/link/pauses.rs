@@ -25,7 +25,7 @@ pub fn traces(
     let late = runs
         .iter()
         .filter_map(|run| run.due.filter(|due| run.claimed.since(*due) > MINUTE));
-    let noted = job.setbacks.as_ref().and_then(|setbacks| setbacks.late_run);
+    let noted = job.late_run();
     let overdue = job.coming_run().filter(|due| now.since(*due) > MINUTE);
     let kept_due: Vec<Time> = late
         .chain(noted.map(|(due, _)| due))

@@ -33,7 +33,7 @@ pub(super) fn firing(store: &Store, fire: &LinkedFire, now: Time) -> Firing {
 
 /// Hermes notes on a job when a late run was due, which that run's row may not say.
 pub(super) fn note_late_run(job: &Job, firings: &mut [Firing]) {
-    let Some((due, began)) = job.setbacks.as_ref().and_then(|setbacks| setbacks.late_run) else {
+    let Some((due, began)) = job.late_run() else {
         return;
     };
     let is_that_run = |firing: &&mut Firing| match firing.key {
